@@ -1,0 +1,43 @@
+"""Reach the host's imports, whose bindings exist only inside a component."""
+
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from memcastle_sdk.errors import HostError, RetryAfter, SourceError
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def interface(name: str) -> Any:
+    try:
+        return sys.modules[f"wit_world.imports.{name}"]
+    except KeyError:
+        raise RuntimeError(f"memcastle_sdk.{name} works only inside the sandbox") from None
+
+
+def call(function: Callable[..., Any], *arguments: object) -> Any:
+    """Call an import, and raise its error as one of the SDK's."""
+    try:
+        return function(*arguments)
+    except sys.modules["componentize_py_types"].Err as refusal:
+        raise error_from(refusal.value) from None
+
+
+def error_from(record: Any) -> SourceError:
+    kind = record.kind.name.lower().replace("_", "-")
+    if kind == "rate-limited":
+        return RetryAfter(record.message, record.seconds)
+    return HostError(kind, record.message)
+
+
+def crossing(text: str) -> str:
+    """Make text fit to cross. A lone surrogate or a wrong type would be a trap without a message."""
+    if not isinstance(text, str):
+        raise TypeError(f"expected text, not {type(text).__name__}")
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def optional(text: str | None) -> str | None:
+    return None if text is None else crossing(text)

@@ -1,0 +1,75 @@
+"""Build the runtime component, unless the one on disk was built from the same inputs.
+
+This file runs on its own, without the package installed: the wheel's build hook loads it by path.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+RUNTIME = HERE / "runtime.wasm"
+STAMP = HERE / "runtime.wasm.json"
+
+_SDK = HERE.parent
+_CONTRACT = _SDK.parents[2] / "wit" / "1.0.0"
+_APP = "from memcastle_sdk._runtime.exports import Loader, Miner\n"
+_TOOL = "import sys, componentize_py; sys.argv[0] = 'componentize-py'; componentize_py.script()"
+
+
+def ensure_runtime() -> None:
+    inputs = _digest_of_inputs()
+    if RUNTIME.exists() and STAMP.exists() and json.loads(STAMP.read_text())["inputs"] == inputs:
+        return
+    print("Building the Python runtime component (about 15 s)", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as scratch:
+        built = _componentize(Path(scratch))
+        digest = hashlib.sha256(built.read_bytes()).hexdigest()
+        STAMP.unlink(missing_ok=True)
+        shutil.move(built, RUNTIME)
+    STAMP.write_text(json.dumps({"inputs": inputs, "sha256": digest}))
+
+
+def _digest_of_inputs() -> str:
+    digest = hashlib.sha256(version("componentize-py").encode())
+    for path in sorted([*_SDK.rglob("*.py"), *_SDK.rglob("*.wit"), *_CONTRACT.glob("*.wit")]):
+        digest.update(path.name.encode() + b"\0" + path.read_bytes())
+    return digest.hexdigest()
+
+
+def _componentize(scratch: Path) -> Path:
+    leftovers = shutil.ignore_patterns("__pycache__", "*.wasm*")
+    shutil.copytree(_SDK, scratch / "code" / _SDK.name, ignore=leftovers)
+    (scratch / "code" / "app.py").write_text(_APP)
+    shutil.copytree(HERE / "wit", scratch / "wit")
+    shutil.copytree(_CONTRACT, scratch / "wit" / "deps" / "mining")
+    # The tool adds the active environment's packages to the guest's path: give it an empty one.
+    (scratch / "empty" / "lib" / "site-packages").mkdir(parents=True)
+    environment = {**os.environ, "VIRTUAL_ENV": str(scratch / "empty")}
+    arguments = [
+        "-q",
+        "-d",
+        "wit",
+        "-w",
+        "runtime",
+        "componentize",
+        "app",
+        "-p",
+        "code",
+        "-o",
+        "out",
+    ]
+    subprocess.run(
+        [sys.executable, "-c", _TOOL, *arguments], cwd=scratch, env=environment, check=True
+    )
+    return scratch / "out"
+
+
+if __name__ == "__main__":
+    ensure_runtime()

@@ -1,0 +1,128 @@
+"""The component's exports. An exception that escaped from here would be a trap without a message."""
+
+import functools
+import importlib
+import io
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from componentize_py_types import Err
+
+from memcastle_sdk import log, offsets
+from memcastle_sdk._host import crossing
+from memcastle_sdk._runtime import loader, records, stdlib
+from memcastle_sdk._runtime.paging import Pager, read_cursor
+from memcastle_sdk.errors import InvalidInput
+from memcastle_sdk.values import Item, Run, Skip, Uncut
+
+_IMPORTS = ("files", "filed", "http", "process", "log")
+
+stdlib.preload()
+for _name in _IMPORTS:
+    importlib.import_module(f"wit_world.imports.{_name}")
+for _name in (*_IMPORTS, "cutting", "folders"):
+    importlib.import_module(f"memcastle_sdk.{_name}")
+
+
+class _PrintToLog(io.TextIOBase):
+    _line = ""
+
+    def write(self, text: str) -> int:
+        *lines, self._line = (self._line + text).split("\n")
+        for line in lines:
+            log.info(line)
+        return len(text)
+
+
+def _reporting(export: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(export)
+    def guarded(*arguments: Any) -> Any:
+        try:
+            return export(*arguments)
+        except BaseException as error:
+            # Let go of whatever filled the memory before anything is allocated.
+            cause = error.with_traceback(None) if isinstance(error, MemoryError) else error
+        raise Err(records.write_error(cause))
+
+    return guarded
+
+
+class Miner:
+    """The bindings make a new object for each call, so the state lives on the class."""
+
+    loaded: loader.Loaded
+    pager: Pager | None = None
+
+    @_reporting
+    def identify(self, record: Any) -> Any:
+        request = records.read_request(record)
+        if unknown := sorted(request.options.keys() - self.loaded.options):
+            raise InvalidInput(f"{self.loaded.name} has no option {unknown[0]!r}")
+        Miner.pager = None
+        return records.write_identity(self.loaded.source.identify(request))
+
+    @_reporting
+    def acquire(self, record: Any) -> Any:
+        pager, Miner.pager = Miner.pager, None
+        if pager is None or pager.cursor != record.cursor:
+            pager = self._start(record)
+        page = pager.next_page(record.max_documents, record.max_bytes)
+        answer = records.write_page(page, pager.cursor)
+        Miner.pager = None if page.done else pager
+        return answer
+
+    def _start(self, record: Any) -> Pager:
+        source = self.loaded.source
+        owner = f"{self.loaded.name}/{source.cursor_version}"
+        cursor = read_cursor(owner, record.cursor)
+        request, identity = (
+            records.read_request(record.request),
+            records.read_identity(record.identity),
+        )
+
+        def items() -> Iterator[Item]:
+            yield from source.acquire(Run(request, identity, cursor, record.full))
+
+        return Pager(items(), owner, cursor)
+
+    @_reporting
+    def normalize(self, batch: list[Any]) -> list[Any]:
+        return [self._normalize(record) for record in batch]
+
+    def _normalize(self, record: Any) -> Any:
+        try:
+            return records.write_normalized(self.loaded.source.normalize(records.read_raw(record)))
+        except Exception as error:
+            skip = Skip(record.id, "normalize failed", loader.describe(error))
+            return records.write_normalized(skip)
+
+    @_reporting
+    def chunk(self, batch: list[Any], max_chars: int) -> list[list[int] | None]:
+        return [self._chunk(record, max_chars) for record in batch]
+
+    def _chunk(self, record: Any, max_chars: int) -> list[int] | None:
+        try:
+            uncut = Uncut(record.id, record.text, offsets.to_chars(record.text, record.boundaries))
+            cuts = self.loaded.source.chunk(uncut, max_chars)
+            return None if cuts is None else records.write_offsets(record.text, cuts)
+        except Exception as error:
+            log.warning(
+                f"chunk failed on {record.id}, so the host cut it: {loader.describe(error)}"
+            )
+            return None
+
+
+def install(files: Mapping[str, str]) -> None:
+    """Make the source in these files the one that the exports run."""
+    sys.stdout = sys.stderr = _PrintToLog()
+    Miner.loaded = loader.load(files)
+
+
+class Loader:
+    def load(self, files: list[tuple[str, str]]) -> str | None:
+        try:
+            install(dict(files))
+        except BaseException as error:
+            return crossing(loader.describe(error))
+        return None

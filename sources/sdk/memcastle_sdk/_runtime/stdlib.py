@@ -1,0 +1,30 @@
+"""The standard library that a source may import.
+
+A component has no files to import from later, so a module exists only if it was imported while the
+component was built. That includes those which the library loads lazily, such as codecs.
+"""
+
+import importlib
+
+MODULES = """
+    abc array ast base64 binascii bisect calendar codecs collections collections.abc configparser
+    contextlib contextvars copy csv dataclasses datetime decimal difflib email email.header
+    email.message email.parser email.policy email.utils enum errno fnmatch fractions functools glob
+    graphlib gzip hashlib heapq hmac html html.parser io ipaddress itertools json logging math
+    mimetypes numbers operator os os.path pathlib plistlib posixpath pprint quopri random re shlex
+    sqlite3 stat statistics string struct tarfile textwrap time tomllib traceback types typing
+    unicodedata urllib.parse uuid warnings weakref xml.etree.ElementTree zipfile zlib __future__
+""".split()
+
+_LOADED_LAZILY = ["_strptime", "email.contentmanager", "email.headerregistry", "pyexpat"]
+
+CODECS = """
+    ascii big5 cp437 cp850 cp932 cp1250 cp1251 cp1252 euc_jp euc_kr gb18030 gbk idna iso2022_jp
+    iso8859_2 iso8859_15 koi8_r latin_1 mac_roman raw_unicode_escape shift_jis unicode_escape utf_16
+    utf_16_be utf_16_le utf_32 utf_8_sig
+""".split()
+
+
+def preload() -> None:
+    for name in [*MODULES, *_LOADED_LAZILY, *(f"encodings.{codec}" for codec in CODECS)]:
+        importlib.import_module(name)

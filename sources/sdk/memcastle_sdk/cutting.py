@@ -1,0 +1,82 @@
+"""Choose where to cut text so that an edit moves only the cuts near it.
+
+Every place where a cut may fall is ranked by a hash of the text that follows it, and a piece that
+is too long is split at its best-ranked place. No rank depends on position, so text far from an
+edit is cut exactly as before. The host uses this module too, for what a source leaves to it.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from zlib import crc32
+
+# From the best kind of break to the worst: paragraph, line, sentence, word.
+_BREAKS = [re.compile(p) for p in (r"\n\n+", r"\n", r"[.!?] +|[。！？]", r" +")]
+_RANKED_CHARS = 64
+
+_Place = tuple[int, int]  # offset, rank
+
+
+def choose_cuts(text: str, max_chars: int, preferred: Sequence[int] = ()) -> list[int]:
+    """Return ascending offsets that leave no piece longer than `max_chars`.
+
+    Cuts fall on the `preferred` offsets (ascending) where they can, then on natural breaks.
+    """
+
+    def split(start: int, end: int, level: int) -> Iterator[int]:
+        if end - start <= max_chars:
+            return
+        # Each kind of break is tried twice: for even pieces, then for any but tiny ones.
+        kind, second_try = divmod(level, 2)
+        if kind > len(_BREAKS):
+            yield from _fill(text, start, end, max_chars)
+            return
+        if kind == 0:
+            offsets = preferred[bisect_right(preferred, start) : bisect_left(preferred, end)]
+        else:
+            offsets = [found.end() for found in _BREAKS[kind - 1].finditer(text, start, end)]
+        min_chars = max(1, max_chars // (64 if second_try else 8))
+        cuts = _best(text, offsets, start, end, min_chars, max_chars)
+        for left, right in pairwise([start, *cuts, end]):
+            if left != start:
+                yield left
+            yield from split(left, right, level + 1)
+
+    return list(split(0, len(text), 0))
+
+
+def _best(
+    text: str, offsets: Sequence[int], start: int, end: int, min_chars: int, max_chars: int
+) -> list[int]:
+    """The offsets that outrank all within `min_chars`, and are needed to get under `max_chars`."""
+    places = [
+        (at, crc32(text[at : at + _RANKED_CHARS].encode("utf-8", "replace"))) for at in offsets
+    ]
+    peaks = sorted(
+        place
+        for left, place, right in _reaches(places, start, end)
+        if place[0] - left >= min_chars and right - place[0] >= min_chars
+    )
+    return sorted(
+        at for left, (at, _), right in _reaches(peaks, start, end) if right - left > max_chars
+    )
+
+
+def _reaches(places: list[_Place], start: int, end: int) -> Iterator[tuple[int, _Place, int]]:
+    """Each place, between the offsets of the nearest better places on either side."""
+    top = 1 << 32
+    falling = [(start, top + 1)]
+    for place in [*places, (end, top)]:
+        while falling[-1][1] < place[1]:
+            beaten = falling.pop()
+            yield falling[-1][0], beaten, place[0]
+        falling.append(place)
+
+
+def _fill(text: str, start: int, end: int, max_chars: int) -> Iterator[int]:
+    """Cut text that has no breaks, or repeats itself so that all its breaks rank alike."""
+    while end - start > max_chars:
+        half, limit = start + max_chars // 2, start + max_chars
+        start = text.rfind("\n", half, limit) + 1 or text.rfind(" ", half, limit) + 1 or limit
+        yield start

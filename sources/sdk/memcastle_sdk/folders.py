@@ -1,0 +1,153 @@
+"""Keep the palace in step with a folder, for sources whose documents are whole text files.
+
+A document's id is its path, so use `request.machine` as the collection. No cursor is needed: the
+listing is compared with what is filed, and both come in the same order.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import chain, islice
+
+from memcastle_sdk import filed, files, log
+from memcastle_sdk.errors import HostError, SourceError
+from memcastle_sdk.filed import Filed
+from memcastle_sdk.files import Entry
+from memcastle_sdk.values import Filtered, Item, Raw, Removed, Run, Skip, Unchanged, fingerprint
+
+Chooser = Callable[[Entry], bool | str]
+"""Says whether to mine a file: `True`, `False` (the user's filter), or a reason to skip it."""
+
+_BATCH = 128
+_COUNTED = 20_000  # A larger folder gets a progress bar without a total.
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NOT_READ = {
+    "link": "symbolic link",
+    "special": "special file",
+    "ignored": "ignored",
+    "protected": "protected folder",
+    "unreadable": "unreadable",
+}
+_READ_ERRORS = {"not-text": "binary file", "too-large": "file too large"}
+
+
+def sync(
+    run: Run,
+    root: str,
+    choose: Chooser = lambda entry: True,
+    *,
+    ignore: Sequence[str] = (),
+    ignore_files: Sequence[str] = (".gitignore", ".memcastleignore"),
+) -> Iterator[Item]:
+    """Yield the files under `root` that are new or changed, and those that have gone.
+
+    Each `Raw` has the file's text with line feeds for line ends. Its metadata holds `path` (relative
+    to the root), `modified` and `project`.
+    """
+    due: list[tuple[Entry, bool]] = []
+    counts: Counter[str] = Counter()
+    listing = files.walk(root, ignore, ignore_files)
+    head = list(islice(listing, _COUNTED))
+    total = len(head) if len(head) < _COUNTED else None
+    for seen, (entry, record) in enumerate(_pair(root, chain(head, listing)), 1):
+        if entry is None or entry.kind != "file":
+            yield from _not_a_file(entry, record)
+        elif (verdict := choose(entry)) is not True:
+            if verdict is False:
+                counts["filtered"] += 1
+            else:
+                yield Skip(entry.path, verdict)
+        elif record and not run.full and record.state == _stamp(entry):
+            counts["unchanged"] += 1
+        else:
+            due.append((entry, record is not None))
+        if seen % _BATCH == 0:
+            yield from _flush(run, root, due, counts)
+            log.progress(seen, total and max(seen, total))
+    yield from _flush(run, root, due, counts)
+
+
+def relative(root: str, path: str) -> str:
+    """A listed path as seen from its root; for a root that is one file, its name."""
+    return path[len(root) :].lstrip("/") or path.rpartition("/")[2]
+
+
+def _pair(root: str, listing: Iterator[Entry]) -> Iterator[tuple[Entry | None, Filed | None]]:
+    """Join the listing with the records. A folder that was not entered pairs with all under it."""
+    inside = root.rstrip("/") + "/"
+    records = (r for r in filed.scan(root) if r.id == root or r.id.startswith(inside))
+    record = next(records, None)
+    for entry in listing:
+        while record and record.id < entry.path:
+            yield None, record
+            record = next(records, None)
+        if entry.kind == "file":
+            if record and record.id == entry.path:
+                yield entry, record
+                record = next(records, None)
+            else:
+                yield entry, None
+            continue
+        yield entry, None
+        folder = entry.path.endswith("/")
+        while record and (record.id.startswith(entry.path) if folder else record.id == entry.path):
+            yield entry, record
+            record = next(records, None)
+    if record:
+        yield None, record
+        yield from ((None, rest) for rest in records)
+
+
+def _not_a_file(entry: Entry | None, record: Filed | None) -> Iterator[Item]:
+    if record is None:
+        if entry is not None:
+            yield Skip(entry.path, _NOT_READ[entry.kind])
+    elif entry is None:
+        yield Removed(record.id)
+    elif entry.kind == "ignored":
+        yield Removed(record.id, "ignored")
+
+
+def _flush(
+    run: Run, root: str, due: list[tuple[Entry, bool]], counts: Counter[str]
+) -> Iterator[Item]:
+    yield Unchanged(counts.pop("unchanged", 0))
+    yield Filtered(counts.pop("filtered", 0))
+    project = run.request.project.name if run.request.project else None
+    began = time.time_ns() // 1000
+    texts = files.read_texts([entry.path for entry, _ in due])
+    for (entry, was_filed), text in zip(due, texts, strict=True):
+        if isinstance(text, SourceError):
+            kind = text.kind if isinstance(text, HostError) else ""
+            yield Skip(entry.path, _READ_ERRORS.get(kind, "unreadable"), str(text))
+        elif not was_filed and (not text or text.isspace()):
+            yield Skip(entry.path, "empty file")
+        else:
+            body = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+            metadata = {
+                "path": relative(root, entry.path),
+                "modified": _instant(entry.modified),
+                "project": project,
+            }
+            state = _stamp(entry) if _has_settled(entry, began) else ""
+            yield Raw(entry.path, body, metadata, fingerprint(body), state=state)
+    due.clear()
+
+
+def _stamp(entry: Entry) -> str:
+    # The inode's time shows an edit whose modification time was set back.
+    return f"{entry.size} {entry.modified} {entry.changed}"
+
+
+def _has_settled(entry: Entry, now: int) -> bool:
+    """A file written within the clock's last tick could change again and keep its stamp."""
+    whole_seconds = entry.changed % 1_000_000 == 0
+    return abs(now - entry.changed) > (2_000_000 if whole_seconds else 20_000)
+
+
+def _instant(microseconds: int) -> str | None:
+    try:
+        return (_EPOCH + timedelta(microseconds=microseconds)).isoformat()
+    except OverflowError:
+        return None

@@ -1,0 +1,38 @@
+"""The class that a source extends."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+
+from memcastle_sdk.values import Document, Identity, Item, Raw, Request, Run, Skip, Uncut
+
+
+class Source(ABC):
+    """`identify` and `acquire` may use the source's grants; `normalize` and `chunk` use nothing.
+
+    The two pairs run in separate instances, so they share no attributes.
+    """
+
+    cursor_version: int = 1
+    """Raise it when the shape of the cursor changes, and runs will start afresh."""
+
+    @abstractmethod
+    def identify(self, request: Request) -> Identity:
+        """Check the locator and the options, and say what they name."""
+
+    @abstractmethod
+    def acquire(self, run: Run) -> Iterable[Item]:
+        """Yield everything that is new since `run.cursor`. The SDK cuts the stream into pages.
+
+        The time limit holds between one item and the next, not for the whole stream.
+        """
+
+    @abstractmethod
+    def normalize(self, raw: Raw) -> Document | Skip:
+        """Turn a raw document into text. An exception skips that document alone."""
+
+    def chunk(self, document: Uncut, max_chars: int) -> Sequence[int] | None:
+        """Say where drawers start, or return `None` to let the host cut at the boundaries.
+
+        `memcastle_sdk.cutting.choose_cuts` picks cuts that survive edits.
+        """
+        return None
