@@ -1,0 +1,3 @@
+from memcastle.cli.main import main
+
+main()

@@ -1,0 +1,81 @@
+"""Which paths a source's `locator` grant stands for, and which no grant may reach."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+
+from memcastle.config.settings import Config
+from memcastle.model.errors import InvalidInput, invalid
+from memcastle.model.text import storable
+from memcastle.sandbox.grants import FileGrants
+from memcastle_registry.manifest import DEFAULT_PLACE, Manifest
+
+_KEY_STORES = """
+    ~/.ssh ~/.gnupg ~/.aws ~/.azure ~/.kube ~/.docker ~/.password-store ~/.pki ~/.netrc ~/.npmrc
+    ~/.pypirc ~/.pgpass ~/.git-credentials ~/.vault-token ~/.cargo/credentials.toml ~/.config/gh
+    ~/.config/gcloud ~/.config/op ~/.local/share/keyrings ~/.local/share/kwalletd ~/Library/Keychains
+    /etc/ssh /etc/shadow /etc/ssl/private /proc /sys
+""".split()
+
+
+def canonical(path: str, config: Config) -> str:
+    """Absolute, with links resolved in the part before any `*`."""
+    if "\0" in path or storable(path) != path:
+        raise invalid(
+            f"the path {path!r} is not valid UTF-8", "Rename it, or name the folder above it."
+        )
+    fixed, star, rest = os.path.abspath(config.folders.expand(path)).partition("*")
+    if not star or os.path.lexists(fixed + star + rest):
+        return os.path.realpath(config.folders.expand(path))
+    folder, start = os.path.split(fixed)
+    return os.path.join(os.path.realpath(folder), start + star + rest)
+
+
+def protected(config: Config) -> tuple[str, ...]:
+    paths = [*map(str, config.own_paths()), *map(config.folders.expand, _KEY_STORES)]
+    return tuple(dict.fromkeys(map(os.path.realpath, paths)))
+
+
+def given_place(locator: str, config: Config) -> str:
+    if not locator.strip():
+        raise invalid("the path is empty", "Name a folder or a file; `.` is the current folder.")
+    path = canonical(locator, config)
+    if FileGrants(protected=protected(config)).is_protected(path):
+        raise InvalidInput(
+            "source::permission_denied",
+            f"{path} holds keys or memcastle's own files, so no source may read it",
+            "Copy what you want to remember to another folder, and mine that.",
+        )
+    try:
+        os.stat(path)
+    except OSError as error:
+        cause = (
+            "does not exist"
+            if isinstance(error, FileNotFoundError)
+            else f"cannot be read: {error.strerror}"
+        )
+        raise invalid(f"{path} {cause}", "Check the path.") from None
+    return path
+
+
+def default_places(manifest: Manifest, config: Config) -> list[str]:
+    """Those that exist."""
+    found = (
+        os.path.realpath(path)
+        for pattern in default_patterns(manifest, config)
+        for path in sorted(glob.glob(pattern))
+    )
+    grants = FileGrants(protected=protected(config))
+    return [path for path in dict.fromkeys(found) if not grants.is_protected(path)]
+
+
+def default_patterns(manifest: Manifest, config: Config) -> Iterator[str]:
+    for place in manifest.locator.default:
+        parts = re.fullmatch(DEFAULT_PLACE, place)
+        assert parts is not None
+        variable, fallback, rest = parts.groups()
+        root = (
+            config.environ.get(variable or "") or fallback or ("~" if place.startswith("~") else "")
+        )
+        yield glob.escape(config.folders.expand(root)) + (rest or "")

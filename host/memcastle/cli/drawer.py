@@ -1,0 +1,133 @@
+"""`memcastle drawer`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from memcastle.cli import typing_in
+from memcastle.cli.options import File, Yes
+from memcastle.cli.room import deleted_lines
+from memcastle.cli.terminal import terminal, usage
+from memcastle.cli.text import Line, bold, dim, homely, moment, table
+from memcastle.model.drawers import Deleted, Drawer
+from memcastle.model.text import shorten
+
+app = typer.Typer(help="Read and write single drawers, and see their history.")
+
+Path = Annotated[str, typer.Argument(metavar="ID | WING/ROOM/NAME", show_default=False)]
+Content = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="The text; otherwise --file or standard input.")
+]
+
+_PREVIEW_CHARS = 120
+
+
+@app.command("list")
+def list_drawers(
+    room: Annotated[str | None, typer.Option(metavar="WING/ROOM", help="Only this room.")] = None,
+    limit: Annotated[int, typer.Option(metavar="N", help="How many, up to 200.")] = 50,
+) -> None:
+    """List current drawers, newest first."""
+    drawers = terminal.castle.drawers.list(room, limit)
+    rows = [(dim(each.id), shorten(each.name or _preview(each), 42)) for each in drawers]
+    terminal.answer(
+        [_brief(each) for each in drawers],
+        lambda: table(rows) if rows else ["There are no drawers."],
+    )
+
+
+@app.command()
+def show(path: Path) -> None:
+    """Show a drawer whole."""
+    drawer = terminal.castle.drawers.get(path)
+    terminal.answer(drawer, lambda: _whole(drawer))
+
+
+@app.command()
+def history(path: Path) -> None:
+    """Show every version of a drawer, oldest first."""
+    found = terminal.castle.drawers.history(path)
+    terminal.answer(
+        found, lambda: [line for each in found.versions for line in (*_whole(each), "")]
+    )
+
+
+@app.command()
+def create(
+    path: Annotated[str, typer.Argument(metavar="WING/ROOM[/NAME]", show_default=False)],
+    content: Content = None,
+    file: File = None,
+    tag: Annotated[list[str] | None, typer.Option(metavar="TAG", help="May be repeated.")] = None,
+) -> None:
+    """Write a drawer, creating its wing and room if need be."""
+    written = terminal.castle.drawers.create(path, _text(content, file), tag or ())
+    verb = "Created drawer" if written.created else "That text is already in drawer"
+    terminal.answer(written, lambda: [f"{verb} {written.drawer.id}"])
+
+
+@app.command()
+def supersede(
+    path: Path,
+    content: Content = None,
+    file: File = None,
+    invalidate: Annotated[
+        bool, typer.Option("--invalidate", help="End it without a replacement.")
+    ] = False,
+) -> None:
+    """Replace a drawer's text. The old text stays in history."""
+    if invalidate and (content, file) != (None, None):
+        raise usage("--invalidate takes no text", command="memcastle drawer supersede")
+    result = terminal.castle.drawers.supersede(path, None if invalidate else _text(content, file))
+    how = (
+        f"Replaced by drawer {result.replacement.id}"
+        if result.replacement
+        else "It is no longer current"
+    )
+    terminal.answer(result, lambda: [f"{how}. History keeps {result.superseded.id}."])
+
+
+@app.command()
+def delete(path: Path, yes: Yes = False) -> None:
+    """Take a drawer out of search. It stays in history."""
+    drawer = terminal.castle.drawers.get(path)
+    terminal.confirm(f"Delete the drawer {shorten(drawer.name or _preview(drawer), 60)!r}?", yes)
+    terminal.castle.drawers.supersede(drawer.id, None)
+    terminal.answer(deleted := Deleted(0, 0, 1), lambda: deleted_lines(drawer.id, deleted))
+
+
+def _text(content: str | None, file: str | None) -> str:
+    if (content is not None and file is not None) or (
+        content is None and not file and not typing_in.is_piped()
+    ):
+        raise usage(
+            "give the text with one of --content, --file and a pipe", command="memcastle drawer"
+        )
+    return typing_in.read_file(file or "-") if content is None else content
+
+
+def _preview(drawer: Drawer) -> str:
+    return shorten(" ".join(drawer.content[: 4 * _PREVIEW_CHARS].split()), _PREVIEW_CHARS)
+
+
+def _brief(drawer: Drawer) -> dict[str, Any]:
+    full = drawer.to_json()
+    kept = {
+        key: full[key]
+        for key in ("id", "room", "wing_name", "room_name", "name", "source", "created_at")
+    }
+    return kept | {"chars": len(drawer.content), "preview": _preview(drawer)}
+
+
+def _whole(drawer: Drawer) -> Iterator[Line]:
+    place = "/".join(filter(None, (drawer.wing_name, drawer.room_name, drawer.name)))
+    yield [bold(place), dim(f"  {drawer.id}")]
+    until = f"until {moment(drawer.valid_to)}" if drawer.valid_to else "and current"
+    facts = [
+        ("From", homely(drawer.source.uri or drawer.source.kind)),
+        ("Valid", f"since {moment(drawer.valid_from)} {until}"),
+        ("Tags", ", ".join(drawer.tags)),
+    ]
+    yield from table((dim(label), value) for label, value in facts if value)
+    yield ""
+    yield drawer.content.rstrip()

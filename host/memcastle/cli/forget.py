@@ -1,0 +1,69 @@
+"""`memcastle forget`."""
+
+from typing import Annotated
+
+import typer
+
+from memcastle.cli.options import Yes
+from memcastle.cli.terminal import terminal, usage
+from memcastle.cli.text import Line, homely, moment, table
+from memcastle.model.forgetting import Forgotten
+from memcastle.model.text import count
+
+
+def forget(
+    target: Annotated[str | None, typer.Argument(metavar="TARGET", show_default=False)] = None,
+    document: Annotated[
+        bool, typer.Option("--document", help="Widen a drawer to its whole document.")
+    ] = False,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Let later runs file the target again.")
+    ] = False,
+    listing: Annotated[
+        bool, typer.Option("--list", help="List what is kept from being filed again.")
+    ] = False,
+    yes: Yes = False,
+) -> None:
+    """Erase a drawer, a document or a mined source for good, with all its history.
+
+    \b
+    TARGET is one of:
+      a drawer's id, or WING/ROOM/NAME
+      a mined path or URL, which covers all that lies under it
+      an id or a locator from `memcastle sources`, or a source's name
+
+    Later runs will not file it again.
+    """
+    forgetting = terminal.castle.forgetting
+    if listing:
+        stones = forgetting.tombstones()
+        rows = [
+            (homely(each.target), f"{each.documents:,}", moment(each.created_at)) for each in stones
+        ]
+        terminal.answer(
+            stones,
+            lambda: (
+                table(rows, ("FORGOTTEN", "DOCUMENTS", "ON")) if rows else ["Nothing is forgotten."]
+            ),
+        )
+    elif target is None:
+        raise usage("name what to forget", command="memcastle forget")
+    elif undo:
+        lifted = forgetting.undo(target)
+        terminal.answer(
+            {"target": target, "documents": lifted},
+            lambda: [f"The next run may file {count(lifted, 'document')} again."],
+        )
+    else:
+        if not yes:
+            terminal.confirm(
+                f"Erase {_amount(forgetting.preview(target, document=document))} for good?", False
+            )
+        result = forgetting.forget(target, document=document)
+        lines: list[Line] = [f"Erased {_amount(result)}."]
+        terminal.answer(result, lambda: lines)
+
+
+def _amount(result: Forgotten) -> str:
+    of = f" of {count(result.documents, 'document')}" if result.documents else ""
+    return count(result.drawers, "drawer") + of

@@ -1,0 +1,166 @@
+"""The entry point: global flags, finding the command, and the last word on errors."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import typer
+
+from memcastle import __version__
+from memcastle.cli.terminal import Terminal, terminal, usage
+from memcastle.model.errors import MemcastleError
+from memcastle.model.text import did_you_mean
+
+# Each command's module. Only the one that runs is imported.
+COMMANDS = {
+    "mine": "mine",
+    "search": "search",
+    "note": "note",
+    "sources": "sources",
+    "source": "source",
+    "wing": "wing",
+    "room": "room",
+    "drawer": "drawer",
+    "status": "status",
+    "export": "export",
+    "forget": "forget",
+}
+_ALIASES = {"wings": "wing", "rooms": "room", "drawers": "drawer"}
+_VALUE_FLAGS = ("--config", "--palace", "--mode")
+_USAGE_EXIT = 2
+_INTERRUPT_EXIT = 130
+
+_HELP = """One searchable local memory, mined from your files, GitHub threads and agent history.
+
+\b
+These flags may stand before or after any command:
+  --json          Print JSON in a terminal too, as is done in a pipe
+  --config FILE   Read settings from this file
+  --palace PATH   Use the palace in this folder
+  --mode MODE     full, read_only or disabled
+  -v, -vv         Say more
+  --version       Print the version
+"""
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Otherwise pydantic reads the metadata of every installed package, looking for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    try:
+        try:
+            status = _dispatch(_take_global_flags(arguments, terminal))
+            sys.stdout.flush()
+        finally:
+            terminal.close()
+    except MemcastleError as error:
+        terminal.fail(error)
+        return _USAGE_EXIT if error.code.endswith("cli::usage") else 1
+    except (KeyboardInterrupt, typer.Abort):
+        status = _INTERRUPT_EXIT
+    except Exception as error:
+        return _unexpected(error)
+    if status == _INTERRUPT_EXIT:
+        terminal.fail(
+            MemcastleError(
+                "cli::interrupted", "interrupted", "What was filed stays; run it again to resume."
+            )
+        )
+    return status
+
+
+def build_app(names: Sequence[str]) -> typer.Typer:
+    app = typer.Typer(
+        help=_HELP,
+        callback=lambda: None,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name in names:
+        module = import_module(f"memcastle.cli.{COMMANDS[name]}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name, no_args_is_help=True)
+        else:
+            app.command(name, context_settings=getattr(module, "SETTINGS", None))(
+                getattr(module, name)
+            )
+    return app
+
+
+def _dispatch(words: list[str]) -> int:
+    first, *rest = words or ["--help"]
+    if first in ("--version", "-V"):
+        print(f"memcastle {__version__}")
+        return 0
+    name = _ALIASES.get(first, first)
+    if name not in COMMANDS and not name.startswith("-"):
+        raise usage(f"there is no command `{name}`", did_you_mean(name, COMMANDS))
+    app = build_app([name] if name in COMMANDS else [*COMMANDS])
+    try:
+        status = typer.main.get_command(app).main([name, *rest], "memcastle", standalone_mode=False)
+    except typer.TyperException as error:
+        if type(error).__name__ == "NoArgsIsHelpError":
+            print(error.format_message(), file=sys.stderr)
+            return _USAGE_EXIT
+        context = getattr(error, "ctx", None)
+        raise usage(
+            error.format_message(), command=context.command_path if context else "memcastle"
+        ) from None
+    return status if isinstance(status, int) else 0
+
+
+def _take_global_flags(arguments: Sequence[str], into: Terminal) -> list[str]:
+    words, rest = [], iter(arguments)
+    for word in rest:
+        flag, has_value, value = word.partition("=")
+        if word == "--":
+            words += [word, *rest]
+        elif word == "--json":
+            into.json = True
+        elif word in ("-v", "-vv", "--verbose"):
+            into.verbosity += 2 if word == "-vv" else 1
+        elif flag in _VALUE_FLAGS:
+            if not (value := value if has_value else next(rest, "")):
+                raise usage(f"{flag} needs a value")
+            into.flags[flag.removeprefix("--")] = value
+        else:
+            words.append(word)
+    return words
+
+
+def _unexpected(error: Exception) -> int:
+    if isinstance(error, OSError) and error.filename is None and error.errno:
+        # Standard output is gone or full. Keep Python from trying to flush it again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if isinstance(error, BrokenPipeError):
+        return 1
+    if terminal.verbosity > 1:
+        raise error
+    if isinstance(error, OSError):
+        place = f": {error.filename}" if error.filename else ""
+        failure = MemcastleError(
+            "cli::io",
+            f"{error.strerror or error}{place}",
+            "Check the path, and its disk's free space.",
+        )
+    else:
+        failure = MemcastleError(
+            "internal",
+            f"{type(error).__name__}: {error}",
+            "This is a bug: run it with -vv, and report what that prints.",
+        )
+    terminal.fail(failure)
+    return 1

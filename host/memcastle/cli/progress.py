@@ -1,0 +1,102 @@
+"""Show how a long command is doing, on standard error."""
+
+import sys
+import threading
+from typing import TYPE_CHECKING, Self
+
+from memcastle.cli.terminal import has_colour, terminal
+from memcastle.cli.text import Line, dim, render, warn
+from memcastle.model.events import Observer
+from memcastle.model.jobs import Progress
+from memcastle.model.text import printable, shorten
+
+if TYPE_CHECKING:
+    import rich.progress
+
+# A run that ends sooner shows no bar, and does not pay for importing one.
+_PATIENCE_SECS = 0.4
+_VERBOSITY_NEEDED = {"warning": 0, "info": 1, "debug": 2}
+
+
+class Watcher(Observer):
+    def __init__(self, title: str) -> None:
+        self._title = shorten(printable(title), 36)
+        self._latest = Progress()
+        self._bar: rich.progress.Progress | None = None
+        self._lock = threading.RLock()
+        self._timer = threading.Timer(_PATIENCE_SECS, self._start)
+
+    def __enter__(self) -> Self:
+        if sys.stderr.isatty():
+            self._timer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    def _start(self) -> None:
+        from rich import progress
+        from rich.console import Console
+        from rich.table import Column
+
+        with self._lock:
+            if self._timer.finished.is_set():
+                return
+            self._bar = progress.Progress(
+                progress.TextColumn("{task.description}", markup=False),
+                progress.BarColumn(bar_width=20),
+                progress.TaskProgressColumn(),
+                progress.TextColumn(
+                    "{task.fields[message]}", markup=False, table_column=Column(no_wrap=True)
+                ),
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._bar.add_task(self._title, total=None, message="")
+            self.progress(self._latest)
+            self._bar.start()
+
+    def _stop(self) -> None:
+        with self._lock:
+            self._timer.cancel()
+            if self._bar:
+                self._bar.stop()
+            self._bar = None
+
+    def progress(self, progress: Progress) -> None:
+        with self._lock:
+            self._latest = progress
+            if bar := self._bar:
+                bar.update(
+                    bar.task_ids[0],
+                    completed=progress.current,
+                    total=progress.total,
+                    message=progress.message,
+                )
+
+    def notice(self, message: str) -> None:
+        self._tell(message)
+
+    def log(self, level: str, message: str) -> None:
+        if terminal.verbosity >= _VERBOSITY_NEEDED[level]:
+            self._tell([(warn if level == "warning" else dim)(level), f": {message}"])
+
+    def confirm(self, question: str) -> bool:
+        with self._lock:
+            if self._bar:
+                self._bar.stop()
+            answer = terminal.ask(question)
+            if self._bar:
+                self._bar.start()
+            return answer
+
+    def _tell(self, line: Line) -> None:
+        with self._lock:
+            if self._bar is None:
+                terminal.tell(line)
+                return
+            from rich.text import Text
+
+            self._bar.console.print(Text.from_ansi(render(line, has_colour(sys.stderr))))

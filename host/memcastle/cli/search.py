@@ -1,0 +1,118 @@
+"""`memcastle search`."""
+
+import shutil
+import textwrap
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from memcastle.cli.options import TAKES_ANY_TEXT, free_text
+from memcastle.cli.terminal import terminal
+from memcastle.cli.text import Line, Part, Styled, bold, dim, homely, moment, warn
+from memcastle.model.errors import NotFound
+from memcastle.model.queries import Hit
+
+SETTINGS = TAKES_ANY_TEXT
+_INDENT = "    "
+
+
+def _only(help: str, metavar: str = "NAME") -> typer.models.OptionInfo:
+    return typer.Option(metavar=metavar, help=help)  # type: ignore[no-any-return]
+
+
+def search(
+    words: Annotated[list[str], typer.Argument(metavar="QUERY", show_default=False)],
+    limit: Annotated[int, _only("How many hits, up to 200.", "N")] = 10,
+    wing: Annotated[str | None, _only("Only this wing.")] = None,
+    room: Annotated[str | None, _only("Only this room.")] = None,
+    project: Annotated[
+        str | None, _only("Only this project, whichever source it came from.")
+    ] = None,
+    source: Annotated[str | None, _only("Only what this source mined.")] = None,
+    source_kind: Annotated[
+        str | None, _only("file, note, manual, transcript or other.", "KIND")
+    ] = None,
+    tag: Annotated[
+        list[str] | None, _only("Only drawers with this tag; may be repeated.", "TAG")
+    ] = None,
+    as_of: Annotated[str | None, _only("Search what was current at this time.", "TIME")] = None,
+    since: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="TIME", help="Search what was current at or after this time."
+        ),
+    ] = None,
+    until: Annotated[str | None, _only("Search what was current before this time.", "TIME")] = None,
+    include_historical: Annotated[
+        bool, typer.Option("--include-historical", help="Search replaced text too.")
+    ] = False,
+) -> None:
+    """Find drawers by their words.
+
+    Any text is a query. A phrase in double quotes must be there as it stands.
+    """
+    hits = terminal.castle.search(
+        free_text(words, "search"),
+        limit=limit,
+        wing=wing,
+        room=room,
+        project=project,
+        source=source,
+        source_kind=source_kind,
+        tags=tag or (),
+        as_of=as_of,
+        since=since,
+        until=until,
+        include_historical=include_historical,
+    )
+    terminal.answer(hits, lambda: _lines(hits) if hits else ["Nothing matches."])
+    if not hits:
+        _explain_nothing(wing)
+
+
+def _explain_nothing(wing: str | None) -> None:
+    castle = terminal.castle
+    if not castle.wings.list():
+        terminal.tell(
+            "The palace is empty. Fill it with `memcastle mine PATH` or `memcastle note TEXT`."
+        )
+    elif wing:
+        try:
+            castle.wings.get(wing)
+        except NotFound as error:
+            terminal.tell([warn("note"), f": {error.message}. {error.help}"])
+
+
+def _lines(hits: list[Hit]) -> Iterator[Line]:
+    width = max(40, min(shutil.get_terminal_size().columns, 110) - len(_INDENT))
+    for number, hit in enumerate(hits, 1):
+        drawer, origin = hit.drawer, hit.drawer.source.origin
+        title = (origin and origin.title) or drawer.name or drawer.source.kind.capitalize()
+        when = moment(drawer.valid_from) + (
+            f" until {moment(drawer.valid_to)}" if drawer.valid_to else ""
+        )
+        if number > 1:
+            yield ""
+        yield [
+            f"{number:>2}. ",
+            bold(" ".join(title.split())),
+            dim(f"  {drawer.wing_name}/{drawer.room_name} · {when}"),
+        ]
+        if origin and drawer.source.uri:
+            yield [_INDENT, Styled(homely(drawer.source.uri), "36")]
+        yield from _wrapped(hit, width)
+        yield [_INDENT, dim(drawer.id)]
+
+
+def _wrapped(hit: Hit, width: int) -> Iterator[Line]:
+    end = 0
+    for text in textwrap.wrap(hit.snippet, width):
+        at = hit.snippet.index(text, end)
+        end = at + len(text)
+        line: list[Part] = [_INDENT]
+        for left, right in hit.highlights:
+            if (left := max(left, at)) < (right := min(right, end)):
+                line += (hit.snippet[at:left], Styled(hit.snippet[left:right], "1;33"))
+                at = right
+        yield [*line, hit.snippet[at:end]]

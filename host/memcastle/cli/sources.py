@@ -1,0 +1,33 @@
+"""`memcastle sources`."""
+
+from collections.abc import Iterator
+
+from memcastle.cli.source import source_table
+from memcastle.cli.terminal import terminal
+from memcastle.cli.text import Line, dim, homely, moment, table
+
+
+def sources() -> None:
+    """List the sources, and what has been mined with them."""
+    adapters, mined = terminal.castle.sources.list(), terminal.castle.sources.mined()
+
+    def lines() -> Iterator[Line]:
+        yield from source_table(adapters)
+        yield ""
+        rows = [
+            (
+                f"{each.source} {homely(each.locator)}"
+                + (f" ({each.account})" if each.account else ""),
+                f"{each.documents:,}",
+                moment(each.last_run_at),
+                dim(each.id),
+            )
+            for each in mined
+        ]
+        yield from (
+            table(rows, ("MINED", "DOCUMENTS", "LAST RUN", "ID"))
+            if rows
+            else ["Nothing has been mined yet."]
+        )
+
+    terminal.answer({"adapters": adapters, "sources": mined}, lines)

@@ -1,0 +1,58 @@
+"""`memcastle wing`."""
+
+from typing import Annotated
+
+import typer
+
+from memcastle.cli.options import Description, Yes
+from memcastle.cli.room import confirm_deleting, deleted_lines, room_table
+from memcastle.cli.terminal import terminal
+from memcastle.cli.text import bold, table
+
+app = typer.Typer(help="List, show, create and delete wings, the top level of the palace.")
+
+Wing = Annotated[str, typer.Argument(metavar="WING", show_default=False)]
+
+
+@app.command("list")
+def list_wings() -> None:
+    """List the wings."""
+    wings = terminal.castle.wings.list()
+    rows = [
+        (bold(each.name), f"{each.rooms:,}", f"{each.drawers:,}", each.description or "")
+        for each in wings
+    ]
+    terminal.answer(
+        wings,
+        lambda: (
+            table(rows, ("WING", "ROOMS", "DRAWERS", "")) if rows else ["There are no wings yet."]
+        ),
+    )
+
+
+@app.command()
+def show(wing: Wing) -> None:
+    """Show a wing and its rooms."""
+    found = terminal.castle.wings.get(wing)
+    rooms = terminal.castle.rooms.list(found.id)
+    terminal.answer(
+        {"wing": found, "rooms": rooms},
+        lambda: [[bold(found.name), f"  {found.description or ''}"], *room_table(rooms)],
+    )
+
+
+@app.command()
+def create(wing: Wing, description: Description = None) -> None:
+    """Create a wing."""
+    made, created = terminal.castle.wings.create(wing, description)
+    said = f"Created the wing {made.name}" if created else f"The wing {made.name} exists already"
+    terminal.answer({"created": created, **made.to_json()}, lambda: [said])
+
+
+@app.command()
+def delete(wing: Wing, yes: Yes = False) -> None:
+    """Delete a wing and its rooms. Their drawers stay in history."""
+    found = terminal.castle.wings.get(wing)
+    confirm_deleting(f"the wing {found.name}", found.drawers, yes)
+    deleted = terminal.castle.wings.delete(found.id)
+    terminal.answer(deleted, lambda: deleted_lines(found.name, deleted))

@@ -1,0 +1,1 @@
+"""Settings, the places where memcastle keeps files, and project scope."""

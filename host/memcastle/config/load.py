@@ -1,0 +1,83 @@
+"""Read the settings: defaults, then the file, then the environment, then flags."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from memcastle.config.folders import Folders
+from memcastle.config.settings import Config, Settings, Table
+from memcastle.model import limits
+from memcastle.model.errors import InvalidInput
+from memcastle_registry.tomltext import TomlFault, TomlText, explain
+
+_PREFIX = "MEMCASTLE_"
+
+_Key = tuple[str, str]
+
+
+def load_config(
+    file: Path | None = None, palace: Path | None = None, environ: Mapping[str, str] | None = None
+) -> Config:
+    environ = dict(os.environ if environ is None else environ)
+    folders = Folders.of(environ)
+    named = file or environ.get("MEMCASTLE_CONFIG", "").strip()
+    path = Path(folders.expand(str(named))).absolute() if named else folders.config / "config.toml"
+    toml = (
+        read_toml(path, "config::invalid") if named or os.path.lexists(path) else TomlText.empty()
+    )
+
+    values, variables = toml.values, _variables(environ)
+    overrides: dict[_Key, Any] = {key: environ[name].strip() for key, name in variables.items()}
+    if palace is not None:
+        overrides["palace", "path"] = os.path.abspath(folders.expand(str(palace)))
+    for (table, key), value in overrides.items():
+        if isinstance(values.setdefault(table, {}), dict):
+            values[table][key] = value
+
+    try:
+        return Config(Settings.model_validate(values, context=folders), path, folders, environ)
+    except ValidationError as error:
+        location, cause = explain(error)
+        if variable := variables.get(location[:2]):  # type: ignore[arg-type]
+            message, way_out = f"{variable}: {cause}", f"Correct or unset {variable}."
+        else:
+            message = f"{toml.where(path, location)}: {'.'.join(location)}: {cause}"
+            way_out = "Correct that line, or remove it to use the default."
+        raise InvalidInput("config::invalid", message, way_out) from None
+
+
+def read_toml(path: Path, code: str) -> TomlText:
+    """A file of settings, or an error with `code` that names the file and the line."""
+    try:
+        if not path.is_file():
+            raise OSError(0, "not a file" if path.exists() else "no such file")
+        with path.open("rb") as file:
+            data = file.read(limits.CONFIG_BYTES + 1)
+    except OSError as error:
+        message = f"cannot read {path}: {error.strerror}"
+        raise InvalidInput(code, message, "Check the path and its permissions.") from None
+    if len(data) > limits.CONFIG_BYTES:
+        raise InvalidInput(code, f"{path} is larger than 1 MiB", "Check that it is the right file.")
+    try:
+        return TomlText.parse(data)
+    except TomlFault as fault:
+        message = f"{path}:{fault.line}: {fault.cause}"
+        raise InvalidInput(code, message, "Correct that line; the file must be TOML.") from None
+
+
+def _variables(environ: Mapping[str, str]) -> dict[_Key, str]:
+    """The variables that are set and not blank, by the setting that each overrides."""
+    names: dict[_Key, str] = {}
+    for table, field in Settings.model_fields.items():
+        prefix = f"{_PREFIX}{table.upper()}_"
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Table):
+            keys = list(field.annotation.model_fields)
+        else:
+            keys = [
+                name.removeprefix(prefix).lower() for name in environ if name.startswith(prefix)
+            ]
+        names |= {(table, key): prefix + key.upper() for key in keys}
+    return {key: name for key, name in names.items() if environ.get(name, "").strip()}

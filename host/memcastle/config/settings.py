@@ -1,0 +1,85 @@
+"""Every setting, with its default and its range."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+
+from memcastle.config.folders import Folders
+from memcastle.model.limits import MIB
+from memcastle_registry.urls import check_base_url
+
+
+def _absolute(value: Path, info: ValidationInfo) -> Path:
+    assert isinstance(info.context, Folders)
+    path = Path(info.context.expand(str(value)))
+    if not path.is_absolute():
+        raise ValueError("must be an absolute path")
+    return path
+
+
+AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class PalaceTable(Table):
+    path: AbsolutePath | None = None
+
+
+class MiningTable(Table):
+    chunk_chars: int = Field(default=6_000, ge=200, le=100_000)
+    max_file_bytes: int = Field(default=2 * MIB, ge=1, le=64 * MIB)
+    max_documents: int = Field(default=0, ge=0)
+    redact: bool = True
+    sources_dir: AbsolutePath | None = None
+    bundled_dir: AbsolutePath | None = None
+    source_memory_mib: int = Field(default=256, ge=16, le=4_096)
+    source_timeout_secs: int = Field(default=60, ge=1, le=3_600)
+    max_wait_secs: int = Field(default=3_900, ge=0)
+
+
+class Settings(Table):
+    palace: PalaceTable = Field(default_factory=PalaceTable)
+    mining: MiningTable = Field(default_factory=MiningTable)
+    endpoints: dict[str, Annotated[str, AfterValidator(check_base_url)]] = {}
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    """The settings in force, and the surroundings that they were read in."""
+
+    settings: Settings
+    file: Path
+    folders: Folders
+    environ: Mapping[str, str]
+
+    @property
+    def palace_path(self) -> Path:
+        return self.settings.palace.path or self.folders.data / "default"
+
+    @property
+    def sources_dir(self) -> Path:
+        return self.settings.mining.sources_dir or self.folders.data / "sources"
+
+    def endpoint(self, source: str) -> str | None:
+        """The base URL that the user set for a source. Variables spell `-` as `_`."""
+        endpoints = self.settings.endpoints
+        return endpoints.get(source.replace("-", "_")) or endpoints.get(source)
+
+    def own_paths(self) -> list[Path]:
+        """What no source may read."""
+        own = self.folders
+        return [
+            own.config,
+            own.data,
+            own.state,
+            own.cache,
+            self.file,
+            self.palace_path,
+            self.sources_dir,
+        ]

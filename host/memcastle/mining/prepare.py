@@ -1,0 +1,149 @@
+"""Check what a source returned, redact it and cut it, ready to be filed."""
+
+import json
+import math
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+from memcastle.model import limits, redaction
+from memcastle.model.contract import Document, Link, RawDocument, Skip
+from memcastle.model.drawers import content_hash
+from memcastle.model.filing import Filer, Incoming, Piece, Placement
+from memcastle.model.names import fault_in_name
+from memcastle.model.text import shorten, storable
+from memcastle.model.times import Micros, read_instant
+from memcastle_sdk.cutting import choose_cuts
+from memcastle_sdk.offsets import to_chars
+
+VERSION = 1
+"""Raise it when the same document would be filed differently, and all will be processed again."""
+
+
+class Cleaner:
+    """Every string that is stored or logged passes through here."""
+
+    def __init__(self, redact: bool) -> None:
+        self._redact = redact
+
+    def __call__(self, text: str) -> str:
+        return redaction.redact(storable(text)) if self._redact else storable(text)
+
+    def label(self, text: str | None) -> str | None:
+        return shorten(self(text), limits.ID_CHARS) if text else None
+
+    def text(self, text: str, offsets: list[int]) -> tuple[str, list[int]]:
+        if "\0" in text:
+            parts = [text[a:b].replace("\0", "") for a, b in pairwise([0, *offsets, len(text)])]
+            text, offsets = "".join(parts), [*accumulate(map(len, parts[:-1]))]
+        return redaction.redact_at(text, offsets) if self._redact else (text, offsets)
+
+    def json(self, value: Any, depth: int = 0) -> Any:
+        if depth > limits.METADATA_DEPTH:
+            raise ValueError(f"it is nested more than {limits.METADATA_DEPTH} deep")
+        if isinstance(value, dict):
+            return {self(key): self.json(item, depth + 1) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.json(item, depth + 1) for item in value]
+        if isinstance(value, float) and not math.isfinite(value):
+            return None
+        return self(value) if isinstance(value, str) else value
+
+
+def admit(raw: RawDocument, clean: Cleaner) -> RawDocument | Skip:
+    """A raw document whose id, revision and state can be stored, or why it cannot be filed."""
+    if not raw.id or not raw.revision or max(len(raw.id), len(raw.revision)) > limits.ID_CHARS:
+        return Skip(
+            raw.id,
+            "invalid document",
+            f"an id and a revision have 1 to {limits.ID_CHARS} characters",
+        )
+    if clean(raw.id) != raw.id:
+        # A redacted id would no longer be the origin's.
+        return Skip(raw.id, "secret or NUL in its id")
+    state = clean(raw.state) if len(raw.state) <= limits.STATE_CHARS else ""
+    return raw._replace(revision=clean(raw.revision), state=state if state == raw.state else "")
+
+
+class Preparer:
+    def __init__(self, filer: Filer, default_room: str, chunk_chars: int, clean: Cleaner) -> None:
+        self._filer, self._default_room, self._chunk_chars, self._clean = (
+            filer,
+            default_room,
+            chunk_chars,
+            clean,
+        )
+
+    def __call__(
+        self, raw: RawDocument, document: Document, cuts: list[int] | None
+    ) -> Incoming | Skip:
+        try:
+            return self._prepare(raw, document, cuts)
+        except ValueError as error:
+            return Skip(raw.id, "invalid document", str(error))
+
+    def _prepare(self, raw: RawDocument, document: Document, cuts: list[int] | None) -> Incoming:
+        clean = self._clean
+        placement = Placement(
+            owner=self._filer.source_id,
+            wing=self._filer.wing,
+            room=self._name(document.room, "room") or self._default_room,
+            name=self._name(document.name, "drawer"),
+            title=clean.label(document.title),
+            project=clean.label(document.project),
+        )
+        return Incoming(
+            id=raw.id,
+            revision=raw.revision,
+            state=raw.state,
+            updated_at=_instant(raw.updated_at),
+            placement=placement,
+            kind=document.kind,
+            uri=clean.label(document.uri),
+            tags=list(dict.fromkeys(filter(None, map(clean.label, document.tags)))),
+            metadata=self._metadata(document.metadata),
+            occurred_at=_instant(document.occurred_at),
+            links=sorted({Link(clean(kind), clean(target)) for kind, target in document.links}),
+            superseded=document.superseded,
+            pieces=[
+                Piece(text, content_hash(text))
+                for text in self._cut(document, cuts)
+                if text.strip()
+            ],
+        )
+
+    def _name(self, name: str | None, level: str) -> str | None:
+        name = name and self._clean(name)
+        return None if name is None or fault_in_name(name, level) else name
+
+    def _metadata(self, text: str) -> dict[str, Any]:
+        if len(text) > limits.METADATA_CHARS:
+            raise ValueError("its metadata is larger than 1 MiB")
+        try:
+            metadata = self._clean.json(json.loads(text or "{}"))
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"its metadata cannot be read: {error}") from None
+        if not isinstance(metadata, dict):
+            raise ValueError("its metadata is not a JSON object")
+        return metadata
+
+    def _cut(self, document: Document, cuts: list[int] | None) -> Sequence[str]:
+        limit = self._chunk_chars
+        offsets = to_chars(document.text, document.boundaries if cuts is None else cuts)
+        text, offsets = self._clean.text(document.text, offsets)
+        if cuts is None:
+            return _split(text, choose_cuts(text, limit, offsets))
+        return [
+            part
+            for piece in _split(text, offsets)
+            for part in _split(piece, choose_cuts(piece, limit))
+        ]
+
+
+def _split(text: str, offsets: Sequence[int]) -> list[str]:
+    return [text[a:b] for a, b in pairwise([0, *offsets, len(text)])]
+
+
+def _instant(text: str | None) -> Micros | None:
+    """A time that cannot be read is no reason to lose the text."""
+    return read_instant(text) if text else None

@@ -1,0 +1,1 @@
+"""Plain types, errors and pure rules. Nothing here does I/O."""

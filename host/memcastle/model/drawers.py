@@ -1,0 +1,132 @@
+"""Wings, rooms and drawers, as callers see them."""
+
+import hashlib
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from memcastle.model.serial import Result
+
+
+@dataclass(frozen=True, slots=True)
+class Wing(Result):
+    id: str
+    palace: str
+    name: str
+    description: str | None
+    created_at: datetime
+    rooms: int
+    drawers: int
+
+
+@dataclass(frozen=True, slots=True)
+class Room(Result):
+    id: str
+    wing: str
+    name: str
+    description: str | None
+    created_at: datetime
+    wing_name: str
+    drawers: int
+
+
+@dataclass(frozen=True, slots=True)
+class Origin(Result):
+    """The mined document that a drawer was cut from."""
+
+    source_id: str
+    source: str
+    collection: str
+    document: str
+    chunk: int
+    revision: str
+    title: str | None
+    metadata: dict[str, Any]
+    occurred_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class DrawerSource(Result):
+    kind: str
+    uri: str | None = None
+    agent: str | None = None
+    origin: Origin | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance(Result):
+    requested_by: str
+    job_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Drawer(Result):
+    """A piece of text that was true from `valid_from` until `valid_to`."""
+
+    id: str
+    room: str
+    wing_name: str
+    room_name: str
+    name: str | None
+    project: str | None
+    content: str
+    content_hash: str
+    source: DrawerSource
+    tags: list[str]
+    provenance: Provenance
+    valid_from: datetime
+    valid_to: datetime | None
+    supersedes: str | None
+    superseded_by: str | None
+    created_at: datetime
+    updated_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class NewDrawer:
+    """A drawer that a person or an agent writes, as opposed to one that is mined."""
+
+    wing: str
+    room: str
+    content: str
+    source: DrawerSource
+    requested_by: str
+    name: str | None = None
+    project: str | None = None
+    tags: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Written(Result):
+    """`created` is false if the room already held the same text."""
+
+    created: bool
+    drawer: Drawer
+
+    def to_json(self) -> dict[str, Any]:
+        return {"created": self.created, **self.drawer.to_json()}
+
+
+@dataclass(frozen=True, slots=True)
+class Superseded(Result):
+    superseded: Drawer
+    replacement: Drawer | None
+
+
+@dataclass(frozen=True, slots=True)
+class History(Result):
+    """Every version of a drawer, oldest first."""
+
+    drawer: str
+    versions: list[Drawer]
+
+
+@dataclass(frozen=True, slots=True)
+class Deleted(Result):
+    wings: int
+    rooms: int
+    drawers: int
+
+
+def content_hash(content: str) -> str:
+    return hashlib.sha256(content.encode()).hexdigest()

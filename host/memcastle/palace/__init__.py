@@ -1,0 +1,1 @@
+"""Where drawers are kept: the backend protocol, and the backends behind it."""

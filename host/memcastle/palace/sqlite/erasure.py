@@ -1,0 +1,176 @@
+"""Forget: delete the rows, then rewrite every file that may still hold their bytes."""
+
+import time
+from dataclasses import dataclass, field
+
+import apsw
+
+from memcastle.model import forgetting, limits, times
+from memcastle.model.errors import Conflict
+from memcastle.model.forgetting import Forgotten, Target, Tombstone
+from memcastle.palace.sqlite.database import Database
+from memcastle.palace.sqlite.rows import (
+    EACH,
+    as_json,
+    ask_again,
+    chain_of,
+    column,
+    index_words,
+    unindex_words,
+)
+
+_COVERED = """
+    (owner IN (SELECT value FROM json_each(:sources)) OR uri = :uri
+        OR substr(uri, 1, length(:uri) + 1) IN (:uri || '/', :uri || '#'))
+"""
+_TEXTS = "SELECT row, valid_to IS NULL, content FROM drawers JOIN texts ON drawer = row WHERE document = ?"
+_BLANK = "title = NULL, metadata = '{}'"
+_SCRUB_IS_DUE = "SELECT value FROM facts WHERE key = 'scrub_due'"
+
+
+@dataclass
+class _Doomed:
+    drawers: set[int] = field(default_factory=set)
+    documents: list[int] = field(default_factory=list)
+    marks: dict[int, frozenset[int]] = field(default_factory=dict)
+    """For the documents that lose only some of their drawers."""
+
+
+class SqliteErasure:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def preview(self, target: Target) -> Forgotten:
+        with self._database.reading() as db:
+            return _count(target, _doomed(db, target))
+
+    def forget(self, target: Target) -> Forgotten:
+        with self._database.writing() as db:
+            doomed = _doomed(db, target)
+            _erase(db, doomed, target.label)
+        self.scrub()
+        return _count(target, doomed)
+
+    def scrub(self) -> None:
+        """Deleted bytes linger in index segments, in free space and in the log. If this is cut
+        short, the note that it is due stays, and the next call finishes it."""
+        with self._database.connection(create=False) as db:
+            if (due := db.execute(_SCRUB_IS_DUE).get) is None:
+                return
+            db.execute("INSERT INTO words (words) VALUES ('optimize')")
+            db.execute("VACUUM")
+            _empty_log(db)
+            db.execute("DELETE FROM facts WHERE key = 'scrub_due' AND value = ?", (due,))
+
+    def undo(self, target: Target) -> int:
+        lift = f"""
+            DELETE FROM tombstones
+            WHERE target = :label OR document IN (SELECT row FROM documents WHERE {_COVERED})
+            RETURNING document
+        """
+        with self._database.writing() as db:
+            documents = sorted(set(column(db, lift, _values(target))))
+            db.execute(
+                f"""UPDATE documents SET status = 'retired' WHERE status = 'forgotten' AND row IN {EACH}
+                AND row NOT IN (SELECT document FROM tombstones WHERE marks IS NULL)""",
+                (as_json(documents),),
+            )
+            ask_again(db, documents)
+        return len(documents)
+
+    def tombstones(self) -> list[Tombstone]:
+        sql = "SELECT target, count(DISTINCT document), max(created_at) FROM tombstones GROUP BY 1 ORDER BY 3"
+        with self._database.reading() as db:
+            return [
+                Tombstone(label, count, times.to_datetime(at))
+                for label, count, at in db.execute(sql)
+            ]
+
+
+def _empty_log(db: apsw.Connection) -> None:
+    """SQLite waits for readers and writers here, but not for another process's checkpoint."""
+    deadline = time.monotonic() + limits.PALACE_BUSY_SECS
+    while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get[0]:
+        if time.monotonic() > deadline:
+            raise Conflict(
+                "palace::busy",
+                "the text is forgotten, but a process that is still reading keeps it in the palace's log",
+                "Let that process finish, then run the command again.",
+            )
+        time.sleep(0.01)
+
+
+def _values(target: Target) -> dict[str, str | None]:
+    return {"label": target.label, "sources": as_json(target.source_ids), "uri": target.uri}
+
+
+def _count(target: Target, doomed: _Doomed) -> Forgotten:
+    return Forgotten(target.label, len(doomed.documents), len(doomed.drawers))
+
+
+def _doomed(db: apsw.Connection, target: Target) -> _Doomed:
+    doomed = _Doomed()
+    if target.drawer_id is None:
+        covered = f"SELECT row FROM documents WHERE status != 'forgotten' AND {_COVERED}"
+        doomed.documents = column(db, covered, _values(target))
+    else:
+        doomed.drawers = set(chain_of(db, target.drawer_id))
+        touched = (
+            f"SELECT DISTINCT document FROM drawers WHERE document IS NOT NULL AND row IN {EACH}"
+        )
+        for document in column(db, touched, (as_json([*doomed.drawers]),)):
+            _doom_part(db, doomed, document, target.whole_document)
+    of_documents = f"SELECT row, superseded_by FROM drawers WHERE document IN {EACH}"
+    for row, successor in db.execute(of_documents, (as_json(doomed.documents),)):
+        doomed.drawers.add(row)
+        # A replacement that was written by hand belongs to no document, but is a version too.
+        by_hand = "SELECT 1 FROM drawers WHERE id = ? AND document IS NULL"
+        if successor and db.execute(by_hand, (successor,)).get:
+            doomed.drawers.update(chain_of(db, successor))
+    return doomed
+
+
+def _doom_part(db: apsw.Connection, doomed: _Doomed, document: int, whole: bool) -> None:
+    texts = [(row, current, text) for row, current, text in db.execute(_TEXTS, (document,))]
+    staying = [text for row, current, text in texts if current and row not in doomed.drawers]
+    if whole or not staying:
+        doomed.documents.append(document)
+        return
+    going = forgetting.marks_of(text for row, _, text in texts if row in doomed.drawers)
+    doomed.marks[document] = marks = going - forgetting.marks_of(staying)
+    # Earlier cuts may have put the same words into drawers of another chain.
+    doomed.drawers.update(row for row, _, text in texts if marks & forgetting.marks_of([text]))
+
+
+def _erase(db: apsw.Connection, doomed: _Doomed, label: str) -> None:
+    if not doomed.drawers and not doomed.documents:
+        return
+    now, drawers, documents = (
+        times.now(),
+        (as_json([*doomed.drawers]),),
+        (as_json(doomed.documents),),
+    )
+    for link in ("supersedes", "superseded_by"):
+        gone = f"(SELECT id FROM drawers WHERE row IN {EACH})"
+        db.execute(f"UPDATE drawers SET {link} = NULL WHERE {link} IN {gone}", drawers)
+    db.execute(f"DELETE FROM texts WHERE drawer IN {EACH}", drawers)
+    db.execute(f"DELETE FROM drawers WHERE row IN {EACH}", drawers)
+    db.execute(
+        f"DELETE FROM links WHERE document IN {EACH}",
+        (as_json([*doomed.documents, *doomed.marks]),),
+    )
+    db.execute(
+        f"""UPDATE documents SET status = 'forgotten', {_BLANK}, revision = '', state = '',
+            name = NULL, tags = '[]' WHERE row IN {EACH}""",
+        documents,
+    )
+    stones = [(row, label, None, now) for row in doomed.documents]
+    partly = [(row, label, as_json(sorted(marks)), now) for row, marks in doomed.marks.items()]
+    db.executemany("INSERT INTO tombstones VALUES (?, ?, ?, ?)", [*stones, *partly])
+    db.execute("INSERT OR REPLACE INTO facts VALUES ('scrub_due', ?)", (str(now),))
+    unindex_words(db, doomed.drawers)
+    for document in doomed.marks:
+        db.execute(f"UPDATE documents SET {_BLANK} WHERE row = ?", (document,))
+        untitled = [(row, None, text) for row, _, text in db.execute(_TEXTS, (document,))]
+        unindex_words(db, (row for row, _, _ in untitled))
+        index_words(db, untitled)

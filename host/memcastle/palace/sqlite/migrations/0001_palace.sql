@@ -1,0 +1,160 @@
+-- Times are microseconds since 1970. `row` is private to this file; `id` is what users see.
+
+CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+CREATE TABLE wings (
+    row INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL UNIQUE,
+    description TEXT,
+    created_at INTEGER NOT NULL,
+    deleted INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+CREATE TABLE rooms (
+    row INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    wing INTEGER NOT NULL REFERENCES wings,
+    name TEXT NOT NULL,
+    description TEXT,
+    created_at INTEGER NOT NULL,
+    deleted INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (wing, name)
+) STRICT;
+
+-- An identity. Only the job named in `turn` may file for it.
+CREATE TABLE sources (
+    id TEXT PRIMARY KEY,
+    source TEXT NOT NULL,
+    account TEXT,
+    locator TEXT NOT NULL,
+    wing TEXT,
+    recipe TEXT NOT NULL DEFAULT '',
+    turn TEXT,
+    last_job TEXT,
+    last_run_at INTEGER,
+    cursor TEXT
+) STRICT;
+
+CREATE TABLE jobs (
+    row INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    status TEXT NOT NULL,
+    requested_by TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    started_at INTEGER,
+    completed_at INTEGER,
+    progress TEXT NOT NULL,
+    result TEXT,
+    error TEXT
+) STRICT;
+
+CREATE TABLE collections (
+    row INTEGER PRIMARY KEY,
+    source TEXT NOT NULL,
+    name TEXT NOT NULL,
+    UNIQUE (source, name)
+) STRICT;
+
+-- What a mined drawer shares with its siblings lives here, so that changing it touches no drawer.
+CREATE TABLE documents (
+    row INTEGER PRIMARY KEY,
+    collection INTEGER NOT NULL REFERENCES collections,
+    id TEXT NOT NULL,
+    status TEXT NOT NULL CHECK (status IN ('filed', 'retired', 'forgotten')),
+    revision TEXT NOT NULL,
+    state TEXT NOT NULL,
+    recipe TEXT NOT NULL,
+    owner TEXT NOT NULL REFERENCES sources,
+    room INTEGER NOT NULL REFERENCES rooms,
+    updated_at INTEGER,
+    read_at INTEGER NOT NULL,
+    valid_from INTEGER NOT NULL,
+    occurred_at INTEGER,
+    kind TEXT NOT NULL,
+    project TEXT,
+    name TEXT,
+    title TEXT,
+    uri TEXT,
+    tags TEXT NOT NULL,
+    metadata TEXT NOT NULL,
+    UNIQUE (collection, id)
+) STRICT;
+CREATE INDEX documents_by_owner ON documents (owner) WHERE status = 'filed';
+
+-- `target` is a document id in the same collection, and need not exist.
+CREATE TABLE links (
+    document INTEGER NOT NULL REFERENCES documents,
+    kind TEXT NOT NULL,
+    target TEXT NOT NULL,
+    PRIMARY KEY (document, kind, target)
+) STRICT, WITHOUT ROWID;
+
+-- A mined drawer has `document`, `chunk` and `revision`; a written one has `kind` to `tags`.
+CREATE TABLE drawers (
+    row INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    room INTEGER NOT NULL REFERENCES rooms,
+    name TEXT,
+    valid_from INTEGER NOT NULL,
+    valid_to INTEGER,
+    supersedes TEXT,
+    superseded_by TEXT,
+    content_hash BLOB NOT NULL,
+    requested_by TEXT NOT NULL,
+    job_id TEXT,
+    created_at INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    document INTEGER REFERENCES documents,
+    chunk INTEGER,
+    revision TEXT,
+    kind TEXT,
+    project TEXT,
+    uri TEXT,
+    agent TEXT,
+    tags TEXT
+) STRICT;
+CREATE INDEX drawers_by_document ON drawers (document);
+CREATE INDEX drawers_by_room ON drawers (room, valid_to, valid_from);
+CREATE INDEX drawers_by_hash ON drawers (content_hash);
+CREATE UNIQUE INDEX drawer_names ON drawers (room, name) WHERE name IS NOT NULL AND valid_to IS NULL;
+
+-- Apart from `drawers`, so that filtering matches reads no text.
+CREATE TABLE texts (
+    drawer INTEGER PRIMARY KEY REFERENCES drawers,
+    content TEXT NOT NULL
+) STRICT;
+
+-- By `drawers.row`, for every version. It holds no copy of the text.
+CREATE VIRTUAL TABLE words USING fts5 (
+    title, content,
+    content = '', contentless_delete = 1,
+    tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
+);
+
+-- `marks` is NULL when the whole document is forgotten; see `model/forgetting.py`.
+CREATE TABLE tombstones (
+    document INTEGER NOT NULL REFERENCES documents,
+    target TEXT NOT NULL,
+    marks TEXT,
+    created_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX tombstones_by_document ON tombstones (document);
+
+CREATE VIEW drawer_details AS
+SELECT
+    d.row, d.id, d.name, d.valid_from, d.valid_to, d.supersedes, d.superseded_by, d.content_hash,
+    d.requested_by, d.job_id, d.created_at, d.updated_at, d.chunk, d.revision, d.agent,
+    d.room AS room_row, r.id AS room_id, r.name AS room, w.id AS wing_id, w.name AS wing,
+    coalesce(o.kind, d.kind) AS kind,
+    coalesce(o.project, d.project) AS project,
+    coalesce(o.uri, d.uri) AS uri,
+    coalesce(o.tags, d.tags) AS tags,
+    o.id AS document, o.owner, o.title, o.metadata, o.occurred_at,
+    c.source, c.name AS collection
+FROM drawers d
+LEFT JOIN rooms r ON r.row = d.room
+LEFT JOIN wings w ON w.row = r.wing
+LEFT JOIN documents o ON o.row = d.document
+LEFT JOIN collections c ON c.row = o.collection;

@@ -1,0 +1,53 @@
+"""Numbered migrations. A released one never changes; `user_version` counts those applied."""
+
+import uuid
+from pathlib import Path
+
+import apsw
+
+from memcastle.model.errors import StoreFailed
+
+_APPLICATION_ID = int.from_bytes(b"MCpl")
+_MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+# Drawers are a few kilobytes each, and would leave a third of a default page empty.
+_PAGE_BYTES = 16_384
+
+
+def needs_migration(db: apsw.Connection, folder: Path) -> bool:
+    """Refuses, before anything is written, a file that is not ours or is from a later version."""
+    application, version, tables = db.execute(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
+        " FROM pragma_application_id, pragma_user_version"
+    ).get
+    if tables and application != _APPLICATION_ID:
+        raise foreign(folder)
+    if version > len(_MIGRATIONS):
+        raise StoreFailed(
+            "palace::too_new",
+            f"{folder} has format {version}, and this memcastle reads up to {len(_MIGRATIONS)}",
+            "Upgrade memcastle. The palace has not been changed.",
+        )
+    return bool(version < len(_MIGRATIONS))
+
+
+def migrate(db: apsw.Connection, machine: str) -> None:
+    db.pragma("page_size", _PAGE_BYTES)
+    db.pragma("journal_mode", "wal")
+    for version in range(db.pragma("user_version"), len(_MIGRATIONS)):
+        db.execute("BEGIN IMMEDIATE")
+        db.execute(_MIGRATIONS[version].read_text(encoding="utf-8")).fetchall()
+        if version == 0:
+            db.pragma("application_id", _APPLICATION_ID)
+            db.execute(
+                "INSERT INTO facts VALUES ('id', ?), ('machine', ?)", (str(uuid.uuid4()), machine)
+            )
+        db.pragma("user_version", version + 1)
+        db.execute("COMMIT")
+
+
+def foreign(folder: Path) -> StoreFailed:
+    return StoreFailed(
+        "palace::foreign",
+        f"{folder} holds something that is not a palace of this memcastle, so it was left alone",
+        "Name a new or empty folder with `--palace`, or with `path` under [palace] in the config.",
+    )

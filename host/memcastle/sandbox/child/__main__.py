@@ -1,0 +1,75 @@
+"""Answer the parent's calls until it goes away."""
+
+import os
+import resource
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from memcastle.model.contract import SourceError
+from memcastle.model.errors import MemcastleError
+from memcastle.model.limits import GIB, MIB
+from memcastle.sandbox.channel import Channel
+from memcastle.sandbox.child.compile_cache import load_component
+from memcastle.sandbox.child.guest import Guest, PureGuest
+from memcastle.sandbox.child.imports import Imports
+from memcastle.sandbox.child.tuning import tune_bindings
+from memcastle.sandbox.files.reading import Files
+from memcastle.sandbox.grants import Budget, Code, FileGrants
+from memcastle.sandbox.log import Log
+
+
+class Child:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._exports: dict[str, Callable[..., object]] = {"load": self.load}
+
+    def serve(self) -> None:
+        while True:
+            export, *arguments = self._channel.receive()
+            try:
+                self._channel.send("return", self._exports[export](*arguments))
+            except (SourceError, MemcastleError) as error:
+                self._channel.send("raise", error)
+
+    def load(
+        self, code: Code, files: FileGrants, env: dict[str, str], budget: Budget, cache: Path
+    ) -> None:
+        engine, component = load_component(
+            code, cache, lambda text: self._channel.send("notice", text)
+        )
+        _cap_own_memory(budget)
+        log = Log(self._channel.send)
+        granted = Imports(self._channel, log, Files(files, budget.max_file_bytes))
+        acquiring = Guest(engine, component, code, budget, granted, files.preopens(), env)
+        refused = Imports(self._channel, log, None)
+        pure = PureGuest(lambda: Guest(engine, component, code, budget, refused, [], {}))
+        self._exports = {
+            "identify": acquiring.identify,
+            "acquire": acquiring.acquire,
+            "normalize": pure.normalize,
+            "chunk": pure.chunk,
+        }
+
+
+def _cap_own_memory(budget: Budget) -> None:
+    """A backstop for what wasmtime's limit does not count: what a guest makes the host allocate."""
+    with suppress(OSError, ValueError):
+        in_use = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+        cap = in_use + 3 * budget.memory_mib * MIB + GIB
+        resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
+
+
+def _exit_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold the user's text.
+    tune_bindings()
+    Child(Channel(socket.socket(fileno=int(sys.argv[1])))).serve()

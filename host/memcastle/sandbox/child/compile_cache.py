@@ -1,0 +1,106 @@
+"""Compile a component once per machine.
+
+Compiled code is native code, and loading it is as good as running it. So it is only ever made here,
+from bytes whose digest was checked, and only ever read from a folder that nobody else can write.
+"""
+
+import hashlib
+import os
+import platform
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import wasmtime
+from wasmtime.component import Component
+
+from memcastle.model.errors import SourceFailed, StoreFailed
+from memcastle.private_files import locked, make_folder, replace_file, reporting
+from memcastle.sandbox.grants import Code
+
+# The parent kills a guest that overruns, so the code needs no checks of its own for that.
+_SETTINGS = {"cranelift_opt_level": "speed", "wasm_threads": False, "wasm_memory64": False}
+_KEPT = 16
+_COMPONENT_HEADER = b"\0asm\x0d\0\x01\0"
+
+
+def load_component(
+    code: Code, cache: Path, notice: Callable[[str], None]
+) -> tuple[wasmtime.Engine, Component]:
+    config = wasmtime.Config()
+    for name, value in _SETTINGS.items():
+        setattr(config, name, value)
+    engine = wasmtime.Engine(config)
+    entry = cache / f"{_key(code)}.cwasm"
+    component = None
+    try:
+        _check_folder(cache)
+        if (component := _cached(engine, entry)) is None:
+            with locked(cache / "lock"):
+                if (component := _cached(engine, entry)) is None:
+                    component = _compile(engine, code, notice)
+                    replace_file(entry, component.serialize())
+                    _prune(cache)
+    except StoreFailed as error:
+        notice(f"Compiled code cannot be kept, so every run will compile again: {error.message}")
+    return engine, component or _compile(engine, code, notice)
+
+
+def _check_folder(cache: Path) -> None:
+    with reporting(cache):
+        make_folder(cache)
+        status = cache.stat()
+        if status.st_uid != os.getuid() or status.st_mode & 0o022:
+            raise PermissionError(0, "others can write to it")
+
+
+def _key(code: Code) -> str:
+    site = Path(wasmtime.__file__).parent.parent
+    engine = [folder.name for folder in site.glob("wasmtime-*.dist-info")]
+    return hashlib.sha256(repr((code.sha256, engine, _SETTINGS, _cpu())).encode()).hexdigest()[:32]
+
+
+def _cpu() -> str:
+    with suppress(OSError), open("/proc/cpuinfo", encoding="ascii", errors="replace") as lines:
+        return next((line for line in lines if line.startswith(("flags", "Features"))), "")
+    return platform.machine()
+
+
+def _cached(engine: wasmtime.Engine, entry: Path) -> Component | None:
+    """wasmtime refuses a file that is cut short, or made by another version or for another CPU."""
+    with suppress(OSError, wasmtime.WasmtimeError):
+        os.utime(entry)
+        return Component.deserialize_file(engine, str(entry))
+    return None
+
+
+def _compile(engine: wasmtime.Engine, code: Code, notice: Callable[[str], None]) -> Component:
+    try:
+        data = code.component.read_bytes()
+    except OSError:
+        data = b""
+    if hashlib.sha256(data).hexdigest() != code.sha256:
+        message = f"{code.component} is missing, or has changed since it was installed"
+        raise SourceFailed("source::integrity", message, "Install it again.")
+    way_out = "The source's author must build it as a WASI 0.2 component."
+    if not data.startswith(_COMPONENT_HEADER):
+        raise SourceFailed(
+            "source::not_a_component", "the code is not a WebAssembly component", way_out
+        )
+    what = "the sandbox's Python" if code.python is not None else "the source"
+    notice(f"Compiling {what} for this machine. This happens once, and takes about 10 seconds.")
+    try:
+        return Component(engine, data)
+    except wasmtime.WasmtimeError as error:
+        cause = " ".join(str(error).split())
+        raise SourceFailed(
+            "source::not_a_component", f"the component is damaged: {cause}", way_out
+        ) from None
+
+
+def _prune(cache: Path) -> None:
+    with suppress(OSError):
+        for scratch in cache.glob(".*"):
+            scratch.unlink()
+        for entry in sorted(cache.glob("*.cwasm"), key=os.path.getmtime)[:-_KEPT]:
+            entry.unlink()

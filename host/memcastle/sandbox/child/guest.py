@@ -1,0 +1,156 @@
+"""One instance of a component, made when it is first called."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import wasmtime
+from wasmtime.component import Component, Instance, Linker, Variant
+
+from memcastle.model import contract
+from memcastle.model.errors import SourceFailed
+from memcastle.model.limits import MIB
+from memcastle.sandbox.child import wire
+from memcastle.sandbox.child.imports import Imports
+from memcastle.sandbox.grants import Budget, Code
+
+_MINER = wire.PACKAGE.format("miner")
+_LOADER = "memcastle:python/loader"
+_MEMORIES = 2
+_TABLE_ELEMENTS = 1_000_000
+_TABLES = 16
+_INSTANCES = 500
+
+
+class _Trapped(SourceFailed):
+    """The instance cannot be called again."""
+
+    def __reduce__(self) -> Any:
+        return SourceFailed, (self.code, self.message, self.help)
+
+
+class Guest:
+    def __init__(
+        self,
+        engine: wasmtime.Engine,
+        component: Component,
+        code: Code,
+        budget: Budget,
+        imports: Imports,
+        folders: Sequence[str],
+        env: Mapping[str, str],
+    ) -> None:
+        self._component, self._code, self._budget = component, code, budget
+        wasi = wasmtime.WasiConfig()
+        wasi.env = list(env.items())
+        wasi.stdout_custom = wasi.stderr_custom = imports.log.output
+        for folder in folders:
+            try:
+                wasi.preopen_dir(folder, folder, fs_mutable=False)
+            except wasmtime.WasmtimeError:
+                imports.log.write("debug", f"{folder} cannot be opened")
+        self._store = wasmtime.Store(engine)
+        self._store.set_wasi(wasi)
+        self._store.set_limits(
+            budget.memory_mib * MIB, _TABLE_ELEMENTS, _INSTANCES, _TABLES, _MEMORIES
+        )
+        self._linker = Linker(engine)
+        self._linker.add_wasip2()
+        imports.link(self._linker)
+
+    def close(self) -> None:
+        self._store.close()
+
+    def identify(self, request: contract.Request) -> contract.Identity:
+        return contract.Identity(
+            *wire.values(self._export("identify", wire.write_request(request)))
+        )
+
+    def acquire(self, request: contract.PageRequest) -> contract.Page:
+        return wire.read_page(self._export("acquire", wire.write_page_request(request)))
+
+    def normalize(
+        self, batch: Sequence[contract.RawDocument]
+    ) -> list[contract.Document | contract.Skip]:
+        answers = self._export("normalize", [wire.record(**raw._asdict()) for raw in batch])
+        return [wire.read_normalized(answer) for answer in answers]
+
+    def chunk(self, batch: Sequence[contract.Uncut], max_chars: int) -> list[list[int] | None]:
+        return list(
+            self._export("chunk", [wire.record(**each._asdict()) for each in batch], max_chars)
+        )
+
+    def _export(self, name: str, *arguments: Any) -> Any:
+        # The two arms of each result differ in type, so the bindings hand over whichever came.
+        answer = self._call(self._instance, _MINER, name, *arguments)
+        if isinstance(answer, Variant):
+            raise wire.read_error(answer)
+        return answer
+
+    @cached_property
+    def _instance(self) -> Instance:
+        try:
+            instance = self._linker.instantiate(self._store, self._component)
+        except wasmtime.WasmtimeError as error:
+            if "memory minimum size" in str(error):
+                raise contract.SourceError("failed", "out of memory") from None
+            raise _misfit(" ".join(str(error).split())) from None
+        files = self._code.python
+        if files and (fault := self._call(instance, _LOADER, "load", list(files.items()))):
+            raise contract.SourceError("failed", fault)
+        return instance
+
+    def _call(self, instance: Instance, interface: str, name: str, *arguments: Any) -> Any:
+        parent = self._component.get_export_index(interface)
+        index = parent and self._component.get_export_index(name, instance=parent)
+        if not (function := index and instance.get_func(self._store, index)):
+            raise _misfit(f"it does not export `{name}` of {interface}")
+        try:
+            answer = function(self._store, *arguments)
+            function.post_return(self._store)
+        except (wasmtime.WasmtimeError, MemoryError) as error:
+            cause = str(error).strip().rpartition("\n")[2].strip()
+            raise _Trapped(
+                "source::failed",
+                f"the source crashed in `{name}`: {cause or 'out of memory'}",
+                f"If it needs more than {self._budget.memory_mib} MiB, raise "
+                "`mining.source_memory_mib`. Otherwise, tell its author.",
+            ) from None
+        return answer
+
+
+class PureGuest:
+    """`normalize` and `chunk`. A trap ruins an instance, but should cost only the document that
+    caused it, so the batch is halved and tried in a fresh one."""
+
+    def __init__(self, make: Callable[[], Guest]) -> None:
+        self._make, self._guest = make, make()
+
+    def normalize(self, batch: Sequence[contract.RawDocument]) -> list[Any]:
+        return self._each(
+            batch, Guest.normalize, lambda raw, why: contract.Skip(raw.id, "normalize failed", why)
+        )
+
+    def chunk(self, batch: Sequence[contract.Uncut], max_chars: int) -> list[Any]:
+        return self._each(batch, lambda guest, part: guest.chunk(part, max_chars), lambda *_: None)
+
+    def _each(
+        self, batch: Sequence[Any], call: Callable[..., list[Any]], instead: Callable[..., Any]
+    ) -> list[Any]:
+        try:
+            return call(self._guest, batch)
+        except _Trapped as trap:
+            cause = trap.message
+        self._guest.close()
+        self._guest = self._make()
+        if (half := len(batch) // 2) == 0:
+            return [instead(batch[0], cause)]
+        return self._each(batch[:half], call, instead) + self._each(batch[half:], call, instead)
+
+
+def _misfit(cause: str) -> SourceFailed:
+    return SourceFailed(
+        "source::incompatible",
+        f"the component does not fit the contract: {cause}",
+        "The source's author must build it against memcastle:mining@1.0.0.",
+    )

@@ -1,0 +1,1 @@
+"""The `files` import: native listing and reading, within the grants."""

@@ -1,0 +1,1 @@
+"""The `http` import: requests that the host makes for a source."""

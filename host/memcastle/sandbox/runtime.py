@@ -1,0 +1,22 @@
+"""Find the prebuilt component that runs Python sources."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import memcastle_sdk
+from memcastle.model.errors import StoreFailed
+from memcastle.sandbox.grants import Code
+
+
+def python_code(files: Mapping[str, str]) -> Code:
+    folder = Path(memcastle_sdk.__file__).parent / "_runtime"
+    try:
+        stamp = json.loads((folder / "runtime.wasm.json").read_bytes())
+    except (OSError, ValueError):
+        raise StoreFailed(
+            "source::runtime_missing",
+            "this installation has no Python runtime component",
+            "Install memcastle again. In a checkout, run `make install`.",
+        ) from None
+    return Code(folder / "runtime.wasm", stamp["sha256"], files)

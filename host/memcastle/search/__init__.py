@@ -1,0 +1,1 @@
+"""Turn what a user types into ranked hits."""

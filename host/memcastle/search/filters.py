@@ -1,0 +1,55 @@
+"""Read the filters of a search."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from memcastle.model import times
+from memcastle.model.errors import invalid
+from memcastle.model.queries import Filter
+from memcastle.model.text import storable
+
+When = datetime | str | None
+
+_KINDS = ("file", "manual", "note", "transcript", "other")
+
+
+def checked(where: Filter) -> Filter:
+    """`wing/room` names both, and `owner/repo` names the project `repo`."""
+    names = [where.wing, where.room, where.project, where.source, *where.tags]
+    if any(name and storable(name) != name for name in names):
+        raise invalid("a filter is not valid UTF-8", "Type it again.")
+    kind = where.source_kind and where.source_kind.lower()
+    if kind and kind not in _KINDS:
+        raise invalid(
+            f"{where.source_kind!r} is not a kind of source", f"The kinds are: {', '.join(_KINDS)}."
+        )
+    wing, _, room = (where.room or "").rpartition("/")
+    project = where.project and where.project.rstrip("/").rpartition("/")[2]
+    return replace(
+        where, wing=wing or where.wing, room=room or None, project=project, source_kind=kind
+    )
+
+
+def valid_span(as_of: When, since: When, until: When, historical: bool) -> tuple[int, int] | None:
+    """The span [from, until) that a drawer must touch; `None` if no time was named."""
+    if sum((as_of is not None, since is not None or until is not None, historical)) > 1:
+        raise invalid(
+            "`as-of`, `from`/`until` and `include-historical` exclude each other",
+            "Use one of them.",
+        )
+    if as_of is not None:
+        moment = _micros(as_of, "as-of")
+        return moment, moment + 1
+    if since is None and until is None:
+        return None
+    start = -(1 << 62) if since is None else _micros(since, "from")
+    end = 1 << 62 if until is None else _micros(until, "until")
+    if start >= end:
+        raise invalid(
+            "`from` is not before `until`", "`until` is the first moment that is left out."
+        )
+    return start, end
+
+
+def _micros(moment: datetime | str, what: str) -> times.Micros:
+    return times.parse_instant(moment, what) if isinstance(moment, str) else times.to_micros(moment)

@@ -1,0 +1,1 @@
+"""The one service layer. Every front end calls `Castle`, and nothing below it."""

@@ -1,0 +1,78 @@
+"""Single drawers. A path is a drawer's id, or `wing/room/name`."""
+
+from collections.abc import Sequence
+
+from memcastle.model import limits
+from memcastle.model.drawers import Drawer, DrawerSource, History, NewDrawer, Superseded, Written
+from memcastle.model.errors import NotFound, invalid
+from memcastle.model.names import check_name, is_uuid
+from memcastle.model.queries import Filter
+from memcastle.model.text import storable
+from memcastle.services.context import Context, read_limit
+from memcastle.services.hierarchy import Rooms, names_for, split_path
+
+
+class Drawers:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def list(self, room: str | None = None, limit: int = 50) -> Sequence[Drawer]:
+        """Current drawers, newest first."""
+        where = Filter(room=None if room is None else Rooms(self._context).get(room).id)
+        return self._context.to_read().drawers.newest(where, read_limit(limit, 50))
+
+    def get(self, path: str) -> Drawer:
+        drawers = self._context.to_read().drawers
+        if is_uuid(path):
+            found = drawers.get(path.lower())
+        else:
+            wing, room, name = split_path(storable(path), "wing/room/drawer")
+            room_id = Rooms(self._context).get(f"{wing}/{room}").id
+            found = drawers.get(name.lower()) if is_uuid(name) else drawers.named(room_id, name)
+            found = found if found and found.room == room_id else None
+        if found is None:
+            raise NotFound(
+                "palace::drawer_not_found",
+                f"there is no drawer {path!r}",
+                "See `memcastle drawer list`.",
+            )
+        return found
+
+    def history(self, path: str) -> History:
+        drawer = self.get(path)
+        return History(drawer.id, self._context.palace.drawers.versions(drawer.id))
+
+    def create(self, path: str, content: str, tags: Sequence[str] = ()) -> Written:
+        """At `wing/room`, or at `wing/room/name` to name it."""
+        palace = self._context.to_write()
+        wing, rest = split_path(path, "wing/room")
+        room, named, name = rest.partition("/")
+        new = NewDrawer(
+            *names_for(self._context, wing, room),
+            check_content(content),
+            DrawerSource("manual"),
+            self._context.requested_by,
+            check_name(name, "drawer") if named else None,
+            tags=[storable(tag) for tag in tags],
+        )
+        return palace.drawers.write(new)
+
+    def supersede(self, path: str, content: str | None) -> Superseded:
+        """Replace a drawer's text or, with `None`, only end it. The old text stays in history."""
+        drawers = self._context.to_write().drawers
+        replacement = None if content is None else check_content(content)
+        return drawers.supersede(self.get(path).id, replacement, self._context.requested_by)
+
+
+def check_content(text: str) -> str:
+    if not (text := storable(text)).strip():
+        raise invalid(
+            "the text is blank, so nothing was saved",
+            "Give it as words, with --file, or on standard input.",
+        )
+    if len(text.encode()) > limits.NOTE_BYTES:
+        raise invalid(
+            "the text is larger than 4 MiB, so nothing was saved",
+            "Put it in a file, and mine that.",
+        )
+    return text

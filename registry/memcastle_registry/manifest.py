@@ -1,0 +1,214 @@
+"""`memcastle-source.toml`: what a source is, and what it asks to be allowed."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from memcastle_registry.errors import PackageError
+from memcastle_registry.tomltext import TomlFault, TomlText, explain
+from memcastle_registry.urls import check_base_url
+from memcastle_registry.versions import Version, satisfies
+
+MANIFEST_FILE = "memcastle-source.toml"
+MANIFEST_BYTES = 256 * 1024
+FORMAT = 1
+
+SOURCE_NAME = r"[a-z0-9]([a-z0-9-]{0,46}[a-z0-9])?"
+OPTION_KEY = r"[a-z][a-z0-9_-]*"
+_VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
+_SECRET_VARIABLE = re.compile(
+    r"^MEMCASTLE_|TOKEN|SECRET|PASSW|CREDENTIAL|BEARER|COOKIE|APIKEY|(^|_)(KEY|PAT|AUTH)(_|$)",
+    re.IGNORECASE,
+)
+DEFAULT_PLACE = rf"(?:\$\{{({_VARIABLE}):-([~/][^}}]*)\}}|~|(?=/))(/.*)?"
+
+
+def shaped(pattern: str, rule: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not text.isprintable() or not re.fullmatch(pattern, text):
+            raise ValueError(f"must be {rule}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _version(text: str) -> str:
+    Version.parse(text)
+    return text
+
+
+def _requirement(text: str) -> str:
+    satisfies((0, 0, 0), text)
+    return text
+
+
+def _not_a_secret(variable: str) -> str:
+    if _SECRET_VARIABLE.search(variable):
+        raise ValueError(
+            "must not name a secret: the host attaches credentials, see [permissions.http]"
+        )
+    return variable
+
+
+SourceName = Annotated[
+    str, shaped(SOURCE_NAME, "1 to 48 of a-z, 0-9 and `-`, with no `-` at an end")
+]
+VersionText = Annotated[str, AfterValidator(_version)]
+Requirement = Annotated[str, AfterValidator(_requirement)]
+Contract = Annotated[str, shaped(r"\d{1,9}\.\d{1,9}(\.\d{1,9})?", "a contract version such as 1.0")]
+Line = Annotated[str, shaped(r"\S.{0,499}", "one line of up to 500 characters")]
+Variable = Annotated[str, shaped(_VARIABLE, "the name of an environment variable")]
+BaseUrl = Annotated[str, AfterValidator(check_base_url)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+
+class About(Strict):
+    name: SourceName
+    version: VersionText
+    description: Line
+    license: Line | None = None
+    homepage: Line | None = None
+    repository: Line | None = None
+
+
+class Compatibility(Strict):
+    contract: Contract
+    memcastle: Requirement = "*"
+
+
+class Capabilities(Strict):
+    incremental: bool = False
+    retains_raw: bool = False
+    needs_credentials: bool = False
+
+
+class Locator(Strict):
+    description: Line | None = None
+    default: list[
+        Annotated[str, shaped(DEFAULT_PLACE, "a path that starts with `/`, `~` or `${NAME:-~/…}`")]
+    ] = []
+
+
+class Filesystem(Strict):
+    read: list[
+        Annotated[
+            str,
+            shaped(
+                r"locator|(?!.*/\.\.(/|$))(~|~?/.*)", "`locator`, or an absolute path without `..`"
+            ),
+        ]
+    ] = []
+
+
+class Http(Strict):
+    base_url: BaseUrl | None = None
+    hosts: list[
+        Annotated[
+            str,
+            shaped(
+                r"(\*\.(?=.+\..))?[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:\d{1,5})?",
+                "a lower-case host name",
+            ),
+        ]
+    ] = []
+    methods: list[Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]] = ["GET"]
+    auth: (
+        Annotated[str, shaped(r"bearer|basic|header:[\w-]+", "`bearer`, `basic` or `header:NAME`")]
+        | None
+    ) = None
+    credential_env: list[Variable] = []
+
+
+class Permissions(Strict):
+    filesystem: Filesystem = Field(default_factory=Filesystem)
+    network: bool = False
+    http: Http | None = None
+    process: list[Annotated[str, shaped(r"\w[\w.+-]*", "a program's name, without a path")]] = []
+    env: list[Annotated[Variable, AfterValidator(_not_a_secret)]] = []
+
+    @model_validator(mode="after")
+    def _network_is_per_origin(self) -> Self:
+        if self.network and self.http is None:
+            raise ValueError(
+                "`network` alone grants nothing: name the origins in [permissions.http]"
+            )
+        return self
+
+
+class Option(Strict):
+    description: Line
+    type: Literal["string", "path", "date", "boolean"] = "string"
+    breadth: Literal["include", "opt_in_include", "exclude", "since"] | None = None
+
+
+class Trigger(Strict):
+    description: Line
+
+
+class Limits(Strict):
+    memory_mib: int | None = Field(default=None, ge=1)
+    timeout_secs: int | None = Field(default=None, ge=1)
+
+
+class Manifest(Strict):
+    format: int = Field(default=FORMAT, ge=1)
+    source: About
+    compatibility: Compatibility
+    capabilities: Capabilities = Field(default_factory=Capabilities)
+    locator: Locator = Field(default_factory=Locator)
+    permissions: Permissions = Field(default_factory=Permissions)
+    options: dict[Annotated[str, shaped(OPTION_KEY, "a lower-case word")], Option] = {}
+    triggers: dict[Literal["watch", "webhook"], Trigger] = {}
+    limits: Limits = Field(default_factory=Limits)
+
+    @property
+    def reads_locator(self) -> bool:
+        return "locator" in self.permissions.filesystem.read
+
+
+def parse_manifest(data: bytes, file: object = MANIFEST_FILE) -> Manifest:
+    """`file` is what errors call it."""
+    if len(data) > MANIFEST_BYTES:
+        raise _invalid(f"{file} is larger than {MANIFEST_BYTES // 1024} KiB")
+    try:
+        toml = TomlText.parse(data)
+    except TomlFault as fault:
+        raise _invalid(f"{file}:{fault.line}: {fault.cause}") from None
+    _check_format(toml.values.get("format"), file)
+    try:
+        return Manifest.model_validate(toml.values)
+    except ValidationError as error:
+        location, cause = explain(error)
+        raise _invalid(f"{toml.where(file, location)}: {'.'.join(location)}: {cause}") from None
+
+
+def _check_format(format: Any, file: object) -> None:
+    if isinstance(format, int) and format > FORMAT:
+        raise PackageError(
+            "source::incompatible",
+            f"{file} has format {format}, and this memcastle reads format {FORMAT}",
+            "Upgrade memcastle.",
+        )
+
+
+def _invalid(message: str) -> PackageError:
+    return PackageError("source::manifest_invalid", message, "The source's author must correct it.")
+
+
+def incompatibility(
+    contract: str, requirement: str, host_contract: tuple[int, int], host: tuple[int, ...]
+) -> str | None:
+    """Why a host cannot run a source, if it cannot."""
+    major, minor = map(int, contract.split(".")[:2])
+    ours = ".".join(map(str, host_contract))
+    if major == 0:
+        return f"it was built for the Rust MemCastle (contract {contract}); this host runs {ours}"
+    if major != host_contract[0] or minor > host_contract[1]:
+        return f"it needs contract {contract}, and this memcastle has {ours}"
+    if not satisfies(host, requirement):
+        return f"it needs memcastle {requirement}, and this is {'.'.join(map(str, host))}"
+    return None

@@ -1,0 +1,68 @@
+"""The text files of a folder."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+
+from outline import starts
+from patterns import NOT_WORTH_MINING, holds_secrets, matcher
+
+from memcastle_sdk import (
+    Document,
+    Identity,
+    InvalidInput,
+    Item,
+    Raw,
+    Request,
+    Run,
+    Source,
+    Uncut,
+    folders,
+)
+from memcastle_sdk.cutting import choose_cuts
+from memcastle_sdk.files import Entry
+
+
+class Directory(Source):
+    def identify(self, request: Request) -> Identity:
+        if not request.locator:
+            raise InvalidInput("no folder was named", "Run `memcastle mine PATH`.")
+        wing = request.project and request.project.wing
+        return Identity(
+            locator=request.locator,
+            account=request.selection("include", "exclude"),
+            collection=request.machine,
+            wing=wing or posixpath.basename(request.locator) or "root",
+            room="files",
+        )
+
+    def acquire(self, run: Run) -> Iterator[Item]:
+        root, request = run.identity.locator, run.request
+        included = matcher(request.options.get("include", "")) or (lambda path: True)
+        excluded = matcher(request.options.get("exclude", "")) or (lambda path: False)
+        since = request.date("since")
+        earliest = since.timestamp() * 1e6 if since else float("-inf")
+
+        def choose(entry: Entry) -> bool | str:
+            path = folders.relative(root, entry.path)
+            if entry.modified < earliest or not included(path) or excluded(path):
+                return False
+            return "secrets file" if holds_secrets(path) else True
+
+        return folders.sync(run, root, choose, ignore=NOT_WORTH_MINING)
+
+    def normalize(self, raw: Raw) -> Document:
+        return Document(
+            raw.body,
+            title=raw.metadata["path"],
+            name=raw.metadata["path"],
+            project=raw.metadata["project"],
+            kind="file",
+            uri=raw.id,
+            metadata={"path": raw.id},
+            occurred_at=raw.metadata["modified"],
+        )
+
+    def chunk(self, document: Uncut, max_chars: int) -> Sequence[int] | None:
+        if len(document.text) <= max_chars or not (preferred := starts(document.id, document.text)):
+            return None
+        return choose_cuts(document.text, max_chars, preferred)

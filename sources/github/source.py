@@ -1,0 +1,41 @@
+"""Issues, pull requests, comments, reviews and releases on GitHub."""
+
+from collections.abc import Iterator
+
+import documents
+from api import Unreadable
+from cursor import Cursor
+from repositories import find
+from selection import Selection
+from sync import RepositorySync
+
+from memcastle_sdk import Document, Identity, Item, Raw, Request, Run, Skip, Source, log
+
+
+class GitHub(Source):
+    def identify(self, request: Request) -> Identity:
+        selection = Selection.of(request)
+        return Identity(
+            locator=selection.locator,
+            account=selection.account,
+            collection=selection.host,
+            wing="github",
+            room="issues",
+        )
+
+    def acquire(self, run: Run) -> Iterator[Item]:
+        selection, cursor = Selection.of(run.request), Cursor(run.cursor)
+        repositories = yield from find(selection, cursor)
+        for number, repository in enumerate(repositories):
+            log.progress(
+                number, len(repositories) if len(repositories) > 1 else None, repository.name
+            )
+            try:
+                yield from RepositorySync(repository, selection, cursor, run.full).items()
+            except Unreadable as error:
+                if selection.names_one:
+                    raise error.about(repository.name) from None
+                yield Skip(repository.name, "repository cannot be read", str(error))
+
+    def normalize(self, raw: Raw) -> Document:
+        return documents.normalize(raw)
