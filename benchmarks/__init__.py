@@ -1,0 +1,1 @@
+"""Speed and memory, each beside its baseline in the same run: `python -m benchmarks [NAME...]`."""

@@ -1,0 +1,63 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support.github import GitHub
+from support.home import Home
+from support.server import Server
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    """One compile cache for all workers, so that the runtime is compiled once."""
+    base = tmp_path_factory.getbasetemp()
+    return (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+
+
+@pytest.fixture
+def home(tmp_path, cache):
+    made = Home(tmp_path.resolve() / "home", cache)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def serve():
+    """Starts loopback servers: `serve(handler)`."""
+    servers = []
+
+    def start(handler):
+        servers.append(Server(handler))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture
+def github(home):
+    simulator = GitHub()
+    home.environ["MEMCASTLE_ENDPOINTS_GITHUB"] = simulator.url
+    home.castle.sources.enable("github")
+    yield simulator
+    simulator.close()
+
+
+@pytest.fixture
+def samples():
+    folder = Path(__file__).parents[2] / "shared" / "samples"
+    if not folder.is_dir():
+        pytest.skip("the recorded samples are not beside this checkout")
+    return folder

@@ -1,0 +1,57 @@
+import random
+from collections import Counter
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memcastle_sdk.cutting import choose_cuts
+from memcastle_sdk.offsets import to_bytes, to_chars
+from support.prose import paragraphs, words
+
+
+def pieces(text, limit, preferred=()):
+    return [text[a:b] for a, b in pairwise([0, *choose_cuts(text, limit, preferred), len(text)])]
+
+
+@given(st.text("ab .\n語", max_size=2000), st.integers(1, 300), st.data())
+def test_pieces_fit_and_join_up_to_the_text(text, limit, data):
+    preferred = sorted(data.draw(st.lists(st.integers(0, len(text)), max_size=10)))
+    cut = pieces(text, limit, preferred)
+    assert "".join(cut) == text
+    assert all(0 < len(piece) <= limit for piece in cut) or not text
+
+
+@pytest.mark.parametrize("breaks", ["\n\n", "\n", " "])
+@given(
+    seed=st.integers(0, 10**6), length=st.integers(1, 40), limit=st.sampled_from([600, 2000, 6000])
+)
+def test_a_line_at_the_top_replaces_at_most_three_pieces(breaks, seed, length, limit):
+    text = paragraphs(seed, 120).replace("\n\n", breaks)
+    edited = words(random.Random(seed), length) + "\n" + text
+    assert (Counter(pieces(text, limit)) - Counter(pieces(edited, limit))).total() <= 3
+
+
+def test_text_that_only_repeats_itself_is_still_cut_between_lines():
+    assert {piece[-1] for piece in pieces("the same line\n" * 5000, 1000)} == {"\n"}
+
+
+def test_cuts_fall_on_preferred_offsets_when_those_suffice():
+    sections = [paragraphs(seed, 4) for seed in range(40)]
+    starts = [sum(map(len, sections[:at])) for at in range(1, 40)]
+    cuts = choose_cuts("".join(sections), 3000, starts)
+    assert cuts
+    assert set(cuts) <= set(starts)
+
+
+@given(st.text(), st.data())
+def test_offsets_survive_the_trip_through_bytes(text, data):
+    offsets = sorted(data.draw(st.lists(st.integers(0, len(text)), max_size=5)))
+    assert to_chars(text, to_bytes(text, offsets)) == offsets
+
+
+@pytest.mark.parametrize("offsets", [[1], [9], [4, 2]])
+def test_offsets_inside_a_character_out_of_range_or_out_of_order_are_refused(offsets):
+    with pytest.raises(ValueError, match="offset"):
+        to_chars("éé", offsets)

@@ -1,0 +1,77 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memcastle.model.redaction import redact, redact_at
+from support.prose import fake_key
+
+PEM = "-----BEGIN RSA PRIVATE" + " KEY-----\n" + fake_key("MII", 60) + "\n" + fake_key("x", 60)
+SECRETS = {
+    "github-token": [fake_key("ghp_"), fake_key("gho_"), fake_key("github_pat_", 60)],
+    "aws-key": [fake_key("AKIA", 16), fake_key("ASIA", 16)],
+    "api-key": [fake_key("sk-", 48), fake_key("sk-ant-api03-"), fake_key("sk-proj-")],
+    "slack-token": [fake_key("xoxb-"), fake_key("xoxe-")],
+    "stripe-key": [fake_key("sk_live_")],
+    "google-key": [fake_key("AIza", 35)],
+    "jwt": [".".join([fake_key("eyJ"), fake_key("eyJ"), fake_key("")])],
+    "private-key": [PEM + "\n-----END RSA PRIVATE KEY-----", PEM],
+}
+EVERY = [(kind, secret) for kind, secrets in SECRETS.items() for secret in secrets]
+
+
+@pytest.mark.parametrize(("kind", "secret"), EVERY)
+@pytest.mark.parametrize("before", ["", "use ", '"', "\\n", "鍵", "İ="])
+def test_a_secret_becomes_its_kind(kind, secret, before):
+    assert redact(f"{before}{secret}, then") == f"{before}[redacted:{kind}], then"
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        'API_KEY = "{}"',
+        "aws_secret_access_key={}",
+        '{{"accessToken": "{}"}}',
+        "İ password: {}",
+        "Authorization: Bearer {}",
+        "postgres://admin:{}@db.example/app",
+    ],
+)
+def test_a_random_value_after_a_telling_label_is_a_secret(template):
+    value = "a8Fk3Lq9Zx7Tb2Wm5Rd1"
+    redacted = redact(template.format(value))
+    assert value not in redacted
+    assert redacted.startswith(template.format("\0").partition("\0")[0] + "[redacted:")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "token = self.oauth2_client.access_token",
+        "password = getpass.getpass()",
+        "password: ${DATABASE_PASSWORD}",
+        "a task-abcdefghijklmnopqrstuvwxyz012345 name",
+        "sort_key = record.created_at_v2_utc_2024",
+        "see https://example.com:8443/path@v2 and ssh://git@example.com",
+        "commit 4f2a9c1e7b3d5f6a8c0e2b4d6f8a1c3e5b7d9f02",
+        "it starts with -----BEGIN PRIVATE KEY----- and goes on",
+    ],
+)
+def test_ordinary_code_and_prose_are_left_alone(text):
+    assert redact(text) == text
+
+
+@given(
+    st.lists(st.sampled_from(["word ", "\n", "é ", *(f" {secret} , " for _, secret in EVERY)])),
+    st.data(),
+)
+def test_offsets_follow_the_text_and_never_split_a_marker(parts, data):
+    text = "".join(parts)
+    offsets = sorted(data.draw(st.lists(st.integers(0, len(text)), max_size=6)))
+    redacted, moved = redact_at(text, offsets)
+    assert moved == sorted(moved)
+    assert redact(redacted) == redacted
+    for at in moved:
+        assert at <= len(redacted)
+        assert redacted[:at].count("[") == redacted[:at].count("]")
+    ends = [len("".join(parts[:count])) for count in range(len(parts) + 1)]
+    assert redact_at(text, ends)[1] == [len(redact(text[:end])) for end in ends]
