@@ -20,7 +20,7 @@ EVERY = [(kind, secret) for kind, secrets in SECRETS.items() for secret in secre
 
 
 @pytest.mark.parametrize(("kind", "secret"), EVERY)
-@pytest.mark.parametrize("before", ["", "use ", '"', "\\n", "鍵", "İ="])
+@pytest.mark.parametrize("before", ["", "use ", '"', "\\n", "鍵", "İ=", "a long text " * 200])
 def test_a_secret_becomes_its_kind(kind, secret, before):
     assert redact(f"{before}{secret}, then") == f"{before}[redacted:{kind}], then"
 

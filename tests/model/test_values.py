@@ -70,4 +70,4 @@ def test_requirements_read_as_in_cargo(requirement, inside, outside):
 
 def test_versions_sort_as_semver_says():
     ordered = ["1.0.0-alpha", "1.0.0-alpha.2", "1.0.0-alpha.10", "1.0.0-beta", "1.0.0", "1.10.0"]
-    assert sorted(ordered[::-1], key=Version.parse) == ordered
+    assert sorted(set(ordered), key=Version.parse) == ordered

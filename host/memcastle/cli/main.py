@@ -1,12 +1,9 @@
-"""The entry point: global flags, finding the command, and the last word on errors."""
+"""Global flags, finding the command, and the last word on errors."""
 
-import io
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
 
 import typer
 
@@ -45,16 +42,6 @@ These flags may stand before or after any command:
   -v, -vv         Say more
   --version       Print the version
 """
-
-
-def main() -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Otherwise pydantic reads the metadata of every installed package, looking for plugins.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    sys.exit(run(sys.argv[1:]))
 
 
 def run(arguments: Sequence[str]) -> int:

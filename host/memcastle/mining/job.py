@@ -1,7 +1,6 @@
 """One mining job: identify, wait for the turn, run the pages, and record how it ended."""
 
 import time
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +13,7 @@ from memcastle.mining.report import Report
 from memcastle.model.contract import SourceError
 from memcastle.model.errors import Conflict, InvalidInput, MemcastleError, SourceFailed
 from memcastle.model.events import Observer
+from memcastle.model.ids import new_id
 from memcastle.model.jobs import Job, JobStatus, Progress, SourceKey
 from memcastle.palace.backend import Backend
 from memcastle.sandbox.runner import Sandbox
@@ -44,9 +44,7 @@ def mine(
             raise _explain(error, order, report) from None
         key = SourceKey(order.source, clean.label(identity.account), clean(identity.locator))
         now = datetime.now(UTC)
-        job = Job(
-            str(uuid.uuid4()), clean.json(order.kind), "running", order.requested_by, now, now
-        )
+        job = Job(new_id(), clean.json(order.kind), "running", order.requested_by, now, now)
 
         def finish(status: JobStatus, error: str | None = None) -> Job:
             result = {

@@ -7,7 +7,7 @@ from dataclasses import replace
 from memcastle.mining.order import Order
 from memcastle.mining.prepare import Cleaner, Preparer, admit
 from memcastle.mining.report import Report
-from memcastle.mining.writer import Outcome, Writer
+from memcastle.mining.writer import Writer
 from memcastle.model import limits, times
 from memcastle.model.contract import (
     Document,
@@ -22,7 +22,7 @@ from memcastle.model.contract import (
 )
 from memcastle.model.errors import Conflict
 from memcastle.model.events import Observer
-from memcastle.model.filing import Filer, FilingPage, Incoming, Touch
+from memcastle.model.filing import Filer, FilingPage, Incoming, Tally, Touch
 from memcastle.model.jobs import Bookmark, SourceKey
 from memcastle.model.names import name_from
 from memcastle.model.text import count
@@ -186,20 +186,14 @@ class PageLoop:
         return replace(self._bookmark, cursor=cursor if fit else None)
 
     def _submit(self, due: list[_Due], page: FilingPage, bookmark: Bookmark | None) -> None:
-        def work() -> Outcome:
-            prepared = [self._prepare(*each) for each in due]
-            ready = replace(
-                page, documents=[each for each in prepared if isinstance(each, Incoming)]
-            )
+        def commit(documents: list[Incoming]) -> Tally:
+            ready = replace(page, documents=documents)
             if self._order.dry_run:
-                tally = self._documents.preview(self._filer, ready)
-            else:
-                tally = self._documents.commit(self._filer, self._job_id, ready, bookmark)
-            return tally, [each for each in prepared if isinstance(each, Skip)]
+                return self._documents.preview(self._filer, ready)
+            return self._documents.commit(self._filer, self._job_id, ready, bookmark)
 
-        self._writer.submit(
-            [*(raw.id for raw, _, _ in due), *(each.id for each in page.touched)], work
-        )
+        ids = [*(raw.id for raw, _, _ in due), *(each.id for each in page.touched)]
+        self._writer.submit(ids, lambda: [self._prepare(*each) for each in due], commit)
 
     def _retire(self) -> None:
         if not self._removed:

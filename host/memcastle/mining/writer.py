@@ -1,55 +1,70 @@
-"""File one page on a second thread while the sandbox works on the next."""
+"""Prepare and commit pages on two more threads, while the sandbox works on the next."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from memcastle.mining.report import Report
 from memcastle.model.contract import Filed, Skip
-from memcastle.model.filing import Filer, Tally
+from memcastle.model.filing import Filer, Incoming, Tally
 from memcastle.palace.backend import Documents
 from memcastle.sandbox.clock import Clock
 
-Outcome = tuple[Tally, list[Skip]]
+_PAGES_IN_FLIGHT = 2
+_Outcome = tuple[Tally, list[Skip]]
 
 
 class Writer:
-    """Also answers `filed`, waiting for the page in flight only if the question touches it."""
+    """Also answers `filed`, waiting for the pages in flight only if the question touches them."""
 
     def __init__(self, documents: Documents, filer: Filer, report: Report, clock: Clock) -> None:
         self._documents, self._filer, self._report, self._clock = documents, filer, report, clock
-        self._thread = ThreadPoolExecutor(1)
-        self._in_flight: Future[Outcome] | None = None
-        self._ids: frozenset[str] = frozenset()
+        self._preparing, self._committing = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._in_flight: deque[tuple[frozenset[str], Future[_Outcome]]] = deque()
 
-    def submit(self, ids: Sequence[str], work: Callable[[], Outcome]) -> None:
-        self.wait()
-        self._ids, self._in_flight = frozenset(ids), self._thread.submit(work)
+    def submit(
+        self,
+        ids: Iterable[str],
+        prepare: Callable[[], list[Incoming | Skip]],
+        commit: Callable[[list[Incoming]], Tally],
+    ) -> None:
+        self.wait(leaving=_PAGES_IN_FLIGHT - 1)
+        prepared = self._preparing.submit(prepare)
+        before = [future for _, future in self._in_flight]
 
-    def wait(self) -> None:
-        """Raises whatever the page in flight raised."""
-        if self._in_flight is None:
-            return
-        with self._clock.paused():
-            self._in_flight.exception()
-        finished, self._in_flight, self._ids = self._in_flight, None, frozenset()
-        tally, skips = finished.result()
-        self._report.add(tally)
-        for skip in skips:
-            self._report.skip(skip)
-        self._report.show()
+        def work() -> _Outcome:
+            for future in before:
+                future.result()  # After a page that failed, this one's cursor would pass over it.
+            outcomes = prepared.result()
+            tally = commit([each for each in outcomes if isinstance(each, Incoming)])
+            return tally, [each for each in outcomes if isinstance(each, Skip)]
+
+        self._in_flight.append((frozenset(ids), self._committing.submit(work)))
+
+    def wait(self, leaving: int = 0) -> None:
+        """Raises whatever a page raised."""
+        while len(self._in_flight) > leaving:
+            with self._clock.paused():
+                tally, skips = self._in_flight[0][1].result()
+            self._in_flight.popleft()
+            self._report.add(tally)
+            for skip in skips:
+                self._report.skip(skip)
+            self._report.show()
 
     def close(self) -> None:
         try:
             self.wait()
         finally:
-            self._thread.shutdown()
+            self._preparing.shutdown()
+            self._committing.shutdown()
 
     def lookup(self, ids: Sequence[str]) -> list[Filed]:
-        if not self._ids.isdisjoint(ids):
+        if any(not flying.isdisjoint(ids) for flying, _ in self._in_flight):
             self.wait()
         return self._documents.lookup(self._filer, ids)
 
     def scan(self, prefix: str, after: str | None, limit: int) -> list[Filed]:
-        if any(id.startswith(prefix) for id in self._ids):
+        if any(id.startswith(prefix) for flying, _ in self._in_flight for id in flying):
             self.wait()
         return self._documents.scan(self._filer, prefix, after, limit)

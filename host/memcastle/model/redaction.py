@@ -81,6 +81,10 @@ def _compile(table: list[tuple[str, str, str]]) -> list[_Rule]:
 
 
 _TOKEN_RULES = _compile(_TOKENS)
+_UNDERSCORE_TAIL = re.compile(f"_{_ALNUM}{{16}}")
+_OTHER_TOKEN_RULES = [
+    rule for rule in _TOKEN_RULES if "_" not in rule.literal and rule.literal != "gh"
+]
 _LABELLED_RULES = _compile(_LABELLED)
 
 
@@ -112,7 +116,9 @@ def _earliest_longest(secret: _Secret) -> tuple[int, int]:
 
 
 def _tokens(text: str) -> Iterator[_Secret]:
-    for kind, literal, pattern in _TOKEN_RULES:
+    # A third of the rules need this, which little text has: one pass then rules them all out.
+    rules = _TOKEN_RULES if _UNDERSCORE_TAIL.search(text) else _OTHER_TOKEN_RULES
+    for kind, literal, pattern in rules:
         if (first := text.find(literal)) < 0:
             continue
         for found in pattern.finditer(text, first):

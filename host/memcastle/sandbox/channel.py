@@ -5,6 +5,7 @@ and numbers inside them.
 """
 
 import pickle
+import select
 import socket
 import struct
 import threading
@@ -17,24 +18,27 @@ class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         self._sending = threading.Lock()
+        self._poll = select.poll()
+        self._poll.register(connection, select.POLLIN)
 
     def send(self, *message: Any) -> None:
         data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
         with self._sending:
-            self._connection.settimeout(None)
             self._connection.sendall(_LENGTH.pack(len(data)) + data)
 
     def receive(self, timeout: float | None = None) -> tuple[Any, ...]:
         """Raises `TimeoutError`, or `EOFError` if the other end has gone."""
-        self._connection.settimeout(timeout)
+        if timeout is not None and not self._poll.poll(timeout * 1000):
+            raise TimeoutError
         (length,) = _LENGTH.unpack(self._read(_LENGTH.size))
         return tuple(pickle.loads(self._read(length)))
 
     def _read(self, length: int) -> bytearray:
         data = bytearray(length)
         rest = memoryview(data)
+        # In one call: after each, this thread must wait for the writer to give up the interpreter.
         while rest:
-            if not (count := self._connection.recv_into(rest)):
+            if not (count := self._connection.recv_into(rest, 0, socket.MSG_WAITALL)):
                 raise EOFError
             rest = rest[count:]
         return data

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class FileGrants:
     """Canonical paths. Nothing under `protected` can be read, even inside a root."""
 
@@ -22,8 +23,11 @@ class FileGrants:
 
     def is_protected(self, path: str) -> bool:
         # Without case, since on some file systems `~/.SSH` opens `~/.ssh`.
-        lower = path.lower()
-        return any(is_within(lower, each.lower()) for each in self.protected)
+        return f"{path.lower()}/".startswith(self._protected_folders)
+
+    @cached_property
+    def _protected_folders(self) -> tuple[str, ...]:
+        return tuple(each.lower().rstrip("/") + "/" for each in self.protected)
 
     def covers(self, path: str) -> bool:
         return any(is_within(path, root) for root in self.roots) and not self.is_protected(path)

@@ -1,9 +1,5 @@
 """The parent's side of a sandbox: starts the child, calls into it, and serves what it asks for."""
 
-import os
-import socket
-import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -18,12 +14,12 @@ from memcastle.sandbox.clock import Clock
 from memcastle.sandbox.filed import FiledImport, Records
 from memcastle.sandbox.grants import Budget, Code, Grants, HostCall
 from memcastle.sandbox.process import run_program
+from memcastle.sandbox.spawn import spawn
 
 if TYPE_CHECKING:
     from memcastle.sandbox.http.client import Client, Wire
 
 _COMPILE_SECS = 900
-_CHILD_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "HOME", "LD_LIBRARY_PATH", "LANG")
 
 
 class Sandbox:
@@ -46,19 +42,8 @@ class Sandbox:
         self._name, self._grants, self._budget = name, grants, budget
         self._observer, self._on_call, self._wire = observer, on_call, wire
         self._client: Client | None = None
-        ours, theirs = socket.socketpair()
-        self._channel = Channel(ours)
-        with theirs:
-            # The child watches its standard input, and exits when that closes: it outlives no parent.
-            self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "memcastle.sandbox.child", str(theirs.fileno())],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env={name: os.environ[name] for name in _CHILD_VARIABLES if name in os.environ},
-                start_new_session=True,
-            )
+        self._child, connection = spawn()
+        self._channel = Channel(connection)
         self._setup: tuple[Any, ...] | None = (code, grants.files, dict(grants.env), budget, cache)
 
     def __enter__(self) -> Self:

@@ -1,6 +1,5 @@
 """Read, search and write drawers."""
 
-import uuid
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +15,7 @@ from memcastle.model.drawers import (
     content_hash,
 )
 from memcastle.model.errors import Conflict
+from memcastle.model.ids import new_id
 from memcastle.model.queries import Filter, Match, Phrase
 from memcastle.palace.sqlite.database import Database
 from memcastle.palace.sqlite.hierarchy import open_room
@@ -41,9 +41,9 @@ _EVERY = """
     ORDER BY wing, room, source, collection, document, chunk, valid_from, row
 """
 _TWIN = """
-    SELECT row FROM drawers INDEXED BY drawers_by_hash
+    SELECT row FROM drawers INDEXED BY written_drawers
     WHERE content_hash = :hash AND room = :room AND valid_to IS NULL AND agent IS :agent
-        AND (:name IS NULL OR name = :name)
+        AND document IS NULL AND (:name IS NULL OR name = :name)
 """
 _INSERT = """
     INSERT INTO drawers (
@@ -114,7 +114,7 @@ class SqliteDrawers:
 
     def supersede(self, id: str, content: str | None, requested_by: str) -> Superseded:
         with self._database.writing() as db:
-            successor = None if content is None else str(uuid.uuid4())
+            successor = None if content is None else new_id()
             close = """UPDATE drawers SET valid_to = max(valid_from, ?1), updated_at = ?1, superseded_by = ?2
                 WHERE id = ?3 AND valid_to IS NULL RETURNING row"""
             if not (closed := load_drawers(db, column(db, close, (times.now(), successor, id)))):
@@ -149,7 +149,7 @@ class SqliteDrawers:
 
 def _values(db: apsw.Connection, new: NewDrawer, at: times.Micros) -> dict[str, Any]:
     return {
-        "id": str(uuid.uuid4()),
+        "id": new_id(),
         "room": open_room(db, new.wing, new.room),
         "name": new.name,
         "at": at,

@@ -1,12 +1,12 @@
 """Wings and rooms."""
 
-import uuid
 from typing import Any
 
 import apsw
 
 from memcastle.model import times
 from memcastle.model.drawers import Deleted, Room, Wing
+from memcastle.model.ids import new_id
 from memcastle.palace.sqlite.database import Database
 from memcastle.palace.sqlite.rows import EACH, as_json, ask_again, column
 
@@ -48,9 +48,9 @@ def open_room(db: apsw.Connection, wing: str, room: str) -> int:
 
 
 def _open(db: apsw.Connection, wing: str, room: str | None, description: str | None) -> bool:
-    db.execute(_OPEN_WING, (str(uuid.uuid4()), wing, None if room else description, times.now()))
+    db.execute(_OPEN_WING, (new_id(), wing, None if room else description, times.now()))
     if room:
-        db.execute(_OPEN_ROOM, (str(uuid.uuid4()), room, description, times.now(), wing))
+        db.execute(_OPEN_ROOM, (new_id(), room, description, times.now(), wing))
     return db.changes() > 0
 
 

@@ -1,12 +1,12 @@
 """Write the plans of one page, inside its transaction."""
 
-import uuid
 from collections.abc import Sequence
 
 import apsw
 
 from memcastle.model import times
 from memcastle.model.filing import Filer, Known, Plan, Touch
+from memcastle.model.ids import new_id
 from memcastle.palace.sqlite.hierarchy import open_room
 from memcastle.palace.sqlite.rows import (
     EACH,
@@ -71,7 +71,7 @@ class PageWriter:
             self._update_drawers(known, plan, row, room)
             db.execute("DELETE FROM links WHERE document = ?", (row,))
         for chunk, piece, replaces in plan.added:
-            id = str(uuid.uuid4())
+            id = new_id()
             own = (id, replaces, bytes.fromhex(piece.hash), chunk)
             db.execute(
                 _ADD_DRAWER,

@@ -18,6 +18,12 @@ _DRAWERS = """
     ORDER BY wanted.key
 """
 
+_INDEX = """
+    INSERT INTO words (rowid, title, content)
+    SELECT drawer, value ->> 1, coalesce(value ->> 2, content)
+    FROM json_each(?) CROSS JOIN texts ON drawer = value ->> 0
+"""
+
 EACH = "(SELECT value FROM json_each(?))"
 """For `IN`, with a list from `as_json`."""
 
@@ -100,11 +106,12 @@ def store_texts(db: apsw.Connection, drawers: Sequence[Words]) -> None:
 
 
 def index_words(db: apsw.Connection, drawers: Iterable[Words]) -> None:
-    """Call it once, late in a transaction: other statements make FTS5 flush what it has gathered."""
-    db.executemany(
-        "INSERT INTO words (rowid, title, content) VALUES (?, ?, ?)",
-        ((row, index_text(title or ""), index_text(text)) for row, title, text in drawers),
-    )
+    """Index drawers whose text is stored. It is one statement, so other threads run meanwhile."""
+    rows = [
+        (row, index_text(title or ""), None if (terms := index_text(text)) == text else terms)
+        for row, title, text in drawers
+    ]
+    db.execute(_INDEX, (as_json(rows),))
 
 
 def unindex_words(db: apsw.Connection, rows: Iterable[int]) -> None:

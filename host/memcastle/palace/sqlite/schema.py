@@ -1,11 +1,11 @@
 """Numbered migrations. A released one never changes; `user_version` counts those applied."""
 
-import uuid
 from pathlib import Path
 
 import apsw
 
 from memcastle.model.errors import StoreFailed
+from memcastle.model.ids import new_id
 
 _APPLICATION_ID = int.from_bytes(b"MCpl")
 _MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
@@ -38,9 +38,7 @@ def migrate(db: apsw.Connection, machine: str) -> None:
         db.execute(_MIGRATIONS[version].read_text(encoding="utf-8")).fetchall()
         if version == 0:
             db.pragma("application_id", _APPLICATION_ID)
-            db.execute(
-                "INSERT INTO facts VALUES ('id', ?), ('machine', ?)", (str(uuid.uuid4()), machine)
-            )
+            db.execute("INSERT INTO facts VALUES ('id', ?), ('machine', ?)", (new_id(), machine))
         db.pragma("user_version", version + 1)
         db.execute("COMMIT")
 

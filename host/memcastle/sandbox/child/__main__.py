@@ -1,5 +1,6 @@
 """Answer the parent's calls until it goes away."""
 
+import gc
 import os
 import resource
 import socket
@@ -71,5 +72,6 @@ def _exit_with_parent() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold the user's text.
+    gc.freeze()
     tune_bindings()
     Child(Channel(socket.socket(fileno=int(sys.argv[1])))).serve()

@@ -117,7 +117,7 @@ CREATE TABLE drawers (
 ) STRICT;
 CREATE INDEX drawers_by_document ON drawers (document);
 CREATE INDEX drawers_by_room ON drawers (room, valid_to, valid_from);
-CREATE INDEX drawers_by_hash ON drawers (content_hash);
+CREATE INDEX written_drawers ON drawers (content_hash) WHERE document IS NULL;
 CREATE UNIQUE INDEX drawer_names ON drawers (room, name) WHERE name IS NOT NULL AND valid_to IS NULL;
 
 -- Apart from `drawers`, so that filtering matches reads no text.
@@ -132,6 +132,8 @@ CREATE VIRTUAL TABLE words USING fts5 (
     content = '', contentless_delete = 1,
     tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
 );
+-- A mine commits often: gather a whole page before writing, and merge segments less eagerly.
+INSERT INTO words (words, rank) VALUES ('hashsize', 8388608), ('automerge', 16), ('crisismerge', 32);
 
 -- `marks` is NULL when the whole document is forgotten; see `model/forgetting.py`.
 CREATE TABLE tombstones (

@@ -1,0 +1,39 @@
+"""Start the child process. This imports little, so that a command can call it before all else."""
+
+import os
+import socket
+import subprocess
+import sys
+
+_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "HOME", "LD_LIBRARY_PATH", "LANG")
+
+Spawned = tuple[subprocess.Popen[bytes], socket.socket]
+_spares: list[Spawned] = []
+
+
+def warm_up() -> None:
+    """Start the next sandbox's child now, so that it imports wasmtime on another core meanwhile."""
+    _spares.append(_start())
+
+
+def spawn() -> Spawned:
+    try:
+        return _spares.pop()
+    except IndexError:
+        return _start()
+
+
+def _start() -> Spawned:
+    ours, theirs = socket.socketpair()
+    with theirs:
+        # The child exits when its standard input closes, so it outlives no parent.
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "memcastle.sandbox.child", str(theirs.fileno())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[theirs.fileno()],
+            env={name: os.environ[name] for name in _VARIABLES if name in os.environ},
+            start_new_session=True,
+        )
+    return child, ours
