@@ -114,3 +114,10 @@ def test_time_filters_find_what_was_current_then(home, github):
     ):
         with fails("input::invalid"):
             fuels(**clash)
+
+
+def test_a_note_beats_a_file_that_merely_repeats_its_words(home):
+    others = {f"{n}.txt": "other words " * 100 for n in range(9)}
+    home.mine(home.write(others | {"constants.py": "SQLITE_ERROR = 1\n" * 60}))
+    home.castle.note("we chose SQLite because it needs no server")
+    assert home.castle.search("why sqlite")[0].drawer.source.kind == "note"

@@ -15,7 +15,7 @@ from memcastle.model.text import shorten
 
 app = typer.Typer(help="Read and write single drawers, and see their history.")
 
-Path = Annotated[str, typer.Argument(metavar="ID | WING/ROOM/NAME", show_default=False)]
+Path = Annotated[str, typer.Argument(metavar="ID | WING/ROOM/NAME")]
 Content = Annotated[
     str | None, typer.Option(metavar="TEXT", help="The text; otherwise --file or standard input.")
 ]
@@ -55,7 +55,7 @@ def history(path: Path) -> None:
 
 @app.command()
 def create(
-    path: Annotated[str, typer.Argument(metavar="WING/ROOM[/NAME]", show_default=False)],
+    path: Annotated[str, typer.Argument(metavar="WING/ROOM[/NAME]")],
     content: Content = None,
     file: File = None,
     tag: Annotated[list[str] | None, typer.Option(metavar="TAG", help="May be repeated.")] = None,

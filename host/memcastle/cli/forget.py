@@ -12,7 +12,7 @@ from memcastle.model.text import count
 
 
 def forget(
-    target: Annotated[str | None, typer.Argument(metavar="TARGET", show_default=False)] = None,
+    target: Annotated[str | None, typer.Argument(metavar="TARGET")] = None,
     document: Annotated[
         bool, typer.Option("--document", help="Widen a drawer to its whole document.")
     ] = False,

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 import typer
 
@@ -67,7 +68,7 @@ def run(arguments: Sequence[str]) -> int:
     return status
 
 
-def build_app(names: Sequence[str]) -> typer.Typer:
+def build_command(names: Sequence[str]) -> Any:
     app = typer.Typer(
         help=_HELP,
         callback=lambda: None,
@@ -84,7 +85,18 @@ def build_app(names: Sequence[str]) -> typer.Typer:
             app.command(name, context_settings=getattr(module, "SETTINGS", None))(
                 getattr(module, name)
             )
-    return app
+    _tidy_help(command := typer.main.get_command(app))
+    return command
+
+
+def _tidy_help(command: Any) -> None:
+    """Show each argument once, in the usage line, just as its metavar spells it."""
+    for argument in command.params:
+        if argument.param_type_name == "argument":
+            argument.hidden = True
+            argument.get_usage_pieces = lambda _, usage=argument.metavar: [usage]
+    for each in getattr(command, "commands", {}).values():
+        _tidy_help(each)
 
 
 def _dispatch(words: list[str]) -> int:
@@ -95,9 +107,9 @@ def _dispatch(words: list[str]) -> int:
     name = _ALIASES.get(first, first)
     if name not in COMMANDS and not name.startswith("-"):
         raise usage(f"there is no command `{name}`", did_you_mean(name, COMMANDS))
-    app = build_app([name] if name in COMMANDS else [*COMMANDS])
+    command = build_command([name] if name in COMMANDS else [*COMMANDS])
     try:
-        status = typer.main.get_command(app).main([name, *rest], "memcastle", standalone_mode=False)
+        status = command.main([name, *rest], "memcastle", standalone_mode=False)
     except typer.TyperException as error:
         if type(error).__name__ == "NoArgsIsHelpError":
             print(error.format_message(), file=sys.stderr)

@@ -19,9 +19,7 @@ from memcastle_registry.manifest import OPTION_KEY
 
 
 def mine(
-    words: Annotated[
-        list[str], typer.Argument(metavar="PATH | SOURCE [PLACE] [KEY=VALUE]", show_default=False)
-    ],
+    words: Annotated[list[str], typer.Argument(metavar="(PATH | SOURCE [PLACE]) [KEY=VALUE]...")],
     wing: Annotated[
         str | None, typer.Option(metavar="NAME", help="File into this wing, now and in later runs.")
     ] = None,

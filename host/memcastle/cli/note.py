@@ -13,7 +13,7 @@ SETTINGS = TAKES_ANY_TEXT
 
 
 def note(
-    words: Annotated[list[str] | None, typer.Argument(metavar="TEXT", show_default=False)] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...")] = None,
     file: File = None,
     edit: Annotated[
         bool, typer.Option("--edit", help="Open $VISUAL or $EDITOR, starting with the words.")

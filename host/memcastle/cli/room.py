@@ -13,7 +13,7 @@ from memcastle.model.text import count
 
 app = typer.Typer(help="List, show, create and delete the rooms of a wing.")
 
-Path = Annotated[str, typer.Argument(metavar="WING/ROOM", show_default=False)]
+Path = Annotated[str, typer.Argument(metavar="WING/ROOM")]
 
 
 @app.command("list")

@@ -1,6 +1,5 @@
 """`memcastle search`."""
 
-import shutil
 import textwrap
 from collections.abc import Iterator
 from typing import Annotated
@@ -9,7 +8,7 @@ import typer
 
 from memcastle.cli.options import TAKES_ANY_TEXT, free_text
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, Part, Styled, bold, dim, homely, moment, warn
+from memcastle.cli.text import Line, Part, Styled, bold, dim, homely, line_width, moment, warn
 from memcastle.model.errors import NotFound
 from memcastle.model.queries import Hit
 
@@ -22,7 +21,7 @@ def _only(help: str, metavar: str = "NAME") -> typer.models.OptionInfo:
 
 
 def search(
-    words: Annotated[list[str], typer.Argument(metavar="QUERY", show_default=False)],
+    words: Annotated[list[str], typer.Argument(metavar="QUERY...")],
     limit: Annotated[int, _only("How many hits, up to 200.", "N")] = 10,
     wing: Annotated[str | None, _only("Only this wing.")] = None,
     room: Annotated[str | None, _only("Only this room.")] = None,
@@ -85,7 +84,7 @@ def _explain_nothing(wing: str | None) -> None:
 
 
 def _lines(hits: list[Hit]) -> Iterator[Line]:
-    width = max(40, min(shutil.get_terminal_size().columns, 110) - len(_INDENT))
+    width = line_width() - len(_INDENT)
     for number, hit in enumerate(hits, 1):
         drawer, origin = hit.drawer, hit.drawer.source.origin
         title = (origin and origin.title) or drawer.name or drawer.source.kind.capitalize()

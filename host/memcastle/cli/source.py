@@ -7,11 +7,11 @@ import typer
 
 from memcastle.catalog.entries import SourceInfo
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, Styled, bold, dim, good, table, warn
+from memcastle.cli.text import Line, Styled, bold, bullet, dim, good, table, warn
 
 app = typer.Typer(help="See the sources that can be mined, and turn them on and off.")
 
-Name = Annotated[str, typer.Argument(metavar="NAME", show_default=False)]
+Name = Annotated[str, typer.Argument(metavar="NAME")]
 
 
 @app.command("list")
@@ -52,7 +52,7 @@ def source_table(sources: Sequence[SourceInfo]) -> Iterator[Line]:
 
 def permission_lines(info: SourceInfo) -> Iterator[Line]:
     yield "It may:" if info.allowed else "It needs no permissions."
-    yield from (f"  • {permission}" for permission in info.allowed)
+    yield from map(bullet, info.allowed)
 
 
 def _state(info: SourceInfo) -> Styled:

@@ -1,6 +1,8 @@
 """Lines for a terminal. All text passes through `render`, so none can carry escapes of its own."""
 
 import os
+import shutil
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -54,6 +56,15 @@ def table(
         for cell, width in zip(row[:-1], widths, strict=False):
             line += (cell, " " * (width - _width(cell) + 2))
         yield [*line, row[-1]]
+
+
+def line_width() -> int:
+    return max(40, min(shutil.get_terminal_size().columns, 110))
+
+
+def bullet(text: str, mark: str = "•") -> str:
+    lines = textwrap.wrap(text, line_width() - 4, break_on_hyphens=False, break_long_words=False)
+    return f"  {mark} " + "\n    ".join(lines)
 
 
 def moment(when: datetime | None) -> str:

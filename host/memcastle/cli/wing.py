@@ -11,7 +11,7 @@ from memcastle.cli.text import bold, table
 
 app = typer.Typer(help="List, show, create and delete wings, the top level of the palace.")
 
-Wing = Annotated[str, typer.Argument(metavar="WING", show_default=False)]
+Wing = Annotated[str, typer.Argument(metavar="WING")]
 
 
 @app.command("list")

@@ -7,6 +7,9 @@ from memcastle.model.drawers import Drawer
 from memcastle.model.serial import Result
 from memcastle.model.times import Micros
 
+WRITTEN_WEIGHT = 1.5
+"""A note was written to be found: with this, it beats a file that merely repeats the same words."""
+
 
 class Phrase(NamedTuple):
     """Words that must stand together, spelt as `terms.index_text` would."""

@@ -16,7 +16,7 @@ from memcastle.model.drawers import (
 )
 from memcastle.model.errors import Conflict
 from memcastle.model.ids import new_id
-from memcastle.model.queries import Filter, Match, Phrase
+from memcastle.model.queries import WRITTEN_WEIGHT, Filter, Match, Phrase
 from memcastle.palace.sqlite.database import Database
 from memcastle.palace.sqlite.hierarchy import open_room
 from memcastle.palace.sqlite.rows import as_json, chain_of, column, load_drawers, store_texts
@@ -88,7 +88,8 @@ class SqliteDrawers:
     def search(self, match: Match, where: Filter, limit: int) -> list[tuple[Drawer, float]]:
         condition, values = _sql_for(where)
         sql = f"""
-            SELECT d.row, -bm25(words, {_TITLE_WEIGHT}, 1.0) AS score
+            SELECT d.row,
+                -bm25(words, {_TITLE_WEIGHT}, 1.0) * iif(d.chunk IS NULL, {WRITTEN_WEIGHT}, 1) AS score
             FROM words CROSS JOIN drawer_details d ON d.row = words.rowid
             WHERE words MATCH :match AND {condition} ORDER BY score DESC, d.row LIMIT :limit
         """
