@@ -1,6 +1,7 @@
 """The names that `memcastle` exports."""
 
-from memcastle.catalog.entries import SourceInfo
+from memcastle.catalog.entries import SignIn, SourceInfo
+from memcastle.catalog.offers import Offer
 from memcastle.model.drawers import (
     Deleted,
     Drawer,
@@ -29,8 +30,11 @@ from memcastle.model.queries import Hit
 from memcastle.model.status import Status
 from memcastle.palace.backend import Backend
 from memcastle.services.castle import Castle
+from memcastle.services.packages import Available, Found, Installed, Update
+from memcastle.services.registries import RegistryInfo
 
 __all__ = [
+    "Available",
     "Backend",
     "Castle",
     "Conflict",
@@ -39,24 +43,30 @@ __all__ = [
     "DrawerSource",
     "Forbidden",
     "Forgotten",
+    "Found",
     "History",
     "Hit",
+    "Installed",
     "InvalidInput",
     "Job",
     "MemcastleError",
     "MinedSource",
     "NotFound",
     "Observer",
+    "Offer",
     "Origin",
     "Progress",
     "Provenance",
+    "RegistryInfo",
     "Room",
+    "SignIn",
     "SourceFailed",
     "SourceInfo",
     "Status",
     "StoreFailed",
     "Superseded",
     "Tombstone",
+    "Update",
     "Wing",
     "Written",
 ]

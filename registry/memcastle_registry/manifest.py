@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from memcastle_registry.errors import PackageError
 from memcastle_registry.tomltext import TomlFault, TomlText, explain
-from memcastle_registry.urls import check_base_url
+from memcastle_registry.urls import check_base_url, check_url
 from memcastle_registry.versions import Version, satisfies
 
 MANIFEST_FILE = "memcastle-source.toml"
@@ -59,6 +59,8 @@ Requirement = Annotated[str, AfterValidator(_requirement)]
 Contract = Annotated[str, shaped(r"\d{1,9}\.\d{1,9}(\.\d{1,9})?", "a contract version such as 1.0")]
 Line = Annotated[str, shaped(r"\S.{0,499}", "one line of up to 500 characters")]
 Variable = Annotated[str, shaped(_VARIABLE, "the name of an environment variable")]
+Url = Annotated[str, AfterValidator(check_url)]
+ProjectPath = Annotated[str, shaped(r"(?!/)(?!(.*/)?\.\.(/|$)).+", "a path inside the project")]
 BaseUrl = Annotated[str, AfterValidator(check_base_url)]
 
 
@@ -123,10 +125,32 @@ class Http(Strict):
     credential_env: list[Variable] = []
 
 
+class OAuth(Strict):
+    client_id: Line | None = None
+    """Left out, the user must bring an app of their own."""
+    scopes: list[Annotated[str, shaped(r"\S+", "one word")]] = []
+    token_url: Url
+    authorize_url: Url | None = None
+    device_authorization_url: Url | None = None
+    callback_path: (
+        Annotated[str, shaped(r"(?!.*//)/[A-Za-z0-9/_-]{0,79}", "a short absolute path")] | None
+    ) = None
+    on_demand: bool = False
+    follows_endpoint: bool = False
+    """When the user moves the base URL, these URLs move to the same server."""
+
+    @model_validator(mode="after")
+    def _has_a_flow(self) -> Self:
+        if not (self.authorize_url or self.device_authorization_url):
+            raise ValueError("needs `authorize_url` or `device_authorization_url`")
+        return self
+
+
 class Permissions(Strict):
     filesystem: Filesystem = Field(default_factory=Filesystem)
     network: bool = False
     http: Http | None = None
+    oauth: OAuth | None = None
     process: list[Annotated[str, shaped(r"\w[\w.+-]*", "a program's name, without a path")]] = []
     env: list[Annotated[Variable, AfterValidator(_not_a_secret)]] = []
 
@@ -136,7 +160,28 @@ class Permissions(Strict):
             raise ValueError(
                 "`network` alone grants nothing: name the origins in [permissions.http]"
             )
+        if self.oauth and not (self.http and self.http.auth):
+            raise ValueError(
+                "`oauth` needs `auth` in [permissions.http], to say how the token is sent"
+            )
         return self
+
+
+class SignIn(Strict):
+    help: Line | None = None
+    """Where to get a token."""
+    check: Annotated[str, shaped(r"/\S*", "a path under the base URL")] | None = None
+    account_field: Line | None = None
+    """The field of that path's JSON reply that names the account; dots lead into objects."""
+
+
+class Build(Strict):
+    command: list[str] = Field(min_length=1)
+    output: ProjectPath
+
+
+class Testing(Strict):
+    fixtures: ProjectPath = "fixtures"
 
 
 class Option(Strict):
@@ -164,6 +209,24 @@ class Manifest(Strict):
     options: dict[Annotated[str, shaped(OPTION_KEY, "a lower-case word")], Option] = {}
     triggers: dict[Literal["watch", "webhook"], Trigger] = {}
     limits: Limits = Field(default_factory=Limits)
+    sign_in: SignIn = Field(default_factory=SignIn)
+    build: Build | None = None
+    test: Testing = Field(default_factory=Testing)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.permissions.oauth and not self.capabilities.needs_credentials:
+            raise ValueError(
+                "[permissions.oauth] needs `needs_credentials = true` under [capabilities]"
+            )
+        if self.locator.default and not self.reads_locator:
+            raise ValueError("a default locator needs `locator` in permissions.filesystem.read")
+        return self
+
+    @property
+    def must_sign_in(self) -> bool:
+        oauth = self.permissions.oauth
+        return self.capabilities.needs_credentials and not (oauth and oauth.on_demand)
 
     @property
     def reads_locator(self) -> bool:
@@ -178,16 +241,28 @@ def parse_manifest(data: bytes, file: object = MANIFEST_FILE) -> Manifest:
         toml = TomlText.parse(data)
     except TomlFault as fault:
         raise _invalid(f"{file}:{fault.line}: {fault.cause}") from None
-    _check_format(toml.values.get("format"), file)
+    _check_format(toml.values, file)
     try:
         return Manifest.model_validate(toml.values)
     except ValidationError as error:
         location, cause = explain(error)
-        raise _invalid(f"{toml.where(file, location)}: {'.'.join(location)}: {cause}") from None
+        raise _invalid(
+            ": ".join(filter(None, (toml.where(file, location), ".".join(location), cause)))
+        ) from None
 
 
-def _check_format(format: Any, file: object) -> None:
-    if isinstance(format, int) and format > FORMAT:
+def _check_format(values: dict[str, Any], file: object) -> None:
+    """Another format or contract has other keys, and a complaint about those would mislead."""
+    needs = values.get("compatibility")
+    if isinstance(needs, dict) and re.fullmatch(
+        r"0\.[\d.]+", contract := str(needs.get("contract"))
+    ):
+        raise PackageError(
+            "source::incompatible",
+            f"{file} is for the Rust MemCastle (contract {contract}), whose sources do not run here",
+            "Ask its author for a version built against contract 1.0.",
+        )
+    if isinstance(format := values.get("format"), int) and format > FORMAT:
         raise PackageError(
             "source::incompatible",
             f"{file} has format {format}, and this memcastle reads format {FORMAT}",
@@ -205,8 +280,6 @@ def incompatibility(
     """Why a host cannot run a source, if it cannot."""
     major, minor = map(int, contract.split(".")[:2])
     ours = ".".join(map(str, host_contract))
-    if major == 0:
-        return f"it was built for the Rust MemCastle (contract {contract}); this host runs {ours}"
     if major != host_contract[0] or minor > host_contract[1]:
         return f"it needs contract {contract}, and this memcastle has {ours}"
     if not satisfies(host, requirement):

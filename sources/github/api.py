@@ -11,7 +11,7 @@ Object = dict[str, Any]
 
 PER_PAGE = 100
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
-_TOKEN_HELP = "Set GH_TOKEN to a valid token, such as the one that `gh auth token` prints."
+TOKEN_HELP = "Run `memcastle source auth github`, or set GH_TOKEN to a valid token."
 
 
 class Unreadable(Exception):
@@ -34,7 +34,7 @@ class Unreadable(Exception):
         if http.endpoint().signed_in:
             way_out = "Check the spelling, and that your token may read it."
         else:
-            way_out = f"Check the spelling. If it is private: {_TOKEN_HELP}"
+            way_out = f"Check the spelling. If it is private: {TOKEN_HELP}"
         return InvalidInput(f"{name} does not exist, or is private. {self}", way_out)
 
 
@@ -47,7 +47,7 @@ def get(
         return None
     if reply.status == 401:
         cause = "refused the token" if http.endpoint().signed_in else "needs a token for this"
-        raise SignInNeeded(f"GitHub {cause} (401)", _TOKEN_HELP)
+        raise SignInNeeded(f"GitHub {cause} (401)", TOKEN_HELP)
     if reply.status != 200:
         raise Unreadable(reply)
     return reply

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
-from api import Object, Unreadable, every, get, get_object, object_in
+from api import TOKEN_HELP, Object, Unreadable, every, get, get_object, object_in
 from cursor import Cursor
 from selection import Selection, is_wild, matches
 
@@ -63,7 +63,7 @@ def _owned_by(owner: str) -> list[Object]:
     if is_wild(owner):
         if not signed_in:
             raise SignInNeeded(
-                "a wildcard owner means all that you can see, which needs a token", "Set GH_TOKEN."
+                "a wildcard owner means all that you can see, which needs a token", TOKEN_HELP
             )
         return list(every("/user/repos"))
     try:

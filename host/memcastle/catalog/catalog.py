@@ -1,109 +1,182 @@
-"""Look sources up, and turn them on and off."""
+"""Look sources up, and turn them on and off.
 
-import json
+A source's folder holds `state.json` and, if it was installed, one folder with its files. The record
+names that folder and the digest of each file, so replacing the record switches versions at once.
+"""
+
+import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
 
 from memcastle import __version__
 from memcastle.catalog.bundled import bundled_folders
-from memcastle.catalog.entries import DEFAULT_SOURCE, Entry
+from memcastle.catalog.entries import DEFAULT_SOURCE, Entry, Provenance
+from memcastle.catalog.errors import coded
+from memcastle.catalog.records import Record, read_record, write_record
 from memcastle.config.settings import Config
 from memcastle.model.contract import CONTRACT
-from memcastle.model.errors import Conflict, InvalidInput, NotFound, StoreFailed
+from memcastle.model.errors import Conflict, InvalidInput, NotFound, SourceFailed
 from memcastle.model.text import did_you_mean
-from memcastle.private_files import locked, replace_file, reporting
+from memcastle.private_files import locked
 from memcastle.sandbox.grants import Code
 from memcastle.sandbox.runtime import python_code
-from memcastle_registry.errors import PackageError
-from memcastle_registry.manifest import MANIFEST_FILE, incompatibility, parse_manifest
+from memcastle_registry.manifest import SOURCE_NAME, incompatibility, parse_manifest
+from memcastle_registry.package import COMPONENT_FILE, Package
+from memcastle_registry.project import read_manifest, read_project
 from memcastle_registry.versions import Version
+
+STATE_FILE = "state.json"
+LAST_RUN_FILE = "last-run.json"
 
 
 class Catalog:
     def __init__(self, config: Config) -> None:
-        self._config = config
-        self._bundled = bundled_folders(config.settings.mining.bundled_dir)
+        self.config = config
+        self.bundled = bundled_folders(config.settings.mining.bundled_dir)
+        self.lock = config.sources_dir / ".lock"
+
+    def home_of(self, name: str) -> Path:
+        return self.config.sources_dir / name
 
     def names(self) -> list[str]:
-        return sorted(self._bundled)
+        installed = {path.parent.name for path in self.config.sources_dir.glob(f"*/{STATE_FILE}")}
+        return sorted(
+            {
+                *self.bundled,
+                *(name for name in installed - {*self.bundled} if self.is_installed(name)),
+            }
+        )
 
+    def is_installed(self, name: str) -> bool:
+        return (
+            bool(re.fullmatch(SOURCE_NAME, name))
+            and name not in self.bundled
+            and "files" in self.record(name)
+        )
+
+    @coded()
     def get(self, name: str) -> Entry:
-        if (folder := self._bundled.get(name)) is None:
+        if name in self.bundled:
+            folder, record, reason = self.bundled[name], self.record(name), None
+            manifest = read_manifest(folder)
+            provenance = Provenance("builtin" if name == DEFAULT_SOURCE else "bundled")
+        elif self.is_installed(name):
+            record = self.record(name)
+            folder = self.home_of(name) / record["folder"]
+            manifest = parse_manifest(record["manifest"].encode())
+            provenance, reason = (
+                Provenance(**record["provenance"]),
+                _read_verified(folder, record)[1],
+            )
+        else:
+            names = self.names()
             raise NotFound(
                 "source::not_found",
                 f"there is no source named {name!r}",
-                f"{did_you_mean(name, self.names())}The sources are: {', '.join(self.names())}.",
+                f"{did_you_mean(name, names)}The sources are: {', '.join(names)}.",
             )
-        path = folder / MANIFEST_FILE
-        try:
-            with reporting(path):
-                manifest = parse_manifest(path.read_bytes(), path)
-        except PackageError as error:
-            raise InvalidInput(error.code, error.message, error.help) from None
-        if name == DEFAULT_SOURCE:
-            return Entry(manifest, "builtin", folder, "enabled")
-        needs = manifest.compatibility
-        if reason := incompatibility(
-            needs.contract, needs.memcastle, CONTRACT, Version.parse(__version__).release
+        if reason := reason or misfit(
+            manifest.compatibility.contract, manifest.compatibility.memcastle
         ):
-            return Entry(manifest, "bundled", folder, "unavailable", reason)
-        return Entry(manifest, "bundled", folder, self.record(name).get("state", "installed"))
+            return Entry(manifest, provenance, folder, "unavailable", reason)
+        return Entry(
+            manifest,
+            provenance,
+            folder,
+            "enabled" if name == DEFAULT_SOURCE else record.get("state", "installed"),
+        )
 
     def set_enabled(self, name: str, enabled: bool) -> Entry:
         entry = self.get(name)
-        if entry.origin == "builtin":
+        if entry.provenance.origin == "builtin":
             if enabled:
                 return entry
             raise InvalidInput(
                 "source::builtin", f"{name} is always enabled", "It runs only when you ask it to."
             )
-        if enabled and entry.unavailable_reason:
-            raise _unavailable(entry)
+        if enabled:
+            _check_available(entry)
         with self.editing(name) as record:
             record["state"] = "enabled" if enabled else "disabled"
         return self.get(name)
 
-    def code(self, entry: Entry) -> Code:
-        """What to run for a source, if it may run."""
-        if entry.unavailable_reason:
-            raise _unavailable(entry)
+    @coded()
+    def load(self, entry: Entry) -> tuple[Code, str]:
+        """What to run for a source, if it may run, and what tells this version from others."""
+        _check_available(entry)
         if entry.state != "enabled":
             raise Conflict(
                 "source::not_enabled",
                 f"the source {entry.name} is not enabled",
                 f"Run `memcastle source enable {entry.name}`.",
             )
-        with reporting(entry.folder):
-            paths = [entry.folder / MANIFEST_FILE, *entry.folder.glob("*.py")]
-            return python_code({path.name: path.read_text(encoding="utf-8-sig") for path in paths})
+        if entry.provenance.is_included:
+            return code_of(read_project(entry.folder), entry.folder), entry.manifest.source.version
+        # The very bytes that are checked are the ones that run.
+        files, reason = _read_verified(entry.folder, self.record(entry.name))
+        if reason:
+            raise _altered(entry.name, reason)
+        return code_of(Package(entry.manifest, files), entry.folder), entry.folder.name
 
-    def record(self, name: str) -> dict[str, Any]:
-        """What the user has decided about a source."""
-        path = self._config.sources_dir / name / "state.json"
-        try:
-            with reporting(path):
-                return dict(json.loads(path.read_bytes())) if path.exists() else {}
-        except (TypeError, ValueError):
-            raise StoreFailed(
-                "source::state_invalid",
-                f"{path} is damaged",
-                "Delete it, then enable the source again.",
-            ) from None
+    def record(self, name: str) -> Record:
+        record = read_record(self.home_of(name) / STATE_FILE)
+        # A package whose name has since been bundled passes nothing on to the bundled source.
+        return {} if name in self.bundled and "files" in record else record
 
     @contextmanager
-    def editing(self, name: str) -> Iterator[dict[str, Any]]:
-        with locked(self._config.sources_dir / ".lock"):
+    def editing(self, name: str) -> Iterator[Record]:
+        with locked(self.lock):
             yield (record := self.record(name))
-            replace_file(
-                self._config.sources_dir / name / "state.json",
-                json.dumps(record, indent=2).encode(),
-            )
+            write_record(self.home_of(name) / STATE_FILE, record)
 
 
-def _unavailable(entry: Entry) -> InvalidInput:
-    return InvalidInput(
+def misfit(contract: str | None, requirement: str | None) -> str | None:
+    """Why this host cannot run what asks for these, if it cannot."""
+    return incompatibility(
+        contract or "1.0", requirement or "*", CONTRACT, Version.parse(__version__).release
+    )
+
+
+def code_of(package: Package, folder: Path) -> Code:
+    """`folder` holds the package's files."""
+    if COMPONENT_FILE in package.files:
+        return Code(
+            folder / COMPONENT_FILE, hashlib.sha256(package.files[COMPONENT_FILE]).hexdigest()
+        )
+    return python_code(package.python())
+
+
+def _read_verified(folder: Path, record: Record) -> tuple[dict[str, bytes], str | None]:
+    files = {}
+    for path, digest in record["files"].items():
+        try:
+            files[path] = (folder / path).read_bytes()
+        except OSError:
+            return {}, f"its file {path} is missing"
+        if hashlib.sha256(files[path]).hexdigest() != digest:
+            return {}, f"its file {path} has changed since it was installed"
+    return files, None
+
+
+def _check_available(entry: Entry) -> None:
+    if not (reason := entry.unavailable_reason):
+        return
+    if reason != misfit(
+        entry.manifest.compatibility.contract, entry.manifest.compatibility.memcastle
+    ):
+        raise _altered(entry.name, reason)
+    raise InvalidInput(
         "source::incompatible",
-        f"{entry.name} cannot run: {entry.unavailable_reason}",
-        "Get a version of the source that fits this memcastle.",
+        f"{entry.name} cannot run: {reason}",
+        "Try `memcastle source update`.",
+    )
+
+
+def _altered(name: str, reason: str) -> SourceFailed:
+    return SourceFailed(
+        "source::integrity",
+        f"{name} cannot run: {reason}",
+        "Install it again, with `memcastle source install`.",
     )

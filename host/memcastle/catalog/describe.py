@@ -1,59 +1,56 @@
-"""Say in plain words what a source may do."""
+"""All that users are shown of a source."""
 
-from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
 
+from memcastle.catalog import wording
+from memcastle.catalog.auth.accounts import Accounts
+from memcastle.catalog.catalog import LAST_RUN_FILE, Catalog
 from memcastle.catalog.entries import Entry, SourceInfo
-from memcastle.config.settings import Config
-from memcastle_registry.manifest import Http, Manifest
+from memcastle.catalog.records import read_record, write_record
+from memcastle.model.errors import StoreFailed
+from memcastle.model.times import rfc3339
+from memcastle_registry.consent import consent_digest
 
 
-def describe(entry: Entry, config: Config) -> SourceInfo:
-    manifest = entry.manifest
+def describe(catalog: Catalog, entry: Entry) -> SourceInfo:
+    manifest, provenance = entry.manifest, entry.provenance
+    allowed = wording.allowed(
+        manifest, catalog.config.endpoint(entry.name), included=provenance.is_included
+    )
+    allowed += (
+        f"Read {folder}, which you agreed to"
+        for folder in catalog.record(entry.name).get("folders", [])
+    )
     return SourceInfo(
         name=entry.name,
         description=manifest.source.description,
         version=manifest.source.version,
-        origin=entry.origin,
+        origin=provenance.origin,
         state=entry.state,
         unavailable_reason=entry.unavailable_reason,
+        registry=provenance.registry,
+        installed_from=provenance.location,
+        signed_by=provenance.signed_by,
         capabilities=manifest.capabilities.model_dump(),
-        permissions=manifest.permissions.model_dump()
-        | {"network": manifest.permissions.http is not None},
-        allowed=list(in_words(manifest, config.endpoint(entry.name))),
+        permissions=wording.permissions_json(manifest),
+        allowed=allowed,
+        warnings=wording.risks(manifest),
+        consent_digest=consent_digest(manifest),
+        auth=Accounts(catalog, entry).statuses(),
         locator=manifest.locator.description,
         options=[
             {"name": name, **option.model_dump()} for name, option in manifest.options.items()
         ],
         triggers={name: trigger.description for name, trigger in manifest.triggers.items()},
+        last_run=read_record(catalog.home_of(entry.name) / LAST_RUN_FILE) or None,
     )
 
 
-def in_words(manifest: Manifest, endpoint: str | None) -> Iterator[str]:
-    asked = manifest.permissions
-    for path in asked.filesystem.read:
-        if path != "locator":
-            yield f"Read everything under {path}"
-        elif manifest.locator.default:
-            yield f"Read the folder or file that you name, or else {', '.join(manifest.locator.default)}"
-        else:
-            yield "Read the folder or file that you name"
-    if asked.http:
-        yield from _network(asked.http, endpoint)
-    if asked.process:
-        programs = ", ".join(asked.process)
-        yield f"Run {programs}, which is full access to your account: programs are not sandboxed"
-    if asked.env:
-        yield f"See the environment variables {', '.join(asked.env)}"
-
-
-def _network(asked: Http, endpoint: str | None) -> Iterator[str]:
-    base = (
-        endpoint
-        or asked.base_url
-        or (None if asked.hosts else "the server that you set under [endpoints]")
-    )
-    origins = [*([base] if base else []), *(f"https://{host}" for host in asked.hosts)]
-    yield f"Send {', '.join(asked.methods)} requests to {', '.join(origins)}"
-    if asked.auth and base:
-        whose = " or ".join(asked.credential_env) or "your credential"
-        yield f"Have {whose} attached to requests to {base} only; the source never sees it"
+def remember_run(catalog: Catalog, name: str, access: dict[str, Any]) -> None:
+    """A run that has filed its documents has not failed if only this cannot be written."""
+    with suppress(StoreFailed):
+        write_record(
+            catalog.home_of(name) / LAST_RUN_FILE, {"at": rfc3339(datetime.now(UTC)), **access}
+        )

@@ -9,14 +9,34 @@ from memcastle_registry.manifest import Manifest
 
 DEFAULT_SOURCE = "directory"
 
-Origin = Literal["builtin", "bundled"]
+Origin = Literal["builtin", "bundled", "package", "registry"]
 State = Literal["installed", "enabled", "disabled", "unavailable"]
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """Where a source came from. Consent and credentials belong to its `publisher`."""
+
+    origin: Origin
+    publisher: str = "memcastle"
+    location: str | None = None
+    """The registry, archive or folder."""
+    signed_by: str | None = None
+    """The id of the trusted key that signed the package."""
+
+    @property
+    def is_included(self) -> bool:
+        return self.origin in ("builtin", "bundled")
+
+    @property
+    def registry(self) -> str | None:
+        return self.location if self.origin == "registry" else None
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     manifest: Manifest
-    origin: Origin
+    provenance: Provenance
     folder: Path
     state: State
     unavailable_reason: str | None = None
@@ -27,6 +47,23 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
+class SignIn(Result):
+    """The state of one account of a source. It never holds the secret."""
+
+    source: str
+    account: str | None
+    signed_in: bool
+    endpoint: str | None
+    method: Literal["token", "oauth", "environment"] | None = None
+    login: str | None = None
+    stored_in: str | None = None
+    """`keyring`, a file's path, or a variable's name after `$`."""
+    scopes: tuple[str, ...] = ()
+    expires_at: str | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class SourceInfo(Result):
     name: str
     description: str
@@ -34,10 +71,18 @@ class SourceInfo(Result):
     origin: Origin
     state: State
     unavailable_reason: str | None
+    registry: str | None
+    installed_from: str | None
+    signed_by: str | None
     capabilities: dict[str, bool]
     permissions: dict[str, Any]
     allowed: list[str]
     """The permissions in plain words, as they apply on this machine."""
+    warnings: list[str]
+    consent_digest: str
+    auth: list[SignIn]
     locator: str | None
     options: list[dict[str, Any]]
     triggers: dict[str, str]
+    last_run: dict[str, Any] | None
+    """When it last ran, what it touched, and what it was refused."""

@@ -20,6 +20,7 @@ COMMANDS = {
     "note": "note",
     "sources": "sources",
     "source": "source",
+    "registry": "registry",
     "wing": "wing",
     "room": "room",
     "drawer": "drawer",

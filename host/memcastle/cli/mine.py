@@ -9,7 +9,7 @@ import typer
 
 from memcastle.catalog.entries import DEFAULT_SOURCE
 from memcastle.cli.progress import Watcher
-from memcastle.cli.source import permission_lines
+from memcastle.cli.source_text import permission_lines
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import Line, bold, dim, good, homely, table, warn
 from memcastle.model.errors import MemcastleError, NotFound, invalid
@@ -104,7 +104,7 @@ def _offer_to_enable(source: str) -> None:
         "installed",
         "disabled",
     ):
-        terminal.tell(f"{source} is not enabled.", *permission_lines(info))
+        terminal.tell(f"{source} is not enabled.", *permission_lines(info.allowed, info.warnings))
         if terminal.ask(f"Enable {source}?"):
             terminal.castle.sources.enable(source)
 

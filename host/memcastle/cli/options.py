@@ -1,6 +1,7 @@
 """Flags that several commands share."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,6 +9,8 @@ import typer
 from memcastle.cli.terminal import usage
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+SourceName = Annotated[str, typer.Argument(metavar="NAME")]
+Project = Annotated[Path, typer.Argument(metavar="[FOLDER]")]
 Description = Annotated[str | None, typer.Option(metavar="TEXT", help="What it is for.")]
 File = Annotated[
     str | None, typer.Option(metavar="PATH", help="Read the text from a file; - is standard input.")

@@ -19,7 +19,9 @@ _VERBOSITY_NEEDED = {"warning": 0, "info": 1, "debug": 2}
 
 
 class Watcher(Observer):
-    def __init__(self, title: str) -> None:
+    """Prints notices and warnings. Used in `with`, it draws a progress bar too."""
+
+    def __init__(self, title: str = "") -> None:
         self._title = shorten(printable(title), 36)
         self._latest = Progress()
         self._bar: rich.progress.Progress | None = None

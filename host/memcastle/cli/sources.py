@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from memcastle.cli.source import source_table
+from memcastle.cli.source_text import source_table
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, dim, homely, moment, table
 

@@ -55,6 +55,13 @@ class Terminal:
         else:
             write(sys.stdout, text())
 
+    def report(self, value: Any, lines: Iterable[Line]) -> None:
+        """For a source's author: text in a pipe too, as in a build log, unless JSON is asked for."""
+        if self.json:
+            self.answer(value, list)
+        else:
+            write(sys.stdout, lines)
+
     def tell(self, *lines: Line) -> None:
         """Words that are not the answer go to standard error."""
         write(sys.stderr, lines)

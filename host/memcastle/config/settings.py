@@ -3,9 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+)
 
 from memcastle.config.folders import Folders
 from memcastle.model.limits import MIB
@@ -21,6 +29,28 @@ def _absolute(value: Path, info: ValidationInfo) -> Path:
 
 
 AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
+
+
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Listed = BeforeValidator(
+    lambda value: (
+        [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+    )
+)
+BaseUrl = Annotated[str, AfterValidator(check_base_url)]
+
+
+def _location(text: str, info: ValidationInfo) -> str:
+    from memcastle_registry.locations import check_location
+
+    assert isinstance(info.context, Folders)
+    return check_location(info.context.expand(text.strip()))
+
+
+def _public_key(text: str) -> str:
+    from memcastle_registry.keys import check_public_key
+
+    return check_public_key(text)
 
 
 class Table(BaseModel):
@@ -41,12 +71,30 @@ class MiningTable(Table):
     source_memory_mib: int = Field(default=256, ge=16, le=4_096)
     source_timeout_secs: int = Field(default=60, ge=1, le=3_600)
     max_wait_secs: int = Field(default=3_900, ge=0)
+    registries: Annotated[list[Annotated[str, AfterValidator(_location)]], Listed] = []
+    trusted_keys: Annotated[list[Annotated[str, AfterValidator(_public_key)]], Listed] = []
+    trust: Annotated[Literal["optional", "required"], AnyCase] = "optional"
+    github_api_url: BaseUrl = "https://api.github.com"
+
+    @field_validator("trust")
+    @classmethod
+    def _required_needs_a_key(cls, trust: str, info: ValidationInfo) -> str:
+        if trust == "required" and not info.data.get("trusted_keys"):
+            raise ValueError("`required` needs at least one key in `trusted_keys`")
+        return trust
+
+
+class CredentialsTable(Table):
+    backend: Annotated[Literal["auto", "keyring", "file"], AnyCase] = "auto"
+    dir: AbsolutePath | None = None
+    keyring_timeout_secs: int = Field(default=10, ge=1, le=600)
 
 
 class Settings(Table):
     palace: PalaceTable = Field(default_factory=PalaceTable)
     mining: MiningTable = Field(default_factory=MiningTable)
-    endpoints: dict[str, Annotated[str, AfterValidator(check_base_url)]] = {}
+    credentials: CredentialsTable = Field(default_factory=CredentialsTable)
+    endpoints: dict[str, BaseUrl] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +114,14 @@ class Config:
     def sources_dir(self) -> Path:
         return self.settings.mining.sources_dir or self.folders.data / "sources"
 
+    @property
+    def credentials_dir(self) -> Path:
+        return self.settings.credentials.dir or self.folders.data / "credentials"
+
+    @property
+    def compiled_dir(self) -> Path:
+        return self.folders.cache / "compiled"
+
     def endpoint(self, source: str) -> str | None:
         """The base URL that the user set for a source. Variables spell `-` as `_`."""
         endpoints = self.settings.endpoints
@@ -82,4 +138,5 @@ class Config:
             self.file,
             self.palace_path,
             self.sources_dir,
+            self.credentials_dir,
         ]

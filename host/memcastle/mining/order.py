@@ -7,7 +7,7 @@ from typing import Any
 from memcastle.config.settings import MiningTable
 from memcastle.mining import prepare
 from memcastle.model import redaction
-from memcastle.model.contract import Request
+from memcastle.model.contract import Identity, Request
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +23,24 @@ class Order:
     full: bool = False
     dry_run: bool = False
     yes: bool = False
+    account: str | None = None
+    """A named account that the source knows nothing of."""
+
+    def scoped(self, identity: Identity) -> Identity:
+        """Such an account gets a cursor and a collection of its own."""
+        if self.account is None:
+            return identity
+        account = " ".join(filter(None, (f"account={self.account}", identity.account)))
+        return identity._replace(
+            account=account, collection=f"{identity.collection} ({self.account})"
+        )
 
     @property
     def recipe(self) -> str:
-        """All that decides how a document is filed, besides the document."""
+        """All that decides how a document is cut and, after the colon, how it is labelled."""
         redacting = self.settings.redact and redaction.VERSION
         parts = (self.source_version, prepare.VERSION, self.settings.chunk_chars, redacting)
-        return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
+        project = self.request.project and self.request.project.name
+        return ":".join(
+            hashlib.sha256(repr(each).encode()).hexdigest()[:8] for each in (parts, project)
+        )

@@ -1,9 +1,11 @@
 """What a run has done so far: the job's progress and result."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from memcastle.mining.access import Access
 from memcastle.mining.prepare import Cleaner
 from memcastle.model import limits
 from memcastle.model.contract import Skip
@@ -15,13 +17,13 @@ from memcastle.sandbox.grants import HostCall
 
 _COUNTS = ("documents", "unchanged", "filtered", "removed", "created", "superseded", "retired")
 _PASSED_OVER = {"forgotten": "forgotten", "outdated": "older than what is filed"}
-_USES = {"files": "files_read", "http": "requests", "process": "programs_run"}
 
 
 class Report(Observer):
     """Stands between the sandbox and the user's observer, so that all a source says is redacted."""
 
-    def __init__(self, observer: Observer, clean: Cleaner) -> None:
+    def __init__(self, observer: Observer, clean: Cleaner, roots: Sequence[str]) -> None:
+        self.access = Access(roots, self.say)
         self.tally = Tally()
         self.truncated = False
         self.last_refusal: str | None = None
@@ -31,8 +33,6 @@ class Report(Observer):
         self._skipped: Counter[str] = Counter()
         self._examples: dict[str, list[dict[str, str]]] = {}
         self._warnings: list[str] = []
-        self._uses: Counter[str] = Counter()
-        self._refused: list[str] = []
 
     def say(self, text: str) -> str:
         return shorten(self._clean(printable(text)), limits.MESSAGE_CHARS)
@@ -88,13 +88,8 @@ class Report(Observer):
 
     def call(self, call: HostCall) -> None:
         self.last_refusal = call.refusal
-        if call.refusal == "denied":
-            refused = self.say(f"{call.capability}: {call.action} {call.target}".strip())
-            if refused not in self._refused and len(self._refused) < limits.WARNINGS:
-                self._refused.append(refused)
-                self.log("warning", f"the source was refused {refused}")
-        elif call.capability in _USES and call.action not in ("list", "endpoint"):
-            self._uses[_USES[call.capability]] += 1
+        if refused := self.access.note(call):
+            self.log("warning", f"the source was refused: {refused}")
 
     def result(self) -> dict[str, Any]:
         skips = [
@@ -107,8 +102,5 @@ class Report(Observer):
             "truncated": self.truncated,
             "skips": skips,
             "warnings": self._warnings,
-            "access": {
-                **{name: self._uses[name] for name in _USES.values()},
-                "refused": self._refused,
-            },
+            "access": self.access.summary(),
         }

@@ -10,6 +10,7 @@ Micros = int
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TYPED = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ]\s*(\d.*))?)?)?")
+_UNIT_SECS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}")
 
 
@@ -43,6 +44,15 @@ def read_instant(text: str) -> Micros | None:
         return to_micros(moment.astimezone(UTC) if moment.tzinfo else moment)
     except (ValueError, OverflowError):
         return None
+
+
+def parse_duration(text: str, what: str) -> timedelta:
+    """Such as `100ms`, `30s`, `5m`, `2h` or `1d`."""
+    if typed := re.fullmatch(r"([1-9]\d{0,5}) ?(ms|s|m|h|d)", text.strip().lower()):
+        return int(typed[1]) * timedelta(seconds=_UNIT_SECS[typed[2]])
+    raise invalid(
+        f"{what}: {text!r} is not a duration", "Write a number and a unit: 30s, 5m, 2h or 90d."
+    )
 
 
 def parse_instant(text: str, what: str) -> Micros:

@@ -1,7 +1,7 @@
 """What a sandbox is handed: the code to run, and what that code may touch."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -54,6 +54,9 @@ class Credential:
     scheme: str
     """`bearer`, `basic` (with `user:password` for the secret) or `header:NAME`."""
     secret: str = field(repr=False)
+    renew_at: float = float("inf")
+    renew: "Callable[[], Credential] | None" = None
+    """Called at `renew_at`, a Unix time, and when a server refuses the secret."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,3 +101,4 @@ class HostCall(NamedTuple):
     action: str
     target: str
     refusal: str | None = None
+    detail: str = ""

@@ -63,6 +63,10 @@ class Sandbox:
         """Until this is called, the `filed` import refuses."""
         self.filed = FiledImport(records, self._grants.files)
 
+    def probe(self) -> None:
+        """Check that the code loads and fits the contract, in the instance that is granted nothing."""
+        self._call("probe")
+
     def identify(self, request: contract.Request) -> contract.Identity:
         identity: contract.Identity = self._call("identify", request)
         return identity
@@ -154,5 +158,7 @@ class Sandbox:
         if self._client is None:
             from memcastle.sandbox.http.client import Client  # httpx is slow to import
 
-            self._client = Client(grant, self.clock, self._observer.notice, self._wire)
+            self._client = Client(
+                grant, self.clock, self._observer.notice, self._wire, self._on_call
+            )
         return self._client.send(*arguments)

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from memcastle import __version__
 from memcastle.config.load import load_config
@@ -21,7 +22,12 @@ from memcastle.services.context import Context, read_limit, read_mode
 from memcastle.services.drawers import Drawers
 from memcastle.services.forgetting import Forgetting
 from memcastle.services.hierarchy import Rooms, Wings
-from memcastle.services.sources import Sources
+
+if TYPE_CHECKING:
+    from memcastle.services.auth import Auth
+    from memcastle.services.packages import Packages
+    from memcastle.services.registries import Registries
+    from memcastle.services.sources import Sources
 
 StrPath = str | os.PathLike[str]
 
@@ -42,17 +48,43 @@ class Castle:
         environ: Mapping[str, str] | None = None,
         requested_by: str = "python",
     ) -> None:
-        loaded = load_config(
-            Path(config) if config else None, Path(palace) if palace else None, environ
+        load = partial(
+            load_config, Path(config) if config else None, Path(palace) if palace else None, environ
         )
+        loaded = load()
         backend = SqlitePalace(loaded.palace_path, machine_id())
         mode = read_mode(mode or loaded.environ.get("MEMCASTLE_MODE", ""))
-        self._context = Context(loaded, backend, mode, requested_by)
-        self.sources = Sources(self._context)
+        self._context = Context(load, loaded, backend, mode, requested_by)
         self.wings = Wings(self._context)
         self.rooms = Rooms(self._context)
         self.drawers = Drawers(self._context)
         self.forgetting = Forgetting(self._context)
+
+    # These groups load on first use, so that a search does not pay for importing them.
+
+    @property
+    def sources(self) -> "Sources":
+        from memcastle.services.sources import Sources
+
+        return Sources(self._context)
+
+    @property
+    def packages(self) -> "Packages":
+        from memcastle.services.packages import Packages
+
+        return Packages(self._context)
+
+    @property
+    def registries(self) -> "Registries":
+        from memcastle.services.registries import Registries
+
+        return Registries(self._context)
+
+    @property
+    def auth(self) -> "Auth":
+        from memcastle.services.auth import Auth
+
+        return Auth(self._context)
 
     def __enter__(self) -> Self:
         return self

@@ -1,8 +1,10 @@
 """What the services share: the configuration, the palace and the memory mode."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from memcastle.config.settings import Config
 from memcastle.model import limits
@@ -17,6 +19,7 @@ Mode = Literal["full", "read_only", "disabled"]
 
 @dataclass
 class Context:
+    load: Callable[[], Config]
     config: Config
     palace: Backend
     mode: Mode
@@ -27,6 +30,16 @@ class Context:
         from memcastle.catalog.catalog import Catalog
 
         return Catalog(self.config)
+
+    @contextmanager
+    def editing_config(self) -> Iterator[Any]:
+        """Edit the config file, then work with what it now says."""
+        from memcastle.config.edit import editing_config
+
+        with editing_config(self.config) as document:
+            yield document
+        self.config = self.load()
+        vars(self).pop("catalog", None)
 
     def to_read(self) -> Backend:
         return self._unless("disabled")

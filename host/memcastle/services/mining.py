@@ -3,16 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
+from memcastle.catalog.auth.accounts import Accounts
+from memcastle.catalog.describe import remember_run
 from memcastle.catalog.entries import DEFAULT_SOURCE, Entry
 from memcastle.catalog.granting import make_budget, make_grants
 from memcastle.catalog.requests import make_request
 from memcastle.mining import job
 from memcastle.mining.order import Order
+from memcastle.mining.prepare import Cleaner
 from memcastle.mining.report import Report
 from memcastle.model.errors import Conflict
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
 from memcastle.model.names import check_name
+from memcastle.model.text import did_you_mean
 from memcastle.sandbox.grants import is_within
 from memcastle.sandbox.runner import Sandbox
 from memcastle.services.context import Context
@@ -29,20 +33,19 @@ def mine(
     yes: bool,
     observer: Observer,
 ) -> Job:
-    palace, config = context.to_read() if dry_run else context.to_write(), context.config
-    entry = context.catalog.get(source)
+    palace = context.to_read() if dry_run else context.to_write()
+    config, catalog = context.config, context.catalog
+    entry = catalog.get(source)
+    manifest, accounts = entry.manifest, Accounts(catalog, entry)
     if wing is not None:
         check_name(wing, "wing")
-    request = make_request(entry.manifest, locator, options, config, palace.machine(), observer)
-    code = context.catalog.code(entry)
+    account, options = _take_account(accounts, options)
+    request = make_request(manifest, locator, options, config, palace.machine(), observer)
+    code, version = catalog.load(entry)
     if request.locator and request.places:
         _consent_to_folder(context, entry, request.locator, yes, observer)
-    grants, budget = make_grants(entry, request.places, config), make_budget(entry.manifest, config)
-
-    def start(report: Report) -> Sandbox:
-        return Sandbox(
-            source, code, grants, budget, config.folders.cache / "compiled", report, report.call
-        )
+    http = accounts.grant(account, lambda message: observer.log("warning", message))
+    grants = make_grants(manifest, request.places, http, config)
 
     kind: dict[str, Any] = {
         "type": "mine",
@@ -50,23 +53,61 @@ def mine(
         "locator": request.locator,
         "wing": wing,
     }
-    kind |= {"full": full, "options": dict(request.options)}
+    kind |= {
+        "full": full,
+        "options": {**request.options, **({"account": account} if account else {})},
+    }
     if source == DEFAULT_SOURCE:
         kind["path"] = request.locator
-    version = entry.manifest.source.version
+    unknown_to_source = account if account and "account" not in options else None
+    settings = config.settings.mining
     order = Order(
         source,
         version,
         request,
-        config.settings.mining,
+        settings,
         kind,
         context.requested_by,
         wing,
         full,
         dry_run,
         yes,
+        unknown_to_source,
     )
-    return job.mine(palace, start, order, observer)
+    report = Report(observer, Cleaner(settings.redact), grants.files.roots)
+    with Sandbox(
+        source,
+        code,
+        grants,
+        make_budget(manifest, config),
+        config.compiled_dir,
+        report,
+        report.call,
+    ) as sandbox:
+        try:
+            return job.mine(palace, sandbox, order, report, observer)
+        finally:
+            if not dry_run:
+                remember_run(catalog, source, report.access.summary())
+
+
+def _take_account(accounts: Accounts, options: Mapping[str, str]) -> tuple[str, Mapping[str, str]]:
+    """`account=` picks a stored credential. A source that declares the option sees it too, and until
+    it has named accounts may use it as a mere label."""
+    if not accounts.scheme or not (name := options.get("account")):
+        return "", options
+    declared, known = "account" in accounts.entry.manifest.options, accounts.stored().keys() - {""}
+    if name in known:
+        return name, options if declared else {
+            key: options[key] for key in options.keys() - {"account"}
+        }
+    if declared and not known:
+        return "", options
+    raise Conflict(
+        "credential::required",
+        f"{accounts.entry.name} has no account {name!r}",
+        f"{did_you_mean(name, known)}Make it with {accounts.command(name)}.",
+    )
 
 
 def _consent_to_folder(

@@ -49,6 +49,7 @@ class Child:
         refused = Imports(self._channel, log, None)
         pure = PureGuest(lambda: Guest(engine, component, code, budget, refused, [], {}))
         self._exports = {
+            "probe": pure.probe,
             "identify": acquiring.identify,
             "acquire": acquiring.acquire,
             "normalize": pure.normalize,

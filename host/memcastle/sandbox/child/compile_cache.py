@@ -21,7 +21,6 @@ from memcastle.sandbox.grants import Code
 # The parent kills a guest that overruns, so the code needs no checks of its own for that.
 _SETTINGS = {"cranelift_opt_level": "speed", "wasm_threads": False, "wasm_memory64": False}
 _KEPT = 16
-_COMPONENT_HEADER = b"\0asm\x0d\0\x01\0"
 
 
 def load_component(
@@ -83,10 +82,6 @@ def _compile(engine: wasmtime.Engine, code: Code, notice: Callable[[str], None])
         message = f"{code.component} is missing, or has changed since it was installed"
         raise SourceFailed("source::integrity", message, "Install it again.")
     way_out = "The source's author must build it as a WASI 0.2 component."
-    if not data.startswith(_COMPONENT_HEADER):
-        raise SourceFailed(
-            "source::not_a_component", "the code is not a WebAssembly component", way_out
-        )
     what = "the sandbox's Python" if code.python is not None else "the source"
     notice(f"Compiling {what} for this machine. This happens once, and takes about 10 seconds.")
     try:
@@ -94,7 +89,7 @@ def _compile(engine: wasmtime.Engine, code: Code, notice: Callable[[str], None])
     except wasmtime.WasmtimeError as error:
         cause = " ".join(str(error).split())
         raise SourceFailed(
-            "source::not_a_component", f"the component is damaged: {cause}", way_out
+            "source::not_a_component", f"the code is not a valid component: {cause}", way_out
         ) from None
 
 

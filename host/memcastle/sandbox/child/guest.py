@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import Any
 
 import wasmtime
-from wasmtime.component import Component, Instance, Linker, Variant
+from wasmtime.component import Component, Func, Instance, Linker, Variant
 
 from memcastle.model import contract
 from memcastle.model.errors import SourceFailed
 from memcastle.model.limits import MIB
 from memcastle.sandbox.child import wire
 from memcastle.sandbox.child.imports import Imports
+from memcastle.sandbox.child.shapes import shape_of
 from memcastle.sandbox.grants import Budget, Code
 
 _MINER = wire.PACKAGE.format("miner")
@@ -61,6 +62,14 @@ class Guest:
     def close(self) -> None:
         self._store.close()
 
+    def probe(self) -> None:
+        self._check_exports(self._instance)
+
+    def _check_exports(self, instance: Instance) -> None:
+        for name, expected in wire.EXPORT_SHAPES.items():
+            if shape_of(self._function(instance, _MINER, name).type(self._store)) != expected:
+                raise _misfit(f"its `{name}` has other types")
+
     def identify(self, request: contract.Request) -> contract.Identity:
         return contract.Identity(
             *wire.values(self._export("identify", wire.write_request(request)))
@@ -95,19 +104,26 @@ class Guest:
             if "memory minimum size" in str(error):
                 raise contract.SourceError("failed", "out of memory") from None
             raise _misfit(" ".join(str(error).split())) from None
-        files = self._code.python
-        if files and (fault := self._call(instance, _LOADER, "load", list(files.items()))):
+        if (files := self._code.python) is None:
+            self._check_exports(instance)
+        elif fault := self._call(instance, _LOADER, "load", list(files.items())):
             raise contract.SourceError("failed", fault)
         return instance
 
-    def _call(self, instance: Instance, interface: str, name: str, *arguments: Any) -> Any:
+    def _function(self, instance: Instance, interface: str, name: str) -> Func:
         parent = self._component.get_export_index(interface)
         index = parent and self._component.get_export_index(name, instance=parent)
         if not (function := index and instance.get_func(self._store, index)):
             raise _misfit(f"it does not export `{name}` of {interface}")
+        return function
+
+    def _call(self, instance: Instance, interface: str, name: str, *arguments: Any) -> Any:
+        function = self._function(instance, interface, name)
         try:
             answer = function(self._store, *arguments)
             function.post_return(self._store)
+        except (AttributeError, TypeError):
+            raise _misfit("it calls an import with other types") from None
         except (wasmtime.WasmtimeError, MemoryError) as error:
             cause = str(error).strip().rpartition("\n")[2].strip()
             raise _Trapped(
@@ -125,6 +141,9 @@ class PureGuest:
 
     def __init__(self, make: Callable[[], Guest]) -> None:
         self._make, self._guest = make, make()
+
+    def probe(self) -> None:
+        self._guest.probe()
 
     def normalize(self, batch: Sequence[contract.RawDocument]) -> list[Any]:
         return self._each(

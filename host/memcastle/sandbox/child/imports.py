@@ -134,8 +134,10 @@ class Imports:
 
 
 def _call(capability: str, action: str, target: str, answer: Record | Refusal) -> HostCall:
-    refusal = answer.kind if isinstance(answer, Refusal) else None
-    return HostCall(capability, action[:16], target[:_TARGET_CHARS], refusal)
+    call = HostCall(capability, action[:16], target[:_TARGET_CHARS])
+    if isinstance(answer, Refusal):
+        return call._replace(refusal=answer.kind, detail=answer.message[:_TARGET_CHARS])
+    return call
 
 
 def _result(answer: Record | Refusal) -> Variant:

@@ -4,6 +4,7 @@ import json
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Protocol
 
 import httpx
@@ -13,7 +14,7 @@ from memcastle.model import limits
 from memcastle.model.contract import Refusal
 from memcastle.model.text import storable
 from memcastle.sandbox.clock import Clock
-from memcastle.sandbox.grants import HttpGrant
+from memcastle.sandbox.grants import HostCall, HttpGrant
 from memcastle.sandbox.http import policy, retrying
 from memcastle.sandbox.http.network import Network, NoAnswer, Outgoing, Reply
 
@@ -42,9 +43,12 @@ class Client:
         clock: Clock,
         notice: Callable[[str], None],
         wire: Wire | None = None,
+        on_call: Callable[[HostCall], None] = lambda call: None,
     ) -> None:
-        self._grant, self._clock, self._notice = grant, clock, notice
+        self._grant, self._clock, self._notice, self._on_call = grant, clock, notice, on_call
         self._wire = wire or Network()
+        self._used = [grant.credential] if grant.credential else []
+        self._renewed_in_vain = False
 
     def close(self) -> None:
         self._wire.close()
@@ -66,12 +70,15 @@ class Client:
         return reply.status, self._scrub(str(final)), json.dumps(shown), self._scrub(reply.body)
 
     def _scrub(self, text: str) -> str:
-        return policy.scrub(self._grant.credential, storable(text))
+        text = storable(text)
+        for credential in self._used:
+            text = policy.scrub(credential, text)
+        return text
 
     def _follow(self, request: Outgoing) -> tuple[httpx.URL, Reply]:
         for _ in range(limits.HTTP_REDIRECTS + 1):
             policy.check_request(self._grant, request.method, request.url)
-            reply = self._persist(request)
+            reply = self._signed_in(request)
             if reply.status not in _REDIRECTS or "location" not in reply.headers:
                 return request.url, reply
             try:
@@ -83,6 +90,23 @@ class Client:
         raise Refusal(
             "failed", f"{request.url.host} redirects more than {limits.HTTP_REDIRECTS} times"
         )
+
+    def _signed_in(self, request: Outgoing) -> Reply:
+        credential = self._grant.credential
+        if not (
+            credential and credential.renew and policy.credential_header(self._grant, request.url)
+        ):
+            return self._persist(request)
+        if time.time() < credential.renew_at:
+            reply = self._persist(request)
+            if reply.status != 401 or self._renewed_in_vain:
+                return reply
+        with self._clock.paused():
+            self._used.append(renewed := credential.renew())
+        self._grant = replace(self._grant, credential=renewed)
+        reply = self._persist(request)
+        self._renewed_in_vain = reply.status == 401
+        return reply
 
     def _persist(self, request: Outgoing) -> Reply:
         signed = {**request.headers, **policy.credential_header(self._grant, request.url)}
@@ -98,6 +122,7 @@ class Client:
                     lambda addresses: policy.check_addresses(self._grant, request.url, addresses),
                     self._clock.remaining,
                 )
+                self._on_call(HostCall("connection", request.method, place))
                 wait = retrying.wait_after(*reply, tries, time.time())
                 if wait is None or (last and not wait.is_rate_limit):
                     return reply

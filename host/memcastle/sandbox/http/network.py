@@ -5,7 +5,7 @@ import ssl
 import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cache
 from typing import NamedTuple
 from urllib.request import getproxies, proxy_bypass
 
@@ -57,7 +57,7 @@ class Network:
         so that a second lookup cannot give another answer."""
         url = request.url
         host = url.raw_host.decode()
-        proxy = None if is_loopback(host) or proxy_bypass(host) else _proxy()
+        proxy = _proxy(host)
         try:
             addresses = self._addresses.get(host) or self.resolve(host)
         except (OSError, UnicodeError) as error:
@@ -68,7 +68,7 @@ class Network:
         failure: Exception | None = None
         for address in [host] if proxy else addresses:
             try:
-                reply = self._exchange(self._client(url, proxy), request, address, remaining)
+                reply = self._exchange(self._client(url), request, address, remaining)
             except (httpx.ConnectError, httpx.ConnectTimeout) as error:
                 failure = error
             except (httpx.HTTPError, zlib.error) as error:
@@ -106,32 +106,45 @@ class Network:
             text = body.decode(errors="replace")
         return Reply(response.status_code, dict(response.headers), text.removeprefix("\ufeff"))
 
-    def _client(self, url: httpx.URL, proxy: str | None) -> httpx.Client:
+    def _client(self, url: httpx.URL) -> httpx.Client:
         """One for each origin: a pooled connection was verified for one name only."""
         if (key := (url.scheme, url.netloc)) not in self._clients:
-            verify = self._tls if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             try:
-                self._clients[key] = httpx.Client(
-                    verify=verify, proxy=proxy, trust_env=False, timeout=limits.HTTP_TIMEOUT_SECS
-                )
-            except (ImportError, ValueError, httpx.InvalidURL):
-                raise Refusal(
-                    "unreachable", "HTTPS_PROXY must be an http:// or https:// URL"
-                ) from None
+                self._clients[key] = web_client(str(url))
+            except ValueError as error:
+                raise Refusal("unreachable", str(error)) from None
         return self._clients[key]
-
-    @cached_property
-    def _tls(self) -> ssl.SSLContext:
-        context = httpx.create_ssl_context()
-        context.load_default_certs()  # A company's own authority is in the system's store.
-        return context
 
     def close(self) -> None:
         for client in self._clients.values():
             client.close()
 
 
-def _proxy() -> str | None:
+def web_client(url: str) -> httpx.Client:
+    """A client for one origin, with the user's proxy and certificate authorities."""
+    target = httpx.URL(url)
+    verify = _tls() if target.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        return httpx.Client(
+            verify=verify,
+            proxy=_proxy(target.host),
+            trust_env=False,
+            timeout=limits.HTTP_TIMEOUT_SECS,
+        )
+    except (ImportError, ValueError, httpx.InvalidURL):
+        raise ValueError("HTTPS_PROXY must be an http:// or https:// URL") from None
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    context = httpx.create_ssl_context()
+    context.load_default_certs()  # A company's own authority is in the system's store.
+    return context
+
+
+def _proxy(host: str) -> str | None:
+    if is_loopback(host) or proxy_bypass(host):
+        return None
     proxy = getproxies().get("https") or getproxies().get("all")
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 

@@ -107,10 +107,8 @@ def credential_header(grant: HttpGrant, url: httpx.URL) -> dict[str, str]:
     }
 
 
-def scrub(credential: Credential | None, text: str) -> str:
+def scrub(credential: Credential, text: str) -> str:
     """Remove the secret from a reply, in the spellings in which servers echo it."""
-    if credential is None:
-        return text
     secrets = [credential.secret]
     if credential.scheme == "basic":
         secrets.append(credential.secret.partition(":")[2])

@@ -1,0 +1,163 @@
+"""Give an account a credential: a token, a variable that holds one, or what an OAuth flow yields."""
+
+import json
+import re
+from contextlib import closing, suppress
+from dataclasses import replace
+
+from memcastle.catalog.auth import oauth as exchanges
+from memcastle.catalog.auth.accounts import Accounts, check_secret, fingerprint
+from memcastle.catalog.auth.browser import browser_flow
+from memcastle.catalog.entries import SignIn
+from memcastle.catalog.records import Record
+from memcastle.model.contract import Refusal
+from memcastle.model.errors import Conflict, InvalidInput, SourceFailed, invalid
+from memcastle.model.events import Observer
+from memcastle.model.text import printable, shorten
+from memcastle.sandbox.clock import Clock
+from memcastle.sandbox.grants import Credential
+from memcastle.sandbox.http.client import Client
+from memcastle_registry.urls import check_base_url
+
+_CHECK_SECS = 30
+
+
+class SigningIn:
+    def __init__(
+        self, accounts: Accounts, name: str, endpoint: str | None, observer: Observer
+    ) -> None:
+        self._accounts, self._name, self._observer = accounts, name, observer
+        if name and not re.fullmatch(r"\w[\w.@-]{0,63}", name):
+            raise invalid(
+                f"{name!r} cannot name an account", "Use letters, digits, `.`, `@`, `_` and `-`."
+            )
+        if endpoint and not name:
+            raise invalid(
+                "only a named account can have its own server",
+                "Add --account NAME, or set it under [endpoints].",
+            )
+        try:
+            own = (
+                check_base_url(endpoint)
+                if endpoint
+                else accounts.stored().get(name, {}).get("own_endpoint")
+            )
+        except ValueError as error:
+            raise invalid(
+                f"the endpoint {error}", "Give the base URL of the server's API."
+            ) from None
+        self._server = accounts.server(own)
+        if self._server.base_url is None:
+            raise accounts.no_server()
+        self._facts: Record = {
+            "holder": accounts.holder,
+            "endpoint": self._server.base_url,
+            "own_endpoint": own,
+        }
+
+    def with_token(self, token: str) -> SignIn:
+        secret = check_secret(token, self._accounts.scheme, "the token")
+        facts = self._facts | {"method": "token", "login": self._check(secret)}
+        with self._accounts.vault.lock():
+            self._accounts.vault.save(self._name, facts, {"access": secret})
+        return self._status()
+
+    def from_env(self, variable: str) -> SignIn:
+        """Only the variable's name is kept. It is read at each run."""
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", variable):
+            # Not repeated, since the usual mistake is to give the token itself.
+            raise invalid(
+                "that is not the name of a variable",
+                "Write it without `$`, as in --from-env MY_TOKEN.",
+            )
+        login = self._check(self._accounts.read_variable(variable))
+        with self._accounts.vault.lock():
+            self._accounts.vault.save(
+                self._name,
+                self._facts | {"method": "environment", "variable": variable, "login": login},
+            )
+        return self._status()
+
+    def with_oauth(self, show: exchanges.Show, client_id: str | None, browser: bool) -> SignIn:
+        source = self._accounts.entry.name
+        oauth = self._accounts.oauth_for(self._server, client_id)
+        if oauth is None or (browser and not oauth.authorize_url):
+            flow = "browser sign-in" if oauth else "OAuth sign-in"
+            raise InvalidInput(
+                "credential::oauth_unsupported",
+                f"{source} has no {flow}",
+                "Give a token with --with-token.",
+            )
+        if not oauth.client_id:
+            raise invalid(
+                f"{source} has no OAuth app of its own",
+                "Name yours with --client-id, or give a token with --with-token.",
+            )
+        run = (
+            browser_flow if browser or not oauth.device_authorization_url else exchanges.device_flow
+        )
+        try:
+            tokens = run(oauth, show)
+        except exchanges.Unreachable as error:
+            raise exchanges.flow_failed(str(error)) from None
+        facts = self._facts | {"method": "oauth", "client_id": client_id, "app": fingerprint(oauth)}
+        with suppress(
+            Conflict, SourceFailed
+        ):  # The server has just issued it; only the name is missing.
+            facts["login"] = self._check(tokens.access)
+        with self._accounts.vault.lock():
+            self._accounts.keep_tokens(self._name, facts, tokens)
+        return self._status()
+
+    def _check(self, secret: str) -> str | None:
+        """Ask the server whose credential it is, if the manifest says how."""
+        how, scheme = self._accounts.entry.manifest.sign_in, self._accounts.scheme
+        if how.check is None or scheme is None:
+            return None
+        (clock := Clock()).start(_CHECK_SECS)
+        grant = replace(self._server, credential=Credential(scheme, secret))
+        with closing(Client(grant, clock, self._observer.notice)) as client:
+            try:
+                status, _, _, body = client.send(
+                    "GET", how.check, [("accept", "application/json")], None
+                )
+            except (Refusal, TimeoutError) as error:
+                cause = error.message if isinstance(error, Refusal) else "it timed out"
+                raise SourceFailed(
+                    "source::unreachable",
+                    f"cannot check the token: {cause}",
+                    "Check your network, and the endpoint.",
+                ) from None
+        if status == 401:
+            raise Conflict(
+                "credential::rejected",
+                f"{grant.base_url} refused the token, so it was not saved",
+                "Check that it is whole, and has not expired.",
+            )
+        if status != 200:
+            self._observer.log(
+                "warning", f"the token could not be checked: the server answered {status}"
+            )
+        return _field(body, how.account_field) if status == 200 and how.account_field else None
+
+    def _status(self) -> SignIn:
+        facts = self._accounts.stored()[self._name]
+        saved, in_force = (
+            self._accounts.stored_status(self._name, facts),
+            self._accounts.status(self._name, facts),
+        )
+        if in_force.stored_in != saved.stored_in:
+            self._observer.log(
+                "warning", f"{in_force.stored_in} is set, and is used instead while it is"
+            )
+        return saved
+
+
+def _field(body: str, path: str) -> str | None:
+    try:
+        value = json.loads(body)
+        for key in path.split("."):
+            value = value[key]
+    except (KeyError, TypeError, ValueError, RecursionError):
+        return None
+    return shorten(printable(str(value)), 100)

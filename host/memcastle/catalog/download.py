@@ -1,0 +1,77 @@
+"""Fetch a registry's files, from a folder or a server, up to a size."""
+
+import os
+import time
+from collections.abc import Mapping
+from urllib.parse import urljoin
+
+from memcastle import __version__
+from memcastle.model import limits
+from memcastle.model.contract import Refusal
+from memcastle.sandbox.files.streams import open_regular
+from memcastle_registry.archive import truncated
+from memcastle_registry.errors import PackageError
+from memcastle_registry.locations import is_remote, next_hop
+
+_DEADLINE_SECS = 600
+_ABSENT = (403, 404, 410)  # An object store says 403 of what it does not have.
+
+
+def fetch(location: str, max_bytes: int, headers: Mapping[str, str] | None = None) -> bytes | None:
+    """`None` if there is no such file. One that is too long comes with one byte over the limit.
+    `headers` go to that location only, not to where it redirects."""
+    if is_remote(location):
+        return _download(location, max_bytes, headers or {})
+    try:
+        with open_regular(os.path.realpath(location)) as file:
+            return file.read(max_bytes + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, Refusal) as error:
+        raise unavailable(location, getattr(error, "strerror", "it is not a file")) from None
+
+
+def require(location: str, max_bytes: int, headers: Mapping[str, str] | None = None) -> bytes:
+    if (data := fetch(location, max_bytes, headers)) is None:
+        raise unavailable(location, "there is no such file")
+    return data
+
+
+def _download(location: str, max_bytes: int, headers: Mapping[str, str]) -> bytes | None:
+    import httpx  # slow to import, and a registry in a folder does not need it
+
+    from memcastle.sandbox.http.network import web_client
+
+    url, deadline = location, time.monotonic() + _DEADLINE_SECS
+    for _ in range(limits.HTTP_REDIRECTS + 1):
+        sent = {"user-agent": f"memcastle/{__version__}", "accept-encoding": "identity", **headers}
+        body = bytearray()
+        try:
+            with web_client(url) as client, client.stream("GET", url, headers=sent) as reply:
+                if reply.has_redirect_location:
+                    url, headers = next_hop(url, urljoin(url, reply.headers["location"])), {}
+                    continue
+                if reply.status_code in _ABSENT:
+                    return None
+                if reply.status_code != 200:
+                    raise unavailable(location, f"the server answered {reply.status_code}")
+                for data in reply.iter_raw():
+                    body += data
+                    if len(body) > max_bytes:
+                        break
+                    if time.monotonic() > deadline:
+                        raise unavailable(location, "it took more than ten minutes")
+                return bytes(body[: max_bytes + 1])
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+            raise (
+                truncated(location) if body else unavailable(location, str(error) or "it timed out")
+            ) from None
+    raise unavailable(location, "it redirects too often")
+
+
+def unavailable(location: str, cause: str) -> PackageError:
+    return PackageError(
+        "source::registry_unavailable",
+        f"cannot get {location}: {cause}",
+        "Check the address and your network.",
+    )

@@ -1,0 +1,29 @@
+"""Small JSON files that hold what the user has decided, and what this machine has seen."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from memcastle.model.errors import StoreFailed
+from memcastle.private_files import replace_file, reporting
+
+Record = dict[str, Any]
+
+
+def read_record(path: Path) -> Record:
+    """Empty if there is no such file."""
+    with reporting(path):
+        try:
+            return dict(json.loads(path.read_bytes()))
+        except FileNotFoundError:
+            return {}
+        except (TypeError, ValueError):
+            raise StoreFailed(
+                "source::state_invalid",
+                f"{path} is damaged",
+                "Delete it, and set up again what it held.",
+            ) from None
+
+
+def write_record(path: Path, record: Record) -> None:
+    replace_file(path, json.dumps(record, indent=2).encode())

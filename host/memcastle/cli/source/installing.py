@@ -1,0 +1,164 @@
+"""`source search`, `install`, `update` and `remove`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memcastle.cli.options import SourceName, Yes
+from memcastle.cli.progress import Watcher
+from memcastle.cli.source_text import permission_lines, signature_line
+from memcastle.cli.terminal import terminal
+from memcastle.cli.text import Line, bold, bullet, dim, good, homely, table, warn
+
+if TYPE_CHECKING:
+    from memcastle.catalog.offers import Offer
+    from memcastle.services.packages import Agree, Installed, Update
+
+app = typer.Typer()
+
+Registry = Annotated[
+    str | None, typer.Option(metavar="LOCATION", help="Look in this registry alone.")
+]
+Consent = Annotated[
+    str | None, typer.Option(metavar="DIGEST", help="Agree to exactly these permissions.")
+]
+Agreed = Annotated[bool, typer.Option("--yes", "-y", help="Agree to whatever it asks for.")]
+
+
+@app.command()
+def search(
+    query: Annotated[str, typer.Argument(metavar="[QUERY]")] = "", registry: Registry = None
+) -> None:
+    """Look for sources by name or description."""
+    found = terminal.castle.packages.search(query, registry=registry, observer=Watcher())
+    rows = [
+        (
+            bold(each.name),
+            each.version or "none",
+            dim("included") if each.registry is None else good(each.installed or ""),
+            each.description,
+        )
+        for each in found.entries
+    ]
+    terminal.answer(
+        found,
+        lambda: (
+            table(rows, ("NAME", "VERSION", "INSTALLED", "MINES")) if rows else ["Nothing matches."]
+        ),
+    )
+    for warning in found.warnings:
+        Watcher().log("warning", warning)
+
+
+@app.command()
+def install(
+    target: Annotated[str, typer.Argument(metavar="(NAME[@VERSION] | ARCHIVE | ./FOLDER)")],
+    registry: Registry = None,
+    enable: Annotated[bool, typer.Option("--enable", help="Enable it too.")] = False,
+    yes: Agreed = False,
+    consent: Consent = None,
+) -> None:
+    """Install a source, once you have agreed to what it may do."""
+    asked = not (yes or consent) and terminal.can_ask
+    installed = terminal.castle.packages.install(
+        target,
+        registry=registry,
+        consent=consent or _agreeing(yes),
+        enable=enable,
+        observer=Watcher(),
+    )
+    terminal.answer(installed, lambda: _installed_lines(installed, asked))
+
+
+@app.command()
+def update(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Only say what could be updated.")] = False,
+    yes: Agreed = False,
+    consent: Consent = None,
+) -> None:
+    """Update sources from their registries. New permissions need your consent."""
+    updates = terminal.castle.packages.update(
+        name, check=check, consent=consent or _agreeing(yes), observer=Watcher()
+    )
+    lines = [line for each in updates for line in _update_lines(each)]
+    terminal.answer(updates, lambda: lines or ["No source was installed from a registry."])
+    if error := next((each.error for each in updates if each.error), None):
+        raise error
+
+
+@app.command()
+def remove(name: SourceName, yes: Yes = False) -> None:
+    """Remove a source and its credentials. What it has filed stays."""
+    if terminal.castle.sources.show(name).installed_from:
+        terminal.confirm(f"Remove {name} and its credentials?", yes)
+    terminal.castle.packages.remove(name)
+    terminal.answer(
+        {"removed": name},
+        lambda: [f"Removed {name}. To erase what it filed: `memcastle forget {name}`."],
+    )
+
+
+def _agreeing(yes: bool) -> "Agree":
+    def agree(offer: "Offer") -> str | None:
+        if not yes and terminal.can_ask:
+            terminal.tell(*_offer_lines(offer))
+            terminal.confirm(
+                f"{'Replace' if offer.replaces else 'Install'} {offer.package.name}?", False
+            )
+        return offer.consent_digest if yes or terminal.can_ask else None
+
+    return agree
+
+
+def _offer_lines(offer: "Offer") -> Iterator[Line]:
+    about = offer.package.manifest.source
+    yield [bold(f"{about.name} {about.version}"), f": {about.description}"]
+    yield f"From {homely(offer.provenance.location or '')}."
+    yield signature_line(offer.provenance.signed_by)
+    yield from permission_lines(offer.allowed, offer.warnings)
+    if offer.replaces:
+        yield f"Compared with {offer.replaces.manifest.source.version}, which you have:"
+        yield from _difference(offer) or [bullet("It asks for the same things.")]
+
+
+def _difference(offer: "Offer") -> list[Line]:
+    return [
+        *(warn(bullet(each, "+")) for each in offer.added),
+        *(dim(bullet(each, "-")) for each in offer.dropped),
+    ]
+
+
+def _installed_lines(installed: "Installed", asked: bool) -> Iterator[Line]:
+    info = installed.source
+    if installed.included:
+        yield [bold(info.name), " is included with memcastle, so there is nothing to install."]
+    else:
+        yield [good("Installed "), bold(f"{info.name} {info.version}"), "."]
+        yield signature_line(info.signed_by)
+        yield from () if asked else permission_lines(info.allowed, info.warnings)
+    steps = [f"source enable {info.name}"] * (info.state != "enabled")
+    needs_sign_in = info.capabilities["needs_credentials"] and not any(
+        each.signed_in for each in info.auth
+    )
+    steps += [f"source auth {info.name}"] * needs_sign_in
+    yield (
+        "Next: "
+        + ", then ".join(f"`memcastle {step}`" for step in steps or [f"mine {info.name}"])
+        + "."
+    )
+
+
+def _update_lines(update: "Update") -> Iterator[Line]:
+    said = {
+        "current": dim("is up to date"),
+        "available": good(f"can be updated to {update.latest}"),
+        "updated": good(f"was updated to {update.latest}"),
+        "needs_consent": warn(f"was not updated to {update.latest}, which needs your consent"),
+        "failed": warn(f"was not updated: {update.error}"),
+    }
+    yield [bold(update.name), f" {update.current} ", said[update.status]]
+    if update.offer and update.status != "failed":
+        yield signature_line(update.offer.provenance.signed_by)
+        yield from _difference(update.offer)

@@ -1,0 +1,104 @@
+"""`source keygen`, `package` and `index`. These print text in a pipe too, unless asked for JSON."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memcastle.cli.options import Project
+from memcastle.cli.terminal import terminal
+from memcastle.cli.text import Line, bold, good, warn
+
+if TYPE_CHECKING:
+    from memcastle.services.publishing import Indexed
+
+app = typer.Typer()
+
+
+@app.command()
+def keygen(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
+    """Make a key to sign packages and indexes with."""
+    from memcastle.services import publishing
+
+    pair = publishing.keygen(file)
+    lines: list[Line] = [
+        f"Wrote the private key to {file}: keep it secret. Give users the public one, in {file}.pub.",
+        f"key id: {pair.key_id}",
+        ["public key: ", bold(pair.public_key)],
+    ]
+    terminal.report(pair, lines)
+
+
+@app.command()
+def package(
+    path: Project = Path(),
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="The archive, or its folder. Default: dist/."),
+    ] = None,
+    no_build: Annotated[
+        bool, typer.Option("--no-build", help="Do not run the build command.")
+    ] = False,
+) -> None:
+    """Pack a source into an archive. The same files always give the same bytes."""
+    from memcastle.services import publishing
+
+    made = publishing.package(path, output, build=not no_build)
+    terminal.report(
+        made,
+        [
+            [good("Wrote "), made.archive],
+            f"files: {', '.join(made.files)}",
+            f"sha256: {made.sha256}",
+        ],
+    )
+
+
+@app.command()
+def index(
+    archives: Annotated[list[Path] | None, typer.Argument(metavar="[ARCHIVE]...")] = None,
+    output: Annotated[
+        Path, typer.Option(metavar="PATH", help="The index, or its folder.")
+    ] = Path(),
+    sign: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="KEYFILE", help="Sign with this key; repeat it to change keys."),
+    ] = None,
+    expires: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="Such as 90d, or `never`. Default: as last time."),
+    ] = None,
+    yank: Annotated[
+        list[str] | None, typer.Option(metavar="NAME@VERSION", help="Withdraw a version.")
+    ] = None,
+    base_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Where the archives will be, if not beside it."),
+    ] = None,
+    name: Annotated[str | None, typer.Option(metavar="TEXT", help="The registry's name.")] = None,
+) -> None:
+    """Add archives to a registry's index. With none, renew its signature."""
+    from memcastle.services import publishing
+
+    made = publishing.update_index(
+        output,
+        archives or [],
+        key_files=sign or [],
+        yank=yank or [],
+        base_url=base_url,
+        name=name,
+        expires=expires,
+    )
+    terminal.report(made, _index_lines(made))
+
+
+def _index_lines(made: "Indexed") -> Iterator[Line]:
+    yield from (f"Listed {each}" for each in made.listed)
+    yield from (f"Yanked {each}" for each in made.yanked)
+    yield [good("Wrote "), made.index]
+    if made.signed_by:
+        expiry = f"expires {made.expires}" if made.expires else "never expires"
+        yield f"Signed by {', '.join(made.signed_by)}: serial {made.serial}, {expiry}."
+    else:
+        yield warn("It is not signed. Add --sign KEYFILE so that users can tell that it is yours.")

@@ -1,0 +1,40 @@
+"""Give a source's own errors the host's codes, and a next step if they have none."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from memcastle.mining.report import Report
+from memcastle.model.contract import SourceError
+from memcastle.model.errors import Conflict, InvalidInput, MemcastleError, SourceFailed
+
+_KINDS: dict[str, tuple[type[MemcastleError], str]] = {
+    "invalid-input": (InvalidInput, "input::invalid"),
+    "invalid-cursor": (SourceFailed, "source::cursor_invalid"),
+    "sign-in-needed": (Conflict, "credential::required"),
+    "retry-after": (SourceFailed, "source::rate_limited"),
+    "failed": (SourceFailed, "source::failed"),
+}
+_REFUSAL_CODES = {"denied": "source::permission_denied", "unreachable": "source::unreachable"}
+_HELP = {
+    "source::permission_denied": "`memcastle source show {source}` lists what it may do.",
+    "source::unreachable": "Check your network, and `{source}` under [endpoints] if you set it.",
+    "source::failed": "Run it again to resume, with -v for more. If it fails again, tell its author.",
+    "source::cursor_invalid": "The source refuses even to start afresh: tell its author.",
+    "source::rate_limited": "Run it again later to resume, or raise `mining.max_wait_secs`.",
+    "credential::required": "Sign in with `memcastle source auth {source}`.",
+    "input::invalid": "`memcastle source show {source}` lists what it takes.",
+}
+
+
+@contextmanager
+def explained(source: str, report: Report) -> Iterator[None]:
+    try:
+        yield
+    except SourceError as error:
+        kind, code = _KINDS[error.kind]
+        if error.kind == "failed":
+            code = _REFUSAL_CODES.get(report.last_refusal or "", code)
+        help = error.help or _HELP[code].format(source=source)
+        if error.message == "out of memory":
+            help = "Raise `mining.source_memory_mib` if the source really needs more."
+        raise kind(code, report.say(f"{source}: {error.message}"), report.say(help)) from None

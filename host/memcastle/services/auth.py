@@ -1,0 +1,91 @@
+"""Sign sources in and out."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from memcastle.catalog.auth.accounts import Accounts
+from memcastle.catalog.entries import SignIn
+from memcastle.model.errors import InvalidInput
+from memcastle.model.events import Observer
+from memcastle.services.context import Context
+
+if TYPE_CHECKING:
+    from memcastle.catalog.auth.signing_in import SigningIn
+
+
+class Auth:
+    """Without `account`, each method is about the source's default one. `endpoint` gives a named
+    account a server of its own."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def status(self, source: str) -> Sequence[SignIn]:
+        return self._accounts(source).statuses()
+
+    def how(self, source: str) -> tuple[bool, str]:
+        """Whether the source has an OAuth app of its own, and what to tell a user who has no token."""
+        accounts = self._accounts(source)
+        manifest = accounts.entry.manifest
+        form = "Give it as user:password." if accounts.scheme == "basic" else None
+        oauth = manifest.permissions.oauth
+        return bool(oauth and oauth.client_id), " ".join(
+            filter(None, (manifest.sign_in.help, form))
+        )
+
+    def with_token(
+        self,
+        source: str,
+        token: str,
+        *,
+        account: str | None = None,
+        endpoint: str | None = None,
+        observer: Observer | None = None,
+    ) -> SignIn:
+        return self._start(source, account, endpoint, observer).with_token(token)
+
+    def from_env(
+        self,
+        source: str,
+        variable: str,
+        *,
+        account: str | None = None,
+        endpoint: str | None = None,
+        observer: Observer | None = None,
+    ) -> SignIn:
+        return self._start(source, account, endpoint, observer).from_env(variable)
+
+    def with_oauth(
+        self,
+        source: str,
+        show: Callable[[str, str | None], None],
+        *,
+        client_id: str | None = None,
+        browser: bool = False,
+        account: str | None = None,
+        endpoint: str | None = None,
+        observer: Observer | None = None,
+    ) -> SignIn:
+        """`show` is given the URL that the user must open and, in the device flow, the code to type."""
+        return self._start(source, account, endpoint, observer).with_oauth(show, client_id, browser)
+
+    def logout(self, source: str, *, account: str | None = None) -> SignIn:
+        accounts, name = self._accounts(source), account or ""
+        with accounts.vault.lock():
+            accounts.sign_out(name)
+        return accounts.status(name, accounts.stored().get(name, {}))
+
+    def _start(
+        self, source: str, account: str | None, endpoint: str | None, observer: Observer | None
+    ) -> "SigningIn":
+        from memcastle.catalog.auth.signing_in import SigningIn  # httpx is slow to import
+
+        return SigningIn(self._accounts(source), account or "", endpoint, observer or Observer())
+
+    def _accounts(self, source: str) -> Accounts:
+        accounts = Accounts(self._context.catalog, self._context.catalog.get(source))
+        if accounts.scheme is None:
+            raise InvalidInput(
+                "credential::unsupported", f"{source} takes no credential", "Mine it as it is."
+            )
+        return accounts

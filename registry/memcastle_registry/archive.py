@@ -1,0 +1,97 @@
+"""Packages as `.tar.gz` bytes. Nothing is ever extracted to a path that an archive names."""
+
+import gzip
+import io
+import tarfile
+import zlib
+from typing import IO, cast
+
+from memcastle_registry.errors import PackageError
+from memcastle_registry.manifest import MANIFEST_FILE
+from memcastle_registry.package import DOCUMENTS, Package, belongs_in_package, invalid_package
+
+PACKED_BYTES = 64 << 20
+UNPACKED_BYTES = 256 << 20
+MEMBERS = 4_096
+
+_DISTRUST = "No honest package has that. Do not install it, and tell whoever published it."
+
+
+def pack(package: Package) -> bytes:
+    """The same files always give the same bytes."""
+    packed = io.BytesIO()
+    order = sorted(package.files, key=lambda path: (path != MANIFEST_FILE, path in DOCUMENTS, path))
+    with (
+        gzip.GzipFile("", "wb", 6, packed, mtime=0) as stream,
+        tarfile.open(fileobj=stream, mode="w", format=tarfile.GNU_FORMAT) as archive,
+    ):
+        for path in order:
+            member = tarfile.TarInfo(path)  # Mode 0644, time 0 and no owner, by default.
+            member.size = len(package.files[path])
+            archive.addfile(member, io.BytesIO(package.files[path]))
+    return packed.getvalue()
+
+
+def unpack(data: bytes, where: object) -> Package:
+    if len(data) > PACKED_BYTES:
+        raise too_large(f"{where} is larger than 64 MiB")
+    stream = _Capped(gzip.GzipFile(fileobj=io.BytesIO(data)), where)
+    try:
+        with tarfile.open(fileobj=cast(IO[bytes], stream), mode="r|") as archive:
+            files = _members(archive, where)
+        while stream.read(1 << 20):
+            pass  # The checksum is at the very end.
+    except EOFError:
+        raise truncated(where) from None
+    except (tarfile.TarError, OSError, ValueError, RecursionError, zlib.error):
+        raise invalid_package(f"{where} is not a .tar.gz archive, or is damaged") from None
+    return Package.of(files, where)
+
+
+def _members(archive: tarfile.TarFile, where: object) -> dict[str, bytes]:
+    files, size = {}, 0
+    for number, member in enumerate(archive):
+        path = member.name.removeprefix("./")
+        if path.startswith("/") or ".." in path.replace("\\", "/").split("/"):
+            raise PackageError(
+                "source::archive_path",
+                f"{where} has the path {path!r}, which leads outside it",
+                _DISTRUST,
+            )
+        if not (member.isfile() or member.isdir()):
+            raise PackageError(
+                "source::archive_link", f"{where} has a link or a device at {path!r}", _DISTRUST
+            )
+        size += member.size
+        if size > UNPACKED_BYTES or number >= MEMBERS:
+            raise _bomb(where)
+        if path in files:
+            raise invalid_package(f"{where} has {path} twice")
+        if belongs_in_package(path) and (content := archive.extractfile(member)):
+            files[path] = content.read()
+    return files
+
+
+class _Capped:
+    """Counts what is really unpacked: headers and padding can be a bomb too."""
+
+    def __init__(self, stream: gzip.GzipFile, where: object) -> None:
+        self._stream, self._where, self._left = stream, where, UNPACKED_BYTES
+
+    def read(self, size: int) -> bytes:
+        self._left -= len(data := self._stream.read(size))
+        if self._left < 0:
+            raise _bomb(self._where)
+        return data
+
+
+def _bomb(where: object) -> PackageError:
+    return too_large(f"{where} unpacks to more than 256 MiB or {MEMBERS:,} files")
+
+
+def too_large(message: str) -> PackageError:
+    return PackageError("source::archive_too_large", message, _DISTRUST)
+
+
+def truncated(where: object) -> PackageError:
+    return PackageError("source::truncated", f"{where} is cut short", "Download it again.")

@@ -1,0 +1,90 @@
+"""A package: a manifest with either `source.wasm` or Python files, and perhaps a few documents."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.util import decode_source
+from typing import Self
+
+from memcastle_registry.errors import PackageError
+from memcastle_registry.manifest import MANIFEST_FILE, Manifest, parse_manifest
+from memcastle_registry.tomltext import TomlText
+
+COMPONENT_FILE = "source.wasm"
+PYTHON_ENTRY = "source.py"
+DOCUMENTS = ("README.md", "LICENSE", "LICENSE.md")
+PYTHON_BYTES = 16 << 20
+
+_PYTHON_PATH = re.compile(r"(\w{1,100}/){0,16}\w{1,100}\.py", re.ASCII)
+_WASM, _CORE_MODULE = b"\0asm", b"\0asm\x01\0\0\0"
+
+
+def belongs_in_package(path: str) -> bool:
+    return (
+        path in (MANIFEST_FILE, COMPONENT_FILE, *DOCUMENTS)
+        or _PYTHON_PATH.fullmatch(path) is not None
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Package:
+    manifest: Manifest
+    files: Mapping[str, bytes]
+
+    @classmethod
+    def of(cls, files: Mapping[str, bytes], where: object) -> Self:
+        """`where` is what errors call the package."""
+        if MANIFEST_FILE not in files:
+            raise invalid_package(f"{where} has no {MANIFEST_FILE} at its top")
+        package = cls(parse_manifest(files[MANIFEST_FILE], f"{where}/{MANIFEST_FILE}"), files)
+        if (COMPONENT_FILE in files) == (PYTHON_ENTRY in files):
+            raise invalid_package(f"{where} must have one of {COMPONENT_FILE} and {PYTHON_ENTRY}")
+        if len({path.lower() for path in files}) < len(files):
+            raise invalid_package(f"{where} has files whose names differ only in case")
+        if COMPONENT_FILE in files:
+            check_component(files[COMPONENT_FILE])
+        elif sum(map(len, package.python().values())) > PYTHON_BYTES:
+            raise invalid_package(f"{where} has more than 16 MiB of Python")
+        return package
+
+    @property
+    def name(self) -> str:
+        return self.manifest.source.name
+
+    @property
+    def version(self) -> str:
+        return self.manifest.source.version
+
+    @property
+    def archive_name(self) -> str:
+        return f"{self.name}-{self.version}.tar.gz"
+
+    def digests(self) -> dict[str, str]:
+        return {path: hashlib.sha256(data).hexdigest() for path, data in sorted(self.files.items())}
+
+    def python(self) -> dict[str, str]:
+        """The text that the runtime loads, the manifest included."""
+        texts = {MANIFEST_FILE: TomlText.parse(self.files[MANIFEST_FILE]).text}
+        for path, data in self.files.items():
+            try:
+                texts |= {path: decode_source(data)} if path.endswith(".py") else {}
+            except (SyntaxError, UnicodeError, LookupError):
+                raise invalid_package(f"{path} is not saved as UTF-8") from None
+        return texts
+
+
+def check_component(data: bytes) -> None:
+    if not data.startswith(_WASM) or data.startswith(_CORE_MODULE):
+        what = "a core module, not a component" if data.startswith(_WASM) else "not WebAssembly"
+        raise PackageError(
+            "source::not_a_component",
+            f"{COMPONENT_FILE} is {what}",
+            "The source's author must build it as a WASI 0.2 component.",
+        )
+
+
+def invalid_package(message: str) -> PackageError:
+    return PackageError(
+        "source::package_invalid", message, "Get it again, or ask its author to mend it."
+    )

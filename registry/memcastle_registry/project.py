@@ -1,0 +1,77 @@
+"""Read a package from the folder in which its author works."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from memcastle_registry.archive import MEMBERS, UNPACKED_BYTES
+from memcastle_registry.errors import PackageError
+from memcastle_registry.manifest import MANIFEST_FILE, Manifest, parse_manifest
+from memcastle_registry.package import (
+    COMPONENT_FILE,
+    DOCUMENTS,
+    Package,
+    belongs_in_package,
+    invalid_package,
+)
+
+_NOT_CODE = {"__pycache__", "build", "dist", "node_modules", "target", "tests", "venv"}
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if not (folder / MANIFEST_FILE).is_file():
+        raise PackageError(
+            "source::manifest_invalid",
+            f"{folder} has no {MANIFEST_FILE}",
+            "Name the folder of a source.",
+        )
+    return parse_manifest(_read(folder, MANIFEST_FILE), folder / MANIFEST_FILE)
+
+
+def read_project(folder: Path, component: str | None = None) -> Package:
+    """With the component at that path or at the manifest's `build.output`, or else its Python files.
+    This builds nothing."""
+    manifest = read_manifest(folder)
+    files = {
+        name: _read(folder, name)
+        for name in (MANIFEST_FILE, *DOCUMENTS)
+        if (folder / name).is_file()
+    }
+    component = component or (manifest.build.output if manifest.build else None)
+    if component and not (folder / component).is_file():
+        raise PackageError(
+            "source::build_failed",
+            f"{folder / component} has not been built",
+            f"Run `memcastle source package {folder}`.",
+        )
+    if component or (folder / COMPONENT_FILE).is_file():
+        files[COMPONENT_FILE] = _read(folder, component or COMPONENT_FILE)
+    else:
+        files |= {path: _read(folder, path) for path in _python_paths(folder, manifest)}
+    if len(files) > MEMBERS:
+        raise invalid_package(f"{folder} has more than {MEMBERS:,} Python files")
+    return Package.of(files, folder)
+
+
+def _python_paths(folder: Path, manifest: Manifest) -> Iterator[str]:
+    left_out = _NOT_CODE | {os.path.normpath(manifest.test.fixtures)}
+    for parent, folders, names in os.walk(folder):
+        here = Path(parent).relative_to(folder)
+        folders[:] = [
+            name for name in folders if name[0] != "." and (here / name).as_posix() not in left_out
+        ]
+        paths = ((here / name).as_posix() for name in names if name.endswith(".py"))
+        yield from filter(belongs_in_package, paths)
+
+
+def _read(folder: Path, name: str) -> bytes:
+    path = folder / name
+    try:
+        # A stranger's project could link to the user's files, and so take them into the sandbox.
+        if not path.resolve().is_relative_to(folder.resolve()) or not path.is_file():
+            raise invalid_package(f"{path} is not a file of the project")
+        if path.stat().st_size > UNPACKED_BYTES:
+            raise invalid_package(f"{path} is larger than 256 MiB")
+        return path.read_bytes()
+    except OSError as error:
+        raise invalid_package(f"cannot read {path}: {error.strerror}") from None

@@ -1,0 +1,163 @@
+"""Decide whether to believe an index and a package. Bytes and the time come in; nothing is fetched.
+
+The digest in an index ties an archive to it. A package's signature shows who made it. The index's own
+signature, in a file beside it, stops three attacks by whoever serves the files:
+
+- rollback, serving an older index: serial numbers may not go down
+- freeze, serving the same index for ever: it may carry an expiry
+- stripping, removing the signatures: once seen signed, a registry must stay signed
+"""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import AfterValidator, Field
+
+from memcastle_registry.archive import truncated, unpack
+from memcastle_registry.errors import PackageError
+from memcastle_registry.index import Release, parse_json
+from memcastle_registry.keys import Signature, verify
+from memcastle_registry.manifest import Strict
+from memcastle_registry.package import Package
+
+SEAL_SUFFIX = ".sig"
+
+Trust = Literal["optional", "required"]
+
+_TAMPERED = "Someone may have tampered with the registry. Nothing was changed; tell its owner."
+
+
+def _instant(text: str) -> str:
+    if not text.endswith("Z") or not text.isprintable():
+        raise ValueError("must be a time in UTC")
+    datetime.fromisoformat(text)
+    return text
+
+
+class Seal(Strict):
+    """The detached signature of an index."""
+
+    format: int = Field(default=1, ge=1, le=1)
+    serial: int = Field(ge=1)
+    signed_at: Annotated[str, AfterValidator(_instant)]
+    expires: Annotated[str, AfterValidator(_instant)] | None = None
+    signatures: list[Signature] = Field(max_length=16)
+
+    def message(self, index: bytes) -> bytes:
+        """What is signed. No archive starts like this, so neither signature can pass for the other."""
+        lines = (
+            "memcastle-index-1",
+            self.serial,
+            self.signed_at,
+            self.expires or "",
+            sha256(index),
+        )
+        return "".join(f"{line}\n" for line in lines).encode()
+
+
+class Seen(NamedTuple):
+    """The newest signed index that this machine has accepted from a registry."""
+
+    serial: int
+    sha256: str
+    signers: list[str]
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def accept_index(
+    index: bytes,
+    seal_file: bytes | None,
+    keys: Sequence[str],
+    before: Seen | None,
+    now: datetime,
+    where: str,
+) -> Seen | None:
+    """What to remember of the index; `None` if it is unsigned, and may be."""
+    seal = parse_json(Seal, seal_file, where + SEAL_SUFFIX) if seal_file is not None else None
+    verdicts = (
+        {each.key: verify(each, seal.message(index), keys) for each in seal.signatures}
+        if seal
+        else {}
+    )
+    if False in verdicts.values():
+        raise PackageError(
+            "source::index_signature_invalid",
+            f"{where} does not match its signature",
+            f"If the registry was being updated, try again. Otherwise: {_TAMPERED}",
+        )
+    if seal is None or not (signers := [key for key, valid in verdicts.items() if valid]):
+        if before is None:
+            return None
+        raise PackageError(
+            "source::index_unsigned",
+            f"{where} was signed by a key that you trust, and no longer is",
+            "If its owner has announced a new key, trust that with `memcastle registry add --key`. "
+            f"Otherwise: {_TAMPERED}",
+        )
+    seen = Seen(seal.serial, sha256(index), signers)
+    if before and (
+        seen.serial < before.serial
+        or (seen.serial == before.serial and seen.sha256 != before.sha256)
+    ):
+        message = f"{where} has serial {seen.serial}, but you have already seen {before.serial}"
+        raise PackageError("source::index_rollback", message, _TAMPERED)
+    if seal.expires and now >= datetime.fromisoformat(seal.expires):
+        raise PackageError(
+            "source::index_expired",
+            f"{where} expired at {seal.expires}",
+            "Check your clock. If it is right, the registry's owner must renew it.",
+        )
+    return seen
+
+
+def accept_package(
+    data: bytes, name: str, release: Release, trust: Trust, keys: Sequence[str]
+) -> tuple[Package, str | None]:
+    """The package, and the id of the trusted key that signed it. It is unpacked only once believed."""
+    where = f"{name} {release.version}"
+    if sha256(data) != release.sha256:
+        if release.size is not None and len(data) < release.size:
+            raise truncated(f"the download of {where}")
+        raise PackageError(
+            "source::integrity",
+            f"{where} does not have the SHA-256 that the index gives",
+            _TAMPERED,
+        )
+    signer = signer_of(data, release.signature, trust, keys, where)
+    package = unpack(data, where)
+    if (package.name, package.version) != (name, release.version):
+        raise PackageError(
+            "source::mismatch",
+            f"the archive listed as {where} holds {package.name} {package.version}",
+            _TAMPERED,
+        )
+    return package, signer
+
+
+def signer_of(
+    data: bytes, signature: Signature | None, trust: Trust, keys: Sequence[str], where: str
+) -> str | None:
+    verdict = verify(signature, data, keys) if signature else None
+    if verdict is False:
+        raise PackageError(
+            "source::signature_invalid", f"the signature of {where} is not valid", _TAMPERED
+        )
+    if signature and verdict:
+        return signature.key
+    if trust == "required":
+        cause = (
+            f"signed by the key {signature.key[:16]}, which you do not trust"
+            if signature
+            else "not signed"
+        )
+        raise PackageError(
+            "source::untrusted",
+            f"{where} is {cause}, and `mining.trust` is `required`",
+            "Trust its publisher with `memcastle registry add --key`, or set `mining.trust` to `optional`.",
+        )
+    return None
