@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from support.github import GitHub
 from support.home import Home
+from support.registry import Publisher
 from support.server import Server
 
 settings.register_profile(
@@ -53,6 +54,11 @@ def github(home):
     home.castle.sources.enable("github")
     yield simulator
     simulator.close()
+
+
+@pytest.fixture
+def publisher(home):
+    return Publisher(home)
 
 
 @pytest.fixture

@@ -33,6 +33,7 @@ class Directory(Source):
             collection=request.machine,
             wing=wing or posixpath.basename(request.locator) or "root",
             room="files",
+            covers=[request.locator],
         )
 
     def acquire(self, run: Run) -> Iterator[Item]:

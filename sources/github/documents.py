@@ -14,7 +14,7 @@ _ROOMS = {
     "comment": "issues",
     "release": "releases",
 }
-_IN_A_THREAD = ("comment", "review", "review-comment")
+IN_A_THREAD = ("comment", "review", "review-comment")
 
 
 def thread_kind(item: Object) -> str:
@@ -48,7 +48,7 @@ def raw(repository: Repository, kind: str, item: Object, number: int | None) -> 
         key = str(item["id"])
         facts |= {"title": item.get("name") or item.get("tag_name"), "tag": item.get("tag_name")}
         facts |= {"state": "prerelease" if item.get("prerelease") else "published"}
-    elif kind in _IN_A_THREAD:
+    elif kind in IN_A_THREAD:
         number = number or int(
             (item.get("issue_url") or item["pull_request_url"]).rpartition("/")[2]
         )
@@ -84,7 +84,7 @@ def normalize(raw: Raw) -> Document:
     title, heading, links = facts.get("title"), "", []
     if kind == "repository":
         title, heading = repo, f"# {repo}"
-    elif kind in _IN_A_THREAD:
+    elif kind in IN_A_THREAD:
         author = facts.get("author", "ghost")
         title = f"{kind.replace('-', ' ').capitalize()} by {author} on #{facts['number']}"
         title += f", {facts['path']}" if "path" in facts else ""

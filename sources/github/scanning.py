@@ -9,7 +9,10 @@ from datetime import datetime, timedelta
 from api import PER_PAGE, Object, Unreadable, get, objects_in, pages, stamp_of, updated
 from cursor import Position
 
+from memcastle_sdk.http import Response
+
 _RESCANS = 3
+_RECHECKS = 8
 
 
 class Scan:
@@ -18,8 +21,8 @@ class Scan:
     `Link` points to a page by number. When an item on an earlier page is edited it moves to the
     end, the rest move up, and one slips between two pages. So while `Link` says that there is more,
     the next request asks from the last time seen, which nothing can shift. Only when too many items
-    share that time is `Link` itself followed. Then an edit shows as an item that comes twice, and
-    the stretch is read again.
+    share that time is `Link` itself followed. Then an edit shows as an item that comes twice, and a
+    deletion as a change to the page before; either way, the stretch is read again.
     """
 
     def __init__(self, path: str, params: Mapping[str, str], position: Position) -> None:
@@ -40,6 +43,7 @@ class Scan:
     def _read(self) -> Iterator[Object | None]:
         position = self._position
         since, link, is_safe, visited = position.since, None, True, set()
+        left: list[Response] = []
         reply = get(self._path, self._from(since), position.etag)
         while reply:
             items = objects_in(reply)
@@ -51,6 +55,9 @@ class Scan:
                 if is_safe and in_order:
                     position.done = max(position.done, stamp)
             if not reply.next_url or reply.next_url in visited:
+                self._shifted = self._shifted or any(
+                    map(_has_changed, left if len(left) <= _RECHECKS else ())
+                )
                 if not self._shifted:
                     whole = link is None
                     position.since = since if whole else max(since, _overlapping(self._newest))
@@ -67,6 +74,7 @@ class Scan:
             else:
                 link, is_safe, self.followed_link = reply.next_url, False, True
                 visited.add(link)
+                left += [reply] if len(left) <= _RECHECKS else []
             yield None
             try:
                 reply = get(link) if link else get(self._path, self._from(since))
@@ -85,6 +93,15 @@ class Scan:
         self._seen[key], self._newest = stamp, max(self._newest, stamp)
         self._shifted |= not is_safe and before not in (None, stamp)
         return before != stamp
+
+
+def _has_changed(page: Response) -> bool:
+    again = get(page.url, etag=page.headers.get("etag", ""))
+    return again is not None and _ids(again) != _ids(page)
+
+
+def _ids(page: Response) -> list[object]:
+    return [item.get("id") for item in objects_in(page)]
 
 
 def newest_first(path: str, position: Position) -> Iterator[Object | None]:

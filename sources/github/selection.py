@@ -78,6 +78,12 @@ class Selection:
     def names_one(self) -> bool:
         return len(self.include) == 1 and not is_wild(self.include[0])
 
+    @property
+    def web_urls(self) -> list[str]:
+        places = (pattern.removesuffix("/*") for pattern in self.include)
+        site = _PUBLIC if _is_tunnel(self.host) else self.host
+        return [f"https://{site}/{place}" for place in places if not is_wild(place)]
+
     def excludes(self, name: str, topics: list[str]) -> bool:
         off_topic = bool(self.topics) and self.topics.isdisjoint(topics)
         return off_topic or any(matches(pattern, name) for pattern in self.exclude)
@@ -92,6 +98,11 @@ def matches(pattern: str, name: str) -> bool:
     return fnmatchcase(name.lower(), pattern)
 
 
+def _is_tunnel(host: str) -> bool:
+    """An endpoint on this machine leads somewhere else, so its name says nothing."""
+    return host.partition(":")[0] in ("127.0.0.1", "localhost")
+
+
 def _patterns(words: list[str], owners: list[str], host: str) -> list[str]:
     """After an owner, a pattern without a slash names that owner's repositories."""
     prefix = owners[0].partition("/")[0] + "/" if owners else ""
@@ -101,8 +112,7 @@ def _patterns(words: list[str], owners: list[str], host: str) -> list[str]:
 def _pattern(word: str, host: str) -> str:
     text = word.strip().lower()
     if url := _URL.fullmatch(text):
-        ours = host.partition(":")[0]
-        if url[1].removeprefix("www.") != ours and ours not in ("127.0.0.1", "localhost"):
+        if url[1].removeprefix("www.") != host.partition(":")[0] and not _is_tunnel(host):
             raise InvalidInput(
                 f"{url[1]} is not the GitHub server that is configured, which is {host}",
                 'For an Enterprise server, put github = "https://HOST/api/v3" under [endpoints].',

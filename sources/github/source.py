@@ -21,6 +21,7 @@ class GitHub(Source):
             collection=selection.host,
             wing="github",
             room="issues",
+            covers=selection.web_urls,
         )
 
     def acquire(self, run: Run) -> Iterator[Item]:

@@ -20,12 +20,10 @@ class RepositorySync:
     def __init__(
         self, repository: Repository, selection: Selection, cursor: Cursor, full: bool
     ) -> None:
-        self._repository, self._selection, self._cursor, self._full = (
-            repository,
-            selection,
-            cursor,
-            full,
-        )
+        self._repository = repository
+        self._selection = selection
+        self._cursor = cursor
+        self._full = full
         self._path = f"/repos/{repository.name}"
         wanted = selection.kinds
         self._threads = {kind for kind in ("issue", "pull") if f"{kind}s" in wanted}
@@ -126,6 +124,12 @@ class RepositorySync:
                     yield Filtered(0)
                 elif isinstance(raw := self._raw(kind, item), Raw):
                     missing.discard(raw.id)
+        for number in (
+            [id.rpartition("/")[2] for id in missing] if kind in ("thread", "pull") else ()
+        ):
+            missing.update(
+                id for part in documents.IN_A_THREAD for id in self._filed(f"{part}/{number}/", "")
+            )
         yield from map(Removed, sorted(missing))
 
     def _filed(self, prefix: str, floor: str) -> Iterator[str]:

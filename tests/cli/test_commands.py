@@ -31,7 +31,7 @@ def test_the_main_job_in_a_pipe(home, github):
 
 
 def test_a_terminal_gets_text_in_which_stored_escapes_do_nothing(home):
-    root = home.write({"a\x1b[2J.md": "needle \x1b]0;title\x07 \x1b[31m [bold]red"})
+    root = home.write({"a\x1b]0;x\x07.md": "needle \x1b]0;title\x07 \x1b[31m [bold]red"})
     assert "1 filed" in home.terminal("mine", root)[1]
     _, shown = home.terminal("search", "needle")
     assert "\x1b[1;33mneedle\x1b[0m" in shown

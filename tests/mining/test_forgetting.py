@@ -1,3 +1,5 @@
+import textwrap
+
 import pytest
 
 from support.home import fails, skips
@@ -89,3 +91,36 @@ def test_a_target_that_matches_nothing_is_an_error(home, root):
     for target in (str(root / "su"), "nonsense", "123e4567-e89b-12d3-a456-426614174000"):
         with fails("forget::not_found"):
             home.castle.forgetting.forget(target)
+
+
+def test_forgotten_words_stay_out_when_wrapped_anew_and_common_lines_stay_in(home):
+    def chapters(width, ending=""):
+        bodies = [paragraphs(1, 25), f"{paragraphs(2, 9)} {WORD} {paragraphs(3, 9)}"]
+        wrapped = [textwrap.fill(body, width, break_long_words=False) for body in bodies]
+        return {"book.md": f"# One\n{wrapped[0]}\n# Two\nimport os\n{wrapped[1]}\n{ending}"}
+
+    home.mine(home.write(chapters(72)))
+    assert home.castle.forgetting.forget(home.castle.search(WORD)[0].drawer.id).documents == 0
+    home.mine(home.write(chapters(50, "# Three\nimport os\n")))
+    assert is_erased(home)
+    assert home.drawers()[-1]["content"].endswith("# Three\nimport os\n")
+
+
+@pytest.mark.parametrize("target", ["acme", "Acme/Rocket"])
+def test_a_locator_covers_what_an_overlapping_identity_filed_first(home, github, target):
+    repository = github.repository("acme/Rocket")
+    for locator in ("acme/rocket", "acme"):
+        repository.issue("Title", WORD)
+        home.mine("github", locator)
+    home.castle.forgetting.forget(target)
+    assert is_erased(home)
+
+
+def test_a_copy_that_a_rename_left_in_history_is_pointed_out(home):
+    root = home.write({"a.txt": WORD})
+    home.mine(root)
+    (root / "a.txt").rename(root / "b.txt")
+    home.mine(root)
+    (copy,) = home.castle.forgetting.forget(str(root / "b.txt")).copies
+    home.castle.forgetting.forget(copy)
+    assert is_erased(home)

@@ -14,7 +14,7 @@ from memcastle.model.filing import (
     plan,
 )
 
-FILER = Filer("me", "source", "collection", "recipe", "wing", False)
+FILER = Filer("me", "source", "collection", "recipe", "wing", False, "here")
 PLACE = Placement("me", "wing", "room", None, None, None)
 LETTERS = st.text("abcdef", max_size=8)
 

@@ -29,6 +29,11 @@ def test_a_secret_becomes_its_kind(kind, secret, before):
     "template",
     [
         'API_KEY = "{}"',
+        'API_KEY: str = "{}"',
+        'os.environ["API_KEY"] = "{}"',
+        "secret_access_key        = {}",
+        "token: `{}`",
+        "https://{}@github.com/acme/rocket.git",
         "aws_secret_access_key={}",
         '{{"accessToken": "{}"}}',
         "İ password: {}",
@@ -47,6 +52,7 @@ def test_a_random_value_after_a_telling_label_is_a_secret(template):
     "text",
     [
         "token = self.oauth2_client.access_token",
+        "token = tokenizer_v2_base64_decoder",
         "password = getpass.getpass()",
         "password: ${DATABASE_PASSWORD}",
         "a task-abcdefghijklmnopqrstuvwxyz012345 name",
@@ -75,3 +81,13 @@ def test_offsets_follow_the_text_and_never_split_a_marker(parts, data):
         assert redacted[:at].count("[") == redacted[:at].count("]")
     ends = [len("".join(parts[:count])) for count in range(len(parts) + 1)]
     assert redact_at(text, ends)[1] == [len(redact(text[:end])) for end in ends]
+
+
+@pytest.mark.parametrize(
+    ("label", "value"),
+    [("password", "Tr0ub4dor$horse99"), ("SECRET_KEY", "insecure-x7#k(2=z@q9!m4")],
+)
+def test_a_quoted_secret_goes_whole_whatever_its_characters(label, value):
+    assert redact(f"{label} = '{value}'") in (
+        f"{label} = '[redacted:{kind}]'" for kind in ("password", "secret")
+    )

@@ -115,10 +115,8 @@ def test_a_granted_folder_can_be_read_but_not_written(home):
 
 
 def test_no_link_and_no_dots_lead_out_of_a_grant(home):
-    root, outside = (
-        home.write({"a.txt": "inside"}),
-        home.write({"b.txt": "outside"}, "project-other"),
-    )
+    root = home.write({"a.txt": "inside"})
+    outside = home.write({"b.txt": "outside"}, "project-other")
     (root / "near").symlink_to("a.txt")
     (root / "far").symlink_to(outside / "b.txt")
     (root / "folder").symlink_to("../project-other")

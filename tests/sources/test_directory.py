@@ -206,7 +206,9 @@ def test_a_planted_key_is_in_no_byte_of_the_palace(home):
     root = home.write(
         files | {f"{key}.txt": "named for it", "wide.txt": f"key {key}".encode("utf-16")}
     )
-    assert skips(home.mine(root, {"exclude": key + "x"})) == {"secret or NUL in its id": 1}
+    assert skips(home.mine(root, {"exclude": key + "x"})) == {
+        "secret or control character in its id": 1
+    }
     assert key[4:14].lower().encode() not in home.palace_bytes().lower()
     assert "key [redacted:github-token]" in home.texts()
 
@@ -234,3 +236,28 @@ def test_the_project_file_names_the_wing_and_a_bad_one_is_only_a_warning(home):
 
 def test_a_folder_that_yields_nothing_gets_a_warning(home):
     assert "nothing was filed" in home.mine(home.write({"a.png": b"\x89PNG"}))["warnings"][0]
+
+
+def test_colours_hide_neither_a_word_nor_a_key(home):
+    home.mine(home.write({"build.log": f"\x1b[31mdeadlock\x1b[0m \x1b[1m{fake_key('ghp_')}"}))
+    assert home.texts() == ["deadlock [redacted:github-token]"]
+
+
+def test_a_run_with_other_filters_retires_what_the_folder_now_ignores(home):
+    root = home.write({"a.md": "stays", "b.md": "goes"})
+    home.mine(root, {"include": "*.md"})
+    home.mine(home.write({".gitignore": "b.md"}))
+    assert home.texts() == ["stays"]
+
+
+def test_a_renamed_project_reaches_what_is_filed(home):
+    for name in ("before", "after"):
+        settings = f'[project]\nname = "{name}"\n[memcastle]\nwing = "fixed"'
+        home.mine(
+            home.write(
+                {".config/memcastle.toml": settings, "a.txt": "text"}
+                if name == "before"
+                else {".config/memcastle.toml": settings}
+            )
+        )
+        assert [each["project"] for each in home.drawers(historical=True)] == [name]

@@ -284,3 +284,24 @@ def test_an_enterprise_server_is_a_collection_of_its_own(home, rocket):
     mine(home, full=True)
     enterprise.close()
     assert bodies(home) == sorted([*DEFAULT, "enterprise"])
+
+
+def test_a_deletion_while_link_is_followed_makes_no_item_go_missing(home, github):
+    github.page_size, github.tick = 5, timedelta(0)
+    repository = github.repository()
+    first, *_ = many(repository, 12)
+
+    def delete_once(request):
+        if "page" in request.query and first in repository.issues:
+            repository.issues.remove(first)
+
+    github.intercept = delete_once
+    mine(home)
+    assert len(bodies(home)) == 12
+
+
+def test_full_retires_all_that_was_in_a_deleted_thread(home, rocket):
+    mine(home, reviews="true")
+    del rocket.issues[1]
+    mine(home, full=True, reviews="true", comments="false")
+    assert not {"pull body", "pull comment", "review body"} & set(bodies(home))

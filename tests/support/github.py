@@ -17,13 +17,11 @@ class Repository:
         self.github, self.name, self.id = github, name, next(github.ids)
         self.details = {"description": f"About repository {self.id}", "topics": [], **details}
         self.created = github.now()
-        self.issues, self.comments, self.review_comments, self.reviews, self.releases = (
-            [],
-            [],
-            [],
-            [],
-            [],
-        )
+        self.issues = []
+        self.comments = []
+        self.review_comments = []
+        self.reviews = []
+        self.releases = []
         self.status = self.issues_status = None
         self._numbers = itertools.count(1)
 
@@ -113,11 +111,9 @@ class GitHub:
         self.intercept = lambda request: None
         """Sees each request first, and may answer it or change the data."""
         self._prefix, self._server = prefix, Server(self._answer)
-        self.url, self.requests, self.close = (
-            self._server.url + prefix,
-            self._server.requests,
-            self._server.close,
-        )
+        self.url = self._server.url + prefix
+        self.requests = self._server.requests
+        self.close = self._server.close
 
     def now(self):
         self.clock += self.tick

@@ -39,6 +39,14 @@ class Tested(Plain, Source):
 """
 
 
+def source_files(name="demo", version="1.0.0", manifest="", methods="pass"):
+    return {
+        "memcastle-source.toml": MANIFEST.format(name=name, version=version)
+        + textwrap.dedent(manifest),
+        "source.py": SOURCE + textwrap.indent(textwrap.dedent(methods), "    "),
+    }
+
+
 class Listener(Observer):
     def __init__(self, answer=False):
         self.lines, self.questions, self.answer = [], [], answer
@@ -62,6 +70,7 @@ class Home:
             "HOME": str(path),
             "PATH": os.environ["PATH"],
             "XDG_CACHE_HOME": str(cache),
+            "MEMCASTLE_CREDENTIALS_BACKEND": "file",
             "MEMCASTLE_MINING_BUNDLED_DIR": str(path.parent / "bundled"),
         }
         self._castles = []
@@ -92,12 +101,7 @@ class Home:
         return self.path / under
 
     def add_source(self, methods="pass", manifest="", name="tested", version="1.0.0"):
-        files = {
-            "memcastle-source.toml": MANIFEST.format(name=name, version=version)
-            + textwrap.dedent(manifest),
-            "source.py": SOURCE + textwrap.indent(textwrap.dedent(methods), "    "),
-        }
-        self.write(files, f"../bundled/{name}")
+        self.write(source_files(name, version, manifest, methods), f"../bundled/{name}")
         self.castle.sources.enable(name)
 
     def mine(self, source, locator=None, options=None, **flags):
@@ -114,6 +118,13 @@ class Home:
 
     def palace_bytes(self):
         return b"".join(path.read_bytes() for path in self.palace.rglob("*") if path.is_file())
+
+    def files(self, under=".local/share/memcastle/sources"):
+        """Everything but lock files, by path."""
+        paths = (self.path / under).rglob("*")
+        return {
+            path: path.read_bytes() for path in paths if path.is_file() and "lock" not in path.name
+        }
 
     def start(self, *words, **popen):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -66,10 +66,8 @@ class Catalog:
             record = self.record(name)
             folder = self.home_of(name) / record["folder"]
             manifest = parse_manifest(record["manifest"].encode())
-            provenance, reason = (
-                Provenance(**record["provenance"]),
-                _read_verified(folder, record)[1],
-            )
+            provenance = Provenance(**record["provenance"])
+            reason = _read_verified(folder, record)[1]
         else:
             names = self.names()
             raise NotFound(

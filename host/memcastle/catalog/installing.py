@@ -89,12 +89,7 @@ def consent_required(offer: Offer, *, wrong: bool = False) -> InvalidInput:
     cause = "that is not the digest of its permissions" if wrong else "it needs your consent"
     return InvalidInput(
         "source::consent_required",
-        " ".join(
-            [
-                f"{what} was not installed: {cause}. It asks to: {asked}.",
-                *offer.warnings,
-            ]
-        ),
+        " ".join([f"{what} was not installed: {cause}. It asks to: {asked}.", *offer.warnings]),
         f"To agree, add --yes, or --consent {offer.consent_digest}",
     )
 

@@ -181,10 +181,8 @@ def _offer(
     endpoint = catalog.config.endpoint(name)
     allowed = wording.allowed(package.manifest, endpoint)
     before = wording.allowed(old.manifest, endpoint) if old else []
-    added, dropped = (
-        [x for x in allowed if x not in before],
-        [x for x in before if x not in allowed],
-    )
+    added = [x for x in allowed if x not in before]
+    dropped = [x for x in before if x not in allowed]
     return Offer(
         package,
         provenance,

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from memcastle.cli.options import Yes
+from memcastle.cli.progress import Watcher
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import Line, homely, moment, table
 from memcastle.model.forgetting import Forgotten
@@ -62,6 +63,10 @@ def forget(
         result = forgetting.forget(target, document=document)
         lines: list[Line] = [f"Erased {_amount(result)}."]
         terminal.answer(result, lambda: lines)
+        if result.copies:
+            Watcher().log(
+                "warning", f"the same text is also in the drawers {', '.join(result.copies)}"
+            )
 
 
 def _amount(result: Forgotten) -> str:

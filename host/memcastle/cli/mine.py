@@ -11,7 +11,7 @@ from memcastle.catalog.entries import DEFAULT_SOURCE
 from memcastle.cli.progress import Watcher
 from memcastle.cli.source_text import permission_lines
 from memcastle.cli.terminal import terminal, usage
-from memcastle.cli.text import Line, bold, dim, good, homely, table, warn
+from memcastle.cli.text import Line, bold, dim, good, homely, line_width, table, warn
 from memcastle.model.errors import MemcastleError, NotFound, invalid
 from memcastle.model.jobs import Job
 from memcastle.model.text import did_you_mean, shorten
@@ -135,10 +135,11 @@ def summary(job: Job) -> Iterator[Line]:
         ),
     ]
     for number, skip in enumerate(result["skips"]):
+        head = f"{skip['count']:,} × {skip['reason']}"
         rows.append(
             (
                 "" if number else "Skipped",
-                f"{skip['count']:,} × {skip['reason']}{_examples(skip, place)}",
+                head + _examples(skip, place, line_width() - 15 - len(head)),
             )
         )
     yield from table([(dim(label), text) for label, text in rows], indent="  ")
@@ -146,7 +147,7 @@ def summary(job: Job) -> Iterator[Line]:
         yield "It stopped at `mining.max_documents`: run it again for more."
 
 
-def _examples(skip: dict[str, list[dict[str, str]]], place: str) -> str:
+def _examples(skip: dict[str, list[dict[str, str]]], place: str, room: int) -> str:
     examples = skip["examples"]
     if not examples:
         return ""
@@ -157,5 +158,5 @@ def _examples(skip: dict[str, list[dict[str, str]]], place: str) -> str:
             f"\n      {name} {each['detail']}" for name, each in zip(names, examples, strict=True)
         )
     return ": " + shorten(
-        f"{names[0]} ({detail})" if detail and len(names) == 1 else ", ".join(names), 64
+        f"{names[0]} ({detail})" if detail and len(names) == 1 else ", ".join(names), max(room, 20)
     )

@@ -14,10 +14,7 @@ def status() -> None:
         ("Version", found.version),
         ("Palace", f"{homely(store.location)} ({store.backend}, format {store.migration_version})"),
         ("Config", homely(found.config_file)),
-        (
-            "Holds",
-            f"{count(store.drawers, 'drawer')} in {places}",
-        ),
+        ("Holds", f"{count(store.drawers, 'drawer')} in {places}"),
         ("History", count(store.historical_drawers, "drawer")),
         (
             "Mined",

@@ -4,9 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import tomlkit
 from pydantic import ValidationError
+from tomlkit.items import Table
 
 from memcastle.config.load import read_toml
 from memcastle.config.settings import Config, Settings
@@ -33,3 +35,20 @@ def editing_config(config: Config) -> Iterator[tomlkit.TOMLDocument]:
             if exists and b"\r\n" in path.read_bytes():
                 text = text.replace("\n", "\r\n")
             replace_file(path, text.encode(), path.stat().st_mode & 0o777 if exists else 0o600)
+
+
+def list_in(document: tomlkit.TOMLDocument, table: str, key: str) -> Any:
+    """A list of strings to change in place. It is made if missing, or if written as one string."""
+    if table not in document:
+        document[table] = {}
+    parent: Any = document[table]
+    if not isinstance(present := parent.get(key, ""), str):
+        return present
+    # tomlkit counts the comments above the next table as the end of this one: they must stay last.
+    body = parent.value.body if isinstance(parent, Table) else []
+    closing: list[Any] = []
+    while body and body[-1][0] is None:
+        closing.insert(0, body.pop())
+    parent[key] = [part.strip() for part in present.split(",") if part.strip()]
+    body += closing
+    return parent[key]

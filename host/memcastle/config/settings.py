@@ -17,6 +17,7 @@ from pydantic import (
 
 from memcastle.config.folders import Folders
 from memcastle.model.limits import MIB
+from memcastle.model.text import storable
 from memcastle_registry.urls import check_base_url
 
 
@@ -25,6 +26,8 @@ def _absolute(value: Path, info: ValidationInfo) -> Path:
     path = Path(info.context.expand(str(value)))
     if not path.is_absolute():
         raise ValueError("must be an absolute path")
+    if storable(str(path)) != str(path):
+        raise ValueError("must be valid UTF-8")
     return path
 
 

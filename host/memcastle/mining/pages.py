@@ -44,12 +44,10 @@ class PageLoop:
         report: Report,
         user: Observer,
     ) -> None:
-        self._documents, self._sandbox, self._order, self._identity = (
-            palace.documents,
-            sandbox,
-            order,
-            identity,
-        )
+        self._documents = palace.documents
+        self._sandbox = sandbox
+        self._order = order
+        self._identity = identity
         self._job_id, self._report, self._user = job_id, report, user
         self._clean = clean = Cleaner(order.settings.redact)
 
@@ -57,9 +55,17 @@ class PageLoop:
         chosen = order.wing or saved.wing
         wing = chosen or name_from(clean(identity.wing), order.source)
         self._filer = Filer(
-            key.id, key.source, clean(identity.collection), order.recipe, wing, bool(order.wing)
+            key.id,
+            key.source,
+            clean(identity.collection),
+            order.recipe,
+            wing,
+            bool(order.wing),
+            key.locator,
         )
-        self._bookmark = Bookmark(None, f"{order.recipe} {wing}", chosen)
+        self._bookmark = Bookmark(
+            None, f"{order.recipe} {wing}", chosen, tuple(map(clean, identity.covers))
+        )
         resumes = not order.full and (saved.recipe, saved.wing) == (self._bookmark.recipe, chosen)
         self._cursor = saved.cursor if resumes else None
 

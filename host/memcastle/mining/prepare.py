@@ -11,7 +11,7 @@ from memcastle.model.contract import Document, Link, RawDocument, Skip
 from memcastle.model.drawers import content_hash
 from memcastle.model.filing import Filer, Incoming, Piece, Placement
 from memcastle.model.names import fault_in_name
-from memcastle.model.text import shorten, storable
+from memcastle.model.text import shorten, storable, uncoloured
 from memcastle.model.times import Micros, read_instant
 from memcastle_sdk.cutting import choose_cuts
 from memcastle_sdk.offsets import to_chars
@@ -27,14 +27,15 @@ class Cleaner:
         self._redact = redact
 
     def __call__(self, text: str) -> str:
-        return redaction.redact(storable(text)) if self._redact else storable(text)
+        text = uncoloured(storable(text))
+        return redaction.redact(text) if self._redact else text
 
     def label(self, text: str | None) -> str | None:
         return shorten(self(text), limits.ID_CHARS) if text else None
 
     def text(self, text: str, offsets: list[int]) -> tuple[str, list[int]]:
-        if "\0" in text:
-            parts = [text[a:b].replace("\0", "") for a, b in pairwise([0, *offsets, len(text)])]
+        if "\0" in text or "\x1b" in text:
+            parts = [uncoloured(storable(part)) for part in _split(text, offsets)]
             text, offsets = "".join(parts), [*accumulate(map(len, parts[:-1]))]
         return redaction.redact_at(text, offsets) if self._redact else (text, offsets)
 
@@ -60,19 +61,17 @@ def admit(raw: RawDocument, clean: Cleaner) -> RawDocument | Skip:
         )
     if clean(raw.id) != raw.id:
         # A redacted id would no longer be the origin's.
-        return Skip(raw.id, "secret or NUL in its id")
+        return Skip(raw.id, "secret or control character in its id")
     state = clean(raw.state) if len(raw.state) <= limits.STATE_CHARS else ""
     return raw._replace(revision=clean(raw.revision), state=state if state == raw.state else "")
 
 
 class Preparer:
     def __init__(self, filer: Filer, default_room: str, chunk_chars: int, clean: Cleaner) -> None:
-        self._filer, self._default_room, self._chunk_chars, self._clean = (
-            filer,
-            default_room,
-            chunk_chars,
-            clean,
-        )
+        self._filer = filer
+        self._default_room = default_room
+        self._chunk_chars = chunk_chars
+        self._clean = clean
 
     def __call__(
         self, raw: RawDocument, document: Document, cuts: list[int] | None

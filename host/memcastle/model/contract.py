@@ -28,6 +28,7 @@ class Identity(NamedTuple):
     collection: str
     wing: str
     room: str
+    covers: list[str]
 
 
 class PageRequest(NamedTuple):

@@ -27,6 +27,7 @@ class Filer:
     wing: str
     wing_is_chosen: bool
     """The user named the wing, so this identity takes over the documents that it meets."""
+    locator: str
 
 
 class Piece(NamedTuple):
@@ -128,15 +129,19 @@ class Plan:
 
 def is_stale(filer: Filer, recipe: str, owner: str, wing: str) -> bool:
     """Whether a filed document must be processed again although its origin has not changed."""
-    return recipe != filer.recipe or (wing != filer.wing and _may_move(filer, owner))
+    if recipe == filer.recipe and wing == filer.wing:
+        return False
+    # What follows the colon, like the wing, is only the owner's to change.
+    return _may_move(filer, owner) or recipe.partition(":")[0] != filer.recipe.partition(":")[0]
 
 
 def _may_move(filer: Filer, owner: str) -> bool:
     return filer.wing_is_chosen or owner == filer.source_id
 
 
-def may_retire(filer: Filer, removal: Removal, owner: str) -> bool:
-    return removal.reason == "deleted" or owner == filer.source_id
+def may_retire(filer: Filer, removal: Removal, owners_locator: str) -> bool:
+    """What one folder ignores, the user may have mined by naming a folder inside it."""
+    return removal.reason == "deleted" or owners_locator == filer.locator
 
 
 def plan(
@@ -232,7 +237,7 @@ def _by_place(drawer: KnownDrawer) -> tuple[bool, int]:
 
 
 def _without_forgotten(document: Incoming, marks: frozenset[int]) -> Incoming:
-    texts = (forgetting.strike(piece.text, marks) for piece in document.pieces)
+    texts = forgetting.strike([piece.text for piece in document.pieces], marks)
     pieces = [Piece(text, content_hash(text)) for text in texts if text.strip()]
     # A title or metadata may quote the text that was forgotten.
     placement = replace(document.placement, title=None)

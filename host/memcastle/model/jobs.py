@@ -55,6 +55,8 @@ class Bookmark:
     cursor: str | None = None
     recipe: str = ""
     wing: str | None = None
+    covers: tuple[str, ...] = ()
+    """The addresses under which all its documents lie."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +71,7 @@ class MinedSource(Result):
     last_job: str | None
     last_run_at: datetime | None
     documents: int
+    covers: list[str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,22 +45,27 @@ _TOKENS = [
     ("sendgrid-key", "SG.", rf"{_WORD}{{22}}\.{_WORD}{{43}}"),
     ("memcastle-token", "mc_", "[0-9a-f]{64}"),
     ("jwt", "eyJ", rf"{_WORD}{{8,2000}}+\.eyJ{_WORD}{{8,}}+\.{_WORD}{{8,}}+"),
+    ("url-token", "://", r"(?P<s>[A-Za-z0-9_-]{20,200}+)@"),
     ("password", "://", r"[^\s/:@\"'<>]{0,100}+:(?P<s>[^\s/@\"'<>${%][^\s/@\"'<>]{2,200}+)@"),
 ]
 
 # These run on lower-case text, and count only if the value looks random.
 _VALUE = r"(?P<s>[a-z0-9+/_~.-]{16,}+=*+)(?![(\[])"
-_ASSIGNED = r"\\?[\"']?[ \t]{0,4}(?:=>|:=|[:=])[ \t]{0,4}\\?[\"']?"
+# What may stand between a label and its value: `"] = `, `: str = `, `     = `, ` => `.
+_ASSIGNED = r"\\?[\"'`]?\]?(?:: ?[a-z]{3,9} (?==))?[ \t]{0,40}+(?:=>|:=|[:=])[ \t]{0,40}+\\?"
+_QUOTED = r"[\"'`](?P<quoted>[^\s\"'`\\${<%][^\s\"'`\\]{7,500}+)(?=\\?[\"'`])"
+_BARE_PASSWORD = r"(?P<s>[^\s\"'`\\(\[{$<,;][^\s\"'`\\(\[{<,;]{7,}+)(?![(\[{])"
 _LABELLED = [
-    ("secret", "key", _ASSIGNED + _VALUE),
-    ("secret", "secret", _ASSIGNED + _VALUE),
-    ("secret", "token", _ASSIGNED + _VALUE),
-    ("password", "passw", "(?:or)?d" + _ASSIGNED + r"(?P<s>[^\s\"'\\(\[{$<,;]{8,}+)(?![(\[{])"),
+    ("secret", "key", f"{_ASSIGNED}(?:{_QUOTED}|{_VALUE})"),
+    ("secret", "secret", f"{_ASSIGNED}(?:{_QUOTED}|{_VALUE})"),
+    ("secret", "token", f"{_ASSIGNED}(?:{_QUOTED}|{_VALUE})"),
+    ("password", "passw", f"(?:or)?d{_ASSIGNED}(?:{_QUOTED}|{_BARE_PASSWORD})"),
     ("bearer-token", "bearer ", _VALUE),
     ("basic-auth", "authorization: basic ", _VALUE),
 ]
 _SECRET_KEY = re.compile(r"(?:api|access|secret|private|auth|license|signing|encryption)[ _.-]?$")
 _LETTERS_THEN_DIGITS = re.compile(r"[a-z][0-9]")
+_IDENTIFIER = re.compile(r"_*[a-z]+\d{0,3}(?:[._]+(?:[a-z]+\d{0,3}|\d{1,4}))+")
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 
@@ -146,13 +151,17 @@ def _labelled(text: str) -> Iterator[_Secret]:
             at = found.start()
             if literal == "key" and not _SECRET_KEY.search(lower, max(0, at - 12), at):
                 continue
-            if _looks_random(found["s"], kind):
-                yield _Secret(*found.span("s"), kind)
+            group = found.lastgroup or "s"
+            if _looks_random(found[group], kind, is_code=group == "s"):
+                yield _Secret(*found.span(group), kind)
 
 
-def _looks_random(value: str, kind: str) -> bool:
+def _looks_random(value: str, kind: str, *, is_code: bool) -> bool:
     """Tells a secret from code such as `token = self.oauth2_client.token`."""
+    if is_code and _IDENTIFIER.fullmatch(value) and (kind != "password" or "." in value):
+        return False
     digits = sum(map(str.isdigit, value))
     if kind == "password":
-        return digits > 0 and not re.fullmatch(r"[a-z_]\w*(\.[a-z_]\w*)+", value)
-    return len(_LETTERS_THEN_DIGITS.findall(value)) >= 2 or digits >= 4
+        return digits > 0
+    is_mixed = len(_LETTERS_THEN_DIGITS.findall(value)) >= 2 or digits >= 4
+    return len(value) >= 16 and is_mixed and "://" not in value

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-~])?")
+_CONTROL_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-B0-2])")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -13,6 +14,11 @@ def storable(text: str) -> str:
     """Without NUL, which databases refuse, or lone surrogates, which UTF-8 cannot hold."""
     text = text.replace("\0", "")
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def uncoloured(text: str) -> str:
+    """Without a terminal's colours and cursor moves, whose last letter would stick to the next word."""
+    return _CONTROL_SEQUENCE.sub("", text) if "\x1b" in text else text
 
 
 def printable(text: str) -> str:

@@ -61,23 +61,20 @@ class Forgetting:
             return Target(text, drawer.id, document or not text.lower().endswith(drawer.id))
         sources = self._context.palace.runs.sources()
         named = [
-            each
-            for each in sources
-            if text.lower() in (each.id, each.source) or text == each.locator
+            each for each in sources if text.lower() in (each.id, each.source, each.locator.lower())
         ]
-        named = named or [each for each in sources if text.lower() == each.locator]
-        if "://" in text:
-            return Target(text, source_ids=[each.id for each in named], uri=text.rstrip("/"))
-        if named and not text.startswith("/"):
-            # A folder's documents may have been filed by a run on the folder above it.
-            whole = len(named) == 1 and named[0].locator.startswith("/") and not named[0].account
-            return Target(
-                text,
-                source_ids=[each.id for each in named],
-                uri=named[0].locator if whole else None,
-            )
-        path = os.path.realpath(self._context.config.folders.expand(text))
-        mined_there = [each.id for each in sources if each.locator == path]
+        label, uris = text, [text] if "://" in text else []
+        if text.startswith("/") or not (named or uris):
+            path = os.path.realpath(self._context.config.folders.expand(text))
+            named, uris = [each for each in sources if each.locator == path], [path]
+            label = path if os.path.lexists(path) else text
+        # Another identity may have filed some of its documents first. One with filters covers less.
+        uris += (
+            uri
+            for each in named
+            if text.lower() != each.id or not each.account
+            for uri in each.covers
+        )
         return Target(
-            path if os.path.lexists(path) else text, source_ids=mined_there, uri=path.rstrip("/")
+            label, source_ids=[each.id for each in named], uris=[uri.rstrip("/") for uri in uris]
         )

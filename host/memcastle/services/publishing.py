@@ -113,10 +113,8 @@ def update_index(
 ) -> Indexed:
     """Archives are copied beside the index. The first key signs them, and every key signs the index."""
     path = output if output.suffix == ".json" else output / INDEX_FILE
-    keys, (index, before) = (
-        [_read_key(file) for file in key_files],
-        _read_index(path, must_exist=not archives),
-    )
+    keys = [_read_key(file) for file in key_files]
+    (index, before) = _read_index(path, must_exist=not archives)
     if not keys and (before or expires):
         raise _cannot_sign(
             f"{path} is signed" if before else "only a signed index can expire",

@@ -8,6 +8,7 @@ from typing import Any
 from memcastle.catalog.errors import coded
 from memcastle.catalog.records import read_record, write_record
 from memcastle.catalog.registries import memory_of, open_registry, typed_location
+from memcastle.config.edit import list_in
 from memcastle.model.errors import NotFound, invalid
 from memcastle.model.serial import Result
 from memcastle.private_files import reporting
@@ -60,10 +61,8 @@ class Registries:
         """With what was seen of it, and the keys that were trusted for it alone."""
         config = self._context.config
         location = typed_location(location, config)
-        path, others = (
-            memory_of(location, config),
-            [each for each in self.list() if each.location != location],
-        )
+        path = memory_of(location, config)
+        others = [each for each in self.list() if each.location != location]
         if location not in config.settings.mining.registries and not path.exists():
             raise NotFound(
                 "source::registry_not_found",
@@ -95,22 +94,15 @@ class Registries:
         return typed_location(str(location), self._context.config)
 
     def _info(self, location: str) -> RegistryInfo:
-        memory, trusted = (
-            read_record(memory_of(location, self._context.config)),
-            self.trusted_keys(),
-        )
+        memory = read_record(memory_of(location, self._context.config))
+        trusted = self.trusted_keys()
         seen = memory.get("seen", {})
         keys = [key for key in memory.get("keys", []) if key in trusted]
         return RegistryInfo(location, keys, seen.get("signers", []), seen.get("serial"))
 
 
 def _values(document: Any, key: str) -> Any:
-    """A list under [mining], which is made if it is missing or written as one string."""
-    if "mining" not in document:
-        document["mining"] = {}
-    if isinstance(present := document["mining"].get(key, ""), str):
-        document["mining"][key] = [part.strip() for part in present.split(",") if part.strip()]
-    return document["mining"][key]
+    return list_in(document, "mining", key)
 
 
 def _drop(document: Any, key: str, doomed: Callable[[str], bool]) -> None:

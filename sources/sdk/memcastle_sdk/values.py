@@ -52,6 +52,7 @@ class Identity:
     wing: str
     room: str
     account: str | None = None
+    covers: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,11 +15,9 @@ from memcastle_registry.manifest import OAuth
 
 def browser_flow(oauth: OAuth, show: Show) -> Tokens:
     assert oauth.authorize_url
-    verifier, state, path = (
-        secrets.token_urlsafe(48),
-        secrets.token_urlsafe(24),
-        oauth.callback_path or "/callback",
-    )
+    verifier = secrets.token_urlsafe(48)
+    state = secrets.token_urlsafe(24)
+    path = oauth.callback_path or "/callback"
     answers: queue.SimpleQueue[dict[str, str]] = queue.SimpleQueue()
 
     class Callback(BaseHTTPRequestHandler):

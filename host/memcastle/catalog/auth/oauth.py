@@ -110,10 +110,8 @@ def device_flow(oauth: OAuth, show: Show) -> Tokens:
         oauth.device_authorization_url, client_id=oauth.client_id, scope=" ".join(oauth.scopes)
     )
     try:
-        code, url = (
-            str(start["device_code"]),
-            check_url(str(start.get("verification_uri") or start["verification_url"])),
-        )
+        code = str(start["device_code"])
+        url = check_url(str(start.get("verification_uri") or start["verification_url"]))
         show(url, printable(str(start["user_code"])))
     except (KeyError, ValueError):
         raise refusal(start) from None

@@ -142,10 +142,8 @@ class SigningIn:
 
     def _status(self) -> SignIn:
         facts = self._accounts.stored()[self._name]
-        saved, in_force = (
-            self._accounts.stored_status(self._name, facts),
-            self._accounts.status(self._name, facts),
-        )
+        saved = self._accounts.stored_status(self._name, facts)
+        in_force = self._accounts.status(self._name, facts)
         if in_force.stored_in != saved.stored_in:
             self._observer.log(
                 "warning", f"{in_force.stored_in} is set, and is used instead while it is"

@@ -32,7 +32,7 @@ _KNOWN_DRAWERS = f"""
 """
 _MARKS = f"SELECT document, marks FROM tombstones WHERE document IN {EACH} AND marks IS NOT NULL"
 _REMOVABLE = f"""
-    SELECT o.row, o.id, o.owner,
+    SELECT o.row, o.id, (SELECT locator FROM sources WHERE id = o.owner),
         (SELECT count(*) FROM drawers WHERE document = o.row AND valid_to IS NULL)
     {_DOCUMENTS} AND o.status = 'filed' AND o.id IN {EACH}
 """
@@ -120,10 +120,10 @@ def _removable(
 ) -> list[int]:
     by_id = {removal.id: removal for removal in removed}
     rows = []
-    for row, id, owner, drawers in db.execute(
+    for row, id, locator, drawers in db.execute(
         _REMOVABLE, (filer.source, filer.collection, as_json([*by_id]))
     ):
-        if filing.may_retire(filer, by_id[id], owner):
+        if filing.may_retire(filer, by_id[id], locator):
             rows.append(row)
             tally.update(removed=1, retired=drawers)
     return rows

@@ -19,9 +19,23 @@ from memcastle.palace.sqlite.rows import (
     unindex_words,
 )
 
-_COVERED = """
-    (owner IN (SELECT value FROM json_each(:sources)) OR uri = :uri
-        OR substr(uri, 1, length(:uri) + 1) IN (:uri || '/', :uri || '#'))
+# A URL's letter case does not matter here, and a path's does.
+_COVERED = """(
+    owner IN (SELECT value FROM json_each(:sources)) OR EXISTS (
+        SELECT 1 FROM json_each(:uris)
+        WHERE substr(iif(uri LIKE 'http%', lower(uri), uri) || '/', 1, length(value) + 1)
+            IN (value || '/', value || '#')
+    )
+)"""
+_CHILDREN = f"""
+    SELECT child.row FROM links JOIN documents child ON child.row = links.document
+    JOIN documents parent ON (parent.collection, parent.id) = (child.collection, links.target)
+    WHERE links.kind = 'child-of' AND child.status = 'retired' AND parent.row IN {EACH}
+"""
+_COPIES = f"""
+    SELECT id FROM drawers
+    WHERE content_hash IN (SELECT content_hash FROM drawers WHERE row IN {EACH}) AND row NOT IN {EACH}
+    LIMIT 10
 """
 _TEXTS = "SELECT row, valid_to IS NULL, content FROM drawers JOIN texts ON drawer = row WHERE document = ?"
 _BLANK = "title = NULL, metadata = '{}'"
@@ -42,14 +56,15 @@ class SqliteErasure:
 
     def preview(self, target: Target) -> Forgotten:
         with self._database.reading() as db:
-            return _count(target, _doomed(db, target))
+            return _count(db, target, _doomed(db, target))
 
     def forget(self, target: Target) -> Forgotten:
         with self._database.writing() as db:
             doomed = _doomed(db, target)
+            result = _count(db, target, doomed)
             _erase(db, doomed, target.label)
         self.scrub()
-        return _count(target, doomed)
+        return result
 
     def scrub(self) -> None:
         """Deleted bytes linger in index segments, in free space and in the log. If this is cut
@@ -101,18 +116,22 @@ def _empty_log(db: apsw.Connection) -> None:
 
 
 def _values(target: Target) -> dict[str, str | None]:
-    return {"label": target.label, "sources": as_json(target.source_ids), "uri": target.uri}
+    uris = [uri.lower() if uri.lower().startswith("http") else uri for uri in target.uris]
+    return {"label": target.label, "sources": as_json(target.source_ids), "uris": as_json(uris)}
 
 
-def _count(target: Target, doomed: _Doomed) -> Forgotten:
-    return Forgotten(target.label, len(doomed.documents), len(doomed.drawers))
+def _count(db: apsw.Connection, target: Target, doomed: _Doomed) -> Forgotten:
+    copies = column(db, _COPIES, (as_json([*doomed.drawers]),) * 2)
+    return Forgotten(target.label, len(doomed.documents), len(doomed.drawers), copies)
 
 
 def _doomed(db: apsw.Connection, target: Target) -> _Doomed:
     doomed = _Doomed()
     if target.drawer_id is None:
         covered = f"SELECT row FROM documents WHERE status != 'forgotten' AND {_COVERED}"
-        doomed.documents = column(db, covered, _values(target))
+        rows = column(db, covered, _values(target))
+        # What was deleted before its parent moved still has the old address.
+        doomed.documents = sorted({*rows, *column(db, _CHILDREN, (as_json(rows),))})
     else:
         doomed.drawers = set(chain_of(db, target.drawer_id))
         touched = (
@@ -139,17 +158,19 @@ def _doom_part(db: apsw.Connection, doomed: _Doomed, document: int, whole: bool)
     going = forgetting.marks_of(text for row, _, text in texts if row in doomed.drawers)
     doomed.marks[document] = marks = going - forgetting.marks_of(staying)
     # Earlier cuts may have put the same words into drawers of another chain.
-    doomed.drawers.update(row for row, _, text in texts if marks & forgetting.marks_of([text]))
+    doomed.drawers.update(
+        row
+        for row, current, text in texts
+        if not current and forgetting.strike([text], marks) != [text]
+    )
 
 
 def _erase(db: apsw.Connection, doomed: _Doomed, label: str) -> None:
     if not doomed.drawers and not doomed.documents:
         return
-    now, drawers, documents = (
-        times.now(),
-        (as_json([*doomed.drawers]),),
-        (as_json(doomed.documents),),
-    )
+    now = times.now()
+    drawers = (as_json([*doomed.drawers]),)
+    documents = (as_json(doomed.documents),)
     for link in ("supersedes", "superseded_by"):
         gone = f"(SELECT id FROM drawers WHERE row IN {EACH})"
         db.execute(f"UPDATE drawers SET {link} = NULL WHERE {link} IN {gone}", drawers)

@@ -9,6 +9,7 @@ import os
 from dataclasses import astuple
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import apsw
 
@@ -38,7 +39,7 @@ _GIVE_TURN = """
 """
 _SOURCES = """
     SELECT id, source, account, locator, wing, cursor, last_job, last_run_at,
-        (SELECT count(*) FROM documents WHERE owner = sources.id AND status = 'filed')
+        (SELECT count(*) FROM documents WHERE owner = sources.id AND status = 'filed'), covers
     FROM sources ORDER BY source, locator, account
 """
 
@@ -104,22 +105,15 @@ class SqliteRuns:
 
     def sources(self) -> list[MinedSource]:
         with self._database.reading() as db:
-            return [
-                MinedSource(
-                    id,
-                    source,
-                    account,
-                    locator,
-                    wing,
-                    json.loads(cursor or "null"),
-                    job,
-                    when(at),
-                    filed,
-                )
-                for id, source, account, locator, wing, cursor, job, at, filed in db.execute(
-                    _SOURCES
-                )
-            ]
+            return [_mined_source(*row) for row in db.execute(_SOURCES)]
+
+
+def _mined_source(*row: Any) -> MinedSource:
+    id, source, account, locator, wing, cursor, job, at, documents, covers = row
+    position = json.loads(cursor or "null")
+    return MinedSource(
+        id, source, account, locator, wing, position, job, when(at), documents, json.loads(covers)
+    )
 
 
 def advance(
@@ -133,8 +127,8 @@ def advance(
             "Let that run finish; it will file whatever this one did not.",
         )
     if bookmark:
-        sql = "UPDATE sources SET (cursor, recipe, wing) = (?, ?, ?) WHERE id = ?"
-        db.execute(sql, (*astuple(bookmark), source_id))
+        sql = "UPDATE sources SET (cursor, recipe, wing, covers) = (?, ?, ?, ?) WHERE id = ?"
+        db.execute(sql, (*astuple(bookmark)[:3], as_json(bookmark.covers), source_id))
     sql = "UPDATE jobs SET progress = ? WHERE id = ? RETURNING requested_by"
     return str(db.execute(sql, (as_json(progress.to_json()), job_id)).get)
 

@@ -10,8 +10,8 @@ PACKAGE = "memcastle:mining/{}@1.0.0"
 
 # What `shapes.shape_of` gives for each export in `wit/1.0.0`.
 EXPORT_SHAPES = {
-    "identify": "3ed012c2d0208cdf",
-    "acquire": "763f80ef32feaed6",
+    "identify": "228b30f8675e67b1",
+    "acquire": "42102951be9233e2",
     "normalize": "4bd6063716aff992",
     "chunk": "be29c3cd7bc46745",
 }

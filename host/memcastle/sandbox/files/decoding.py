@@ -28,7 +28,8 @@ _CONTROLS = bytes([*range(7), *range(14, 26), *range(28, 32)])
 _LEGACY = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "koi8_r"]
 _LEGACY += ["cp932", "euc_jp", "gb18030", "big5", "cp949"]
 _HIGH_RUN = re.compile(rb"[\x80-\xff]+")
-_WESTERN = re.compile(r"[\x00-\x7f]|[À-ÿŒœŠšŽžŸ¡¿«»°§©®±µ·ªº£€™•…‘’“”„–—\xa0]")
+# Without eth, thorn and y-acute, which are more often Turkish letters read wrongly.
+_WESTERN = re.compile(r"[\x00-\x7f]|[À-ÏÑ-Üß-ïñ-üÿŒœŠšŽžŸ¡¿«»°§©®±µ·ªº£€™•…‘’“”„–—\xa0]")
 _WESTERN_SHARE = 0.3
 
 

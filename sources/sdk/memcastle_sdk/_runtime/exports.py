@@ -76,10 +76,8 @@ class Miner:
         source = self.loaded.source
         owner = f"{self.loaded.name}/{source.cursor_version}"
         cursor = read_cursor(owner, record.cursor)
-        request, identity = (
-            records.read_request(record.request),
-            records.read_identity(record.identity),
-        )
+        request = records.read_request(record.request)
+        identity = records.read_identity(record.identity)
 
         def items() -> Iterator[Item]:
             yield from source.acquire(Run(request, identity, cursor, record.full))

@@ -27,7 +27,9 @@ def read_request(record: Any) -> Request:
 
 
 def read_identity(record: Any) -> Identity:
-    return Identity(record.locator, record.collection, record.wing, record.room, record.account)
+    return Identity(
+        record.locator, record.collection, record.wing, record.room, record.account, record.covers
+    )
 
 
 def read_raw(record: Any) -> Raw:
@@ -37,7 +39,9 @@ def read_raw(record: Any) -> Raw:
 
 def write_identity(identity: Identity) -> Any:
     names = (identity.locator, identity.collection, identity.wing, identity.room)
-    return wit.Identity(optional(identity.account), *map(crossing, names), "")
+    return wit.Identity(
+        optional(identity.account), *map(crossing, names), [*map(crossing, identity.covers)], ""
+    )
 
 
 def write_page(page: Page, cursor: str) -> Any:

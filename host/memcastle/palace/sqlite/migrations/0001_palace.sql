@@ -30,6 +30,7 @@ CREATE TABLE sources (
     locator TEXT NOT NULL,
     wing TEXT,
     recipe TEXT NOT NULL DEFAULT '',
+    covers TEXT NOT NULL DEFAULT '[]',
     turn TEXT,
     last_job TEXT,
     last_run_at INTEGER,

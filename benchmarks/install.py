@@ -1,0 +1,37 @@
+"""Installing a signed Python source from a registry in a folder, beside `source list`."""
+
+import json
+from statistics import median
+
+from benchmarks.harness import Bench, report
+from support.home import source_files
+
+ROUNDS = 9
+
+
+def run(bench: Bench) -> None:
+    (project := bench.scratch / "demo").mkdir()
+    for name, text in source_files(manifest='[permissions.filesystem]\nread = ["locator"]').items():
+        (project / name).write_text(text)
+    author, key, site = bench.new_home(), bench.scratch / "key", bench.scratch / "site"
+    public = json.loads(bench.memcastle(author, "source", "keygen", key, "--json").output)[
+        "public_key"
+    ]
+    bench.memcastle(author, "source", "package", project)
+    bench.memcastle(
+        author, "source", "index", *project.glob("dist/*.tar.gz"), "--output", site, "--sign", key
+    )
+    lists, installs, again = [], [], []
+    for _ in range(ROUNDS):
+        bench.memcastle(home := bench.new_home(), "registry", "add", site, "--key", public)
+        lists.append(bench.memcastle(home, "source", "list").seconds)
+        installs.append(bench.memcastle(home, "source", "install", "demo", "--yes").seconds)
+        again.append(bench.memcastle(home, "source", "install", "demo", "--yes").seconds)
+    report("source list", median(lists), "s")
+    report("source install / source list", median(installs) / median(lists), "×", at_most=2)
+    report(
+        "the same over an installed version, test-loaded",
+        median(again) / median(lists),
+        "×",
+        at_most=2,
+    )
