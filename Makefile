@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := $(BIN)/memcastle --palace "$(CURDIR)/.demo"
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test test-builds lint recordings bench
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -20,12 +20,22 @@ demo: install
 test: install
 	$(BIN)/pytest -q -n auto
 
+# The tests that build components, from Python and from TypeScript. They need Node.js 20 or later.
+test-builds: install
+	$(BIN)/pytest -q -n auto -m builds
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	for manifest in sources/*/memcastle-source.toml; do $(BIN)/mypy $$(dirname $$manifest)/*.py || exit; done
+	for source in sources/*/source.py sources/templates/*/source.py examples/*/source.py; do \
+		$(BIN)/mypy $$(dirname $$source)/*.py || exit; \
+	done
 	$(BIN)/lint-imports
+
+# Records the HTTP cases of the bundled sources, templates and examples again, from the simulators.
+recordings: install
+	cd tests && ../$(BIN)/python -m support.recordings
 
 bench: install
 	$(BIN)/python -m benchmarks

@@ -13,8 +13,9 @@ class RuntimeHook(BuildHookInterface):  # type: ignore[type-arg]
         runpy.run_path(str(sources / "sdk/memcastle_sdk/_runtime/build.py"))["ensure_runtime"]()
         if version == "editable":
             return  # Copies would go stale, so an editable install reads the checkout.
+        included = build_data["force_include"]
+        included[str(Path(self.root, "wit/1.0.0"))] = "memcastle_sdk/_runtime/contract"
         for manifest in sources.glob("*/memcastle-source.toml"):
             for path in (manifest, *manifest.parent.glob("*.py")):
-                build_data["force_include"][str(path)] = (
-                    f"memcastle/_bundled/{path.relative_to(sources)}"
-                )
+                included[str(path)] = f"memcastle/_bundled/{path.relative_to(sources)}"
+        included[str(sources / "templates")] = "memcastle/_bundled/templates"

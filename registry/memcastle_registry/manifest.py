@@ -24,9 +24,11 @@ _SECRET_VARIABLE = re.compile(
 DEFAULT_PLACE = rf"(?:\$\{{({_VARIABLE}):-([~/][^}}]*)\}}|~|(?=/))(/.*)?"
 
 
-def shaped(pattern: str, rule: str) -> AfterValidator:
+def shaped(pattern: str, rule: str, also: str = "") -> AfterValidator:
     def check(text: str) -> str:
-        if not text.isprintable() or not re.fullmatch(pattern, text):
+        if hidden := next((c for c in text if not c.isprintable() and c not in also), None):
+            raise ValueError(f"has the invisible character U+{ord(hidden):04X}")
+        if not re.fullmatch(pattern, text):
             raise ValueError(f"must be {rule}")
         return text
 
@@ -57,7 +59,9 @@ SourceName = Annotated[
 VersionText = Annotated[str, AfterValidator(_version)]
 Requirement = Annotated[str, AfterValidator(_requirement)]
 Contract = Annotated[str, shaped(r"\d{1,9}\.\d{1,9}(\.\d{1,9})?", "a contract version such as 1.0")]
-Line = Annotated[str, shaped(r"\S.{0,499}", "one line of up to 500 characters")]
+Line = Annotated[
+    str, shaped(r"\S.{0,499}", "one line of up to 500 characters", "\xa0\u202f\u3000\u200c\u200d")
+]
 Variable = Annotated[str, shaped(_VARIABLE, "the name of an environment variable")]
 Url = Annotated[str, AfterValidator(check_url)]
 ProjectPath = Annotated[str, shaped(r"(?!/)(?!(.*/)?\.\.(/|$)).+", "a path inside the project")]

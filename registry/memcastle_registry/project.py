@@ -23,7 +23,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise PackageError(
             "source::manifest_invalid",
             f"{folder} has no {MANIFEST_FILE}",
-            "Name the folder of a source.",
+            "Name the folder of a source, or make one with `memcastle source init`.",
         )
     return parse_manifest(_read(folder, MANIFEST_FILE), folder / MANIFEST_FILE)
 
@@ -42,7 +42,7 @@ def read_project(folder: Path, component: str | None = None) -> Package:
         raise PackageError(
             "source::build_failed",
             f"{folder / component} has not been built",
-            f"Run `memcastle source package {folder}`.",
+            f"Run `memcastle source build {folder}`.",
         )
     if component or (folder / COMPONENT_FILE).is_file():
         files[COMPONENT_FILE] = _read(folder, component or COMPONENT_FILE)

@@ -30,6 +30,7 @@ class Scan:
         self._params = {**params, "sort": "updated", "direction": "asc", "per_page": PER_PAGE}
         self._seen: dict[object, str] = {}
         self._newest = ""
+        self._page_size = PER_PAGE
         self._shifted = False
         self.followed_link = False
 
@@ -61,10 +62,13 @@ class Scan:
                 if not self._shifted:
                     whole = link is None
                     position.since = since if whole else max(since, _overlapping(self._newest))
-                    position.etag = reply.headers.get("etag", "") if whole else ""
+                    # A new item would go on the page after a full one, and leave its ETag as it is.
+                    has_room = whole and len(items) < self._page_size
+                    position.etag = reply.headers.get("etag", "") if has_room else ""
                     position.done = max(position.done, self._newest)
                 yield None
                 return
+            self._page_size = len(items)
             onward = _overlapping(stamps[-1]) if in_order and stamps else ""
             if is_safe and onward > position.since:
                 position.since, position.etag = onward, ""

@@ -9,7 +9,7 @@ from repositories import find
 from selection import Selection
 from sync import RepositorySync
 
-from memcastle_sdk import Document, Identity, Item, Raw, Request, Run, Skip, Source, log
+from memcastle_sdk import Document, Identity, Item, Raw, Request, Run, Skip, Source, filed, log
 
 
 class GitHub(Source):
@@ -25,6 +25,9 @@ class GitHub(Source):
         )
 
     def acquire(self, run: Run) -> Iterator[Item]:
+        return filed.only_changed(self._everything(run))
+
+    def _everything(self, run: Run) -> Iterator[Item]:
         selection, cursor = Selection.of(run.request), Cursor(run.cursor)
         repositories = yield from find(selection, cursor)
         for number, repository in enumerate(repositories):

@@ -241,3 +241,18 @@ def test_github_takes_the_users_own_app_and_an_enterprise_account(home, github):
         home.mine("github", "acme/rocket", {"account": "work"}, observer=Listener())
     assert github.requests == []
     enterprise.close()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["--with-token", "secret-typed"],
+        ["--account", "a", "--endpoint", ""],
+        ["--logout", "--account", "absent"],
+    ],
+)
+def test_a_slip_of_the_hand_sends_and_shows_no_token(home, github, words):
+    assert "secret-" not in str(
+        home.error("source", "auth", "github", *words, stdin=b"secret-piped")
+    )
+    assert github.requests == []

@@ -222,7 +222,7 @@ def test_another_publisher_inherits_neither_consent_nor_credentials(home, publis
     castle.auth.with_token("demo", "the-first-token")
     castle.packages.install("demo", registry=str(publisher.site))
     assert castle.auth.status("demo")[0].signed_in
-    with fails("source::consent_required", "will be dropped"):
+    with fails("source::consent_required", "do not carry over"):
         castle.packages.install("demo", registry=str(thief.site))
     castle.packages.install("demo", registry=str(thief.site), consent=agree)
     assert not castle.auth.status("demo")[0].signed_in
@@ -329,3 +329,44 @@ def test_registry_commands_keep_the_configs_comments_line_ends_mode_and_link(
     )
     assert b"# about endpoints" + line_end.encode() + b"[endpoints]" in real.read_bytes()
     assert real.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_variable_does_not_move_a_networked_sources_default_place_unasked(home, publisher):
+    home.write({"a.txt": ""}, ".demo")
+    folder = publisher.project(
+        "1.0.0", READS + CALLS + '[locator]\ndefault = ["${DEMO_HOME:-~/.demo}"]'
+    )
+    home.castle.packages.install(str(folder), consent=agree, enable=True)
+    assert home.mine("demo")["created"] == 1
+    home.environ["DEMO_HOME"] = str(home.write({}))
+    with fails("source::consent_required"):
+        home.mine("demo")
+
+
+def test_a_removed_registry_ships_no_updates_and_its_key_is_shown_as_dropped(
+    home, packages, publisher
+):
+    packages.install("demo", consent=agree)
+    publisher.publish("1.1.0", READS)
+    home.castle.registries.remove(str(publisher.site))
+    assert home.castle.packages.update()[0].status == "failed"
+    assert not home.castle.sources.show("demo").signer_trusted
+    home.castle.registries.add(str(publisher.site), [publisher.key])
+    assert home.castle.packages.update()[0].status == "updated"
+
+
+def test_a_key_that_did_not_sign_the_index_is_not_added(home, publisher):
+    publisher.publish()
+    for key in (publisher.key_file.read_text(), Publisher(home, "other").key):
+        with fails("input::invalid"):
+            home.castle.registries.add(str(publisher.site), [key])
+    assert home.castle.registries.trusted_keys() == {}
+
+
+@pytest.mark.parametrize("way_out", ["install", "remove"])
+def test_a_damaged_record_costs_only_its_own_source(home, packages, way_out):
+    packages.install("demo", consent=agree)
+    (home.path / ".local/share/memcastle/sources/demo/state.json").write_text("{")
+    assert {each.name: each.state for each in home.castle.sources.list()}["demo"] == "unavailable"
+    packages.remove("demo") if way_out == "remove" else packages.install("demo", consent=agree)
+    assert "unavailable" not in [each.state for each in home.castle.sources.list()]

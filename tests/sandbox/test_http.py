@@ -260,3 +260,8 @@ def test_lasting_failures_end_and_final_replies_are_not_repeated(serve):
     assert (send(own(server), "/403")[0], len(server.requests)) == (403, 1)
     assert (send(own(server), "/500")[0], len(server.requests)) == (500, 6)
     assert send(own(server), "/drop").kind == "unreachable"
+
+
+def test_a_key_that_is_given_as_the_user_is_scrubbed_too(serve):
+    server = serve(lambda request: (200, {"user": SECRET}))
+    assert SECRET not in send(own(server, credential=Credential("basic", f"{SECRET}:X")), "/")[2]

@@ -305,3 +305,10 @@ def test_full_retires_all_that_was_in_a_deleted_thread(home, rocket):
     del rocket.issues[1]
     mine(home, full=True, reviews="true", comments="false")
     assert not {"pull body", "pull comment", "review body"} & set(bodies(home))
+
+
+def test_an_item_that_follows_a_full_page_is_not_hidden_by_that_pages_etag(home, github):
+    many(repository := github.repository(), 100)
+    mine(home)
+    repository.issue("One more", "after a full page")
+    assert mine(home)["created"] == 1

@@ -17,18 +17,26 @@ from memcastle.catalog.errors import coded
 from memcastle.catalog.records import Record, read_record, write_record
 from memcastle.config.settings import Config
 from memcastle.model.contract import CONTRACT
-from memcastle.model.errors import Conflict, InvalidInput, NotFound, SourceFailed
+from memcastle.model.errors import Conflict, InvalidInput, NotFound, SourceFailed, StoreFailed
 from memcastle.model.text import did_you_mean
 from memcastle.private_files import locked
 from memcastle.sandbox.grants import Code
 from memcastle.sandbox.runtime import python_code
-from memcastle_registry.manifest import SOURCE_NAME, incompatibility, parse_manifest
+from memcastle_registry.manifest import (
+    SOURCE_NAME,
+    About,
+    Compatibility,
+    Manifest,
+    incompatibility,
+    parse_manifest,
+)
 from memcastle_registry.package import COMPONENT_FILE, Package
 from memcastle_registry.project import read_manifest, read_project
 from memcastle_registry.versions import Version
 
 STATE_FILE = "state.json"
 LAST_RUN_FILE = "last-run.json"
+_INSTALLED_KEYS = {"folder", "files", "manifest", "provenance"}
 
 
 class Catalog:
@@ -50,11 +58,9 @@ class Catalog:
         )
 
     def is_installed(self, name: str) -> bool:
-        return (
-            bool(re.fullmatch(SOURCE_NAME, name))
-            and name not in self.bundled
-            and "files" in self.record(name)
-        )
+        if name in self.bundled or not re.fullmatch(SOURCE_NAME, name):
+            return False
+        return (self.home_of(name) / STATE_FILE).is_file()
 
     @coded()
     def get(self, name: str) -> Entry:
@@ -63,7 +69,8 @@ class Catalog:
             manifest = read_manifest(folder)
             provenance = Provenance("builtin" if name == DEFAULT_SOURCE else "bundled")
         elif self.is_installed(name):
-            record = self.record(name)
+            if not (record := self.record(name)).keys() >= _INSTALLED_KEYS:
+                return _damaged(name, self.home_of(name))
             folder = self.home_of(name) / record["folder"]
             manifest = parse_manifest(record["manifest"].encode())
             provenance = Provenance(**record["provenance"])
@@ -119,7 +126,13 @@ class Catalog:
         return code_of(Package(entry.manifest, files), entry.folder), entry.folder.name
 
     def record(self, name: str) -> Record:
-        record = read_record(self.home_of(name) / STATE_FILE)
+        """Empty if there is none, or if it is damaged: then all must be decided again."""
+        try:
+            record = read_record(self.home_of(name) / STATE_FILE)
+        except StoreFailed as error:
+            if not error.code.endswith("state_invalid"):
+                raise
+            record = {}
         # A package whose name has since been bundled passes nothing on to the bundled source.
         return {} if name in self.bundled and "files" in record else record
 
@@ -144,6 +157,18 @@ def code_of(package: Package, folder: Path) -> Code:
             folder / COMPONENT_FILE, hashlib.sha256(package.files[COMPONENT_FILE]).hexdigest()
         )
     return python_code(package.python())
+
+
+def _damaged(name: str, home: Path) -> Entry:
+    about = About(name=name, version="0.0.0", description="Unknown")
+    manifest = Manifest(source=about, compatibility=Compatibility(contract="1.0"))
+    return Entry(
+        manifest,
+        Provenance("package", "an unknown publisher", str(home)),
+        home,
+        "unavailable",
+        f"its {STATE_FILE} is damaged",
+    )
 
 
 def _read_verified(folder: Path, record: Record) -> tuple[dict[str, bytes], str | None]:

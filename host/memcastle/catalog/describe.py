@@ -12,6 +12,7 @@ from memcastle.catalog.records import read_record, write_record
 from memcastle.model.errors import StoreFailed
 from memcastle.model.times import rfc3339
 from memcastle_registry.consent import consent_digest
+from memcastle_registry.keys import key_id
 
 
 def describe(catalog: Catalog, entry: Entry) -> SourceInfo:
@@ -33,6 +34,8 @@ def describe(catalog: Catalog, entry: Entry) -> SourceInfo:
         registry=provenance.registry,
         installed_from=provenance.location,
         signed_by=provenance.signed_by,
+        signer_trusted=provenance.signed_by
+        in [*map(key_id, catalog.config.settings.mining.trusted_keys)],
         capabilities=manifest.capabilities.model_dump(),
         permissions=wording.permissions_json(manifest),
         allowed=allowed,

@@ -74,6 +74,7 @@ class SourceInfo(Result):
     registry: str | None
     installed_from: str | None
     signed_by: str | None
+    signer_trusted: bool
     capabilities: dict[str, bool]
     permissions: dict[str, Any]
     allowed: list[str]

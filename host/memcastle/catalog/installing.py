@@ -14,6 +14,7 @@ from memcastle.catalog.catalog import LAST_RUN_FILE, STATE_FILE, Catalog, code_o
 from memcastle.catalog.granting import make_budget
 from memcastle.catalog.offers import Offer
 from memcastle.catalog.records import write_record
+from memcastle.catalog.wording import risks
 from memcastle.config.settings import Config
 from memcastle.model.contract import SourceError
 from memcastle.model.errors import Conflict, InvalidInput
@@ -39,7 +40,10 @@ def install(
     folder = f"{package.version}-{hashlib.sha256(json.dumps(digests).encode()).hexdigest()[:12]}"
     with locked(catalog.lock), reporting(home):
         before = catalog.record(package.name)
-        if before.get("folder") != (offer.replaces and offer.replaces.folder.name):
+        if (
+            before.get("folder", package.name)
+            != (offer.replaces.folder if offer.replaces else home).name
+        ):
             raise Conflict(
                 "source::changed", f"{package.name} was changed meanwhile", "Run the command again."
             )
@@ -63,10 +67,14 @@ def install(
             (home / LAST_RUN_FILE).unlink(missing_ok=True)
     if not offer.same_publisher:
         Accounts.discard(catalog.config, package.name)
+    for warning in offer.warnings:
+        if warning not in risks(package.manifest):  # Those are shown with the permissions.
+            observer.log("warning", warning)
 
 
 def remove(catalog: Catalog, name: str) -> None:
-    if (provenance := catalog.get(name).provenance).is_included:
+    if not catalog.is_installed(name):
+        provenance = catalog.get(name).provenance
         way_out = (
             "It runs only when you ask it to."
             if provenance.origin == "builtin"

@@ -176,7 +176,7 @@ def _offer(
     if old and not same:
         warnings.append(
             f"The installed {name} came from {old.provenance.publisher}, and this one does not. "
-            "Its credentials and the folders that you allowed it will be dropped."
+            "Its credentials and the folders that you allowed it do not carry over."
         )
     endpoint = catalog.config.endpoint(name)
     allowed = wording.allowed(package.manifest, endpoint)

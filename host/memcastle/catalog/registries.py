@@ -22,6 +22,7 @@ from memcastle_registry.index import (
     choose,
     index_too_large,
     parse_index,
+    parse_json,
 )
 from memcastle_registry.locations import archive_location, check_location
 from memcastle_registry.package import Package
@@ -36,6 +37,8 @@ class Registry:
     index: Index
     signers: list[str]
     """The trusted keys that signed the index."""
+    claimed: list[str]
+    """The keys that its signature file names, trusted or not."""
 
 
 def typed_location(text: str, config: Config) -> str:
@@ -68,7 +71,10 @@ def open_registry(location: str, config: Config, more_keys: list[str] | None = N
         index = parse_index(data, location)
         if seen and seen != before:
             write_record(path, memory | {"location": location, "seen": seen._asdict()})
-    return Registry(location, index, seen.signers if seen else [])
+    claimed = (
+        [each.key for each in parse_json(trust.Seal, seal, location).signatures] if seal else []
+    )
+    return Registry(location, index, seen.signers if seen else [], claimed)
 
 
 def choose_release(

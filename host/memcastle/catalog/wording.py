@@ -1,5 +1,6 @@
-"""Say in plain words what a source may do. Whatever the consent digest covers shows in some line."""
+"""Say in plain words what a source may do."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,7 +15,7 @@ def allowed(manifest: Manifest, endpoint: str | None, *, included: bool = False)
     for path in sorted(set(asked.filesystem.read)):
         if path == "locator":
             lines.append("Read the folder or file that you name")
-            lines += (f"Read {place}, when you name nothing" for place in manifest.locator.default)
+            lines += map(_default_place, manifest.locator.default)
         else:
             lines.append(f"Read everything under {path}")
     if asked.http:
@@ -48,6 +49,13 @@ def permissions_json(manifest: Manifest) -> dict[str, Any]:
     return manifest.permissions.model_dump() | {"network": manifest.permissions.http is not None}
 
 
+def _default_place(place: str) -> str:
+    if moved := re.fullmatch(r"\$\{(\w+):-([^}]*)\}(.*)", place):
+        variable, fallback, rest = moved.groups()
+        place = f"${variable}{rest} or, if {variable} is not set, {fallback}{rest}"
+    return f"Read {place}, when you name nothing"
+
+
 def _network(asked: Http, endpoint: str | None, included: bool) -> Iterator[str]:
     base = endpoint or asked.base_url or "the server that you set"
     methods = ", ".join(sorted(set(asked.methods)))
@@ -69,4 +77,5 @@ def _sign_in(oauth: OAuth) -> str:
     servers = " and ".join(dict.fromkeys(urlsplit(url).netloc for url in urls if url))
     app = f" to the app {oauth.client_id}" if oauth.client_id else ""
     scopes = f", with the scopes {' '.join(sorted(set(oauth.scopes)))}" if oauth.scopes else ""
-    return f"Ask you to sign in at {servers}{app}{scopes}"
+    moved = " (or at the server that you set)" if oauth.follows_endpoint else ""
+    return f"Ask you to sign in at {servers}{moved}{app}{scopes}"

@@ -95,7 +95,7 @@ def _tidy_help(command: Any) -> None:
     for argument in command.params:
         if argument.param_type_name == "argument":
             argument.hidden = True
-            argument.get_usage_pieces = lambda _, usage=argument.metavar: [usage]
+            argument.get_usage_pieces = lambda _, usage=argument.metavar: [usage] if usage else []
     for each in getattr(command, "commands", {}).values():
         _tidy_help(each)
 
@@ -112,12 +112,14 @@ def _dispatch(words: list[str]) -> int:
     try:
         status = command.main([name, *rest], "memcastle", standalone_mode=False)
     except typer.TyperException as error:
+        from memcastle.model.redaction import redact  # A token is sometimes typed as an argument.
+
         if type(error).__name__ == "NoArgsIsHelpError":
             print(error.format_message(), file=sys.stderr)
             return _USAGE_EXIT
         context = getattr(error, "ctx", None)
         raise usage(
-            error.format_message(), command=context.command_path if context else "memcastle"
+            redact(error.format_message()), command=context.command_path if context else "memcastle"
         ) from None
     return status if isinstance(status, int) else 0
 

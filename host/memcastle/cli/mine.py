@@ -8,14 +8,14 @@ from typing import Annotated
 import typer
 
 from memcastle.catalog.entries import DEFAULT_SOURCE
+from memcastle.cli.options import place_and_options
 from memcastle.cli.progress import Watcher
 from memcastle.cli.source_text import permission_lines
-from memcastle.cli.terminal import terminal, usage
+from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bold, dim, good, homely, line_width, table, warn
-from memcastle.model.errors import MemcastleError, NotFound, invalid
+from memcastle.model.errors import MemcastleError, NotFound
 from memcastle.model.jobs import Job
 from memcastle.model.text import did_you_mean, shorten
-from memcastle_registry.manifest import OPTION_KEY
 
 
 def mine(
@@ -78,25 +78,7 @@ def read_words(
                 f"{did_you_mean(first, sources)}The sources are: {', '.join(sources)}.",
             )
         source, places = DEFAULT_SOURCE, [first]
-    options: dict[str, str] = {}
-    for word in rest:
-        key, is_option, value = word.partition("=")
-        if not is_option or not re.fullmatch(OPTION_KEY, key):
-            places.append(word)
-        elif key in options:
-            raise invalid(
-                f"the option `{key}` is given twice",
-                "Give it once; separate several values with commas.",
-            )
-        else:
-            options[key] = value
-    if len(places) > 1:
-        raise usage(
-            f"{places[0]!r} and {places[1]!r} are two places",
-            "Mine one at a time. ",
-            "memcastle mine",
-        )
-    return source, places[0] if places else None, options
+    return source, *place_and_options(rest, "mine", *places)
 
 
 def _offer_to_enable(source: str) -> None:

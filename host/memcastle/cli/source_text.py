@@ -24,7 +24,9 @@ def permission_lines(allowed: Sequence[str], warnings: Sequence[str]) -> Iterato
     yield from (warn(bullet(warning, "!")) for warning in warnings)
 
 
-def signature_line(signed_by: str | None) -> Line:
+def signature_line(signed_by: str | None, trusted: bool = True) -> Line:
+    if signed_by and not trusted:
+        return warn(f"Signed by the key {signed_by}, which you no longer trust.")
     if signed_by:
         return good(f"Signed by the key {signed_by}, which you trust.")
     return warn("Not signed by any key that you trust: nothing shows who made it.")

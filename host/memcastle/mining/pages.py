@@ -73,6 +73,8 @@ class PageLoop:
         self._prepare = Preparer(self._filer, room, order.settings.chunk_chars, clean)
         self._writer = Writer(palace.documents, self._filer, report, sandbox.clock)
         sandbox.show_records(self._writer)
+        self._starts_afresh = not resumes
+        self._writer.has_positions = resumes
         self._restarted = False
         self._removed: dict[str, Removal] = {}
         self._allowance = order.settings.max_documents or 1 << 62
@@ -123,6 +125,7 @@ class PageLoop:
                 ):
                     self._report.log("info", f"starting afresh: {error.message}")
                     self._cursor, self._restarted = None, True
+                    self._starts_afresh, self._writer.has_positions = True, False
                 elif error.kind == "retry-after":
                     self._sit_out(error, delays)
                 else:
@@ -166,7 +169,15 @@ class PageLoop:
         self._cursor = page.cursor
         # Removals wait for the end of the run, and until then the saved cursor must not pass them.
         bookmark = None if self._removed else self._bookmark_here()
-        self._submit(due, FilingPage([], touched, [], read_at, report.now()), bookmark)
+        positions = {
+            item: state for item, state in page.positions.items() if self._clean.leaves(item, state)
+        }
+        self._submit(
+            due,
+            FilingPage([], touched, [], read_at, report.now(), positions, self._starts_afresh),
+            bookmark,
+        )
+        self._starts_afresh = False
 
     def _normalize(self, raws: list[RawDocument]) -> list[_Due]:
         pairs: list[tuple[RawDocument, Document]] = []

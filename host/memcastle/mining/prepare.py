@@ -30,6 +30,10 @@ class Cleaner:
         text = uncoloured(storable(text))
         return redaction.redact(text) if self._redact else text
 
+    def leaves(self, *notes: str) -> bool:
+        """Whether a source's notes to itself can be kept as they are. Altered, they would mislead it."""
+        return all(len(note) <= limits.STATE_CHARS and self(note) == note for note in notes)
+
     def label(self, text: str | None) -> str | None:
         return shorten(self(text), limits.ID_CHARS) if text else None
 
@@ -62,8 +66,9 @@ def admit(raw: RawDocument, clean: Cleaner) -> RawDocument | Skip:
     if clean(raw.id) != raw.id:
         # A redacted id would no longer be the origin's.
         return Skip(raw.id, "secret or control character in its id")
-    state = clean(raw.state) if len(raw.state) <= limits.STATE_CHARS else ""
-    return raw._replace(revision=clean(raw.revision), state=state if state == raw.state else "")
+    return raw._replace(
+        revision=clean(raw.revision), state=raw.state if clean.leaves(raw.state) else ""
+    )
 
 
 class Preparer:

@@ -20,6 +20,8 @@ class Writer:
     def __init__(self, documents: Documents, filer: Filer, report: Report, clock: Clock) -> None:
         self._documents, self._filer, self._report, self._clock = documents, filer, report, clock
         self._preparing, self._committing = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self.has_positions = True
+        """False in a run that starts afresh."""
         self._in_flight: deque[tuple[frozenset[str], Future[_Outcome]]] = deque()
 
     def submit(
@@ -63,6 +65,9 @@ class Writer:
         if any(not flying.isdisjoint(ids) for flying, _ in self._in_flight):
             self.wait()
         return self._documents.lookup(self._filer, ids)
+
+    def positions(self, items: Sequence[str]) -> dict[str, str]:
+        return self._documents.positions(self._filer.source_id, items) if self.has_positions else {}
 
     def scan(self, prefix: str, after: str | None, limit: int) -> list[Filed]:
         if any(id.startswith(prefix) for flying, _ in self._in_flight for id in flying):

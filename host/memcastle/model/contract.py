@@ -65,6 +65,7 @@ class Page(NamedTuple):
     documents: list[RawDocument]
     removed: list[Removal]
     skipped: list[Skip]
+    positions: dict[str, str]
     unchanged: int
     filtered: int
     cursor: str

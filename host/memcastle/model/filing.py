@@ -1,8 +1,8 @@
 """Decide what filing a document changes. Backends call `plan` inside their transaction."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from memcastle.model import forgetting
@@ -83,6 +83,9 @@ class FilingPage:
     removed: Sequence[Removal]
     read_at: Micros
     progress: Progress
+    positions: Mapping[str, str] = field(default_factory=dict)
+    starts_afresh: bool = False
+    """The identity's earlier positions are dropped first."""
 
 
 class KnownDrawer(NamedTuple):

@@ -39,6 +39,8 @@ class Documents(Protocol):
 
     def scan(self, filer: Filer, prefix: str, after: str | None, limit: int) -> list[Filed]: ...
 
+    def positions(self, source_id: str, items: Sequence[str]) -> dict[str, str]: ...
+
     def commit(
         self, filer: Filer, job_id: str, page: FilingPage, bookmark: Bookmark | None
     ) -> Tally:

@@ -1,7 +1,7 @@
 """The `filed` import: a source's view of its own collection."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from memcastle.model import limits
@@ -16,15 +16,20 @@ class Records(Protocol):
 
     def scan(self, prefix: str, after: str | None, limit: int) -> Sequence[Filed]: ...
 
+    def positions(self, items: Sequence[str]) -> Mapping[str, str]: ...
+
 
 class FiledImport:
     def __init__(self, records: Records, files: FileGrants) -> None:
         self._records, self._files = records, files
 
-    def lookup(self, ids: list[str]) -> tuple[str, None]:
-        if len(ids) > limits.FILED_RECORDS:
-            raise Refusal("too-large", f"look up at most {limits.FILED_RECORDS} ids at a time")
-        return self._visible(self._records.lookup(ids)), None
+    def lookup(self, ids: list[str]) -> str:
+        return json.dumps(
+            [each for each in self._records.lookup(_not_too_many(ids)) if self.may_see(each.id)]
+        )
+
+    def positions(self, items: list[str]) -> str:
+        return json.dumps([*self._records.positions(_not_too_many(items)).items()])
 
     def scan(self, prefix: str, after: str | None) -> tuple[str, str | None]:
         # `next` is an id too, so it must be one that the source may see.
@@ -37,11 +42,14 @@ class FiledImport:
                 return json.dumps(visible), visible[-1].id
             after = found[-1].id
 
-    def _visible(self, records: Sequence[Filed]) -> str:
-        return json.dumps([record for record in records if self.may_see(record.id)])
-
     def may_see(self, id: str) -> bool:
         """A path that was filed under another run's grant is none of this run's business."""
         if not id.startswith("/") or not self._files.roots:
             return True
         return any(is_within(id, root) for root in self._files.roots)
+
+
+def _not_too_many(keys: list[str]) -> list[str]:
+    if len(keys) > limits.FILED_RECORDS:
+        raise Refusal("too-large", f"ask for at most {limits.FILED_RECORDS} at a time")
+    return keys

@@ -67,6 +67,10 @@ class Sandbox:
         """Check that the code loads and fits the contract, in the instance that is granted nothing."""
         self._call("probe")
 
+    def restart(self) -> None:
+        """Go on with fresh instances, as another run would have."""
+        self._call("restart")
+
     def identify(self, request: contract.Request) -> contract.Identity:
         identity: contract.Identity = self._call("identify", request)
         return identity
@@ -141,9 +145,9 @@ class Sandbox:
 
     def _serve(self, action: str, *arguments: Any) -> Any:
         match action:
-            case "lookup" | "scan" if self.filed is None:
+            case "lookup" | "scan" | "positions" if self.filed is None:
                 raise Refusal("denied", "`filed` answers only in `acquire`")
-            case "lookup" | "scan":
+            case "lookup" | "scan" | "positions":
                 return getattr(self.filed, action)(*arguments)
             case "run":
                 return run_program(self._grants, self.clock, *arguments)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.entries import SignIn
-from memcastle.model.errors import InvalidInput
+from memcastle.model.errors import InvalidInput, NotFound
 from memcastle.model.events import Observer
 from memcastle.services.context import Context
 
@@ -71,6 +71,12 @@ class Auth:
 
     def logout(self, source: str, *, account: str | None = None) -> SignIn:
         accounts, name = self._accounts(source), account or ""
+        if name and name not in accounts.stored():
+            raise NotFound(
+                "credential::no_account",
+                f"{source} has no account {name!r}",
+                f"See `memcastle source auth {source} --status`.",
+            )
         with accounts.vault.lock():
             accounts.sign_out(name)
         return accounts.status(name, accounts.stored().get(name, {}))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from memcastle import __version__
 from memcastle.config.load import load_config
 from memcastle.config.machine import machine_id
+from memcastle.config.settings import Config
 from memcastle.model.drawers import Written
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
@@ -85,6 +86,11 @@ class Castle:
         from memcastle.services.auth import Auth
 
         return Auth(self._context)
+
+    @property
+    def config(self) -> Config:
+        """The settings in force. Its attributes are not part of the public API."""
+        return self._context.config
 
     def __enter__(self) -> Self:
         return self

@@ -1,12 +1,14 @@
 """Put a run together: the source's code, its request, its grants and the palace."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.describe import remember_run
 from memcastle.catalog.entries import DEFAULT_SOURCE, Entry
 from memcastle.catalog.granting import make_budget, make_grants
+from memcastle.catalog.places import default_places
 from memcastle.catalog.requests import make_request
 from memcastle.mining import job
 from memcastle.mining.order import Order
@@ -42,8 +44,11 @@ def mine(
     account, options = _take_account(accounts, options)
     request = make_request(manifest, locator, options, config, palace.machine(), observer)
     code, version = catalog.load(entry)
-    if request.locator and request.places:
-        _consent_to_folder(context, entry, request.locator, yes, observer)
+    # The consent showed the default places, but not where a variable may have moved them.
+    shown = [] if request.locator else default_places(manifest, replace(config, environ={}))
+    for place in request.places:
+        if place not in shown:
+            _consent_to_folder(context, entry, place, yes, observer)
     http = accounts.grant(account, lambda message: observer.log("warning", message))
     grants = make_grants(manifest, request.places, http, config)
 

@@ -9,7 +9,14 @@ from memcastle.catalog.describe import describe
 from memcastle.catalog.entries import Entry, SourceInfo
 from memcastle.catalog.errors import coded
 from memcastle.catalog.offers import Offer
-from memcastle.catalog.registries import Registry, choose_release, open_registry, typed_location
+from memcastle.catalog.records import read_record
+from memcastle.catalog.registries import (
+    Registry,
+    choose_release,
+    memory_of,
+    open_registry,
+    typed_location,
+)
 from memcastle.model.errors import MemcastleError, NotFound
 from memcastle.model.events import Observer
 from memcastle.model.serial import Result
@@ -186,6 +193,12 @@ class Packages:
             observer.log("warning", f"{name} {how}, so there is nowhere to look for updates")
             return Update(name, current, latest, "current")
         try:
+            if read_record(memory_of(location, catalog.config)).get("removed"):
+                raise NotFound(
+                    "source::registry_not_found",
+                    f"you removed {location}, which {name} came from",
+                    "Add it again, or remove the source.",
+                )
             with coded():
                 registry = registries[location] = registries.get(location) or open_registry(
                     location, catalog.config

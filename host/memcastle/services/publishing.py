@@ -1,8 +1,6 @@
 """What a source's publisher does: make a key, package a project, and keep an index."""
 
 import os
-import subprocess
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,6 +13,7 @@ from memcastle.model.errors import InvalidInput, invalid
 from memcastle.model.serial import Result
 from memcastle.model.times import parse_duration
 from memcastle.private_files import replace_file, reporting
+from memcastle.services.building import built
 from memcastle_registry import archive, publishing
 from memcastle_registry.consent import consent_digest
 from memcastle_registry.index import (
@@ -26,7 +25,6 @@ from memcastle_registry.index import (
     parse_json,
 )
 from memcastle_registry.keys import SigningKey, key_id, new_private_key
-from memcastle_registry.project import read_manifest, read_project
 from memcastle_registry.trust import SEAL_SUFFIX, Seal, sha256
 from memcastle_registry.urls import check_base_url
 
@@ -73,31 +71,17 @@ def keygen(file: Path) -> KeyPair:
 
 
 @coded()
-def package(folder: Path, output: Path | None, *, build: bool) -> Packaged:
+def package(
+    folder: Path, output: Path | None, *, build: bool = True, component: bool = False
+) -> Packaged:
     """`output` is the archive, or a folder for it."""
-    if build:
-        run_build(folder)
-    made = read_project(folder)
+    made = built(folder, build=build, component=component)
     output = output or folder / "dist"
     path = output if output.name.endswith((".tar.gz", ".tgz")) else output / made.archive_name
     archive.unpack(data := archive.pack(made), path)  # What nobody could install is not written.
     _publish(path, data)
     _publish(Path(f"{path}.sha256"), f"{sha256(data)}  {path.name}\n".encode())
     return Packaged(str(path), sha256(data), sorted(made.files), consent_digest(made.manifest))
-
-
-def run_build(folder: Path) -> None:
-    """The manifest's own command, if it has one. It is the author's, and is not sandboxed."""
-    if (build := read_manifest(folder).build) is None:
-        return
-    try:
-        subprocess.run(build.command, cwd=folder, stdout=sys.stderr, check=True)
-    except (OSError, ValueError, subprocess.CalledProcessError) as error:
-        raise InvalidInput(
-            "source::build_failed",
-            f"the build failed: {error}",
-            "Mend what it reported, or `command` under [build].",
-        ) from None
 
 
 @coded()

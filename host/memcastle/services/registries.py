@@ -11,9 +11,8 @@ from memcastle.catalog.registries import memory_of, open_registry, typed_locatio
 from memcastle.config.edit import list_in
 from memcastle.model.errors import NotFound, invalid
 from memcastle.model.serial import Result
-from memcastle.private_files import reporting
 from memcastle.services.context import Context
-from memcastle_registry.keys import check_public_key, key_id
+from memcastle_registry.keys import SigningKey, check_public_key, key_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +43,16 @@ class Registries:
         """The registry is read first, so a wrong address changes nothing, and a signed index is pinned."""
         config = self._context.config
         location, public = typed_location(location, config), [_public_key(key) for key in keys]
-        open_registry(location, config, public)
+        registry = open_registry(location, config, public)
+        if public and registry.claimed and not registry.signers:
+            raise invalid(
+                f"that key did not sign {location}, whose index names {', '.join(registry.claimed)}",
+                "Ask its owner for the public key. The private one must never be given out.",
+            )
+        if {key_id(SigningKey(key).public_key) for key in public} & {*registry.claimed}:
+            raise invalid(
+                "that is the registry's private key", "Give the public one, from its .pub file."
+            )
         with self._context.editing_config() as document:
             if location not in map(self._spelt, _values(document, "registries")):
                 _values(document, "registries").append(location)
@@ -52,18 +60,19 @@ class Registries:
                 if key not in _values(document, "trusted_keys"):
                     _values(document, "trusted_keys").append(key)
         memory = read_record(path := memory_of(location, config))
+        memory.pop("removed", None)
         write_record(
             path, memory | {"keys": sorted({*memory.get("keys", []), *map(key_id, public)})}
         )
         return self._info(location)
 
     def remove(self, location: str) -> None:
-        """With what was seen of it, and the keys that were trusted for it alone."""
+        """With the keys that were trusted for it alone. Its sources stay, and get no updates."""
         config = self._context.config
         location = typed_location(location, config)
         path = memory_of(location, config)
         others = [each for each in self.list() if each.location != location]
-        if location not in config.settings.mining.registries and not path.exists():
+        if location not in config.settings.mining.registries and "seen" not in read_record(path):
             raise NotFound(
                 "source::registry_not_found",
                 f"{location} is not a registry of yours",
@@ -75,8 +84,7 @@ class Registries:
         with self._context.editing_config() as document:
             _drop(document, "registries", lambda each: self._spelt(each) == location)
             _drop(document, "trusted_keys", lambda each: key_id(each) in unused)
-        with reporting(path):
-            path.unlink(missing_ok=True)
+        write_record(path, {"removed": True})
 
     def distrust(self, key: str) -> None:
         """By its id, or whole."""
@@ -118,7 +126,7 @@ def _public_key(text: str) -> str:
         return check_public_key(
             Path(text).expanduser().read_text("utf-8-sig") if text.endswith(".pub") else text
         )
-    except (OSError, ValueError):
+    except (OSError, RuntimeError, ValueError):
         raise invalid(
             "that is not a public key",
             "Give the one that `memcastle source keygen` printed, or its .pub file.",

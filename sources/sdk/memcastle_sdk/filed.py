@@ -1,12 +1,15 @@
 """Ask what the palace already holds of this source's collection."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from memcastle_sdk._host import call, crossing, interface
+from memcastle_sdk.values import Item, Raw, Unchanged
 
 _LOOKUP_BATCH = 10_000
+_HELD_DOCUMENTS = 500
+_HELD_CHARS = 1 << 20
 
 
 class Filed(NamedTuple):
@@ -19,12 +22,50 @@ class Filed(NamedTuple):
 
 def lookup(ids: Sequence[str]) -> dict[str, Filed]:
     """The records of those ids that are filed."""
-    found = {}
-    for start in range(0, len(ids), _LOOKUP_BATCH):
-        batch = [crossing(each) for each in ids[start : start + _LOOKUP_BATCH]]
-        for row in json.loads(call(interface("filed").lookup, batch).entries):
-            found[row[0]] = Filed(*row)
-    return found
+    return {row[0]: Filed(*row) for row in _in_batches(interface("filed").lookup, ids)}
+
+
+def positions(items: Sequence[str]) -> dict[str, str]:
+    """The states that earlier runs saved for those items, by yielding a `Position`."""
+    return {row[0]: row[1] for row in _in_batches(interface("filed").positions, items)}
+
+
+def _in_batches(ask: Callable[[list[str]], object], keys: Sequence[str]) -> Iterator[list[str]]:
+    for start in range(0, len(keys), _LOOKUP_BATCH):
+        yield from json.loads(
+            call(ask, [*map(crossing, keys[start : start + _LOOKUP_BATCH])]).entries
+        )
+
+
+def only_changed(items: Iterable[Item]) -> Iterator[Item]:
+    """The same stream, with `Unchanged` in place of each document that is filed as it is.
+
+    With this, a source may read a little too much, as by overlapping its cursor, and repeat nothing.
+    """
+    held: list[Raw] = []
+    size = 0
+    try:
+        for item in items:
+            if isinstance(item, Raw):
+                held.append(item)
+                if (size := size + len(item.body)) < _HELD_CHARS and len(held) < _HELD_DOCUMENTS:
+                    continue
+            batch, held, size = held, [], 0
+            yield from _changed(batch)
+            if not isinstance(item, Raw):
+                yield item
+    except Exception:
+        yield from _changed(held)
+        raise
+    yield from _changed(held)
+
+
+def _changed(batch: list[Raw]) -> Iterator[Item]:
+    known = lookup([raw.id for raw in batch])
+    return (
+        Unchanged() if known.get(raw.id) == (raw.id, raw.revision, raw.state) else raw
+        for raw in batch
+    )
 
 
 def scan(prefix: str = "") -> Iterator[Filed]:

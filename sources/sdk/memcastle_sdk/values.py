@@ -116,7 +116,15 @@ class Checkpoint:
     cursor: Any
 
 
-Item = Raw | Removed | Skip | Unchanged | Filtered | Checkpoint
+@dataclass(frozen=True, slots=True)
+class Position:
+    """How far one item has been read, for a later run to get back from `filed.positions`."""
+
+    item: str
+    state: str
+
+
+Item = Raw | Removed | Skip | Unchanged | Filtered | Checkpoint | Position
 
 
 @dataclass(frozen=True, slots=True)

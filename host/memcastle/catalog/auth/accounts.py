@@ -189,7 +189,11 @@ class Accounts:
         )
 
     def read_variable(self, variable: str) -> str:
-        return check_secret(self._config.environ.get(variable, ""), self.scheme, variable)
+        return check_secret(
+            self._config.environ.get(variable, ""),
+            self.scheme,
+            variable if variable in self._config.environ else "that variable",
+        )
 
     def _renew(self, name: str, stale: str) -> Credential:
         """One process at a time: a server that rotates refresh tokens takes a second use as theft."""

@@ -31,7 +31,7 @@ class SigningIn:
             raise invalid(
                 f"{name!r} cannot name an account", "Use letters, digits, `.`, `@`, `_` and `-`."
             )
-        if endpoint and not name:
+        if endpoint is not None and not name:
             raise invalid(
                 "only a named account can have its own server",
                 "Add --account NAME, or set it under [endpoints].",
@@ -39,7 +39,7 @@ class SigningIn:
         try:
             own = (
                 check_base_url(endpoint)
-                if endpoint
+                if endpoint is not None
                 else accounts.stored().get(name, {}).get("own_endpoint")
             )
         except ValueError as error:

@@ -20,6 +20,7 @@ app = typer.Typer()
 @app.command()
 def auth(
     name: SourceName,
+    misplaced: Annotated[str | None, typer.Argument(metavar="")] = None,
     with_token: Annotated[
         bool, typer.Option("--with-token", help="Read a token from standard input.")
     ] = False,
@@ -43,6 +44,12 @@ def auth(
 ) -> None:
     """Give a source a credential. The source itself never sees it."""
     service = terminal.castle.auth
+    if misplaced is not None:
+        raise usage(
+            "a token is not taken as an argument, where others could see it",
+            "Pipe it in. ",
+            "memcastle source auth",
+        )
     if sum(map(bool, (with_token, from_env is not None, client_id or browser, status, logout))) > 1:
         raise usage("those options exclude each other", command="memcastle source auth")
     has_app, hint = service.how(name)

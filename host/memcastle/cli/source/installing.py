@@ -10,6 +10,7 @@ from memcastle.cli.progress import Watcher
 from memcastle.cli.source_text import permission_lines, signature_line
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bold, bullet, dim, good, homely, table, warn
+from memcastle.model.errors import MemcastleError
 
 if TYPE_CHECKING:
     from memcastle.catalog.offers import Offer
@@ -104,9 +105,13 @@ def _agreeing(yes: bool) -> "Agree":
     def agree(offer: "Offer") -> str | None:
         if not yes and terminal.can_ask:
             terminal.tell(*_offer_lines(offer))
-            terminal.confirm(
-                f"{'Replace' if offer.replaces else 'Install'} {offer.package.name}?", False
-            )
+            question = f"{'Replace' if offer.replaces else 'Install'} {offer.package.name}?"
+            if not terminal.ask(question):
+                raise MemcastleError(
+                    "cli::aborted",
+                    f"you declined {offer.package.name} {offer.package.version}",
+                    "Run it again to be asked again.",
+                )
         return offer.consent_digest if yes or terminal.can_ask else None
 
     return agree
@@ -120,7 +125,7 @@ def _offer_lines(offer: "Offer") -> Iterator[Line]:
     yield from permission_lines(offer.allowed, offer.warnings)
     if offer.replaces:
         yield f"Compared with {offer.replaces.manifest.source.version}, which you have:"
-        yield from _difference(offer) or [bullet("It asks for the same things.")]
+        yield from _difference(offer) or [bullet("Nothing in that list is new.")]
 
 
 def _difference(offer: "Offer") -> list[Line]:
@@ -136,7 +141,7 @@ def _installed_lines(installed: "Installed", asked: bool) -> Iterator[Line]:
         yield [bold(info.name), " is included with memcastle, so there is nothing to install."]
     else:
         yield [good("Installed "), bold(f"{info.name} {info.version}"), "."]
-        yield signature_line(info.signed_by)
+        yield signature_line(info.signed_by, info.signer_trusted)
         yield from () if asked else permission_lines(info.allowed, info.warnings)
     steps = [f"source enable {info.name}"] * (info.state != "enabled")
     needs_sign_in = info.capabilities["needs_credentials"] and not any(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memcastle.cli.options import Project
+from memcastle.cli.options import AsComponent, NoBuild, Project
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bold, good, warn
 
@@ -37,14 +37,13 @@ def package(
         Path | None,
         typer.Option(metavar="PATH", help="The archive, or its folder. Default: dist/."),
     ] = None,
-    no_build: Annotated[
-        bool, typer.Option("--no-build", help="Do not run the build command.")
-    ] = False,
+    no_build: NoBuild = False,
+    component: AsComponent = False,
 ) -> None:
     """Pack a source into an archive. The same files always give the same bytes."""
     from memcastle.services import publishing
 
-    made = publishing.package(path, output, build=not no_build)
+    made = publishing.package(path, output, build=not no_build, component=component)
     terminal.report(
         made,
         [

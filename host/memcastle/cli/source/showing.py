@@ -61,7 +61,7 @@ def _details(info: SourceInfo) -> Iterator[Line]:
     yield info.description
     if info.installed_from:
         yield f"Installed from {homely(info.installed_from)}."
-        yield signature_line(info.signed_by)
+        yield signature_line(info.signed_by, info.signer_trusted)
     if info.unavailable_reason:
         yield warn(f"It cannot run: {info.unavailable_reason}.")
     yield from map(sign_in_line, info.auth)

@@ -61,6 +61,11 @@ class SqliteDocuments:
                 for id, revision, state, recipe, owner, wing in found
             ]
 
+    def positions(self, source_id: str, items: Sequence[str]) -> dict[str, str]:
+        sql = f"SELECT item, state FROM positions WHERE source = ? AND item IN {EACH}"
+        with self._database.reading() as db:
+            return dict(db.execute(sql, (source_id, as_json(items))))
+
     def commit(
         self, filer: Filer, job_id: str, page: FilingPage, bookmark: Bookmark | None
     ) -> Tally:
@@ -71,6 +76,7 @@ class SqliteDocuments:
             for known, plan in _plans(db, filer, page, tally):
                 writer.file(known, plan)
             writer.touch(page.touched)
+            writer.save_positions(page.positions, page.starts_afresh)
             writer.retire(_removable(db, filer, page.removed, tally))
             writer.finish()
         return tally

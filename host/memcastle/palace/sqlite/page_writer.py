@@ -1,6 +1,6 @@
 """Write the plans of one page, inside its transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import apsw
 
@@ -130,6 +130,13 @@ class PageWriter:
             "UPDATE documents SET state = ? WHERE collection = ? AND id = ? AND revision = ?",
             [(each.state, self._collection, each.id, each.revision) for each in touched],
         )
+
+    def save_positions(self, positions: Mapping[str, str], afresh: bool) -> None:
+        source = self._filer.source_id
+        if afresh:
+            self._db.execute("DELETE FROM positions WHERE source = ?", (source,))
+        rows = [(source, item, state) for item, state in positions.items()]
+        self._db.executemany("INSERT OR REPLACE INTO positions VALUES (?, ?, ?)", rows)
 
     def retire(self, rows: list[int]) -> None:
         listed = as_json(rows)

@@ -123,7 +123,7 @@ def ask_again(db: apsw.Connection, documents: Sequence[int]) -> None:
     rows = (as_json(documents),)
     db.execute(f"UPDATE documents SET recipe = '' WHERE row IN {EACH}", rows)
     db.execute(
-        f"""UPDATE sources SET cursor = NULL WHERE source IN (
+        f"""UPDATE sources SET cursor = NULL, recipe = '' WHERE source IN (
             SELECT c.source FROM documents o JOIN collections c ON c.row = o.collection
             WHERE o.row IN {EACH})""",
         rows,

@@ -44,17 +44,23 @@ class Child:
         )
         _cap_own_memory(budget)
         log = Log(self._channel.send)
-        granted = Imports(self._channel, log, Files(files, budget.max_file_bytes))
-        acquiring = Guest(engine, component, code, budget, granted, files.preopens(), env)
-        refused = Imports(self._channel, log, None)
-        pure = PureGuest(lambda: Guest(engine, component, code, budget, refused, [], {}))
-        self._exports = {
-            "probe": pure.probe,
-            "identify": acquiring.identify,
-            "acquire": acquiring.acquire,
-            "normalize": pure.normalize,
-            "chunk": pure.chunk,
-        }
+
+        def restart() -> None:
+            granted = Imports(self._channel, log, Files(files, budget.max_file_bytes))
+            acquiring = Guest(engine, component, code, budget, granted, files.preopens(), env)
+            refused = Imports(self._channel, log, None)
+            pure = PureGuest(lambda: Guest(engine, component, code, budget, refused, [], {}))
+            self._exports = {
+                "restart": restart,
+                "probe": pure.probe,
+                "identify": acquiring.identify,
+                "acquire": acquiring.acquire,
+                "normalize": pure.normalize,
+                "chunk": pure.chunk,
+            }
+            gc.collect()  # The instances before hold their memory until they are collected.
+
+        restart()
 
 
 def _cap_own_memory(budget: Budget) -> None:

@@ -35,6 +35,9 @@ class Imports:
             },
             "filed": {
                 "lookup": guard("filed", self._lookup, lambda ids: ("lookup", f"{len(ids)} ids")),
+                "positions": guard(
+                    "filed", self._positions, lambda items: ("positions", f"{len(items)} items")
+                ),
                 "scan": guard("filed", self._scan, lambda prefix, after: ("scan", prefix)),
             },
             "http": {
@@ -114,7 +117,10 @@ class Imports:
         return record(entries=self._files.list_members(path))
 
     def _lookup(self, ids: list[str]) -> Record:
-        return record(entries=self._ask("lookup", ids)[0], next=None)
+        return record(entries=self._ask("lookup", ids), next=None)
+
+    def _positions(self, items: list[str]) -> Record:
+        return record(entries=self._ask("positions", items), next=None)
 
     def _scan(self, prefix: str, after: str | None) -> Record:
         entries, following = self._ask("scan", prefix, after)

@@ -11,7 +11,7 @@ PACKAGE = "memcastle:mining/{}@1.0.0"
 # What `shapes.shape_of` gives for each export in `wit/1.0.0`.
 EXPORT_SHAPES = {
     "identify": "228b30f8675e67b1",
-    "acquire": "42102951be9233e2",
+    "acquire": "1468858fb93b0576",
     "normalize": "4bd6063716aff992",
     "chunk": "be29c3cd7bc46745",
 }
@@ -53,11 +53,12 @@ def values(found: Record) -> list[Any]:
 
 
 def read_page(found: Record) -> contract.Page:
-    documents, removed, skipped, *rest = values(found)
+    documents, removed, skipped, positions, *rest = values(found)
     return contract.Page(
         [contract.RawDocument(*values(each)) for each in documents],
         [contract.Removal(*values(each)) for each in removed],
         [contract.Skip(*values(each)) for each in skipped],
+        {each.item: each.state for each in positions},
         *rest,
     )
 

@@ -23,6 +23,7 @@ _RESERVED_HEADERS = re.compile(
 )
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _SHORTEST_SECRET = 4
+_LONGEST_FILLER = 13
 
 
 def parse_url(grant: HttpGrant, url: str) -> httpx.URL:
@@ -111,7 +112,13 @@ def scrub(credential: Credential, text: str) -> str:
     """Remove the secret from a reply, in the spellings in which servers echo it."""
     secrets = [credential.secret]
     if credential.scheme == "basic":
-        secrets.append(credential.secret.partition(":")[2])
+        user, _, password = credential.secret.partition(":")
+        # Some APIs take the key as the user, with a filler such as `X` or `api_token` for the password.
+        secrets.append(
+            password
+            if len(password) > _LONGEST_FILLER or "@" in user or len(user) <= _LONGEST_FILLER
+            else user
+        )
     for secret in secrets:
         escaped = json.dumps(secret)[1:-1]
         forms = (

@@ -1,4 +1,4 @@
-"""Build the runtime component, unless the one on disk was built from the same inputs.
+"""Build the runtime component, or a component that holds one source.
 
 This file runs on its own, without the package installed: the wheel's build hook loads it by path.
 """
@@ -18,53 +18,49 @@ RUNTIME = HERE / "runtime.wasm"
 STAMP = HERE / "runtime.wasm.json"
 
 _SDK = HERE.parent
-_CONTRACT = _SDK.parents[2] / "wit" / "1.0.0"
-_APP = "from memcastle_sdk._runtime.exports import Loader, Miner\n"
+# A wheel has its own copy; a checkout has the original.
+CONTRACT = HERE / "contract" if (HERE / "contract").is_dir() else _SDK.parents[2] / "wit" / "1.0.0"
+_APP = "from memcastle_sdk._runtime.exports import Loader, Miner, install\n"
 _TOOL = "import sys, componentize_py; sys.argv[0] = 'componentize-py'; componentize_py.script()"
 
 
 def ensure_runtime() -> None:
-    inputs = _digest_of_inputs()
+    inputs = digest_of_inputs()
     if RUNTIME.exists() and STAMP.exists() and json.loads(STAMP.read_text())["inputs"] == inputs:
         return
     print("Building the Python runtime component (about 15 s)", file=sys.stderr)
     with tempfile.TemporaryDirectory() as scratch:
-        built = _componentize(Path(scratch))
+        built = _componentize(Path(scratch), _APP, "runtime")
         digest = hashlib.sha256(built.read_bytes()).hexdigest()
         STAMP.unlink(missing_ok=True)
         shutil.move(built, RUNTIME)
     STAMP.write_text(json.dumps({"inputs": inputs, "sha256": digest}))
 
 
-def _digest_of_inputs() -> str:
+def build_source(files: dict[str, str]) -> bytes:
+    """Raises `subprocess.CalledProcessError` after the tool has said what went wrong."""
+    with tempfile.TemporaryDirectory() as scratch:
+        app = f"{_APP}install({files!r}, building=True)\n"
+        return _componentize(Path(scratch), app, "memcastle:mining/source@1.0.0").read_bytes()
+
+
+def digest_of_inputs() -> str:
     digest = hashlib.sha256(version("componentize-py").encode())
-    for path in sorted([*_SDK.rglob("*.py"), *_SDK.rglob("*.wit"), *_CONTRACT.glob("*.wit")]):
+    for path in sorted([*_SDK.rglob("*.py"), *_SDK.rglob("*.wit"), *CONTRACT.glob("*.wit")]):
         digest.update(path.name.encode() + b"\0" + path.read_bytes())
     return digest.hexdigest()
 
 
-def _componentize(scratch: Path) -> Path:
-    leftovers = shutil.ignore_patterns("__pycache__", "*.wasm*")
+def _componentize(scratch: Path, app: str, world: str) -> Path:
+    leftovers = shutil.ignore_patterns("__pycache__", "*.wasm*", "contract")
     shutil.copytree(_SDK, scratch / "code" / _SDK.name, ignore=leftovers)
-    (scratch / "code" / "app.py").write_text(_APP)
+    (scratch / "code" / "app.py").write_text(app, encoding="utf-8")
     shutil.copytree(HERE / "wit", scratch / "wit")
-    shutil.copytree(_CONTRACT, scratch / "wit" / "deps" / "mining")
+    shutil.copytree(CONTRACT, scratch / "wit" / "deps" / "mining")
     # The tool adds the active environment's packages to the guest's path: give it an empty one.
     (scratch / "empty" / "lib" / "site-packages").mkdir(parents=True)
     environment = {**os.environ, "VIRTUAL_ENV": str(scratch / "empty")}
-    arguments = [
-        "-q",
-        "-d",
-        "wit",
-        "-w",
-        "runtime",
-        "componentize",
-        "app",
-        "-p",
-        "code",
-        "-o",
-        "out",
-    ]
+    arguments = ["-q", "-d", "wit", "-w", world, "componentize", "app", "-p", "code", "-o", "out"]
     subprocess.run(
         [sys.executable, "-c", _TOOL, *arguments], cwd=scratch, env=environment, check=True
     )

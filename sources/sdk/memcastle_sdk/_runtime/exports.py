@@ -111,10 +111,12 @@ class Miner:
             return None
 
 
-def install(files: Mapping[str, str]) -> None:
-    """Make the source in these files the one that the exports run."""
-    sys.stdout = sys.stderr = _PrintToLog()
+def install(files: Mapping[str, str], *, building: bool = False) -> None:
+    """Make the source in these files the one that the exports run. While a component is being built
+    there is no host to log to."""
+    sys.stdout = sys.stderr = io.StringIO() if building else _PrintToLog()
     Miner.loaded = loader.load(files)
+    sys.stdout = sys.stderr = _PrintToLog()
 
 
 class Loader:

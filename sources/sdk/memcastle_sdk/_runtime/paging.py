@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memcastle_sdk.errors import InvalidCursor
-from memcastle_sdk.values import Checkpoint, Filtered, Item, Raw, Removed, Skip, Unchanged
+from memcastle_sdk.values import Checkpoint, Filtered, Item, Position, Raw, Removed, Skip, Unchanged
 
 # A slow origin still commits often, and stays well inside the time limit of one call.
 _PAGE_SECONDS = 0.5
@@ -19,6 +19,7 @@ class Page:
     documents: list[Raw] = field(default_factory=list)
     removed: list[Removed] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
+    positions: dict[str, str] = field(default_factory=dict)
     unchanged: int = 0
     filtered: int = 0
     done: bool = False
@@ -74,6 +75,8 @@ class Pager:
                     page.removed.append(item)
                 case Skip():
                     page.skipped.append(item)
+                case Position():
+                    page.positions[item.item] = item.state
                 case Unchanged():
                     page.unchanged += item.count
                 case Filtered():
@@ -85,7 +88,10 @@ class Pager:
                         f"acquire yielded a {type(item).__name__}, which is not an Item"
                     )
             empty = False
-            if time.monotonic() > deadline or len(page.removed) + len(page.skipped) >= _MAX_NOTES:
+            if (
+                time.monotonic() > deadline
+                or len(page.removed) + len(page.skipped) + len(page.positions) >= _MAX_NOTES
+            ):
                 return page
 
     def _next(self) -> Item | Exception | None:

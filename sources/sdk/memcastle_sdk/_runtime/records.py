@@ -52,6 +52,10 @@ def write_page(page: Page, cursor: str) -> Any:
             for r in page.removed
         ],
         [_write_skip(skip) for skip in page.skipped],
+        [
+            wit.Position(crossing(item), crossing(state), "")
+            for item, state in page.positions.items()
+        ],
         _count(page.unchanged),
         _count(page.filtered),
         cursor,

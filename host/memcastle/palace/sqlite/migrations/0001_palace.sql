@@ -37,6 +37,14 @@ CREATE TABLE sources (
     cursor TEXT
 ) STRICT;
 
+-- The part of an identity's cursor that is kept item by item.
+CREATE TABLE positions (
+    source TEXT NOT NULL REFERENCES sources,
+    item TEXT NOT NULL,
+    state TEXT NOT NULL,
+    PRIMARY KEY (source, item)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE jobs (
     row INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,

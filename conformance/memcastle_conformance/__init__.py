@@ -1,0 +1,21 @@
+"""The conformance suite for sources. `memcastle source test` and the pytest plugin both call it.
+
+The names load on first use: pytest imports this package at every start, in every project.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from memcastle_conformance.reports import Outcome, Report
+    from memcastle_conformance.suite import check_source
+
+__all__ = ["Outcome", "Report", "check_source"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(
+        import_module(f"{__name__}.{'suite' if name == 'check_source' else 'reports'}"), name
+    )

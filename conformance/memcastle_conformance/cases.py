@@ -1,0 +1,87 @@
+"""A case: a folder with `case.json`, and whatever the source is to read."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from memcastle.model.errors import InvalidInput
+from memcastle.private_files import replace_file, reporting
+from memcastle_registry.manifest import ProjectPath, Strict
+from memcastle_registry.tomltext import explain
+
+CASE_FILE = "case.json"
+
+
+class Expected(Strict):
+    """A field that is left out is not compared."""
+
+    external_id: str
+    title: str | None = None
+    kind: Literal["file", "manual", "transcript", "other"]
+    tags: list[str] | None = None
+    room: str | None = None
+    superseded: bool | None = None
+    links: list[str] | None = None
+    segments: list[str]
+
+
+class Step(Strict):
+    """A change at the origin, after which the source runs again from its cursor."""
+
+    description: str
+    write: dict[ProjectPath, str] = {}
+    append: dict[ProjectPath, str] = {}
+    delete: list[ProjectPath] = []
+    full: bool = False
+    documents: list[Expected] | None = None
+
+
+class Case(Strict):
+    name: str
+    description: str = ""
+    locator: str | None = None
+    options: dict[str, str] = {}
+    env: dict[str, str] = {}
+    limit: int = Field(default=100, ge=1)
+    skipped: list[str] | None = None
+    documents: list[Expected] | None = None
+    steps: list[Step] = []
+
+
+def find_cases(fixtures: Path) -> list[tuple[Path, Case]]:
+    """Each with its folder, by name."""
+    if not (paths := sorted(fixtures.glob(f"*/{CASE_FILE}"))):
+        raise invalid_case(
+            f"there is no case in {fixtures}",
+            f'Write {{"name": "basic", "locator": "input"}} to {fixtures}/basic/{CASE_FILE}, '
+            "put something to mine beside it, and run with --update.",
+        )
+    return sorted(((path.parent, _read(path)) for path in paths), key=lambda pair: pair[1].name)
+
+
+def _read(path: Path) -> Case:
+    try:
+        return Case.model_validate(read_json(path))
+    except ValidationError as error:
+        location, cause = explain(error)
+        raise invalid_case(f"{path}: {'.'.join(location)}: {cause}") from None
+
+
+def read_json(path: Path) -> Any:
+    try:
+        with reporting(path):
+            return json.loads(path.read_bytes())
+    except json.JSONDecodeError as error:
+        raise invalid_case(f"{path}:{error.lineno}: {error.msg}") from None
+    except (UnicodeError, RecursionError):
+        raise invalid_case(f"{path} is not JSON in UTF-8") from None
+
+
+def write_json(path: Path, value: Any) -> None:
+    replace_file(path, (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode(), 0o644)
+
+
+def invalid_case(message: str, help: str = "Correct it.") -> InvalidInput:
+    return InvalidInput("source::case_invalid", message, help)

@@ -1,0 +1,143 @@
+"""`source init`, `test`, `run` and `build`. These print text in a pipe too, unless asked for JSON."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memcastle.cli.options import AsComponent, NoBuild, Project, place_and_options
+from memcastle.cli.progress import Watcher
+from memcastle.cli.source.authoring_text import preview_lines, report_lines
+from memcastle.cli.terminal import terminal, usage
+from memcastle.cli.text import Line, bold, good
+from memcastle.model.errors import invalid
+
+if TYPE_CHECKING:
+    from memcastle_conformance.cases import Case, Step
+
+app = typer.Typer()
+
+Endpoint = Annotated[
+    str | None, typer.Option(metavar="URL", help="The server, if not the manifest's.")
+]
+FromEnv = Annotated[
+    str | None, typer.Option(metavar="VAR", help="The variable that holds the credential.")
+]
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="NAME")],
+    template: Annotated[
+        str, typer.Option(metavar="NAME", help="python, python-http, cli or typescript.")
+    ] = "python",
+) -> None:
+    """Start a new source, in a folder of that name."""
+    from memcastle.catalog.bundled import bundled_folders
+    from memcastle.services.scaffolding import scaffold
+
+    files = scaffold(folder, template.lower(), bundled_folders(None))
+    lines: list[Line] = [
+        [good("Created "), bold(str(folder)), ":"],
+        *(f"  {path}" for path in files),
+    ]
+    terminal.report(
+        {"folder": str(folder), "files": files},
+        [*lines, f"Next: `memcastle source test {folder}`."],
+    )
+
+
+@app.command("test")
+def check(
+    path: Project = Path(),
+    update: Annotated[
+        bool, typer.Option("--update", help="Write what the source gives into its cases.")
+    ] = False,
+    record: Annotated[
+        bool, typer.Option("--record", help="Send its requests for real, and save the replies.")
+    ] = False,
+    endpoint: Endpoint = None,
+    from_env: FromEnv = None,
+    format: Annotated[str, typer.Option(metavar="FORMAT", help="text, json or junit.")] = "text",
+    component: AsComponent = False,
+    no_build: NoBuild = False,
+) -> None:
+    """Run the conformance suite on a source's cases, in the real sandbox."""
+    from memcastle_conformance.suite import check_source
+
+    if (format := format.lower()) not in ("text", "json", "junit"):
+        raise usage(f"there is no format {format!r}", command="memcastle source test")
+    report = check_source(
+        path,
+        build=not no_build,
+        component=component,
+        update=update,
+        record=record,
+        endpoint=endpoint,
+        from_env=from_env,
+        before_step=_wait_for_change,
+        config=terminal.castle.config,
+        observer=Watcher(),
+    )
+    terminal.json |= format == "json"
+    if format == "junit":
+        print(report.to_junit())
+    else:
+        terminal.report(report, report_lines(report))
+    if not report.passed:
+        raise typer.Exit(1)
+
+
+def _wait_for_change(case: "Case", step: "Step") -> None:
+    terminal.tell(
+        ["Now make this change at the server, then press Enter: ", bold(step.description)]
+    )
+    if not sys.stdin.readline():
+        raise invalid(
+            f"nobody is here to make the steps of {case.name}",
+            "Record a case with steps in a terminal.",
+        )
+
+
+@app.command()
+def run(
+    path: Annotated[Path, typer.Argument(metavar="FOLDER")],
+    words: Annotated[list[str] | None, typer.Argument(metavar="[PLACE] [KEY=VALUE]...")] = None,
+    limit: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Stop after this many documents.")
+    ] = 20,
+    endpoint: Endpoint = None,
+    from_env: FromEnv = None,
+) -> None:
+    """Show what a source would file, and what it asks of the host. No palace is touched."""
+    from memcastle.catalog.bundled import bundled_folders
+    from memcastle_conformance.preview import preview
+
+    folder = path if path.is_dir() else bundled_folders(None).get(str(path), path)
+    locator, options = place_and_options(words or (), "source run")
+    shown, error = preview(
+        folder, locator, options, limit, endpoint, from_env, terminal.castle.config, Watcher()
+    )
+    if shown.identity:
+        terminal.report(shown, preview_lines(shown))
+    if error:
+        raise error
+
+
+@app.command()
+def build(path: Project = Path()) -> None:
+    """Make a self-contained component. A Python source runs without one."""
+    from memcastle.catalog.installing import probe
+    from memcastle.services.building import built, output_of
+
+    probe(package := built(path, component=True), terminal.castle.config, Watcher())
+    output = path / (
+        output_of(package.manifest)
+        if (path / output_of(package.manifest)).exists()
+        else "source.wasm"
+    )
+    terminal.report(
+        {"component": str(output)},
+        [[good("Built "), f"{output} ({output.stat().st_size / 1e6:.1f} MB)"]],
+    )

@@ -1,0 +1,88 @@
+"""Build a source's project, unless nothing that goes into it has changed."""
+
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from memcastle.catalog.errors import coded
+from memcastle.model.errors import InvalidInput
+from memcastle.private_files import replace_file, reporting
+from memcastle_registry.manifest import Build, Manifest
+from memcastle_registry.package import COMPONENT_FILE, Package
+from memcastle_registry.project import read_manifest, read_project
+
+_PYTHON_OUTPUT = "dist/source.wasm"
+_STAMP = "dist/.inputs"
+_NOT_INPUTS = {"__pycache__", "dist", "node_modules", "target", "venv"}
+
+
+@coded()
+def built(folder: Path, *, build: bool = True, component: bool = False) -> Package:
+    """The project as a package. Python files stay as they are, unless `component` is asked for."""
+    manifest = read_manifest(folder)
+    output = output_of(manifest)
+    if manifest.build is None and (not component or (folder / COMPONENT_FILE).is_file()):
+        return read_project(folder)
+    if build:
+        with reporting(folder):
+            _build_if_stale(folder, manifest, folder / output)
+    return read_project(folder, output)
+
+
+def output_of(manifest: Manifest) -> str:
+    return manifest.build.output if manifest.build else _PYTHON_OUTPUT
+
+
+def _build_if_stale(folder: Path, manifest: Manifest, output: Path) -> None:
+    from memcastle_sdk._runtime import build as python_build
+
+    inputs = _digest(folder, manifest, output) + (
+        "" if manifest.build else python_build.digest_of_inputs()
+    )
+    stamp = folder / _STAMP
+    if output.is_file() and stamp.is_file() and stamp.read_text() == inputs:
+        return
+    stamp.parent.mkdir(exist_ok=True)
+    stamp.unlink(missing_ok=True)
+    print(f"Building {manifest.source.name}…", file=sys.stderr)
+    try:
+        if manifest.build:
+            _run(manifest.build, folder, output)
+        else:
+            replace_file(output, python_build.build_source(read_project(folder).python()), 0o644)
+    except subprocess.CalledProcessError as error:
+        raise _failed(f"it ended with status {error.returncode}") from None
+    stamp.write_text(inputs)
+
+
+def _run(build: Build, folder: Path, output: Path) -> None:
+    """The command is the author's, and is not sandboxed."""
+    try:
+        subprocess.run(build.command, cwd=folder, stdin=subprocess.DEVNULL, stdout=2, check=True)
+    except (FileNotFoundError, PermissionError, ValueError):
+        raise _failed(f"there is no program {build.command[0]} to run") from None
+    if not output.is_file():
+        raise _failed(f"it did not write {build.output}")
+
+
+def _digest(folder: Path, manifest: Manifest, output: Path) -> str:
+    digest, left_out = hashlib.sha256(), _NOT_INPUTS | {manifest.test.fixtures}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in left_out)
+        for path in (Path(parent, name) for name in sorted(names)):
+            if path.is_file() and path != output:
+                digest.update(
+                    os.fsencode(path.relative_to(folder))
+                    + hashlib.sha256(path.read_bytes()).digest()
+                )
+    return digest.hexdigest()
+
+
+def _failed(cause: str) -> InvalidInput:
+    return InvalidInput(
+        "source::build_failed",
+        f"the build failed: {cause}",
+        "Mend what it reported, or `command` under [build].",
+    )

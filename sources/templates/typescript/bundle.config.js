@@ -1,0 +1,2 @@
+// The host provides these imports.
+export default { external: [/^memcastle:/] };
