@@ -10,6 +10,7 @@ from typing import Self
 from memcastle.catalog.catalog import code_of
 from memcastle.catalog.granting import make_budget
 from memcastle.config.settings import Config
+from memcastle.mining.prepare import is_older
 from memcastle.model import limits
 from memcastle.model.contract import (
     Document,
@@ -44,7 +45,9 @@ class Ledger:
     def commit(self, page: Page) -> None:
         for removal in page.removed:
             self.documents.pop(removal.id, None)
-        self.documents |= {raw.id: raw for raw in page.documents}
+        for raw in page.documents:
+            if not is_older(raw, self.documents.get(raw.id, raw)):
+                self.documents[raw.id] = raw
         self.saved |= page.positions
         self.cursor = page.cursor
 
@@ -79,8 +82,9 @@ class Rig(Observer):
             self._user.notice(message)
 
     def log(self, level: str, message: str) -> None:
+        if message not in self.warnings:  # The checks run the source many times.
+            self._user.log(level, message)
         self.warnings += [message] * (level == "warning")
-        self._user.log(level, message)
 
     def pages(
         self, ledger: Ledger, size: int = limits.PAGE_DOCUMENTS, *, full: bool = False

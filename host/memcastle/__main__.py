@@ -18,7 +18,7 @@ def main() -> NoReturn:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        if {"mine", "test", "run"} & {*sys.argv[1:4]}:
+        if {"mine", "reconcile", "test", "run"} & {*sys.argv[1:4]}:
             from memcastle.sandbox.spawn import warm_up
 
             warm_up()

@@ -1,5 +1,6 @@
 """The names that `memcastle` exports."""
 
+from memcastle.catalog.discovery import Discovery
 from memcastle.catalog.entries import SignIn, SourceInfo
 from memcastle.catalog.offers import Offer
 from memcastle.model.drawers import (
@@ -27,6 +28,7 @@ from memcastle.model.events import Observer
 from memcastle.model.forgetting import Forgotten, Tombstone
 from memcastle.model.jobs import Job, MinedSource, Progress
 from memcastle.model.queries import Hit
+from memcastle.model.reconciliation import DocumentState, Reconciliation
 from memcastle.model.status import Status
 from memcastle.palace.backend import Backend
 from memcastle.services.castle import Castle
@@ -39,6 +41,8 @@ __all__ = [
     "Castle",
     "Conflict",
     "Deleted",
+    "Discovery",
+    "DocumentState",
     "Drawer",
     "DrawerSource",
     "Forbidden",
@@ -57,6 +61,7 @@ __all__ = [
     "Origin",
     "Progress",
     "Provenance",
+    "Reconciliation",
     "RegistryInfo",
     "Room",
     "SignIn",

@@ -92,11 +92,18 @@ class Capabilities(Strict):
     needs_credentials: bool = False
 
 
+DefaultPlace = Annotated[
+    str, shaped(DEFAULT_PLACE, "a path that starts with `/`, `~` or `${NAME:-~/…}`")
+]
+
+
 class Locator(Strict):
     description: Line | None = None
-    default: list[
-        Annotated[str, shaped(DEFAULT_PLACE, "a path that starts with `/`, `~` or `${NAME:-~/…}`")]
-    ] = []
+    default: list[DefaultPlace] = []
+    signs: list[DefaultPlace] = []
+    """Paths that show that there is something to mine without a place. They are not granted."""
+    files_only: bool = False
+    """A run that reads a place gets no network and no programs."""
 
 
 class Filesystem(Strict):

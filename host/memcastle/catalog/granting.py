@@ -24,6 +24,8 @@ def make_grants(
         if (value := config.environ.get(name)) and redact(storable(value)) == value
     }
     basics = {name: config.environ[name] for name in ("PATH", "HOME") if name in config.environ}
+    if located and manifest.locator.files_only:
+        return Grants(FileGrants(roots, places.protected(config)), env)
     return Grants(
         FileGrants(roots, places.protected(config)), env, http, tuple(asked.process), basics | env
     )

@@ -3,13 +3,13 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from memcastle.config.settings import Config
 from memcastle.model.errors import InvalidInput, invalid
 from memcastle.model.text import storable
 from memcastle.sandbox.grants import FileGrants
-from memcastle_registry.manifest import DEFAULT_PLACE, Manifest
+from memcastle_registry.manifest import DEFAULT_PLACE
 
 _KEY_STORES = """
     ~/.ssh ~/.gnupg ~/.aws ~/.azure ~/.kube ~/.docker ~/.password-store ~/.pki ~/.netrc ~/.npmrc
@@ -59,19 +59,19 @@ def given_place(locator: str, config: Config) -> str:
     return path
 
 
-def default_places(manifest: Manifest, config: Config) -> list[str]:
-    """Those that exist."""
+def existing(places: Sequence[str], config: Config) -> list[str]:
+    """The paths that a manifest's places stand for on this machine."""
     found = (
         os.path.realpath(path)
-        for pattern in default_patterns(manifest, config)
+        for pattern in patterns(places, config)
         for path in sorted(glob.glob(pattern))
     )
     grants = FileGrants(protected=protected(config))
     return [path for path in dict.fromkeys(found) if not grants.is_protected(path)]
 
 
-def default_patterns(manifest: Manifest, config: Config) -> Iterator[str]:
-    for place in manifest.locator.default:
+def patterns(places: Sequence[str], config: Config) -> Iterator[str]:
+    for place in places:
         parts = re.fullmatch(DEFAULT_PLACE, place)
         assert parts is not None
         variable, fallback, rest = parts.groups()

@@ -33,9 +33,9 @@ def make_request(
     if locator is not None:
         path = places.given_place(locator, config)
         return Request(path, [path], typed, machine, _project(path, config, observer))
-    found = places.default_places(manifest, config)
+    found = places.existing(manifest.locator.default, config)
     if manifest.locator.default and not found:
-        looked = " or ".join(places.default_patterns(manifest, config))
+        looked = " or ".join(dict.fromkeys(places.patterns(manifest.locator.default, config)))
         raise invalid(
             f"{manifest.source.name} found nothing at {looked}",
             f"Name the place: `memcastle mine {manifest.source.name} PATH`.",

@@ -15,6 +15,7 @@ from memcastle.model.text import did_you_mean
 
 # Each command's module. Only the one that runs is imported.
 COMMANDS = {
+    "init": "init",
     "mine": "mine",
     "search": "search",
     "note": "note",
@@ -24,6 +25,7 @@ COMMANDS = {
     "wing": "wing",
     "room": "room",
     "drawer": "drawer",
+    "reconcile": "reconcile",
     "status": "status",
     "export": "export",
     "forget": "forget",

@@ -43,7 +43,7 @@ def mine(
     """
     castle = terminal.castle
     source, locator, options = read_words(words, castle.sources.names())
-    _offer_to_enable(source)
+    offer_to_enable(source)
     try:
         with Watcher(f"Mining {homely(locator or source)}") as watcher:
             job = castle.mine(
@@ -81,7 +81,7 @@ def read_words(
     return source, *place_and_options(rest, "mine", *places)
 
 
-def _offer_to_enable(source: str) -> None:
+def offer_to_enable(source: str) -> None:
     if terminal.can_ask and (info := terminal.castle.sources.show(source)).state in (
         "installed",
         "disabled",

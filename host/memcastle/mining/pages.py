@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 from memcastle.mining.order import Order
-from memcastle.mining.prepare import Cleaner, Preparer, admit
+from memcastle.mining.prepare import Cleaner, Preparer, admit, is_older
 from memcastle.mining.report import Report
 from memcastle.mining.writer import Writer
 from memcastle.model import limits, times
@@ -30,6 +30,20 @@ from memcastle.palace.backend import Backend
 from memcastle.sandbox.runner import Sandbox
 
 _Due = tuple[RawDocument, Document, list[int] | None]
+
+
+def normalize(
+    sandbox: Sandbox, order: Order, report: Report, raws: list[RawDocument]
+) -> list[_Due]:
+    pairs: list[tuple[RawDocument, Document]] = []
+    for raw, answer in zip(raws, sandbox.normalize(raws), strict=True):
+        if isinstance(answer, Skip):
+            report.skip(answer)
+        else:
+            pairs.append((raw._replace(body=""), answer))
+    uncut = [Uncut(raw.id, document.text, document.boundaries) for raw, document in pairs]
+    cuts = sandbox.chunk(uncut, order.settings.chunk_chars)
+    return [(*pair, each) for pair, each in zip(pairs, cuts, strict=True)]
 
 
 class PageLoop:
@@ -150,6 +164,8 @@ class PageLoop:
         for each in [*page.skipped, *(admit(raw, self._clean) for raw in page.documents)]:
             if isinstance(each, Skip):
                 report.skip(each)
+            elif each.id in admitted and is_older(each, admitted[each.id]):
+                report.add(Tally(outdated=1))
             else:
                 admitted[each.id] = each
                 self._removed.pop(each.id, None)
@@ -163,7 +179,12 @@ class PageLoop:
             if filed[id].state != admitted[id].state
         ]
         report.tally.update(unchanged=page.unchanged + len(same), filtered=page.filtered)
-        due = self._normalize([raw for id, raw in admitted.items() if id not in same])
+        due = normalize(
+            self._sandbox,
+            self._order,
+            report,
+            [raw for id, raw in admitted.items() if id not in same],
+        )
         self._allowance -= len(due)
 
         self._cursor = page.cursor
@@ -178,17 +199,6 @@ class PageLoop:
             bookmark,
         )
         self._starts_afresh = False
-
-    def _normalize(self, raws: list[RawDocument]) -> list[_Due]:
-        pairs: list[tuple[RawDocument, Document]] = []
-        for raw, answer in zip(raws, self._sandbox.normalize(raws), strict=True):
-            if isinstance(answer, Skip):
-                self._report.skip(answer)
-            else:
-                pairs.append((raw._replace(body=""), answer))
-        uncut = [Uncut(raw.id, document.text, document.boundaries) for raw, document in pairs]
-        cuts = self._sandbox.chunk(uncut, self._order.settings.chunk_chars)
-        return [(*pair, each) for pair, each in zip(pairs, cuts, strict=True)]
 
     def _bookmark_here(self) -> Bookmark:
         """A cursor that is not JSON, is too long or holds a secret is not kept: it is only a speed-up."""

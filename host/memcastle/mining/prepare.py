@@ -71,6 +71,11 @@ def admit(raw: RawDocument, clean: Cleaner) -> RawDocument | Skip:
     )
 
 
+def is_older(raw: RawDocument, other: RawDocument) -> bool:
+    ours, theirs = _instant(raw.updated_at), _instant(other.updated_at)
+    return ours is not None and theirs is not None and ours < theirs
+
+
 class Preparer:
     def __init__(self, filer: Filer, default_room: str, chunk_chars: int, clean: Cleaner) -> None:
         self._filer = filer

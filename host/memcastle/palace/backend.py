@@ -14,6 +14,7 @@ from memcastle.model.filing import Filer, FilingPage, Tally
 from memcastle.model.forgetting import Forgotten, Target, Tombstone
 from memcastle.model.jobs import Bookmark, Job, MinedSource, SourceKey, StoreInfo
 from memcastle.model.queries import Filter, Match
+from memcastle.model.reconciliation import Holding
 
 
 class Runs(Protocol):
@@ -49,6 +50,9 @@ class Documents(Protocol):
 
     def preview(self, filer: Filer, page: FilingPage) -> Tally:
         """What `commit` would count."""
+
+    def holdings(self, filer: Filer) -> list[Holding]:
+        """Every document of the collection that is filed or forgotten."""
 
     def weigh(self, filer: Filer, removed: Sequence[Removal]) -> tuple[int, int]:
         """How many documents these removals would retire, and how many the identity now owns."""

@@ -15,6 +15,7 @@ from memcastle.model.drawers import Written
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
 from memcastle.model.queries import Filter, Hit
+from memcastle.model.reconciliation import Reconciliation
 from memcastle.model.status import Status
 from memcastle.palace.sqlite import SqlitePalace
 from memcastle.search import filters, lexical
@@ -117,19 +118,27 @@ class Castle:
 
         `full` ignores the cursor. `yes` answers whatever `observer.confirm` would be asked.
         """
-        from memcastle.services.mining import mine
+        from memcastle.services import mining
 
-        place = None if locator is None else os.fspath(locator)
-        return mine(
-            self._context,
-            source,
-            place,
-            options or {},
-            wing,
-            full,
-            dry_run,
-            yes,
-            observer or Observer(),
+        flags = mining.Flags(wing, full, dry_run, yes)
+        return mining.mine(
+            self._context, source, _text(locator), options or {}, flags, observer or Observer()
+        )
+
+    def reconcile(
+        self,
+        source: str,
+        locator: StrPath | None = None,
+        options: Mapping[str, str] | None = None,
+        *,
+        yes: bool = False,
+        observer: Observer | None = None,
+    ) -> Reconciliation:
+        """Compare the palace with a source's origin, and change nothing."""
+        from memcastle.services import mining
+
+        return mining.reconcile(
+            self._context, source, _text(locator), options or {}, yes, observer or Observer()
         )
 
     def search(
@@ -175,3 +184,7 @@ class Castle:
         return Status(
             __version__, self._context.mode, str(config.palace_path), str(config.file), store
         )
+
+
+def _text(locator: StrPath | None) -> str | None:
+    return None if locator is None else os.fspath(locator)

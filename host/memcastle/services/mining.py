@@ -1,16 +1,17 @@
 """Put a run together: the source's code, its request, its grants and the palace."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.describe import remember_run
 from memcastle.catalog.entries import DEFAULT_SOURCE, Entry
 from memcastle.catalog.granting import make_budget, make_grants
-from memcastle.catalog.places import default_places
+from memcastle.catalog.places import existing
 from memcastle.catalog.requests import make_request
-from memcastle.mining import job
+from memcastle.mining import job, reconciling
 from memcastle.mining.order import Order
 from memcastle.mining.prepare import Cleaner
 from memcastle.mining.report import Report
@@ -18,10 +19,18 @@ from memcastle.model.errors import Conflict
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
 from memcastle.model.names import check_name
+from memcastle.model.reconciliation import Reconciliation
 from memcastle.model.text import did_you_mean
 from memcastle.sandbox.grants import is_within
 from memcastle.sandbox.runner import Sandbox
 from memcastle.services.context import Context
+
+
+class Flags(NamedTuple):
+    wing: str | None = None
+    full: bool = False
+    dry_run: bool = False
+    yes: bool = False
 
 
 def mine(
@@ -29,37 +38,67 @@ def mine(
     source: str,
     locator: str | None,
     options: Mapping[str, str],
-    wing: str | None,
-    full: bool,
-    dry_run: bool,
-    yes: bool,
+    flags: Flags,
     observer: Observer,
 ) -> Job:
-    palace = context.to_read() if dry_run else context.to_write()
+    with _running(context, source, locator, options, flags, observer) as (sandbox, order, report):
+        return job.mine(context.palace, sandbox, order, report, observer)
+
+
+def reconcile(
+    context: Context,
+    source: str,
+    locator: str | None,
+    options: Mapping[str, str],
+    yes: bool,
+    observer: Observer,
+) -> Reconciliation:
+    with _running(context, source, locator, options, Flags(dry_run=True, yes=yes), observer) as (
+        sandbox,
+        order,
+        report,
+    ):
+        return reconciling.reconcile(context.palace, sandbox, order, report)
+
+
+@contextmanager
+def _running(
+    context: Context,
+    source: str,
+    locator: str | None,
+    options: Mapping[str, str],
+    flags: Flags,
+    observer: Observer,
+) -> Iterator[tuple[Sandbox, Order, Report]]:
+    palace = context.to_read() if flags.dry_run else context.to_write()
     config, catalog = context.config, context.catalog
     entry = catalog.get(source)
     manifest, accounts = entry.manifest, Accounts(catalog, entry)
-    if wing is not None:
-        check_name(wing, "wing")
+    if flags.wing is not None:
+        check_name(flags.wing, "wing")
     account, options = _take_account(accounts, options)
     request = make_request(manifest, locator, options, config, palace.machine(), observer)
     code, version = catalog.load(entry)
-    # The consent showed the default places, but not where a variable may have moved them.
-    shown = [] if request.locator else default_places(manifest, replace(config, environ={}))
-    for place in request.places:
-        if place not in shown:
-            _consent_to_folder(context, entry, place, yes, observer)
     http = accounts.grant(account, lambda message: observer.log("warning", message))
     grants = make_grants(manifest, request.places, http, config)
+    if grants.http or grants.programs:
+        # The consent showed the default places, but not where a variable may have moved them.
+        shown = (
+            []
+            if request.locator
+            else existing(manifest.locator.default, replace(config, environ={}))
+        )
+        for place in (each for each in request.places if each not in shown):
+            _consent_to_folder(context, entry, place, flags.yes, observer)
 
     kind: dict[str, Any] = {
         "type": "mine",
         "source": source,
         "locator": request.locator,
-        "wing": wing,
+        "wing": flags.wing,
     }
     kind |= {
-        "full": full,
+        "full": flags.full,
         "options": {**request.options, **({"account": account} if account else {})},
     }
     if source == DEFAULT_SOURCE:
@@ -73,11 +112,8 @@ def mine(
         settings,
         kind,
         context.requested_by,
-        wing,
-        full,
-        dry_run,
-        yes,
-        unknown_to_source,
+        *flags,
+        account=unknown_to_source,
     )
     report = Report(observer, Cleaner(settings.redact), grants.files.roots)
     with Sandbox(
@@ -90,9 +126,9 @@ def mine(
         report.call,
     ) as sandbox:
         try:
-            return job.mine(palace, sandbox, order, report, observer)
+            yield sandbox, order, report
         finally:
-            if not dry_run:
+            if not flags.dry_run:
                 remember_run(catalog, source, report.access.summary())
 
 
@@ -120,8 +156,6 @@ def _consent_to_folder(
 ) -> None:
     """A source that can send data away reads no folder merely because its path was typed."""
     asked = entry.manifest.permissions
-    if not (asked.http or asked.process):
-        return
     if any(
         is_within(path, folder) for folder in context.catalog.record(entry.name).get("folders", [])
     ):

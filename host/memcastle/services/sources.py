@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from memcastle.catalog.describe import describe
+from memcastle.catalog.discovery import Discovery, discover
 from memcastle.catalog.entries import SourceInfo
 from memcastle.model.jobs import MinedSource
 from memcastle.services.context import Context
@@ -26,6 +27,10 @@ class Sources:
 
     def disable(self, name: str) -> SourceInfo:
         return describe(self._context.catalog, self._context.catalog.set_enabled(name, False))
+
+    def discover(self) -> Sequence[Discovery]:
+        """The sources that would find something to mine here without being told where."""
+        return discover(self._context.catalog)
 
     def mined(self) -> Sequence[MinedSource]:
         return self._context.to_read().runs.sources()

@@ -9,6 +9,7 @@ from memcastle_sdk.values import Item, Raw, Unchanged
 
 _LOOKUP_BATCH = 10_000
 _HELD_DOCUMENTS = 500
+_REMEMBERED = 4_000
 _HELD_CHARS = 1 << 20
 
 
@@ -37,11 +38,31 @@ def _in_batches(ask: Callable[[list[str]], object], keys: Sequence[str]) -> Iter
         )
 
 
-def only_changed(items: Iterable[Item]) -> Iterator[Item]:
+def _is_same(raw: Raw, record: Filed) -> bool:
+    return (raw.revision, raw.state) == (record.revision, record.state)
+
+
+def only_changed(
+    items: Iterable[Item], is_filed: Callable[[Raw, Filed], bool] = _is_same
+) -> Iterator[Item]:
     """The same stream, with `Unchanged` in place of each document that is filed as it is.
 
     With this, a source may read a little too much, as by overlapping its cursor, and repeat nothing.
     """
+    recent: dict[str, Filed] = {}  # The host does not know of the page that is being filled.
+
+    def changed(batch: list[Raw]) -> Iterator[Item]:
+        known = lookup([raw.id for raw in batch])
+        for raw in batch:
+            if (record := recent.get(raw.id) or known.get(raw.id)) and is_filed(raw, record):
+                yield Unchanged()
+                continue
+            if len(recent) >= _REMEMBERED:
+                for id in [*recent][: _REMEMBERED // 2]:
+                    del recent[id]
+            recent[raw.id] = Filed(raw.id, raw.revision, raw.state)
+            yield raw
+
     held: list[Raw] = []
     size = 0
     try:
@@ -51,21 +72,13 @@ def only_changed(items: Iterable[Item]) -> Iterator[Item]:
                 if (size := size + len(item.body)) < _HELD_CHARS and len(held) < _HELD_DOCUMENTS:
                     continue
             batch, held, size = held, [], 0
-            yield from _changed(batch)
+            yield from changed(batch)
             if not isinstance(item, Raw):
                 yield item
     except Exception:
-        yield from _changed(held)
+        yield from changed(held)
         raise
-    yield from _changed(held)
-
-
-def _changed(batch: list[Raw]) -> Iterator[Item]:
-    known = lookup([raw.id for raw in batch])
-    return (
-        Unchanged() if known.get(raw.id) == (raw.id, raw.revision, raw.state) else raw
-        for raw in batch
-    )
+    yield from changed(held)
 
 
 def scan(prefix: str = "") -> Iterator[Filed]:

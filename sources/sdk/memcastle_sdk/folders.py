@@ -19,10 +19,12 @@ from memcastle_sdk.values import Filtered, Item, Raw, Removed, Run, Skip, Unchan
 Chooser = Callable[[Entry], bool | str]
 """Says whether to mine a file: `True`, `False` (the user's filter), or a reason to skip it."""
 
+IGNORE_FILES = (".gitignore", ".memcastleignore")
+
 _BATCH = 128
 _COUNTED = 20_000  # A larger folder gets a progress bar without a total.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_NOT_READ = {
+NOT_READ = {
     "link": "symbolic link",
     "special": "special file",
     "ignored": "ignored",
@@ -38,7 +40,7 @@ def sync(
     choose: Chooser = lambda entry: True,
     *,
     ignore: Sequence[str] = (),
-    ignore_files: Sequence[str] = (".gitignore", ".memcastleignore"),
+    ignore_files: Sequence[str] = IGNORE_FILES,
 ) -> Iterator[Item]:
     """Yield the files under `root` that are new or changed, and those that have gone.
 
@@ -58,7 +60,7 @@ def sync(
                 counts["filtered"] += 1
             else:
                 yield Skip(entry.path, verdict)
-        elif record and not run.full and record.state == _stamp(entry):
+        elif record and not run.full and record.state == stamp(entry):
             counts["unchanged"] += 1
         else:
             due.append((entry, record is not None))
@@ -102,7 +104,7 @@ def _pair(root: str, listing: Iterator[Entry]) -> Iterator[tuple[Entry | None, F
 def _not_a_file(entry: Entry | None, record: Filed | None) -> Iterator[Item]:
     if record is None:
         if entry is not None:
-            yield Skip(entry.path, _NOT_READ[entry.kind])
+            yield Skip(entry.path, NOT_READ[entry.kind])
     elif entry is None:
         yield Removed(record.id)
     elif entry.kind == "ignored":
@@ -130,13 +132,13 @@ def _flush(
                 "modified": _instant(entry.modified),
                 "project": project,
             }
-            state = _stamp(entry) if _has_settled(entry, began) else ""
+            state = stamp(entry) if _has_settled(entry, began) else ""
             yield Raw(entry.path, body, metadata, fingerprint(body), state=state)
     due.clear()
 
 
-def _stamp(entry: Entry) -> str:
-    # The inode's time shows an edit whose modification time was set back.
+def stamp(entry: Entry) -> str:
+    """Changes when a file does. The inode's time shows an edit whose own time was set back."""
     return f"{entry.size} {entry.modified} {entry.changed}"
 
 

@@ -11,6 +11,7 @@ from memcastle.model import filing, times
 from memcastle.model.contract import Filed, Removal
 from memcastle.model.filing import Filer, FilingPage, Known, KnownDrawer, Placement, Plan, Tally
 from memcastle.model.jobs import Bookmark
+from memcastle.model.reconciliation import Holding
 from memcastle.palace.sqlite.database import Database
 from memcastle.palace.sqlite.page_writer import PageWriter
 from memcastle.palace.sqlite.rows import EACH, as_json
@@ -35,6 +36,12 @@ _REMOVABLE = f"""
     SELECT o.row, o.id, (SELECT locator FROM sources WHERE id = o.owner),
         (SELECT count(*) FROM drawers WHERE document = o.row AND valid_to IS NULL)
     {_DOCUMENTS} AND o.status = 'filed' AND o.id IN {EACH}
+"""
+_CURRENT = "FROM drawers d WHERE d.document = o.row AND d.valid_to IS NULL"
+_HOLDINGS = f"""
+    SELECT o.id, o.revision, o.uri, o.owner, o.status = 'forgotten', (SELECT count(*) {_CURRENT}),
+        (SELECT count(*) {_CURRENT} AND NOT EXISTS (SELECT 1 FROM words_docsize WHERE id = d.row))
+    {_DOCUMENTS} AND o.status != 'retired'
 """
 _LAST_CHARACTER = "\U0010ffff"
 
@@ -87,6 +94,12 @@ class SqliteDocuments:
             list(_plans(db, filer, page, tally))
             _removable(db, filer, page.removed, tally)
         return tally
+
+    def holdings(self, filer: Filer) -> list[Holding]:
+        with self._database.reading() as db:
+            return [
+                Holding(*row) for row in db.execute(_HOLDINGS, (filer.source, filer.collection))
+            ]
 
     def weigh(self, filer: Filer, removed: Sequence[Removal]) -> tuple[int, int]:
         owned = "SELECT count(*) FROM documents WHERE owner = ? AND status = 'filed'"

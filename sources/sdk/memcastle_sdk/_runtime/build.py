@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -45,21 +46,24 @@ def build_source(files: dict[str, str]) -> bytes:
 
 
 def digest_of_inputs() -> str:
-    digest = hashlib.sha256(version("componentize-py").encode())
+    digest = hashlib.sha256(f"{version('componentize-py')} {version('pyyaml')}".encode())
     for path in sorted([*_SDK.rglob("*.py"), *_SDK.rglob("*.wit"), *CONTRACT.glob("*.wit")]):
         digest.update(path.name.encode() + b"\0" + path.read_bytes())
     return digest.hexdigest()
 
 
 def _componentize(scratch: Path, app: str, world: str) -> Path:
-    leftovers = shutil.ignore_patterns("__pycache__", "*.wasm*", "contract")
+    leftovers = shutil.ignore_patterns("__pycache__", "*.wasm*", "*.so", "contract")
     shutil.copytree(_SDK, scratch / "code" / _SDK.name, ignore=leftovers)
+    yaml = find_spec("yaml")
+    assert yaml and yaml.origin
+    shutil.copytree(Path(yaml.origin).parent, scratch / "code" / "yaml", ignore=leftovers)
     (scratch / "code" / "app.py").write_text(app, encoding="utf-8")
     shutil.copytree(HERE / "wit", scratch / "wit")
     shutil.copytree(CONTRACT, scratch / "wit" / "deps" / "mining")
     # The tool adds the active environment's packages to the guest's path: give it an empty one.
     (scratch / "empty" / "lib" / "site-packages").mkdir(parents=True)
-    environment = {**os.environ, "VIRTUAL_ENV": str(scratch / "empty")}
+    environment = {**os.environ, "VIRTUAL_ENV": str(scratch / "empty"), "RUST_BACKTRACE": "0"}
     arguments = ["-q", "-d", "wit", "-w", world, "componentize", "app", "-p", "code", "-o", "out"]
     subprocess.run(
         [sys.executable, "-c", _TOOL, *arguments], cwd=scratch, env=environment, check=True

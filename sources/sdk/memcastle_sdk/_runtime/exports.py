@@ -21,7 +21,7 @@ _IMPORTS = ("files", "filed", "http", "process", "log")
 stdlib.preload()
 for _name in _IMPORTS:
     importlib.import_module(f"wit_world.imports.{_name}")
-for _name in (*_IMPORTS, "cutting", "folders"):
+for _name in (*_IMPORTS, "cutting", "folders", "transcripts"):
     importlib.import_module(f"memcastle_sdk.{_name}")
 
 

@@ -16,6 +16,9 @@ MODULES = """
     unicodedata urllib.parse uuid warnings weakref xml.etree.ElementTree zipfile zlib __future__
 """.split()
 
+LIBRARIES = ["yaml"]
+"""Pure Python from outside the standard library, which the build copies in."""
+
 _LOADED_LAZILY = ["_strptime", "email.contentmanager", "email.headerregistry", "pyexpat"]
 
 CODECS = """
@@ -26,5 +29,10 @@ CODECS = """
 
 
 def preload() -> None:
-    for name in [*MODULES, *_LOADED_LAZILY, *(f"encodings.{codec}" for codec in CODECS)]:
+    for name in [
+        *MODULES,
+        *LIBRARIES,
+        *_LOADED_LAZILY,
+        *(f"encodings.{codec}" for codec in CODECS),
+    ]:
         importlib.import_module(name)

@@ -1,0 +1,127 @@
+"""Read an origin from the start, as if nothing were filed, and compare it with the palace."""
+
+from collections.abc import Iterator, Sequence
+
+from memcastle.mining.failures import explained
+from memcastle.mining.order import Order
+from memcastle.mining.pages import normalize
+from memcastle.mining.prepare import Cleaner, Preparer, admit
+from memcastle.mining.report import Report
+from memcastle.model import limits, times
+from memcastle.model.contract import (
+    Filed,
+    Identity,
+    Page,
+    PageRequest,
+    RawDocument,
+    Skip,
+    SourceError,
+)
+from memcastle.model.filing import Filer, FilingPage, Incoming
+from memcastle.model.jobs import Progress, SourceKey
+from memcastle.model.reconciliation import DocumentState, Holding, Reconciliation, Standing
+from memcastle.palace.backend import Backend
+from memcastle.sandbox.grants import is_within
+from memcastle.sandbox.runner import Sandbox
+
+
+class _NothingFiled:
+    def lookup(self, ids: Sequence[str]) -> list[Filed]:
+        return []
+
+    def scan(self, prefix: str, after: str | None, limit: int) -> list[Filed]:
+        return []
+
+    def positions(self, items: Sequence[str]) -> dict[str, str]:
+        return {}
+
+
+def reconcile(palace: Backend, sandbox: Sandbox, order: Order, report: Report) -> Reconciliation:
+    clean = Cleaner(order.settings.redact)
+    with explained(order.source, report):
+        identity = order.scoped(sandbox.identify(order.request))
+        key = SourceKey(order.source, clean.label(identity.account), clean(identity.locator))
+        filer = Filer(
+            key.id, key.source, clean(identity.collection), order.recipe, "wing", False, key.locator
+        )
+        prepare = Preparer(filer, "room", order.settings.chunk_chars, clean)
+        held = {each.id: each for each in palace.documents.holdings(filer)}
+        states: dict[str, DocumentState] = {}
+        unread: set[str] = set()
+
+        def standing(document: Incoming) -> Standing:
+            """Stale means that mining would change its text."""
+            if (holding := held.get(document.id)) is None or holding.forgotten:
+                return "forgotten" if holding else "missing"
+            tally = palace.documents.preview(
+                filer, FilingPage([document], [], [], times.now(), Progress())
+            )
+            return (
+                "stale" if tally["created"] or tally["superseded"] or tally["retired"] else "filed"
+            )
+
+        for page in _pages(sandbox, order, identity):
+            differing: list[RawDocument] = []
+            for each in [*page.skipped, *(admit(raw, clean) for raw in page.documents)]:
+                if isinstance(each, Skip):
+                    report.skip(each)
+                    unread.add(each.item.rstrip("/"))
+                elif each.id in held and held[each.id].revision == each.revision:
+                    states[each.id] = _state(held[each.id], "filed")
+                else:
+                    differing.append(each)
+                    unread.add(each.id)
+            for document in (prepare(*due) for due in normalize(sandbox, order, report, differing)):
+                if isinstance(document, Incoming):
+                    holding = held.get(document.id) or Holding(
+                        document.id, "", None, "", False, 0, 0
+                    )
+                    states[document.id] = _state(
+                        holding._replace(uri=document.uri), standing(document)
+                    )
+            report.progress(Progress(len(states), None, "comparing"))
+
+    for holding in held.values():
+        is_ours = holding.owner == key.id or any(
+            is_within(holding.uri or "", each) for each in identity.covers
+        )
+        if is_ours and holding.id not in states and not holding.forgotten:
+            # What an option left out, or what could not be read, may well be there still.
+            unknown = bool(order.request.options) or not unread.isdisjoint(_names_for(holding))
+            states[holding.id] = _state(holding, "unknown" if unknown else "gone")
+    return Reconciliation(
+        key.source, key.locator, [states[id] for id in sorted(states)], report.result()["skips"]
+    )
+
+
+def _pages(sandbox: Sandbox, order: Order, identity: Identity) -> Iterator[Page]:
+    sandbox.show_records(_NothingFiled())
+    page, repeats = None, 0
+    while not (page and page.done):
+        request = PageRequest(
+            order.request,
+            identity,
+            page.cursor if page else None,
+            True,
+            limits.PAGE_DOCUMENTS,
+            limits.PAGE_BYTES,
+        )
+        page, before = sandbox.acquire(request), page
+        if (repeats := repeats + 1 if page == before else 0) >= limits.IDLE_PAGES:
+            raise SourceError("failed", "it keeps returning the same page")
+        yield page
+
+
+def _state(holding: Holding, status: Standing) -> DocumentState:
+    return DocumentState(
+        holding.id, holding.uri, status, holding.drawers - holding.lagging, holding.lagging
+    )
+
+
+def _names_for(holding: Holding) -> Iterator[str]:
+    """What a skip might call the document or something that holds it: any run of its address's parts."""
+    for address in (holding.id, holding.uri or ""):
+        parts = address.split("/")
+        yield from (
+            "/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end)
+        )

@@ -1,0 +1,87 @@
+import re
+import shlex
+import shutil
+
+import apsw
+import pytest
+
+from support.recordings import ROOT
+
+CASES = [
+    "claude/fixtures/sessions",
+    "codex/fixtures/sessions",
+    "pi/fixtures/sessions",
+    "markdown/fixtures/memories",
+]
+CASES += ["codex-notes/fixtures/events", "opencode/fixtures/live"]
+SOURCES = sorted(case.partition("/")[0] for case in CASES)
+
+
+@pytest.fixture
+def history(home):
+    """A home folder that several agents have worked in."""
+    for case in CASES:
+        shutil.copytree(ROOT / "sources" / case, home.path, dirs_exist_ok=True)
+    home.write({"opencode.db": ""}, ".local/share/opencode")
+    home.environ["PATH"] = f"{home.path}/bin:{home.environ['PATH']}"
+
+
+def test_init_in_an_empty_home_says_what_to_do(home):
+    assert "memcastle mine ~/project" in home.terminal("init")[1]
+
+
+def test_init_changes_nothing_without_a_yes(home, history):
+    assert [each["source"] for each in home.json("init")["found"]] == SOURCES
+    _, shown = home.terminal("init", typed="\n")
+    assert "Read ~/.claude/projects" in shown
+    assert "Run opencode" in shown
+    assert not (home.path / ".local/share/memcastle").exists()
+
+
+def test_init_makes_it_all_searchable_and_suggests_a_search_that_works(home, history):
+    status, shown = home.terminal("init", typed="y\n")
+    assert status == 0, shown
+    assert sorted({each["source"]["origin"]["source"] for each in home.drawers()}) == SOURCES
+    assert home.json(*shlex.split(re.search(r'memcastle (search "[^"]+")', shown)[1]))
+    hits = home.json("search", "valve", "--project", "rocket", "--limit", "50")
+    assert {hit["wing_name"] for hit in hits} == {"claude", "codex", "pi", "opencode"}
+
+
+def test_a_source_that_fails_stops_no_other(home, history):
+    (home.path / "bin/opencode").write_text("#!/bin/sh\nexit 1")
+    status, out, _ = home.run("init", "--yes")
+    assert (status, out.count('"status": "completed"')) == (1, len(SOURCES) - 1)
+
+
+def test_reconcile_reports_an_added_an_edited_and_a_deleted_file_and_changes_nothing(home, history):
+    home.json("init", "--yes")
+    for source in SOURCES:
+        assert set(home.castle.reconcile(source).places().values()) == {"filed"}
+    folder = home.path / ".codex/sessions/2026/03/01"
+    rollout = (folder / "rollout-a.jsonl").read_text()
+    (folder / "added.jsonl").write_text(rollout.replace("session-a", "session-new"))
+    (folder / "rollout-a.jsonl").write_text(rollout.replace("is worn", "is cracked"))
+    (home.path / ".codex/archived_sessions/rollout-old.jsonl").unlink()
+    before = home.drawers(historical=True), home.files()
+    report = home.json("reconcile", "codex")
+    by_name = {place.rpartition("/")[2]: status for place, status in report["places"].items()}
+    assert by_name == {
+        "added.jsonl": "missing",
+        "rollout-a.jsonl": "stale",
+        "rollout-old.jsonl": "gone",
+    }
+    assert "1 missing, 1 stale, 1 gone" in home.terminal("reconcile", "codex")[1]
+    assert (home.drawers(historical=True), home.files()) == before
+
+
+def test_what_cannot_be_read_is_unknown_and_a_drawer_outside_the_index_is_lagging(home):
+    home.mine(root := home.write({"a.txt": "one", "b.txt": "two", "c.txt": "three"}))
+    home.castle.forgetting.forget(str(root / "c.txt"))
+    home.write({"a.txt": b"\0\1\2"})
+    apsw.Connection(str(home.palace / "palace.db")).execute("DELETE FROM words WHERE rowid = 2")
+    found = home.castle.reconcile("directory", root)
+    assert [(each.status, each.searchable, each.lagging) for each in found.documents] == [
+        ("unknown", 1, 0),
+        ("filed", 0, 1),
+        ("forgotten", 0, 0),
+    ]
