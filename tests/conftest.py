@@ -38,8 +38,8 @@ def serve():
     """Starts loopback servers: `serve(handler)`."""
     servers = []
 
-    def start(handler):
-        servers.append(Server(handler))
+    def start(handler, tls=None):
+        servers.append(Server(handler, tls))
         return servers[-1]
 
     yield start

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError
 
 from memcastle.model.errors import InvalidInput
 from memcastle.private_files import replace_file, reporting
-from memcastle_registry.manifest import ProjectPath, Strict
+from memcastle_registry.fields import ProjectPath, Strict
 from memcastle_registry.tomltext import explain
 
 CASE_FILE = "case.json"

@@ -7,8 +7,7 @@ from typing import Annotated, Self, TypeVar
 from pydantic import Field, ValidationError, model_validator
 
 from memcastle_registry.errors import PackageError
-from memcastle_registry.keys import Signature
-from memcastle_registry.manifest import (
+from memcastle_registry.fields import (
     Contract,
     Line,
     Requirement,
@@ -17,6 +16,7 @@ from memcastle_registry.manifest import (
     VersionText,
     shaped,
 )
+from memcastle_registry.keys import Signature
 from memcastle_registry.tomltext import explain
 from memcastle_registry.versions import Version
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 
 from memcastle_registry.errors import PackageError
-from memcastle_registry.manifest import Strict
+from memcastle_registry.fields import Strict
 
 _PRIME = 2**255 - 19
 # The y coordinates of the points of small order. With such a key, anyone can sign anything.

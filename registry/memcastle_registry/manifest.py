@@ -3,46 +3,35 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from memcastle_registry.errors import PackageError
+from memcastle_registry.fields import (
+    VARIABLE,
+    BaseUrl,
+    Contract,
+    Line,
+    ProjectPath,
+    Requirement,
+    SourceName,
+    Strict,
+    Url,
+    Variable,
+    VersionText,
+    shaped,
+)
 from memcastle_registry.tomltext import TomlFault, TomlText, explain
-from memcastle_registry.urls import check_base_url, check_url
-from memcastle_registry.versions import Version, satisfies
 
 MANIFEST_FILE = "memcastle-source.toml"
 MANIFEST_BYTES = 256 * 1024
 FORMAT = 1
 
-SOURCE_NAME = r"[a-z0-9]([a-z0-9-]{0,46}[a-z0-9])?"
 OPTION_KEY = r"[a-z][a-z0-9_-]*"
-_VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 _SECRET_VARIABLE = re.compile(
     r"^MEMCASTLE_|TOKEN|SECRET|PASSW|CREDENTIAL|BEARER|COOKIE|APIKEY|(^|_)(KEY|PAT|AUTH)(_|$)",
     re.IGNORECASE,
 )
-DEFAULT_PLACE = rf"(?:\$\{{({_VARIABLE}):-([~/][^}}]*)\}}|~|(?=/))(/.*)?"
-
-
-def shaped(pattern: str, rule: str, also: str = "") -> AfterValidator:
-    def check(text: str) -> str:
-        if hidden := next((c for c in text if not c.isprintable() and c not in also), None):
-            raise ValueError(f"has the invisible character U+{ord(hidden):04X}")
-        if not re.fullmatch(pattern, text):
-            raise ValueError(f"must be {rule}")
-        return text
-
-    return AfterValidator(check)
-
-
-def _version(text: str) -> str:
-    Version.parse(text)
-    return text
-
-
-def _requirement(text: str) -> str:
-    satisfies((0, 0, 0), text)
-    return text
+DEFAULT_PLACE = rf"(?:\$\{{({VARIABLE}):-([~/][^}}]*)\}}|~|(?=/))(/.*)?"
 
 
 def _not_a_secret(variable: str) -> str:
@@ -51,25 +40,6 @@ def _not_a_secret(variable: str) -> str:
             "must not name a secret: the host attaches credentials, see [permissions.http]"
         )
     return variable
-
-
-SourceName = Annotated[
-    str, shaped(SOURCE_NAME, "1 to 48 of a-z, 0-9 and `-`, with no `-` at an end")
-]
-VersionText = Annotated[str, AfterValidator(_version)]
-Requirement = Annotated[str, AfterValidator(_requirement)]
-Contract = Annotated[str, shaped(r"\d{1,9}\.\d{1,9}(\.\d{1,9})?", "a contract version such as 1.0")]
-Line = Annotated[
-    str, shaped(r"\S.{0,499}", "one line of up to 500 characters", "\xa0\u202f\u3000\u200c\u200d")
-]
-Variable = Annotated[str, shaped(_VARIABLE, "the name of an environment variable")]
-Url = Annotated[str, AfterValidator(check_url)]
-ProjectPath = Annotated[str, shaped(r"(?!/)(?!(.*/)?\.\.(/|$)).+", "a path inside the project")]
-BaseUrl = Annotated[str, AfterValidator(check_base_url)]
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
 
 
 class About(Strict):
@@ -283,16 +253,3 @@ def _check_format(values: dict[str, Any], file: object) -> None:
 
 def _invalid(message: str) -> PackageError:
     return PackageError("source::manifest_invalid", message, "The source's author must correct it.")
-
-
-def incompatibility(
-    contract: str, requirement: str, host_contract: tuple[int, int], host: tuple[int, ...]
-) -> str | None:
-    """Why a host cannot run a source, if it cannot."""
-    major, minor = map(int, contract.split(".")[:2])
-    ours = ".".join(map(str, host_contract))
-    if major != host_contract[0] or minor > host_contract[1]:
-        return f"it needs contract {contract}, and this memcastle has {ours}"
-    if not satisfies(host, requirement):
-        return f"it needs memcastle {requirement}, and this is {'.'.join(map(str, host))}"
-    return None

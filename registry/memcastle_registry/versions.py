@@ -55,3 +55,16 @@ def _within(release: tuple[int, ...], bound: str) -> bool:
     leading_zeros = next((at for at, part in enumerate(wanted) if part), len(wanted))
     fixed = min(len(wanted), 2 if sign == "~" else leading_zeros + 1)
     return release >= wanted and release[:fixed] == wanted[:fixed]
+
+
+def incompatibility(
+    contract: str, requirement: str, host_contract: tuple[int, int], host: tuple[int, ...]
+) -> str | None:
+    """Why a host cannot run a source, if it cannot."""
+    major, minor = map(int, contract.split(".")[:2])
+    ours = ".".join(map(str, host_contract))
+    if major != host_contract[0] or minor > host_contract[1]:
+        return f"it needs contract {contract}, and this memcastle has {ours}"
+    if not satisfies(host, requirement):
+        return f"it needs memcastle {requirement}, and this is {'.'.join(map(str, host))}"
+    return None

@@ -212,3 +212,10 @@ def test_a_dry_run_counts_what_a_real_one_does_and_writes_nothing(home):
     assert [
         [each[key] for key in ("created", "superseded", "retired")] for each in (dry, real)
     ] == [[1, 1, 1]] * 2
+
+
+def test_documents_that_are_never_filed_do_not_use_up_max_documents(home):
+    home.mine(root := home.write({"a.txt": "one", "b.txt": "two"}))
+    home.castle.forgetting.forget(str(root))
+    home.set(max_documents=2)
+    assert home.mine(home.write({"c.txt": "three"}))["created"] == 1

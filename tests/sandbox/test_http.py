@@ -265,3 +265,19 @@ def test_lasting_failures_end_and_final_replies_are_not_repeated(serve):
 def test_a_key_that_is_given_as_the_user_is_scrubbed_too(serve):
     server = serve(lambda request: (200, {"user": SECRET}))
     assert SECRET not in send(own(server, credential=Credential("basic", f"{SECRET}:X")), "/")[2]
+
+
+def test_a_proxy_is_asked_for_the_name_and_never_shown_the_credential(serve, monkeypatch):
+    class Unresolving(Network):
+        def resolve(self, host):
+            raise OSError("only the proxy can look names up")
+
+        def sleep(self, seconds):
+            pass
+
+    proxy = serve(lambda request: (502, ""))
+    monkeypatch.setenv("no_proxy", "localhost")
+    monkeypatch.setenv("https_proxy", proxy.url)
+    refusal = send(HttpGrant("https://api.example.invalid", credential=BEARER), "/", Unresolving())
+    assert (refusal.kind, proxy.requests[0].target) == ("unreachable", "api.example.invalid:443")
+    assert SECRET not in str(proxy.requests)

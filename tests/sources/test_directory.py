@@ -235,7 +235,8 @@ def test_the_project_file_names_the_wing_and_a_bad_one_is_only_a_warning(home):
 
 
 def test_a_folder_that_yields_nothing_gets_a_warning(home):
-    assert "nothing was filed" in home.mine(home.write({"a.png": b"\x89PNG"}))["warnings"][0]
+    for _ in range(2):
+        assert "nothing was filed" in home.mine(home.write({"a.png": b"\x89PNG"}))["warnings"][0]
 
 
 def test_colours_hide_neither_a_word_nor_a_key(home):

@@ -30,7 +30,7 @@ class Request:
 class Server:
     """`handler(request)` returns `(status, body)` or `(status, body, headers)`."""
 
-    def __init__(self, handler):
+    def __init__(self, handler, tls=None):
         self.requests = requests = []
 
         class Handler(BaseHTTPRequestHandler):
@@ -52,15 +52,17 @@ class Server:
                 self.end_headers()
                 self.wfile.write(body)
 
-            do_GET = do_POST = do_DELETE = answer
+            do_GET = do_POST = do_DELETE = do_CONNECT = answer
 
             def log_message(self, *_):
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.handle_error = lambda *_: None  # A client may hang up on purpose.
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.port = self._server.server_port
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"{'https://localhost' if tls else 'http://127.0.0.1'}:{self.port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):

@@ -22,17 +22,11 @@ from memcastle.model.text import did_you_mean
 from memcastle.private_files import locked
 from memcastle.sandbox.grants import Code
 from memcastle.sandbox.runtime import python_code
-from memcastle_registry.manifest import (
-    SOURCE_NAME,
-    About,
-    Compatibility,
-    Manifest,
-    incompatibility,
-    parse_manifest,
-)
+from memcastle_registry.fields import SOURCE_NAME
+from memcastle_registry.manifest import About, Compatibility, Manifest, parse_manifest
 from memcastle_registry.package import COMPONENT_FILE, Package
 from memcastle_registry.project import read_manifest, read_project
-from memcastle_registry.versions import Version
+from memcastle_registry.versions import Version, incompatibility
 
 STATE_FILE = "state.json"
 LAST_RUN_FILE = "last-run.json"

@@ -8,6 +8,8 @@ from memcastle.config.settings import MiningTable
 from memcastle.mining import prepare
 from memcastle.model import redaction
 from memcastle.model.contract import Identity, Request
+from memcastle.model.filing import Filer
+from memcastle.model.jobs import SourceKey
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +27,11 @@ class Order:
     yes: bool = False
     account: str | None = None
     """A named account that the source knows nothing of."""
+
+    def filer(self, key: SourceKey, collection: str, wing: str) -> Filer:
+        return Filer(
+            key.id, key.source, collection, self.recipe, wing, bool(self.wing), key.locator
+        )
 
     def scoped(self, identity: Identity) -> Identity:
         """Such an account gets a cursor and a collection of its own."""

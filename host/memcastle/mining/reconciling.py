@@ -4,20 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from memcastle.mining.failures import explained
 from memcastle.mining.order import Order
-from memcastle.mining.pages import normalize
 from memcastle.mining.prepare import Cleaner, Preparer, admit
+from memcastle.mining.reading import PageReader
 from memcastle.mining.report import Report
-from memcastle.model import limits, times
-from memcastle.model.contract import (
-    Filed,
-    Identity,
-    Page,
-    PageRequest,
-    RawDocument,
-    Skip,
-    SourceError,
-)
-from memcastle.model.filing import Filer, FilingPage, Incoming
+from memcastle.model import times
+from memcastle.model.contract import Filed, RawDocument, Skip
+from memcastle.model.filing import FilingPage, Incoming
 from memcastle.model.jobs import Progress, SourceKey
 from memcastle.model.reconciliation import DocumentState, Holding, Reconciliation, Standing
 from memcastle.palace.backend import Backend
@@ -41,9 +33,9 @@ def reconcile(palace: Backend, sandbox: Sandbox, order: Order, report: Report) -
     with explained(order.source, report):
         identity = order.scoped(sandbox.identify(order.request))
         key = SourceKey(order.source, clean.label(identity.account), clean(identity.locator))
-        filer = Filer(
-            key.id, key.source, clean(identity.collection), order.recipe, "wing", False, key.locator
-        )
+        filer = order.filer(key, clean(identity.collection), "wing")
+        sandbox.show_records(_NothingFiled())
+        reader = PageReader(sandbox, order, identity, report)
         prepare = Preparer(filer, "room", order.settings.chunk_chars, clean)
         held = {each.id: each for each in palace.documents.holdings(filer)}
         states: dict[str, DocumentState] = {}
@@ -60,7 +52,7 @@ def reconcile(palace: Backend, sandbox: Sandbox, order: Order, report: Report) -
                 "stale" if tally["created"] or tally["superseded"] or tally["retired"] else "filed"
             )
 
-        for page in _pages(sandbox, order, identity):
+        for page in reader.pages():
             differing: list[RawDocument] = []
             for each in [*page.skipped, *(admit(raw, clean) for raw in page.documents)]:
                 if isinstance(each, Skip):
@@ -71,7 +63,7 @@ def reconcile(palace: Backend, sandbox: Sandbox, order: Order, report: Report) -
                 else:
                     differing.append(each)
                     unread.add(each.id)
-            for document in (prepare(*due) for due in normalize(sandbox, order, report, differing)):
+            for document in (prepare(*due) for due in reader.normalize(differing)):
                 if isinstance(document, Incoming):
                     holding = held.get(document.id) or Holding(
                         document.id, "", None, "", False, 0, 0
@@ -92,24 +84,6 @@ def reconcile(palace: Backend, sandbox: Sandbox, order: Order, report: Report) -
     return Reconciliation(
         key.source, key.locator, [states[id] for id in sorted(states)], report.result()["skips"]
     )
-
-
-def _pages(sandbox: Sandbox, order: Order, identity: Identity) -> Iterator[Page]:
-    sandbox.show_records(_NothingFiled())
-    page, repeats = None, 0
-    while not (page and page.done):
-        request = PageRequest(
-            order.request,
-            identity,
-            page.cursor if page else None,
-            True,
-            limits.PAGE_DOCUMENTS,
-            limits.PAGE_BYTES,
-        )
-        page, before = sandbox.acquire(request), page
-        if (repeats := repeats + 1 if page == before else 0) >= limits.IDLE_PAGES:
-            raise SourceError("failed", "it keeps returning the same page")
-        yield page
 
 
 def _state(holding: Holding, status: Standing) -> DocumentState:

@@ -53,11 +53,9 @@ def reconcile(
     yes: bool,
     observer: Observer,
 ) -> Reconciliation:
-    with _running(context, source, locator, options, Flags(dry_run=True, yes=yes), observer) as (
-        sandbox,
-        order,
-        report,
-    ):
+    with _running(
+        context, source, locator, options, Flags(full=True, dry_run=True, yes=yes), observer
+    ) as (sandbox, order, report):
         return reconciling.reconcile(context.palace, sandbox, order, report)
 
 

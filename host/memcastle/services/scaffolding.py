@@ -9,7 +9,7 @@ from memcastle.catalog.bundled import SHIPPED
 from memcastle.model.errors import Conflict, InvalidInput, invalid
 from memcastle.model.text import did_you_mean
 from memcastle.private_files import reporting
-from memcastle_registry.manifest import SOURCE_NAME
+from memcastle_registry.fields import SOURCE_NAME
 from memcastle_sdk._runtime.build import CONTRACT
 
 _TEMPLATES = SHIPPED / "templates"

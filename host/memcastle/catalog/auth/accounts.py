@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from memcastle.catalog.auth.vault import Vault
@@ -17,16 +16,10 @@ from memcastle.catalog.catalog import Catalog
 from memcastle.catalog.entries import Entry, SignIn
 from memcastle.catalog.records import Record
 from memcastle.config.settings import Config
-from memcastle.model.errors import Conflict, InvalidInput, SourceFailed
+from memcastle.model.errors import Conflict, InvalidInput
 from memcastle.model.times import rfc3339
 from memcastle.sandbox.grants import Credential, HttpGrant
 from memcastle_registry.manifest import OAuth
-
-if TYPE_CHECKING:
-    from memcastle.catalog.auth.oauth import Tokens
-
-_RENEW_EARLY_SECS = 60
-_REVOKED = ("invalid_grant", "bad_refresh_token")
 
 
 class Accounts:
@@ -160,7 +153,7 @@ class Accounts:
         if (status := self.status(name, facts)).signed_in:
             return replace(server, credential=self._credential(name, facts, status))
         if self.entry.manifest.must_sign_in:
-            raise self._required(name, status.problem or "it needs a credential")
+            raise self.required(name, status.problem or "it needs a credential")
         if status.problem:
             warn(f"going on signed out: {status.problem}")
         return server
@@ -174,7 +167,7 @@ class Accounts:
             with self.vault.lock():
                 access = self.vault.secrets(facts := self.stored().get(name, {})).get("access")
         if not access:
-            raise self._required(name, "its credential is no longer in the keyring")
+            raise self.required(name, "its credential is no longer in the keyring")
         return self._usable(name, facts, access)
 
     def _usable(self, name: str, facts: Record, access: str) -> Credential:
@@ -196,58 +189,9 @@ class Accounts:
         )
 
     def _renew(self, name: str, stale: str) -> Credential:
-        """One process at a time: a server that rotates refresh tokens takes a second use as theft."""
-        from memcastle.catalog.auth import oauth as exchanges
+        from memcastle.catalog.auth.renewal import renew  # httpx is slow to import
 
-        with self.vault.lock():
-            facts = self.stored().get(name, {})
-            secrets = self.vault.secrets(facts)
-            if not self.stored_status(name, facts).signed_in or not secrets:
-                raise self._required(name, "it was signed out meanwhile")
-            if secrets["access"] != stale or "refresh" not in secrets:
-                return self._usable(name, facts, secrets["access"])
-            oauth = self.oauth_for(self.server(facts.get("own_endpoint")), facts["client_id"])
-            assert oauth
-            try:
-                reply = exchanges.post(
-                    oauth.token_url,
-                    grant_type="refresh_token",
-                    client_id=oauth.client_id,
-                    refresh_token=secrets["refresh"],
-                )
-                if reply.get("error") in _REVOKED:
-                    self.sign_out(name)
-                    raise self._required(name, "its sign-in was revoked or has expired")
-                tokens = exchanges.tokens_in(reply, oauth)
-            except (exchanges.Unreachable, SourceFailed) as error:
-                raise SourceFailed(
-                    "credential::refresh_failed",
-                    f"cannot renew the sign-in: {error}",
-                    "Try again later; you are still signed in.",
-                ) from None
-            facts = self.keep_tokens(
-                name, facts, replace(tokens, refresh=tokens.refresh or secrets["refresh"])
-            )
-        return self._usable(name, facts, tokens.access)
-
-    def keep_tokens(self, name: str, facts: Record, tokens: "Tokens") -> Record:
-        """Hold the vault's lock."""
-        expires_at = renew_at = None
-        if tokens.lifetime is not None:
-            expires_at = time.time() + tokens.lifetime
-            renew_at = expires_at - _RENEW_EARLY_SECS
-        facts = facts | {
-            "scopes": tokens.scopes,
-            "expires_at": expires_at,
-            "renew_at": renew_at,
-            "renewable": bool(tokens.refresh),
-        }
-        self.vault.save(
-            name,
-            facts,
-            {"access": tokens.access} | ({"refresh": tokens.refresh} if tokens.refresh else {}),
-        )
-        return facts
+        return self._usable(name, *renew(self, name, stale))
 
     def sign_out(self, name: str) -> None:
         """Hold the vault's lock. An account keeps its server, so that it never falls back to another."""
@@ -261,7 +205,7 @@ class Accounts:
         )
         return next((name for name in named if self._config.environ.get(name, "").strip()), None)
 
-    def _required(self, name: str, cause: str) -> Conflict:
+    def required(self, name: str, cause: str) -> Conflict:
         return Conflict(
             "credential::required",
             f"{self.entry.name} cannot run: {cause}",

@@ -8,6 +8,7 @@ from dataclasses import replace
 from memcastle.catalog.auth import oauth as exchanges
 from memcastle.catalog.auth.accounts import Accounts, check_secret, fingerprint
 from memcastle.catalog.auth.browser import browser_flow
+from memcastle.catalog.auth.renewal import keep_tokens
 from memcastle.catalog.entries import SignIn
 from memcastle.catalog.records import Record
 from memcastle.model.contract import Refusal
@@ -106,7 +107,7 @@ class SigningIn:
         ):  # The server has just issued it; only the name is missing.
             facts["login"] = self._check(tokens.access)
         with self._accounts.vault.lock():
-            self._accounts.keep_tokens(self._name, facts, tokens)
+            keep_tokens(self._accounts.vault, self._name, facts, tokens)
         return self._status()
 
     def _check(self, secret: str) -> str | None:

@@ -1,0 +1,88 @@
+"""Take pages from a source, doing what its errors ask for, and have their documents normalized."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from memcastle.mining.order import Order
+from memcastle.mining.report import Report
+from memcastle.model import limits
+from memcastle.model.contract import (
+    Document,
+    Identity,
+    Page,
+    PageRequest,
+    RawDocument,
+    Skip,
+    SourceError,
+    Uncut,
+)
+from memcastle.sandbox.runner import Sandbox
+
+Normalized = tuple[RawDocument, Document, list[int] | None]
+"""A document with the raw one that it came from, and the source's cuts."""
+
+
+class PageReader:
+    def __init__(self, sandbox: Sandbox, order: Order, identity: Identity, report: Report) -> None:
+        self.cursor: str | None = None
+        self.page_size = limits.PAGE_DOCUMENTS
+        self._sandbox, self._order, self._identity, self._report = sandbox, order, identity, report
+
+    def pages(self, on_restart: Callable[[], None] | None = None) -> Iterator[Page]:
+        """From `cursor` to the end. If `on_restart` is given, a cursor that the source refuses is
+        dropped, once."""
+        previous, repeats, delays = None, 0, 0
+        while previous is None or not previous.done:
+            try:
+                page = self._acquire()
+            except SourceError as error:
+                if error.kind == "retry-after":
+                    self._sit_out(error, delays := delays + 1)
+                elif error.kind == "invalid-cursor" and on_restart and self.cursor is not None:
+                    self._report.log("info", f"starting afresh: {error.message}")
+                    on_restart()
+                    self.cursor = on_restart = None
+                else:
+                    raise
+                continue
+            if (repeats := repeats + 1 if page == previous else 0) >= limits.IDLE_PAGES:
+                raise SourceError("failed", f"it returned the same page {repeats} times")
+            # A page without news is how a source hands over what it has before it asks to wait.
+            delays = 0 if page.documents or page.cursor != self.cursor else delays
+            previous, self.cursor = page, page.cursor
+            yield page
+
+    def _acquire(self) -> Page:
+        order = self._order
+        request = PageRequest(
+            order.request,
+            self._identity,
+            self.cursor,
+            order.full,
+            self.page_size,
+            limits.PAGE_BYTES,
+        )
+        return self._sandbox.acquire(request)
+
+    def _sit_out(self, error: SourceError, delays: int) -> None:
+        until = time.strftime("%H:%M:%S", time.localtime(time.time() + error.seconds))
+        if error.seconds > self._order.settings.max_wait_secs or delays > limits.SOURCE_DELAYS:
+            raise SourceError(
+                error.kind, f"{error.message}, for {error.seconds:,} s (until {until})"
+            )
+        self._report.notice(
+            f"{error.message}: waiting until {until}. Ctrl-C is safe; the next run resumes."
+        )
+        time.sleep(error.seconds)
+
+    def normalize(self, raws: list[RawDocument]) -> list[Normalized]:
+        """Those that the source skips are counted, and left out."""
+        pairs: list[tuple[RawDocument, Document]] = []
+        for raw, answer in zip(raws, self._sandbox.normalize(raws), strict=True):
+            if isinstance(answer, Skip):
+                self._report.skip(answer)
+            else:
+                pairs.append((raw._replace(body=""), answer))
+        uncut = [Uncut(raw.id, document.text, document.boundaries) for raw, document in pairs]
+        cuts = self._sandbox.chunk(uncut, self._order.settings.chunk_chars)
+        return [(*pair, each) for pair, each in zip(pairs, cuts, strict=True)]
