@@ -1,5 +1,6 @@
 """cel-memory chunks. One that is not shareable is private to its caller, unless the user names that."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -93,10 +94,6 @@ def _files(request: Request) -> Iterator[Item]:
 def _values(part: places.Part) -> Iterator[Any]:
     """Line by line where each is an object, since then a bad one cannot hide the next."""
     start = next(files.read_pieces(part.path, part.member, piece_bytes=4096)).text.lstrip()
-    if (
-        part.member is None
-        and start.startswith("{")
-        and not start[1:].lstrip(" \r").startswith("\n")
-    ):
+    if part.member is None and not re.match(r"\[|\{[ \r]*\n", start):
         return (record for _, record in records(Lines(part.path)))
     return values(part.path, part.member)

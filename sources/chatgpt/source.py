@@ -1,6 +1,7 @@
 """A ChatGPT export: each conversation's live branch."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,6 +27,7 @@ from memcastle_sdk.jsonstreams import Bad, object_of, objects_of, text_of, value
 _OTHER_FILES = re.compile(
     r"(^|/)(user|user_settings|shared_conversations|message_feedback|model_comparisons|export_manifest)\.json$"
 )
+_PATIENCE = 100
 _SPOKEN = ("text", "multimodal_text", "code")
 _NOISE = set(
     """user_editable_context model_editable_context tether_browsing_display
@@ -50,19 +52,22 @@ def _export(request: Request) -> Iterator[Item]:
     since, found = instant(request.options.get("since")) or "", False
 
     def read(part: places.Part) -> Iterator[Item]:
-        is_export = False
+        is_export, doubts = False, []
         for value in values(part.path, part.member, "conversations"):
             if isinstance(value, dict) and "mapping" in value:
                 is_export = True
                 yield from _conversation(value, part.name, since)
-            elif isinstance(value, Bad) and (is_export or value.reason != "not JSON"):
-                is_export = True
-                yield Skip(part.name, value.reason)
-            elif is_export or value is None:
-                yield Skip(part.name, "not a conversation")
             else:
-                yield places.wrong_kind(request, part.name, "a ChatGPT export")
-                return
+                is_export |= isinstance(value, Bad) and value.reason != "not JSON"
+                doubts.append(value.reason if isinstance(value, Bad) else "not a conversation")
+                if not is_export and len(doubts) > _PATIENCE:
+                    break
+        if doubts and not is_export:
+            yield places.wrong_kind(request, part.name, "a ChatGPT export")
+        else:
+            yield from (
+                Skip(part.name, reason, "", count) for reason, count in Counter(doubts).items()
+            )
 
     parts = [
         part
@@ -86,6 +91,8 @@ def _conversation(value: dict[str, Any], file: str, since: str) -> Iterator[Item
     updated = instant(value.get("update_time"))
     nodes = _live_branch(object_of(value["mapping"]), value.get("current_node"))
     id = id or next((key for key, node in nodes if node.get("message")), "")
+    if nodes and (parent := text_of(nodes[0][1].get("parent"))) and parent not in dict(nodes):
+        yield Skip(f"https://chatgpt.com/c/{id}", "start of a conversation is missing")
     turns = []
     for key, node in nodes:
         message = object_of(node.get("message"))

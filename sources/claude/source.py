@@ -24,6 +24,11 @@ _WRAPPER = re.compile(
     | ^\[Request\ interrupted[^\]]*\]""",
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
+# A command is worth keeping when the user gave it words.
+_COMMAND = re.compile(
+    r"<command-name>([^<]*)</command-name>"
+    r"(?:\s*<command-message>[^<]*</command-message>)?\s*<command-args>(?=\s*[^\s<])"
+)
 _UUID_CHARS = 36
 
 
@@ -110,7 +115,7 @@ class ClaudeReader(Reader):
 
 def _spoken(content: Any) -> str:
     return joined(
-        _WRAPPER.sub("", text) if "<" in text or "[Request" in text else text
+        _WRAPPER.sub("", _COMMAND.sub(r"\1 ", text)) if "<" in text or "[Request" in text else text
         for text in texts_in(content)
     )
 

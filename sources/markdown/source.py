@@ -100,6 +100,8 @@ def _vault(run: Run, root: str) -> Iterator[Item]:
     superseded = {
         target for path, name in superseding if (target := index.find(name, path)) != path
     }
+    # One note alone does not show what supersedes it, so it keeps the standing that it has.
+    superseded |= {id for id, record in filed.lookup([root]).items() if record.state}
     for item in folders.sync(
         replace(run, full=True),
         root,
@@ -129,7 +131,13 @@ def _note(raw: Raw, index: "_Index", superseded: set[str]) -> Iterator[Item]:
         {(kind, index.find(name, raw.id)) for kind, names in named for name in listed(names)}
     )
     facts = {"fields": fields, "links": links, "superseded": raw.id in superseded}
-    yield Raw(raw.id, body, {**raw.metadata, **facts}, fingerprint(raw.revision + repr(facts)))
+    yield Raw(
+        raw.id,
+        body,
+        {**raw.metadata, **facts},
+        fingerprint(raw.revision + repr(facts)),
+        state="superseded" * (raw.id in superseded),
+    )
 
 
 def _without_code(text: str) -> str:

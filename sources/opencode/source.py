@@ -20,13 +20,14 @@ from memcastle_sdk import (
     Unchanged,
     conversations,
     filed,
+    files,
     log,
     places,
     process,
 )
 from memcastle_sdk.conversations import Turn, instant, joined, tool_output
 from memcastle_sdk.exchanges import Session, Wanted, only_new
-from memcastle_sdk.jsonstreams import object_of, objects_of, text_of, values
+from memcastle_sdk.jsonstreams import MAX_VALUE_CHARS, Bad, object_of, objects_of, text_of, values
 
 _TABLES = ("session", "session_v2")  # Both may be there; the later one has the last word.
 _NOISE = set(
@@ -52,8 +53,15 @@ class OpenCode(Source):
 
 def _exported(request: Request, wanted: Wanted) -> Iterator[Item]:
     def read(part: places.Part) -> Iterator[Item]:
-        sessions = [each for each in values(part.path, part.member) if _is_session(each)]
-        if not sessions:
+        found = list(values(part.path, part.member))
+        if found == [Bad("not JSON")] and part.member is None:
+            found = [
+                _after_status(next(files.read_pieces(part.path, piece_bytes=MAX_VALUE_CHARS)).text)
+            ]
+        sessions = [each for each in found if _is_session(each)]
+        damage = [Skip(part.name, each.reason) for each in found if isinstance(each, Bad)]
+        yield from damage
+        if not sessions and not damage:
             yield places.wrong_kind(request, part.name, "an OpenCode export")
         for each in sessions:
             yield from _session(each, wanted, part.name)
@@ -112,17 +120,22 @@ def _list_sessions() -> dict[str, Any]:
 
 def _json_from(*arguments: str) -> Any:
     output = process.run("opencode", *arguments)
-    # A line of status may come first.
-    if output.status == 0 and (start := re.search(r"^[\[{]", output.stdout, re.MULTILINE)):
-        try:
-            return json.JSONDecoder(strict=False).raw_decode(output.stdout, start.start())[0]
-        except ValueError:
-            pass
+    if output.status == 0 and (value := _after_status(output.stdout)) is not None:
+        return value
     cause = output.stderr.strip()[:200] or "it did not print JSON"
     raise Failed(
         f"`opencode {arguments[0]}` failed: {cause}",
         "The live history needs OpenCode 1.2 or later.",
     )
+
+
+def _after_status(text: str) -> Any:
+    """The JSON in what the program printed, which a line of status may come before."""
+    start = re.search(r"^[\[{]", text, re.MULTILINE)
+    try:
+        return json.JSONDecoder(strict=False).raw_decode(text, start.start())[0] if start else None
+    except ValueError:
+        return None
 
 
 def _is_session(value: Any) -> bool:

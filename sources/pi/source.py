@@ -20,6 +20,8 @@ class PiReader(Reader):
 
     @staticmethod
     def recognises(record: Record) -> bool:
+        if record.get("type") == "message":  # In case the header is damaged.
+            return "parentId" in record and "role" in object_of(record.get("message"))
         return record.get("type") == "session" and "id" in record and "payload" not in record
 
     def survey(self, lines: Lines, resumed: bool) -> bool:
@@ -85,7 +87,8 @@ class PiReader(Reader):
         """Entries' ids are short, so they go with a session's: the parent's, for those that a fork copied."""
         facts, id = self.facts, text_of(record.get("id"))
         is_copied = facts.get("forked_from") and text_of(record.get("timestamp")) < facts["_began"]
-        key = f"{facts['forked_from'] if is_copied else facts.get('session_id')}/{id or facts['_count']}"
+        session = facts["forked_from"] if is_copied else facts.get("session_id")
+        key = f"{session or record.get('timestamp')}/{id or facts['_count']}"
         time = instant(record.get("timestamp") or record["message"].get("timestamp"))
         return Turn(key, role, text, time, kind, "abandoned" if id in self._abandoned else "live")
 

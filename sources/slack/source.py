@@ -16,6 +16,7 @@ from memcastle_sdk import (
     Item,
     Link,
     Raw,
+    Removed,
     Request,
     Run,
     Skip,
@@ -23,6 +24,7 @@ from memcastle_sdk import (
     Unchanged,
     conversations,
     filed,
+    log,
     places,
 )
 from memcastle_sdk.conversations import Turn, conversation, instant
@@ -68,6 +70,10 @@ def _export(request: Request) -> Iterator[Item]:
     for part in sorted(lists, key=lambda part: part.name.endswith(_CHANNELS)):
         for entry in (yield from _objects(request, part)):
             (names.add_person if part.name.endswith(_PEOPLE) else names.add_channel)(entry)
+    if not any(part.name.endswith(_CHANNELS) for part in lists):
+        log.warning(
+            "without channels.json, these messages would be filed again from the whole export"
+        )
     # A thread's replies lie in their own days' files, so a channel is read again as a whole.
     channels = [
         Part(folder, None, fingerprint(repr([*own, *lists])))
@@ -101,6 +107,10 @@ def _channel(request: Request, folder: str, days: list[Part], names: Names) -> I
     id, name = names.channel_in(folder.rpartition("/")[2])
     since = instant(request.options.get("since")) or ""
     replies: dict[str, list[tuple[Turn, str]]] = defaultdict(list)
+    # What is filed of threads: their replies' times, and the replies that came without their root.
+    threads = {
+        each.id: each.state for each in filed.scan(f"{id}/") if each.state or each.id.count("/") > 1
+    }
 
     def thread(key: str, said: list[tuple[Turn, str]], root: str, links: list[Link]) -> Item:
         turns = sorted({turn.key: turn for turn, _ in said}.values(), key=lambda turn: turn.key)
@@ -114,6 +124,7 @@ def _channel(request: Request, folder: str, days: list[Part], names: Names) -> I
             metadata={"channel": name, "ts": root},
             links=links,
         )
+        raw.state = " ".join(turn.key for turn in turns[1:])
         raw.updated_at = (updated := max(changed for _, changed in said)) or None
         return Filtered() if updated and updated < since else raw
 
@@ -131,12 +142,12 @@ def _channel(request: Request, folder: str, days: list[Part], names: Names) -> I
             if (root := str(message.get("thread_ts") or ts)) != ts:
                 replies[root].append(said)
             else:
-                yield thread(ts, [said, *replies.pop(ts, [])], ts, [])
+                own = replies.pop(ts, [])
+                yield (whole := thread(ts, [said, *own], ts, []))
+                taken_in = (f"{id}/{ts}/{turn.key}" for turn, _ in own if isinstance(whole, Raw))
+                yield from (Removed(each) for each in taken_in if each in threads)
     for root, orphans in replies.items():
         # The root is older than this export. Under its id, these would replace the whole thread.
-        yield thread(
-            f"{root}/{min(turn.key for turn, _ in orphans)}",
-            orphans,
-            root,
-            [Link("child-of", f"{id}/{root}")],
-        )
+        in_thread = threads.get(f"{id}/{root}", "").split()
+        for said in (each for each in orphans if each[0].key not in in_thread):
+            yield thread(f"{root}/{said[0].key}", [said], root, [Link("child-of", f"{id}/{root}")])

@@ -64,7 +64,6 @@ def test_a_bad_conversation_costs_only_itself(home, chatgpt):
     items = [
         json.dumps(conversation("long", 'a "long" [one] ' * 150_000)),
         '{"id": oops, "a": "}]"}',
-        "null",
     ]
     items += [
         json.dumps(each)
@@ -75,13 +74,8 @@ def test_a_bad_conversation_costs_only_itself(home, chatgpt):
         )
     ]
     result = chatgpt("[" + ",".join(items) + ', {"id": "cut sho')
-    assert skips(result) == {
-        "malformed record": 2,
-        "not a conversation": 1,
-        "record too long": 1,
-        "nothing was said": 1,
-        "file cut short": 1,
-    }
+    reasons = ["malformed record", "record too long", "nothing was said", "unfinished last record"]
+    assert skips(result) == dict.fromkeys(reasons, 1)
     assert {each["source"]["origin"]["document"] for each in home.drawers()} == {"long", "cycle"}
 
 
@@ -130,3 +124,58 @@ def test_an_opencode_export_is_read_without_the_right_to_run_programs(home):
     )
     with fails("source::failed", "not on PATH"):
         home.mine("opencode")
+
+
+@pytest.mark.parametrize("first", ['{"id": "no mapping"}', '{"id": "B"AD", "x": [1]}', "null"])
+def test_a_bad_first_conversation_hides_no_other(chatgpt, first):
+    good = [json.dumps(conversation(id, "text")) for id in "ab"]
+    result = chatgpt(f"[{first}, {', '.join(good)}]")
+    assert (result["documents"], result["skipped"]) == (2, 1)
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_slack_exports_that_overlap_hold_each_reply_once(home, order):
+    def message(second, text):
+        return {
+            "user": "U1",
+            "ts": f"177235560{second}.1",
+            "thread_ts": "1772355600.1",
+            "text": text,
+        }
+
+    root, reply, later = message(0, "root"), message(1, "reply"), message(2, "later")
+    exports = {"a": [root, reply], "b": [reply, later]}
+    home.castle.sources.enable("slack")
+    for name in order:
+        files = {
+            "channels.json": '[{"id": "C1", "name": "c"}]',
+            "c/2026-03-01.json": json.dumps(exports[name]),
+        }
+        home.mine("slack", home.write(files, name))
+    assert ["".join(home.texts()).count(word) for word in ("root", "reply", "later")] == [1, 1, 1]
+
+
+def test_one_note_mined_alone_stays_superseded_and_a_compact_date_is_a_date(home):
+    home.castle.sources.enable("markdown")
+    root = home.write({"a.md": "alpha", "b.md": "---\nsupersedes: a\ndate: 20260301\n---\nbeta"})
+    for place in (root, root / "a.md"):
+        home.mine("markdown", place)
+        assert [(each["content"], each["valid_from"][:10]) for each in home.drawers()] == [
+            ("beta", "2026-03-01")
+        ]
+
+
+def test_a_bad_first_line_hides_no_chunk_and_no_pi_turn(home):
+    chunk = {"id": "1", "content": "text", "caller_id": "a", "shareable": True}
+    turn = {
+        "type": "message",
+        "id": "1",
+        "parentId": None,
+        "message": {"role": "user", "content": "text"},
+    }
+    for source, record in (("cel", chunk), ("pi", turn)):
+        home.castle.sources.enable(source)
+        result = home.mine(
+            source, home.write({"a.jsonl": f"garbage\n{json.dumps(record)}\n"}) / "a.jsonl"
+        )
+        assert (result["documents"], result["skipped"]) == (1, 1)

@@ -209,3 +209,35 @@ def test_a_rollout_that_is_compressed_and_archived_is_the_same_session(home):
     (home.path / "elsewhere/sessions/a.jsonl").unlink()
     home.write({"archived_sessions/a.jsonl.zst": zstandard.compress(rollout)}, "elsewhere")
     assert (home.mine("codex")["created"], len(home.texts(historical=True))) == (0, 1)
+
+
+@pytest.mark.parametrize("names", [("a.jsonl", "b.jsonl"), ("b.jsonl", "a.jsonl")])
+def test_sessions_that_part_ways_inside_an_exchange_each_keep_their_ending(home, mine, names):
+    parent = talk(0, 1) + said(2, "assistant", "parent only")
+    fork = talk(0, 1, session="s2") + said(3, "assistant", "fork only", session="s2")
+    root = home.write(dict(zip(names, (parent, fork), strict=True)), "sessions")
+    for full in (False, True):
+        home.mine("claude", root, full=full)
+        assert [
+            "".join(home.texts()).count(words)
+            for words in ("question 0", "parent only", "fork only")
+        ] == [1, 1, 1]
+    assert set(home.castle.reconcile("claude", root).places().values()) == {"filed"}
+
+
+def test_text_that_is_taken_out_of_a_transcript_is_stale_or_gone(home, mine):
+    mine({"a.jsonl": talk(0, 2) + '{"type": "novel"}\n'})
+    root = home.write(
+        {"a.jsonl": said(0, "user", "question 0") + '{"type": "novel"}\n'}, "sessions"
+    )
+    assert [each.status for each in home.castle.reconcile("claude", root).documents] == [
+        "stale",
+        "gone",
+    ]
+    mine({})
+    assert "answer 0" not in "".join(home.texts())
+
+
+def test_several_folders_can_be_left_out(home, mine):
+    files = {f"{n}.jsonl": talk(n, 1, cwd=f"{home.path}/{n}", session=str(n)) for n in range(3)}
+    assert mine(files, exclude_dir="~/0, ~/1")["filtered"] == 2

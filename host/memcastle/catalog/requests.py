@@ -55,6 +55,10 @@ def _typed(manifest: Manifest, key: str, value: str, config: Config) -> str:
     match option.type:
         case "date":
             return times.rfc3339(times.to_datetime(times.parse_instant(value, key)))
+        case "path" if option.breadth:  # One that selects is a list.
+            return ",".join(
+                places.canonical(each.strip(), config) for each in value.split(",") if each.strip()
+            )
         case "path":
             return places.canonical(value, config)
         case "boolean" if (spelt := _BOOLEANS.get(value.strip().lower())) is not None:

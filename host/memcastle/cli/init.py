@@ -85,10 +85,10 @@ def _found_lines(found: Sequence[Discovery]) -> Iterator[Line]:
 
 
 def _size(size: int) -> str:
-    unit, name = next(
-        ((unit, name) for unit, name in ((1e9, "GB"), (1e6, "MB")) if size >= unit), (1e3, "kB")
-    )
-    return f"{size / unit:.1f} {name}"
+    for unit, name in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")):
+        if size >= unit:
+            return f"{size / unit:.1f} {name}"
+    return count(size, "byte")
 
 
 def _outcome_line(outcome: dict[str, Any], width: int) -> Line:
@@ -96,6 +96,9 @@ def _outcome_line(outcome: dict[str, Any], width: int) -> Line:
     if "error" in outcome:
         return [Styled("✗ ", "31"), name, warn(f"  {outcome['error']}. {outcome['help']}")]
     result = outcome["job"].result
+    if not (result["documents"] or result["unchanged"]):
+        reasons = ", ".join(skip["reason"] for skip in result["skips"][:3])
+        return [warn("- "), name, f"  nothing to file{reasons and ': '}{reasons}"]
     known = f", {result['unchanged']:,} already there" if result["unchanged"] else ""
     skipped = dim(f"; {result['skipped']:,} skipped") if result["skipped"] else ""
     return [good("✓ "), name, f"  {count(result['documents'], 'document')} filed{known}", skipped]

@@ -11,6 +11,7 @@ from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, Part, Styled, bold, dim, homely, line_width, moment, warn
 from memcastle.model.errors import NotFound
 from memcastle.model.queries import Hit
+from memcastle.model.text import shorten
 
 SETTINGS = TAKES_ANY_TEXT
 _INDENT = "    "
@@ -91,12 +92,13 @@ def _lines(hits: list[Hit]) -> Iterator[Line]:
         when = moment(drawer.valid_from) + (
             f" until {moment(drawer.valid_to)}" if drawer.valid_to else ""
         )
+        place = f"  {drawer.wing_name}/{drawer.room_name} · {when}"
         if number > 1:
             yield ""
         yield [
             f"{number:>2}. ",
-            bold(" ".join(title.split())),
-            dim(f"  {drawer.wing_name}/{drawer.room_name} · {when}"),
+            bold(shorten(" ".join(title.split()), max(30, width - len(place)))),
+            dim(place),
         ]
         if origin and drawer.source.uri:
             yield [_INDENT, Styled(homely(drawer.source.uri), "36")]

@@ -1,6 +1,7 @@
 """Read an origin from the start, as if nothing were filed, and compare it with the palace."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from memcastle.mining.failures import explained
 from memcastle.mining.order import Order
@@ -45,6 +46,8 @@ def reconcile(palace: Backend, sandbox: Sandbox, order: Order, report: Report) -
             """Stale means that mining would change its text."""
             if (holding := held.get(document.id)) is None or holding.forgotten:
                 return "forgotten" if holding else "missing"
+            if document.uri == holding.uri:  # From the same place, an earlier text is an edit too.
+                document = replace(document, updated_at=None)
             tally = palace.documents.preview(
                 filer, FilingPage([document], [], [], times.now(), Progress())
             )

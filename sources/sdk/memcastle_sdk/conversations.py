@@ -70,7 +70,7 @@ def joined(parts: Iterable[str]) -> str:
 def instant(value: Any) -> str | None:
     """RFC 3339 in UTC, to the second, from an ISO time or from seconds or milliseconds since 1970."""
     try:
-        if isinstance(value, str) and value[4:5] == "-":
+        if isinstance(value, str) and (value[4:5] == "-" or len(value) == len("20260301")):
             moment = datetime.fromisoformat(value)
             moment = moment.astimezone(UTC) if moment.tzinfo else moment
         else:

@@ -6,17 +6,21 @@ copies the start of its parent adds only what is its own.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any, Self
+from zlib import crc32
 
 from memcastle_sdk import filed
 from memcastle_sdk.conversations import Turn, conversation, instant, project_of
 from memcastle_sdk.filed import Filed
-from memcastle_sdk.values import Filtered, Item, Raw, Request, Skip, fingerprint
+from memcastle_sdk.values import Filtered, Item, Raw, Request, Skip
 
 _EXCHANGE_CHARS = 24_000
 _EXCHANGE_TURNS = 200
+_MARK_CHARS = 8
+_NOBODY = "-"
 _BEFORE_ALL = "1970-01-01T00:00:00Z"
 
 
@@ -49,13 +53,13 @@ class Wanted:
         )
 
 
-def _folder_pattern(pattern: str | None) -> re.Pattern[str] | None:
-    """The folder and all in it. `*` is the only wildcard, and crosses slashes."""
-    return (
-        re.compile(".*".join(map(re.escape, pattern.rstrip("/").split("*"))) + "(/.*)?")
-        if pattern
-        else None
+def _folder_pattern(patterns: str | None) -> re.Pattern[str] | None:
+    """Those folders and all in them. `*` is the only wildcard, and crosses slashes."""
+    folders = (
+        each.strip().rstrip("/").split("*") for each in (patterns or "").split(",") if each.strip()
     )
+    either = "|".join(".*".join(map(re.escape, parts)) for parts in folders)
+    return re.compile(f"({either})(/.*)?") if patterns else None
 
 
 @dataclass
@@ -97,29 +101,11 @@ class Session:
         turns, self._turns, self._chars, self._spoken = self._turns, [], 0, 0
         if not turns:
             return
-        folder = self.facts.get("cwd") or ""
         shown = {key: value for key, value in self.facts.items() if not key.startswith("_")}
-        raw = conversation(
-            turns[0].key,
-            turns,
-            project=project_of(folder),
-            uri=self.uri,
-            tags=[self.source],
-            metadata=shown,
-        )
-        too_old = isinstance(raw.updated_at, str) and raw.updated_at < self.wanted.since
+        exchange = _exchange(turns, self.source, self.uri, shown)
+        too_old = isinstance(exchange.updated_at, str) and exchange.updated_at < self.wanted.since
         self.held_back |= too_old
-        if too_old or not self.wanted.covers(folder):
-            yield Filtered()
-            return
-        # The first half is the text, and the second where it was found.
-        raw.revision = f"{fingerprint(raw.body + turns[0].standing)}-{raw.revision[:8]}"
-        raw.state = str(self.facts.get("session_id") or "")
-        if turns[0].standing == "replayed":
-            raw.updated_at = _BEFORE_ALL
-        elif self.facts.get("_rewound"):
-            raw.updated_at = None  # An exchange may have got shorter, and so older.
-        yield raw
+        yield Filtered() if too_old or not self.wanted.covers(shown.get("cwd") or "") else exchange
 
     def whole(self, turns: Iterable[Turn]) -> Iterator[Item]:
         for turn in turns:
@@ -131,18 +117,71 @@ class Session:
         yield from self.skips()
 
     def skips(self) -> Iterator[Skip]:
-        return (Skip(self.uri, reason, count=count) for reason, count in self.skipped.items())
+        for reason, count in self.skipped.items():
+            # A skip that names the file says that some of what was said in it could not be read.
+            names_file = not reason.startswith("unknown")
+            yield (
+                Skip(self.uri, reason, "", count)
+                if names_file
+                else Skip(f"in {self.uri}", reason, "", count)
+            )
+
+
+@dataclass(slots=True)
+class _Exchange(Raw):
+    """Its state says whose it is, where it was found, and has a short hash of each turn."""
+
+    turns: Sequence[Turn] = ()
+
+
+def _exchange(turns: Sequence[Turn], source: str, uri: str, facts: dict[str, Any]) -> _Exchange:
+    project = project_of(facts.get("cwd") or "")
+    raw = conversation(turns[0].key, turns, project=project, uri=uri, tags=[source], metadata=facts)
+    is_replay = turns[0].standing == "replayed"
+    owner = _NOBODY if is_replay else _mark(str(facts.get("session_id")))
+    said = "".join(_mark(turn.role + turn.text) for turn in turns if turn.kind != "output")
+    updated_at = _BEFORE_ALL if is_replay else raw.updated_at
+    return _Exchange(
+        raw.id,
+        raw.body,
+        raw.metadata,
+        raw.revision,
+        updated_at,
+        f"{owner} {_mark(uri)} {said}",
+        turns,
+    )
+
+
+def _mark(text: str) -> str:
+    return f"{crc32(text.encode(errors='replace')):0{_MARK_CHARS}x}"
 
 
 def only_new(items: Iterable[Item]) -> Iterator[Item]:
-    """Leaves out what is filed, be it from this session or from one that this is a fork of."""
+    """Leaves out what is filed, be it from this file, from a copy, or from a fork or its parent."""
+    return filed.only_changed(items, _settle)
 
-    def is_filed(raw: Raw, record: Filed) -> bool:
-        if raw.state == record.state or not record.revision:
-            return raw.revision == record.revision
-        return (
-            raw.updated_at == _BEFORE_ALL
-            or raw.revision.partition("-")[0] == record.revision.partition("-")[0]
-        )
 
-    return filed.only_changed(items, is_filed)
+def _settle(raw: Raw, record: Filed) -> Raw | None:
+    assert isinstance(raw, _Exchange)
+    if raw.revision == record.revision:
+        return None
+    if not record.state:
+        return raw
+    (owner, file, said) = raw.state.split(" ")
+    (their_owner, their_file, they_said) = record.state.split(" ")
+    if file == their_file:
+        # The file has the last word on its own exchanges, even if one has got shorter, and so older.
+        return raw if said.startswith(they_said) else replace(raw, updated_at=None)
+    if owner == their_owner or their_owner == _NOBODY:
+        return None if said != they_said and they_said.startswith(said) else raw
+    if they_said.startswith(said):
+        return None
+    # Two sessions part ways inside this exchange. What follows is a document of its own.
+    same = sum(1 for _ in takewhile(bool, map(str.__eq__, said, they_said)))
+    shared = max(1, same // _MARK_CHARS)
+    spoken = [at for at, turn in enumerate(raw.turns) if turn.kind != "output"]
+    if shared >= len(spoken):
+        return None
+    first, *rest = raw.turns[spoken[shared] :]
+    own = [replace(first, key=f"{first.key}/{owner}"), *rest]
+    return _exchange(own, raw.metadata["tags"][-1], raw.metadata["uri"], raw.metadata["metadata"])

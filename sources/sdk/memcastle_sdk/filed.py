@@ -38,30 +38,33 @@ def _in_batches(ask: Callable[[list[str]], object], keys: Sequence[str]) -> Iter
         )
 
 
-def _is_same(raw: Raw, record: Filed) -> bool:
-    return (raw.revision, raw.state) == (record.revision, record.state)
+def _unless_same(raw: Raw, record: Filed) -> Raw | None:
+    return None if (raw.revision, raw.state) == (record.revision, record.state) else raw
 
 
 def only_changed(
-    items: Iterable[Item], is_filed: Callable[[Raw, Filed], bool] = _is_same
+    items: Iterable[Item], settle: Callable[[Raw, Filed], Raw | None] = _unless_same
 ) -> Iterator[Item]:
     """The same stream, with `Unchanged` in place of each document that is filed as it is.
 
     With this, a source may read a little too much, as by overlapping its cursor, and repeat nothing.
+    `settle` says what to file for a document whose id is taken: it, another in its place, or nothing.
     """
     recent: dict[str, Filed] = {}  # The host does not know of the page that is being filled.
 
     def changed(batch: list[Raw]) -> Iterator[Item]:
         known = lookup([raw.id for raw in batch])
         for raw in batch:
-            if (record := recent.get(raw.id) or known.get(raw.id)) and is_filed(raw, record):
+            record = recent.get(raw.id) or known.get(raw.id)
+            if (settled := settle(raw, record) if record else raw) is None:
                 yield Unchanged()
-                continue
-            if len(recent) >= _REMEMBERED:
-                for id in [*recent][: _REMEMBERED // 2]:
+            elif settled.id != raw.id:
+                yield from changed([settled])
+            else:
+                for id in [*recent][: _REMEMBERED // 2] if len(recent) >= _REMEMBERED else ():
                     del recent[id]
-            recent[raw.id] = Filed(raw.id, raw.revision, raw.state)
-            yield raw
+                recent[raw.id] = Filed(raw.id, settled.revision, settled.state)
+                yield settled
 
     held: list[Raw] = []
     size = 0

@@ -12,6 +12,7 @@ MAX_VALUE_CHARS = 16 << 20
 _PIECE_BYTES = 1 << 20
 _BASE64_RUN = re.compile(r"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]{4096,}")
 _BETWEEN = re.compile(r"[\s,]*")
+_FIRST_KEY = re.compile(r'\{\s*("\w{1,100}")')
 _STRUCTURE = re.compile(r'\\.|["\[\]{}]', re.DOTALL)
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -20,6 +21,9 @@ class Bad(NamedTuple):
     """Stands in for a value that cannot be read."""
 
     reason: str
+
+
+_MALFORMED = Bad("malformed record")
 
 
 class Place(NamedTuple):
@@ -94,9 +98,15 @@ def values(path: str, member: str | None = None, wrapper: str = "") -> Iterator[
         if text.held[text.at] not in "{[" and not opening:
             yield Bad("not JSON")
             return
+        first_key = _FIRST_KEY.match(text.held, text.at)
         value = text.take()
         inside = value.get(wrapper) if not opening and isinstance(value, dict) else None
         yield from inside if isinstance(inside, list) else [value]
+        if value == _MALFORMED and first_key:
+            yield from text.salvage(first_key[1])
+            return
+        if isinstance(value, Bad):
+            text.pass_over()
     if opening:
         yield Bad("file cut short")
 
@@ -135,10 +145,26 @@ class _Text:
                 ran_out = False
             too_long = len(self.held) - self.at > MAX_VALUE_CHARS
             if not ran_out or too_long or not self.read_more():
-                self._pass_over()
-                return Bad("record too long" if ran_out and too_long else "malformed record")
+                if ran_out:
+                    return Bad("record too long" if too_long else "unfinished last record")
+                return _MALFORMED
 
-    def _pass_over(self) -> None:
+    def salvage(self, first_key: str) -> Iterator[Any]:
+        """After damage, brackets and quotes cannot be trusted. Every object that starts with the same
+        key as the damaged one is tried instead, which may bring up some that lay inside it."""
+        start = re.compile(rf"\{{\s*{re.escape(first_key)}")
+        self.at += 1
+        while True:
+            if found := start.search(self.held, self.at):
+                self.at = found.start()
+                yield (value := self.take())
+                self.at += isinstance(value, Bad)
+                continue
+            self.at = max(self.at, len(self.held) - 200)
+            if not self.read_more():
+                return
+
+    def pass_over(self) -> None:
         """Move to the bracket that closes this value, without parsing it."""
         depth, in_string = 0, False
         while True:

@@ -83,7 +83,7 @@ def _compile(engine: wasmtime.Engine, code: Code, notice: Callable[[str], None])
         raise SourceFailed("source::integrity", message, "Install it again.")
     way_out = "The source's author must build it as a WASI 0.2 component."
     what = "the sandbox's Python" if code.python is not None else "the source"
-    notice(f"Compiling {what} for this machine. This happens once, and takes about 10 seconds.")
+    notice(f"Compiling {what}, once for this machine (about 10 s)…")
     try:
         return Component(engine, data)
     except wasmtime.WasmtimeError as error:
