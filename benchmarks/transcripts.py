@@ -84,7 +84,7 @@ def write_export(path: Path, rng: random.Random) -> None:
         while size < EXPORT_BYTES:
             mapping = {
                 str(number): {
-                    "parent": str(number - 1),
+                    "parent": str(number - 1) if number else None,
                     "message": {
                         "author": {"role": ("user", "tool", "assistant")[number % 3]},
                         "create_time": 1_772_355_600.5 + number,
