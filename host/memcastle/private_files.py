@@ -50,6 +50,19 @@ def take_lock(path: Path, *, wait: bool) -> int | None:
         return handle
 
 
+def is_locked(path: Path) -> bool:
+    """Whether a living process holds the lock. Those who only ask do not disturb each other."""
+    with reporting(path):
+        try:
+            with path.open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+        return False
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     handle = take_lock(path, wait=True)

@@ -3,6 +3,7 @@
 from memcastle.catalog.discovery import Discovery
 from memcastle.catalog.entries import SignIn, SourceInfo
 from memcastle.catalog.offers import Offer
+from memcastle.model.changes import Change
 from memcastle.model.drawers import (
     Deleted,
     Drawer,
@@ -25,26 +26,38 @@ from memcastle.model.errors import (
     StoreFailed,
 )
 from memcastle.model.events import Observer
+from memcastle.model.firings import Fired
 from memcastle.model.forgetting import Forgotten, Tombstone
-from memcastle.model.jobs import Job, MinedSource, Progress
+from memcastle.model.identities import MinedSource
+from memcastle.model.jobs import Job, Progress
 from memcastle.model.queries import Hit
 from memcastle.model.reconciliation import DocumentState, Reconciliation
-from memcastle.model.status import Status
+from memcastle.model.status import Finding, Status
 from memcastle.palace.backend import Backend
+from memcastle.scheduling.miners import Miner
+from memcastle.scheduling.triggers import Trigger
 from memcastle.services.castle import Castle
+from memcastle.services.entries import Reloaded
+from memcastle.services.miners import SavedMiner
 from memcastle.services.packages import Available, Found, Installed, Update
 from memcastle.services.registries import RegistryInfo
+from memcastle.services.triggers import SavedTrigger
+from memcastle.services.waking import Conversation, WakeUp
 
 __all__ = [
     "Available",
     "Backend",
     "Castle",
+    "Change",
     "Conflict",
+    "Conversation",
     "Deleted",
     "Discovery",
     "DocumentState",
     "Drawer",
     "DrawerSource",
+    "Finding",
+    "Fired",
     "Forbidden",
     "Forgotten",
     "Found",
@@ -55,6 +68,7 @@ __all__ = [
     "Job",
     "MemcastleError",
     "MinedSource",
+    "Miner",
     "NotFound",
     "Observer",
     "Offer",
@@ -63,7 +77,10 @@ __all__ = [
     "Provenance",
     "Reconciliation",
     "RegistryInfo",
+    "Reloaded",
     "Room",
+    "SavedMiner",
+    "SavedTrigger",
     "SignIn",
     "SourceFailed",
     "SourceInfo",
@@ -71,7 +88,9 @@ __all__ = [
     "StoreFailed",
     "Superseded",
     "Tombstone",
+    "Trigger",
     "Update",
+    "WakeUp",
     "Wing",
     "Written",
 ]

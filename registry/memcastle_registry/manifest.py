@@ -173,6 +173,9 @@ class Option(Strict):
 
 class Trigger(Strict):
     description: Line
+    ignore: list[Line] = []
+    ignore_files: list[Annotated[str, shaped(r"[^/]+", "a file's name")]] = []
+    """With `ignore`, what the source leaves out of its listing, so that a watch need not hear it."""
 
 
 class Limits(Strict):

@@ -49,11 +49,14 @@ class TomlText:
 
     def where(self, file: object, location: Sequence[str]) -> str:
         """`file:line` for the line that sets a key, or that comes nearest to it."""
-        wanted = [part for part in location if not part.isdigit()]
-        best, depth, table = 0, 0, list[str]()
+        wanted = list(location)
+        best, depth, table, entries = 0, 0, list[str](), dict[str, int]()
         for number, line in enumerate(self.text.split("\n"), 1):
             if header := _HEADER.match(line):
-                path = table = _parts(header[1])
+                first, *rest = _parts(header[1])
+                if "[[" in header[0] and not rest:
+                    entries[first] = entries.get(first, -1) + 1
+                path = table = [first, *([str(entries[first])] if first in entries else []), *rest]
             elif assignment := _ASSIGNMENT.match(line):
                 path = table + _parts(assignment[1])
             else:

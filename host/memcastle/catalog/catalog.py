@@ -104,13 +104,7 @@ class Catalog:
     @coded()
     def load(self, entry: Entry) -> tuple[Code, str]:
         """What to run for a source, if it may run, and what tells this version from others."""
-        _check_available(entry)
-        if entry.state != "enabled":
-            raise Conflict(
-                "source::not_enabled",
-                f"the source {entry.name} is not enabled",
-                f"Run `memcastle source enable {entry.name}`.",
-            )
+        check_runnable(entry)
         if entry.provenance.is_included:
             return code_of(read_project(entry.folder), entry.folder), entry.manifest.source.version
         # The very bytes that are checked are the ones that run.
@@ -175,6 +169,16 @@ def _read_verified(folder: Path, record: Record) -> tuple[dict[str, bytes], str 
         if hashlib.sha256(files[path]).hexdigest() != digest:
             return {}, f"its file {path} has changed since it was installed"
     return files, None
+
+
+def check_runnable(entry: Entry) -> None:
+    _check_available(entry)
+    if entry.state != "enabled":
+        raise Conflict(
+            "source::not_enabled",
+            f"the source {entry.name} is not enabled",
+            f"Run `memcastle source enable {entry.name}`.",
+        )
 
 
 def _check_available(entry: Entry) -> None:

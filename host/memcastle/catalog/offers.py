@@ -98,6 +98,13 @@ def offer_from_path(catalog: Catalog, target: str) -> Offer:
     return _offer(catalog, package, Provenance("package", publisher, str(path)), [], [])
 
 
+def offer_from_upload(catalog: Catalog, data: bytes) -> Offer:
+    mining, name = catalog.config.settings.mining, "the uploaded archive"
+    trust.signer_of(b"", None, mining.trust, mining.trusted_keys, name)
+    provenance = Provenance("package", f"archive {trust.sha256(data)}", "an upload")
+    return _offer(catalog, unpack(data, name), provenance, [], [])
+
+
 def offer_by_name(
     catalog: Catalog, target: str, locations: Sequence[str], observer: Observer
 ) -> Offer:

@@ -3,8 +3,10 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from memcastle.catalog import places
+from memcastle.catalog.entries import DEFAULT_SOURCE
 from memcastle.config.project import find_project, plain_project
 from memcastle.config.settings import Config
 from memcastle.model import times
@@ -27,7 +29,7 @@ def make_request(
     machine: str,
     observer: Observer,
 ) -> Request:
-    typed = {key: _typed(manifest, key, value, config) for key, value in options.items()}
+    typed = {key: typed_option(manifest, key, value, config) for key, value in options.items()}
     if not manifest.reads_locator:
         return Request(locator and storable(locator), [], typed, machine, None)
     if locator is not None:
@@ -43,7 +45,17 @@ def make_request(
     return Request(None, found, typed, machine, None)
 
 
-def _typed(manifest: Manifest, key: str, value: str, config: Config) -> str:
+def mine_kind(
+    source: str, locator: str | None, options: Mapping[str, str], wing: str | None, full: bool
+) -> dict[str, Any]:
+    """A run, as its job records it."""
+    kind = {"type": "mine", "source": source, "locator": locator, "wing": wing, "full": full}
+    return (
+        kind | {"options": dict(options)} | ({"path": locator} if source == DEFAULT_SOURCE else {})
+    )
+
+
+def typed_option(manifest: Manifest, key: str, value: str, config: Config) -> str:
     if (option := manifest.options.get(key)) is None:
         takes = (
             f"It takes: {', '.join(manifest.options)}." if manifest.options else "It takes none."

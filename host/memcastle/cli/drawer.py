@@ -1,7 +1,7 @@
 """`memcastle drawer`."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -20,8 +20,6 @@ Content = Annotated[
     str | None, typer.Option(metavar="TEXT", help="The text; otherwise --file or standard input.")
 ]
 
-_PREVIEW_CHARS = 120
-
 
 @app.command("list")
 def list_drawers(
@@ -30,9 +28,9 @@ def list_drawers(
 ) -> None:
     """List current drawers, newest first."""
     drawers = terminal.castle.drawers.list(room, limit)
-    rows = [(dim(each.id), shorten(each.name or _preview(each), 42)) for each in drawers]
+    rows = [(dim(each.id), shorten(each.name or each.preview(), 42)) for each in drawers]
     terminal.answer(
-        [_brief(each) for each in drawers],
+        [each.brief() for each in drawers],
         lambda: table(rows) if rows else ["There are no drawers."],
     )
 
@@ -91,7 +89,7 @@ def supersede(
 def delete(path: Path, yes: Yes = False) -> None:
     """Take a drawer out of search. It stays in history."""
     drawer = terminal.castle.drawers.get(path)
-    terminal.confirm(f"Delete the drawer {shorten(drawer.name or _preview(drawer), 60)!r}?", yes)
+    terminal.confirm(f"Delete the drawer {shorten(drawer.name or drawer.preview(), 60)!r}?", yes)
     terminal.castle.drawers.supersede(drawer.id, None)
     terminal.answer(deleted := Deleted(0, 0, 1), lambda: deleted_lines(drawer.id, deleted))
 
@@ -104,19 +102,6 @@ def _text(content: str | None, file: str | None) -> str:
             "give the text with one of --content, --file and a pipe", command="memcastle drawer"
         )
     return typing_in.read_file(file or "-") if content is None else content
-
-
-def _preview(drawer: Drawer) -> str:
-    return shorten(" ".join(drawer.content[: 4 * _PREVIEW_CHARS].split()), _PREVIEW_CHARS)
-
-
-def _brief(drawer: Drawer) -> dict[str, Any]:
-    full = drawer.to_json()
-    kept = {
-        key: full[key]
-        for key in ("id", "room", "wing_name", "room_name", "name", "source", "created_at")
-    }
-    return kept | {"chars": len(drawer.content), "preview": _preview(drawer)}
 
 
 def _whole(drawer: Drawer) -> Iterator[Line]:

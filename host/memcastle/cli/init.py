@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
 from memcastle.catalog.discovery import Discovery
+from memcastle.cli.attending import offer_daemon, saved_line
 from memcastle.cli.options import Yes
 from memcastle.cli.progress import Watcher
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, Styled, bold, bullet, dim, good, homely, table, warn
-from memcastle.model.errors import MemcastleError
+from memcastle.cli.text import Line, bad, bold, bullet, dim, good, homely, table, warn
+from memcastle.model.errors import Conflict, MemcastleError
 from memcastle.model.text import count
+from memcastle.scheduling.triggers import Trigger
 
+_UNWATCHED_EVERY = "15m"
 _MORE = [
     ("memcastle mine ~/project", "a folder"),
     ("memcastle mine github owner/repo", "issues and pull requests"),
@@ -22,7 +25,13 @@ _MORE = [
 ]
 
 
-def init(yes: Yes = False) -> None:
+def init(
+    yes: Yes = False,
+    watch: Annotated[
+        bool,
+        typer.Option("--watch", help="Also have the daemon mine new history as it is written."),
+    ] = False,
+) -> None:
     """Find your agents' history on this machine, and mine it."""
     castle = terminal.castle
     found = castle.sources.discover()
@@ -52,7 +61,19 @@ def init(yes: Yes = False) -> None:
         mined.append(outcome := _mine(each.source))
         if not terminal.wants_json:
             say(_outcome_line(outcome, max(len(each.source) for each in found)))
-    terminal.answer({"found": found, "mined": mined}, _closing_lines)
+    done = [outcome["source"] for outcome in mined if "job" in outcome]
+    triggers = []
+    if done and (
+        watch
+        or (not yes and terminal.ask("Keep it fresh, by mining new history as it is written?"))
+    ):
+        triggers = [*map(_keep_fresh, done)]
+        terminal.tell(*map(saved_line, triggers))
+        offer_daemon()
+    terminal.answer(
+        {"found": found, "mined": mined} | ({"triggers": triggers} if triggers else {}),
+        _closing_lines,
+    )
     if any("error" in outcome for outcome in mined):
         raise typer.Exit(1)
 
@@ -65,6 +86,15 @@ def _mine(source: str) -> dict[str, Any]:
             return {"source": source, "job": terminal.castle.mine(source, observer=watcher)}
     except MemcastleError as error:
         return {"source": source, **error.to_json()}
+
+
+def _keep_fresh(source: str) -> Trigger:
+    try:
+        return terminal.castle.keep_fresh(source)
+    except Conflict as error:
+        if not error.code.endswith("not_activatable"):
+            raise
+        return terminal.castle.keep_fresh(source, every=_UNWATCHED_EVERY)
 
 
 def _found_lines(found: Sequence[Discovery]) -> Iterator[Line]:
@@ -94,7 +124,7 @@ def _size(size: int) -> str:
 def _outcome_line(outcome: dict[str, Any], width: int) -> Line:
     name = bold(outcome["source"].ljust(width))
     if "error" in outcome:
-        return [Styled("✗ ", "31"), name, warn(f"  {outcome['error']}. {outcome['help']}")]
+        return [bad("✗ "), name, warn(f"  {outcome['error']}. {outcome['help']}")]
     result = outcome["job"].result
     if not (result["documents"] or result["unchanged"]):
         reasons = ", ".join(skip["reason"] for skip in result["skips"][:3])

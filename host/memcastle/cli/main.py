@@ -9,7 +9,7 @@ from typing import Any
 import typer
 
 from memcastle import __version__
-from memcastle.cli.terminal import Terminal, terminal, usage
+from memcastle.cli.terminal import COMPLETE, Terminal, terminal, usage
 from memcastle.model.errors import MemcastleError
 from memcastle.model.text import did_you_mean
 
@@ -29,8 +29,29 @@ COMMANDS = {
     "status": "status",
     "export": "export",
     "forget": "forget",
+    "miner": "miner",
+    "trigger": "trigger",
+    "job": "job",
+    "daemon": "daemon",
+    "serve": "serve",
+    "auth": "auth",
+    "mcp": "mcp",
+    "recall": "recall",
+    "wake-up": "wake_up",
+    "diary": "diary",
+    "checkpoint": "checkpoint",
+    "doctor": "doctor",
+    "completions": "completions",
 }
-_ALIASES = {"wings": "wing", "rooms": "room", "drawers": "drawer"}
+_ALIASES = {
+    "wings": "wing",
+    "rooms": "room",
+    "drawers": "drawer",
+    "jobs": "job",
+    "miners": "miner",
+    "triggers": "trigger",
+    "wake_up": "wake-up",
+}
 _VALUE_FLAGS = ("--config", "--palace", "--mode")
 _USAGE_EXIT = 2
 _INTERRUPT_EXIT = 130
@@ -48,9 +69,14 @@ These flags may stand before or after any command:
 """
 
 
-def run(arguments: Sequence[str]) -> int:
+def run(arguments: list[str]) -> int:
     try:
         try:
+            if arguments[:1] == [COMPLETE]:
+                from memcastle.cli.completions import candidates
+
+                print(*candidates(build_command, [*COMMANDS], arguments[1:]), sep="\n")
+                return 0
             status = _dispatch(_take_global_flags(arguments, terminal))
             sys.stdout.flush()
         finally:
@@ -86,7 +112,7 @@ def build_command(names: Sequence[str]) -> Any:
             app.add_typer(module.app, name=name, no_args_is_help=True)
         else:
             app.command(name, context_settings=getattr(module, "SETTINGS", None))(
-                getattr(module, name)
+                getattr(module, COMMANDS[name])
             )
     _tidy_help(command := typer.main.get_command(app))
     return command

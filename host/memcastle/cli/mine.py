@@ -2,20 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from typing import Annotated
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Annotated, Any
 
 import typer
 
 from memcastle.catalog.entries import DEFAULT_SOURCE
-from memcastle.cli.options import place_and_options
+from memcastle.cli.attending import mention_daemon, offer_daemon, saved_line
+from memcastle.cli.job_text import summary
+from memcastle.cli.options import Detach, Full, Priority, place_and_options
 from memcastle.cli.progress import Watcher
 from memcastle.cli.source_text import permission_lines
-from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, bold, dim, good, homely, line_width, table, warn
+from memcastle.cli.terminal import terminal, usage
+from memcastle.cli.text import Line, bold, homely
 from memcastle.model.errors import MemcastleError, NotFound
 from memcastle.model.jobs import Job
-from memcastle.model.text import did_you_mean, shorten
+from memcastle.model.text import did_you_mean
 
 
 def mine(
@@ -23,15 +26,24 @@ def mine(
     wing: Annotated[
         str | None, typer.Option(metavar="NAME", help="File into this wing, now and in later runs.")
     ] = None,
-    full: Annotated[
-        bool, typer.Option("--full", help="Ignore the cursor, and look for deletions.")
-    ] = False,
+    full: Full = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Count what would change, and change nothing.")
     ] = False,
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="Agree to a large retirement, or to a new folder.")
     ] = False,
+    detach: Detach = False,
+    priority: Priority = 0,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Also have the daemon mine it when its files change.")
+    ] = False,
+    every: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DURATION", help="Also have the daemon mine it this often, such as 1h."
+        ),
+    ] = None,
 ) -> None:
     """Mine a folder, or any other source, into the palace.
 
@@ -44,25 +56,32 @@ def mine(
     castle = terminal.castle
     source, locator, options = read_words(words, castle.sources.names())
     offer_to_enable(source)
-    try:
-        with Watcher(f"Mining {homely(locator or source)}") as watcher:
-            job = castle.mine(
-                source,
-                locator,
-                options,
-                wing=wing,
-                full=full,
-                dry_run=dry_run,
-                yes=yes,
-                observer=watcher,
-            )
-    except MemcastleError as error:
-        if (failed := error.job) and (
-            terminal.wants_json or (failed.result or {}).get("documents")
-        ):
-            terminal.answer(failed, lambda: summary(failed))
-        raise
-    terminal.answer(job, lambda: summary(job))
+    title = f"Mining {homely(locator or source)}"
+    flags: dict[str, Any] = {"full": full, "yes": yes, "detach": detach, "priority": priority}
+    if not watch and every is None:
+        mining = partial(castle.mine, source, locator, options, wing=wing, dry_run=dry_run, **flags)
+        run_and_show(title, lambda watcher: mining(observer=watcher))
+        return
+    if dry_run:
+        raise usage(
+            "--dry-run saves nothing, so it goes with neither --watch nor --every",
+            command="memcastle mine",
+        )
+    triggers = [
+        castle.keep_fresh(
+            source, locator, options, every=each, wing=wing, yes=yes, observer=Watcher()
+        )
+        for each in [*([None] if watch else []), *([] if every is None else [every])]
+    ]
+    miner = triggers[0].miner
+    terminal.tell(*map(saved_line, triggers))
+    run_and_show(
+        title,
+        lambda watcher: castle.miners.run(miner, observer=watcher, **flags),
+        triggers=triggers,
+    )
+    if not detach:
+        offer_daemon()
 
 
 def read_words(
@@ -91,54 +110,20 @@ def offer_to_enable(source: str) -> None:
             terminal.castle.sources.enable(source)
 
 
-def summary(job: Job) -> Iterator[Line]:
-    assert job.result and job.started_at and job.completed_at
-    result, kind = job.result, job.kind
-    seconds = (job.completed_at - job.started_at).total_seconds()
-    verb = (
-        warn("Stopped mining")
-        if job.error
-        else good("Would mine" if result["dry_run"] else "Mined")
-    )
-    place = kind.get("path") or f"{kind['source']} {kind['locator'] or ''}".strip()
-    yield [verb, " ", bold(homely(place)), dim(f" in {seconds:.1f} s")]
-
-    def counted(**words: str) -> str:
-        return ", ".join(f"{result[key]:,} {word}" for key, word in words.items() if result[key])
-
-    documents = counted(
-        documents="filed", unchanged="unchanged", removed="removed", filtered="filtered out"
-    )
-    rows = [
-        ("Documents", documents or "nothing new"),
-        (
-            "Drawers",
-            counted(created="created", superseded="replaced", retired="retired") or "no change",
-        ),
-    ]
-    for number, skip in enumerate(result["skips"]):
-        head = f"{skip['count']:,} × {skip['reason']}"
-        rows.append(
-            (
-                "" if number else "Skipped",
-                head + _examples(skip, place, line_width() - 15 - len(head)),
-            )
-        )
-    yield from table([(dim(label), text) for label, text in rows], indent="  ")
-    if result["truncated"]:
-        yield "It stopped at `mining.max_documents`: run it again for more."
+def run_and_show(title: str, run: Callable[[Watcher], Job], **more: object) -> None:
+    """`more` goes into the JSON answer."""
+    try:
+        with Watcher(title) as watcher:
+            job = run(watcher)
+    except MemcastleError as error:
+        if (failed := error.job) and (
+            terminal.wants_json or (failed.result or {}).get("documents")
+        ):
+            terminal.answer(failed, lambda: summary(failed))
+        raise
+    terminal.answer(job.to_json() | more, lambda: outcome(job))
+    mention_daemon(job)
 
 
-def _examples(skip: dict[str, list[dict[str, str]]], place: str, room: int) -> str:
-    examples = skip["examples"]
-    if not examples:
-        return ""
-    names = [each["item"].removeprefix(place + "/") for each in examples]
-    detail = examples[0]["detail"].partition("\n")[0]
-    if terminal.verbosity:
-        return "".join(
-            f"\n      {name} {each['detail']}" for name, each in zip(names, examples, strict=True)
-        )
-    return ": " + shorten(
-        f"{names[0]} ({detail})" if detail and len(names) == 1 else ", ".join(names), max(room, 20)
-    )
+def outcome(job: Job) -> Iterable[Line]:
+    return [["Queued as job ", bold(job.id)]] if job.status == "queued" else summary(job)

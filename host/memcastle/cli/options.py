@@ -1,10 +1,13 @@
 """Flags that several commands share."""
 
+import json
+import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -21,6 +24,19 @@ AsComponent = Annotated[
 Description = Annotated[str | None, typer.Option(metavar="TEXT", help="What it is for.")]
 File = Annotated[
     str | None, typer.Option(metavar="PATH", help="Read the text from a file; - is standard input.")
+]
+
+Full = Annotated[bool, typer.Option("--full", help="Ignore the cursor, and look for deletions.")]
+Detach = Annotated[bool, typer.Option("--detach", help="Queue it for the daemon, and do not wait.")]
+Priority = Annotated[
+    int, typer.Option(metavar="N", help="With --detach: higher goes first; -100 to 100.")
+]
+CredentialEnv = Annotated[
+    str | None,
+    typer.Option(metavar="VAR", help="Read the secret from this variable of the daemon."),
+]
+CredentialFile = Annotated[
+    str | None, typer.Option(metavar="PATH", help="Read the secret from this file.")
 ]
 
 TAKES_ANY_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
@@ -69,3 +85,29 @@ def place_and_options(
             f"memcastle {command}",
         )
     return places[0] if places else None, options
+
+
+def pairs(words: Sequence[str] | None, flag: str, command: str) -> dict[str, Any]:
+    """A value is JSON if it is a list, a boolean or a quoted text, and else text as it stands."""
+    values: dict[str, Any] = {}
+    for word in words or ():
+        key, is_pair, text = word.partition("=")
+        if not is_pair or key in values:
+            raise usage(
+                f"{flag} takes KEY=VALUE, with each key once", command=f"memcastle {command}"
+            )
+        values[key] = text
+        with suppress(ValueError, RecursionError):
+            if isinstance(value := json.loads(text), list | dict | bool | str):
+                values[key] = value
+    return values
+
+
+def credential(
+    env: str | None, file: str | None, oauth: bool, command: str
+) -> dict[str, str] | None:
+    if (env is not None) + (file is not None) + oauth > 1:
+        raise usage("give one credential", command=f"memcastle {command}")
+    if file is not None:
+        return {"type": "file", "path": os.path.abspath(os.path.expanduser(file))}
+    return {"type": "env", "name": env} if env is not None else {"type": "oauth"} if oauth else None

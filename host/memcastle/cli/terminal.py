@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -14,6 +15,9 @@ from memcastle.model.serial import to_json
 if TYPE_CHECKING:
     from memcastle.services.castle import Castle
 
+COMPLETE = "__complete"
+"""The first word with which a shell asks what may be typed next."""
+
 # JSON escapes the C0 controls by itself, but some terminals obey these too.
 _C1_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
 
@@ -23,6 +27,7 @@ class Terminal:
         self.json = False
         self.verbosity = 0
         self.flags: dict[str, str] = {}
+        self._project: str | None = None
 
     @cached_property
     def castle(self) -> "Castle":
@@ -34,7 +39,15 @@ class Terminal:
             config=flags.get("config"),
             mode=flags.get("mode"),
             requested_by="cli",
+            project=self._project,
         )
+
+    @property
+    def castle_here(self) -> "Castle":
+        """The castle, knowing of the project in the working directory."""
+        with suppress(OSError):
+            self._project = os.getcwd()
+        return self.castle
 
     def close(self) -> None:
         if castle := vars(self).pop("castle", None):

@@ -5,10 +5,11 @@ import shutil
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from memcastle.model.text import printable
+from memcastle.model.times import ago
 
 
 class Styled(NamedTuple):
@@ -36,6 +37,10 @@ def warn(text: str) -> Styled:
     return Styled(text, "33")
 
 
+def bad(text: str) -> Styled:
+    return Styled(text, "31")
+
+
 def render(line: Line, colour: bool) -> str:
     parts = line if isinstance(line, list) else [line]
     return "".join(
@@ -58,6 +63,11 @@ def table(
         yield [*line, row[-1]]
 
 
+def facts(*rows: tuple[str, Part | None]) -> Iterator[Line]:
+    """Labels and values, under a heading. Those without a value are left out."""
+    return table([(dim(label), value) for label, value in rows if value], indent="  ")
+
+
 def line_width() -> int:
     return max(40, min(shutil.get_terminal_size().columns, 110))
 
@@ -73,6 +83,10 @@ def moment(when: datetime | None) -> str:
         return when.astimezone().strftime("%Y-%m-%d %H:%M") if when else "never"
     except (OverflowError, ValueError):
         return str(when)
+
+
+def lately(when: datetime | None) -> str:
+    return ago(when, datetime.now(UTC))
 
 
 def homely(path: str) -> str:

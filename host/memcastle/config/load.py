@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,13 @@ from memcastle_registry.tomltext import TomlFault, TomlText, explain
 
 _PREFIX = "MEMCASTLE_"
 
+_SHORT_NAMES = {
+    ("server", "bind"): "MEMCASTLE_BIND",
+    ("server", "port"): "MEMCASTLE_PORT",
+    ("logging", "level"): "MEMCASTLE_LOG",
+    ("logging", "format"): "MEMCASTLE_LOG_FORMAT",
+}
+
 _Key = tuple[str, str]
 
 
@@ -23,13 +31,13 @@ def load_config(
 ) -> Config:
     environ = dict(os.environ if environ is None else environ)
     folders = Folders.of(environ)
-    named = file or environ.get("MEMCASTLE_CONFIG", "").strip()
-    path = Path(folders.expand(str(named))).absolute() if named else folders.config / "config.toml"
+    path = config_file(file, environ)
+    named = path != folders.config / "config.toml" or file is not None
     toml = (
         read_toml(path, "config::invalid") if named or os.path.lexists(path) else TomlText.empty()
     )
 
-    values, variables = toml.values, _variables(environ)
+    values, variables = deepcopy(toml.values), _variables(environ)
     overrides: dict[_Key, Any] = {key: environ[name].strip() for key, name in variables.items()}
     if palace is not None:
         overrides["palace", "path"] = os.path.abspath(folders.expand(str(palace)))
@@ -38,7 +46,9 @@ def load_config(
             values[table][key] = value
 
     try:
-        return Config(Settings.model_validate(values, context=folders), path, folders, environ)
+        return Config(
+            Settings.model_validate(values, context=folders), path, folders, environ, toml
+        )
     except ValidationError as error:
         location, cause = explain(error)
         if variable := variables.get(location[:2]):  # type: ignore[arg-type]
@@ -47,6 +57,12 @@ def load_config(
             message = f"{toml.where(path, location)}: {'.'.join(location)}: {cause}"
             way_out = "Correct that line, or remove it to use the default."
         raise InvalidInput("config::invalid", message, way_out) from None
+
+
+def config_file(file: Path | None, environ: Mapping[str, str]) -> Path:
+    folders = Folders.of(environ)
+    named = file or environ.get("MEMCASTLE_CONFIG", "").strip()
+    return Path(folders.expand(str(named))).absolute() if named else folders.config / "config.toml"
 
 
 def read_toml(path: Path, code: str) -> TomlText:
@@ -80,4 +96,5 @@ def _variables(environ: Mapping[str, str]) -> dict[_Key, str]:
                 name.removeprefix(prefix).lower() for name in environ if name.startswith(prefix)
             ]
         names |= {(table, key): prefix + key.upper() for key in keys}
-    return {key: name for key, name in names.items() if environ.get(name, "").strip()}
+    spellings = [*names.items(), *_SHORT_NAMES.items()]
+    return {key: name for key, name in spellings if environ.get(name, "").strip()}

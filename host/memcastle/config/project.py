@@ -34,6 +34,26 @@ def plain_project(folder: Path, home: Path) -> ProjectScope:
     return ProjectScope(name_from(next(roots, folder).name, "root"))
 
 
+def project_root(folder: Path, home: Path) -> Path | None:
+    """The top of the project that a folder lies in. The home folder, and those above it, are none."""
+    if Path(os.path.realpath(home)).is_relative_to(folder := Path(os.path.realpath(folder))):
+        return None
+    marks = (".git", _FILE)
+    tops = (
+        each
+        for each in _upward(folder, home)
+        if any(os.path.lexists(each / mark) for mark in marks)
+    )
+    return next((each for each in tops if each != each.parent), folder)
+
+
+def project_name(folder: Path, home: Path) -> str:
+    try:
+        return find_project(folder, home).name
+    except InvalidInput:
+        return plain_project(folder, home).name
+
+
 def _upward(folder: Path, home: Path) -> Iterator[Path]:
     """Stops at the top of a repository, and before the home folder."""
     home = Path(os.path.realpath(home))

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import (
     AfterValidator,
@@ -18,7 +20,11 @@ from pydantic import (
 from memcastle.config.folders import Folders
 from memcastle.model.limits import MIB
 from memcastle.model.text import storable
+from memcastle_registry.tomltext import TomlText
 from memcastle_registry.urls import check_base_url
+
+if TYPE_CHECKING:
+    from memcastle.config.automation import Automation
 
 
 def _absolute(value: Path, info: ValidationInfo) -> Path:
@@ -56,6 +62,17 @@ def _public_key(text: str) -> str:
     return check_public_key(text)
 
 
+def _address(text: str) -> str:
+    try:
+        return str(ip_address({"localhost": "127.0.0.1"}.get(text, text).strip("[]")))
+    except ValueError:
+        raise ValueError("must be an IP address, such as 127.0.0.1") from None
+
+
+Address = Annotated[str, AnyCase, AfterValidator(_address)]
+Port = Annotated[int, Field(ge=0, le=65_535)]
+
+
 class Table(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -77,6 +94,7 @@ class MiningTable(Table):
     registries: Annotated[list[Annotated[str, AfterValidator(_location)]], Listed] = []
     trusted_keys: Annotated[list[Annotated[str, AfterValidator(_public_key)]], Listed] = []
     trust: Annotated[Literal["optional", "required"], AnyCase] = "optional"
+    allowed_roots: Annotated[list[AbsolutePath], Listed] = []
     github_api_url: BaseUrl = "https://api.github.com"
 
     @field_validator("trust")
@@ -93,14 +111,58 @@ class CredentialsTable(Table):
     keyring_timeout_secs: int = Field(default=10, ge=1, le=600)
 
 
+class JobsTable(Table):
+    max_concurrency: int = Field(default=4, ge=1, le=256)
+    background_concurrency: int = Field(default=2, ge=1, le=256)
+    drain_timeout_secs: int = Field(default=10, ge=0, le=3_600)
+    lease_ttl_secs: int = Field(default=30, ge=3, le=86_400)
+    history: int = Field(default=1_000, ge=1)
+
+    @property
+    def workers(self) -> int:
+        return min(self.background_concurrency, max(self.max_concurrency - 1, 1))
+
+
+class ServerTable(Table):
+    bind: Address = "127.0.0.1"
+    port: Port = 8420
+    allowed_hosts: Annotated[list[Annotated[str, AnyCase]], Listed] = []
+
+
+class AuthTable(Table):
+    enabled: bool = True
+    token: str | None = Field(default=None, min_length=16, repr=False)
+
+
+class WebhookTable(Table):
+    enable: bool = False
+    bind: Address = "127.0.0.1"
+    port: Port = 8787
+    allow_remote: bool = False
+    max_body_bytes: int = Field(default=MIB, ge=1, le=64 * MIB)
+    max_concurrent: int = Field(default=16, ge=1, le=1_024)
+
+
+class LoggingTable(Table):
+    level: Annotated[Literal["trace", "debug", "info", "warn", "warning", "error"], AnyCase] = (
+        "info"
+    )
+    format: Annotated[Literal["text", "json"], AnyCase] = "text"
+
+
 class Settings(Table):
     palace: PalaceTable = Field(default_factory=PalaceTable)
     mining: MiningTable = Field(default_factory=MiningTable)
     credentials: CredentialsTable = Field(default_factory=CredentialsTable)
+    jobs: JobsTable = Field(default_factory=JobsTable)
+    server: ServerTable = Field(default_factory=ServerTable)
+    auth: AuthTable = Field(default_factory=AuthTable)
+    webhook: WebhookTable = Field(default_factory=WebhookTable)
+    logging: LoggingTable = Field(default_factory=LoggingTable)
     endpoints: dict[str, BaseUrl] = {}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Config:
     """The settings in force, and the surroundings that they were read in."""
 
@@ -108,6 +170,13 @@ class Config:
     file: Path
     folders: Folders
     environ: Mapping[str, str]
+    toml: TomlText
+
+    @cached_property
+    def automation(self) -> "Automation":
+        from memcastle.config.automation import Automation
+
+        return Automation.read(self.toml, self.file, self.folders)
 
     @property
     def palace_path(self) -> Path:

@@ -1,75 +1,78 @@
-"""One mining job: identify, wait for the turn, run the pages, and record how it ended."""
+"""One run of a source: identify, wait for the turn, and file the pages."""
 
-import time
-from contextlib import suppress
-from dataclasses import replace
-from datetime import UTC, datetime
+from dataclasses import dataclass
+from typing import Any
 
 from memcastle.mining.failures import explained
 from memcastle.mining.order import Order
 from memcastle.mining.pages import PageLoop
 from memcastle.mining.prepare import Cleaner
 from memcastle.mining.report import Report
-from memcastle.model.errors import MemcastleError
+from memcastle.model.contract import Identity
 from memcastle.model.events import Observer
-from memcastle.model.ids import new_id
-from memcastle.model.jobs import Job, JobStatus, Progress, SourceKey
+from memcastle.model.identities import SourceKey
+from memcastle.model.jobs import Deferred, Progress
 from memcastle.palace.backend import Backend
+from memcastle.palace.lease import Lease
 from memcastle.sandbox.runner import Sandbox
 
 _TURN_POLL_SECS = 0.1
+_TURN_DELAY_SECS = 2
+_SUMMED = ("documents", "removed", "created", "superseded", "retired")
 
 
-def mine(palace: Backend, sandbox: Sandbox, order: Order, report: Report, user: Observer) -> Job:
-    """Returns the completed job. An error that ends a recorded job carries it as `job`."""
-    clean = Cleaner(order.settings.redact)
-    with explained(order.source, report):
-        identity = order.scoped(sandbox.identify(order.request))
-    key = SourceKey(order.source, clean.label(identity.account), clean(identity.locator))
-    now = datetime.now(UTC)
-    job = Job(new_id(), clean.json(order.kind), "running", order.requested_by, now, now)
+@dataclass
+class Run:
+    palace: Backend
+    sandbox: Sandbox
+    order: Order
+    report: Report
+    user: Observer
 
-    def finish(status: JobStatus, error: str | None = None) -> Job:
-        result = {
-            "source_id": key.id,
-            "source": key.source,
-            "dry_run": order.dry_run,
-            **report.result(),
-        }
-        progress = report.now() if error else Progress(report.seen, report.seen, "done")
-        ended = replace(
-            job,
-            status=status,
-            completed_at=datetime.now(UTC),
-            progress=progress,
-            result=result,
-            error=error,
-        )
-        if not order.dry_run:
-            palace.runs.finish(ended)
-        return ended
+    def identify(self) -> Identity:
+        with explained(self.order.source, self.report):
+            return self.order.scoped(self.sandbox.identify(self.order.request))
 
-    if not order.dry_run:
-        palace.erasure.scrub()
-        _wait_for_turn(palace, key, job, report)
-    try:
-        with explained(order.source, report):
-            PageLoop(palace, sandbox, order, identity, key, job.id, report, user).run()
-    except BaseException as error:
-        # If the palace is what failed, this fails too, and the first error is the one to tell.
-        with suppress(MemcastleError):
-            if isinstance(error, MemcastleError):
-                error.job = finish("failed", report.say(f"{error.code}: {error.message}"))
-            else:
-                finish(
-                    "failed" if isinstance(error, Exception) else "cancelled", type(error).__name__
-                )
-        raise
-    return finish("completed")
+    def preview(self, identity: Identity) -> dict[str, Any]:
+        """What `file` would count."""
+        self._loop(identity, key := self._key(identity), None)
+        return self._result(key, {})
 
+    def file(self, identity: Identity, lease: Lease) -> None:
+        key, report = self._key(identity), self.report
+        lease.on_stop = self.sandbox.kill
+        self.palace.erasure.scrub()
+        self._wait_for_turn(key, lease)
+        try:
+            self._loop(identity, key, lease)
+            lease.progress = Progress(report.seen, report.seen, "done")
+        finally:
+            lease.result = self._result(key, lease.job.result or {})
+            lease.progress = lease.progress or report.now()
+            lease.has_advanced = report.seen > 0
 
-def _wait_for_turn(palace: Backend, key: SourceKey, job: Job, report: Report) -> None:
-    if not palace.runs.take_turn(key, job):
-        report.notice(f"Another run is mining {key.locator}: waiting for it to finish.")
-        while not palace.runs.take_turn(key, job):
-            time.sleep(_TURN_POLL_SECS)
+    def _loop(self, identity: Identity, key: SourceKey, lease: Lease | None) -> None:
+        with explained(self.order.source, self.report):
+            PageLoop(
+                self.palace, self.sandbox, self.order, identity, key, lease, self.report, self.user
+            ).run()
+
+    def _key(self, identity: Identity) -> SourceKey:
+        clean = Cleaner(self.order.settings.redact)
+        return SourceKey(self.order.source, clean.label(identity.account), clean(identity.locator))
+
+    def _result(self, key: SourceKey, earlier: dict[str, Any]) -> dict[str, Any]:
+        """What earlier attempts at the job have filed counts too."""
+        result = {"source_id": key.id, "source": key.source, "dry_run": self.order.dry_run}
+        counts = self.report.result()
+        return result | counts | {name: counts[name] + earlier.get(name, 0) for name in _SUMMED}
+
+    def _wait_for_turn(self, key: SourceKey, lease: Lease) -> None:
+        if self.palace.runs.take_turn(key, lease.fence):
+            return
+        reason = self.report.say(f"Another run is mining {key.locator}: waiting for it to finish.")
+        if lease.job.background:
+            raise Deferred(_TURN_DELAY_SECS, reason, is_rate_limit=False)
+        self.report.notice(reason)
+        while not self.palace.runs.take_turn(key, lease.fence):
+            lease.wait(_TURN_POLL_SECS)

@@ -2,14 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Any
 
 from memcastle.config.settings import MiningTable
 from memcastle.mining import prepare
 from memcastle.model import redaction
 from memcastle.model.contract import Identity, Request
 from memcastle.model.filing import Filer
-from memcastle.model.jobs import SourceKey
+from memcastle.model.identities import SourceKey
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,9 +17,6 @@ class Order:
     source_version: str
     request: Request
     settings: MiningTable
-    kind: dict[str, Any]
-    """As the job records it."""
-    requested_by: str
     wing: str | None = None
     full: bool = False
     dry_run: bool = False

@@ -13,14 +13,17 @@ from memcastle.model.contract import Identity, Page, RawDocument, Removal, Skip
 from memcastle.model.errors import Conflict
 from memcastle.model.events import Observer
 from memcastle.model.filing import FilingPage, Incoming, Tally, Touch
-from memcastle.model.jobs import Bookmark, SourceKey
+from memcastle.model.identities import Bookmark, SourceKey
 from memcastle.model.names import name_from
 from memcastle.model.text import count
 from memcastle.palace.backend import Backend
+from memcastle.palace.lease import Lease
 from memcastle.sandbox.runner import Sandbox
 
 
 class PageLoop:
+    """Without a lease it is a dry run."""
+
     def __init__(
         self,
         palace: Backend,
@@ -28,12 +31,12 @@ class PageLoop:
         order: Order,
         identity: Identity,
         key: SourceKey,
-        job_id: str,
+        lease: Lease | None,
         report: Report,
         user: Observer,
     ) -> None:
         self._documents, self._sandbox, self._order = palace.documents, sandbox, order
-        self._job_id, self._report, self._user = job_id, report, user
+        self._lease, self._report, self._user = lease, report, user
         self._clean = clean = Cleaner(order.settings.redact)
         self._locator = key.locator
         self._removed: dict[str, Removal] = {}
@@ -47,11 +50,15 @@ class PageLoop:
 
         room = name_from(clean(identity.room), "documents")
         self._prepare = Preparer(self._filer, room, order.settings.chunk_chars, clean)
-        self._reader = PageReader(sandbox, order, identity, report)
+        self._reader = PageReader(sandbox, order, identity, report, lease)
         self._writer = Writer(palace.documents, self._filer, report, sandbox.clock)
         sandbox.show_records(self._writer)
         self._drops_positions = False
-        if order.full or (saved.recipe, saved.wing) != (self._bookmark.recipe, chosen):
+        is_resumed = lease is not None and saved.job_id == lease.job.id
+        if (order.full and not is_resumed) or (saved.recipe, saved.wing) != (
+            self._bookmark.recipe,
+            chosen,
+        ):
             self._start_afresh()
         else:
             self._reader.cursor = saved.cursor
@@ -137,9 +144,9 @@ class PageLoop:
     def _submit(self, due: list[Normalized], page: FilingPage, bookmark: Bookmark | None) -> None:
         def commit(documents: list[Incoming]) -> Tally:
             ready = replace(page, documents=documents)
-            if self._order.dry_run:
+            if self._lease is None:
                 return self._documents.preview(self._filer, ready)
-            return self._documents.commit(self._filer, self._job_id, ready, bookmark)
+            return self._documents.commit(self._filer, self._lease.fence, ready, bookmark)
 
         ids = [*(raw.id for raw, _, _ in due), *(each.id for each in page.touched)]
         self._writer.submit(ids, lambda: [self._prepare(*each) for each in due], commit)

@@ -16,6 +16,8 @@ from memcastle.model.contract import (
     SourceError,
     Uncut,
 )
+from memcastle.model.jobs import Deferred
+from memcastle.palace.lease import Lease
 from memcastle.sandbox.runner import Sandbox
 
 Normalized = tuple[RawDocument, Document, list[int] | None]
@@ -23,7 +25,15 @@ Normalized = tuple[RawDocument, Document, list[int] | None]
 
 
 class PageReader:
-    def __init__(self, sandbox: Sandbox, order: Order, identity: Identity, report: Report) -> None:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        order: Order,
+        identity: Identity,
+        report: Report,
+        lease: Lease | None = None,
+    ) -> None:
+        self._lease = lease
         self.cursor: str | None = None
         self.page_size = limits.PAGE_DOCUMENTS
         self._sandbox, self._order, self._identity, self._report = sandbox, order, identity, report
@@ -54,6 +64,7 @@ class PageReader:
 
     def _acquire(self) -> Page:
         order = self._order
+        self._wait(0)
         request = PageRequest(
             order.request,
             self._identity,
@@ -65,6 +76,8 @@ class PageReader:
         return self._sandbox.acquire(request)
 
     def _sit_out(self, error: SourceError, delays: int) -> None:
+        if self._lease and self._lease.job.background and error.seconds > limits.WORKER_WAIT_SECS:
+            raise Deferred(error.seconds, self._report.say(error.message), is_rate_limit=True)
         until = time.strftime("%H:%M:%S", time.localtime(time.time() + error.seconds))
         if error.seconds > self._order.settings.max_wait_secs or delays > limits.SOURCE_DELAYS:
             raise SourceError(
@@ -73,7 +86,10 @@ class PageReader:
         self._report.notice(
             f"{error.message}: waiting until {until}. Ctrl-C is safe; the next run resumes."
         )
-        time.sleep(error.seconds)
+        self._wait(error.seconds)
+
+    def _wait(self, seconds: float) -> None:
+        (self._lease.wait if self._lease else time.sleep)(seconds)
 
     def normalize(self, raws: list[RawDocument]) -> list[Normalized]:
         """Those that the source skips are counted, and left out."""

@@ -11,7 +11,8 @@ from memcastle.mining.report import Report
 from memcastle.model import times
 from memcastle.model.contract import Filed, RawDocument, Skip
 from memcastle.model.filing import FilingPage, Incoming
-from memcastle.model.jobs import Progress, SourceKey
+from memcastle.model.identities import SourceKey
+from memcastle.model.jobs import Progress
 from memcastle.model.reconciliation import DocumentState, Holding, Reconciliation, Standing
 from memcastle.palace.backend import Backend
 from memcastle.sandbox.grants import is_within

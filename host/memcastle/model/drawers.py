@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from memcastle.model.serial import Result
+from memcastle.model.text import shorten
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +82,17 @@ class Drawer(Result):
     created_at: datetime
     updated_at: datetime
 
+    def preview(self, chars: int = 120) -> str:
+        return shorten(" ".join(self.content[: 4 * chars].split()), chars)
+
+    def brief(self) -> dict[str, Any]:
+        """As lists show it."""
+        whole, kept = self.to_json(), "id room wing_name room_name name source created_at".split()
+        return {key: whole[key] for key in kept} | {
+            "chars": len(self.content),
+            "preview": self.preview(),
+        }
+
 
 @dataclass(frozen=True, slots=True)
 class NewDrawer:
@@ -94,6 +106,7 @@ class NewDrawer:
     name: str | None = None
     project: str | None = None
     tags: list[str] = field(default_factory=list)
+    job_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

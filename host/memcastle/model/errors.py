@@ -40,7 +40,7 @@ class Conflict(MemcastleError):
 
 
 class Forbidden(MemcastleError):
-    """The memory mode does not allow it."""
+    """The memory mode does not allow it, or a client may not ask for it."""
 
 
 class SourceFailed(MemcastleError):

@@ -1,14 +1,23 @@
-"""Jobs, and the identities that mining jobs work on."""
+"""Jobs: work that is recorded in the palace, so that it outlives the process that does it."""
 
-import json
-import uuid
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any, Literal
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
 
+from memcastle.model import limits
+from memcastle.model.ids import new_id
 from memcastle.model.serial import Result
 
-JobStatus = Literal["running", "completed", "failed", "cancelled"]
+JobStatus = Literal["queued", "running", "paused", "completed", "failed", "cancelled"]
+
+FINISHED: tuple[JobStatus, ...] = ("completed", "failed", "cancelled")
+ACKNOWLEDGED = {
+    "pause": "pause_requested",
+    "resume": "resumed",
+    "cancel": "cancel_requested",
+    "retry": "retried",
+}
+"""What a client is told when it has asked for each."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,10 +27,18 @@ class Progress(Result):
     message: str = ""
 
 
+class Fence(NamedTuple):
+    """Names one attempt at a job. The palace takes writes only from the attempt that is running."""
+
+    job_id: str
+    attempt: int
+
+
 @dataclass(frozen=True, slots=True)
 class Job(Result):
     id: str
     kind: dict[str, Any]
+    """Its `type`, and all that is needed to run it. Queued jobs of equal kind are one job."""
     status: JobStatus
     requested_by: str
     created_at: datetime
@@ -30,58 +47,69 @@ class Job(Result):
     progress: Progress = field(default_factory=Progress)
     result: dict[str, Any] | None = None
     error: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class SourceKey:
-    """The identity that owns a cursor."""
-
-    source: str
-    account: str | None
-    locator: str
+    help: str | None = None
+    """The way out of `error`."""
+    priority: int = 0
+    background: bool = False
+    """A worker runs it, and no command waits for it."""
+    not_before: datetime | None = None
+    attempt: int = 0
+    recovery_attempts: int = 0
+    max_attempts: int = limits.JOB_RECOVERIES
+    """The most recoveries that it gets."""
+    delays: int = 0
+    """Rate limits in a row, with nothing filed between them."""
+    lease_owner: str | None = None
+    lease_expires_at: datetime | None = None
+    pause_requested: bool = False
+    cancel_requested: bool = False
 
     @property
-    def id(self) -> str:
-        """The same in every palace."""
-        return str(
-            uuid.uuid5(uuid.NAMESPACE_URL, json.dumps([self.source, self.account, self.locator]))
+    def fence(self) -> Fence:
+        return Fence(self.id, self.attempt)
+
+    @property
+    def lane(self) -> tuple[Any, ...]:
+        """Jobs of one lane would only wait for each other, so workers take them one at a time."""
+        return tuple(self.kind.get(key) for key in ("type", "source", "locator"))
+
+    @property
+    def title(self) -> str:
+        kind = self.kind
+        place = kind.get("path") or " ".join(
+            filter(None, (kind.get("source"), kind.get("locator")))
         )
+        return f"{kind['type']} {kind.get('miner') or place}".strip()
+
+    def is_held_by(self, fence: Fence) -> bool:
+        return self.status == "running" and self.fence == fence
+
+    def has_lapsed(self, now: datetime) -> bool:
+        return self.lease_expires_at is not None and self.lease_expires_at <= now
 
 
-@dataclass(frozen=True, slots=True)
-class Bookmark:
-    """Where an identity's last run left off, and with what recipe and chosen wing."""
-
-    cursor: str | None = None
-    recipe: str = ""
-    wing: str | None = None
-    covers: tuple[str, ...] = ()
-    """The addresses under which all its documents lie."""
+def new_job(
+    kind: dict[str, Any], requested_by: str, priority: int = 0, *, background: bool = True
+) -> Job:
+    now = datetime.now(UTC)
+    return Job(
+        new_id(), kind, "queued", requested_by, now, priority=priority, background=background
+    )
 
 
-@dataclass(frozen=True, slots=True)
-class MinedSource(Result):
-    id: str
-    source: str
-    account: str | None
-    locator: str
-    wing: str | None
-    """The wing that the user chose, which later runs keep to."""
-    cursor: Any
-    last_job: str | None
-    last_run_at: datetime | None
-    documents: int
-    covers: list[str]
+class JobFilter(NamedTuple):
+    statuses: tuple[JobStatus, ...] = ()
+    type: str | None = None
+    miner: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class StoreInfo(Result):
-    backend: str
-    location: str
-    migration_version: int
-    wings: int
-    rooms: int
-    drawers: int
-    historical_drawers: int
-    documents: int
-    jobs_running: int
+class Stopped(Exception):
+    """The job was asked to stop, or has been taken from this process."""
+
+
+class Deferred(Exception):
+    """The job cannot go on yet, and should wait in the queue and not in a worker."""
+
+    def __init__(self, seconds: float, reason: str, *, is_rate_limit: bool) -> None:
+        super().__init__(reason)
+        self.seconds, self.reason, self.is_rate_limit = seconds, reason, is_rate_limit

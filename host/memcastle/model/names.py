@@ -14,7 +14,7 @@ def is_uuid(text: str) -> bool:
 
 
 def fault_in_name(name: str, level: str) -> str | None:
-    """Why this cannot name a `wing`, a `room` or a `drawer`, if it cannot."""
+    """Why this cannot name a `wing`, a `room`, a `drawer` or an `agent`, if it cannot."""
     max_chars = limits.DRAWER_NAME_CHARS if level == "drawer" else limits.NAME_CHARS
     if not name:
         return "is empty"
@@ -24,6 +24,8 @@ def fault_in_name(name: str, level: str) -> str | None:
         return "starts or ends with a space"
     if _UNPRINTABLE.search(name):
         return "has a control character"
+    if level == "agent":
+        return None
     if is_uuid(name):
         return "looks like an id"
     if level != "drawer":

@@ -39,6 +39,8 @@ class Filter:
     tags: tuple[str, ...] = ()
     valid: tuple[Micros, Micros] | None = None
     historical: bool = False
+    agent: str | None = None
+    checkpointed: bool = False
 
 
 @dataclass(frozen=True, slots=True)

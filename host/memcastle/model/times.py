@@ -64,3 +64,14 @@ def parse_instant(text: str, what: str) -> Micros:
         f"{what}: {text!r} {cause}",
         "Write the year first: 2026-09, 2026-09-30 or 2026-09-30T12:00:00Z. Times are in UTC.",
     )
+
+
+def ago(moment: datetime | None, now: datetime) -> str:
+    """Such as `5 min ago` or `in 2 h`."""
+    if moment is None:
+        return "never"
+    seconds = abs((now - moment).total_seconds())
+    units = ((86_400, "d"), (3_600, "h"), (60, "min"))
+    size, unit = next((each for each in units if seconds >= 1.5 * each[0]), (1, "s"))
+    span = f"{round(seconds / size)} {unit}"
+    return f"{span} ago" if moment <= now else f"in {span}"

@@ -5,30 +5,76 @@ once. The rules are not the backend's to decide. It loads what `model.filing.pla
 inside its transaction, and writes the result. Failures are `MemcastleError`s.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
+from memcastle.model.changes import Change
 from memcastle.model.contract import Filed, Removal
 from memcastle.model.drawers import Deleted, Drawer, NewDrawer, Room, Superseded, Wing, Written
 from memcastle.model.filing import Filer, FilingPage, Tally
+from memcastle.model.firings import Fired, Occasion, TriggerState
 from memcastle.model.forgetting import Forgotten, Target, Tombstone
-from memcastle.model.jobs import Bookmark, Job, MinedSource, SourceKey, StoreInfo
+from memcastle.model.identities import Bookmark, MinedSource, SourceKey
+from memcastle.model.jobs import Fence, Job, JobFilter
 from memcastle.model.queries import Filter, Match
 from memcastle.model.reconciliation import Holding
+from memcastle.model.status import StoreInfo
+
+
+class Jobs(Protocol):
+    """Job records. The process that makes a job `running` holds it until it calls `release`."""
+
+    def add(self, job: Job) -> Job:
+        """Record a job. A queued one joins a queued job of equal kind, which is returned instead,
+        with the higher of their priorities."""
+
+    def change(self, id: str, rule: Callable[[Job], Job]) -> Job | None:
+        """Replace a job by what the rule makes of it."""
+
+    def release(self, fence: Fence) -> None:
+        """This process has finished with an attempt, whether or not it could record that."""
+
+    def is_orphan(self, job: Job) -> bool:
+        """Whether the process of a running job is known to be dead, or to have released it."""
+
+    def get(self, id: str) -> Job | None: ...
+
+    def newest(self, where: JobFilter, limit: int | None = None) -> list[Job]: ...
+
+    def counts(self) -> dict[str, int]:
+        """By status."""
+
+    def trim(self, keep: int) -> None:
+        """Delete finished jobs, but for the last to finish and each miner's last of each status."""
+
+
+class Firings(Protocol):
+    def states(self) -> dict[str, TriggerState]:
+        """By the trigger's name."""
+
+    def change(self, trigger: str, rule: Callable[[TriggerState], TriggerState]) -> None: ...
+
+    def fire(self, trigger: str, job: Job, occasion: Occasion | None) -> Fired:
+        """Add a queued job and count the firing, unless the occasion is remembered already."""
+
+
+class Changes(Protocol):
+    """Every write announces itself here. Only the last few changes are kept."""
+
+    def latest(self) -> int:
+        """The position of the last change."""
+
+    def after(self, position: int) -> tuple[list[Change], int]:
+        """The changes since then, or one `resync` if some are gone; and the new position."""
 
 
 class Runs(Protocol):
-    """Mining jobs, and the identities whose turn they hold."""
+    """Identities. One job at a time has an identity's turn, and keeps it until it stops running."""
 
-    def take_turn(self, key: SourceKey, job: Job) -> bool:
-        """Record a running job and give it the identity's turn, unless a live job has that."""
-
-    def finish(self, job: Job) -> None:
-        """Record how the job ended. Its turn is given up even if that fails."""
+    def take_turn(self, key: SourceKey, fence: Fence) -> bool:
+        """Refused while another job has it, unless that is an orphan or its lease has lapsed."""
 
     def bookmark(self, key: SourceKey) -> Bookmark: ...
-
-    def job(self, id: str) -> Job | None: ...
 
     def sources(self) -> list[MinedSource]: ...
 
@@ -43,10 +89,10 @@ class Documents(Protocol):
     def positions(self, source_id: str, items: Sequence[str]) -> dict[str, str]: ...
 
     def commit(
-        self, filer: Filer, job_id: str, page: FilingPage, bookmark: Bookmark | None
+        self, filer: Filer, fence: Fence, page: FilingPage, bookmark: Bookmark | None
     ) -> Tally:
-        """File a page with the job's progress and, if given, the bookmark. Raises `Conflict`, and
-        writes nothing, unless the job still holds the turn."""
+        """File a page with the job's progress and, if given, the bookmark. Writes nothing, and
+        raises `Stopped` if the attempt has lost its job, or `Conflict` if the job has lost its turn."""
 
     def preview(self, filer: Filer, page: FilingPage) -> Tally:
         """What `commit` would count."""
@@ -75,11 +121,14 @@ class Drawers(Protocol):
     def search(self, match: Match, where: Filter, limit: int) -> list[tuple[Drawer, float]]:
         """The best matches among the drawers that pass the filter, highest score first."""
 
-    def write(self, new: NewDrawer) -> Written:
-        """Creates the wing and the room if need be. Text that the room holds is not stored twice."""
+    def write(self, drawers: Sequence[NewDrawer]) -> list[Written]:
+        """Creates wings and rooms if need be. Text that a room holds is not stored twice."""
 
-    def supersede(self, id: str, content: str | None, requested_by: str) -> Superseded:
-        """Close a current drawer and, given content, open its replacement at the same instant."""
+    def supersede(
+        self, id: str, content: str | None, requested_by: str, tags: list[str] | None
+    ) -> Superseded:
+        """Close a current drawer and, given content, open its replacement at the same instant.
+        That has the old one's tags, unless others are given."""
 
 
 class Hierarchy(Protocol):
@@ -111,6 +160,15 @@ class Erasure(Protocol):
 
 
 class Backend(Protocol):
+    @property
+    def jobs(self) -> Jobs: ...
+
+    @property
+    def firings(self) -> Firings: ...
+
+    @property
+    def changes(self) -> Changes: ...
+
     @property
     def runs(self) -> Runs: ...
 

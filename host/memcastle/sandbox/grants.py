@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from memcastle.model import limits
 from memcastle.model.contract import Refusal
 
 
@@ -67,6 +68,8 @@ class HttpGrant:
     set_by_user: bool = False
     """The user configured the base URL, so it may be a private or loopback address."""
     credential: Credential | None = None
+    patience_secs: int = limits.HTTP_WAIT_SECS
+    """A longer rate limit is not waited out inside the request."""
 
 
 @dataclass(frozen=True, slots=True)

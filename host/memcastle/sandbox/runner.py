@@ -59,6 +59,10 @@ class Sandbox:
         if self._client:
             self._client.close()
 
+    def kill(self) -> None:
+        """From any thread. The call in progress fails."""
+        self._child.kill()
+
     def show_records(self, records: Records) -> None:
         """Until this is called, the `filed` import refuses."""
         self.filed = FiledImport(records, self._grants.files)

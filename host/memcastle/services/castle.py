@@ -2,34 +2,48 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from memcastle import __version__
+from memcastle.config.live import LiveConfig
 from memcastle.config.load import load_config
 from memcastle.config.machine import machine_id
+from memcastle.config.project import project_root
 from memcastle.config.settings import Config
+from memcastle.model.changes import Change
 from memcastle.model.drawers import Written
+from memcastle.model.errors import MemcastleError
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
 from memcastle.model.queries import Filter, Hit
 from memcastle.model.reconciliation import Reconciliation
-from memcastle.model.status import Status
+from memcastle.model.status import Finding, Status
 from memcastle.palace.sqlite import SqlitePalace
+from memcastle.scheduling.queue import PalaceQueue
 from memcastle.search import filters, lexical
 from memcastle.services import exporting, notes
-from memcastle.services.context import Context, read_limit, read_mode
+from memcastle.services.context import Context, read_limit, read_mode, stricter
 from memcastle.services.drawers import Drawers
 from memcastle.services.forgetting import Forgetting
 from memcastle.services.hierarchy import Rooms, Wings
 
 if TYPE_CHECKING:
+    from memcastle.scheduling.triggers import Trigger
     from memcastle.services.auth import Auth
+    from memcastle.services.diary import Diary
+    from memcastle.services.jobs import Jobs
+    from memcastle.services.miners import Miners
+    from memcastle.services.mining import Errand
     from memcastle.services.packages import Packages
     from memcastle.services.registries import Registries
     from memcastle.services.sources import Sources
+    from memcastle.services.triggers import Triggers
+    from memcastle.services.unattended import Unattended
+    from memcastle.services.waking import WakeUp
 
 StrPath = str | os.PathLike[str]
 
@@ -38,6 +52,7 @@ class Castle:
     """One palace, and this machine's sources. Safe to share between threads.
 
     Settings come from the config file and the environment, unless the arguments override them.
+    `project` is a folder of the project that is being worked on, for checkpoints and `wake_up`.
     Every method raises a `MemcastleError` when it cannot do what was asked.
     """
 
@@ -49,18 +64,44 @@ class Castle:
         mode: str | None = None,
         environ: Mapping[str, str] | None = None,
         requested_by: str = "python",
+        project: StrPath | None = None,
     ) -> None:
         load = partial(
             load_config, Path(config) if config else None, Path(palace) if palace else None, environ
         )
-        loaded = load()
-        backend = SqlitePalace(loaded.palace_path, machine_id())
-        mode = read_mode(mode or loaded.environ.get("MEMCASTLE_MODE", ""))
-        self._context = Context(load, loaded, backend, mode, requested_by)
-        self.wings = Wings(self._context)
-        self.rooms = Rooms(self._context)
-        self.drawers = Drawers(self._context)
-        self.forgetting = Forgetting(self._context)
+        config_now = (live := LiveConfig(load)).current
+        backend = SqlitePalace(config_now.palace_path, machine_id())
+        mode = read_mode(mode or config_now.environ.get("MEMCASTLE_MODE", ""))
+        folder = project_root(Path(project), config_now.folders.home) if project else None
+        self._context = Context(
+            live, backend, PalaceQueue(backend.jobs), mode, requested_by, folder
+        )
+
+    def for_client(self, requested_by: str, mode: str = "") -> Self:
+        """The same castle as a client of REST or MCP has it: in a mode no freer than this one's,
+        and mining only saved miners, default places, `mining.allowed_roots` and the project."""
+        self._context.live.refresh()
+        client, limit = copy(self), stricter(self._context.mode, read_mode(mode))
+        client._context = replace(
+            self._context, mode=limit, requested_by=requested_by, is_confined=True
+        )
+        return client
+
+    @property
+    def wings(self) -> Wings:
+        return Wings(self._context)
+
+    @property
+    def rooms(self) -> Rooms:
+        return Rooms(self._context)
+
+    @property
+    def drawers(self) -> Drawers:
+        return Drawers(self._context)
+
+    @property
+    def forgetting(self) -> Forgetting:
+        return Forgetting(self._context)
 
     # These groups load on first use, so that a search does not pay for importing them.
 
@@ -89,9 +130,42 @@ class Castle:
         return Auth(self._context)
 
     @property
+    def jobs(self) -> "Jobs":
+        from memcastle.services.jobs import Jobs
+
+        return Jobs(self._context)
+
+    @property
+    def miners(self) -> "Miners":
+        from memcastle.services.miners import Miners
+
+        return Miners(self._context)
+
+    @property
+    def triggers(self) -> "Triggers":
+        from memcastle.services.triggers import Triggers
+
+        return Triggers(self._context)
+
+    @property
+    def diary(self) -> "Diary":
+        from memcastle.services.diary import Diary
+
+        return Diary(self._context)
+
+    @property
     def config(self) -> Config:
         """The settings in force. Its attributes are not part of the public API."""
         return self._context.config
+
+    @property
+    def config_error(self) -> MemcastleError | None:
+        """Why the last edit of the config file is not in force, if it is not."""
+        return self._context.live.error
+
+    @property
+    def mode(self) -> str:
+        return self._context.mode
 
     def __enter__(self) -> Self:
         return self
@@ -112,18 +186,41 @@ class Castle:
         full: bool = False,
         dry_run: bool = False,
         yes: bool = False,
+        detach: bool = False,
+        priority: int = 0,
         observer: Observer | None = None,
     ) -> Job:
-        """Run a source to its end, and return the completed job.
+        """Run a source to its end, and return the completed job; or with `detach`, queue it for the
+        daemon, which takes higher priorities first.
 
         `full` ignores the cursor. `yes` answers whatever `observer.confirm` would be asked.
         """
         from memcastle.services import mining
 
-        flags = mining.Flags(wing, full, dry_run, yes)
-        return mining.mine(
-            self._context, source, _text(locator), options or {}, flags, observer or Observer()
+        errand = self._errand(
+            source, locator, options, wing=wing, full=full, dry_run=dry_run, yes=yes
         )
+        if detach:
+            return mining.enqueue(self._context, errand, priority, observer or Observer())
+        return mining.mine(self._context, errand, observer or Observer())
+
+    def keep_fresh(
+        self,
+        source: str,
+        locator: StrPath | None = None,
+        options: Mapping[str, str] | None = None,
+        *,
+        every: str | None = None,
+        wing: str | None = None,
+        yes: bool = False,
+        observer: Observer | None = None,
+    ) -> "Trigger":
+        """Save a miner and an enabled trigger, which watches its files, or polls `every` so often."""
+        from memcastle.services.keeping import keep_fresh
+
+        errand = self._errand(source, locator, options, wing=wing, yes=yes)
+        trigger = ("watch", {}) if every is None else ("poll", {"every": every})
+        return keep_fresh(self._context, errand, *trigger, observer or Observer())
 
     def reconcile(
         self,
@@ -137,9 +234,23 @@ class Castle:
         """Compare the palace with a source's origin, and change nothing."""
         from memcastle.services import mining
 
-        return mining.reconcile(
-            self._context, source, _text(locator), options or {}, yes, observer or Observer()
+        errand = self._errand(source, locator, options, dry_run=True, yes=yes)
+        return mining.reconcile(self._context, errand, observer or Observer())
+
+    def _errand(
+        self, source: str, locator: StrPath | None, options: Mapping[str, str] | None, **flags: Any
+    ) -> "Errand":
+        from memcastle.services.mining import Errand
+
+        errand = Errand(
+            source, None if locator is None else os.fspath(locator), options or {}, **flags
         )
+        if not self._context.is_confined:
+            return errand
+        from memcastle.services.confining import confined
+
+        (self._context.to_read if errand.dry_run else self._context.to_write)()
+        return confined(self._context, errand)
 
     def search(
         self,
@@ -179,12 +290,44 @@ class Castle:
         """A header, then every drawer, as JSON values that each have a `type`."""
         return exporting.export(self._context.to_read(), include_historical)
 
+    def checkpoint(self, payload: Mapping[str, Any] | str, *, emergency: bool = False) -> Job:
+        """Save an agent's `{"items": [{"destination", "content", …}]}`, and return the completed job."""
+        from memcastle.services.checkpoints import checkpoint
+
+        return checkpoint(self._context, payload, emergency)
+
+    def wake_up(
+        self,
+        agent_identity: str | None = None,
+        *,
+        wing: str | None = None,
+        project: str | None = None,
+        max_items: int = 10,
+        max_bytes: int = 8_192,
+    ) -> "WakeUp":
+        """The agent's last diary entry in `wing`, and the newest checkpoints, notes and conversations.
+        Up to `max_items` of each; a text that would pass `max_bytes` in all is left out whole."""
+        from memcastle.services.waking import wake_up
+
+        return wake_up(self._context, agent_identity, wing, project, max_items, max_bytes)
+
+    def changes(self, after: int | None = None) -> tuple[list[Change], int]:
+        """What any process has changed since a position, and the position to ask from next."""
+        changes = self._context.to_read().changes
+        return ([], changes.latest()) if after is None else changes.after(after)
+
+    def unattended(self) -> "Unattended":
+        """What a daemon is made of. Not part of the public API."""
+        from memcastle.services.unattended import Unattended
+
+        return Unattended(self._context)
+
     def status(self) -> Status:
-        config, store = self._context.config, self._context.palace.info()
-        return Status(
-            __version__, self._context.mode, str(config.palace_path), str(config.file), store
-        )
+        from memcastle.services.health import status
 
+        return status(self._context)
 
-def _text(locator: StrPath | None) -> str | None:
-    return None if locator is None else os.fspath(locator)
+    def doctor(self) -> list[Finding]:
+        from memcastle.services.doctor import examine
+
+        return examine(self._context)

@@ -1,35 +1,55 @@
 """What the services share: the configuration, the palace and the memory mode."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
+from memcastle.config.live import LiveConfig
+from memcastle.config.project import project_name
 from memcastle.config.settings import Config
 from memcastle.model import limits
 from memcastle.model.errors import Forbidden, invalid
 from memcastle.palace.backend import Backend
+from memcastle.scheduling.queue import Queue
 
 if TYPE_CHECKING:
     from memcastle.catalog.catalog import Catalog
 
 Mode = Literal["full", "read_only", "disabled"]
+"""Each allows less than the one before."""
 
 
 @dataclass
 class Context:
-    load: Callable[[], Config]
-    config: Config
+    live: LiveConfig
     palace: Backend
+    queue: Queue
     mode: Mode
     requested_by: str
+    project_folder: Path | None = None
+    """Where the user or their agent is working."""
+    is_confined: bool = False
+    """The caller is a client of REST or MCP, and may not mine just anything."""
+    _catalog: "Catalog | None" = None
 
-    @cached_property
+    @property
+    def config(self) -> Config:
+        return self.live.current
+
+    @property
     def catalog(self) -> "Catalog":
         from memcastle.catalog.catalog import Catalog
 
-        return Catalog(self.config)
+        if self._catalog is None or self._catalog.config is not self.config:
+            self._catalog = Catalog(self.config)
+        return self._catalog
+
+    @property
+    def project(self) -> str | None:
+        folder = self.project_folder
+        return project_name(folder, self.config.folders.home) if folder else None
 
     @contextmanager
     def editing_config(self) -> Iterator[Any]:
@@ -38,8 +58,7 @@ class Context:
 
         with editing_config(self.config) as document:
             yield document
-        self.config = self.load()
-        vars(self).pop("catalog", None)
+        self.live.refresh(force=True)
 
     def to_read(self) -> Backend:
         return self._unless("disabled")
@@ -62,6 +81,10 @@ def read_mode(text: str) -> Mode:
         case "full" | "read_only" | "disabled" as mode:
             return mode
     raise invalid(f"{text!r} is not a memory mode", "The modes are full, read_only and disabled.")
+
+
+def stricter(one: Mode, other: Mode) -> Mode:
+    return max(one, other, key=get_args(Mode).index)
 
 
 def read_limit(limit: int, default: int) -> int:

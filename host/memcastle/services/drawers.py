@@ -55,13 +55,40 @@ class Drawers:
             check_name(name, "drawer") if named else None,
             tags=[storable(tag) for tag in tags],
         )
-        return palace.drawers.write(new)
+        return palace.drawers.write([new])[0]
 
-    def supersede(self, path: str, content: str | None) -> Superseded:
+    def note(
+        self,
+        wing: str,
+        room: str,
+        content: str,
+        *,
+        uri: str | None = None,
+        project: str | None = None,
+    ) -> Written:
+        """A note whose place is given. `Castle.note` works that out from a folder."""
+        palace, source = self._context.to_write(), DrawerSource("note", uri and storable(uri))
+        new = NewDrawer(
+            *names_for(self._context, wing, room),
+            check_content(content),
+            source,
+            self._context.requested_by,
+            project=project and storable(project),
+        )
+        return palace.drawers.write([new])[0]
+
+    def supersede(
+        self, path: str, content: str | None, tags: Sequence[str] | None = None
+    ) -> Superseded:
         """Replace a drawer's text or, with `None`, only end it. The old text stays in history."""
         drawers = self._context.to_write().drawers
         replacement = None if content is None else check_content(content)
-        return drawers.supersede(self.get(path).id, replacement, self._context.requested_by)
+        return drawers.supersede(
+            self.get(path).id,
+            replacement,
+            self._context.requested_by,
+            None if tags is None else [*map(storable, tags)],
+        )
 
 
 def check_content(text: str) -> str:

@@ -1,171 +1,193 @@
 """Put a run together: the source's code, its request, its grants and the palace."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from memcastle.catalog.auth.accounts import Accounts
+from memcastle.catalog.catalog import check_runnable
 from memcastle.catalog.describe import remember_run
-from memcastle.catalog.entries import DEFAULT_SOURCE, Entry
+from memcastle.catalog.entries import Entry
 from memcastle.catalog.granting import make_budget, make_grants
-from memcastle.catalog.places import existing
-from memcastle.catalog.requests import make_request
-from memcastle.mining import job, reconciling
+from memcastle.catalog.requests import make_request, mine_kind
+from memcastle.mining import reconciling
+from memcastle.mining.job import Run
 from memcastle.mining.order import Order
 from memcastle.mining.prepare import Cleaner
 from memcastle.mining.report import Report
-from memcastle.model.errors import Conflict
+from memcastle.model import limits
+from memcastle.model.contract import Request
+from memcastle.model.errors import Conflict, invalid
 from memcastle.model.events import Observer
-from memcastle.model.jobs import Job
+from memcastle.model.jobs import Job, Progress, new_job
 from memcastle.model.names import check_name
 from memcastle.model.reconciliation import Reconciliation
-from memcastle.model.text import did_you_mean
-from memcastle.sandbox.grants import is_within
+from memcastle.palace.lease import Lease
 from memcastle.sandbox.runner import Sandbox
+from memcastle.scheduling.attempts import Attempts
+from memcastle.services.consent import consent_to_places
 from memcastle.services.context import Context
 
 
-class Flags(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Errand:
+    """A run, as it was asked for."""
+
+    source: str
+    locator: str | None = None
+    options: Mapping[str, str] = field(default_factory=dict)
     wing: str | None = None
     full: bool = False
-    dry_run: bool = False
     yes: bool = False
+    miner: str | None = None
+    dry_run: bool = False
 
 
-def mine(
-    context: Context,
-    source: str,
-    locator: str | None,
-    options: Mapping[str, str],
-    flags: Flags,
-    observer: Observer,
-) -> Job:
-    with _running(context, source, locator, options, flags, observer) as (sandbox, order, report):
-        return job.mine(context.palace, sandbox, order, report, observer)
+class _Checked(NamedTuple):
+    entry: Entry
+    accounts: Accounts
+    account: str
+    request: Request
+    kind: dict[str, Any]
 
 
-def reconcile(
-    context: Context,
-    source: str,
-    locator: str | None,
-    options: Mapping[str, str],
-    yes: bool,
-    observer: Observer,
-) -> Reconciliation:
-    with _running(
-        context, source, locator, options, Flags(full=True, dry_run=True, yes=yes), observer
-    ) as (sandbox, order, report):
-        return reconciling.reconcile(context.palace, sandbox, order, report)
+def mine(context: Context, errand: Errand, observer: Observer) -> Job:
+    checked = _check(context, errand, observer)
+    kind = Cleaner(context.config.settings.mining.redact).json(checked.kind)
+    job = new_job(kind, context.requested_by, background=False)
+    with _running(context, errand, checked, observer) as run:
+        identity = run.identify()  # What a source refuses outright leaves no job behind.
+        if not errand.dry_run:
+            attempts = Attempts(context.palace.jobs, context.config.settings.jobs)
+            return attempts.run_now(job, lambda lease: run.file(identity, lease))
+        result, seen = run.preview(identity), run.report.seen
+        moments = {"started_at": job.created_at, "completed_at": datetime.now(UTC)}
+        ended = replace(
+            job, status="completed", progress=Progress(seen, seen, "done"), result=result
+        )
+        return replace(ended, **moments)  # type: ignore[arg-type]
+
+
+def enqueue(context: Context, errand: Errand, priority: int, observer: Observer) -> Job:
+    if errand.dry_run:
+        raise invalid(
+            "a dry run records nothing, so it cannot be queued", "Run it and wait for it."
+        )
+    if abs(priority) > limits.PRIORITY:
+        raise invalid(f"the priority {priority} is out of range", "Give one from -100 to 100.")
+    kind = _check(context, errand, observer).kind
+    if Cleaner(context.config.settings.mining.redact).json(kind) != kind:
+        raise invalid(
+            "the locator or an option looks like a secret, which a queued job would have to keep",
+            "Give credentials with `memcastle source auth`.",
+        )
+    job = context.palace.jobs.add(new_job(kind, context.requested_by, priority))
+    context.queue.offer(job)
+    return job
+
+
+def work(context: Context, lease: Lease) -> None:
+    """Run a job that was queued, with the sources and credentials of now."""
+    kind, observer = lease.job.kind, _Logger(lease.job)
+    errand = Errand(**{key: kind[key] for key in kind.keys() - {"type", "path"}})
+    checked = _check(context, errand, observer)
+    if not errand.miner and checked.request.locator != errand.locator:
+        raise Conflict(
+            "mining::not_allowed",
+            f"{errand.locator} has become a link since the job was queued",
+            "Mine the folder that it leads to, if you mean to.",
+        )
+    with _running(context, errand, checked, observer, background=True) as run:
+        lease.on_stop = run.sandbox.kill
+        run.file(run.identify(), lease)
+
+
+def reconcile(context: Context, errand: Errand, observer: Observer) -> Reconciliation:
+    errand = replace(errand, full=True, dry_run=True)
+    with _running(context, errand, _check(context, errand, observer), observer) as run:
+        return reconciling.reconcile(context.palace, run.sandbox, run.order, run.report)
+
+
+def _check(context: Context, errand: Errand, observer: Observer) -> _Checked:
+    """All that can be refused without running the source."""
+    palace = context.to_read() if errand.dry_run else context.to_write()
+    entry = context.catalog.get(errand.source)
+    accounts = Accounts(context.catalog, entry)
+    if errand.wing is not None:
+        check_name(errand.wing, "wing")
+    account, options = accounts.take_account(errand.options)
+    request = make_request(
+        entry.manifest, errand.locator, options, context.config, palace.machine(), observer
+    )
+    check_runnable(entry)
+    consent_to_places(context, entry, request, errand.yes, observer)
+    if errand.miner:  # As its triggers would queue it, so that the two can join.
+        kind = mine_kind(errand.source, errand.locator, errand.options, errand.wing, errand.full)
+        kind["miner"] = errand.miner
+    else:
+        options = {**request.options, **({"account": account} if account else {})}
+        kind = mine_kind(errand.source, request.locator, options, errand.wing, errand.full)
+    return _Checked(entry, accounts, account, request, kind | ({"yes": True} if errand.yes else {}))
 
 
 @contextmanager
 def _running(
     context: Context,
-    source: str,
-    locator: str | None,
-    options: Mapping[str, str],
-    flags: Flags,
+    errand: Errand,
+    checked: _Checked,
     observer: Observer,
-) -> Iterator[tuple[Sandbox, Order, Report]]:
-    palace = context.to_read() if flags.dry_run else context.to_write()
-    config, catalog = context.config, context.catalog
-    entry = catalog.get(source)
-    manifest, accounts = entry.manifest, Accounts(catalog, entry)
-    if flags.wing is not None:
-        check_name(flags.wing, "wing")
-    account, options = _take_account(accounts, options)
-    request = make_request(manifest, locator, options, config, palace.machine(), observer)
+    *,
+    background: bool = False,
+) -> Iterator[Run]:
+    catalog, (entry, accounts, account, request, _) = context.catalog, checked
+    config, settings = catalog.config, catalog.config.settings.mining
     code, version = catalog.load(entry)
-    http = accounts.grant(account, lambda message: observer.log("warning", message))
-    grants = make_grants(manifest, request.places, http, config)
-    if grants.http or grants.programs:
-        # The consent showed the default places, but not where a variable may have moved them.
-        shown = (
-            []
-            if request.locator
-            else existing(manifest.locator.default, replace(config, environ={}))
-        )
-        for place in (each for each in request.places if each not in shown):
-            _consent_to_folder(context, entry, place, flags.yes, observer)
-
-    kind: dict[str, Any] = {
-        "type": "mine",
-        "source": source,
-        "locator": request.locator,
-        "wing": flags.wing,
-    }
-    kind |= {
-        "full": flags.full,
-        "options": {**request.options, **({"account": account} if account else {})},
-    }
-    if source == DEFAULT_SOURCE:
-        kind["path"] = request.locator
-    unknown_to_source = account if account and "account" not in options else None
-    settings = config.settings.mining
-    order = Order(
-        source,
-        version,
-        request,
-        settings,
-        kind,
-        context.requested_by,
-        *flags,
-        account=unknown_to_source,
-    )
+    secret = _miners_secret(context, errand, checked)
+    http = accounts.grant(account, lambda message: observer.log("warning", message), secret)
+    if http and background:
+        http = replace(http, patience_secs=limits.WORKER_WAIT_SECS)
+    grants = make_grants(entry.manifest, request.places, http, config)
+    unknown_to_source = account if account and "account" not in request.options else None
+    flags = errand.wing, errand.full, errand.dry_run, errand.yes
+    order = Order(entry.name, version, request, settings, *flags, account=unknown_to_source)
     report = Report(observer, Cleaner(settings.redact), grants.files.roots)
+    budget = make_budget(entry.manifest, config)
     with Sandbox(
-        source,
-        code,
-        grants,
-        make_budget(manifest, config),
-        config.compiled_dir,
-        report,
-        report.call,
+        entry.name, code, grants, budget, config.compiled_dir, report, report.call
     ) as sandbox:
         try:
-            yield sandbox, order, report
+            yield Run(context.palace, sandbox, order, report, observer)
         finally:
-            if not flags.dry_run:
-                remember_run(catalog, source, report.access.summary())
+            if not errand.dry_run:
+                remember_run(catalog, entry.name, report.access.summary())
 
 
-def _take_account(accounts: Accounts, options: Mapping[str, str]) -> tuple[str, Mapping[str, str]]:
-    """`account=` picks a stored credential. A source that declares the option sees it too, and until
-    it has named accounts may use it as a mere label."""
-    if not accounts.scheme or not (name := options.get("account")):
-        return "", options
-    declared, known = "account" in accounts.entry.manifest.options, accounts.stored().keys() - {""}
-    if name in known:
-        return name, options if declared else {
-            key: options[key] for key in options.keys() - {"account"}
-        }
-    if declared and not known:
-        return "", options
-    raise Conflict(
-        "credential::required",
-        f"{accounts.entry.name} has no account {name!r}",
-        f"{did_you_mean(name, known)}Make it with {accounts.command(name)}.",
-    )
+def _miners_secret(context: Context, errand: Errand, checked: _Checked) -> str | None:
+    if errand.miner is None:
+        return None
+    from memcastle.catalog.auth.references import secret_for
 
-
-def _consent_to_folder(
-    context: Context, entry: Entry, path: str, yes: bool, observer: Observer
-) -> None:
-    """A source that can send data away reads no folder merely because its path was typed."""
-    asked = entry.manifest.permissions
-    if any(
-        is_within(path, folder) for folder in context.catalog.record(entry.name).get("folders", [])
-    ):
-        return
-    risk = f"{entry.name} can {'run programs' if asked.process else 'use the network'}"
-    if not yes and not observer.confirm(
-        f"{risk}, so it could pass on what it reads. Let it read {path}?"
-    ):
+    miner = context.config.automation.miners.get(errand.miner)
+    if miner is None or not miner.enabled or miner.source != errand.source:
         raise Conflict(
-            "source::consent_required",
-            f"{risk}, and you have not agreed that it may read {path}",
-            "Add --yes to agree, for this and later runs.",
+            "miner::not_runnable",
+            f"the miner {errand.miner} has been removed, disabled or given another source",
+            "See `memcastle miner list`.",
         )
-    with context.catalog.editing(entry.name) as record:
-        record["folders"] = [*record.get("folders", []), path]
+    if miner.credential is None:
+        return None
+    return secret_for(checked.accounts, checked.account, miner.credential, context.config)
+
+
+class _Logger(Observer):
+    def __init__(self, job: Job) -> None:
+        self._log, self._id = logging.getLogger("memcastle"), job.id
+
+    def notice(self, message: str) -> None:
+        self.log("info", message)
+
+    def log(self, level: str, message: str) -> None:
+        self._log.log(getattr(logging, level.upper()), "job %s: %s", self._id, message)

@@ -4,12 +4,11 @@ import os
 from pathlib import Path
 
 from memcastle.config.project import find_project, plain_project
-from memcastle.model.drawers import DrawerSource, NewDrawer, Written
+from memcastle.model.drawers import Written
 from memcastle.model.errors import invalid
 from memcastle.model.names import check_name, name_from
-from memcastle.model.text import storable
 from memcastle.services.context import Context
-from memcastle.services.drawers import check_content
+from memcastle.services.drawers import Drawers
 
 
 def write_note(
@@ -19,7 +18,7 @@ def write_note(
     room: str | None,
     folder: str | os.PathLike[str] | None,
 ) -> Written:
-    palace, config = context.to_write(), context.config
+    config = context.config
     try:
         here = Path(os.path.realpath(folder or os.getcwd()))
     except FileNotFoundError:
@@ -37,13 +36,6 @@ def write_note(
         )
     if room is None:
         room = config.environ.get("MEMCASTLE_ROOM", "").strip() or scope.room or "notes"
-    source = DrawerSource("note", storable(str(here)))
-    new = NewDrawer(
-        check_name(wing, "wing"),
-        check_name(room, "room"),
-        check_content(text),
-        source,
-        context.requested_by,
-        project=scope.name,
+    return Drawers(context).note(
+        check_name(wing, "wing"), room, text, uri=str(here), project=scope.name
     )
-    return palace.drawers.write(new)

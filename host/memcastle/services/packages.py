@@ -133,27 +133,39 @@ class Packages:
     @coded()
     def install(
         self,
-        target: str,
+        target: str | bytes,
         *,
         registry: str | None = None,
         consent: str | Agree | None = None,
         enable: bool = False,
         observer: Observer | None = None,
     ) -> Installed:
-        """`target` is a name, `name@version`, or the path of an archive or a project's folder."""
+        """`target` is a name, `name@version`, the path of an archive or a project's folder, or an
+        archive's bytes."""
         catalog, observer = self._context.catalog, observer or Observer()
-        if (name := target.partition("@")[0]) in catalog.bundled:
+        if isinstance(target, str) and (name := target.partition("@")[0]) in catalog.bundled:
             entry = catalog.set_enabled(name, True) if enable else catalog.get(name)
             return Installed(describe(catalog, entry), replaced=False, included=True)
-        if offers.is_path(target):
-            offer = offers.offer_from_path(catalog, target)
-        else:
-            offer = offers.offer_by_name(catalog, target, self._locations(registry), observer)
+        offer = self.offer(target, registry=registry, observer=observer)
         installing.install(catalog, offer, _agreed(consent, offer), enable, observer)
         return Installed(
             describe(catalog, catalog.get(offer.package.name)),
             offer.replaces is not None,
             included=False,
+        )
+
+    @coded()
+    def offer(
+        self, target: str | bytes, *, registry: str | None = None, observer: Observer | None = None
+    ) -> Offer:
+        """What `install` would ask consent for: the package, fetched and verified."""
+        catalog = self._context.catalog
+        if isinstance(target, bytes):
+            return offers.offer_from_upload(catalog, target)
+        if offers.is_path(target):
+            return offers.offer_from_path(catalog, target)
+        return offers.offer_by_name(
+            catalog, target, self._locations(registry), observer or Observer()
         )
 
     def update(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from memcastle.catalog.describe import describe
 from memcastle.catalog.discovery import Discovery, discover
 from memcastle.catalog.entries import SourceInfo
-from memcastle.model.jobs import MinedSource
+from memcastle.model.identities import MinedSource
 from memcastle.services.context import Context
 
 

@@ -6,7 +6,7 @@ that it was given to. If either has changed since, it is not used.
 
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
@@ -17,6 +17,7 @@ from memcastle.catalog.entries import Entry, SignIn
 from memcastle.catalog.records import Record
 from memcastle.config.settings import Config
 from memcastle.model.errors import Conflict, InvalidInput
+from memcastle.model.text import did_you_mean
 from memcastle.model.times import rfc3339
 from memcastle.sandbox.grants import Credential, HttpGrant
 from memcastle_registry.manifest import OAuth
@@ -50,6 +51,24 @@ class Accounts:
 
     def command(self, name: str) -> str:
         return f"`memcastle source auth {self.entry.name}{name and f' --account {name}'}`"
+
+    def take_account(self, options: Mapping[str, str]) -> tuple[str, Mapping[str, str]]:
+        """`account=` picks a stored credential. A source that declares the option sees it too, and
+        until it has named accounts may use it as a mere label."""
+        if not self.scheme or not (name := options.get("account")):
+            return "", options
+        declared, known = "account" in self.entry.manifest.options, self.stored().keys() - {""}
+        if name in known:
+            return name, {
+                key: value for key, value in options.items() if declared or key != "account"
+            }
+        if declared and not known:
+            return "", options
+        raise Conflict(
+            "credential::required",
+            f"{self.entry.name} has no account {name!r}",
+            f"{did_you_mean(name, known)}Make it with {self.command(name)}.",
+        )
 
     def server(self, own_endpoint: str | None) -> HttpGrant:
         """The grant, without a credential, for an account that may have a server of its own."""
@@ -141,7 +160,10 @@ class Accounts:
         )
         return SignIn(source, name or None, not problem, server.base_url, *details)
 
-    def grant(self, name: str, warn: Callable[[str], None]) -> HttpGrant | None:
+    def grant(
+        self, name: str, warn: Callable[[str], None], secret: str | None = None
+    ) -> HttpGrant | None:
+        """`secret` is used in place of what is stored."""
         if self._http is None:
             return None
         facts = self.stored().get(name, {})
@@ -150,6 +172,8 @@ class Accounts:
             raise self.no_server()
         if self.scheme is None:
             return server
+        if secret is not None:
+            return replace(server, credential=Credential(self.scheme, secret))
         if (status := self.status(name, facts)).signed_in:
             return replace(server, credential=self._credential(name, facts, status))
         if self.entry.manifest.must_sign_in:

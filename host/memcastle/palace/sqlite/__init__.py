@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
-from memcastle.model.jobs import StoreInfo
+from memcastle.model.status import StoreInfo
+from memcastle.palace.sqlite.changes import SqliteChanges
 from memcastle.palace.sqlite.database import Database
 from memcastle.palace.sqlite.documents import SqliteDocuments
 from memcastle.palace.sqlite.drawers import SqliteDrawers
 from memcastle.palace.sqlite.erasure import SqliteErasure
+from memcastle.palace.sqlite.firings import SqliteFirings
 from memcastle.palace.sqlite.hierarchy import SqliteHierarchy
+from memcastle.palace.sqlite.jobs import SqliteJobs
 from memcastle.palace.sqlite.runs import SqliteRuns
 
 _COUNTS = """
@@ -26,7 +29,10 @@ class SqlitePalace:
 
     def __init__(self, folder: Path, machine: str) -> None:
         self._database = Database(folder, machine)
-        self.runs = SqliteRuns(self._database)
+        self.jobs = SqliteJobs(self._database)
+        self.firings = SqliteFirings(self._database)
+        self.changes = SqliteChanges(self._database)
+        self.runs = SqliteRuns(self._database, self.jobs)
         self.documents = SqliteDocuments(self._database)
         self.drawers = SqliteDrawers(self._database)
         self.hierarchy = SqliteHierarchy(self._database)
@@ -40,7 +46,7 @@ class SqlitePalace:
     def info(self) -> StoreInfo:
         with self._database.reading() as db:
             counts = db.execute(_COUNTS).get
-        return StoreInfo("sqlite", str(self._database.folder), *counts, self.runs.running())  # type: ignore[call-arg]
+        return StoreInfo("sqlite", str(self._database.folder), *counts)
 
     def close(self) -> None:
         self._database.close()

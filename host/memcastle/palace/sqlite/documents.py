@@ -10,8 +10,10 @@ import apsw
 from memcastle.model import filing, times
 from memcastle.model.contract import Filed, Removal
 from memcastle.model.filing import Filer, FilingPage, Known, KnownDrawer, Placement, Plan, Tally
-from memcastle.model.jobs import Bookmark
+from memcastle.model.identities import Bookmark
+from memcastle.model.jobs import Fence
 from memcastle.model.reconciliation import Holding
+from memcastle.palace.sqlite.changes import announce
 from memcastle.palace.sqlite.database import Database
 from memcastle.palace.sqlite.page_writer import PageWriter
 from memcastle.palace.sqlite.rows import EACH, as_json
@@ -74,18 +76,24 @@ class SqliteDocuments:
             return dict(db.execute(sql, (source_id, as_json(items))))
 
     def commit(
-        self, filer: Filer, job_id: str, page: FilingPage, bookmark: Bookmark | None
+        self, filer: Filer, fence: Fence, page: FilingPage, bookmark: Bookmark | None
     ) -> Tally:
         tally = Tally()
         with self._database.writing() as db:
-            requested_by = advance(db, filer.source_id, job_id, page.progress, bookmark)
-            writer = PageWriter(db, filer, job_id, requested_by, page.read_at)
+            requested_by = advance(db, filer.source_id, fence, page.progress, bookmark)
+            writer = PageWriter(db, filer, fence.job_id, requested_by, page.read_at)
             for known, plan in _plans(db, filer, page, tally):
                 writer.file(known, plan)
             writer.touch(page.touched)
             writer.save_positions(page.positions, page.starts_afresh)
             writer.retire(_removable(db, filer, page.removed, tally))
             writer.finish()
+            if tally["documents"] or tally["removed"]:
+                announce(
+                    db,
+                    "drawer",
+                    "updated" if tally["retired"] or tally["superseded"] else "created",
+                )
         return tally
 
     def preview(self, filer: Filer, page: FilingPage) -> Tally:

@@ -1,6 +1,6 @@
 """Read, search and write drawers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import apsw
@@ -17,6 +17,7 @@ from memcastle.model.drawers import (
 from memcastle.model.errors import Conflict
 from memcastle.model.ids import new_id
 from memcastle.model.queries import WRITTEN_WEIGHT, Filter, Match, Phrase
+from memcastle.palace.sqlite.changes import announce
 from memcastle.palace.sqlite.database import Database
 from memcastle.palace.sqlite.hierarchy import open_room
 from memcastle.palace.sqlite.rows import as_json, chain_of, column, load_drawers, store_texts
@@ -29,6 +30,8 @@ _CONDITIONS = {
     "project": "d.project = :project COLLATE NOCASE",
     "source": "d.source = :source",
     "source_kind": "d.kind = :source_kind",
+    "agent": "d.agent = :agent",
+    "checkpointed": "d.chunk IS NULL AND d.job_id IS NOT NULL",
     "tags": "NOT EXISTS (SELECT value FROM json_each(:tags) EXCEPT SELECT value FROM json_each(d.tags))",
 }
 _VALID = "d.valid_from < :until AND (d.valid_to IS NULL OR d.valid_to > max(:since, d.valid_from))"
@@ -48,10 +51,10 @@ _TWIN = """
 _INSERT = """
     INSERT INTO drawers (
         id, room, name, valid_from, supersedes, content_hash, requested_by, created_at, updated_at,
-        kind, project, uri, agent, tags
+        kind, project, uri, agent, tags, job_id
     ) VALUES (
         :id, :room, :name, :at, :supersedes, :hash, :requested_by, :at, :at,
-        :kind, :project, :uri, :agent, :tags
+        :kind, :project, :uri, :agent, :tags, :job_id
     )
 """
 
@@ -99,21 +102,13 @@ class SqliteDrawers:
             )
             return list(zip(load_drawers(db, [*scores]), scores.values(), strict=True))
 
-    def write(self, new: NewDrawer) -> Written:
+    def write(self, drawers: Sequence[NewDrawer]) -> list[Written]:
         with self._database.writing() as db:
-            values = _values(db, new, times.now())
-            if twins := column(db, _TWIN, values):
-                return Written(False, load_drawers(db, twins[:1])[0])
-            try:
-                return Written(True, _insert(db, new, values))
-            except apsw.ConstraintError:
-                raise Conflict(
-                    "palace::drawer_name_taken",
-                    f"{new.wing}/{new.room} already has a drawer named {new.name}",
-                    "Choose another name, or replace its text with `memcastle drawer supersede`.",
-                ) from None
+            return [_write(db, new) for new in drawers]
 
-    def supersede(self, id: str, content: str | None, requested_by: str) -> Superseded:
+    def supersede(
+        self, id: str, content: str | None, requested_by: str, tags: list[str] | None
+    ) -> Superseded:
         with self._database.writing() as db:
             successor = None if content is None else new_id()
             close = """UPDATE drawers SET valid_to = max(valid_from, ?1), updated_at = ?1, superseded_by = ?2
@@ -125,6 +120,7 @@ class SqliteDrawers:
                     f"See what replaced it with `memcastle drawer history {id}`.",
                 )
             old = closed[0]
+            announce(db, "drawer", "deleted" if content is None else "updated", id)
             if content is None:
                 return Superseded(old, None)
             assert old.valid_to is not None
@@ -139,13 +135,27 @@ class SqliteDrawers:
                 requested_by,
                 old.name,
                 old.project,
-                old.tags,
+                old.tags if tags is None else tags,
             )
             values = _values(db, new, times.to_micros(old.valid_to)) | {
                 "id": successor,
                 "supersedes": id,
             }
             return Superseded(old, _insert(db, new, values))
+
+
+def _write(db: apsw.Connection, new: NewDrawer) -> Written:
+    values = _values(db, new, times.now())
+    if twins := column(db, _TWIN, values):
+        return Written(False, load_drawers(db, twins[:1])[0])
+    try:
+        return Written(True, _insert(db, new, values))
+    except apsw.ConstraintError:
+        raise Conflict(
+            "palace::drawer_name_taken",
+            f"{new.wing}/{new.room} already has a drawer named {new.name}",
+            "Choose another name, or replace its text with `memcastle drawer supersede`.",
+        ) from None
 
 
 def _values(db: apsw.Connection, new: NewDrawer, at: times.Micros) -> dict[str, Any]:
@@ -162,6 +172,7 @@ def _values(db: apsw.Connection, new: NewDrawer, at: times.Micros) -> dict[str, 
         "uri": new.source.uri,
         "agent": new.source.agent,
         "tags": as_json(new.tags),
+        "job_id": new.job_id,
     }
 
 
@@ -169,6 +180,7 @@ def _insert(db: apsw.Connection, new: NewDrawer, values: dict[str, Any]) -> Draw
     db.execute(_INSERT, values)
     row = db.last_insert_rowid()
     store_texts(db, [(row, new.name, new.content)])
+    announce(db, "drawer", "created", values["id"])
     return load_drawers(db, [row])[0]
 
 

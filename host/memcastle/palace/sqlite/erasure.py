@@ -8,6 +8,7 @@ import apsw
 from memcastle.model import forgetting, limits, times
 from memcastle.model.errors import Conflict
 from memcastle.model.forgetting import Forgotten, Target, Tombstone
+from memcastle.palace.sqlite.changes import announce
 from memcastle.palace.sqlite.database import Database
 from memcastle.palace.sqlite.rows import (
     EACH,
@@ -190,6 +191,7 @@ def _erase(db: apsw.Connection, doomed: _Doomed, label: str) -> None:
     db.executemany("INSERT INTO tombstones VALUES (?, ?, ?, ?)", [*stones, *partly])
     db.execute("INSERT OR REPLACE INTO facts VALUES ('scrub_due', ?)", (str(now),))
     unindex_words(db, doomed.drawers)
+    announce(db, "drawer", "deleted")
     for document in doomed.marks:
         db.execute(f"UPDATE documents SET {_BLANK} WHERE row = ?", (document,))
         untitled = [(row, None, text) for row, _, text in db.execute(_TEXTS, (document,))]

@@ -7,6 +7,7 @@ import apsw
 from memcastle.model import times
 from memcastle.model.drawers import Deleted, Room, Wing
 from memcastle.model.ids import new_id
+from memcastle.palace.sqlite.changes import announce
 from memcastle.palace.sqlite.database import Database
 from memcastle.palace.sqlite.rows import EACH, as_json, ask_again, column
 
@@ -25,11 +26,13 @@ _ROOMS = """
 _OPEN_WING = """
     INSERT INTO wings (id, name, description, created_at) VALUES (?, ?, ?, ?)
     ON CONFLICT (name) DO UPDATE SET deleted = 0, description = excluded.description WHERE deleted
+    RETURNING id
 """
 _OPEN_ROOM = """
     INSERT INTO rooms (id, name, description, created_at, wing)
     SELECT ?, ?, ?, ?, row FROM wings WHERE name = ?
     ON CONFLICT (wing, name) DO UPDATE SET deleted = 0, description = excluded.description WHERE deleted
+    RETURNING id
 """
 _ROOM_ROW = (
     "SELECT r.row FROM rooms r JOIN wings w ON w.row = r.wing WHERE w.name = ? AND r.name = ?"
@@ -48,10 +51,14 @@ def open_room(db: apsw.Connection, wing: str, room: str) -> int:
 
 
 def _open(db: apsw.Connection, wing: str, room: str | None, description: str | None) -> bool:
-    db.execute(_OPEN_WING, (new_id(), wing, None if room else description, times.now()))
-    if room:
-        db.execute(_OPEN_ROOM, (new_id(), room, description, times.now(), wing))
-    return db.changes() > 0
+    id = db.execute(_OPEN_WING, (new_id(), wing, None if room else description, times.now())).get
+    if id:
+        announce(db, "wing", "created", id)
+    if room and (
+        id := db.execute(_OPEN_ROOM, (new_id(), room, description, times.now(), wing)).get
+    ):
+        announce(db, "room", "created", id)
+    return id is not None
 
 
 def _dated(row: Any) -> list[Any]:
@@ -89,4 +96,5 @@ class SqliteHierarchy:
             ask_again(db, column(db, retire, values))
             if room_id is None:
                 db.execute("UPDATE wings SET deleted = 1 WHERE id = ?", (wing_id,))
+            announce(db, "room" if room_id else "wing", "deleted", room_id or wing_id)
             return Deleted(int(room_id is None), len(rooms), drawers)

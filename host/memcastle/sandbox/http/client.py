@@ -137,7 +137,7 @@ class Client:
     def _wait(self, wait: retrying.Wait, place: str, last: bool) -> None:
         seconds = math.ceil(wait.seconds)
         if wait.is_rate_limit:
-            if last or seconds > limits.HTTP_WAIT_SECS:
+            if last or seconds > self._grant.patience_secs:
                 anonymous = (
                     "" if self._grant.credential else " (the limit is higher when signed in)"
                 )

@@ -22,7 +22,7 @@ CREATE TABLE rooms (
     UNIQUE (wing, name)
 ) STRICT;
 
--- An identity. Only the job named in `turn` may file for it.
+-- An identity. Only `last_job` may file for it, and only while it runs.
 CREATE TABLE sources (
     id TEXT PRIMARY KEY,
     source TEXT NOT NULL,
@@ -31,9 +31,9 @@ CREATE TABLE sources (
     wing TEXT,
     recipe TEXT NOT NULL DEFAULT '',
     covers TEXT NOT NULL DEFAULT '[]',
-    turn TEXT,
     last_job TEXT,
     last_run_at INTEGER,
+    cursor_job TEXT,
     cursor TEXT
 ) STRICT;
 
@@ -45,18 +45,55 @@ CREATE TABLE positions (
     PRIMARY KEY (source, item)
 ) STRICT, WITHOUT ROWID;
 
+-- The columns are the fields of `model.jobs.Job`.
 CREATE TABLE jobs (
     row INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
     kind TEXT NOT NULL,
+    miner TEXT AS (kind ->> 'miner'),
     status TEXT NOT NULL,
     requested_by TEXT NOT NULL,
+    priority INTEGER NOT NULL,
+    background INTEGER NOT NULL,
     created_at INTEGER NOT NULL,
+    not_before INTEGER,
     started_at INTEGER,
     completed_at INTEGER,
+    attempt INTEGER NOT NULL,
+    recovery_attempts INTEGER NOT NULL,
+    max_attempts INTEGER NOT NULL,
+    delays INTEGER NOT NULL,
+    lease_owner TEXT,
+    lease_expires_at INTEGER,
+    pause_requested INTEGER NOT NULL,
+    cancel_requested INTEGER NOT NULL,
     progress TEXT NOT NULL,
-    result TEXT,
-    error TEXT
+    error TEXT,
+    help TEXT,
+    result TEXT NOT NULL
+) STRICT;
+CREATE INDEX jobs_by_status ON jobs (status);
+CREATE INDEX jobs_by_miner ON jobs (miner, status);
+CREATE INDEX jobs_by_end ON jobs (completed_at);
+
+-- `state` is a `model.firings.TriggerState`, as JSON.
+CREATE TABLE triggers (name TEXT PRIMARY KEY, state TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+CREATE TABLE occasions (
+    trigger TEXT NOT NULL,
+    id TEXT NOT NULL,
+    forget_at INTEGER NOT NULL,
+    job TEXT NOT NULL,
+    PRIMARY KEY (trigger, id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX occasions_by_age ON occasions (forget_at);
+
+CREATE TABLE changes (
+    row INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,
+    action TEXT NOT NULL,
+    id TEXT,
+    details TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE collections (

@@ -1,0 +1,1 @@
+"""REST, under `/api`: one module for each group of routes."""

@@ -1,0 +1,69 @@
+"""Put the routes together."""
+
+import threading
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from memcastle import __version__
+from memcastle.api import automation, events, hierarchy, jobs, memory, packages, sign_in, system
+from memcastle.api.common import BEARER, Error, refuse
+from memcastle.api.guard import Guard
+from memcastle.arguments import refusal
+from memcastle.model.errors import MemcastleError, NotFound, invalid
+from memcastle.services.castle import Castle
+
+_HELP = "/api/openapi.json describes every route."
+
+
+def make_app(
+    castle: Castle,
+    stopping: threading.Event,
+    mcp: ASGIApp,
+    lifespan: Callable[[], AbstractAsyncContextManager[None]],
+) -> ASGIApp:
+    app = FastAPI(
+        title="memcastle",
+        version=__version__,
+        openapi_url="/api/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        lifespan=lambda _: lifespan(),
+        generate_unique_id_function=lambda route: route.name,
+        responses={"4XX": {"model": Error}, "5XX": {"model": Error}},
+        exception_handlers={
+            MemcastleError: _refuse,
+            RequestValidationError: _refuse,
+            HTTPException: _refuse,
+        },
+    )
+    app.state.castle, app.state.stopping, app.state.flows = castle, stopping, {}
+    app.include_router(system.open_router, prefix="/api")
+    for group in (system, events, memory, hierarchy, jobs, automation, packages, sign_in):
+        router: APIRouter = group.router
+        app.include_router(router, prefix="/api", dependencies=[BEARER])
+    app.router.routes.append(Route("/mcp", mcp))
+    return Guard(app, castle.config)
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, MemcastleError):
+        return refuse(error)
+    if isinstance(error, RequestValidationError):
+        return refuse(refusal(error.errors(), _HELP))
+    assert isinstance(error, HTTPException)
+    if error.status_code == 404:
+        return refuse(NotFound("http::not_found", "there is no such route", _HELP))
+    if error.status_code != 405:
+        return refuse(invalid("the body cannot be read as JSON", _HELP))
+    response = refuse(
+        MemcastleError("http::method_not_allowed", f"this route takes no {request.method}", _HELP)
+    )
+    response.headers.update(error.headers or {})
+    return response

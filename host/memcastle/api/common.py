@@ -1,0 +1,82 @@
+"""What every route uses: its client's castle, and the forms of answers and errors."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, Header, Request, Response
+from fastapi.security import HTTPBearer
+
+from memcastle.model import errors
+from memcastle.model.errors import MemcastleError
+from memcastle.model.serial import to_json
+from memcastle.services.castle import Castle
+
+_STATUSES = {
+    errors.InvalidInput: 400,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.SourceFailed: 502,
+    errors.StoreFailed: 503,
+}
+_STATUS_BY_CODE = {
+    "auth::unauthorized": 401,
+    "http::method_not_allowed": 405,
+    "http::too_slow": 408,
+    "http::too_large": 413,
+    "source::truncated": 400,
+    "source::consent_required": 400,
+}
+
+# Only for the OpenAPI document: `guard.py` does the checking, before any route is looked for.
+BEARER = Depends(HTTPBearer(auto_error=False))
+
+
+@dataclass
+class Error:
+    error: str
+    code: str
+    help: str
+
+
+def answer(value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(json.dumps(to_json(value)), status, headers, "application/json")
+
+
+def refuse(error: MemcastleError) -> Response:
+    status = _STATUS_BY_CODE.get(
+        error.code.removeprefix("memcastle::"), _STATUSES.get(type(error), 500)
+    )
+    return answer(
+        error.to_json(), status, {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    )
+
+
+def unauthorized(message: str) -> MemcastleError:
+    help = "Send `Authorization: Bearer TOKEN`, with what `memcastle auth token` prints."
+    return MemcastleError("auth::unauthorized", message, help)
+
+
+def need_token(request: Request) -> None:
+    if not request.state.has_token:
+        raise unauthorized("this needs the daemon's token, even though `auth.enabled` is off")
+
+
+def _client(
+    request: Request,
+    x_memcastle_mode: Annotated[str, Header(description="full, read_only or disabled")] = "",
+) -> Castle:
+    castle: Castle = request.app.state.castle
+    return castle.for_client("http", x_memcastle_mode)
+
+
+def _admin(request: Request, castle: "Client") -> Castle:
+    need_token(request)
+    return castle
+
+
+Client = Annotated[Castle, Depends(_client)]
+Admin = Annotated[Castle, Depends(_admin)]
+"""For routes that need the token whatever `auth.enabled` says."""

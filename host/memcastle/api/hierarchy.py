@@ -1,0 +1,124 @@
+"""Wings, rooms and drawers. An id may stand for any name."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from memcastle.api.common import Client, answer
+from memcastle.api.shapes import BriefDrawer, Written, creates
+from memcastle.arguments import Arguments
+from memcastle.model.drawers import Deleted, Drawer, History, Room, Superseded, Wing
+from memcastle.model.names import check_name
+
+router = APIRouter(tags=["palace"])
+
+_ROOM = "/wings/{wing}/rooms/{room}"
+
+
+class NewPlace(Arguments):
+    name: str
+    description: str | None = None
+
+
+class NewDrawer(Arguments):
+    content: str
+    name: str | None = None
+    tags: list[str] = []
+
+
+class Replacement(Arguments):
+    content: str | None = None
+    """Left out, the drawer only stops being current."""
+    tags: list[str] | None = None
+
+
+@dataclass
+class WingWithRooms:
+    wing: Wing
+    rooms: list[Room]
+
+
+@router.get("/wings", response_model=list[Wing])
+def list_wings(castle: Client) -> Response:
+    return answer(castle.wings.list())
+
+
+@router.post("/wings", response_model=Wing, responses=creates(Wing))
+def create_wing(castle: Client, new: NewPlace) -> Response:
+    return _made(*castle.wings.create(new.name, new.description))
+
+
+@router.get("/wings/{wing}", response_model=WingWithRooms)
+def get_wing(castle: Client, wing: str) -> Response:
+    return answer({"wing": castle.wings.get(wing), "rooms": castle.rooms.list(wing)})
+
+
+@router.delete("/wings/{wing}", response_model=Deleted)
+def delete_wing(castle: Client, wing: str) -> Response:
+    """Its drawers stay in history."""
+    return answer(castle.wings.delete(wing))
+
+
+@router.get("/wings/{wing}/rooms", response_model=list[Room])
+def list_rooms(castle: Client, wing: str) -> Response:
+    return answer(castle.rooms.list(wing))
+
+
+@router.post("/wings/{wing}/rooms", response_model=Room, responses=creates(Room))
+def create_room(castle: Client, wing: str, new: NewPlace) -> Response:
+    return _made(*castle.rooms.create(f"{wing}/{check_name(new.name, 'room')}", new.description))
+
+
+@router.get(_ROOM, response_model=Room)
+def get_room(castle: Client, wing: str, room: str) -> Response:
+    return answer(castle.rooms.get(f"{wing}/{room}"))
+
+
+@router.delete(_ROOM, response_model=Deleted)
+def delete_room(castle: Client, wing: str, room: str) -> Response:
+    return answer(castle.rooms.delete(f"{wing}/{room}"))
+
+
+@router.get(f"{_ROOM}/drawers", response_model=list[BriefDrawer])
+def list_drawers(
+    castle: Client, wing: str, room: str, limit: Annotated[int, Query(ge=0)] = 50
+) -> Response:
+    return answer([each.brief() for each in castle.drawers.list(f"{wing}/{room}", limit)])
+
+
+@router.post(f"{_ROOM}/drawers", response_model=Written, responses=creates(Written))
+def create_drawer(castle: Client, wing: str, room: str, new: NewDrawer) -> Response:
+    path = f"{wing}/{room}" + ("" if new.name is None else f"/{new.name}")
+    written = castle.drawers.create(path, new.content, new.tags)
+    return answer(written, 201 if written.created else 200)
+
+
+@router.get(f"{_ROOM}/drawers/{{name:path}}", response_model=Drawer)
+def get_named_drawer(castle: Client, wing: str, room: str, name: str) -> Response:
+    return answer(castle.drawers.get(f"{wing}/{room}/{name}"))
+
+
+@router.delete(f"{_ROOM}/drawers/{{name:path}}", response_model=Deleted)
+def delete_drawer(castle: Client, wing: str, room: str, name: str) -> Response:
+    castle.drawers.supersede(f"{wing}/{room}/{name}", None)
+    return answer(Deleted(0, 0, 1))
+
+
+@router.get("/drawers/{id}", response_model=Drawer)
+def get_drawer(castle: Client, id: str) -> Response:
+    return answer(castle.drawers.get(id))
+
+
+@router.get("/drawers/{id}/history", response_model=History)
+def get_history(castle: Client, id: str) -> Response:
+    return answer(castle.drawers.history(id))
+
+
+@router.post("/drawers/{id}/supersede", response_model=Superseded)
+def supersede_drawer(castle: Client, id: str, new: Replacement) -> Response:
+    return answer(castle.drawers.supersede(id, new.content, new.tags))
+
+
+def _made(place: Wing | Room, created: bool) -> Response:
+    return answer({"created": created, **place.to_json()}, 201 if created else 200)

@@ -1,0 +1,163 @@
+"""Sources, and the registries that they are installed from."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from pydantic import Field
+
+from memcastle.api.common import Admin, Client, answer, need_token
+from memcastle.arguments import Arguments
+from memcastle.catalog.entries import SourceInfo
+from memcastle.model.identities import MinedSource
+from memcastle.services.packages import Found, Installed
+from memcastle.services.registries import RegistryInfo
+
+router = APIRouter(tags=["sources"])
+
+# Neither can spell a path, which `Packages.install` would take too.
+_NAME, _VERSION = r"^[a-z0-9][a-z0-9_-]*$", r"^\d[\w.+-]*\d$|^\d[\w+-]*(\.[\w+-]+)*-\w+$"
+_ARCHIVE = {"application/gzip": {"schema": {"type": "string", "format": "binary"}}}
+
+
+class Install(Arguments):
+    name: str = Field(pattern=_NAME)
+    version: str | None = Field(default=None, pattern=_VERSION)
+    registry: str | None = None
+    consent: str | None = None
+    """The `consent_digest` of the permissions that the user agrees to."""
+    enable: bool = False
+
+
+class Update(Arguments):
+    name: str | None = None
+    consent: str | None = None
+
+
+class NewRegistry(Arguments):
+    location: str
+    keys: list[str] = []
+
+
+@dataclass
+class Sources:
+    adapters: list[SourceInfo]
+    sources: list[MinedSource]
+
+
+async def _body(request: Request) -> bytes:
+    return await request.body()
+
+
+@router.get("/sources", response_model=Sources)
+def list_sources(castle: Client) -> Response:
+    return answer({"sources": castle.sources.mined(), "adapters": castle.sources.list()})
+
+
+@router.get("/sources/discovered", response_model=list[dict[str, Any]])
+def discover_sources(castle: Admin) -> Response:
+    """The agents' history on this machine, as `memcastle init` finds it."""
+    return answer(castle.sources.discover())
+
+
+@router.post(
+    "/source-packages",
+    response_model=Installed,
+    status_code=201,
+    openapi_extra={"requestBody": {"required": True, "content": _ARCHIVE}},
+)
+def upload_package(
+    castle: Admin,
+    archive: Annotated[bytes, Depends(_body)],
+    consent: str | None = None,
+    enable: bool = False,
+) -> Response:
+    return answer(castle.packages.install(archive, consent=consent, enable=enable), 201)
+
+
+@router.get("/source-packages/{name}", response_model=SourceInfo)
+def get_source(castle: Client, name: str) -> Response:
+    return answer(castle.sources.show(name))
+
+
+@router.delete("/source-packages/{name}")
+def remove_source(castle: Admin, name: str) -> dict[str, str]:
+    castle.packages.remove(name)
+    return {"removed": name}
+
+
+@router.post("/source-packages/{name}/enable", response_model=SourceInfo)
+def enable_source(castle: Admin, name: str) -> Response:
+    return answer(castle.sources.enable(name))
+
+
+@router.post("/source-packages/{name}/disable", response_model=SourceInfo)
+def disable_source(castle: Admin, name: str) -> Response:
+    return answer(castle.sources.disable(name))
+
+
+@router.get("/source-registry/search", response_model=Found)
+def search_registries(
+    castle: Client, request: Request, q: str = "", registry: str | None = None
+) -> Response:
+    """Naming a `registry` needs the token."""
+    if registry:
+        need_token(request)
+    return answer(castle.packages.search(q, registry=registry))
+
+
+@router.get("/source-registry/updates", response_model=dict[str, Any])
+def list_updates(castle: Client) -> Response:
+    found = castle.packages.update(check=True)
+    available = [each for each in found if each.status == "available"]
+    return answer(
+        {"updates": available, "warnings": [each.error.message for each in found if each.error]}
+    )
+
+
+@router.get("/source-registry/sources/{name}", response_model=dict[str, Any])
+def preview_package(
+    castle: Admin,
+    name: Annotated[str, Path(pattern=_NAME)],
+    version: Annotated[str | None, Query(pattern=_VERSION)] = None,
+    registry: str | None = None,
+) -> Response:
+    """Its permissions, and the `consent_digest` that installing it takes."""
+    return answer(castle.packages.offer(_target(name, version), registry=registry))
+
+
+@router.post("/source-registry/install", response_model=Installed, status_code=201)
+def install_package(castle: Admin, asked: Install) -> Response:
+    more = asked.model_dump(exclude={"name", "version"})
+    return answer(castle.packages.install(_target(asked.name, asked.version), **more), 201)
+
+
+@router.post("/source-registry/update", response_model=list[dict[str, Any]])
+def update_packages(castle: Admin, asked: Update) -> Response:
+    return answer(castle.packages.update(asked.name, consent=asked.consent))
+
+
+@router.get("/registries", response_model=list[RegistryInfo])
+def list_registries(castle: Client) -> Response:
+    return answer(castle.registries.list())
+
+
+@router.post("/registries", response_model=RegistryInfo, status_code=201)
+def add_registry(castle: Admin, new: NewRegistry) -> Response:
+    return answer(castle.registries.add(new.location, new.keys), 201)
+
+
+@router.delete("/registries")
+def remove_registry(castle: Admin, location: str) -> dict[str, str]:
+    castle.registries.remove(location)
+    return {"removed": location}
+
+
+@router.delete("/trusted-keys/{id}")
+def distrust_key(castle: Admin, id: str) -> dict[str, str]:
+    castle.registries.distrust(id)
+    return {"removed": id}
+
+
+def _target(name: str, version: str | None) -> str:
+    return f"{name}@{version}" if version else name

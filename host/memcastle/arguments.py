@@ -1,0 +1,126 @@
+"""The requests that REST and MCP both take. Their descriptions are what an agent reads."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from memcastle.config.automation import option_text
+from memcastle.model.errors import InvalidInput, invalid
+from memcastle.model.jobs import Job
+from memcastle.model.queries import Hit
+from memcastle.model.text import shorten
+from memcastle.services.castle import Castle
+from memcastle.services.waking import WakeUp
+
+Options = dict[str, Annotated[str, BeforeValidator(option_text)]]
+Count = Annotated[int, Field(ge=0)]
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class Recall(Arguments):
+    query: str
+    """Words, or a question. A phrase in double quotes must be there as it stands."""
+    limit: Count = 10
+    wing: str | None = None
+    project: str | None = None
+    """A repository's or folder's name: covers its files, conversations, issues and notes."""
+    source: str | None = None
+    """Only what this source mined."""
+    source_kind: str | None = None
+    """file, note, manual, transcript or other."""
+    tags: list[str] = []
+    """All of these."""
+    as_of: str | None = None
+    """Search what was current at this time: YYYY-MM-DD or RFC 3339."""
+    since: str | None = Field(default=None, alias="from")
+    """Search what was current at or after this time."""
+    until: str | None = None
+    """Search what was current before this time."""
+    include_historical: bool = False
+    """Search replaced text too."""
+
+    def run(self, castle: Castle) -> list[Hit]:
+        return castle.search(**self.model_dump())
+
+
+class Search(Recall):
+    room: str | None = None
+
+
+class Waking(Arguments):
+    agent_identity: str
+    """The name under which you keep your diary."""
+    wing: str | None = None
+    """The wing of your diary and checkpoints."""
+    project: str | None = None
+    """Whose conversations and notes to give. By default the project that you work in, if known."""
+    max_items: Count = 10
+    max_bytes: Count = 8_192
+
+    def run(self, castle: Castle) -> WakeUp:
+        return castle.wake_up(**self.model_dump())
+
+
+class DiaryEntry(Arguments):
+    agent_identity: str
+    wing: str
+    content: str
+
+
+class DiaryQuery(Arguments):
+    agent_identity: str
+    wing: str
+    limit: Count = 20
+
+
+class Checkpoint(Arguments):
+    payload: dict[str, Any] | str
+    emergency: bool = False
+    """Your context is about to be lost."""
+
+
+class Origin(Arguments):
+    path: str | None = None
+    """The absolute path of a folder or file. Give this or `source`."""
+    source: str | None = None
+    locator: str | None = None
+    """What the source is to read. Left out, its default place."""
+    options: Options = {}
+
+    def place(self) -> tuple[str, str | None, Options]:
+        from memcastle.catalog.entries import DEFAULT_SOURCE
+
+        if self.path is not None and self.source is None and self.locator is None:
+            return DEFAULT_SOURCE, self.path, self.options
+        if self.path is None and self.source is not None:
+            return self.source, self.locator, self.options
+        raise invalid("give either `path`, or `source` and perhaps `locator`", "Leave one out.")
+
+
+class Mine(Origin):
+    miner: str | None = None
+    """A saved miner to run, in place of `path` or `source`."""
+    wing: str | None = None
+    full: bool = False
+    """Ignore the cursor, and look for deletions."""
+
+    def run(self, castle: Castle, priority: int = 0) -> Job:
+        flags: dict[str, Any] = {"full": self.full, "detach": True, "priority": priority}
+        if self.miner is None:
+            return castle.mine(*self.place(), wing=self.wing, **flags)
+        if (self.path, self.source, self.locator, self.wing) != (None,) * 4:
+            raise invalid("a saved miner has its own source, place and wing", "Give `miner` alone.")
+        return castle.miners.run(self.miner, self.options, **flags)
+
+
+def refusal(errors: Any, help: str) -> InvalidInput:
+    """From pydantic's list of faults. Their values are left out, since one may be a secret."""
+    first = errors.errors()[0] if isinstance(errors, ValidationError) else errors[0]
+    where = ".".join(str(part) for part in first["loc"] if part != "body")
+    cause = str(first["msg"]).removeprefix("Value error, ")
+    if first["type"] == "extra_forbidden":
+        cause = "is not a known argument"
+    return invalid(shorten(f"{where or 'the body'}: {cause}", 300), help)

@@ -1,0 +1,35 @@
+"""`memcastle auth`."""
+
+import typer
+
+from memcastle.cli.options import Yes
+from memcastle.cli.terminal import terminal
+from memcastle.config.token import Token
+
+app = typer.Typer(help="The token that clients of the daemon must send.")
+
+
+@app.command()
+def token() -> None:
+    """Print the token, and generate one if there is none."""
+    print(Token(terminal.castle.config).ensure())
+
+
+@app.command()
+def generate(yes: Yes = False) -> None:
+    """Print a new token. The one generated before stops working at once."""
+    if (tokens := Token(terminal.castle.config)).path.exists():
+        terminal.confirm("Replace the token, and shut out the clients that have it?", yes)
+    print(tokens.generate())
+
+
+@app.command()
+def revoke(yes: Yes = False) -> None:
+    """Delete the generated token. A daemon generates another when it next starts."""
+    terminal.confirm("Revoke the token, and shut out the clients that have it?", yes)
+    revoked = Token(terminal.castle.config).revoke()
+    terminal.answer(
+        {"revoked": revoked}, lambda: ["The token is revoked." if revoked else "There was none."]
+    )
+    if terminal.castle.config.settings.auth.token:
+        terminal.tell("`auth.token` still works: remove it, and restart the daemon.")

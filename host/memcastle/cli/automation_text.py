@@ -1,0 +1,177 @@
+"""Miners and triggers, for a terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from memcastle.cli.attending import ask_daemon
+from memcastle.cli.terminal import terminal
+from memcastle.cli.text import (
+    Line,
+    Part,
+    bad,
+    bold,
+    dim,
+    facts,
+    good,
+    homely,
+    lately,
+    moment,
+    table,
+    warn,
+)
+from memcastle.config.presence import Station
+from memcastle.model.text import count, shorten
+from memcastle.scheduling.miners import Miner
+from memcastle.scheduling.triggers import Trigger
+
+_STYLES = {"ready": good, "active": good, "disabled": dim, "unavailable": warn, "failing": bad}
+_CHANGES = ("added", "removed", "changed", "enabled", "disabled", "broadened")
+
+
+def miner_table(miners: Sequence[Miner]) -> Iterator[Line]:
+    if not miners:
+        yield "There are no miners. `memcastle mine PATH --watch` saves one, as does `miner set`."
+        return
+    rows = [
+        (
+            bold(each.name),
+            _state(each.state),
+            f"{each.documents:,}",
+            lately(each.last_run_at),
+            shorten(_reads(each), 50),
+        )
+        for each in miners
+    ]
+    yield from table(rows, ("NAME", "STATE", "DOCUMENTS", "LAST RUN", "MINES"))
+    for each in miners:
+        if each.reason:
+            yield [warn(each.name), f": {each.reason}. {each.help}"]
+        elif each.last_error:
+            yield [bad(each.name), f" last failed: {_uncoded(each.last_error)}"]
+
+
+def miner_lines(miner: Miner, verb: str = "") -> Iterator[Line]:
+    yield [f"{verb}miner ", bold(miner.name), "  ", _state(miner.state)]
+    yield from facts(
+        ("Mines", _reads(miner)),
+        ("Options", _pairs(miner.options)),
+        ("Wing", miner.wing),
+        ("Credential", _credential(miner.credential)),
+        (
+            "Last run",
+            f"{lately(miner.last_run_at)}; it holds {count(miner.documents, 'document')}"
+            if miner.last_run_at
+            else None,
+        ),
+        ("Last error", miner.last_error),
+        ("Cannot run", miner.reason and f"{miner.reason}. {miner.help}"),
+    )
+
+
+def trigger_table(triggers: Sequence[Trigger]) -> Iterator[Line]:
+    if not triggers:
+        yield "There are no triggers. `memcastle mine PATH --watch` saves one, as does `trigger set`."
+        return
+    rows = [
+        (
+            bold(each.name),
+            each.miner,
+            each.type,
+            _state(each.status),
+            _next(each),
+            lately(each.last_fired_at),
+        )
+        for each in triggers
+    ]
+    yield from table(rows, ("NAME", "MINER", "TYPE", "STATUS", "NEXT", "LAST FIRED"))
+    for each in triggers:
+        if each.reason and each.reason != each.last_error:
+            yield [warn(each.name), f": {each.reason}. {each.setup or ''}"]
+        if each.last_error:
+            style = bad if each.status == "failing" else dim
+            yield [
+                style(f"{each.name} failed {lately(each.last_error_at)}"),
+                f": {_uncoded(each.last_error)}",
+            ]
+
+
+def trigger_lines(trigger: Trigger, verb: str = "") -> Iterator[Line]:
+    yield [f"{verb}trigger ", bold(trigger.name), "  ", _state(trigger.status)]
+    joined = (
+        f"{trigger.coalesced:,} joined a waiting run, and {trigger.duplicates:,} more were repeats"
+    )
+    yield from facts(
+        ("Runs", f"the miner {trigger.miner}"),
+        ("Type", f"{trigger.type} {_pairs(trigger.settings)}"),
+        ("Secret", _credential(trigger.credential)),
+        ("Address", trigger.endpoint),
+        (
+            "Next",
+            f"{lately(trigger.next_due)}, at {moment(trigger.next_due)}"
+            if trigger.next_due
+            else None,
+        ),
+        (
+            "Fired",
+            f"{count(trigger.fired, 'time')}, last {lately(trigger.last_fired_at)}; {joined}"
+            if trigger.fired
+            else None,
+        ),
+        (
+            "Last error",
+            trigger.last_error and f"{lately(trigger.last_error_at)}: {trigger.last_error}",
+        ),
+        ("Note", trigger.reason and f"{trigger.reason}. {trigger.setup or ''}"),
+        (
+            "Note",
+            None
+            if trigger.enabled
+            else f"It is off until you run `memcastle trigger enable {trigger.name}`.",
+        ),
+    )
+
+
+def reload(kind: str) -> None:
+    """Only a daemon has an earlier config to compare with."""
+    castle = terminal.castle
+    changes = getattr(castle, kind).reload().to_json()
+    if daemon := Station.of(castle.config).live():
+        changes = ask_daemon(daemon, f"{kind}/reload", "POST")
+    rows = [(each.capitalize(), ", ".join(changes[each])) for each in _CHANGES]
+    heading = f"The config is valid, with {count(changes[kind], kind[:-1])}."
+    terminal.answer(changes, lambda: [heading, *facts(*rows)])
+
+
+def _state(state: str) -> Part:
+    return _STYLES[state](state)
+
+
+def _reads(miner: Miner) -> str:
+    return f"{miner.source} {homely(miner.locator or '')}".strip()
+
+
+def _pairs(values: Mapping[str, Any]) -> str:
+    return " ".join(
+        f"{key}={str(value).lower() if isinstance(value, bool) else homely(str(value))}"
+        for key, value in values.items()
+    )
+
+
+def _credential(credential: Mapping[str, Any] | None) -> str | None:
+    if credential is None:
+        return None
+    return homely(credential["place"]) + (
+        "" if credential["available"] else ", which is missing here"
+    )
+
+
+def _next(trigger: Trigger) -> str:
+    if trigger.status in ("disabled", "unavailable"):
+        return "-"
+    if trigger.next_due is None:
+        return "on a change" if trigger.type == "watch" else "when called"
+    return when if (when := lately(trigger.next_due)).startswith("in ") else "due"
+
+
+def _uncoded(error: str) -> str:
+    return error.partition(": ")[2] if error.startswith("memcastle::") else error

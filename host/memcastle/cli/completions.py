@@ -1,0 +1,118 @@
+"""`memcastle completions`. The scripts only ask memcastle, so they never go out of date."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from memcastle.cli.terminal import COMPLETE, terminal, usage
+from memcastle.model.errors import MemcastleError
+
+_SCRIPTS = {
+    "bash": """\
+_memcastle() {
+    local line
+    COMPREPLY=()
+    while IFS= read -r line; do
+        [[ -n $line ]] && COMPREPLY+=("$line")
+    done < <(memcastle ASK "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
+    return 0
+}
+complete -o default -F _memcastle memcastle""",
+    "zsh": """\
+#compdef memcastle
+_memcastle() {
+    local -a found
+    found=(${(f)"$(memcastle ASK "${(@)words[2,CURRENT]}" 2>/dev/null)"})
+    if (( $#found )); then compadd -a found; else _files; fi
+}
+if [[ $funcstack[1] == _memcastle ]]; then _memcastle "$@"; else compdef _memcastle memcastle; fi""",
+    "fish": """\
+function __memcastle_complete
+    set -l current (commandline -ct)
+    set -l found (memcastle ASK (commandline -opc)[2..] "$current" 2>/dev/null | string match -v '')
+    if set -q found[1]; printf '%s\\n' $found; else; __fish_complete_path "$current"; end
+end
+complete -c memcastle -f -a '(__memcastle_complete)'""",
+}
+_GLOBAL_FLAGS = {
+    "--json": False,
+    "--config": True,
+    "--palace": True,
+    "--mode": True,
+    "--help": False,
+}
+_VALUES = {
+    "--mode": ["full", "read_only", "disabled"],
+    "--type": ["schedule", "poll", "watch", "webhook"],
+    "--status": ["queued", "running", "paused", "completed", "failed", "cancelled"],
+    "completions": [*_SCRIPTS],
+}
+
+
+def completions(shell: Annotated[str, typer.Argument(metavar="(bash | zsh | fish)")]) -> None:
+    """Print the script that completes commands, flags and names in your shell.
+
+    \b
+      source <(memcastle completions bash)     in ~/.bashrc; likewise for zsh
+      memcastle completions fish | source      in config.fish
+    """
+    if shell.lower() not in _SCRIPTS:
+        raise usage(f"there are no completions for {shell}", command="memcastle completions")
+    print(_SCRIPTS[shell.lower()].replace("ASK", COMPLETE))
+
+
+def candidates(
+    build: Callable[[list[str]], Any], commands: list[str], words: Sequence[str]
+) -> list[str]:
+    """What the last word could become. With none, the shell offers files."""
+    *typed, current = words or [""]
+    command: Any = None
+    path, flag = list[str](), None
+    for word in typed:
+        if flag or word.startswith("-"):
+            flag = word if not flag and _flags(command).get(word) else None
+            continue
+        if not path and word in commands:
+            command = build([word])
+        command = getattr(command, "commands", {}).get(word, command)
+        path.append(word)
+    choices: Iterable[str]
+    if flag:
+        choices = _names(flag)
+    elif current.startswith("-"):
+        choices = _flags(command)
+    elif not path:
+        choices = commands
+    elif hasattr(command, "commands"):
+        choices = command.commands
+    else:
+        is_first_argument = command is not None and path[-1] == command.name
+        choices = _names(path[0]) if is_first_argument else []
+    return [each for each in choices if each.startswith(current)]
+
+
+def _flags(command: Any) -> dict[str, bool]:
+    """Whether each takes a value."""
+    options = [
+        each
+        for each in getattr(command, "params", [])
+        if each.param_type_name == "option" and not each.hidden
+    ]
+    return {name: not each.is_flag for each in options for name in each.opts} | _GLOBAL_FLAGS
+
+
+def _names(of: str) -> Iterable[str]:
+    try:
+        match of.removeprefix("--"):
+            case "miner" | "trigger" as kind:
+                return [*getattr(terminal.castle.config.automation, f"{kind}s")]
+            case "mine" | "reconcile" | "source":
+                return terminal.castle.sources.names()
+            case "wing":
+                return [each.name for each in terminal.castle.wings.list()]
+            case "job":
+                return [each.id for each in terminal.castle.jobs.list(limit=20)]
+    except MemcastleError:
+        pass
+    return _VALUES.get(of, [])

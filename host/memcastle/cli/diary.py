@@ -1,0 +1,54 @@
+"""`memcastle diary`."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+import typer
+
+from memcastle.cli import typing_in
+from memcastle.cli.options import TAKES_ANY_TEXT, free_text
+from memcastle.cli.terminal import terminal
+from memcastle.cli.text import Line, dim, moment
+from memcastle.model.drawers import Drawer
+
+app = typer.Typer(help="Write and read an agent's diary.")
+
+Agent = Annotated[str, typer.Option(metavar="NAME", help="Whose diary it is.")]
+Wing = Annotated[str, typer.Option(metavar="NAME", help="The wing that it is in.")]
+
+
+@app.command(context_settings=TAKES_ANY_TEXT)
+def write(
+    agent_identity: Agent,
+    wing: Wing,
+    words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...")] = None,
+) -> None:
+    """Add an entry, from words or a pipe."""
+    text = (
+        typing_in.read_file("-")
+        if not words and typing_in.is_piped()
+        else free_text(words, "diary write")
+    )
+    written = terminal.castle_here.diary.write(agent_identity, wing, text)
+    verb = "Saved entry" if written.created else "Already saved as entry"
+    terminal.answer(
+        written, lambda: [f"{verb} {written.drawer.id} in {written.drawer.wing_name}/diary"]
+    )
+
+
+@app.command()
+def read(
+    agent_identity: Agent,
+    wing: Wing,
+    limit: Annotated[int, typer.Option(metavar="N", help="How many, up to 200.")] = 20,
+) -> None:
+    """Show the entries, newest first."""
+    entries = terminal.castle.diary.read(agent_identity, wing, limit)
+    terminal.answer(entries, lambda: entry_lines(entries) if entries else ["The diary is empty."])
+
+
+def entry_lines(drawers: Sequence[Drawer]) -> Iterator[Line]:
+    for each in drawers:
+        yield dim(f"{moment(each.valid_from)}  {each.id}")
+        yield textwrap.indent(each.content.rstrip(), "  ")

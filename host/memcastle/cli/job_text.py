@@ -1,0 +1,113 @@
+"""Jobs, for a terminal."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from memcastle.cli.terminal import terminal
+from memcastle.cli.text import (
+    Line,
+    Part,
+    bad,
+    bold,
+    dim,
+    facts,
+    good,
+    homely,
+    lately,
+    line_width,
+    warn,
+)
+from memcastle.model.jobs import Job
+from memcastle.model.text import shorten
+
+
+def status(job: Job) -> Part:
+    style = {"completed": good, "failed": bad, "paused": warn, "cancelled": dim}.get(
+        job.status, bold
+    )
+    return style(job.status)
+
+
+def details(job: Job) -> Iterator[Line]:
+    yield [bold(job.title), "  ", status(job), dim(f"  {job.id}")]
+    progress, result = job.progress, job.result or {}
+    share = f"{progress.current / progress.total:.0%}, " if progress.total else ""
+    options = job.kind.get("options", {}).items()
+    yield from facts(
+        ("Asked", f"{lately(job.created_at)}, by {job.requested_by}"),
+        ("Options", " ".join(f"{key}={value}" for key, value in options)),
+        ("Priority", str(job.priority or "")),
+        ("Goes on", lately(job.not_before) if job.not_before else None),
+        ("Runs in", job.lease_owner),
+        ("Progress", None if job.status == "completed" else share + progress.message),
+        ("Ended", lately(job.completed_at) if job.completed_at else None),
+        ("Attempts", str(job.attempt) if job.attempt > 1 else None),
+        *(_counts(job) if "documents" in result else []),
+        *((key.capitalize(), str(result[key])) for key in ("items", "duplicates") if key in result),
+        *(("Warning", each) for each in result.get("warnings", [])),
+        ("Error", job.error),
+        ("Help", job.help),
+    )
+
+
+def summary(job: Job) -> Iterator[Line]:
+    assert job.result and job.started_at
+    result = job.result
+    seconds = ((job.completed_at or datetime.now(UTC)) - job.started_at).total_seconds()
+    verb = (
+        warn("Stopped mining")
+        if job.status != "completed"
+        else good("Would mine" if result["dry_run"] else "Mined")
+    )
+    yield [verb, " ", bold(homely(_place(job))), dim(f" in {seconds:.1f} s")]
+    yield from facts(*_counts(job))
+    if result["truncated"]:
+        yield "It stopped at `mining.max_documents`: run it again for more."
+
+
+def _place(job: Job) -> str:
+    kind = job.kind
+    return kind.get("path") or f"{kind['source']} {kind['locator'] or ''}".strip()
+
+
+def _counts(job: Job) -> list[tuple[str, str]]:
+    assert job.result
+    result, place = job.result, _place(job)
+
+    def counted(**words: str) -> str:
+        return ", ".join(f"{result[key]:,} {word}" for key, word in words.items() if result[key])
+
+    documents = counted(
+        documents="filed", unchanged="unchanged", removed="removed", filtered="filtered out"
+    )
+    rows = [
+        ("Documents", documents or "nothing new"),
+        (
+            "Drawers",
+            counted(created="created", superseded="replaced", retired="retired") or "no change",
+        ),
+    ]
+    for number, skip in enumerate(result["skips"]):
+        head = f"{skip['count']:,} × {skip['reason']}"
+        rows.append(
+            (
+                "" if number else "Skipped",
+                head + _examples(skip, place, line_width() - 15 - len(head)),
+            )
+        )
+    return rows
+
+
+def _examples(skip: dict[str, list[dict[str, str]]], place: str, room: int) -> str:
+    examples = skip["examples"]
+    if not examples:
+        return ""
+    names = [each["item"].removeprefix(place + "/") for each in examples]
+    detail = examples[0]["detail"].partition("\n")[0]
+    if terminal.verbosity:
+        return "".join(
+            f"\n      {name} {each['detail']}" for name, each in zip(names, examples, strict=True)
+        )
+    return ": " + shorten(
+        f"{names[0]} ({detail})" if detail and len(names) == 1 else ", ".join(names), max(room, 20)
+    )

@@ -1,0 +1,270 @@
+"""`[[miners]]` and `[[triggers]]`. They are read on demand, so a fault in one stops no search."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, time, timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from memcastle.config.folders import Folders
+from memcastle.config.settings import AbsolutePath, AnyCase, Table
+from memcastle.model import schedules
+from memcastle.model.errors import InvalidInput
+from memcastle.model.redaction import redact
+from memcastle.model.text import storable
+from memcastle.model.times import parse_duration
+from memcastle_registry.fields import Variable, shaped
+from memcastle_registry.tomltext import TomlText, explain
+
+_SECRET_KEY = re.compile(
+    r"(^|[_-])(password|passwd|token|secret|api[_-]?key|credentials?)($|[_-])", re.IGNORECASE
+)
+_DAY = timedelta(days=1)
+
+
+def _not_reserved(name: str) -> str:
+    if name == "reload":
+        raise ValueError("must not be `reload`")
+    return name
+
+
+def _harmless(text: str) -> str:
+    if storable(text) != text:
+        raise ValueError("must be valid UTF-8")
+    if redact(text) != text:
+        raise ValueError("looks like a secret: use `credential`, which only names where one is")
+    return text
+
+
+def _duration(least: str, most: str) -> BeforeValidator:
+    def read(value: object) -> timedelta:
+        try:
+            duration = parse_duration(str(value), "")
+        except InvalidInput:
+            raise ValueError("must be a number and a unit, such as 30s, 5m, 2h or 1d") from None
+        if not parse_duration(least, "") <= duration <= parse_duration(most, ""):
+            raise ValueError(f"must be from {least} to {most}")
+        return duration
+
+    return BeforeValidator(read)
+
+
+def _clock_time(value: object) -> time:
+    if typed := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(value).strip()):
+        return time(int(typed[1]), int(typed[2]))
+    raise ValueError("must be a time of day, such as 07:30 or 19:30")
+
+
+Name = Annotated[
+    str,
+    shaped(r"[a-z0-9_][a-z0-9_-]{0,63}", "up to 64 of a-z, 0-9, `_` and `-`"),
+    AfterValidator(_not_reserved),
+]
+Text = Annotated[str, AfterValidator(_harmless)]
+Period = Annotated[timedelta, _duration("1s", "3660d")]
+Header = Annotated[str, AnyCase, shaped(r"[a-z0-9_-]{1,100}", "the name of an HTTP header")]
+
+
+class Strict(Table):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Reference(Strict):
+    """Where a secret is. The config never holds one."""
+
+    type: Annotated[Literal["env", "file", "oauth"], AnyCase]
+    name: Annotated[Variable, AfterValidator(_harmless)] | None = None
+    path: AbsolutePath | None = None
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if (bool(self.name), bool(self.path)) != (self.type == "env", self.type == "file"):
+            raise ValueError("type `env` takes `name`, `file` takes `path`, and `oauth` neither")
+        return self
+
+    @property
+    def place(self) -> str:
+        return f"${self.name}" if self.name else str(self.path or "`source auth`")
+
+
+class MinerEntry(Strict):
+    name: Name
+    source: Text
+    locator: Text | None = None
+    wing: Text | None = None
+    enabled: bool = True
+    credential: Reference | None = None
+    options: dict[Text, Any] = {}
+
+    @field_validator("locator")
+    @classmethod
+    def _expanded(cls, locator: str | None, info: ValidationInfo) -> str | None:
+        assert isinstance(info.context, Folders)
+        return locator and info.context.expand(locator)
+
+    @field_validator("options")
+    @classmethod
+    def _as_texts(cls, options: dict[str, Any]) -> dict[str, str]:
+        if secret := next(filter(_SECRET_KEY.search, options), None):
+            raise ValueError(f"`{secret}` would hold a secret: use `credential`")
+        return {key: _harmless(option_text(value)) for key, value in options.items()}
+
+
+def option_text(value: object) -> str:
+    """An option as a source gets it."""
+    match value:
+        case bool():
+            return str(value).lower()
+        case date():
+            return value.isoformat()
+        case str() | int() | float():
+            return str(value)
+        case list() if not any(isinstance(each, list) for each in value):
+            return ",".join(map(option_text, value))
+    raise ValueError("must hold only texts, numbers, dates, booleans and lists of those")
+
+
+class _Trigger(Strict):
+    name: Name
+    miner: Name
+    type: Annotated[str, AnyCase]
+    enabled: bool = False
+
+
+class ScheduleTrigger(_Trigger):
+    every: Period | None = None
+    at: Annotated[time, BeforeValidator(_clock_time)] | None = None
+    cron: Text | None = None
+    timezone: Text | None = None
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        if (self.every is None) == (self.cron is None):
+            raise ValueError("a schedule takes either `every` or `cron`")
+        if self.at is not None and (self.every is None or self.every % _DAY):
+            raise ValueError("`at` goes with an `every` of whole days, such as 1d")
+        return self
+
+    def schedule(self) -> schedules.Schedule:
+        zone = schedules.read_zone(self.timezone)
+        if self.every is None:
+            return schedules.read_cron(self.cron or "", zone)
+        if self.at is None:
+            return schedules.Interval(self.every)
+        return schedules.Daily(self.every.days, self.at, zone)
+
+
+class PollTrigger(_Trigger):
+    every: Period
+    max_backoff: Period | None = None
+
+
+class WatchTrigger(_Trigger):
+    path: AbsolutePath | None = None
+    """Left out, it is all that the miner reads."""
+    debounce: Annotated[timedelta, _duration("100ms", "1h")] = timedelta(seconds=2)
+    recursive: bool = True
+
+
+class WebhookTrigger(_Trigger):
+    credential: Reference | None = None
+    auth: Annotated[Literal["hmac-sha256", "token"], AnyCase] = "hmac-sha256"
+    header: Header | None = None
+    prefix: Text | None = None
+    encoding: Annotated[Literal["hex", "base64"], AnyCase] = "hex"
+    delivery_header: Header = "x-github-delivery"
+
+    @field_validator("credential")
+    @classmethod
+    def _is_shared(cls, credential: Reference | None) -> Reference | None:
+        if credential and credential.type == "oauth":
+            raise ValueError("must be of type `env` or `file`")
+        return credential
+
+
+TriggerEntry = ScheduleTrigger | PollTrigger | WatchTrigger | WebhookTrigger
+TRIGGER_TYPES: dict[str, type[TriggerEntry]] = {
+    "schedule": ScheduleTrigger,
+    "poll": PollTrigger,
+    "watch": WatchTrigger,
+    "webhook": WebhookTrigger,
+}
+Kind = Literal["miners", "triggers"]
+
+
+class EntryFault(Exception):
+    def __init__(self, location: tuple[str, ...], cause: str) -> None:
+        super().__init__(": ".join(filter(None, (".".join(location), cause))))
+        self.location = location
+
+
+def read_entry(kind: Kind, values: Mapping[str, Any], folders: Folders) -> Any:
+    model: type[Table] | None = MinerEntry
+    if kind == "triggers":
+        model = TRIGGER_TYPES.get(str(values.get("type")).strip().lower())
+    if model is None:
+        raise EntryFault(("type",), f"must be one of {', '.join(TRIGGER_TYPES)}")
+    try:
+        return model.model_validate(values, context=folders)
+    except ValidationError as error:
+        location, cause = explain(error)
+        if len(location) == 1 and location[0] not in model.model_fields:
+            cause += f" (the keys are {', '.join(model.model_fields)})"
+        raise EntryFault(location, cause) from None
+
+
+@dataclass(frozen=True, slots=True)
+class Automation:
+    miners: dict[str, MinerEntry]
+    triggers: dict[str, TriggerEntry]
+    written: dict[Kind, dict[str, dict[str, Any]]]
+    """The entries as the file has them, by name."""
+    bad_schedules: dict[str, InvalidInput]
+    """Such a trigger cannot fire, but stops no other."""
+
+    @classmethod
+    def read(cls, toml: TomlText, file: Path, folders: Folders) -> Self:
+        kinds: tuple[Kind, Kind] = ("miners", "triggers")
+        miners, triggers = (_read_all(kind, toml, file, folders) for kind in kinds)
+        written = {
+            kind: {each["name"]: each for each in toml.values.get(kind, [])} for kind in kinds
+        }
+        bad_schedules = {}
+        for name, trigger in triggers.items():
+            try:
+                if isinstance(trigger, ScheduleTrigger):
+                    trigger.schedule()
+            except InvalidInput as error:
+                bad_schedules[name] = error
+        return cls(miners, triggers, written, bad_schedules)
+
+
+def _read_all(kind: Kind, toml: TomlText, file: Path, folders: Folders) -> dict[str, Any]:
+    def fail(location: tuple[str, ...], cause: object) -> InvalidInput:
+        message = f"{toml.where(file, (kind, *location))}: {cause}"
+        return InvalidInput("config::invalid", message, f"Correct that entry of [[{kind}]].")
+
+    listed = toml.values.get(kind, [])
+    if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
+        raise fail((), f"each of the {kind} must start with [[{kind}]], in double brackets")
+    entries: dict[str, Any] = {}
+    for number, values in enumerate(listed):
+        try:
+            entry = read_entry(kind, values, folders)
+        except EntryFault as fault:
+            raise fail((str(number), *fault.location), f"{kind}: {fault}") from None
+        if entry.name in entries:
+            raise fail((str(number), "name"), f"two {kind} are named {entry.name}")
+        entries[entry.name] = entry
+    return entries

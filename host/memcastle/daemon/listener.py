@@ -1,0 +1,100 @@
+"""One HTTP port, served on a thread."""
+
+import asyncio
+import errno
+import os
+import socket
+import threading
+import time
+from typing import Literal
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from memcastle.model import limits
+from memcastle.model.errors import Conflict
+
+_GRACE_SECS = 2
+
+
+class _Impatient(H11Protocol):
+    """uvicorn would wait for a request's headers for ever."""
+
+    _timer: asyncio.TimerHandle
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._await_headers()
+
+    def on_response_complete(self) -> None:
+        self._timer.cancel()
+        self._await_headers()
+        super().on_response_complete()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def _await_headers(self) -> None:
+        last = self.cycle
+
+        def give_up() -> None:
+            if self.cycle is last:
+                self.transport.close()
+
+        self._timer = self.loop.call_later(limits.REQUEST_SECS, give_up)
+
+
+class Listener:
+    def __init__(self, bind: str, port: int, setting: str) -> None:
+        """Takes the port at once. `setting` is where the user would choose another."""
+        is_six = ":" in bind
+        host = f"[{bind}]" if is_six else bind
+        try:
+            family = socket.AF_INET6 if is_six else socket.AF_INET
+            self._socket = socket.create_server((bind, port), family=family, backlog=1_024)
+        except OSError as error:
+            cause = (
+                "another program has that port"
+                if error.errno == errno.EADDRINUSE
+                else os.strerror(error.errno or 0)
+            )
+            raise Conflict(
+                "server::bind_failed",
+                f"cannot listen on {host}:{port}: {cause}",
+                f"Choose another with {setting}; port 0 takes any that is free.",
+            ) from None
+        # Connections inherit this. Without it, an answer's body waits 40 ms behind its headers.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.address = f"{host}:{self._socket.getsockname()[1]}"
+        self._running: tuple[uvicorn.Server, threading.Thread] | None = None
+
+    def serve(self, app: ASGIApp, lifespan: Literal["on", "off"]) -> None:
+        config = uvicorn.Config(
+            app,
+            http=_Impatient,
+            ws="none",
+            loop="asyncio",
+            lifespan=lifespan,
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=_GRACE_SECS,
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(
+            target=server.run, args=([self._socket],), name="http", daemon=True
+        )
+        thread.start()
+        self._running = server, thread
+        while not server.started and thread.is_alive():
+            time.sleep(0.005)
+
+    def close(self) -> None:
+        if self._running:
+            server, thread = self._running
+            server.should_exit = True
+            thread.join(2 * _GRACE_SECS)
+        self._socket.close()

@@ -1,0 +1,56 @@
+"""The daemon's log: to standard error, or to a file that is rotated."""
+
+import json
+import logging
+import os
+import threading
+from datetime import UTC, datetime
+from io import TextIOWrapper
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from memcastle.config.settings import LoggingTable
+from memcastle.model import limits
+from memcastle.model.redaction import redact
+from memcastle.model.text import printable
+from memcastle.private_files import make_folder, reporting
+
+_LEVELS = {"trace": "debug", "warn": "warning"}
+
+
+class _Format(logging.Formatter):
+    def __init__(self, as_json: bool) -> None:
+        super().__init__()
+        self._as_json = as_json
+
+    def format(self, record: logging.LogRecord) -> str:
+        when = datetime.fromtimestamp(record.created, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        level, message = record.levelname.lower(), redact(printable(super().format(record)))
+        if self._as_json:
+            return json.dumps({"time": when, "level": level, "message": message})
+        # Indented, so that no text can pass for a line of its own.
+        return f"{when} {level:<7} " + message.replace("\n", "\n    ")
+
+
+class _PrivateFile(RotatingFileHandler):
+    def _open(self) -> TextIOWrapper:
+        handle = os.open(self.baseFilename, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        return open(handle, "a", encoding="utf-8")
+
+
+def start_logging(settings: LoggingTable, verbosity: int, file: Path | None) -> None:
+    handler: logging.Handler = logging.StreamHandler()
+    if file:
+        with reporting(file):
+            make_folder(file.parent)
+            handler = _PrivateFile(
+                file, maxBytes=limits.DAEMON_LOG_BYTES, backupCount=limits.DAEMON_LOGS - 1
+            )
+    handler.setFormatter(_Format(settings.format == "json"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.raiseExceptions = False  # A full disk must not fill standard error too.
+    log = logging.getLogger("memcastle")
+    log.setLevel(
+        logging.DEBUG if verbosity else _LEVELS.get(settings.level, settings.level).upper()
+    )
+    threading.excepthook = lambda crash: log.error("a thread has died", exc_info=crash.exc_value)

@@ -1,0 +1,136 @@
+"""The daemon's life: start up, tick until it is told to stop, and drain."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from datetime import UTC, datetime
+from ipaddress import ip_address
+
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+
+from memcastle import __version__
+from memcastle.api.app import make_app
+from memcastle.config.presence import Station
+from memcastle.config.token import Token
+from memcastle.daemon.listener import Listener
+from memcastle.daemon.webhooks import Webhooks
+from memcastle.mcp.server import make_server
+from memcastle.model import limits
+from memcastle.model.errors import InvalidInput, MemcastleError
+from memcastle.model.status import Presence
+from memcastle.model.times import rfc3339
+from memcastle.services.castle import Castle
+from memcastle.services.unattended import Unattended
+
+_TICK_SECS = 0.25
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+log = logging.getLogger("memcastle")
+
+
+def serve(castle: Castle, on_ready: Callable[[Presence], None]) -> None:
+    config, station, stopping = castle.config, Station.of(castle.config), threading.Event()
+    server, auth = config.settings.server, config.settings.auth
+    if not auth.enabled and not ip_address(server.bind).is_loopback:
+        raise InvalidInput(
+            "auth::not_configured",
+            f"listening on {server.bind} would open the palace to the network without a token",
+            "Remove `enabled = false` under [auth], or bind to 127.0.0.1.",
+        )
+    summary = f"{len(config.automation.miners)} miners, {len(config.automation.triggers)} triggers"
+    castle.status()  # A palace that cannot be opened fails here.
+    with station.occupied(), ExitStack() as stack:
+        listener = stack.enter_context(
+            closing(Listener(server.bind, server.port, "--port or `server.port`"))
+        )
+        (token := Token(config)).ensure()
+        mcp = StreamableHTTPSessionManager(
+            make_server(castle), json_response=True, max_request_body_size=limits.REQUEST_BYTES
+        )
+        listener.serve(make_app(castle, stopping, StreamableHTTPASGIApp(mcp), mcp.run), "on")
+        stack.enter_context((unattended := castle.unattended()).working())
+        webhooks = stack.enter_context(closing(Webhooks(unattended)))
+        started = rfc3339(datetime.now(UTC))
+        presence = Presence(
+            os.getpid(),
+            listener.address,
+            started,
+            __version__,
+            str(config.file),
+            str(token.path),
+            auth.enabled,
+        )
+        _stop_on_signals(stopping)
+        ticker = _Ticker(castle, unattended, webhooks, station, presence)
+        ticker.tick()
+        log.info(
+            "memcastle %s serves %s at %s (%s)",
+            __version__,
+            config.palace_path,
+            presence.url,
+            summary,
+        )
+        on_ready(presence)
+        while not stopping.is_set():
+            time.sleep(_TICK_SECS)
+            ticker.tick()
+        log.info("stopping")
+    log.info("stopped")
+
+
+def _stop_on_signals(stopping: threading.Event) -> None:
+    """A second Ctrl-C ends it at once, which loses nothing either."""
+
+    def stop(*_: object) -> None:
+        stopping.set()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    for each in _SIGNALS:
+        signal.signal(each, stop)
+
+
+class _Ticker:
+    """Nothing that goes wrong in a tick ends the daemon, and each fault is logged once."""
+
+    def __init__(
+        self,
+        castle: Castle,
+        unattended: Unattended,
+        webhooks: Webhooks,
+        station: Station,
+        presence: Presence,
+    ) -> None:
+        self._castle, self._unattended, self._webhooks = castle, unattended, webhooks
+        self._station, self._presence = station, presence
+        self._published: Presence | None = None
+        self._config, self._fault = castle.config, ""
+
+    def tick(self) -> None:
+        fault: Exception | None = None
+        try:
+            try:
+                self._unattended.tick()
+                self._webhooks.tick(self._castle.config.settings.webhook)
+            finally:
+                self._publish(replace(self._presence, webhook_addr=self._webhooks.address))
+        except Exception as error:
+            fault = error
+        if self._config is not self._castle.config:
+            self._config = self._castle.config
+            log.info("took up an edit of %s", self._config.file)
+        said = str(fault or "")
+        if not fault and (bad_edit := self._castle.config_error):
+            said = f"{bad_edit.message}; the last good config stays in force"
+        if said != self._fault and said:
+            log.error("%s", said, exc_info=None if isinstance(fault, MemcastleError) else fault)
+        self._fault = said
+
+    def _publish(self, presence: Presence) -> None:
+        if presence != self._published:
+            self._station.publish(presence)
+            self._published = presence

@@ -1,0 +1,1 @@
+"""The palace as tools for agents, over the Model Context Protocol."""

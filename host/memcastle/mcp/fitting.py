@@ -1,0 +1,95 @@
+"""Answers that fit an agent's context: bounded, and saying how to get the rest."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from memcastle.model import limits
+from memcastle.model.drawers import Drawer
+from memcastle.model.jobs import Job
+from memcastle.model.queries import Hit
+from memcastle.model.text import shorten
+
+_LEFT_OUT = ("room", "content_hash", "created_at", "updated_at", "highlights")
+_ORIGIN = ("source", "document", "chunk", "title", "occurred_at")
+_LABEL_CHARS, _METADATA_CHARS, _TAGS = 300, 500, 20
+_LEAD_CHARS = 200
+
+
+def at_most(limit: int, default: int) -> int:
+    return min(limit or default, limits.AGENT_RESULTS)
+
+
+def drawers(found: Sequence[Drawer | Hit]) -> list[dict[str, Any]]:
+    """Short texts stay whole, and the long ones share what is left."""
+    lengths = sorted(len(_drawer_of(each).content) for each in found)
+    room = share = limits.AGENT_TEXT_CHARS
+    for taken, length in enumerate(lengths):
+        if length > (share := room // (len(lengths) - taken)):
+            break
+        room -= length
+    return [part(each, _start(each, share), share) for each in found]
+
+
+def part(found: Drawer | Hit, start: int, chars: int) -> dict[str, Any]:
+    text, whole = _drawer_of(found).content, found.to_json()
+    source = whole["source"]
+    if origin := source["origin"]:
+        metadata = (
+            origin["metadata"] if len(json.dumps(origin["metadata"])) <= _METADATA_CHARS else None
+        )
+        source["origin"] = {key: origin[key] for key in _ORIGIN} | {"metadata": metadata}
+    whole["tags"] = whole["tags"][:_TAGS]
+    shown: dict[str, Any] = _lean(
+        {key: whole[key] for key in whole if key not in (*_LEFT_OUT, "content", "snippet")}
+    )
+    shown["content"] = text[start : start + chars]
+    if shown["content"] != text:
+        end = start + chars if start + chars < len(text) else None
+        shown["truncated"] = {"chars": len(text), "offset": start, "next_offset": end}
+    return shown
+
+
+def job(found: Job, *, brief: bool = False) -> dict[str, Any]:
+    whole = found.to_json()
+    if result := whole["result"]:
+        skips = [
+            {key: each[key] for key in ("reason", "count")} for each in result.get("skips", [])[:10]
+        ]
+        more = (
+            {}
+            if brief
+            else {
+                "skips": skips,
+                "warnings": result.get("warnings"),
+                "drawers": result.get("drawers", [])[: limits.AGENT_RESULTS],
+            }
+        )
+        whole["result"] = {
+            key: value for key, value in result.items() if not isinstance(value, list | dict)
+        } | more
+    shown: dict[str, Any] = _lean(whole)
+    return shown
+
+
+def _drawer_of(found: Drawer | Hit) -> Drawer:
+    return found.drawer if isinstance(found, Hit) else found
+
+
+def _start(found: Drawer | Hit, chars: int) -> int:
+    """A hit that must be cut shows the part that matched."""
+    if not isinstance(found, Hit) or len(text := found.drawer.content) <= chars:
+        return 0
+    words = [re.escape(each) for each in found.snippet.strip("… ").split()[:6]]
+    at = match.start() if (match := re.search(r"\s+".join(words), text)) else 0
+    return max(0, min(at - min(_LEAD_CHARS, chars // 4), len(text) - chars))
+
+
+def _lean(value: Any) -> Any:
+    """Without what says nothing, and with no label of unbounded length."""
+    if isinstance(value, dict):
+        return {key: _lean(item) for key, item in value.items() if item not in (None, [], {})}
+    if isinstance(value, list):
+        return [*map(_lean, value)]
+    return shorten(value, _LABEL_CHARS) if isinstance(value, str) else value

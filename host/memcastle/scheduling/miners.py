@@ -1,0 +1,159 @@
+"""A saved miner: the job that it stands for, whether that could run, and how its runs have gone."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import takewhile
+from typing import Any, Literal, Self
+
+from memcastle.catalog.auth.accounts import Accounts
+from memcastle.catalog.auth.references import secret_for
+from memcastle.catalog.catalog import Catalog, check_runnable
+from memcastle.catalog.requests import make_request, mine_kind
+from memcastle.config.automation import MinerEntry
+from memcastle.model.contract import Request
+from memcastle.model.errors import InvalidInput, MemcastleError
+from memcastle.model.events import Observer
+from memcastle.model.jobs import Job, JobFilter
+from memcastle.model.names import check_name
+from memcastle.model.serial import Result
+from memcastle.palace.backend import Backend, Jobs
+
+_FAILURES_COUNTED = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Miner(Result):
+    name: str
+    source: str
+    enabled: bool
+    state: Literal["ready", "disabled", "unavailable"]
+    reason: str | None
+    help: str | None
+    locator: str | None
+    wing: str | None
+    credential: dict[str, Any] | None
+    """Its `kind`, its `place`, and whether it is `available`. Never the secret."""
+    options: dict[str, str]
+    documents: int
+    source_id: str | None
+    last_run_at: datetime | None
+    """When a run last completed."""
+    last_error: str | None
+    """Only if no run has completed since."""
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """What the job history says of a miner."""
+
+    pending: list[Job]
+    completed: Job | None
+    failed: Job | None
+    failures: int
+    """In a row, up to now."""
+
+    @classmethod
+    def of(cls, jobs: Jobs, miner: str) -> Self:
+        def newest(*statuses: Any, limit: int | None = 1) -> list[Job]:
+            return jobs.newest(JobFilter(statuses, miner=miner), limit)
+
+        completed = next(iter(newest("completed")), None)
+        failed = newest("failed", limit=_FAILURES_COUNTED)
+        since = [*takewhile(lambda job: not completed or ended(job) > ended(completed), failed)]
+        pending = newest("queued", "running", limit=None)
+        return cls(pending, completed, next(iter(failed), None), len(since))
+
+    @property
+    def last_end(self) -> datetime | None:
+        return max((ended(job) for job in (self.completed, self.failed) if job), default=None)
+
+
+def ended(job: Job) -> datetime:
+    return job.completed_at or job.created_at
+
+
+def kind_of(miner: MinerEntry) -> dict[str, Any]:
+    kind = mine_kind(miner.source, miner.locator, miner.options, miner.wing, full=False)
+    return kind | {"miner": miner.name}
+
+
+def check_request(miner: MinerEntry, catalog: Catalog) -> Request:
+    """Raises what is wrong with the entry itself."""
+    manifest = catalog.get(miner.source).manifest
+    if miner.wing is not None:
+        check_name(miner.wing, "wing")
+    if manifest.reads_locator:
+        is_needed = not (manifest.locator.default or manifest.locator.signs)
+        if is_needed if miner.locator is None else not os.path.isabs(miner.locator):
+            raise InvalidInput(
+                "miner::invalid",
+                f"{miner.source} needs an absolute path as its locator",
+                f"Run `memcastle miner set {miner.name} --locator PATH`.",
+            )
+    _, options = Accounts(catalog, catalog.get(miner.source)).take_account(miner.options)
+    return make_request(manifest, miner.locator, options, catalog.config, "", Observer())
+
+
+def check_credential(miner: MinerEntry, catalog: Catalog) -> None:
+    accounts = Accounts(catalog, entry := catalog.get(miner.source))
+    account, _ = accounts.take_account(miner.options)
+    if miner.credential:
+        secret_for(accounts, account, miner.credential, catalog.config)
+    elif accounts.scheme:
+        status = accounts.status(account, accounts.stored().get(account, {}))
+        if not status.signed_in and (status.problem or entry.manifest.must_sign_in):
+            raise accounts.required(account, status.problem or "it needs a credential")
+
+
+def fault_of(miner: MinerEntry, catalog: Catalog) -> MemcastleError | None:
+    """Why a run would fail before it began."""
+    try:
+        check_runnable(catalog.get(miner.source))
+        check_request(miner, catalog)
+        check_credential(miner, catalog)
+    except MemcastleError as error:
+        return error
+    return None
+
+
+def describe(miners: list[MinerEntry], catalog: Catalog, palace: Backend) -> list[Miner]:
+    documents = {each.id: each.documents for each in palace.runs.sources()}
+    return [
+        _describe(each, catalog, Record.of(palace.jobs, each.name), documents) for each in miners
+    ]
+
+
+def _describe(
+    miner: MinerEntry, catalog: Catalog, record: Record, documents: Mapping[str, int]
+) -> Miner:
+    fault = fault_of(miner, catalog) if miner.enabled else None
+    source_id = ((record.completed and record.completed.result) or {}).get("source_id")
+    return Miner(
+        name=miner.name,
+        source=miner.source,
+        enabled=miner.enabled,
+        state="unavailable" if fault else "ready" if miner.enabled else "disabled",
+        reason=fault.message if fault else None,
+        help=fault.help if fault else None,
+        locator=miner.locator,
+        wing=miner.wing,
+        credential=_credential(miner, catalog),
+        options=miner.options,
+        documents=documents.get(source_id or "", 0),
+        source_id=source_id,
+        last_run_at=record.completed.completed_at if record.completed else None,
+        last_error=record.failed.error if record.failed and record.failures else None,
+    )
+
+
+def _credential(miner: MinerEntry, catalog: Catalog) -> dict[str, Any] | None:
+    if miner.credential is None:
+        return None
+    shown = {"kind": miner.credential.type, "place": miner.credential.place}
+    try:
+        check_credential(miner, catalog)
+    except MemcastleError:
+        return shown | {"available": False}
+    return shown | {"available": True}

@@ -1,0 +1,40 @@
+"""A source that can send data away reads no folder merely because its path was typed."""
+
+from dataclasses import replace
+
+from memcastle.catalog.entries import Entry
+from memcastle.catalog.places import existing
+from memcastle.model.contract import Request
+from memcastle.model.errors import Conflict
+from memcastle.model.events import Observer
+from memcastle.sandbox.grants import is_within
+from memcastle.services.context import Context
+
+
+def consent_to_places(
+    context: Context, entry: Entry, request: Request, yes: bool, observer: Observer
+) -> None:
+    manifest, catalog = entry.manifest, context.catalog
+    if manifest.locator.files_only or not (
+        manifest.permissions.http or manifest.permissions.process
+    ):
+        return
+    # The consent showed the default places, but not where a variable may have moved them.
+    unmoved = replace(context.config, environ={})
+    shown = [] if request.locator else existing(manifest.locator.default, unmoved)
+    risk = (
+        f"{entry.name} can {'run programs' if manifest.permissions.process else 'use the network'}"
+    )
+    for path in request.places:
+        agreed = catalog.record(entry.name).get("folders", [])
+        if path in shown or any(is_within(path, folder) for folder in agreed):
+            continue
+        question = f"{risk}, so it could pass on what it reads. Let it read {path}?"
+        if not yes and not observer.confirm(question):
+            raise Conflict(
+                "source::consent_required",
+                f"{risk}, and you have not agreed that it may read {path}",
+                "Add --yes to agree, for this and later runs.",
+            )
+        with catalog.editing(entry.name) as record:
+            record["folders"] = [*record.get("folders", []), path]

@@ -1,0 +1,86 @@
+"""What is wrong with the config, the miners and the triggers, as this process sees them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from memcastle import __version__
+from memcastle.config.presence import Station
+from memcastle.model.errors import InvalidInput
+from memcastle.model.status import Finding, Presence, Status
+from memcastle.model.times import ago
+from memcastle.services.context import Context
+from memcastle.services.jobs import settled
+
+_PATIENCE = timedelta(hours=1)
+
+
+def status(context: Context) -> Status:
+    config, palace = context.live.refresh(), context.palace
+    store, jobs, daemon = palace.info(), settled(palace.jobs).counts(), Station.of(config).live()
+    found = [*problems(context, daemon)]
+    paths = str(config.palace_path), str(config.file)
+    return Status(__version__, context.mode, *paths, store, jobs, daemon, found)
+
+
+def problems(context: Context, daemon: Presence | None) -> Iterator[Finding]:
+    if error := context.live.error:
+        summary = f"{error.message}; the last good config is still in force"
+        yield Finding("config", "edit", "error", summary, error.help)
+    if not context.config.toml.values.keys() & {"miners", "triggers"}:
+        return
+    try:
+        yield from _automation(replace(context, mode="full"), daemon)
+    except InvalidInput as error:
+        yield Finding("config", "entries", "error", error.message, error.help)
+
+
+def _automation(context: Context, daemon: Presence | None) -> Iterator[Finding]:
+    from memcastle.scheduling import miners
+    from memcastle.services.triggers import Triggers
+
+    triggers, now = Triggers(context).list(), datetime.now(UTC)
+    for miner in context.config.automation.miners.values():
+        if not miner.enabled:
+            continue
+        name, record = miner.name, miners.Record.of(context.palace.jobs, miner.name)
+        since = (
+            f"last completed {ago(record.completed.completed_at, now)}"
+            if record.completed
+            else "has never completed"
+        )
+        waiting = [job for job in record.pending if job.status == "queued"]
+        if fault := miners.fault_of(miner, context.catalog):
+            check = "signed_out" if "::credential::" in fault.code else "unavailable"
+            yield Finding(
+                "miners",
+                check,
+                "error",
+                f"{name} is {check.replace('_', ' ')}: {fault.message}",
+                fault.help,
+            )
+        elif record.failures and (job := record.failed):
+            code, _, cause = (job.error or "").partition(": ")
+            check = "signed_out" if "::credential::" in code else "stale"
+            summary = (
+                f"{name} is {check.replace('_', ' ')}: it {since}, and its last run failed: {cause}"
+            )
+            yield Finding("miners", check, "error", summary, job.help)
+        elif daemon is None and any(each.miner == name and each.enabled for each in triggers):
+            summary = f"{name} is going stale: it {since}, and no daemon attends to its triggers"
+            yield Finding("miners", "stale", "warning", summary, "Run `memcastle daemon start`.")
+        elif waiting and now - (waiting[-1].not_before or waiting[-1].created_at) > _PATIENCE:
+            queued = ago(waiting[-1].created_at, now)
+            summary = f"{name} is stale: it {since}, and its next run was queued {queued}"
+            yield Finding("miners", "stale", "warning", summary, "See `memcastle job list`.")
+    for each in triggers:
+        if each.status == "unavailable" or (
+            each.status == "failing" and each.reason == each.last_error
+        ):
+            help = each.setup or f"See `memcastle trigger get {each.name}`."
+            yield Finding(
+                "triggers", each.status, "error", f"{each.name} cannot fire: {each.reason}", help
+            )
+        elif each.enabled and each.credential and not each.credential["available"]:
+            summary = f"{each.name} cannot check deliveries: its secret {each.credential['place']} is missing"
+            yield Finding("triggers", "signed_out", "error", summary, "Put the secret there.")
