@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support.daemon import Daemon
 from support.github import GitHub
 from support.home import Home
 from support.registry import Publisher
@@ -31,6 +32,21 @@ def home(tmp_path, cache):
     made = Home(tmp_path.resolve() / "home", cache)
     yield made
     made.close()
+
+
+@pytest.fixture
+def daemon(home):
+    """Starts the daemon of `home`: `daemon(*flags)`."""
+    started = []
+
+    def start(*words):
+        started.append(Daemon(home, *words))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.stop()
+        assert "Traceback" not in each.log, each.log
 
 
 @pytest.fixture
