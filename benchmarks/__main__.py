@@ -7,7 +7,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # The simulators l
 
 from benchmarks.harness import Bench
 
-NAMES = ["first_mine", "github", "install", "authoring", "transcripts"]
+NAMES = ["first_mine", "github", "install", "authoring", "transcripts", "daemon"]
 
 chosen = sys.argv[1:] or NAMES
 if unknown := set(chosen) - set(NAMES):

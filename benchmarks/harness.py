@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,6 +51,15 @@ class Bench:
 
     def memcastle(self, home: dict[str, str], *words: object) -> Measured:
         return self.python(home, "-m", "memcastle", *words)
+
+    @contextmanager
+    def daemon(self, home: dict[str, str]) -> Iterator[int]:
+        """Its process id."""
+        started = self.memcastle(home, "daemon", "start", "--port", 0)
+        try:
+            yield json.loads(started.output)["pid"]
+        finally:
+            self.memcastle(home, "daemon", "stop")
 
     def python(self, home: dict[str, str], *words: object) -> Measured:
         figures = self.scratch / "figures"

@@ -9,6 +9,7 @@ from support.github import GitHub
 from support.home import Home
 from support.registry import Publisher
 from support.server import Server
+from support.steps import Steps
 
 settings.register_profile(
     "seeded",
@@ -70,6 +71,13 @@ def github(home):
     home.castle.sources.enable("github")
     yield simulator
     simulator.close()
+
+
+@pytest.fixture
+def steps(home):
+    origin = Steps(home)
+    yield origin
+    origin.close()
 
 
 @pytest.fixture

@@ -54,7 +54,7 @@ class Waking(Arguments):
     agent_identity: str
     """The name under which you keep your diary."""
     wing: str | None = None
-    """The wing of your diary and checkpoints."""
+    """The wing of your diary. Without it, no entry is given."""
     project: str | None = None
     """Whose conversations and notes to give. By default the project that you work in, if known."""
     max_items: Count = 10
@@ -118,9 +118,16 @@ class Mine(Origin):
 
 def refusal(errors: Any, help: str) -> InvalidInput:
     """From pydantic's list of faults. Their values are left out, since one may be a secret."""
-    first = errors.errors()[0] if isinstance(errors, ValidationError) else errors[0]
-    where = ".".join(str(part) for part in first["loc"] if part != "body")
+    is_http = not isinstance(errors, ValidationError)
+    first = errors[0] if is_http else errors.errors()[0]
+    parts = [str(part) for part in first["loc"]]
+    parts = parts[1:] if parts[:1] in (["body"], ["query"], ["path"]) and is_http else parts
+    where = ".".join(part for part in parts if "[" not in part)  # Those name a union's members.
     cause = str(first["msg"]).removeprefix("Value error, ")
     if first["type"] == "extra_forbidden":
         cause = "is not a known argument"
+    elif first["type"] == "json_invalid":
+        where, cause = "", f"is not JSON: {first['ctx']['error']}, at character {where}"
+    elif isinstance(first.get("input"), bytes):
+        cause = "is not marked `Content-Type: application/json`"
     return invalid(shorten(f"{where or 'the body'}: {cause}", 300), help)

@@ -3,9 +3,9 @@
 Ids start with the repository's numeric id, and no text has its name, so a rename replaces nothing.
 """
 
-from api import Object, updated
 from repositories import Repository
 
+from api import Object, updated
 from memcastle_sdk import Document, Link, Raw
 
 _ROOMS = {

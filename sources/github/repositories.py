@@ -3,10 +3,10 @@
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
-from api import TOKEN_HELP, Object, Unreadable, every, get, get_object, object_in
 from cursor import Cursor
 from selection import Selection, is_wild, matches
 
+from api import TOKEN_HELP, Object, Unreadable, every, get, get_object, object_in
 from memcastle_sdk import Filtered, Item, SignInNeeded, Skip, http
 
 

@@ -6,9 +6,9 @@ Each reader yields items oldest first, and `None` where a checkpoint is worth sa
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 
-from api import PER_PAGE, Object, Unreadable, get, objects_in, pages, stamp_of, updated
 from cursor import Position
 
+from api import PER_PAGE, Object, Unreadable, get, objects_in, pages, stamp_of, updated
 from memcastle_sdk.http import Response
 
 _RESCANS = 3

@@ -8,7 +8,6 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from api import stamp_of
-
 from memcastle_sdk import InvalidInput, Request, http
 
 _PUBLIC = "github.com"

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 import documents
-from api import Unreadable
 from cursor import Cursor
 from repositories import find
 from selection import Selection
 from sync import RepositorySync
 
+from api import Unreadable
 from memcastle_sdk import Document, Identity, Item, Raw, Request, Run, Skip, Source, filed, log
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 
 import documents
-from api import Object, Unreadable, every, updated
 from cursor import Cursor, Position
 from repositories import Repository
 from scanning import Scan, newest_first, unsorted
 from selection import Selection
 
+from api import Object, Unreadable, every, updated
 from memcastle_sdk import Filtered, Item, Raw, Removed, Skip, filed
 
 _Reader = Callable[[Position], Iterable[Object | None]]

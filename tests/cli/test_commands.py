@@ -19,7 +19,7 @@ def test_the_main_job_in_a_pipe(home, github):
     hits = home.json("search", "why sqlite")
     assert sorted(hit["source"]["kind"] for hit in hits) == ["file", "note", "other"]
     assert [each["documents"] for each in home.json("sources")["sources"]] == [1, 1]
-    assert home.json("status")["drawer_count"] == 3
+    assert json.loads(home.run("status")[1])["drawer_count"] == 3
     header, *drawers = map(json.loads, home.run("export")[1].splitlines())
     assert (header["type"], header["format"], [each["type"] for each in drawers]) == (
         "header",
@@ -194,3 +194,10 @@ def test_a_deleted_wing_comes_back_when_it_is_mined_again(home):
     home.castle.wings.delete("project")
     assert home.mine(root)["created"] == 1
     assert [(wing.name, wing.drawers) for wing in home.castle.wings.list()] == [("project", 1)]
+
+
+def test_no_list_of_commands_cuts_a_summary_short(home):
+    for group in ([], ["source"], ["trigger"]):
+        listed = home.run(*group, "--help")[1].partition("Commands:")[2]
+        assert listed
+        assert "..." not in listed

@@ -39,12 +39,24 @@ def test_init_changes_nothing_without_a_yes(home, history):
 
 
 def test_init_makes_it_all_searchable_and_suggests_a_search_that_works(home, history):
-    status, shown = home.terminal("init", typed="y\n")
+    status, shown = home.terminal("init", typed="y\nn\n")
     assert status == 0, shown
     assert sorted({each["source"]["origin"]["source"] for each in home.drawers()}) == SOURCES
     assert home.json(*shlex.split(re.search(r'memcastle (search "[^"]+")', shown)[1]))
     hits = home.json("search", "valve", "--project", "rocket", "--limit", "50")
     assert {hit["wing_name"] for hit in hits} == {"claude", "codex", "pi", "opencode"}
+    assert home.castle.miners.list() == []
+
+
+def test_init_offers_to_keep_each_source_fresh_and_saves_it_only_once(home, history):
+    status, shown = home.terminal("init", typed="y\ny\nn\n")
+    assert status == 0, shown
+    assert "no trigger fires until you run `memcastle daemon start`" in shown
+    again = home.json("init", "--yes", "--watch")["triggers"]
+    assert [(each["miner"], each["status"]) for each in again] == [
+        (source, "active") for source in SOURCES
+    ]
+    assert len(home.castle.triggers.list()) == len(SOURCES)
 
 
 def test_a_source_that_fails_stops_no_other(home, history):

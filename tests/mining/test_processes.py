@@ -3,11 +3,12 @@
 import json
 import resource
 import signal
-import time
 
 import pytest
 
 from memcastle import Castle
+from support.daemon import eventually
+from support.home import essence
 from support.prose import paragraphs
 
 GATED = """
@@ -23,26 +24,13 @@ def acquire(self, run):
 """
 
 
-def wait_until(condition):
-    for _ in range(3000):
-        if condition():
-            return
-        time.sleep(0.02)
-    pytest.fail("it never happened")
-
-
-def essence(drawers):
-    generated = {"id", "room", "provenance", "created_at", "updated_at"}
-    return [{key: value for key, value in each.items() if key not in generated} for each in drawers]
-
-
 @pytest.fixture
 def gated(home):
     """A run that has filed one page, and waits until the gate folder has a file."""
     gate = home.write({}, "gate")
     home.add_source(GATED, '[permissions.filesystem]\nread = ["locator"]')
     with home.start("mine", "tested", gate) as process:
-        wait_until(home.texts)
+        eventually(home.texts)
         yield process
         process.kill()
 
@@ -50,7 +38,6 @@ def gated(home):
 def test_two_runs_of_one_identity_take_turns_while_others_go_on(home, gated):
     with home.start("mine", "tested", home.path / "gate") as second:
         assert b"waiting" in second.stderr.readline()
-        assert home.json("status")["jobs_running"] == 1
         assert home.json("note", "meanwhile")["created"]
         assert home.mine(home.write({"a.txt": "another identity"}))["created"] == 1
         home.write({"open": ""}, "gate")
@@ -59,9 +46,10 @@ def test_two_runs_of_one_identity_take_turns_while_others_go_on(home, gated):
 
 
 def test_a_dead_process_loses_its_turn_at_once(home, gated):
+    assert json.loads(home.run("status")[1])["jobs_running"] == 1
     gated.kill()
     gated.wait()
-    assert home.json("status")["jobs_running"] == 0
+    assert json.loads(home.run("status")[1])["jobs_running"] == 0
     status, _, said = home.run("mine", "tested", home.write({"open": ""}, "gate"))
     assert (status, said) == (0, "")
     assert len(home.texts()) == 2
@@ -75,14 +63,14 @@ def test_an_interrupted_run_ends_cleanly_as_a_cancelled_job(home, gated, sent):
     assert b"cli::interrupted" in said
     assert b"Traceback" not in said
     castle = home.castle
-    assert castle._context.palace.runs.job(castle.sources.mined()[0].last_job).status == "cancelled"
+    assert castle.jobs.get(castle.sources.mined()[0].last_job).status == "cancelled"
 
 
 def test_killed_runs_end_in_the_palace_of_an_undisturbed_one(home):
     root = home.write({f"{n // 50}/{n}.md": paragraphs(n % 40, 3) + str(n) for n in range(2200)})
     for filed in (1, 900):
         with home.start("mine", root) as process:
-            wait_until(lambda filed=filed: home.castle.status().store.documents >= filed)
+            eventually(lambda filed=filed: home.castle.status().store.documents >= filed)
             process.kill()
             home.close()
     home.mine(root)

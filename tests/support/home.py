@@ -176,5 +176,11 @@ def fails(code, match=None):
     assert caught.value.help
 
 
+def essence(drawers):
+    """What two palaces that were filled alike have in common."""
+    generated = {"id", "room", "provenance", "created_at", "updated_at"}
+    return [{key: value for key, value in each.items() if key not in generated} for each in drawers]
+
+
 def skips(result):
     return {skip["reason"]: skip["count"] for skip in result["skips"]}

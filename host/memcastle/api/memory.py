@@ -1,7 +1,7 @@
 """Search, write, export and forget."""
 
 import json
-from itertools import chain
+from itertools import chain, islice
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -16,6 +16,8 @@ from memcastle.model.drawers import Drawer
 from memcastle.model.errors import invalid
 from memcastle.model.forgetting import Forgotten, Tombstone
 from memcastle.services.waking import WakeUp
+
+_EXPORT_LINES = 100
 
 router = APIRouter(tags=["memory"])
 
@@ -129,7 +131,9 @@ def write_note(castle: Client, note: Note) -> Response:
 def export(castle: Client, include_historical: bool = False) -> JsonLines:
     values = castle.export(include_historical=include_historical)
     header = next(values)  # A palace that cannot be read fails here, before the answer has begun.
-    return JsonLines(json.dumps(each) + "\n" for each in chain([header], values))
+    lines = (json.dumps(each) + "\n" for each in chain([header], values))
+    # Each piece costs a trip to a thread.
+    return JsonLines(iter(lambda: "".join(islice(lines, _EXPORT_LINES)), ""))
 
 
 @router.post("/forget", response_model=Forgotten)

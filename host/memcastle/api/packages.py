@@ -9,14 +9,15 @@ from pydantic import Field
 from memcastle.api.common import Admin, Client, answer, need_token
 from memcastle.arguments import Arguments
 from memcastle.catalog.entries import SourceInfo
+from memcastle.catalog.offers import is_path
+from memcastle.model.errors import invalid
 from memcastle.model.identities import MinedSource
 from memcastle.services.packages import Found, Installed
 from memcastle.services.registries import RegistryInfo
 
 router = APIRouter(tags=["sources"])
 
-# Neither can spell a path, which `Packages.install` would take too.
-_NAME, _VERSION = r"^[a-z0-9][a-z0-9_-]*$", r"^\d[\w.+-]*\d$|^\d[\w+-]*(\.[\w+-]+)*-\w+$"
+_NAME, _VERSION = r"^[a-z0-9][a-z0-9_-]*$", r"^[0-9][0-9A-Za-z.+-]*$"
 _ARCHIVE = {"application/gzip": {"schema": {"type": "string", "format": "binary"}}}
 
 
@@ -160,4 +161,6 @@ def distrust_key(castle: Admin, id: str) -> dict[str, str]:
 
 
 def _target(name: str, version: str | None) -> str:
-    return f"{name}@{version}" if version else name
+    if is_path(target := f"{name}@{version}" if version else name):  # `install` would read it.
+        raise invalid("that is not a version", "Give one such as 1.2.0, or leave it out.")
+    return target

@@ -17,19 +17,27 @@ def token() -> None:
 
 @app.command()
 def generate(yes: Yes = False) -> None:
-    """Print a new token. The one generated before stops working at once."""
+    """Print a new token, and shut out the one generated before."""
     if (tokens := Token(terminal.castle.config)).path.exists():
         terminal.confirm("Replace the token, and shut out the clients that have it?", yes)
     print(tokens.generate())
+    _mention_configured()
 
 
 @app.command()
 def revoke(yes: Yes = False) -> None:
-    """Delete the generated token. A daemon generates another when it next starts."""
+    """Delete the generated token.
+
+    A daemon generates another when it next starts.
+    """
     terminal.confirm("Revoke the token, and shut out the clients that have it?", yes)
     revoked = Token(terminal.castle.config).revoke()
     terminal.answer(
         {"revoked": revoked}, lambda: ["The token is revoked." if revoked else "There was none."]
     )
+    _mention_configured()
+
+
+def _mention_configured() -> None:
     if terminal.castle.config.settings.auth.token:
         terminal.tell("`auth.token` still works: remove it, and restart the daemon.")

@@ -1,5 +1,6 @@
 """Miners and triggers, for a terminal."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -23,6 +24,8 @@ from memcastle.config.presence import Station
 from memcastle.model.text import count, shorten
 from memcastle.scheduling.miners import Miner
 from memcastle.scheduling.triggers import Trigger
+from memcastle.services.miners import SavedMiner
+from memcastle.services.triggers import SavedTrigger
 
 _STYLES = {"ready": good, "active": good, "disabled": dim, "unavailable": warn, "failing": bad}
 _CHANGES = ("added", "removed", "changed", "enabled", "disabled", "broadened")
@@ -51,7 +54,7 @@ def miner_table(miners: Sequence[Miner]) -> Iterator[Line]:
 
 
 def miner_lines(miner: Miner, verb: str = "") -> Iterator[Line]:
-    yield [f"{verb}miner ", bold(miner.name), "  ", _state(miner.state)]
+    yield [f"{verb}miner ".capitalize(), bold(miner.name), "  ", _state(miner.state)]
     yield from facts(
         ("Mines", _reads(miner)),
         ("Options", _pairs(miner.options)),
@@ -63,7 +66,7 @@ def miner_lines(miner: Miner, verb: str = "") -> Iterator[Line]:
             if miner.last_run_at
             else None,
         ),
-        ("Last error", miner.last_error),
+        ("Last error", miner.last_error and _uncoded(miner.last_error)),
         ("Cannot run", miner.reason and f"{miner.reason}. {miner.help}"),
     )
 
@@ -96,13 +99,13 @@ def trigger_table(triggers: Sequence[Trigger]) -> Iterator[Line]:
 
 
 def trigger_lines(trigger: Trigger, verb: str = "") -> Iterator[Line]:
-    yield [f"{verb}trigger ", bold(trigger.name), "  ", _state(trigger.status)]
+    yield [f"{verb}trigger ".capitalize(), bold(trigger.name), "  ", _state(trigger.status)]
     joined = (
         f"{trigger.coalesced:,} joined a waiting run, and {trigger.duplicates:,} more were repeats"
     )
     yield from facts(
         ("Runs", f"the miner {trigger.miner}"),
-        ("Type", f"{trigger.type} {_pairs(trigger.settings)}"),
+        ("Type", f"{trigger.type} {_pairs(trigger.settings)}".strip()),
         ("Secret", _credential(trigger.credential)),
         ("Address", trigger.endpoint),
         (
@@ -119,7 +122,8 @@ def trigger_lines(trigger: Trigger, verb: str = "") -> Iterator[Line]:
         ),
         (
             "Last error",
-            trigger.last_error and f"{lately(trigger.last_error_at)}: {trigger.last_error}",
+            trigger.last_error
+            and f"{lately(trigger.last_error_at)}: {_uncoded(trigger.last_error)}",
         ),
         ("Note", trigger.reason and f"{trigger.reason}. {trigger.setup or ''}"),
         (
@@ -131,10 +135,16 @@ def trigger_lines(trigger: Trigger, verb: str = "") -> Iterator[Line]:
     )
 
 
+def saved_verb(saved: SavedMiner | SavedTrigger) -> str:
+    return "Created " if saved.created else "Changed " if saved.changed else "Unchanged: "
+
+
 def reload(kind: str) -> None:
     """Only a daemon has an earlier config to compare with."""
     castle = terminal.castle
     changes = getattr(castle, kind).reload().to_json()
+    if bad_schedules := castle.config.automation.bad_schedules:
+        raise castle.config.schedule_fault(next(iter(bad_schedules)))
     if daemon := Station.of(castle.config).live():
         changes = ask_daemon(daemon, f"{kind}/reload", "POST")
     rows = [(each.capitalize(), ", ".join(changes[each])) for each in _CHANGES]
@@ -151,10 +161,12 @@ def _reads(miner: Miner) -> str:
 
 
 def _pairs(values: Mapping[str, Any]) -> str:
-    return " ".join(
-        f"{key}={str(value).lower() if isinstance(value, bool) else homely(str(value))}"
-        for key, value in values.items()
-    )
+    return " ".join(f"{key}={_as_typed(value)}" for key, value in values.items())
+
+
+def _as_typed(value: object) -> str:
+    text = str(value).lower() if isinstance(value, bool) else homely(str(value))
+    return text if text.split() == [text] else shlex.quote(text)
 
 
 def _credential(credential: Mapping[str, Any] | None) -> str | None:

@@ -1,6 +1,6 @@
 """`memcastle completions`. The scripts only ask memcastle, so they never go out of date."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
 import typer
@@ -14,7 +14,7 @@ _memcastle() {
     local line
     COMPREPLY=()
     while IFS= read -r line; do
-        [[ -n $line ]] && COMPREPLY+=("$line")
+        [[ -n $line ]] && printf -v line %q "$line" && COMPREPLY+=("$line")
     done < <(memcastle ASK "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
     return 0
 }
@@ -42,6 +42,7 @@ _GLOBAL_FLAGS = {
     "--mode": True,
     "--help": False,
 }
+_PATHS = ("FOLDER", "FILE", "ARCHIVE")
 _VALUES = {
     "--mode": ["full", "read_only", "disabled"],
     "--type": ["schedule", "poll", "watch", "webhook"],
@@ -51,7 +52,7 @@ _VALUES = {
 
 
 def completions(shell: Annotated[str, typer.Argument(metavar="(bash | zsh | fish)")]) -> None:
-    """Print the script that completes commands, flags and names in your shell.
+    """Print the script for tab completion in your shell.
 
     \b
       source <(memcastle completions bash)     in ~/.bashrc; likewise for zsh
@@ -63,17 +64,24 @@ def completions(shell: Annotated[str, typer.Argument(metavar="(bash | zsh | fish
 
 
 def candidates(
-    build: Callable[[list[str]], Any], commands: list[str], words: Sequence[str]
+    build: Callable[[list[str]], Any],
+    commands: list[str],
+    aliases: Mapping[str, str],
+    words: Sequence[str],
 ) -> list[str]:
     """What the last word could become. With none, the shell offers files."""
     *typed, current = words or [""]
+    # Bash makes three words of `--flag=value`.
+    typed, current = [word for word in typed if word != "="], current.removeprefix("=")
     command: Any = None
-    path, flag = list[str](), None
+    path, flag = list[str](), ""
     for word in typed:
+        if flag in ("--config", "--palace"):
+            terminal.flags[flag.removeprefix("--")] = word
         if flag or word.startswith("-"):
-            flag = word if not flag and _flags(command).get(word) else None
+            flag = word if not flag and _flags(command).get(word) else ""
             continue
-        if not path and word in commands:
+        if not path and (word := aliases.get(word, word)) in commands:
             command = build([word])
         command = getattr(command, "commands", {}).get(word, command)
         path.append(word)
@@ -88,8 +96,13 @@ def candidates(
         choices = command.commands
     else:
         is_first_argument = command is not None and path[-1] == command.name
-        choices = _names(path[0]) if is_first_argument else []
+        choices = _names(path[0]) if is_first_argument and _takes_a_name(command) else []
     return [each for each in choices if each.startswith(current)]
+
+
+def _takes_a_name(command: Any) -> bool:
+    arguments = [each for each in command.params if each.param_type_name == "argument"]
+    return bool(arguments) and not (arguments[0].metavar or "").strip("[]").startswith(_PATHS)
 
 
 def _flags(command: Any) -> dict[str, bool]:

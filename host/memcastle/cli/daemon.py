@@ -15,7 +15,7 @@ from memcastle.cli.text import bold, dim, homely
 from memcastle.config.folders import Folders
 from memcastle.config.load import config_file
 from memcastle.config.presence import Station
-from memcastle.config.settings import JobsTable
+from memcastle.config.settings import JobsTable, check_address
 from memcastle.daemon import control, units
 from memcastle.model.errors import Conflict, InvalidInput
 from memcastle.private_files import replace_file, reporting
@@ -46,7 +46,8 @@ def stop() -> None:
 def restart(bind: Bind = None, port: Port = None) -> None:
     """Stop the daemon if it is running, and start it."""
     config = terminal.castle.config
-    _ = config.automation  # A config that it could not start with must not cost the one that runs.
+    # What it could not start with must not cost the one that runs.
+    _ = config.automation, _flags(bind, port)
     with suppress(Conflict):
         control.stop(
             Station.of(config), config.settings.jobs.drain_timeout_secs + units.STOP_MARGIN_SECS
@@ -103,6 +104,10 @@ def find_station() -> tuple[Station, JobsTable]:
 
 
 def _flags(bind: str | None, port: int | None) -> list[str]:
+    try:
+        bind = None if bind is None else check_address(bind.strip().lower())
+    except ValueError as error:
+        raise usage(f"--bind {error}", command="memcastle daemon start") from None
     given = {"--bind": bind, "--port": port}
     return [
         word for flag, value in given.items() if value is not None for word in (flag, str(value))

@@ -16,7 +16,11 @@ _MARKS = {"ok": good("✓"), "warning": warn("!"), "error": bad("✗"), "skipped
 
 
 def doctor() -> None:
-    """Check the config, the palace, sources, credentials, miners and the daemon, and change nothing."""
+    """Check this installation, and say how to mend what is wrong.
+
+    It looks at the config, the palace, sources, credentials, miners, triggers and the daemon. The
+    exit status is 1 if it finds an error.
+    """
     try:
         castle = terminal.castle
     except MemcastleError as error:

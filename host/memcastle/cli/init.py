@@ -67,7 +67,7 @@ def init(
         watch
         or (not yes and terminal.ask("Keep it fresh, by mining new history as it is written?"))
     ):
-        triggers = [*map(_keep_fresh, done)]
+        triggers = [trigger for source in done for trigger in _keep_fresh(source)]
         terminal.tell(*map(saved_line, triggers))
         offer_daemon()
     terminal.answer(
@@ -88,9 +88,9 @@ def _mine(source: str) -> dict[str, Any]:
         return {"source": source, **error.to_json()}
 
 
-def _keep_fresh(source: str) -> Trigger:
+def _keep_fresh(source: str) -> list[Trigger]:
     try:
-        return terminal.castle.keep_fresh(source)
+        return terminal.castle.keep_fresh(source, watch=True)
     except Conflict as error:
         if not error.code.endswith("not_activatable"):
             raise

@@ -75,7 +75,7 @@ def run(arguments: list[str]) -> int:
             if arguments[:1] == [COMPLETE]:
                 from memcastle.cli.completions import candidates
 
-                print(*candidates(build_command, [*COMMANDS], arguments[1:]), sep="\n")
+                print(*candidates(build_command, [*COMMANDS], _ALIASES, arguments[1:]), sep="\n")
                 return 0
             status = _dispatch(_take_global_flags(arguments, terminal))
             sys.stdout.flush()
@@ -119,7 +119,9 @@ def build_command(names: Sequence[str]) -> Any:
 
 
 def _tidy_help(command: Any) -> None:
-    """Show each argument once, in the usage line, just as its metavar spells it."""
+    """Show each argument once, in the usage line, just as its metavar spells it. In a list of
+    commands, wrap a long summary instead of cutting it."""
+    command.short_help = " ".join((command.help or "").partition("\n\n")[0].split())
     for argument in command.params:
         if argument.param_type_name == "argument":
             argument.hidden = True

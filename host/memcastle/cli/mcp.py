@@ -6,7 +6,9 @@ from memcastle.cli.terminal import terminal
 
 
 def mcp() -> None:
-    """Serve the palace to one agent, over standard input and output. It needs no daemon.
+    """Serve the palace to one agent, over MCP.
+
+    It speaks on standard input and output, and needs no daemon.
 
     \b
       claude mcp add memcastle -- memcastle mcp

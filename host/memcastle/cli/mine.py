@@ -67,12 +67,9 @@ def mine(
             "--dry-run saves nothing, so it goes with neither --watch nor --every",
             command="memcastle mine",
         )
-    triggers = [
-        castle.keep_fresh(
-            source, locator, options, every=each, wing=wing, yes=yes, observer=Watcher()
-        )
-        for each in [*([None] if watch else []), *([] if every is None else [every])]
-    ]
+    triggers = castle.keep_fresh(
+        source, locator, options, watch=watch, every=every, wing=wing, yes=yes, observer=Watcher()
+    )
     miner = triggers[0].miner
     terminal.tell(*map(saved_line, triggers))
     run_and_show(

@@ -8,7 +8,7 @@ import typer
 
 from memcastle.cli import options as flags
 from memcastle.cli.attending import mention_daemon
-from memcastle.cli.automation_text import miner_lines, miner_table, reload
+from memcastle.cli.automation_text import miner_lines, miner_table, reload, saved_verb
 from memcastle.cli.mine import offer_to_enable, outcome, run_and_show
 from memcastle.cli.options import Detach, Full, Priority, Yes
 from memcastle.cli.progress import Watcher
@@ -21,6 +21,7 @@ from memcastle.model.text import count
 app = typer.Typer(help="Save runs under a name, for triggers and agents to start.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
+NewFolder = Annotated[bool, typer.Option("--yes", "-y", help="Agree to a new folder.")]
 AllowBroaden = Annotated[
     bool, typer.Option("--allow-broaden", help="Agree that it may mine more than it did.")
 ]
@@ -66,7 +67,7 @@ def set_miner(
     ] = None,
     disabled: Annotated[bool, typer.Option("--disabled", help="Save it turned off.")] = False,
     allow_broaden: AllowBroaden = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Agree to a new folder.")] = False,
+    yes: NewFolder = False,
 ) -> None:
     """Create a miner, or change what is given.
 
@@ -89,14 +90,13 @@ def set_miner(
         yes=yes,
         observer=Watcher(),
     )
-    verb = "Created" if saved.created else "Changed" if saved.changed else "Unchanged:"
-    terminal.answer(saved, lambda: miner_lines(saved.miner, f"{verb} "))
+    terminal.answer(saved, lambda: miner_lines(saved.miner, saved_verb(saved)))
 
 
 @app.command()
-def enable(name: Name) -> None:
+def enable(name: Name, yes: NewFolder = False) -> None:
     """Let a miner run again."""
-    miner = terminal.castle.miners.enable(name)
+    miner = terminal.castle.miners.enable(name, yes=yes, observer=Watcher())
     terminal.answer(miner, lambda: miner_lines(miner))
 
 

@@ -6,7 +6,7 @@ import typer
 
 from memcastle.cli import options as flags
 from memcastle.cli.attending import mention_daemon
-from memcastle.cli.automation_text import reload, trigger_lines, trigger_table
+from memcastle.cli.automation_text import reload, saved_verb, trigger_lines, trigger_table
 from memcastle.cli.options import Yes
 from memcastle.cli.terminal import terminal
 from memcastle.scheduling.triggers import Trigger
@@ -72,8 +72,7 @@ def set_trigger(
         unset_settings=unset_setting or (),
         unset=unset or (),
     )
-    verb = "Created" if saved.created else "Changed" if saved.changed else "Unchanged:"
-    terminal.answer(saved, lambda: trigger_lines(saved.trigger, f"{verb} "))
+    terminal.answer(saved, lambda: trigger_lines(saved.trigger, saved_verb(saved)))
     _mention_daemon(saved.trigger)
 
 

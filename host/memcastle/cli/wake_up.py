@@ -16,16 +16,18 @@ def wake_up(
     agent_identity: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose diary to read.")
     ] = None,
-    wing: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The wing of the diary and checkpoints.")
-    ] = None,
+    wing: Annotated[str | None, typer.Option(metavar="NAME", help="The wing of the diary.")] = None,
     project: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: the working directory's.")
     ] = None,
     max_items: Annotated[int, typer.Option(metavar="N", help="Of each kind.")] = 10,
     max_bytes: Annotated[int, typer.Option(metavar="N", help="Of text, in all.")] = 8_192,
 ) -> None:
-    """Show where a project stands: the last diary entry, and new checkpoints, notes and conversations."""
+    """Show where a project stands.
+
+    That is its newest checkpoints, notes and conversations and, with --agent-identity and --wing,
+    the last diary entry.
+    """
     found = terminal.castle_here.wake_up(
         agent_identity, wing=wing, project=project, max_items=max_items, max_bytes=max_bytes
     )

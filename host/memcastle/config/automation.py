@@ -151,7 +151,7 @@ class ScheduleTrigger(_Trigger):
     @model_validator(mode="after")
     def _has_one_rule(self) -> Self:
         if (self.every is None) == (self.cron is None):
-            raise ValueError("a schedule takes either `every` or `cron`")
+            raise ValueError("a schedule takes exactly one of `every` and `cron`")
         if self.at is not None and (self.every is None or self.every % _DAY):
             raise ValueError("`at` goes with an `every` of whole days, such as 1d")
         return self

@@ -4,16 +4,20 @@ import os
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from memcastle.config.settings import Config
 from memcastle.model.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from memcastle.config.automation import Automation
 
 
 class LiveConfig:
     def __init__(self, load: Callable[[], Config]) -> None:
         self.current = load()
-        self.previous: Config | None = None
-        """The good one that was in force before the last edit."""
+        self.previous: dict[str, Config] = {}
+        """The good one from before the last edit, for each kind of entry that has yet to report it."""
         self.error: InvalidInput | None = None
         """Why the file, as it is now, is not in force."""
         self._load, self._lock = load, threading.Lock()
@@ -30,20 +34,22 @@ class LiveConfig:
                     self.error = error
             return self.current
 
+    def check(self, new: Config) -> None:
+        """Raises if `new` has a fault in its entries that the config in force has not."""
+        if known := _entries(self.current):  # Or else there is no good config to keep.
+            for name, error in new.automation.bad_schedules.items():
+                if name not in known.bad_schedules or (
+                    known.bad_schedules[name].message != error.message
+                ):
+                    raise new.schedule_fault(name)
+
     def _successor(self) -> Config:
         old, new = self.current, self._load()
         if new.toml.text == old.toml.text:
             return old
-        try:
-            known = {error.message for error in old.automation.bad_schedules.values()}
-        except InvalidInput:
-            pass  # There is no good config to keep.
-        else:
-            for name, error in new.automation.bad_schedules.items():
-                if error.message not in known:
-                    message = f"{new.file}: the trigger {name}: {error.message}"
-                    raise InvalidInput("config::invalid", message, error.help)
-            self.previous = old
+        self.check(new)
+        if _entries(old):
+            self.previous = dict.fromkeys(("miners", "triggers"), old)
         # The palace that is open stays the palace.
         return replace(
             new, settings=new.settings.model_copy(update={"palace": old.settings.palace})
@@ -55,3 +61,10 @@ class LiveConfig:
         except OSError as error:
             return error.errno
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _entries(config: Config) -> "Automation | None":
+    try:
+        return config.automation
+    except InvalidInput:
+        return None

@@ -1,6 +1,8 @@
 """Read the settings: defaults, then the file, then the environment, then flags."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
@@ -22,6 +24,9 @@ _SHORT_NAMES = {
     ("logging", "level"): "MEMCASTLE_LOG",
     ("logging", "format"): "MEMCASTLE_LOG_FORMAT",
 }
+
+# Word processors and web pages put these in, and they look like the ones that TOML wants.
+_LOOKALIKE = re.compile(r"[\u00a0\u2000-\u200f\u2018-\u201f\u202f\u3000]")
 
 _Key = tuple[str, str]
 
@@ -81,6 +86,9 @@ def read_toml(path: Path, code: str) -> TomlText:
         return TomlText.parse(data)
     except TomlFault as fault:
         message = f"{path}:{fault.line}: {fault.cause}"
+        line = b"".join(data.splitlines()[fault.line - 1 : fault.line]).decode(errors="replace")
+        if odd := _LOOKALIKE.search(line):
+            message += f" (the line has a {unicodedata.name(odd[0]).lower()})"
         raise InvalidInput(code, message, "Correct that line; the file must be TOML.") from None
 
 

@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from memcastle.config.folders import Folders
+from memcastle.model.errors import InvalidInput
 from memcastle.model.limits import MIB
 from memcastle.model.text import storable
 from memcastle_registry.tomltext import TomlText
@@ -62,14 +63,14 @@ def _public_key(text: str) -> str:
     return check_public_key(text)
 
 
-def _address(text: str) -> str:
+def check_address(text: str) -> str:
     try:
         return str(ip_address({"localhost": "127.0.0.1"}.get(text, text).strip("[]")))
     except ValueError:
         raise ValueError("must be an IP address, such as 127.0.0.1") from None
 
 
-Address = Annotated[str, AnyCase, AfterValidator(_address)]
+Address = Annotated[str, AnyCase, AfterValidator(check_address)]
 Port = Annotated[int, Field(ge=0, le=65_535)]
 
 
@@ -177,6 +178,15 @@ class Config:
         from memcastle.config.automation import Automation
 
         return Automation.read(self.toml, self.file, self.folders)
+
+    def schedule_fault(self, trigger: str) -> InvalidInput:
+        """A trigger's bad schedule, as a fault of the file."""
+        error = self.automation.bad_schedules[trigger]
+        place = self.toml.where(
+            self.file, ("triggers", str([*self.automation.triggers].index(trigger)))
+        )
+        message = f"{place}: the trigger {trigger}: {error.message}"
+        return InvalidInput("config::invalid", message, error.help)
 
     @property
     def palace_path(self) -> Path:

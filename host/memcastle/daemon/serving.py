@@ -23,6 +23,7 @@ from memcastle.mcp.server import make_server
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.status import Presence
+from memcastle.model.text import count
 from memcastle.model.times import rfc3339
 from memcastle.services.castle import Castle
 from memcastle.services.unattended import Unattended
@@ -42,7 +43,8 @@ def serve(castle: Castle, on_ready: Callable[[Presence], None]) -> None:
             f"listening on {server.bind} would open the palace to the network without a token",
             "Remove `enabled = false` under [auth], or bind to 127.0.0.1.",
         )
-    summary = f"{len(config.automation.miners)} miners, {len(config.automation.triggers)} triggers"
+    miners, triggers = len(config.automation.miners), len(config.automation.triggers)
+    summary = f"{count(miners, 'miner')}, {count(triggers, 'trigger')}"
     castle.status()  # A palace that cannot be opened fails here.
     with station.occupied(), ExitStack() as stack:
         listener = stack.enter_context(

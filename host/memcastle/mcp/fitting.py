@@ -3,18 +3,22 @@
 import json
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 from memcastle.model import limits
 from memcastle.model.drawers import Drawer
+from memcastle.model.errors import MemcastleError
 from memcastle.model.jobs import Job
 from memcastle.model.queries import Hit
 from memcastle.model.text import shorten
+from memcastle.services.waking import Conversation
 
 _LEFT_OUT = ("room", "content_hash", "created_at", "updated_at", "highlights")
 _ORIGIN = ("source", "document", "chunk", "title", "occurred_at")
-_LABEL_CHARS, _METADATA_CHARS, _TAGS = 300, 500, 20
+_LABEL_CHARS, _METADATA_CHARS = 300, 500
 _LEAD_CHARS = 200
+_TAG_COST = 5  # Its quotes, its comma and its line.
 
 
 def at_most(limit: int, default: int) -> int:
@@ -40,7 +44,10 @@ def part(found: Drawer | Hit, start: int, chars: int) -> dict[str, Any]:
             origin["metadata"] if len(json.dumps(origin["metadata"])) <= _METADATA_CHARS else None
         )
         source["origin"] = {key: origin[key] for key in _ORIGIN} | {"metadata": metadata}
-    whole["tags"] = whole["tags"][:_TAGS]
+    ends = accumulate(len(tag) + _TAG_COST for tag in whole["tags"])
+    whole["tags"] = [
+        tag for tag, end in zip(whole["tags"], ends, strict=True) if end <= _LABEL_CHARS
+    ]
     shown: dict[str, Any] = _lean(
         {key: whole[key] for key in whole if key not in (*_LEFT_OUT, "content", "snippet")}
     )
@@ -71,6 +78,15 @@ def job(found: Job, *, brief: bool = False) -> dict[str, Any]:
         } | more
     shown: dict[str, Any] = _lean(whole)
     return shown
+
+
+def conversations(found: Sequence[Conversation]) -> list[dict[str, Any]]:
+    return [_lean(each.to_json()) for each in found]
+
+
+def error(found: MemcastleError) -> dict[str, Any]:
+    """A message may repeat what it was given."""
+    return {key: shorten(text, limits.MESSAGE_CHARS) for key, text in found.to_json().items()}
 
 
 def _drawer_of(found: Drawer | Hit) -> Drawer:

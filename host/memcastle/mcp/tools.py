@@ -151,6 +151,7 @@ def wake_up(call: Call, asked: arguments.Waking) -> object:
         "diary": found.diary and fitting.drawers([found.diary])[0],
         "recent_highlights": fitting.drawers(found.recent_highlights),
         "recent_notes": fitting.drawers(found.recent_notes),
+        "recent_conversations": fitting.conversations(found.recent_conversations),
     }
 
 

@@ -1,22 +1,33 @@
-"""Whether a change to a miner's options could make it mine more than it did."""
+"""Whether a change to a miner could make it mine more than it did."""
 
-from collections.abc import Mapping
+import re
 
+from memcastle.catalog.catalog import Catalog
+from memcastle.config.automation import MinerEntry
 from memcastle.model import times
-from memcastle_registry.manifest import Option
+from memcastle.sandbox.grants import is_within
+from memcastle.scheduling.miners import place_of
+
+_COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{}]*\})")
 
 
-def broadened(
-    declared: Mapping[str, Option], old: Mapping[str, str], new: Mapping[str, str]
-) -> list[str]:
-    """The options whose change is not provably narrower."""
-    return sorted(
+def broadened(old: MinerEntry, new: MinerEntry, catalog: Catalog) -> list[str]:
+    """What has changed, and is not provably narrower. Another source is not comparable."""
+    if old.source != new.source or new.source not in catalog.names():
+        return []
+    # An option that the source does not take has never selected anything.
+    declared = catalog.get(new.source).manifest.options
+    breadths = {key: option.breadth for key, option in declared.items()} | {"account": None}
+    wider = [
         key
-        for key in old.keys() | new.keys()
-        if key in declared  # One that the source does not take has never selected anything.
-        and old.get(key) != new.get(key)
-        and not _is_narrower(declared[key].breadth, old.get(key, ""), new.get(key, ""))
-    )
+        for key, breadth in sorted(breadths.items())
+        if old.options.get(key) != new.options.get(key)
+        and not _is_narrower(breadth, old.options.get(key, ""), new.options.get(key, ""))
+    ]
+    before, after = (place_of(new.source, each.locator, catalog) for each in (old, new))
+    if before and before != after and is_within(before, after or before):
+        wider.append("locator")
+    return wider
 
 
 def _is_narrower(breadth: str | None, old: str, new: str) -> bool:
@@ -35,4 +46,4 @@ def _is_narrower(breadth: str | None, old: str, new: str) -> bool:
 
 
 def _items(text: str) -> set[str]:
-    return {item for each in text.split(",") if (item := each.strip())}
+    return {item for each in _COMMA_OUTSIDE_BRACES.split(text) if (item := each.strip())}

@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import takewhile
 from typing import Any, Literal, Self
 
+from memcastle.catalog import places
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.auth.references import secret_for
 from memcastle.catalog.catalog import Catalog, check_runnable
@@ -79,6 +80,13 @@ def kind_of(miner: MinerEntry) -> dict[str, Any]:
     return kind | {"miner": miner.name}
 
 
+def place_of(source: str, locator: str | None, catalog: Catalog) -> str | None:
+    """A locator in the one spelling by which it can be compared."""
+    if locator and catalog.get(source).manifest.reads_locator:
+        return places.canonical(locator, catalog.config)
+    return locator
+
+
 def check_request(miner: MinerEntry, catalog: Catalog) -> Request:
     """Raises what is wrong with the entry itself."""
     manifest = catalog.get(miner.source).manifest
@@ -107,12 +115,15 @@ def check_credential(miner: MinerEntry, catalog: Catalog) -> None:
             raise accounts.required(account, status.problem or "it needs a credential")
 
 
-def fault_of(miner: MinerEntry, catalog: Catalog) -> MemcastleError | None:
+def fault_of(
+    miner: MinerEntry, catalog: Catalog, *, with_credential: bool = True
+) -> MemcastleError | None:
     """Why a run would fail before it began."""
     try:
         check_runnable(catalog.get(miner.source))
         check_request(miner, catalog)
-        check_credential(miner, catalog)
+        if with_credential:
+            check_credential(miner, catalog)
     except MemcastleError as error:
         return error
     return None

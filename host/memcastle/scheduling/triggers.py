@@ -116,7 +116,9 @@ def watched_paths(trigger: WatchTrigger, catalog: Catalog) -> list[str]:
     manifest = catalog.get(miner.source).manifest
     if named := trigger.path or (manifest.reads_locator and miner.locator):
         if not os.path.exists(named):
-            raise _blocked(f"{named} does not exist", "It is watched again as soon as it is back.")
+            raise _blocked(
+                f"{named} does not exist", "Make it or bring it back, or name another path."
+            )
         return [places.given_place(str(named), config)]
     if found := places.existing(manifest.locator.default, config):
         return found
@@ -146,6 +148,11 @@ def describe(
     now: datetime,
 ) -> Trigger:
     fault = fault_of(trigger, catalog) if trigger.enabled else None
+    if trigger.enabled and not fault and daemon is None and isinstance(trigger, WatchTrigger):
+        try:
+            watched_paths(trigger, catalog)  # A daemon reports this by itself.
+        except MemcastleError as error:
+            fault = error
     is_ready = trigger.enabled and not fault
     running = is_ready and daemon is not None
     is_failing = record.failures or (running and state.is_failing)

@@ -210,17 +210,17 @@ class Castle:
         locator: StrPath | None = None,
         options: Mapping[str, str] | None = None,
         *,
+        watch: bool = False,
         every: str | None = None,
         wing: str | None = None,
         yes: bool = False,
         observer: Observer | None = None,
-    ) -> "Trigger":
-        """Save a miner and an enabled trigger, which watches its files, or polls `every` so often."""
+    ) -> "list[Trigger]":
+        """Save a miner with enabled triggers: one to `watch` its files, one to poll `every` so often."""
         from memcastle.services.keeping import keep_fresh
 
         errand = self._errand(source, locator, options, wing=wing, yes=yes)
-        trigger = ("watch", {}) if every is None else ("poll", {"every": every})
-        return keep_fresh(self._context, errand, *trigger, observer or Observer())
+        return keep_fresh(self._context, errand, watch, every, observer or Observer())
 
     def reconcile(
         self,

@@ -17,10 +17,9 @@ from memcastle.palace.lease import Lease
 from memcastle.scheduling.attempts import Attempts
 from memcastle.services import diary
 from memcastle.services.context import Context
-from memcastle.services.drawers import check_content
 from memcastle_registry.tomltext import explain
 
-_PLACES = {
+PLACES = {
     "preference": ("preferences", "entries"),
     "project": ("projects", "entries"),
     "diary": ("diary", diary.ROOM),
@@ -29,7 +28,7 @@ _PLACES = {
 _PRIORITY, _EMERGENCY_PRIORITY = 75, 100
 _SHAPE = (
     'Send {"items": [{"destination": "project", "content": "…"}]}. '
-    f"The destinations are {', '.join(_PLACES)}."
+    f"The destinations are {', '.join(PLACES)}."
 )
 
 Label = Annotated[str, Field(max_length=limits.ID_CHARS)]
@@ -52,6 +51,7 @@ class Item(_Strict):
     source: ItemSource = ItemSource()
     wing: str | None = Field(default=None, description="In place of the destination's own.")
     name: str | None = Field(default=None, description="Unique in its room.")
+    project: str | None = Field(default=None, description="By default the one that you work in.")
 
 
 class Payload(_Strict):
@@ -92,12 +92,13 @@ def _read(payload: Mapping[str, Any] | str) -> Payload:
             "this memcastle has no graph of facts, so nothing was saved",
             "Say it in the item's `content`, leave `fact` out, and send the checkpoint again.",
         )
-    given = [
-        {key: value for key, value in item.items() if value is not None}
-        if isinstance(item, dict)
-        else item
-        for item in items
-    ]
+    if not 0 < len(items) <= limits.CHECKPOINT_ITEMS:
+        most = f"{limits.CHECKPOINT_ITEMS:,}"
+        raise invalid(f"a checkpoint holds from 1 to {most} items, not {len(items):,}", _SHAPE)
+    given = [_without_nulls(item) for item in items]
+    for item in given:
+        if isinstance(item, dict) and "source" in item:
+            item["source"] = _without_nulls(item["source"])
     try:
         return Payload.model_validate({**values, "items": given})
     except ValidationError as error:
@@ -107,19 +108,29 @@ def _read(payload: Mapping[str, Any] | str) -> Payload:
         ) from None
 
 
+def _without_nulls(value: Any) -> Any:
+    """Agents send `null` for what they mean to leave out."""
+    if not isinstance(value, dict):
+        return value
+    return {key: item for key, item in value.items() if item is not None}
+
+
 def _drawer(context: Context, item: Item, number: int, job_id: str) -> NewDrawer:
-    clean, (wing, room) = Cleaner(context.config.settings.mining.redact), _PLACES[item.destination]
+    clean, (wing, room) = Cleaner(context.config.settings.mining.redact), PLACES[item.destination]
+    project = None if item.destination == "preference" else context.project
     try:
+        if item.project is not None:  # As in a search, `owner/repo` names the project `repo`.
+            project = check_name(clean(item.project).rstrip("/").rpartition("/")[2], "project")
         return NewDrawer(
             wing if item.wing is None else check_name(clean(item.wing), "wing"),
             room,
-            clean(check_content(item.content)),
+            diary.cleaned(item.content, clean),
             DrawerSource(
                 item.source.kind, clean.label(item.source.uri), clean.label(item.source.agent)
             ),
             context.requested_by,
             None if item.name is None else check_name(clean(item.name), "drawer"),
-            None if item.destination == "preference" else context.project,
+            project,
             [*map(clean, item.tags)],
             job_id,
         )

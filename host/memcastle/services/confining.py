@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 
 from memcastle.catalog import places
-from memcastle.model.errors import Forbidden, invalid
+from memcastle.model.errors import Conflict, Forbidden, invalid
 from memcastle.sandbox.grants import is_within
 from memcastle.services.context import Context
 from memcastle.services.miners import Miners
@@ -30,13 +30,17 @@ def confined(context: Context, errand: Errand) -> Errand:
         roots = [*map(os.path.realpath, folders), *places.existing(own.default, config)]
         if any(is_within(path := places.canonical(errand.locator, config), root) for root in roots):
             return replace(errand, locator=path)
+    asked, refusals = (errand.source, spelt(errand.locator)), []
     for miner in config.automation.miners.values():
-        if miner.enabled and (miner.source, spelt(miner.locator)) == (
-            errand.source,
-            spelt(errand.locator),
-        ):
-            saved = Miners(context).errand(miner.name, errand.options, full=errand.full)
-            return replace(saved, wing=errand.wing or saved.wing, dry_run=errand.dry_run)
+        if miner.enabled and (miner.source, spelt(miner.locator)) == asked:
+            try:
+                saved = Miners(context).errand(miner.name, errand.options, full=errand.full)
+            except Conflict as error:  # Another miner of the same place may allow it.
+                refusals.append(error)
+            else:
+                return replace(saved, wing=errand.wing or saved.wing, dry_run=errand.dry_run)
+    if refusals:
+        raise refusals[0]
     way_out = "The user can save it with `memcastle miner set`"
     if manifest.reads_locator:
         way_out += ", or add its folder to `mining.allowed_roots`"

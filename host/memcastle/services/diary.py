@@ -24,7 +24,7 @@ class Diary:
         palace, clean = context.to_write(), Cleaner(context.config.settings.mining.redact)
         new = NewDrawer(
             *names_for(context, wing, ROOM),
-            clean(check_content(content)),
+            cleaned(content, clean),
             DrawerSource("manual", agent=_agent(agent_identity)),
             context.requested_by,
             project=context.project,
@@ -37,6 +37,13 @@ class Diary:
             raise invalid("the wing is empty", "Name the wing that the diary is in.")
         where = Filter(wing=storable(wing), room=ROOM, agent=_agent(agent_identity))
         return self._context.to_read().drawers.newest(where, read_limit(limit, 20))
+
+
+def cleaned(content: str, clean: Cleaner) -> str:
+    """Cleaning can leave nothing of a text that was not blank."""
+    if not storable(content).strip() or not (text := clean(check_content(content))).strip():
+        raise invalid("the text is blank, so nothing was saved", "Give the text to remember.")
+    return text
 
 
 def _agent(name: str) -> str:

@@ -53,6 +53,10 @@ def _config(context: Context) -> Iterator[Finding]:
         yield Finding(
             "config", "permissions", "warning", summary, f"Run `chmod 600 {config.file}`."
         )
+    try:
+        _ = config.automation
+    except MemcastleError:
+        return  # `_miners` reports it.
     summary = f"{config.file} is valid" if config.toml.text else "the defaults are in force"
     yield Finding("config", "file", "ok", summary)
 

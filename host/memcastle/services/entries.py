@@ -18,6 +18,8 @@ from memcastle.scheduling.breadth import broadened
 from memcastle.services.context import Context
 from memcastle_registry.tomltext import TomlText
 
+_NEEDED = {"miners": ("source",), "triggers": ("miner", "type")}
+
 
 @dataclass(frozen=True, slots=True)
 class Reloaded(Result):
@@ -54,6 +56,9 @@ class Editor:
         return dict(self.automation.written[kind].get(name, {}))
 
     def put(self, kind: Kind, values: Mapping[str, Any]) -> None:
+        if missing := [key for key in _NEEDED[kind] if key not in values]:
+            message = f"a new {kind[:-1]} needs {' and '.join(f'--{key}' for key in missing)}"
+            raise refused(kind, message)
         try:
             read_entry(kind, values, self._config.folders)
         except EntryFault as fault:
@@ -71,7 +76,8 @@ def editing(context: Context) -> Iterator[Editor]:
     """Nothing is saved if the block raises."""
     try:
         with drafting(context.config) as draft:
-            yield Editor(context.config, draft)
+            yield (editor := Editor(context.config, draft))
+            context.live.check(editor.catalog.config)  # Or it would be saved, and not in force.
     except InvalidInput as error:
         if error.code.endswith("config::invalid"):
             raise Conflict("miner::config_file", error.message, error.help) from None
@@ -114,11 +120,9 @@ def reload(context: Context, kind: Kind) -> Reloaded:
     now = getattr(live.refresh(force=True).automation, kind)
     if live.error:
         raise Conflict("miner::config_file", live.error.message, live.error.help)
-    before = getattr((live.previous or live.current).automation, kind)
-    live.previous = None
+    before = getattr(live.previous.pop(kind, live.current).automation, kind)
     differing = [name for name in now if name in before and now[name] != before[name]]
     switched = [name for name in differing if now[name].enabled != before[name].enabled]
-    sources = context.catalog.names()
     return Reloaded(
         kind=kind,
         count=len(now),
@@ -134,12 +138,7 @@ def reload(context: Context, kind: Kind) -> Reloaded:
         broadened=[
             name
             for name in (differing if kind == "miners" else ())
-            if (source := now[name].source) in sources
-            and broadened(
-                context.catalog.get(source).manifest.options,
-                before[name].options,
-                now[name].options,
-            )
+            if broadened(before[name], now[name], context.catalog)
         ],
     )
 

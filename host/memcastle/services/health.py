@@ -65,8 +65,13 @@ def _automation(context: Context, daemon: Presence | None) -> Iterator[Finding]:
             summary = (
                 f"{name} is {check.replace('_', ' ')}: it {since}, and its last run failed: {cause}"
             )
-            yield Finding("miners", check, "error", summary, job.help)
-        elif daemon is None and any(each.miner == name and each.enabled for each in triggers):
+            way_out = job.help
+            if check == "signed_out" and (own := miner.credential) and own.type != "oauth":
+                way_out = f"Put a valid secret in {own.place}, and run the miner again."
+            yield Finding("miners", check, "error", summary, way_out)
+        elif daemon is None and any(
+            each.miner == name and each.status == "active" for each in triggers
+        ):
             summary = f"{name} is going stale: it {since}, and no daemon attends to its triggers"
             yield Finding("miners", "stale", "warning", summary, "Run `memcastle daemon start`.")
         elif waiting and now - (waiting[-1].not_before or waiting[-1].created_at) > _PATIENCE:
@@ -74,6 +79,8 @@ def _automation(context: Context, daemon: Presence | None) -> Iterator[Finding]:
             summary = f"{name} is stale: it {since}, and its next run was queued {queued}"
             yield Finding("miners", "stale", "warning", summary, "See `memcastle job list`.")
     for each in triggers:
+        if (its := context.config.automation.miners.get(each.miner)) and not its.enabled:
+            continue  # Whoever disabled the miner means its triggers to rest.
         if each.status == "unavailable" or (
             each.status == "failing" and each.reason == each.last_error
         ):

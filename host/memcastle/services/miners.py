@@ -1,5 +1,6 @@
 """Saved runs: `[[miners]]` in the config."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +11,11 @@ from memcastle.catalog.auth.references import bind
 from memcastle.catalog.catalog import Catalog
 from memcastle.catalog.requests import typed_option
 from memcastle.config.automation import MinerEntry
+from memcastle.config.presence import Station
 from memcastle.model.errors import Conflict
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
 from memcastle.model.serial import Result
-from memcastle.sandbox.grants import is_within
 from memcastle.scheduling import miners
 from memcastle.scheduling.breadth import broadened
 from memcastle.scheduling.miners import Miner
@@ -80,29 +81,35 @@ class Miners:
             values["options"] = entries.without("miners", saved, unset_options, [*saved]) | dict(
                 options or {}
             )
-            editor.put("miners", _absolute(values, editor.catalog, locator, options or {}))
+            if (
+                old
+                and source not in (None, old.source)
+                and not credential
+                and "credential" in values
+            ):
+                raise entries.refused(
+                    "miners",
+                    f"the credential of {name} was given to {old.source}, not to {source}",
+                    "Name it again if that source may have it, or add `--unset credential`.",
+                )
+            editor.put("miners", absolute(values, editor.catalog, locator, options or {}))
             new, catalog = editor.automation.miners[name], editor.catalog
+            if old and not allow_broaden:
+                refuse_broadening(old, new, catalog)
             if new.enabled:
                 request = miners.check_request(new, catalog)
                 consent_to_places(
                     self._context, catalog.get(new.source), request, yes, observer or Observer()
                 )
-            if old and old.source == new.source and not allow_broaden:
-                _refuse_broadening(old, new, catalog)
             if credential and new.credential and new.source in catalog.names():
                 accounts = Accounts(catalog, catalog.get(new.source))
-                bind(
-                    accounts,
-                    accounts.take_account(new.options)[0],
-                    new.credential,
-                    catalog.config,
-                    anew=True,
-                )
+                account, _ = accounts.take_account(new.options)
+                bind(accounts, account, new.credential, catalog.config, anew=True)
         has_moved = old is not None and (old.source, old.locator) != (new.source, new.locator)
         return SavedMiner(self._describe(name), old is None, old != new, has_moved)
 
-    def enable(self, name: str) -> Miner:
-        return self.set(self._entry(name).name, enabled=True).miner
+    def enable(self, name: str, *, yes: bool = False, observer: Observer | None = None) -> Miner:
+        return self.set(self._entry(name).name, enabled=True, yes=yes, observer=observer).miner
 
     def disable(self, name: str) -> Miner:
         return self.set(self._entry(name).name, enabled=False).miner
@@ -138,7 +145,9 @@ class Miners:
     ) -> Job:
         """As `Castle.mine` does. `options` override the saved ones for this run."""
         self._context.to_write()
-        errand = self.errand(name, options or {}, full=full, allow_broaden=allow_broaden, yes=yes)
+        errand = self.errand(
+            name, options or {}, full=full, allow_broaden=allow_broaden, yes=yes, queued=detach
+        )
         if detach:
             return mining.enqueue(self._context, errand, priority, observer or Observer())
         return mining.mine(self._context, errand, observer or Observer())
@@ -151,20 +160,24 @@ class Miners:
         full: bool,
         allow_broaden: bool = False,
         yes: bool = False,
+        queued: bool = False,
     ) -> mining.Errand:
         """Not part of the public API."""
         saved, catalog = self._entry(name), self._context.catalog
         if not saved.enabled:
             message = f"the miner {name} is disabled"
             raise Conflict("miner::disabled", message, f"Run `memcastle miner enable {name}`.")
-        if fault := miners.fault_of(saved, catalog):
+        # A daemon takes a queued run, and has variables of its own.
+        daemon = Station.of(catalog.config).live() if queued else None
+        is_ours = daemon is None or daemon.pid == os.getpid()
+        if fault := miners.fault_of(saved, catalog, with_credential=is_ours):
             raise Conflict(
                 "miner::not_runnable", f"the miner {name} cannot run: {fault.message}", fault.help
             )
-        typed = _absolute({"source": saved.source, "options": options}, catalog, None, options)
+        typed = absolute({"source": saved.source, "options": options}, catalog, None, options)
         miner = saved.model_copy(update={"options": saved.options | typed.get("options", {})})
         if not allow_broaden:
-            _refuse_broadening(saved, miner, catalog)
+            refuse_broadening(saved, miner, catalog)
         return mining.Errand(
             miner.source, miner.locator, miner.options, miner.wing, full, yes, name
         )
@@ -178,7 +191,7 @@ class Miners:
         return miners.describe([entry], self._context.catalog, self._context.palace)[0]
 
 
-def _absolute(
+def absolute(
     values: dict[str, Any], catalog: Catalog, locator: str | None, options: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Paths that were just given are saved whole, since a daemon has another working directory."""
@@ -197,22 +210,13 @@ def _absolute(
     return {key: value for key, value in values.items() if value != {} or key != "options"}
 
 
-def _refuse_broadening(old: MinerEntry, new: MinerEntry, catalog: Catalog) -> None:
-    if new.source not in catalog.names():
-        return
-    wider = broadened(catalog.get(new.source).manifest.options, old.options, new.options)
-    if old.options.get("account") != new.options.get("account"):
-        wider = sorted({*wider, "account"})
-    if (
-        old.locator
-        and old.locator != new.locator
-        and is_within(old.locator, new.locator or old.locator)
-    ):
-        wider.append("locator")
-    if wider:
+def refuse_broadening(
+    old: MinerEntry,
+    new: MinerEntry,
+    catalog: Catalog,
+    way_out: str = "Add --allow-broaden if you mean it.",
+) -> None:
+    if wider := broadened(old, new, catalog):
         changed = " and ".join(f"`{key}`" for key in wider)
-        raise Conflict(
-            "miner::scope_broadened",
-            f"with that {changed}, {new.name} could mine more than it does now",
-            "Add --allow-broaden if you mean it.",
-        )
+        message = f"with that {changed}, {new.name} could mine more than it does now"
+        raise Conflict("miner::scope_broadened", message, way_out)

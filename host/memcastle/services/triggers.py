@@ -68,7 +68,7 @@ class Triggers:
         settings = dict(settings or {})
         if own := settings.keys() & {*OWN_KEYS}:
             raise entries.refused("triggers", f"`{own.pop()}` is not a setting")
-        if isinstance(path := settings.get("path"), str):
+        if isinstance(path := settings.get("path"), str) and path.strip():
             settings["path"] = places.canonical(path, self._context.config)
         with entries.editing(self._context) as editor:
             old, values = editor.automation.triggers.get(name), editor.written("triggers", name)
@@ -76,7 +76,7 @@ class Triggers:
                 values = {key: values[key] for key in ("name", "miner", "enabled") if key in values}
             values = entries.without("triggers", values, unset, ["credential"])
             values = entries.without(
-                "triggers", values, unset_settings, [*values.keys() - {*OWN_KEYS}]
+                "triggers", values, unset_settings, sorted(values.keys() - {*OWN_KEYS})
             )
             given = {
                 "name": name,
@@ -87,7 +87,7 @@ class Triggers:
             }
             values |= {key: value for key, value in given.items() if value is not None}
             editor.put("triggers", values | _plain(settings))
-            _check(new := editor.automation.triggers[name], old, editor)
+            check_edit(new := editor.automation.triggers[name], old, editor)
         if not new.enabled and name in self._context.palace.firings.states():
             self._context.palace.firings.change(name, lambda state: replace(state, plan=""))
         return SavedTrigger(self._describe([new])[0], old is None, old != new)
@@ -113,7 +113,9 @@ class Triggers:
         if not trigger.enabled:
             message = f"the trigger {name} is disabled"
             raise Conflict("trigger::disabled", message, f"Run `memcastle trigger enable {name}`.")
-        Miners(self._context).errand(trigger.miner, {}, full=False)  # Raises if it cannot run.
+        Miners(self._context).errand(
+            trigger.miner, {}, full=False, queued=True
+        )  # Raises if it cannot run.
         miner = self._context.config.automation.miners[trigger.miner]
         return Firing(palace, self._context.queue).fire(name, miner)
 
@@ -146,7 +148,7 @@ def _plain(settings: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def _check(new: TriggerEntry, old: TriggerEntry | None, editor: entries.Editor) -> None:
+def check_edit(new: TriggerEntry, old: TriggerEntry | None, editor: entries.Editor) -> None:
     """Turning a trigger off is never refused."""
     if old and old.model_copy(update={"enabled": False}) == new:
         return

@@ -1,22 +1,25 @@
 """What an agent should know as it starts: little enough to read every time."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import zip_longest
 from typing import Any
 
-from memcastle.model import limits
+from memcastle.model import limits, times
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import invalid
 from memcastle.model.queries import Filter
 from memcastle.model.serial import Result
+from memcastle.palace.backend import Drawers
 from memcastle.search import filters
 from memcastle.services import diary
+from memcastle.services.checkpoints import PLACES
 from memcastle.services.context import Context, read_limit
 
 _PREVIEW_CHARS = 300
 _DEFAULT_BYTES = 8_192
+_PAGES = 20
+_END_OF_TIME = 1 << 62
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,22 +59,17 @@ def wake_up(
     drawers, most = context.to_read().drawers, read_limit(max_items, 10)
     scope = filters.checked(Filter(wing=wing, project=project or context.project))
     entries = diary.Diary(context).read(agent, wing, 1) if agent is not None and wing else []
-    highlights = [
-        each
-        for each in drawers.newest(Filter(wing=scope.wing, checkpointed=True), limits.RESULTS)
-        if each.room_name != diary.ROOM
-        and (not scope.project or (each.project or scope.project).lower() == scope.project.lower())
-    ]
+    highlights = _highlights(drawers, scope)
     # A project's notes and conversations lie in many wings.
     scope = replace(scope, wing=None) if scope.project else scope
     notes = drawers.newest(replace(scope, source_kind="note"), most)
-    talks = _conversations(drawers.newest(replace(scope, source_kind="transcript"), limits.RESULTS))
+    talks = _conversations(drawers, replace(scope, source_kind="transcript"), most)
 
     # The lists take turns, so that a long one cannot crowd out the others.
     lists: list[list[Any]] = [
         highlights[:most],
-        [each for each in notes if each not in highlights],
-        talks[:most],
+        [each for each in notes if each not in highlights[:most]],
+        talks,
     ]
     wanted = [*entries, *(each for turn in zip_longest(*lists) for each in turn if each)]
     room, kept = max_bytes or _DEFAULT_BYTES, []
@@ -86,14 +84,36 @@ def wake_up(
     return WakeUp(scope.project, entry, highlights, notes, talks, omitted, datetime.now(UTC))
 
 
-def _conversations(newest: Sequence[Drawer]) -> list[Conversation]:
-    found: dict[object, Conversation] = {}
-    for each in newest:
-        if (origin := each.source.origin) and (
-            key := each.source.uri or origin.document
-        ) not in found:
-            preview = each.preview(_PREVIEW_CHARS)
-            found[key] = Conversation(
-                each.id, origin.title, origin.source, each.source.uri, each.valid_from, preview
-            )
-    return [*found.values()]
+def _highlights(drawers: Drawers, scope: Filter) -> list[Drawer]:
+    """The checkpoints of the project and of no project, in the wing and in the destinations' own.
+    Each place is asked apart, so that a busy project cannot hide a quiet one's."""
+    wings = {scope.wing, *(wing for wing, _ in PLACES.values())}
+    found = {
+        each.id: each
+        for wing in wings
+        for project in {None, scope.project}
+        for each in drawers.newest(
+            Filter(wing=wing, project=project, checkpointed=True), limits.RESULTS
+        )
+        if not (each.room_name == diary.ROOM and each.source.agent)  # That is the agent's own.
+        and (not scope.project or (each.project or scope.project).lower() == scope.project.lower())
+    }
+    return sorted(found.values(), key=lambda each: (each.valid_from, each.id), reverse=True)
+
+
+def _conversations(drawers: Drawers, where: Filter, most: int) -> list[Conversation]:
+    """One long conversation can fill many pages of drawers."""
+    found: dict[str, Conversation] = {}
+    for _ in range(_PAGES):
+        for each in (page := drawers.newest(where, limits.RESULTS)):
+            origin, uri = each.source.origin, each.source.uri
+            if origin and (key := uri or origin.document) not in found:
+                preview = each.preview(_PREVIEW_CHARS)
+                found[key] = Conversation(
+                    each.id, origin.title, origin.source, uri, each.valid_from, preview
+                )
+        if len(found) >= most or len(page) < limits.RESULTS:
+            break
+        # Those that began before the oldest so far, and have not ended.
+        where = replace(where, valid=(_END_OF_TIME, times.to_micros(page[-1].valid_from)))
+    return [*found.values()][:most]
