@@ -6,7 +6,7 @@ DEMO := $(BIN)/memcastle --palace "$(CURDIR)/.demo"
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[dev]"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[dev,postgres]"
 	touch $@
 
 # The runtime component holds the SDK, so it is built again whenever the SDK has changed.

@@ -7,12 +7,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from memcastle.config.automation import option_text
 from memcastle.model.errors import InvalidInput, invalid
 from memcastle.model.jobs import Job
-from memcastle.model.queries import Hit
+from memcastle.model.queries import Hits
 from memcastle.model.text import shorten
 from memcastle.services.castle import Castle
 from memcastle.services.waking import WakeUp
 
 Options = dict[str, Annotated[str, BeforeValidator(option_text)]]
+Scalar = str | bool | int | float
 Count = Annotated[int, Field(ge=0)]
 
 
@@ -42,12 +43,27 @@ class Recall(Arguments):
     include_historical: bool = False
     """Search replaced text too."""
 
-    def run(self, castle: Castle) -> list[Hit]:
+    where: dict[str, Scalar] = {}
+    """Metadata that must match, by dotted keys, such as {"state": "open"}."""
+    ranking: str = "auto"
+    """auto, lexical, semantic or hybrid."""
+    expand: bool = False
+    """Add what the hits are linked to: replies, mentions and relations."""
+
+    def run(self, castle: Castle) -> Hits:
         return castle.search(**self.model_dump())
 
 
 class Search(Recall):
     room: str | None = None
+
+
+class Linking(Arguments):
+    to: str | None = None
+    """The id of another drawer, to find a shortest path to."""
+    depth: int | None = None
+    """Links to follow, up to 6."""
+    limit: Count = 50
 
 
 class Waking(Arguments):

@@ -30,14 +30,17 @@ from memcastle.model.firings import Fired
 from memcastle.model.forgetting import Forgotten, Tombstone
 from memcastle.model.identities import MinedSource
 from memcastle.model.jobs import Job, Progress
-from memcastle.model.queries import Hit
+from memcastle.model.links import Duplicates, Edge, Graph, Similar
+from memcastle.model.queries import Copy, Hit, Hits
 from memcastle.model.reconciliation import DocumentState, Reconciliation
-from memcastle.model.status import Finding, Status
+from memcastle.model.records import Imported
+from memcastle.model.status import Finding, Schema, Status
 from memcastle.palace.backend import Backend
 from memcastle.scheduling.miners import Miner
 from memcastle.scheduling.triggers import Trigger
 from memcastle.services.castle import Castle
 from memcastle.services.entries import Reloaded
+from memcastle.services.markdown_export import Exported
 from memcastle.services.miners import SavedMiner
 from memcastle.services.packages import Available, Found, Installed, Update
 from memcastle.services.registries import RegistryInfo
@@ -51,18 +54,25 @@ __all__ = [
     "Change",
     "Conflict",
     "Conversation",
+    "Copy",
     "Deleted",
     "Discovery",
     "DocumentState",
     "Drawer",
     "DrawerSource",
+    "Duplicates",
+    "Edge",
+    "Exported",
     "Finding",
     "Fired",
     "Forbidden",
     "Forgotten",
     "Found",
+    "Graph",
     "History",
     "Hit",
+    "Hits",
+    "Imported",
     "Installed",
     "InvalidInput",
     "Job",
@@ -81,7 +91,9 @@ __all__ = [
     "Room",
     "SavedMiner",
     "SavedTrigger",
+    "Schema",
     "SignIn",
+    "Similar",
     "SourceFailed",
     "SourceInfo",
     "Status",

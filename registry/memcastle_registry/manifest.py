@@ -213,6 +213,11 @@ class Manifest(Strict):
         return self.capabilities.needs_credentials and not (oauth and oauth.on_demand)
 
     @property
+    def is_local(self) -> bool:
+        """What it mines lies on the machine that runs it."""
+        return bool(self.permissions.filesystem.read or self.permissions.process)
+
+    @property
     def reads_locator(self) -> bool:
         return "locator" in self.permissions.filesystem.read
 

@@ -7,7 +7,7 @@ import httpx
 from support import oauth
 from support.clients import ended, ok, refused
 from support.daemon import eventually
-from support.home import source_files
+from support.home import drawers_in, source_files
 from support.registry import Publisher, archive_of
 
 ENDLESS = "def acquire(self, run):\n    import time\n    time.sleep(600)\n    yield Raw('a', 'b')"
@@ -78,7 +78,8 @@ def test_what_is_written_is_there_on_waking_and_in_the_export(api):
     woken = ok(api.get("/wake-up", params=whose | {"project": "kite"}))
     assert (woken["diary"]["id"], woken["recent_notes"][0]["id"]) == (entry["id"], written["id"])
     assert len(woken["recent_highlights"]) == 10
-    header, *drawers = map(json.loads, api.get("/export").iter_lines())
+    header, *rest = map(json.loads, api.get("/export").iter_lines())
+    drawers = drawers_in(rest)
     assert header["type"] == "header"
     assert {*job["result"]["drawers"]} < {each["id"] for each in drawers}
 

@@ -5,6 +5,7 @@ import sys
 import apsw
 import pytest
 
+from support.home import drawers_in
 from support.prose import fake_key
 
 
@@ -20,7 +21,8 @@ def test_the_main_job_in_a_pipe(home, github):
     assert sorted(hit["source"]["kind"] for hit in hits) == ["file", "note", "other"]
     assert [each["documents"] for each in home.json("sources")["sources"]] == [1, 1]
     assert json.loads(home.run("status")[1])["drawer_count"] == 3
-    header, *drawers = map(json.loads, home.run("export")[1].splitlines())
+    header, *rest = map(json.loads, home.run("export")[1].splitlines())
+    drawers = drawers_in(rest)
     assert (header["type"], header["format"], [each["type"] for each in drawers]) == (
         "header",
         1,

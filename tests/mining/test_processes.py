@@ -8,7 +8,7 @@ import pytest
 
 from memcastle import Castle
 from support.daemon import eventually
-from support.home import essence
+from support.home import drawers_in, essence
 from support.prose import paragraphs
 
 GATED = """
@@ -77,7 +77,7 @@ def test_killed_runs_end_in_the_palace_of_an_undisturbed_one(home):
     with Castle(home.path / "undisturbed", environ=home.environ) as other:
         other.mine("directory", root)
         assert essence(home.drawers(historical=True)) == essence(
-            list(other.export(include_historical=True))[1:]
+            drawers_in(other.export(include_historical=True))
         )
 
 

@@ -5,7 +5,7 @@ import signal
 
 from memcastle import Castle
 from support.daemon import eventually
-from support.home import essence
+from support.home import drawers_in, essence
 
 
 def await_status(home, job, status):
@@ -83,7 +83,7 @@ def test_after_kill_9_a_restart_ends_in_the_palace_of_an_undisturbed_run(home, s
     assert await_status(home, job, "completed").recovery_attempts == 1
     with Castle(home.path / "undisturbed", environ=home.environ) as other:
         other.mine("steps", "a")
-        assert essence(home.drawers(historical=True)) == essence([*other.export()][1:])
+        assert essence(home.drawers(historical=True)) == essence(drawers_in(other.export()))
 
 
 def test_a_shutdown_puts_an_unfinished_job_back_at_no_cost(home, steps, daemon):

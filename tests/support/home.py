@@ -70,6 +70,7 @@ class Home:
             "HOME": str(path),
             "PATH": os.environ["PATH"],
             "XDG_CACHE_HOME": str(cache),
+            "MEMCASTLE_EMBEDDINGS_PROVIDER": "none",
             "MEMCASTLE_CREDENTIALS_BACKEND": "file",
             "MEMCASTLE_MINING_BUNDLED_DIR": str(path.parent / "bundled"),
         }
@@ -111,7 +112,7 @@ class Home:
         return self.castle.mine(source, locator, options, **flags).result
 
     def drawers(self, historical=False):
-        return list(self.castle.export(include_historical=historical))[1:]
+        return drawers_in(self.castle.export(include_historical=historical))
 
     def texts(self, historical=False):
         return sorted(drawer["content"] for drawer in self.drawers(historical))
@@ -174,6 +175,10 @@ def fails(code, match=None):
         yield caught
     assert caught.value.code == f"memcastle::{code}", caught.value.message
     assert caught.value.help
+
+
+def drawers_in(export):
+    return [each for each in export if each["type"] == "drawer"]
 
 
 def essence(drawers):

@@ -11,7 +11,17 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from memcastle import __version__
-from memcastle.api import automation, events, hierarchy, jobs, memory, packages, sign_in, system
+from memcastle.api import (
+    automation,
+    events,
+    hierarchy,
+    jobs,
+    memory,
+    packages,
+    sign_in,
+    system,
+    transfer,
+)
 from memcastle.api.common import BEARER, Error, refuse
 from memcastle.api.guard import Guard
 from memcastle.arguments import refusal
@@ -45,7 +55,7 @@ def make_app(
     )
     app.state.castle, app.state.stopping, app.state.flows = castle, stopping, {}
     app.include_router(system.open_router, prefix="/api")
-    for group in (system, events, memory, hierarchy, jobs, automation, packages, sign_in):
+    for group in (system, events, memory, transfer, hierarchy, jobs, automation, packages, sign_in):
         router: APIRouter = group.router
         app.include_router(router, prefix="/api", dependencies=[BEARER])
     app.router.routes.append(Route("/mcp", mcp))

@@ -1,14 +1,15 @@
 """Wings, rooms and drawers. An id may stand for any name."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
 from memcastle.api.common import Client, answer
 from memcastle.api.shapes import BriefDrawer, Written, creates
-from memcastle.arguments import Arguments
+from memcastle.arguments import Arguments, Linking
 from memcastle.model.drawers import Deleted, Drawer, History, Room, Superseded, Wing
+from memcastle.model.links import Duplicates
 from memcastle.model.names import check_name
 
 router = APIRouter(tags=["palace"])
@@ -113,6 +114,17 @@ def get_drawer(castle: Client, id: str) -> Response:
 @router.get("/drawers/{id}/history", response_model=History)
 def get_history(castle: Client, id: str) -> Response:
     return answer(castle.drawers.history(id))
+
+
+@router.get("/drawers/{id}/duplicates", response_model=Duplicates)
+def get_duplicates(castle: Client, id: str) -> Response:
+    return answer(castle.drawers.duplicates(id))
+
+
+@router.get("/drawers/{id}/links", response_model=dict[str, Any])
+def get_links(castle: Client, id: str, asked: Annotated[Linking, Query()]) -> Response:
+    """`nodes`, `edges` and `truncated`."""
+    return answer(castle.drawers.links(id, **asked.model_dump()))
 
 
 @router.post("/drawers/{id}/supersede", response_model=Superseded)

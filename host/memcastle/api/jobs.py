@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Body, Query, Response
+from fastapi import APIRouter, Body, Query, Request, Response
 
 from memcastle import arguments
-from memcastle.api.common import Client, answer
+from memcastle.api.common import Client, answer, need_token
 from memcastle.model.jobs import ACKNOWLEDGED, Job
 
 router = APIRouter(tags=["jobs"])
@@ -20,6 +20,25 @@ class CheckpointJob(arguments.Checkpoint):
     type: Literal["checkpoint"]
 
 
+class EmbedJob(arguments.Arguments):
+    type: Literal["embed"]
+    wing: str | None = None
+    refresh: str = "missing"
+
+
+class AuditJob(arguments.Arguments):
+    type: Literal["audit"]
+
+
+class RepairJob(arguments.Arguments):
+    type: Literal["repair"]
+    dry_run: bool = True
+    redact: bool = False
+
+
+NewJob = MineJob | CheckpointJob | EmbedJob | AuditJob | RepairJob
+
+
 @router.get("/jobs", response_model=list[Job])
 def list_jobs(
     castle: Client,
@@ -32,12 +51,23 @@ def list_jobs(
 
 @router.post("/jobs", response_model=Job, status_code=201)
 def create_job(
-    castle: Client, job: Annotated[MineJob | CheckpointJob, Body(discriminator="type")]
+    castle: Client, request: Request, job: Annotated[NewJob, Body(discriminator="type")]
 ) -> Response:
-    """A mine is queued, and joins an equal one that is waiting. A checkpoint is written at once."""
-    if isinstance(job, MineJob):
-        return answer(job.run(castle, job.priority), 201)
-    return answer(castle.checkpoint(job.payload, emergency=job.emergency), 201)
+    """A mine or an embedding is queued, and joins an equal one that is waiting. The others run at once."""
+    match job:
+        case MineJob():
+            made = job.run(castle, job.priority)
+        case EmbedJob():
+            made = castle.embed(wing=job.wing, refresh=job.refresh, detach=True)
+        case CheckpointJob():
+            made = castle.checkpoint(job.payload, emergency=job.emergency)
+        case AuditJob():
+            made = castle.audit()
+        case RepairJob():
+            if not job.dry_run:
+                need_token(request)
+            made = castle.repair(apply=not job.dry_run, redact=job.redact)
+    return answer(made, 201)
 
 
 @router.get("/jobs/{id}", response_model=Job)

@@ -1,11 +1,9 @@
-"""Search, write, export and forget."""
+"""Search, write and forget."""
 
 import json
-from itertools import chain, islice
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import StreamingResponse
 from pydantic import AliasChoices, Field, field_validator
 
 from memcastle import arguments
@@ -15,9 +13,8 @@ from memcastle.arguments import Arguments, Count
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import invalid
 from memcastle.model.forgetting import Forgotten, Tombstone
+from memcastle.model.queries import Hits
 from memcastle.services.waking import WakeUp
-
-_EXPORT_LINES = 100
 
 router = APIRouter(tags=["memory"])
 
@@ -26,6 +23,8 @@ class SearchQuery(arguments.Search):
     query: str = ""
     q: str = Field(default="", exclude=True)
     """Short for `query`."""
+    where: list[Annotated[str, Field(pattern="=")]] = []  # type: ignore[assignment]
+    """KEY=VALUE, about metadata."""
 
     @field_validator("tags")
     @classmethod
@@ -53,12 +52,15 @@ class SearchFilter(Arguments):
     source: str | None = None
     source_kind: str | None = None
     tags: list[str] = []
+    where: dict[str, arguments.Scalar] = {}
     temporal: Literal["current", "all"] | AsOf | Between = "current"
 
 
 class SearchBody(Arguments):
     query: str = Field(validation_alias=AliasChoices("query", "text"))
     limit: Count = 10
+    ranking: str = "auto"
+    expand: bool = False
     filter: SearchFilter = SearchFilter()
 
 
@@ -82,16 +84,15 @@ class Target(Arguments):
     target: str
 
 
-class JsonLines(StreamingResponse):
-    media_type = "application/x-ndjson"
-
-
 @router.get("/recall", response_model=list[Hit], name="recall")
 @router.get("/search", response_model=list[Hit])
 def search(castle: Client, asked: Annotated[SearchQuery, Query()]) -> Response:
     if not asked.model_fields_set & {"q", "query"}:
         raise invalid("there is no query", "Add ?q=WORDS.")
-    return answer(asked.model_copy(update={"query": asked.query or asked.q}).run(castle))
+    where = dict(each.split("=", 1) for each in asked.where)
+    return _found(
+        castle.search(**asked.model_dump() | {"query": asked.query or asked.q, "where": where})
+    )
 
 
 @router.post("/recall", response_model=list[Hit], name="recall_by_body")
@@ -101,7 +102,14 @@ def search_by_body(castle: Client, asked: SearchBody) -> Response:
     if not isinstance(temporal := asked.filter.temporal, str):
         when = (temporal.between if isinstance(temporal, Between) else temporal).model_dump()
     filters = asked.filter.model_dump(exclude={"temporal"})
-    return answer(castle.search(**asked.model_dump(exclude={"filter"}), **filters, **when))
+    return _found(castle.search(**asked.model_dump(exclude={"filter"}), **filters, **when))
+
+
+def _found(hits: Hits) -> Response:
+    headers = {"X-MemCastle-Ranking": hits.ranking}
+    if hits.notices:
+        headers["X-MemCastle-Notice"] = json.dumps(" ".join(hits.notices))[1:-1].replace("\x7f", "")
+    return answer(hits, headers=headers)
 
 
 @router.get("/wake-up", response_model=WakeUp)
@@ -125,15 +133,6 @@ def write_note(castle: Client, note: Note) -> Response:
     drawers = castle.for_client(note.requested_by or "http").drawers
     written = drawers.note(note.wing, note.room, note.content, uri=note.uri, project=note.project)
     return answer(written, 201 if written.created else 200)
-
-
-@router.get("/export", response_class=JsonLines)
-def export(castle: Client, include_historical: bool = False) -> JsonLines:
-    values = castle.export(include_historical=include_historical)
-    header = next(values)  # A palace that cannot be read fails here, before the answer has begun.
-    lines = (json.dumps(each) + "\n" for each in chain([header], values))
-    # Each piece costs a trip to a thread.
-    return JsonLines(iter(lambda: "".join(islice(lines, _EXPORT_LINES)), ""))
 
 
 @router.post("/forget", response_model=Forgotten)

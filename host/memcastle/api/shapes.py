@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from memcastle.model.drawers import Drawer, DrawerSource
+from memcastle.model.queries import Copy
 
 
 @dataclass(frozen=True)
@@ -11,6 +13,11 @@ class Hit(Drawer):
     score: float
     snippet: str
     highlights: list[tuple[int, int]]
+    signals: dict[str, float]
+    copies: list[Copy]
+    copy_count: int
+    link: dict[str, Any] | None
+    via: list[str]
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def doctor(castle: Client) -> Response:
 @router.get("/config", response_model=dict[str, Any])
 def config(castle: Client) -> Response:
     """The settings in force, without secrets."""
-    settings = castle.config.settings.model_dump(mode="json", exclude={"auth": {"token"}})
+    settings = castle.config.settings.without_secrets()
     return answer({"config_file": str(castle.config.file), **settings})
 
 

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 def mention_daemon(job: Job | None = None) -> None:
-    if (job is None or job.status == "queued") and not Station.of(terminal.castle.config).live():
+    config = terminal.castle.config
+    if job and config.settings.store.url:
+        return  # Its workers may be anywhere.
+    if (job is None or job.status == "queued") and not Station.of(config).live():
         what = "this job waits" if job else "no trigger fires"
         terminal.tell([warn("note"), f": {what} until you run `memcastle daemon start`."])
 
@@ -46,7 +49,8 @@ def passed_on() -> list[str]:
     words = ["-v"] * terminal.verbosity + (["--mode", castle.mode] if castle.mode != "full" else [])
     if "config" in flags or config.environ.get("MEMCASTLE_CONFIG", "").strip():
         words += ["--config", str(config.file)]
-    if "palace" in flags or config.environ.get("MEMCASTLE_PALACE_PATH", "").strip():
+    is_named = "palace" in flags or config.environ.get("MEMCASTLE_PALACE_PATH", "").strip()
+    if is_named and not config.settings.store.url:
         words += ["--palace", str(config.palace_path)]
     return words
 

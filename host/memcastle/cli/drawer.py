@@ -52,6 +52,16 @@ def history(path: Path) -> None:
 
 
 @app.command()
+def duplicates(path: Path) -> None:
+    """List the drawers that have its text, or nearly, with the evidence."""
+    found = terminal.castle.drawers.duplicates(path)
+    rows = [
+        (dim(each.drawer), each.kind, f"{each.similarity:.0%}", each.side) for each in found.similar
+    ]
+    terminal.answer(found, lambda: table(rows) if rows else ["It has no duplicates."])
+
+
+@app.command()
 def create(
     path: Annotated[str, typer.Argument(metavar="WING/ROOM[/NAME]")],
     content: Content = None,

@@ -4,14 +4,35 @@ from typing import Annotated
 
 import typer
 
-from memcastle.cli.terminal import dump, terminal
+from memcastle.cli.terminal import dump, terminal, usage
+from memcastle.cli.text import homely
+from memcastle.model.text import count
 
 
 def export(
+    folder: Annotated[str | None, typer.Argument(metavar="[FOLDER]")] = None,
+    format: Annotated[
+        str, typer.Option(metavar="NAME", help="jsonl, or markdown with a FOLDER.")
+    ] = "jsonl",
     include_historical: Annotated[
-        bool, typer.Option("--include-historical", help="Replaced drawers too.")
+        bool, typer.Option("--include-historical", help="Replaced and deleted drawers too.")
     ] = False,
 ) -> None:
-    """Write the palace to standard output, as JSON Lines."""
-    for record in terminal.castle.export(include_historical=include_historical):
-        print(dump(record))
+    """Write the palace to standard output as JSON Lines, or into a folder as Markdown.
+
+    \b
+      memcastle export --include-historical > backup.jsonl
+      memcastle export --format markdown ~/memory
+    """
+    if (format.lower(), folder is None) not in (("jsonl", True), ("markdown", False)):
+        raise usage(
+            "give `--format markdown` with a folder, or neither", command="memcastle export"
+        )
+    if folder is None:
+        for record in terminal.castle.export(include_historical=include_historical):
+            print(dump(record))
+        return
+    done = terminal.castle.export_markdown(folder, include_historical=include_historical)
+    terminal.answer(
+        done, lambda: [f"Wrote {count(done.files, 'file')} into {homely(done.folder)}."]
+    )

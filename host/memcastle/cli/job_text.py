@@ -43,7 +43,11 @@ def details(job: Job) -> Iterator[Line]:
         ("Ended", lately(job.completed_at) if job.completed_at else None),
         ("Attempts", str(job.attempt) if job.attempt > 1 else None),
         *(_counts(job) if "documents" in result else []),
-        *((key.capitalize(), str(result[key])) for key in ("items", "duplicates") if key in result),
+        *(
+            (key.capitalize(), str(result[key]))
+            for key in ("items", "duplicates", "passages", "embedded", "redacted")
+            if key in result
+        ),
         *(("Warning", each) for each in result.get("warnings", [])),
         ("Error", job.error),
         ("Help", job.help),

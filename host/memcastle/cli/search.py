@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memcastle.cli.options import TAKES_ANY_TEXT, free_text
+from memcastle.cli.options import TAKES_ANY_TEXT, free_text, pairs
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, Part, Styled, bold, dim, homely, line_width, moment, warn
 from memcastle.model.errors import NotFound
@@ -47,8 +47,16 @@ def search(
     include_historical: Annotated[
         bool, typer.Option("--include-historical", help="Search replaced text too.")
     ] = False,
+    where: Annotated[
+        list[str] | None,
+        _only("Only with this metadata, such as state=open; may be repeated.", "KEY=VALUE"),
+    ] = None,
+    ranking: Annotated[str, _only("auto, lexical, semantic or hybrid.", "HOW")] = "auto",
+    expand: Annotated[
+        bool, typer.Option("--expand", help="Add what the hits are linked to.")
+    ] = False,
 ) -> None:
-    """Find drawers by their words.
+    """Find drawers by their words and, once they are embedded, their meaning.
 
     Any text is a query. A phrase in double quotes must be there as it stands.
     """
@@ -65,23 +73,29 @@ def search(
         since=since,
         until=until,
         include_historical=include_historical,
+        where=pairs(where, "--where", "search"),
+        ranking=ranking,
+        expand=expand,
     )
     terminal.answer(hits, lambda: _lines(hits) if hits else ["Nothing matches."])
-    if not hits:
-        _explain_nothing(wing)
+    if hits or not _explain_nothing(wing):
+        terminal.tell(*([warn("note"), f": {notice}"] for notice in hits.notices))
 
 
-def _explain_nothing(wing: str | None) -> None:
+def _explain_nothing(wing: str | None) -> bool:
     castle = terminal.castle
     if not castle.wings.list():
         terminal.tell(
             "The palace is empty. Fill it with `memcastle mine PATH` or `memcastle note TEXT`."
         )
-    elif wing:
-        try:
+        return True
+    try:
+        if wing:
             castle.wings.get(wing)
-        except NotFound as error:
-            terminal.tell([warn("note"), f": {error.message}. {error.help}"])
+    except NotFound as error:
+        terminal.tell([warn("note"), f": {error.message}. {error.help}"])
+        return True
+    return False
 
 
 def _lines(hits: list[Hit]) -> Iterator[Line]:
@@ -103,7 +117,19 @@ def _lines(hits: list[Hit]) -> Iterator[Line]:
         if origin and drawer.source.uri:
             yield [_INDENT, Styled(homely(drawer.source.uri), "36")]
         yield from _wrapped(hit, width)
-        yield [_INDENT, dim(drawer.id)]
+        if hit.copies:
+            names = ", ".join(homely(each.uri or each.id) for each in hit.copies)
+            yield [_INDENT, dim(shorten(f"{hit.copy_count:,} more with this text: {names}", width))]
+        yield [_INDENT, dim(f"{drawer.id} · {_why(hit, hits)}")]
+
+
+def _why(hit: Hit, hits: list[Hit]) -> str:
+    if not (link := hit.link):
+        return " ".join(f"{name} {value:.2f}" for name, value in hit.signals.items())
+    names = {each.drawer.id: f"hit {number}" for number, each in enumerate(hits, 1)} | {
+        hit.drawer.id: "this"
+    }
+    return f"linked: {names[link.start]} {link.kind} {names[link.end or '']}"
 
 
 def _wrapped(hit: Hit, width: int) -> Iterator[Line]:

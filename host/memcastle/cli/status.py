@@ -60,6 +60,10 @@ def _lines(found: dict[str, Any]) -> Iterator[Line]:
         for each in ("running", "queued", "paused")
         if found[f"jobs_{each}"]
     ]
+    embedded = [
+        f"{count(number, 'drawer')} with {model}"
+        for model, number in found["embedded_drawer_counts"].items()
+    ]
     daemon = warn("not running; `memcastle daemon start` starts it")
     if found["running"]:
         started = lately(datetime.fromisoformat(found["started_at"]))
@@ -74,6 +78,7 @@ def _lines(found: dict[str, Any]) -> Iterator[Line]:
         ("Holds", f"{count(found['drawer_count'], 'drawer')} in {places}"),
         ("History", count(found["historical_drawer_count"], "drawer")),
         ("Mined", count(found["document_count"], "document")),
+        ("Embedded", ", ".join(embedded) or "nothing yet"),
         ("Jobs", ", ".join(jobs) or "none under way"),
         ("Mode", found["mode"]),
         ("Daemon", daemon),

@@ -51,9 +51,8 @@ class LiveConfig:
         if _entries(old):
             self.previous = dict.fromkeys(("miners", "triggers"), old)
         # The palace that is open stays the palace.
-        return replace(
-            new, settings=new.settings.model_copy(update={"palace": old.settings.palace})
-        )
+        kept = {"palace": old.settings.palace, "store": old.settings.store}
+        return replace(new, settings=new.settings.model_copy(update=kept))
 
     def _read_stamp(self) -> object:
         try:

@@ -46,6 +46,7 @@ def load_config(
     overrides: dict[_Key, Any] = {key: environ[name].strip() for key, name in variables.items()}
     if palace is not None:
         overrides["palace", "path"] = os.path.abspath(folders.expand(str(palace)))
+        overrides["store", "url"] = None
     for (table, key), value in overrides.items():
         if isinstance(values.setdefault(table, {}), dict):
             values[table][key] = value

@@ -1,11 +1,15 @@
 """Every setting, with its default and its range."""
 
+import hashlib
+import os
+import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from ipaddress import ip_address
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -19,7 +23,7 @@ from pydantic import (
 
 from memcastle.config.folders import Folders
 from memcastle.model.errors import InvalidInput
-from memcastle.model.limits import MIB
+from memcastle.model.limits import DIMENSIONS, MIB
 from memcastle.model.text import storable
 from memcastle_registry.tomltext import TomlText
 from memcastle_registry.urls import check_base_url
@@ -47,6 +51,7 @@ Listed = BeforeValidator(
         [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
     )
 )
+Words = BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
 BaseUrl = Annotated[str, AfterValidator(check_base_url)]
 
 
@@ -61,6 +66,12 @@ def _public_key(text: str) -> str:
     from memcastle_registry.keys import check_public_key
 
     return check_public_key(text)
+
+
+def _store_url(text: str) -> str:
+    if not re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", text := text.strip()):
+        raise ValueError("must be a URL, such as postgresql://USER@HOST/DATABASE")
+    return text
 
 
 def check_address(text: str) -> str:
@@ -80,6 +91,37 @@ class Table(BaseModel):
 
 class PalaceTable(Table):
     path: AbsolutePath | None = None
+
+
+class StoreTable(Table):
+    url: Annotated[str, AfterValidator(_store_url)] | None = Field(default=None, repr=False)
+    machine: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] | None = None
+
+
+class EmbeddingsTable(Table):
+    provider: Annotated[
+        Literal["local", "none", "http", "openai", "command", "external"], AnyCase
+    ] = "local"
+    model: str | None = None
+    file: str | None = None
+    pooling: Annotated[Literal["mean", "cls"], AnyCase] = "mean"
+    threads: int = Field(default=0, ge=0, le=256)
+    url: BaseUrl | None = None
+    api_key: str | None = Field(default=None, repr=False, pattern=r"^[!-~]+$")
+    command: Annotated[list[str], Words] = []
+    dimensions: int | None = Field(default=None, ge=1, le=DIMENSIONS)
+    query_prefix: str = ""
+    passage_prefix: str = ""
+    batch_size: int = Field(default=64, ge=1, le=2_048)
+    timeout_secs: int = Field(default=30, ge=1, le=3_600)
+
+    @property
+    def is_on(self) -> bool:
+        return self.provider not in ("none", "external")
+
+
+class DedupTable(Table):
+    near_threshold: float = Field(default=0.9, ge=0.5, le=1)
 
 
 class MiningTable(Table):
@@ -118,6 +160,7 @@ class JobsTable(Table):
     drain_timeout_secs: int = Field(default=10, ge=0, le=3_600)
     lease_ttl_secs: int = Field(default=30, ge=3, le=86_400)
     history: int = Field(default=1_000, ge=1)
+    run_in_daemon: bool | None = None
 
     @property
     def workers(self) -> int:
@@ -153,6 +196,9 @@ class LoggingTable(Table):
 
 class Settings(Table):
     palace: PalaceTable = Field(default_factory=PalaceTable)
+    store: StoreTable = Field(default_factory=StoreTable)
+    embeddings: EmbeddingsTable = Field(default_factory=EmbeddingsTable)
+    dedup: DedupTable = Field(default_factory=DedupTable)
     mining: MiningTable = Field(default_factory=MiningTable)
     credentials: CredentialsTable = Field(default_factory=CredentialsTable)
     jobs: JobsTable = Field(default_factory=JobsTable)
@@ -161,6 +207,10 @@ class Settings(Table):
     webhook: WebhookTable = Field(default_factory=WebhookTable)
     logging: LoggingTable = Field(default_factory=LoggingTable)
     endpoints: dict[str, BaseUrl] = {}
+
+    def without_secrets(self) -> dict[str, Any]:
+        secrets = {"auth": {"token"}, "store": {"url"}, "embeddings": {"api_key", "command"}}
+        return self.model_dump(mode="json", exclude=secrets)
 
 
 @dataclass(frozen=True)
@@ -190,6 +240,12 @@ class Config:
 
     @property
     def palace_path(self) -> Path:
+        """For a palace on a server, it holds only this machine's lock files."""
+        if url := self.settings.store.url:
+            place = re.sub(r"(?<=://).*@|password=[^&]*", "", url)
+            return (
+                self.folders.state / "stores" / hashlib.sha256(os.fsencode(place)).hexdigest()[:16]
+            )
         return self.settings.palace.path or self.folders.data / "default"
 
     @property
@@ -203,6 +259,10 @@ class Config:
     @property
     def compiled_dir(self) -> Path:
         return self.folders.cache / "compiled"
+
+    @property
+    def models_dir(self) -> Path:
+        return self.folders.cache / "models"
 
     def endpoint(self, source: str) -> str | None:
         """The base URL that the user set for a source. Variables spell `-` as `_`."""

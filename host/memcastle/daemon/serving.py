@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import threading
 import time
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from memcastle.api.app import make_app
 from memcastle.config.presence import Station
 from memcastle.config.token import Token
 from memcastle.daemon.listener import Listener
+from memcastle.daemon.signals import stop_on_signals
 from memcastle.daemon.webhooks import Webhooks
 from memcastle.mcp.server import make_server
 from memcastle.model import limits
@@ -29,7 +29,6 @@ from memcastle.services.castle import Castle
 from memcastle.services.unattended import Unattended
 
 _TICK_SECS = 0.25
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 log = logging.getLogger("memcastle")
 
@@ -45,7 +44,7 @@ def serve(castle: Castle, on_ready: Callable[[Presence], None]) -> None:
         )
     miners, triggers = len(config.automation.miners), len(config.automation.triggers)
     summary = f"{count(miners, 'miner')}, {count(triggers, 'trigger')}"
-    castle.status()  # A palace that cannot be opened fails here.
+    location = castle.status().store.location  # A palace that cannot be opened fails here.
     with station.occupied(), ExitStack() as stack:
         listener = stack.enter_context(
             closing(Listener(server.bind, server.port, "--port or `server.port`"))
@@ -55,7 +54,7 @@ def serve(castle: Castle, on_ready: Callable[[Presence], None]) -> None:
             make_server(castle), json_response=True, max_request_body_size=limits.REQUEST_BYTES
         )
         listener.serve(make_app(castle, stopping, StreamableHTTPASGIApp(mcp), mcp.run), "on")
-        stack.enter_context((unattended := castle.unattended()).working())
+        stack.enter_context((unattended := castle.unattended()).serving())
         webhooks = stack.enter_context(closing(Webhooks(unattended)))
         started = rfc3339(datetime.now(UTC))
         presence = Presence(
@@ -67,33 +66,16 @@ def serve(castle: Castle, on_ready: Callable[[Presence], None]) -> None:
             str(token.path),
             auth.enabled,
         )
-        _stop_on_signals(stopping)
+        stop_on_signals(stopping)
         ticker = _Ticker(castle, unattended, webhooks, station, presence)
         ticker.tick()
-        log.info(
-            "memcastle %s serves %s at %s (%s)",
-            __version__,
-            config.palace_path,
-            presence.url,
-            summary,
-        )
+        log.info("memcastle %s serves %s at %s (%s)", __version__, location, presence.url, summary)
         on_ready(presence)
         while not stopping.is_set():
             time.sleep(_TICK_SECS)
             ticker.tick()
         log.info("stopping")
     log.info("stopped")
-
-
-def _stop_on_signals(stopping: threading.Event) -> None:
-    """A second Ctrl-C ends it at once, which loses nothing either."""
-
-    def stop(*_: object) -> None:
-        stopping.set()
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    for each in _SIGNALS:
-        signal.signal(each, stop)
 
 
 class _Ticker:

@@ -10,7 +10,9 @@ from memcastle.model import limits
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import MemcastleError
 from memcastle.model.jobs import Job
+from memcastle.model.links import Graph
 from memcastle.model.queries import Hit
+from memcastle.model.serial import to_json
 from memcastle.model.text import shorten
 from memcastle.services.waking import Conversation
 
@@ -48,6 +50,7 @@ def part(found: Drawer | Hit, start: int, chars: int) -> dict[str, Any]:
     whole["tags"] = [
         tag for tag, end in zip(whole["tags"], ends, strict=True) if end <= _LABEL_CHARS
     ]
+    whole |= {"copies": whole.get("copies", [])[:1], "copy_count": whole.get("copy_count") or None}
     shown: dict[str, Any] = _lean(
         {key: whole[key] for key in whole if key not in (*_LEFT_OUT, "content", "snippet")}
     )
@@ -70,7 +73,12 @@ def job(found: Job, *, brief: bool = False) -> dict[str, Any]:
             else {
                 "skips": skips,
                 "warnings": result.get("warnings"),
-                "drawers": result.get("drawers", [])[: limits.AGENT_RESULTS],
+                "findings": result.get("findings"),
+                **{
+                    key: value[: limits.AGENT_RESULTS]
+                    for key in ["drawers"]
+                    if isinstance(value := result.get(key), list)
+                },
             }
         )
         whole["result"] = {
@@ -78,6 +86,22 @@ def job(found: Job, *, brief: bool = False) -> dict[str, Any]:
         } | more
     shown: dict[str, Any] = _lean(whole)
     return shown
+
+
+def graph(found: Graph) -> dict[str, Any]:
+    nodes = [
+        {
+            "id": each.id,
+            "label": each.label,
+            "uri": each.source.uri,
+            "preview": each.preview(),
+            "valid_to": to_json(each.valid_to),
+        }
+        for each in found.nodes
+    ]
+    edges = found.edges[: 2 * limits.AGENT_RESULTS]
+    truncated = found.truncated or edges != found.edges
+    return {"nodes": _lean(nodes), "edges": _lean(to_json(edges)), "truncated": truncated}
 
 
 def conversations(found: Sequence[Conversation]) -> list[dict[str, Any]]:

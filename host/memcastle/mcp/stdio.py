@@ -25,7 +25,7 @@ def serve_stdio(castle: Castle) -> None:
                 is_first = not ours
                 ours.add(job.id)
                 if is_first:
-                    stack.enter_context(castle.unattended().working(lambda job: job.id in ours, 0))
+                    stack.enter_context(castle.unattended().working(ours))
 
         async def serve() -> None:
             server = make_server(castle, attend)

@@ -67,6 +67,10 @@ class DrawerPart(DrawerId):
     """The character to start at."""
 
 
+class Linking(DrawerId, arguments.Linking):
+    pass
+
+
 class Checkpoint(arguments.Checkpoint):
     payload: Annotated[
         dict[str, Any] | str, WithJsonSchema({"anyOf": [flat_schema(Payload), {"type": "string"}]})
@@ -113,9 +117,26 @@ def recall(call: Call, asked: arguments.Recall) -> object:
 
 
 def _hits(call: Call, asked: arguments.Recall) -> object:
-    return fitting.drawers(
-        asked.model_copy(update={"limit": fitting.at_most(asked.limit, 10)}).run(call.castle)
+    limit = min(asked.limit or 10, limits.AGENT_RESULTS // (2 if asked.expand else 1))
+    shown = fitting.drawers(hits := asked.model_copy(update={"limit": limit}).run(call.castle))
+    if shown and hits.notices:
+        shown[0]["notice"] = " ".join(hits.notices)
+    return shown
+
+
+@tool("Follow a drawer's links", "RI")
+def links(call: Call, asked: Linking) -> object:
+    """What a drawer is linked to: replies, mentions, relations, other versions and duplicates."""
+    limit = fitting.at_most(asked.limit, limits.AGENT_RESULTS)
+    return fitting.graph(
+        call.castle.drawers.links(asked.drawer_id, to=asked.to, depth=asked.depth, limit=limit)
     )
+
+
+@tool("Audit the palace", "RI")
+def audit(call: Call, _: Arguments) -> object:
+    """Check the palace's indexes, if search seems to miss what is there. Only the user can repair them."""
+    return fitting.job(call.castle.audit())
 
 
 @tool("Read a drawer", "RI")

@@ -6,7 +6,6 @@ from typing import Any
 from memcastle.mining.failures import explained
 from memcastle.mining.order import Order
 from memcastle.mining.pages import PageLoop
-from memcastle.mining.prepare import Cleaner
 from memcastle.mining.report import Report
 from memcastle.model.contract import Identity
 from memcastle.model.events import Observer
@@ -35,11 +34,11 @@ class Run:
 
     def preview(self, identity: Identity) -> dict[str, Any]:
         """What `file` would count."""
-        self._loop(identity, key := self._key(identity), None)
+        self._loop(identity, key := self.order.key(identity), None)
         return self._result(key, {})
 
     def file(self, identity: Identity, lease: Lease) -> None:
-        key, report = self._key(identity), self.report
+        key, report = self.order.key(identity), self.report
         lease.on_stop = self.sandbox.kill
         self.palace.erasure.scrub()
         self._wait_for_turn(key, lease)
@@ -56,10 +55,6 @@ class Run:
             PageLoop(
                 self.palace, self.sandbox, self.order, identity, key, lease, self.report, self.user
             ).run()
-
-    def _key(self, identity: Identity) -> SourceKey:
-        clean = Cleaner(self.order.settings.redact)
-        return SourceKey(self.order.source, clean.label(identity.account), clean(identity.locator))
 
     def _result(self, key: SourceKey, earlier: dict[str, Any]) -> dict[str, Any]:
         """What earlier attempts at the job have filed counts too."""

@@ -24,7 +24,18 @@ class Order:
     account: str | None = None
     """A named account that the source knows nothing of."""
 
+    is_local: bool = False
+
+    def key(self, identity: Identity) -> SourceKey:
+        clean = prepare.Cleaner(self.settings.redact)
+        machine = self.request.machine if self.is_local else None
+        return SourceKey(
+            self.source, clean.label(identity.account), clean(identity.locator), machine
+        )
+
     def filer(self, key: SourceKey, collection: str, wing: str) -> Filer:
+        if not prepare.fits_a_key(collection):
+            collection = hashlib.sha256(collection.encode()).hexdigest()
         return Filer(
             key.id, key.source, collection, self.recipe, wing, bool(self.wing), key.locator
         )

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from memcastle.mining.order import Order
-from memcastle.mining.prepare import Cleaner, Preparer, admit, is_older
+from memcastle.mining.prepare import Cleaner, Preparer, admit, fits_a_key, is_older
 from memcastle.mining.reading import Normalized, PageReader
 from memcastle.mining.report import Report
 from memcastle.mining.writer import Writer
@@ -107,7 +107,11 @@ class PageLoop:
         self._report.tally.update(unchanged=page.unchanged, filtered=page.filtered)
         due = self._reader.normalize([*admitted.values()])
 
-        positions = dict(pair for pair in page.positions.items() if self._clean.leaves(*pair))
+        positions = {
+            item: state
+            for item, state in page.positions.items()
+            if fits_a_key(item) and self._clean.leaves(item, state)
+        }
         afresh, self._drops_positions = self._drops_positions, False
         filing = FilingPage([], touched, [], read_at, self._report.now(), positions, afresh)
         # Removals wait for the end of the run, and until then the saved cursor must not pass them.

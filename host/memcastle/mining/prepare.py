@@ -55,14 +55,15 @@ class Cleaner:
         return self(value) if isinstance(value, str) else value
 
 
+def fits_a_key(text: str) -> bool:
+    return len(text.encode(errors="replace")) <= limits.KEY_BYTES
+
+
 def admit(raw: RawDocument, clean: Cleaner) -> RawDocument | Skip:
     """A raw document whose id, revision and state can be stored, or why it cannot be filed."""
-    if not raw.id or not raw.revision or max(len(raw.id), len(raw.revision)) > limits.ID_CHARS:
-        return Skip(
-            raw.id,
-            "invalid document",
-            f"an id and a revision have 1 to {limits.ID_CHARS} characters",
-        )
+    if not (raw.id and raw.revision and fits_a_key(raw.id) and fits_a_key(raw.revision)):
+        rule = f"an id and a revision have 1 to {limits.KEY_BYTES:,} bytes"
+        return Skip(raw.id, "invalid document", rule)
     if clean(raw.id) != raw.id:
         # A redacted id would no longer be the origin's.
         return Skip(raw.id, "secret or control character in its id")
@@ -112,7 +113,13 @@ class Preparer:
             tags=list(dict.fromkeys(filter(None, map(clean.label, document.tags)))),
             metadata=self._metadata(document.metadata),
             occurred_at=_instant(document.occurred_at),
-            links=sorted({Link(clean(kind), clean(target)) for kind, target in document.links}),
+            links=sorted(
+                {
+                    Link(shorten(clean(kind), limits.LINK_KIND_CHARS), cleaned)
+                    for kind, target in document.links
+                    if fits_a_key(cleaned := clean(target))  # Or no document could have that id.
+                }
+            ),
             superseded=document.superseded,
             pieces=[
                 Piece(text, content_hash(text))

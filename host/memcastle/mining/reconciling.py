@@ -11,7 +11,6 @@ from memcastle.mining.report import Report
 from memcastle.model import times
 from memcastle.model.contract import Filed, RawDocument, Skip
 from memcastle.model.filing import FilingPage, Incoming
-from memcastle.model.identities import SourceKey
 from memcastle.model.jobs import Progress
 from memcastle.model.reconciliation import DocumentState, Holding, Reconciliation, Standing
 from memcastle.palace.backend import Backend
@@ -34,7 +33,7 @@ def reconcile(palace: Backend, sandbox: Sandbox, order: Order, report: Report) -
     clean = Cleaner(order.settings.redact)
     with explained(order.source, report):
         identity = order.scoped(sandbox.identify(order.request))
-        key = SourceKey(order.source, clean.label(identity.account), clean(identity.locator))
+        key = order.key(identity)
         filer = order.filer(key, clean(identity.collection), "wing")
         sandbox.show_records(_NothingFiled())
         reader = PageReader(sandbox, order, identity, report)

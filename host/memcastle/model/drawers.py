@@ -85,6 +85,12 @@ class Drawer(Result):
     def preview(self, chars: int = 120) -> str:
         return shorten(" ".join(self.content[: 4 * chars].split()), chars)
 
+    @property
+    def label(self) -> str:
+        """One line to know it by."""
+        title = (self.source.origin and self.source.origin.title) or self.name
+        return shorten(" ".join(title.split()), 80) if title else self.preview(60)
+
     def brief(self) -> dict[str, Any]:
         """As lists show it."""
         whole, kept = self.to_json(), "id room wing_name room_name name source created_at".split()

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import datetime
 from typing import Any
 
@@ -16,13 +16,13 @@ class SourceKey:
     source: str
     account: str | None
     locator: str
+    machine: str | None = None
+    """For what lies on one computer: another may have other files at the same path."""
 
     @property
     def id(self) -> str:
         """The same in every palace."""
-        return str(
-            uuid.uuid5(uuid.NAMESPACE_URL, json.dumps([self.source, self.account, self.locator]))
-        )
+        return str(uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(astuple(self))))
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,3 +51,4 @@ class MinedSource(Result):
     last_run_at: datetime | None
     documents: int
     covers: list[str]
+    machine: str | None

@@ -1,5 +1,6 @@
 """Jobs: work that is recorded in the palace, so that it outlives the process that does it."""
 
+import os
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
@@ -69,9 +70,15 @@ class Job(Result):
         return Fence(self.id, self.attempt)
 
     @property
-    def lane(self) -> tuple[Any, ...]:
+    def route(self) -> str:
+        """What a worker must have to run it."""
+        kind = self.kind
+        return route(kind["type"], kind.get("source") or kind.get("model"), kind.get("machine"))
+
+    @property
+    def lane(self) -> tuple[str, str | None]:
         """Jobs of one lane would only wait for each other, so workers take them one at a time."""
-        return tuple(self.kind.get(key) for key in ("type", "source", "locator"))
+        return self.route, self.kind.get("locator")
 
     @property
     def title(self) -> str:
@@ -88,6 +95,15 @@ class Job(Result):
         return self.lease_expires_at is not None and self.lease_expires_at <= now
 
 
+def route(type: str, tool: str | None = None, machine: str | None = None) -> str:
+    """`tool` is a source or a model."""
+    return " ".join(filter(None, (type, tool, machine and f"on {machine}")))
+
+
+def process_name() -> str:
+    return f"{os.uname().nodename}:{os.getpid()}"
+
+
 def new_job(
     kind: dict[str, Any], requested_by: str, priority: int = 0, *, background: bool = True
 ) -> Job:
@@ -101,6 +117,7 @@ class JobFilter(NamedTuple):
     statuses: tuple[JobStatus, ...] = ()
     type: str | None = None
     miner: str | None = None
+    """Not counting miners of that name whose jobs are bound to other machines."""
 
 
 class Stopped(Exception):

@@ -1,9 +1,11 @@
 """What a search asks for, and what it finds."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from memcastle.model.drawers import Drawer
+from memcastle.model.links import Edge
 from memcastle.model.serial import Result
 from memcastle.model.times import Micros
 
@@ -41,6 +43,14 @@ class Filter:
     historical: bool = False
     agent: str | None = None
     checkpointed: bool = False
+    metadata: tuple[tuple[str, str], ...] = ()
+    """Dotted keys, and a value that each must equal or hold in a list, in any ASCII letter case."""
+
+
+@dataclass(frozen=True, slots=True)
+class Copy(Result):
+    id: str
+    uri: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +61,22 @@ class Hit(Result):
     highlights: list[tuple[int, int]]
     """Where the matching words start and end in `snippet`, in characters."""
 
+    signals: dict[str, float] = field(default_factory=dict)
+    """`lexical`, `semantic` (a cosine) and `graph`: those that had a say."""
+    copies: list[Copy] = field(default_factory=list)
+    """The first few other drawers that have the very same text."""
+    copy_count: int = 0
+    link: Edge | None = None
+    """Set if it did not match, but is linked to a hit."""
+
     def to_json(self) -> dict[str, Any]:
-        found = {"score": self.score, "snippet": self.snippet, "highlights": self.highlights}
-        return {**self.drawer.to_json(), **found}
+        found = Result.to_json(self)
+        return found.pop("drawer") | found | {"via": [self.link.kind] if self.link else []}  # type: ignore[no-any-return]
+
+
+class Hits(list[Hit]):
+    """With the `ranking` that was used, and `notices` of what kept it from being a better one."""
+
+    def __init__(self, hits: Iterable[Hit], ranking: str, notices: Iterable[str] = ()) -> None:
+        super().__init__(hits)
+        self.ranking, self.notices = ranking, [*notices]

@@ -19,6 +19,15 @@ class StoreInfo(Result):
     drawers: int
     historical_drawers: int
     documents: int
+    embedded_drawers: dict[str, int]
+    """Of every version, by model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Schema(Result):
+    version: int
+    latest_version: int
+    pending: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +89,7 @@ class Status(Result):
             "drawer_count": store.drawers,
             "historical_drawer_count": store.historical_drawers,
             "document_count": store.documents,
+            "embedded_drawer_counts": store.embedded_drawers,
             **{f"jobs_{each}": self.jobs.get(each, 0) for each in ("queued", "running", "paused")},
             "datastore": {
                 "ok": True,

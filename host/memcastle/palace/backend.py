@@ -5,7 +5,7 @@ once. The rules are not the backend's to decide. It loads what `model.filing.pla
 inside its transaction, and writes the result. Failures are `MemcastleError`s.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Protocol
 
 from memcastle.model.changes import Change
@@ -15,10 +15,13 @@ from memcastle.model.filing import Filer, FilingPage, Tally
 from memcastle.model.firings import Fired, Occasion, TriggerState
 from memcastle.model.forgetting import Forgotten, Target, Tombstone
 from memcastle.model.identities import Bookmark, MinedSource, SourceKey
-from memcastle.model.jobs import Fence, Job, JobFilter
-from memcastle.model.queries import Filter, Match
+from memcastle.model.jobs import Fence, Job, JobFilter, Progress
+from memcastle.model.links import Neighbour
+from memcastle.model.queries import Copy, Filter, Match, Phrase
 from memcastle.model.reconciliation import Holding
-from memcastle.model.status import StoreInfo
+from memcastle.model.records import Imported, Record
+from memcastle.model.status import Finding, Schema, StoreInfo
+from memcastle.model.vectors import Closeness, Passage, Space, Vector
 
 
 class Jobs(Protocol):
@@ -37,6 +40,9 @@ class Jobs(Protocol):
     def is_orphan(self, job: Job) -> bool:
         """Whether the process of a running job is known to be dead, or to have released it."""
 
+    def evict(self, job: Job) -> None:
+        """Take from the stalled process of a running job whatever locks can be taken."""
+
     def get(self, id: str) -> Job | None: ...
 
     def newest(self, where: JobFilter, limit: int | None = None) -> list[Job]: ...
@@ -50,7 +56,7 @@ class Jobs(Protocol):
 
 class Firings(Protocol):
     def states(self) -> dict[str, TriggerState]:
-        """By the trigger's name."""
+        """By the trigger's name. In a shared palace, `@` and a mark of its settings follow that."""
 
     def change(self, trigger: str, rule: Callable[[TriggerState], TriggerState]) -> None: ...
 
@@ -112,14 +118,18 @@ class Drawers(Protocol):
 
     def newest(self, where: Filter, limit: int) -> list[Drawer]: ...
 
-    def every(self, *, historical: bool) -> Iterator[Drawer]:
-        """One snapshot, in an order that does not depend on how the drawers were filed."""
+    def many(self, ids: Sequence[str]) -> list[Drawer]:
+        """Those that exist, in that order."""
+
+    def copies(self, content_hash: str, where: Filter, limit: int) -> tuple[list[Copy], int]:
+        """The oldest drawers that have that text and pass the filter, and how many there are."""
+
+    def neighbours(self, id: str, where: Filter, limit: int) -> list[Neighbour]:
+        """The links of its document, those to it, and the versions before and after the drawer.
+        A document is stood for by its first drawer that passes the filter, a current one if it can."""
 
     def versions(self, id: str) -> list[Drawer]:
         """The chain of replacements that the drawer is part of, oldest first."""
-
-    def search(self, match: Match, where: Filter, limit: int) -> list[tuple[Drawer, float]]:
-        """The best matches among the drawers that pass the filter, highest score first."""
 
     def write(self, drawers: Sequence[NewDrawer]) -> list[Written]:
         """Creates wings and rooms if need be. Text that a room holds is not stored twice."""
@@ -129,6 +139,75 @@ class Drawers(Protocol):
     ) -> Superseded:
         """Close a current drawer and, given content, open its replacement at the same instant.
         That has the old one's tags, unless others are given."""
+
+
+class Words(Protocol):
+    """The index of every version's text and title, by `model.stems.stem` of `model.terms.words`."""
+
+    def count(self, phrases: Sequence[Phrase]) -> tuple[list[int], int]:
+        """How many drawers have each, and about how many drawers there are."""
+
+    def search(
+        self, match: Match, weights: Sequence[float], where: Filter, limit: int
+    ) -> list[Drawer]:
+        """The likeliest matches that pass the filter, no two of equal text. They are ranked again,
+        so the order may be rough. `weights` are the rarities of `required`, then of `optional`."""
+
+
+class Vectors(Protocol):
+    """Each method but `spaces` takes a space's id. One that is unknown is empty."""
+
+    def spaces(self) -> list[Space]: ...
+
+    def missing(self, space: str, where: Filter, limit: int) -> tuple[list[str], int]:
+        """The ids of the last drawers filed that have no passages yet, and how many there are."""
+
+    def known(self, space: str, keys: Sequence[int]) -> set[int]:
+        """The keys that have a vector."""
+
+    def save(
+        self,
+        space: Space,
+        vectors: Mapping[int, Vector],
+        passages: Sequence[tuple[Drawer, Sequence[Passage]]],
+        fence: Fence,
+        progress: Progress,
+    ) -> None:
+        """Passes over a drawer that is gone, has other text by now, or lacks a vector."""
+
+    def settle(self, space: str) -> None:
+        """Do the indexing that was put off while vectors were saved."""
+
+    def nearest(self, space: str, query: Vector, where: Filter, limit: int) -> list[str]:
+        """The ids of the drawers with the nearest passages, among those that pass the filter."""
+
+    def closeness(
+        self, space: str, query: Vector, ids: Sequence[str]
+    ) -> dict[str, list[Closeness]]:
+        """For those of the drawers that have passages: all of them, nearest first."""
+
+    def drop(self, space: str, where: Filter) -> None: ...
+
+
+class Transfer(Protocol):
+    def dump(self, *, historical: bool) -> Iterator[Record]:
+        """One snapshot, drawers first, in an order that does not depend on how it was filed."""
+
+    def load(self, records: Callable[[], Iterable[Record]], machine: tuple[str, str]) -> Imported:
+        """Add what the palace lacks. Records come in the order of `RECORD_TYPES`. `machine` is the
+        id of the computer that exported them, and the name under which its paths were filed."""
+
+
+class Upkeep(Protocol):
+    def audit(self) -> list[Finding]:
+        """Compare all that is derived with what it is derived from. Changes nothing."""
+
+    def rebuild(self) -> None:
+        """Derive it all again, but for sound vectors."""
+
+    def rewrite(self, rule: Callable[[list[str]], list[str]], *, apply: bool) -> int:
+        """Put all stored text but what people typed through a rule, which gets adjoining pieces
+        together. The old text is erased. Returns how many drawers and documents change."""
 
 
 class Hierarchy(Protocol):
@@ -179,6 +258,22 @@ class Backend(Protocol):
     def drawers(self) -> Drawers: ...
 
     @property
+    def words(self) -> Words: ...
+
+    @property
+    def vectors(self) -> Vectors: ...
+
+    @property
+    def transfer(self) -> Transfer: ...
+
+    @property
+    def upkeep(self) -> Upkeep: ...
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other machines may be using it too."""
+
+    @property
     def hierarchy(self) -> Hierarchy: ...
 
     @property
@@ -186,6 +281,12 @@ class Backend(Protocol):
 
     def machine(self) -> str:
         """The name under which this computer's paths are filed here."""
+
+    def schema(self) -> Schema:
+        """Changes nothing."""
+
+    def migrate(self) -> None:
+        """Apply what is pending, one process at a time."""
 
     def info(self) -> StoreInfo: ...
 

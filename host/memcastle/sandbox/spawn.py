@@ -23,6 +23,11 @@ def spawn() -> Spawned:
         return _start()
 
 
+def python_variables() -> dict[str, str]:
+    """All of the environment that another of our own processes needs."""
+    return {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+
+
 def _start() -> Spawned:
     ours, theirs = socket.socketpair()
     with theirs:
@@ -33,7 +38,7 @@ def _start() -> Spawned:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             pass_fds=[theirs.fileno()],
-            env={name: os.environ[name] for name in _VARIABLES if name in os.environ},
+            env=python_variables(),
             start_new_session=True,
         )
     return child, ours

@@ -1,7 +1,5 @@
 """One attempt at a job, from its claim to the record of how it ended."""
 
-import os
-import socket
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from memcastle.config.settings import JobsTable
 from memcastle.model import transitions
 from memcastle.model.errors import Conflict, MemcastleError
-from memcastle.model.jobs import Deferred, Job, JobFilter, Stopped
+from memcastle.model.jobs import Deferred, Job, JobFilter, Stopped, process_name
 from memcastle.model.redaction import redact
 from memcastle.model.text import printable
 from memcastle.palace.backend import Jobs
@@ -33,12 +31,14 @@ class Attempts:
         claimed: list[Job] = []
 
         def rule(job: Job) -> Job:
-            if job.status != "queued":
-                return job
-            claimed.append(self._claimed(job))
-            return claimed[0]
+            if job.status == "queued":
+                claimed[:] = [job := self._claimed(job)]
+            return job
 
-        self._jobs.change(id, rule)
+        # The rule may run again after a lost connection, and find its own claim or another's.
+        job = self._jobs.change(id, rule)
+        if claimed and job != claimed[0]:
+            self._jobs.release(claimed.pop().fence)
         return self._lease(claimed[0]) if claimed else None
 
     def run(self, lease: Lease, work: Work) -> Job:
@@ -75,8 +75,7 @@ class Attempts:
         return job or lease.job
 
     def _claimed(self, job: Job) -> Job:
-        owner = f"{socket.gethostname()}:{os.getpid()}"
-        return transitions.claim(job, datetime.now(UTC), owner, self._ttl)
+        return transitions.claim(job, datetime.now(UTC), process_name(), self._ttl)
 
     def _lease(self, job: Job) -> Lease:
         return Lease(self._jobs, job, self._ttl)
@@ -86,7 +85,9 @@ def recover(jobs: Jobs, has_stalled: Callable[[Job], bool] = lambda job: False) 
     """Take running jobs back from processes that have died, or stalled. Returns those jobs."""
     recovered = []
     for seen in jobs.newest(JobFilter(("running",))):
-        if jobs.is_orphan(seen) or has_stalled(seen):
+        if (is_orphan := jobs.is_orphan(seen)) or has_stalled(seen):
+            if not is_orphan:
+                jobs.evict(seen)
 
             def rule(job: Job, seen: Job = seen) -> Job:
                 is_as_seen = (

@@ -75,8 +75,14 @@ def ended(job: Job) -> datetime:
     return job.completed_at or job.created_at
 
 
-def kind_of(miner: MinerEntry) -> dict[str, Any]:
+def kind_of(miner: MinerEntry, catalog: Catalog, palace: Backend) -> dict[str, Any]:
     kind = mine_kind(miner.source, miner.locator, miner.options, miner.wing, full=False)
+    if (
+        miner.credential
+        or miner.source not in catalog.names()
+        or catalog.get(miner.source).manifest.is_local
+    ):
+        kind["machine"] = palace.machine()
     return kind | {"miner": miner.name}
 
 

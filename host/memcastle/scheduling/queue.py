@@ -5,7 +5,7 @@ The palace holds the job and decides who may write. A queue only delivers ids, a
 
 import logging
 import threading
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Protocol
 
@@ -35,8 +35,9 @@ class Queue(Protocol):
 class PalaceQueue:
     """For one machine: the job records are the queue, and a thread looks at them."""
 
-    def __init__(self, jobs: Jobs) -> None:
-        self._jobs = jobs
+    def __init__(self, jobs: Jobs, only: Container[str] | None = None) -> None:
+        """`only` holds the ids of the jobs to deliver, if not all."""
+        self._jobs, self._only = jobs, only
         self._wake, self._stopping = threading.Event(), threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -66,7 +67,8 @@ class PalaceQueue:
                 for job in filter(worker.takes, in_line(reversed(pending), datetime.now(UTC))):
                     if self._stopping.is_set() or not worker.has_room():
                         break
-                    worker.begin(job.id, self._wake.set)
+                    if self._only is None or job.id in self._only:
+                        worker.begin(job.id, self._wake.set)
                 complaint = None
             except MemcastleError as error:
                 if complaint != (complaint := error.message):

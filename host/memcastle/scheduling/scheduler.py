@@ -42,12 +42,12 @@ class Scheduler:
         now = self._firing.now()
         if catalog is not self._catalog or (self._recheck_at and now >= self._recheck_at):
             self._arrange(catalog, now)
-        states = self._palace.firings.states() if self.active else {}
+        states = self._firing.states(self.active) if self.active else {}
         for name, (trigger, miner) in self.active.items():
             try:
                 state = states.get(name, TriggerState())
                 if isinstance(trigger, ScheduleTrigger):
-                    self._keep_schedule(trigger, miner, state, now)
+                    self._keep_schedule(trigger, state, now)
                 elif isinstance(trigger, PollTrigger):
                     self._poll(trigger, miner, state, now)
                 else:
@@ -75,23 +75,21 @@ class Scheduler:
         for name in [*self._watches]:
             if active.get(name) != self.active.get(name):
                 self._watches.pop(name).close()
-        for name, (trigger, miner) in active.items():
+        for name, (trigger, _) in active.items():
             if isinstance(trigger, WatchTrigger) and name not in self._watches:
-                fire = partial(self._firing.fire, name, miner)
+                fire = partial(self._firing.fire, name)
                 report = partial(self._firing.report, name)
                 self._watches[name] = Watch(trigger, catalog, fire, report)
         self.active, self._catalog = active, catalog
 
-    def _keep_schedule(
-        self, trigger: ScheduleTrigger, miner: MinerEntry, state: TriggerState, now: datetime
-    ) -> None:
+    def _keep_schedule(self, trigger: ScheduleTrigger, state: TriggerState, now: datetime) -> None:
         plan, slot = triggers.plan_of(trigger), None
         if state.plan == plan and state.next_due is not None:
             if (slot := times.to_datetime(state.next_due)) > now:
                 return
             # As an occasion, a slot fires once though a crash follows, or another daemon has it too.
             occasion = Occasion(f"slot {state.next_due}", times.to_micros(now + _SLOT_MEMORY))
-            self._firing.fire(trigger.name, miner, occasion)
+            self._firing.fire(trigger.name, occasion)
         self._plan(trigger.name, plan, trigger.schedule().next(now, slot))
 
     def _poll(
@@ -103,13 +101,14 @@ class Scheduler:
         if (record := Record.of(self._palace.jobs, miner.name)).pending:
             return
         if (due := triggers.poll_due(trigger, record, state)) is None or due <= now:
-            self._firing.fire(trigger.name, miner)
+            occasion = Occasion(
+                f"poll after {state.last_job}", times.to_micros(now + trigger.every / 2)
+            )
+            self._firing.fire(trigger.name, occasion)
             due = now + trigger.every
         # No further ahead than one interval: a run by hand may end the back-off meanwhile.
         self._plan(trigger.name, plan, min(due, now + trigger.every))
 
     def _plan(self, trigger: str, plan: str, due: datetime | None) -> None:
         micros = times.to_micros(due) if due else None
-        self._palace.firings.change(
-            trigger, lambda state: replace(state, plan=plan, next_due=micros)
-        )
+        self._firing.change(trigger, lambda state: replace(state, plan=plan, next_due=micros))

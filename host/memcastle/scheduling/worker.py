@@ -4,14 +4,13 @@ import ctypes
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import UTC, datetime
 
 from memcastle.config.settings import JobsTable
 from memcastle.model.errors import MemcastleError
 from memcastle.model.jobs import Fence, Job, Stopped
-from memcastle.palace.backend import Jobs
 from memcastle.palace.lease import Lease
 from memcastle.scheduling.attempts import Attempts, Work, recover
 
@@ -24,27 +23,33 @@ log = logging.getLogger("memcastle")
 class Worker:
     def __init__(
         self,
-        jobs: Jobs,
+        palace: Backend,
         settings: JobsTable,
         work: Work,
-        takes: Callable[[Job], bool] = lambda job: True,
+        routes: Callable[[], Collection[str]],
     ) -> None:
-        self.takes = takes
-        self._jobs, self._settings, self._work = jobs, settings, work
+        """`routes` are those of the jobs that this process could run, as things are now."""
+        self.routes, self.concurrency = routes, settings.workers
+        self._jobs, self._is_shared, self._work = (jobs := palace.jobs), palace.is_shared, work
         self._attempts = Attempts(jobs, settings)
         self._running: dict[Lease, threading.Thread] = {}
         self._lapsed: dict[tuple[Fence, datetime | None], float] = {}
         self._swept = float("-inf")
 
-    def has_room(self) -> bool:
-        return len(self._running) < self._settings.workers
+    def takes(self, job: Job) -> bool:
+        """Where there is no other machine, a job that cannot run is taken too, to fail and say why."""
+        return not self._is_shared or job.route in self.routes()
 
-    def begin(self, id: str, then: Callable[[], None]) -> None:
+    def has_room(self) -> bool:
+        return len(self._running) < self.concurrency
+
+    def begin(self, id: str, then: Callable[[], None]) -> bool:
         """Start the job, unless it is no longer waiting. `then` is called when it has stopped."""
         if lease := self._attempts.claim(id):
             thread = threading.Thread(target=self._run, args=(lease, then), name="job", daemon=True)
             self._running[lease] = thread
             thread.start()
+        return lease is not None
 
     def recover(self) -> list[Job]:
         """Cheap to call often."""
@@ -53,7 +58,8 @@ class Worker:
         self._swept, before, self._lapsed = now, self._lapsed, {}
 
         def has_stalled(job: Job) -> bool:
-            if not job.background or not job.has_lapsed(datetime.now(UTC)):
+            # A command on this machine is seen to die, and may be stopped for as long as its user likes.
+            if not (job.background or self._is_shared) or not job.has_lapsed(datetime.now(UTC)):
                 return False
             # After a laptop's sleep every lease has lapsed: give its holder a moment to renew it.
             key = job.fence, job.lease_expires_at

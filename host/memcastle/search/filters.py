@@ -1,9 +1,12 @@
 """Read the filters of a search."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 
-from memcastle.model import times
+from memcastle.model import limits, times
 from memcastle.model.errors import invalid
 from memcastle.model.queries import Filter
 from memcastle.model.text import storable
@@ -15,7 +18,18 @@ _KINDS = ("file", "manual", "note", "transcript", "other")
 
 def checked(where: Filter) -> Filter:
     """`wing/room` names both, and `owner/repo` names the project `repo`."""
-    names = [where.wing, where.room, where.project, where.source, *where.tags]
+    if len(where.tags) + len(where.metadata) > limits.FILTERS:
+        raise invalid(f"there are more than {limits.FILTERS} filters", "Give fewer.")
+    if not all(all(key.split(".")) for key, _ in where.metadata):
+        raise invalid("a metadata key is empty", "Write KEY=VALUE, with dots between nested keys.")
+    names = [
+        where.wing,
+        where.room,
+        where.project,
+        where.source,
+        *where.tags,
+        *chain(*where.metadata),
+    ]
     if any(name and storable(name) != name for name in names):
         raise invalid("a filter is not valid UTF-8", "Type it again.")
     kind = where.source_kind and where.source_kind.lower()
@@ -27,6 +41,18 @@ def checked(where: Filter) -> Filter:
     project = where.project and where.project.rstrip("/").rpartition("/")[2]
     return replace(
         where, wing=wing or where.wing, room=room or None, project=project, source_kind=kind
+    )
+
+
+def pairs(where: Mapping[str, object]) -> tuple[tuple[str, str], ...]:
+    """Numbers, booleans and null are compared as JSON spells them."""
+    if not all(value is None or isinstance(value, str | int | float) for value in where.values()):
+        raise invalid(
+            "a metadata filter holds a list or an object", "Give one value for each dotted key."
+        )
+    return tuple(
+        (key, value if isinstance(value, str) else json.dumps(value))
+        for key, value in where.items()
     )
 
 

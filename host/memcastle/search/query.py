@@ -27,6 +27,8 @@ class Query:
     """For when `strict` finds nothing: unspaced text and joined words, taken apart."""
     exact: tuple[str, ...]
     """Identifiers, in lower case. The index cannot tell `parse_header` from "parse headers"."""
+    names: frozenset[str]
+    """The phrases that were typed with a capital. "Williams" and "William" share a stem."""
 
 
 def parse_query(text: str) -> Query | None:
@@ -45,7 +47,8 @@ def parse_query(text: str) -> Query | None:
     strict = Match(required, _unique(map(_phrase, words)))
     loose = Match(required, _unique(_phrase(part) for word in words for part in _parts(word)))
     exact = tuple(dict.fromkeys(word.lower() for word in words if len(_tokens(word)) > 1))
-    return Query(strict, loose, exact[: limits.QUERY_TERMS])
+    names = frozenset(_phrase(word).words for word in words if word[0].isupper())
+    return Query(strict, loose, exact[: limits.QUERY_TERMS], names)
 
 
 def _words(text: str) -> Iterator[str]:

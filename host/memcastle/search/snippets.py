@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-import apsw
-
 from memcastle.model.queries import Match
-from memcastle.model.terms import UNSPACED
+from memcastle.model.stems import stem
+from memcastle.model.terms import UNSPACED, words
 
 _CHARS = 240
 _LEAD_CHARS = 60
@@ -23,10 +22,6 @@ class _Found(NamedTuple):
 
 class Snippets:
     def __init__(self, match: Match) -> None:
-        # The index's own stemmer, so that what is marked is what matched.
-        self._stemmer = apsw.Connection(":memory:").fts5_tokenizer(
-            "porter", ["unicode61", "remove_diacritics", "2"]
-        )
         self._stems: dict[str, str] = {}
         terms = {
             term for phrase in (*match.required, *match.optional) for term in phrase.words.split()
@@ -38,12 +33,13 @@ class Snippets:
         }
         self._wanted = {self._stem(term) for term in terms - unspaced}
 
-    def of(self, content: str) -> tuple[str, list[tuple[int, int]]]:
-        """One line of text, and where the matching words lie in it."""
-        text = " ".join(content[:_SCANNED_CHARS].split())
+    def of(self, content: str, passage: int | None = None) -> tuple[str, list[tuple[int, int]]]:
+        """One line of text, and where the matching words lie in it. It shows the best of those, or
+        the passage that starts at the given place."""
+        text = " ".join(content[passage or 0 :][:_SCANNED_CHARS].split())
         found = sorted(self._find(text))
-        start, end = _window(text, _best_start(found))
-        lead = "… " if start else ""
+        start, end = _window(text, _best_start(found) if passage is None else 0)
+        lead = "… " if start or passage else ""
         marks: list[tuple[int, int]] = []
         for each in found:
             if start <= each.start and each.end <= end:
@@ -66,8 +62,7 @@ class Snippets:
 
     def _stem(self, word: str) -> str:
         if word not in self._stems:
-            tokens = self._stemmer(word.encode(), apsw.FTS5_TOKENIZE_DOCUMENT, None)
-            self._stems[word] = " ".join(str(token[-1]) for token in tokens)
+            self._stems[word] = " ".join(map(stem, words(word)))
         return self._stems[word]
 
 

@@ -1,17 +1,16 @@
 """The public face of memcastle."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import IO, TYPE_CHECKING, Any, Self
 
 from memcastle.config.live import LiveConfig
 from memcastle.config.load import load_config
-from memcastle.config.machine import machine_id
 from memcastle.config.project import project_root
 from memcastle.config.settings import Config
 from memcastle.model.changes import Change
@@ -19,23 +18,23 @@ from memcastle.model.drawers import Written
 from memcastle.model.errors import MemcastleError
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
-from memcastle.model.queries import Filter, Hit
+from memcastle.model.queries import Filter, Hits
 from memcastle.model.reconciliation import Reconciliation
-from memcastle.model.status import Finding, Status
-from memcastle.palace.sqlite import SqlitePalace
-from memcastle.scheduling.queue import PalaceQueue
-from memcastle.search import filters, lexical
-from memcastle.services import exporting, notes
+from memcastle.model.status import Finding, Schema, Status
+from memcastle.services import notes
 from memcastle.services.context import Context, read_limit, read_mode, stricter
 from memcastle.services.drawers import Drawers
 from memcastle.services.forgetting import Forgetting
 from memcastle.services.hierarchy import Rooms, Wings
+from memcastle.services.opening import open_palace, open_queue
 
 if TYPE_CHECKING:
+    from memcastle.model.records import Imported
     from memcastle.scheduling.triggers import Trigger
     from memcastle.services.auth import Auth
     from memcastle.services.diary import Diary
     from memcastle.services.jobs import Jobs
+    from memcastle.services.markdown_export import Exported
     from memcastle.services.miners import Miners
     from memcastle.services.mining import Errand
     from memcastle.services.packages import Packages
@@ -70,11 +69,11 @@ class Castle:
             load_config, Path(config) if config else None, Path(palace) if palace else None, environ
         )
         config_now = (live := LiveConfig(load)).current
-        backend = SqlitePalace(config_now.palace_path, machine_id())
+        backend = open_palace(config_now)
         mode = read_mode(mode or config_now.environ.get("MEMCASTLE_MODE", ""))
         folder = project_root(Path(project), config_now.folders.home) if project else None
         self._context = Context(
-            live, backend, PalaceQueue(backend.jobs), mode, requested_by, folder
+            live, backend, open_queue(config_now, backend), mode, requested_by, folder
         )
 
     def for_client(self, requested_by: str, mode: str = "") -> Self:
@@ -174,6 +173,7 @@ class Castle:
         self.close()
 
     def close(self) -> None:
+        self._context.queries.close()
         self._context.palace.close()
 
     def mine(
@@ -267,13 +267,49 @@ class Castle:
         since: datetime | str | None = None,
         until: datetime | str | None = None,
         include_historical: bool = False,
-    ) -> list[Hit]:
-        """The best matches, among current drawers unless a time is given. Any text is a query."""
-        valid = filters.valid_span(as_of, since, until, include_historical)
-        where = filters.checked(
-            Filter(wing, room, project, source, source_kind, tuple(tags), valid, include_historical)
+        where: Mapping[str, object] | None = None,
+        ranking: str = "auto",
+        expand: bool = False,
+    ) -> Hits:
+        """The best matches, among current drawers unless a time is given. Any text is a query.
+
+        `where` is about metadata, by dotted keys. `ranking` is `auto`, `lexical`, `semantic` or
+        `hybrid`. `expand` appends what the hits are linked to.
+        """
+        from memcastle.search import filters, searching
+
+        context, limit, ranking = (
+            self._context,
+            read_limit(limit, 10),
+            searching.read_ranking(ranking),
         )
-        return lexical.search(self._context.to_read().drawers, query, where, read_limit(limit, 10))
+        palace, valid = (
+            context.to_read(),
+            filters.valid_span(as_of, since, until, include_historical),
+        )
+        scope = Filter(
+            wing, room, project, source, source_kind, tuple(tags), valid, include_historical
+        )
+        scope = filters.checked(replace(scope, metadata=filters.pairs(where or {})))
+        if ranking == "auto" and not context.config.settings.embeddings.is_on:
+            ranking = "lexical"
+        embed = partial(context.queries.embed, context.config, palace.vectors)
+        hits = searching.search(palace, embed, query, scope, limit, ranking)
+        return searching.expanded(palace, hits, scope, limit) if expand else hits
+
+    def embed(
+        self,
+        *,
+        wing: str | None = None,
+        refresh: str = "missing",
+        detach: bool = False,
+        observer: Observer | None = None,
+    ) -> Job:
+        """Give vectors to the drawers that lack them. `refresh="stale"` first deletes those of other
+        models, and `"all"` this one's too."""
+        from memcastle.services import embedding
+
+        return embedding.embed(self._context, wing, refresh, detach, observer or Observer())
 
     def note(
         self,
@@ -287,8 +323,43 @@ class Castle:
         return notes.write_note(self._context, text, wing, room, folder)
 
     def export(self, *, include_historical: bool = False) -> Iterator[dict[str, Any]]:
-        """A header, then every drawer, as JSON values that each have a `type`."""
-        return exporting.export(self._context.to_read(), include_historical)
+        """A header, every drawer, then all else that `import_` needs, as JSON values with a `type`."""
+        from memcastle.services import exporting
+
+        self._context.to_read()
+        return exporting.export(self._context, include_historical)
+
+    def export_markdown(self, folder: StrPath, *, include_historical: bool = False) -> "Exported":
+        """Write plain files with frontmatter into a new or empty folder."""
+        from memcastle.services.markdown_export import export_markdown
+
+        path = Path(self.config.folders.expand(os.fspath(folder))).absolute()
+        return export_markdown(self._context.to_read(), path, include_historical)
+
+    def import_(self, export: IO[bytes] | Iterable[Mapping[str, Any]]) -> "Imported":
+        """Add an export, from a binary file or as `export` yields it: all of it, or nothing."""
+        from memcastle.services.importing import import_
+
+        return import_(self._context, export)
+
+    def audit(self) -> Job:
+        """Check all that is derived from the texts. The job's result has the `findings`."""
+        from memcastle.services import upkeep
+
+        return upkeep.audit(self._context)
+
+    def repair(self, *, apply: bool = False, redact: bool = False) -> Job:
+        """Rebuild all that is derived and, with `redact`, redact all history by today's rules.
+        Without `apply`, only say what is wrong."""
+        from memcastle.services import upkeep
+
+        return upkeep.repair(self._context, apply, redact)
+
+    def migrate(self, *, check: bool = False) -> Schema:
+        """Bring the palace's schema up to date or, with `check`, only say what is pending."""
+        if not check:
+            self._context.to_write().migrate()
+        return self._context.palace.schema()
 
     def checkpoint(self, payload: Mapping[str, Any] | str, *, emergency: bool = False) -> Job:
         """Save an agent's `{"items": [{"destination", "content", …}]}`, and return the completed job."""

@@ -14,7 +14,6 @@ from memcastle.model.errors import InvalidInput, MemcastleError, invalid
 from memcastle.model.jobs import Job, Progress, new_job
 from memcastle.model.names import check_name
 from memcastle.palace.lease import Lease
-from memcastle.scheduling.attempts import Attempts
 from memcastle.services import diary
 from memcastle.services.context import Context
 from memcastle_registry.tomltext import explain
@@ -75,7 +74,7 @@ def checkpoint(context: Context, payload: Mapping[str, Any] | str, emergency: bo
             "drawers": [each.drawer.id for each in written],
         }
 
-    return Attempts(palace.jobs, context.config.settings.jobs).run_now(job, write)
+    return context.run_now(job, write)
 
 
 def _read(payload: Mapping[str, Any] | str) -> Payload:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -11,11 +11,15 @@ from memcastle.config.project import project_name
 from memcastle.config.settings import Config
 from memcastle.model import limits
 from memcastle.model.errors import Forbidden, invalid
+from memcastle.model.jobs import Job, new_job
 from memcastle.palace.backend import Backend
 from memcastle.scheduling.queue import Queue
+from memcastle.search.embedding.queries import QueryEmbedder
 
 if TYPE_CHECKING:
     from memcastle.catalog.catalog import Catalog
+    from memcastle.scheduling.attempts import Work
+    from memcastle.scheduling.firing import Firing
 
 Mode = Literal["full", "read_only", "disabled"]
 """Each allows less than the one before."""
@@ -32,6 +36,7 @@ class Context:
     """Where the user or their agent is working."""
     is_confined: bool = False
     """The caller is a client of REST or MCP, and may not mine just anything."""
+    queries: QueryEmbedder = field(default_factory=QueryEmbedder)
     _catalog: "Catalog | None" = None
 
     @property
@@ -50,6 +55,21 @@ class Context:
     def project(self) -> str | None:
         folder = self.project_folder
         return project_name(folder, self.config.folders.home) if folder else None
+
+    def firing(self) -> "Firing":
+        from memcastle.scheduling.firing import Firing
+
+        return Firing(self.palace, self.queue, lambda: self.catalog)
+
+    def enqueue(self, kind: dict[str, Any], priority: int = 0) -> Job:
+        job = self.palace.jobs.add(new_job(kind, self.requested_by, priority))
+        self.queue.offer(job)
+        return job
+
+    def run_now(self, job: Job, work: "Work") -> Job:
+        from memcastle.scheduling.attempts import Attempts
+
+        return Attempts(self.palace.jobs, self.config.settings.jobs).run_now(job, work)
 
     @contextmanager
     def editing_config(self) -> Iterator[Any]:

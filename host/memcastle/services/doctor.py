@@ -1,6 +1,7 @@
 """Look at everything that can be wrong on this machine, and change nothing."""
 
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -48,11 +49,13 @@ def _config(context: Context) -> Iterator[Finding]:
             summary,
             f"{did_you_mean(location[-1], known)}Remove it or correct it.",
         )
-    if config.toml.values.get("auth", {}).get("token") and config.file.stat().st_mode & 0o077:
-        summary = f"{config.file} holds `auth.token`, and others can read it"
-        yield Finding(
-            "config", "permissions", "warning", summary, f"Run `chmod 600 {config.file}`."
-        )
+    for table, key in (("auth", "token"), ("embeddings", "api_key"), ("store", "url")):
+        value = str(config.toml.values.get(table, {}).get(key, ""))
+        is_secret = re.search(r"://[^/]*:[^/]*@|password=", value) if key == "url" else value
+        if is_secret and config.file.stat().st_mode & 0o077:
+            summary = f"{config.file} holds a secret in `{table}.{key}`, and others can read it"
+            way_out = f"Run `chmod 600 {config.file}`."
+            yield Finding("config", "permissions", "warning", summary, way_out)
     try:
         _ = config.automation
     except MemcastleError:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from memcastle.model import limits
 from memcastle.model.drawers import Drawer, DrawerSource, History, NewDrawer, Superseded, Written
 from memcastle.model.errors import NotFound, invalid
+from memcastle.model.links import Duplicates, Graph
 from memcastle.model.names import check_name, is_uuid
 from memcastle.model.queries import Filter
 from memcastle.model.text import storable
@@ -41,6 +42,30 @@ class Drawers:
     def history(self, path: str) -> History:
         drawer = self.get(path)
         return History(drawer.id, self._context.palace.drawers.versions(drawer.id))
+
+    def duplicates(self, path: str) -> Duplicates:
+        """The current drawers that have its text, or nearly. None is ever merged."""
+        from memcastle.search.duplicates import similar_to
+
+        drawer, threshold = self.get(path), self._context.config.settings.dedup.near_threshold
+        return Duplicates(drawer.id, similar_to(self._context.palace, drawer, threshold))
+
+    def links(
+        self, path: str, *, to: str | None = None, depth: int | None = None, limit: int = 50
+    ) -> Graph:
+        """Up to `limit` drawers within `depth` links (1 by default), or a shortest path `to` another."""
+        from memcastle.search.graph import Walk
+
+        if depth is not None and not 1 <= depth <= limits.LINK_DEPTH:
+            raise invalid(
+                f"the depth {depth} is out of range", f"Give one from 1 to {limits.LINK_DEPTH}."
+            )
+        walk = Walk(
+            self._context.palace, self.get(path), self._context.config.settings.dedup.near_threshold
+        )
+        if to is None:
+            return walk.neighbourhood(depth or 1, read_limit(limit, 50))
+        return walk.path_to(self.get(to), depth or limits.LINK_DEPTH)
 
     def create(self, path: str, content: str, tags: Sequence[str] = ()) -> Written:
         """At `wing/room`, or at `wing/room/name` to name it."""

@@ -149,5 +149,5 @@ def _apart_from_switch(entry: Any) -> Any:
 
 def reset_trigger(context: Context, name: str) -> None:
     """A later trigger of the same name starts with nothing of this one's."""
-    if name in context.palace.firings.states():
-        context.palace.firings.change(name, lambda _: TriggerState())
+    if (firing := context.firing()).states([name]):
+        firing.change(name, lambda _: TriggerState())

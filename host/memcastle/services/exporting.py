@@ -4,18 +4,25 @@ from collections.abc import Iterator
 from typing import Any
 
 from memcastle import __version__
-from memcastle.palace.backend import Backend
+from memcastle.config.machine import machine_id
+from memcastle.model.records import RECORD_TYPES
+from memcastle.services.context import Context
 
 FORMAT = 1
+_TYPE_NAMES = {type: name for name, type in RECORD_TYPES.items()}
 
 
-def export(palace: Backend, historical: bool) -> Iterator[dict[str, Any]]:
-    palace.machine()  # A palace that cannot be opened fails here, before anything is written.
+def export(context: Context, historical: bool) -> Iterator[dict[str, Any]]:
+    palace, number = context.to_read(), 0
     yield {
         "type": "header",
         "format": FORMAT,
         "memcastle": __version__,
         "include_historical": historical,
+        "machine": palace.machine(),  # A palace that cannot be opened fails here, before anything is written.
+        "exported_on": context.config.settings.store.machine or machine_id(),
     }
-    for drawer in palace.drawers.every(historical=historical):
-        yield {"type": "drawer", **drawer.to_json()}
+    for record in palace.transfer.dump(historical=historical):
+        number += 1
+        yield {"type": _TYPE_NAMES[type(record)], **record.to_json()}
+    yield {"type": "end", "records": number}

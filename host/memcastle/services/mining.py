@@ -1,6 +1,5 @@
 """Put a run together: the source's code, its request, its grants and the palace."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -27,7 +26,6 @@ from memcastle.model.names import check_name
 from memcastle.model.reconciliation import Reconciliation
 from memcastle.palace.lease import Lease
 from memcastle.sandbox.runner import Sandbox
-from memcastle.scheduling.attempts import Attempts
 from memcastle.services.consent import consent_to_places
 from memcastle.services.context import Context
 
@@ -44,6 +42,8 @@ class Errand:
     yes: bool = False
     miner: str | None = None
     dry_run: bool = False
+    is_foreign: bool = False
+    """Its miner may be saved on another machine, so this one's of that name has no say."""
 
 
 class _Checked(NamedTuple):
@@ -61,8 +61,7 @@ def mine(context: Context, errand: Errand, observer: Observer) -> Job:
     with _running(context, errand, checked, observer) as run:
         identity = run.identify()  # What a source refuses outright leaves no job behind.
         if not errand.dry_run:
-            attempts = Attempts(context.palace.jobs, context.config.settings.jobs)
-            return attempts.run_now(job, lambda lease: run.file(identity, lease))
+            return context.run_now(job, lambda lease: run.file(identity, lease))
         result, seen = run.preview(identity), run.report.seen
         moments = {"started_at": job.created_at, "completed_at": datetime.now(UTC)}
         ended = replace(
@@ -84,15 +83,14 @@ def enqueue(context: Context, errand: Errand, priority: int, observer: Observer)
             "the locator or an option looks like a secret, which a queued job would have to keep",
             "Give credentials with `memcastle source auth`.",
         )
-    job = context.palace.jobs.add(new_job(kind, context.requested_by, priority))
-    context.queue.offer(job)
-    return job
+    return context.enqueue(kind, priority)
 
 
-def work(context: Context, lease: Lease) -> None:
+def work(context: Context, lease: Lease, observer: Observer) -> None:
     """Run a job that was queued, with the sources and credentials of now."""
-    kind, observer = lease.job.kind, _Logger(lease.job)
-    errand = Errand(**{key: kind[key] for key in kind.keys() - {"type", "path"}})
+    kind = lease.job.kind
+    errand = Errand(**{key: kind[key] for key in kind.keys() - {"type", "path", "machine"}})
+    errand = replace(errand, is_foreign=context.palace.is_shared and "machine" not in kind)
     checked = _check(context, errand, observer)
     if not errand.miner and checked.request.locator != errand.locator:
         raise Conflict(
@@ -130,6 +128,9 @@ def _check(context: Context, errand: Errand, observer: Observer) -> _Checked:
     else:
         options = {**request.options, **({"account": account} if account else {})}
         kind = mine_kind(errand.source, request.locator, options, errand.wing, errand.full)
+    miner = context.config.automation.miners.get(errand.miner) if errand.miner else None
+    if entry.manifest.is_local or (miner and miner.credential):
+        kind["machine"] = request.machine
     return _Checked(entry, accounts, account, request, kind | ({"yes": True} if errand.yes else {}))
 
 
@@ -152,7 +153,9 @@ def _running(
     grants = make_grants(entry.manifest, request.places, http, config)
     unknown_to_source = account if account and "account" not in request.options else None
     flags = errand.wing, errand.full, errand.dry_run, errand.yes
-    order = Order(entry.name, version, request, settings, *flags, account=unknown_to_source)
+    order = Order(
+        entry.name, version, request, settings, *flags, unknown_to_source, entry.manifest.is_local
+    )
     report = Report(observer, Cleaner(settings.redact), grants.files.roots)
     budget = make_budget(entry.manifest, config)
     with Sandbox(
@@ -166,7 +169,7 @@ def _running(
 
 
 def _miners_secret(context: Context, errand: Errand, checked: _Checked) -> str | None:
-    if errand.miner is None:
+    if errand.miner is None or errand.is_foreign:
         return None
     from memcastle.catalog.auth.references import secret_for
 
@@ -180,14 +183,3 @@ def _miners_secret(context: Context, errand: Errand, checked: _Checked) -> str |
     if miner.credential is None:
         return None
     return secret_for(checked.accounts, checked.account, miner.credential, context.config)
-
-
-class _Logger(Observer):
-    def __init__(self, job: Job) -> None:
-        self._log, self._id = logging.getLogger("memcastle"), job.id
-
-    def notice(self, message: str) -> None:
-        self.log("info", message)
-
-    def log(self, level: str, message: str) -> None:
-        self._log.log(getattr(logging, level.upper()), "job %s: %s", self._id, message)

@@ -1,10 +1,64 @@
-"""Choose the backend that the settings name."""
+"""Choose the backend that the settings name, and the queue that goes with it."""
+
+from importlib.util import find_spec
 
 from memcastle.config.machine import machine_id
 from memcastle.config.settings import Config
+from memcastle.model.errors import InvalidInput
 from memcastle.palace.backend import Backend
-from memcastle.palace.sqlite import SqlitePalace
+from memcastle.scheduling.queue import PalaceQueue, Queue
+
+ENTRY_POINTS = "memcastle.backends"
+_POSTGRES = ("postgresql", "postgres")
 
 
 def open_palace(config: Config) -> Backend:
-    return SqlitePalace(config.palace_path, machine_id())
+    store, folder = config.settings.store, config.palace_path
+    machine = store.machine or machine_id()
+    if store.url is None:
+        from memcastle.palace.sqlite import SqlitePalace
+
+        return SqlitePalace(folder, machine)
+    if _scheme(config) in _POSTGRES:
+        _need_drivers()
+        from memcastle.palace.postgres import PostgresPalace
+
+        return PostgresPalace(store.url, folder, machine)
+    from importlib.metadata import entry_points
+
+    others = entry_points(group=ENTRY_POINTS)
+    if (scheme := _scheme(config)) not in others.names:
+        raise InvalidInput(
+            "store::unknown_backend",
+            f"no backend is installed for {scheme}:// URLs",
+            f"`store.url` may start with: {', '.join(f'{each}://' for each in ('postgresql', *others.names))}.",
+        )
+    palace: Backend = others[scheme].load()(store.url, folder, machine)
+    return palace
+
+
+def open_queue(config: Config, palace: Backend) -> Queue:
+    if _scheme(config) not in _POSTGRES:
+        return PalaceQueue(palace.jobs)
+    from memcastle.scheduling.distributed import ProcrastinateQueue
+
+    return ProcrastinateQueue(palace, config.settings.jobs)
+
+
+def _scheme(config: Config) -> str:
+    return (config.settings.store.url or "").partition("://")[0].lower()
+
+
+def _need_drivers() -> None:
+    try:
+        import psycopg  # noqa: F401
+
+        missing = None if find_spec("procrastinate") else "procrastinate"
+    except ImportError:
+        missing = "psycopg"
+    if missing:
+        raise InvalidInput(
+            "store::driver_missing",
+            f"a palace in PostgreSQL needs {missing}, which is not installed",
+            'In memcastle\'s folder, run `pip install ".[postgres]"`.',
+        )

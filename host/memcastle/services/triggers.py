@@ -12,7 +12,6 @@ from memcastle.model.errors import Conflict
 from memcastle.model.firings import Fired, TriggerState
 from memcastle.model.serial import Result
 from memcastle.scheduling import triggers
-from memcastle.scheduling.firing import Firing
 from memcastle.scheduling.miners import Record
 from memcastle.scheduling.triggers import OWN_KEYS, Trigger
 from memcastle.services import entries
@@ -88,8 +87,8 @@ class Triggers:
             values |= {key: value for key, value in given.items() if value is not None}
             editor.put("triggers", values | _plain(settings))
             check_edit(new := editor.automation.triggers[name], old, editor)
-        if not new.enabled and name in self._context.palace.firings.states():
-            self._context.palace.firings.change(name, lambda state: replace(state, plan=""))
+        if not new.enabled and (firing := self._context.firing()).states([name]):
+            firing.change(name, lambda state: replace(state, plan=""))
         return SavedTrigger(self._describe([new])[0], old is None, old != new)
 
     def enable(self, name: str) -> Trigger:
@@ -109,15 +108,15 @@ class Triggers:
 
     def fire(self, name: str) -> Fired:
         """Queue its miner, as the trigger itself would."""
-        palace, trigger = self._context.to_write(), self._entry(name)
+        self._context.to_write()
+        trigger = self._entry(name)
         if not trigger.enabled:
             message = f"the trigger {name} is disabled"
             raise Conflict("trigger::disabled", message, f"Run `memcastle trigger enable {name}`.")
         Miners(self._context).errand(
             trigger.miner, {}, full=False, queued=True
         )  # Raises if it cannot run.
-        miner = self._context.config.automation.miners[trigger.miner]
-        return Firing(palace, self._context.queue).fire(name, miner)
+        return self._context.firing().fire(name)
 
     def _entry(self, name: str) -> TriggerEntry:
         entry: TriggerEntry = entries.named(
@@ -127,7 +126,8 @@ class Triggers:
 
     def _describe(self, saved: Sequence[TriggerEntry]) -> Sequence[Trigger]:
         palace, catalog = self._context.palace, self._context.catalog
-        states, daemon = palace.firings.states(), Station.of(catalog.config).live()
+        states = self._context.firing().states(each.name for each in saved)
+        daemon = Station.of(catalog.config).live()
         return [
             triggers.describe(
                 each,

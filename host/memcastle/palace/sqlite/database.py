@@ -4,14 +4,21 @@ import os
 import random
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import apsw
 
 from memcastle.model import limits
 from memcastle.model.errors import Conflict, StoreFailed
+from memcastle.model.status import Schema
+from memcastle.palace.sql.changes import save_changes
+from memcastle.palace.sql.dialect import Database, Session
+from memcastle.palace.sql.rows import fact, set_fact
 from memcastle.palace.sqlite import schema
+from memcastle.palace.sqlite.session import SqliteSession
+from memcastle.palace.sqlite.vectors import UsearchIndex
+from memcastle.palace.sqlite.words import Fts5Index
 from memcastle.private_files import disk_full, locked, make_folder, reporting
 
 _FILE = "palace.db"
@@ -25,25 +32,76 @@ _PRAGMAS = """
 """
 
 
-class Database:
+class SqliteDatabase(Database):
+    backend, is_shared = "sqlite", False
+    vectors: UsearchIndex
+
     def __init__(self, folder: Path, machine: str) -> None:
-        self.folder = folder
+        self.folder, self.location = folder, str(folder)
+        self.words, self.vectors = Fts5Index(), UsearchIndex(self)
         self._path, self._machine = folder / _FILE, machine
         self._idle: list[apsw.Connection] = []
 
     @contextmanager
-    def reading(self) -> Iterator[apsw.Connection]:
-        """One snapshot."""
-        with self.connection(create=False) as db, _transaction(db, "BEGIN"):
-            yield db
+    def reading(self) -> Iterator[Session]:
+        with self._connection(create=False) as db, _transaction(db, "BEGIN"):
+            yield SqliteSession(self, db)
 
     @contextmanager
-    def writing(self) -> Iterator[apsw.Connection]:
-        with self.connection(create=True) as db, _transaction(db, "BEGIN IMMEDIATE"):
-            yield db
+    def writing(self) -> Iterator[Session]:
+        with self._connection(create=True) as db, _transaction(db, "BEGIN IMMEDIATE"):
+            yield (session := SqliteSession(self, db))
+            save_changes(session)
+
+    def has_tags(self, tags: str) -> str:
+        return f"NOT EXISTS (SELECT value FROM json_each(:{tags}) EXCEPT SELECT value FROM json_each(d.tags))"
+
+    def has_metadata(self, path: str, value: str) -> str:
+        return f"""EXISTS (SELECT 1 FROM json_each(d.metadata, :{path}) WHERE typeof(key) != 'text'
+            AND lower(iif(type IN ('true', 'false', 'null'), type, atom)) = :{value})"""
+
+    def machine(self, db: Session) -> str:
+        """The one that made the palace, so that it files no path twice after a move to another."""
+        return str(fact(db, "machine"))
+
+    def adopt_machine(self, db: Session, id: str, name: str) -> None:
+        if not db.value("SELECT 1 FROM sources WHERE machine IS NOT NULL"):
+            set_fact(db, "machine", name)
+
+    def schema(self) -> Schema:
+        with self._coding_errors(), reporting(self.folder):
+            if not self._exists():
+                return schema.state(None, self.folder)
+            with closing(apsw.Connection(str(self._path), flags=apsw.SQLITE_OPEN_READWRITE)) as db:
+                db.set_busy_handler(_wait_for_lock)
+                return schema.state(db, self.folder)
+
+    def scrub(self) -> None:
+        """Deleted bytes linger in index segments, in free space and in the log."""
+        with self._connection(create=False) as db:
+            db.execute("INSERT INTO words (words) VALUES ('optimize')")
+            db.execute("VACUUM")
+            _empty_log(db)
+
+    def faults(self) -> dict[str, str]:
+        faults = {}
+        with self._connection(create=False) as db:
+            try:
+                said = [line for (line,) in db.execute("PRAGMA integrity_check(5)") if line != "ok"]
+            except (apsw.CorruptError, apsw.SQLError) as error:
+                said = [str(error)]
+        for line in map(str, said):
+            check = "words" if _is_about_words(line) else "storage"
+            faults[check] = f"SQLite reports: {line}"
+        if "storage" not in faults and (fault := self.vectors.fault()):
+            faults["vectors"] = fault
+        return faults
+
+    def reindex(self, db: Session) -> None:
+        db.run("REINDEX")
 
     @contextmanager
-    def connection(self, *, create: bool) -> Iterator[apsw.Connection]:
+    def _connection(self, *, create: bool) -> Iterator[apsw.Connection]:
         with self._coding_errors():
             try:
                 db = self._idle.pop()
@@ -75,7 +133,7 @@ class Database:
         db = apsw.Connection(str(self._path), flags=apsw.SQLITE_OPEN_READWRITE)
         try:
             db.set_busy_handler(_wait_for_lock)
-            if schema.needs_migration(db, self.folder):
+            if schema.state(db, self.folder).pending:
                 with locked(self.folder / "migration.lock"):
                     schema.migrate(db, self._machine)
             db.execute(_PRAGMAS).fetchall()
@@ -99,12 +157,14 @@ class Database:
             yield
         except apsw.FullError:
             raise disk_full(self._path) from None
-        except (apsw.CorruptError, apsw.NotADBError) as error:
+        except (apsw.CorruptError, apsw.NotADBError, apsw.SQLError) as error:
+            if isinstance(error, apsw.SQLError) and not _is_about_words(str(error)):
+                raise
             raise StoreFailed(
                 "palace::corrupt",
                 f"{self._path} is damaged: {error}",
-                "Restore it from a backup, or move its folder aside and mine again. "
-                "`memcastle export` may still save part of it.",
+                "`memcastle repair --apply` mends its indexes. If that fails, restore it from a backup, "
+                "or move its folder aside and mine again; `memcastle export` may still save part of it.",
             ) from None
         except (apsw.BusyError, apsw.LockedError):
             raise Conflict(
@@ -140,3 +200,20 @@ def _wait_for_lock(naps: int) -> bool:
     """Short naps find the gap between two pages of a mine, and let Ctrl-C through."""
     time.sleep(random.uniform(0, 2 * _MEAN_NAP_SECS))
     return naps * _MEAN_NAP_SECS < limits.PALACE_BUSY_SECS
+
+
+def _is_about_words(complaint: str) -> bool:
+    return any(sign in complaint.lower() for sign in ("fts5", "words", "vtable"))
+
+
+def _empty_log(db: apsw.Connection) -> None:
+    """SQLite waits for readers and writers here, but not for another process's checkpoint."""
+    deadline = time.monotonic() + limits.PALACE_BUSY_SECS
+    while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get[0]:
+        if time.monotonic() > deadline:
+            raise Conflict(
+                "palace::busy",
+                "the text is forgotten, but a process that is still reading keeps it in the palace's log",
+                "Let that process finish, then run the command again.",
+            )
+        time.sleep(0.01)

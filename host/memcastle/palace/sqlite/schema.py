@@ -6,28 +6,25 @@ import apsw
 
 from memcastle.model.errors import StoreFailed
 from memcastle.model.ids import new_id
+from memcastle.model.status import Schema
+from memcastle.palace.sql.versions import schema_at
 
 _APPLICATION_ID = int.from_bytes(b"MCpl")
 _MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 # Drawers are a few kilobytes each, and would leave a third of a default page empty.
 _PAGE_BYTES = 16_384
+_STATE = """
+    SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+    FROM pragma_application_id, pragma_user_version
+"""
 
 
-def needs_migration(db: apsw.Connection, folder: Path) -> bool:
+def state(db: apsw.Connection | None, folder: Path) -> Schema:
     """Refuses, before anything is written, a file that is not ours or is from a later version."""
-    application, version, tables = db.execute(
-        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
-        " FROM pragma_application_id, pragma_user_version"
-    ).get
+    application, version, tables = db.execute(_STATE).get if db else (0, 0, 0)
     if tables and application != _APPLICATION_ID:
         raise foreign(folder)
-    if version > len(_MIGRATIONS):
-        raise StoreFailed(
-            "palace::too_new",
-            f"{folder} has format {version}, and this memcastle reads up to {len(_MIGRATIONS)}",
-            "Upgrade memcastle. The palace has not been changed.",
-        )
-    return bool(version < len(_MIGRATIONS))
+    return schema_at(version, _MIGRATIONS, str(folder))
 
 
 def migrate(db: apsw.Connection, machine: str) -> None:

@@ -28,6 +28,7 @@ CREATE TABLE sources (
     source TEXT NOT NULL,
     account TEXT,
     locator TEXT NOT NULL,
+    machine TEXT,
     wing TEXT,
     recipe TEXT NOT NULL DEFAULT '',
     covers TEXT NOT NULL DEFAULT '[]',
@@ -45,12 +46,14 @@ CREATE TABLE positions (
     PRIMARY KEY (source, item)
 ) STRICT, WITHOUT ROWID;
 
--- The columns are the fields of `model.jobs.Job`.
+-- The columns are the fields of `model.jobs.Job`, and three keys of its kind.
 CREATE TABLE jobs (
     row INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
     kind TEXT NOT NULL,
-    miner TEXT AS (kind ->> 'miner'),
+    type TEXT NOT NULL,
+    miner TEXT,
+    machine TEXT,
     status TEXT NOT NULL,
     requested_by TEXT NOT NULL,
     priority INTEGER NOT NULL,
@@ -136,6 +139,7 @@ CREATE TABLE links (
     target TEXT NOT NULL,
     PRIMARY KEY (document, kind, target)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX links_by_target ON links (target);
 
 -- A mined drawer has `document`, `chunk` and `revision`; a written one has `kind` to `tags`.
 CREATE TABLE drawers (
@@ -163,7 +167,7 @@ CREATE TABLE drawers (
 ) STRICT;
 CREATE INDEX drawers_by_document ON drawers (document);
 CREATE INDEX drawers_by_room ON drawers (room, valid_to, valid_from);
-CREATE INDEX written_drawers ON drawers (content_hash) WHERE document IS NULL;
+CREATE INDEX drawers_by_hash ON drawers (content_hash);
 CREATE UNIQUE INDEX drawer_names ON drawers (room, name) WHERE name IS NOT NULL AND valid_to IS NULL;
 
 -- Apart from `drawers`, so that filtering matches reads no text.
@@ -181,6 +185,40 @@ CREATE VIRTUAL TABLE words USING fts5 (
 -- A mine commits often: gather a whole page before writing, and merge segments less eagerly.
 INSERT INTO words (words, rank) VALUES ('hashsize', 8388608), ('automerge', 16), ('crisismerge', 32);
 
+CREATE VIEW indexed_drawers AS SELECT id AS drawer FROM words_docsize;
+
+-- The numbers of spaces and vectors are never used twice, since the vector index holds them.
+CREATE TABLE spaces (
+    row INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    model TEXT NOT NULL,
+    dimensions INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE vectors (
+    row INTEGER PRIMARY KEY AUTOINCREMENT,
+    space INTEGER NOT NULL,
+    key INTEGER NOT NULL,
+    vector BLOB NOT NULL,
+    UNIQUE (space, key)
+) STRICT;
+
+-- The drawers that have all their passages.
+CREATE TABLE embedded (
+    space INTEGER NOT NULL,
+    drawer INTEGER NOT NULL,
+    PRIMARY KEY (space, drawer)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE passages (
+    space INTEGER NOT NULL,
+    drawer INTEGER NOT NULL,
+    start INTEGER NOT NULL,
+    vector INTEGER NOT NULL,
+    PRIMARY KEY (space, drawer, start)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX passages_by_vector ON passages (vector);
+
 -- `marks` is NULL when the whole document is forgotten; see `model/forgetting.py`.
 CREATE TABLE tombstones (
     document INTEGER NOT NULL REFERENCES documents,
@@ -194,7 +232,7 @@ CREATE VIEW drawer_details AS
 SELECT
     d.row, d.id, d.name, d.valid_from, d.valid_to, d.supersedes, d.superseded_by, d.content_hash,
     d.requested_by, d.job_id, d.created_at, d.updated_at, d.chunk, d.revision, d.agent,
-    d.room AS room_row, r.id AS room_id, r.name AS room, w.id AS wing_id, w.name AS wing,
+    d.document AS document_row, r.id AS room_id, r.name AS room, w.id AS wing_id, w.name AS wing,
     coalesce(o.kind, d.kind) AS kind,
     coalesce(o.project, d.project) AS project,
     coalesce(o.uri, d.uri) AS uri,

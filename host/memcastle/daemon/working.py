@@ -1,0 +1,25 @@
+"""A worker's life: take jobs until it is told to stop, and drain."""
+
+import logging
+import threading
+from contextlib import suppress
+
+from memcastle import __version__
+from memcastle.daemon.signals import stop_on_signals
+from memcastle.model.errors import MemcastleError
+from memcastle.services.castle import Castle
+
+_TICK_SECS = 1
+log = logging.getLogger("memcastle")
+
+
+def work(castle: Castle) -> None:
+    location, stopping = castle.status().store.location, threading.Event()
+    stop_on_signals(stopping)
+    with (unattended := castle.unattended()).working():
+        log.info("memcastle %s works for %s", __version__, location)
+        while not stopping.wait(_TICK_SECS):
+            with suppress(MemcastleError):  # The queue reports a palace that is failing.
+                unattended.tick()
+        log.info("stopping")
+    log.info("stopped")

@@ -1,0 +1,99 @@
+"""What an export holds beside its drawers. With these, a palace can be made again from it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from memcastle.model.drawers import Drawer
+from memcastle.model.serial import Result
+
+
+@dataclass(frozen=True, slots=True)
+class WingRecord(Result):
+    id: str
+    name: str
+    description: str | None
+    created_at: datetime
+    deleted: bool
+
+
+@dataclass(frozen=True, slots=True)
+class RoomRecord(WingRecord):
+    wing_name: str
+
+
+@dataclass(frozen=True, slots=True)
+class SourceRecord(Result):
+    id: str
+    source: str
+    account: str | None
+    locator: str
+    machine: str | None
+    wing: str | None
+    recipe: str
+    covers: list[str]
+    last_run_at: datetime | None
+    cursor: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class PositionRecord(Result):
+    source_id: str
+    item: str
+    state: str
+
+
+@dataclass(frozen=True, slots=True)
+class TombstoneRecord(Result):
+    target: str
+    marks: list[int] | None
+    created_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class DocumentRecord(Result):
+    source: str
+    collection: str
+    id: str
+    status: Literal["filed", "retired", "forgotten"]
+    revision: str
+    state: str
+    recipe: str
+    owner: str
+    wing_name: str
+    room_name: str
+    updated_at: datetime | None
+    read_at: datetime
+    valid_from: datetime
+    occurred_at: datetime | None
+    kind: str
+    project: str | None
+    name: str | None
+    title: str | None
+    uri: str | None
+    tags: list[str]
+    metadata: dict[str, Any]
+    links: list[tuple[str, str]]
+    """Each is a kind and a target."""
+    tombstones: list[TombstoneRecord]
+
+
+Record = WingRecord | RoomRecord | SourceRecord | PositionRecord | DocumentRecord | Drawer
+RECORD_TYPES: dict[str, type[Record]] = {
+    "wing": WingRecord,
+    "room": RoomRecord,
+    "source": SourceRecord,
+    "position": PositionRecord,
+    "document": DocumentRecord,
+    "drawer": Drawer,
+}
+"""By `type`. Each refers only to those before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Imported(Result):
+    drawers: int
+    documents: int
+    kept: int
+    """Drawers that were left out, since the palace has them, or its own version of their document."""
+    warnings: list[str]

@@ -1,0 +1,36 @@
+"""Read a server's URL. No message quotes it: a mistyped one may have its password anywhere."""
+
+import re
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from memcastle.model.errors import InvalidInput
+
+_FORM = "Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with %40 for @ and %2F for / in the password."
+
+
+def read_url(url: str) -> dict[str, str]:
+    scheme, _, rest = url.partition("://")
+    authority, _, path = rest.partition("/")
+    try:
+        parts = {
+            key: str(value) for key, value in conninfo_to_dict(f"{scheme.lower()}://{rest}").items()
+        }
+    except (psycopg.Error, UnicodeError):
+        raise _invalid("has a part that cannot be read, or an unknown parameter") from None
+    if authority.count("@") > 1 or "@" in path.partition("?")[0]:
+        raise _invalid("has an @ or a / that is not percent-encoded")
+    if not re.fullmatch(r"[\d,]*", parts.get("port", "")):
+        raise _invalid("has a port that is not a number")
+    return parts
+
+
+def shown(parts: dict[str, str]) -> str:
+    user, port = parts.get("user"), parts.get("port")
+    where = parts.get("host", "") + (f":{port}" if port else "")
+    return f"postgresql://{f'{user}@' if user else ''}{where}/{parts.get('dbname', '')}"
+
+
+def _invalid(cause: str) -> InvalidInput:
+    return InvalidInput("store::url_invalid", f"`store.url` {cause}", _FORM)
