@@ -1,12 +1,15 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from support.daemon import Daemon
+from support.embeddings import Embeddings
 from support.github import GitHub
 from support.home import Home
+from support.postgres import HOW_TO_GET_ONE, Cluster, is_available
 from support.registry import Publisher
 from support.server import Server
 from support.steps import Steps
@@ -78,6 +81,35 @@ def steps(home):
     origin = Steps(home)
     yield origin
     origin.close()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not is_available():
+        (pytest.fail if os.environ.get("MEMCASTLE_TEST_NEEDS_POSTGRES") else pytest.skip)(
+            HOW_TO_GET_ONE
+        )
+    with closing(Cluster()) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def team_url(postgres, home):
+    """The palace of `home` is in PostgreSQL."""
+    home.environ["MEMCASTLE_STORE_URL"] = url = postgres.new_database()
+    home.castle.migrate()
+    return url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_backend(request):
+    if request.param == "postgresql":
+        request.getfixturevalue("team_url")
+
+
+@pytest.fixture
+def embeddings(home, serve):
+    return Embeddings(home, serve)
 
 
 @pytest.fixture

@@ -89,10 +89,11 @@ class Target(Arguments):
 def search(castle: Client, asked: Annotated[SearchQuery, Query()]) -> Response:
     if not asked.model_fields_set & {"q", "query"}:
         raise invalid("there is no query", "Add ?q=WORDS.")
-    where = dict(each.split("=", 1) for each in asked.where)
-    return _found(
-        castle.search(**asked.model_dump() | {"query": asked.query or asked.q, "where": where})
-    )
+    read: dict[str, Any] = {
+        "query": asked.query or asked.q,
+        "where": dict(each.split("=", 1) for each in asked.where),
+    }
+    return _found(arguments.Search.model_construct(**dict(asked) | read).run(castle))
 
 
 @router.post("/recall", response_model=list[Hit], name="recall_by_body")

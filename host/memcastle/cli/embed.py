@@ -41,6 +41,7 @@ def _lines(job: Job) -> Iterator[Line]:
     elif drawers := job.result["drawers"]:
         seconds = (job.completed_at - job.started_at).total_seconds()
         yield [good("Embedded"), " ", bold(count(drawers, "drawer")), dim(f" in {seconds:.1f} s")]
-        yield f"  {count(job.result['passages'], 'passage')}, {job.result['embedded']:,} of them new to {job.result['model']}"
+        passages, new, model = (job.result[key] for key in ("passages", "embedded", "model"))
+        yield f"  {count(passages, 'passage')}, {new:,} of them new to {model}"
     else:
         yield "No drawer is waiting to be embedded."

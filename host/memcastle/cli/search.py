@@ -79,7 +79,8 @@ def search(
     )
     terminal.answer(hits, lambda: _lines(hits) if hits else ["Nothing matches."])
     if hits or not _explain_nothing(wing):
-        terminal.tell(*([warn("note"), f": {notice}"] for notice in hits.notices))
+        for notice in hits.notices:
+            terminal.tell([warn("note"), f": {notice}"])
 
 
 def _explain_nothing(wing: str | None) -> bool:

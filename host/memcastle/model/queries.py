@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from memcastle.model.drawers import Drawer
 from memcastle.model.links import Edge
 from memcastle.model.serial import Result
+from memcastle.model.terms import UNSPACED, words
 from memcastle.model.times import Micros
 
 WRITTEN_WEIGHT = 1.5
@@ -19,6 +20,12 @@ class Phrase(NamedTuple):
     words: str
     prefix: bool = False
     """The last word need only start a term."""
+
+    @property
+    def terms(self) -> list[str]:
+        """As `terms.words` gives them for a text that has the phrase."""
+        parts = ([word] if UNSPACED.fullmatch(word) else words(word) for word in self.words.split())
+        return [term for part in parts for term in part] or ["_"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,7 +16,7 @@ class _Stems(dict[str, str]):
         with self._lock:
             if len(self) >= _REMEMBERED:
                 self.clear()
-            tokens = self._stemmer(word.encode(), apsw.FTS5_TOKENIZE_DOCUMENT, None)
+            tokens = [*self._stemmer(word.encode(), apsw.FTS5_TOKENIZE_DOCUMENT, None)]
             stem = self[word] = str(tokens[0][-1]) if tokens else word
         return stem
 

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from memcastle.config.settings import JobsTable
 from memcastle.model.errors import MemcastleError
 from memcastle.model.jobs import Fence, Job, Stopped
+from memcastle.palace.backend import Backend
 from memcastle.palace.lease import Lease
 from memcastle.scheduling.attempts import Attempts, Work, recover
 

@@ -46,9 +46,12 @@ class Walk:
             for here in inner:
                 for edge, other in self._around(here, limit + 1):
                     if other and (known := self._nodes.get(_node(other))):
-                        edge = replace(
-                            edge, **{"start" if edge.start == other.id else "end": known.id}
-                        )  # type: ignore[arg-type]
+                        is_start = edge.start == other.id
+                        edge = (
+                            replace(edge, start=known.id)
+                            if is_start
+                            else replace(edge, end=known.id)
+                        )
                         other = None
                     key = (
                         edge.kind,

@@ -44,7 +44,7 @@ class Scorer:
     def __init__(self, query: Query, match: Match, counts: Sequence[int], total: int) -> None:
         self._query, self._required = query, len(match.required)
         self._phrases: list[Phrase] = [*match.required, *match.optional]
-        self._typed = [words(each.words) or ["_"] for each in self._phrases]
+        self._typed = [each.terms for each in self._phrases]
         self._stems = [[*map(stem, each)] for each in self._typed]
         self._wanted = {term for each in self._stems for term in each}
         self._prefixes = {

@@ -62,7 +62,7 @@ def search(
 
 
 def expanded(palace: Backend, hits: Hits, where: Filter, limit: int) -> Hits:
-    """The hits, then up to `limit` drawers one link away. Each hit's first link comes before any one's second."""
+    """The hits, then up to `limit` drawers one link away, taken from each hit in turn."""
     seen, snippets = {hit.drawer.content_hash for hit in hits}, Snippets(_NOTHING.strict)
     around = [
         (turn, hit, edge, drawer)

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
-from functools import cache
 from typing import IO, Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -37,7 +36,9 @@ Export = IO[bytes] | Iterable[Mapping[str, Any]]
 
 _UNCHANGED = "Nothing was imported."
 _LARGEST = 1 << 62
-_adapter = cache(TypeAdapter)
+_ADAPTERS: dict[str, TypeAdapter[Record]] = {
+    name: TypeAdapter(type) for name, type in RECORD_TYPES.items()
+}
 
 
 def import_(context: Context, export: Export) -> Imported:
@@ -116,7 +117,7 @@ def _spool(values: Iterator[tuple[int, Any]], spools: Mapping[str, IO[bytes]]) -
             continue
         try:
             _check_texts(value, limits.METADATA_DEPTH + 4)
-            pickle.dump(_checked(_adapter(RECORD_TYPES[name]).validate_python(value)), spools[name])
+            pickle.dump(_checked(_ADAPTERS[name].validate_python(value)), spools[name])
         except ValidationError as error:
             first = error.errors()[0]
             raise _invalid(

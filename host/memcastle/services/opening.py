@@ -31,7 +31,7 @@ def open_palace(config: Config) -> Backend:
         raise InvalidInput(
             "store::unknown_backend",
             f"no backend is installed for {scheme}:// URLs",
-            f"`store.url` may start with: {', '.join(f'{each}://' for each in ('postgresql', *others.names))}.",
+            f"There are backends for: {', '.join(['postgresql', *others.names])}.",
         )
     palace: Backend = others[scheme].load()(store.url, folder, machine)
     return palace

@@ -107,7 +107,7 @@ class Server:
         for secret in filter(None, map(self._given.get, ("password", "sslpassword"))):
             said = said.replace(secret, "…")
         if connection is None or connection.closed:
-            way_out = "Check that the server is running, and the host, user, password and database in `store.url`."
+            way_out = "Check that it is running, and the host, user, password and database in `store.url`."
             return StoreFailed(
                 "store::unreachable", f"cannot reach {self.location}: {said}", way_out
             )

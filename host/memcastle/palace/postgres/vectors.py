@@ -29,7 +29,7 @@ class HnswIndex:
         return db.column(sql, query=_literal(query), count=count)
 
     def settle(self, space: StoredSpace) -> None:
-        """Building the graph at once is much faster than adding to it, so it waits for the first job's end."""
+        """Building a graph at once is much faster than adding to it, so this waits for a job's end."""
         name = f"vector_index_{space.row}"
         with self._server.connection() as connection, connection.transaction():
             connection.execute(f"SELECT pg_advisory_xact_lock({lock_key('vectors')})")

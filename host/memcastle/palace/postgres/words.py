@@ -77,15 +77,15 @@ class GinIndex:
         db.run("TRUNCATE words")
 
 
-def _terms(text: str) -> list[str]:
+def _stems(terms: list[str]) -> list[str]:
     """They are letters, digits and marks, so none needs quoting."""
-    found = [*map(stem, words(text))]
+    found = [*map(stem, terms)]
     is_short = max(map(len, found), default=0) <= _LONGEST_WORD
     return found if is_short else [term[:_LONGEST_WORD] for term in found]
 
 
 def _tsvectors(text: str) -> Iterator[str]:
-    terms = _terms(text)
+    terms = _stems(words(text))
     for start in range(0, max(len(terms), 1), _WORDS_PER_ROW):
         some = terms[start : start + len(_PLACES)]
         parts = [""] * (2 * len(some))
@@ -94,6 +94,4 @@ def _tsvectors(text: str) -> Iterator[str]:
 
 
 def _tsquery(phrase: Phrase) -> str:
-    return (
-        " <-> ".join(f"'{term}'" for term in _terms(phrase.words) or ["_"]) + ":*" * phrase.prefix
-    )
+    return " <-> ".join(f"'{term}'" for term in _stems(phrase.terms)) + ":*" * phrase.prefix

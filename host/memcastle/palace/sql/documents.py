@@ -120,7 +120,7 @@ def _plans(db: Session, filer: Filer, page: FilingPage, tally: Tally) -> list[Pl
 
 
 def _known(db: Session, filer: Filer, ids: list[str]) -> dict[str, tuple[int, Known]]:
-    if not (found := ids and _of(db, filer, _KNOWN, ids=ids)):
+    if not (found := _of(db, filer, _KNOWN, ids=ids) if ids else []):
         return {}
     rows = [row[0] for row in found]
     drawers: dict[int, list[KnownDrawer]] = defaultdict(list)

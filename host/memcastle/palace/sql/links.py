@@ -39,7 +39,9 @@ def neighbours(db: Session, id: str, where: Condition, limit: int) -> list[Neigh
     drawers = dict(zip(rows, load_drawers(db, rows), strict=True))
 
     def linked(kind: str, target: str | None, other: Drawer | None, is_outgoing: bool) -> Neighbour:
-        start, end = (id, other and other.id) if is_outgoing or not other else (other.id, id)
+        start, end = (
+            (other.id, id) if other and not is_outgoing else (id, other.id if other else None)
+        )
         return Neighbour(Edge(start, kind, end, target), other)
 
     versions = db.column(f"{_VERSIONS} {where.sql} ORDER BY d.valid_from", id=id, **where.values)

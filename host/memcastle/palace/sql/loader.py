@@ -179,7 +179,7 @@ class Loader:
 
 def _document_key(drawer: Drawer) -> tuple[str, str, str] | None:
     origin = drawer.source.origin
-    return origin and (origin.source, origin.collection, origin.document)
+    return (origin.source, origin.collection, origin.document) if origin else None
 
 
 def _own_columns(drawer: Drawer) -> list[Any]:

@@ -24,7 +24,8 @@ _SOURCES = """
     FROM sources ORDER BY source, locator, account NULLS FIRST, id
 """
 _BOOKMARK = """
-    UPDATE sources SET cursor = :cursor, recipe = :recipe, wing = :wing, covers = :covers, cursor_job = :job_id
+    UPDATE sources SET cursor = :cursor, recipe = :recipe, wing = :wing, covers = :covers,
+        cursor_job = :job_id
     WHERE id = :id
 """
 

@@ -27,7 +27,9 @@ _MISSING = """
     FROM drawer_details d
     WHERE NOT EXISTS (SELECT 1 FROM embedded e WHERE e.space = :space AND e.drawer = d.row) AND
 """
-_CHOSEN = "SELECT d.row FROM embedded e CROSS JOIN drawer_details d ON d.row = e.drawer WHERE e.space = :space"
+_CHOSEN = """
+    SELECT d.row FROM embedded e CROSS JOIN drawer_details d ON d.row = e.drawer WHERE e.space = :space
+"""
 _HOLDERS = """
     SELECT p.vector, d.id, d.content_hash FROM passages p CROSS JOIN drawer_details d ON d.row = p.drawer
     WHERE p.vector IN :vectors AND

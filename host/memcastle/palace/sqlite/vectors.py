@@ -57,7 +57,8 @@ class UsearchIndex:
         """`settle` does that."""
 
     def nearest(self, db: Session, space: StoredSpace, query: Vector, count: int) -> list[int]:
-        from usearch.index import MetricKind, search
+        from usearch.compiled import MetricKind
+        from usearch.index import search
 
         with self._lock:
             loaded, wanted = self._load(db, space), _matrix(query, space)[0]

@@ -98,7 +98,7 @@ class ModelFiles:
         if fault:
             raise _unavailable(
                 f"{self.name} cannot be fetched: {shorten(redact(printable(fault)), 300)}",
-                "Search still goes by words. Try again online, or set `embeddings.model` to a folder that has it.",
+                "Search still goes by words. Try again online, or name a folder in `embeddings.model`.",
             )
 
     def _is_whole(self) -> bool:

@@ -1,0 +1,118 @@
+"""Drive a backend as the host would, without a source."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from typing import Any
+
+import pytest
+
+from memcastle.model import times, transitions
+from memcastle.model.contract import Link, Removal
+from memcastle.model.drawers import Drawer, DrawerSource, NewDrawer, content_hash
+from memcastle.model.filing import Filer, FilingPage, Incoming, Piece, Placement, Tally
+from memcastle.model.identities import Bookmark, SourceKey
+from memcastle.model.jobs import Job, Progress, new_job
+from memcastle.model.queries import Filter, Match, Phrase
+from memcastle.model.vectors import Passage, Space, Vector, key_of
+from memcastle.palace.backend import Backend
+
+Opener = Callable[[], Backend]
+KEY = SourceKey("suite", None, "place")
+FILER = Filer(KEY.id, KEY.source, "things", "recipe:1", "wing", False, KEY.locator)
+SPACE = Space("space", "model", 4)
+CURRENT, HISTORY = Filter(), Filter(historical=True)
+
+
+def running_job(seconds: float = 600) -> Job:
+    job = new_job({"type": "mine"}, "suite")
+    return transitions.claim(job, datetime.now(UTC), "suite", timedelta(seconds=seconds))
+
+
+class Clerk:
+    def __init__(self, palace: Backend) -> None:
+        self.palace, self.job, self._revisions = palace, palace.jobs.add(running_job()), count()
+        assert palace.runs.take_turn(KEY, self.job.fence)
+
+    def close(self) -> None:
+        self.palace.jobs.release(self.job.fence)
+        self.palace.close()
+
+    def document(
+        self, id: str, *texts: str, links: Sequence[tuple[str, str]] = (), **more: Any
+    ) -> Incoming:
+        return Incoming(
+            id=id,
+            revision=str(next(self._revisions)),
+            state="state",
+            updated_at=None,
+            placement=Placement(
+                KEY.id,
+                "wing",
+                more.get("room", "room"),
+                more.get("name"),
+                more.get("title"),
+                "Rocket",
+            ),
+            kind="file",
+            uri=f"/files/{id}",
+            tags=more.get("tags", []),
+            metadata=more.get("metadata", {}),
+            occurred_at=more.get("at"),
+            links=[Link(*each) for each in links],
+            superseded=False,
+            pieces=[Piece(text, content_hash(text)) for text in texts],
+        )
+
+    def commit(self, *documents: Incoming, removed: Sequence[str] = (), cursor: str = "1") -> Tally:
+        gone = [Removal(id, "deleted") for id in removed]
+        page = FilingPage(documents, [], gone, times.now(), Progress(1), {"item": cursor})
+        return self.palace.documents.commit(FILER, self.job.fence, page, Bookmark(cursor, "recipe"))
+
+    def file(self, id: str, *texts: str, **more: Any) -> Tally:
+        return self.commit(self.document(id, *texts, **more))
+
+    def note(self, text: str, name: str | None = None) -> Drawer:
+        new = NewDrawer("wing", "notes", text, DrawerSource("note"), "suite", name)
+        return self.palace.drawers.write([new])[0].drawer
+
+    def embed(self, vector_of: Callable[[str], Vector], space: Space = SPACE) -> None:
+        drawers = self.palace.drawers.many(
+            self.palace.vectors.missing(space.id, HISTORY, 10_000)[0]
+        )
+        vectors = {key_of(each.content): vector_of(each.content) for each in drawers}
+        passages = [(each, [Passage(0, key_of(each.content))]) for each in drawers]
+        self.palace.vectors.save(space, vectors, passages, self.job.fence, Progress())
+        self.palace.vectors.settle(space.id)
+
+    def drawer(self, text: str) -> Drawer:
+        return next(
+            each for each in self.palace.drawers.newest(HISTORY, 10_000) if each.content == text
+        )
+
+    def texts(self, where: Filter = CURRENT) -> list[str]:
+        return sorted(each.content for each in self.palace.drawers.newest(where, 10_000))
+
+    def found(
+        self,
+        *optional: str,
+        required: Sequence[Phrase] = (),
+        where: Filter = CURRENT,
+        limit: int = 100,
+    ) -> list[str]:
+        match = Match(tuple(required), tuple(map(Phrase, optional)))
+        weights = [1.0] * (len(required) + len(optional))
+        return sorted(
+            each.content for each in self.palace.words.search(match, weights, where, limit)
+        )
+
+    def faults(self) -> list[str]:
+        return [each.summary for each in self.palace.upkeep.audit() if each.status != "ok"]
+
+
+class WithClerk:
+    @pytest.fixture
+    def clerk(self, open_backend: Opener) -> Iterator[Clerk]:
+        with closing(Clerk(open_backend())) as made:
+            yield made

@@ -1,0 +1,123 @@
+"""Export and import."""
+
+import io
+import json
+import zipfile
+
+import pytest
+import yaml
+
+from memcastle import Castle
+from support.clients import ok, refused
+from support.home import fails
+from support.prose import paragraphs
+
+LONG = paragraphs(1, 80)
+
+
+@pytest.fixture
+def export(home):
+    """Of a palace with history, links, a cursor, a tombstone and a deleted wing."""
+    castle = home.castle
+    castle.sources.enable("markdown")
+    vault = home.write(
+        {"a.md": "see [[b]] and [[none]]", "b.md": "first", "long.md": LONG, "gone.md": "secret"}
+    )
+    castle.mine("markdown", vault)
+    home.write({"b.md": "second"})
+    castle.mine("markdown", vault)
+    castle.forgetting.forget(str(vault / "gone.md"))
+    castle.drawers.supersede(
+        castle.drawers.create("w/r/x", "é\u2028 one", ["tag"]).drawer.id, "two"
+    )
+    castle.note("ended", wing="deleted")
+    castle.wings.delete("deleted")
+    return home.run("export", "--include-historical")[1].encode()
+
+
+@pytest.fixture
+def empty(home):
+    with Castle(home.path / "empty", environ=home.environ) as castle:
+        yield castle
+
+
+@pytest.mark.parametrize("flags", [(), ("--include-historical",)])
+def test_an_import_into_an_empty_palace_exports_the_same_and_mines_on(home, export, flags):
+    first, other = home.run("export", *flags)[1], ("--palace", home.path / "other")
+    assert ("ended" in first) == bool(flags) and "secret" not in first
+    home.environ["MEMCASTLE_STORE_MACHINE"] = "a-new-computer"
+    assert bool(home.json(*other, "import", stdin=first.encode())["warnings"]) != bool(flags)
+    assert home.run(*other, "export", *flags)[1].split("\n")[1:] == first.split("\n")[1:]
+    assert home.json(*other, "mine", "markdown", home.path / "project")["result"]["created"] == 0
+    assert [hit["content"] for hit in home.json(*other, "search", "see", "--expand")][1:] == [
+        "second"
+    ]
+
+
+def test_an_import_leaves_what_the_palace_has(home, export, empty):
+    home.write({"b.md": "third"})
+    empty.mine("markdown", home.path / "project/b.md")
+    empty.drawers.create("w/r/x", "ours")
+    done = empty.import_(io.BytesIO(export))
+    assert (done.kept, empty.drawers.get("w/r/x").content) == (2, "ours")
+    assert [hit.drawer.content for hit in empty.search("second third two")] == ["two", "third"]
+    assert empty.import_(home.castle.export()).drawers == 0
+
+
+def test_a_bom_crlf_blank_lines_and_unknown_types_change_nothing(export, empty):
+    header, *lines, end = export.splitlines()
+    end = json.dumps({"type": "end", "records": len(lines) + 1}).encode()
+    varied = b"\xef\xbb\xbf" + b"\r\n\r\n".join([header, b'{"type": "later"}', *lines, end])
+    assert "later" in empty.import_(io.BytesIO(varied)).warnings[0]
+    assert [*empty.export(include_historical=True)] == [*map(json.loads, export.splitlines())]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "says"),
+    [
+        (lambda data: b"", "header"),
+        (lambda data: data[: len(data) // 2], "cut short"),
+        (lambda data: data[: data.rindex(b'{"type": "end"')], "cut short"),
+        (lambda data: data + data, "added"),
+        (lambda data: data.decode().encode("utf-16"), "UTF-16"),
+        (lambda data: data.replace(b'"second"', b'"altered"'), "content_hash"),
+        (lambda data: data.replace(b'"tag"', b'"\\u0000"'), "NUL"),
+        (lambda data: data.replace(b'"filed"', b"7"), "status"),
+        (lambda data: data.replace(b'"name": "w"', b'"name": "a/b"'), "has a `/`"),
+        (lambda data: data.replace(b'"name": "r"', b'"name": "other"'), "the room 'w/r'"),
+    ],
+)
+def test_a_spoilt_export_imports_nothing(export, empty, spoil, says):
+    with fails("import::invalid", says):
+        empty.import_(io.BytesIO(spoil(export)))
+    assert empty.wings.list() == []
+
+
+def test_a_later_format_is_refused(export, empty):
+    with fails("import::too_new"):
+        empty.import_(io.BytesIO(export.replace(b'"format": 1', b'"format": 2')))
+
+
+def test_markdown_is_one_file_for_each_document_and_stays_inside_its_folder(home, export):
+    for text in ("Same", "same"):
+        home.castle.drawers.create("../..", text)
+    done = home.json("export", "--format", "markdown", folder := home.path / "out")
+    files = [path.read_text().split("---\n", 2) for path in folder.rglob("*.md")]
+    heads = {body.strip(): yaml.safe_load(head) for _, head, body in files}
+    assert done["files"] == len(heads) == 6
+    assert len(heads[LONG.strip()]["drawers"]) > 1 and heads["two"]["tags"] == ["tag"]
+    assert len(heads["see [[b]] and [[none]]"]["links"]) == 2
+    assert (
+        home.error("export", "--format", "markdown", folder)["code"] == "export::folder_not_empty"
+    )
+    assert home.castle.export_markdown(home.path / "all", include_historical=True).files == 9
+
+
+def test_rest_exports_and_imports(home, export, daemon):
+    api = daemon("--palace", home.path / "other").api
+    assert refused(api.post("/import", content=export[:-30])) == (400, "import::invalid")
+    assert ok(api.post("/import", content=export))["drawers"] > 6
+    assert (
+        "w/r/x.md"
+        in zipfile.ZipFile(io.BytesIO(api.get("/export?format=markdown").content)).namelist()
+    )

@@ -1,0 +1,141 @@
+"""Several machines, each a home of its own, on one PostgreSQL palace."""
+
+import signal
+import time
+
+import psycopg
+import pytest
+
+from memcastle import Castle
+from support.daemon import Daemon, eventually
+from support.home import Home, drawers_in, essence
+
+
+@pytest.fixture
+def machine(home, team_url, cache):
+    """`machine(name)`, whose `work()` starts a worker."""
+    homes, workers = [], []
+
+    def make(name):
+        (home.path.parent / name).mkdir()
+        homes.append(made := Home(home.path.parent / name / "home", cache))
+        made.environ |= {
+            "MEMCASTLE_STORE_URL": team_url,
+            "MEMCASTLE_STORE_MACHINE": name,
+            "MEMCASTLE_JOBS_LEASE_TTL_SECS": "4",
+        }
+
+        def work():
+            with (made.path / "log").open("ab") as log:
+                workers.append(made.start("worker", stdout=log, stderr=log))
+            eventually(lambda: "works for" in (made.path / "log").read_text())
+            return workers[-1]
+
+        made.work = work
+        return made
+
+    yield make
+    for worker in workers:
+        worker.kill()
+        worker.wait()
+    for each in homes:
+        each.close()
+        assert (
+            not (each.path / "log").exists() or "Traceback" not in (each.path / "log").read_text()
+        )
+
+
+def await_all(castle, jobs):
+    assert {castle.jobs.wait(job.id, 180).status for job in jobs} == {"completed"}
+
+
+def test_three_workers_mine_as_one_would_through_a_kill_a_stall_and_a_restart(
+    home, steps, machine, postgres
+):
+    names, castle = [f"place{number}" for number in range(30)], home.castle
+    for each in (machines := [*map(machine, "abc")]):
+        steps.install(each)
+    steps.hold(1)
+    killed, stalled, _ = (each.work() for each in machines)
+    jobs = [castle.mine("steps", name, detach=True) for name in names]
+    eventually(lambda: len(home.texts()) == 6)  # Each has two jobs under way.
+    killed.kill()
+    stalled.send_signal(signal.SIGSTOP)
+    steps.release()
+    eventually(lambda: sum(job.recovery_attempts > 0 for job in castle.jobs.list()) >= 4)
+    postgres.restart()
+    eventually(lambda: castle.status().jobs.get("completed", 0) >= 8, 120)
+    stalled.send_signal(signal.SIGCONT)
+    await_all(castle, jobs)
+    with Castle(home.path / "undisturbed", environ=home.environ) as other:
+        for name in names:
+            other.mine("steps", name)
+        assert essence(home.drawers(historical=True)) == essence(drawers_in(other.export()))
+    stalled.terminate()
+    assert stalled.wait(60) == 0
+
+
+def test_a_worker_that_stalls_inside_a_transaction_loses_its_locks(home, steps, machine, team_url):
+    for each in (machines := [*map(machine, "ab")]):
+        steps.install(each)
+    stalled, castle = machines[0].work(), home.castle
+    with psycopg.connect(team_url) as blocker:
+        blocker.execute("LOCK memcastle.texts IN SHARE MODE")
+        job = castle.mine("steps", "a", detach=True)
+        eventually(lambda: blocker.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount)
+        stalled.send_signal(signal.SIGSTOP)
+    machines[1].work()
+    assert castle.jobs.wait(job.id, 45).status == "completed"
+    assert home.texts(historical=True) == steps.texts("a")
+
+
+def test_a_job_waits_for_a_worker_that_has_its_source_and_its_files(home, steps, machine):
+    ours, theirs, folder = machine("ours"), machine("theirs"), home.write({"a.txt": "text"})
+    remote, local = (
+        home.castle.mine("steps", "a", detach=True),
+        ours.castle.mine("directory", folder, detach=True),
+    )
+    theirs.environ["MEMCASTLE_ENDPOINTS_STEPS"] = steps.server.url
+    theirs.work()
+    await_all(castle := home.castle, [theirs.castle.mine("directory", folder, detach=True)])
+    assert [castle.jobs.get(job.id).attempt for job in (remote, local)] == [0, 0]
+    steps.install(theirs)
+    await_all(castle, [remote])
+    assert castle.jobs.get(local.id).attempt == 0
+    ours.work()
+    await_all(castle, [local])
+    # One path on two machines is two folders.
+    assert home.texts().count("text") == 2
+    assert {each.machine for each in castle.sources.mined()} == {None, "ours", "theirs"}
+
+
+def test_daemons_fire_a_schedule_once_between_them_and_a_burst_is_one_delivery(
+    steps, machine, postgres, team_url
+):
+    daemons = []
+    try:
+        for each in (machines := [*map(machine, "ab")]):
+            steps.install(each)
+            each.castle.miners.set("m", source="steps", locator="a")
+            each.castle.triggers.set(
+                "t", miner="m", type="schedule", settings={"every": "1s"}, enabled=True
+            )
+        began, castle = time.time(), machines[0].castle
+        daemons += map(Daemon, machines)
+        before = castle.triggers.get("t").fired
+        eventually(lambda: castle.triggers.get("t").fired >= before + 4)
+    finally:
+        for each in daemons:
+            each.stop()
+    assert (
+        machines[1].castle.triggers.get("t").fired
+        == castle.triggers.get("t").fired
+        <= time.time() - began
+    )
+    (job,) = castle.jobs.list()
+    assert postgres.execute("SELECT args FROM memcastle.procrastinate_jobs", team_url) == [
+        ({"id": job.id},)
+    ]
+    steps.install(third := machine("c"))  # It has no such miner.
+    third.work()
+    await_all(castle, [job])
