@@ -1,3 +1,5 @@
+"""`python -m benchmarks [NAME]... [LOCOMO_FILE]`"""
+
 import importlib
 import sys
 import tempfile
@@ -7,13 +9,15 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # The simulators l
 
 from benchmarks.harness import Bench
 
-NAMES = ["first_mine", "github", "install", "authoring", "transcripts", "daemon"]
+NAMES = """first_mine growth unchanged_tree peer locomo hybrid daemon postgres github install authoring
+    transcripts faults contention endurance""".split()
 
-chosen = sys.argv[1:] or NAMES
+files = [Path(word).resolve() for word in sys.argv[1:] if Path(word).is_file()]
+chosen = [word for word in sys.argv[1:] if not Path(word).is_file()] or NAMES
 if unknown := set(chosen) - set(NAMES):
-    sys.exit(f"no benchmark is called {unknown.pop()}; there are: {', '.join(NAMES)}")
+    sys.exit(f"no benchmark or file is called {unknown.pop()}; there are: {', '.join(NAMES)}")
 with tempfile.TemporaryDirectory(prefix="memcastle-bench-") as scratch:
-    bench = Bench(Path(scratch).resolve())
+    bench = Bench(Path(scratch).resolve(), next(iter(files), None))
     for name in chosen:
-        print(f"\n{name}")
+        print(f"\n{name}", flush=True)
         importlib.import_module(f"benchmarks.{name}").run(bench)

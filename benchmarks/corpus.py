@@ -14,6 +14,8 @@ def library_texts() -> Iterator[str]:
 
 def write_corpus(folder: Path, files: int, megabytes: float) -> Path:
     """Files of equal size, cut from the library at line ends."""
+    if folder.exists():
+        return folder
     size, texts, pending = int(megabytes * 1e6 / files), library_texts(), ""
     for number in range(files):
         while (end := pending.find("\n", size) + 1) == 0:

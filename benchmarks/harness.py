@@ -11,14 +11,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from support.home import reaching_out
+
 # Linux counts a parent's memory into its child's peak, so the command starts from a small launcher.
 _LAUNCHER = """
 import resource, subprocess, sys, time
 began = time.perf_counter()
 status = subprocess.call(sys.argv[2:])
 seconds = time.perf_counter() - began
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-open(sys.argv[1], "w").write(f"{seconds} {peak * (1 if sys.platform == 'darwin' else 1024)}")
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+open(sys.argv[1], "w").write(f"{seconds} {used.ru_utime + used.ru_stime} {peak}")
 sys.exit(status)
 """
 
@@ -26,6 +29,7 @@ sys.exit(status)
 @dataclass(frozen=True)
 class Measured:
     seconds: float
+    cpu_seconds: float
     peak_mb: float
     """Of the largest single process."""
     output: str
@@ -36,18 +40,18 @@ class Measured:
 
 
 class Bench:
-    def __init__(self, scratch: Path) -> None:
-        self.scratch = scratch
+    def __init__(self, scratch: Path, locomo: Path | None) -> None:
+        self.scratch, self.locomo = scratch, locomo
         (empty := scratch / "empty").mkdir()
         self.memcastle(self.new_home(), "mine", empty)  # Warms the compile cache.
 
     def new_home(self, **variables: str) -> dict[str, str]:
         home = tempfile.mkdtemp(dir=self.scratch)
-        return {
-            "HOME": home,
-            "PATH": os.environ["PATH"],
-            "XDG_CACHE_HOME": f"{self.scratch}/cache",
-        } | variables
+        return (
+            reaching_out()
+            | {"HOME": home, "PATH": os.environ["PATH"], "XDG_CACHE_HOME": f"{self.scratch}/cache"}
+            | variables
+        )
 
     def memcastle(self, home: dict[str, str], *words: object) -> Measured:
         return self.python(home, "-m", "memcastle", *words)
@@ -62,18 +66,33 @@ class Bench:
             self.memcastle(home, "daemon", "stop")
 
     def python(self, home: dict[str, str], *words: object) -> Measured:
+        return self.command(home, sys.executable, *words)
+
+    def command(self, home: dict[str, str], *words: object) -> Measured:
         figures = self.scratch / "figures"
-        command = [sys.executable, "-c", _LAUNCHER, str(figures), sys.executable, *map(str, words)]
+        command = [sys.executable, "-c", _LAUNCHER, str(figures), *map(str, words)]
         done = subprocess.run(command, env=home, cwd=home["HOME"], capture_output=True, text=True)
         if done.returncode:
             sys.exit(f"{words} failed:\n{done.stderr}")
-        seconds, peak = map(float, figures.read_text().split())
-        return Measured(seconds, peak / 1e6, done.stdout)
+        seconds, cpu_seconds, peak = map(float, figures.read_text().split())
+        return Measured(seconds, cpu_seconds, peak / 1e6, done.stdout)
 
 
-def report(what: str, value: float, unit: str = "", at_most: float | None = None) -> None:
-    figure = f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"
-    verdict = (
-        "" if at_most is None else f"{'met' if value <= at_most else 'MISSED'}: at most {at_most:g}"
-    )
+def report(
+    what: str,
+    value: float,
+    unit: str = "",
+    at_most: float | None = None,
+    at_least: float | None = None,
+) -> None:
+    figure = f"{value:,}" if isinstance(value, int) else f"{value:,.{3 if value < 1 else 2}f}"
+    verdict = ""
+    if at_most is not None:
+        verdict = f"{'met' if value <= at_most else 'MISSED'}: at most {at_most:g}"
+    if at_least is not None:
+        verdict = f"{'met' if value >= at_least else 'MISSED'}: at least {at_least:g}"
     print(f"  {what:<52}{figure:>10} {unit:<9}{verdict}", flush=True)
+
+
+def skip(reason: str) -> None:
+    print(f"  skipped: {reason}", flush=True)

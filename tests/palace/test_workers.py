@@ -46,7 +46,7 @@ def machine(home, team_url, cache):
 
 
 def await_all(castle, jobs):
-    assert {castle.jobs.wait(job.id, 180).status for job in jobs} == {"completed"}
+    assert {castle.jobs.wait(job.id, 90).status for job in jobs} == {"completed"}
 
 
 def test_three_workers_mine_as_one_would_through_a_kill_a_stall_and_a_restart(

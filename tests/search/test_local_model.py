@@ -7,9 +7,9 @@ import pytest
 
 from memcastle import Castle, SourceFailed
 from memcastle.search.embedding.embedder import DEFAULT_MODEL
-from support.home import fails
+from support.home import fails, reaching_out
 
-# No question shares a telling word with its answer.
+# No question shares a telling word with its answer. The last shares one with another.
 ANSWERS = {
     "which database did we pick?": "We went with SQLite, since it needs no server.",
     "how do I ship a release?": "To deploy, tag the commit and let the pipeline publish the new version.",
@@ -20,21 +20,12 @@ ANSWERS = {
     "holiday travel plans": "We fly to Lisbon for our vacation in June.",
     "the vehicle needs fixing": "Take the car to the mechanic: its brakes squeak.",
 }
-_REACHING_OUT = (
-    "HF_",
-    "SSL_CERT_",
-    "REQUESTS_CA_",
-    "HTTPS_PROXY",
-    "https_proxy",
-    "NO_PROXY",
-    "no_proxy",
-)
 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory, cache):
     """Its folder, fetched as for a user."""
-    environ = {name: value for name, value in os.environ.items() if name.startswith(_REACHING_OUT)}
+    environ = reaching_out()
     environ |= {"HOME": str(tmp_path_factory.mktemp("home")), "XDG_CACHE_HOME": str(cache)}
     with Castle(environ=environ) as castle:
         castle.note("some text", wing="w")

@@ -27,7 +27,7 @@ def test_each_ranking_shows_its_own_signals(home, embeddings):
         "semantic": [["semantic"]] * 2,
         "hybrid": [["lexical", "semantic"], ["semantic"]],
     }
-    assert "lexical 0." in home.terminal("search", "car")[1]
+    assert "semantic 1.00" in home.terminal("search", "car")[1]
     with fails("input::invalid"):
         home.castle.search("car", ranking="best")
 

@@ -112,7 +112,8 @@ class Home:
         return self.castle.mine(source, locator, options, **flags).result
 
     def drawers(self, historical=False):
-        return drawers_in(self.castle.export(include_historical=historical))
+        with Castle(environ=self.environ) as castle:
+            return drawers_in(castle.export(include_historical=historical))
 
     def texts(self, historical=False):
         return sorted(drawer["content"] for drawer in self.drawers(historical))
@@ -175,6 +176,12 @@ def fails(code, match=None):
         yield caught
     assert caught.value.code == f"memcastle::{code}", caught.value.message
     assert caught.value.help
+
+
+def reaching_out():
+    """The variables that a download of the model may need."""
+    names = ("HF_", "SSL_CERT_", "REQUESTS_CA_", "HTTPS_PROXY", "NO_PROXY")
+    return {name: value for name, value in os.environ.items() if name.upper().startswith(names)}
 
 
 def drawers_in(export):

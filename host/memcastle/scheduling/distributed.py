@@ -60,11 +60,11 @@ class ProcrastinateQueue:
             priority=job.priority,
             scheduled_at=job.not_before,
         )
-        with (
-            suppress(exceptions.ProcrastinateException, MemcastleError),
-            self._server.connection() as connection,
-        ):
-            self._manager.defer_job(delivery, connection=connection)
+        try:
+            with suppress(exceptions.AlreadyEnqueued), self._server.connection() as connection:
+                self._manager.defer_job(delivery, connection=connection)
+        except (exceptions.ProcrastinateException, MemcastleError) as error:
+            log.debug("job %s waits for a sweep: %s", job.id, type(error).__name__)
 
     def start(self, worker: "Worker") -> None:
         logging.getLogger("procrastinate").setLevel(
@@ -97,12 +97,13 @@ class ProcrastinateQueue:
 
         async def set_up(connection: Any) -> None:
             await connection.execute(SET_UP)
+            await connection.commit()
 
         async def deliver(id: str) -> None:
             await self._deliver(worker, id)
 
         await asyncio.to_thread(self._jobs.counts)  # Waits for a server that is restarting.
-        parameters = self._server.parameters | {"autocommit": True, "prepare_threshold": None}
+        parameters = self._server.parameters | {"prepare_threshold": None}
         app = procrastinate.App(
             connector=procrastinate.PsycopgConnector(
                 kwargs=parameters, configure=set_up, min_size=1, max_size=2
@@ -128,7 +129,9 @@ class ProcrastinateQueue:
                 while not working.done() and [*map(_digest, worker.routes())] == queues:
                     await self._sweep(app.job_manager, worker)
                     if await asyncio.to_thread(self._stopping.wait, pause):
-                        break
+                        return
+                if working.done():
+                    raise ConnectionError
             finally:
                 working.cancel()
                 with suppress(asyncio.CancelledError):

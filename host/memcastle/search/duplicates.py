@@ -5,6 +5,7 @@ pays nothing for this, and it costs a few look-ups however large the palace is.
 """
 
 import re
+from collections import Counter
 from typing import Literal
 
 from rapidfuzz.distance import OSA
@@ -71,5 +72,5 @@ def _similarity(one: str, other: str) -> float:
         return 0
     if max(len(one), len(other)) <= _LONGEST_EDITED:
         return round(OSA.normalized_similarity(one, other), 4)
-    ours, theirs = ({*zip(text, text[1:], text[2:], strict=False)} for text in (one, other))
-    return round(len(ours & theirs) / len(ours | theirs), 4)
+    ours, theirs = (Counter(zip(text, text[1:], text[2:], strict=False)) for text in (one, other))
+    return round((ours & theirs).total() / (ours | theirs).total(), 4)

@@ -53,10 +53,7 @@ class Scorer:
         # A stem differs from its word in the last two letters at most.
         self._starts = tuple({term[: max(1, len(term) - 2)] for term in self._wanted})
         self.weights = rarities(counts, total)
-        # A word that no drawer has says nothing about how good a match the others make.
-        self._scale = (1 + _WHOLE) * sum(
-            w for w, n in zip(self.weights, counts, strict=True) if n
-        ) or 1
+        self._scale = (1 + _WHOLE) * sum(self.weights) or 1
 
     def scores(self, drawers: Sequence[Drawer]) -> dict[str, float]:
         """By id, of those that have every quoted phrase as it was typed."""

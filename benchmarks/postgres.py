@@ -1,0 +1,97 @@
+"""The PostgreSQL backend beside SQLite, on a local server that syncs its commits."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+
+from benchmarks import locomo
+from benchmarks.corpus import write_corpus
+from benchmarks.harness import Bench, report, skip
+from memcastle import Castle
+from memcastle.services.opening import open_palace
+from support.home import Home
+from support.postgres import HOW_TO_GET_ONE, Cluster, is_available
+from support.steps import Steps
+
+ROUNDS = 3
+IDENTITIES, REQUESTS, REQUEST_SECS = 16, 12, 0.5
+NewHome = Callable[[], dict[str, str]]
+
+
+def run(bench: Bench) -> None:
+    if not is_available():
+        return skip(HOW_TO_GET_ONE)
+    with closing(Cluster(durable=True)) as cluster:
+
+        def new_home() -> dict[str, str]:
+            bench.memcastle(
+                home := bench.new_home(MEMCASTLE_STORE_URL=cluster.new_database()), "migrate"
+            )
+            return home
+
+        corpus = write_corpus(bench.scratch / "corpus", 2_000, 30)
+        rounds = [
+            [bench.memcastle(each(), "mine", corpus).seconds for each in (bench.new_home, new_home)]
+            for _ in range(ROUNDS)
+        ]
+        sqlite, postgres = map(median, zip(*rounds, strict=True))
+        report("first mine of 30 MB", postgres, "s")
+        report("that / SQLite's", postgres / sqlite, "×", at_most=3)
+        one, four = (_drain(bench, new_home(), workers) for workers in (1, 4))
+        report(f"one worker, {IDENTITIES} identities on a slow API", one, "s")
+        report("speed of four / one", one / four, "×", at_least=3)
+        _commits(new_home())
+        return locomo.run(bench, new_home)
+
+
+def _drain(bench: Bench, environ: dict[str, str], workers: int) -> float:
+    """From the queueing of the first job to the end of the last, with the workers running already."""
+    home = Home(Path(environ["HOME"], "home"), bench.scratch / "cache")
+    home.environ["MEMCASTLE_STORE_URL"] = environ["MEMCASTLE_STORE_URL"]
+    with closing(home), closing(Steps(home, total=REQUESTS - 1, seconds=REQUEST_SECS)):
+        command = [sys.executable, "-m", "memcastle", "worker"]
+        processes = [
+            subprocess.Popen(command, env=home.environ, stderr=subprocess.DEVNULL)
+            for _ in range(workers)
+        ]
+        try:
+            time.sleep(5)
+            castle, began = home.castle, time.perf_counter()
+            jobs = [
+                castle.mine("steps", f"place{number}", detach=True) for number in range(IDENTITIES)
+            ]
+            assert {castle.jobs.wait(job.id, 600).status for job in jobs} == {"completed"}
+            return time.perf_counter() - began
+        finally:
+            for each in processes:
+                each.terminate()
+                each.wait()
+
+
+def _commits(home: dict[str, str]) -> None:
+    """Every write ends under one lock, so the rate of the smallest ones is the most that a palace takes."""
+    for writers in (1, 8):
+        with ProcessPoolExecutor(writers) as pool:
+            rates = pool.map(_commit_rate, [home] * writers, range(writers))
+            report(f"smallest commits a second, from {writers} at once", int(sum(rates)))
+    with Castle(environ=home) as castle, closing(open_palace(castle.config)) as palace:
+        database, spans = palace._database, []
+        for _ in range(300):
+            with database.writing() as db:
+                db.announce("drawer", "updated")
+                began = time.perf_counter()
+            spans.append(time.perf_counter() - began)
+    report("the lock on changes is held for", median(spans) * 1e3, "ms")
+
+
+def _commit_rate(home: dict[str, str], writer: int) -> float:
+    with Castle(environ=home) as castle, closing(open_palace(castle.config)) as palace:
+        began, commits = time.perf_counter(), 0
+        while (seconds := time.perf_counter() - began) < 5:
+            commits += palace.hierarchy.create(f"{writer} {time.time_ns()}", None, None)
+        return commits / seconds
