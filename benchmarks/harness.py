@@ -71,7 +71,9 @@ class Bench:
     def command(self, home: dict[str, str], *words: object) -> Measured:
         figures = self.scratch / "figures"
         command = [sys.executable, "-c", _LAUNCHER, str(figures), *map(str, words)]
-        done = subprocess.run(command, env=home, cwd=home["HOME"], capture_output=True, text=True)
+        done = subprocess.run(
+            command, env=home, cwd=home["HOME"], capture_output=True, text=True, input=""
+        )
         if done.returncode:
             sys.exit(f"{words} failed:\n{done.stderr}")
         seconds, cpu_seconds, peak = map(float, figures.read_text().split())

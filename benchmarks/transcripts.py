@@ -11,6 +11,7 @@ from typing import Any
 
 from benchmarks.corpus import library_texts
 from benchmarks.harness import Bench, report
+from support.home import drawers_in
 
 TRANSCRIPT_BYTES = 1_000_000_000
 EXPORT_BYTES = 500_000_000
@@ -115,10 +116,8 @@ def run(bench: Bench) -> None:
     bench.memcastle(home := bench.new_home(), "source", "enable", "claude")
     mined = bench.memcastle(home, "mine", "claude", transcript)
     (kept := bench.scratch / "kept").mkdir()
-    drawers = [
-        json.loads(line)["content"]
-        for line in bench.memcastle(home, "export").output.split("\n")[1:-1]
-    ]
+    export = map(json.loads, bench.memcastle(home, "export").output.split("\n")[:-1])
+    drawers = [each["content"] for each in drawers_in(export)]
     for start in range(0, len(drawers), 10):
         (kept / f"{start}.txt").write_text("".join(drawers[start : start + 10]), encoding="utf-8")
     parsing = bench.python(bench.new_home(), HERE / "parse_only.py", transcript).seconds

@@ -95,11 +95,12 @@ def test_a_job_waits_for_a_worker_that_has_its_source_and_its_files(home, steps,
         home.castle.mine("steps", "a", detach=True),
         ours.castle.mine("directory", folder, detach=True),
     )
-    theirs.environ["MEMCASTLE_ENDPOINTS_STEPS"] = steps.server.url
+    steps.install(theirs)
+    theirs.castle.sources.disable("steps")
     theirs.work()
     await_all(castle := home.castle, [theirs.castle.mine("directory", folder, detach=True)])
     assert [castle.jobs.get(job.id).attempt for job in (remote, local)] == [0, 0]
-    steps.install(theirs)
+    theirs.castle.sources.enable("steps")
     await_all(castle, [remote])
     assert castle.jobs.get(local.id).attempt == 0
     ours.work()

@@ -29,7 +29,7 @@ def test_all_of_a_long_drawer_counts_and_no_text_is_embedded_twice(
 
 def test_a_failed_job_goes_on_from_what_it_saved(home, embeddings):
     home.mine(home.write({f"{n}.txt": paragraphs(n, 20) for n in range(80)}))
-    embeddings.answer = lambda _: len(embeddings.texts) > 450 and (400, "no more")
+    embeddings.answer = lambda _: len(embeddings.texts) > 800 and (400, "no more")
     with fails("embed::failed", "no more") as caught:
         home.castle.embed()
     saved, embeddings.answer = caught.value.job.result["drawers"], None

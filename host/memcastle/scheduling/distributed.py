@@ -102,6 +102,10 @@ class ProcrastinateQueue:
         async def deliver(id: str) -> None:
             await self._deliver(worker, id)
 
+        # Its tasks fail unheard when a delivery has been swept away, or the server has gone.
+        asyncio.get_running_loop().set_exception_handler(
+            lambda _, about: log.debug(about["message"])
+        )
         await asyncio.to_thread(self._jobs.counts)  # Waits for a server that is restarting.
         parameters = self._server.parameters | {"prepare_threshold": None}
         app = procrastinate.App(

@@ -8,8 +8,6 @@ from memcastle.model.queries import WRITTEN_WEIGHT
 from memcastle.model.vectors import Closeness
 
 _MEANING = 0.7
-_RUNNER_UP = 0.3
-"""The share of a drawer's second nearest passage."""
 LEAST_COSINE = 0.25
 """Below this, a drawer without any of the words is not a hit."""
 
@@ -24,8 +22,7 @@ class Candidate:
 
     @property
     def cosine(self) -> float:
-        best, second = (*self.passages[:2], self.passages[0])[:2]
-        return (1 - _RUNNER_UP) * best.cosine + _RUNNER_UP * second.cosine
+        return self.passages[0].cosine
 
     @property
     def weight(self) -> float:
@@ -40,7 +37,7 @@ def by_words(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 def by_meaning(candidates: Sequence[Candidate]) -> list[Candidate]:
     for each in (embedded := [each for each in candidates if each.passages]):
-        each.score = each.passages[0].cosine
+        each.score = each.cosine
     return _best_first(embedded)
 
 
@@ -55,9 +52,7 @@ def by_both(candidates: Sequence[Candidate]) -> list[Candidate]:
     least = min((each.cosine for each in embedded), default=0)
     for each in embedded:
         each.score += _MEANING * (each.cosine - least) / max(1 - least, 1e-6)
-    fused = _best_first(
-        [each for each in embedded if each.lexical or each.passages[0].cosine >= LEAST_COSINE]
-    )
+    fused = _best_first([each for each in embedded if each.lexical or each.cosine >= LEAST_COSINE])
     for place, each in enumerate(order):
         if not each.passages:
             below = fused[place].score if place < len(fused) else 0

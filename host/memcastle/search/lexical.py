@@ -19,7 +19,7 @@ from memcastle.model.terms import words
 from memcastle.search.query import Query
 
 _K1, _B = 1.2, 0.75
-_STRETCH_WORDS, _STRETCH_K = 70, 0.8
+_STRETCH_WORDS, _STRETCH_K = 70, 0.5
 _PAIR_WORDS = 3
 _WHOLE, _PAIRS = 0.5, 0.5
 _TITLE = 2

@@ -113,7 +113,7 @@ def _hit(palace: Backend, found: Candidate, snippets: Snippets, where: Filter, r
     if found.lexical and ranking != "semantic":
         signals["lexical"] = round(found.lexical, 4)
     if found.passages:
-        signals["semantic"] = round(found.passages[0].cosine, 4)
+        signals["semantic"] = round(found.cosine, 4)
     passage = None if "lexical" in signals else found.passages[0].start
     copies, total = palace.drawers.copies(drawer.content_hash, where, _COPIES_SHOWN + 1)
     others = [each for each in copies if each.id != drawer.id][:_COPIES_SHOWN]
