@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := $(BIN)/memcastle --palace "$(CURDIR)/.demo"
 
-.PHONY: install demo test test-builds lint recordings bench
+.PHONY: install demo test test-builds lint recordings reference bench
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -37,5 +37,10 @@ lint: install
 recordings: install
 	cd tests && ../$(BIN)/python -m support.recordings
 
+# Writes docs/commands.md, and adds what is new to the list of promises.
+reference: install
+	cd tests && ../$(BIN)/python -m support.reference
+
+# `make bench WHAT="locomo FILE"` runs one.
 bench: install
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(WHAT)

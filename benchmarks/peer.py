@@ -18,7 +18,8 @@ from memcastle.search.embedding.embedder import DEFAULT_MODEL
 
 ROUNDS = 7
 QUERY = "how are command line arguments parsed"
-MODEL_FILES = "onnx/model.onnx vocab.txt config.json tokenizer.json tokenizer_config.json special_tokens_map.json"
+MODEL_FILES = """onnx/model.onnx vocab.txt config.json tokenizer.json tokenizer_config.json
+    special_tokens_map.json"""
 
 
 def run(bench: Bench) -> None:
@@ -37,14 +38,9 @@ def run(bench: Bench) -> None:
             first.seconds,
             first.cpu_seconds,
             first.peak_mb,
-            _megabytes(theirs, ".mempalace"),
+            _megabytes(theirs, ".config"),
         ),
-        "memcastle": (
-            seconds,
-            cpu,
-            max(each.peak_mb for each in both),
-            _megabytes(ours, ".local/share"),
-        ),
+        "memcastle": (seconds, cpu, max(each.peak_mb for each in both), _megabytes(ours, ".local")),
     }.items():
         labels = ("mine and embed", "its CPU time", "largest process", "on disk")
         for label, value, unit in zip(labels, values, ("s", "s", "MB", "MB"), strict=True):

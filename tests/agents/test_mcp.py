@@ -88,7 +88,7 @@ def test_stdio_reads_on_past_rubbish_and_cannot_be_talked_out_of_its_mode(home):
 
 def test_no_tool_administers_anything_and_each_is_described_in_a_flat_schema(agent):
     tools = {tool.name.removeprefix("memcastle_"): tool for tool in agent.tools()}
-    reading = """status search recall drawer_get history wake_up diary_read job_list job_get
+    reading = """status search recall drawer_get links audit history wake_up diary_read job_list job_get
         miner_list miner_get trigger_list trigger_get""".split()
     others = "set_mode diary_write checkpoint mine job_pause job_resume job_retry job_cancel"
     assert {name: tool.annotations.read_only_hint for name, tool in tools.items()} == (

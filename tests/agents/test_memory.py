@@ -71,7 +71,7 @@ def test_a_payload_of_another_shape_is_shown_the_right_one(home, payload):
 
 
 def test_secrets_are_redacted_and_a_forgotten_checkpoint_leaves_no_text_behind(home):
-    key, castle = fake_key(), home.castle
+    key, castle = fake_key("ghp_"), home.castle
     job = save(castle, item(f"xylophone {key}", tags=[key], source={"uri": key}))
     castle.diary.write("claude", "work", f"I saw {key}")
     assert key.encode() not in home.palace_bytes() and b"xylophone" in home.palace_bytes()

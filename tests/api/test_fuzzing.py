@@ -52,8 +52,7 @@ def tamed(value, daemon):
 def test_schemathesis_finds_no_server_error(fuzzed):
     schema = schemathesis.openapi.from_dict(ok(fuzzed.api.get("/openapi.json")))
 
-    @schema.hook
-    def before_call(context, case, kwargs):
+    def tame(case):
         case.query, case.body = tamed(case.query, fuzzed), tamed(case.body, fuzzed)
         if case.path.startswith("/api/source-") and "name" in case.path_parameters:
             case.path_parameters["name"] = "inert"
@@ -75,6 +74,7 @@ def test_schemathesis_finds_no_server_error(fuzzed):
         def send(case, of_known):
             if of_known:
                 case.path_parameters |= dict.fromkeys({*case.path_parameters} - {"action"}, "known")
+            tame(case)
             answer = case.call(fuzzed.url, headers=fuzzed.api.headers, proxies={"http": ""})
             assert answer.status_code < 500, (operation.label, answer.text, fuzzed.log[-3000:])
             statuses.add(answer.status_code)

@@ -37,6 +37,13 @@ def make_app(
     mcp: ASGIApp,
     lifespan: Callable[[], AbstractAsyncContextManager[None]],
 ) -> ASGIApp:
+    app = make_api(castle, stopping)
+    app.router.lifespan_context = lambda _: lifespan()
+    app.router.routes.append(Route("/mcp", mcp))
+    return Guard(app, castle.config)
+
+
+def make_api(castle: Castle, stopping: threading.Event) -> FastAPI:
     app = FastAPI(
         title="memcastle",
         version=__version__,
@@ -44,7 +51,6 @@ def make_app(
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        lifespan=lambda _: lifespan(),
         generate_unique_id_function=lambda route: route.name,
         responses={"4XX": {"model": Error}, "5XX": {"model": Error}},
         exception_handlers={
@@ -58,8 +64,7 @@ def make_app(
     for group in (system, events, memory, transfer, hierarchy, jobs, automation, packages, sign_in):
         router: APIRouter = group.router
         app.include_router(router, prefix="/api", dependencies=[BEARER])
-    app.router.routes.append(Route("/mcp", mcp))
-    return Guard(app, castle.config)
+    return app
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -121,7 +121,7 @@ def _start(found: Drawer | Hit, chars: int) -> int:
     """A hit that must be cut shows the part that matched."""
     if not isinstance(found, Hit) or len(text := found.drawer.content) <= chars:
         return 0
-    words = [re.escape(each) for each in found.snippet.strip("… ").split()[:6]]
+    words = [re.escape(each) for each in found.snippet.strip("… ").split()]
     at = match.start() if (match := re.search(r"\s+".join(words), text)) else 0
     return max(0, min(at - min(_LEAD_CHARS, chars // 4), len(text) - chars))
 

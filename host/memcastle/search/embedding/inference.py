@@ -3,6 +3,7 @@ one of vectors in hex, or with a JSON string that says what went wrong."""
 
 import json
 import os
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,6 +13,8 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 _WINDOW_TOKENS = 510
+# Each of these would be a token of its own. They are a third of the work on code, and mean little.
+_CLUTTER = re.compile(r"""[][(){}<>"=*#|\\;_`~^]+|\B'|'\B|[-.:/+!?,]{2,}""")
 
 
 class Model:
@@ -28,7 +31,8 @@ class Model:
         self._tokenizer, self._pooling = Tokenizer.from_file(tokenizer).compile(), pooling
 
     def embed(self, text: str) -> str:
-        first, *middle, last = self._tokenizer.encode(text, padding=None, truncation=None).ids
+        plain = _CLUTTER.sub(" ", text)
+        first, *middle, last = self._tokenizer.encode(plain, padding=None, truncation=None).ids
         starts = range(0, len(middle) or 1, _WINDOW_TOKENS)
         total = sum(self._summed([first, *middle[at : at + _WINDOW_TOKENS], last]) for at in starts)
         if not (numpy.isfinite(largest := numpy.abs(total).max()) and largest):

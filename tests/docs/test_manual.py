@@ -1,0 +1,65 @@
+"""The manual is true."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from memcastle.config.settings import Settings
+from support import reference
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def shell_lines(page):
+    for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL):
+        yield from (
+            shlex.split(line, comments=True) for line in block.replace("\\\n", "").splitlines()
+        )
+
+
+def test_the_page_of_commands_is_up_to_date():
+    assert reference.COMMANDS_PAGE.read_text() == reference.commands_page(), "run `make reference`"
+
+
+def test_the_readmes_commands_lead_to_a_found_memory(home, github, embeddings):
+    """GitHub and the model are stand-ins here. `.ci/run` runs the lines that start with `make`."""
+    github.repository("owner/repo").issue("Storage", "Why not a server?")
+    home.write({"README.md": "A project."})
+    answers = {}
+    for program, *words in filter(None, shell_lines(PAGES[0])):
+        if program == "memcastle":
+            answers[words[0]] = home.json(*(word.replace("~", str(home.path)) for word in words))
+    assert "we chose SQLite" in answers["search"][0]["content"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_every_link_leads_somewhere_and_every_flag_exists(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+    flags = {
+        path: {flag for each in command.params for flag in each.opts}
+        for path, command in reference.commands()
+    }
+    for words in shell_lines(page):
+        if words[:1] == ["memcastle"] and "|" not in words:
+            (known,) = (
+                flags[path] for path in flags if f"{' '.join(words)} ".startswith(f"{path} ")
+            )
+            assert {word for word in words if word.startswith("--")} <= known, words
+
+
+def test_every_setting_and_error_code_is_documented():
+    page = (ROOT / "docs/configuration.md").read_text()
+    for table, field in Settings.model_fields.items():
+        for key in getattr(field.annotation, "model_fields", ()):
+            assert re.search(rf"`{table}\.({key}`|[^|]*`\.{key}`)", page), f"{table}.{key}"
+    code = "".join(path.read_text() for path in ROOT.glob("host/**/*.py"))
+    for area, name in {*re.findall(r'"(?:memcastle::)?([a-z]+)::([a-z_]+)[":]', code)}:
+        assert area == "memcastle" or re.search(rf"`{area}::`.*`{name}`", page), f"{area}::{name}"

@@ -1,0 +1,87 @@
+"""What was released keeps working. Each folder here holds what one version stored, and never changes."""
+
+import gzip
+import io
+import json
+from pathlib import Path
+
+import pytest
+
+from support import reference
+from support.home import drawers_in
+from support.registry import agree
+
+released = pytest.mark.parametrize(
+    "version", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
+)
+
+
+def test_no_command_route_tool_setting_name_or_released_file_has_gone_or_changed():
+    promised, kept = {*reference.PROMISES.read_text().splitlines()}, reference.promises()
+    assert sorted(promised - kept) == []
+    assert sorted(kept - promised) == [], "run `make reference`"
+
+
+def holds(now, then):
+    """Fields may be added."""
+    if isinstance(then, dict):
+        return all(holds(now[key], value) for key, value in then.items())
+    return now == then
+
+
+def assert_whole(castle, version):
+    then = [*map(json.loads, (version / "export.jsonl").read_text().splitlines())][1:-1]
+    now = [
+        each
+        for each in castle.export(include_historical=True)
+        if each["type"] in {old["type"] for old in then}
+    ]
+    assert len(now) == len(then) and all(map(holds, now, then))
+    assert [hit.drawer.content for hit in castle.search("sticks", expand=True)] == [
+        "The valve sticks.",
+        "The pump is new.",
+    ]
+    assert len(castle.drawers.history("tests/things/pump").versions) == 2
+    assert {each["status"] for each in castle.audit().result["findings"]} == {"ok"}
+
+
+@released
+def test_a_palace_opens_whole(home, version):
+    home.write({"palace.db": gzip.decompress((version / "palace.db.gz").read_bytes())}, home.palace)
+    assert_whole(home.castle, version)
+    assert home.castle.jobs.list(kind="mine")[0].status == "completed"
+    assert home.castle.status().store.embedded_drawers == {
+        "toy": len(home.drawers(historical=True))
+    }
+
+
+@released
+def test_an_export_imports_whole(home, either_backend, version):
+    home.castle.import_(io.BytesIO((version / "export.jsonl").read_bytes()))
+    assert_whole(home.castle, version)
+
+
+@released
+def test_a_config_means_what_it_did(home, version):
+    home.write({"config.toml": (version / "config.toml").read_bytes()}, ".config/memcastle")
+    castle = home.castle
+    assert "unknown_key" not in [each.check for each in castle.doctor()]
+    assert [each.name for each in castle.miners.list()] == ["notes", "rocket"]
+    assert [each.type for each in castle.triggers.list()] == [
+        "watch",
+        "schedule",
+        "poll",
+        "webhook",
+    ]
+    assert castle.config.settings.mining.chunk_chars == 4_000
+
+
+@released
+def test_a_signed_package_installs_and_runs(home, version):
+    castle = home.castle
+    castle.registries.add(
+        str(version / "registry"), keys=[(version / "key.pub").read_text().strip()]
+    )
+    castle.packages.install("demo", consent=agree, enable=True)
+    assert castle.mine("demo").result["documents"] == 3
+    assert "The valve sticks." in [each["content"] for each in drawers_in(castle.export())]

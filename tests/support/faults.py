@@ -1,0 +1,195 @@
+"""Break a command at one of its steps, run it again, and compare with an undisturbed run.
+
+`faults.c` does the breaking, under SQLite and Python alike. It needs Linux and a C compiler.
+"""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+from collections import defaultdict
+from itertools import zip_longest
+from pathlib import Path
+
+from memcastle import Castle
+from support.home import Home, drawers_in, essence
+from support.prose import paragraphs
+from support.registry import Publisher, agree
+
+KINDS = ("kill", "io", "full")
+EXPORT = Path(__file__).parents[1] / "released/0.1/export.jsonl"
+
+
+def can_inject():
+    return sys.platform == "linux" and shutil.which("cc")
+
+
+class Scenario:
+    """A subclass has `prepare`, which returns the command, and `outcome`."""
+
+    kinds = KINDS
+
+    def __init__(self, folder, cache, cluster=None):
+        self.folder, self.cluster, self.home = folder, cluster, Home(folder / "home", cache)
+        source = Path(__file__).with_suffix(".c")
+        subprocess.run(
+            ["cc", "-shared", "-fPIC", "-o", folder / "faults.so", source, "-ldl"], check=True
+        )
+        self.words = self.prepare()
+        self.home.close()
+        shutil.copytree(self.home.path, folder / "before")
+        self._reset()
+        self.before = self._outcome()
+        self._reset()
+        assert self._run("none", 0)[0] == 0
+        self.steps = (folder / "steps").read_text().split()
+        self.after = self._outcome()
+
+    def faults(self, seed):
+        """Every kind at every step. The rarer calls, such as a rename, come early."""
+        by_call, rng = defaultdict(list), random.Random(seed)
+        for step, call in enumerate(self.steps, 1):
+            by_call[call] += ((kind, step) for kind in self.kinds)
+        turns = zip_longest(*(rng.sample(each, len(each)) for each in by_call.values()))
+        return [fault for turn in turns for fault in turn if fault]
+
+    def survive(self, kind, step):
+        """Returns whether the command noticed."""
+        self._reset()
+        status, _, said = self._run(kind, step)
+        where = f"{type(self).__name__}: {kind} at step {step}, {self.steps[step - 1]}: {said}"
+        if status > 0:
+            assert "internal" not in json.loads(said[said.rindex('{\n  "error"') :])["code"], where
+        self.check_meanwhile(self._outcome(), where, has_succeeded=status == 0)
+        again, _, said = self.home.run(*self.words)
+        assert again == 0, f"{where}; then {said}"
+        assert self._outcome() == self.after, where
+        return status != 0
+
+    def check_meanwhile(self, outcome, where, has_succeeded):
+        assert outcome == self.after or (outcome == self.before and not has_succeeded), where
+
+    def _run(self, kind, step):
+        (self.folder / "steps").unlink(missing_ok=True)
+        fault = {"KIND": kind, "STEP": step, "FOLDER": self.home.path, "LOG": self.folder / "steps"}
+        environ = {f"FAULT_{key}": str(value) for key, value in fault.items()}
+        return self.home.run(
+            *self.words,
+            env=self.home.environ | environ | {"LD_PRELOAD": str(self.folder / "faults.so")},
+        )
+
+    def _reset(self):
+        shutil.rmtree(self.home.path)
+        shutil.copytree(self.folder / "before", self.home.path)
+        if self.cluster:
+            self.home.environ["MEMCASTLE_STORE_URL"] = self.cluster.new_database()
+            self.prepare_server()
+
+    def prepare_server(self):
+        pass
+
+    def _outcome(self):
+        with Castle(environ=self.home.environ) as castle:
+            return self.outcome(castle)
+
+
+def sound_drawers(castle):
+    assert {each["status"] for each in castle.audit().result["findings"]} == {"ok"}
+    generated = ("valid_to", "supersedes", "superseded_by")
+    drawers = essence(drawers_in(castle.export(include_historical=True)))
+    return [each | {key: bool(each[key]) for key in generated} for each in drawers]
+
+
+class Mine(Scenario):
+    """A second run, after files were edited, added and deleted."""
+
+    def prepare(self):
+        self.files = self._write({f"{n}.md": paragraphs(n, 40) for n in range(4)}, 1e9)
+        self.home.mine(self.files)
+        self.export = [*self.home.castle.export()]
+        (self.files / "0.md").unlink()
+        self._write({"1.md": "edited\n" + paragraphs(1, 40), "new.md": "new"}, 1.1e9)
+        return "mine", self.files
+
+    def _write(self, files, when):
+        folder = self.home.write(files, "../files").resolve()
+        for name in files:
+            os.utime(folder / name, (when, when))
+        return folder
+
+    def outcome(self, castle):
+        return sound_drawers(castle)
+
+    def check_meanwhile(self, outcome, where, has_succeeded):
+        """Some pages may be filed, and nothing is lost."""
+        texts = [
+            {each["content"] for each in drawers} for drawers in (self.before, outcome, self.after)
+        ]
+        assert texts[0] <= texts[1] <= texts[2], where
+        assert outcome == self.after or not has_succeeded, where
+
+
+class Install(Scenario):
+    """An update of an installed source."""
+
+    def prepare(self):
+        publisher = Publisher(self.home)
+        publisher.publish("1.0.0")
+        (castle := self.home.castle).registries.add(str(publisher.site), keys=[publisher.key])
+        castle.packages.install("demo", consent=agree, enable=True)
+        publisher.publish(
+            "2.0.0",
+            methods='def acquire(self, run):\n    yield Raw("a", "1")\n    yield Raw("b", "2")',
+        )
+        return "source", "install", "demo", "--yes"
+
+    def outcome(self, castle):
+        info = castle.sources.show("demo")
+        return info.version, info.state, castle.mine("demo", dry_run=True).result["documents"]
+
+
+class ConfigEdit(Scenario):
+    def prepare(self):
+        self.home.write(
+            {"config.toml": "# Mine.\n[mining]\nchunk_chars = 900 # Short.\n"}, ".config/memcastle"
+        )
+        return "miner", "set", "notes", "--source", "directory", "--locator", self.home.write({})
+
+    def outcome(self, castle):
+        return castle.config.file.read_text()
+
+
+class Import(Scenario):
+    def prepare(self):
+        self.home.castle.drawers.create("ours/notes", "here before")
+        return "import", EXPORT
+
+    def outcome(self, castle):
+        return sound_drawers(castle), [each.cursor for each in castle.sources.mined()]
+
+
+class Migration(Scenario):
+    def prepare(self):
+        return ("migrate",)
+
+    def outcome(self, castle):
+        return castle.migrate(check=True).pending or sound_drawers(castle)
+
+
+class MigrationInPostgres(Migration):
+    kinds = ("kill", "io")
+
+
+class MineInPostgres(Mine):
+    kinds = ("kill", "io")
+
+    def prepare_server(self):
+        with Castle(environ=self.home.environ) as castle:
+            castle.migrate()
+            castle.import_(self.export)
+
+
+SCENARIOS = [Mine, Install, ConfigEdit, Import, Migration]
+WITH_A_SERVER = [MigrationInPostgres, MineInPostgres]
