@@ -1,6 +1,5 @@
 """Codex memory-source notes: a log of events, folded to what holds now. The rest is history."""
 
-import json
 from collections.abc import Generator, Iterator
 from typing import Any
 
@@ -17,6 +16,7 @@ from memcastle_sdk import (
     Unchanged,
     filed,
     files,
+    jsonstreams,
     places,
 )
 from memcastle_sdk.conversations import instant, joined, project_of
@@ -73,8 +73,8 @@ def _read(request: Request) -> Generator[Item, None, list[Note]]:
     entries, notes = (yield from places.listed(request, _DERIVED)), []
     for entry, text in zip(entries, files.read_texts([each.path for each in entries]), strict=True):
         try:
-            note = object_of(json.loads(text)) if isinstance(text, str) else {}
-        except (ValueError, RecursionError):
+            note = object_of(jsonstreams.loads(text)) if isinstance(text, str) else {}
+        except ValueError:
             note = {}
         if text_of(note.get("schema")).startswith("memory-source-note/") and text_of(
             note.get("id")

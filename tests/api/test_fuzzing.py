@@ -59,6 +59,10 @@ def test_schemathesis_finds_no_server_error(fuzzed):
         if case.path.startswith("/api/source-") and isinstance(case.body, dict):
             case.body |= {"name": "inert"} if "name" in case.body else {}
 
+    @schemathesis.serializer("application/gzip")
+    def as_bytes(context, value):
+        return repr(value).encode()
+
     statuses = set()
 
     def fuzz(operation):

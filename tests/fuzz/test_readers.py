@@ -63,3 +63,17 @@ def test_damaged_items_from_github(home, github, serve):
         home.environ["MEMCASTLE_ENDPOINTS_GITHUB"] = serve(damage).url
         home.mine("github", "acme/rocket", full=True)
     assert home.texts()
+
+
+@pytest.mark.parametrize(
+    ("source", "name"), [("claude", "a.jsonl"), ("cel", "a.json"), ("codex-notes", "a.md")]
+)
+@pytest.mark.parametrize("depth", [1_900, 100_000])
+def test_deep_nesting_costs_only_its_own_file(home, source, name, depth):
+    folder = shutil.copytree(
+        SOURCES / source / "fixtures" / FIXTURES[source][0], home.path / "project"
+    )
+    deep = '{"a": ' + "[" * depth + "]" * depth + "}\n"
+    home.write({name: deep})
+    home.castle.sources.enable(source)
+    assert home.mine(source, folder)["documents"]

@@ -1,13 +1,17 @@
 """Replace secrets with `[redacted:<kind>]`.
 
-Every pattern starts with a literal, and runs only on text that holds it. That is over ten times as
-fast as one combined pattern. All repeats are bounded or possessive, so no text makes it slow.
+Every pattern starts with a literal. One pass finds all the literals, and a pattern is tried only where
+its own stands, which is over ten times as fast as one combined pattern. All repeats are bounded or
+possessive, so no text makes it slow.
 """
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
+
+from ahocorasick_rs import BytesAhoCorasick
 
 VERSION = 1
 """Raise it when the rules change, and every document will be processed again."""
@@ -69,28 +73,33 @@ _IDENTIFIER = re.compile(r"_*[a-z]+\d{0,3}(?:[._]+(?:[a-z]+\d{0,3}|\d{1,4}))+")
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 
-class _Rule(NamedTuple):
-    kind: str
-    literal: str
-    pattern: re.Pattern[str]
-
-
 class _Secret(NamedTuple):
     start: int
     end: int
     kind: str
 
 
-def _compile(table: list[tuple[str, str, str]]) -> list[_Rule]:
-    return [_Rule(kind, lead, re.compile(re.escape(lead) + rest)) for kind, lead, rest in table]
+class _Rules:
+    def __init__(self, table: list[tuple[str, str, str]]) -> None:
+        self._table = table
+        self._literals = BytesAhoCorasick([literal.encode() for _, literal, _ in table])
+
+    def matches(self, text: str, narrow: bytes) -> Iterator[tuple[str, str, re.Match[str]]]:
+        """Each rule's kind and literal, with a match. `narrow` has one byte for each character."""
+        ends: dict[int, int] = {}
+        for rule, at, _ in self._literals.find_matches_as_indexes(narrow, overlapping=True):
+            kind, literal, rest = self._table[rule]
+            if at >= ends.get(rule, 0) and (found := _compiled(literal, rest).match(text, at)):
+                ends[rule] = found.end()
+                yield kind, literal, found
 
 
-_TOKEN_RULES = _compile(_TOKENS)
-_UNDERSCORE_TAIL = re.compile(f"_{_ALNUM}{{16}}")
-_OTHER_TOKEN_RULES = [
-    rule for rule in _TOKEN_RULES if "_" not in rule.literal and rule.literal != "gh"
-]
-_LABELLED_RULES = _compile(_LABELLED)
+@cache
+def _compiled(literal: str, rest: str) -> re.Pattern[str]:
+    return re.compile(re.escape(literal) + rest)
+
+
+_TOKEN_RULES, _LABELLED_RULES = _Rules(_TOKENS), _Rules(_LABELLED)
 
 
 def redact(text: str) -> str:
@@ -102,7 +111,9 @@ def redact_at(text: str, offsets: Sequence[int]) -> tuple[str, list[int]]:
     parts: list[str] = []
     starts, moves = [0], [(0, 0)]  # from each start on: the least new offset, and the shift
     done = length = 0
-    for start, end, kind in sorted([*_tokens(text), *_labelled(text)], key=_earliest_longest):
+    narrow = text.encode("ascii", "replace")
+    secrets = [*_tokens(text, narrow), *_labelled(text, narrow)]
+    for start, end, kind in sorted(secrets, key=_earliest_longest):
         if start >= done:
             parts += (text[done:start], f"[redacted:{kind}]")
             length += start - done + len(parts[-1])
@@ -120,17 +131,12 @@ def _earliest_longest(secret: _Secret) -> tuple[int, int]:
     return secret.start, -secret.end
 
 
-def _tokens(text: str) -> Iterator[_Secret]:
-    # A third of the rules need this, which little text has: one pass then rules them all out.
-    rules = _TOKEN_RULES if _UNDERSCORE_TAIL.search(text) else _OTHER_TOKEN_RULES
-    for kind, literal, pattern in rules:
-        if (first := text.find(literal)) < 0:
-            continue
-        for found in pattern.finditer(text, first):
-            if "s" in pattern.groupindex:
-                yield _Secret(*found.span("s"), kind)
-            elif len(literal) > 3 or _starts_a_word(text, found.start()):
-                yield _Secret(*found.span(), kind)
+def _tokens(text: str, narrow: bytes) -> Iterator[_Secret]:
+    for kind, literal, found in _TOKEN_RULES.matches(text, narrow):
+        if "s" in found.re.groupindex:
+            yield _Secret(*found.span("s"), kind)
+        elif len(literal) > 3 or _starts_a_word(text, found.start()):
+            yield _Secret(*found.span(), kind)
 
 
 def _starts_a_word(text: str, at: int) -> bool:
@@ -140,20 +146,15 @@ def _starts_a_word(text: str, at: int) -> bool:
     return not glued or before[1] == "\\" or before[0] == "%"
 
 
-def _labelled(text: str) -> Iterator[_Secret]:
-    lower = text.lower()
-    if len(lower) != len(text):
+def _labelled(text: str, narrow: bytes) -> Iterator[_Secret]:
+    if len(lower := text.lower()) != len(text):
         lower = text.translate(_ASCII_LOWER)
-    for kind, literal, pattern in _LABELLED_RULES:
-        if (first := lower.find(literal)) < 0:
+    for kind, literal, found in _LABELLED_RULES.matches(lower, narrow.lower()):
+        at, group = found.start(), found.lastgroup or "s"
+        if literal == "key" and not _SECRET_KEY.search(lower, max(0, at - 12), at):
             continue
-        for found in pattern.finditer(lower, first):
-            at = found.start()
-            if literal == "key" and not _SECRET_KEY.search(lower, max(0, at - 12), at):
-                continue
-            group = found.lastgroup or "s"
-            if _looks_random(found[group], kind, is_code=group == "s"):
-                yield _Secret(*found.span(group), kind)
+        if _looks_random(found[group], kind, is_code=group == "s"):
+            yield _Secret(*found.span(group), kind)
 
 
 def _looks_random(value: str, kind: str, *, is_code: bool) -> bool:

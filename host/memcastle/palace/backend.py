@@ -5,23 +5,27 @@ once. The rules are not the backend's to decide. It loads what `model.filing.pla
 inside its transaction, and writes the result. Failures are `MemcastleError`s.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Protocol
+from __future__ import annotations
 
-from memcastle.model.changes import Change
-from memcastle.model.contract import Filed, Removal
-from memcastle.model.drawers import Deleted, Drawer, NewDrawer, Room, Superseded, Wing, Written
-from memcastle.model.filing import Filer, FilingPage, Tally
-from memcastle.model.firings import Fired, Occasion, TriggerState
-from memcastle.model.forgetting import Forgotten, Target, Tombstone
-from memcastle.model.identities import Bookmark, MinedSource, SourceKey
-from memcastle.model.jobs import Fence, Job, JobFilter, Progress
-from memcastle.model.links import Neighbour
-from memcastle.model.queries import Copy, Filter, Match, Phrase
-from memcastle.model.reconciliation import Holding
-from memcastle.model.records import Imported, Record
-from memcastle.model.status import Finding, Schema, StoreInfo
-from memcastle.model.vectors import Closeness, Passage, Space, Vector
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:  # Every command imports this module, and needs few of these.
+    from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+    from memcastle.model.changes import Change
+    from memcastle.model.contract import Filed, Removal
+    from memcastle.model.drawers import Deleted, Drawer, NewDrawer, Room, Superseded, Wing, Written
+    from memcastle.model.filing import Filer, FilingPage, Tally
+    from memcastle.model.firings import Fired, Occasion, TriggerState
+    from memcastle.model.forgetting import Forgotten, Target, Tombstone
+    from memcastle.model.identities import Bookmark, MinedSource, SourceKey
+    from memcastle.model.jobs import Fence, Job, JobFilter, Progress
+    from memcastle.model.links import Neighbour
+    from memcastle.model.queries import Copy, Filter, Match, Phrase
+    from memcastle.model.reconciliation import Holding
+    from memcastle.model.records import Imported, Record
+    from memcastle.model.status import Finding, Schema, StoreInfo
+    from memcastle.model.vectors import Closeness, Passage, Space, Vector
 
 
 class Jobs(Protocol):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import urlencode, urljoin
 
+from memcastle_sdk import jsonstreams
 from memcastle_sdk._host import call, crossing, interface, optional
 from memcastle_sdk.errors import Failed, SignInNeeded
 
@@ -39,7 +40,7 @@ class Response:
         if not 200 <= self.status < 300:
             raise Failed(f"{self.url} answered {self.status}")
         try:
-            return jsonlib.loads(self.text)
+            return jsonstreams.loads(self.text)
         except ValueError:
             raise Failed(
                 f"{self.url} did not answer with JSON",

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from memcastle_sdk import files
+from memcastle_sdk._nesting import decoder_for
 
 MAX_VALUE_CHARS = 16 << 20
 
@@ -14,7 +15,6 @@ _BASE64_RUN = re.compile(r"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]{4096,}")
 _BETWEEN = re.compile(r"[\s,]*")
 _FIRST_KEY = re.compile(r'\{\s*("\w{1,100}")')
 _STRUCTURE = re.compile(r'\\.|["\[\]{}]', re.DOTALL)
-_DECODER = json.JSONDecoder(strict=False)
 
 
 class Bad(NamedTuple):
@@ -67,6 +67,14 @@ class Lines:
             offset, skip = piece.end, 0
 
 
+def loads(text: str) -> Any:
+    """As `json.loads`, which would crash the source on text that is nested thousands deep."""
+    try:
+        return decoder_for(text).decode(text)
+    except RecursionError:
+        raise ValueError("it is nested too deep") from None
+
+
 def records(lines: Lines) -> Iterator[tuple[Place, dict[str, Any] | Bad]]:
     """The objects of a JSON Lines file."""
     for place, line, ended in lines:
@@ -74,7 +82,7 @@ def records(lines: Lines) -> Iterator[tuple[Place, dict[str, Any] | Bad]]:
             yield place, line
         elif line and not line.isspace():
             try:
-                value = _DECODER.decode(line)
+                value = decoder_for(line).decode(line)
             except (ValueError, RecursionError):
                 value = None
             # A last line without its end is still being written, and the next run reads it again.
@@ -114,7 +122,7 @@ def values(path: str, member: str | None = None, wrapper: str = "") -> Iterator[
 class _Text:
     def __init__(self, pieces: Iterator[files.Piece]) -> None:
         self._pieces = pieces
-        self.held, self.at = "", 0
+        self.held, self.at, self._decoder = "", 0, decoder_for("")
 
     def read_more(self) -> bool:
         """Doubles what is left, up to the limit, so that a long value is parsed only a few times."""
@@ -124,6 +132,7 @@ class _Text:
             parts.append(piece.text)
             wanted -= len(piece.text)
         self.held, self.at = "".join(parts), 0
+        self._decoder = decoder_for(self.held)
         return any(parts[1:])
 
     def skip_between(self) -> bool:
@@ -137,7 +146,7 @@ class _Text:
     def take(self) -> Any:
         while True:
             try:
-                value, self.at = _DECODER.raw_decode(self.held, self.at)
+                value, self.at = self._decoder.raw_decode(self.held, self.at)
                 return value
             except json.JSONDecodeError as error:
                 ran_out = error.pos >= len(self.held) - 10 or error.msg.startswith("Unterminated")

@@ -6,18 +6,14 @@ from typing import TYPE_CHECKING
 from memcastle.model.status import Schema, StoreInfo
 from memcastle.palace.sql.changes import SqlChanges
 from memcastle.palace.sql.dialect import Database, Part, Session, reads
-from memcastle.palace.sql.documents import SqlDocuments
 from memcastle.palace.sql.drawers import SqlDrawers
-from memcastle.palace.sql.erasure import SqlErasure
-from memcastle.palace.sql.firings import SqlFirings
 from memcastle.palace.sql.hierarchy import SqlHierarchy
 from memcastle.palace.sql.jobs import SqlJobs
-from memcastle.palace.sql.runs import SqlRuns
 from memcastle.palace.sql.vectors import SqlVectors
 from memcastle.palace.sql.words import SqlWords
 
 if TYPE_CHECKING:
-    from memcastle.palace.backend import Transfer, Upkeep
+    from memcastle.palace.backend import Documents, Erasure, Firings, Runs, Transfer, Upkeep
 
 _COUNTS = """
     SELECT
@@ -37,15 +33,37 @@ class SqlPalace(Part, ABC):
         super().__init__(database)
         self.is_shared = database.is_shared
         self.jobs = SqlJobs(database)
-        self.firings = SqlFirings(database)
         self.changes = SqlChanges(database)
-        self.runs = SqlRuns(database, self.jobs)
-        self.documents = SqlDocuments(database)
         self.drawers = SqlDrawers(database)
         self.words = SqlWords(database)
         self.vectors = SqlVectors(database)
         self.hierarchy = SqlHierarchy(database)
-        self.erasure = SqlErasure(database)
+
+    # These load on first use, so that a search does not pay for importing them.
+
+    @property
+    def firings(self) -> "Firings":
+        from memcastle.palace.sql.firings import SqlFirings
+
+        return SqlFirings(self._database)
+
+    @property
+    def runs(self) -> "Runs":
+        from memcastle.palace.sql.runs import SqlRuns
+
+        return SqlRuns(self._database, self.jobs)
+
+    @property
+    def documents(self) -> "Documents":
+        from memcastle.palace.sql.documents import SqlDocuments
+
+        return SqlDocuments(self._database)
+
+    @property
+    def erasure(self) -> "Erasure":
+        from memcastle.palace.sql.erasure import SqlErasure
+
+        return SqlErasure(self._database)
 
     @property
     def transfer(self) -> "Transfer":

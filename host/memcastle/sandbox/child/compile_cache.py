@@ -19,7 +19,13 @@ from memcastle.private_files import locked, make_folder, replace_file, reporting
 from memcastle.sandbox.grants import Code
 
 # The parent kills a guest that overruns, so the code needs no checks of its own for that.
-_SETTINGS = {"cranelift_opt_level": "speed", "wasm_threads": False, "wasm_memory64": False}
+_SETTINGS = {
+    "cranelift_opt_level": "speed",
+    "wasm_threads": False,
+    "wasm_memory64": False,
+    # Enough for Python code to reach its own limit first, and raise an error that it can catch.
+    "max_wasm_stack": 2 << 20,
+}
 _KEPT = 16
 
 
