@@ -1,7 +1,7 @@
 """Prepare and commit pages on two more threads, while the sandbox works on the next."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from memcastle.mining.report import Report
@@ -23,14 +23,16 @@ class Writer:
         self.has_positions = True
         """False in a run that starts afresh."""
         self._in_flight: deque[tuple[frozenset[str], Future[_Outcome]]] = deque()
+        self._ahead: dict[tuple[str, str | None, int], Future[list[Filed]]] = {}
 
     def submit(
         self,
-        ids: Iterable[str],
+        ids: Sequence[str],
         prepare: Callable[[], list[Incoming | Skip]],
         commit: Callable[[list[Incoming]], Tally],
     ) -> None:
         self.wait(leaving=_PAGES_IN_FLIGHT - 1)
+        self._ahead = {} if ids else self._ahead
         prepared = self._preparing.submit(prepare)
         before = [future for _, future in self._in_flight]
 
@@ -72,4 +74,13 @@ class Writer:
     def scan(self, prefix: str, after: str | None, limit: int) -> list[Filed]:
         if any(id.startswith(prefix) for flying, _ in self._in_flight for id in flying):
             self.wait()
-        return self._documents.scan(self._filer, prefix, after, limit)
+        ahead, self._ahead = self._ahead.get((prefix, after, limit)), {}
+        found = ahead.result() if ahead else self._documents.scan(self._filer, prefix, after, limit)
+        if (
+            len(found) == limit
+        ):  # The source will want the next ones, and this process is idle meanwhile.
+            following = prefix, found[-1].id, limit
+            self._ahead[following] = self._preparing.submit(
+                self._documents.scan, self._filer, *following
+            )
+        return found

@@ -16,7 +16,7 @@ from ahocorasick_rs import BytesAhoCorasick
 VERSION = 1
 """Raise it when the rules change, and every document will be processed again."""
 
-_SHORTEST = 10
+_SHORTEST, _BRIEF_BYTES = 10, 300
 _WORD = "[A-Za-z0-9_-]"
 _ALNUM = "[A-Za-z0-9]"
 
@@ -82,11 +82,15 @@ class _Secret(NamedTuple):
 class _Rules:
     def __init__(self, table: list[tuple[str, str, str]]) -> None:
         self._table = table
-        self._literals = BytesAhoCorasick([literal.encode() for _, literal, _ in table])
+        self._literals = BytesAhoCorasick(literals := [literal.encode() for _, literal, _ in table])
+        self._any = re.compile(b"|".join(map(re.escape, literals)))
 
     def matches(self, text: str, narrow: bytes) -> Iterator[tuple[str, str, re.Match[str]]]:
         """Each rule's kind and literal, with a match. `narrow` has one byte for each character."""
         ends: dict[int, int] = {}
+        # Giving up the interpreter's lock for that search would cost a short text far more than it saves.
+        if len(narrow) < _BRIEF_BYTES and not self._any.search(narrow):
+            return
         for rule, at, _ in self._literals.find_matches_as_indexes(narrow, overlapping=True):
             kind, literal, rest = self._table[rule]
             if at >= ends.get(rule, 0) and (found := _compiled(literal, rest).match(text, at)):

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from memcastle.model import limits
 from memcastle.model.contract import Filed, Refusal
-from memcastle.sandbox.grants import FileGrants, is_within
+from memcastle.sandbox.grants import FileGrants
 
 
 class Records(Protocol):
@@ -21,7 +21,8 @@ class Records(Protocol):
 
 class FiledImport:
     def __init__(self, records: Records, files: FileGrants) -> None:
-        self._records, self._files = records, files
+        self._records, self._roots = records, files.roots
+        self._folders = tuple(root.rstrip("/") + "/" for root in files.roots)
 
     def lookup(self, ids: list[str]) -> str:
         return json.dumps(
@@ -44,9 +45,11 @@ class FiledImport:
 
     def may_see(self, id: str) -> bool:
         """A path that was filed under another run's grant is none of this run's business."""
-        if not id.startswith("/") or not self._files.roots:
-            return True
-        return any(is_within(id, root) for root in self._files.roots)
+        return (
+            id.startswith(self._folders)
+            or id in self._roots
+            or not (self._roots and id.startswith("/"))
+        )
 
 
 def _not_too_many(keys: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 from memcastle_sdk._host import call, crossing, interface
@@ -89,6 +90,6 @@ def scan(prefix: str = "") -> Iterator[Filed]:
     after = None
     while True:
         records = call(interface("filed").scan, crossing(prefix), after)
-        yield from map(Filed._make, json.loads(records.entries))
+        yield from map(tuple.__new__, repeat(Filed), json.loads(records.entries))
         if (after := records.next) is None:
             return

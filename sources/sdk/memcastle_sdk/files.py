@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Literal, NamedTuple
 
 from memcastle_sdk._host import call, crossing, error_from, interface, optional
@@ -43,7 +44,9 @@ def walk(
     while True:
         request = host.ListRequest(crossing(root), after, list(ignore), list(ignore_files), "")
         listing = call(host.list_folder, request)
-        yield from map(Entry._make, json.loads(listing.entries))
+        yield from map(
+            tuple.__new__, repeat(Entry), json.loads(listing.entries)
+        )  # `_make` is slower.
         if (after := listing.next) is None:
             return
 

@@ -17,11 +17,12 @@ from memcastle_sdk.files import Entry
 from memcastle_sdk.values import Filtered, Item, Raw, Removed, Run, Skip, Unchanged, fingerprint
 
 Chooser = Callable[[Entry], bool | str]
-"""Says whether to mine a file: `True`, `False` (the user's filter), or a reason to skip it."""
+"""Says whether to mine a file: `True`, `False` (the user's filter), or a reason to skip it.
+In a run without options, it is not asked about a file that is filed and unchanged."""
 
 IGNORE_FILES = (".gitignore", ".memcastleignore")
 
-_BATCH = 128
+_BATCH, _QUIET_BATCH = 128, 2_048
 _COUNTED = 20_000  # A larger folder gets a progress bar without a total.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 NOT_READ = {
@@ -55,16 +56,15 @@ def sync(
     for seen, (entry, record) in enumerate(_pair(root, chain(head, listing)), 1):
         if entry is None or entry.kind != "file":
             yield from _not_a_file(entry, record)
-        elif (verdict := choose(entry)) is not True:
-            if verdict is False:
-                counts["filtered"] += 1
-            else:
-                yield Skip(entry.path, verdict)
         elif record and not run.full and record.state == stamp(entry):
-            counts["unchanged"] += 1
-        else:
+            counts["filtered" if run.request.options and not choose(entry) else "unchanged"] += 1
+        elif (verdict := choose(entry)) is True:
             due.append((entry, record is not None))
-        if seen % _BATCH == 0:
+        elif verdict is False:
+            counts["filtered"] += 1
+        else:
+            yield Skip(entry.path, verdict)
+        if seen % (_BATCH if due else _QUIET_BATCH) == 0:
             yield from _flush(run, root, due, counts)
             log.progress(seen, total and max(seen, total))
     yield from _flush(run, root, due, counts)

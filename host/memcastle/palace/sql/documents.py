@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from typing import Any
 
 from memcastle.model import filing, times
@@ -100,10 +101,9 @@ def _of(db: Session, filer: Filer, sql: str, **values: Any) -> list[Any]:
 
 
 def _filed(db: Session, filer: Filer, condition: str, **values: Any) -> list[Filed]:
+    is_stale = cache(partial(filing.is_stale, filer))
     return [
-        Filed(id, "", "")
-        if filing.is_stale(filer, recipe, owner, wing)
-        else Filed(id, revision, state)
+        Filed(id, "", "") if is_stale(recipe, owner, wing) else Filed(id, revision, state)
         for id, revision, state, recipe, owner, wing in _of(
             db, filer, f"{_FILED} {condition}", **values
         )
