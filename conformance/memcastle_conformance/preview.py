@@ -7,7 +7,6 @@ from typing import Any
 
 from memcastle.catalog.granting import make_grants
 from memcastle.catalog.requests import make_request
-from memcastle.config.machine import machine_id
 from memcastle.config.settings import Config
 from memcastle.mining.failures import explained
 from memcastle.mining.prepare import Cleaner, Preparer, admit
@@ -46,7 +45,7 @@ def preview(
 ) -> tuple[Preview, MemcastleError | None]:
     """What came before an error is worth seeing too, so the error is returned beside it."""
     package, settings = built(folder), config.settings.mining
-    request = make_request(package.manifest, locator, options, config, machine_id(), user)
+    request = make_request(package.manifest, locator, options, config, config.machine, user)
     grants = make_grants(
         package.manifest,
         request.places,

@@ -59,7 +59,8 @@ def test_an_import_leaves_what_the_palace_has(home, export, empty):
     empty.mine("markdown", home.path / "project/b.md")
     empty.drawers.create("w/r/x", "ours")
     done = empty.import_(io.BytesIO(export))
-    assert (done.kept, empty.drawers.get("w/r/x").content) == (2, "ours")
+    assert (done.kept, empty.drawers.get("w/r/x").content) == (0, "ours")
+    assert done.warnings[0].startswith("2 of its drawers were left out")
     assert [hit.drawer.content for hit in empty.search("second third two")] == ["two", "third"]
     assert empty.import_(home.castle.export()).drawers == 0
 
@@ -120,4 +121,25 @@ def test_rest_exports_and_imports(home, export, daemon):
     assert (
         "w/r/x.md"
         in zipfile.ZipFile(io.BytesIO(api.get("/export?format=markdown").content)).namelist()
+    )
+
+
+def test_a_later_export_replaces_a_note_and_an_earlier_one_undoes_nothing(home, export, empty):
+    castle = home.castle
+    empty.import_(io.BytesIO(export))
+    castle.drawers.supersede("w/r/x", "three")
+    castle.forgetting.forget(str(home.path / "project/b.md"))
+    assert "still in this palace" in empty.import_(castle.export()).warnings[0]
+    assert [each.content for each in empty.drawers.history("w/r/x").versions][1:] == [
+        "two",
+        "three",
+    ]
+    assert [hit.drawer.content for hit in empty.search("two three")] == ["three"]
+
+    castle.forgetting.forget("w/r/x")
+    castle.wings.delete(castle.search("see")[0].drawer.wing_name)
+    before = castle.wings.list()
+    assert len(castle.import_(io.BytesIO(export)).warnings) == 3
+    assert (
+        castle.wings.list() == before and castle.search("two second", include_historical=True) == []
     )

@@ -22,8 +22,10 @@ def test_a_database_is_used_only_once_it_is_migrated_and_racing_migrations_agree
             each.version for each in pool.map(Castle.migrate, [home.castle for _ in range(4)])
         } == {1}
     assert home.json("migrate", "--check")["pending"] == []
-    assert home.json("note", "text")["created"]
+    assert (running := home.castle).note("text", wing="w").created
     postgres.execute("UPDATE memcastle.facts SET value = '99' WHERE key = 'version'", url)
+    with fails("palace::too_new"):
+        running.note("more", wing="w")
     assert (
         home.error("search", "text")["code"] == home.error("migrate")["code"] == "palace::too_new"
     )
@@ -37,6 +39,8 @@ def test_a_database_is_used_only_once_it_is_migrated_and_racing_migrations_agree
         ("postgresql://me:a@hunter2@127.0.0.1:{free}/db", "store::url_invalid"),
         ("postgresql://me:a/hunter2@127.0.0.1:{free}/db", "store::url_invalid"),
         ("postgresql://me:%hunter2@127.0.0.1:{free}/db", "store::url_invalid"),
+        ("postgresql://me@127.0.0.1:{free}/db&password=hunter2", "store::url_invalid"),
+        ("postgresql://me%3Ahunter2@127.0.0.1:{free}/db", "store::url_invalid"),
         ("postgresql://127.0.0.1:hunter2/db", "store::url_invalid"),
         ("postgresql://127.0.0.1:{free}/db?hunter2", "store::url_invalid"),
         ("mysql://me:hunter2@127.0.0.1:{free}/db", "store::unknown_backend"),
@@ -81,7 +85,9 @@ def test_a_missing_extension_or_driver_or_another_encoding_is_named(home, postgr
     )
     with fails("store::extension_missing"):
         home.castle.migrate()
-    postgres.execute("CREATE EXTENSION vector", url)
+    postgres.execute(
+        "CREATE SCHEMA x; GRANT USAGE ON SCHEMA x TO public; CREATE EXTENSION vector SCHEMA x", url
+    )
     assert home.castle.migrate().pending == []
     home.environ["PYTHONPATH"] = str(home.write({"psycopg.py": "raise ImportError"}))
     assert home.error("status")["code"] == "store::driver_missing"

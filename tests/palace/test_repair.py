@@ -43,6 +43,7 @@ def assert_repairable(home, check):
         ("DROP TABLE words", "words"),
         ("UPDATE drawers SET content_hash = x'00'", "hashes"),
         ("UPDATE vectors SET vector = x'00'", "vectors"),
+        ("UPDATE vectors SET vector = zeroblob(64)", "vectors"),
         ("DELETE FROM passages", "vectors"),
     ],
 )
@@ -84,3 +85,28 @@ def test_redacting_history_needs_a_yes_and_leaves_no_trace(home, daemon):
     stored = home.palace_bytes().lower()
     assert not any(each.lower().encode() in stored for each in (key[4:], *body.split()))
     assert home.castle.drawers.get(note.id).content == typed
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE texts SET content = 'garbled'",
+        "UPDATE texts SET content = CAST(x'ff41' AS TEXT)",
+        "DELETE FROM texts",
+    ],
+)
+def test_a_damaged_text_is_reported_and_the_next_mine_restores_it(home, filled, damage):
+    with closing(apsw.Connection(str(home.palace / "palace.db"))) as database:
+        database.execute(f"{damage} WHERE drawer = 1")
+    job = home.castle.repair(apply=True)
+    assert faults(job) == [] and "damaged" in job.result["warnings"][0]
+    home.mine(home.path / "project")
+    assert home.texts() == ["the broth", "the kitten"]
+
+
+def test_redacting_reaches_the_targets_of_links(home):
+    home.set(redact=False)
+    home.castle.sources.enable("markdown")
+    home.mine("markdown", home.write({"a.md": f"see [[{(key := fake_key('ghp_'))}]]"}))
+    home.castle.repair(apply=True, redact=True)
+    assert key[4:].lower().encode() not in home.palace_bytes().lower()

@@ -19,11 +19,7 @@ def machine(home, team_url, cache):
     def make(name):
         (home.path.parent / name).mkdir()
         homes.append(made := Home(home.path.parent / name / "home", cache))
-        made.environ |= {
-            "MEMCASTLE_STORE_URL": team_url,
-            "MEMCASTLE_STORE_MACHINE": name,
-            "MEMCASTLE_JOBS_LEASE_TTL_SECS": "4",
-        }
+        made.environ |= {"MEMCASTLE_STORE_URL": team_url, "MEMCASTLE_JOBS_LEASE_TTL_SECS": "4"}
 
         def work():
             with (made.path / "log").open("ab") as log:
@@ -107,7 +103,7 @@ def test_a_job_waits_for_a_worker_that_has_its_source_and_its_files(home, steps,
     await_all(castle, [local])
     # One path on two machines is two folders.
     assert home.texts().count("text") == 2
-    assert {each.machine for each in castle.sources.mined()} == {None, "ours", "theirs"}
+    assert len({each.machine for each in castle.sources.mined()} - {None}) == 2
 
 
 def test_daemons_fire_a_schedule_once_between_them_and_a_burst_is_one_delivery(
@@ -140,3 +136,20 @@ def test_daemons_fire_a_schedule_once_between_them_and_a_burst_is_one_delivery(
     steps.install(third := machine("c"))  # It has no such miner.
     third.work()
     await_all(castle, [job])
+
+
+def test_a_delivery_that_a_living_worker_could_not_finish_frees_its_place(
+    home, steps, machine, postgres, team_url
+):
+    steps.install(only := machine("a"))
+    castle = home.castle
+    lost = castle.jobs.cancel(castle.mine("steps", "a", detach=True).id)
+    postgres.execute(
+        """SET search_path = memcastle;
+        WITH alive AS (INSERT INTO procrastinate_workers (last_heartbeat) VALUES ('infinity') RETURNING id)
+        UPDATE procrastinate_jobs SET status = 'doing', worker_id = (SELECT id FROM alive)""",
+        team_url,
+    )
+    only.work()
+    await_all(castle, [castle.mine("steps", "a", detach=True)])
+    assert castle.jobs.get(lost.id).attempt == 0

@@ -133,3 +133,10 @@ def test_forgetting_erases_vectors_too(home, embeddings):
     assert bytes(range(64, 128)) in home.palace_bytes() and castle.search("car")
     castle.forgetting.forget(going.id)
     assert bytes(range(64, 128)) not in home.palace_bytes()
+
+
+def test_one_refused_passage_holds_up_no_other(home, embeddings):
+    home.mine(home.write({"a.txt": "kitten", "b.txt": "poison", "c.txt": "broth"}))
+    embeddings.answer = lambda texts: "poison" in texts and (400, "not that")
+    assert home.castle.embed().result["refused"] == 1
+    assert home.castle.search("cat") and home.castle.search("poison")

@@ -87,3 +87,12 @@ def test_rest_and_mcp_follow_links_too(home, ids, daemon):
         assert agent("search", query="methane", expand=True)[1]["via"] == ["mentions"]
         assert len(agent("links", drawer_id=ids["fuel"])["nodes"]) == 3
         assert {each["status"] for each in agent("audit")["result"]["findings"]} == {"ok"}
+
+
+def test_copies_expand_together(home):
+    home.castle.sources.enable("markdown")
+    home.mine(
+        "markdown", home.write({"a.md": "argon", "b.md": "argon", "c.md": "[[a]]", "d.md": "[[b]]"})
+    )
+    assert len(home.json("search", "argon", "--expand")) == 3
+    assert home.terminal("search", "argon", "--expand")[1].count("mentions hit 1") == 2

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -100,3 +101,45 @@ def test_a_drawer_without_vectors_neither_gains_nor_loses_a_place(signals):
 )
 def test_a_stem_starts_as_its_word_does_which_the_scorer_relies_on(start, end):
     assert (start + end).startswith(stem(start + end)[: max(1, len(stem(start + end)) - 2)])
+
+
+@pytest.mark.parametrize(
+    ("query", "best", "other"),
+    [
+        ("why don't we use a server", "we use no server", "I don't like rain"),
+        ("long-term storage for backups", "long term storage of backups", "a long-term lease"),
+        (
+            "parse_header",
+            "def parse_header(line): return line.split()",
+            "parse_headers parse_header_list",
+        ),
+        ("C++", "the language is C++ here", "plan C"),
+        ('"C++"', "the language is C++ here", "C#"),
+    ],
+)
+def test_only_code_counts_as_an_identifier_and_only_whole(home, query, best, other):
+    for text in (other, best):
+        home.castle.note(text, wing="w")
+    assert home.castle.search(query)[0].drawer.content == best
+
+
+def test_an_exact_form_is_found_among_hundreds_of_its_stem(home):
+    rare = "long ago, Williams was testing many other things besides"
+    home.mine(
+        home.write({f"{n}.txt": f"William ran test {n}" for n in range(250)} | {"a.txt": rare})
+    )
+    for query in ("Williams", '"Williams"', '"testing"'):
+        assert home.castle.search(query)[0].drawer.content == rare
+
+
+def test_filters_that_cannot_match_say_so_and_a_key_may_be_repeated(home):
+    home.add_source(
+        "def acquire(self, run):\n    yield Raw('a', 'text', {'metadata': {'x': ['a', 'b']}})"
+    )
+    home.mine("tested")
+    assert [
+        len(home.json("search", "text", "--where", "x=a", "--where", f"x={each}")) for each in "bc"
+    ] == [1, 0]
+    assert "no room" in home.run("search", "text", "--room", "none")[2]
+    with fails("input::invalid"):
+        home.castle.search("text", wing="other", room="tests/things")

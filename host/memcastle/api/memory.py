@@ -14,6 +14,7 @@ from memcastle.model.drawers import Drawer
 from memcastle.model.errors import invalid
 from memcastle.model.forgetting import Forgotten, Tombstone
 from memcastle.model.queries import Hits
+from memcastle.search.filters import read_where
 from memcastle.services.waking import WakeUp
 
 router = APIRouter(tags=["memory"])
@@ -23,7 +24,7 @@ class SearchQuery(arguments.Search):
     query: str = ""
     q: str = Field(default="", exclude=True)
     """Short for `query`."""
-    where: list[Annotated[str, Field(pattern="=")]] = []  # type: ignore[assignment]
+    where: list[str] = []  # type: ignore[assignment]
     """KEY=VALUE, about metadata."""
 
     @field_validator("tags")
@@ -89,10 +90,7 @@ class Target(Arguments):
 def search(castle: Client, asked: Annotated[SearchQuery, Query()]) -> Response:
     if not asked.model_fields_set & {"q", "query"}:
         raise invalid("there is no query", "Add ?q=WORDS.")
-    read: dict[str, Any] = {
-        "query": asked.query or asked.q,
-        "where": dict(each.split("=", 1) for each in asked.where),
-    }
+    read: dict[str, Any] = {"query": asked.query or asked.q, "where": read_where(asked.where)}
     return _found(arguments.Search.model_construct(**dict(asked) | read).run(castle))
 
 

@@ -19,8 +19,10 @@ if TYPE_CHECKING:
 def mention_daemon(job: Job | None = None) -> None:
     config = terminal.castle.config
     if job and config.settings.store.url:
-        return  # Its workers may be anywhere.
-    if (job is None or job.status == "queued") and not Station.of(config).live():
+        if job.status == "queued" and not terminal.wants_json:
+            where = " on this machine" if "machine" in job.kind else ""
+            terminal.tell(f"It waits for a `memcastle worker`{where}.")
+    elif (job is None or job.status == "queued") and not Station.of(config).live():
         what = "this job waits" if job else "no trigger fires"
         terminal.tell([warn("note"), f": {what} until you run `memcastle daemon start`."])
 

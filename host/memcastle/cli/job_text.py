@@ -38,6 +38,10 @@ def details(job: Job) -> Iterator[Line]:
         ("Options", " ".join(f"{key}={value}" for key, value in options)),
         ("Priority", str(job.priority or "")),
         ("Goes on", lately(job.not_before) if job.not_before else None),
+        (
+            "Needs",
+            f"a worker for `{job.route}`" if job.status == "queued" and _is_shared() else None,
+        ),
         ("Runs in", job.lease_owner),
         ("Progress", None if job.status == "completed" else share + progress.message),
         ("Ended", lately(job.completed_at) if job.completed_at else None),
@@ -115,3 +119,7 @@ def _examples(skip: dict[str, list[dict[str, str]]], place: str, room: int) -> s
     return ": " + shorten(
         f"{names[0]} ({detail})" if detail and len(names) == 1 else ", ".join(names), max(room, 20)
     )
+
+
+def _is_shared() -> bool:
+    return terminal.castle.config.settings.store.url is not None

@@ -9,7 +9,7 @@ from memcastle.cli.audit import show
 from memcastle.cli.options import Yes
 from memcastle.cli.progress import Watcher
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line
+from memcastle.cli.text import Line, warn
 
 
 def repair(
@@ -31,9 +31,11 @@ def repair(
 
 def _lines(result: dict[str, Any]) -> Iterator[Line]:
     if (redacted := result["redacted"]) is not None:
-        yield f"Drawers and documents {'to redact' if result['dry_run'] else 'redacted'}: {redacted:,}"
+        yield f"Drawers, documents and links {'to redact' if result['dry_run'] else 'redacted'}: {redacted:,}"
     if result["dry_run"]:
         yield "Nothing was changed. Add --apply to do it."
     else:
         mended = f", which mended {' and '.join(result['repaired'])}" if result["repaired"] else ""
         yield f"The indexes were rebuilt{mended}."
+        for warning in result["warnings"]:
+            yield [warn("warning"), f": {warning}"]

@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
-from memcastle.cli.options import TAKES_ANY_TEXT, free_text, pairs
+from memcastle.cli.options import TAKES_ANY_TEXT, free_text
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, Part, Styled, bold, dim, homely, line_width, moment, warn
 from memcastle.model.errors import NotFound
 from memcastle.model.queries import Hit
 from memcastle.model.text import shorten
+from memcastle.search.filters import read_where
 
 SETTINGS = TAKES_ANY_TEXT
 _INDENT = "    "
@@ -73,17 +74,17 @@ def search(
         since=since,
         until=until,
         include_historical=include_historical,
-        where=pairs(where, "--where", "search"),
+        where=read_where(where or []),
         ranking=ranking,
         expand=expand,
     )
     terminal.answer(hits, lambda: _lines(hits) if hits else ["Nothing matches."])
-    if hits or not _explain_nothing(wing):
+    if hits or not _explain_nothing(wing, room):
         for notice in hits.notices:
             terminal.tell([warn("note"), f": {notice}"])
 
 
-def _explain_nothing(wing: str | None) -> bool:
+def _explain_nothing(wing: str | None, room: str | None) -> bool:
     castle = terminal.castle
     if not castle.wings.list():
         terminal.tell(
@@ -93,6 +94,13 @@ def _explain_nothing(wing: str | None) -> bool:
     try:
         if wing:
             castle.wings.get(wing)
+        if room and not any(
+            room in (each.id, each.name, f"{each.wing_name}/{each.name}")
+            for each in castle.rooms.list()
+        ):
+            raise NotFound(
+                "palace::room_not_found", f"there is no room {room!r}", "See `memcastle room list`."
+            )
     except NotFound as error:
         terminal.tell([warn("note"), f": {error.message}. {error.help}"])
         return True
@@ -127,9 +135,11 @@ def _lines(hits: list[Hit]) -> Iterator[Line]:
 def _why(hit: Hit, hits: list[Hit]) -> str:
     if not (link := hit.link):
         return " ".join(f"{name} {value:.2f}" for name, value in hit.signals.items())
-    names = {each.drawer.id: f"hit {number}" for number, each in enumerate(hits, 1)} | {
-        hit.drawer.id: "this"
-    }
+    names = {
+        id: f"hit {number}"
+        for number, each in enumerate(hits, 1)
+        for id in (each.drawer.id, *(copy.id for copy in each.copies))
+    } | {hit.drawer.id: "this"}
     return f"linked: {names[link.start]} {link.kind} {names[link.end or '']}"
 
 

@@ -22,6 +22,7 @@ from pydantic import (
 )
 
 from memcastle.config.folders import Folders
+from memcastle.config.machine import machine_id
 from memcastle.model.errors import InvalidInput
 from memcastle.model.limits import DIMENSIONS, MIB
 from memcastle.model.text import storable
@@ -259,6 +260,10 @@ class Config:
     @property
     def compiled_dir(self) -> Path:
         return self.folders.cache / "compiled"
+
+    @property
+    def machine(self) -> str:
+        return self.settings.store.machine or machine_id(self.folders.home)
 
     @property
     def models_dir(self) -> Path:

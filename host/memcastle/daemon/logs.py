@@ -1,5 +1,6 @@
 """The daemon's log: to standard error, or to a file that is rotated."""
 
+import asyncio
 import json
 import logging
 import os
@@ -47,6 +48,10 @@ def start_logging(settings: LoggingTable, verbosity: int, file: Path | None) -> 
                 file, maxBytes=limits.DAEMON_LOG_BYTES, backupCount=limits.DAEMON_LOGS - 1
             )
     handler.setFormatter(_Format(settings.format == "json"))
+    # A request that is cut off at shutdown is no fault.
+    handler.addFilter(
+        lambda each: not (each.exc_info and each.exc_info[0] is asyncio.CancelledError)
+    )
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.raiseExceptions = False  # A full disk must not fill standard error too.
     log = logging.getLogger("memcastle")

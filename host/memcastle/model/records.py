@@ -95,5 +95,5 @@ class Imported(Result):
     drawers: int
     documents: int
     kept: int
-    """Drawers that were left out, since the palace has them, or its own version of their document."""
+    """Drawers that the palace had already. `warnings` tell of any others that were left out."""
     warnings: list[str]

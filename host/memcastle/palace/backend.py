@@ -211,7 +211,7 @@ class Upkeep(Protocol):
 
     def rewrite(self, rule: Callable[[list[str]], list[str]], *, apply: bool) -> int:
         """Put all stored text but what people typed through a rule, which gets adjoining pieces
-        together. The old text is erased. Returns how many drawers and documents change."""
+        together. The old text is erased. Returns how many drawers, documents and links change."""
 
 
 class Hierarchy(Protocol):

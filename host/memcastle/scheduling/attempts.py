@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from memcastle.config.settings import JobsTable
-from memcastle.model import transitions
+from memcastle.model import limits, transitions
 from memcastle.model.errors import Conflict, MemcastleError
 from memcastle.model.jobs import Deferred, Job, JobFilter, Stopped, process_name
 from memcastle.model.redaction import redact
@@ -109,6 +109,9 @@ def _ended(job: Job, cause: BaseException | None, has_advanced: bool) -> Job:
             return transitions.put_down(job, now)
         case Deferred():
             return transitions.defer(job, now, cause, has_advanced=has_advanced)
+        case Conflict() if job.background and cause.code.endswith("palace::busy"):
+            delay = Deferred(limits.WORKER_WAIT_SECS, "the palace is busy", is_rate_limit=False)
+            return transitions.defer(job, now, delay, has_advanced=has_advanced)
         case MemcastleError():
             error, help = f"{cause.code}: {cause.message}", cause.help
         case Exception():
@@ -123,9 +126,7 @@ def _ended(job: Job, cause: BaseException | None, has_advanced: bool) -> Job:
 
 def _why_it_stopped(job: Job) -> Conflict:
     if job.status == "paused":
-        way_on = (
-            f"`memcastle job resume {job.id}` hands it to the daemon; or run the command again."
-        )
+        way_on = f"`memcastle job resume {job.id}` queues it again; or run the command again."
         return Conflict("job::paused", "the job was paused", way_on)
     way_on = "What was filed stays; run the command again to resume."
     if job.status == "cancelled":

@@ -38,6 +38,7 @@ class ProcrastinateQueue:
         self._server, self._jobs, self._ttl = palace.server, palace.jobs, settings.lease_ttl_secs
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
+        self._idle: set[int | None] = set()
 
     @cached_property
     def _manager(self) -> "procrastinate.manager.JobManager":
@@ -151,13 +152,14 @@ class ProcrastinateQueue:
 
         def begin() -> bool:
             job, now = self._jobs.get(id), datetime.now(UTC)
-            is_due = job is not None and (job.not_before or now) <= now
+            is_due = job is not None and (job.not_before or now) <= now and worker.takes(job)
             return is_due and not self._stopping.is_set() and worker.begin(id, then)
 
         while not worker.has_room():
             await asyncio.sleep(0.05)
-        if await asyncio.to_thread(begin):
-            await stopped.wait()
+        if not await asyncio.to_thread(begin):
+            return  # If it is still waiting, the next sweep offers it again.
+        await stopped.wait()
         if (job := await asyncio.to_thread(self._jobs.get, id)) and job.status == "queued":
             await asyncio.to_thread(self.offer, job)
 
@@ -165,17 +167,20 @@ class ProcrastinateQueue:
         from procrastinate import exceptions, jobs
 
         await asyncio.to_thread(worker.recover)
-        # Procrastinate leaves a dead worker's deliveries as they are, holding their locks.
-        for stalled in await manager.get_stalled_jobs(
-            task_name=_TASK, seconds_since_heartbeat=self._ttl
-        ):
+        stalled = await manager.get_stalled_jobs(task_name=_TASK, seconds_since_heartbeat=self._ttl)
+        taken, waiting = [
+            await manager.list_jobs_async(task=_TASK, status=each) for each in ("doing", "todo")
+        ]
+        pending = await asyncio.to_thread(self._jobs.newest, JobFilter(("queued", "running")))
+        queued, running = (
+            {job.id: job for job in pending if job.status == each} for each in ("queued", "running")
+        )
+        # A delivery keeps its lock if its worker has died, or could not record that it had finished.
+        idle, before = [each for each in taken if each.task_kwargs["id"] not in running], self._idle
+        self._idle = {each.id for each in idle}
+        for delivery in (*stalled, *(each for each in idle if each.id in before)):
             with suppress(exceptions.ConnectorException):  # Another sweep was first.
-                await manager.finish_job(stalled, jobs.Status.ABORTED, delete_job=True)
-        waiting = await manager.list_jobs_async(task=_TASK, status="todo")
-        queued = {
-            job.id: job
-            for job in await asyncio.to_thread(self._jobs.newest, JobFilter(("queued",)))
-        }
+                await manager.finish_job(delivery, jobs.Status.ABORTED, delete_job=True)
         for delivery in waiting:
             job = queued.get(str(delivery.task_kwargs["id"]))
             if job and (job.priority, job.not_before) == (delivery.priority, delivery.scheduled_at):

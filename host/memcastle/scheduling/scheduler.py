@@ -66,7 +66,9 @@ class Scheduler:
         self._recheck_at = None
         for name, trigger in automation.triggers.items():
             if not trigger.enabled:
-                self._plan(name, "", None)  # Once enabled, it owes nothing for the time it was off.
+                # Once enabled, it owes nothing for the time it was off. Another machine may have it on.
+                if not self._palace.is_shared:
+                    self._plan(name, "", None)
             elif fault := triggers.fault_of(trigger, catalog):
                 self._firing.report(name, fault.message)
                 self._recheck_at = now + _RECHECK  # Installing a source changes no config.

@@ -1,7 +1,7 @@
 """Read the filters of a search."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import chain
@@ -38,21 +38,38 @@ def checked(where: Filter) -> Filter:
             f"{where.source_kind!r} is not a kind of source", f"The kinds are: {', '.join(_KINDS)}."
         )
     wing, _, room = (where.room or "").rpartition("/")
+    if wing and where.wing not in (None, wing):
+        raise invalid(
+            f"the room {where.room!r} is not in the wing {where.wing!r}", "Name one wing."
+        )
     project = where.project and where.project.rstrip("/").rpartition("/")[2]
     return replace(
         where, wing=wing or where.wing, room=room or None, project=project, source_kind=kind
     )
 
 
+def read_where(words: Sequence[str]) -> dict[str, list[str]]:
+    where: dict[str, list[str]] = {}
+    for key, is_pair, value in (word.partition("=") for word in words):
+        if not is_pair:
+            raise invalid(
+                f"the filter {key[:80]!r} has no `=`", "Write KEY=VALUE, such as state=open."
+            )
+        where.setdefault(key, []).append(value)
+    return where
+
+
 def pairs(where: Mapping[str, object]) -> tuple[tuple[str, str], ...]:
-    """Numbers, booleans and null are compared as JSON spells them."""
-    if not all(value is None or isinstance(value, str | int | float) for value in where.values()):
-        raise invalid(
-            "a metadata filter holds a list or an object", "Give one value for each dotted key."
-        )
-    return tuple(
-        (key, value if isinstance(value, str) else json.dumps(value))
+    """A list asks for all its values. Numbers, booleans and null are compared as JSON spells them."""
+    flat = [
+        (key, each)
         for key, value in where.items()
+        for each in (value if isinstance(value, list) else [value])
+    ]
+    if not all(value is None or isinstance(value, str | int | float) for _, value in flat):
+        raise invalid("a metadata filter holds an object", "Write nested keys with dots.")
+    return tuple(
+        (key, value if isinstance(value, str) else json.dumps(value)) for key, value in flat
     )
 
 

@@ -6,6 +6,7 @@ for a drawer that has all the words together.
 """
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -15,7 +16,7 @@ from typing import NamedTuple
 from memcastle.model.drawers import Drawer
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.stems import stem
-from memcastle.model.terms import words
+from memcastle.model.terms import fold, words
 from memcastle.search.query import Query
 
 _K1, _B = 1.2, 0.75
@@ -52,18 +53,44 @@ class Scorer:
         }
         # A stem differs from its word in the last two letters at most.
         self._starts = tuple({term[: max(1, len(term) - 2)] for term in self._wanted})
+        self._exact = [re.compile(rf"(?<!\w){re.escape(each)}(?!\w)") for each in query.exact]
+        self._readings: dict[str, tuple[_Reading, _Reading]] = {}
         self.weights = rarities(counts, total)
         self._scale = (1 + _WHOLE) * sum(self.weights) or 1
 
     def scores(self, drawers: Sequence[Drawer]) -> dict[str, float]:
         """By id, of those that have every quoted phrase as it was typed."""
-        readings = [(each, self._read(_title(each)), self._read(each.content)) for each in drawers]
-        mean = sum(body.length for _, _, body in readings) / max(len(readings), 1) or 1
+        readings = [self._reading_of(each) for each in drawers]
+        mean = sum(body.length for _, body in readings) / max(len(readings), 1) or 1
         return {
             drawer.id: self._score(title, body, mean) + _IDENTIFIER * self._identifiers(drawer)
-            for drawer, title, body in readings
-            if all(title.as_typed[at] or body.as_typed[at] for at in range(self._required))
+            for drawer, (title, body) in zip(drawers, readings, strict=True)
+            if self._has_quoted(drawer)
         }
+
+    def wants_more(self, drawers: Sequence[Drawer], limit: int) -> bool:
+        """Whether others of the same stems may have crowded out what was typed."""
+        if self._required:
+            return sum(map(self._has_quoted, drawers)) < limit
+        is_lone_name = len(self._phrases) == 1 and self._query.names
+        return bool(
+            (
+                is_lone_name
+                and not any(part.as_typed[0] for each in drawers for part in self._reading_of(each))
+            )
+            or (self._query.exact and not any(map(self._identifiers, drawers)))
+        )
+
+    def _has_quoted(self, drawer: Drawer) -> bool:
+        title, body = self._reading_of(drawer)
+        return all(title.as_typed[at] or body.as_typed[at] for at in range(self._required)) and all(
+            each in " ".join(_plain(drawer).split()) for each in self._query.literals
+        )
+
+    def _reading_of(self, drawer: Drawer) -> tuple[_Reading, _Reading]:
+        if drawer.id not in self._readings:
+            self._readings[drawer.id] = self._read(_title(drawer)), self._read(drawer.content)
+        return self._readings[drawer.id]
 
     def _read(self, text: str) -> _Reading:
         found, places = words(text), defaultdict(list)
@@ -117,10 +144,14 @@ class Scorer:
         ) / self._scale
 
     def _identifiers(self, drawer: Drawer) -> float:
-        if not (identifiers := self._query.exact):
+        if not self._exact:
             return 0
-        text = f"{_title(drawer)}\n{drawer.content}".lower()
-        return sum(each in text for each in identifiers) / len(identifiers)
+        text = _plain(drawer)
+        return sum(bool(each.search(text)) for each in self._exact) / len(self._exact)
+
+
+def _plain(drawer: Drawer) -> str:
+    return fold(f"{_title(drawer)}\n{drawer.content}").lower()
 
 
 def _title(drawer: Drawer) -> str:

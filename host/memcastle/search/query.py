@@ -13,6 +13,9 @@ from memcastle.model.text import storable
 
 _QUOTED = re.compile(r'["“”]([^"“”]*)["“”]')
 _POSSESSIVE = re.compile(r"['’]s$")
+_CONTRACTION = re.compile(r"\w+['’](t|re|ve|ll|d|m)", re.IGNORECASE)
+_CODE_LIKE = re.compile(r"\w_|_\w|::|\w\w\.\w|\d[-.]\w|\w-\d|/.*/|\w(\+\+|#)$")
+_SYMBOL = re.compile(r"[_+#*&%$@=<>/\\|^~]")
 _FILLERS = frozenset(
     """a about am an and are as at be been but by can could did do does for from had has have he her
     his how i if in into is it its me my of on or our she should so that the their them then there
@@ -29,6 +32,8 @@ class Query:
     """Identifiers, in lower case. The index cannot tell `parse_header` from "parse headers"."""
     names: frozenset[str]
     """The phrases that were typed with a capital. "Williams" and "William" share a stem."""
+    literals: tuple[str, ...] = ()
+    """Quoted phrases with symbols, such as "C++", of which the index knows only the letters."""
 
 
 def parse_query(text: str) -> Query | None:
@@ -40,15 +45,22 @@ def parse_query(text: str) -> Query | None:
     text = fold(storable(text))
     required = _unique(_phrase(quoted) for quoted in _QUOTED.findall(text) if _tokens(quoted))
     words = [word for word in _words(_QUOTED.sub(" ", text)) if _tokens(word)]
-    telling = [word for word in words if word.lower() not in _FILLERS]
+    telling = [
+        word for word in words if word.lower() not in _FILLERS and not _CONTRACTION.fullmatch(word)
+    ]
     words = telling if telling or required else words
     if not required and not words:
         return None
     strict = Match(required, _unique(map(_phrase, words)))
     loose = Match(required, _unique(_phrase(part) for word in words for part in _parts(word)))
-    exact = tuple(dict.fromkeys(word.lower() for word in words if len(_tokens(word)) > 1))
+    exact = tuple(dict.fromkeys(word.lower() for word in words if _CODE_LIKE.search(word)))
     names = frozenset(_phrase(word).words for word in words if word[0].isupper())
-    return Query(strict, loose, exact[: limits.QUERY_TERMS], names)
+    literals = [
+        " ".join(each.lower().split()) for each in _QUOTED.findall(text) if _SYMBOL.search(each)
+    ]
+    return Query(
+        strict, loose, exact[: limits.QUERY_TERMS], names, tuple(literals[: limits.QUERY_TERMS])
+    )
 
 
 def _words(text: str) -> Iterator[str]:

@@ -16,7 +16,8 @@ from memcastle.search.snippets import Snippets
 
 RANKINGS = ("auto", "lexical", "semantic", "hybrid")
 _ORDERS = {"lexical": fusion.by_words, "semantic": fusion.by_meaning, "hybrid": fusion.by_both}
-_POOL, _EXACT_POOL, _MEANING_POOL = 40, 200, 20
+_POOL, _MEANING_POOL = 40, 20
+_EXACT_POOL, _WIDEST_POOL = 200, 5_000
 _COPIES_SHOWN = 5
 _EXPANDED = 0.5
 _NOTHING = Query(Match((), ()), Match((), ()), (), frozenset())
@@ -67,9 +68,8 @@ def expanded(palace: Backend, hits: Hits, where: Filter, limit: int) -> Hits:
     around = [
         (turn, hit, edge, drawer)
         for hit in hits
-        for turn, (edge, drawer) in enumerate(
-            palace.drawers.neighbours(hit.drawer.id, where, _POOL + limit)
-        )
+        for id in (hit.drawer.id, *(each.id for each in hit.copies))
+        for turn, (edge, drawer) in enumerate(palace.drawers.neighbours(id, where, _POOL + limit))
         if drawer
     ]
     more: list[Hit] = []
@@ -94,6 +94,10 @@ def _candidates(
         is_needed = any(counts) and (ranking != "semantic" or match.required)
         if is_needed and (drawers := palace.words.search(match, scorer.weights, where, pool)):
             break
+    while len(drawers) == pool < _WIDEST_POOL and scorer.wants_more(drawers, limit):
+        drawers = palace.words.search(
+            match, scorer.weights, where, pool := min(5 * pool, _WIDEST_POOL)
+        )
     closeness = {}
     if meaning:
         near = palace.vectors.nearest(*meaning, where, max(limit, _MEANING_POOL))

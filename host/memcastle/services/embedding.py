@@ -11,8 +11,10 @@ from memcastle.model.errors import invalid
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Deferred, Job, JobFilter, Progress, new_job, route
 from memcastle.model.queries import Filter
+from memcastle.model.text import count
 from memcastle.palace.lease import Lease
 from memcastle.search.embedding.embedder import Embedder, check_sizes, model_name, open_embedder
+from memcastle.search.embedding.filling import PROBE, Filling
 from memcastle.services.context import Context
 from memcastle.services.hierarchy import Wings
 
@@ -42,8 +44,6 @@ def embed(
 
 
 def work(context: Context, lease: Lease, observer: Observer) -> None:
-    from memcastle.search.embedding.filling import Filling
-
     palace, settings, job = context.palace, context.config.settings.embeddings, lease.job
     where, began = Filter(wing=job.kind["wing"], historical=True), time.monotonic()
     earlier = job.result or {}
@@ -52,6 +52,7 @@ def work(context: Context, lease: Lease, observer: Observer) -> None:
         "drawers": 0,
         "passages": 0,
         "embedded": 0,
+        "refused": 0,
     } | earlier
 
     def on_progress(progress: Progress) -> None:
@@ -73,6 +74,11 @@ def work(context: Context, lease: Lease, observer: Observer) -> None:
         filling = Filling(palace, embedder, settings, lease)
         try:
             filling.run(where, on_progress)
+            if refused := filling.counts["refused"]:
+                observer.log(
+                    "warning",
+                    f"the provider refused {count(refused, 'passage')}, which only words will find",
+                )
         finally:
             lease.result |= {
                 name: done + earlier.get(name, 0) for name, done in filling.counts.items()
@@ -108,7 +114,7 @@ def _kind(
 
 def _drop(context: Context, embedder: Embedder, where: Filter, *, is_all: bool) -> None:
     # Nothing is thrown away for a provider that does not work.
-    check_sizes(embedder.embed(["test"]), context.config.settings.embeddings.dimensions)
+    check_sizes(embedder.embed([PROBE]), context.config.settings.embeddings.dimensions)
     for space in context.palace.vectors.spaces():
         if is_all or space.id != embedder.space:
             context.palace.vectors.drop(space.id, where)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from memcastle import __version__
-from memcastle.config.machine import machine_id
 from memcastle.model.records import RECORD_TYPES
 from memcastle.services.context import Context
 
@@ -20,7 +19,7 @@ def export(context: Context, historical: bool) -> Iterator[dict[str, Any]]:
         "memcastle": __version__,
         "include_historical": historical,
         "machine": palace.machine(),  # A palace that cannot be opened fails here, before anything is written.
-        "exported_on": context.config.settings.store.machine or machine_id(),
+        "exported_on": context.config.machine,
     }
     for record in palace.transfer.dump(historical=historical):
         number += 1

@@ -7,12 +7,14 @@ from datetime import UTC, datetime, timedelta
 from memcastle import __version__
 from memcastle.config.presence import Station
 from memcastle.model.errors import InvalidInput
+from memcastle.model.jobs import JobFilter
 from memcastle.model.status import Finding, Presence, Status
+from memcastle.model.text import count
 from memcastle.model.times import ago
 from memcastle.services.context import Context
 from memcastle.services.jobs import settled
 
-_PATIENCE = timedelta(hours=1)
+_PATIENCE, _UNCLAIMED = timedelta(hours=1), timedelta(seconds=10)
 
 
 def status(context: Context) -> Status:
@@ -27,12 +29,23 @@ def problems(context: Context, daemon: Presence | None) -> Iterator[Finding]:
     if error := context.live.error:
         summary = f"{error.message}; the last good config is still in force"
         yield Finding("config", "edit", "error", summary, error.help)
+    if context.palace.is_shared:
+        yield from _unclaimed(context)
     if not context.config.toml.values.keys() & {"miners", "triggers"}:
         return
     try:
         yield from _automation(replace(context, mode="full"), daemon)
     except InvalidInput as error:
         yield Finding("config", "entries", "error", error.message, error.help)
+
+
+def _unclaimed(context: Context) -> Iterator[Finding]:
+    jobs, now = context.palace.jobs.newest(JobFilter(("queued", "running"))), datetime.now(UTC)
+    waiting = [job for job in jobs if now - (job.not_before or job.created_at) > _UNCLAIMED]
+    if waiting and all(job.status == "queued" for job in jobs):
+        summary = f"no worker has taken {count(len(waiting), 'job')}, such as `{waiting[-1].route}`"
+        way_out = "Run `memcastle worker` where that source is enabled, and where its files are."
+        yield Finding("jobs", "unclaimed", "warning", summary, way_out)
 
 
 def _automation(context: Context, daemon: Presence | None) -> Iterator[Finding]:

@@ -60,7 +60,7 @@ def import_(context: Context, export: Export) -> Imported:
         warnings.append(
             "this export has no earlier versions; `export --include-historical` carries those too"
         )
-    return replace(result, warnings=warnings)
+    return replace(result, warnings=[*result.warnings, *warnings])
 
 
 def _parsed(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
@@ -166,7 +166,9 @@ def _checked(record: Record) -> Record:
                 raise ValueError("a tombstone's mark is out of range")
         case Drawer():
             if record.content_hash != content_hash(record.content):
-                raise ValueError("its text does not match its `content_hash`")
+                raise ValueError(
+                    "its text does not match its `content_hash`, so audit the palace that it is from"
+                )
             if (origin := record.source.origin) and not 0 <= origin.chunk < _LARGEST:
                 raise ValueError("its `chunk` is out of range")
             keys = [origin.source, origin.collection] if origin else []

@@ -2,7 +2,6 @@
 
 from importlib.util import find_spec
 
-from memcastle.config.machine import machine_id
 from memcastle.config.settings import Config
 from memcastle.model.errors import InvalidInput
 from memcastle.palace.backend import Backend
@@ -13,8 +12,7 @@ _POSTGRES = ("postgresql", "postgres")
 
 
 def open_palace(config: Config) -> Backend:
-    store, folder = config.settings.store, config.palace_path
-    machine = store.machine or machine_id()
+    store, folder, machine = config.settings.store, config.palace_path, config.machine
     if store.url is None:
         from memcastle.palace.sqlite import SqlitePalace
 

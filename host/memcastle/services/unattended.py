@@ -85,6 +85,7 @@ class Unattended:
         return self.firing.fire(name, proofs.occasion_of(trigger, headers, self.firing.now()))
 
     def _routes(self, machine: str) -> list[str]:
+        self._context.live.refresh()
         catalog, embeddings = self._context.catalog, self._context.config.settings.embeddings
         routes = [
             *map(route, ("audit", "repair", "checkpoint")),

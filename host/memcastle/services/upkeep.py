@@ -36,6 +36,11 @@ def work(context: Context, lease: Lease, _: Observer) -> None:
             result["repaired"] = [
                 each.check for each in findings if each.status != "ok" and each.check in sound
             ]
+            result["warnings"] = [
+                f"{each.summary}. Mining again restores what was mined; check the rest."
+                for each in findings
+                if (each.check, each.status) == ("hashes", "error")
+            ]
         result |= {"dry_run": not apply, "redacted": redacted}
     lease.result = to_json(result)
 

@@ -23,6 +23,9 @@ def read_url(url: str) -> dict[str, str]:
         raise _invalid("has an @ or a / that is not percent-encoded")
     if not re.fullmatch(r"[\d,]*", parts.get("port", "")):
         raise _invalid("has a port that is not a number")
+    names = " ".join(parts.get(key, "") for key in ("host", "dbname", "user"))
+    if ":" in parts.get("user", "") or "=" in names:
+        raise _invalid("seems to have its password inside the name of its user or database")
     return parts
 
 

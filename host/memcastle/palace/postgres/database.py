@@ -47,6 +47,9 @@ class PostgresDatabase(Database):
     @contextmanager
     def writing(self) -> Iterator[Session]:
         with self._transaction(_WRITE) as db:
+            # Another machine may have migrated since this process started.
+            db.lock("migration", shared=True)
+            schema.check_version(str(fact(db, "version")), self.location)
             yield db
             save_changes(db)
 

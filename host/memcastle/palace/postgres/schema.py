@@ -8,7 +8,7 @@ from psycopg import errors
 from memcastle.model.errors import StoreFailed
 from memcastle.model.ids import new_id
 from memcastle.model.status import Schema
-from memcastle.palace.postgres.server import Connection
+from memcastle.palace.postgres.server import SET_UP, Connection
 from memcastle.palace.postgres.session import lock_key
 from memcastle.palace.sql.versions import schema_at
 
@@ -26,6 +26,7 @@ def state(connection: Connection, location: str) -> Schema:
 
 def migrate(connection: Connection, location: str) -> None:
     """All or nothing."""
+    connection.execute(SET_UP)  # The extension may have been created since it was opened.
     with connection.transaction():
         connection.execute(f"SELECT pg_advisory_xact_lock({lock_key('migration')})")
         if not (before := state(connection, location)).pending:
@@ -40,6 +41,10 @@ def migrate(connection: Connection, location: str) -> None:
         connection.execute(_SET, ["version", str(before.latest_version)])
         if steps:
             connection.execute(_SET, ["procrastinate", _queue_migrations()[-1].name])
+
+
+def check_version(version: str, location: str) -> None:
+    schema_at(int(version), _MIGRATIONS, location)
 
 
 def _facts(connection: Connection) -> dict[str, str]:
@@ -66,6 +71,8 @@ def _prepare(connection: Connection, location: str) -> None:
     if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
         message = f"{location} has the encoding {encoding}, which cannot hold every text"
         raise StoreFailed("store::unsuitable", message, "Create a database with ENCODING 'UTF8'.")
+    if not connection.execute("SELECT FROM pg_namespace WHERE nspname = 'memcastle'").rowcount:
+        connection.execute("CREATE SCHEMA memcastle")
     try:
         connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
     except (
@@ -79,8 +86,6 @@ def _prepare(connection: Connection, location: str) -> None:
     )
     if [int(part) for part in version.split(".")[:2]] < _LEAST_PGVECTOR:
         raise _no_pgvector(location, f"it has version {version}")
-    if not connection.execute("SELECT FROM pg_namespace WHERE nspname = 'memcastle'").rowcount:
-        connection.execute("CREATE SCHEMA memcastle")
 
 
 def _no_pgvector(location: str, cause: str) -> StoreFailed:

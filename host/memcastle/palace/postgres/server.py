@@ -1,5 +1,6 @@
 """Lend out connections, outlast a restart of the server, and give its errors codes."""
 
+import logging
 import random
 import time
 from collections.abc import Callable, Iterator
@@ -18,7 +19,9 @@ Connection = psycopg.Connection[Any]
 T = TypeVar("T")
 
 SET_UP = f"""
-    SELECT set_config('search_path', 'memcastle, ' || current_setting('search_path'), false);
+    SELECT set_config('search_path', concat_ws(', ', 'memcastle', (
+        SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'
+    )), false);
     SET lock_timeout = '{limits.PALACE_BUSY_SECS}s';
     SET jit = off
 """
@@ -32,7 +35,8 @@ _IDLE_CONNECTIONS = 4
 _LONGEST_NAP_SECS = 0.5
 # Two transactions met, and the second will find the first one's work when it runs again.
 _CLASHES = (errors.DeadlockDetected, errors.SerializationFailure, errors.UniqueViolation)
-_CLASH_TRIES = 5
+_CLASH_TRIES, _QUIET_TRIES = 5, 20
+log = logging.getLogger("memcastle")
 
 
 class Server:
@@ -78,6 +82,8 @@ class Server:
                     or (error.code.endswith("clash") and tries < _CLASH_TRIES)
                 ):
                     raise
+                if is_away and tries == _QUIET_TRIES:
+                    log.warning("%s; trying again", error.message)
             time.sleep(random.uniform(0, min(0.01 * 2**tries, _LONGEST_NAP_SECS)))
 
     def close(self) -> None:
@@ -105,7 +111,7 @@ class Server:
     def _coded(self, error: psycopg.Error, connection: Connection | None) -> MemcastleError:
         said = error.diag.message_primary or str(error).strip().partition("\n")[0]
         for secret in filter(None, map(self._given.get, ("password", "sslpassword"))):
-            said = said.replace(secret, "…")
+            said = said if secret in self.location else said.replace(secret, "…")
         if connection is None or connection.closed:
             way_out = "Check that it is running, and the host, user, password and database in `store.url`."
             return StoreFailed(

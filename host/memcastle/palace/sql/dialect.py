@@ -162,7 +162,7 @@ class Database(ABC):
 
     @abstractmethod
     def reindex(self, db: Session) -> None:
-        """Build the indexes of the ordinary tables again."""
+        """Build the indexes of the ordinary tables again, and make every text readable."""
 
     def persevere(self, transaction: Callable[[], T]) -> T:
         """Run it again for as long as a failure is likely to pass."""

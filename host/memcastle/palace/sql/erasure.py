@@ -157,6 +157,12 @@ def _erase(db: Session, doomed: _Doomed, label: str) -> None:
     for link in ("supersedes", "superseded_by"):
         gone = "(SELECT id FROM drawers WHERE row IN :rows)"
         db.run(f"UPDATE drawers SET {link} = NULL WHERE {link} IN {gone}", rows=drawers)
+    # So that no import brings them back. A mined drawer has its document's tombstone for that.
+    db.run(
+        """INSERT INTO facts SELECT 'forgotten ' || id, '' FROM drawers WHERE row IN :rows
+        AND document IS NULL ON CONFLICT DO NOTHING""",
+        rows=drawers,
+    )
     unembed(db, drawers)
     db.database.words.remove(db, drawers)
     db.run("DELETE FROM texts WHERE drawer IN :rows", rows=drawers)

@@ -6,6 +6,7 @@ process dies, so nobody on its machine has to wait for its lease to run out.
 
 import json
 import os
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
@@ -66,7 +67,7 @@ class SqlJobs(Part):
     @writes
     def _add(self, db: Session, job: Job, taken: list[Fence]) -> Job:
         if job.status == "running":
-            self._lock(job.fence, taken)
+            self._lock(job, taken)
         return add_job(db, job)
 
     def change(self, id: str, rule: Callable[[Job], Job]) -> Job | None:
@@ -74,7 +75,7 @@ class SqlJobs(Part):
             before, job = self._change(id, rule, taken)
         if before and job and before.status == "running" != job.status:
             with suppress(OSError):
-                self._lock_file(before.fence).unlink()
+                self._lock_file(before).unlink()
         return job
 
     @writes
@@ -88,7 +89,7 @@ class SqlJobs(Part):
         if job.status != before.status:
             _announce(db, job, "updated")
             if job.status == "running":
-                self._lock(job.fence, taken)
+                self._lock(job, taken)
         return before, job
 
     def release(self, fence: Fence) -> None:
@@ -96,7 +97,7 @@ class SqlJobs(Part):
             os.close(lock)
 
     def is_orphan(self, job: Job) -> bool:
-        file = self._lock_file(job.fence)
+        file = self._lock_file(job)
         return (not self._database.is_shared or file.exists()) and not is_locked(file)
 
     def evict(self, job: Job) -> None:
@@ -129,9 +130,9 @@ class SqlJobs(Part):
         db.lock("history")
         db.run(_TRIM, last=keep - 1)
 
-    def _lock(self, fence: Fence, taken: list[Fence]) -> None:
-        if fence not in self._locks:
-            lock = take_lock(self._lock_file(fence), wait=True)
+    def _lock(self, job: Job, taken: list[Fence]) -> None:
+        if (fence := job.fence) not in self._locks:
+            lock = take_lock(self._lock_file(job), wait=True)
             assert lock is not None
             self._locks[fence] = lock
             taken.append(fence)
@@ -147,8 +148,10 @@ class SqlJobs(Part):
                 self.release(fence)
             raise
 
-    def _lock_file(self, fence: Fence) -> Path:
-        return self._database.folder / "running" / f"{fence.job_id}.{fence.attempt}"
+    def _lock_file(self, job: Job) -> Path:
+        """A claim that was rolled back leaves its file, and another process gets the same attempt."""
+        owner = zlib.crc32(str(job.lease_owner).encode())
+        return self._database.folder / "running" / f"{job.id}.{job.attempt}.{owner:x}"
 
 
 def add_job(db: Session, job: Job) -> Job:
@@ -164,7 +167,7 @@ def add_job(db: Session, job: Job) -> Job:
             raise Conflict(
                 "job::queue_full",
                 f"{limits.JOBS_QUEUED:,} jobs are waiting already",
-                "Start a daemon with `memcastle daemon start`, or cancel some.",
+                "Start a daemon or a worker, or cancel some.",
             )
     if earlier := load_job(db, job.id):  # Its commit was thought lost.
         return earlier

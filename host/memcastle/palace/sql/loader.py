@@ -23,6 +23,7 @@ from memcastle.model.records import (
 from memcastle.model.times import to_micros
 from memcastle.palace.sql.dialect import Entry, Session, batches
 from memcastle.palace.sql.erasure import TOMBSTONE_COLUMNS
+from memcastle.palace.sql.hierarchy import open_room
 from memcastle.palace.sql.page_writer import (
     DOCUMENT_COLUMNS,
     LINK_COLUMNS,
@@ -36,6 +37,16 @@ _DRAWER_COLUMNS = (
     "row room name document content_hash requested_by job_id chunk revision kind project uri agent tags "
     "id valid_from valid_to supersedes superseded_by created_at updated_at"
 ).split()
+_WARNINGS = {
+    "other version": "of its drawers were left out, since this palace has its own version of their document",
+    "ended": "of its current drawers have been replaced or deleted in this palace, and stay so",
+    "forgotten": "of its drawers were left out, since they have been forgotten here",
+    "not forgotten": "of the documents that it has forgotten are still in this palace",
+}
+_CLOSE = """
+    UPDATE drawers SET valid_to = greatest(valid_from, :valid_from), superseded_by = :id
+    WHERE id = :supersedes AND valid_to IS NULL
+"""
 _WING = "SELECT row FROM wings WHERE name = :name"
 _ROOM = f"SELECT row FROM rooms WHERE wing = ({_WING}) AND name = :room"
 
@@ -47,7 +58,7 @@ class Loader:
         """Whether each is new."""
         self._last_of_ours = db.value("SELECT coalesce(max(row), 0) FROM documents")
         self._collection = cache(partial(open_collection, db))
-        self._room = cache(self._find_room)
+        self._room, self._reopen = cache(self._find_room), cache(partial(open_room, db))
 
     def load(self, records: Iterable[Record]) -> Imported:
         loaders: dict[type, Callable[[Any], None]] = {
@@ -63,9 +74,11 @@ class Loader:
                 loaders[kind](batch)
         if self._counts["drawers"]:
             self._db.announce("drawer", "created")
-        return Imported(
-            self._counts["drawers"], self._counts["documents"], self._counts["kept"], []
-        )
+        counts = self._counts
+        warnings = [
+            f"{counts[key]:,} {warning}" for key, warning in _WARNINGS.items() if counts[key]
+        ]
+        return Imported(counts["drawers"], counts["documents"], counts["kept"], warnings)
 
     def _places(self, places: Sequence[WingRecord]) -> None:
         db = self._db
@@ -81,8 +94,6 @@ class Loader:
                 if db.value(f"SELECT 1 FROM {table} WHERE id = :id", id=place.id):
                     values["id"] = new_id()
                 db.insert(table, [*values], [[*values.values()]])
-            elif not place.deleted:
-                db.run(f"UPDATE {table} SET deleted = false WHERE row = :row", row=row)
 
     def _find_room(self, wing: str, room: str) -> int:
         return int(self._db.value(_ROOM, name=wing, room=room) or _lacks("room", f"{wing}/{room}"))
@@ -133,6 +144,10 @@ class Loader:
         ]
         db.insert("tombstones", TOMBSTONE_COLUMNS, stones)
         self._counts["documents"] += len(new)
+        theirs = [row for key, row in known.items() if by_key[key].tombstones]
+        standing = """SELECT count(*) FROM documents
+            WHERE row IN :rows AND row NOT IN (SELECT document FROM tombstones)"""
+        self._counts["not forgotten"] += db.value(standing, rows=theirs)
 
     def _document(self, row: int, document: DocumentRecord) -> list[Any]:
         if document.owner not in self._sources:
@@ -145,36 +160,54 @@ class Loader:
         values = _columns(document, [name for name in DOCUMENT_COLUMNS if name not in rows]) | rows
         return [values[name] for name in DOCUMENT_COLUMNS]
 
-    def _drawers(self, drawers: Sequence[Drawer]) -> None:
-        db = self._db
-        seen = {
-            *db.column("SELECT id FROM drawers WHERE id IN :ids", ids=[each.id for each in drawers])
-        }
-        documents = self._rows_of(filter(None, map(_document_key, drawers)))
-        rooms = [self._room(each.wing_name, each.room_name) for each in drawers]
-        taken = taken_names(
-            db, [(room, each.name) for room, each in zip(rooms, drawers, strict=True) if each.name]
+    def _drawers(self, offered: Sequence[Drawer]) -> None:
+        db, new = self._db, self._lacking(offered)
+        replacing = [each for each, document in new if each.supersedes and not document]
+        db.many(_CLOSE, [_columns(each, ("id", "supersedes", "valid_from")) for each in replacing])
+        wanted = [(self._room(each.wing_name, each.room_name), each.name) for each, _ in new]
+        taken, rows, entries = (
+            taken_names(db, [(room, name) for room, name in wanted if name]),
+            [],
+            [],
         )
-        rows, entries = [], []
-        for row, room, drawer in zip(
-            db.reserve("drawers", len(drawers)), rooms, drawers, strict=True
+        for row, (room, name), (drawer, document) in zip(
+            db.reserve("drawers", len(new)), wanted, new, strict=True
         ):
-            key, name = _document_key(drawer), drawer.name
-            document = key and (documents.get(key) or _lacks("document", key[2]))
-            if drawer.id in seen or (document and document <= self._last_of_ours):
-                self._counts["kept"] += 1
-                continue
-            seen.add(drawer.id)
-            if name and drawer.valid_to is None:
-                is_free = (room, name) not in taken
-                taken.add((room, name))
-                name = name if is_free else None
+            if drawer.valid_to is None:
+                self._reopen(drawer.wing_name, drawer.room_name)
+                name = None if (room, name) in taken else name
+                taken.add((room, name or ""))
             rows.append([row, room, name, document, *_own_columns(drawer)])
             origin = drawer.source.origin
             entries.append(Entry(row, origin.title if origin else name, drawer.content))
         db.insert("drawers", _DRAWER_COLUMNS, rows)
         store_texts(db, entries)
         self._counts["drawers"] += len(rows)
+
+    def _lacking(self, drawers: Sequence[Drawer]) -> list[tuple[Drawer, int | None]]:
+        """Those to add, each with its document's row."""
+        db, ids, new = self._db, [each.id for each in drawers], []
+        is_current = dict(
+            db.rows("SELECT id, valid_to IS NULL FROM drawers WHERE id IN :ids", ids=ids)
+        )
+        forgotten = db.column(
+            "SELECT key FROM facts WHERE key IN :keys", keys=[f"forgotten {id}" for id in ids]
+        )
+        documents = self._rows_of(filter(None, map(_document_key, drawers)))
+        for drawer in drawers:
+            key = _document_key(drawer)
+            document = (documents.get(key) or _lacks("document", key[2])) if key else None
+            if drawer.id in is_current:
+                self._counts["kept"] += 1
+                self._counts["ended"] += drawer.valid_to is None and not is_current[drawer.id]
+            elif f"forgotten {drawer.id}" in forgotten:
+                self._counts["forgotten"] += 1
+            elif document and document <= self._last_of_ours:
+                self._counts["other version"] += 1
+            else:
+                is_current[drawer.id] = True
+                new.append((drawer, document))
+        return new
 
 
 def _document_key(drawer: Drawer) -> tuple[str, str, str] | None:

@@ -6,18 +6,20 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any
 
+from memcastle.model import limits
 from memcastle.model.errors import StoreFailed
 from memcastle.model.status import Finding
 from memcastle.model.text import count
 from memcastle.palace.sql.dialect import PALACE, Part, Session, batches, reads, writes
 from memcastle.palace.sql.erasure import SqlErasure, owe_a_scrub
-from memcastle.palace.sql.rows import as_json, entries_of, reindex, rows_of_documents
+from memcastle.palace.sql.rows import as_json, ask_again, entries_of, reindex, rows_of_documents
 from memcastle.palace.sql.vectors import unembed
 
 Rule = Callable[[list[str]], list[str]]
 
-_BATCH = 500
+_BATCH, _NAMED = 500, 20
 _REPAIR = "Run `memcastle repair --apply`."
+_LOST = "[lost]"
 _SOUND = {
     "storage": "the database is sound",
     "hashes": "every text has its hash",
@@ -31,6 +33,7 @@ _UNINDEXED = """
 _BADLY_EMBEDDED = """
     SELECT p.drawer FROM passages p JOIN spaces s ON s.row = p.space LEFT JOIN vectors v ON v.row = p.vector
     WHERE v.row IS NULL OR length(v.vector) != s.dimensions
+        OR v.vector = substr(:zeros, 1, CAST(s.dimensions AS integer))
     UNION SELECT drawer FROM embedded e
     WHERE NOT EXISTS (SELECT 1 FROM passages p WHERE p.space = e.space AND p.drawer = e.drawer)
 """
@@ -38,9 +41,7 @@ _DANGLING = """
     SELECT count(*), count(*) - count(target.row) FROM links l JOIN documents o ON o.row = l.document
     LEFT JOIN documents target ON target.collection = o.collection AND target.id = l.target
 """
-_HASHED = (
-    "SELECT row, content_hash, content FROM drawers JOIN texts ON drawer = row WHERE row IN :rows"
-)
+_HASHED = "SELECT row, content_hash, content FROM drawers LEFT JOIN texts ON drawer = row WHERE row IN :rows"
 _PIECES = """
     SELECT document, valid_to, row, content FROM drawers JOIN texts ON drawer = row
     WHERE document IN :rows ORDER BY document, valid_to, chunk, row
@@ -76,11 +77,15 @@ class SqlUpkeep(Part):
     @reads
     def _fault(self, db: Session, check: str) -> str:
         if check == "hashes":
-            wrong, what = len([*_wrong_hashes(db)]), "text does not match its hash"
-        elif check == "words":
+            rows = [each["row"] for each in _wrong_hashes(db)]
+            ids = ", ".join(
+                db.column("SELECT id FROM drawers WHERE row IN :rows", rows=rows[:_NAMED])
+            )
+            return f"the text of {count(len(rows), 'drawer')} may be damaged: {ids}" if rows else ""
+        if check == "words":
             wrong, what = db.value(_UNINDEXED), "word index is out of step"
         else:
-            wrong, what = len(db.column(_BADLY_EMBEDDED)), "vectors are missing or damaged"
+            wrong, what = len(_badly_embedded(db)), "vectors are missing or damaged"
         return f"the {what}, for {count(wrong, 'drawer')}" if wrong else ""
 
     @reads
@@ -95,9 +100,15 @@ class SqlUpkeep(Part):
         self._database.reindex(db)
         wrong = [*_wrong_hashes(db)]
         db.many("UPDATE drawers SET content_hash = :hash WHERE row = :row", wrong)
+        db.run(
+            f"""INSERT INTO texts SELECT row, '{_LOST}' FROM drawers
+            WHERE NOT EXISTS (SELECT 1 FROM texts WHERE drawer = row)"""
+        )
+        theirs = "SELECT document FROM drawers WHERE row IN :rows AND document IS NOT NULL"
+        ask_again(db, db.column(theirs, rows=[each["row"] for each in wrong]))
         for rows in batches(db.column("SELECT row FROM drawers ORDER BY row"), _BATCH):
             self._database.words.add(db, entries_of(db, rows))
-        unembed(db, [*db.column(_BADLY_EMBEDDED), *(each["row"] for each in wrong)])
+        unembed(db, [*_badly_embedded(db), *(each["row"] for each in wrong)])
         self._database.vectors.reset(db)
         db.announce("drawer", "updated")
 
@@ -110,12 +121,15 @@ class SqlUpkeep(Part):
 
     @reads
     def _count_rewrites(self, db: Session, rule: Rule) -> int:
-        return sum(len(texts) + len(labels) for texts, labels in _rewrites(db, rule))
+        changes = sum(len(texts) + len(labels) for texts, labels in _rewrites(db, rule))
+        return changes + len(_rewritten_links(db, rule))
 
     @writes
     def _rewrite(self, db: Session, rule: Rule) -> int:
         db.lock(PALACE)
-        changed = 0
+        changed = len(links := _rewritten_links(db, rule))
+        db.many("DELETE FROM links WHERE document = :row AND kind = :kind AND target = :old", links)
+        db.many("INSERT INTO links VALUES (:row, :kind, :new) ON CONFLICT DO NOTHING", links)
         for texts, labels in _rewrites(db, rule):
             db.many("UPDATE texts SET content = :text WHERE drawer = :row", texts)
             db.many("UPDATE drawers SET content_hash = :hash WHERE row = :row", texts)
@@ -134,10 +148,14 @@ def _hash(text: str) -> bytes:
     return hashlib.sha256(text.encode()).digest()
 
 
+def _badly_embedded(db: Session) -> list[int]:
+    return db.column(_BADLY_EMBEDDED, zeros=bytes(limits.DIMENSIONS))
+
+
 def _wrong_hashes(db: Session) -> Iterator[dict[str, Any]]:
     for rows in batches(db.column("SELECT row FROM drawers"), _BATCH):
         for row, stored, text in db.rows(_HASHED, rows=rows):
-            if (hash := _hash(text)) != stored:
+            if (hash := _hash(_LOST if text is None else text)) != stored:
                 yield {"row": row, "hash": hash}
 
 
@@ -165,6 +183,14 @@ def _rewrites(
         yield texts, labels
     for rows in batches(db.column(_BY_AGENTS), _BATCH):
         yield [new for row, _, text in entries_of(db, rows) for new in changed([(row, text)])], []
+
+
+def _rewritten_links(db: Session, rule: Rule) -> list[dict[str, Any]]:
+    return [
+        {"row": row, "kind": kind, "old": target, "new": new}
+        for row, kind, target in db.rows("SELECT document, kind, target FROM links")
+        if (new := rule([target])[0]) != target
+    ]
 
 
 def _within(value: Any, rule: Rule) -> Any:

@@ -13,7 +13,7 @@ from memcastle.model import limits
 from memcastle.model.errors import Conflict, StoreFailed
 from memcastle.model.status import Schema
 from memcastle.palace.sql.changes import save_changes
-from memcastle.palace.sql.dialect import Database, Session
+from memcastle.palace.sql.dialect import Database, Session, batches
 from memcastle.palace.sql.rows import fact, set_fact
 from memcastle.palace.sqlite import schema
 from memcastle.palace.sqlite.session import SqliteSession
@@ -99,6 +99,14 @@ class SqliteDatabase(Database):
 
     def reindex(self, db: Session) -> None:
         db.run("REINDEX")
+        for rows in batches(db.column("SELECT drawer FROM texts"), 500):
+            for row, data in db.rows(
+                "SELECT drawer, CAST(content AS BLOB) FROM texts WHERE drawer IN :rows", rows=rows
+            ):
+                if (text := data.decode(errors="replace")).encode() != data:
+                    db.run(
+                        "UPDATE texts SET content = :text WHERE drawer = :row", text=text, row=row
+                    )
 
     @contextmanager
     def _connection(self, *, create: bool) -> Iterator[apsw.Connection]:
@@ -157,7 +165,7 @@ class SqliteDatabase(Database):
             yield
         except apsw.FullError:
             raise disk_full(self._path) from None
-        except (apsw.CorruptError, apsw.NotADBError, apsw.SQLError) as error:
+        except (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeDecodeError) as error:
             if isinstance(error, apsw.SQLError) and not _is_about_words(str(error)):
                 raise
             raise StoreFailed(

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 
 from memcastle.config.settings import EmbeddingsTable
 from memcastle.model import limits
 from memcastle.model.drawers import Drawer
+from memcastle.model.errors import SourceFailed
 from memcastle.model.jobs import Progress
 from memcastle.model.queries import Filter
 from memcastle.model.text import count
@@ -16,6 +18,7 @@ from memcastle.palace.lease import Lease
 from memcastle.search.embedding.embedder import Embedder, check_sizes, model_name
 from memcastle_sdk.cutting import choose_cuts
 
+PROBE = "A provider that works can embed this."
 _LISTED, _LOADED = 20_000, 100
 _CHARS_PER_SAVE = 100_000
 
@@ -30,7 +33,7 @@ class Filling:
     def __init__(
         self, palace: Backend, embedder: Embedder, settings: EmbeddingsTable, lease: Lease
     ) -> None:
-        self.counts = Counter[str](drawers=0, passages=0, embedded=0)
+        self.counts = Counter[str](drawers=0, passages=0, embedded=0, refused=0)
         self._palace, self._embedder, self._settings, self._lease = (
             palace,
             embedder,
@@ -42,15 +45,12 @@ class Filling:
         self._dimensions = next(iter(known), settings.dimensions)
 
     def run(self, where: Filter, on_progress: Callable[[Progress], None]) -> None:
-        last: list[str] = []
+        tried: set[str] = set()  # Those that are still missing afterwards have been refused.
         while True:
-            ids, left = self._palace.vectors.missing(self._space, where, _LISTED)
-            if ids in (
-                [],
-                last,
-            ):  # The same again: none of them can be saved, as `audit` will tell.
+            missing, left = self._palace.vectors.missing(self._space, where, _LISTED)
+            if not (ids := [id for id in missing if id not in tried]):
                 break
-            last, total = ids, self.counts["drawers"] + left
+            tried, total = {*missing}, self.counts["drawers"] + left - (len(missing) - len(ids))
             for drawers in self._batches(ids):
                 self._lease.progress = self._fill(drawers, total)
                 self._lease.has_advanced = True
@@ -79,16 +79,33 @@ class Filling:
         vectors: dict[int, Vector] = {}
         for start in range(0, len(keys), size := self._settings.batch_size):
             self._lease.wait()
-            found = self._embedder.embed([texts[key] for key in keys[start : start + size]])
-            self._dimensions = check_sizes(found, self._dimensions)
-            vectors.update(zip(keys[start : start + size], found, strict=True))
+            vectors |= self._embed({key: texts[key] for key in keys[start : start + size]})
+        refused = {*keys} - vectors.keys()
         done = self.counts["drawers"] + len(drawers)
         progress = Progress(done, total, f"{count(done, 'drawer')} embedded")
         if self._dimensions:
             space = Space(self._space, model_name(self._settings), self._dimensions)
-            passages = [(each, [Passage(at, key) for at, key, _ in parts]) for each, parts in cut]
+            passages = [
+                (each, kept)
+                for each, parts in cut
+                if (kept := [Passage(at, key) for at, key, _ in parts if key not in refused])
+            ]
             self._palace.vectors.save(space, vectors, passages, self._lease.fence, progress)
-        self.counts.update(
-            drawers=len(drawers), passages=sum(len(parts) for _, parts in cut), embedded=len(keys)
-        )
+        self.counts.update(drawers=len(drawers), passages=sum(len(parts) for _, parts in cut))
+        self.counts.update(embedded=len(vectors), refused=len(refused))
         return progress
+
+    def _embed(self, texts: dict[int, str]) -> dict[int, Vector]:
+        """One passage that a working provider refuses must not hold up all others."""
+        try:
+            found = dict(zip(texts, self._embedder.embed([*texts.values()]), strict=True))
+        except SourceFailed:
+            found = {}
+            for key, text in texts.items():
+                self._lease.wait()
+                self._embedder.embed([PROBE])
+                with suppress(SourceFailed):
+                    found[key] = self._embedder.embed([text])[0]
+        if found:
+            self._dimensions = check_sizes([*found.values()], self._dimensions)
+        return found
