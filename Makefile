@@ -17,8 +17,9 @@ demo: install
 	$(DEMO) mine .
 	$(DEMO) search "why does each run get a child process" --limit 3
 
+# More workers than a small machine has cores, since many tests wait for a daemon or a lease.
 test: install
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n 4
 
 # The tests that build components, from Python and from TypeScript. They need Node.js 20 or later.
 test-builds: install

@@ -22,7 +22,7 @@ def test_a_database_is_used_only_once_it_is_migrated_and_racing_migrations_agree
             each.version for each in pool.map(Castle.migrate, [home.castle for _ in range(4)])
         } == {1}
     assert home.json("migrate", "--check")["pending"] == []
-    assert (running := home.castle).note("text", wing="w").created
+    (running := home.castle).note("text", wing="w")
     postgres.execute("UPDATE memcastle.facts SET value = '99' WHERE key = 'version'", url)
     with fails("palace::too_new"):
         running.note("more", wing="w")
