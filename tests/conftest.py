@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import closing
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from support.postgres import HOW_TO_GET_ONE, Cluster, is_available
 from support.registry import Publisher
 from support.server import Server
 from support.steps import Steps
+
+# A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

@@ -59,4 +59,9 @@ STEP(int, mkdir, (const char *path, mode_t mode), (path, mode), is_ours(path), 1
 STEP(int, rename, (const char *from, const char *to), (from, to), is_ours(to), 0)
 STEP(int, unlink, (const char *path), (path), is_ours(path), 0)
 STEP(int, rmdir, (const char *path), (path), is_ours(path), 0)
-STEP(ssize_t, send, (int s, const void *b, size_t n, int flags), (s, b, n, flags), is_a_server(s), 0)
+
+/* Sending fails only when the connection has gone. */
+ssize_t send(int socket, const void *data, size_t size, int flags) {
+    if (is_a_server(socket) && fails("send", 0)) shutdown(socket, SHUT_RDWR);
+    return sendto(socket, data, size, flags, NULL, 0);
+}

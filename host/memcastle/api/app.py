@@ -51,6 +51,7 @@ def make_api(castle: Castle, stopping: threading.Event) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        telemetry={"auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
         responses={"4XX": {"model": Error}, "5XX": {"model": Error}},
         exception_handlers={

@@ -10,17 +10,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from ipaddress import ip_address
 
-from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
-
 from memcastle import __version__
 from memcastle.api.app import make_app
 from memcastle.config.presence import Station
 from memcastle.config.token import Token
 from memcastle.daemon.listener import Listener
+from memcastle.daemon.mcp_route import McpRoute
 from memcastle.daemon.signals import stop_on_signals
 from memcastle.daemon.webhooks import Webhooks
-from memcastle.mcp.server import make_server
-from memcastle.model import limits
 from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.status import Presence
 from memcastle.model.text import count
@@ -50,10 +47,8 @@ def serve(castle: Castle, on_ready: Callable[[Presence], None]) -> None:
             closing(Listener(server.bind, server.port, "--port or `server.port`"))
         )
         (token := Token(config)).ensure()
-        mcp = StreamableHTTPSessionManager(
-            make_server(castle), json_response=True, max_request_body_size=limits.REQUEST_BYTES
-        )
-        listener.serve(make_app(castle, stopping, StreamableHTTPASGIApp(mcp), mcp.run), "on")
+        mcp = McpRoute(castle)
+        listener.serve(make_app(castle, stopping, mcp, mcp.lifespan), "on")
         stack.enter_context((unattended := castle.unattended()).serving())
         webhooks = stack.enter_context(closing(Webhooks(unattended)))
         started = rfc3339(datetime.now(UTC))

@@ -19,7 +19,7 @@ _ORDERS = {"lexical": fusion.by_words, "semantic": fusion.by_meaning, "hybrid": 
 _POOL, _MEANING_POOL = 40, 20
 _EXACT_POOL, _WIDEST_POOL = 200, 5_000
 _COPIES_SHOWN = 5
-_EXPANDED = 0.5
+_EXPANDED, _TELLING = 0.5, 0.5
 _NOTHING = Query(Match((), ()), Match((), ()), (), frozenset())
 
 
@@ -118,7 +118,9 @@ def _hit(palace: Backend, found: Candidate, snippets: Snippets, where: Filter, r
         signals["lexical"] = round(found.lexical, 4)
     if found.passages:
         signals["semantic"] = round(found.cosine, 4)
-    passage = None if "lexical" in signals else found.passages[0].start
+    # The snippet shows whichever had more to do with it: its words, or its nearest passage.
+    is_by_words = not found.passages or signals.get("lexical", -1) >= min(found.cosine, _TELLING)
+    passage = None if is_by_words else found.passages[0].start
     copies, total = palace.drawers.copies(drawer.content_hash, where, _COPIES_SHOWN + 1)
     others = [each for each in copies if each.id != drawer.id][:_COPIES_SHOWN]
     return Hit(
