@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support import forking
 from support.daemon import Daemon
 from support.embeddings import Embeddings
 from support.github import GitHub
@@ -33,6 +34,12 @@ def cache(tmp_path_factory):
     """One compile cache for all workers, so that the runtime is compiled once."""
     base = tmp_path_factory.getbasetemp()
     return (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+
+
+@pytest.fixture(autouse=True)
+def _quick_sandboxes(request, monkeypatch):
+    if request.path.parent.name != "sandbox":
+        monkeypatch.setattr("memcastle.sandbox.runner.spawn", forking.spawn_sandbox)
 
 
 @pytest.fixture

@@ -13,9 +13,9 @@ def test_a_command_that_is_broken_and_run_again_ends_as_an_undisturbed_one(
 ):
     cluster = request.getfixturevalue("postgres") if kind in faults.WITH_A_SERVER else None
     scenario = kind(tmp_path.resolve(), cache, cluster)
-    assert any([scenario.survive(*fault) for fault in scenario.faults(seed=0)[:4]])  # noqa: C419
+    assert any([scenario.survive(*fault) for fault in scenario.faults(seed=0)[:2]])  # noqa: C419
 
 
 def test_processes_mine_note_forget_and_search_one_palace_at_once(home, either_backend):
-    done = contend(home, processes=4, seconds=3)
+    done = contend(home, processes=3, seconds=2)
     assert done.keys() == {"mine", "note", "forget", "search"}

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 import pytest
 
 from memcastle import Castle, MemcastleError, Observer
+from support import forking
 
 MANIFEST = """
 [source]
@@ -137,10 +138,13 @@ class Home:
 
     def run(self, *words, stdin=b"", **popen):
         """The command in a pipe: its status, its output and its error output."""
-        process = self.start(*words, stdin=subprocess.PIPE, **popen)
-        out, err = process.communicate(stdin, timeout=120)
+        if popen or "PYTHONPATH" in self.environ:
+            process = self.start(*words, stdin=subprocess.PIPE, **popen)
+            (out, err), status = process.communicate(stdin, timeout=120), process.returncode
+        else:
+            status, out, err = forking.run([*map(str, words)], self.environ, self.path, stdin)
         assert b"Traceback" not in err, err.decode()
-        return process.returncode, (out or b"").decode(), err.decode()
+        return status, (out or b"").decode(), err.decode()
 
     def json(self, *words, **more):
         status, out, err = self.run(*words, **more)

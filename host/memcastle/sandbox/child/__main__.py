@@ -76,9 +76,13 @@ def _exit_with_parent() -> None:
     os._exit(1)
 
 
-if __name__ == "__main__":
+def main(connection: socket.socket) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold the user's text.
     gc.freeze()
     tune_bindings()
-    Child(Channel(socket.socket(fileno=int(sys.argv[1])))).serve()
+    Child(Channel(connection)).serve()
+
+
+if __name__ == "__main__":
+    main(socket.socket(fileno=int(sys.argv[1])))
