@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := $(BIN)/memcastle --palace "$(CURDIR)/.demo"
 
-.PHONY: install demo test test-builds lint recordings reference bench
+.PHONY: install demo test test-slow test-builds lint recordings reference bench
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -19,11 +19,15 @@ demo: install
 
 # More workers than a small machine has cores, since many tests wait for a daemon or a lease.
 test: install
-	$(BIN)/pytest -q -n 4
+	$(BIN)/pytest -q -n 3
+
+# Further cases of what `test` covers, which would take CI past its ten minutes.
+test-slow: install
+	$(BIN)/pytest -q -n 3 -m slow
 
 # The tests that build components, from Python and from TypeScript. They need Node.js 20 or later.
 test-builds: install
-	$(BIN)/pytest -q -n auto -m builds
+	$(BIN)/pytest -q -m builds $$(grep -rl mark.builds tests --include='*.py')
 
 lint: install
 	$(BIN)/ruff check .

@@ -32,6 +32,8 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def cache(tmp_path_factory):
     """One compile cache for all workers, so that the runtime is compiled once."""
+    if named := os.environ.get("MEMCASTLE_TEST_CACHE"):
+        return Path(named)
     base = tmp_path_factory.getbasetemp()
     return (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
 

@@ -123,6 +123,7 @@ BODIES = {
 
 
 @pytest.mark.parametrize("route", BODIES)
+@pytest.mark.slow
 def test_text_that_no_file_or_database_can_hold_is_no_server_error(fuzzed, route):
     """Schemathesis sends no lone surrogates, and seldom a body that is sound but for one value."""
     body, headers = json.dumps(BODIES[route]), {"Content-Type": "application/json"}

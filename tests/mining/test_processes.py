@@ -66,6 +66,7 @@ def test_an_interrupted_run_ends_cleanly_as_a_cancelled_job(home, gated, sent):
     assert castle.jobs.get(castle.sources.mined()[0].last_job).status == "cancelled"
 
 
+@pytest.mark.slow
 def test_killed_runs_end_in_the_palace_of_an_undisturbed_one(home):
     root = home.write({f"{n // 50}/{n}.md": paragraphs(n % 40, 3) + str(n) for n in range(2200)})
     for filed in (1, 900):

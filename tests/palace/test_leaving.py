@@ -32,7 +32,10 @@ def export(home):
     )
     castle.note("ended", wing="deleted")
     castle.wings.delete("deleted")
-    return home.run("export", "--include-historical")[1].encode()
+    return "".join(
+        f"{json.dumps(each, ensure_ascii=False)}\n"
+        for each in castle.export(include_historical=True)
+    ).encode()
 
 
 @pytest.fixture

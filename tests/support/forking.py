@@ -6,11 +6,14 @@ Importing is half the work of the whole suite. They are still processes of their
 
 import multiprocessing
 import os
+import signal
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from memcastle.cli.main import COMMANDS
+from memcastle.sandbox import spawn
 
 _PRELOADED = [
     *(f"memcastle.cli.{module}" for module in COMMANDS.values()),
@@ -67,15 +70,16 @@ def _command(words, environ, folder, ends):
     os.environ.clear()
     os.environ.update(environ)
     os.chdir(folder)
+    spawn._start = partial(spawn_sandbox, multiprocessing.get_context("fork"))
     main()
 
 
 class _Sandbox:
     """As much of a `Popen` as the host uses."""
 
-    def __init__(self, connection):
+    def __init__(self, connection, context):
         lifeline, self.stdin = _pipe()
-        self._process = _context.Process(target=_sandbox, args=(connection, lifeline), daemon=True)
+        self._process = context.Process(target=_sandbox, args=(connection, lifeline), daemon=True)
         with lifeline:
             self._process.start()
         self.kill = self._process.kill
@@ -89,15 +93,19 @@ class _Sandbox:
         self.wait()
 
 
-def spawn_sandbox():
+def spawn_sandbox(context=_context):
     ours, theirs = socket.socketpair()
     with theirs:
-        return _Sandbox(theirs), ours
+        return _Sandbox(theirs, context), ours
 
 
 def _sandbox(connection, lifeline):
     from memcastle.sandbox.child.__main__ import main
 
     os.dup2(lifeline.fileno(), 0)
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    for output in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), output)
+    os.closerange(3, connection.fileno())
+    os.closerange(connection.fileno() + 1, 1_024)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     main(connection)
