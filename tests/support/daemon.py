@@ -2,10 +2,11 @@
 
 import json
 import signal
-import subprocess
 import time
 
 import httpx
+
+from support import forking
 
 
 def eventually(check, seconds=60):
@@ -20,10 +21,8 @@ def eventually(check, seconds=60):
 class Daemon:
     def __init__(self, home, *words):
         self.home, self._log = home, home.path.parent / "serve.log"
-        with self._log.open("ab") as log:
-            self.process = home.start(
-                "serve", "--port", 0, *words, stdout=subprocess.DEVNULL, stderr=log
-            )
+        command = ["serve", "--port", "0", *map(str, words)]
+        self.process = forking.start(command, home.environ, home.path, self._log)
         self.url = "http://" + eventually(self.record)["bind_addr"]
         self.api = httpx.Client(
             base_url=f"{self.url}/api",

@@ -11,6 +11,7 @@ import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from multiprocessing.connection import Connection
 
 from memcastle.cli.main import COMMANDS
 from memcastle.sandbox import spawn
@@ -23,7 +24,12 @@ _PRELOADED = [
         "memcastle.palace.sqlite",
         "memcastle.search.searching",
     ),
-    *("memcastle.sandbox.child.__main__", "memcastle.sandbox.http.client", "pytest"),
+    *(
+        "memcastle.sandbox.child.__main__",
+        "memcastle.sandbox.http.client",
+        "memcastle.daemon.serving",
+        "pytest",
+    ),
 ]
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(_PRELOADED)
@@ -70,33 +76,46 @@ def _command(words, environ, folder, ends):
     os.environ.clear()
     os.environ.update(environ)
     os.chdir(folder)
-    spawn._start = partial(spawn_sandbox, multiprocessing.get_context("fork"))
+    if words[:1] != ["serve"]:  # That has threads, and must not fork.
+        spawn._start = partial(spawn_sandbox, multiprocessing.get_context("fork"))
     main()
 
 
-class _Sandbox:
-    """As much of a `Popen` as the host uses."""
+class _Fork:
+    """As much of a `Popen` as is used."""
 
-    def __init__(self, connection, context):
-        lifeline, self.stdin = _pipe()
-        self._process = context.Process(target=_sandbox, args=(connection, lifeline), daemon=True)
-        with lifeline:
-            self._process.start()
-        self.kill = self._process.kill
+    def __init__(self, context, target, *arguments, stdin=None):
+        self._process = context.Process(target=target, args=arguments, daemon=True)
+        self._process.start()
+        self.pid, self.kill, self._stdin = self._process.pid, self._process.kill, stdin
+
+    def poll(self):
+        return self._process.exitcode
+
+    def send_signal(self, sent):
+        if self.poll() is None:
+            os.kill(self.pid, sent)
 
     def wait(self, timeout=None):
         self._process.join(timeout)
-        return self._process.exitcode
+        return self.poll()
 
     def communicate(self):
-        self.stdin.close()
+        self._stdin.close()
         self.wait()
 
 
+def start(words, environ, folder, log):
+    """With both its outputs added to the file `log`."""
+    files = (os.devnull, os.O_RDONLY), *[(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)] * 2
+    ends = [Connection(os.open(*each)) for each in files]
+    return _Fork(_context, _command, words, environ, folder, ends)
+
+
 def spawn_sandbox(context=_context):
-    ours, theirs = socket.socketpair()
-    with theirs:
-        return _Sandbox(theirs, context), ours
+    (ours, theirs), (lifeline, stdin) = socket.socketpair(), _pipe()
+    with theirs, lifeline:
+        return _Fork(context, _sandbox, theirs, lifeline, stdin=stdin), ours
 
 
 def _sandbox(connection, lifeline):
