@@ -54,7 +54,7 @@ def _burst(castle: Castle) -> None:
 
     def look() -> None:
         while not done.wait(0.002):
-            most.__ior__(Counter(job.status for job in castle.jobs.list()))
+            most.__ior__(Counter(job.status for job in castle.jobs.list(kind="mine")))
 
     def send(number: int) -> str:
         headers = {"X-Hub-Signature-256": proof, "X-GitHub-Delivery": str(number)}

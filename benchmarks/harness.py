@@ -59,7 +59,7 @@ class Bench:
     @contextmanager
     def daemon(self, home: dict[str, str]) -> Iterator[int]:
         """Its process id."""
-        started = self.memcastle(home, "daemon", "start", "--port", 0)
+        started = self.memcastle(home, "daemon", "start", "--port", 0, "--json")
         try:
             yield json.loads(started.output)["pid"]
         finally:

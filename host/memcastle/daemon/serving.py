@@ -25,7 +25,7 @@ from memcastle.model.times import rfc3339
 from memcastle.services.castle import Castle
 from memcastle.services.unattended import Unattended
 
-_TICK_SECS = 0.25
+_TICK_SECS = 0.5
 
 log = logging.getLogger("memcastle")
 

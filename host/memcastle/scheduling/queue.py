@@ -16,7 +16,7 @@ from memcastle.palace.backend import Jobs
 if TYPE_CHECKING:
     from memcastle.scheduling.worker import Worker
 
-_POLL_SECS = 0.25
+_POLL_SECS = 0.5
 
 log = logging.getLogger("memcastle")
 

@@ -38,7 +38,7 @@ class Scheduler:
         self._watches: dict[str, Watch] = {}
 
     def tick(self, catalog: Catalog) -> None:
-        """Call it a few times a second. One trigger's fault stops no other."""
+        """Call it about twice a second. One trigger's fault stops no other."""
         now = self._firing.now()
         if catalog is not self._catalog or (self._recheck_at and now >= self._recheck_at):
             self._arrange(catalog, now)
