@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Any
 
 from memcastle.model import limits, redaction
@@ -11,7 +11,7 @@ from memcastle.model.contract import Document, Link, RawDocument, Skip
 from memcastle.model.drawers import content_hash
 from memcastle.model.filing import Filer, Incoming, Piece, Placement
 from memcastle.model.names import fault_in_name
-from memcastle.model.text import shorten, storable, uncoloured
+from memcastle.model.text import shorten, split_at, storable, uncoloured
 from memcastle.model.times import Micros, read_instant
 from memcastle_sdk.cutting import choose_cuts
 from memcastle_sdk.offsets import to_chars
@@ -39,7 +39,7 @@ class Cleaner:
 
     def text(self, text: str, offsets: list[int]) -> tuple[str, list[int]]:
         if "\0" in text or "\x1b" in text:
-            parts = [uncoloured(storable(part)) for part in _split(text, offsets)]
+            parts = [uncoloured(storable(part)) for part in split_at(text, offsets)]
             text, offsets = "".join(parts), [*accumulate(map(len, parts[:-1]))]
         return redaction.redact_at(text, offsets) if self._redact else (text, offsets)
 
@@ -148,16 +148,12 @@ class Preparer:
         offsets = to_chars(document.text, document.boundaries if cuts is None else cuts)
         text, offsets = self._clean.text(document.text, offsets)
         if cuts is None:
-            return _split(text, choose_cuts(text, limit, offsets))
+            return split_at(text, choose_cuts(text, limit, offsets))
         return [
             part
-            for piece in _split(text, offsets)
-            for part in _split(piece, choose_cuts(piece, limit))
+            for piece in split_at(text, offsets)
+            for part in split_at(piece, choose_cuts(piece, limit))
         ]
-
-
-def _split(text: str, offsets: Sequence[int]) -> list[str]:
-    return [text[a:b] for a, b in pairwise([0, *offsets, len(text)])]
 
 
 def _instant(text: str | None) -> Micros | None:

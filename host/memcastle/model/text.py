@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import pairwise
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-~])?")
@@ -24,6 +25,10 @@ def uncoloured(text: str) -> str:
 def printable(text: str) -> str:
     """Without anything that a terminal would obey. Line feeds and tabs stay."""
     return _CONTROL.sub("", _ESCAPE.sub("", text))
+
+
+def split_at(text: str, offsets: Iterable[int]) -> list[str]:
+    return [text[start:end] for start, end in pairwise([0, *offsets, len(text)])]
 
 
 def shorten(text: str, max_chars: int) -> str:

@@ -121,11 +121,10 @@ def _drop(context: Context, embedder: Embedder, where: Filter, *, is_all: bool) 
 
 
 def _holds_others_up(context: Context, job: Job) -> bool:
+    if context.config.settings.jobs.workers > 1:
+        return False
     waiting = context.palace.jobs.newest(JobFilter(("queued",)))
-    has_one_worker = context.config.settings.jobs.workers == 1
-    return has_one_worker and any(
-        each.priority > job.priority and not each.not_before for each in waiting
-    )
+    return any(each.priority > job.priority and not each.not_before for each in waiting)
 
 
 class Embedding:

@@ -1,11 +1,12 @@
 """Audit and repair, as jobs."""
 
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 from memcastle.model import redaction
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job, new_job
 from memcastle.model.serial import to_json
+from memcastle.model.text import split_at
 from memcastle.palace.lease import Lease
 from memcastle.services.context import Context
 
@@ -53,8 +54,7 @@ def _run(context: Context, kind: dict[str, object]) -> Job:
 def _redacted(pieces: list[str]) -> list[str]:
     """A secret may have been cut in two."""
     text, cuts = redaction.redact_at("".join(pieces), [*accumulate(map(len, pieces[:-1]))])
-    parts = (text[start:end] for start, end in pairwise([0, *cuts, len(text)]))
     return [
         new if new.strip() or new == old else "[redacted]"
-        for old, new in zip(pieces, parts, strict=True)
+        for old, new in zip(pieces, split_at(text, cuts), strict=True)
     ]

@@ -1,12 +1,12 @@
 """Check and rebuild all that is derived, and rewrite stored text."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any
 
 from memcastle.model import limits
+from memcastle.model.drawers import content_hash
 from memcastle.model.errors import StoreFailed
 from memcastle.model.status import Finding
 from memcastle.model.text import count
@@ -145,7 +145,7 @@ class SqlUpkeep(Part):
 
 
 def _hash(text: str) -> bytes:
-    return hashlib.sha256(text.encode()).digest()
+    return bytes.fromhex(content_hash(text))
 
 
 def _badly_embedded(db: Session) -> list[int]:
