@@ -17,13 +17,7 @@ def run(bench: Bench) -> None:
         scenarios = []
         for kind in (*faults.SCENARIOS, *(faults.WITH_A_SERVER if cluster else ())):
             (folder := bench.scratch / kind.__name__).mkdir()
-            scenarios.append(
-                kind(
-                    folder,
-                    bench.scratch / "cache",
-                    cluster if kind in faults.WITH_A_SERVER else None,
-                )
-            )
+            scenarios.append(kind(folder, bench.scratch / "cache", cluster if kind in faults.WITH_A_SERVER else None))
         shares, left = {}, ROUNDS
         for at, scenario in enumerate(sorted(scenarios, key=lambda each: len(each.faults(0)))):
             shares[scenario] = scenario.faults(0)[: left // (len(scenarios) - at)]

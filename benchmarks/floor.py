@@ -8,9 +8,7 @@ import apsw
 
 database = apsw.Connection("floor.db")
 database.pragma("journal_mode", "wal")
-database.execute(
-    "CREATE VIRTUAL TABLE pieces USING fts5 (hash UNINDEXED, text, tokenize = 'porter unicode61')"
-)
+database.execute("CREATE VIRTUAL TABLE pieces USING fts5 (hash UNINDEXED, text, tokenize = 'porter unicode61')")
 with database:
     for path in sorted(Path(sys.argv[1]).rglob("*")):
         if path.is_file():

@@ -27,9 +27,7 @@ def run(bench: Bench) -> None:
         measured = bench.memcastle(home, "mine", "github", locator)
         assert measured.result["documents"] == documents, measured.result
         report(what, len(github.requests), "requests", at_most)
-        report(
-            "  of which not answered with 304", sum(each.status != 304 for each in github.requests)
-        )
+        report("  of which not answered with 304", sum(each.status != 304 for each in github.requests))
         report("  time, the simulator's included", measured.seconds, "s")
         report("  largest process", measured.peak_mb, "MB")
 

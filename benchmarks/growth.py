@@ -14,8 +14,6 @@ def run(bench: Bench) -> None:
     tenfold = bench.memcastle(home := bench.new_home(), "mine", large)
     runs = [before, *(bench.memcastle(bench.new_home(), "mine", small) for _ in range(2))]
     report("time", tenfold.seconds / median(each.seconds for each in runs), "×", at_most=12)
-    report(
-        "largest process", tenfold.peak_mb / median(each.peak_mb for each in runs), "×", at_most=1.5
-    )
+    report("largest process", tenfold.peak_mb / median(each.peak_mb for each in runs), "×", at_most=1.5)
     for folder in (large, home["HOME"]):
         shutil.rmtree(folder)

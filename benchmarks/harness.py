@@ -71,9 +71,7 @@ class Bench:
     def command(self, home: dict[str, str], *words: object) -> Measured:
         figures = self.scratch / "figures"
         command = [sys.executable, "-c", _LAUNCHER, str(figures), *map(str, words)]
-        done = subprocess.run(
-            command, env=home, cwd=home["HOME"], capture_output=True, text=True, input=""
-        )
+        done = subprocess.run(command, env=home, cwd=home["HOME"], capture_output=True, text=True, input="")
         if done.returncode:
             sys.exit(f"{words} failed:\n{done.stderr}")
         seconds, cpu_seconds, peak = map(float, figures.read_text().split())
@@ -81,11 +79,7 @@ class Bench:
 
 
 def report(
-    what: str,
-    value: float,
-    unit: str = "",
-    at_most: float | None = None,
-    at_least: float | None = None,
+    what: str, value: float, unit: str = "", at_most: float | None = None, at_least: float | None = None
 ) -> None:
     figure = f"{value:,}" if isinstance(value, int) else f"{value:,.{3 if value < 1 else 2}f}"
     verdict = ""

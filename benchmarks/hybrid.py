@@ -57,17 +57,13 @@ def measure(home: dict[str, str], queries: list[str]) -> None:
         report("hybrid search / that", hybrid / floor, "×", at_most=3)
 
         hashes, vectors = zip(*database.execute(PASSAGES), strict=True)
-        matrix = (
-            numpy.frombuffer(b"".join(vectors), numpy.int8).reshape(len(vectors), -1).astype("f")
-        )
+        matrix = numpy.frombuffer(b"".join(vectors), numpy.int8).reshape(len(vectors), -1).astype("f")
         matrix /= numpy.linalg.norm(matrix, axis=1, keepdims=True)
         shares = []
         for vector in embedder.embed(queries, is_query=True):
             order = numpy.argsort(-matrix @ numpy.frombuffer(vector, numpy.int8))[:5_000]
             exact = [*dict.fromkeys(hashes[at] for at in order)][:NEIGHBOURS]
-            found = palace.drawers.many(
-                palace.vectors.nearest(embedder.space, vector, Filter(), NEIGHBOURS)
-            )
+            found = palace.drawers.many(palace.vectors.nearest(embedder.space, vector, Filter(), NEIGHBOURS))
             shares.append(len({each.content_hash for each in found} & {*exact}) / NEIGHBOURS)
         report(f"share of the exact {NEIGHBOURS} nearest", mean(shares), at_least=0.95)
 

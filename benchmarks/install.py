@@ -14,13 +14,9 @@ def run(bench: Bench) -> None:
     for name, text in source_files(manifest='[permissions.filesystem]\nread = ["locator"]').items():
         (project / name).write_text(text)
     author, key, site = bench.new_home(), bench.scratch / "key", bench.scratch / "site"
-    public = json.loads(bench.memcastle(author, "source", "keygen", key, "--json").output)[
-        "public_key"
-    ]
+    public = json.loads(bench.memcastle(author, "source", "keygen", key, "--json").output)["public_key"]
     bench.memcastle(author, "source", "package", project)
-    bench.memcastle(
-        author, "source", "index", *project.glob("dist/*.tar.gz"), "--output", site, "--sign", key
-    )
+    bench.memcastle(author, "source", "index", *project.glob("dist/*.tar.gz"), "--output", site, "--sign", key)
     lists, installs, again = [], [], []
     for _ in range(ROUNDS):
         bench.memcastle(home := bench.new_home(), "registry", "add", site, "--key", public)
@@ -29,9 +25,4 @@ def run(bench: Bench) -> None:
         again.append(bench.memcastle(home, "source", "install", "demo", "--yes").seconds)
     report("source list", median(lists), "s")
     report("source install / source list", median(installs) / median(lists), "×", at_most=2)
-    report(
-        "the same over an installed version, test-loaded",
-        median(again) / median(lists),
-        "×",
-        at_most=2,
-    )
+    report("the same over an installed version, test-loaded", median(again) / median(lists), "×", at_most=2)

@@ -29,9 +29,7 @@ def run(bench: Bench, new_home: Callable[[], dict[str, str]] | None = None) -> N
     scores: dict[tuple[str, str], list[float]] = defaultdict(list)
     for sample in json.loads(bench.locomo.read_bytes()):
         home = (new_home or bench.new_home)()
-        bench.memcastle(
-            home, "mine", write_sessions(sample["conversation"], Path(home["HOME"], "talk"))
-        )
+        bench.memcastle(home, "mine", write_sessions(sample["conversation"], Path(home["HOME"], "talk")))
         bench.memcastle(home, "embed")
         with Castle(environ=home) as castle:
             for question, right in questions(sample):
@@ -52,10 +50,7 @@ def write_sessions(conversation: dict[str, Any], folder: Path) -> Path:
     folder.mkdir()
     for name, turns in conversation.items():
         if re.fullmatch(r"session_\d+", name):
-            lines = [
-                conversation[f"{name}_date_time"],
-                *(f"{turn['speaker']}: {turn['text']}" for turn in turns),
-            ]
+            lines = [conversation[f"{name}_date_time"], *(f"{turn['speaker']}: {turn['text']}" for turn in turns)]
             (folder / f"{name}.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
     return folder
 

@@ -34,12 +34,7 @@ def run(bench: Bench) -> None:
     both = [bench.memcastle(ours, "mine", files), bench.memcastle(ours, "embed")]
     seconds, cpu = sum(each.seconds for each in both), sum(each.cpu_seconds for each in both)
     for name, values in {
-        "MemPalace": (
-            first.seconds,
-            first.cpu_seconds,
-            first.peak_mb,
-            _megabytes(theirs, ".config"),
-        ),
+        "MemPalace": (first.seconds, first.cpu_seconds, first.peak_mb, _megabytes(theirs, ".config")),
         "memcastle": (seconds, cpu, max(each.peak_mb for each in both), _megabytes(ours, ".local")),
     }.items():
         labels = ("mine and embed", "its CPU time", "largest process", "on disk")
@@ -53,10 +48,7 @@ def run(bench: Bench) -> None:
         ("hybrid search", ("search", QUERY), ("search", QUERY), None),
     ):
         rounds = [
-            (
-                bench.memcastle(ours, *our_words).seconds,
-                bench.command(theirs, peer, *their_words).seconds,
-            )
+            (bench.memcastle(ours, *our_words).seconds, bench.command(theirs, peer, *their_words).seconds)
             for _ in range(ROUNDS)
         ]
         our_time, their_time = map(median, zip(*rounds, strict=True))
@@ -68,24 +60,17 @@ def _install(bench: Bench) -> Path:
     folder = Path(os.environ.get("MEMCASTLE_BENCH_PEER") or bench.scratch / "peer")
     if not (folder / "bin/mempalace").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run(
-            [folder / "bin/pip", "install", "-q", "mempalace==3.11.0", "tokenizers<1"], check=True
-        )
+        subprocess.run([folder / "bin/pip", "install", "-q", "mempalace==3.11.0", "tokenizers<1"], check=True)
     return folder / "bin/mempalace"
 
 
 def _home_with_model(bench: Bench) -> dict[str, str]:
     home = bench.new_home(ORT_DISABLE_TELEMETRY="1")
-    (folder := Path(home["HOME"], ".cache/chroma/onnx_models/all-MiniLM-L6-v2/onnx")).mkdir(
-        parents=True
-    )
+    (folder := Path(home["HOME"], ".cache/chroma/onnx_models/all-MiniLM-L6-v2/onnx")).mkdir(parents=True)
     for name in MODEL_FILES.split():
         shutil.copy(hf_hub_download(DEFAULT_MODEL, name, local_dir=bench.scratch / "model"), folder)
     return home
 
 
 def _megabytes(home: dict[str, str], folder: str) -> float:
-    return (
-        sum(path.stat().st_size for path in Path(home["HOME"], folder).rglob("*") if path.is_file())
-        / 1e6
-    )
+    return sum(path.stat().st_size for path in Path(home["HOME"], folder).rglob("*") if path.is_file()) / 1e6

@@ -29,9 +29,7 @@ def run(bench: Bench) -> None:
     with closing(Cluster(durable=True)) as cluster:
 
         def new_home() -> dict[str, str]:
-            bench.memcastle(
-                home := bench.new_home(MEMCASTLE_STORE_URL=cluster.new_database()), "migrate"
-            )
+            bench.memcastle(home := bench.new_home(MEMCASTLE_STORE_URL=cluster.new_database()), "migrate")
             return home
 
         corpus = write_corpus(bench.scratch / "corpus", 2_000, 30)
@@ -55,16 +53,11 @@ def _drain(bench: Bench, environ: dict[str, str], workers: int) -> float:
     home.environ["MEMCASTLE_STORE_URL"] = environ["MEMCASTLE_STORE_URL"]
     with closing(home), closing(Steps(home, total=REQUESTS - 1, seconds=REQUEST_SECS)):
         command = [sys.executable, "-m", "memcastle", "worker"]
-        processes = [
-            subprocess.Popen(command, env=home.environ, stderr=subprocess.DEVNULL)
-            for _ in range(workers)
-        ]
+        processes = [subprocess.Popen(command, env=home.environ, stderr=subprocess.DEVNULL) for _ in range(workers)]
         try:
             time.sleep(5)
             castle, began = home.castle, time.perf_counter()
-            jobs = [
-                castle.mine("steps", f"place{number}", detach=True) for number in range(IDENTITIES)
-            ]
+            jobs = [castle.mine("steps", f"place{number}", detach=True) for number in range(IDENTITIES)]
             assert {castle.jobs.wait(job.id, 600).status for job in jobs} == {"completed"}
             return time.perf_counter() - began
         finally:

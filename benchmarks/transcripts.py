@@ -23,8 +23,7 @@ def passages(rng: random.Random) -> Callable[[int], str]:
     texts = library_texts()
     text = "".join(next(texts) for _ in range(600))
     return lambda length: text[
-        (at := rng.randrange(len(text) - 2 * length)) : at
-        + rng.randint(length // 4, 7 * length // 4)
+        (at := rng.randrange(len(text) - 2 * length)) : at + rng.randint(length // 4, 7 * length // 4)
     ]
 
 
@@ -41,22 +40,11 @@ def claude_lines(rng: random.Random) -> Iterator[str]:
             "version": "2.1.0",
             "isSidechain": False,
         }
-        usage = {
-            "usage": dict.fromkeys(
-                ("input_tokens", "output_tokens", "cache_read_input_tokens"), 1234
-            )
-        }
+        usage = {"usage": dict.fromkeys(("input_tokens", "output_tokens", "cache_read_input_tokens"), 1234)}
         message = {"role": role, "content": content} | (usage if role == "assistant" else {})
         return (
             json.dumps(
-                {
-                    "type": role,
-                    **ids,
-                    **about,
-                    "timestamp": "2026-03-01T09:00:00.000Z",
-                    "message": message,
-                    **more,
-                }
+                {"type": role, **ids, **about, "timestamp": "2026-03-01T09:00:00.000Z", "message": message, **more}
             )
             + "\n"
         )
@@ -65,14 +53,8 @@ def claude_lines(rng: random.Random) -> Iterator[str]:
         yield line("user", some(300))
         for _ in range(8):
             yield line("assistant", [{"type": "text", "text": some(200)}])
-            yield line(
-                "assistant", [{"type": "tool_use", "name": "Read", "input": {"path": some(40)}}]
-            )
-            yield line(
-                "user",
-                [{"type": "tool_result", "content": (result := some(4000))}],
-                toolUseResult=result,
-            )
+            yield line("assistant", [{"type": "tool_use", "name": "Read", "input": {"path": some(40)}}])
+            yield line("user", [{"type": "tool_result", "content": (result := some(4000))}], toolUseResult=result)
         yield line("assistant", [{"type": "text", "text": some(1500)}])
 
 
@@ -89,18 +71,14 @@ def write_export(path: Path, rng: random.Random) -> None:
                     "message": {
                         "author": {"role": ("user", "tool", "assistant")[number % 3]},
                         "create_time": 1_772_355_600.5 + number,
-                        "content": {
-                            "content_type": "text",
-                            "parts": [some((200, 4000, 1500)[number % 3])],
-                        },
+                        "content": {"content_type": "text", "parts": [some((200, 4000, 1500)[number % 3])]},
                     },
                 }
                 for number in range(24)
             }
             size += file.write(
                 (
-                    ("," if size else "[")
-                    + json.dumps({"id": str(size), "current_node": "23", "mapping": mapping})
+                    ("," if size else "[") + json.dumps({"id": str(size), "current_node": "23", "mapping": mapping})
                 ).encode()
             )
         file.write(b"]")
@@ -130,13 +108,7 @@ def run(bench: Bench) -> None:
     for _ in range(5):
         unchanged.append(bench.memcastle(home, "mine", "claude", transcript).seconds)
         with transcript.open("a") as file:
-            file.write(
-                next(
-                    line
-                    for line in lines
-                    if '"content": "' in line[:400] and "tool_result" not in line[:400]
-                )
-            )
+            file.write(next(line for line in lines if '"content": "' in line[:400] and "tool_result" not in line[:400]))
         appended.append(run := bench.memcastle(home, "mine", "claude", transcript))
         assert run.result["documents"] == 1
     report(

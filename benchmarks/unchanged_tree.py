@@ -22,10 +22,7 @@ def run(bench: Bench) -> None:
     os.sync()
     time.sleep(3)  # A file that has only just been written is never trusted to be unchanged.
     report("first mine", bench.memcastle(home, "mine", tree).seconds, "s")
-    rounds = [
-        (bench.python(home, "-c", WALK, tree), bench.memcastle(home, "mine", tree))
-        for _ in range(ROUNDS)
-    ]
+    rounds = [(bench.python(home, "-c", WALK, tree), bench.memcastle(home, "mine", tree)) for _ in range(ROUNDS)]
     walk, mine = (median(each.seconds for each in runs) for runs in zip(*rounds, strict=True))
     report("unchanged documents", rounds[0][1].result["unchanged"])
     report("walk with stat", walk, "s")

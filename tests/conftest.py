@@ -20,11 +20,7 @@ from support.steps import Steps
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
-    "seeded",
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 
@@ -99,9 +95,7 @@ def steps(home):
 @pytest.fixture(scope="session")
 def postgres():
     if not is_available():
-        (pytest.fail if os.environ.get("MEMCASTLE_TEST_NEEDS_POSTGRES") else pytest.skip)(
-            HOW_TO_GET_ONE
-        )
+        (pytest.fail if os.environ.get("MEMCASTLE_TEST_NEEDS_POSTGRES") else pytest.skip)(HOW_TO_GET_ONE)
     with closing(Cluster()) as cluster:
         yield cluster
 

@@ -16,6 +16,4 @@ __all__ = ["Outcome", "Report", "check_source"]
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(name)
-    return getattr(
-        import_module(f"{__name__}.{'suite' if name == 'check_source' else 'reports'}"), name
-    )
+    return getattr(import_module(f"{__name__}.{'suite' if name == 'check_source' else 'reports'}"), name)

@@ -9,14 +9,7 @@ from memcastle.model.contract import SourceError
 from memcastle_conformance.rig import Ledger
 from memcastle_conformance.tapes import FAULTS
 from memcastle_conformance.trial import Trial
-from memcastle_conformance.verdicts import (
-    DoesNotApply,
-    Failed,
-    Skipped,
-    listed,
-    require_equal,
-    require_same_documents,
-)
+from memcastle_conformance.verdicts import DoesNotApply, Failed, Skipped, listed, require_equal, require_same_documents
 
 _FOREIGN_CURSORS = ('"not a cursor"', '{"from": "another source"}')
 
@@ -26,17 +19,13 @@ def identity(trial: Trial) -> None:
     answers = [sandbox.identify(request), sandbox.identify(request)]
     sandbox.restart()
     for later in (answers[1], sandbox.identify(request)):
-        require_equal(
-            answers[0]._asdict(), later._asdict(), "the same request gave another identity"
-        )
+        require_equal(answers[0]._asdict(), later._asdict(), "the same request gave another identity")
 
 
 def options(trial: Trial) -> None:
     request = trial.rig.request
     unknown = request._replace(options={**request.options, "no-such-option": "1"})
-    _require_error(
-        lambda: trial.rig.sandbox.identify(unknown), "invalid-input", "the option no-such-option"
-    )
+    _require_error(lambda: trial.rig.sandbox.identify(unknown), "invalid-input", "the option no-such-option")
 
 
 def foreign_cursor(trial: Trial) -> None:
@@ -89,9 +78,7 @@ def second_run(trial: Trial) -> None:
     returned = trial.rig.run(ledger)
     require_same_documents(before, ledger.revisions(), "after a second run")
     if returned and trial.manifest.capabilities.incremental:
-        raise Failed(
-            f"the source is `incremental`, but returned again: {listed({raw.id for raw in returned})}"
-        )
+        raise Failed(f"the source is `incremental`, but returned again: {listed({raw.id for raw in returned})}")
 
 
 def faults(trial: Trial) -> None:
@@ -106,9 +93,7 @@ def faults(trial: Trial) -> None:
         for fault in FAULTS:
             tape.sent, tape.fault = 0, lambda number, fault=fault: fault if number % 2 else None  # type: ignore[misc]
             trial.rig.run(ledger := Ledger())
-            require_same_documents(
-                expected, ledger.revisions(), f"with a passing {fault} before each reply"
-            )
+            require_same_documents(expected, ledger.revisions(), f"with a passing {fault} before each reply")
             for first in range(1, requests + 1):
                 failing = dict.fromkeys(range(first, first + limits.HTTP_TRIES), fault)
                 tape.sent, tape.fault = 0, failing.get
@@ -117,9 +102,7 @@ def faults(trial: Trial) -> None:
                 failing.clear()
                 trial.rig.run(ledger)
                 require_same_documents(
-                    expected,
-                    ledger.revisions(),
-                    f"after a lasting {fault} at request {first}, and another run",
+                    expected, ledger.revisions(), f"after a lasting {fault} at request {first}, and another run"
                 )
     finally:
         tape.fault = lambda number: None

@@ -19,11 +19,7 @@ class Check(NamedTuple):
 
 def refused_calls(trial: Trial) -> list[HostCall]:
     """Those of `normalize` and `chunk` are another check's business."""
-    return [
-        call
-        for call in trial.rig.calls
-        if call.refusal == "denied" and "`normalize`" not in call.detail
-    ]
+    return [call for call in trial.rig.calls if call.refusal == "denied" and "`normalize`" not in call.detail]
 
 
 def _permissions(trial: Trial) -> None:
@@ -39,9 +35,7 @@ def unused_permissions(manifest: Manifest, calls: Iterable[HostCall]) -> Iterato
     if asked.http and "connection" not in capabilities:
         yield "no case made a request: drop [permissions.http]"
     for host in asked.http.hosts if asked.http else ():
-        if not any(
-            kind == "connection" and target.endswith(host.lstrip("*")) for kind, target in used
-        ):
+        if not any(kind == "connection" and target.endswith(host.lstrip("*")) for kind, target in used):
             yield f"no case made a request to {host}: drop it from `hosts`"
     for program in asked.process:
         if ("process", program) not in used:
@@ -77,8 +71,7 @@ CHECKS = [
         "resume",
         acquiring.resume,
         "Resuming from any cursor loses and repeats nothing",
-        "Yield a `Checkpoint` only after all that it passes. If they overlap, wrap the stream in "
-        "`filed.only_changed`.",
+        "Yield a `Checkpoint` only after all that it passes. If they overlap, wrap the stream in `filed.only_changed`.",
     ),
     Check(
         "foreign-cursor",

@@ -11,13 +11,7 @@ from memcastle.model.times import read_instant
 from memcastle_conformance.cases import Expected
 from memcastle_conformance.rig import Ledger
 from memcastle_conformance.trial import Trial
-from memcastle_conformance.verdicts import (
-    DoesNotApply,
-    Failed,
-    Skipped,
-    require_equal,
-    require_same_documents,
-)
+from memcastle_conformance.verdicts import DoesNotApply, Failed, Skipped, require_equal, require_same_documents
 from memcastle_sdk.offsets import to_chars
 
 NOBODY = Filer("", "", "", "", "wing", False, "")
@@ -44,23 +38,12 @@ def _require_fileable(trial: Trial, ledger: Ledger) -> None:
         raw = ledger.documents[id]
         for outcome in (admit(raw, clean), prepare(raw, answer, [])):
             if isinstance(outcome, Skip):
-                raise Failed(
-                    f"{id} cannot be filed: {outcome.reason} {outcome.detail}", "Mend that field."
-                )
-        if bad := [
-            each
-            for each in (raw.updated_at, answer.occurred_at)
-            if each and read_instant(each) is None
-        ]:
-            raise Failed(
-                f"{id} has the time {bad[0]!r}",
-                "Give times in RFC 3339, such as 2026-09-01T12:00:00Z.",
-            )
+                raise Failed(f"{id} cannot be filed: {outcome.reason} {outcome.detail}", "Mend that field.")
+        if bad := [each for each in (raw.updated_at, answer.occurred_at) if each and read_instant(each) is None]:
+            raise Failed(f"{id} has the time {bad[0]!r}", "Give times in RFC 3339, such as 2026-09-01T12:00:00Z.")
 
 
-def _require_expected(
-    trial: Trial, expected: Sequence[Expected], ledger: Ledger, what: str
-) -> None:
+def _require_expected(trial: Trial, expected: Sequence[Expected], ledger: Ledger, what: str) -> None:
     wanted = {each.external_id: each.model_dump(exclude_unset=True) for each in expected}
     found = {each["external_id"]: each for each in trial.documents(ledger)[0]}
     for id in found.keys() & wanted.keys():
@@ -76,39 +59,26 @@ def pure(trial: Trial) -> None:
 
     def process(batch: list[Any]) -> dict[str, Any]:
         answers = dict(zip((raw.id for raw in batch), rig.sandbox.normalize(batch), strict=True))
-        uncut = [
-            Uncut(id, each.text, each.boundaries)
-            for id, each in answers.items()
-            if isinstance(each, Document)
-        ]
-        cuts = dict(
-            zip((each.id for each in uncut), rig.sandbox.chunk(uncut, _CHUNK_SIZES[0]), strict=True)
-        )
+        uncut = [Uncut(id, each.text, each.boundaries) for id, each in answers.items() if isinstance(each, Document)]
+        cuts = dict(zip((each.id for each in uncut), rig.sandbox.chunk(uncut, _CHUNK_SIZES[0]), strict=True))
         return {id: each._asdict() | {"cuts": cuts.get(id)} for id, each in answers.items()}
 
     together = process(raws)
     rig.sandbox.restart()
     for raw in reversed(raws):
-        require_equal(
-            together[raw.id], process([raw])[raw.id], f"{raw.id} came out differently a second time"
-        )
+        require_equal(together[raw.id], process([raw])[raw.id], f"{raw.id} came out differently a second time")
     if reached := rig.calls[calls:]:
         raise Failed(f"they called the host: {' '.join(reached[0][:3])}")
 
 
 def cuts(trial: Trial) -> None:
     answers = trial.rig.normalized(trial.baseline)
-    uncut = [
-        Uncut(id, each.text, each.boundaries)
-        for id, each in answers.items()
-        if isinstance(each, Document)
-    ]
+    uncut = [Uncut(id, each.text, each.boundaries) for id, each in answers.items() if isinstance(each, Document)]
     offsets = [(each, "boundaries", each.boundaries) for each in uncut]
     warnings = len(trial.rig.warnings)
     for size in _CHUNK_SIZES:
         offsets += [
-            (each, "cuts", at or [])
-            for each, at in zip(uncut, trial.rig.sandbox.chunk(uncut, size), strict=True)
+            (each, "cuts", at or []) for each, at in zip(uncut, trial.rig.sandbox.chunk(uncut, size), strict=True)
         ]
     if said := trial.rig.warnings[warnings:]:
         raise Failed(said[0])
@@ -136,14 +106,8 @@ def revisions(trial: Trial) -> None:
             same_revision = before.documents[id].revision == after.documents[id].revision
             if same_revision and was.text != now.text:
                 raise Failed(f"the text of {id} changed, and its revision did not")
-            if (
-                not same_revision
-                and _essence(was) == _essence(now)
-                and (after is again or was == now)
-            ):
-                raise Failed(
-                    f"the revision of {id} changed, and nothing else did but perhaps its file's time"
-                )
+            if not same_revision and _essence(was) == _essence(now) and (after is again or was == now):
+                raise Failed(f"the revision of {id} changed, and nothing else did but perhaps its file's time")
             edited |= was.text != now.text
     if not edited:
         raise Skipped("needs a step that edits a document")

@@ -47,10 +47,7 @@ def preview(
     package, settings = built(folder), config.settings.mining
     request = make_request(package.manifest, locator, options, config, config.machine, user)
     grants = make_grants(
-        package.manifest,
-        request.places,
-        live_grant(package.manifest, config, endpoint, from_env),
-        config,
+        package.manifest, request.places, live_grant(package.manifest, config, endpoint, from_env), config
     )
     clean, shown, failure = Cleaner(settings.redact), Preview(), None
     with rigged(package, request, grants, None, config, report := Report(user, clean, ())) as rig:
@@ -62,9 +59,7 @@ def preview(
                     report.last_refusal = rig.calls[-1].refusal if rig.calls else None
         except MemcastleError as error:
             failure = error
-    shown.calls = [
-        clean.json(call._asdict()) for call in rig.calls if call.capability != "connection"
-    ]
+    shown.calls = [clean.json(call._asdict()) for call in rig.calls if call.capability != "connection"]
     return shown, failure
 
 
@@ -79,19 +74,13 @@ def _fill(shown: Preview, rig: Rig, limit: int, chunk_chars: int, clean: Cleaner
             return admitted
         if isinstance(answer := rig.sandbox.normalize([raw])[0], Skip):
             return answer
-        return prepare(
-            raw,
-            answer,
-            rig.sandbox.chunk([Uncut(raw.id, answer.text, answer.boundaries)], chunk_chars)[0],
-        )
+        return prepare(raw, answer, rig.sandbox.chunk([Uncut(raw.id, answer.text, answer.boundaries)], chunk_chars)[0])
 
     for page in rig.pages(Ledger(), min(limit, 100)):
         room = limit - len(shown.documents)
         for each in [*page.skipped, *map(process, page.documents[:room])]:
             if isinstance(each, Skip):
-                shown.skipped.append(
-                    clean.json({"item": each.item, "reason": each.reason, "detail": each.detail})
-                )
+                shown.skipped.append(clean.json({"item": each.item, "reason": each.reason, "detail": each.detail}))
             else:
                 shown.documents.append(_document(each))
         if len(shown.documents) >= limit:
@@ -105,10 +94,7 @@ def _document(document: Incoming) -> dict[str, Any]:
         "id": document.id,
         "revision": document.revision,
         **{name: getattr(place, name) for name in ("title", "room", "name", "project")},
-        **{
-            name: getattr(document, name)
-            for name in ("kind", "uri", "tags", "metadata", "links", "superseded")
-        },
+        **{name: getattr(document, name) for name in ("kind", "uri", "tags", "metadata", "links", "superseded")},
         "occurred_at": None if when is None else times.to_datetime(when),
         "chunks": [piece.text for piece in document.pieces],
     }

@@ -12,11 +12,7 @@ if TYPE_CHECKING:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    return (
-        SourceFile.from_parent(parent, path=file_path)
-        if file_path.name == "memcastle-source.toml"
-        else None
-    )
+    return SourceFile.from_parent(parent, path=file_path) if file_path.name == "memcastle-source.toml" else None
 
 
 class SourceFile(pytest.File):

@@ -39,13 +39,8 @@ class Report(Result):
     def by_check(self) -> dict[str, Outcome]:
         """For each check, the outcome that speaks for all cases: a failure, else a pass, else a skip."""
         order = ("failed", "passed", "skipped")
-        ranked = sorted(
-            self.outcomes, key=lambda each: (order.index(each.status), not each.applies)
-        )
-        return {
-            each.check: next(best for best in ranked if best.check == each.check)
-            for each in self.outcomes
-        }
+        ranked = sorted(self.outcomes, key=lambda each: (order.index(each.status), not each.applies))
+        return {each.check: next(best for best in ranked if best.check == each.check) for each in self.outcomes}
 
     def by_case(self) -> dict[str, bool]:
         failed = {each.case for each in self.outcomes if each.status == "failed"}
@@ -64,28 +59,16 @@ class Report(Result):
         from xml.etree import ElementTree as xml
 
         statuses = [outcome.status for outcome in self.outcomes]
-        counts = {
-            "tests": len(statuses),
-            "failures": statuses.count("failed"),
-            "skipped": statuses.count("skipped"),
-        }
+        counts = {"tests": len(statuses), "failures": statuses.count("failed"), "skipped": statuses.count("skipped")}
         suite = xml.SubElement(
-            root := xml.Element("testsuites"),
-            "testsuite",
-            {k: str(v) for k, v in counts.items()},
-            name=self.source,
+            root := xml.Element("testsuites"), "testsuite", {k: str(v) for k, v in counts.items()}, name=self.source
         )
         for outcome in self.outcomes:
             test = xml.SubElement(
-                suite,
-                "testcase",
-                classname=printable(f"{self.source}.{outcome.case}"),
-                name=outcome.check,
+                suite, "testcase", classname=printable(f"{self.source}.{outcome.case}"), name=outcome.check
             )
             if outcome.status == "failed":
-                xml.SubElement(test, "failure", message=outcome.rule).text = printable(
-                    outcome.explanation()
-                )
+                xml.SubElement(test, "failure", message=outcome.rule).text = printable(outcome.explanation())
             elif outcome.status == "skipped":
                 xml.SubElement(test, "skipped", message=printable(outcome.detail))
         if self.warnings:

@@ -12,16 +12,7 @@ from memcastle.catalog.granting import make_budget
 from memcastle.config.settings import Config
 from memcastle.mining.prepare import is_older
 from memcastle.model import limits
-from memcastle.model.contract import (
-    Document,
-    Filed,
-    Page,
-    PageRequest,
-    RawDocument,
-    Request,
-    Skip,
-    SourceError,
-)
+from memcastle.model.contract import Document, Filed, Page, PageRequest, RawDocument, Request, Skip, SourceError
 from memcastle.model.events import Observer
 from memcastle.sandbox.grants import Grants, HostCall
 from memcastle.sandbox.runner import Sandbox
@@ -59,9 +50,7 @@ class Ledger:
         return [Filed(raw.id, raw.revision, raw.state) for raw in found]
 
     def scan(self, prefix: str, after: str | None, limit: int) -> list[Filed]:
-        return self.lookup(
-            [id for id in self.documents if id.startswith(prefix) and id > (after or "")]
-        )[:limit]
+        return self.lookup([id for id in self.documents if id.startswith(prefix) and id > (after or "")])[:limit]
 
     def positions(self, items: Sequence[str]) -> Mapping[str, str]:
         return {item: self.saved[item] for item in items if item in self.saved}
@@ -86,9 +75,7 @@ class Rig(Observer):
             self._user.log(level, message)
         self.warnings += [message] * (level == "warning")
 
-    def pages(
-        self, ledger: Ledger, size: int = limits.PAGE_DOCUMENTS, *, full: bool = False
-    ) -> Iterator[Page]:
+    def pages(self, ledger: Ledger, size: int = limits.PAGE_DOCUMENTS, *, full: bool = False) -> Iterator[Page]:
         """One run from the ledger's cursor. Each page is committed before it is yielded."""
         if full:
             ledger.cursor, ledger.saved = None, {}
@@ -97,9 +84,7 @@ class Rig(Observer):
         for _ in range(_MAX_PAGES):
             try:
                 page = self.sandbox.acquire(
-                    PageRequest(
-                        self.request, identity, ledger.cursor, full, size, limits.PAGE_BYTES
-                    )
+                    PageRequest(self.request, identity, ledger.cursor, full, size, limits.PAGE_BYTES)
                 )
             except SourceError as error:
                 if error.kind != "retry-after" or (delays := delays + 1) > limits.SOURCE_DELAYS:
@@ -111,27 +96,18 @@ class Rig(Observer):
                 return
         raise SourceError("failed", f"it was not done after {_MAX_PAGES:,} pages")
 
-    def run(
-        self, ledger: Ledger, size: int = limits.PAGE_DOCUMENTS, *, full: bool = False
-    ) -> list[RawDocument]:
+    def run(self, ledger: Ledger, size: int = limits.PAGE_DOCUMENTS, *, full: bool = False) -> list[RawDocument]:
         """Every document that the run returned, in order."""
         return [raw for page in self.pages(ledger, size, full=full) for raw in page.documents]
 
     def normalized(self, ledger: Ledger) -> dict[str, Document | Skip]:
         raws = sorted(ledger.documents.values())
-        return {
-            raw.id: answer for raw, answer in zip(raws, self.sandbox.normalize(raws), strict=True)
-        }
+        return {raw.id: answer for raw, answer in zip(raws, self.sandbox.normalize(raws), strict=True)}
 
 
 @contextmanager
 def rigged(
-    package: Package,
-    request: Request,
-    grants: Grants,
-    tape: Tape | None,
-    config: Config,
-    user: Observer,
+    package: Package, request: Request, grants: Grants, tape: Tape | None, config: Config, user: Observer
 ) -> Iterator[Rig]:
     rig = Rig(request, user)
     with TemporaryDirectory() as scratch:

@@ -46,10 +46,7 @@ def check_source(
     if (endpoint or from_env) and not record:
         raise invalid("an endpoint and a credential are only for recording", "Add --record.")
     if record and not manifest.permissions.http:
-        raise invalid(
-            f"{package.name} makes no requests, so there is nothing to record",
-            "Leave out --record.",
-        )
+        raise invalid(f"{package.name} makes no requests, so there is nothing to record", "Leave out --record.")
     live = live_grant(manifest, config, endpoint, from_env) if record else None
     outcomes: list[Outcome] = []
     calls: list[HostCall] = []
@@ -61,22 +58,14 @@ def check_source(
             if trial.tape and "first_run" in vars(trial):
                 trial.tape.save()
     sound = all(outcome.status != "failed" for outcome in outcomes)
-    return Report(
-        package.name, outcomes, list(unused_permissions(manifest, calls)) if sound else []
-    )
+    return Report(package.name, outcomes, list(unused_permissions(manifest, calls)) if sound else [])
 
 
 def _run_checks(trial: Trial, update_in: Path | None) -> Iterator[Outcome]:
     stopped = False
     for check in CHECKS:
         if stopped and check.name != "permissions":
-            yield Outcome(
-                check.name,
-                trial.case.name,
-                "skipped",
-                check.rule,
-                "an earlier failure is in the way",
-            )
+            yield Outcome(check.name, trial.case.name, "skipped", check.rule, "an earlier failure is in the way")
             continue
         try:
             if update_in and check.name in ("documents", "steps"):
@@ -85,16 +74,12 @@ def _run_checks(trial: Trial, update_in: Path | None) -> Iterator[Outcome]:
             yield Outcome(check.name, trial.case.name, "passed", check.rule)
         except Skipped as skip:
             applies = not isinstance(skip, DoesNotApply)
-            yield Outcome(
-                check.name, trial.case.name, "skipped", check.rule, str(skip), applies=applies
-            )
+            yield Outcome(check.name, trial.case.name, "skipped", check.rule, str(skip), applies=applies)
         except (Failed, SourceError, SourceFailed) as error:
             # Without a first run there is nothing to compare with, and a stopped sandbox runs nothing.
             stopped = isinstance(error, SourceFailed) or "first_run" not in vars(trial)
             if stopped and refused_calls(trial):
-                yield Outcome(
-                    check.name, trial.case.name, "skipped", check.rule, "a permission is missing"
-                )
+                yield Outcome(check.name, trial.case.name, "skipped", check.rule, "a permission is missing")
             else:
                 yield _failure(trial, check, error)
 

@@ -23,14 +23,7 @@ FAULTS = ("429", "500", "dropped connection")
 
 _TENANT = "https://tenant.example"
 _CONDITIONS = ("if-none-match", "if-modified-since")
-_UNRECORDED = (
-    "date",
-    "server",
-    "connection",
-    "keep-alive",
-    "transfer-encoding",
-    "www-authenticate",
-)
+_UNRECORDED = ("date", "server", "connection", "keep-alive", "transfer-encoding", "www-authenticate")
 _STAND_IN = "stand-in:credential"
 _RECORD_SECS = 300
 
@@ -49,18 +42,12 @@ class Tape:
         self._base = asked.base_url or _TENANT
         saved = read_json(self._path) if not live and self._path.exists() else {"exchanges": []}
         try:
-            self._exchanges = {
-                json.dumps(each["request"], sort_keys=True): each for each in saved["exchanges"]
-            }
+            self._exchanges = {json.dumps(each["request"], sort_keys=True): each for each in saved["exchanges"]}
             self._signed_in = bool(live.credential) if live else saved.get("signed_in", True)
         except (AttributeError, KeyError, TypeError):
-            raise invalid_case(
-                f"{self._path} is not a recording", "Make it again with --record."
-            ) from None
+            raise invalid_case(f"{self._path} is not a recording", "Make it again with --record.") from None
         credential = Credential(asked.auth, _STAND_IN) if asked.auth and self._signed_in else None
-        self.grant = HttpGrant(
-            self._base, tuple(asked.hosts), tuple(asked.methods), True, credential
-        )
+        self.grant = HttpGrant(self._base, tuple(asked.hosts), tuple(asked.methods), True, credential)
         self._auth_header = (asked.auth or "").partition(":")[2].lower() or "authorization"
 
     def exchange(self, request: "Outgoing", check: object, remaining: object) -> "Reply":
@@ -71,21 +58,14 @@ class Tape:
             if not fault.isdigit():
                 raise NoAnswer("the connection was dropped")
             return Reply(int(fault), {"retry-after": "1"} if fault == "429" else {}, "injected")
-        asked = {
-            "step": self.step,
-            "method": request.method,
-            "url": str(request.url).removeprefix(self._base),
-        }
+        asked = {"step": self.step, "method": request.method, "url": str(request.url).removeprefix(self._base)}
         asked |= {name: request.headers[name] for name in _CONDITIONS if name in request.headers}
         asked |= {"body": request.body} if request.body else {}
         if (key := redact(json.dumps(asked, sort_keys=True))) not in self._exchanges:
             if self._live is None:
                 self.missing.append(f"{request.method} {request.url}")
                 raise Refusal("failed", f"{request.method} {request.url} is not in the recording")
-            self._exchanges[key] = {
-                "request": json.loads(key),
-                "reply": self._record(request, self._live),
-            }
+            self._exchanges[key] = {"request": json.loads(key), "reply": self._record(request, self._live)}
         reply = self._exchanges[key]["reply"]
         body = json.dumps(reply["json"]) if "json" in reply else reply.get("text", "")
         return Reply(reply["status"], reply.get("headers", {}), body)
@@ -94,9 +74,7 @@ class Tape:
         from memcastle.sandbox.http.client import Client
 
         real, url = live.base_url or self._base, str(request.url)
-        headers = [
-            (name, value) for name, value in request.headers.items() if name != self._auth_header
-        ]
+        headers = [(name, value) for name, value in request.headers.items() if name != self._auth_header]
         (clock := Clock()).start(_RECORD_SECS)
         client = Client(live, clock, lambda message: None)
         try:  # The client removes the credential from what it returns.
@@ -121,9 +99,7 @@ class Tape:
 
     def save(self) -> None:
         if self._live:
-            write_json(
-                self._path, {"signed_in": self._signed_in, "exchanges": [*self._exchanges.values()]}
-            )
+            write_json(self._path, {"signed_in": self._signed_in, "exchanges": [*self._exchanges.values()]})
 
     def sleep(self, seconds: float) -> None:
         """Nothing is gained by waiting for a tape."""

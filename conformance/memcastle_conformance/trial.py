@@ -104,9 +104,7 @@ class Trial:
             starts = to_chars(document.text, document.boundaries)
         except ValueError:
             starts = []  # The check of cuts reports that.
-        segments = [
-            document.text[a:b] for a, b in pairwise([0, *starts, len(document.text)]) if a < b
-        ]
+        segments = [document.text[a:b] for a, b in pairwise([0, *starts, len(document.text)]) if a < b]
         return {
             "external_id": self.portable(id),
             "title": document.title and self.portable(document.title),
@@ -125,10 +123,7 @@ class Trial:
         return shown, [each for each in answers.values() if isinstance(each, Skip)]
 
     def skipped(self) -> list[str]:
-        skips = [
-            *(skip for page in self.first_run[1] for skip in page.skipped),
-            *self.documents(self.baseline)[1],
-        ]
+        skips = [*(skip for page in self.first_run[1] for skip in page.skipped), *self.documents(self.baseline)[1]]
         return sorted({self.portable(skip.item) for skip in skips})
 
 
@@ -147,10 +142,7 @@ def set_up(
         home = Path(scratch).resolve() / folder.name
         with reporting(folder):
             shutil.copytree(
-                folder,
-                home,
-                symlinks=True,
-                ignore=lambda at, _: [CASE_FILE, RECORDING_FILE] * (at == str(folder)),
+                folder, home, symlinks=True, ignore=lambda at, _: [CASE_FILE, RECORDING_FILE] * (at == str(folder))
             )
         copied = time.monotonic()
         # A case's `bin` holds stand-ins for the programs that the source runs.
@@ -161,17 +153,12 @@ def set_up(
         if locator is not None and manifest.reads_locator:
             locator = os.path.realpath(home / locator)
             if not Path(locator).is_relative_to(home) or not os.path.exists(locator):
-                raise invalid_case(
-                    f"{folder / CASE_FILE}: the locator {case.locator} is not in the case's folder"
-                )
+                raise invalid_case(f"{folder / CASE_FILE}: the locator {case.locator} is not in the case's folder")
         request = make_request(manifest, locator, case.options, inside, "machine", user)
         tape = Tape(manifest.permissions.http, folder, live) if manifest.permissions.http else None
         grants = make_grants(manifest, request.places, tape.grant if tape else None, inside)
         grants = replace(
-            grants,
-            files=replace(
-                grants.files, protected=grants.files.protected + places.protected(config)
-            ),
+            grants, files=replace(grants.files, protected=grants.files.protected + places.protected(config))
         )
         with rigged(package, request, grants, tape, config, user) as rig:
             time.sleep(max(0, copied + _SETTLE_SECS - time.monotonic()))

@@ -28,24 +28,19 @@ def require_equal(expected: Any, actual: Any, what: str) -> None:
     if expected == actual:
         return
     before, after = (
-        json.dumps(each, indent=1, ensure_ascii=False, default=str).splitlines()
-        for each in (expected, actual)
+        json.dumps(each, indent=1, ensure_ascii=False, default=str).splitlines() for each in (expected, actual)
     )
     lines = [line[:200] for line in difflib.unified_diff(before, after, lineterm="", n=2)][3:]
     more = ["…"] * (len(lines) > _DIFF_LINES)
     raise Failed("\n".join([f"{what} (- expected, + actual):", *lines[:_DIFF_LINES], *more]))
 
 
-def require_same_documents(
-    expected: Mapping[str, str], actual: Mapping[str, str], when: str
-) -> None:
+def require_same_documents(expected: Mapping[str, str], actual: Mapping[str, str], when: str) -> None:
     """Both give a revision for each id."""
     faults = {
         "lost": expected.keys() - actual.keys(),
         "extra": actual.keys() - expected.keys(),
-        "another revision": {
-            id for id in expected.keys() & actual.keys() if expected[id] != actual[id]
-        },
+        "another revision": {id for id in expected.keys() & actual.keys() if expected[id] != actual[id]},
     }
     if lines := [f"{fault}: {listed(ids)}" for fault, ids in faults.items() if ids]:
         raise Failed("\n".join([f"{when}, the documents differ:", *lines]))

@@ -33,6 +33,4 @@ class Forum(sdk.Source):
 
     def normalize(self, raw: sdk.Raw) -> sdk.Document:
         node = raw.metadata
-        return sdk.Document(
-            raw.body, title=node["title"], uri=node["url"], occurred_at=node["created"]
-        )
+        return sdk.Document(raw.body, title=node["title"], uri=node["url"], occurred_at=node["created"])

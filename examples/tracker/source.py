@@ -11,9 +11,7 @@ class Tracker(sdk.Source):
         if not (key := (request.locator or "").upper()).isalnum():
             raise sdk.InvalidInput("no project was named", "Run `memcastle mine tracker KEY`.")
         tenant = http.endpoint().base_url
-        return sdk.Identity(
-            key, collection=tenant, wing="tracker", room=key.lower(), account=tenant
-        )
+        return sdk.Identity(key, collection=tenant, wing="tracker", room=key.lower(), account=tenant)
 
     def acquire(self, run: sdk.Run) -> Iterator[sdk.Item]:
         return filed.only_changed(self._tickets(run.identity.locator, run.cursor or ""))
@@ -21,14 +19,10 @@ class Tracker(sdk.Source):
     def _tickets(self, project: str, since: str) -> Iterator[sdk.Item]:
         start = 0
         while True:
-            found = http.get(
-                "/search", {"project": project, "since": since, "startAt": start}
-            ).json()
+            found = http.get("/search", {"project": project, "since": since, "startAt": start}).json()
             for ticket in found["tickets"]:
                 facts = {key: ticket[key] for key in ("title", "url", "created")}
-                yield sdk.Raw(
-                    str(ticket["id"]), ticket["body"], facts, updated_at=ticket["updated"]
-                )
+                yield sdk.Raw(str(ticket["id"]), ticket["body"], facts, updated_at=ticket["updated"])
             if not found["tickets"]:
                 return
             yield sdk.Checkpoint(found["tickets"][-1]["updated"])
@@ -38,6 +32,4 @@ class Tracker(sdk.Source):
     def normalize(self, raw: sdk.Raw) -> sdk.Document:
         facts = raw.metadata
         text = f"# {facts['title']}\n\n{raw.body}"
-        return sdk.Document(
-            text, title=facts["title"], uri=facts["url"], occurred_at=facts["created"]
-        )
+        return sdk.Document(text, title=facts["title"], uri=facts["url"], occurred_at=facts["created"])

@@ -82,9 +82,7 @@ def reporting(path: Path) -> Iterator[None]:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise disk_full(path) from None
         raise StoreFailed(
-            "store::io",
-            f"cannot use {error.filename or path}: {error.strerror}",
-            "Check the path and its permissions.",
+            "store::io", f"cannot use {error.filename or path}: {error.strerror}", "Check the path and its permissions."
         ) from None
 
 

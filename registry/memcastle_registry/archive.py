@@ -54,14 +54,10 @@ def _members(archive: tarfile.TarFile, where: object) -> dict[str, bytes]:
         path = member.name.removeprefix("./")
         if path.startswith("/") or ".." in path.replace("\\", "/").split("/"):
             raise PackageError(
-                "source::archive_path",
-                f"{where} has the path {path!r}, which leads outside it",
-                _DISTRUST,
+                "source::archive_path", f"{where} has the path {path!r}, which leads outside it", _DISTRUST
             )
         if not (member.isfile() or member.isdir()):
-            raise PackageError(
-                "source::archive_link", f"{where} has a link or a device at {path!r}", _DISTRUST
-            )
+            raise PackageError("source::archive_link", f"{where} has a link or a device at {path!r}", _DISTRUST)
         size += member.size
         if size > UNPACKED_BYTES or number >= MEMBERS:
             raise _bomb(where)

@@ -11,9 +11,7 @@ def consent_digest(manifest: Manifest) -> str:
     """The keys keep this order, and optional ones are left out when unset, so that a later version
     can add a permission without changing the digests that users have agreed to."""
     asked = manifest.permissions
-    filesystem = {"read": _listed(asked.filesystem.read)} | _set(
-        default=_listed(manifest.locator.default)
-    )
+    filesystem = {"read": _listed(asked.filesystem.read)} | _set(default=_listed(manifest.locator.default))
     permissions: dict[str, Any] = {
         "filesystem": filesystem,
         "network": asked.http is not None,
@@ -21,11 +19,7 @@ def consent_digest(manifest: Manifest) -> str:
         "env": _listed(asked.env),
     }
     if oauth := asked.oauth:
-        always = {
-            "client_id": oauth.client_id,
-            "scopes": _listed(oauth.scopes),
-            "token_url": oauth.token_url,
-        }
+        always = {"client_id": oauth.client_id, "scopes": _listed(oauth.scopes), "token_url": oauth.token_url}
         permissions["oauth"] = always | _set(
             authorize_url=oauth.authorize_url,
             device_authorization_url=oauth.device_authorization_url,
@@ -42,9 +36,7 @@ def consent_digest(manifest: Manifest) -> str:
             credential_env=_listed(http.credential_env),
         )
     whole = {"name": manifest.source.name, "permissions": permissions}
-    return hashlib.sha256(
-        json.dumps(whole, separators=(",", ":"), ensure_ascii=False).encode()
-    ).hexdigest()
+    return hashlib.sha256(json.dumps(whole, separators=(",", ":"), ensure_ascii=False).encode()).hexdigest()
 
 
 def asks_for_anything(manifest: Manifest) -> bool:

@@ -33,15 +33,11 @@ def _requirement(text: str) -> str:
     return text
 
 
-SourceName = Annotated[
-    str, shaped(SOURCE_NAME, "1 to 48 of a-z, 0-9 and `-`, with no `-` at an end")
-]
+SourceName = Annotated[str, shaped(SOURCE_NAME, "1 to 48 of a-z, 0-9 and `-`, with no `-` at an end")]
 VersionText = Annotated[str, AfterValidator(_version)]
 Requirement = Annotated[str, AfterValidator(_requirement)]
 Contract = Annotated[str, shaped(r"\d{1,9}\.\d{1,9}(\.\d{1,9})?", "a contract version such as 1.0")]
-Line = Annotated[
-    str, shaped(r"\S.{0,499}", "one line of up to 500 characters", "\xa0\u202f\u3000\u200c\u200d")
-]
+Line = Annotated[str, shaped(r"\S.{0,499}", "one line of up to 500 characters", "\xa0\u202f\u3000\u200c\u200d")]
 Variable = Annotated[str, shaped(VARIABLE, "the name of an environment variable")]
 Url = Annotated[str, AfterValidator(check_url)]
 ProjectPath = Annotated[str, shaped(r"(?!/)(?!(.*/)?\.\.(/|$)).+", "a path inside the project")]

@@ -7,15 +7,7 @@ from typing import Annotated, Self, TypeVar
 from pydantic import Field, ValidationError, model_validator
 
 from memcastle_registry.errors import PackageError
-from memcastle_registry.fields import (
-    Contract,
-    Line,
-    Requirement,
-    SourceName,
-    Strict,
-    VersionText,
-    shaped,
-)
+from memcastle_registry.fields import Contract, Line, Requirement, SourceName, Strict, VersionText, shaped
 from memcastle_registry.keys import Signature
 from memcastle_registry.tomltext import explain
 from memcastle_registry.versions import Version
@@ -99,37 +91,24 @@ def parse_json(model: type[_Model], data: bytes, where: object) -> _Model:
 
 
 def dump_json(model: Strict) -> bytes:
-    return (
-        json.dumps(model.model_dump(exclude_none=True), indent=2, ensure_ascii=False) + "\n"
-    ).encode()
+    return (json.dumps(model.model_dump(exclude_none=True), indent=2, ensure_ascii=False) + "\n").encode()
 
 
 def index_too_large(where: object) -> PackageError:
-    return PackageError(
-        "source::index_too_large", f"{where} is larger than 4 MiB", "Check the registry's address."
-    )
+    return PackageError("source::index_too_large", f"{where} is larger than 4 MiB", "Check the registry's address.")
 
 
 def choose(
-    name: str,
-    releases: Sequence[Release],
-    wanted: str | None,
-    misfit: Callable[[Release], str | None],
+    name: str, releases: Sequence[Release], wanted: str | None, misfit: Callable[[Release], str | None]
 ) -> Release:
     """The version that was asked for, even if yanked, or else the highest that can run here.
     A pre-release is chosen only where there is no release."""
     newest_first = sorted(releases, key=lambda each: (each.order.final, each.order), reverse=True)
-    candidates = [
-        each for each in newest_first if (each.version == wanted if wanted else not each.yanked)
-    ]
+    candidates = [each for each in newest_first if (each.version == wanted if wanted else not each.yanked)]
     if not candidates:
-        listed = ", ".join(
-            each.version + " (yanked)" * bool(each.yanked) for each in newest_first[:10]
-        )
+        listed = ", ".join(each.version + " (yanked)" * bool(each.yanked) for each in newest_first[:10])
         missing = f"version {wanted}" if wanted else "version that has not been yanked"
-        raise PackageError(
-            "source::not_in_registry", f"{name} has no {missing}", f"It has: {listed or 'none'}."
-        )
+        raise PackageError("source::not_in_registry", f"{name} has no {missing}", f"It has: {listed or 'none'}.")
     if fitting := next((each for each in candidates if not misfit(each)), None):
         return fitting
     raise PackageError(

@@ -36,9 +36,7 @@ class SigningKey:
 
         if (seed := _decode(text.strip().lstrip("\ufeff"), 32)) is None:
             raise PackageError(
-                "source::signing_failed",
-                "that is not a key file",
-                "Make one with `memcastle source keygen`.",
+                "source::signing_failed", "that is not a key file", "Make one with `memcastle source keygen`."
             )
         self._key = Ed25519PrivateKey.from_private_bytes(seed)
         self.public_key = _encode(self._key.public_key().public_bytes_raw())
@@ -56,9 +54,7 @@ def verify(signature: Signature, message: bytes, trusted_keys: Iterable[str]) ->
     from cryptography.exceptions import InvalidSignature
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-    if (
-        key := next((each for each in trusted_keys if key_id(each) == signature.key), None)
-    ) is None:
+    if (key := next((each for each in trusted_keys if key_id(each) == signature.key), None)) is None:
         return None
     if (value := _decode(signature.value, 64)) is None or _is_weak(value[:32]):
         return False

@@ -28,11 +28,7 @@ def archive_location(index: str, url: str) -> str:
     """Where an entry's `url` points."""
     if "://" not in url and not url.startswith("/"):
         if ".." not in unquote(url).replace("\\", "/").split("/") and unquote(url).isprintable():
-            return (
-                urljoin(index, "./" + url)
-                if is_remote(index)
-                else f"{os.path.dirname(index)}/{unquote(url)}"
-            )
+            return urljoin(index, "./" + url) if is_remote(index) else f"{os.path.dirname(index)}/{unquote(url)}"
         raise _refused(url, "leaves the registry's folder")
     if url.startswith(("/", "file://")):
         if is_remote(index) or not unquote(url).isprintable():
@@ -54,7 +50,5 @@ def next_hop(origin: str, url: str) -> str:
 
 def _refused(url: str, cause: str) -> PackageError:
     return PackageError(
-        "source::location_refused",
-        f"the registry points to {url[:200]!r}, which {cause}",
-        "Tell the registry's owner.",
+        "source::location_refused", f"the registry points to {url[:200]!r}, which {cause}", "Tell the registry's owner."
     )

@@ -28,17 +28,14 @@ FORMAT = 1
 
 OPTION_KEY = r"[a-z][a-z0-9_-]*"
 _SECRET_VARIABLE = re.compile(
-    r"^MEMCASTLE_|TOKEN|SECRET|PASSW|CREDENTIAL|BEARER|COOKIE|APIKEY|(^|_)(KEY|PAT|AUTH)(_|$)",
-    re.IGNORECASE,
+    r"^MEMCASTLE_|TOKEN|SECRET|PASSW|CREDENTIAL|BEARER|COOKIE|APIKEY|(^|_)(KEY|PAT|AUTH)(_|$)", re.IGNORECASE
 )
 DEFAULT_PLACE = rf"(?:\$\{{({VARIABLE}):-([~/][^}}]*)\}}|~|(?=/))(/.*)?"
 
 
 def _not_a_secret(variable: str) -> str:
     if _SECRET_VARIABLE.search(variable):
-        raise ValueError(
-            "must not name a secret: the host attaches credentials, see [permissions.http]"
-        )
+        raise ValueError("must not name a secret: the host attaches credentials, see [permissions.http]")
     return variable
 
 
@@ -62,9 +59,7 @@ class Capabilities(Strict):
     needs_credentials: bool = False
 
 
-DefaultPlace = Annotated[
-    str, shaped(DEFAULT_PLACE, "a path that starts with `/`, `~` or `${NAME:-~/…}`")
-]
+DefaultPlace = Annotated[str, shaped(DEFAULT_PLACE, "a path that starts with `/`, `~` or `${NAME:-~/…}`")]
 
 
 class Locator(Strict):
@@ -78,31 +73,17 @@ class Locator(Strict):
 
 class Filesystem(Strict):
     read: list[
-        Annotated[
-            str,
-            shaped(
-                r"locator|(?!.*/\.\.(/|$))(~|~?/.*)", "`locator`, or an absolute path without `..`"
-            ),
-        ]
+        Annotated[str, shaped(r"locator|(?!.*/\.\.(/|$))(~|~?/.*)", "`locator`, or an absolute path without `..`")]
     ] = []
 
 
 class Http(Strict):
     base_url: BaseUrl | None = None
     hosts: list[
-        Annotated[
-            str,
-            shaped(
-                r"(\*\.(?=.+\..))?[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:\d{1,5})?",
-                "a lower-case host name",
-            ),
-        ]
+        Annotated[str, shaped(r"(\*\.(?=.+\..))?[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:\d{1,5})?", "a lower-case host name")]
     ] = []
     methods: list[Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]] = ["GET"]
-    auth: (
-        Annotated[str, shaped(r"bearer|basic|header:[\w-]+", "`bearer`, `basic` or `header:NAME`")]
-        | None
-    ) = None
+    auth: Annotated[str, shaped(r"bearer|basic|header:[\w-]+", "`bearer`, `basic` or `header:NAME`")] | None = None
     credential_env: list[Variable] = []
 
 
@@ -113,9 +94,7 @@ class OAuth(Strict):
     token_url: Url
     authorize_url: Url | None = None
     device_authorization_url: Url | None = None
-    callback_path: (
-        Annotated[str, shaped(r"(?!.*//)/[A-Za-z0-9/_-]{0,79}", "a short absolute path")] | None
-    ) = None
+    callback_path: Annotated[str, shaped(r"(?!.*//)/[A-Za-z0-9/_-]{0,79}", "a short absolute path")] | None = None
     on_demand: bool = False
     follows_endpoint: bool = False
     """When the user moves the base URL, these URLs move to the same server."""
@@ -138,13 +117,9 @@ class Permissions(Strict):
     @model_validator(mode="after")
     def _network_is_per_origin(self) -> Self:
         if self.network and self.http is None:
-            raise ValueError(
-                "`network` alone grants nothing: name the origins in [permissions.http]"
-            )
+            raise ValueError("`network` alone grants nothing: name the origins in [permissions.http]")
         if self.oauth and not (self.http and self.http.auth):
-            raise ValueError(
-                "`oauth` needs `auth` in [permissions.http], to say how the token is sent"
-            )
+            raise ValueError("`oauth` needs `auth` in [permissions.http], to say how the token is sent")
         return self
 
 
@@ -200,9 +175,7 @@ class Manifest(Strict):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.permissions.oauth and not self.capabilities.needs_credentials:
-            raise ValueError(
-                "[permissions.oauth] needs `needs_credentials = true` under [capabilities]"
-            )
+            raise ValueError("[permissions.oauth] needs `needs_credentials = true` under [capabilities]")
         if self.locator.default and not self.reads_locator:
             raise ValueError("a default locator needs `locator` in permissions.filesystem.read")
         return self
@@ -235,17 +208,13 @@ def parse_manifest(data: bytes, file: object = MANIFEST_FILE) -> Manifest:
         return Manifest.model_validate(toml.values)
     except ValidationError as error:
         location, cause = explain(error)
-        raise _invalid(
-            ": ".join(filter(None, (toml.where(file, location), ".".join(location), cause)))
-        ) from None
+        raise _invalid(": ".join(filter(None, (toml.where(file, location), ".".join(location), cause)))) from None
 
 
 def _check_format(values: dict[str, Any], file: object) -> None:
     """Another format or contract has other keys, and a complaint about those would mislead."""
     needs = values.get("compatibility")
-    if isinstance(needs, dict) and re.fullmatch(
-        r"0\.[\d.]+", contract := str(needs.get("contract"))
-    ):
+    if isinstance(needs, dict) and re.fullmatch(r"0\.[\d.]+", contract := str(needs.get("contract"))):
         raise PackageError(
             "source::incompatible",
             f"{file} is for the Rust MemCastle (contract {contract}), whose sources do not run here",

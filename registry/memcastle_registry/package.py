@@ -21,10 +21,7 @@ _WASM, _CORE_MODULE = b"\0asm", b"\0asm\x01\0\0\0"
 
 
 def belongs_in_package(path: str) -> bool:
-    return (
-        path in (MANIFEST_FILE, COMPONENT_FILE, *DOCUMENTS)
-        or _PYTHON_PATH.fullmatch(path) is not None
-    )
+    return path in (MANIFEST_FILE, COMPONENT_FILE, *DOCUMENTS) or _PYTHON_PATH.fullmatch(path) is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +82,4 @@ def check_component(data: bytes) -> None:
 
 
 def invalid_package(message: str) -> PackageError:
-    return PackageError(
-        "source::package_invalid", message, "Get it again, or ask its author to mend it."
-    )
+    return PackageError("source::package_invalid", message, "Get it again, or ask its author to mend it.")

@@ -7,13 +7,7 @@ from pathlib import Path
 from memcastle_registry.archive import MEMBERS, UNPACKED_BYTES
 from memcastle_registry.errors import PackageError
 from memcastle_registry.manifest import MANIFEST_FILE, Manifest, parse_manifest
-from memcastle_registry.package import (
-    COMPONENT_FILE,
-    DOCUMENTS,
-    Package,
-    belongs_in_package,
-    invalid_package,
-)
+from memcastle_registry.package import COMPONENT_FILE, DOCUMENTS, Package, belongs_in_package, invalid_package
 
 _NOT_CODE = {"__pycache__", "build", "dist", "node_modules", "target", "tests", "venv"}
 
@@ -32,11 +26,7 @@ def read_project(folder: Path, component: str | None = None) -> Package:
     """With the component at that path or at the manifest's `build.output`, or else its Python files.
     This builds nothing."""
     manifest = read_manifest(folder)
-    files = {
-        name: _read(folder, name)
-        for name in (MANIFEST_FILE, *DOCUMENTS)
-        if (folder / name).is_file()
-    }
+    files = {name: _read(folder, name) for name in (MANIFEST_FILE, *DOCUMENTS) if (folder / name).is_file()}
     component = component or (manifest.build.output if manifest.build else None)
     if component and not (folder / component).is_file():
         raise PackageError(
@@ -57,9 +47,7 @@ def _python_paths(folder: Path, manifest: Manifest) -> Iterator[str]:
     left_out = _NOT_CODE | {os.path.normpath(manifest.test.fixtures)}
     for parent, folders, names in os.walk(folder):
         here = Path(parent).relative_to(folder)
-        folders[:] = [
-            name for name in folders if name[0] != "." and (here / name).as_posix() not in left_out
-        ]
+        folders[:] = [name for name in folders if name[0] != "." and (here / name).as_posix() not in left_out]
         paths = ((here / name).as_posix() for name in names if name.endswith(".py"))
         yield from filter(belongs_in_package, paths)
 

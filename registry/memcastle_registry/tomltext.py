@@ -70,15 +70,9 @@ class TomlText:
 def explain(error: ValidationError) -> tuple[tuple[str, ...], str]:
     """The key of the first fault, and its cause. The value is left out, since it may be a secret."""
     first = error.errors()[0]
-    plain = {
-        "extra_forbidden": "is not a known key",
-        "missing": "is missing",
-        "model_type": "must be a table",
-    }
+    plain = {"extra_forbidden": "is not a known key", "missing": "is missing", "model_type": "must be a table"}
     cause = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    return tuple(str(part) for part in first["loc"] if part != "[key]"), plain.get(
-        first["type"], cause
-    )
+    return tuple(str(part) for part in first["loc"] if part != "[key]"), plain.get(first["type"], cause)
 
 
 def _parts(dotted: str) -> list[str]:

@@ -47,13 +47,7 @@ class Seal(Strict):
 
     def message(self, index: bytes) -> bytes:
         """What is signed. No archive starts like this, so neither signature can pass for the other."""
-        lines = (
-            "memcastle-index-1",
-            self.serial,
-            self.signed_at,
-            self.expires or "",
-            sha256(index),
-        )
+        lines = ("memcastle-index-1", self.serial, self.signed_at, self.expires or "", sha256(index))
         return "".join(f"{line}\n" for line in lines).encode()
 
 
@@ -70,20 +64,11 @@ def sha256(data: bytes) -> str:
 
 
 def accept_index(
-    index: bytes,
-    seal_file: bytes | None,
-    keys: Sequence[str],
-    before: Seen | None,
-    now: datetime,
-    where: str,
+    index: bytes, seal_file: bytes | None, keys: Sequence[str], before: Seen | None, now: datetime, where: str
 ) -> Seen | None:
     """What to remember of the index; `None` if it is unsigned, and may be."""
     seal = parse_json(Seal, seal_file, where + SEAL_SUFFIX) if seal_file is not None else None
-    verdicts = (
-        {each.key: verify(each, seal.message(index), keys) for each in seal.signatures}
-        if seal
-        else {}
-    )
+    verdicts = {each.key: verify(each, seal.message(index), keys) for each in seal.signatures} if seal else {}
     if False in verdicts.values():
         raise PackageError(
             "source::index_signature_invalid",
@@ -100,10 +85,7 @@ def accept_index(
             f"Otherwise: {_TAMPERED}",
         )
     seen = Seen(seal.serial, sha256(index), signers)
-    if before and (
-        seen.serial < before.serial
-        or (seen.serial == before.serial and seen.sha256 != before.sha256)
-    ):
+    if before and (seen.serial < before.serial or (seen.serial == before.serial and seen.sha256 != before.sha256)):
         message = f"{where} has serial {seen.serial}, but you have already seen {before.serial}"
         raise PackageError("source::index_rollback", message, _TAMPERED)
     if seal.expires and now >= datetime.fromisoformat(seal.expires):
@@ -123,38 +105,24 @@ def accept_package(
     if sha256(data) != release.sha256:
         if release.size is not None and len(data) < release.size:
             raise truncated(f"the download of {where}")
-        raise PackageError(
-            "source::integrity",
-            f"{where} does not have the SHA-256 that the index gives",
-            _TAMPERED,
-        )
+        raise PackageError("source::integrity", f"{where} does not have the SHA-256 that the index gives", _TAMPERED)
     signer = signer_of(data, release.signature, trust, keys, where)
     package = unpack(data, where)
     if (package.name, package.version) != (name, release.version):
         raise PackageError(
-            "source::mismatch",
-            f"the archive listed as {where} holds {package.name} {package.version}",
-            _TAMPERED,
+            "source::mismatch", f"the archive listed as {where} holds {package.name} {package.version}", _TAMPERED
         )
     return package, signer
 
 
-def signer_of(
-    data: bytes, signature: Signature | None, trust: Trust, keys: Sequence[str], where: str
-) -> str | None:
+def signer_of(data: bytes, signature: Signature | None, trust: Trust, keys: Sequence[str], where: str) -> str | None:
     verdict = verify(signature, data, keys) if signature else None
     if verdict is False:
-        raise PackageError(
-            "source::signature_invalid", f"the signature of {where} is not valid", _TAMPERED
-        )
+        raise PackageError("source::signature_invalid", f"the signature of {where} is not valid", _TAMPERED)
     if signature and verdict:
         return signature.key
     if trust == "required":
-        cause = (
-            f"signed by the key {signature.key[:16]}, which you do not trust"
-            if signature
-            else "not signed"
-        )
+        cause = f"signed by the key {signature.key[:16]}, which you do not trust" if signature else "not signed"
         raise PackageError(
             "source::untrusted",
             f"{where} is {cause}, and `mining.trust` is `required`",

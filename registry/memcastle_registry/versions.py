@@ -6,12 +6,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 _NUMBER = r"(0|[1-9][0-9]{0,17})"
-_VERSION = re.compile(
-    rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?"
-)
-_BOUND = re.compile(
-    r"(>=|<=|[<>=^~]?)\s*(\d{1,18}(?:\.\d{1,18}){0,2})(\.[*xX])*(?:-[0-9A-Za-z.-]+)?"
-)
+_VERSION = re.compile(rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?")
+_BOUND = re.compile(r"(>=|<=|[<>=^~]?)\s*(\d{1,18}(?:\.\d{1,18}){0,2})(\.[*xX])*(?:-[0-9A-Za-z.-]+)?")
 _COMPARE: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
     "<=": operator.le,

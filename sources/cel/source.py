@@ -4,20 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from memcastle_sdk import (
-    Document,
-    Identity,
-    Item,
-    Link,
-    Raw,
-    Request,
-    Run,
-    Skip,
-    Source,
-    filed,
-    files,
-    places,
-)
+from memcastle_sdk import Document, Identity, Item, Link, Raw, Request, Run, Skip, Source, filed, files, places
 from memcastle_sdk.conversations import instant, project_of
 from memcastle_sdk.jsonstreams import Bad, Lines, records, text_of, values
 
@@ -41,11 +28,7 @@ class Cel(Source):
             room=project,
             project=project,
             uri=facts["path"],
-            tags=[
-                "cel",
-                *filter(None, [text_of(facts.get("kind"))]),
-                *["pinned"] * bool(facts.get("pinned")),
-            ],
+            tags=["cel", *filter(None, [text_of(facts.get("kind"))]), *["pinned"] * bool(facts.get("pinned"))],
             metadata={key: facts[key] for key in _KEPT if key in facts},
             occurred_at=facts["created_at"],
             links=[Link("superseded-by", str(successor))] if successor else [],
@@ -60,15 +43,8 @@ def _files(request: Request) -> Iterator[Item]:
         bad: list[Skip] = []
         has_chunks = False
         for value in _values(part):
-            if not (
-                isinstance(value, dict)
-                and value.get("id")
-                and "content" in value
-                and "caller_id" in value
-            ):
-                bad.append(
-                    Skip(part.name, value.reason if isinstance(value, Bad) else "malformed record")
-                )
+            if not (isinstance(value, dict) and value.get("id") and "content" in value and "caller_id" in value):
+                bad.append(Skip(part.name, value.reason if isinstance(value, Bad) else "malformed record"))
                 continue
             has_chunks = True
             if value.get("shareable") is not True and text_of(value["caller_id"]) not in callers:
@@ -83,9 +59,7 @@ def _files(request: Request) -> Iterator[Item]:
                     facts | {"path": part.name, "created_at": instant(value.get("created_at"))},
                 )
         yield from (
-            bad
-            if has_chunks or not bad
-            else [places.wrong_kind(request, part.name, "a file of cel-memory chunks")]
+            bad if has_chunks or not bad else [places.wrong_kind(request, part.name, "a file of cel-memory chunks")]
         )
 
     yield from places.each_changed(request, (yield from places.json_parts(request)), read)

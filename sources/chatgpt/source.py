@@ -65,15 +65,9 @@ def _export(request: Request) -> Iterator[Item]:
         if doubts and not is_export:
             yield places.wrong_kind(request, part.name, "a ChatGPT export")
         else:
-            yield from (
-                Skip(part.name, reason, "", count) for reason, count in Counter(doubts).items()
-            )
+            yield from (Skip(part.name, reason, "", count) for reason, count in Counter(doubts).items())
 
-    parts = [
-        part
-        for part in (yield from places.json_parts(request))
-        if not _OTHER_FILES.search(part.name)
-    ]
+    parts = [part for part in (yield from places.json_parts(request)) if not _OTHER_FILES.search(part.name)]
     for item in places.each_changed(request, parts, read):
         found |= isinstance(item, Raw | Filtered | Unchanged) or (
             isinstance(item, Skip) and item.reason != "not a ChatGPT export"
@@ -100,14 +94,7 @@ def _conversation(value: dict[str, Any], file: str, since: str) -> Iterator[Item
         if not _is_said(message):
             continue
         if (kind := text_of(content.get("content_type")) or "text") in _SPOKEN:
-            turns.append(
-                Turn(
-                    key,
-                    message["author"]["role"],
-                    _text(content),
-                    instant(message.get("create_time")),
-                )
-            )
+            turns.append(Turn(key, message["author"]["role"], _text(content), instant(message.get("create_time"))))
         elif kind not in _NOISE:
             yield Skip(file, f"unknown record type {kind[:40]}")
     if not (turns := [turn for turn in turns if turn.text]):
@@ -122,10 +109,7 @@ def _conversation(value: dict[str, Any], file: str, since: str) -> Iterator[Item
         tags=["chatgpt"],
         metadata=metadata,
     )
-    raw.metadata = {
-        **raw.metadata,
-        "occurred_at": instant(value.get("create_time")) or raw.metadata["occurred_at"],
-    }
+    raw.metadata = {**raw.metadata, "occurred_at": instant(value.get("create_time")) or raw.metadata["occurred_at"]}
     raw.updated_at = updated = updated or instant(raw.updated_at)
     yield Filtered() if updated and updated < since else raw
 
@@ -138,9 +122,7 @@ def _live_branch(mapping: dict[str, Any], current: Any) -> list[tuple[str, dict[
         leaves = [each for each in nodes if each not in parents] or [*nodes]
         key = max(
             reversed(leaves),
-            key=lambda each: (
-                instant(object_of(nodes[each].get("message")).get("create_time")) or ""
-            ),
+            key=lambda each: instant(object_of(nodes[each].get("message")).get("create_time")) or "",
             default="",
         )
     branch = []
@@ -162,9 +144,7 @@ def _text(content: dict[str, Any]) -> str:
     parts = content.get("parts")
     typed = [part for part in parts if isinstance(part, str)] if isinstance(parts, list) else []
     voiced = [
-        text_of(part.get("text"))
-        for part in objects_of(parts)
-        if part.get("content_type") == "audio_transcription"
+        text_of(part.get("text")) for part in objects_of(parts) if part.get("content_type") == "audio_transcription"
     ]
     text = joined([*typed, *voiced, text_of(content.get("text"))])
     return text if text.isascii() else _CITATION.sub("", text).strip()

@@ -44,11 +44,7 @@ class ClaudeReader(Reader):
             # The first folder is the project's; later ones follow the agent about.
             if ours not in self.facts and text_of(record.get(theirs)):
                 self.facts[ours] = record[theirs]
-        if (
-            record.get("isMeta")
-            or record.get("isApiErrorMessage")
-            or record.get("isCompactSummary")
-        ):
+        if record.get("isMeta") or record.get("isApiErrorMessage") or record.get("isCompactSummary"):
             return ()
         match kind := record.get("type"):
             case "user":
@@ -58,31 +54,22 @@ class ClaudeReader(Reader):
             case "attachment":
                 attached = object_of(record.get("attachment"))
                 is_typed = (
-                    attached.get("type") == "queued_command"
-                    and attached.get("commandMode") != "task-notification"
+                    attached.get("type") == "queued_command" and attached.get("commandMode") != "task-notification"
                 )
                 return self._mid_turn(record, attached.get("prompt")) if is_typed else ()
             case "queue-operation":
                 return (
-                    self._mid_turn(record, record.get("content"))
-                    if record.get("reason") == "absorbed_mid_turn"
-                    else ()
+                    self._mid_turn(record, record.get("content")) if record.get("reason") == "absorbed_mid_turn" else ()
                 )
         return () if kind in _NOISE else self.unknown(kind)
 
     def _user(self, record: Record, content: Any) -> Sequence[Turn]:
         results = objects_of(content) if self.tools else []
-        outputs = [
-            _spoken(each.get("content")) for each in results if each.get("type") == "tool_result"
-        ]
+        outputs = [_spoken(each.get("content")) for each in results if each.get("type") == "tool_result"]
         turns = [tool_output(text) for text in outputs]
         if text := _spoken(content):
             self.facts.pop("_queued", None)
-            turns.append(
-                self._turn(
-                    record, "agent" if record.get("isSidechain") else "user", text, is_prompt=True
-                )
-            )
+            turns.append(self._turn(record, "agent" if record.get("isSidechain") else "user", text, is_prompt=True))
         return turns
 
     def _mid_turn(self, record: Record, content: Any) -> Sequence[Turn]:
@@ -99,9 +86,7 @@ class ClaudeReader(Reader):
         if message.get("model") == "<synthetic>":
             return ()
         blocks = objects_of(content := message.get("content"))
-        tools = [
-            f"[tool: {block.get('name')}]" for block in blocks if block.get("type") == "tool_use"
-        ]
+        tools = [f"[tool: {block.get('name')}]" for block in blocks if block.get("type") == "tool_use"]
         role = "subagent" if record.get("isSidechain") else "assistant"
         return [self._turn(record, role, joined([*texts_in(content), *tools]), is_prompt=False)]
 

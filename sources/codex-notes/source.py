@@ -26,22 +26,8 @@ Note = dict[str, Any]
 
 _DERIVED = ("MEMORY.md", "memory_summary.md", "skills/", "resources/")
 _STATEMENTS = ("assert", "supersede")
-_OUTCOMES = {
-    "supersede": "superseded",
-    "reject": "rejected",
-    "retract": "retracted",
-    "reopen": "open",
-}
-_KEPT = (
-    "extension",
-    "kind",
-    "operation",
-    "authority",
-    "scope",
-    "source_refs",
-    "state",
-    "confirmations",
-)
+_OUTCOMES = {"supersede": "superseded", "reject": "rejected", "retract": "retracted", "reopen": "open"}
+_KEPT = ("extension", "kind", "operation", "authority", "scope", "source_refs", "state", "confirmations")
 
 
 class CodexNotes(Source):
@@ -57,9 +43,7 @@ class CodexNotes(Source):
             raw.body,
             title=raw.body.partition("\n")[0],
             room=text_of(note.get("extension")) or None,
-            project=project_of(
-                text_of(object_of(note.get("scope")).get("repo")).removesuffix(".git")
-            ),
+            project=project_of(text_of(object_of(note.get("scope")).get("repo")).removesuffix(".git")),
             uri=note["path"],
             tags=["codex-notes", *filter(None, [text_of(note.get("kind"))])],
             metadata={key: note[key] for key in _KEPT if note.get(key)},
@@ -76,12 +60,8 @@ def _read(request: Request) -> Generator[Item, None, list[Note]]:
             note = object_of(jsonstreams.loads(text)) if isinstance(text, str) else {}
         except ValueError:
             note = {}
-        if text_of(note.get("schema")).startswith("memory-source-note/") and text_of(
-            note.get("id")
-        ):
-            notes.append(
-                note | {"path": entry.path, "captured_at": instant(note.get("captured_at"))}
-            )
+        if text_of(note.get("schema")).startswith("memory-source-note/") and text_of(note.get("id")):
+            notes.append(note | {"path": entry.path, "captured_at": instant(note.get("captured_at"))})
             yield Unchanged(0)  # Lets a page end while many are read.
         else:
             yield places.wrong_kind(request, entry.path, "a memory-source note that parses")
@@ -92,9 +72,7 @@ def _folded(request: Request) -> Iterator[Item]:
     by_print: dict[str, Note] = {}
     by_id: dict[str, Note] = {}
     for note in (yield from _read(request)):
-        by_id[note["id"]] = first = by_print.setdefault(
-            text_of(note.get("fingerprint")) or note["id"], note
-        )
+        by_id[note["id"]] = first = by_print.setdefault(text_of(note.get("fingerprint")) or note["id"], note)
         if first is not note:
             yield Skip(note["path"], "same as an earlier note")
         else:  # An event that only acts on another is history from the start.
@@ -123,13 +101,7 @@ def _operation(note: Note) -> str:
 
 def _apply(note: Note, by_id: dict[str, Note]) -> Iterator[Item]:
     operation, related = _operation(note), note.get("related_ids")
-    named = (
-        [note["supersedes_id"]]
-        if note.get("supersedes_id")
-        else related
-        if isinstance(related, list)
-        else []
-    )
+    named = [note["supersedes_id"]] if note.get("supersedes_id") else related if isinstance(related, list) else []
     kind = {"assert": "related-to", "supersede": "supersedes"}.get(operation, f"{operation}s")
     note["links"] = [[kind, by_id.get(id, {"id": id})["id"]] for id in map(str, named)]
     if operation == "assert":

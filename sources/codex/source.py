@@ -35,26 +35,16 @@ class CodexReader(Reader):
         if kind == "session_meta" or (kind is None and "id" in record):
             self._begin(payload, time)
         elif kind == "turn_context" or payload.get("type") == "task_started":
-            if (
-                (turn := payload.get("turn_id"))
-                and len(str(turn)) > 8
-                and turn != self.facts.get("_scope")
-            ):
+            if (turn := payload.get("turn_id")) and len(str(turn)) > 8 and turn != self.facts.get("_scope"):
                 self.facts |= {"_scope": turn, "_count": 0}
         elif kind != "event_msg" and "record_type" not in record:
-            return self._item(
-                payload, payload.get("type", kind), instant(time) or self.facts.get("_began")
-            )
+            return self._item(payload, payload.get("type", kind), instant(time) or self.facts.get("_began"))
         return ()
 
     def _begin(self, meta: Record, time: str) -> None:
         if "session_id" not in self.facts:
             parent = meta.get("forked_from_id")
-            self.facts |= {
-                "session_id": meta.get("id"),
-                "cwd": text_of(meta.get("cwd")),
-                "forked_from": parent,
-            }
+            self.facts |= {"session_id": meta.get("id"), "cwd": text_of(meta.get("cwd")), "forked_from": parent}
             self.facts |= {"_scope": meta.get("id"), "_began": instant(meta.get("timestamp"))}
         elif meta.get("id") != self.facts["session_id"]:
             # A fork writes out its parent's history in one burst, with new times.
@@ -64,9 +54,7 @@ class CodexReader(Reader):
         if not (last := self.facts.get("_replay")):
             return
         try:
-            paused = (
-                datetime.fromisoformat(time) - datetime.fromisoformat(last)
-            ).total_seconds() > _REPLAY_SECS
+            paused = (datetime.fromisoformat(time) - datetime.fromisoformat(last)).total_seconds() > _REPLAY_SECS
         except (TypeError, ValueError):
             paused = True
         # Ids start with their time, so a turn that is younger than the fork is its own.
@@ -79,27 +67,13 @@ class CodexReader(Reader):
     def _item(self, item: Record, kind: object, time: str | None) -> Sequence[Turn]:
         if kind == "message":
             if (role := item.get("role")) == "user":
-                return self._turn(
-                    role, joined(map(self._spoken, texts_in(item.get("content")))), time, "prompt"
-                )
-            return (
-                self._turn(role, joined(texts_in(item.get("content"))), time)
-                if role == "assistant"
-                else ()
-            )
+                return self._turn(role, joined(map(self._spoken, texts_in(item.get("content")))), time, "prompt")
+            return self._turn(role, joined(texts_in(item.get("content"))), time) if role == "assistant" else ()
         if text_of(kind).endswith("_call"):
-            return self._turn(
-                "assistant",
-                f"[tool: {item.get('name') or text_of(kind).removesuffix('_call')}]",
-                time,
-            )
+            return self._turn("assistant", f"[tool: {item.get('name') or text_of(kind).removesuffix('_call')}]", time)
         if text_of(kind).endswith("_output"):
             output = item.get("output")
-            return (
-                [tool_output(joined(texts_in(output)) or json.dumps(output))]
-                if self.tools and output
-                else ()
-            )
+            return [tool_output(joined(texts_in(output)) or json.dumps(output))] if self.tools and output else ()
         return () if kind in _NOISE else self.unknown(kind)
 
     def _spoken(self, text: str) -> str:
@@ -116,9 +90,7 @@ class CodexReader(Reader):
             return ()
         self.facts["_count"] = count = self.facts.get("_count", 0) + 1
         key = f"{self.facts.get('_scope') or fingerprint(f'{time} {text}')}/{count}"
-        return [
-            Turn(key, role, text, time, kind, "replayed" if self.facts.get("_replay") else "live")
-        ]
+        return [Turn(key, role, text, time, kind, "replayed" if self.facts.get("_replay") else "live")]
 
 
 class Codex(TranscriptSource):

@@ -9,15 +9,12 @@ _CODE = set(
 )
 
 _FENCE_OR_HEADING = re.compile(
-    r"^(?: {0,3}(?P<fence>`{3,}|~{3,})(?P<info>.*)| {0,3}#{1,6}[ \t]|\S.*+\n(?:={3,}|-{3,})[ \t]*$)",
-    re.MULTILINE,
+    r"^(?: {0,3}(?P<fence>`{3,}|~{3,})(?P<info>.*)| {0,3}#{1,6}[ \t]|\S.*+\n(?:={3,}|-{3,})[ \t]*$)", re.MULTILINE
 )
 _UNINDENTED = re.compile(r"\n(?=[^\s)\]}{])")
 _CONTINUES = re.compile(r"(?:end|else|elif|elsif|except|finally|fi|done|esac|where)\b|\"\"\"|'''")
 _BELONGS_TO_NEXT = ("#", "//", "/*", " *", "--", ";", "@", "[", "template")
-_DEFINES = re.compile(
-    r"(?:async |export |pub )?(?:def|class|fn|func|function|impl|type|interface)\b|@"
-)
+_DEFINES = re.compile(r"(?:async |export |pub )?(?:def|class|fn|func|function|impl|type|interface)\b|@")
 
 
 def starts(path: str, text: str) -> list[int]:
@@ -51,8 +48,6 @@ def _definitions(text: str) -> list[int]:
         previous = text[text.rfind("\n", 0, at - 1) + 1 : at - 1]
         if in_string or _CONTINUES.match(text, at):
             continue
-        if not previous.strip() or (
-            _DEFINES.match(text, at) and not previous.startswith((*_BELONGS_TO_NEXT, ")"))
-        ):
+        if not previous.strip() or (_DEFINES.match(text, at) and not previous.startswith((*_BELONGS_TO_NEXT, ")"))):
             found.append(at)
     return found

@@ -28,14 +28,11 @@ def holds_secrets(path: str) -> bool:
 def matcher(patterns: str) -> Callable[[str], object] | None:
     """Match as `.gitignore` does, but in any letter case: a pattern without a slash matches at any
     depth, and one that matches a folder matches all that is in it."""
-    globs = [
-        glob for each in _COMMA_OUTSIDE_BRACES.split(patterns) if (glob := each.strip().rstrip("/"))
-    ]
+    globs = [glob for each in _COMMA_OUTSIDE_BRACES.split(patterns) if (glob := each.strip().rstrip("/"))]
     if not globs:
         return None
     either = "|".join(
-        ("" if "/" in glob else "(?:.*/)?") + _translate(glob.removeprefix("./").lstrip("/"))
-        for glob in globs
+        ("" if "/" in glob else "(?:.*/)?") + _translate(glob.removeprefix("./").lstrip("/")) for glob in globs
     )
     return re.compile(f"(?:{either})(?:/.*)?", re.IGNORECASE | re.DOTALL).fullmatch
 

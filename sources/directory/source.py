@@ -6,18 +6,7 @@ from collections.abc import Iterator, Sequence
 from outline import starts
 from patterns import NOT_WORTH_MINING, holds_secrets, matcher
 
-from memcastle_sdk import (
-    Document,
-    Identity,
-    InvalidInput,
-    Item,
-    Raw,
-    Request,
-    Run,
-    Source,
-    Uncut,
-    folders,
-)
+from memcastle_sdk import Document, Identity, InvalidInput, Item, Raw, Request, Run, Source, Uncut, folders
 from memcastle_sdk.cutting import choose_cuts
 from memcastle_sdk.files import Entry
 

@@ -38,9 +38,7 @@ class Unreadable(Exception):
         return InvalidInput(f"{name} does not exist, or is private. {self}", way_out)
 
 
-def get(
-    url: str, params: Mapping[str, object] | None = None, etag: str = ""
-) -> http.Response | None:
+def get(url: str, params: Mapping[str, object] | None = None, etag: str = "") -> http.Response | None:
     """`None` if the reply still has this ETag."""
     reply = http.get(url, params, _HEADERS | ({"If-None-Match": etag} if etag else {}))
     if reply.status == 304:
@@ -74,9 +72,7 @@ def _not_github(reply: http.Response) -> Failed:
     return Failed(f"{reply.url} did not answer as GitHub does", "Check `github` under [endpoints].")
 
 
-def pages(
-    path: str, params: Mapping[str, object] | None = None, etag: str = ""
-) -> Iterator[http.Response]:
+def pages(path: str, params: Mapping[str, object] | None = None, etag: str = "") -> Iterator[http.Response]:
     """Follows `Link` to the end. Nothing, if the first page still has this ETag."""
     reply, visited = get(path, {**(params or {}), "per_page": PER_PAGE}, etag), set()
     while reply:

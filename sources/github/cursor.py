@@ -46,10 +46,7 @@ class Cursor:
 
     def checkpoint(self) -> Checkpoint:
         repositories = {
-            repository: [
-                self._names[repository],
-                {key: [*vars(at).values()] for key, at in lists.items()},
-            ]
+            repository: [self._names[repository], {key: [*vars(at).values()] for key, at in lists.items()}]
             for repository, lists in self._positions.items()
         }
         return Checkpoint({"known": self.known, "repositories": repositories})

@@ -8,12 +8,7 @@ from repositories import Repository
 from api import Object, updated
 from memcastle_sdk import Document, Link, Raw
 
-_ROOMS = {
-    "repository": "repositories",
-    "issue": "issues",
-    "comment": "issues",
-    "release": "releases",
-}
+_ROOMS = {"repository": "repositories", "issue": "issues", "comment": "issues", "release": "releases"}
 IN_A_THREAD = ("comment", "review", "review-comment")
 
 
@@ -31,41 +26,28 @@ def raw(repository: Repository, kind: str, item: Object, number: int | None) -> 
         "repo": repository.name,
         "url": item.get("html_url"),
         "author": (item.get("user") or item.get("author") or item.get("owner") or {}).get("login"),
-        "occurred_at": item.get("submitted_at")
-        or item.get("published_at")
-        or item.get("created_at"),
+        "occurred_at": item.get("submitted_at") or item.get("published_at") or item.get("created_at"),
         "updated_at": None if kind == "repository" else updated(item) or None,
     }
     body = item.get("description" if kind == "repository" else "body") or ""
     if kind == "repository":
         key = repository.id
         facts |= {"topics": repository.topics, "language": item.get("language")}
-        facts |= {
-            "homepage": item.get("homepage"),
-            "state": "archived" if item.get("archived") else "active",
-        }
+        facts |= {"homepage": item.get("homepage"), "state": "archived" if item.get("archived") else "active"}
     elif kind == "release":
         key = str(item["id"])
         facts |= {"title": item.get("name") or item.get("tag_name"), "tag": item.get("tag_name")}
         facts |= {"state": "prerelease" if item.get("prerelease") else "published"}
     elif kind in IN_A_THREAD:
-        number = number or int(
-            (item.get("issue_url") or item["pull_request_url"]).rpartition("/")[2]
-        )
+        number = number or int((item.get("issue_url") or item["pull_request_url"]).rpartition("/")[2])
         key = f"{number}/{item['id']}"
         facts |= {"number": number, "thread": thread_kind(item) if kind == "comment" else "pull"}
-        facts |= {
-            "state": item.get("state"),
-            "path": item.get("path"),
-            "in_reply_to": item.get("in_reply_to_id"),
-        }
+        facts |= {"state": item.get("state"), "path": item.get("path"), "in_reply_to": item.get("in_reply_to_id")}
     else:
         # A pull request has one id among the issues and another among the pulls, but one number.
         key = str(int(item["number"]))
         merged = item.get("merged_at") or (item.get("pull_request") or {}).get("merged_at")
-        labels = [
-            label if isinstance(label, str) else label["name"] for label in item.get("labels") or []
-        ]
+        labels = [label if isinstance(label, str) else label["name"] for label in item.get("labels") or []]
         facts |= {"number": int(key), "title": item.get("title"), "labels": labels}
         facts |= {"state": "merged" if merged else item.get("state")}
     return Raw(

@@ -47,9 +47,7 @@ def _named(name: str, cursor: Cursor) -> Repository:
 
 def _described(details: Object, asked_as: str = "", etag: str = "") -> Repository:
     name = details.get("full_name") or asked_as
-    return Repository(
-        str(details["id"]), name, details.get("topics") or [], details, asked_as, etag
-    )
+    return Repository(str(details["id"]), name, details.get("topics") or [], details, asked_as, etag)
 
 
 def _listed(pattern: str) -> Iterator[Repository]:
@@ -62,9 +60,7 @@ def _owned_by(owner: str) -> list[Object]:
     signed_in = http.endpoint().signed_in
     if is_wild(owner):
         if not signed_in:
-            raise SignInNeeded(
-                "a wildcard owner means all that you can see, which needs a token", TOKEN_HELP
-            )
+            raise SignInNeeded("a wildcard owner means all that you can see, which needs a token", TOKEN_HELP)
         return list(every("/user/repos"))
     try:
         return list(every(f"/orgs/{owner}/repos"))

@@ -56,9 +56,7 @@ class Scan:
                 if is_safe and in_order:
                     position.done = max(position.done, stamp)
             if not reply.next_url or reply.next_url in visited:
-                self._shifted = self._shifted or any(
-                    map(_has_changed, left if len(left) <= _RECHECKS else ())
-                )
+                self._shifted = self._shifted or any(map(_has_changed, left if len(left) <= _RECHECKS else ()))
                 if not self._shifted:
                     whole = link is None
                     position.since = since if whole else max(since, _overlapping(self._newest))
@@ -112,14 +110,10 @@ def newest_first(path: str, position: Position) -> Iterator[Object | None]:
     """A list that takes no `since`, but can be sorted: read back until the position is reached."""
     found: dict[str, Object] = {}
     etag = None
-    for reply in pages(
-        path, {"state": "all", "sort": "updated", "direction": "desc"}, position.etag
-    ):
+    for reply in pages(path, {"state": "all", "sort": "updated", "direction": "desc"}, position.etag):
         etag = etag if etag is not None else reply.headers.get("etag", "")
         items = objects_in(reply)
-        found = {
-            str(item.get("id")): item for item in items if updated(item) >= position.since
-        } | found
+        found = {str(item.get("id")): item for item in items if updated(item) >= position.since} | found
         if any(updated(item) < position.since for item in items):
             break
         yield None

@@ -11,9 +11,7 @@ from api import stamp_of
 from memcastle_sdk import InvalidInput, Request, http
 
 _PUBLIC = "github.com"
-_URL = re.compile(
-    r"(?:[a-z+]+://)?(?:[^@/]+@)?([^/:]+\.[^/:]+|localhost)(?::\d+(?=/))?[:/]([^?#]*).*"
-)
+_URL = re.compile(r"(?:[a-z+]+://)?(?:[^@/]+@)?([^/:]+\.[^/:]+|localhost)(?::\d+(?=/))?[:/]([^?#]*).*")
 _PATTERN = re.compile(r"[a-z0-9_*?-]+/(?!\.\.?$)[a-z0-9._*?-]+")
 _DEFAULTS = {"metadata": True, "issues": True, "pulls": True, "comments": True}
 _DEFAULTS |= {"reviews": False, "releases": False}
@@ -45,16 +43,10 @@ class Selection:
             )
         if owners and not owners[0].endswith("/*"):
             include = sorted({*owners, *include})
-        kinds = frozenset(
-            kind for kind, default in _DEFAULTS.items() if request.flag(kind, default)
-        )
+        kinds = frozenset(kind for kind, default in _DEFAULTS.items() if request.flag(kind, default))
         _check(kinds, request)
         exclude = _patterns(request.words("exclude"), owners, host)
-        changed = [
-            f"{kind}={str(kind in kinds).lower()}"
-            for kind, on in _DEFAULTS.items()
-            if (kind in kinds) != on
-        ]
+        changed = [f"{kind}={str(kind in kinds).lower()}" for kind, on in _DEFAULTS.items() if (kind in kinds) != on]
         account = [
             *([host] if host != _PUBLIC else []),
             *([f"exclude={','.join(exclude)}"] if exclude else []),
@@ -119,9 +111,7 @@ def _pattern(word: str, host: str) -> str:
         text = "/".join(url[2].removeprefix("orgs/").split("/")[:2])
     text = text.strip("/").removesuffix(".git")
     if not _PATTERN.fullmatch(text := text if "/" in text else f"{text}/*"):
-        raise InvalidInput(
-            f"{word!r} names no repository", "Write owner/repo, its URL, or an owner."
-        )
+        raise InvalidInput(f"{word!r} names no repository", "Write owner/repo, its URL, or an owner.")
     return text
 
 

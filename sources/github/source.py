@@ -31,9 +31,7 @@ class GitHub(Source):
         selection, cursor = Selection.of(run.request), Cursor(run.cursor)
         repositories = yield from find(selection, cursor)
         for number, repository in enumerate(repositories):
-            log.progress(
-                number, len(repositories) if len(repositories) > 1 else None, repository.name
-            )
+            log.progress(number, len(repositories) if len(repositories) > 1 else None, repository.name)
             try:
                 yield from RepositorySync(repository, selection, cursor, run.full).items()
             except Unreadable as error:

@@ -17,9 +17,7 @@ _TURNED_OFF = (403, 404, 410)
 
 
 class RepositorySync:
-    def __init__(
-        self, repository: Repository, selection: Selection, cursor: Cursor, full: bool
-    ) -> None:
+    def __init__(self, repository: Repository, selection: Selection, cursor: Cursor, full: bool) -> None:
         self._repository = repository
         self._selection = selection
         self._cursor = cursor
@@ -38,13 +36,9 @@ class RepositorySync:
         if self._comments and not self._selection.labels:
             yield from self._optional("comments", "comment", self._scan("/issues/comments"))
         if self._inline and not self._selection.labels:
-            yield from self._optional(
-                "review comments", "review-comment", self._scan("/pulls/comments")
-            )
+            yield from self._optional("review comments", "review-comment", self._scan("/pulls/comments"))
         if "releases" in self._selection.kinds:
-            yield from self._optional(
-                "releases", "release", lambda at: unsorted(f"{self._path}/releases", at)
-            )
+            yield from self._optional("releases", "release", lambda at: unsorted(f"{self._path}/releases", at))
 
     def _metadata(self) -> Iterator[Item]:
         repository = self._repository
@@ -62,21 +56,14 @@ class RepositorySync:
         """The list of issues has the pull requests too, unless issues are off or closed to the token."""
         refusal = None
         try:
-            yield from self._list(
-                "issues", "thread", self._scan("/issues", state="all"), self._thread
-            )
+            yield from self._list("issues", "thread", self._scan("/issues", state="all"), self._thread)
         except Unreadable as error:
             if error.status not in _TURNED_OFF:
                 raise
             refusal = error
         if "pull" in self._threads and (refusal or not self._position("issues").done):
             try:
-                yield from self._list(
-                    "pulls",
-                    "pull",
-                    lambda at: newest_first(f"{self._path}/pulls", at),
-                    self._thread,
-                )
+                yield from self._list("pulls", "pull", lambda at: newest_first(f"{self._path}/pulls", at), self._thread)
             except Unreadable as error:
                 if refusal or error.status not in _TURNED_OFF:
                     raise
@@ -95,9 +82,7 @@ class RepositorySync:
         return lambda position: Scan(self._path + path, params, position)
 
     def _position(self, resource: str) -> Position:
-        return self._cursor.position(
-            self._repository.id, self._repository.name, resource, self._selection.after
-        )
+        return self._cursor.position(self._repository.id, self._repository.name, resource, self._selection.after)
 
     def _list(self, resource: str, kind: str, read: _Reader, handle: _Handler) -> Iterator[Item]:
         position, listed = self._position(resource), set()
@@ -108,11 +93,7 @@ class RepositorySync:
                 yield raw
             else:
                 listed.add(raw.id)
-                yield from (
-                    [Filtered()]
-                    if "" < updated(item) <= position.floor
-                    else handle(item, raw, position)
-                )
+                yield from ([Filtered()] if "" < updated(item) <= position.floor else handle(item, raw, position))
         if not self._full:
             return
         kinds = ("issue/", "pull/") if kind == "thread" else (f"{kind}/",)
@@ -124,12 +105,8 @@ class RepositorySync:
                     yield Filtered(0)
                 elif isinstance(raw := self._raw(kind, item), Raw):
                     missing.discard(raw.id)
-        for number in (
-            [id.rpartition("/")[2] for id in missing] if kind in ("thread", "pull") else ()
-        ):
-            missing.update(
-                id for part in documents.IN_A_THREAD for id in self._filed(f"{part}/{number}/", "")
-            )
+        for number in [id.rpartition("/")[2] for id in missing] if kind in ("thread", "pull") else ():
+            missing.update(id for part in documents.IN_A_THREAD for id in self._filed(f"{part}/{number}/", ""))
         yield from map(Removed, sorted(missing))
 
     def _filed(self, prefix: str, floor: str) -> Iterator[str]:
@@ -143,16 +120,12 @@ class RepositorySync:
             yield Filtered()
         elif item.get("draft") or item.get("state") == "PENDING":
             yield Skip(raw.metadata.get("url") or raw.id, "unpublished draft")
-        elif (
-            raw.body or item.get("state") != "COMMENTED"
-        ):  # That is only a holder of inline comments.
+        elif raw.body or item.get("state") != "COMMENTED":  # That is only a holder of inline comments.
             yield raw
 
     def _thread(self, item: Object, raw: Raw, position: Position) -> Iterator[Item]:
         kind, labels = raw.metadata["kind"], self._selection.labels
-        if kind not in self._threads or (
-            labels and labels.isdisjoint(map(str.lower, raw.metadata["labels"]))
-        ):
+        if kind not in self._threads or (labels and labels.isdisjoint(map(str.lower, raw.metadata["labels"]))):
             yield Filtered()
             return
         yield raw
@@ -161,21 +134,14 @@ class RepositorySync:
         number = raw.metadata["number"]
         parts = {
             "comment": labels and self._comments and f"/issues/{number}/comments",
-            "review-comment": labels
-            and self._inline
-            and kind == "pull"
-            and f"/pulls/{number}/comments",
-            "review": kind == "pull"
-            and "reviews" in self._selection.kinds
-            and f"/pulls/{number}/reviews",
+            "review-comment": labels and self._inline and kind == "pull" and f"/pulls/{number}/comments",
+            "review": kind == "pull" and "reviews" in self._selection.kinds and f"/pulls/{number}/reviews",
         }
         for part, path in parts.items():
             if path:
                 yield from self._part_of_thread(part, f"{self._path}{path}", number, position)
 
-    def _part_of_thread(
-        self, kind: str, path: str, number: int, position: Position
-    ) -> Iterator[Item]:
+    def _part_of_thread(self, kind: str, path: str, number: int, position: Position) -> Iterator[Item]:
         try:
             items = list(every(path))
         except Unreadable as error:

@@ -54,9 +54,7 @@ class Markdown(Source):
         return Document(
             text,
             boundaries=[found.start() for found in _HEADING.finditer(_without_code(text))],
-            title=text_of(fields.get("title") or fields.get("name"))
-            or (heading and heading[1])
-            or _stem(raw.id),
+            title=text_of(fields.get("title") or fields.get("name")) or (heading and heading[1]) or _stem(raw.id),
             room=text_of(fields.get("type")) or None,
             name=facts["path"],
             project=facts["project"],
@@ -77,15 +75,9 @@ def _is_note(entry: Entry) -> bool:
 def _vault(run: Run, root: str) -> Iterator[Item]:
     """One note can supersede another, or be the target of its link, so any change reads them all."""
     notes = [
-        each
-        for each in files.walk(root, _IGNORED, folders.IGNORE_FILES)
-        if each.kind == "file" and _is_note(each)
+        each for each in files.walk(root, _IGNORED, folders.IGNORE_FILES) if each.kind == "file" and _is_note(each)
     ]
-    if (
-        not notes
-        and root == run.request.locator
-        and any(each.path == root for each in files.walk(root))
-    ):
+    if not notes and root == run.request.locator and any(each.path == root for each in files.walk(root)):
         yield places.wrong_kind(run.request, root, "a Markdown file")
     state = fingerprint(repr(notes))
     if notes and filed.positions([root]).get(root) == state:
@@ -97,16 +89,11 @@ def _vault(run: Run, root: str) -> Iterator[Item]:
         index.add(entry.path, [text_of(fields.get("name")), *listed(fields.get("aliases"))])
         superseding += [(entry.path, name) for name in listed(fields.get("supersedes"))]
         yield Unchanged(0)  # Lets a page end during a long survey.
-    superseded = {
-        target for path, name in superseding if (target := index.find(name, path)) != path
-    }
+    superseded = {target for path, name in superseding if (target := index.find(name, path)) != path}
     # One note alone does not show what supersedes it, so it keeps the standing that it has.
     superseded |= {id for id, record in filed.lookup([root]).items() if record.state}
     for item in folders.sync(
-        replace(run, full=True),
-        root,
-        lambda entry: _is_note(entry) or "not Markdown",
-        ignore=_IGNORED,
+        replace(run, full=True), root, lambda entry: _is_note(entry) or "not Markdown", ignore=_IGNORED
     ):
         yield from _note(item, index, superseded) if isinstance(item, Raw) else [item]
         state = "" if isinstance(item, Removed) else state  # A removal may yet be refused.
@@ -120,16 +107,10 @@ def _note(raw: Raw, index: "_Index", superseded: set[str]) -> Iterator[Item]:
         yield Skip(raw.id, "bad frontmatter", "filed as text")
     fields = fields or {}
     named: list[tuple[str, Any]] = [
-        (text_of(each.get("type")) or "related-to", each.get("to"))
-        for each in objects_of(fields.get("relations"))
+        (text_of(each.get("type")) or "related-to", each.get("to")) for each in objects_of(fields.get("relations"))
     ]
-    named += [
-        ("supersedes", fields.get("supersedes")),
-        ("mentions", _MENTION.findall(_without_code(body))),
-    ]
-    links = sorted(
-        {(kind, index.find(name, raw.id)) for kind, names in named for name in listed(names)}
-    )
+    named += [("supersedes", fields.get("supersedes")), ("mentions", _MENTION.findall(_without_code(body)))]
+    links = sorted({(kind, index.find(name, raw.id)) for kind, names in named for name in listed(names)})
     facts = {"fields": fields, "links": links, "superseded": raw.id in superseded}
     yield Raw(
         raw.id,

@@ -30,9 +30,7 @@ from memcastle_sdk.exchanges import Session, Wanted, only_new
 from memcastle_sdk.jsonstreams import MAX_VALUE_CHARS, Bad, object_of, objects_of, text_of, values
 
 _TABLES = ("session", "session_v2")  # Both may be there; the later one has the last word.
-_NOISE = set(
-    "reasoning step-start step-finish compaction snapshot patch agent retry subtask".split()
-)
+_NOISE = set("reasoning step-start step-finish compaction snapshot patch agent retry subtask".split())
 _LIVE = "live"
 
 
@@ -55,9 +53,7 @@ def _exported(request: Request, wanted: Wanted) -> Iterator[Item]:
     def read(part: places.Part) -> Iterator[Item]:
         found = list(values(part.path, part.member))
         if found == [Bad("not JSON")] and part.member is None:
-            found = [
-                _after_status(next(files.read_pieces(part.path, piece_bytes=MAX_VALUE_CHARS)).text)
-            ]
+            found = [_after_status(next(files.read_pieces(part.path, piece_bytes=MAX_VALUE_CHARS)).text)]
         sessions = [each for each in found if _is_session(each)]
         damage = [Skip(part.name, each.reason) for each in found if isinstance(each, Bad)]
         yield from damage
@@ -85,11 +81,7 @@ def _live(wanted: Wanted) -> Iterator[Item]:
         except (Failed, HostError) as error:
             yield Skip(uri, "export failed", str(error))
             continue
-        yield from (
-            _session(exported, wanted, uri)
-            if _is_session(exported)
-            else [Skip(uri, "export failed")]
-        )
+        yield from (_session(exported, wanted, uri) if _is_session(exported) else [Skip(uri, "export failed")])
         yield Position(id, state)
 
 
@@ -98,20 +90,14 @@ def _list_sessions() -> dict[str, Any]:
     failures = []
     for table in _TABLES:
         try:
-            rows = objects_of(
-                _json_from("db", "--format", "json", f"SELECT id, time_updated FROM {table}")
-            )
+            rows = objects_of(_json_from("db", "--format", "json", f"SELECT id, time_updated FROM {table}"))
         except Failed as error:
             failures.append(error)
         except HostError as error:
-            raise Failed(
-                str(error), "Install OpenCode, or name a file that `opencode export` wrote."
-            ) from None
+            raise Failed(str(error), "Install OpenCode, or name a file that `opencode export` wrote.") from None
         else:
             sessions |= {
-                row["id"]: row.get("time_updated")
-                for row in rows
-                if re.fullmatch(r"\w[\w-]*", text_of(row.get("id")))
+                row["id"]: row.get("time_updated") for row in rows if re.fullmatch(r"\w[\w-]*", text_of(row.get("id")))
             }
     if len(failures) == len(_TABLES):
         raise failures[0]
@@ -123,10 +109,7 @@ def _json_from(*arguments: str) -> Any:
     if output.status == 0 and (value := _after_status(output.stdout)) is not None:
         return value
     cause = output.stderr.strip()[:200] or "it did not print JSON"
-    raise Failed(
-        f"`opencode {arguments[0]}` failed: {cause}",
-        "The live history needs OpenCode 1.2 or later.",
-    )
+    raise Failed(f"`opencode {arguments[0]}` failed: {cause}", "The live history needs OpenCode 1.2 or later.")
 
 
 def _after_status(text: str) -> Any:
@@ -139,11 +122,7 @@ def _after_status(text: str) -> Any:
 
 
 def _is_session(value: Any) -> bool:
-    return (
-        isinstance(value, dict)
-        and isinstance(value.get("info"), dict)
-        and isinstance(value.get("messages"), list)
-    )
+    return isinstance(value, dict) and isinstance(value.get("info"), dict) and isinstance(value.get("messages"), list)
 
 
 def _session(exported: dict[str, Any], wanted: Wanted, uri: str) -> Iterator[Item]:
@@ -154,14 +133,8 @@ def _session(exported: dict[str, Any], wanted: Wanted, uri: str) -> Iterator[Ite
     # From 2.0 a message is flat; before, its facts are under `info`.
     messages = [object_of(each.get("info")) | each for each in objects_of(exported["messages"])]
     messages.sort(key=lambda message: instant(object_of(message.get("time")).get("created")) or "")
-    turns = [
-        turn for number, message in enumerate(messages) for turn in _turns(message, number, session)
-    ]
-    yield from (
-        session.whole(turns)
-        if any(turn.text for turn in turns)
-        else [Skip(uri, "nothing was said")]
-    )
+    turns = [turn for number, message in enumerate(messages) for turn in _turns(message, number, session)]
+    yield from (session.whole(turns) if any(turn.text for turn in turns) else [Skip(uri, "nothing was said")])
 
 
 def _turns(message: dict[str, Any], number: int, session: Session) -> Iterator[Turn]:
@@ -171,9 +144,7 @@ def _turns(message: dict[str, Any], number: int, session: Session) -> Iterator[T
     said, outputs = [text_of(message.get("text"))], []
     for part in objects_of(message.get("parts") or message.get("content")):
         if (kind := text_of(part.get("type"))) == "text":
-            said += (
-                [] if part.get("synthetic") or part.get("ignored") else [text_of(part.get("text"))]
-            )
+            said += [] if part.get("synthetic") or part.get("ignored") else [text_of(part.get("text"))]
         elif kind == "tool":
             said.append(f"[tool: {part.get('tool') or part.get('name')}]")
             state = object_of(part.get("state"))

@@ -28,11 +28,7 @@ class PiReader(Reader):
         parents: dict[str, str] = {}
         last, is_straight = "", True
         for _, entry in records(lines):
-            if (
-                not isinstance(entry, Bad)
-                and "parentId" in entry
-                and (id := text_of(entry.get("id")))
-            ):
+            if not isinstance(entry, Bad) and "parentId" in entry and (id := text_of(entry.get("id"))):
                 parents[id] = text_of(entry["parentId"])
                 is_straight &= not last or parents[id] == last
                 last = id
@@ -49,10 +45,7 @@ class PiReader(Reader):
         if (kind := record.get("type")) == "session":
             parent = _SESSION_IN_NAME.search(text_of(record.get("parentSession")))
             self.facts |= {"session_id": record.get("id"), "cwd": text_of(record.get("cwd"))}
-            self.facts |= {
-                "forked_from": parent and parent[1],
-                "_began": text_of(record.get("timestamp")),
-            }
+            self.facts |= {"forked_from": parent and parent[1], "_began": text_of(record.get("timestamp"))}
             return ()
         if kind != "message":
             return () if kind in _NOISE else self.unknown(kind)
@@ -64,26 +57,17 @@ class PiReader(Reader):
                 return [self._turn(record, role, joined(texts_in(content)), "prompt")]
             case "assistant":
                 calls = [
-                    f"[tool: {each.get('name')}]"
-                    for each in objects_of(content)
-                    if each.get("type") == "toolCall"
+                    f"[tool: {each.get('name')}]" for each in objects_of(content) if each.get("type") == "toolCall"
                 ]
                 return [self._turn(record, role, joined([*texts_in(content), *calls]))]
             case "bashExecution":
                 command = text_of(message.get("command")).partition("\n")[0]
-                return [
-                    self._turn(record, "user", f"[bash: {command}]"),
-                    tool_output(text_of(message.get("output"))),
-                ]
+                return [self._turn(record, "user", f"[bash: {command}]"), tool_output(text_of(message.get("output")))]
             case "toolResult":
                 return [tool_output(joined(texts_in(content)))] if self.tools else ()
-        return (
-            () if role in ("custom", "hookMessage", "system") else self.unknown(f"message/{role}")
-        )
+        return () if role in ("custom", "hookMessage", "system") else self.unknown(f"message/{role}")
 
-    def _turn(
-        self, record: Record, role: str, text: str, kind: Literal["prompt", "reply"] = "reply"
-    ) -> Turn:
+    def _turn(self, record: Record, role: str, text: str, kind: Literal["prompt", "reply"] = "reply") -> Turn:
         """Entries' ids are short, so they go with a session's: the parent's, for those that a fork copied."""
         facts, id = self.facts, text_of(record.get("id"))
         is_copied = facts.get("forked_from") and text_of(record.get("timestamp")) < facts["_began"]

@@ -16,16 +16,12 @@ class Names:
         self._folders: dict[str, tuple[str, str]] = {}
 
     def add_person(self, person: dict[str, Any]) -> None:
-        self._names[text_of(person.get("id"))] = _name_in(
-            object_of(person.get("profile"))
-        ) or _name_in(person)
+        self._names[text_of(person.get("id"))] = _name_in(object_of(person.get("profile"))) or _name_in(person)
 
     def add_channel(self, channel: dict[str, Any]) -> None:
         """A direct conversation has no name, and its folder is called by its id."""
         id, members = text_of(channel.get("id")), channel.get("members")
-        people = (
-            sorted(self.of(str(member)) for member in members) if isinstance(members, list) else []
-        )
+        people = sorted(self.of(str(member)) for member in members) if isinstance(members, list) else []
         self._names[id] = name = text_of(channel.get("name")) or ", ".join(people) or id
         self._folders[text_of(channel.get("name")) or id] = (id or name, name)
 
@@ -59,20 +55,11 @@ def render(message: dict[str, Any], names: Names) -> str:
     for attachment in objects_of(message.get("attachments")):
         # A link's preview is not the author's words. A bot, though, speaks through attachments.
         if not (text and ("from_url" in attachment or "original_url" in attachment)):
-            fields = [
-                f"{each.get('title')}: {each.get('value')}"
-                for each in objects_of(attachment.get("fields"))
-            ]
-            said = joined(
-                [*(text_of(attachment.get(key)) for key in ("pretext", "title", "text")), *fields]
-            )
+            fields = [f"{each.get('title')}: {each.get('value')}" for each in objects_of(attachment.get("fields"))]
+            said = joined([*(text_of(attachment.get(key)) for key in ("pretext", "title", "text")), *fields])
             parts.append(said or text_of(attachment.get("fallback")))
     shared = objects_of(message.get("files") or [message.get("file")])
-    parts += (
-        f"[file: {name}]"
-        for each in shared
-        if (name := text_of(each.get("title") or each.get("name")))
-    )
+    parts += (f"[file: {name}]" for each in shared if (name := text_of(each.get("title") or each.get("name"))))
 
     def resolve(found: re.Match[str]) -> str:
         sign, target, label = found.groups()
@@ -90,9 +77,4 @@ def _in_blocks(value: Any) -> list[str]:
         return [text for each in value for text in _in_blocks(each)]
     if isinstance(text := object_of(value).get("text"), str):
         return [text]
-    return [
-        text
-        for each in object_of(value).values()
-        if isinstance(each, list | dict)
-        for text in _in_blocks(each)
-    ]
+    return [text for each in object_of(value).values() if isinstance(each, list | dict) for text in _in_blocks(each)]

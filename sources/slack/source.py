@@ -57,9 +57,7 @@ def _export(request: Request) -> Iterator[Item]:
     for part in parts:
         if day := _DAY.match(part.name):
             days[day[1]].append(part)
-        elif part.name == request.locator and any(
-            "ts" in object_of(each) for each in values(part.path)
-        ):
+        elif part.name == request.locator and any("ts" in object_of(each) for each in values(part.path)):
             days[part.name.rpartition("/")[0]].append(part)
     if not days:
         raise InvalidInput(
@@ -71,18 +69,11 @@ def _export(request: Request) -> Iterator[Item]:
         for entry in (yield from _objects(request, part)):
             (names.add_person if part.name.endswith(_PEOPLE) else names.add_channel)(entry)
     if not any(part.name.endswith(_CHANNELS) for part in lists):
-        log.warning(
-            "without channels.json, these messages would be filed again from the whole export"
-        )
+        log.warning("without channels.json, these messages would be filed again from the whole export")
     # A thread's replies lie in their own days' files, so a channel is read again as a whole.
-    channels = [
-        Part(folder, None, fingerprint(repr([*own, *lists])))
-        for folder, own in sorted(days.items())
-    ]
+    channels = [Part(folder, None, fingerprint(repr([*own, *lists]))) for folder, own in sorted(days.items())]
     yield from places.each_changed(
-        request,
-        channels,
-        lambda channel: _channel(request, channel.path, days[channel.path], names),
+        request, channels, lambda channel: _channel(request, channel.path, days[channel.path], names)
     )
 
 
@@ -93,9 +84,7 @@ def _objects(request: Request, part: Part) -> Generator[Item, None, list[dict[st
             if isinstance(value, dict):
                 found.append(value)
             else:
-                yield Skip(
-                    part.name, value.reason if isinstance(value, Bad) else "malformed record"
-                )
+                yield Skip(part.name, value.reason if isinstance(value, Bad) else "malformed record")
     except HostError as error:
         yield places.unreadable(request, part.name, error)
     yield Unchanged(0)  # Lets a page end between two files.
@@ -108,9 +97,7 @@ def _channel(request: Request, folder: str, days: list[Part], names: Names) -> I
     since = instant(request.options.get("since")) or ""
     replies: dict[str, list[tuple[Turn, str]]] = defaultdict(list)
     # What is filed of threads: their replies' times, and the replies that came without their root.
-    threads = {
-        each.id: each.state for each in filed.scan(f"{id}/") if each.state or each.id.count("/") > 1
-    }
+    threads = {each.id: each.state for each in filed.scan(f"{id}/") if each.state or each.id.count("/") > 1}
 
     def thread(key: str, said: list[tuple[Turn, str]], root: str, links: list[Link]) -> Item:
         turns = sorted({turn.key: turn for turn, _ in said}.values(), key=lambda turn: turn.key)

@@ -32,9 +32,7 @@ def test_each_destination_has_its_room_and_a_repeated_item_is_saved_once(home, r
     items = [item(each, each) for each in ("preference", "project", "diary", "general")]
     assert save(rocket, *items).result["duplicates"] == 0
     assert save(rocket, *items, item("new", wing="mine", name="n")).result["duplicates"] == 4
-    assert {
-        d["content"]: (d["wing_name"], d["room_name"], d["project"]) for d in home.drawers()
-    } == {
+    assert {d["content"]: (d["wing_name"], d["room_name"], d["project"]) for d in home.drawers()} == {
         "preference": ("preferences", "entries", None),
         "project": ("projects", "entries", "rocket"),
         "diary": ("diary", "diary", "rocket"),

@@ -24,8 +24,7 @@ def test_rest_mines_and_reconciles_under_an_allowed_root_and_nowhere_else(shared
 
 
 @pytest.mark.parametrize(
-    "path",
-    ["~", "~/private", "~/missing", "~/allowed-not", "~/allowed/../private", "~/allowed/link"],
+    "path", ["~", "~/private", "~/missing", "~/allowed-not", "~/allowed/../private", "~/allowed/link"]
 )
 def test_no_spelling_leads_out_of_an_allowed_root(home, queue, path):
     (home.path / "allowed/link").symlink_to(home.path / "private")

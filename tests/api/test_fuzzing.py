@@ -45,8 +45,7 @@ def tamed(value, daemon):
     }
     if isinstance(value, dict):
         return {
-            key: safe[key] if key in safe and item is not None else tamed(item, daemon)
-            for key, item in value.items()
+            key: safe[key] if key in safe and item is not None else tamed(item, daemon) for key, item in value.items()
         }
     return [tamed(item, daemon) for item in value] if isinstance(value, list) else value
 
@@ -73,10 +72,7 @@ def test_schemathesis_finds_no_server_error(fuzzed):
         headers = {"x-memcastle-mode": "full"}
 
         @settings(max_examples=EXAMPLES, phases=[Phase.generate])
-        @given(
-            st.one_of(*(operation.as_strategy(mode, headers=headers) for mode in modes)),
-            st.booleans(),
-        )
+        @given(st.one_of(*(operation.as_strategy(mode, headers=headers) for mode in modes)), st.booleans())
         def send(case, of_known):
             if of_known:
                 case.path_parameters |= dict.fromkeys({*case.path_parameters} - {"action"}, "known")
@@ -102,13 +98,7 @@ BODIES = {
     "POST /diary": {"agent_identity": "a", "wing": "a", "content": "a"},
     "POST /search": {"query": "a", "filter": {"wing": "a", "temporal": {"as_of": "a"}}},
     "POST /forget": {"target": "a"},
-    "POST /jobs": {
-        "type": "mine",
-        "source": "a",
-        "locator": "a",
-        "wing": "a",
-        "options": {"a": "a"},
-    },
+    "POST /jobs": {"type": "mine", "source": "a", "locator": "a", "wing": "a", "options": {"a": "a"}},
     "POST /jobs?": {"type": "mine", "miner": "a"},
     "POST /jobs?checkpoint": {
         "type": "checkpoint",

@@ -21,9 +21,7 @@ def stranger(daemon, token=None):
 
 def routes(daemon):
     paths = ok(daemon.api.get("/openapi.json"))["paths"]
-    return [
-        (method.upper(), re.sub(r"{\w+}", "x", path)) for path in paths for method in paths[path]
-    ]
+    return [(method.upper(), re.sub(r"{\w+}", "x", path)) for path in paths for method in paths[path]]
 
 
 def everywhere(daemon):
@@ -44,10 +42,7 @@ def test_only_health_answers_without_the_right_token(shared, token):
 
 @pytest.mark.parametrize(
     ("headers", "code"),
-    [
-        ({"Host": "rebound.example"}, "http::host_refused"),
-        ({"Origin": "https://page.example"}, "http::origin_refused"),
-    ],
+    [({"Host": "rebound.example"}, "http::host_refused"), ({"Origin": "https://page.example"}, "http::origin_refused")],
 )
 def test_a_web_page_is_refused_on_every_route_even_with_the_token(shared, headers, code):
     with stranger(shared, shared.token) as client:
@@ -75,9 +70,7 @@ def test_the_daemons_own_origin_passes_and_no_other_on_this_machine(shared, api)
         ("", False, False),
     ],
 )
-def test_a_host_must_be_loopback_a_listed_name_or_an_open_daemons_address(
-    host, on_loopback, when_open
-):
+def test_a_host_must_be_loopback_a_listed_name_or_an_open_daemons_address(host, on_loopback, when_open):
     verdicts = [is_our_host(host, ["castle.example"], any_address=each) for each in (False, True)]
     assert verdicts == [on_loopback, when_open]
 
@@ -182,9 +175,7 @@ def test_rubbish_at_mcp_is_a_json_rpc_error(shared):
 
 
 def test_an_oversized_an_abandoned_or_a_garbled_request_stops_nothing(shared, api):
-    head = (
-        f"POST /api/notes HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {shared.token}\r\n"
-    )
+    head = f"POST /api/notes HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {shared.token}\r\n"
 
     def send(text):
         with socket.create_connection(("127.0.0.1", api.base_url.port), 60) as connection:

@@ -18,9 +18,7 @@ def notes(home, config):
 @pytest.fixture
 def api(home, serve, config):
     """The server of `tested`, a source that needs a token. It refuses the token `revoked`."""
-    server = serve(
-        lambda request: (401 if "revoked" in request.headers["authorization"] else 200, "the data")
-    )
+    server = serve(lambda request: (401 if "revoked" in request.headers["authorization"] else 200, "the data"))
     config.write_text(f'[endpoints]\ntested = "{server.url}"\n')
     home.add_source(
         "def acquire(self, run):\n    yield Raw('a', http.get('/data').json())",

@@ -17,15 +17,9 @@ from support.home import fails
         ("cel", None, "a", None),
     ],
 )
-def test_narrowing_is_free_and_the_way_back_needs_agreement(
-    home, config, source, key, wide, narrow
-):
+def test_narrowing_is_free_and_the_way_back_needs_agreement(home, config, source, key, wide, narrow):
     castle = home.castle
-    key = key or next(
-        each["name"]
-        for each in castle.sources.show(source).to_json()["options"]
-        if each.get("breadth")
-    )
+    key = key or next(each["name"] for each in castle.sources.show(source).to_json()["options"] if each.get("breadth"))
 
     def change(value, **flags):
         given = {"unset_options": [key]} if value is None else {"options": {key: value}}
@@ -42,8 +36,7 @@ def test_narrowing_is_free_and_the_way_back_needs_agreement(
 
 
 @pytest.mark.parametrize(
-    ("key", "old", "new"),
-    [("include", "{a,b}.md,{c,d}.txt", "{a,d}.txt"), ("include", "*.md", "*.txt")],
+    ("key", "old", "new"), [("include", "{a,b}.md,{c,d}.txt", "{a,d}.txt"), ("include", "*.md", "*.txt")]
 )
 def test_a_change_that_is_not_provably_narrower_needs_agreement(home, notes, key, old, new):
     home.castle.miners.set("notes", options={key: old})

@@ -41,9 +41,7 @@ entries = st.fixed_dictionaries(
         "wing": st.text(st.characters(codec="utf-8"), max_size=8),
         "enabled": st.booleans(),
         "options": st.dictionaries(
-            st.sampled_from(["include", "since", "a.b"]),
-            st.sampled_from(["# x", ["a"], True]),
-            min_size=1,
+            st.sampled_from(["include", "since", "a.b"]), st.sampled_from(["# x", ["a"], True]), min_size=1
         ),
     },
 )
@@ -132,8 +130,7 @@ def test_a_bad_entry_is_named_by_its_line_and_blocks_edits_but_no_search(home, c
 
 
 @pytest.mark.parametrize(
-    ("line", "said"),
-    [("port =\u00a01", "no-break space"), ("bind = \u201c::1\u201d", "quotation mark")],
+    ("line", "said"), [("port =\u00a01", "no-break space"), ("bind = \u201c::1\u201d", "quotation mark")]
 )
 def test_a_pasted_lookalike_character_is_named(home, config, line, said):
     config.write_text(f"[server]\n{line}\n")

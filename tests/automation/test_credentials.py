@@ -12,11 +12,7 @@ def sent(server):
 
 def test_a_variables_secret_reaches_the_server_and_is_kept_nowhere(home, api):
     saved = home.json("miner", "set", "m", "--source", "tested", "--credential-env", "THE_TOKEN")
-    assert saved["miner"]["credential"] == {
-        "kind": "env",
-        "place": "$THE_TOKEN",
-        "available": False,
-    }
+    assert saved["miner"]["credential"] == {"kind": "env", "place": "$THE_TOKEN", "available": False}
     with fails("miner::not_runnable", "THE_TOKEN is not set"):
         home.castle.miners.run("m")
     home.environ["THE_TOKEN"] = "secret-one"
@@ -36,9 +32,7 @@ def test_a_files_secret_is_read_anew_for_each_run(home, api):
     assert sent(api) == ["Bearer one", "Bearer two", "Bearer three"]
 
 
-@pytest.mark.parametrize(
-    ("content", "said"), [(None, "cannot be read"), ("\n", "is empty"), ("a\nb", "no token has")]
-)
+@pytest.mark.parametrize(("content", "said"), [(None, "cannot be read"), ("\n", "is empty"), ("a\nb", "no token has")])
 def test_a_file_that_holds_no_token_sends_nothing(home, api, content, said):
     folder = home.write({"token": content} if content else {}, "keys")
     credential = {"type": "file", "path": str(folder / "token")}

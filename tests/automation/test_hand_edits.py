@@ -3,12 +3,8 @@ import json
 from support.daemon import eventually
 from support.home import fails
 
-SCHEDULE = (
-    '[[triggers]]\nname = "{}"\nminer = "notes"\ntype = "schedule"\nenabled = true\ncron = "{}"\n'
-)
-POLL = (
-    '[[triggers]]\nname = "often"\nminer = "notes"\ntype = "poll"\nenabled = true\nevery = "1s"\n'
-)
+SCHEDULE = '[[triggers]]\nname = "{}"\nminer = "notes"\ntype = "schedule"\nenabled = true\ncron = "{}"\n'
+POLL = '[[triggers]]\nname = "often"\nminer = "notes"\ntype = "poll"\nenabled = true\nevery = "1s"\n'
 
 
 def save(config, text):

@@ -25,9 +25,7 @@ def test_mine_every_changes_the_miner_and_the_trigger_that_are_there(home, confi
     home.castle.keep_fresh("directory", folder, every="1h")
     job = home.json("mine", folder, "--every", "5m", "--detach")
     assert (job["status"], job["kind"]["miner"], home.texts()) == ("queued", "old", [])
-    assert [(each.name, each.settings) for each in home.castle.triggers.list()] == [
-        ("old-poll", {"every": "5m"})
-    ]
+    assert [(each.name, each.settings) for each in home.castle.triggers.list()] == [("old-poll", {"every": "5m"})]
 
 
 def test_folders_of_one_name_get_a_miner_each(home):
@@ -39,11 +37,7 @@ def test_folders_of_one_name_get_a_miner_each(home):
 @pytest.mark.parametrize(
     ("words", "when", "code"),
     [
-        (
-            ("directory", "~/notes", {"exclude": "x"}),
-            {"watch": True, "every": "5"},
-            "trigger::invalid",
-        ),
+        (("directory", "~/notes", {"exclude": "x"}), {"watch": True, "every": "5"}, "trigger::invalid"),
         (("directory", "~/notes", {"include": "*"}), {"watch": True}, "miner::scope_broadened"),
         (("directory", "~/missing"), {"watch": True}, "input::invalid"),
         (("directory", "~/notes"), {}, "input::invalid"),
@@ -60,9 +54,7 @@ def test_all_is_saved_or_nothing(home, config, notes, words, when, code):
     assert config.read_text() == before
 
 
-@pytest.mark.parametrize(
-    ("flag", "code"), [("--dry-run", "cli::usage"), ("--mode=read_only", "mode::forbidden")]
-)
+@pytest.mark.parametrize(("flag", "code"), [("--dry-run", "cli::usage"), ("--mode=read_only", "mode::forbidden")])
 def test_a_run_that_may_not_write_saves_no_miner(home, config, flag, code):
     assert home.error("mine", home.write({}), "--watch", flag)["code"] == code
     assert config.read_text() == ""

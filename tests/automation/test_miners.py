@@ -21,9 +21,7 @@ def test_a_miner_is_saved_with_whole_paths_and_runs_with_its_options(home, confi
 
 
 def test_each_folder_of_a_selecting_path_option_is_made_whole(home):
-    saved = home.json(
-        "miner", "set", "c", "--source", "claude", "--disabled", "--option", "dir=a, ~/b"
-    )
+    saved = home.json("miner", "set", "c", "--source", "claude", "--disabled", "--option", "dir=a, ~/b")
     assert saved["miner"]["options"] == {"dir": f"{home.path}/a,{home.path}/b"}
 
 
@@ -44,12 +42,7 @@ def test_each_folder_of_a_selecting_path_option_is_made_whole(home):
         ("notes", {"options": {"token": "x"}}, "miner::invalid", "secret"),
         ("notes", {"options": {"include": "ghp_" + "aB3d" * 9}}, "miner::invalid", "secret"),
         ("notes", {"unset": ["source"]}, "miner::invalid", "cannot be unset"),
-        (
-            "notes",
-            {"credential": {"type": "env", "name": "A"}},
-            "credential::unsupported",
-            "takes no",
-        ),
+        ("notes", {"credential": {"type": "env", "name": "A"}}, "credential::unsupported", "takes no"),
     ],
 )
 def test_a_refused_miner_leaves_the_config_as_it_was(home, config, notes, name, given, code, said):
@@ -75,9 +68,7 @@ def test_a_miner_runs_only_while_it_is_enabled(home, notes):
 
 def test_enabling_a_miner_that_could_send_its_folder_away_needs_a_yes(home, publisher):
     manifest = '[permissions]\nprocess = ["true"]\n[permissions.filesystem]\nread = ["locator"]'
-    home.castle.packages.install(
-        str(publisher.project("1.0.0", manifest)), consent=agree, enable=True
-    )
+    home.castle.packages.install(str(publisher.project("1.0.0", manifest)), consent=agree, enable=True)
     home.castle.miners.set("m", source="demo", locator=str(home.write({})), enabled=False)
     with fails("source::consent_required"):
         home.castle.miners.enable("m")
@@ -110,7 +101,5 @@ def test_running_all_passes_over_the_disabled_and_goes_on_after_a_failure(home, 
     ]
     assert (status, home.texts()) == (1, ["last"])
     home.castle.miners.disable("notes")
-    assert [each["job"]["status"] for each in home.json("miner", "run", "--all", "--detach")] == [
-        "queued"
-    ]
+    assert [each["job"]["status"] for each in home.json("miner", "run", "--all", "--detach")] == ["queued"]
     assert home.error("miner", "run", "last", "--all")["code"] == "cli::usage"

@@ -40,9 +40,7 @@ def test_a_trigger_fires_only_once_it_is_enabled_and_twice_is_one_run(home, note
         ("webhook", {"header": "X-Proof"}, {"header": "a b"}, "HTTP header"),
     ],
 )
-def test_a_bad_setting_is_refused_and_the_good_one_stays(
-    home, config, notes, type, good, bad, said
-):
+def test_a_bad_setting_is_refused_and_the_good_one_stays(home, config, notes, type, good, bad, said):
     home.castle.triggers.set("t", miner="notes", type=type, settings=good)
     before = config.read_text()
     with fails("trigger::invalid", said):
@@ -51,9 +49,7 @@ def test_a_bad_setting_is_refused_and_the_good_one_stays(
 
 
 def test_another_type_starts_without_the_old_settings(home, notes):
-    home.castle.triggers.set(
-        "t", miner="notes", type="poll", settings={"every": "1h"}, enabled=True
-    )
+    home.castle.triggers.set("t", miner="notes", type="poll", settings={"every": "1h"}, enabled=True)
     changed = home.castle.triggers.set("t", type="watch").trigger
     assert (changed.settings, changed.status) == ({}, "active")
 

@@ -19,9 +19,7 @@ def test_a_systemd_unit_starts_this_palaces_daemon_and_holds_no_secret(home):
 
 
 def test_a_launchd_unit_starts_at_login_and_after_a_failure(home):
-    path = Path(
-        home.json("daemon", "install", "--manager", "launchd", "--bind", "localhost")["path"]
-    )
+    path = Path(home.json("daemon", "install", "--manager", "launchd", "--bind", "localhost")["path"])
     job = plistlib.loads(path.read_bytes())
     assert path == home.path / "Library/LaunchAgents/memcastle.plist"
     assert " serve --bind 127.0.0.1 " in " ".join(job["ProgramArguments"])

@@ -40,11 +40,7 @@ def visit(url, code=None):
 
 
 def where_secrets_are(home):
-    return [
-        path.relative_to(home.path).as_posix()
-        for path, data in home.files(".").items()
-        if b"secret-" in data
-    ]
+    return [path.relative_to(home.path).as_posix() for path, data in home.files(".").items() if b"secret-" in data]
 
 
 def test_the_device_flow_signs_in_and_the_secret_is_in_one_private_file(home, provider):
@@ -58,10 +54,7 @@ def test_the_device_flow_signs_in_and_the_secret_is_in_one_private_file(home, pr
     home.mine("demo")
     assert home.texts() == ["the data"]
     (file,) = where_secrets_are(home)
-    assert (file, (home.path / file).stat().st_mode & 0o077) == (
-        ".local/share/memcastle/credentials/demo.json",
-        0,
-    )
+    assert (file, (home.path / file).stat().st_mode & 0o077) == (".local/share/memcastle/credentials/demo.json", 0)
     assert home.json("source", "auth", "demo", "--logout")["signed_in"] is False
     assert where_secrets_are(home) == []
 
@@ -77,24 +70,15 @@ def test_the_browser_flow_proves_itself_and_ignores_a_forged_callback(home, prov
 
 
 @pytest.mark.parametrize(
-    ("error", "code"),
-    [
-        ("access_denied", "declined"),
-        ("expired_token", "expired"),
-        ("invalid_client", "flow_failed"),
-    ],
+    ("error", "code"), [("access_denied", "declined"), ("expired_token", "expired"), ("invalid_client", "flow_failed")]
 )
 @pytest.mark.parametrize("browser", [False, True])
-def test_a_sign_in_that_fails_has_its_own_code_and_keeps_the_old_one(
-    home, provider, error, code, browser
-):
+def test_a_sign_in_that_fails_has_its_own_code_and_keeps_the_old_one(home, provider, error, code, browser):
     sign_in(home)
     before = home.files(".local/share/memcastle/credentials")
     provider.polls, provider.refusal = [error], error
     with fails(f"credential::{code}"):
-        home.castle.auth.with_oauth(
-            "demo", visit if browser else lambda url, code: None, browser=browser
-        )
+        home.castle.auth.with_oauth("demo", visit if browser else lambda url, code: None, browser=browser)
     assert home.files(".local/share/memcastle/credentials") == before
 
 
@@ -128,9 +112,7 @@ def test_a_failed_renewal_keeps_the_sign_in_and_a_revoked_one_ends_it(home, prov
         assert home.castle.auth.status("demo")[0].signed_in == signed_in
 
 
-def test_a_credential_follows_neither_a_moved_endpoint_nor_new_scopes(
-    home, provider, publisher, serve
-):
+def test_a_credential_follows_neither_a_moved_endpoint_nor_new_scopes(home, provider, publisher, serve):
     sign_in(home)
     elsewhere = serve(lambda request: (200, ""))
     home.environ["MEMCASTLE_ENDPOINTS_DEMO"] = elsewhere.url
@@ -145,29 +127,19 @@ def test_a_credential_follows_neither_a_moved_endpoint_nor_new_scopes(
 
 def test_an_installed_source_gets_a_variable_only_when_the_user_binds_it(home, publisher, serve):
     server = serve(lambda request: (200, "data"))
-    home.environ |= {
-        "MEMCASTLE_ENDPOINTS_DEMO": server.url,
-        "GH_TOKEN": "not-yours",
-        "MINE": "secret-one",
-    }
-    home.castle.packages.install(
-        str(publisher.project("1.0.0", TOKEN_ONLY, FETCH)), consent=agree, enable=True
-    )
+    home.environ |= {"MEMCASTLE_ENDPOINTS_DEMO": server.url, "GH_TOKEN": "not-yours", "MINE": "secret-one"}
+    home.castle.packages.install(str(publisher.project("1.0.0", TOKEN_ONLY, FETCH)), consent=agree, enable=True)
     with fails("credential::required"):
         home.mine("demo")
     assert home.json("source", "auth", "demo", "--from-env", "MINE")["stored_in"] == "$MINE"
     home.environ["MINE"] = "secret-two"
     home.mine("demo")
-    assert [request.headers["authorization"] for request in server.requests] == [
-        "Bearer secret-two"
-    ]
+    assert [request.headers["authorization"] for request in server.requests] == ["Bearer secret-two"]
     assert where_secrets_are(home) == []
 
 
 def test_each_account_has_its_own_server_credential_and_documents(home, publisher, serve):
-    home.castle.packages.install(
-        str(publisher.project("1.0.0", TOKEN_ONLY, FETCH)), consent=agree, enable=True
-    )
+    home.castle.packages.install(str(publisher.project("1.0.0", TOKEN_ONLY, FETCH)), consent=agree, enable=True)
     with fails("source::endpoint_required"):
         home.mine("demo")
     for name in ("a", "b"):
@@ -216,24 +188,18 @@ def test_github_from_an_empty_home(home):
     assert home.error("source", "auth", "github", stdin=b"wrong")["code"] == "credential::rejected"
     assert home.json("source", "auth", "github", stdin=b"secret-token\n")["login"] == "octocat"
     assert home.json("mine", "github", "acme/rocket", "since=2026-09")["result"]["created"] == 1
-    assert re.search(
-        "signed in to .* as octocat", home.terminal("source", "auth", "github", "--status")[1]
-    )
+    assert re.search("signed in to .* as octocat", home.terminal("source", "auth", "github", "--status")[1])
     github.close()
 
 
 def test_github_takes_the_users_own_app_and_an_enterprise_account(home, github):
     provider, enterprise = oauth.OAuthServer(), GitHub(prefix="/api/v3")
     enterprise.token = "secret-access-0"
-    enterprise.intercept = lambda request: (
-        provider(request) if request.path.startswith("/login/") else None
-    )
+    enterprise.intercept = lambda request: provider(request) if request.path.startswith("/login/") else None
     enterprise.repository(private=True).issue("Inside", "enterprise")
     home.environ["GH_TOKEN"] = "for-the-default-server"
     auth = home.castle.auth
-    status = auth.with_oauth(
-        "github", lambda *_: None, client_id="mine", account="work", endpoint=enterprise.url
-    )
+    status = auth.with_oauth("github", lambda *_: None, client_id="mine", account="work", endpoint=enterprise.url)
     assert status.login == "octocat"
     assert home.mine("github", "acme/rocket", {"account": "work"})["created"] == 2
     auth.logout("github", account="work")
@@ -245,14 +211,8 @@ def test_github_takes_the_users_own_app_and_an_enterprise_account(home, github):
 
 @pytest.mark.parametrize(
     "words",
-    [
-        ["--with-token", "secret-typed"],
-        ["--account", "a", "--endpoint", ""],
-        ["--logout", "--account", "absent"],
-    ],
+    [["--with-token", "secret-typed"], ["--account", "a", "--endpoint", ""], ["--logout", "--account", "absent"]],
 )
 def test_a_slip_of_the_hand_sends_and_shows_no_token(home, github, words):
-    assert "secret-" not in str(
-        home.error("source", "auth", "github", *words, stdin=b"secret-piped")
-    )
+    assert "secret-" not in str(home.error("source", "auth", "github", *words, stdin=b"secret-piped"))
     assert github.requests == []

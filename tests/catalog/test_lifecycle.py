@@ -37,29 +37,14 @@ def test_from_a_key_to_a_mined_and_updated_source(home, publisher, serve, served
 
     key_id, key = re.findall(r"(?:id|key): (\S+)", run("source", "keygen", "publisher.key"))[-2:]
     release("1.0.0")
-    run(
-        "registry",
-        "add",
-        serve(publisher.answer).url if served else "./publisher/site",
-        "--key",
-        key,
-    )
-    assert [each["name"] for each in home.json("source", "search", "MY-")["entries"]] == [
-        "my-source"
-    ]
+    run("registry", "add", serve(publisher.answer).url if served else "./publisher/site", "--key", key)
+    assert [each["name"] for each in home.json("source", "search", "MY-")["entries"]] == ["my-source"]
     digest = home.error("source", "install", "my-source", "--enable")["help"].split()[-1]
-    assert (
-        home.json("source", "install", "my-source", "--enable", "--consent", digest)["source"][
-            "signed_by"
-        ]
-        == key_id
-    )
+    assert home.json("source", "install", "my-source", "--enable", "--consent", digest)["source"]["signed_by"] == key_id
     assert home.json("mine", "my-source", home.write({}))["result"]["created"] == 1
     release("1.1.0")
     assert home.json("source", "update", "--check")[0]["status"] == "available"
-    assert [(each["to"], each["status"]) for each in home.json("source", "update")] == [
-        ("1.1.0", "updated")
-    ]
+    assert [(each["to"], each["status"]) for each in home.json("source", "update")] == [("1.1.0", "updated")]
     assert f"Signed by the key {key_id}" in home.terminal("source", "show", "my-source")[1]
     assert home.json("source", "remove", "my-source", "--yes") == {"removed": "my-source"}
     assert home.texts() == ["some text"]
@@ -67,9 +52,7 @@ def test_from_a_key_to_a_mined_and_updated_source(home, publisher, serve, served
 
 def test_the_consent_digest_is_upstreams_and_covers_every_permission():
     def digest(manifest):
-        return consent_digest(
-            parse_manifest(source_files(manifest=manifest)["memcastle-source.toml"].encode())
-        )
+        return consent_digest(parse_manifest(source_files(manifest=manifest)["memcastle-source.toml"].encode()))
 
     assert digest(READS) == "07fdd8ff9e9a5549219a2e1c0e2624b60d309c3d8a3b775845701a3f1c18b501"
     variants = [
@@ -86,21 +69,14 @@ def test_the_consent_digest_is_upstreams_and_covers_every_permission():
 def test_a_terminal_is_asked_in_plain_words(home, publisher):
     folder = publisher.project("1.0.0", READS + CALLS)
     status, shown = home.terminal("source", "install", folder, typed="n\n")
-    for words in (
-        "Read the folder",
-        "requests to https://api.example.invalid",
-        "could send what it",
-        "Not signed",
-    ):
+    for words in ("Read the folder", "requests to https://api.example.invalid", "could send what it", "Not signed"):
         assert words in shown
     assert (status, home.files()) == (1, {})
     assert home.terminal("source", "install", folder, typed="y\n")[0] == 0
     assert home.castle.sources.show("demo").state == "installed"
 
 
-def test_consent_is_needed_unless_nothing_is_asked_and_must_be_for_these_permissions(
-    home, packages, publisher
-):
+def test_consent_is_needed_unless_nothing_is_asked_and_must_be_for_these_permissions(home, packages, publisher):
     for consent in (None, "0" * 64):
         with fails("source::consent_required"):
             packages.install("demo", consent=consent)
@@ -155,16 +131,8 @@ def test_versions_may_come_from_github_releases(home, publisher, serve):
     files = serve(publisher.answer)
 
     def release(version, **more):
-        asset = {
-            "name": f"demo-{version}.tar.gz",
-            "browser_download_url": f"{files.url}/{archive.name}",
-        }
-        return {
-            "assets": [
-                asset | {"digest": more.pop("digest", f"sha256:{sha256(archive.read_bytes())}")}
-            ],
-            **more,
-        }
+        asset = {"name": f"demo-{version}.tar.gz", "browser_download_url": f"{files.url}/{archive.name}"}
+        return {"assets": [asset | {"digest": more.pop("digest", f"sha256:{sha256(archive.read_bytes())}")}], **more}
 
     releases = [
         release("4.0.0", draft=True),
@@ -174,18 +142,13 @@ def test_versions_may_come_from_github_releases(home, publisher, serve):
     ]
     api = serve(lambda request: (200, releases))
     publisher.index.write_text(
-        json.dumps(
-            {"format": 1, "sources": [{"name": "demo", "description": "Demo", "repository": "a/b"}]}
-        )
+        json.dumps({"format": 1, "sources": [{"name": "demo", "description": "Demo", "repository": "a/b"}]})
     )
     home.set(github_api_url=api.url)
     home.environ["GH_TOKEN"] = "for-the-api"
     info = home.castle.packages.install("demo", registry=f"file://{publisher.site}").source
     assert (info.version, info.signed_by) == ("1.0.0", None)
-    assert [each.requests[0].headers.get("authorization") for each in (api, files)] == [
-        "Bearer for-the-api",
-        None,
-    ]
+    assert [each.requests[0].headers.get("authorization") for each in (api, files)] == ["Bearer for-the-api", None]
 
 
 @pytest.mark.parametrize("damage", ["source.py", "memcastle-source.toml", "missing"])
@@ -238,9 +201,7 @@ def test_show_tells_what_the_last_run_touched_and_was_refused(home, publisher, s
             process.run("ls")
     """
     home.environ["MEMCASTLE_ENDPOINTS_DEMO"] = server.url
-    home.castle.packages.install(
-        str(publisher.project("1.0.0", READS + CALLS, methods)), consent=agree, enable=True
-    )
+    home.castle.packages.install(str(publisher.project("1.0.0", READS + CALLS, methods)), consent=agree, enable=True)
     with fails("source::permission_denied"):
         home.mine("demo", root, yes=True)
     run = home.castle.sources.show("demo").last_run
@@ -260,20 +221,12 @@ def test_a_package_is_the_same_bytes_every_time_and_holds_only_the_source(home, 
         "notes.txt": "",
     }
     folder = home.write(
-        extras,
-        publisher.project(
-            methods="def acquire(self, run):\n    import lib\n    yield Raw('a', lib.X)"
-        ),
+        extras, publisher.project(methods="def acquire(self, run):\n    import lib\n    yield Raw('a', lib.X)")
     )
     first = publishing.package(folder, None, build=True)
     os.utime(folder / "source.py", (1, 1))
     assert publishing.package(folder, None, build=True) == first
-    assert first.files == [
-        "README.md",
-        "memcastle-source.toml",
-        "source.py",
-        "vendor/lib/__init__.py",
-    ]
+    assert first.files == ["README.md", "memcastle-source.toml", "source.py", "vendor/lib/__init__.py"]
     home.castle.packages.install(first.archive, enable=True)
     home.mine("demo")
     assert home.texts() == ["vendored"]
@@ -284,9 +237,7 @@ def test_installing_a_folder_runs_no_build_and_follows_no_link_out(home, publish
     with fails("source::build_failed"):
         home.castle.packages.install(str(folder))
     assert not (folder / "ran").exists()
-    (publisher.project() / "stolen.py").symlink_to(
-        home.write({"settings.py": "SECRET = 1"}) / "settings.py"
-    )
+    (publisher.project() / "stolen.py").symlink_to(home.write({"settings.py": "SECRET = 1"}) / "settings.py")
     with fails("source::package_invalid", "not a file of the project"):
         home.castle.packages.install(str(folder))
 
@@ -303,15 +254,9 @@ def test_a_publisher_is_kept_from_mistakes(home, publisher):
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_registry_commands_keep_the_configs_comments_line_ends_mode_and_link(
-    home, publisher, line_end
-):
+def test_registry_commands_keep_the_configs_comments_line_ends_mode_and_link(home, publisher, line_end):
     publisher.publish()
-    text = (
-        "# mine\n[mining]\nchunk_chars = 900 # small\n\n# about endpoints\n[endpoints]\n".replace(
-            "\n", line_end
-        )
-    )
+    text = "# mine\n[mining]\nchunk_chars = 900 # small\n\n# about endpoints\n[endpoints]\n".replace("\n", line_end)
     real = home.write({"config.toml": text}, "dotfiles") / "config.toml"
     real.chmod(0o640)
     (home.write({}, ".config/memcastle") / "config.toml").symlink_to(real)
@@ -321,10 +266,7 @@ def test_registry_commands_keep_the_configs_comments_line_ends_mode_and_link(
     home.castle.registries.remove(str(publisher.site))
     assert (home.castle.registries.list(), home.castle.registries.trusted_keys()) == ([], {})
     assert (
-        real.read_bytes()
-        .decode()
-        .replace(f"registries = []{line_end}", "")
-        .replace(f"trusted_keys = []{line_end}", "")
+        real.read_bytes().decode().replace(f"registries = []{line_end}", "").replace(f"trusted_keys = []{line_end}", "")
         == text
     )
     assert b"# about endpoints" + line_end.encode() + b"[endpoints]" in real.read_bytes()
@@ -333,9 +275,7 @@ def test_registry_commands_keep_the_configs_comments_line_ends_mode_and_link(
 
 def test_a_variable_does_not_move_a_networked_sources_default_place_unasked(home, publisher):
     home.write({"a.txt": ""}, ".demo")
-    folder = publisher.project(
-        "1.0.0", READS + CALLS + '[locator]\ndefault = ["${DEMO_HOME:-~/.demo}"]'
-    )
+    folder = publisher.project("1.0.0", READS + CALLS + '[locator]\ndefault = ["${DEMO_HOME:-~/.demo}"]')
     home.castle.packages.install(str(folder), consent=agree, enable=True)
     assert home.mine("demo")["created"] == 1
     home.environ["DEMO_HOME"] = str(home.write({}))
@@ -343,9 +283,7 @@ def test_a_variable_does_not_move_a_networked_sources_default_place_unasked(home
         home.mine("demo")
 
 
-def test_a_removed_registry_ships_no_updates_and_its_key_is_shown_as_dropped(
-    home, packages, publisher
-):
+def test_a_removed_registry_ships_no_updates_and_its_key_is_shown_as_dropped(home, packages, publisher):
     packages.install("demo", consent=agree)
     publisher.publish("1.1.0", READS)
     home.castle.registries.remove(str(publisher.site))

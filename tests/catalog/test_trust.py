@@ -41,13 +41,8 @@ def install(home, site, target="demo"):
 def test_the_trust_table(home, publisher, site, mode, signature, outcome):
     publisher.publish(signed=signature != "none")
     if signature == "invalid":
-        publisher.edit_release(
-            signature={"key": publisher.key_id, "value": base64.b64encode(b"x" * 64).decode()}
-        )
-    home.set(
-        trust=mode,
-        trusted_keys=Publisher(home, "other").key if signature == "unlisted" else publisher.key,
-    )
+        publisher.edit_release(signature={"key": publisher.key_id, "value": base64.b64encode(b"x" * 64).decode()})
+    home.set(trust=mode, trusted_keys=Publisher(home, "other").key if signature == "unlisted" else publisher.key)
     if "::" in outcome:
         with fails(outcome):
             install(home, site)
@@ -84,16 +79,8 @@ def header_of_a_bomb():
     [
         ("mismatch", lambda: archive_of(source_files("other", "2.0.0"))),
         ("mismatch", lambda: archive_of(source_files(version="0.9.0"))),
-        (
-            "archive_link",
-            lambda: archive_of(NEXT, {"name": "a", "type": tarfile.SYMTYPE, "linkname": "/"}),
-        ),
-        (
-            "archive_link",
-            lambda: archive_of(
-                NEXT, {"name": "a", "type": tarfile.LNKTYPE, "linkname": "source.py"}
-            ),
-        ),
+        ("archive_link", lambda: archive_of(NEXT, {"name": "a", "type": tarfile.SYMTYPE, "linkname": "/"})),
+        ("archive_link", lambda: archive_of(NEXT, {"name": "a", "type": tarfile.LNKTYPE, "linkname": "source.py"})),
         ("archive_path", lambda: archive_of(NEXT | {"../outside.py": ""})),
         ("archive_path", lambda: archive_of(NEXT | {"/outside.py": ""})),
         ("archive_too_large", header_of_a_bomb),
@@ -102,27 +89,13 @@ def header_of_a_bomb():
         ("package_invalid", lambda: b"<html>"),
         ("package_invalid", lambda: archive_of(MANIFEST_ONLY)),
         ("package_invalid", lambda: archive_of(NEXT | {"source.py": "import absent"})),
-        (
-            "not_a_component",
-            lambda: archive_of(MANIFEST_ONLY | {"source.wasm": bytes(wat2wasm("(module)"))}),
-        ),
-        (
-            "incompatible",
-            lambda: archive_of(MANIFEST_ONLY | {"source.wasm": bytes(wat2wasm("(component)"))}),
-        ),
-        (
-            "incompatible",
-            lambda: archive_of(MANIFEST_ONLY | {"source.wasm": bytes(wat2wasm(OTHER_TYPES))}),
-        ),
-        (
-            "incompatible",
-            lambda: archive_of({k: v.replace('"1.0"', '"0.4"') for k, v in NEXT.items()}),
-        ),
+        ("not_a_component", lambda: archive_of(MANIFEST_ONLY | {"source.wasm": bytes(wat2wasm("(module)"))})),
+        ("incompatible", lambda: archive_of(MANIFEST_ONLY | {"source.wasm": bytes(wat2wasm("(component)"))})),
+        ("incompatible", lambda: archive_of(MANIFEST_ONLY | {"source.wasm": bytes(wat2wasm(OTHER_TYPES))})),
+        ("incompatible", lambda: archive_of({k: v.replace('"1.0"', '"0.4"') for k, v in NEXT.items()})),
     ],
 )
-def test_a_bad_archive_has_its_own_code_and_leaves_the_old_version_working(
-    home, publisher, serve, code, archive
-):
+def test_a_bad_archive_has_its_own_code_and_leaves_the_old_version_working(home, publisher, serve, code, archive):
     publisher.publish()
     install(home, site := serve(publisher.answer).url)
     publisher.publish("2.0.0")
@@ -161,15 +134,7 @@ def test_a_connection_that_drops_midway_is_a_truncated_download(home, publisher,
 
 
 @pytest.mark.parametrize(
-    "url",
-    [
-        "../a.tar.gz",
-        "%2e%2e/a",
-        "/etc/a",
-        "file:///etc/a",
-        "http://example.invalid/a",
-        "http://127.0.0.1/a",
-    ],
+    "url", ["../a.tar.gz", "%2e%2e/a", "/etc/a", "file:///etc/a", "http://example.invalid/a", "http://127.0.0.1/a"]
 )
 def test_a_remote_index_points_neither_outside_its_folder_nor_at_this_machine(url):
     index = "https://example.invalid/site/memcastle-index.json"
@@ -198,9 +163,7 @@ def test_a_frozen_index_expires_and_renewing_keeps_its_lifetime(home, publisher,
     assert publisher.renew().expires > str(datetime.now(UTC) + timedelta(days=29))
     files = publisher.index.read_bytes(), publisher.seal.read_bytes()
     with pytest.raises(PackageError, match="expired"):
-        trust.accept_index(
-            *files, [publisher.key], None, datetime.now(UTC) + timedelta(days=31), "it"
-        )
+        trust.accept_index(*files, [publisher.key], None, datetime.now(UTC) + timedelta(days=31), "it")
     publisher.renew(expires="1ms")
     with fails("source::index_expired"):
         install(home, None)
@@ -215,19 +178,12 @@ def test_a_signature_cannot_be_stripped_replaced_or_outlived(home, publisher, si
     for tamper, code in [
         (lambda: publisher.edit_release(signature=None), "index_unsigned"),
         (
-            lambda: publishing.update_index(
-                publisher.site, [], key_files=[Publisher(home, "thief").key_file]
-            ),
+            lambda: publishing.update_index(publisher.site, [], key_files=[Publisher(home, "thief").key_file]),
             "index_unsigned",
         ),
+        (lambda: publisher.index.write_bytes(publisher.index.read_bytes() + b" "), "index_signature_invalid"),
         (
-            lambda: publisher.index.write_bytes(publisher.index.read_bytes() + b" "),
-            "index_signature_invalid",
-        ),
-        (
-            lambda: publisher.seal.write_text(
-                publisher.seal.read_text().replace('"serial": ', '"serial": 9')
-            ),
+            lambda: publisher.seal.write_text(publisher.seal.read_text().replace('"serial": ', '"serial": 9')),
             "index_signature_invalid",
         ),
     ]:
@@ -257,6 +213,4 @@ def test_a_key_is_rotated_without_asking_for_consent_again(home, publisher):
 def test_a_key_with_which_anyone_could_sign_is_not_trusted(home, publisher):
     publisher.publish()
     with fails("input::invalid"):
-        home.castle.registries.add(
-            str(publisher.site), [base64.b64encode(b"\1" + bytes(31)).decode()]
-        )
+        home.castle.registries.add(str(publisher.site), [base64.b64encode(b"\1" + bytes(31)).decode()])

@@ -23,11 +23,7 @@ def test_the_main_job_in_a_pipe(home, github):
     assert json.loads(home.run("status")[1])["drawer_count"] == 3
     header, *rest = map(json.loads, home.run("export")[1].splitlines())
     drawers = drawers_in(rest)
-    assert (header["type"], header["format"], [each["type"] for each in drawers]) == (
-        "header",
-        1,
-        ["drawer"] * 3,
-    )
+    assert (header["type"], header["format"], [each["type"] for each in drawers]) == ("header", 1, ["drawer"] * 3)
     modes = {path.stat().st_mode & 0o077 for path in (home.palace, *home.palace.rglob("*"))}
     assert modes == {0}
 
@@ -38,11 +34,7 @@ def test_a_terminal_gets_text_in_which_stored_escapes_do_nothing(home):
     _, shown = home.terminal("search", "needle")
     assert "\x1b[1;33mneedle\x1b[0m" in shown
     home.environ["NO_COLOR"] = "1"
-    for words in (
-        ["search", "needle"],
-        ["drawer", "show", home.drawers()[0]["id"]],
-        ["drawer", "list"],
-    ):
+    for words in (["search", "needle"], ["drawer", "show", home.drawers()[0]["id"]], ["drawer", "list"]):
         _, shown = home.terminal(*words)
         assert "[bold]red" in shown
         assert "\x1b" not in shown
@@ -117,9 +109,7 @@ def test_a_palace_that_cannot_be_used_is_refused_and_left_untouched(home, damage
     elif damage == "foreign":
         file.rename(home.palace / "manifest")
     else:
-        apsw.Connection(str(file)).pragma(
-            "user_version" if damage == "too_new" else "application_id", 99
-        )
+        apsw.Connection(str(file)).pragma("user_version" if damage == "too_new" else "application_id", 99)
     before = home.palace_bytes()
     for words in (["note", "more"], ["search", "text"], ["export"]):
         assert home.error(*words)["code"] == f"palace::{damage.split()[0]}"
@@ -134,9 +124,7 @@ def test_output_that_cannot_be_written_is_an_error(home):
 
 def test_a_note_is_kept_as_typed_from_words_a_file_a_pipe_or_an_editor(home):
     root = home.write({"note.txt": "from a\r\nfile \r\n".encode("utf-16")})
-    home.environ["EDITOR"] = (
-        f"""{sys.executable} -c "import sys; open(sys.argv[1], 'a').write(' edited')" """
-    )
+    home.environ["EDITOR"] = f"""{sys.executable} -c "import sys; open(sys.argv[1], 'a').write(' edited')" """
     assert home.json("note", "key", fake_key("ghp_"))["content"] == f"key {fake_key('ghp_')}"
     assert home.json("note", "--file", root / "note.txt")["content"] == "from a\nfile"
     assert home.json("note", stdin=b"piped\n")["content"] == "piped"
@@ -168,21 +156,10 @@ def test_wings_rooms_and_drawers_are_made_shown_and_deleted(home):
     assert home.json("wing", "create", "w", "--description", "Mine")["created"]
     room = home.json("rooms", "create", "w/r")
     first = home.json("drawer", "create", f"w/{room['id']}/a/b", "--content", "one")
-    assert (
-        home.error("drawer", "create", "w/r/a/b", stdin=b"other")["code"]
-        == "palace::drawer_name_taken"
-    )
-    assert (
-        home.json("drawer", "supersede", "w/r/a/b", stdin=b"two")["replacement"]["supersedes"]
-        == first["id"]
-    )
-    assert (
-        home.error("drawer", "supersede", first["id"], "--invalidate")["code"]
-        == "palace::drawer_superseded"
-    )
-    assert [
-        each["content"] for each in home.json("drawer", "history", first["id"])["versions"]
-    ] == ["one", "two"]
+    assert home.error("drawer", "create", "w/r/a/b", stdin=b"other")["code"] == "palace::drawer_name_taken"
+    assert home.json("drawer", "supersede", "w/r/a/b", stdin=b"two")["replacement"]["supersedes"] == first["id"]
+    assert home.error("drawer", "supersede", first["id"], "--invalidate")["code"] == "palace::drawer_superseded"
+    assert [each["content"] for each in home.json("drawer", "history", first["id"])["versions"]] == ["one", "two"]
     assert [each["preview"] for each in home.json("drawer", "list", "--room", "w/r")] == ["two"]
     shown = home.json("wing", "show", "w")
     assert (shown["wing"]["description"], shown["rooms"][0]["drawers"]) == ("Mine", 1)

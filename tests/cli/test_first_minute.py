@@ -7,12 +7,7 @@ import pytest
 
 from support.recordings import ROOT
 
-CASES = [
-    "claude/fixtures/sessions",
-    "codex/fixtures/sessions",
-    "pi/fixtures/sessions",
-    "markdown/fixtures/memories",
-]
+CASES = ["claude/fixtures/sessions", "codex/fixtures/sessions", "pi/fixtures/sessions", "markdown/fixtures/memories"]
 CASES += ["codex-notes/fixtures/events", "opencode/fixtures/live"]
 SOURCES = sorted(case.partition("/")[0] for case in CASES)
 
@@ -53,9 +48,7 @@ def test_init_offers_to_keep_each_source_fresh_and_saves_it_only_once(home, hist
     assert status == 0, shown
     assert "no trigger fires until you run `memcastle daemon start`" in shown
     again = home.json("init", "--yes", "--watch")["triggers"]
-    assert [(each["miner"], each["status"]) for each in again] == [
-        (source, "active") for source in SOURCES
-    ]
+    assert [(each["miner"], each["status"]) for each in again] == [(source, "active") for source in SOURCES]
     assert len(home.castle.triggers.list()) == len(SOURCES)
 
 
@@ -77,11 +70,7 @@ def test_reconcile_reports_an_added_an_edited_and_a_deleted_file_and_changes_not
     before = home.drawers(historical=True), home.files()
     report = home.json("reconcile", "codex")
     by_name = {place.rpartition("/")[2]: status for place, status in report["places"].items()}
-    assert by_name == {
-        "added.jsonl": "missing",
-        "rollout-a.jsonl": "stale",
-        "rollout-old.jsonl": "gone",
-    }
+    assert by_name == {"added.jsonl": "missing", "rollout-a.jsonl": "stale", "rollout-old.jsonl": "gone"}
     assert "1 missing, 1 stale, 1 gone" in home.terminal("reconcile", "codex")[1]
     assert (home.drawers(historical=True), home.files()) == before
 

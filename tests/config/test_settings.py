@@ -30,13 +30,7 @@ def test_a_relative_xdg_folder_is_ignored(home):
 
 
 @pytest.mark.parametrize(
-    "saved",
-    [
-        CLEAN.encode("utf-8-sig"),
-        CLEAN.encode("utf-16"),
-        CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace("\n", "\r"),
-    ],
+    "saved", [CLEAN.encode("utf-8-sig"), CLEAN.encode("utf-16"), CLEAN.replace("\n", "\r\n"), CLEAN.replace("\n", "\r")]
 )
 def test_a_file_reads_the_same_however_it_was_saved(home, saved):
     assert load(home, saved).settings.mining.chunk_chars == 900
@@ -46,15 +40,9 @@ def test_a_file_reads_the_same_however_it_was_saved(home, saved):
     ("content", "said"),
     [
         ("[mining]\n\nchunk_chars = = 3", "config.toml:3: "),
-        (
-            "[palace]\n[mining]\nredact = true\nchunk_chars = 5",
-            "config.toml:4: mining.chunk_chars: must be greater",
-        ),
+        ("[palace]\n[mining]\nredact = true\nchunk_chars = 5", "config.toml:4: mining.chunk_chars: must be greater"),
         ('\n[palace]\npath = "here"', "config.toml:3: palace.path: must be an absolute path"),
-        (
-            '[endpoints]\ngithub = "http://ghe.example"',
-            "config.toml:2: endpoints.github: must use https",
-        ),
+        ('[endpoints]\ngithub = "http://ghe.example"', "config.toml:2: endpoints.github: must use https"),
         ("mining = 3", "config.toml:1: mining: must be a table"),
         (b"\n# caf\xe9", "config.toml:2: the file is not saved as UTF-8"),
     ],
@@ -76,18 +64,14 @@ def test_a_file_that_was_asked_for_must_exist(home):
 
 def test_the_nearest_project_file_decides_alone(home):
     outer = '[project]\nname = "outer"\n[memcastle]\nroom = "log"'
-    root = home.write(
-        {".config/memcastle.toml": outer, "a/.config/memcastle.toml": '[memcastle]\nwing = "w"'}
-    )
+    root = home.write({".config/memcastle.toml": outer, "a/.config/memcastle.toml": '[memcastle]\nwing = "w"'})
     assert find_project(root / "b/c", home.path) == ProjectScope("outer", "outer", "log")
     assert find_project(root / "a/c", home.path) == ProjectScope("a", "w", None)
 
 
 def test_the_search_for_a_project_stops_at_a_repository_and_at_home(home):
     home.write({".config/memcastle.toml": '[project]\nname = "home"'}, ".")
-    root = home.write(
-        {".config/memcastle.toml": '[project]\nname = "outer"', "inner/.git": "gitdir: x"}
-    )
+    root = home.write({".config/memcastle.toml": '[project]\nname = "outer"', "inner/.git": "gitdir: x"})
     assert find_project(root / "inner/src", home.path) == ProjectScope("inner")
     assert find_project(home.path / "loose", home.path) == ProjectScope("loose")
 

@@ -17,17 +17,13 @@ from support.recordings import ROOT, record_posts
 from support.registry import agree
 
 PROJECTS = sorted(
-    path.parent
-    for folder in ("sources", "examples")
-    for path in ROOT.glob(f"{folder}/*/memcastle-source.toml")
+    path.parent for folder in ("sources", "examples") for path in ROOT.glob(f"{folder}/*/memcastle-source.toml")
 )
 
 
 def assert_conforms(home, folder, **flags):
     report = check_source(folder, config=load_config(environ=home.environ), **flags)
-    assert [
-        each for each in report.by_check().values() if each.status != "passed" and each.applies
-    ] == []
+    assert [each for each in report.by_check().values() if each.status != "passed" and each.applies] == []
     assert report.warnings == []
 
 
@@ -70,19 +66,11 @@ def test_a_failure_shows_the_difference_in_every_format_and_under_pytest(home):
     status, text, _ = home.run("source", "test", "mine")
     assert status == 1
     assert '+   "PLANT THE TOMATOES' in text
-    assert (
-        json.loads(home.run("source", "test", "mine", "--json")[1])["checks"]["documents"]
-        == "failed"
-    )
+    assert json.loads(home.run("source", "test", "mine", "--json")[1])["checks"]["documents"] == "failed"
     junit = ElementTree.fromstring(home.run("source", "test", "mine", "--format", "junit")[1])
-    assert [each.get("name") for each in junit.iterfind(".//testcase[failure]")] == [
-        "documents",
-        "steps",
-    ]
+    assert [each.get("name") for each in junit.iterfind(".//testcase[failure]")] == ["documents", "steps"]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
-    by_pytest = subprocess.run(
-        command, cwd=source.parent, env=home.environ, capture_output=True, text=True
-    )
+    by_pytest = subprocess.run(command, cwd=source.parent, env=home.environ, capture_output=True, text=True)
     assert "2 failed, 9 passed, 2 skipped" in by_pytest.stdout
     run(home, "source", "test", "mine", "--update")
 
@@ -91,9 +79,7 @@ def test_an_exception_shows_the_authors_file_and_line(home):
     run(home, "source", "init", "mine")
     source = home.path / "mine/source.py"
     source.write_text(source.read_text().replace('["project"]', '["absent"]'))
-    line = next(
-        number for number, text in enumerate(source.read_text().split("\n"), 1) if "absent" in text
-    )
+    line = next(number for number, text in enumerate(source.read_text().split("\n"), 1) if "absent" in text)
     for words in (["test", "mine"], ["run", "mine", "mine/fixtures/basic/notes"]):
         assert f"at source.py:{line} in normalize" in home.run("source", *words)[1]
 
@@ -110,8 +96,7 @@ def test_upstreams_case_format_is_read_and_a_wrong_one_is_named(home):
         "documents": [expected],
     }
     folder = home.write(
-        {"case.json": json.dumps(case).encode("utf-8-sig"), "in/a.txt": "text", "in/empty": ""},
-        "mine/fixtures/old",
+        {"case.json": json.dumps(case).encode("utf-8-sig"), "in/a.txt": "text", "in/empty": ""}, "mine/fixtures/old"
     )
     assert_conforms(home, home.path / "mine")
     for wrong, said in [
@@ -124,9 +109,7 @@ def test_upstreams_case_format_is_read_and_a_wrong_one_is_named(home):
 
 
 @pytest.mark.parametrize(("name", "locator"), [("tracker", "ops"), ("forum", None)])
-def test_an_example_is_recorded_replayed_offline_signed_installed_and_mined(
-    home, publisher, serve, name, locator
-):
+def test_an_example_is_recorded_replayed_offline_signed_installed_and_mined(home, publisher, serve, name, locator):
     folder = shutil.copytree(
         ROOT / "examples" / name, home.path / name, ignore=shutil.ignore_patterns("recording.json")
     )
@@ -136,16 +119,11 @@ def test_an_example_is_recorded_replayed_offline_signed_installed_and_mined(
     assert_conforms(home, folder)
 
     publishing.update_index(
-        publisher.site,
-        [folder / publishing.package(folder, None).archive],
-        key_files=[publisher.key_file],
+        publisher.site, [folder / publishing.package(folder, None).archive], key_files=[publisher.key_file]
     )
     castle = home.castle
     castle.registries.add(str(publisher.site), [publisher.key])
-    assert (
-        castle.packages.install(name, consent=agree, enable=True).source.signed_by
-        == publisher.key_id
-    )
+    assert castle.packages.install(name, consent=agree, enable=True).source.signed_by == publisher.key_id
     castle.auth.with_token(name, apis.SECRET, account="work", endpoint=serve(apis.Posts()).url)
     assert home.mine(name, locator, {"account": "work"})["created"] == 3
 
@@ -158,9 +136,7 @@ def test_the_tutorial_can_be_followed_and_ends_in_the_example(home):
             assert block == (ROOT / "examples/journal/source.py").read_text(encoding="utf-8")
             home.write({"source.py": block}, "journal")
         else:
-            shown = subprocess.check_output(
-                ["sh", "-ec", block], cwd=home.path, env=environ, text=True
-            )
+            shown = subprocess.check_output(["sh", "-ec", block], cwd=home.path, env=environ, text=True)
     assert "Planted tomatoes" in shown
     assert_conforms(home, home.path / "journal")
 

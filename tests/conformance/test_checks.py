@@ -116,22 +116,13 @@ FAULTS = {
     """,
 }
 
-STEPS = [
-    {
-        "description": "change things",
-        "write": {"in/a": "edited", "in/d": "added"},
-        "delete": ["in/b"],
-    }
-]
+STEPS = [{"description": "change things", "write": {"in/a": "edited", "in/d": "added"}, "delete": ["in/b"]}]
 
 
 @pytest.fixture
 def check(home):
     exchanges = [
-        {
-            "request": {"step": step, "method": "GET", "url": "/text"},
-            "reply": {"status": 200, "json": "remote text"},
-        }
+        {"request": {"step": step, "method": "GET", "url": "/text"}, "reply": {"status": 200, "json": "remote text"}}
         for step in (0, 1)
     ]
     files = {f"fixtures/one/in/{name}": f"text of {name}" for name in "abc"}

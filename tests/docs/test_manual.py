@@ -15,9 +15,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def shell_lines(page):
     for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL):
-        yield from (
-            shlex.split(line, comments=True) for line in block.replace("\\\n", "").splitlines()
-        )
+        yield from (shlex.split(line, comments=True) for line in block.replace("\\\n", "").splitlines())
 
 
 def test_the_page_of_commands_is_up_to_date():
@@ -43,15 +41,10 @@ def test_every_link_leads_somewhere_and_every_flag_exists(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text().lower())
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
-    flags = {
-        path: {flag for each in command.params for flag in each.opts}
-        for path, command in reference.commands()
-    }
+    flags = {path: {flag for each in command.params for flag in each.opts} for path, command in reference.commands()}
     for words in shell_lines(page):
         if words[:1] == ["memcastle"] and "|" not in words:
-            (known,) = (
-                flags[path] for path in flags if f"{' '.join(words)} ".startswith(f"{path} ")
-            )
+            (known,) = (flags[path] for path in flags if f"{' '.join(words)} ".startswith(f"{path} "))
             assert {word for word in words if word.startswith("--")} <= known, words
 
 

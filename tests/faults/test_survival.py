@@ -8,15 +8,9 @@ from support.contention import contend
 
 @pytest.mark.skipif(not faults.can_inject(), reason="injecting faults needs Linux and a C compiler")
 @pytest.mark.parametrize(
-    "kind",
-    [
-        *faults.SCENARIOS,
-        *(pytest.param(each, marks=pytest.mark.slow) for each in faults.WITH_A_SERVER),
-    ],
+    "kind", [*faults.SCENARIOS, *(pytest.param(each, marks=pytest.mark.slow) for each in faults.WITH_A_SERVER)]
 )
-def test_a_command_that_is_broken_and_run_again_ends_as_an_undisturbed_one(
-    request, tmp_path, cache, kind
-):
+def test_a_command_that_is_broken_and_run_again_ends_as_an_undisturbed_one(request, tmp_path, cache, kind):
     cluster = request.getfixturevalue("postgres") if kind in faults.WITH_A_SERVER else None
     scenario = kind(tmp_path.resolve(), cache, cluster)
     assert any([scenario.survive(*fault) for fault in scenario.faults(seed=0)[:2]])  # noqa: C419

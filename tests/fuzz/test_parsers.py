@@ -112,23 +112,14 @@ def test_queries(home, either_backend):
 def test_options(home, source):
     config = home.castle.config
     manifest = Catalog(config).get(source).manifest
-    values = TEXTS | st.from_regex(
-        r"\d{1,5}([-/.]\d{1,2}){0,2}(T\d\d:\d\d([+-]\d\d:\d\d)?)?", fullmatch=True
-    )
+    values = TEXTS | st.from_regex(r"\d{1,5}([-/.]\d{1,2}){0,2}(T\d\d:\d\d([+-]\d\d:\d\d)?)?", fullmatch=True)
 
     @settings(max_examples=100 * ROUNDS)
-    @given(
-        st.lists(
-            st.tuples(st.sampled_from([*manifest.options]) | TEXTS, values).map("=".join),
-            max_size=2,
-        )
-    )
+    @given(st.lists(st.tuples(st.sampled_from([*manifest.options]) | TEXTS, values).map("=".join), max_size=2))
     def read(words):
         with suppress(MemcastleError):
             _, options = place_and_options(words, "mine")
-            request = make_request(
-                manifest, str(home.write({})), options, config, "machine", Observer()
-            )
+            request = make_request(manifest, str(home.write({})), options, config, "machine", Observer())
             assert request.options.keys() == options.keys()
             json.dumps(request.options, ensure_ascii=False).encode()
 

@@ -34,11 +34,7 @@ def test_damaged_files(home, source):
         rng, root = random.Random(seed), home.path / str(seed)
         for number in range(copies):
             folder = root / (str(number) if copies > 1 else "")
-            shutil.copytree(
-                SOURCES / source / "fixtures" / fixture,
-                folder,
-                ignore=shutil.ignore_patterns("case.json"),
-            )
+            shutil.copytree(SOURCES / source / "fixtures" / fixture, folder, ignore=shutil.ignore_patterns("case.json"))
             for path in sorted(folder.rglob("*")):
                 if path.is_file() and rng.random() < 0.7:
                     path.write_bytes(mutated(path.read_bytes(), rng))
@@ -65,14 +61,10 @@ def test_damaged_items_from_github(home, github, serve):
     assert home.texts()
 
 
-@pytest.mark.parametrize(
-    ("source", "name"), [("claude", "a.jsonl"), ("cel", "a.json"), ("codex-notes", "a.md")]
-)
+@pytest.mark.parametrize(("source", "name"), [("claude", "a.jsonl"), ("cel", "a.json"), ("codex-notes", "a.md")])
 @pytest.mark.parametrize("depth", [1_900, 100_000])
 def test_deep_nesting_costs_only_its_own_file(home, source, name, depth):
-    folder = shutil.copytree(
-        SOURCES / source / "fixtures" / FIXTURES[source][0], home.path / "project"
-    )
+    folder = shutil.copytree(SOURCES / source / "fixtures" / FIXTURES[source][0], home.path / "project")
     deep = '{"a": ' + "[" * depth + "]" * depth + "}\n"
     home.write({name: deep})
     home.castle.sources.enable(source)

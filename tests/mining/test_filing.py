@@ -29,10 +29,7 @@ def dated(text, day, **metadata):
 
 def spans(home):
     drawers = sorted(home.drawers(historical=True), key=lambda each: each["valid_from"])
-    return [
-        (each["content"], each["valid_from"][:10], each["valid_to"] and each["valid_to"][:10])
-        for each in drawers
-    ]
+    return [(each["content"], each["valid_from"][:10], each["valid_to"] and each["valid_to"][:10]) for each in drawers]
 
 
 def test_replaced_text_is_closed_when_its_replacement_begins(home, mine):
@@ -43,9 +40,7 @@ def test_replaced_text_is_closed_when_its_replacement_begins(home, mine):
 
 def test_an_older_revision_never_replaces_a_newer_one(home, mine):
     mine(dated("newer", 5))
-    assert skips(mine(dated("older", 1), locator="another identity")) == {
-        "older than what is filed": 1
-    }
+    assert skips(mine(dated("older", 1), locator="another identity")) == {"older than what is filed": 1}
     assert home.texts(historical=True) == ["newer"]
 
 
@@ -82,15 +77,11 @@ def test_another_recipe_processes_documents_again_and_keeps_their_dates(home, mi
         home.set(chunk_chars=500)
     else:
         home.add_source(
-            SCRIPTED + "def normalize(self, raw):\n    return Document(raw.body.upper())",
-            MANIFEST,
-            version="1.1.0",
+            SCRIPTED + "def normalize(self, raw):\n    return Document(raw.body.upper())", MANIFEST, version="1.1.0"
         )
     result = mine(*items)
     assert (result["warnings"], result["documents"]) == (["from None"], 1)
-    assert "".join(each["content"] for each in home.drawers()) == (
-        text if change == "settings" else text.upper()
-    )
+    assert "".join(each["content"] for each in home.drawers()) == (text if change == "settings" else text.upper())
     assert {each["valid_from"] for each in home.drawers()} == {"2026-01-01T00:00:00Z"}
     assert len(home.castle.search(text[:200], as_of="2026-02", limit=200)) <= len(home.drawers())
 
@@ -141,10 +132,7 @@ def test_a_chosen_wing_moves_the_drawers_and_is_kept_to(home, mine):
 
 def test_every_stored_string_is_redacted_and_free_of_nul(home, mine):
     key = fake_key("sk-ant-")
-    fields = dict.fromkeys(["title", "name", "room", "project", "uri"], key) | {
-        "tags": [key],
-        "metadata": {key: [key]},
-    }
+    fields = dict.fromkeys(["title", "name", "room", "project", "uri"], key) | {"tags": [key], "metadata": {key: [key]}}
     split = f"{key[:12]}\0{key[12:]}"
     mine(
         f"Raw('a', {split!r}, {fields!r}, revision={key!r}, state={key!r})",
@@ -176,9 +164,9 @@ def test_a_sources_cuts_are_kept_and_long_pieces_are_split_again(home):
 def test_one_bad_document_is_a_counted_skip(home, mine):
     deep = "{'metadata': {'deep': eval('[' * 80 + ']' * 80)}}"
     odd = "{'room': 'a/b', 'name': '..', 'occurred_at': 'soon', 'metadata': {'n': float('nan')}}"
-    assert skips(
-        mine("Raw('', 'no id')", f"Raw('deep', 'x', {deep})", f"Raw('odd', 'kept', {odd})")
-    ) == {"invalid document": 2}
+    assert skips(mine("Raw('', 'no id')", f"Raw('deep', 'x', {deep})", f"Raw('odd', 'kept', {odd})")) == {
+        "invalid document": 2
+    }
     (drawer,) = home.drawers()
     assert (drawer["room_name"], drawer["name"], drawer["source"]["origin"]["metadata"]) == (
         "things",
@@ -191,11 +179,7 @@ def test_max_documents_stops_a_run_and_the_next_goes_on(home):
     root = home.write({f"{number}.txt": f"text {number}" for number in range(5)})
     home.set(max_documents=2)
     runs = [home.mine(root) for _ in range(3)]
-    assert [(each["documents"], each["truncated"]) for each in runs] == [
-        (2, True),
-        (2, True),
-        (1, False),
-    ]
+    assert [(each["documents"], each["truncated"]) for each in runs] == [(2, True), (2, True), (1, False)]
 
 
 def test_a_dry_run_counts_what_a_real_one_does_and_writes_nothing(home):
@@ -209,9 +193,7 @@ def test_a_dry_run_counts_what_a_real_one_does_and_writes_nothing(home):
     dry = home.mine(root, dry_run=True)
     assert (home.drawers(historical=True), home.castle.sources.mined()) == before
     real = home.mine(root)
-    assert [
-        [each[key] for key in ("created", "superseded", "retired")] for each in (dry, real)
-    ] == [[1, 1, 1]] * 2
+    assert [[each[key] for key in ("created", "superseded", "retired")] for each in (dry, real)] == [[1, 1, 1]] * 2
 
 
 def test_documents_that_are_never_filed_do_not_use_up_max_documents(home):

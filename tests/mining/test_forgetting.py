@@ -43,9 +43,7 @@ def test_forgotten_text_is_in_no_byte_of_the_palace_even_after_a_full_run(home, 
     (tombstone,) = home.castle.forgetting.tombstones()
     assert home.castle.forgetting.undo(tombstone.target) == forgotten.documents
     home.mine(root)
-    assert [hit.drawer.content for hit in home.castle.search(WORD, include_historical=True)] == [
-        f"{WORD} third"
-    ]
+    assert [hit.drawer.content for hit in home.castle.search(WORD, include_historical=True)] == [f"{WORD} third"]
 
 
 def test_one_drawer_of_a_long_file_stays_forgotten_however_the_file_is_cut_later(home):

@@ -3,16 +3,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memcastle.model.filing import (
-    Filer,
-    Incoming,
-    Known,
-    KnownDrawer,
-    Piece,
-    Placement,
-    Tally,
-    plan,
-)
+from memcastle.model.filing import Filer, Incoming, Known, KnownDrawer, Piece, Placement, Tally, plan
 
 FILER = Filer("me", "source", "collection", "recipe", "wing", False, "here")
 PLACE = Placement("me", "wing", "room", None, None, None)
@@ -30,9 +21,7 @@ def planned(before, after, read_at=2):
 @given(LETTERS, LETTERS)
 def test_a_plan_yields_exactly_the_new_text_and_keeps_all_it_can(before, after):
     made, tally = planned(before, after)
-    current = {chunk: id[-1] for id, chunk in made.kept} | {
-        each.chunk: each.piece.text for each in made.added
-    }
+    current = {chunk: id[-1] for id, chunk in made.kept} | {each.chunk: each.piece.text for each in made.added}
     assert "".join(current[chunk] for chunk in range(len(current))) == after
     assert len(made.kept) == (Counter(before) & Counter(after)).total()
     assert len({*made.closed, *dict(made.kept)}) == len(made.closed) + len(made.kept) == len(before)
@@ -42,10 +31,7 @@ def test_a_plan_yields_exactly_the_new_text_and_keeps_all_it_can(before, after):
 
 
 def test_a_changed_piece_replaces_the_drawer_that_stood_in_its_place():
-    assert [(each.piece.text, each.replaces) for each in planned("abc", "xaYc")[0].added] == [
-        ("x", None),
-        ("Y", "1b"),
-    ]
+    assert [(each.piece.text, each.replaces) for each in planned("abc", "xaYc")[0].added] == [("x", None), ("Y", "1b")]
 
 
 def test_what_was_read_earlier_does_not_replace_what_another_run_read_later():

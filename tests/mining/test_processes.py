@@ -77,9 +77,7 @@ def test_killed_runs_end_in_the_palace_of_an_undisturbed_one(home):
     home.mine(root)
     with Castle(home.path / "undisturbed", environ=home.environ) as other:
         other.mine("directory", root)
-        assert essence(home.drawers(historical=True)) == essence(
-            drawers_in(other.export(include_historical=True))
-        )
+        assert essence(home.drawers(historical=True)) == essence(drawers_in(other.export(include_historical=True)))
 
 
 def test_processes_that_start_together_on_a_new_palace_all_succeed(home):
@@ -96,9 +94,7 @@ def test_a_full_disk_is_a_coded_error_and_what_was_filed_stays(home):
     home.mine(home.write({"a.txt": "filed before"}))
     home.close()
     root = home.write({f"{n}.txt": paragraphs(n, 100) for n in range(100)})
-    error = home.error(
-        "mine", root, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20,) * 2)
-    )
+    error = home.error("mine", root, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20,) * 2))
     assert error["code"] in ("store::disk_full", "store::io")
     assert "space" in error["help"]
     assert "filed before" in home.texts()

@@ -24,9 +24,7 @@ def test_pieces_fit_and_join_up_to_the_text(text, limit, data):
 
 
 @pytest.mark.parametrize("breaks", ["\n\n", "\n", " "])
-@given(
-    seed=st.integers(0, 10**6), length=st.integers(1, 40), limit=st.sampled_from([600, 2000, 6000])
-)
+@given(seed=st.integers(0, 10**6), length=st.integers(1, 40), limit=st.sampled_from([600, 2000, 6000]))
 def test_a_line_at_the_top_replaces_at_most_three_pieces(breaks, seed, length, limit):
     text = paragraphs(seed, 120).replace("\n\n", breaks)
     edited = words(random.Random(seed), length) + "\n" + text

@@ -66,10 +66,7 @@ def test_ordinary_code_and_prose_are_left_alone(text):
     assert redact(text) == text
 
 
-@given(
-    st.lists(st.sampled_from(["word ", "\n", "é ", *(f" {secret} , " for _, secret in EVERY)])),
-    st.data(),
-)
+@given(st.lists(st.sampled_from(["word ", "\n", "é ", *(f" {secret} , " for _, secret in EVERY)])), st.data())
 def test_offsets_follow_the_text_and_never_split_a_marker(parts, data):
     text = "".join(parts)
     offsets = sorted(data.draw(st.lists(st.integers(0, len(text)), max_size=6)))
@@ -84,10 +81,7 @@ def test_offsets_follow_the_text_and_never_split_a_marker(parts, data):
 
 
 @pytest.mark.parametrize(
-    ("label", "value"),
-    [("password", "Tr0ub4dor$horse99"), ("SECRET_KEY", "insecure-x7#k(2=z@q9!m4")],
+    ("label", "value"), [("password", "Tr0ub4dor$horse99"), ("SECRET_KEY", "insecure-x7#k(2=z@q9!m4")]
 )
 def test_a_quoted_secret_goes_whole_whatever_its_characters(label, value):
-    assert redact(f"{label} = '{value}'") in (
-        f"{label} = '[redacted:{kind}]'" for kind in ("password", "secret")
-    )
+    assert redact(f"{label} = '{value}'") in (f"{label} = '[redacted:{kind}]'" for kind in ("password", "secret"))

@@ -26,17 +26,14 @@ def test_year_first_dates_are_read_in_any_spelling(typed, meant):
 
 
 @pytest.mark.parametrize(
-    ("typed", "cause"),
-    [("01/02/2026", "day-first or month-first"), ("2026-13", "not a date"), ("soon", "not a date")],
+    ("typed", "cause"), [("01/02/2026", "day-first or month-first"), ("2026-13", "not a date"), ("soon", "not a date")]
 )
 def test_other_dates_are_refused_with_the_cause(typed, cause):
     with fails("input::invalid", cause):
         times.parse_instant(typed, "since")
 
 
-@pytest.mark.parametrize(
-    "name", ["", " a", "a/b", "a\nb", "123e4567-e89b-12d3-a456-426614174000", "x" * 300]
-)
+@pytest.mark.parametrize("name", ["", " a", "a/b", "a\nb", "123e4567-e89b-12d3-a456-426614174000", "x" * 300])
 def test_bad_wing_names_are_refused(name):
     with fails("palace::path_invalid"):
         check_name(name, "wing")

@@ -20,21 +20,16 @@ def export(home):
     """Of a palace with history, links, a cursor, a tombstone and a deleted wing."""
     castle = home.castle
     castle.sources.enable("markdown")
-    vault = home.write(
-        {"a.md": "see [[b]] and [[none]]", "b.md": "first", "long.md": LONG, "gone.md": "secret"}
-    )
+    vault = home.write({"a.md": "see [[b]] and [[none]]", "b.md": "first", "long.md": LONG, "gone.md": "secret"})
     castle.mine("markdown", vault)
     home.write({"b.md": "second"})
     castle.mine("markdown", vault)
     castle.forgetting.forget(str(vault / "gone.md"))
-    castle.drawers.supersede(
-        castle.drawers.create("w/r/x", "é\u2028 one", ["tag"]).drawer.id, "two"
-    )
+    castle.drawers.supersede(castle.drawers.create("w/r/x", "é\u2028 one", ["tag"]).drawer.id, "two")
     castle.note("ended", wing="deleted")
     castle.wings.delete("deleted")
     return "".join(
-        f"{json.dumps(each, ensure_ascii=False)}\n"
-        for each in castle.export(include_historical=True)
+        f"{json.dumps(each, ensure_ascii=False)}\n" for each in castle.export(include_historical=True)
     ).encode()
 
 
@@ -52,9 +47,7 @@ def test_an_import_into_an_empty_palace_exports_the_same_and_mines_on(home, expo
     assert bool(home.json(*other, "import", stdin=first.encode())["warnings"]) != bool(flags)
     assert home.run(*other, "export", *flags)[1].split("\n")[1:] == first.split("\n")[1:]
     assert home.json(*other, "mine", "markdown", home.path / "project")["result"]["created"] == 0
-    assert [hit["content"] for hit in home.json(*other, "search", "see", "--expand")][1:] == [
-        "second"
-    ]
+    assert [hit["content"] for hit in home.json(*other, "search", "see", "--expand")][1:] == ["second"]
 
 
 def test_an_import_leaves_what_the_palace_has(home, export, empty):
@@ -111,9 +104,7 @@ def test_markdown_is_one_file_for_each_document_and_stays_inside_its_folder(home
     assert done["files"] == len(heads) == 6
     assert len(heads[LONG.strip()]["drawers"]) > 1 and heads["two"]["tags"] == ["tag"]
     assert len(heads["see [[b]] and [[none]]"]["links"]) == 2
-    assert (
-        home.error("export", "--format", "markdown", folder)["code"] == "export::folder_not_empty"
-    )
+    assert home.error("export", "--format", "markdown", folder)["code"] == "export::folder_not_empty"
     assert home.castle.export_markdown(home.path / "all", include_historical=True).files == 9
 
 
@@ -121,10 +112,7 @@ def test_rest_exports_and_imports(home, export, daemon):
     api = daemon("--palace", home.path / "other").api
     assert refused(api.post("/import", content=export[:-30])) == (400, "import::invalid")
     assert ok(api.post("/import", content=export))["drawers"] > 6
-    assert (
-        "w/r/x.md"
-        in zipfile.ZipFile(io.BytesIO(api.get("/export?format=markdown").content)).namelist()
-    )
+    assert "w/r/x.md" in zipfile.ZipFile(io.BytesIO(api.get("/export?format=markdown").content)).namelist()
 
 
 def test_a_later_export_replaces_a_note_and_an_earlier_one_undoes_nothing(home, export, empty):
@@ -133,16 +121,11 @@ def test_a_later_export_replaces_a_note_and_an_earlier_one_undoes_nothing(home, 
     castle.drawers.supersede("w/r/x", "three")
     castle.forgetting.forget(str(home.path / "project/b.md"))
     assert "still in this palace" in empty.import_(castle.export()).warnings[0]
-    assert [each.content for each in empty.drawers.history("w/r/x").versions][1:] == [
-        "two",
-        "three",
-    ]
+    assert [each.content for each in empty.drawers.history("w/r/x").versions][1:] == ["two", "three"]
     assert [hit.drawer.content for hit in empty.search("two three")] == ["three"]
 
     castle.forgetting.forget("w/r/x")
     castle.wings.delete(castle.search("see")[0].drawer.wing_name)
     before = castle.wings.list()
     assert len(castle.import_(io.BytesIO(export)).warnings) == 3
-    assert (
-        castle.wings.list() == before and castle.search("two second", include_historical=True) == []
-    )
+    assert castle.wings.list() == before and castle.search("two second", include_historical=True) == []

@@ -18,17 +18,13 @@ def test_a_database_is_used_only_once_it_is_migrated_and_racing_migrations_agree
     status, out, _ = home.run("migrate", "--check")
     assert (status, json.loads(out)["pending"][0]) == (1, "0001_palace")
     with ThreadPoolExecutor() as pool:
-        assert {
-            each.version for each in pool.map(Castle.migrate, [home.castle for _ in range(4)])
-        } == {1}
+        assert {each.version for each in pool.map(Castle.migrate, [home.castle for _ in range(4)])} == {1}
     assert home.json("migrate", "--check")["pending"] == []
     (running := home.castle).note("text", wing="w")
     postgres.execute("UPDATE memcastle.facts SET value = '99' WHERE key = 'version'", url)
     with fails("palace::too_new"):
         running.note("more", wing="w")
-    assert (
-        home.error("search", "text")["code"] == home.error("migrate")["code"] == "palace::too_new"
-    )
+    assert home.error("search", "text")["code"] == home.error("migrate")["code"] == "palace::too_new"
 
 
 @pytest.mark.parametrize(
@@ -59,35 +55,24 @@ def test_a_wrong_url_is_explained_without_its_password(home, url, code):
 def test_the_password_is_in_no_output_or_file(home, team_url, daemon):
     running = daemon("-v")
     said = [running.api.get(route).text for route in ("/config", "/status", "/doctor")]
-    said += [
-        str(home.run(*words.split()))
-        for words in ("status", "doctor -vv", "export", "daemon install")
-    ]
+    said += [str(home.run(*words.split())) for words in ("status", "doctor -vv", "export", "daemon install")]
     said += [running.log, str(home.files(""))]
     assert "postgresql://" in said[1]
     assert (urlsplit(team_url).password or "no password") not in "".join(said)
 
 
 def test_a_missing_extension_or_driver_or_another_encoding_is_named(home, postgres):
-    home.environ["MEMCASTLE_STORE_URL"] = postgres.new_database(
-        "TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'"
-    )
+    home.environ["MEMCASTLE_STORE_URL"] = postgres.new_database("TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'")
     with fails("store::unsuitable"):
         home.castle.migrate()
     # Only a superuser may create the extension.
     parts = urlsplit(url := postgres.new_database())
     role = parts.path[1:]
-    postgres.execute(
-        f"CREATE ROLE {role} LOGIN PASSWORD 'plain'; ALTER DATABASE {role} OWNER TO {role}"
-    )
-    home.environ["MEMCASTLE_STORE_URL"] = (
-        f"postgresql://{role}:plain@{parts.hostname}:{parts.port}/{role}"
-    )
+    postgres.execute(f"CREATE ROLE {role} LOGIN PASSWORD 'plain'; ALTER DATABASE {role} OWNER TO {role}")
+    home.environ["MEMCASTLE_STORE_URL"] = f"postgresql://{role}:plain@{parts.hostname}:{parts.port}/{role}"
     with fails("store::extension_missing"):
         home.castle.migrate()
-    postgres.execute(
-        "CREATE SCHEMA x; GRANT USAGE ON SCHEMA x TO public; CREATE EXTENSION vector SCHEMA x", url
-    )
+    postgres.execute("CREATE SCHEMA x; GRANT USAGE ON SCHEMA x TO public; CREATE EXTENSION vector SCHEMA x", url)
     assert home.castle.migrate().pending == []
     home.environ["PYTHONPATH"] = str(home.write({"psycopg.py": "raise ImportError"}))
     assert home.error("status")["code"] == "store::driver_missing"
@@ -119,7 +104,4 @@ def test_a_pipe_carries_a_palace_there_and_back(home, team_url):
     assert home.json(*back, "import", stdin=export.encode())["drawers"] == 3
     assert home.run(*back, "export", "--include-historical")[1] == export
     assert home.mine("markdown", vault)["documents"] == 0
-    assert [hit.drawer.content for hit in home.castle.search("see", expand=True)] == [
-        "see [[b]]",
-        "second",
-    ]
+    assert [hit.drawer.content for hit in home.castle.search("see", expand=True)] == ["see [[b]]", "second"]

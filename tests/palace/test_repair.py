@@ -26,10 +26,7 @@ def assert_repairable(home, check):
     assert home.castle.repair(apply=True).result["repaired"] == [check]
     assert faults(home.castle.audit()) == []
     home.castle.embed()
-    assert [home.castle.search(word)[0].drawer.content for word in ("kitten", "soup")] == [
-        "the kitten",
-        "the broth",
-    ]
+    assert [home.castle.search(word)[0].drawer.content for word in ("kitten", "soup")] == ["the kitten", "the broth"]
     assert home.castle.search("kitten", ranking="lexical")
 
 
@@ -79,9 +76,7 @@ def test_redacting_history_needs_a_yes_and_leaves_no_trace(home, daemon):
     assert home.error("repair", "--redact", "--apply")["code"] == "cli::confirmation_required"
     assert key in json.dumps(home.drawers())
     ok(daemon().api.post("/jobs", json={"type": "repair", "dry_run": False, "redact": True}), 201)
-    assert {"old [redacted:github-token]", "new [redacted:github-token]"} <= {
-        *home.texts(historical=True)
-    }
+    assert {"old [redacted:github-token]", "new [redacted:github-token]"} <= {*home.texts(historical=True)}
     stored = home.palace_bytes().lower()
     assert not any(each.lower().encode() in stored for each in (key[4:], *body.split()))
     assert home.castle.drawers.get(note.id).content == typed
@@ -89,11 +84,7 @@ def test_redacting_history_needs_a_yes_and_leaves_no_trace(home, daemon):
 
 @pytest.mark.parametrize(
     "damage",
-    [
-        "UPDATE texts SET content = 'garbled'",
-        "UPDATE texts SET content = CAST(x'ff41' AS TEXT)",
-        "DELETE FROM texts",
-    ],
+    ["UPDATE texts SET content = 'garbled'", "UPDATE texts SET content = CAST(x'ff41' AS TEXT)", "DELETE FROM texts"],
 )
 def test_a_damaged_text_is_reported_and_the_next_mine_restores_it(home, filled, damage):
     with closing(apsw.Connection(str(home.palace / "palace.db"))) as database:

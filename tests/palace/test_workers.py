@@ -36,18 +36,14 @@ def machine(home, team_url, cache):
         worker.wait()
     for each in homes:
         each.close()
-        assert (
-            not (each.path / "log").exists() or "Traceback" not in (each.path / "log").read_text()
-        )
+        assert not (each.path / "log").exists() or "Traceback" not in (each.path / "log").read_text()
 
 
 def await_all(castle, jobs):
     assert {castle.jobs.wait(job.id, 90).status for job in jobs} == {"completed"}
 
 
-def test_three_workers_mine_as_one_would_through_a_kill_a_stall_and_a_restart(
-    home, steps, machine, postgres
-):
+def test_three_workers_mine_as_one_would_through_a_kill_a_stall_and_a_restart(home, steps, machine, postgres):
     names, castle = [f"place{number}" for number in range(30)], home.castle
     for each in (machines := [*map(machine, "abc")]):
         steps.install(each)
@@ -87,10 +83,7 @@ def test_a_worker_that_stalls_inside_a_transaction_loses_its_locks(home, steps, 
 
 def test_a_job_waits_for_a_worker_that_has_its_source_and_its_files(home, steps, machine):
     ours, theirs, folder = machine("ours"), machine("theirs"), home.write({"a.txt": "text"})
-    remote, local = (
-        home.castle.mine("steps", "a", detach=True),
-        ours.castle.mine("directory", folder, detach=True),
-    )
+    remote, local = (home.castle.mine("steps", "a", detach=True), ours.castle.mine("directory", folder, detach=True))
     steps.install(theirs)
     theirs.castle.sources.disable("steps")
     theirs.work()
@@ -106,17 +99,13 @@ def test_a_job_waits_for_a_worker_that_has_its_source_and_its_files(home, steps,
     assert len({each.machine for each in castle.sources.mined()} - {None}) == 2
 
 
-def test_daemons_fire_a_schedule_once_between_them_and_a_burst_is_one_delivery(
-    steps, machine, postgres, team_url
-):
+def test_daemons_fire_a_schedule_once_between_them_and_a_burst_is_one_delivery(steps, machine, postgres, team_url):
     daemons = []
     try:
         for each in (machines := [*map(machine, "ab")]):
             steps.install(each)
             each.castle.miners.set("m", source="steps", locator="a")
-            each.castle.triggers.set(
-                "t", miner="m", type="schedule", settings={"every": "1s"}, enabled=True
-            )
+            each.castle.triggers.set("t", miner="m", type="schedule", settings={"every": "1s"}, enabled=True)
         began, castle = time.time(), machines[0].castle
         daemons += map(Daemon, machines)
         before = castle.triggers.get("t").fired
@@ -124,23 +113,15 @@ def test_daemons_fire_a_schedule_once_between_them_and_a_burst_is_one_delivery(
     finally:
         for each in daemons:
             each.stop()
-    assert (
-        machines[1].castle.triggers.get("t").fired
-        == castle.triggers.get("t").fired
-        <= time.time() - began
-    )
+    assert machines[1].castle.triggers.get("t").fired == castle.triggers.get("t").fired <= time.time() - began
     (job,) = castle.jobs.list()
-    assert postgres.execute("SELECT args FROM memcastle.procrastinate_jobs", team_url) == [
-        ({"id": job.id},)
-    ]
+    assert postgres.execute("SELECT args FROM memcastle.procrastinate_jobs", team_url) == [({"id": job.id},)]
     steps.install(third := machine("c"))  # It has no such miner.
     third.work()
     await_all(castle, [job])
 
 
-def test_a_delivery_that_a_living_worker_could_not_finish_frees_its_place(
-    home, steps, machine, postgres, team_url
-):
+def test_a_delivery_that_a_living_worker_could_not_finish_frees_its_place(home, steps, machine, postgres, team_url):
     steps.install(only := machine("a"))
     castle = home.castle
     lost = castle.jobs.cancel(castle.mine("steps", "a", detach=True).id)

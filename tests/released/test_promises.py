@@ -11,9 +11,7 @@ from support import reference
 from support.home import drawers_in
 from support.registry import agree
 
-released = pytest.mark.parametrize(
-    "version", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
-)
+released = pytest.mark.parametrize("version", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
 
 
 def test_no_command_route_tool_setting_name_or_released_file_has_gone_or_changed():
@@ -31,11 +29,7 @@ def holds(now, then):
 
 def assert_whole(castle, version):
     then = [*map(json.loads, (version / "export.jsonl").read_text().splitlines())][1:-1]
-    now = [
-        each
-        for each in castle.export(include_historical=True)
-        if each["type"] in {old["type"] for old in then}
-    ]
+    now = [each for each in castle.export(include_historical=True) if each["type"] in {old["type"] for old in then}]
     assert len(now) == len(then) and all(map(holds, now, then))
     assert [hit.drawer.content for hit in castle.search("sticks", expand=True)] == [
         "The valve sticks.",
@@ -50,9 +44,7 @@ def test_a_palace_opens_whole(home, version):
     home.write({"palace.db": gzip.decompress((version / "palace.db.gz").read_bytes())}, home.palace)
     assert_whole(home.castle, version)
     assert home.castle.jobs.list(kind="mine")[0].status == "completed"
-    assert home.castle.status().store.embedded_drawers == {
-        "toy": len(home.drawers(historical=True))
-    }
+    assert home.castle.status().store.embedded_drawers == {"toy": len(home.drawers(historical=True))}
 
 
 @released
@@ -67,21 +59,14 @@ def test_a_config_means_what_it_did(home, version):
     castle = home.castle
     assert "unknown_key" not in [each.check for each in castle.doctor()]
     assert [each.name for each in castle.miners.list()] == ["notes", "rocket"]
-    assert [each.type for each in castle.triggers.list()] == [
-        "watch",
-        "schedule",
-        "poll",
-        "webhook",
-    ]
+    assert [each.type for each in castle.triggers.list()] == ["watch", "schedule", "poll", "webhook"]
     assert castle.config.settings.mining.chunk_chars == 4_000
 
 
 @released
 def test_a_signed_package_installs_and_runs(home, version):
     castle = home.castle
-    castle.registries.add(
-        str(version / "registry"), keys=[(version / "key.pub").read_text().strip()]
-    )
+    castle.registries.add(str(version / "registry"), keys=[(version / "key.pub").read_text().strip()])
     castle.packages.install("demo", consent=agree, enable=True)
     assert castle.mine("demo").result["documents"] == 3
     assert "The valve sticks." in [each["content"] for each in drawers_in(castle.export())]

@@ -53,15 +53,10 @@ def test_code_that_differs_from_its_digest_is_not_compiled(tmp_path):
     [
         ("(module)", "source::not_a_component"),
         ("(component)", "source::incompatible"),
-        (
-            '(component (import "other:thing/host" (instance (export "f" (func)))))',
-            "source::incompatible",
-        ),
+        ('(component (import "other:thing/host" (instance (export "f" (func)))))', "source::incompatible"),
     ],
 )
 def test_code_that_does_not_fit_the_contract_is_refused(tmp_path, wat, code):
-    sandbox = Sandbox(
-        "odd", code_of(tmp_path, wat), Grants(), Budget(64, 60, 1), tmp_path / "cache", Listener()
-    )
+    sandbox = Sandbox("odd", code_of(tmp_path, wat), Grants(), Budget(64, 60, 1), tmp_path / "cache", Listener())
     with sandbox, fails(code):
         sandbox.identify(Request(None, [], {}, "machine", None))

@@ -72,9 +72,7 @@ def test_a_source_that_returns_the_same_page_for_ever_is_stopped(home):
 
 
 def test_a_source_gets_memory_up_to_its_cap_and_no_more(home):
-    grab = (
-        "def acquire(self, run):\n    held = [bytearray(1 << 20) for _ in range({})]\n    return []"
-    )
+    grab = "def acquire(self, run):\n    held = [bytearray(1 << 20) for _ in range({})]\n    return []"
     home.add_source(grab.format(100))
     assert home.mine("tested")["documents"] == 0
     home.add_source(grab.format(300), "[limits]\nmemory_mib = 4000")
@@ -104,11 +102,7 @@ def test_a_flood_of_log_lines_is_cut_off_and_stripped_of_escapes(home):
 def test_a_granted_folder_can_be_read_but_not_written(home):
     root = home.write({"a.txt": "inside"})
     reads = ["open(root + '/a.txt').read()", "files.read_text(root + '/a.txt')"]
-    writes = [
-        "open(root + '/b', 'w')",
-        "open(root + '/a.txt', 'a').write('x')",
-        "os.remove(root + '/a.txt')",
-    ]
+    writes = ["open(root + '/b', 'w')", "open(root + '/a.txt', 'a').write('x')", "os.remove(root + '/a.txt')"]
     writes += ["os.mkdir(root + '/d')", "os.rename(root + '/a.txt', root + '/c')"]
     assert attempts(home, reads + writes, READS_LOCATOR, root) == ["'inside'"] * 2 + ["OSError"] * 5
     assert [(path.name, path.read_text()) for path in root.iterdir()] == [("a.txt", "inside")]
@@ -122,25 +116,15 @@ def test_no_link_and_no_dots_lead_out_of_a_grant(home):
     (root / "folder").symlink_to("../project-other")
     ways = ["/far", "/folder/b.txt", "/../project-other/b.txt", "-other/b.txt"]
     native = [f"files.read_text(root + '{way}')" for way in ways]
-    native += [
-        "next(files.walk(root + '/folder'))",
-        "files.sha256(root + '/far')",
-        "files.members(root + '/far')",
-    ]
+    native += ["next(files.walk(root + '/folder'))", "files.sha256(root + '/far')", "files.members(root + '/far')"]
     wasi = [f"open(root + '{way}').read()" for way in ways]
-    outcomes = attempts(
-        home, ["files.read_text(root + '/near')", *native, *wasi], READS_LOCATOR, root
-    )
+    outcomes = attempts(home, ["files.read_text(root + '/near')", *native, *wasi], READS_LOCATOR, root)
     assert outcomes == ["'inside'"] + ["denied"] * 7 + ["OSError"] * 4
 
 
 def test_a_grant_of_one_file_does_not_open_its_folder(home):
     root = home.write({"a.txt": "mine", "b.txt": "not mine"})
-    tries = [
-        "files.read_text(root)",
-        "files.read_text(root[:-5] + 'b.txt')",
-        "open(root[:-5] + 'b.txt')",
-    ]
+    tries = ["files.read_text(root)", "files.read_text(root[:-5] + 'b.txt')", "open(root[:-5] + 'b.txt')"]
     assert attempts(home, tries, READS_LOCATOR, root / "a.txt") == ["'mine'", "denied", "OSError"]
 
 
@@ -148,10 +132,7 @@ def test_a_grant_of_the_home_folder_leaves_out_keys_and_the_palace(home):
     home.write({"a.txt": "fine", ".ssh/config": "secret"}, ".")
     hidden = ["/.ssh/config", "/.local/share/memcastle/default/palace.db"]
     tries = [f"{how}(root + '{path}')" for how in ("files.sha256", "open") for path in hidden]
-    tries += [
-        "files.read_text(root + '/a.txt')",
-        "[e.kind for e in files.walk(root) if 'ssh' in e.path]",
-    ]
+    tries += ["files.read_text(root + '/a.txt')", "[e.kind for e in files.walk(root) if 'ssh' in e.path]"]
     outcomes = attempts(home, tries, READS_LOCATOR, home.path)
     assert outcomes == ["denied", "denied", "OSError", "OSError", "'fine'", "['protected']"]
     with fails("source::permission_denied"):
@@ -160,11 +141,7 @@ def test_a_grant_of_the_home_folder_leaves_out_keys_and_the_palace(home):
 
 def test_without_permissions_every_import_refuses(home):
     root = home.write({"a.txt": "text"})
-    tries = [
-        "files.read_text(root + '/a.txt')",
-        "http.get('https://example.invalid/')",
-        "process.run('echo')",
-    ]
+    tries = ["files.read_text(root + '/a.txt')", "http.get('https://example.invalid/')", "process.run('echo')"]
     tries += ["os.listdir('/')", "dict(os.environ).get('HOME')"]
     assert attempts(home, tries, "", root) == ["denied", "denied", "denied", "OSError", "None"]
 
@@ -172,37 +149,16 @@ def test_without_permissions_every_import_refuses(home):
 def test_only_listed_variables_are_visible_and_none_that_holds_a_secret(home):
     home.environ |= {"COLOUR": "red", "SHAPE": "round", "DATABASE": "postgres://me:hunter22@db/x"}
     tries = [f"os.environ.get('{name}')" for name in ("COLOUR", "SHAPE", "DATABASE")]
-    assert attempts(home, tries, '[permissions]\nenv = ["COLOUR", "DATABASE"]') == [
-        "'red'",
-        "None",
-        "None",
-    ]
+    assert attempts(home, tries, '[permissions]\nenv = ["COLOUR", "DATABASE"]') == ["'red'", "None", "None"]
 
 
 def test_a_listed_program_runs_without_a_shell_or_the_users_secrets(home):
     home.environ["GH_TOKEN"] = "secret-value"
-    tries = [
-        "process.run('echo', '$HOME; ls').stdout",
-        "len(process.run('cat', stdin='x' * 300000).stdout)",
-    ]
-    tries += [
-        "'GH_TOKEN' in process.run('env').stdout",
-        "process.run('ls')",
-        "process.run('/bin/echo')",
-    ]
+    tries = ["process.run('echo', '$HOME; ls').stdout", "len(process.run('cat', stdin='x' * 300000).stdout)"]
+    tries += ["'GH_TOKEN' in process.run('env').stdout", "process.run('ls')", "process.run('/bin/echo')"]
     tries += ["process.run('yes')", "process.run('absent')"]
-    outcomes = attempts(
-        home, tries, '[permissions]\nprocess = ["echo", "cat", "env", "yes", "absent"]'
-    )
-    assert outcomes == [
-        "'$HOME; ls\\n'",
-        "300000",
-        "False",
-        "denied",
-        "denied",
-        "too-large",
-        "not-found",
-    ]
+    outcomes = attempts(home, tries, '[permissions]\nprocess = ["echo", "cat", "env", "yes", "absent"]')
+    assert outcomes == ["'$HOME; ls\\n'", "300000", "False", "denied", "denied", "too-large", "not-found"]
 
 
 def test_a_program_that_hangs_is_killed_with_its_source(home):
@@ -229,13 +185,7 @@ def test_a_source_that_can_send_data_needs_consent_for_each_folder(home):
 
 
 @pytest.mark.parametrize(
-    "reach",
-    [
-        "files.read_text(raw.id)",
-        "open(raw.id).read()",
-        "str(filed.lookup([raw.id]))",
-        "str(http.endpoint())",
-    ],
+    "reach", ["files.read_text(raw.id)", "open(raw.id).read()", "str(filed.lookup([raw.id]))", "str(http.endpoint())"]
 )
 def test_normalize_can_do_no_io(home, reach):
     root = home.write({"a.txt": "text"})

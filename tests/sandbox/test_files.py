@@ -56,9 +56,7 @@ def test_one_damaged_byte_does_not_turn_utf8_into_something_else():
     assert decode("déjà vu à Noël ".encode() + b"\xff")[0] == "déjà vu à Noël \ufffd"
 
 
-@pytest.mark.parametrize(
-    "data", [b"\x7fELF\x02\x01\x01\0\0\0", b"%PDF-1.7 words", bytes(range(256)), b"\0" * 99]
-)
+@pytest.mark.parametrize("data", [b"\x7fELF\x02\x01\x01\0\0\0", b"%PDF-1.7 words", bytes(range(256)), b"\0" * 99])
 def test_binary_data_is_refused(data):
     with pytest.raises(Refusal, match="not-text"):
         decode(data)
@@ -99,13 +97,7 @@ def test_a_range_is_hashed_after_decompression_and_a_changed_file_is_opened_agai
 def test_bombs_and_damaged_archives_are_refused_by_name(home, monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED_FREE_BYTES", limits.MIB)
     blank = b" " * 8 * limits.MIB
-    root = home.write(
-        {
-            "a.zip": zipped({"a": blank}),
-            "a.gz": gzip.compress(blank),
-            "cut.zip": zipped({"a": "b"})[:40],
-        }
-    )
+    root = home.write({"a.zip": zipped({"a": blank}), "a.gz": gzip.compress(blank), "cut.zip": zipped({"a": "b"})[:40]})
     files = files_in(root)
     with pytest.raises(Refusal, match="bomb"):
         files.list_members(str(root / "a.zip"))
@@ -125,16 +117,9 @@ def test_a_listing_ascends_and_resumes_after_any_path(home, monkeypatch):
 
 
 TREE = ["a", "b.log", "d/a", "d/b.log", "d/d/a", "d/e/b.log", "e/a/c", "e/d"]
-GLOBS = st.lists(
-    st.sampled_from(["a", "d", "e", "*", "**", "*.log", "?", "[a-d]", "b.*"]),
-    min_size=1,
-    max_size=3,
-)
+GLOBS = st.lists(st.sampled_from(["a", "d", "e", "*", "**", "*.log", "?", "[a-d]", "b.*"]), min_size=1, max_size=3)
 PATTERNS = st.tuples(
-    st.sampled_from(["", "!"]),
-    st.sampled_from(["", "/"]),
-    GLOBS.map("/".join),
-    st.sampled_from(["", "/"]),
+    st.sampled_from(["", "!"]), st.sampled_from(["", "/"]), GLOBS.map("/".join), st.sampled_from(["", "/"])
 )
 IGNORE_FILES = st.lists(PATTERNS.map("".join), max_size=4).map("\n".join)
 
@@ -145,18 +130,12 @@ IGNORE_FILES = st.lists(PATTERNS.map("".join), max_size=4).map("\n".join)
 def test_ignore_files_mean_what_they_mean_to_git(outer, inner):
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve()
-        for name, content in {
-            **dict.fromkeys(TREE, ""),
-            ".gitignore": outer,
-            "d/.gitignore": inner,
-        }.items():
+        for name, content in {**dict.fromkeys(TREE, ""), ".gitignore": outer, "d/.gitignore": inner}.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(content)
         script = "git init -q --template= . && git ls-files --others --exclude-standard"
         environ = {"PATH": os.environ["PATH"], "HOME": folder}
-        by_git = subprocess.check_output(
-            ["sh", "-c", script], cwd=root, env=environ, text=True
-        ).split()
+        by_git = subprocess.check_output(["sh", "-c", script], cwd=root, env=environ, text=True).split()
         entries = json.loads(files_in(root).list_folder(str(root), None, [], [".gitignore"])[0])
         ours = {path.removeprefix(f"{root}/") for path, kind, *_ in entries if kind == "file"}
         assert ours & set(TREE) == set(by_git) & set(TREE)

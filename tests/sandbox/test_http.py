@@ -66,9 +66,7 @@ def own(server, path="", **more):
 
 
 def test_a_source_reaches_its_origin_signed_in_but_cannot_find_the_token(home, serve):
-    server = serve(
-        lambda request: (200, request.headers, {"X-Echo": request.headers["authorization"]})
-    )
+    server = serve(lambda request: (200, request.headers, {"X-Echo": request.headers["authorization"]}))
     home.environ |= {"MY_TOKEN": SECRET, "MEMCASTLE_ENDPOINTS_TESTED": server.url}
     home.add_source(
         """
@@ -92,10 +90,7 @@ def test_a_source_cannot_reach_an_origin_that_was_not_granted(home, serve, throu
     other = serve(lambda request: (200, "leaked"))
     granted = serve(lambda request: (302, "", {"Location": other.url}))
     home.environ |= {"MY_TOKEN": SECRET, "MEMCASTLE_ENDPOINTS_TESTED": granted.url}
-    home.add_source(
-        f"def acquire(self, run):\n    http.get({'/' if through_redirect else other.url!r})",
-        MANIFEST,
-    )
+    home.add_source(f"def acquire(self, run):\n    http.get({'/' if through_redirect else other.url!r})", MANIFEST)
     with fails("source::permission_denied", f"requests to {other.url} are not allowed") as caught:
         home.mine("tested")
     assert other.requests == []
@@ -106,8 +101,7 @@ def test_a_rate_limit_wait_is_not_charged_to_the_source(home, serve):
     replies = [(429, {}, {"Retry-After": 3}), (200, "fine")]
     home.environ["MEMCASTLE_ENDPOINTS_TESTED"] = serve(lambda request: replies.pop(0)).url
     home.add_source(
-        "def acquire(self, run):\n    yield Raw('a', http.get('/').json())",
-        MANIFEST + "\n[limits]\ntimeout_secs = 2",
+        "def acquire(self, run):\n    yield Raw('a', http.get('/').json())", MANIFEST + "\n[limits]\ntimeout_secs = 2"
     )
     home.mine("tested")
     assert home.texts() == ["fine"]
@@ -164,19 +158,12 @@ def test_other_hosts_are_reached_by_https_only_and_without_the_credential(url, a
     wire = Loopback(["8.8.8.8"])
     outcome = send(HttpGrant("https://api.example.invalid", hosts, credential=BEARER), url, wire)
     assert isinstance(outcome, Refusal) != allowed
-    assert ["authorization" in request.headers for _, request in wire.connected] == [
-        False
-    ] * allowed
+    assert ["authorization" in request.headers for _, request in wire.connected] == [False] * allowed
 
 
 @pytest.mark.parametrize(
     ("path", "signed"),
-    [
-        ("/api/v3/x", True),
-        ("/api/v30", False),
-        ("/api/v3/../admin", False),
-        ("/api/v3/%2e%2e/admin", False),
-    ],
+    [("/api/v3/x", True), ("/api/v30", False), ("/api/v3/../admin", False), ("/api/v3/%2e%2e/admin", False)],
 )
 def test_the_credential_goes_only_under_its_base_url(serve, path, signed):
     server = serve(lambda request: (200, ""))
@@ -192,9 +179,7 @@ def test_the_credential_goes_only_under_its_base_url(serve, path, signed):
     ],
 )
 def test_other_schemes_are_attached_and_scrubbed(serve, scheme, header, value):
-    server = serve(
-        lambda request: (200, [request.headers[header], SECRET if scheme == "basic" else ""])
-    )
+    server = serve(lambda request: (200, [request.headers[header], SECRET if scheme == "basic" else ""]))
     _, _, text = send(own(server, credential=Credential(scheme, "me:" + SECRET)), "/")
     assert server.requests[0].headers[header] == value
     assert value not in text
@@ -203,27 +188,15 @@ def test_other_schemes_are_attached_and_scrubbed(serve, scheme, header, value):
 
 def test_only_granted_methods_and_harmless_headers_pass(serve):
     server = serve(lambda request: (200, request.body))
-    assert (
-        send(own(server, methods=("POST",)), "/", method="POST", headers=[("X-A", "b")], body="é")[
-            2
-        ]
-        == "é"
-    )
+    assert send(own(server, methods=("POST",)), "/", method="POST", headers=[("X-A", "b")], body="é")[2] == "é"
     assert send(own(server), "/", method="POST").kind == "denied"
-    for header in [
-        ("Host", "x"),
-        ("Range", "bytes=0-1"),
-        ("X-A", "a\r\nB: c"),
-        ("X-HTTP-Method-Override", "DELETE"),
-    ]:
+    for header in [("Host", "x"), ("Range", "bytes=0-1"), ("X-A", "a\r\nB: c"), ("X-HTTP-Method-Override", "DELETE")]:
         assert send(own(server), "/", headers=[header]).kind == "denied"
     assert len(server.requests) == 1
 
 
 def test_a_reply_is_counted_as_it_is_decompressed(serve):
-    server = serve(
-        lambda r: (200, gzip.compress(b"a" * int(r.query["size"])), {"Content-Encoding": "gzip"})
-    )
+    server = serve(lambda r: (200, gzip.compress(b"a" * int(r.query["size"])), {"Content-Encoding": "gzip"}))
     assert send(own(server), "/?size=3000000")[2] == "a" * 3_000_000
     assert send(own(server), "/?size=40000000").kind == "too-large"
 

@@ -18,21 +18,11 @@ def certified(home):
     def context(name):
         key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
         subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
-        builder = x509.CertificateBuilder(
-            subject, subject, key.public_key(), 1, now - timedelta(1), now + timedelta(1)
-        )
+        builder = x509.CertificateBuilder(subject, subject, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
         builder = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName(name)]), False)
         pem = serialization.Encoding.PEM
-        private = key.private_bytes(
-            pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-        )
-        home.write(
-            {
-                "certificate.pem": builder.sign(key, hashes.SHA256()).public_bytes(pem),
-                "key.pem": private,
-            },
-            ".",
-        )
+        private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+        home.write({"certificate.pem": builder.sign(key, hashes.SHA256()).public_bytes(pem), "key.pem": private}, ".")
         made = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         made.load_cert_chain(home.path / "certificate.pem", home.path / "key.pem")
         return made

@@ -104,9 +104,7 @@ def test_the_history_is_bounded(home):
 
 
 def test_a_daemon_is_started_restarted_and_stopped_by_commands(home, serve):
-    assert (
-        home.error("daemon", "start", "--port", serve(None).port)["code"] == "server::bind_failed"
-    )
+    assert home.error("daemon", "start", "--port", serve(None).port)["code"] == "server::bind_failed"
     first = home.json("daemon", "start", "--port", 0, "--json")
     try:
         assert home.error("daemon", "start")["code"] == "client::already_running"

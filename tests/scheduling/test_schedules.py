@@ -26,9 +26,7 @@ class Clockwork:
         self.restart()
 
     def restart(self):
-        firing = Firing(
-            self._palace, PalaceQueue(self._palace.jobs), lambda: self._catalog, lambda: self.now
-        )
+        firing = Firing(self._palace, PalaceQueue(self._palace.jobs), lambda: self._catalog, lambda: self.now)
         self._scheduler = Scheduler(self._palace, firing)
 
     def run(self, hours, minutes=10):

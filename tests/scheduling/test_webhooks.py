@@ -22,9 +22,7 @@ def castle(home, steps):
     castle, credential = home.castle, {"type": "env", "name": "HOOK"}
     for name, settings in (("a", {}), ("b", {"auth": "token"})):
         castle.miners.set(name, source="steps", locator=name)
-        castle.triggers.set(
-            name, miner=name, type="webhook", credential=credential, settings=settings, enabled=True
-        )
+        castle.triggers.set(name, miner=name, type="webhook", credential=credential, settings=settings, enabled=True)
     return castle
 
 
@@ -36,9 +34,7 @@ def deliver(running, id="", body=b"{}", secret=SECRET, name="a", **more):
     return httpx.post(url, content=body, headers=headers | more, trust_env=False, timeout=60)
 
 
-def test_a_burst_is_one_waiting_run_and_an_accepted_delivery_survives_a_crash(
-    home, castle, steps, daemon
-):
+def test_a_burst_is_one_waiting_run_and_an_accepted_delivery_survives_a_crash(home, castle, steps, daemon):
     steps.hold(0)
     first = daemon()
     assert deliver(first, "1").json()["status"] == "queued"

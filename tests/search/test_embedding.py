@@ -10,9 +10,7 @@ from support.home import fails
 from support.prose import paragraphs
 
 
-def test_all_of_a_long_drawer_counts_and_no_text_is_embedded_twice(
-    home, embeddings, either_backend
-):
+def test_all_of_a_long_drawer_counts_and_no_text_is_embedded_twice(home, embeddings, either_backend):
     text = paragraphs(1, 20) + "\nat last the automobile\n"
     folder = home.write({"a.txt": text, "copy.txt": text, "b.txt": "soup"})
     home.mine(folder)
@@ -43,21 +41,14 @@ BAD_ANSWERS = {
     "NaN": (lambda texts: reply_with([[float("nan")] * 64] * len(texts)), "failed", "NaN"),
     "zeros": (lambda texts: reply_with([[0] * 64] * len(texts)), "failed", "zeros"),
     "texts": (lambda texts: reply_with([["1"] * 64] * len(texts)), "failed", "numbers"),
-    "another size": (
-        lambda texts: reply_with([[1, 2]] * len(texts)),
-        "dimension_mismatch",
-        "not 64",
-    ),
+    "another size": (lambda texts: reply_with([[1, 2]] * len(texts)), "dimension_mismatch", "not 64"),
     "slowness": (lambda texts: time.sleep(1.5), "failed", "within 1 s"),
 }
 
 
 @pytest.mark.parametrize("fault", BAD_ANSWERS)
 def test_a_bad_provider_fails_an_embedding_and_leaves_search_to_words(home, embeddings, fault):
-    home.environ |= {
-        "MEMCASTLE_EMBEDDINGS_TIMEOUT_SECS": "1",
-        "MEMCASTLE_EMBEDDINGS_API_KEY": "the-api-key",
-    }
+    home.environ |= {"MEMCASTLE_EMBEDDINGS_TIMEOUT_SECS": "1", "MEMCASTLE_EMBEDDINGS_API_KEY": "the-api-key"}
     castle = home.castle
     castle.note("the cat", wing="w")
     castle.embed()
@@ -92,10 +83,7 @@ assert not any(name.startswith("MEMCASTLE_") for name in os.environ)
 texts = json.load(sys.stdin)["texts"]
 print(json.dumps({"embeddings": [[int("cat" in t or "kit" in t), int("soup" in t)] for t in texts]}))"""
     words = json.dumps([sys.executable, "-c", program])
-    home.write(
-        {"config.toml": f'[embeddings]\nprovider = "Command"\ncommand = {words}'},
-        ".config/memcastle",
-    )
+    home.write({"config.toml": f'[embeddings]\nprovider = "Command"\ncommand = {words}'}, ".config/memcastle")
     del home.environ["MEMCASTLE_EMBEDDINGS_PROVIDER"]
     for text in ("a kitten", "some soup"):
         home.castle.note(text, wing="w")
@@ -110,10 +98,7 @@ def test_without_a_provider_or_vectors_search_goes_by_words(home):
     del home.environ["MEMCASTLE_EMBEDDINGS_PROVIDER"]
     status, out, said = home.run("search", "cat")
     assert (status, len(json.loads(out))) == (0, 1) and "memcastle embed" in said
-    assert (
-        home.error("search", "cat", "--ranking", "semantic")["code"]
-        == "search::semantic_unavailable"
-    )
+    assert home.error("search", "cat", "--ranking", "semantic")["code"] == "search::semantic_unavailable"
 
 
 def test_the_daemon_embeds_what_is_there_and_what_is_written_later(home, embeddings, daemon):

@@ -60,18 +60,11 @@ def test_a_path_follows_links_either_way(home, ids):
 @pytest.mark.parametrize("length", [2, 18])
 def test_duplicates_are_linked_with_their_evidence_and_all_kept(home, either_backend, length):
     text = paragraphs(1, length)
-    texts = {
-        "a": text,
-        "exact": text,
-        "normalized": text.upper().replace(".", "!"),
-        "near": "one more " + text,
-    }
+    texts = {"a": text, "exact": text, "normalized": text.upper().replace(".", "!"), "near": "one more " + text}
     home.mine(home.write(texts | {f"other{n}": paragraphs(n, length) for n in range(2, 60)}))
     names = {each["id"]: each["name"] for each in home.drawers()}
     found = home.json("drawer", "duplicates", path := "project/files/a")["similar"]
-    assert {names[each["drawer"]]: each["kind"] for each in found} == {
-        kind: kind for kind in [*texts][1:]
-    }
+    assert {names[each["drawer"]]: each["kind"] for each in found} == {kind: kind for kind in [*texts][1:]}
     assert 0.9 <= found[-1]["signals"]["similarity"] < 1
     assert [edge.kind for edge in home.castle.drawers.links(path).edges] == ["duplicates"] * 3
 
@@ -91,8 +84,6 @@ def test_rest_and_mcp_follow_links_too(home, ids, daemon):
 
 def test_copies_expand_together(home):
     home.castle.sources.enable("markdown")
-    home.mine(
-        "markdown", home.write({"a.md": "argon", "b.md": "argon", "c.md": "[[a]]", "d.md": "[[b]]"})
-    )
+    home.mine("markdown", home.write({"a.md": "argon", "b.md": "argon", "c.md": "[[a]]", "d.md": "[[b]]"}))
     assert len(home.json("search", "argon", "--expand")) == 3
     assert home.terminal("search", "argon", "--expand")[1].count("mentions hit 1") == 2

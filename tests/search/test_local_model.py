@@ -52,18 +52,14 @@ def test_questions_find_answers_that_share_no_word_with_them(home, model):
     assert home.json("embed")["result"]["drawers"] == len(ANSWERS)
     castle = home.castle
     for ranking in ("auto", "semantic"):
-        assert {
-            each: castle.search(each, ranking=ranking)[0].drawer.content for each in ANSWERS
-        } == ANSWERS
+        assert {each: castle.search(each, ranking=ranking)[0].drawer.content for each in ANSWERS} == ANSWERS
     assert castle.search("quantum chromodynamics") == []
     assert castle.search("語" * 20_000).ranking == "hybrid"
 
 
 def test_a_folder_with_the_same_model_gives_the_same_space(home, model, local):
     home.castle.embed()
-    home.environ["MEMCASTLE_EMBEDDINGS_MODEL"] = str(
-        folder := shutil.copytree(model, home.path / "model")
-    )
+    home.environ["MEMCASTLE_EMBEDDINGS_MODEL"] = str(folder := shutil.copytree(model, home.path / "model"))
     assert home.castle.search("kitten")[0].signals["semantic"] > 0.3
     (folder / "onnx/model_quantized.onnx").write_bytes(b"not a model")
     with fails("embed::model_damaged"):

@@ -70,9 +70,7 @@ def test_an_empty_or_huge_query_is_refused(castle, query):
 def test_scope_applies_before_the_limit_and_a_project_spans_sources(home, github):
     github.repository().issue("Fuel", "fuel leak", labels=["bug"])
     home.mine("github", "acme/rocket")
-    home.mine(
-        home.write({".git/HEAD": "", "src/a.txt": "fuel pump and other parts"}, "rocket") / "src"
-    )
+    home.mine(home.write({".git/HEAD": "", "src/a.txt": "fuel pump and other parts"}, "rocket") / "src")
     home.mine(home.write({f"{n}.txt": "fuel fuel" for n in range(20)}, "other"))
     castle = home.castle
     castle.note("fuel is low today, they say", folder=home.path / "rocket")
@@ -96,22 +94,13 @@ def test_time_filters_find_what_was_current_then(home, github):
     home.mine("github", "acme/rocket")
 
     def fuels(**when):
-        return sorted(
-            hit.drawer.content.split()[-1] for hit in home.castle.search("engine", **when)
-        )
+        return sorted(hit.drawer.content.split()[-1] for hit in home.castle.search("engine", **when))
 
     assert fuels() == fuels(as_of=issue["updated_at"]) == fuels(since="2026-07") == ["methane"]
     assert fuels(as_of="2026-03") == fuels(since="2025", until=issue["updated_at"]) == ["kerosene"]
-    assert (
-        fuels(include_historical=True)
-        == fuels(since="2026-03", until="2026-08")
-        == ["kerosene", "methane"]
-    )
+    assert fuels(include_historical=True) == fuels(since="2026-03", until="2026-08") == ["kerosene", "methane"]
     assert fuels(as_of="2025-12-31") == []
-    for clash in (
-        {"as_of": "2026", "include_historical": True},
-        {"since": "2026", "until": "2026"},
-    ):
+    for clash in ({"as_of": "2026", "include_historical": True}, {"since": "2026", "until": "2026"}):
         with fails("input::invalid"):
             fuels(**clash)
 

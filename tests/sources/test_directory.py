@@ -18,11 +18,7 @@ def test_a_hit_gives_the_path_and_a_second_run_reads_nothing(home):
     assert home.mine(root)["created"] == 2
     (hit,) = home.castle.search("sqlite")
     assert (hit.drawer.source.uri, hit.drawer.name) == (str(root / "docs/why.md"), "docs/why.md")
-    assert (hit.drawer.wing_name, hit.drawer.room_name, hit.drawer.project) == (
-        "project",
-        "files",
-        "project",
-    )
+    assert (hit.drawer.wing_name, hit.drawer.room_name, hit.drawer.project) == ("project", "files", "project")
     home.mine(root)  # Files that were brand new at the first run are read once more.
     before, result = home.drawers(historical=True), home.mine(root)
     assert (result["unchanged"], result["created"], result["access"]["files_read"]) == (2, 0, 0)
@@ -57,9 +53,7 @@ def test_an_edit_is_noticed_although_size_and_modification_time_are_as_before(ho
 
 
 def test_ignore_files_nest_and_ours_has_the_last_word(home):
-    files = dict.fromkeys(
-        ["a.log", "keep.log", "sub/b.log", "sub/c.tmp", "build/x", "dist/y", ".hidden/z"], "text"
-    )
+    files = dict.fromkeys(["a.log", "keep.log", "sub/b.log", "sub/c.tmp", "build/x", "dist/y", ".hidden/z"], "text")
     rules = {
         ".gitignore": "\ufeff*.log\r\n!keep.log\r\n",
         "sub/.gitignore": "!b.log\n*.tmp",
@@ -71,9 +65,7 @@ def test_ignore_files_nest_and_ours_has_the_last_word(home):
 
 def test_what_is_not_mined_is_counted_with_its_reason(home):
     secrets = dict.fromkeys([".env", ".env.local", "id_ed25519", "tls/Server.PEM"], "hush")
-    root = home.write(
-        secrets | {"a.png": b"\x89PNG\0", "empty": "", "big.txt": "x" * 2000, "ok.txt": "fine"}
-    )
+    root = home.write(secrets | {"a.png": b"\x89PNG\0", "empty": "", "big.txt": "x" * 2000, "ok.txt": "fine"})
     os.mkfifo(root / "pipe")
     (root / "link").symlink_to("ok.txt")
     home.set(max_file_bytes=1000)
@@ -95,9 +87,7 @@ def test_a_name_that_is_not_utf8_is_a_skip(home):
 def test_a_file_gives_the_same_text_however_it_was_saved(home):
     text = "naïve café\nsecond line\n"
     saved = {name: text.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "cp1252")}
-    home.mine(
-        home.write(saved | {"crlf": text.replace("\n", "\r\n"), "cr": text.replace("\n", "\r")})
-    )
+    home.mine(home.write(saved | {"crlf": text.replace("\n", "\r\n"), "cr": text.replace("\n", "\r")}))
     assert home.texts() == [text] * 6
 
 
@@ -110,10 +100,7 @@ def test_a_file_gives_the_same_text_however_it_was_saved(home):
     ],
 )
 def test_include_and_exclude_select_files(home, options, mined):
-    home.mine(
-        home.write(dict.fromkeys(["README.MD", "docs/a.md", "docs/b.txt", "src/c.py"], "text")),
-        options,
-    )
+    home.mine(home.write(dict.fromkeys(["README.MD", "docs/a.md", "docs/b.txt", "src/c.py"], "text")), options)
     assert names(home) == mined
 
 
@@ -135,9 +122,7 @@ def test_a_file_that_can_no_longer_be_read_stays(home):
 
 
 def test_a_folder_its_subfolder_one_file_and_a_link_file_each_document_once(home):
-    root = home.write(
-        {".gitignore": "*.log", "a.txt": "top", "sub/b.txt": "below", "sub/c.log": "noise"}
-    )
+    root = home.write({".gitignore": "*.log", "a.txt": "top", "sub/b.txt": "below", "sub/c.log": "noise"})
     (home.path / "alias").symlink_to(root)
     home.mine(root)
     for place in (root / "sub", root / "sub/b.txt", home.path / "alias"):
@@ -170,9 +155,7 @@ def test_retiring_most_of_a_large_folder_needs_a_yes(home):
 
 
 def test_markdown_is_cut_at_headings_but_not_inside_a_fence(home):
-    sections = [
-        f"## Part {n}\n\n{paragraphs(n, 3)}\n```sh\n# a comment\nls\n```\n\n" for n in range(40)
-    ]
+    sections = [f"## Part {n}\n\n{paragraphs(n, 3)}\n```sh\n# a comment\nls\n```\n\n" for n in range(40)]
     home.mine(home.write({"long.md": "".join(sections)}))
     drawers = [each["content"] for each in home.drawers()]
     assert "".join(drawers) == "".join(sections)
@@ -203,12 +186,8 @@ def test_a_planted_key_is_in_no_byte_of_the_palace(home):
     key = fake_key("ghp_")
     home.set(chunk_chars=200)
     files = {f"{n}.txt": "x" * n + f" {key} after" for n in range(160, 200, 7)}
-    root = home.write(
-        files | {f"{key}.txt": "named for it", "wide.txt": f"key {key}".encode("utf-16")}
-    )
-    assert skips(home.mine(root, {"exclude": key + "x"})) == {
-        "secret or control character in its id": 1
-    }
+    root = home.write(files | {f"{key}.txt": "named for it", "wide.txt": f"key {key}".encode("utf-16")})
+    assert skips(home.mine(root, {"exclude": key + "x"})) == {"secret or control character in its id": 1}
     assert key[4:14].lower().encode() not in home.palace_bytes().lower()
     assert "key [redacted:github-token]" in home.texts()
 
@@ -222,14 +201,9 @@ def test_redaction_can_be_turned_off(home):
 def test_the_project_file_names_the_wing_and_a_bad_one_is_only_a_warning(home):
     root = home.write({".config/memcastle.toml": '[project]\nname = "rocket"', "src/a.txt": "text"})
     home.mine(root / "src")
-    assert [(each["wing_name"], each["project"]) for each in home.drawers()] == [
-        ("rocket", "rocket")
-    ]
+    assert [(each["wing_name"], each["project"]) for each in home.drawers()] == [("rocket", "rocket")]
     listener = Listener()
-    home.mine(
-        home.write({".config/memcastle.toml": "[oops]", "b.txt": "text"}, "other"),
-        observer=listener,
-    )
+    home.mine(home.write({".config/memcastle.toml": "[oops]", "b.txt": "text"}, "other"), observer=listener)
     assert "memcastle.toml:1" in listener.lines[0]
     assert [wing.name for wing in home.castle.wings.list()] == ["other", "rocket"]
 

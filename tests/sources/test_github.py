@@ -75,19 +75,14 @@ def test_options_select_what_is_mined(home, rocket, options, mined):
 
 
 def test_every_spelling_of_a_repository_is_one_identity(home, rocket):
-    for spelling in (
-        "Acme/Rocket",
-        "https://github.com/acme/rocket/issues/1",
-        "git@github.com:acme/rocket.git",
-    ):
+    for spelling in ("Acme/Rocket", "https://github.com/acme/rocket/issues/1", "git@github.com:acme/rocket.git"):
         mine(home, spelling)
     mine(home, None, include="acme/rocket")
     assert [each.locator for each in home.castle.sources.mined()] == ["acme/rocket"]
 
 
 @pytest.mark.parametrize(
-    ("locator", "options"),
-    [(None, {}), ("a/b/c", {}), ("a/..", {}), ("a/b", {"reviews": "true", "pulls": "false"})],
+    ("locator", "options"), [(None, {}), ("a/b/c", {}), ("a/..", {}), ("a/b", {"reviews": "true", "pulls": "false"})]
 )
 def test_a_request_that_names_nothing_is_refused_before_any_is_sent(home, github, locator, options):
     with fails("input::invalid"):
@@ -110,10 +105,7 @@ def test_an_edit_replaces_text_and_a_new_label_replaces_none(home, rocket):
     result = mine(home)
     assert (result["documents"], result["created"], result["superseded"]) == (2, 0, 1)
     assert "label:fixed" in home.castle.search("leaks")[0].drawer.tags
-    assert (
-        home.castle.search("reworded")[0].to_json()["valid_from"]
-        == rocket.comments[0]["updated_at"]
-    )
+    assert home.castle.search("reworded")[0].to_json()["valid_from"] == rocket.comments[0]["updated_at"]
 
 
 def test_since_means_last_updated_and_hides_nothing_from_a_wider_run(home, github):
@@ -162,9 +154,7 @@ def test_a_rename_replaces_no_thread_and_updates_the_urls(home, rocket):
     assert all("acme/missile" in each["source"]["uri"] for each in home.drawers())
 
 
-@pytest.mark.parametrize(
-    "tick", [timedelta(minutes=1), timedelta(0)], ids=["spread", "all at once"]
-)
+@pytest.mark.parametrize("tick", [timedelta(minutes=1), timedelta(0)], ids=["spread", "all at once"])
 @pytest.mark.parametrize("after", [1, 2, 4])
 def test_an_edit_during_a_scan_makes_no_other_item_go_missing(home, github, tick, after):
     github.page_size, github.tick = 5, tick
@@ -173,9 +163,9 @@ def test_an_edit_during_a_scan_makes_no_other_item_go_missing(home, github, tick
     github.tick = timedelta(minutes=1)
 
     def edit_once(request):
-        if sum(
-            each.path.endswith("/issues") for each in github.requests
-        ) == after + 1 and request.path.endswith("/issues"):
+        if sum(each.path.endswith("/issues") for each in github.requests) == after + 1 and request.path.endswith(
+            "/issues"
+        ):
             repository.edit(issues[0], body="edited")
 
     github.intercept = edit_once
@@ -209,9 +199,7 @@ def test_a_deletion_during_a_full_scan_retires_no_other_item(home, github):
     issues = many(repository, 12)
     mine(home)
     github.intercept = lambda r: (
-        repository.issues.remove(issues[0])
-        if "page" in r.query and issues[0] in repository.issues
-        else None
+        repository.issues.remove(issues[0]) if "page" in r.query and issues[0] in repository.issues else None
     )
     assert mine(home, full=True)["removed"] == 0
 
@@ -268,8 +256,7 @@ def test_a_missing_repository_and_no_network_each_say_what_to_do(home, github):
 def test_a_malformed_item_costs_only_itself(home, github):
     github.repository()
     github.answer_next(
-        (200, [None, {"id": 1}, {"id": 2, "number": 2, "title": "Fine \ud83d", "user": None}]),
-        path="/issues",
+        (200, [None, {"id": 1}, {"id": 2, "number": 2, "title": "Fine \ud83d", "user": None}]), path="/issues"
     )
     assert skips(mine(home)) == {"malformed thread": 2}
     assert bodies(home) == ["# Fine \ufffd"]

@@ -11,19 +11,14 @@ REPOSITORY = {"id": 1000, "full_name": "acme/rocket"}
 
 @pytest.fixture
 def recorded(samples):
-    return lambda name: json.loads(
-        (samples / "github" / f"{name}.json").read_text(encoding="utf-8")
-    )
+    return lambda name: json.loads((samples / "github" / f"{name}.json").read_text(encoding="utf-8"))
 
 
 @pytest.fixture
 def replies(github):
     """By the end of the path. Every other list is empty."""
     table = {"/acme/rocket": REPOSITORY}
-    github.intercept = lambda r: (
-        200,
-        next((body for end, body in table.items() if r.path.endswith(end)), []),
-    )
+    github.intercept = lambda r: (200, next((body for end, body in table.items() if r.path.endswith(end)), []))
     return table
 
 
@@ -58,10 +53,7 @@ def test_a_pull_request_in_both_lists_is_filed_once(home, recorded, replies):
 
 
 def test_a_review_without_a_user_is_kept_and_a_pending_one_is_not(home, recorded, replies):
-    replies |= {
-        "/issues": recorded("issues"),
-        "/reviews": recorded("reviews-null-user") + recorded("reviews-pending"),
-    }
+    replies |= {"/issues": recorded("issues"), "/reviews": recorded("reviews-null-user") + recorded("reviews-pending")}
     text = mine(home)
     assert "LGTM" in text
     assert "Some draft review" not in text
@@ -86,11 +78,7 @@ def test_link_is_followed_to_another_path(home, github, recorded, replies):
         if not request.path.endswith("/issues"):
             return otherwise(request)
         page = next((each for each in pages if each["path"] == request.target), pages[0])
-        return (
-            200,
-            page["response"],
-            {"Link": page["headers"]["link"].replace("https://api.github.com", github.url)},
-        )
+        return (200, page["response"], {"Link": page["headers"]["link"].replace("https://api.github.com", github.url)})
 
     github.intercept = replay
     assert mine(home).count("Test issue") == 13

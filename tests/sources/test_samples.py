@@ -17,10 +17,7 @@ SOURCES = {
 
 @pytest.mark.parametrize(("folder", "source"), SOURCES.items())
 def test_every_phrase_that_was_said_is_found_and_no_noise_is_stored(home, samples, folder, source):
-    table = [
-        line.split(" | ")
-        for line in (samples / "README.md").read_text(encoding="utf-8").splitlines()
-    ]
+    table = [line.split(" | ") for line in (samples / "README.md").read_text(encoding="utf-8").splitlines()]
     rows = [row for row in table if row[0].startswith(f"| `{folder}/")]
     assert rows
     home.castle.sources.enable(source)
@@ -28,16 +25,9 @@ def test_every_phrase_that_was_said_is_found_and_no_noise_is_stored(home, sample
         home.environ["MEMCASTLE_PALACE_PATH"] = str(home.path / f"palace-{number}")
         for options in [{}, {"tools": "true"}][: 1 if source in ("chatgpt", "slack") else 2]:
             result = home.mine(source, samples / file.strip("|` "), options)
-            assert not [
-                skip
-                for skip in result["skips"]
-                if "malformed" in skip["reason"] or "failed" in skip["reason"]
-            ]
+            assert not [skip for skip in result["skips"] if "malformed" in skip["reason"] or "failed" in skip["reason"]]
             for phrase in re.findall(r"`(.+?)`", must):
-                assert any(phrase in hit.drawer.content for hit in home.castle.search(phrase)), (
-                    file,
-                    phrase,
-                )
+                assert any(phrase in hit.drawer.content for hit in home.castle.search(phrase)), (file, phrase)
             exported = json.dumps(home.drawers(), ensure_ascii=False)
             for phrase in re.findall(r"`(.+?)`", must_not):
                 assert phrase not in exported, (file, phrase)

@@ -20,11 +20,7 @@ class Posts:
         self._day += 1
         post["updated"] = f"2026-03-{self._day:02}T09:00:00Z"
         if "id" not in post:
-            post |= {
-                "id": self._day,
-                "created": post["updated"],
-                "url": f"https://example.com/posts/{self._day}",
-            }
+            post |= {"id": self._day, "created": post["updated"], "url": f"https://example.com/posts/{self._day}"}
         self.posts = [*(each for each in self.posts if each is not post), post]
 
     def change(self, *_):
@@ -34,32 +30,21 @@ class Posts:
 
     def __call__(self, request):
         accepted = (f"Bearer {SECRET}", f"Basic {base64.b64encode(SECRET.encode()).decode()}")
-        if (
-            request.headers.get("authorization") not in accepted
-            and request.headers.get("x-api-key") != SECRET
-        ):
+        if request.headers.get("authorization") not in accepted and request.headers.get("x-api-key") != SECRET:
             return 401, {}
         query = request.query
         if request.path == "/myself":
             return 200, {"name": "Test User"}
         if request.path == "/graphql":
             later = [
-                each
-                for each in self.posts
-                if each["updated"] > (json.loads(request.body)["variables"]["after"] or "")
+                each for each in self.posts if each["updated"] > (json.loads(request.body)["variables"]["after"] or "")
             ]
             edges = [{"cursor": each["updated"], "node": each} for each in later[:PAGE]]
-            return 200, {
-                "data": {
-                    "threads": {"edges": edges, "pageInfo": {"hasNextPage": len(later) > PAGE}}
-                }
-            }
+            return 200, {"data": {"threads": {"edges": edges, "pageInfo": {"hasNextPage": len(later) > PAGE}}}}
         found = [each for each in self.posts if each["updated"] >= query.get("since", "")]
         start = int(query.get("startAt", 0))
         if request.path == "/search":
             return 200, {"total": len(found), "tickets": found[start : start + PAGE]}
-        following = (
-            f"http://{request.headers['host']}/posts?{urlencode(query | {'startAt': start + PAGE})}"
-        )
+        following = f"http://{request.headers['host']}/posts?{urlencode(query | {'startAt': start + PAGE})}"
         link = {"Link": f'<{following}>; rel="next"'} if start + PAGE < len(found) else {}
         return 200, found[start : start + PAGE], link | {"Set-Cookie": "session=secret-cookie"}

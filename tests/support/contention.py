@@ -17,10 +17,7 @@ def contend(home, processes, seconds):
     """How often each thing was done. Any error is raised, and so is anything lost."""
     folders = [home.write({}, f"folder{number % 3}") for number in range(processes)]
     with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
-        work = [
-            pool.submit(_act, home.environ, folder, seed, seconds)
-            for seed, folder in enumerate(folders)
-        ]
+        work = [pool.submit(_act, home.environ, folder, seed, seconds) for seed, folder in enumerate(folders)]
         done, notes = zip(*(each.result() for each in work), strict=True)
     castle = home.castle
     for folder in {*folders}:

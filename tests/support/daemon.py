@@ -25,10 +25,7 @@ class Daemon:
         self.process = forking.start(command, home.environ, home.path, self._log)
         self.url = "http://" + eventually(self.record)["bind_addr"]
         self.api = httpx.Client(
-            base_url=f"{self.url}/api",
-            headers={"Authorization": f"Bearer {self.token}"},
-            timeout=60,
-            trust_env=False,
+            base_url=f"{self.url}/api", headers={"Authorization": f"Bearer {self.token}"}, timeout=60, trust_env=False
         )
 
     def record(self):

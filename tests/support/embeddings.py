@@ -10,9 +10,7 @@ def vector(text):
     numbers = [0.0] * 64
     for word in text.lower().split():
         topic = next((at for at, words in enumerate(TOPICS) if word in words), None)
-        numbers[3 + zlib.crc32(word.encode()) % 61 if topic is None else topic] += (
-            0.1 if topic is None else 9
-        )
+        numbers[3 + zlib.crc32(word.encode()) % 61 if topic is None else topic] += 0.1 if topic is None else 9
     return numbers
 
 
@@ -33,6 +31,4 @@ class Embeddings:
 
 
 def reply_with(vectors):
-    return 200, {
-        "data": [{"index": at, "embedding": each} for at, each in enumerate(vectors)][::-1]
-    }
+    return 200, {"data": [{"index": at, "embedding": each} for at, each in enumerate(vectors)][::-1]}

@@ -34,9 +34,7 @@ class Scenario:
     def __init__(self, folder, cache, cluster=None):
         self.folder, self.cluster, self.home = folder, cluster, Home(folder / "home", cache)
         source = Path(__file__).with_suffix(".c")
-        subprocess.run(
-            ["cc", "-shared", "-fPIC", "-o", folder / "faults.so", source, "-ldl"], check=True
-        )
+        subprocess.run(["cc", "-shared", "-fPIC", "-o", folder / "faults.so", source, "-ldl"], check=True)
         self.words = self.prepare()
         self.home.close()
         shutil.copytree(self.home.path, folder / "before")
@@ -76,8 +74,7 @@ class Scenario:
         fault = {"KIND": kind, "STEP": step, "FOLDER": self.home.path, "LOG": self.folder / "steps"}
         environ = {f"FAULT_{key}": str(value) for key, value in fault.items()}
         return self.home.run(
-            *self.words,
-            env=self.home.environ | environ | {"LD_PRELOAD": str(self.folder / "faults.so")},
+            *self.words, env=self.home.environ | environ | {"LD_PRELOAD": str(self.folder / "faults.so")}
         )
 
     def _reset(self):
@@ -124,9 +121,7 @@ class Mine(Scenario):
 
     def check_meanwhile(self, outcome, where, has_succeeded):
         """Some pages may be filed, and nothing is lost."""
-        texts = [
-            {each["content"] for each in drawers} for drawers in (self.before, outcome, self.after)
-        ]
+        texts = [{each["content"] for each in drawers} for drawers in (self.before, outcome, self.after)]
         assert texts[0] <= texts[1] <= texts[2], where
         assert outcome == self.after or not has_succeeded, where
 
@@ -139,10 +134,7 @@ class Install(Scenario):
         publisher.publish("1.0.0")
         (castle := self.home.castle).registries.add(str(publisher.site), keys=[publisher.key])
         castle.packages.install("demo", consent=agree, enable=True)
-        publisher.publish(
-            "2.0.0",
-            methods='def acquire(self, run):\n    yield Raw("a", "1")\n    yield Raw("b", "2")',
-        )
+        publisher.publish("2.0.0", methods='def acquire(self, run):\n    yield Raw("a", "1")\n    yield Raw("b", "2")')
         return "source", "install", "demo", "--yes"
 
     def outcome(self, castle):
@@ -152,9 +144,7 @@ class Install(Scenario):
 
 class ConfigEdit(Scenario):
     def prepare(self):
-        self.home.write(
-            {"config.toml": "# Mine.\n[mining]\nchunk_chars = 900 # Short.\n"}, ".config/memcastle"
-        )
+        self.home.write({"config.toml": "# Mine.\n[mining]\nchunk_chars = 900 # Short.\n"}, ".config/memcastle")
         return "miner", "set", "notes", "--source", "directory", "--locator", self.home.write({})
 
     def outcome(self, castle):

@@ -18,18 +18,8 @@ from memcastle.sandbox import spawn
 
 _PRELOADED = [
     *(f"memcastle.cli.{module}" for module in COMMANDS.values()),
-    *(
-        "memcastle.public",
-        "memcastle.services.mining",
-        "memcastle.palace.sqlite",
-        "memcastle.search.searching",
-    ),
-    *(
-        "memcastle.sandbox.child.__main__",
-        "memcastle.sandbox.http.client",
-        "memcastle.daemon.serving",
-        "pytest",
-    ),
+    *("memcastle.public", "memcastle.services.mining", "memcastle.palace.sqlite", "memcastle.search.searching"),
+    *("memcastle.sandbox.child.__main__", "memcastle.sandbox.http.client", "memcastle.daemon.serving", "pytest"),
 ]
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(_PRELOADED)

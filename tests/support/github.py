@@ -33,12 +33,7 @@ class Repository:
 
     def issue(self, title, body="", labels=(), **more):
         labelled = [{"name": label} for label in labels]
-        fields = {
-            "number": next(self._numbers),
-            "title": title,
-            "state": "open",
-            "labels": labelled,
-        }
+        fields = {"number": next(self._numbers), "title": title, "state": "open", "labels": labelled}
         return self._item(self.issues, body, **fields | more)
 
     def pull(self, title, body="", **more):
@@ -71,34 +66,20 @@ class Repository:
     def describe(self):
         owner = {"login": self.name.partition("/")[0]}
         times = {"created_at": self.created, "updated_at": self.created}
-        place = {
-            "id": self.id,
-            "full_name": self.name,
-            "html_url": f"https://github.com/{self.name}",
-        }
+        place = {"id": self.id, "full_name": self.name, "html_url": f"https://github.com/{self.name}"}
         return place | {"owner": owner} | times | self.details
 
     def show(self, item):
         thread = item.get("thread", item)
         if "number" not in thread:
-            return item | {
-                "html_url": f"https://github.com/{self.name}/releases/tag/{item['name']}"
-            }
+            return item | {"html_url": f"https://github.com/{self.name}/releases/tag/{item['name']}"}
         number, api = thread["number"], f"{self.github.url}/repos/{self.name}"
         url = f"https://github.com/{self.name}/{'pull' if 'pull_request' in thread else 'issues'}/{number}"
         if thread is item:
             return item | {"html_url": url}
         inline = "path" in item or "state" in item
-        parent = (
-            {"pull_request_url": f"{api}/pulls/{number}"}
-            if inline
-            else {"issue_url": f"{api}/issues/{number}"}
-        )
-        return (
-            {k: v for k, v in item.items() if k != "thread"}
-            | parent
-            | {"html_url": f"{url}#c{item['id']}"}
-        )
+        parent = {"pull_request_url": f"{api}/pulls/{number}"} if inline else {"issue_url": f"{api}/issues/{number}"}
+        return {k: v for k, v in item.items() if k != "thread"} | parent | {"html_url": f"{url}#c{item['id']}"}
 
 
 class GitHub:
@@ -125,9 +106,7 @@ class GitHub:
 
     def answer_next(self, *replies, path=""):
         waiting = list(replies)
-        self.intercept = lambda request: (
-            waiting.pop(0) if waiting and path in request.path else None
-        )
+        self.intercept = lambda request: waiting.pop(0) if waiting and path in request.path else None
 
     def _answer(self, request):
         if reply := self.intercept(request):
@@ -138,50 +117,31 @@ class GitHub:
             return 401, {"message": "Bad credentials"}
         if not request.path.startswith(self._prefix):
             return NOT_FOUND
-        status, body, headers = (
-            *self._route(request, request.path.removeprefix(self._prefix)),
-            {},
-        )[:3]
+        status, body, headers = (*self._route(request, request.path.removeprefix(self._prefix)), {})[:3]
         if status != 200:
             return status, body, headers
         etag = f'W/"{hashlib.sha256(json.dumps(body).encode()).hexdigest()}"'
-        return (
-            (304, b"")
-            if request.headers.get("if-none-match") == etag
-            else (200, body, headers | {"ETag": etag})
-        )
+        return (304, b"") if request.headers.get("if-none-match") == etag else (200, body, headers | {"ETag": etag})
 
     def _route(self, request, path):
         signed_in = "authorization" in request.headers
-        visible = [
-            each for each in self.repositories if signed_in or not each.details.get("private")
-        ]
+        visible = [each for each in self.repositories if signed_in or not each.details.get("private")]
         if path.startswith("/user") and not path.startswith("/users"):
             if not signed_in:
                 return 401, {"message": "Requires authentication"}
             own = [each.describe() for each in visible]
-            return (
-                (200, {"id": 1, "login": self.login})
-                if path == "/user"
-                else self._page(request, path, own)
-            )
+            return (200, {"id": 1, "login": self.login}) if path == "/user" else self._page(request, path, own)
         if listed := re.fullmatch(r"/(orgs|users)/([^/]+)/repos", path):
             owned = [each.describe() for each in visible if each.name.startswith(listed[2] + "/")]
             if not owned or (listed[1] == "orgs" and listed[2] in self.users):
                 return NOT_FOUND
-            return self._page(
-                request, path, [r for r in owned if listed[1] == "orgs" or not r.get("private")]
-            )
+            return self._page(request, path, [r for r in owned if listed[1] == "orgs" or not r.get("private")])
         if not (found := re.fullmatch(r"/(?:repos/([^/]+/[^/]+)|repositories/(\d+))(.*)", path)):
             return NOT_FOUND
         name, number, rest = found.groups()
         if name in self.moved:
             query = f"?{urlencode(request.query)}" if request.query else ""
-            return (
-                301,
-                {},
-                {"Location": f"{self.url}/repositories/{self.moved[name].id}{rest}{query}"},
-            )
+            return (301, {}, {"Location": f"{self.url}/repositories/{self.moved[name].id}{rest}{query}"})
         for each in visible:
             if each.name.lower() == (name or "").lower() or str(each.id) == number:
                 return self._resource(request, each, rest)
@@ -195,9 +155,7 @@ class GitHub:
         if rest == "/issues" and repository.issues_status:
             return repository.issues_status, {"message": "Issues are disabled for this repo"}
         pulls = [
-            each | {"id": -each["id"]}
-            for each in repository.issues
-            if rest == "/pulls" and "pull_request" in each
+            each | {"id": -each["id"]} for each in repository.issues if rest == "/pulls" and "pull_request" in each
         ]
         number = re.search(r"\d+", rest)
         items = {
@@ -218,9 +176,7 @@ class GitHub:
         if "since" in query and rest != "/pulls":
             items = [each for each in items if each["updated_at"] >= query["since"]]
         if query.get("sort") == "updated":
-            items = sorted(
-                items, key=lambda each: each["updated_at"], reverse=query.get("direction") != "asc"
-            )
+            items = sorted(items, key=lambda each: each["updated_at"], reverse=query.get("direction") != "asc")
         return self._page(request, f"/repositories/{repository.id}{rest}", items, repository.show)
 
     def _page(self, request, path, items, show=lambda item: item):
@@ -228,8 +184,6 @@ class GitHub:
         page = int(request.query.get("page", 1))
         if page > self.deepest_page:
             return 422, {"message": "Pagination is limited for this resource"}
-        more = {
-            "Link": f'<{self.url}{path}?{urlencode(request.query | {"page": page + 1})}>; rel="next"'
-        }
+        more = {"Link": f'<{self.url}{path}?{urlencode(request.query | {"page": page + 1})}>; rel="next"'}
         shown = [show(item) for item in items[(page - 1) * size : page * size]]
         return 200, shown, more if page * size < len(items) else {}

@@ -42,8 +42,7 @@ class Tested(Plain, Source):
 
 def source_files(name="demo", version="1.0.0", manifest="", methods="pass"):
     return {
-        "memcastle-source.toml": MANIFEST.format(name=name, version=version)
-        + textwrap.dedent(manifest),
+        "memcastle-source.toml": MANIFEST.format(name=name, version=version) + textwrap.dedent(manifest),
         "source.py": SOURCE + textwrap.indent(textwrap.dedent(methods), "    "),
     }
 
@@ -89,9 +88,7 @@ class Home:
             self._castles.pop().close()
 
     def set(self, **mining):
-        self.environ |= {
-            f"MEMCASTLE_MINING_{key.upper()}": str(value) for key, value in mining.items()
-        }
+        self.environ |= {f"MEMCASTLE_MINING_{key.upper()}": str(value) for key, value in mining.items()}
 
     def write(self, files, under="project"):
         """Text or bytes by relative path. Returns the folder."""
@@ -125,16 +122,12 @@ class Home:
     def files(self, under=".local/share/memcastle/sources"):
         """Everything but lock files, by path."""
         paths = (self.path / under).rglob("*")
-        return {
-            path: path.read_bytes() for path in paths if path.is_file() and "lock" not in path.name
-        }
+        return {path: path.read_bytes() for path in paths if path.is_file() and "lock" not in path.name}
 
     def start(self, *words, **popen):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [sys.executable, "-m", "memcastle", *map(str, words)]
-        return subprocess.Popen(
-            command, **{"cwd": self.path, "env": self.environ, **pipes, **popen}
-        )
+        return subprocess.Popen(command, **{"cwd": self.path, "env": self.environ, **pipes, **popen})
 
     def run(self, *words, stdin=b"", **popen):
         """The command in a pipe: its status, its output and its error output."""

@@ -34,9 +34,7 @@ class Cluster:
             shutil.chown(self._folder, "nobody")
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        self._run(
-            "initdb", *"-U tester -A password --pwfile password -E UTF8 --no-locale -N".split()
-        )
+        self._run("initdb", *"-U tester -A password --pwfile password -E UTF8 --no-locale -N".split())
         settings = f"port={port}\nlisten_addresses='127.0.0.1'\nunix_socket_directories=''\nfsync={durable}\n"
         with (self._folder / "data/postgresql.conf").open("a") as file:
             file.write(settings)

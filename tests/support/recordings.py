@@ -47,19 +47,12 @@ def record_github():
             rocket.issue("Add fins", "Three of them.")
             rocket.edit(comment, body="Seen here twice.")
 
-    return check_source(
-        ROOT / "sources/github", record=True, update=True, endpoint=github.url, before_step=change
-    )
+    return check_source(ROOT / "sources/github", record=True, update=True, endpoint=github.url, before_step=change)
 
 
 if __name__ == "__main__":
     import os
 
     folders = ("sources/templates/python-http", "examples/tracker", "examples/forum")
-    for report in (
-        record_github(),
-        *(record_posts(ROOT / each, dict(os.environ), update=True) for each in folders),
-    ):
-        print(
-            report.source, [each.explanation() for each in report.outcomes if each.fix] or "passed"
-        )
+    for report in (record_github(), *(record_posts(ROOT / each, dict(os.environ), update=True) for each in folders)):
+        print(report.source, [each.explanation() for each in report.outcomes if each.fix] or "passed")

@@ -43,51 +43,28 @@ def _options(command):
 
 def commands_page():
     _, _, flags = build_command([]).help.partition("\b\n")
-    lines = [
-        "# Commands",
-        "",
-        "`make reference` writes this page from `--help`.",
-        "",
-        "```text",
-        flags.strip(),
-        "```",
-    ]
+    lines = ["# Commands", "", "`make reference` writes this page from `--help`.", "", "```text", flags.strip(), "```"]
     for path, command in commands():
-        usage = [
-            each.metavar
-            for each in command.params
-            if each.param_type_name == "argument" and each.metavar
-        ]
+        usage = [each.metavar for each in command.params if each.param_type_name == "argument" and each.metavar]
         lines += ["", f"## `{' '.join([path.removeprefix('memcastle '), *usage])}`"]
         for paragraph in inspect.cleandoc(command.help).split("\n\n"):
             lines += ["", paragraph.replace("\b", "```text") + "\n```" * ("\b" in paragraph)]
         lines += [""] * bool(_options(command))
         for option in _options(command):
-            spelt = " ".join(
-                filter(None, [max(option.opts, key=len), not option.is_flag and option.metavar])
-            )
+            spelt = " ".join(filter(None, [max(option.opts, key=len), not option.is_flag and option.metavar]))
             lines.append(f"- `{spelt}`: {option.help or ''}".rstrip(": "))
     return "\n".join(lines) + "\n"
 
 
 def promises():
     with tempfile.TemporaryDirectory() as home, memcastle.Castle(environ={"HOME": home}) as castle:
-        return {
-            *_commands(),
-            *_routes(castle),
-            *_tools(),
-            *_settings(),
-            *_python(castle),
-            *_frozen_files(),
-        }
+        return {*_commands(), *_routes(castle), *_tools(), *_settings(), *_python(castle), *_frozen_files()}
 
 
 def _commands():
     for path, command in commands():
         yield f"command {path}"
-        yield from (
-            f"command {path} {flag}" for option in _options(command) for flag in option.opts
-        )
+        yield from (f"command {path} {flag}" for option in _options(command) for flag in option.opts)
 
 
 def _routes(castle):
@@ -95,30 +72,20 @@ def _routes(castle):
     for path, methods in document["paths"].items():
         for method, operation in methods.items():
             yield (route := f"route {method.upper()} {path}")
-            yield from (
-                f"{route} ?{each['name']}"
-                for each in operation.get("parameters", ())
-                if each["in"] == "query"
-            )
+            yield from (f"{route} ?{each['name']}" for each in operation.get("parameters", ()) if each["in"] == "query")
     for name, schema in document["components"]["schemas"].items():
-        yield from (
-            f"json {name.rpartition('__')[2]}.{field}" for field in schema.get("properties", ())
-        )
+        yield from (f"json {name.rpartition('__')[2]}.{field}" for field in schema.get("properties", ()))
 
 
 def _tools():
     for name, tool in TOOLS.items():
         yield f"tool {name}"
-        yield from (
-            f"tool {name} {each}" for each in flat_schema(tool.arguments).get("properties", ())
-        )
+        yield from (f"tool {name} {each}" for each in flat_schema(tool.arguments).get("properties", ()))
 
 
 def _settings():
     for table, field in Settings.model_fields.items():
-        yield from (
-            f"setting {table}.{key}" for key in getattr(field.annotation, "model_fields", ["*"])
-        )
+        yield from (f"setting {table}.{key}" for key in getattr(field.annotation, "model_fields", ["*"]))
 
 
 def _python(castle):
@@ -142,23 +109,14 @@ def _defined_in(module):
 def _members(path, value):
     yield f"python {path}"
     if inspect.isfunction(value):
-        parameters = [
-            each for each in inspect.signature(value).parameters.values() if each.name != "self"
-        ]
+        parameters = [each for each in inspect.signature(value).parameters.values() if each.name != "self"]
         for place, each in enumerate(parameters):
             yield f"python {path}({each.name}{'' if each.kind == each.KEYWORD_ONLY else f' at {place}'})"
     elif inspect.isclass(value):
-        fields = (
-            [each.name for each in dataclasses.fields(value)]
-            if dataclasses.is_dataclass(value)
-            else []
-        )
+        fields = [each.name for each in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
         yield from (f"python {path}.{name}" for name in fields)
         for name, member in vars(value).items():
-            if (name[0] != "_" and name not in _PRIVATE) or (name, value) == (
-                "__init__",
-                memcastle.Castle,
-            ):
+            if (name[0] != "_" and name not in _PRIVATE) or (name, value) == ("__init__", memcastle.Castle):
                 yield from _members(f"{path}.{name}", member)
 
 

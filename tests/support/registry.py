@@ -20,9 +20,7 @@ class Publisher:
         self.key, self.key_id = pair.public_key, pair.key_id
 
     def project(self, version="1.0.0", manifest="", methods="pass", name="demo"):
-        return self.home.write(
-            source_files(name, version, manifest, methods), f"{self.name}/{name}"
-        )
+        return self.home.write(source_files(name, version, manifest, methods), f"{self.name}/{name}")
 
     def publish(self, *details, signed=True, **more):
         folder = self.project(*details, **more)
@@ -31,17 +29,13 @@ class Publisher:
         return self.site / archive.name
 
     def renew(self, *other_keys, **changes):
-        return publishing.update_index(
-            self.site, [], key_files=[*other_keys, self.key_file], **changes
-        )
+        return publishing.update_index(self.site, [], key_files=[*other_keys, self.key_file], **changes)
 
     def edit_release(self, **changes):
         """Changes the newest entry, and leaves the index unsigned. `None` removes a field."""
         index = json.loads(self.index.read_text())
         release = index["sources"][0]["versions"][0] | changes
-        index["sources"][0]["versions"][0] = {
-            key: value for key, value in release.items() if value is not None
-        }
+        index["sources"][0]["versions"][0] = {key: value for key, value in release.items() if value is not None}
         self.index.write_text(json.dumps(index))
         self.seal.unlink(missing_ok=True)
 

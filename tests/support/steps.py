@@ -65,7 +65,4 @@ class Steps:
             if not self._gate.wait(0.1):
                 return 200, "wait"
         time.sleep(self.seconds)
-        return self.replies.get((name, int(step))) or (
-            200,
-            f"{name} step {step}" if int(step) < self.total else None,
-        )
+        return self.replies.get((name, int(step))) or (200, f"{name} step {step}" if int(step) < self.total else None)

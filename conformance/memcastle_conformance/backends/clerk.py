@@ -39,21 +39,14 @@ class Clerk:
         self.palace.jobs.release(self.job.fence)
         self.palace.close()
 
-    def document(
-        self, id: str, *texts: str, links: Sequence[tuple[str, str]] = (), **more: Any
-    ) -> Incoming:
+    def document(self, id: str, *texts: str, links: Sequence[tuple[str, str]] = (), **more: Any) -> Incoming:
         return Incoming(
             id=id,
             revision=str(next(self._revisions)),
             state="state",
             updated_at=None,
             placement=Placement(
-                KEY.id,
-                "wing",
-                more.get("room", "room"),
-                more.get("name"),
-                more.get("title"),
-                "Rocket",
+                KEY.id, "wing", more.get("room", "room"), more.get("name"), more.get("title"), "Rocket"
             ),
             kind="file",
             uri=f"/files/{id}",
@@ -78,34 +71,24 @@ class Clerk:
         return self.palace.drawers.write([new])[0].drawer
 
     def embed(self, vector_of: Callable[[str], Vector], space: Space = SPACE) -> None:
-        drawers = self.palace.drawers.many(
-            self.palace.vectors.missing(space.id, HISTORY, 10_000)[0]
-        )
+        drawers = self.palace.drawers.many(self.palace.vectors.missing(space.id, HISTORY, 10_000)[0])
         vectors = {key_of(each.content): vector_of(each.content) for each in drawers}
         passages = [(each, [Passage(0, key_of(each.content))]) for each in drawers]
         self.palace.vectors.save(space, vectors, passages, self.job.fence, Progress())
         self.palace.vectors.settle(space.id)
 
     def drawer(self, text: str) -> Drawer:
-        return next(
-            each for each in self.palace.drawers.newest(HISTORY, 10_000) if each.content == text
-        )
+        return next(each for each in self.palace.drawers.newest(HISTORY, 10_000) if each.content == text)
 
     def texts(self, where: Filter = CURRENT) -> list[str]:
         return sorted(each.content for each in self.palace.drawers.newest(where, 10_000))
 
     def found(
-        self,
-        *optional: str,
-        required: Sequence[Phrase] = (),
-        where: Filter = CURRENT,
-        limit: int = 100,
+        self, *optional: str, required: Sequence[Phrase] = (), where: Filter = CURRENT, limit: int = 100
     ) -> list[str]:
         match = Match(tuple(required), tuple(map(Phrase, optional)))
         weights = [1.0] * (len(required) + len(optional))
-        return sorted(
-            each.content for each in self.palace.words.search(match, weights, where, limit)
-        )
+        return sorted(each.content for each in self.palace.words.search(match, weights, where, limit))
 
     def faults(self) -> list[str]:
         return [each.summary for each in self.palace.upkeep.audit() if each.status != "ok"]

@@ -9,13 +9,7 @@ from memcastle.model.queries import Filter, Phrase
 from memcastle.model.vectors import Space
 from memcastle_conformance.backends.clerk import CURRENT, HISTORY, SPACE, Clerk, WithClerk
 
-_METADATA = {
-    "state": "Open",
-    "n": 7,
-    "draft": False,
-    "labels": ["a", "b"],
-    "by": {"user name": "x"},
-}
+_METADATA = {"state": "Open", "n": 7, "draft": False, "labels": ["a", "b"], "by": {"user name": "x"}}
 
 
 class Finding(WithClerk):
@@ -29,11 +23,7 @@ class Finding(WithClerk):
         assert clerk.found("cafe") == [texts[2]]
         assert clerk.found(required=[Phrase("東京 京", prefix=True)]) == [texts[3]]
         assert clerk.found(required=[Phrase("deep needle"), Phrase("filler")]) == [long]
-        assert clerk.palace.words.count([Phrase("parser"), Phrase("filler"), Phrase("no")])[0] == [
-            2,
-            1,
-            0,
-        ]
+        assert clerk.palace.words.count([Phrase("parser"), Phrase("filler"), Phrase("no")])[0] == [2, 1, 0]
 
     def test_copies_come_once_and_crowd_nothing_out(self, clerk: Clerk) -> None:
         clerk.commit(*(clerk.document(str(at), "fuel") for at in range(90)))
@@ -49,10 +39,7 @@ class Finding(WithClerk):
             ({"room": "hall", "project": "ROCKET"}, {"project": "Rock"}),
             ({"tags": ("x", "y")}, {"tags": ("x", "z")}),
             ({"valid": (5, 6)}, {"valid": (0, 5)}),
-            (
-                {"metadata": (("state", "open"), ("n", "7"))},
-                {"metadata": (("state", "open"), ("n", "8"))},
-            ),
+            ({"metadata": (("state", "open"), ("n", "7"))}, {"metadata": (("state", "open"), ("n", "8"))}),
             ({"metadata": (("draft", "false"),)}, {"metadata": (("draft", "0"),)}),
             ({"metadata": (("labels", "b"),)}, {"metadata": (("labels", "c"),)}),
             ({"metadata": (("by.user name", "x"),)}, {"metadata": (("by", "x"),)}),
@@ -61,14 +48,7 @@ class Finding(WithClerk):
     )
     def test_a_filter_applies_before_the_limit(self, clerk: Clerk, passes: Any, fails: Any) -> None:
         clerk.commit(*(clerk.document(str(at), f"fuel fuel {at}") for at in range(40)))
-        clerk.file(
-            "it",
-            text := "a little fuel in a long text",
-            room="hall",
-            tags=["x", "y"],
-            metadata=_METADATA,
-            at=5,
-        )
+        clerk.file("it", text := "a little fuel in a long text", room="hall", tags=["x", "y"], metadata=_METADATA, at=5)
         clerk.embed(lambda each: b"\1\x7f\0\0" if each == text else b"\x7f\0\0\0")
         for given, wanted in ((passes, [text]), (fails, [])):
             near = clerk.palace.vectors.nearest(SPACE.id, b"\x7f\0\0\0", Filter(**given), 1)
@@ -77,14 +57,9 @@ class Finding(WithClerk):
 
     def test_the_nearest_are_found_even_beyond_the_reach_of_an_index(self, clerk: Clerk) -> None:
         space, vectors = Space("wide", "model", 16), clerk.palace.vectors
-        clerk.commit(
-            *(clerk.document(str(at), str(at), tags=[str(at % 700)]) for at in range(1_500))
-        )
+        clerk.commit(*(clerk.document(str(at), str(at), tags=[str(at % 700)]) for at in range(1_500)))
         clerk.embed(lambda text: random.Random(text).randbytes(16), space)
-        query, ids = (
-            random.Random(0).randbytes(16),
-            [each.id for each in clerk.palace.drawers.newest(CURRENT, 9_999)],
-        )
+        query, ids = (random.Random(0).randbytes(16), [each.id for each in clerk.palace.drawers.newest(CURRENT, 9_999)])
         exact = sorted(ids, key=vectors.closeness(space.id, query, ids).__getitem__, reverse=True)
         assert len({*vectors.nearest(space.id, query, CURRENT, 10)} & {*exact[:10]}) >= 9
         assert len(vectors.nearest(space.id, query, Filter(tags=("7",)), 10)) == 3
@@ -109,10 +84,7 @@ class Finding(WithClerk):
 
         def around(text: str, where: Filter = CURRENT) -> list[tuple[str, bool, str | None]]:
             found = clerk.palace.drawers.neighbours(id := clerk.drawer(text).id, where, 9)
-            return [
-                (edge.kind, edge.start == id, other.content if other else None)
-                for edge, other in found
-            ]
+            return [(edge.kind, edge.start == id, other.content if other else None) for edge, other in found]
 
         assert around("reply") == [("child-of", True, "head"), ("mentions", True, None)]
         assert around("tail") == around("head") == [("child-of", False, "reply")]

@@ -58,10 +58,7 @@ class Keeping(WithClerk):
         clerk.file("a", "mined", name="name", room="notes")
         second = clerk.palace.drawers.supersede(first.id, "three", "suite", None).replacement
         assert second and clerk.palace.drawers.named(first.room, "name") == second
-        assert [each.id for each in clerk.palace.drawers.versions(second.id)] == [
-            first.id,
-            second.id,
-        ]
+        assert [each.id for each in clerk.palace.drawers.versions(second.id)] == [first.id, second.id]
         with pytest.raises(Conflict):
             clerk.palace.drawers.supersede(first.id, None, "suite", None)
 
@@ -86,9 +83,7 @@ class Keeping(WithClerk):
         assert clerk.found("gone", where=HISTORY) == ["new gone", "old gone"]
         assert clerk.faults() == []
 
-    def test_what_it_dumps_it_loads_whole_and_once(
-        self, clerk: Clerk, open_backend: Opener
-    ) -> None:
+    def test_what_it_dumps_it_loads_whole_and_once(self, clerk: Clerk, open_backend: Opener) -> None:
         for text in ("first", "second"):
             clerk.file("a", "same", text, links=[("mentions", "b"), ("mentions", "none")], name="a")
         clerk.commit(*(clerk.document(id, id) for id in "bcd"))

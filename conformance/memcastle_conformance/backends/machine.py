@@ -90,9 +90,7 @@ class Machine(RuleBasedStateMachine):
     @rule(word=st.sampled_from(_WORDS))
     def embed_and_look(self, word: str) -> None:
         self.clerk.embed(_vector)
-        near = self.palace.drawers.many(
-            self.palace.vectors.nearest(SPACE.id, _vector(word), HISTORY, 99)
-        )
+        near = self.palace.drawers.many(self.palace.vectors.nearest(SPACE.id, _vector(word), HISTORY, 99))
         assert sorted(each.content for each in near) == sorted({*self.clerk.texts(HISTORY)})
         has_word = [word in each.content for each in near]
         assert has_word == sorted(has_word, reverse=True)
@@ -103,8 +101,6 @@ class Machine(RuleBasedStateMachine):
         every = sorted([*current, *(text for texts in self.past.values() for text in texts)])
         assert (self.clerk.texts(), self.clerk.texts(HISTORY)) == (current, every)
         assert self.clerk.found("red") == sorted({text for text in current if "red" in text})
-        assert self.clerk.found("blue", where=HISTORY) == sorted(
-            {text for text in every if "blue" in text}
-        )
+        assert self.clerk.found("blue", where=HISTORY) == sorted({text for text in every if "blue" in text})
         filed = [each.id for each in self.palace.documents.scan(FILER, "", None, 9)]
         assert filed == sorted({*self.current} - {*self._notes()})

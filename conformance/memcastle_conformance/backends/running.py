@@ -34,9 +34,7 @@ class Running(WithClerk):
         jobs.release(other.fence)
         assert jobs.is_orphan(other)
 
-    def test_at_the_same_time_equal_jobs_join_and_an_occasion_fires_once(
-        self, clerk: Clerk
-    ) -> None:
+    def test_at_the_same_time_equal_jobs_join_and_an_occasion_fires_once(self, clerk: Clerk) -> None:
         palace = clerk.palace
 
         def act(number: int) -> str:

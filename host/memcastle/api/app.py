@@ -11,17 +11,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from memcastle import __version__
-from memcastle.api import (
-    automation,
-    events,
-    hierarchy,
-    jobs,
-    memory,
-    packages,
-    sign_in,
-    system,
-    transfer,
-)
+from memcastle.api import automation, events, hierarchy, jobs, memory, packages, sign_in, system, transfer
 from memcastle.api.common import BEARER, Error, refuse
 from memcastle.api.guard import Guard
 from memcastle.arguments import refusal
@@ -32,10 +22,7 @@ _HELP = "/api/openapi.json describes every route."
 
 
 def make_app(
-    castle: Castle,
-    stopping: threading.Event,
-    mcp: ASGIApp,
-    lifespan: Callable[[], AbstractAsyncContextManager[None]],
+    castle: Castle, stopping: threading.Event, mcp: ASGIApp, lifespan: Callable[[], AbstractAsyncContextManager[None]]
 ) -> ASGIApp:
     app = make_api(castle, stopping)
     app.router.lifespan_context = lambda _: lifespan()
@@ -54,11 +41,7 @@ def make_api(castle: Castle, stopping: threading.Event) -> FastAPI:
         telemetry={"auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
         responses={"4XX": {"model": Error}, "5XX": {"model": Error}},
-        exception_handlers={
-            MemcastleError: _refuse,
-            RequestValidationError: _refuse,
-            HTTPException: _refuse,
-        },
+        exception_handlers={MemcastleError: _refuse, RequestValidationError: _refuse, HTTPException: _refuse},
     )
     app.state.castle, app.state.stopping, app.state.flows = castle, stopping, {}
     app.include_router(system.open_router, prefix="/api")
@@ -78,8 +61,6 @@ async def _refuse(request: Request, error: Exception) -> Response:
         return refuse(NotFound("http::not_found", "there is no such route", _HELP))
     if error.status_code != 405:
         return refuse(invalid("the body cannot be read as JSON", _HELP))
-    response = refuse(
-        MemcastleError("http::method_not_allowed", f"this route takes no {request.method}", _HELP)
-    )
+    response = refuse(MemcastleError("http::method_not_allowed", f"this route takes no {request.method}", _HELP))
     response.headers.update(error.headers or {})
     return response

@@ -46,12 +46,8 @@ def answer(value: Any, status: int = 200, headers: Mapping[str, str] | None = No
 
 
 def refuse(error: MemcastleError) -> Response:
-    status = _STATUS_BY_CODE.get(
-        error.code.removeprefix("memcastle::"), _STATUSES.get(type(error), 500)
-    )
-    return answer(
-        error.to_json(), status, {"WWW-Authenticate": "Bearer"} if status == 401 else None
-    )
+    status = _STATUS_BY_CODE.get(error.code.removeprefix("memcastle::"), _STATUSES.get(type(error), 500))
+    return answer(error.to_json(), status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
 
 
 def unauthorized(message: str) -> MemcastleError:
@@ -65,8 +61,7 @@ def need_token(request: Request) -> None:
 
 
 def _client(
-    request: Request,
-    x_memcastle_mode: Annotated[str, Header(description="full, read_only or disabled")] = "",
+    request: Request, x_memcastle_mode: Annotated[str, Header(description="full, read_only or disabled")] = ""
 ) -> Castle:
     castle: Castle = request.app.state.castle
     return castle.for_client("http", x_memcastle_mode)

@@ -36,21 +36,13 @@ class Guard:
             await self._app(scope, receive, send)
             return
         headers, has_answered = Headers(scope=scope), False
-        id = (
-            offered
-            if _REQUEST_ID.fullmatch(offered := headers.get("x-request-id", ""))
-            else new_id()
-        )
+        id = offered if _REQUEST_ID.fullmatch(offered := headers.get("x-request-id", "")) else new_id()
 
         async def stamped(message: Message) -> None:
             nonlocal has_answered
             if message["type"] == "http.response.start":
                 has_answered = True
-                ours = {
-                    "x-request-id": id,
-                    "x-content-type-options": "nosniff",
-                    "cache-control": "no-store",
-                }
+                ours = {"x-request-id": id, "x-content-type-options": "nosniff", "cache-control": "no-store"}
                 MutableHeaders(scope=message).update(ours)
                 log.debug("%s %r: %s", scope["method"], scope["path"], message["status"])
             await send(message)
@@ -65,9 +57,7 @@ class Guard:
         except Exception as error:
             if not isinstance(error, MemcastleError):
                 log.exception("request %s failed", id)
-                error = MemcastleError(
-                    "internal", f"request {id} failed", "This is a bug: the daemon's log has more."
-                )
+                error = MemcastleError("internal", f"request {id} failed", "This is a bug: the daemon's log has more.")
             if not has_answered:
                 await refuse(error)(scope, receive, stamped)
 
@@ -80,10 +70,7 @@ class Guard:
                 "the request's Host is not this daemon's",
                 "Use its address, or add the name to `server.allowed_hosts`.",
             )
-        if any(
-            each.lower() not in (f"http://{host}", f"https://{host}")
-            for each in headers.getlist("origin")
-        ):
+        if any(each.lower() not in (f"http://{host}", f"https://{host}") for each in headers.getlist("origin")):
             raise Forbidden(
                 "http::origin_refused",
                 "web pages may not call this daemon",
@@ -111,9 +98,7 @@ def is_our_host(host: str, allowed: Sequence[str], *, any_address: bool) -> bool
 
 async def read_body(headers: Headers, receive: Receive, most: int) -> bytes:
     """Raises `ConnectionAbortedError` if the sender goes away."""
-    too_large = MemcastleError(
-        "http::too_large", f"the body is larger than {most:,} bytes", "Send less."
-    )
+    too_large = MemcastleError("http::too_large", f"the body is larger than {most:,} bytes", "Send less.")
     if int(headers.get("content-length", 0)) > most:
         raise too_large
     body = bytearray()

@@ -82,9 +82,7 @@ def delete_room(castle: Client, wing: str, room: str) -> Response:
 
 
 @router.get(f"{_ROOM}/drawers", response_model=list[BriefDrawer])
-def list_drawers(
-    castle: Client, wing: str, room: str, limit: Annotated[int, Query(ge=0)] = 50
-) -> Response:
+def list_drawers(castle: Client, wing: str, room: str, limit: Annotated[int, Query(ge=0)] = 50) -> Response:
     return answer([each.brief() for each in castle.drawers.list(f"{wing}/{room}", limit)])
 
 

@@ -41,18 +41,13 @@ NewJob = MineJob | CheckpointJob | EmbedJob | AuditJob | RepairJob
 
 @router.get("/jobs", response_model=list[Job])
 def list_jobs(
-    castle: Client,
-    status: str | None = None,
-    kind: str | None = None,
-    limit: Annotated[int, Query(ge=0)] = 50,
+    castle: Client, status: str | None = None, kind: str | None = None, limit: Annotated[int, Query(ge=0)] = 50
 ) -> Response:
     return answer(castle.jobs.list(status, kind, limit))
 
 
 @router.post("/jobs", response_model=Job, status_code=201)
-def create_job(
-    castle: Client, request: Request, job: Annotated[NewJob, Body(discriminator="type")]
-) -> Response:
+def create_job(castle: Client, request: Request, job: Annotated[NewJob, Body(discriminator="type")]) -> Response:
     """A mine or an embedding is queued, and joins an equal one that is waiting. The others run at once."""
     match job:
         case MineJob():
@@ -76,9 +71,7 @@ def get_job(castle: Client, id: str) -> Response:
 
 
 @router.post("/jobs/{id}/{action}", response_model=dict[str, Any])
-def steer_job(
-    castle: Client, id: str, action: Literal["pause", "resume", "cancel", "retry"]
-) -> Response:
+def steer_job(castle: Client, id: str, action: Literal["pause", "resume", "cancel", "retry"]) -> Response:
     return answer({"status": ACKNOWLEDGED[action], "job": getattr(castle.jobs, action)(id)})
 
 

@@ -68,10 +68,7 @@ def discover_sources(castle: Admin) -> Response:
     openapi_extra={"requestBody": {"required": True, "content": _ARCHIVE}},
 )
 def upload_package(
-    castle: Admin,
-    archive: Annotated[bytes, Depends(_body)],
-    consent: str | None = None,
-    enable: bool = False,
+    castle: Admin, archive: Annotated[bytes, Depends(_body)], consent: str | None = None, enable: bool = False
 ) -> Response:
     return answer(castle.packages.install(archive, consent=consent, enable=enable), 201)
 
@@ -98,9 +95,7 @@ def disable_source(castle: Admin, name: str) -> Response:
 
 
 @router.get("/source-registry/search", response_model=Found)
-def search_registries(
-    castle: Client, request: Request, q: str = "", registry: str | None = None
-) -> Response:
+def search_registries(castle: Client, request: Request, q: str = "", registry: str | None = None) -> Response:
     """Naming a `registry` needs the token."""
     if registry:
         need_token(request)
@@ -111,9 +106,7 @@ def search_registries(
 def list_updates(castle: Client) -> Response:
     found = castle.packages.update(check=True)
     available = [each for each in found if each.status == "available"]
-    return answer(
-        {"updates": available, "warnings": [each.error.message for each in found if each.error]}
-    )
+    return answer({"updates": available, "warnings": [each.error.message for each in found if each.error]})
 
 
 @router.get("/source-registry/sources/{name}", response_model=dict[str, Any])

@@ -40,9 +40,7 @@ def list_accounts(castle: Client, name: str) -> Response:
 
 
 @router.post(_PATH, response_model=dict[str, Any])
-def sign_in(
-    castle: Admin, request: Request, name: str, asked: SignInRequest | None = None
-) -> Response:
+def sign_in(castle: Admin, request: Request, name: str, asked: SignInRequest | None = None) -> Response:
     """Answers with the account, or with a `flow` to wait for and the page that the user must open."""
     asked = asked or SignInRequest()
     where = asked.model_dump(include={"account", "endpoint"})
@@ -57,37 +55,25 @@ def sign_in(
     for key in [key for key, flow in [*flows.items()][: -limits.SIGN_IN_FLOWS + 1] if flow.done()]:
         flows.pop(key, None)
     if len(flows) >= limits.SIGN_IN_FLOWS:
-        raise Conflict(
-            "credential::flow_failed",
-            "too many sign-ins are under way",
-            "Finish one, or let it expire.",
-        )
+        raise Conflict("credential::flow_failed", "too many sign-ins are under way", "Finish one, or let it expire.")
     shown, outcome = Future[tuple[str, str | None]](), Future[SignIn]()
 
     def run() -> None:
         try:
             how = asked.model_dump(include={"client_id", "browser"})
-            outcome.set_result(
-                castle.auth.with_oauth(name, lambda *page: shown.set_result(page), **how, **where)
-            )
+            outcome.set_result(castle.auth.with_oauth(name, lambda *page: shown.set_result(page), **how, **where))
         except Exception as error:
             (outcome if shown.done() else shown).set_exception(error)
 
     threading.Thread(target=run, name="sign-in", daemon=True).start()
     url, code = shown.result()
     flows[name, id := new_id()] = outcome
-    page = (
-        {"kind": "device", "user_code": code, "verification_uri": url}
-        if code
-        else {"kind": "browser", "url": url}
-    )
+    page = {"kind": "device", "user_code": code, "verification_uri": url} if code else {"kind": "browser", "url": url}
     return answer({"flow": id, **page})
 
 
 @router.post(f"{_PATH}/{{flow}}/wait", response_model=dict[str, Any])
-def wait_for_sign_in(
-    _: Admin, request: Request, name: str, flow: str, asked: Patience | None = None
-) -> Response:
+def wait_for_sign_in(_: Admin, request: Request, name: str, flow: str, asked: Patience | None = None) -> Response:
     if (outcome := request.app.state.flows.get((name, flow))) is None:
         raise NotFound("credential::flow_not_found", "there is no such sign-in", "Start another.")
     try:

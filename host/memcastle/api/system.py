@@ -52,9 +52,7 @@ def shutdown(_: Admin, request: Request) -> dict[str, str]:
 @router.post("/auth/token", response_model=dict[str, str])
 def generate_token(castle: Admin) -> Response:
     """The token that was generated before stops working."""
-    return answer(
-        {"token": Token(castle.config).generate(), "created_at": times.to_datetime(times.now())}
-    )
+    return answer({"token": Token(castle.config).generate(), "created_at": times.to_datetime(times.now())})
 
 
 @router.delete("/auth/token")

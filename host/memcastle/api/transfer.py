@@ -43,10 +43,7 @@ def _zipped(castle: Castle, historical: bool) -> Response:
     make_folder(cache := castle.config.folders.cache)
     with tempfile.TemporaryDirectory(dir=cache) as scratch:
         castle.export_markdown(folder := f"{scratch}/palace", include_historical=historical)
-        return Response(
-            Path(shutil.make_archive(folder, "zip", folder)).read_bytes(),
-            media_type="application/zip",
-        )
+        return Response(Path(shutil.make_archive(folder, "zip", folder)).read_bytes(), media_type="application/zip")
 
 
 @router.post("/import", response_model=Imported)

@@ -44,12 +44,7 @@ class Catalog:
 
     def names(self) -> list[str]:
         installed = {path.parent.name for path in self.config.sources_dir.glob(f"*/{STATE_FILE}")}
-        return sorted(
-            {
-                *self.bundled,
-                *(name for name in installed - {*self.bundled} if self.is_installed(name)),
-            }
-        )
+        return sorted({*self.bundled, *(name for name in installed - {*self.bundled} if self.is_installed(name))})
 
     def is_installed(self, name: str) -> bool:
         if name in self.bundled or not re.fullmatch(SOURCE_NAME, name):
@@ -76,15 +71,10 @@ class Catalog:
                 f"there is no source named {name!r}",
                 f"{did_you_mean(name, names)}The sources are: {', '.join(names)}.",
             )
-        if reason := reason or misfit(
-            manifest.compatibility.contract, manifest.compatibility.memcastle
-        ):
+        if reason := reason or misfit(manifest.compatibility.contract, manifest.compatibility.memcastle):
             return Entry(manifest, provenance, folder, "unavailable", reason)
         return Entry(
-            manifest,
-            provenance,
-            folder,
-            "enabled" if name == DEFAULT_SOURCE else record.get("state", "installed"),
+            manifest, provenance, folder, "enabled" if name == DEFAULT_SOURCE else record.get("state", "installed")
         )
 
     def set_enabled(self, name: str, enabled: bool) -> Entry:
@@ -92,9 +82,7 @@ class Catalog:
         if entry.provenance.origin == "builtin":
             if enabled:
                 return entry
-            raise InvalidInput(
-                "source::builtin", f"{name} is always enabled", "It runs only when you ask it to."
-            )
+            raise InvalidInput("source::builtin", f"{name} is always enabled", "It runs only when you ask it to.")
         if enabled:
             _check_available(entry)
         with self.editing(name) as record:
@@ -133,17 +121,13 @@ class Catalog:
 
 def misfit(contract: str | None, requirement: str | None) -> str | None:
     """Why this host cannot run what asks for these, if it cannot."""
-    return incompatibility(
-        contract or "1.0", requirement or "*", CONTRACT, Version.parse(__version__).release
-    )
+    return incompatibility(contract or "1.0", requirement or "*", CONTRACT, Version.parse(__version__).release)
 
 
 def code_of(package: Package, folder: Path) -> Code:
     """`folder` holds the package's files."""
     if COMPONENT_FILE in package.files:
-        return Code(
-            folder / COMPONENT_FILE, hashlib.sha256(package.files[COMPONENT_FILE]).hexdigest()
-        )
+        return Code(folder / COMPONENT_FILE, hashlib.sha256(package.files[COMPONENT_FILE]).hexdigest())
     return python_code(package.python())
 
 
@@ -184,20 +168,12 @@ def check_runnable(entry: Entry) -> None:
 def _check_available(entry: Entry) -> None:
     if not (reason := entry.unavailable_reason):
         return
-    if reason != misfit(
-        entry.manifest.compatibility.contract, entry.manifest.compatibility.memcastle
-    ):
+    if reason != misfit(entry.manifest.compatibility.contract, entry.manifest.compatibility.memcastle):
         raise _altered(entry.name, reason)
-    raise InvalidInput(
-        "source::incompatible",
-        f"{entry.name} cannot run: {reason}",
-        "Try `memcastle source update`.",
-    )
+    raise InvalidInput("source::incompatible", f"{entry.name} cannot run: {reason}", "Try `memcastle source update`.")
 
 
 def _altered(name: str, reason: str) -> SourceFailed:
     return SourceFailed(
-        "source::integrity",
-        f"{name} cannot run: {reason}",
-        "Install it again, with `memcastle source install`.",
+        "source::integrity", f"{name} cannot run: {reason}", "Install it again, with `memcastle source install`."
     )

@@ -17,13 +17,8 @@ from memcastle_registry.keys import key_id
 
 def describe(catalog: Catalog, entry: Entry) -> SourceInfo:
     manifest, provenance = entry.manifest, entry.provenance
-    allowed = wording.allowed(
-        manifest, catalog.config.endpoint(entry.name), included=provenance.is_included
-    )
-    allowed += (
-        f"Read {folder}, which you agreed to"
-        for folder in catalog.record(entry.name).get("folders", [])
-    )
+    allowed = wording.allowed(manifest, catalog.config.endpoint(entry.name), included=provenance.is_included)
+    allowed += (f"Read {folder}, which you agreed to" for folder in catalog.record(entry.name).get("folders", []))
     return SourceInfo(
         name=entry.name,
         description=manifest.source.description,
@@ -34,8 +29,7 @@ def describe(catalog: Catalog, entry: Entry) -> SourceInfo:
         registry=provenance.registry,
         installed_from=provenance.location,
         signed_by=provenance.signed_by,
-        signer_trusted=provenance.signed_by
-        in [*map(key_id, catalog.config.settings.mining.trusted_keys)],
+        signer_trusted=provenance.signed_by in [*map(key_id, catalog.config.settings.mining.trusted_keys)],
         capabilities=manifest.capabilities.model_dump(),
         permissions=wording.permissions_json(manifest),
         allowed=allowed,
@@ -43,9 +37,7 @@ def describe(catalog: Catalog, entry: Entry) -> SourceInfo:
         consent_digest=consent_digest(manifest),
         auth=Accounts(catalog, entry).statuses(),
         locator=manifest.locator.description,
-        options=[
-            {"name": name, **option.model_dump()} for name, option in manifest.options.items()
-        ],
+        options=[{"name": name, **option.model_dump()} for name, option in manifest.options.items()],
         triggers={name: trigger.description for name, trigger in manifest.triggers.items()},
         last_run=read_record(catalog.home_of(entry.name) / LAST_RUN_FILE) or None,
     )
@@ -54,6 +46,4 @@ def describe(catalog: Catalog, entry: Entry) -> SourceInfo:
 def remember_run(catalog: Catalog, name: str, access: dict[str, Any]) -> None:
     """A run that has filed its documents has not failed if only this cannot be written."""
     with suppress(StoreFailed):
-        write_record(
-            catalog.home_of(name) / LAST_RUN_FILE, {"at": rfc3339(datetime.now(UTC)), **access}
-        )
+        write_record(catalog.home_of(name) / LAST_RUN_FILE, {"at": rfc3339(datetime.now(UTC)), **access})

@@ -27,10 +27,7 @@ def discover(catalog: Catalog) -> list[Discovery]:
     for entry in map(catalog.get, sorted(catalog.bundled)):
         manifest = entry.manifest
         paths = places.existing([*manifest.locator.default, *manifest.locator.signs], config)
-        runnable = all(
-            shutil.which(each, path=config.environ.get("PATH"))
-            for each in manifest.permissions.process
-        )
+        runnable = all(shutil.which(each, path=config.environ.get("PATH")) for each in manifest.permissions.process)
         if entry.state in ("installed", "enabled") and runnable and (sizes := _sizes(paths)):
             allowed = wording.allowed(manifest, config.endpoint(entry.name), included=True)
             # The places are shown as they are on this machine, so the patterns would only repeat them.
@@ -39,13 +36,7 @@ def discover(catalog: Catalog) -> list[Discovery]:
             about = manifest.source.description
             found.append(
                 Discovery(
-                    entry.name,
-                    about,
-                    paths,
-                    len(sizes),
-                    sum(sizes),
-                    reads + beyond_reading,
-                    wording.risks(manifest),
+                    entry.name, about, paths, len(sizes), sum(sizes), reads + beyond_reading, wording.risks(manifest)
                 )
             )
     return found

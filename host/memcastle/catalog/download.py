@@ -63,15 +63,11 @@ def _download(location: str, max_bytes: int, headers: Mapping[str, str]) -> byte
                         raise unavailable(location, "it took more than ten minutes")
                 return bytes(body[: max_bytes + 1])
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-            raise (
-                truncated(location) if body else unavailable(location, str(error) or "it timed out")
-            ) from None
+            raise (truncated(location) if body else unavailable(location, str(error) or "it timed out")) from None
     raise unavailable(location, "it redirects too often")
 
 
 def unavailable(location: str, cause: str) -> PackageError:
     return PackageError(
-        "source::registry_unavailable",
-        f"cannot get {location}: {cause}",
-        "Check the address and your network.",
+        "source::registry_unavailable", f"cannot get {location}: {cause}", "Check the address and your network."
     )

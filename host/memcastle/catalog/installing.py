@@ -28,9 +28,7 @@ from memcastle_registry.package import COMPONENT_FILE, Package
 from memcastle_registry.tomltext import TomlText
 
 
-def install(
-    catalog: Catalog, offer: Offer, consent: str | None, enable: bool, observer: Observer
-) -> None:
+def install(catalog: Catalog, offer: Offer, consent: str | None, enable: bool, observer: Observer) -> None:
     package, home = offer.package, catalog.home_of(offer.package.name)
     if consent not in (None, offer.consent_digest) or (consent is None and offer.needs_consent):
         raise consent_required(offer, wrong=consent is not None)
@@ -40,13 +38,8 @@ def install(
     folder = f"{package.version}-{hashlib.sha256(json.dumps(digests).encode()).hexdigest()[:12]}"
     with locked(catalog.lock), reporting(home):
         before = catalog.record(package.name)
-        if (
-            before.get("folder", package.name)
-            != (offer.replaces.folder if offer.replaces else home).name
-        ):
-            raise Conflict(
-                "source::changed", f"{package.name} was changed meanwhile", "Run the command again."
-            )
+        if before.get("folder", package.name) != (offer.replaces.folder if offer.replaces else home).name:
+            raise Conflict("source::changed", f"{package.name} was changed meanwhile", "Run the command again.")
         kept = before if offer.same_publisher else {}
         record = kept | {
             "state": "enabled" if enable else before.get("state", "installed"),
@@ -81,9 +74,7 @@ def remove(catalog: Catalog, name: str) -> None:
             else f"Run `memcastle source disable {name}`."
         )
         raise InvalidInput(
-            f"source::{provenance.origin}",
-            f"{name} comes with memcastle, and cannot be removed",
-            way_out,
+            f"source::{provenance.origin}", f"{name} comes with memcastle, and cannot be removed", way_out
         )
     Accounts.discard(catalog.config, name)
     with locked(catalog.lock), reporting(home := catalog.home_of(name)):
@@ -108,16 +99,12 @@ def probe(package: Package, config: Config, observer: Observer) -> None:
         if COMPONENT_FILE in package.files:
             replace_file(Path(scratch, COMPONENT_FILE), package.files[COMPONENT_FILE])
         code, budget = code_of(package, Path(scratch)), make_budget(package.manifest, config)
-        with Sandbox(
-            package.name, code, Grants(), budget, config.compiled_dir, observer
-        ) as sandbox:
+        with Sandbox(package.name, code, Grants(), budget, config.compiled_dir, observer) as sandbox:
             try:
                 sandbox.probe()
             except SourceError as error:
                 message = f"{package.name} {package.version} does not load: {error.message}"
-                raise InvalidInput(
-                    "source::package_invalid", message, "The source's author must mend it."
-                ) from None
+                raise InvalidInput("source::package_invalid", message, "The source's author must mend it.") from None
 
 
 def _is_sound_python(package: Package) -> bool:

@@ -59,10 +59,7 @@ class Offer(Result):
             "signed_by": self.provenance.signed_by,
             "replaces": self.replaces and self.replaces.manifest.source.version,
             "permissions": wording.permissions_json(self.package.manifest),
-            **{
-                name: getattr(self, name)
-                for name in ("allowed", "added", "dropped", "warnings", "consent_digest")
-            },
+            **{name: getattr(self, name) for name in ("allowed", "added", "dropped", "warnings", "consent_digest")},
         }
 
 
@@ -73,15 +70,10 @@ def is_path(target: str) -> bool:
 
 def offer_from_path(catalog: Catalog, target: str) -> Offer:
     if "://" in target:
-        raise invalid(
-            f"{target} is a URL", "Download the archive, or name its registry with --registry."
-        )
+        raise invalid(f"{target} is a URL", "Download the archive, or name its registry with --registry.")
     path, mining = Path(canonical(target, catalog.config)), catalog.config.settings.mining
     if not path.exists():
-        raise invalid(
-            f"{path} does not exist",
-            "Name an archive, a source's folder, or a source in a registry.",
-        )
+        raise invalid(f"{path} does not exist", "Name an archive, a source's folder, or a source in a registry.")
     trust.signer_of(b"", None, mining.trust, mining.trusted_keys, str(path))
     if path.is_dir():
         package, publisher = read_project(path), f"folder {path}"
@@ -90,11 +82,7 @@ def offer_from_path(catalog: Catalog, target: str) -> Offer:
         package, publisher = unpack(data, path), f"archive {trust.sha256(data)}"
         pin = download.fetch(f"{path}.sha256", 4096)
         if pin is not None and trust.sha256(data).encode() not in pin.lower():
-            raise SourceFailed(
-                "source::integrity",
-                f"{path} does not match {path.name}.sha256",
-                "Download both again.",
-            )
+            raise SourceFailed("source::integrity", f"{path} does not match {path.name}.sha256", "Download both again.")
     return _offer(catalog, package, Provenance("package", publisher, str(path)), [], [])
 
 
@@ -105,9 +93,7 @@ def offer_from_upload(catalog: Catalog, data: bytes) -> Offer:
     return _offer(catalog, unpack(data, name), provenance, [], [])
 
 
-def offer_by_name(
-    catalog: Catalog, target: str, locations: Sequence[str], observer: Observer
-) -> Offer:
+def offer_by_name(catalog: Catalog, target: str, locations: Sequence[str], observer: Observer) -> Offer:
     """From the first registry that lists the name. One that cannot be read is not passed over, since
     a later one may list a stranger's source under that name."""
     name, _, version = target.partition("@")
@@ -115,12 +101,7 @@ def offer_by_name(
     for location in locations:
         registry = open_registry(location, catalog.config)
         if listing := registry.index.find(name):
-            return offer_of(
-                catalog,
-                registry,
-                name,
-                choose_release(listing, version or None, catalog.config, observer),
-            )
+            return offer_of(catalog, registry, name, choose_release(listing, version or None, catalog.config, observer))
         listed += (each.name for each in registry.index.sources)
     hint = (
         f"For the folder, write `./{name}`. "
@@ -133,11 +114,7 @@ def offer_by_name(
             f"no registry is set up in which to find {name}",
             f"{hint}Add one with `memcastle registry add`.",
         )
-    raise NotFound(
-        "source::not_in_registry",
-        f"no registry lists {name}",
-        f"{hint}See `memcastle source search`.",
-    )
+    raise NotFound("source::not_in_registry", f"no registry lists {name}", f"{hint}See `memcastle source search`.")
 
 
 def offer_of(catalog: Catalog, registry: Registry, name: str, release: Release) -> Offer:
@@ -149,21 +126,11 @@ def offer_of(catalog: Catalog, registry: Registry, name: str, release: Release) 
         warnings.append(f"It claims a signature by the key {claimed}, which you do not trust.")
     # A key that signs the index vouches for the key that signed the package: that is a rotation.
     vouching = [f"key {key}" for key in registry.signers] if signer else []
-    return _offer(
-        catalog,
-        package,
-        Provenance("registry", publisher, registry.location, signer),
-        vouching,
-        warnings,
-    )
+    return _offer(catalog, package, Provenance("registry", publisher, registry.location, signer), vouching, warnings)
 
 
 def _offer(
-    catalog: Catalog,
-    package: Package,
-    provenance: Provenance,
-    vouching: list[str],
-    warnings: list[str],
+    catalog: Catalog, package: Package, provenance: Provenance, vouching: list[str], warnings: list[str]
 ) -> Offer:
     name, needs = package.name, package.manifest.compatibility
     if name in catalog.bundled:
@@ -174,9 +141,7 @@ def _offer(
         )
     if reason := misfit(needs.contract, needs.memcastle):
         raise InvalidInput(
-            "source::incompatible",
-            f"{name} {package.version} cannot run here: {reason}",
-            "Upgrade memcastle.",
+            "source::incompatible", f"{name} {package.version} cannot run here: {reason}", "Upgrade memcastle."
         )
     old = catalog.get(name) if catalog.is_installed(name) else None
     same = old is not None and old.provenance.publisher in (provenance.publisher, *vouching)
@@ -190,13 +155,4 @@ def _offer(
     before = wording.allowed(old.manifest, endpoint) if old else []
     added = [x for x in allowed if x not in before]
     dropped = [x for x in before if x not in allowed]
-    return Offer(
-        package,
-        provenance,
-        old,
-        same,
-        allowed,
-        added,
-        dropped,
-        warnings + wording.risks(package.manifest),
-    )
+    return Offer(package, provenance, old, same, allowed, added, dropped, warnings + wording.risks(package.manifest))

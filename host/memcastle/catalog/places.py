@@ -22,9 +22,7 @@ _KEY_STORES = """
 def canonical(path: str, config: Config) -> str:
     """Absolute, with links resolved in the part before any `*`."""
     if "\0" in path or storable(path) != path:
-        raise invalid(
-            f"the path {path!r} is not valid UTF-8", "Rename it, or name the folder above it."
-        )
+        raise invalid(f"the path {path!r} is not valid UTF-8", "Rename it, or name the folder above it.")
     fixed, star, rest = os.path.abspath(config.folders.expand(path)).partition("*")
     if not star or os.path.lexists(fixed + star + rest):
         return os.path.realpath(config.folders.expand(path))
@@ -50,22 +48,14 @@ def given_place(locator: str, config: Config) -> str:
     try:
         os.stat(path)
     except OSError as error:
-        cause = (
-            "does not exist"
-            if isinstance(error, FileNotFoundError)
-            else f"cannot be read: {error.strerror}"
-        )
+        cause = "does not exist" if isinstance(error, FileNotFoundError) else f"cannot be read: {error.strerror}"
         raise invalid(f"{path} {cause}", "Check the path.") from None
     return path
 
 
 def existing(places: Sequence[str], config: Config) -> list[str]:
     """The paths that a manifest's places stand for on this machine."""
-    found = (
-        os.path.realpath(path)
-        for pattern in patterns(places, config)
-        for path in sorted(glob.glob(pattern))
-    )
+    found = (os.path.realpath(path) for pattern in patterns(places, config) for path in sorted(glob.glob(pattern)))
     grants = FileGrants(protected=protected(config))
     return [path for path in dict.fromkeys(found) if not grants.is_protected(path)]
 
@@ -75,7 +65,5 @@ def patterns(places: Sequence[str], config: Config) -> Iterator[str]:
         parts = re.fullmatch(DEFAULT_PLACE, place)
         assert parts is not None
         variable, fallback, rest = parts.groups()
-        root = (
-            config.environ.get(variable or "") or fallback or ("~" if place.startswith("~") else "")
-        )
+        root = config.environ.get(variable or "") or fallback or ("~" if place.startswith("~") else "")
         yield glob.escape(config.folders.expand(root)) + (rest or "")

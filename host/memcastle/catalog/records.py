@@ -19,9 +19,7 @@ def read_record(path: Path) -> Record:
             return {}
         except (TypeError, ValueError):
             raise StoreFailed(
-                "source::state_invalid",
-                f"{path} is damaged",
-                "Delete it, and set up again what it held.",
+                "source::state_invalid", f"{path} is damaged", "Delete it, and set up again what it held."
             ) from None
 
 

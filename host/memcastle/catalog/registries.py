@@ -44,13 +44,9 @@ class Registry:
 def typed_location(text: str, config: Config) -> str:
     """A location as a user types it, which may be a relative path."""
     try:
-        return check_location(
-            text if "://" in text else os.path.abspath(config.folders.expand(text))
-        )
+        return check_location(text if "://" in text else os.path.abspath(config.folders.expand(text)))
     except ValueError as error:
-        raise invalid(
-            f"the registry's location {error}", "Give a folder, or an https:// URL."
-        ) from None
+        raise invalid(f"the registry's location {error}", "Give a folder, or an https:// URL.") from None
 
 
 def memory_of(location: str, config: Config) -> Path:
@@ -71,34 +67,24 @@ def open_registry(location: str, config: Config, more_keys: list[str] | None = N
         index = parse_index(data, location)
         if seen and seen != before:
             write_record(path, memory | {"location": location, "seen": seen._asdict()})
-    claimed = (
-        [each.key for each in parse_json(trust.Seal, seal, location).signatures] if seal else []
-    )
+    claimed = [each.key for each in parse_json(trust.Seal, seal, location).signatures] if seal else []
     return Registry(location, index, seen.signers if seen else [], claimed)
 
 
-def choose_release(
-    listing: Listing, version: str | None, config: Config, observer: Observer
-) -> Release:
+def choose_release(listing: Listing, version: str | None, config: Config, observer: Observer) -> Release:
     releases = listing.versions
     if releases is None:
         url = f"{config.settings.mining.github_api_url}/repos/{listing.repository}/releases?per_page=100"
         token = (config.environ.get("GH_TOKEN") or config.environ.get("GITHUB_TOKEN") or "").strip()
         usable = token and token.isascii() and token.isprintable()
-        reply = download.require(
-            url, 4 * INDEX_BYTES, {"authorization": f"Bearer {token}"} if usable else {}
-        )
+        reply = download.require(url, 4 * INDEX_BYTES, {"authorization": f"Bearer {token}"} if usable else {})
         releases, warnings = releases_from(listing.name, reply)
         for warning in warnings:
             observer.log("warning", warning)
-    return choose(
-        listing.name, releases, version, lambda each: misfit(each.contract, each.memcastle)
-    )
+    return choose(listing.name, releases, version, lambda each: misfit(each.contract, each.memcastle))
 
 
-def fetch_package(
-    registry: Registry, name: str, release: Release, config: Config
-) -> tuple[Package, str | None]:
+def fetch_package(registry: Registry, name: str, release: Release, config: Config) -> tuple[Package, str | None]:
     """The package, and the id of the trusted key that signed it."""
     location = archive_location(registry.location, release.url)
     if len(data := download.require(location, PACKED_BYTES)) > PACKED_BYTES:

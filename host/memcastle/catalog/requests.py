@@ -16,9 +16,7 @@ from memcastle.model.events import Observer
 from memcastle.model.text import did_you_mean, storable
 from memcastle_registry.manifest import Manifest
 
-_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), "true") | dict.fromkeys(
-    ("false", "no", "off", "0"), "false"
-)
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), "true") | dict.fromkeys(("false", "no", "off", "0"), "false")
 
 
 def make_request(
@@ -50,35 +48,24 @@ def mine_kind(
 ) -> dict[str, Any]:
     """A run, as its job records it."""
     kind = {"type": "mine", "source": source, "locator": locator, "wing": wing, "full": full}
-    return (
-        kind | {"options": dict(options)} | ({"path": locator} if source == DEFAULT_SOURCE else {})
-    )
+    return kind | {"options": dict(options)} | ({"path": locator} if source == DEFAULT_SOURCE else {})
 
 
 def typed_option(manifest: Manifest, key: str, value: str, config: Config) -> str:
     if (option := manifest.options.get(key)) is None:
-        takes = (
-            f"It takes: {', '.join(manifest.options)}." if manifest.options else "It takes none."
-        )
-        raise invalid(
-            f"{manifest.source.name} has no option `{key}`",
-            did_you_mean(key, manifest.options) + takes,
-        )
+        takes = f"It takes: {', '.join(manifest.options)}." if manifest.options else "It takes none."
+        raise invalid(f"{manifest.source.name} has no option `{key}`", did_you_mean(key, manifest.options) + takes)
     match option.type:
         case "date":
             return times.rfc3339(times.to_datetime(times.parse_instant(value, key)))
         case "path" if option.breadth:  # One that selects is a list.
-            return ",".join(
-                places.canonical(each.strip(), config) for each in value.split(",") if each.strip()
-            )
+            return ",".join(places.canonical(each.strip(), config) for each in value.split(",") if each.strip())
         case "path":
             return places.canonical(value, config)
         case "boolean" if (spelt := _BOOLEANS.get(value.strip().lower())) is not None:
             return spelt
         case "boolean":
-            raise invalid(
-                f"{key}: {value!r} is neither true nor false", f"Write {key}=true or {key}=false."
-            )
+            raise invalid(f"{key}: {value!r} is neither true nor false", f"Write {key}=true or {key}=false.")
     return storable(value)
 
 
@@ -90,6 +77,4 @@ def _project(path: str, config: Config, observer: Observer) -> Project:
     except InvalidInput as error:
         observer.log("warning", f"ignoring the project file: {error.message}")
         scope = plain_project(folder, config.folders.home)
-    return Project(
-        storable(scope.name), scope.wing or (None if is_folder else storable(folder.name) or None)
-    )
+    return Project(storable(scope.name), scope.wing or (None if is_folder else storable(folder.name) or None))

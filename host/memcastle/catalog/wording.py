@@ -37,9 +37,7 @@ def risks(manifest: Manifest) -> list[str]:
     if asked.process:
         return ["A program that it runs can read, change and send anything that you can."]
     if asked.http and (asked.filesystem.read or asked.env):
-        return [
-            "It can both read private data and use the network, so it could send what it reads away."
-        ]
+        return ["It can both read private data and use the network, so it could send what it reads away."]
     if asked.http and asked.http.auth and asked.http.hosts:
         return ["It could send what your credential lets it read to the other servers."]
     return []
@@ -63,11 +61,7 @@ def _network(asked: Http, endpoint: str | None, included: bool) -> Iterator[str]
         yield f"Send {methods} requests to {base}"
     yield from (f"Send {methods} requests to https://{host}" for host in sorted(set(asked.hosts)))
     if asked.auth:
-        variables = (
-            f" (or {' or '.join(asked.credential_env)})"
-            if included and asked.credential_env
-            else ""
-        )
+        variables = f" (or {' or '.join(asked.credential_env)})" if included and asked.credential_env else ""
         how = _SCHEMES.get(asked.auth) or f"in the header {asked.auth.removeprefix('header:')}"
         yield f"Have your credential{variables} sent to {base} only, {how}; the source never sees it"
 

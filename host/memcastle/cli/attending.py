@@ -28,12 +28,8 @@ def mention_daemon(job: Job | None = None) -> None:
 
 
 def offer_daemon() -> None:
-    if not Station.of(terminal.castle.config).live() and terminal.ask(
-        "That takes the daemon. Start it now?"
-    ):
-        terminal.tell(
-            started_line(start_daemon([])), "`memcastle daemon install` has it start at each login."
-        )
+    if not Station.of(terminal.castle.config).live() and terminal.ask("That takes the daemon. Start it now?"):
+        terminal.tell(started_line(start_daemon([])), "`memcastle daemon install` has it start at each login.")
     mention_daemon()
 
 

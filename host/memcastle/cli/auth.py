@@ -32,9 +32,7 @@ def revoke(yes: Yes = False) -> None:
     """
     terminal.confirm("Revoke the token, and shut out the clients that have it?", yes)
     revoked = Token(terminal.castle.config).revoke()
-    terminal.answer(
-        {"revoked": revoked}, lambda: ["The token is revoked." if revoked else "There was none."]
-    )
+    terminal.answer({"revoked": revoked}, lambda: ["The token is revoked." if revoked else "There was none."])
     _mention_configured()
 
 

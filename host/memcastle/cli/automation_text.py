@@ -6,20 +6,7 @@ from typing import Any
 
 from memcastle.cli.attending import ask_daemon
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import (
-    Line,
-    Part,
-    bad,
-    bold,
-    dim,
-    facts,
-    good,
-    homely,
-    lately,
-    moment,
-    table,
-    warn,
-)
+from memcastle.cli.text import Line, Part, bad, bold, dim, facts, good, homely, lately, moment, table, warn
 from memcastle.config.presence import Station
 from memcastle.model.text import count, shorten
 from memcastle.scheduling.miners import Miner
@@ -76,14 +63,7 @@ def trigger_table(triggers: Sequence[Trigger]) -> Iterator[Line]:
         yield "There are no triggers. `memcastle mine PATH --watch` saves one, as does `trigger set`."
         return
     rows = [
-        (
-            bold(each.name),
-            each.miner,
-            each.type,
-            _state(each.status),
-            _next(each),
-            lately(each.last_fired_at),
-        )
+        (bold(each.name), each.miner, each.type, _state(each.status), _next(each), lately(each.last_fired_at))
         for each in triggers
     ]
     yield from table(rows, ("NAME", "MINER", "TYPE", "STATUS", "NEXT", "LAST FIRED"))
@@ -92,46 +72,27 @@ def trigger_table(triggers: Sequence[Trigger]) -> Iterator[Line]:
             yield [warn(each.name), f": {each.reason}. {each.setup or ''}"]
         if each.last_error:
             style = bad if each.status == "failing" else dim
-            yield [
-                style(f"{each.name} failed {lately(each.last_error_at)}"),
-                f": {_uncoded(each.last_error)}",
-            ]
+            yield [style(f"{each.name} failed {lately(each.last_error_at)}"), f": {_uncoded(each.last_error)}"]
 
 
 def trigger_lines(trigger: Trigger, verb: str = "") -> Iterator[Line]:
     yield [f"{verb}trigger ".capitalize(), bold(trigger.name), "  ", _state(trigger.status)]
-    joined = (
-        f"{trigger.coalesced:,} joined a waiting run, and {trigger.duplicates:,} more were repeats"
-    )
+    joined = f"{trigger.coalesced:,} joined a waiting run, and {trigger.duplicates:,} more were repeats"
     yield from facts(
         ("Runs", f"the miner {trigger.miner}"),
         ("Type", f"{trigger.type} {_pairs(trigger.settings)}".strip()),
         ("Secret", _credential(trigger.credential)),
         ("Address", trigger.endpoint),
-        (
-            "Next",
-            f"{lately(trigger.next_due)}, at {moment(trigger.next_due)}"
-            if trigger.next_due
-            else None,
-        ),
+        ("Next", f"{lately(trigger.next_due)}, at {moment(trigger.next_due)}" if trigger.next_due else None),
         (
             "Fired",
             f"{count(trigger.fired, 'time')}, last {lately(trigger.last_fired_at)}; {joined}"
             if trigger.fired
             else None,
         ),
-        (
-            "Last error",
-            trigger.last_error
-            and f"{lately(trigger.last_error_at)}: {_uncoded(trigger.last_error)}",
-        ),
+        ("Last error", trigger.last_error and f"{lately(trigger.last_error_at)}: {_uncoded(trigger.last_error)}"),
         ("Note", trigger.reason and f"{trigger.reason}. {trigger.setup or ''}"),
-        (
-            "Note",
-            None
-            if trigger.enabled
-            else f"It is off until you run `memcastle trigger enable {trigger.name}`.",
-        ),
+        ("Note", None if trigger.enabled else f"It is off until you run `memcastle trigger enable {trigger.name}`."),
     )
 
 
@@ -172,9 +133,7 @@ def _as_typed(value: object) -> str:
 def _credential(credential: Mapping[str, Any] | None) -> str | None:
     if credential is None:
         return None
-    return homely(credential["place"]) + (
-        "" if credential["available"] else ", which is missing here"
-    )
+    return homely(credential["place"]) + ("" if credential["available"] else ", which is missing here")
 
 
 def _next(trigger: Trigger) -> str:

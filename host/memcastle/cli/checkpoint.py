@@ -11,12 +11,9 @@ from memcastle.model.text import count
 
 def checkpoint(
     payload: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="Read the JSON from here, and not from a pipe."),
+        str | None, typer.Option(metavar="FILE", help="Read the JSON from here, and not from a pipe.")
     ] = None,
-    emergency: Annotated[
-        bool, typer.Option("--emergency", help="Mark it as a last-moment save.")
-    ] = False,
+    emergency: Annotated[bool, typer.Option("--emergency", help="Mark it as a last-moment save.")] = False,
 ) -> None:
     """Save what an agent has learnt.
 

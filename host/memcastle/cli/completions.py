@@ -35,13 +35,7 @@ function __memcastle_complete
 end
 complete -c memcastle -f -a '(__memcastle_complete)'""",
 }
-_GLOBAL_FLAGS = {
-    "--json": False,
-    "--config": True,
-    "--palace": True,
-    "--mode": True,
-    "--help": False,
-}
+_GLOBAL_FLAGS = {"--json": False, "--config": True, "--palace": True, "--mode": True, "--help": False}
 _PATHS = ("FOLDER", "FILE", "ARCHIVE")
 _VALUES = {
     "--mode": ["full", "read_only", "disabled"],
@@ -64,10 +58,7 @@ def completions(shell: Annotated[str, typer.Argument(metavar="(bash | zsh | fish
 
 
 def candidates(
-    build: Callable[[list[str]], Any],
-    commands: list[str],
-    aliases: Mapping[str, str],
-    words: Sequence[str],
+    build: Callable[[list[str]], Any], commands: list[str], aliases: Mapping[str, str], words: Sequence[str]
 ) -> list[str]:
     """What the last word could become. With none, the shell offers files."""
     *typed, current = words or [""]
@@ -107,11 +98,7 @@ def _takes_a_name(command: Any) -> bool:
 
 def _flags(command: Any) -> dict[str, bool]:
     """Whether each takes a value."""
-    options = [
-        each
-        for each in getattr(command, "params", [])
-        if each.param_type_name == "option" and not each.hidden
-    ]
+    options = [each for each in getattr(command, "params", []) if each.param_type_name == "option" and not each.hidden]
     return {name: not each.is_flag for each in options for name in each.opts} | _GLOBAL_FLAGS
 
 

@@ -22,9 +22,7 @@ from memcastle.private_files import replace_file, reporting
 
 app = typer.Typer(help="Run memcastle in the background: jobs, triggers, REST and MCP.")
 
-Manager = Annotated[
-    str | None, typer.Option(metavar="NAME", help="systemd or launchd; default: this system's.")
-]
+Manager = Annotated[str | None, typer.Option(metavar="NAME", help="systemd or launchd; default: this system's.")]
 
 
 @app.command()
@@ -49,9 +47,7 @@ def restart(bind: Bind = None, port: Port = None) -> None:
     # What it could not start with must not cost the one that runs.
     _ = config.automation, _flags(bind, port)
     with suppress(Conflict):
-        control.stop(
-            Station.of(config), config.settings.jobs.drain_timeout_secs + units.STOP_MARGIN_SECS
-        )
+        control.stop(Station.of(config), config.settings.jobs.drain_timeout_secs + units.STOP_MARGIN_SECS)
     start(bind, port)
 
 
@@ -66,9 +62,7 @@ def install(bind: Bind = None, port: Port = None, manager: Manager = None) -> No
         lambda: [
             f"Wrote {homely(str(unit.path))}. To turn it on:",
             bold(f"  {first}{unit.enable}"),
-            dim(
-                "It gets none of your shell's variables, so keep credentials in `source auth` or in files."
-            ),
+            dim("It gets none of your shell's variables, so keep credentials in `source auth` or in files."),
         ],
     )
 
@@ -94,10 +88,7 @@ def find_station() -> tuple[Station, JobsTable]:
     except InvalidInput:
         named = terminal.flags.get("config")
         file = config_file(Path(named) if named else None, os.environ)
-        if (
-            len(found := Station.using(file, Folders.of(os.environ))) != 1
-            or "palace" in terminal.flags
-        ):
+        if len(found := Station.using(file, Folders.of(os.environ))) != 1 or "palace" in terminal.flags:
             raise
         return found[0], JobsTable()
     return Station.of(config), config.settings.jobs
@@ -109,24 +100,14 @@ def _flags(bind: str | None, port: int | None) -> list[str]:
     except ValueError as error:
         raise usage(f"--bind {error}", command="memcastle daemon start") from None
     given = {"--bind": bind, "--port": port}
-    return [
-        word for flag, value in given.items() if value is not None for word in (flag, str(value))
-    ]
+    return [word for flag, value in given.items() if value is not None for word in (flag, str(value))]
 
 
 def _unit(manager: str | None, flags: list[str]) -> units.Unit:
     makers = {"systemd": units.systemd_unit, "launchd": units.launchd_unit}
-    if (
-        manager := (manager or ("launchd" if sys.platform == "darwin" else "systemd")).lower()
-    ) not in makers:
+    if (manager := (manager or ("launchd" if sys.platform == "darwin" else "systemd")).lower()) not in makers:
         raise usage("--manager is systemd or launchd", command="memcastle daemon install")
     config, words = terminal.castle.config, passed_on()
     station = Station.of(config)
-    name = (
-        f"memcastle-{station.folder.name[:8]}"
-        if {"--palace", "--config"} & {*words}
-        else "memcastle"
-    )
-    return makers[manager](
-        name, control.serve_command([*flags, *words, "--log-file", str(station.log)]), config
-    )
+    name = f"memcastle-{station.folder.name[:8]}" if {"--palace", "--config"} & {*words} else "memcastle"
+    return makers[manager](name, control.serve_command([*flags, *words, "--log-file", str(station.log)]), config)

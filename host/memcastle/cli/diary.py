@@ -20,21 +20,13 @@ Wing = Annotated[str, typer.Option(metavar="NAME", help="The wing that it is in.
 
 @app.command(context_settings=TAKES_ANY_TEXT)
 def write(
-    agent_identity: Agent,
-    wing: Wing,
-    words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...")] = None,
+    agent_identity: Agent, wing: Wing, words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...")] = None
 ) -> None:
     """Add an entry, from words or a pipe."""
-    text = (
-        typing_in.read_file("-")
-        if not words and typing_in.is_piped()
-        else free_text(words, "diary write")
-    )
+    text = typing_in.read_file("-") if not words and typing_in.is_piped() else free_text(words, "diary write")
     written = terminal.castle_here.diary.write(agent_identity, wing, text)
     verb = "Saved entry" if written.created else "Already saved as entry"
-    terminal.answer(
-        written, lambda: [f"{verb} {written.drawer.id} in {written.drawer.wing_name}/diary"]
-    )
+    terminal.answer(written, lambda: [f"{verb} {written.drawer.id} in {written.drawer.wing_name}/diary"])
 
 
 @app.command()

@@ -24,9 +24,7 @@ def doctor() -> None:
     try:
         castle = terminal.castle
     except MemcastleError as error:
-        rest = Finding(
-            "palace", "open", "skipped", "nothing else can be checked until that is mended"
-        )
+        rest = Finding("palace", "open", "skipped", "nothing else can be checked until that is mended")
         findings = [Finding.of("config", error), rest]
     else:
         findings = castle.doctor()
@@ -37,8 +35,7 @@ def doctor() -> None:
                 ours = [
                     each
                     for each in findings
-                    if each.area not in ("miners", "triggers")
-                    or (each.status == "ok" and not theirs)
+                    if each.area not in ("miners", "triggers") or (each.status == "ok" and not theirs)
                 ]
                 findings = [*dict.fromkeys([*ours, *theirs])]
             findings += trouble

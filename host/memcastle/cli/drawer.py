@@ -16,9 +16,7 @@ from memcastle.model.text import shorten
 app = typer.Typer(help="Read and write single drawers, and see their history.")
 
 Path = Annotated[str, typer.Argument(metavar="ID | WING/ROOM/NAME")]
-Content = Annotated[
-    str | None, typer.Option(metavar="TEXT", help="The text; otherwise --file or standard input.")
-]
+Content = Annotated[str | None, typer.Option(metavar="TEXT", help="The text; otherwise --file or standard input.")]
 
 
 @app.command("list")
@@ -29,10 +27,7 @@ def list_drawers(
     """List current drawers, newest first."""
     drawers = terminal.castle.drawers.list(room, limit)
     rows = [(dim(each.id), shorten(each.name or each.preview(), 42)) for each in drawers]
-    terminal.answer(
-        [each.brief() for each in drawers],
-        lambda: table(rows) if rows else ["There are no drawers."],
-    )
+    terminal.answer([each.brief() for each in drawers], lambda: table(rows) if rows else ["There are no drawers."])
 
 
 @app.command()
@@ -46,18 +41,14 @@ def show(path: Path) -> None:
 def history(path: Path) -> None:
     """Show every version of a drawer, oldest first."""
     found = terminal.castle.drawers.history(path)
-    terminal.answer(
-        found, lambda: [line for each in found.versions for line in (*_whole(each), "")]
-    )
+    terminal.answer(found, lambda: [line for each in found.versions for line in (*_whole(each), "")])
 
 
 @app.command()
 def duplicates(path: Path) -> None:
     """List the drawers that have its text, or nearly, with the evidence."""
     found = terminal.castle.drawers.duplicates(path)
-    rows = [
-        (dim(each.drawer), each.kind, f"{each.similarity:.0%}", each.side) for each in found.similar
-    ]
+    rows = [(dim(each.drawer), each.kind, f"{each.similarity:.0%}", each.side) for each in found.similar]
     terminal.answer(found, lambda: table(rows) if rows else ["It has no duplicates."])
 
 
@@ -79,19 +70,13 @@ def supersede(
     path: Path,
     content: Content = None,
     file: File = None,
-    invalidate: Annotated[
-        bool, typer.Option("--invalidate", help="End it without a replacement.")
-    ] = False,
+    invalidate: Annotated[bool, typer.Option("--invalidate", help="End it without a replacement.")] = False,
 ) -> None:
     """Replace a drawer's text. The old text stays in history."""
     if invalidate and (content, file) != (None, None):
         raise usage("--invalidate takes no text", command="memcastle drawer supersede")
     result = terminal.castle.drawers.supersede(path, None if invalidate else _text(content, file))
-    how = (
-        f"Replaced by drawer {result.replacement.id}"
-        if result.replacement
-        else "It is no longer current"
-    )
+    how = f"Replaced by drawer {result.replacement.id}" if result.replacement else "It is no longer current"
     terminal.answer(result, lambda: [f"{how}. History keeps {result.superseded.id}."])
 
 
@@ -105,12 +90,8 @@ def delete(path: Path, yes: Yes = False) -> None:
 
 
 def _text(content: str | None, file: str | None) -> str:
-    if (content is not None and file is not None) or (
-        content is None and not file and not typing_in.is_piped()
-    ):
-        raise usage(
-            "give the text with one of --content, --file and a pipe", command="memcastle drawer"
-        )
+    if (content is not None and file is not None) or (content is None and not file and not typing_in.is_piped()):
+        raise usage("give the text with one of --content, --file and a pipe", command="memcastle drawer")
     return typing_in.read_file(file or "-") if content is None else content
 
 

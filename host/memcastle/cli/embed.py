@@ -17,11 +17,7 @@ from memcastle.model.text import count
 def embed(
     wing: Annotated[str | None, typer.Option(metavar="NAME", help="Only this wing.")] = None,
     refresh: Annotated[
-        str,
-        typer.Option(
-            metavar="WHAT",
-            help="missing; stale also deletes other models' vectors; all starts again.",
-        ),
+        str, typer.Option(metavar="WHAT", help="missing; stale also deletes other models' vectors; all starts again.")
     ] = "missing",
     detach: Detach = False,
 ) -> None:

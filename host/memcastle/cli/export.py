@@ -11,9 +11,7 @@ from memcastle.model.text import count
 
 def export(
     folder: Annotated[str | None, typer.Argument(metavar="[FOLDER]")] = None,
-    format: Annotated[
-        str, typer.Option(metavar="NAME", help="jsonl, or markdown with a FOLDER.")
-    ] = "jsonl",
+    format: Annotated[str, typer.Option(metavar="NAME", help="jsonl, or markdown with a FOLDER.")] = "jsonl",
     include_historical: Annotated[
         bool, typer.Option("--include-historical", help="Replaced and deleted drawers too.")
     ] = False,
@@ -25,14 +23,10 @@ def export(
       memcastle export --format markdown ~/memory
     """
     if (format.lower(), folder is None) not in (("jsonl", True), ("markdown", False)):
-        raise usage(
-            "give `--format markdown` with a folder, or neither", command="memcastle export"
-        )
+        raise usage("give `--format markdown` with a folder, or neither", command="memcastle export")
     if folder is None:
         for record in terminal.castle.export(include_historical=include_historical):
             print(dump(record))
         return
     done = terminal.castle.export_markdown(folder, include_historical=include_historical)
-    terminal.answer(
-        done, lambda: [f"Wrote {count(done.files, 'file')} into {homely(done.folder)}."]
-    )
+    terminal.answer(done, lambda: [f"Wrote {count(done.files, 'file')} into {homely(done.folder)}."])

@@ -14,15 +14,9 @@ from memcastle.model.text import count
 
 def forget(
     target: Annotated[str | None, typer.Argument(metavar="TARGET")] = None,
-    document: Annotated[
-        bool, typer.Option("--document", help="Widen a drawer to its whole document.")
-    ] = False,
-    undo: Annotated[
-        bool, typer.Option("--undo", help="Let later runs file the target again.")
-    ] = False,
-    listing: Annotated[
-        bool, typer.Option("--list", help="List what is kept from being filed again.")
-    ] = False,
+    document: Annotated[bool, typer.Option("--document", help="Widen a drawer to its whole document.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Let later runs file the target again.")] = False,
+    listing: Annotated[bool, typer.Option("--list", help="List what is kept from being filed again.")] = False,
     yes: Yes = False,
 ) -> None:
     """Erase a drawer, a document or a mined source for good, with all its history.
@@ -38,14 +32,9 @@ def forget(
     forgetting = terminal.castle.forgetting
     if listing:
         stones = forgetting.tombstones()
-        rows = [
-            (homely(each.target), f"{each.documents:,}", moment(each.created_at)) for each in stones
-        ]
+        rows = [(homely(each.target), f"{each.documents:,}", moment(each.created_at)) for each in stones]
         terminal.answer(
-            stones,
-            lambda: (
-                table(rows, ("FORGOTTEN", "DOCUMENTS", "ON")) if rows else ["Nothing is forgotten."]
-            ),
+            stones, lambda: table(rows, ("FORGOTTEN", "DOCUMENTS", "ON")) if rows else ["Nothing is forgotten."]
         )
     elif target is None:
         raise usage("name what to forget", command="memcastle forget")
@@ -57,16 +46,12 @@ def forget(
         )
     else:
         if not yes:
-            terminal.confirm(
-                f"Erase {_amount(forgetting.preview(target, document=document))} for good?", False
-            )
+            terminal.confirm(f"Erase {_amount(forgetting.preview(target, document=document))} for good?", False)
         result = forgetting.forget(target, document=document)
         lines: list[Line] = [f"Erased {_amount(result)}."]
         terminal.answer(result, lambda: lines)
         if result.copies:
-            Watcher().log(
-                "warning", f"the same text is also in the drawers {', '.join(result.copies)}"
-            )
+            Watcher().log("warning", f"the same text is also in the drawers {', '.join(result.copies)}")
 
 
 def _amount(result: Forgotten) -> str:

@@ -20,9 +20,7 @@ def import_(file: Annotated[str | None, typer.Argument(metavar="[FILE]")] = None
     if file is None and not typing_in.is_piped():
         raise usage("name an export, or pipe one in", command="memcastle import")
     with (
-        nullcontext(sys.stdin.buffer)
-        if file is None or file == "-"
-        else open(file, "rb") as export,
+        nullcontext(sys.stdin.buffer) if file is None or file == "-" else open(file, "rb") as export,
         Watcher("Importing") as watcher,
     ):
         done = terminal.castle.import_(export)

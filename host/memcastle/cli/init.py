@@ -28,22 +28,16 @@ _MORE = [
 def init(
     yes: Yes = False,
     watch: Annotated[
-        bool,
-        typer.Option("--watch", help="Also have the daemon mine new history as it is written."),
+        bool, typer.Option("--watch", help="Also have the daemon mine new history as it is written.")
     ] = False,
 ) -> None:
     """Find your agents' history on this machine, and mine it."""
     castle = terminal.castle
     found = castle.sources.discover()
-    say = (
-        terminal.tell
-        if terminal.wants_json
-        else lambda *lines: terminal.answer(None, lambda: lines)
-    )
+    say = terminal.tell if terminal.wants_json else lambda *lines: terminal.answer(None, lambda: lines)
     if not found:
         terminal.answer(
-            {"found": [], "mined": []},
-            lambda: ["No agent's history was found on this machine.", "", *_more()],
+            {"found": [], "mined": []}, lambda: ["No agent's history was found on this machine.", "", *_more()]
         )
         return
     if not terminal.wants_json or terminal.can_ask:
@@ -52,9 +46,7 @@ def init(
         f"Enable and mine {'it' if len(found) == 1 else 'them all'}? Nothing leaves this machine."
     ):
         terminal.answer({"found": found, "mined": []}, list)
-        terminal.tell(
-            "Nothing was changed. `memcastle init --yes` mines them all, and `memcastle mine SOURCE` one."
-        )
+        terminal.tell("Nothing was changed. `memcastle init --yes` mines them all, and `memcastle mine SOURCE` one.")
         return
     mined: list[dict[str, Any]] = []
     for each in found:
@@ -63,17 +55,11 @@ def init(
             say(_outcome_line(outcome, max(len(each.source) for each in found)))
     done = [outcome["source"] for outcome in mined if "job" in outcome]
     triggers = []
-    if done and (
-        watch
-        or (not yes and terminal.ask("Keep it fresh, by mining new history as it is written?"))
-    ):
+    if done and (watch or (not yes and terminal.ask("Keep it fresh, by mining new history as it is written?"))):
         triggers = [trigger for source in done for trigger in _keep_fresh(source)]
         terminal.tell(*map(saved_line, triggers))
         offer_daemon()
-    terminal.answer(
-        {"found": found, "mined": mined} | ({"triggers": triggers} if triggers else {}),
-        _closing_lines,
-    )
+    terminal.answer({"found": found, "mined": mined} | ({"triggers": triggers} if triggers else {}), _closing_lines)
     if any("error" in outcome for outcome in mined):
         raise typer.Exit(1)
 
@@ -101,16 +87,10 @@ def _found_lines(found: Sequence[Discovery]) -> Iterator[Line]:
     yield bold("Found on this machine:")
     for each in found:
         yield ""
-        yield [
-            bold(each.source),
-            f"  {each.description}",
-            dim(f"  {count(each.files, 'file')}, {_size(each.bytes)}"),
-        ]
+        yield [bold(each.source), f"  {each.description}", dim(f"  {count(each.files, 'file')}, {_size(each.bytes)}")]
         reads = [f"Read {homely(line[5:])}" for line in each.allowed if line.startswith("Read ")]
         reads[3:] = [f"Read {len(reads) - 3} more such folders"] if len(reads) > 4 else reads[3:]
-        yield from map(
-            bullet, [*reads, *(line for line in each.allowed if not line.startswith("Read "))]
-        )
+        yield from map(bullet, [*reads, *(line for line in each.allowed if not line.startswith("Read "))])
     yield ""
 
 
@@ -140,20 +120,12 @@ def _closing_lines() -> Iterator[Line]:
     store = castle.status().store
     yield f"Your palace holds {count(store.drawers, 'drawer')}. Ask it something:"
     # The longest words of a recent title make a first search that is sure to find something.
-    titles = (
-        each.source.origin.title or ""
-        for each in castle.drawers.list(limit=20)
-        if each.source.origin
-    )
+    titles = (each.source.origin.title or "" for each in castle.drawers.list(limit=20) if each.source.origin)
     words = max(
-        (re.findall(r"[^\W\d_]{4,}", title) for title in titles),
-        key=lambda each: min(len(each), 3),
-        default=[],
+        (re.findall(r"[^\W\d_]{4,}", title) for title in titles), key=lambda each: min(len(each), 3), default=[]
     )
     chosen = sorted(words, key=len)[-3:]
-    query = (
-        " ".join(word for word in dict.fromkeys(words) if word in chosen) or "what did we decide"
-    )
+    query = " ".join(word for word in dict.fromkeys(words) if word in chosen) or "what did we decide"
     yield ["  ", bold(f'memcastle search "{query}"')]
     yield ""
     yield from _more()

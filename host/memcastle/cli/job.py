@@ -24,11 +24,7 @@ _STOP_SECS = 5
 def list_jobs(
     status: Annotated[
         str | None,
-        typer.Option(
-            "--status",
-            metavar="STATUS",
-            help="queued, running, paused, completed, failed or cancelled.",
-        ),
+        typer.Option("--status", metavar="STATUS", help="queued, running, paused, completed, failed or cancelled."),
     ] = None,
     limit: Annotated[int, typer.Option(metavar="N", help="How many, up to 200.")] = 50,
 ) -> None:
@@ -45,19 +41,14 @@ def list_jobs(
             )
             for job in jobs
         ]
-        yield from (
-            table(rows, ("ID", "STATUS", "CREATED", "JOB")) if rows else ["There are no jobs."]
-        )
+        yield from (table(rows, ("ID", "STATUS", "CREATED", "JOB")) if rows else ["There are no jobs."])
 
     terminal.answer(jobs, lines)
 
 
 @app.command()
 def show(
-    id: Id,
-    wait: Annotated[
-        bool, typer.Option("--wait", help="First wait while it is queued or running.")
-    ] = False,
+    id: Id, wait: Annotated[bool, typer.Option("--wait", help="First wait while it is queued or running.")] = False
 ) -> None:
     """Show a job, with its progress or its result."""
     job = terminal.castle.jobs.get(id)
@@ -98,10 +89,6 @@ def retry(id: Id) -> None:
 def _acknowledge(action: str, job: Job) -> None:
     if job.pause_requested or job.cancel_requested:
         job = terminal.castle.jobs.wait(job.id, _STOP_SECS)
-    state = (
-        "has been asked to stop"
-        if job.pause_requested or job.cancel_requested
-        else f"is {job.status}"
-    )
+    state = "has been asked to stop" if job.pause_requested or job.cancel_requested else f"is {job.status}"
     terminal.answer({"status": ACKNOWLEDGED[action], "job": job}, lambda: [f"The job {state}."])
     mention_daemon(job)

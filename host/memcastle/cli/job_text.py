@@ -4,27 +4,13 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import (
-    Line,
-    Part,
-    bad,
-    bold,
-    dim,
-    facts,
-    good,
-    homely,
-    lately,
-    line_width,
-    warn,
-)
+from memcastle.cli.text import Line, Part, bad, bold, dim, facts, good, homely, lately, line_width, warn
 from memcastle.model.jobs import Job
 from memcastle.model.text import shorten
 
 
 def status(job: Job) -> Part:
-    style = {"completed": good, "failed": bad, "paused": warn, "cancelled": dim}.get(
-        job.status, bold
-    )
+    style = {"completed": good, "failed": bad, "paused": warn, "cancelled": dim}.get(job.status, bold)
     return style(job.status)
 
 
@@ -38,10 +24,7 @@ def details(job: Job) -> Iterator[Line]:
         ("Options", " ".join(f"{key}={value}" for key, value in options)),
         ("Priority", str(job.priority or "")),
         ("Goes on", lately(job.not_before) if job.not_before else None),
-        (
-            "Needs",
-            f"a worker for `{job.route}`" if job.status == "queued" and _is_shared() else None,
-        ),
+        ("Needs", f"a worker for `{job.route}`" if job.status == "queued" and _is_shared() else None),
         ("Runs in", job.lease_owner),
         ("Progress", None if job.status == "completed" else share + progress.message),
         ("Ended", lately(job.completed_at) if job.completed_at else None),
@@ -62,11 +45,7 @@ def summary(job: Job) -> Iterator[Line]:
     assert job.result and job.started_at
     result = job.result
     seconds = ((job.completed_at or datetime.now(UTC)) - job.started_at).total_seconds()
-    verb = (
-        warn("Stopped mining")
-        if job.status != "completed"
-        else good("Would mine" if result["dry_run"] else "Mined")
-    )
+    verb = warn("Stopped mining") if job.status != "completed" else good("Would mine" if result["dry_run"] else "Mined")
     yield [verb, " ", bold(homely(_place(job))), dim(f" in {seconds:.1f} s")]
     yield from facts(*_counts(job))
     if result["truncated"]:
@@ -85,24 +64,14 @@ def _counts(job: Job) -> list[tuple[str, str]]:
     def counted(**words: str) -> str:
         return ", ".join(f"{result[key]:,} {word}" for key, word in words.items() if result[key])
 
-    documents = counted(
-        documents="filed", unchanged="unchanged", removed="removed", filtered="filtered out"
-    )
+    documents = counted(documents="filed", unchanged="unchanged", removed="removed", filtered="filtered out")
     rows = [
         ("Documents", documents or "nothing new"),
-        (
-            "Drawers",
-            counted(created="created", superseded="replaced", retired="retired") or "no change",
-        ),
+        ("Drawers", counted(created="created", superseded="replaced", retired="retired") or "no change"),
     ]
     for number, skip in enumerate(result["skips"]):
         head = f"{skip['count']:,} × {skip['reason']}"
-        rows.append(
-            (
-                "" if number else "Skipped",
-                head + _examples(skip, place, line_width() - 15 - len(head)),
-            )
-        )
+        rows.append(("" if number else "Skipped", head + _examples(skip, place, line_width() - 15 - len(head))))
     return rows
 
 
@@ -113,12 +82,8 @@ def _examples(skip: dict[str, list[dict[str, str]]], place: str, room: int) -> s
     names = [each["item"].removeprefix(place + "/") for each in examples]
     detail = examples[0]["detail"].partition("\n")[0]
     if terminal.verbosity:
-        return "".join(
-            f"\n      {name} {each['detail']}" for name, each in zip(names, examples, strict=True)
-        )
-    return ": " + shorten(
-        f"{names[0]} ({detail})" if detail and len(names) == 1 else ", ".join(names), max(room, 20)
-    )
+        return "".join(f"\n      {name} {each['detail']}" for name, each in zip(names, examples, strict=True))
+    return ": " + shorten(f"{names[0]} ({detail})" if detail and len(names) == 1 else ", ".join(names), max(room, 20))
 
 
 def _is_shared() -> bool:

@@ -15,17 +15,12 @@ _FORMATS = ("tree", "json", "mermaid")
 
 def links(
     drawer: Annotated[str, typer.Argument(metavar="DRAWER")],
-    to: Annotated[
-        str | None, typer.Option(metavar="DRAWER", help="Find a shortest path to this one.")
-    ] = None,
+    to: Annotated[str | None, typer.Option(metavar="DRAWER", help="Find a shortest path to this one.")] = None,
     depth: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Links to follow, up to 6; default 1, or 6 for a path."),
+        int | None, typer.Option(metavar="N", help="Links to follow, up to 6; default 1, or 6 for a path.")
     ] = None,
     limit: Annotated[int, typer.Option(metavar="N", help="How many drawers, up to 200.")] = 50,
-    format: Annotated[
-        str | None, typer.Option(metavar="NAME", help="tree, json or mermaid.")
-    ] = None,
+    format: Annotated[str | None, typer.Option(metavar="NAME", help="tree, json or mermaid.")] = None,
 ) -> None:
     """Show what a drawer is linked to: replies, mentions, relations, versions and duplicates.
 
@@ -57,22 +52,13 @@ def _tree(graph: Graph) -> Iterator[Line]:
         shown.update(far)
 
     def named(id: str) -> list[Styled]:
-        return [
-            bold(shorten(drawers[id].label, 50)),
-            dim(f"{' (earlier)' if drawers[id].valid_to else ''}  {id}"),
-        ]
+        return [bold(shorten(drawers[id].label, 50)), dim(f"{' (earlier)' if drawers[id].valid_to else ''}  {id}")]
 
     def branches(id: str, indent: str) -> Iterator[Line]:
         for number, (edge, other, is_first) in enumerate(below[id], 1):
             is_last = number == len(below[id])
-            proof = (
-                f" ({edge.evidence['kind']}, {edge.evidence['similarity']:.0%})"
-                if edge.evidence
-                else ""
-            )
-            arrow = Styled(
-                f"{edge.kind}{proof} → " if edge.start == id else f"← {edge.kind}{proof} ", "36"
-            )
+            proof = f" ({edge.evidence['kind']}, {edge.evidence['similarity']:.0%})" if edge.evidence else ""
+            arrow = Styled(f"{edge.kind}{proof} → " if edge.start == id else f"← {edge.kind}{proof} ", "36")
             end = named(other) if other else [warn(f"{edge.target} (not in the palace)")]
             yield [indent, "└─ " if is_last else "├─ ", arrow, *end]
             if other and is_first:
@@ -87,18 +73,10 @@ def _mermaid(graph: Graph) -> Iterator[Line]:
     yield "flowchart LR"
     yield from (f"  {names[each.id]}[{_quoted(each.label)}]" for each in graph.nodes)
     for number, edge in enumerate(graph.edges):
-        arrow, end = (
-            ("-->", names[edge.end])
-            if edge.end
-            else ("-.->", f"m{number}([{_quoted(edge.target or '')}])")
-        )
+        arrow, end = ("-->", names[edge.end]) if edge.end else ("-.->", f"m{number}([{_quoted(edge.target or '')}])")
         yield f"  {names[edge.start]} {arrow}|{_quoted(edge.kind)}| {end}"
 
 
 def _quoted(text: str) -> str:
     """Nothing in it can be Mermaid's syntax, or HTML."""
-    return (
-        '"'
-        + "".join(c if c.isalnum() or c in " .,-_/" else f"#{ord(c)};" for c in text or " ")
-        + '"'
-    )
+    return '"' + "".join(c if c.isalnum() or c in " .,-_/" else f"#{ord(c)};" for c in text or " ") + '"'

@@ -97,9 +97,7 @@ def run(arguments: list[str]) -> int:
         return _unexpected(error)
     if status == _INTERRUPT_EXIT:
         terminal.fail(
-            MemcastleError(
-                "cli::interrupted", "interrupted", "What was filed stays; run it again to resume."
-            )
+            MemcastleError("cli::interrupted", "interrupted", "What was filed stays; run it again to resume.")
         )
     return status
 
@@ -118,9 +116,7 @@ def build_command(names: Sequence[str]) -> Any:
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name, no_args_is_help=True)
         else:
-            app.command(name, context_settings=getattr(module, "SETTINGS", None))(
-                getattr(module, COMMANDS[name])
-            )
+            app.command(name, context_settings=getattr(module, "SETTINGS", None))(getattr(module, COMMANDS[name]))
     _tidy_help(command := typer.main.get_command(app))
     return command
 
@@ -155,9 +151,7 @@ def _dispatch(words: list[str]) -> int:
             print(error.format_message(), file=sys.stderr)
             return _USAGE_EXIT
         context = getattr(error, "ctx", None)
-        raise usage(
-            redact(error.format_message()), command=context.command_path if context else "memcastle"
-        ) from None
+        raise usage(redact(error.format_message()), command=context.command_path if context else "memcastle") from None
     return status if isinstance(status, int) else 0
 
 
@@ -191,9 +185,7 @@ def _unexpected(error: Exception) -> int:
     if isinstance(error, OSError):
         place = f": {error.filename}" if error.filename else ""
         failure = MemcastleError(
-            "cli::io",
-            f"{error.strerror or error}{place}",
-            "Check the path, and its disk's free space.",
+            "cli::io", f"{error.strerror or error}{place}", "Check the path, and its disk's free space."
         )
     else:
         failure = MemcastleError(

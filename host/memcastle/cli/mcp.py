@@ -19,7 +19,5 @@ def mcp() -> None:
     castle = terminal.castle_here
     start_logging(castle.config.settings.logging, terminal.verbosity, None)
     if sys.stdin.isatty():
-        terminal.tell(
-            "This is for an agent to start: `claude mcp add memcastle -- memcastle mcp`. Ctrl-D ends it."
-        )
+        terminal.tell("This is for an agent to start: `claude mcp add memcastle -- memcastle mcp`. Ctrl-D ends it.")
     serve_stdio(castle)

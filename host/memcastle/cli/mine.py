@@ -27,22 +27,13 @@ def mine(
         str | None, typer.Option(metavar="NAME", help="File into this wing, now and in later runs.")
     ] = None,
     full: Full = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Count what would change, and change nothing.")
-    ] = False,
-    yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Agree to a large retirement, or to a new folder.")
-    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count what would change, and change nothing.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Agree to a large retirement, or to a new folder.")] = False,
     detach: Detach = False,
     priority: Priority = 0,
-    watch: Annotated[
-        bool, typer.Option("--watch", help="Also have the daemon mine it when its files change.")
-    ] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Also have the daemon mine it when its files change.")] = False,
     every: Annotated[
-        str | None,
-        typer.Option(
-            metavar="DURATION", help="Also have the daemon mine it this often, such as 1h."
-        ),
+        str | None, typer.Option(metavar="DURATION", help="Also have the daemon mine it this often, such as 1h.")
     ] = None,
 ) -> None:
     """Mine a folder, or any other source, into the palace.
@@ -63,27 +54,18 @@ def mine(
         run_and_show(title, lambda watcher: mining(observer=watcher))
         return
     if dry_run:
-        raise usage(
-            "--dry-run saves nothing, so it goes with neither --watch nor --every",
-            command="memcastle mine",
-        )
+        raise usage("--dry-run saves nothing, so it goes with neither --watch nor --every", command="memcastle mine")
     triggers = castle.keep_fresh(
         source, locator, options, watch=watch, every=every, wing=wing, yes=yes, observer=Watcher()
     )
     miner = triggers[0].miner
     terminal.tell(*map(saved_line, triggers))
-    run_and_show(
-        title,
-        lambda watcher: castle.miners.run(miner, observer=watcher, **flags),
-        triggers=triggers,
-    )
+    run_and_show(title, lambda watcher: castle.miners.run(miner, observer=watcher, **flags), triggers=triggers)
     if not detach:
         offer_daemon()
 
 
-def read_words(
-    words: Sequence[str], sources: Sequence[str]
-) -> tuple[str, str | None, dict[str, str]]:
+def read_words(words: Sequence[str], sources: Sequence[str]) -> tuple[str, str | None, dict[str, str]]:
     first, *rest = words
     source, places = first, []
     if first not in sources:
@@ -98,10 +80,7 @@ def read_words(
 
 
 def offer_to_enable(source: str) -> None:
-    if terminal.can_ask and (info := terminal.castle.sources.show(source)).state in (
-        "installed",
-        "disabled",
-    ):
+    if terminal.can_ask and (info := terminal.castle.sources.show(source)).state in ("installed", "disabled"):
         terminal.tell(f"{source} is not enabled.", *permission_lines(info.allowed, info.warnings))
         if terminal.ask(f"Enable {source}?"):
             terminal.castle.sources.enable(source)
@@ -113,9 +92,7 @@ def run_and_show(title: str, run: Callable[[Watcher], Job], **more: object) -> N
         with Watcher(title) as watcher:
             job = run(watcher)
     except MemcastleError as error:
-        if (failed := error.job) and (
-            terminal.wants_json or (failed.result or {}).get("documents")
-        ):
+        if (failed := error.job) and (terminal.wants_json or (failed.result or {}).get("documents")):
             terminal.answer(failed, lambda: summary(failed))
         raise
     terminal.answer(job.to_json() | more, lambda: outcome(job))

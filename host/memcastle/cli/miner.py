@@ -22,9 +22,7 @@ app = typer.Typer(help="Save runs under a name, for triggers and agents to start
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 NewFolder = Annotated[bool, typer.Option("--yes", "-y", help="Agree to a new folder.")]
-AllowBroaden = Annotated[
-    bool, typer.Option("--allow-broaden", help="Agree that it may mine more than it did.")
-]
+AllowBroaden = Annotated[bool, typer.Option("--allow-broaden", help="Agree that it may mine more than it did.")]
 
 
 @app.command("list")
@@ -44,26 +42,20 @@ def get(name: Name) -> None:
 @app.command("set")
 def set_miner(
     name: Name,
-    source: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The source that it runs.")
-    ] = None,
+    source: Annotated[str | None, typer.Option(metavar="NAME", help="The source that it runs.")] = None,
     locator: Annotated[str | None, typer.Option(metavar="PLACE", help="What that reads.")] = None,
     wing: Annotated[str | None, typer.Option(metavar="NAME", help="File into this wing.")] = None,
     option: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY=VALUE", help="An option of the source; may be repeated."),
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="An option of the source; may be repeated.")
     ] = None,
     credential_env: flags.CredentialEnv = None,
     credential_file: flags.CredentialFile = None,
     credential_oauth: Annotated[
         bool, typer.Option("--credential-oauth", help="Run only when signed in with `source auth`.")
     ] = False,
-    unset_option: Annotated[
-        list[str] | None, typer.Option(metavar="KEY", help="Drop an option.")
-    ] = None,
+    unset_option: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Drop an option.")] = None,
     unset: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FIELD", help="Drop the locator, wing or credential."),
+        list[str] | None, typer.Option(metavar="FIELD", help="Drop the locator, wing or credential.")
     ] = None,
     disabled: Annotated[bool, typer.Option("--disabled", help="Save it turned off.")] = False,
     allow_broaden: AllowBroaden = False,
@@ -127,9 +119,7 @@ def reload_miners() -> None:
 
 @app.command()
 def run(
-    words: Annotated[
-        list[str] | None, typer.Argument(metavar="(NAME [KEY=VALUE]... | --all)")
-    ] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="(NAME [KEY=VALUE]... | --all)")] = None,
     every: Annotated[bool, typer.Option("--all", help="Run every miner that is enabled.")] = False,
     full: Full = False,
     allow_broaden: AllowBroaden = False,
@@ -141,13 +131,10 @@ def run(
     name, options = flags.place_and_options(words or [], "miner run")
     if every == bool(words) or (words and name is None):
         raise usage("name one miner, or give --all alone", command="memcastle miner run")
-    start = partial(
-        terminal.castle.miners.run, full=full, yes=yes, detach=detach, priority=priority
-    )
+    start = partial(terminal.castle.miners.run, full=full, yes=yes, detach=detach, priority=priority)
     if name is not None:
         run_and_show(
-            f"Mining {name}",
-            lambda watcher: start(name, options, allow_broaden=allow_broaden, observer=watcher),
+            f"Mining {name}", lambda watcher: start(name, options, allow_broaden=allow_broaden, observer=watcher)
         )
         return
     outcomes = []

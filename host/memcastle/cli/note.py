@@ -15,16 +15,11 @@ SETTINGS = TAKES_ANY_TEXT
 def note(
     words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...")] = None,
     file: File = None,
-    edit: Annotated[
-        bool, typer.Option("--edit", help="Open $VISUAL or $EDITOR, starting with the words.")
-    ] = False,
+    edit: Annotated[bool, typer.Option("--edit", help="Open $VISUAL or $EDITOR, starting with the words.")] = False,
     wing: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Default: the project's, or this folder's name."),
+        str | None, typer.Option(metavar="NAME", help="Default: the project's, or this folder's name.")
     ] = None,
-    room: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: the project's, or `notes`.")
-    ] = None,
+    room: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the project's, or `notes`.")] = None,
 ) -> None:
     """Save a note, exactly as you type it.
 
@@ -46,6 +41,4 @@ def note(
         raise
     drawer = written.drawer
     verb = "Saved note" if written.created else "Already saved as note"
-    terminal.answer(
-        written, lambda: [f"{verb} {drawer.id} in {drawer.wing_name}/{drawer.room_name}"]
-    )
+    terminal.answer(written, lambda: [f"{verb} {drawer.id} in {drawer.wing_name}/{drawer.room_name}"])

@@ -18,26 +18,17 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 SourceName = Annotated[str, typer.Argument(metavar="NAME")]
 Project = Annotated[Path, typer.Argument(metavar="[FOLDER]")]
 NoBuild = Annotated[bool, typer.Option("--no-build", help="Use what was built before.")]
-AsComponent = Annotated[
-    bool, typer.Option("--component", help="Build a Python source into a component first.")
-]
+AsComponent = Annotated[bool, typer.Option("--component", help="Build a Python source into a component first.")]
 Description = Annotated[str | None, typer.Option(metavar="TEXT", help="What it is for.")]
-File = Annotated[
-    str | None, typer.Option(metavar="PATH", help="Read the text from a file; - is standard input.")
-]
+File = Annotated[str | None, typer.Option(metavar="PATH", help="Read the text from a file; - is standard input.")]
 
 Full = Annotated[bool, typer.Option("--full", help="Ignore the cursor, and look for deletions.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Queue it for the daemon, and do not wait.")]
-Priority = Annotated[
-    int, typer.Option(metavar="N", help="With --detach: higher goes first; -100 to 100.")
-]
+Priority = Annotated[int, typer.Option(metavar="N", help="With --detach: higher goes first; -100 to 100.")]
 CredentialEnv = Annotated[
-    str | None,
-    typer.Option(metavar="VAR", help="Read the secret from this variable of the daemon."),
+    str | None, typer.Option(metavar="VAR", help="Read the secret from this variable of the daemon.")
 ]
-CredentialFile = Annotated[
-    str | None, typer.Option(metavar="PATH", help="Read the secret from this file.")
-]
+CredentialFile = Annotated[str | None, typer.Option(metavar="PATH", help="Read the secret from this file.")]
 
 TAKES_ANY_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
@@ -47,23 +38,12 @@ def free_text(words: list[str] | None, command: str) -> str:
     words = words or []
     literal = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
     for word in words if len(words) > 1 else ():
-        if (
-            word.startswith("--")
-            and word[2:3].isalpha()
-            and " " not in word
-            and word not in literal
-        ):
-            raise usage(
-                f"there is no option {word}",
-                "If it is text, put `--` before it. ",
-                f"memcastle {command}",
-            )
+        if word.startswith("--") and word[2:3].isalpha() and " " not in word and word not in literal:
+            raise usage(f"there is no option {word}", "If it is text, put `--` before it. ", f"memcastle {command}")
     return " ".join(words)
 
 
-def place_and_options(
-    words: Sequence[str], command: str, *given: str
-) -> tuple[str | None, dict[str, str]]:
+def place_and_options(words: Sequence[str], command: str, *given: str) -> tuple[str | None, dict[str, str]]:
     """Split `[PLACE] [KEY=VALUE]...`. `given` is a place that came earlier."""
     places = list(given)
     options: dict[str, str] = {}
@@ -72,18 +52,11 @@ def place_and_options(
         if not is_option or not re.fullmatch(r"[a-z][a-z0-9_-]*", key):
             places.append(word)
         elif key in options:
-            raise invalid(
-                f"the option `{key}` is given twice",
-                "Give it once; separate several values with commas.",
-            )
+            raise invalid(f"the option `{key}` is given twice", "Give it once; separate several values with commas.")
         else:
             options[key] = value
     if len(places) > 1:
-        raise usage(
-            f"{places[0]!r} and {places[1]!r} are two places",
-            "Name one at a time. ",
-            f"memcastle {command}",
-        )
+        raise usage(f"{places[0]!r} and {places[1]!r} are two places", "Name one at a time. ", f"memcastle {command}")
     return places[0] if places else None, options
 
 
@@ -93,9 +66,7 @@ def pairs(words: Sequence[str] | None, flag: str, command: str) -> dict[str, Any
     for word in words or ():
         key, is_pair, text = word.partition("=")
         if not is_pair or key in values:
-            raise usage(
-                f"{flag} takes KEY=VALUE, with each key once", command=f"memcastle {command}"
-            )
+            raise usage(f"{flag} takes KEY=VALUE, with each key once", command=f"memcastle {command}")
         values[key] = text
         with suppress(ValueError, RecursionError):
             if isinstance(value := json.loads(text), list | dict | bool | str):
@@ -103,9 +74,7 @@ def pairs(words: Sequence[str] | None, flag: str, command: str) -> dict[str, Any
     return values
 
 
-def credential(
-    env: str | None, file: str | None, oauth: bool, command: str
-) -> dict[str, str] | None:
+def credential(env: str | None, file: str | None, oauth: bool, command: str) -> dict[str, str] | None:
     if (env is not None) + (file is not None) + oauth > 1:
         raise usage("give one credential", command=f"memcastle {command}")
     if file is not None:

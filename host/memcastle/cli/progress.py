@@ -48,9 +48,7 @@ class Watcher(Observer):
                 progress.TextColumn("{task.description}", markup=False),
                 progress.BarColumn(bar_width=20),
                 progress.TaskProgressColumn(),
-                progress.TextColumn(
-                    "{task.fields[message]}", markup=False, table_column=Column(no_wrap=True)
-                ),
+                progress.TextColumn("{task.fields[message]}", markup=False, table_column=Column(no_wrap=True)),
                 console=Console(stderr=True),
                 transient=True,
                 redirect_stdout=False,
@@ -71,12 +69,7 @@ class Watcher(Observer):
         with self._lock:
             self._latest = progress
             if bar := self._bar:
-                bar.update(
-                    bar.task_ids[0],
-                    completed=progress.current,
-                    total=progress.total,
-                    message=progress.message,
-                )
+                bar.update(bar.task_ids[0], completed=progress.current, total=progress.total, message=progress.message)
 
     def notice(self, message: str) -> None:
         self._tell(message)

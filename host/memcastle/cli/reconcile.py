@@ -16,8 +16,7 @@ _SHOWN = 30
 
 
 def reconcile(
-    words: Annotated[list[str], typer.Argument(metavar="(PATH | SOURCE [PLACE]) [KEY=VALUE]...")],
-    yes: Yes = False,
+    words: Annotated[list[str], typer.Argument(metavar="(PATH | SOURCE [PLACE]) [KEY=VALUE]...")], yes: Yes = False
 ) -> None:
     """Compare the palace with a source's origin, and change nothing.
 
@@ -39,27 +38,15 @@ def _lines(found: Reconciliation) -> Iterator[Line]:
     counts, drawers = found.counts(), found.drawers()
     yield bold(f"{found.source} {homely(found.locator)}")
     rows = [
-        (
-            "Documents",
-            ", ".join(f"{number:,} {status}" for status, number in counts.items() if number)
-            or "none",
-        ),
+        ("Documents", ", ".join(f"{number:,} {status}" for status, number in counts.items() if number) or "none"),
         ("Drawers", f"{drawers['searchable']:,} searchable, {drawers['lagging']:,} lagging"),
         *(("Skipped", f"{skip['count']:,} × {skip['reason']}") for skip in found.skips),
     ]
     yield from table([(dim(label), text) for label, text in rows], indent="  ")
-    odd = [
-        (warn(status), homely(place))
-        for place, status in found.places().items()
-        if status != "filed"
-    ]
+    odd = [(warn(status), homely(place)) for place, status in found.places().items() if status != "filed"]
     yield ""
     yield from table(odd if terminal.verbosity else odd[:_SHOWN], indent="  ")
     if len(odd) > _SHOWN and not terminal.verbosity:
         yield dim(f"  and {len(odd) - _SHOWN:,} more; -v shows them")
     behind = counts["missing"] or counts["stale"]
-    yield (
-        "Mine it to bring the palace up to date."
-        if behind
-        else good("The palace has all that could be read.")
-    )
+    yield ("Mine it to bring the palace up to date." if behind else good("The palace has all that could be read."))

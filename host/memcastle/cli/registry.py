@@ -16,8 +16,7 @@ app = typer.Typer(help="Choose where sources are looked for, and whose signature
 def add(
     location: Annotated[str, typer.Argument(metavar="(FOLDER | URL)")],
     key: Annotated[
-        list[str] | None,
-        typer.Option(metavar="PUBLIC_KEY", help="Trust this key, or the one in a .pub file."),
+        list[str] | None, typer.Option(metavar="PUBLIC_KEY", help="Trust this key, or the one in a .pub file.")
     ] = None,
 ) -> None:
     """Add a registry, after those that you have."""
@@ -32,13 +31,8 @@ def list_registries() -> None:
 
     def lines() -> Iterator[Line]:
         yield from table((homely(each.location), _signers(each)) for each in registries)
-        yield from (
-            () if registries else ["There is no registry. Add one with `memcastle registry add`."]
-        )
-        yield from (
-            f"Trusted key {id}: {key}"
-            for id, key in terminal.castle.registries.trusted_keys().items()
-        )
+        yield from (() if registries else ["There is no registry. Add one with `memcastle registry add`."])
+        yield from (f"Trusted key {id}: {key}" for id, key in terminal.castle.registries.trusted_keys().items())
 
     terminal.answer(registries, lines)
 
@@ -46,9 +40,7 @@ def list_registries() -> None:
 @app.command()
 def remove(
     location: Annotated[str | None, typer.Argument(metavar="[FOLDER | URL]")] = None,
-    key: Annotated[
-        str | None, typer.Option(metavar="KEY_OR_ID", help="Stop trusting this key.")
-    ] = None,
+    key: Annotated[str | None, typer.Option(metavar="KEY_OR_ID", help="Stop trusting this key.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
 ) -> None:
     """Remove a registry with the keys that were trusted for it, or one key. Sources stay installed."""

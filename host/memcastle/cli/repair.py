@@ -13,9 +13,7 @@ from memcastle.cli.text import Line, warn
 
 
 def repair(
-    apply: Annotated[
-        bool, typer.Option("--apply", help="Do it. Without this, nothing is changed.")
-    ] = False,
+    apply: Annotated[bool, typer.Option("--apply", help="Do it. Without this, nothing is changed.")] = False,
     redact: Annotated[
         bool, typer.Option("--redact", help="Also redact every version by today's rules, for good.")
     ] = False,

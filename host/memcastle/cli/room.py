@@ -17,9 +17,7 @@ Path = Annotated[str, typer.Argument(metavar="WING/ROOM")]
 
 
 @app.command("list")
-def list_rooms(
-    wing: Annotated[str | None, typer.Option(metavar="NAME", help="Only this wing.")] = None,
-) -> None:
+def list_rooms(wing: Annotated[str | None, typer.Option(metavar="NAME", help="Only this wing.")] = None) -> None:
     """List the rooms."""
     rooms = terminal.castle.rooms.list(wing)
     terminal.answer(rooms, lambda: room_table(rooms))
@@ -36,9 +34,7 @@ def show(path: Path) -> None:
 def create(path: Path, description: Description = None) -> None:
     """Create a room, and its wing if need be."""
     room, created = terminal.castle.rooms.create(path, description)
-    said = (
-        f"Created the room {_path(room)}" if created else f"The room {_path(room)} exists already"
-    )
+    said = f"Created the room {_path(room)}" if created else f"The room {_path(room)} exists already"
     terminal.answer({"created": created, **room.to_json()}, lambda: [said])
 
 
@@ -61,9 +57,7 @@ def confirm_deleting(what: str, drawers: int, yes: bool) -> None:
 
 
 def deleted_lines(what: str, deleted: Deleted) -> list[Line]:
-    return [
-        f"Deleted {what}. History keeps {count(deleted.drawers, 'drawer')}; only `memcastle forget` erases."
-    ]
+    return [f"Deleted {what}. History keeps {count(deleted.drawers, 'drawer')}; only `memcastle forget` erases."]
 
 
 def _path(room: Room) -> str:

@@ -27,35 +27,21 @@ def search(
     limit: Annotated[int, _only("How many hits, up to 200.", "N")] = 10,
     wing: Annotated[str | None, _only("Only this wing.")] = None,
     room: Annotated[str | None, _only("Only this room.")] = None,
-    project: Annotated[
-        str | None, _only("Only this project, whichever source it came from.")
-    ] = None,
+    project: Annotated[str | None, _only("Only this project, whichever source it came from.")] = None,
     source: Annotated[str | None, _only("Only what this source mined.")] = None,
-    source_kind: Annotated[
-        str | None, _only("file, note, manual, transcript or other.", "KIND")
-    ] = None,
-    tag: Annotated[
-        list[str] | None, _only("Only drawers with this tag; may be repeated.", "TAG")
-    ] = None,
+    source_kind: Annotated[str | None, _only("file, note, manual, transcript or other.", "KIND")] = None,
+    tag: Annotated[list[str] | None, _only("Only drawers with this tag; may be repeated.", "TAG")] = None,
     as_of: Annotated[str | None, _only("Search what was current at this time.", "TIME")] = None,
     since: Annotated[
-        str | None,
-        typer.Option(
-            "--from", metavar="TIME", help="Search what was current at or after this time."
-        ),
+        str | None, typer.Option("--from", metavar="TIME", help="Search what was current at or after this time.")
     ] = None,
     until: Annotated[str | None, _only("Search what was current before this time.", "TIME")] = None,
-    include_historical: Annotated[
-        bool, typer.Option("--include-historical", help="Search replaced text too.")
-    ] = False,
+    include_historical: Annotated[bool, typer.Option("--include-historical", help="Search replaced text too.")] = False,
     where: Annotated[
-        list[str] | None,
-        _only("Only with this metadata, such as state=open; may be repeated.", "KEY=VALUE"),
+        list[str] | None, _only("Only with this metadata, such as state=open; may be repeated.", "KEY=VALUE")
     ] = None,
     ranking: Annotated[str, _only("auto, lexical, semantic or hybrid.", "HOW")] = "auto",
-    expand: Annotated[
-        bool, typer.Option("--expand", help="Add what the hits are linked to.")
-    ] = False,
+    expand: Annotated[bool, typer.Option("--expand", help="Add what the hits are linked to.")] = False,
 ) -> None:
     """Find drawers by their words and, once they are embedded, their meaning.
 
@@ -87,20 +73,15 @@ def search(
 def _explain_nothing(wing: str | None, room: str | None) -> bool:
     castle = terminal.castle
     if not castle.wings.list():
-        terminal.tell(
-            "The palace is empty. Fill it with `memcastle mine PATH` or `memcastle note TEXT`."
-        )
+        terminal.tell("The palace is empty. Fill it with `memcastle mine PATH` or `memcastle note TEXT`.")
         return True
     try:
         if wing:
             castle.wings.get(wing)
         if room and not any(
-            room in (each.id, each.name, f"{each.wing_name}/{each.name}")
-            for each in castle.rooms.list()
+            room in (each.id, each.name, f"{each.wing_name}/{each.name}") for each in castle.rooms.list()
         ):
-            raise NotFound(
-                "palace::room_not_found", f"there is no room {room!r}", "See `memcastle room list`."
-            )
+            raise NotFound("palace::room_not_found", f"there is no room {room!r}", "See `memcastle room list`.")
     except NotFound as error:
         terminal.tell([warn("note"), f": {error.message}. {error.help}"])
         return True
@@ -112,17 +93,11 @@ def _lines(hits: list[Hit]) -> Iterator[Line]:
     for number, hit in enumerate(hits, 1):
         drawer, origin = hit.drawer, hit.drawer.source.origin
         title = (origin and origin.title) or drawer.name or drawer.source.kind.capitalize()
-        when = moment(drawer.valid_from) + (
-            f" until {moment(drawer.valid_to)}" if drawer.valid_to else ""
-        )
+        when = moment(drawer.valid_from) + (f" until {moment(drawer.valid_to)}" if drawer.valid_to else "")
         place = f"  {drawer.wing_name}/{drawer.room_name} · {when}"
         if number > 1:
             yield ""
-        yield [
-            f"{number:>2}. ",
-            bold(shorten(" ".join(title.split()), max(30, width - len(place)))),
-            dim(place),
-        ]
+        yield [f"{number:>2}. ", bold(shorten(" ".join(title.split()), max(30, width - len(place)))), dim(place)]
         if origin and drawer.source.uri:
             yield [_INDENT, Styled(homely(drawer.source.uri), "36")]
         yield from _wrapped(hit, width)

@@ -9,20 +9,14 @@ import typer
 from memcastle.cli.terminal import terminal
 from memcastle.model.status import Presence
 
-Bind = Annotated[
-    str | None, typer.Option(metavar="IP", help="The address to listen on; default 127.0.0.1.")
-]
-Port = Annotated[
-    int | None, typer.Option(metavar="N", min=0, max=65_535, help="Default 8420; 0 takes any.")
-]
+Bind = Annotated[str | None, typer.Option(metavar="IP", help="The address to listen on; default 127.0.0.1.")]
+Port = Annotated[int | None, typer.Option(metavar="N", min=0, max=65_535, help="Default 8420; 0 takes any.")]
 
 
 def serve(
     bind: Bind = None,
     port: Port = None,
-    log_file: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Log to this file, and rotate it.")
-    ] = None,
+    log_file: Annotated[Path | None, typer.Option(metavar="PATH", help="Log to this file, and rotate it.")] = None,
 ) -> None:
     """Run the daemon here, until Ctrl-C: jobs, triggers, REST and MCP."""
     from memcastle.daemon.logs import start_logging

@@ -7,10 +7,7 @@ from memcastle.cli.text import Line, Styled, bold, bullet, dim, good, homely, ta
 
 
 def source_table(sources: Sequence[SourceInfo]) -> Iterator[Line]:
-    rows = (
-        (bold(each.name), state_of(each), each.version, each.origin, each.description)
-        for each in sources
-    )
+    rows = ((bold(each.name), state_of(each), each.version, each.origin, each.description) for each in sources)
     return table(rows, ("NAME", "STATE", "VERSION", "ORIGIN", "MINES"))
 
 
@@ -35,11 +32,7 @@ def signature_line(signed_by: str | None, trusted: bool = True) -> Line:
 def sign_in_line(status: SignIn) -> Line:
     whose = f"{status.source} ({status.account})" if status.account else status.source
     if not status.signed_in:
-        return [
-            f"{whose} is not signed in",
-            warn(f": {status.problem}") if status.problem else "",
-            ".",
-        ]
+        return [f"{whose} is not signed in", warn(f": {status.problem}") if status.problem else "", "."]
     who = f" as {status.login}" if status.login else ""
     return [
         good(f"{whose} is signed in to {status.endpoint}{who}"),

@@ -16,18 +16,13 @@ def sources() -> None:
         yield ""
         rows = [
             (
-                f"{each.source} {homely(each.locator)}"
-                + (f" ({each.account})" if each.account else ""),
+                f"{each.source} {homely(each.locator)}" + (f" ({each.account})" if each.account else ""),
                 f"{each.documents:,}",
                 moment(each.last_run_at),
                 dim(each.id),
             )
             for each in mined
         ]
-        yield from (
-            table(rows, ("MINED", "DOCUMENTS", "LAST RUN", "ID"))
-            if rows
-            else ["Nothing has been mined yet."]
-        )
+        yield from (table(rows, ("MINED", "DOCUMENTS", "LAST RUN", "ID")) if rows else ["Nothing has been mined yet."])
 
     terminal.answer({"adapters": adapters, "sources": mined}, lines)

@@ -55,25 +55,15 @@ def _configured_url() -> str:
 def _lines(found: dict[str, Any]) -> Iterator[Line]:
     store = found["datastore"]
     places = f"{count(found['room_count'], 'room')} of {count(found['wing_count'], 'wing')}"
-    jobs = [
-        f"{found[f'jobs_{each}']:,} {each}"
-        for each in ("running", "queued", "paused")
-        if found[f"jobs_{each}"]
-    ]
-    embedded = [
-        f"{count(number, 'drawer')} with {model}"
-        for model, number in found["embedded_drawer_counts"].items()
-    ]
+    jobs = [f"{found[f'jobs_{each}']:,} {each}" for each in ("running", "queued", "paused") if found[f"jobs_{each}"]]
+    embedded = [f"{count(number, 'drawer')} with {model}" for model, number in found["embedded_drawer_counts"].items()]
     daemon = warn("not running; `memcastle daemon start` starts it")
     if found["running"]:
         started = lately(datetime.fromisoformat(found["started_at"]))
         daemon = good(f"running at {found['endpoint']} (pid {found['pid']}, started {started})")
     rows = [
         ("Version", found["version"]),
-        (
-            "Palace",
-            f"{homely(store['location'])} ({store['backend']}, format {store['migration_version']})",
-        ),
+        ("Palace", f"{homely(store['location'])} ({store['backend']}, format {store['migration_version']})"),
         ("Config", homely(found["config_file"])),
         ("Holds", f"{count(found['drawer_count'], 'drawer')} in {places}"),
         ("History", count(found["historical_drawer_count"], "drawer")),

@@ -83,13 +83,7 @@ class Terminal:
         if self.json or not (sys.stderr.isatty() or sys.stdout.isatty()):
             print(dump(error.to_json(), indent=2), file=sys.stderr)
         else:
-            heading: Line = [
-                Styled("error", "1;31"),
-                ": ",
-                bold(error.message),
-                " ",
-                dim(f"[{error.code}]"),
-            ]
+            heading: Line = [Styled("error", "1;31"), ": ", bold(error.message), " ", dim(f"[{error.code}]")]
             self.tell(heading, [Styled(" help", "36"), ": ", error.help])
 
     def ask(self, question: str) -> bool:
@@ -104,9 +98,7 @@ class Terminal:
             return
         if self.can_ask:
             raise MemcastleError("cli::aborted", "nothing was changed", "Answer `y`, or add --yes.")
-        raise MemcastleError(
-            "cli::confirmation_required", f"nobody is here to answer: {question}", "Add --yes."
-        )
+        raise MemcastleError("cli::confirmation_required", f"nobody is here to answer: {question}", "Add --yes.")
 
 
 def usage(message: str, hint: str = "", command: str = "memcastle") -> InvalidInput:

@@ -44,16 +44,12 @@ def bad(text: str) -> Styled:
 def render(line: Line, colour: bool) -> str:
     parts = line if isinstance(line, list) else [line]
     return "".join(
-        f"\x1b[{part.style}m{printable(part.text)}\x1b[0m"
-        if colour and isinstance(part, Styled)
-        else _plain(part)
+        f"\x1b[{part.style}m{printable(part.text)}\x1b[0m" if colour and isinstance(part, Styled) else _plain(part)
         for part in parts
     )
 
 
-def table(
-    rows: Iterable[Sequence[Part]], header: Sequence[str] = (), indent: str = ""
-) -> Iterator[Line]:
+def table(rows: Iterable[Sequence[Part]], header: Sequence[str] = (), indent: str = "") -> Iterator[Line]:
     every = [*([[dim(title) for title in header]] if header else []), *rows]
     widths = [max(map(_width, column)) for column in zip(*every, strict=True)]
     for row in every:
@@ -99,7 +95,4 @@ def _plain(part: Part) -> str:
 
 
 def _width(part: Part) -> int:
-    return sum(
-        2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c)
-        for c in _plain(part)
-    )
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c) for c in _plain(part))

@@ -33,24 +33,17 @@ def get(name: Name) -> None:
 @app.command("set")
 def set_trigger(
     name: Name,
-    miner: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The miner that it runs.")
-    ] = None,
+    miner: Annotated[str | None, typer.Option(metavar="NAME", help="The miner that it runs.")] = None,
     type: Annotated[
         str | None, typer.Option("--type", metavar="TYPE", help="schedule, poll, watch or webhook.")
     ] = None,
     setting: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY=VALUE", help="A setting of its type; may be repeated."),
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A setting of its type; may be repeated.")
     ] = None,
     credential_env: flags.CredentialEnv = None,
     credential_file: flags.CredentialFile = None,
-    unset_setting: Annotated[
-        list[str] | None, typer.Option(metavar="KEY", help="Drop a setting.")
-    ] = None,
-    unset: Annotated[
-        list[str] | None, typer.Option(metavar="FIELD", help="Drop the credential.")
-    ] = None,
+    unset_setting: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Drop a setting.")] = None,
+    unset: Annotated[list[str] | None, typer.Option(metavar="FIELD", help="Drop the credential.")] = None,
     enable: Annotated[bool, typer.Option("--enable", help="Turn it on; a new one is off.")] = False,
 ) -> None:
     """Create a trigger, or change what is given.

@@ -21,9 +21,7 @@ def read_file(path: str) -> str:
     """`-` is standard input."""
     name = "standard input" if path == "-" else path
     try:
-        with open(
-            0 if path == "-" else os.path.expanduser(path), "rb", closefd=path != "-"
-        ) as file:
+        with open(0 if path == "-" else os.path.expanduser(path), "rb", closefd=path != "-") as file:
             data = file.read(2 * limits.NOTE_BYTES + 1)  # UTF-16 takes twice the room.
         if len(data) > 2 * limits.NOTE_BYTES:
             raise invalid(f"{name} is larger than 4 MiB, so nothing was saved", "Mine it instead.")
@@ -37,22 +35,15 @@ def read_file(path: str) -> str:
 def edit(seed: str) -> str:
     editor = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip()
     if not editor:
-        raise invalid(
-            "no text was given, and no editor is set", "Give the text as words, or set $EDITOR."
-        )
+        raise invalid("no text was given, and no editor is set", "Give the text as words, or set $EDITOR.")
     with tempfile.TemporaryDirectory(prefix="memcastle-") as folder:
         path = Path(folder, "note.md")
         path.write_text(seed, encoding="utf-8", errors="replace")
         try:
             subprocess.run([*shlex.split(editor), str(path)], check=True)
         except (OSError, ValueError, subprocess.CalledProcessError) as error:
-            cause = (
-                f"it ended with status {error.returncode}"
-                if hasattr(error, "returncode")
-                else error
-            )
+            cause = f"it ended with status {error.returncode}" if hasattr(error, "returncode") else error
             raise invalid(
-                f"the editor {editor} failed, so nothing was saved: {cause}",
-                "Check $VISUAL and $EDITOR.",
+                f"the editor {editor} failed, so nothing was saved: {cause}", "Check $VISUAL and $EDITOR."
             ) from None
         return read_file(str(path))

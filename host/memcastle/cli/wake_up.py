@@ -13,13 +13,9 @@ from memcastle.services.waking import WakeUp
 
 
 def wake_up(
-    agent_identity: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Whose diary to read.")
-    ] = None,
+    agent_identity: Annotated[str | None, typer.Option(metavar="NAME", help="Whose diary to read.")] = None,
     wing: Annotated[str | None, typer.Option(metavar="NAME", help="The wing of the diary.")] = None,
-    project: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: the working directory's.")
-    ] = None,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the working directory's.")] = None,
     max_items: Annotated[int, typer.Option(metavar="N", help="Of each kind.")] = 10,
     max_bytes: Annotated[int, typer.Option(metavar="N", help="Of text, in all.")] = 8_192,
 ) -> None:
@@ -48,8 +44,6 @@ def _lines(found: WakeUp) -> Iterator[Line]:
         yield from ("", bold("Conversations"))
     for each in found.recent_conversations:
         yield dim(f"{moment(each.at)}  {each.source}  {each.drawer}")
-        yield from textwrap.wrap(
-            each.preview, line_width(), initial_indent="  ", subsequent_indent="  "
-        )
+        yield from textwrap.wrap(each.preview, line_width(), initial_indent="  ", subsequent_indent="  ")
     if found.omitted:
         yield from ("", dim(f"{found.omitted} more would not fit into --max-bytes."))

@@ -18,15 +18,9 @@ Wing = Annotated[str, typer.Argument(metavar="WING")]
 def list_wings() -> None:
     """List the wings."""
     wings = terminal.castle.wings.list()
-    rows = [
-        (bold(each.name), f"{each.rooms:,}", f"{each.drawers:,}", each.description or "")
-        for each in wings
-    ]
+    rows = [(bold(each.name), f"{each.rooms:,}", f"{each.drawers:,}", each.description or "") for each in wings]
     terminal.answer(
-        wings,
-        lambda: (
-            table(rows, ("WING", "ROOMS", "DRAWERS", "")) if rows else ["There are no wings yet."]
-        ),
+        wings, lambda: table(rows, ("WING", "ROOMS", "DRAWERS", "")) if rows else ["There are no wings yet."]
     )
 
 

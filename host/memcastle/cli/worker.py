@@ -10,8 +10,7 @@ from memcastle.cli.terminal import terminal
 
 def worker(
     concurrency: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, max=255, help="Jobs to run at once; default 2."),
+        int | None, typer.Option(metavar="N", min=1, max=255, help="Jobs to run at once; default 2.")
     ] = None,
 ) -> None:
     """Run queued jobs here, until Ctrl-C.

@@ -27,9 +27,7 @@ from memcastle.model.times import parse_duration
 from memcastle_registry.fields import Variable, shaped
 from memcastle_registry.tomltext import TomlText, explain
 
-_SECRET_KEY = re.compile(
-    r"(^|[_-])(password|passwd|token|secret|api[_-]?key|credentials?)($|[_-])", re.IGNORECASE
-)
+_SECRET_KEY = re.compile(r"(^|[_-])(password|passwd|token|secret|api[_-]?key|credentials?)($|[_-])", re.IGNORECASE)
 _DAY = timedelta(days=1)
 
 
@@ -67,9 +65,7 @@ def _clock_time(value: object) -> time:
 
 
 Name = Annotated[
-    str,
-    shaped(r"[a-z0-9_][a-z0-9_-]{0,63}", "up to 64 of a-z, 0-9, `_` and `-`"),
-    AfterValidator(_not_reserved),
+    str, shaped(r"[a-z0-9_][a-z0-9_-]{0,63}", "up to 64 of a-z, 0-9, `_` and `-`"), AfterValidator(_not_reserved)
 ]
 Text = Annotated[str, AfterValidator(_harmless)]
 Period = Annotated[timedelta, _duration("1s", "3660d")]
@@ -237,9 +233,7 @@ class Automation:
     def read(cls, toml: TomlText, file: Path, folders: Folders) -> Self:
         kinds: tuple[Kind, Kind] = ("miners", "triggers")
         miners, triggers = (_read_all(kind, toml, file, folders) for kind in kinds)
-        written = {
-            kind: {each["name"]: each for each in toml.values.get(kind, [])} for kind in kinds
-        }
+        written = {kind: {each["name"]: each for each in toml.values.get(kind, [])} for kind in kinds}
         bad_schedules = {}
         for name, trigger in triggers.items():
             try:

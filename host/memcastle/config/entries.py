@@ -67,9 +67,7 @@ def _edited(sections: list[_Section], kind: str, at: int, values: Mapping[str, A
     if values is None:
         # Comments that stand apart may be about anything, so they stay.
         loose = "".join(each.gap for each in sections[first : last + 1]).lstrip("\n")
-        before, after = (
-            "".join(map(str, part)) for part in (sections[:first], sections[last + 1 :])
-        )
+        before, after = ("".join(map(str, part)) for part in (sections[:first], sections[last + 1 :]))
         return before + loose + after if loose or after else re.sub(r"\n+\Z", "\n", before)
     inline = dict(values)
     for section in sections[first + 1 : last + 1]:

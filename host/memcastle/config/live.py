@@ -38,9 +38,7 @@ class LiveConfig:
         """Raises if `new` has a fault in its entries that the config in force has not."""
         if known := _entries(self.current):  # Or else there is no good config to keep.
             for name, error in new.automation.bad_schedules.items():
-                if name not in known.bad_schedules or (
-                    known.bad_schedules[name].message != error.message
-                ):
+                if name not in known.bad_schedules or (known.bad_schedules[name].message != error.message):
                     raise new.schedule_fault(name)
 
     def _successor(self) -> Config:

@@ -38,9 +38,7 @@ def load_config(
     folders = Folders.of(environ)
     path = config_file(file, environ)
     named = path != folders.config / "config.toml" or file is not None
-    toml = (
-        read_toml(path, "config::invalid") if named or os.path.lexists(path) else TomlText.empty()
-    )
+    toml = read_toml(path, "config::invalid") if named or os.path.lexists(path) else TomlText.empty()
 
     values, variables = deepcopy(toml.values), _variables(environ)
     overrides: dict[_Key, Any] = {key: environ[name].strip() for key, name in variables.items()}
@@ -52,9 +50,7 @@ def load_config(
             values[table][key] = value
 
     try:
-        return Config(
-            Settings.model_validate(values, context=folders), path, folders, environ, toml
-        )
+        return Config(Settings.model_validate(values, context=folders), path, folders, environ, toml)
     except ValidationError as error:
         location, cause = explain(error)
         if variable := variables.get(location[:2]):  # type: ignore[arg-type]
@@ -101,9 +97,7 @@ def _variables(environ: Mapping[str, str]) -> dict[_Key, str]:
         if isinstance(field.annotation, type) and issubclass(field.annotation, Table):
             keys = list(field.annotation.model_fields)
         else:
-            keys = [
-                name.removeprefix(prefix).lower() for name in environ if name.startswith(prefix)
-            ]
+            keys = [name.removeprefix(prefix).lower() for name in environ if name.startswith(prefix)]
         names |= {(table, key): prefix + key.upper() for key in keys}
     spellings = [*names.items(), *_SHORT_NAMES.items()]
     return {key: name for key, name in spellings if environ.get(name, "").strip()}

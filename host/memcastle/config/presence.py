@@ -35,9 +35,7 @@ class Station:
     def using(cls, config_file: Path, folders: Folders) -> list[Self]:
         """For when the file is too broken to say where the palace is."""
         stations = map(cls, sorted((folders.state / "run").glob("*")))
-        return [
-            each for each in stations if (at := each.live()) and at.config_file == str(config_file)
-        ]
+        return [each for each in stations if (at := each.live()) and at.config_file == str(config_file)]
 
     @property
     def log(self) -> Path:

@@ -39,11 +39,7 @@ def project_root(folder: Path, home: Path) -> Path | None:
     if Path(os.path.realpath(home)).is_relative_to(folder := Path(os.path.realpath(folder))):
         return None
     marks = (".git", _FILE)
-    tops = (
-        each
-        for each in _upward(folder, home)
-        if any(os.path.lexists(each / mark) for mark in marks)
-    )
+    tops = (each for each in _upward(folder, home) if any(os.path.lexists(each / mark) for mark in marks))
     return next((each for each in tops if each != each.parent), folder)
 
 

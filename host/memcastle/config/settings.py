@@ -11,15 +11,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationInfo,
-    field_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from memcastle.config.folders import Folders
 from memcastle.config.machine import machine_id
@@ -48,9 +40,7 @@ AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Listed = BeforeValidator(
-    lambda value: (
-        [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
-    )
+    lambda value: [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 )
 Words = BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
 BaseUrl = Annotated[str, AfterValidator(check_base_url)]
@@ -100,9 +90,7 @@ class StoreTable(Table):
 
 
 class EmbeddingsTable(Table):
-    provider: Annotated[
-        Literal["local", "none", "http", "openai", "command", "external"], AnyCase
-    ] = "local"
+    provider: Annotated[Literal["local", "none", "http", "openai", "command", "external"], AnyCase] = "local"
     model: str | None = None
     file: str | None = None
     pooling: Annotated[Literal["mean", "cls"], AnyCase] = "mean"
@@ -189,9 +177,7 @@ class WebhookTable(Table):
 
 
 class LoggingTable(Table):
-    level: Annotated[Literal["trace", "debug", "info", "warn", "warning", "error"], AnyCase] = (
-        "info"
-    )
+    level: Annotated[Literal["trace", "debug", "info", "warn", "warning", "error"], AnyCase] = "info"
     format: Annotated[Literal["text", "json"], AnyCase] = "text"
 
 
@@ -233,9 +219,7 @@ class Config:
     def schedule_fault(self, trigger: str) -> InvalidInput:
         """A trigger's bad schedule, as a fault of the file."""
         error = self.automation.bad_schedules[trigger]
-        place = self.toml.where(
-            self.file, ("triggers", str([*self.automation.triggers].index(trigger)))
-        )
+        place = self.toml.where(self.file, ("triggers", str([*self.automation.triggers].index(trigger))))
         message = f"{place}: the trigger {trigger}: {error.message}"
         return InvalidInput("config::invalid", message, error.help)
 
@@ -244,9 +228,7 @@ class Config:
         """For a palace on a server, it holds only this machine's lock files."""
         if url := self.settings.store.url:
             place = re.sub(r"(?<=://).*@|password=[^&]*", "", url)
-            return (
-                self.folders.state / "stores" / hashlib.sha256(os.fsencode(place)).hexdigest()[:16]
-            )
+            return self.folders.state / "stores" / hashlib.sha256(os.fsencode(place)).hexdigest()[:16]
         return self.settings.palace.path or self.folders.data / "default"
 
     @property

@@ -49,9 +49,7 @@ def start(station: Station, arguments: Sequence[str], environ: Mapping[str, str]
     with suppress(ValueError, KeyError):
         error = json.loads(said[said.rindex(b'{\n  "error"') :])
         raise MemcastleError(error["code"], error["error"], error["help"])
-    raise MemcastleError(
-        "client::start_failed", "the daemon did not start", "Run `memcastle serve -v` to see why."
-    )
+    raise MemcastleError("client::start_failed", "the daemon did not start", "Run `memcastle serve -v` to see why.")
 
 
 def serve_command(arguments: Sequence[str]) -> list[str]:
@@ -61,9 +59,7 @@ def serve_command(arguments: Sequence[str]) -> list[str]:
 def stop(station: Station, seconds: float) -> Presence:
     """The lock vouches for the record, so its process id is still the daemon's."""
     if (daemon := station.live()) is None:
-        raise Conflict(
-            "client::not_running", "no daemon is running", "`memcastle daemon start` starts one."
-        )
+        raise Conflict("client::not_running", "no daemon is running", "`memcastle daemon start` starts one.")
     for sent, patience in ((signal.SIGTERM, seconds), (signal.SIGKILL, _ANSWER_SECS)):
         with suppress(ProcessLookupError):
             os.kill(daemon.pid, sent)
@@ -72,20 +68,14 @@ def stop(station: Station, seconds: float) -> Presence:
             if not station.is_occupied() or (station.recorded() or daemon).pid != daemon.pid:
                 return daemon
             time.sleep(_NAP_SECS)
-    raise Conflict(
-        "client::unresponsive",
-        f"the daemon (pid {daemon.pid}) does not end",
-        "Its disk may be stuck.",
-    )
+    raise Conflict("client::unresponsive", f"the daemon (pid {daemon.pid}) does not end", "Its disk may be stuck.")
 
 
 def ask(daemon: Presence, token: str | None, route: str, method: str = "GET") -> Any:
     """Straight to its port, whatever proxy the environment names."""
     headers = {"Authorization": f"Bearer {token}".encode()} if token else {}
     try:
-        with closing(
-            HTTPConnection(daemon.url.removeprefix("http://"), timeout=_ANSWER_SECS)
-        ) as connection:
+        with closing(HTTPConnection(daemon.url.removeprefix("http://"), timeout=_ANSWER_SECS)) as connection:
             connection.request(method, f"/api/{route}", headers=headers)
             value = json.loads((reply := connection.getresponse()).read())
     except (OSError, HTTPException, ValueError) as error:

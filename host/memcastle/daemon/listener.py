@@ -56,9 +56,7 @@ class Listener:
             self._socket = socket.create_server((bind, port), family=family, backlog=1_024)
         except OSError as error:
             cause = (
-                "another program has that port"
-                if error.errno == errno.EADDRINUSE
-                else os.strerror(error.errno or 0)
+                "another program has that port" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0)
             )
             raise Conflict(
                 "server::bind_failed",
@@ -84,9 +82,7 @@ class Listener:
             timeout_graceful_shutdown=_GRACE_SECS,
         )
         server = uvicorn.Server(config)
-        thread = threading.Thread(
-            target=server.run, args=([self._socket],), name="http", daemon=True
-        )
+        thread = threading.Thread(target=server.run, args=([self._socket],), name="http", daemon=True)
         thread.start()
         self._running = server, thread
         while not server.started and thread.is_alive():

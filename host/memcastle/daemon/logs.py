@@ -44,18 +44,12 @@ def start_logging(settings: LoggingTable, verbosity: int, file: Path | None) -> 
     if file:
         with reporting(file):
             make_folder(file.parent)
-            handler = _PrivateFile(
-                file, maxBytes=limits.DAEMON_LOG_BYTES, backupCount=limits.DAEMON_LOGS - 1
-            )
+            handler = _PrivateFile(file, maxBytes=limits.DAEMON_LOG_BYTES, backupCount=limits.DAEMON_LOGS - 1)
     handler.setFormatter(_Format(settings.format == "json"))
     # A request that is cut off at shutdown is no fault.
-    handler.addFilter(
-        lambda each: not (each.exc_info and each.exc_info[0] is asyncio.CancelledError)
-    )
+    handler.addFilter(lambda each: not (each.exc_info and each.exc_info[0] is asyncio.CancelledError))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.raiseExceptions = False  # A full disk must not fill standard error too.
     log = logging.getLogger("memcastle")
-    log.setLevel(
-        logging.DEBUG if verbosity else _LEVELS.get(settings.level, settings.level).upper()
-    )
+    log.setLevel(logging.DEBUG if verbosity else _LEVELS.get(settings.level, settings.level).upper())
     threading.excepthook = lambda crash: log.error("a thread has died", exc_info=crash.exc_value)

@@ -50,7 +50,5 @@ class McpRoute:
         from memcastle.mcp.server import make_server
 
         return StreamableHTTPSessionManager(
-            make_server(self._castle),
-            json_response=True,
-            max_request_body_size=limits.REQUEST_BYTES,
+            make_server(self._castle), json_response=True, max_request_body_size=limits.REQUEST_BYTES
         )

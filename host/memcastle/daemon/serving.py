@@ -43,9 +43,7 @@ def serve(castle: Castle, on_ready: Callable[[Presence], None]) -> None:
     summary = f"{count(miners, 'miner')}, {count(triggers, 'trigger')}"
     location = castle.status().store.location  # A palace that cannot be opened fails here.
     with station.occupied(), ExitStack() as stack:
-        listener = stack.enter_context(
-            closing(Listener(server.bind, server.port, "--port or `server.port`"))
-        )
+        listener = stack.enter_context(closing(Listener(server.bind, server.port, "--port or `server.port`")))
         (token := Token(config)).ensure()
         mcp = McpRoute(castle)
         listener.serve(make_app(castle, stopping, mcp, mcp.lifespan), "on")
@@ -53,13 +51,7 @@ def serve(castle: Castle, on_ready: Callable[[Presence], None]) -> None:
         webhooks = stack.enter_context(closing(Webhooks(unattended)))
         started = rfc3339(datetime.now(UTC))
         presence = Presence(
-            os.getpid(),
-            listener.address,
-            started,
-            __version__,
-            str(config.file),
-            str(token.path),
-            auth.enabled,
+            os.getpid(), listener.address, started, __version__, str(config.file), str(token.path), auth.enabled
         )
         stop_on_signals(stopping)
         ticker = _Ticker(castle, unattended, webhooks, station, presence)
@@ -77,12 +69,7 @@ class _Ticker:
     """Nothing that goes wrong in a tick ends the daemon, and each fault is logged once."""
 
     def __init__(
-        self,
-        castle: Castle,
-        unattended: Unattended,
-        webhooks: Webhooks,
-        station: Station,
-        presence: Presence,
+        self, castle: Castle, unattended: Unattended, webhooks: Webhooks, station: Station, presence: Presence
     ) -> None:
         self._castle, self._unattended, self._webhooks = castle, unattended, webhooks
         self._station, self._presence = station, presence

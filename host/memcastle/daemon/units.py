@@ -20,19 +20,14 @@ class Unit(NamedTuple):
 
 
 def systemd_unit(name: str, command: Sequence[str], config: Config) -> Unit:
-    words = " ".join(
-        _quoted(word).replace("$", "$$") if at else _quoted(word) for at, word in enumerate(command)
-    )
+    words = " ".join(_quoted(word).replace("$", "$$") if at else _quoted(word) for at, word in enumerate(command))
     lines = [
         "[Unit]",
         "Description=memcastle, one searchable local memory",
         "",
         "[Service]",
         f"ExecStart={words}",
-        *(
-            f"Environment={_quoted(f'{key}={value}')}"
-            for key, value in _environment(config).items()
-        ),
+        *(f"Environment={_quoted(f'{key}={value}')}" for key, value in _environment(config).items()),
         "Restart=on-failure",
         "RestartSec=5",
         "# Only the daemon is told to stop, so that its sandboxes can finish.",

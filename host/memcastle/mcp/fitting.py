@@ -42,18 +42,12 @@ def part(found: Drawer | Hit, start: int, chars: int) -> dict[str, Any]:
     text, whole = _drawer_of(found).content, found.to_json()
     source = whole["source"]
     if origin := source["origin"]:
-        metadata = (
-            origin["metadata"] if len(json.dumps(origin["metadata"])) <= _METADATA_CHARS else None
-        )
+        metadata = origin["metadata"] if len(json.dumps(origin["metadata"])) <= _METADATA_CHARS else None
         source["origin"] = {key: origin[key] for key in _ORIGIN} | {"metadata": metadata}
     ends = accumulate(len(tag) + _TAG_COST for tag in whole["tags"])
-    whole["tags"] = [
-        tag for tag, end in zip(whole["tags"], ends, strict=True) if end <= _LABEL_CHARS
-    ]
+    whole["tags"] = [tag for tag, end in zip(whole["tags"], ends, strict=True) if end <= _LABEL_CHARS]
     whole |= {"copies": whole.get("copies", [])[:1], "copy_count": whole.get("copy_count") or None}
-    shown: dict[str, Any] = _lean(
-        {key: whole[key] for key in whole if key not in (*_LEFT_OUT, "content", "snippet")}
-    )
+    shown: dict[str, Any] = _lean({key: whole[key] for key in whole if key not in (*_LEFT_OUT, "content", "snippet")})
     shown["content"] = text[start : start + chars]
     if shown["content"] != text:
         end = start + chars if start + chars < len(text) else None
@@ -64,9 +58,7 @@ def part(found: Drawer | Hit, start: int, chars: int) -> dict[str, Any]:
 def job(found: Job, *, brief: bool = False) -> dict[str, Any]:
     whole = found.to_json()
     if result := whole["result"]:
-        skips = [
-            {key: each[key] for key in ("reason", "count")} for each in result.get("skips", [])[:10]
-        ]
+        skips = [{key: each[key] for key in ("reason", "count")} for each in result.get("skips", [])[:10]]
         more = (
             {}
             if brief
@@ -81,9 +73,7 @@ def job(found: Job, *, brief: bool = False) -> dict[str, Any]:
                 },
             }
         )
-        whole["result"] = {
-            key: value for key, value in result.items() if not isinstance(value, list | dict)
-        } | more
+        whole["result"] = {key: value for key, value in result.items() if not isinstance(value, list | dict)} | more
     shown: dict[str, Any] = _lean(whole)
     return shown
 

@@ -60,16 +60,12 @@ def make_server(castle: Castle, attend: Callable[[Job], None] = lambda job: None
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            value = await asyncio.get_running_loop().run_in_executor(
-                threads, lambda: _run(prepare(context), params)
-            )
+            value = await asyncio.get_running_loop().run_in_executor(threads, lambda: _run(prepare(context), params))
         except Exception as error:
             if not isinstance(error, MemcastleError):
                 log.exception("%s failed", params.name)
                 error = MemcastleError(
-                    "internal",
-                    f"{type(error).__name__} in {params.name}",
-                    "This is a bug: report it.",
+                    "internal", f"{type(error).__name__} in {params.name}", "This is a bug: report it."
                 )
             return _result(fitting.error(error), is_error=True)
         return _result(to_json(value), is_error=False)
@@ -78,20 +74,14 @@ def make_server(castle: Castle, attend: Callable[[Job], None] = lambda job: None
         return types.ListToolsResult(tools=[*map(_described, TOOLS)])
 
     return Server(
-        "memcastle",
-        version=__version__,
-        instructions=_INSTRUCTIONS,
-        on_list_tools=list_tools,
-        on_call_tool=call_tool,
+        "memcastle", version=__version__, instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
     )
 
 
 def _run(call: Call, params: types.CallToolRequestParams) -> object:
     if (tool := TOOLS.get(params.name)) is None:
         help = f"{did_you_mean(params.name, TOOLS)}List the tools to see their names."
-        raise NotFound(
-            "mcp::tool_not_found", f"there is no tool {shorten(params.name, 80)!r}", help
-        )
+        raise NotFound("mcp::tool_not_found", f"there is no tool {shorten(params.name, 80)!r}", help)
     given = {key: value for key, value in (params.arguments or {}).items() if value is not None}
     try:
         asked = tool.arguments.model_validate(given)

@@ -72,9 +72,7 @@ class Linking(DrawerId, arguments.Linking):
 
 
 class Checkpoint(arguments.Checkpoint):
-    payload: Annotated[
-        dict[str, Any] | str, WithJsonSchema({"anyOf": [flat_schema(Payload), {"type": "string"}]})
-    ]
+    payload: Annotated[dict[str, Any] | str, WithJsonSchema({"anyOf": [flat_schema(Payload), {"type": "string"}]})]
 
 
 class JobId(Arguments):
@@ -128,9 +126,7 @@ def _hits(call: Call, asked: arguments.Recall) -> object:
 def links(call: Call, asked: Linking) -> object:
     """What a drawer is linked to: replies, mentions, relations, other versions and duplicates."""
     limit = fitting.at_most(asked.limit, limits.AGENT_RESULTS)
-    return fitting.graph(
-        call.castle.drawers.links(asked.drawer_id, to=asked.to, depth=asked.depth, limit=limit)
-    )
+    return fitting.graph(call.castle.drawers.links(asked.drawer_id, to=asked.to, depth=asked.depth, limit=limit))
 
 
 @tool("Audit the palace", "RI")
@@ -142,9 +138,7 @@ def audit(call: Call, _: Arguments) -> object:
 @tool("Read a drawer", "RI")
 def drawer_get(call: Call, asked: DrawerPart) -> object:
     """Read a whole drawer by its id. If `truncated.next_offset` is given, ask again from there."""
-    return fitting.part(
-        call.castle.drawers.get(asked.drawer_id), asked.offset, limits.AGENT_TEXT_CHARS
-    )
+    return fitting.part(call.castle.drawers.get(asked.drawer_id), asked.offset, limits.AGENT_TEXT_CHARS)
 
 
 @tool("Show a drawer's history", "RI")
@@ -152,11 +146,7 @@ def history(call: Call, asked: DrawerId) -> object:
     """The versions of a drawer, oldest first."""
     found = call.castle.drawers.history(asked.drawer_id)
     versions = fitting.drawers(found.versions[-limits.AGENT_RESULTS :])
-    return {
-        "drawer": found.drawer,
-        "versions": versions,
-        "omitted": len(found.versions) - len(versions),
-    }
+    return {"drawer": found.drawer, "versions": versions, "omitted": len(found.versions) - len(versions)}
 
 
 @tool("Wake up", "RI")

@@ -27,9 +27,7 @@ class Access:
                 self._refused.append(refused)
                 return refused
         elif call.capability == "files":
-            root = next(
-                (root for root in self._roots if is_within(call.target, root)), "through a link"
-            )
+            root = next((root for root in self._roots if is_within(call.target, root)), "through a link")
             self._folders[root] += call.action == "read" and call.target != self._last_file
             self._last_file = call.target if call.action == "read" else self._last_file
         elif call.capability == "connection":
@@ -45,8 +43,7 @@ class Access:
             "requests": self._origins.total(),
             "programs_run": self._programs.total(),
             **{
-                name: {self._clean(key): uses for key, uses in table.most_common(100)}
-                for name, table in tables.items()
+                name: {self._clean(key): uses for key, uses in table.most_common(100)} for name, table in tables.items()
             },
             "refused": self._refused,
         }

@@ -52,9 +52,7 @@ class Run:
 
     def _loop(self, identity: Identity, key: SourceKey, lease: Lease | None) -> None:
         with explained(self.order.source, self.report):
-            PageLoop(
-                self.palace, self.sandbox, self.order, identity, key, lease, self.report, self.user
-            ).run()
+            PageLoop(self.palace, self.sandbox, self.order, identity, key, lease, self.report, self.user).run()
 
     def _result(self, key: SourceKey, earlier: dict[str, Any]) -> dict[str, Any]:
         """What earlier attempts at the job have filed counts too."""

@@ -29,25 +29,19 @@ class Order:
     def key(self, identity: Identity) -> SourceKey:
         clean = prepare.Cleaner(self.settings.redact)
         machine = self.request.machine if self.is_local else None
-        return SourceKey(
-            self.source, clean.label(identity.account), clean(identity.locator), machine
-        )
+        return SourceKey(self.source, clean.label(identity.account), clean(identity.locator), machine)
 
     def filer(self, key: SourceKey, collection: str, wing: str) -> Filer:
         if not prepare.fits_a_key(collection):
             collection = hashlib.sha256(collection.encode()).hexdigest()
-        return Filer(
-            key.id, key.source, collection, self.recipe, wing, bool(self.wing), key.locator
-        )
+        return Filer(key.id, key.source, collection, self.recipe, wing, bool(self.wing), key.locator)
 
     def scoped(self, identity: Identity) -> Identity:
         """Such an account gets a cursor and a collection of its own."""
         if self.account is None:
             return identity
         account = " ".join(filter(None, (f"account={self.account}", identity.account)))
-        return identity._replace(
-            account=account, collection=f"{identity.collection} ({self.account})"
-        )
+        return identity._replace(account=account, collection=f"{identity.collection} ({self.account})")
 
     @property
     def recipe(self) -> str:
@@ -55,6 +49,4 @@ class Order:
         redacting = self.settings.redact and redaction.VERSION
         parts = (self.source_version, prepare.VERSION, self.settings.chunk_chars, redacting)
         project = self.request.project and self.request.project.name
-        return ":".join(
-            hashlib.sha256(repr(each).encode()).hexdigest()[:8] for each in (parts, project)
-        )
+        return ":".join(hashlib.sha256(repr(each).encode()).hexdigest()[:8] for each in (parts, project))

@@ -55,10 +55,7 @@ class PageLoop:
         sandbox.show_records(self._writer)
         self._drops_positions = False
         is_resumed = lease is not None and saved.job_id == lease.job.id
-        if (order.full and not is_resumed) or (saved.recipe, saved.wing) != (
-            self._bookmark.recipe,
-            chosen,
-        ):
+        if (order.full and not is_resumed) or (saved.recipe, saved.wing) != (self._bookmark.recipe, chosen):
             self._start_afresh()
         else:
             self._reader.cursor = saved.cursor
@@ -137,10 +134,7 @@ class PageLoop:
         """A cursor that is not JSON, is too long or holds a secret is not kept: it is only a speed-up."""
         cursor = self._reader.cursor or ""
         try:
-            fit = (
-                len(cursor) <= limits.CURSOR_CHARS
-                and self._clean.json(value := json.loads(cursor)) == value
-            )
+            fit = len(cursor) <= limits.CURSOR_CHARS and self._clean.json(value := json.loads(cursor)) == value
         except (ValueError, RecursionError):
             fit = False
         return replace(self._bookmark, cursor=cursor if fit else None)

@@ -67,9 +67,7 @@ def admit(raw: RawDocument, clean: Cleaner) -> RawDocument | Skip:
     if clean(raw.id) != raw.id:
         # A redacted id would no longer be the origin's.
         return Skip(raw.id, "secret or control character in its id")
-    return raw._replace(
-        revision=clean(raw.revision), state=raw.state if clean.leaves(raw.state) else ""
-    )
+    return raw._replace(revision=clean(raw.revision), state=raw.state if clean.leaves(raw.state) else "")
 
 
 def is_older(raw: RawDocument, other: RawDocument) -> bool:
@@ -84,9 +82,7 @@ class Preparer:
         self._chunk_chars = chunk_chars
         self._clean = clean
 
-    def __call__(
-        self, raw: RawDocument, document: Document, cuts: list[int] | None
-    ) -> Incoming | Skip:
+    def __call__(self, raw: RawDocument, document: Document, cuts: list[int] | None) -> Incoming | Skip:
         try:
             return self._prepare(raw, document, cuts)
         except ValueError as error:
@@ -121,11 +117,7 @@ class Preparer:
                 }
             ),
             superseded=document.superseded,
-            pieces=[
-                Piece(text, content_hash(text))
-                for text in self._cut(document, cuts)
-                if text.strip()
-            ],
+            pieces=[Piece(text, content_hash(text)) for text in self._cut(document, cuts) if text.strip()],
         )
 
     def _name(self, name: str | None, level: str) -> str | None:
@@ -149,11 +141,7 @@ class Preparer:
         text, offsets = self._clean.text(document.text, offsets)
         if cuts is None:
             return split_at(text, choose_cuts(text, limit, offsets))
-        return [
-            part
-            for piece in split_at(text, offsets)
-            for part in split_at(piece, choose_cuts(piece, limit))
-        ]
+        return [part for piece in split_at(text, offsets) for part in split_at(piece, choose_cuts(piece, limit))]
 
 
 def _instant(text: str | None) -> Micros | None:

@@ -6,16 +6,7 @@ from collections.abc import Callable, Iterator
 from memcastle.mining.order import Order
 from memcastle.mining.report import Report
 from memcastle.model import limits
-from memcastle.model.contract import (
-    Document,
-    Identity,
-    Page,
-    PageRequest,
-    RawDocument,
-    Skip,
-    SourceError,
-    Uncut,
-)
+from memcastle.model.contract import Document, Identity, Page, PageRequest, RawDocument, Skip, SourceError, Uncut
 from memcastle.model.jobs import Deferred
 from memcastle.palace.lease import Lease
 from memcastle.sandbox.runner import Sandbox
@@ -26,12 +17,7 @@ Normalized = tuple[RawDocument, Document, list[int] | None]
 
 class PageReader:
     def __init__(
-        self,
-        sandbox: Sandbox,
-        order: Order,
-        identity: Identity,
-        report: Report,
-        lease: Lease | None = None,
+        self, sandbox: Sandbox, order: Order, identity: Identity, report: Report, lease: Lease | None = None
     ) -> None:
         self._lease = lease
         self.cursor: str | None = None
@@ -65,14 +51,7 @@ class PageReader:
     def _acquire(self) -> Page:
         order = self._order
         self._wait(0)
-        request = PageRequest(
-            order.request,
-            self._identity,
-            self.cursor,
-            order.full,
-            self.page_size,
-            limits.PAGE_BYTES,
-        )
+        request = PageRequest(order.request, self._identity, self.cursor, order.full, self.page_size, limits.PAGE_BYTES)
         return self._sandbox.acquire(request)
 
     def _sit_out(self, error: SourceError, delays: int) -> None:
@@ -80,12 +59,8 @@ class PageReader:
             raise Deferred(error.seconds, self._report.say(error.message), is_rate_limit=True)
         until = time.strftime("%H:%M:%S", time.localtime(time.time() + error.seconds))
         if error.seconds > self._order.settings.max_wait_secs or delays > limits.SOURCE_DELAYS:
-            raise SourceError(
-                error.kind, f"{error.message}, for {error.seconds:,} s (until {until})"
-            )
-        self._report.notice(
-            f"{error.message}: waiting until {until}. Ctrl-C is safe; the next run resumes."
-        )
+            raise SourceError(error.kind, f"{error.message}, for {error.seconds:,} s (until {until})")
+        self._report.notice(f"{error.message}: waiting until {until}. Ctrl-C is safe; the next run resumes.")
         self._wait(error.seconds)
 
     def _wait(self, seconds: float) -> None:

@@ -48,12 +48,8 @@ def reconcile(palace: Backend, sandbox: Sandbox, order: Order, report: Report) -
                 return "forgotten" if holding else "missing"
             if document.uri == holding.uri:  # From the same place, an earlier text is an edit too.
                 document = replace(document, updated_at=None)
-            tally = palace.documents.preview(
-                filer, FilingPage([document], [], [], times.now(), Progress())
-            )
-            return (
-                "stale" if tally["created"] or tally["superseded"] or tally["retired"] else "filed"
-            )
+            tally = palace.documents.preview(filer, FilingPage([document], [], [], times.now(), Progress()))
+            return "stale" if tally["created"] or tally["superseded"] or tally["retired"] else "filed"
 
         for page in reader.pages():
             differing: list[RawDocument] = []
@@ -68,37 +64,25 @@ def reconcile(palace: Backend, sandbox: Sandbox, order: Order, report: Report) -
                     unread.add(each.id)
             for document in (prepare(*due) for due in reader.normalize(differing)):
                 if isinstance(document, Incoming):
-                    holding = held.get(document.id) or Holding(
-                        document.id, "", None, "", False, 0, 0
-                    )
-                    states[document.id] = _state(
-                        holding._replace(uri=document.uri), standing(document)
-                    )
+                    holding = held.get(document.id) or Holding(document.id, "", None, "", False, 0, 0)
+                    states[document.id] = _state(holding._replace(uri=document.uri), standing(document))
             report.progress(Progress(len(states), None, "comparing"))
 
     for holding in held.values():
-        is_ours = holding.owner == key.id or any(
-            is_within(holding.uri or "", each) for each in identity.covers
-        )
+        is_ours = holding.owner == key.id or any(is_within(holding.uri or "", each) for each in identity.covers)
         if is_ours and holding.id not in states and not holding.forgotten:
             # What an option left out, or what could not be read, may well be there still.
             unknown = bool(order.request.options) or not unread.isdisjoint(_names_for(holding))
             states[holding.id] = _state(holding, "unknown" if unknown else "gone")
-    return Reconciliation(
-        key.source, key.locator, [states[id] for id in sorted(states)], report.result()["skips"]
-    )
+    return Reconciliation(key.source, key.locator, [states[id] for id in sorted(states)], report.result()["skips"])
 
 
 def _state(holding: Holding, status: Standing) -> DocumentState:
-    return DocumentState(
-        holding.id, holding.uri, status, holding.drawers - holding.lagging, holding.lagging
-    )
+    return DocumentState(holding.id, holding.uri, status, holding.drawers - holding.lagging, holding.lagging)
 
 
 def _names_for(holding: Holding) -> Iterator[str]:
     """What a skip might call the document or something that holds it: any run of its address's parts."""
     for address in (holding.id, holding.uri or ""):
         parts = address.split("/")
-        yield from (
-            "/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end)
-        )
+        yield from ("/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end))

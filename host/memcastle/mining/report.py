@@ -65,12 +65,7 @@ class Report(Observer):
 
     @property
     def seen(self) -> int:
-        return (
-            self.tally["documents"]
-            + self.tally["unchanged"]
-            + self.tally["filtered"]
-            + self._skipped.total()
-        )
+        return self.tally["documents"] + self.tally["unchanged"] + self.tally["filtered"] + self._skipped.total()
 
     def add(self, tally: Tally) -> None:
         for outcome, reason in _PASSED_OVER.items():

@@ -76,11 +76,7 @@ class Writer:
             self.wait()
         ahead, self._ahead = self._ahead.get((prefix, after, limit)), {}
         found = ahead.result() if ahead else self._documents.scan(self._filer, prefix, after, limit)
-        if (
-            len(found) == limit
-        ):  # The source will want the next ones, and this process is idle meanwhile.
+        if len(found) == limit:  # The source will want the next ones, and this process is idle meanwhile.
             following = prefix, found[-1].id, limit
-            self._ahead[following] = self._preparing.submit(
-                self._documents.scan, self._filer, *following
-            )
+            self._ahead[following] = self._preparing.submit(self._documents.scan, self._filer, *following)
         return found

@@ -94,10 +94,7 @@ class Drawer(Result):
     def brief(self) -> dict[str, Any]:
         """As lists show it."""
         whole, kept = self.to_json(), "id room wing_name room_name name source created_at".split()
-        return {key: whole[key] for key in kept} | {
-            "chars": len(self.content),
-            "preview": self.preview(),
-        }
+        return {key: whole[key] for key in kept} | {"chars": len(self.content), "preview": self.preview()}
 
 
 @dataclass(frozen=True, slots=True)

@@ -148,12 +148,7 @@ def may_retire(filer: Filer, removal: Removal, owners_locator: str) -> bool:
 
 
 def plan(
-    filer: Filer,
-    known: Known | None,
-    document: Incoming,
-    read_at: Micros,
-    now: Micros,
-    tally: Tally,
+    filer: Filer, known: Known | None, document: Incoming, read_at: Micros, now: Micros, tally: Tally
 ) -> Plan | None:
     """What to write for a document, if anything. Counts the outcome in `tally`."""
     if known and (outcome := _reason_to_pass(filer, known, document, read_at, now)):
@@ -177,9 +172,7 @@ def plan(
     return Plan(document, at, kept, closed, added, ends_at, ends_at or valid_from)
 
 
-def _reason_to_pass(
-    filer: Filer, known: Known, document: Incoming, read_at: Micros, now: Micros
-) -> str | None:
+def _reason_to_pass(filer: Filer, known: Known, document: Incoming, read_at: Micros, now: Micros) -> str | None:
     if known.status == "forgotten":
         return "forgotten"
     if known.updated_at is not None and document.updated_at is not None:

@@ -54,9 +54,7 @@ class Tombstone(Result):
 def marks_of(texts: Iterable[str]) -> frozenset[int]:
     """A text with fewer words than a run is one shorter run."""
     lists = (_WORD.findall(text) for text in texts)
-    return frozenset(
-        mark for words in lists if words for mark in _marks(words, min(len(words), _RUN_WORDS))
-    )
+    return frozenset(mark for words in lists if words for mark in _marks(words, min(len(words), _RUN_WORDS)))
 
 
 def strike(pieces: Sequence[str], marks: frozenset[int]) -> list[str]:
@@ -69,18 +67,13 @@ def strike(pieces: Sequence[str], marks: frozenset[int]) -> list[str]:
             if mark in marks:
                 struck[at : at + length] = b"\1" * length
     flags = iter(struck)
-    return [
-        _without(piece, [(word, next(flags)) for word in each])
-        for piece, each in zip(pieces, found, strict=True)
-    ]
+    return [_without(piece, [(word, next(flags)) for word in each]) for piece, each in zip(pieces, found, strict=True)]
 
 
 def _marks(words: Sequence[str], length: int) -> Iterator[int]:
     """The mark of each run of that length. Its top bits say the length."""
     for at in range(len(words) - length + 1):
-        digest = blake2b(
-            " ".join(words[at : at + length]).encode(), digest_size=_MARK_BYTES
-        ).digest()
+        digest = blake2b(" ".join(words[at : at + length]).encode(), digest_size=_MARK_BYTES).digest()
         yield int.from_bytes(bytes([length]) + digest)
 
 

@@ -12,12 +12,7 @@ from memcastle.model.serial import Result
 JobStatus = Literal["queued", "running", "paused", "completed", "failed", "cancelled"]
 
 FINISHED: tuple[JobStatus, ...] = ("completed", "failed", "cancelled")
-ACKNOWLEDGED = {
-    "pause": "pause_requested",
-    "resume": "resumed",
-    "cancel": "cancel_requested",
-    "retry": "retried",
-}
+ACKNOWLEDGED = {"pause": "pause_requested", "resume": "resumed", "cancel": "cancel_requested", "retry": "retried"}
 """What a client is told when it has asked for each."""
 
 
@@ -83,9 +78,7 @@ class Job(Result):
     @property
     def title(self) -> str:
         kind = self.kind
-        place = kind.get("path") or " ".join(
-            filter(None, (kind.get("source"), kind.get("locator")))
-        )
+        place = kind.get("path") or " ".join(filter(None, (kind.get("source"), kind.get("locator"))))
         return f"{kind['type']} {kind.get('miner') or place}".strip()
 
     def is_held_by(self, fence: Fence) -> bool:
@@ -104,13 +97,9 @@ def process_name() -> str:
     return f"{os.uname().nodename}:{os.getpid()}"
 
 
-def new_job(
-    kind: dict[str, Any], requested_by: str, priority: int = 0, *, background: bool = True
-) -> Job:
+def new_job(kind: dict[str, Any], requested_by: str, priority: int = 0, *, background: bool = True) -> Job:
     now = datetime.now(UTC)
-    return Job(
-        new_id(), kind, "queued", requested_by, now, priority=priority, background=background
-    )
+    return Job(new_id(), kind, "queued", requested_by, now, priority=priority, background=background)
 
 
 class JobFilter(NamedTuple):

@@ -39,10 +39,7 @@ class Graph(Result):
     truncated: bool
 
     def to_json(self) -> dict[str, Any]:
-        nodes = [
-            each.brief() | {"label": each.label, "valid_to": to_json(each.valid_to)}
-            for each in self.nodes
-        ]
+        nodes = [each.brief() | {"label": each.label, "valid_to": to_json(each.valid_to)} for each in self.nodes]
         return {"nodes": nodes, "edges": to_json(self.edges), "truncated": self.truncated}
 
 

@@ -42,10 +42,7 @@ class Reconciliation(Result):
         return {status: found[status] for status in get_args(Standing)}
 
     def drawers(self) -> dict[str, int]:
-        return {
-            key: sum(getattr(each, key) for each in self.documents)
-            for key in ("searchable", "lagging")
-        }
+        return {key: sum(getattr(each, key) for each in self.documents) for key in ("searchable", "lagging")}
 
     def places(self) -> dict[str, Standing]:
         """By address, such as a file that holds many documents. One that is partly filed is stale."""
@@ -69,10 +66,4 @@ class Reconciliation(Result):
 def _overall(statuses: set[Standing]) -> Standing:
     if len(statuses) == 1:
         return next(iter(statuses))
-    return (
-        "stale"
-        if statuses & {"missing", "stale", "gone"}
-        else "unknown"
-        if "unknown" in statuses
-        else "filed"
-    )
+    return "stale" if statuses & {"missing", "stale", "gone"} else "unknown" if "unknown" in statuses else "filed"

@@ -13,9 +13,7 @@ from memcastle.model.errors import InvalidInput
 from memcastle.model.text import did_you_mean, shorten
 
 _DAY = timedelta(days=1)
-_CRON_HELP = (
-    "Write five fields: minute, hour, day of month, month, day of week. `30 9 * * mon-fri`."
-)
+_CRON_HELP = "Write five fields: minute, hour, day of month, month, day of week. `30 9 * * mon-fri`."
 # croniter also takes `R` for a random time, with which no slot would be the same twice.
 _RANDOM_FIELD = re.compile(r"(^|[\s,])[rh](?![a-z])", re.IGNORECASE)
 
@@ -82,9 +80,7 @@ def read_cron(expression: str, zone: tzinfo) -> Cron:
             cause = "names a day that never comes"
         except ValueError:
             cause = "has a field that is misspelt or out of range"
-    raise InvalidInput(
-        "trigger::invalid", f"the cron expression {shorten(text, 80)!r} {cause}", _CRON_HELP
-    )
+    raise InvalidInput("trigger::invalid", f"the cron expression {shorten(text, 80)!r} {cause}", _CRON_HELP)
 
 
 @lru_cache

@@ -97,10 +97,7 @@ class Status(Result):
                 "location": store.location,
                 "migration_version": store.migration_version,
             },
-            **{
-                name: daemon and getattr(daemon, name)
-                for name in ("pid", "started_at", "bind_addr", "auth_enabled")
-            },
+            **{name: daemon and getattr(daemon, name) for name in ("pid", "started_at", "bind_addr", "auth_enabled")},
             "uptime_secs": None if age is None else int(age.total_seconds()),
             "problems": to_json(self.problems),
         }

@@ -12,9 +12,7 @@ UNSPACED = re.compile(
 )
 
 
-_ASCII_FOLD = bytes(
-    c if c > 127 else ord(chr(c).lower()) if chr(c).isalnum() else 32 for c in range(256)
-)
+_ASCII_FOLD = bytes(c if c > 127 else ord(chr(c).lower()) if chr(c).isalnum() else 32 for c in range(256))
 _LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 
 
@@ -50,6 +48,4 @@ def words(text: str) -> list[str]:
 def _parts(word: str) -> tuple[str, ...]:
     plain = _LATIN_ACCENTS.sub("", unicodedata.normalize("NFD", index_text(word).lower()))
     letters = unicodedata.normalize("NFC", plain)
-    return tuple(
-        "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in letters).split()
-    )
+    return tuple("".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in letters).split())

@@ -50,9 +50,7 @@ def parse_duration(text: str, what: str) -> timedelta:
     """Such as `100ms`, `30s`, `5m`, `2h` or `1d`."""
     if typed := re.fullmatch(r"([1-9]\d{0,5}) ?(ms|s|m|h|d)", text.strip().lower()):
         return int(typed[1]) * timedelta(seconds=_UNIT_SECS[typed[2]])
-    raise invalid(
-        f"{what}: {text!r} is not a duration", "Write a number and a unit: 30s, 5m, 2h or 90d."
-    )
+    raise invalid(f"{what}: {text!r} is not a duration", "Write a number and a unit: 30s, 5m, 2h or 90d.")
 
 
 def parse_instant(text: str, what: str) -> Micros:

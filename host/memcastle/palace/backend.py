@@ -98,9 +98,7 @@ class Documents(Protocol):
 
     def positions(self, source_id: str, items: Sequence[str]) -> dict[str, str]: ...
 
-    def commit(
-        self, filer: Filer, fence: Fence, page: FilingPage, bookmark: Bookmark | None
-    ) -> Tally:
+    def commit(self, filer: Filer, fence: Fence, page: FilingPage, bookmark: Bookmark | None) -> Tally:
         """File a page with the job's progress and, if given, the bookmark. Writes nothing, and
         raises `Stopped` if the attempt has lost its job, or `Conflict` if the job has lost its turn."""
 
@@ -138,9 +136,7 @@ class Drawers(Protocol):
     def write(self, drawers: Sequence[NewDrawer]) -> list[Written]:
         """Creates wings and rooms if need be. Text that a room holds is not stored twice."""
 
-    def supersede(
-        self, id: str, content: str | None, requested_by: str, tags: list[str] | None
-    ) -> Superseded:
+    def supersede(self, id: str, content: str | None, requested_by: str, tags: list[str] | None) -> Superseded:
         """Close a current drawer and, given content, open its replacement at the same instant.
         That has the old one's tags, unless others are given."""
 
@@ -151,9 +147,7 @@ class Words(Protocol):
     def count(self, phrases: Sequence[Phrase]) -> tuple[list[int], int]:
         """How many drawers have each, and about how many drawers there are."""
 
-    def search(
-        self, match: Match, weights: Sequence[float], where: Filter, limit: int
-    ) -> list[Drawer]:
+    def search(self, match: Match, weights: Sequence[float], where: Filter, limit: int) -> list[Drawer]:
         """The likeliest matches that pass the filter, no two of equal text. They are ranked again,
         so the order may be rough. `weights` are the rarities of `required`, then of `optional`."""
 
@@ -185,9 +179,7 @@ class Vectors(Protocol):
     def nearest(self, space: str, query: Vector, where: Filter, limit: int) -> list[str]:
         """The ids of the drawers with the nearest passages, among those that pass the filter."""
 
-    def closeness(
-        self, space: str, query: Vector, ids: Sequence[str]
-    ) -> dict[str, list[Closeness]]:
+    def closeness(self, space: str, query: Vector, ids: Sequence[str]) -> dict[str, list[Closeness]]:
         """For those of the drawers that have passages: all of them, nearest first."""
 
     def drop(self, space: str, where: Filter) -> None: ...

@@ -25,9 +25,7 @@ class FiledImport:
         self._folders = tuple(root.rstrip("/") + "/" for root in files.roots)
 
     def lookup(self, ids: list[str]) -> str:
-        return json.dumps(
-            [each for each in self._records.lookup(_not_too_many(ids)) if self.may_see(each.id)]
-        )
+        return json.dumps([each for each in self._records.lookup(_not_too_many(ids)) if self.may_see(each.id)])
 
     def positions(self, items: list[str]) -> str:
         return json.dumps([*self._records.positions(_not_too_many(items)).items()])
@@ -45,11 +43,7 @@ class FiledImport:
 
     def may_see(self, id: str) -> bool:
         """A path that was filed under another run's grant is none of this run's business."""
-        return (
-            id.startswith(self._folders)
-            or id in self._roots
-            or not (self._roots and id.startswith("/"))
-        )
+        return id.startswith(self._folders) or id in self._roots or not (self._roots and id.startswith("/"))
 
 
 def _not_too_many(keys: list[str]) -> list[str]:

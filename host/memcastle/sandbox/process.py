@@ -15,9 +15,7 @@ from memcastle.sandbox.grants import Grants
 _CHUNK = 1 << 16
 
 
-def run_program(
-    grants: Grants, clock: Clock, program: str, args: list[str], stdin: str | None
-) -> tuple[int, str, str]:
+def run_program(grants: Grants, clock: Clock, program: str, args: list[str], stdin: str | None) -> tuple[int, str, str]:
     if program not in grants.programs:
         raise Refusal("denied", f"running {program} is not allowed")
     # A relative entry would find a program in whichever folder the user happens to be.
@@ -27,12 +25,7 @@ def run_program(
     pipe = subprocess.PIPE
     try:
         child = subprocess.Popen(
-            [path, *args],
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            env=grants.program_env,
-            process_group=0,
+            [path, *args], stdin=pipe, stdout=pipe, stderr=pipe, env=grants.program_env, process_group=0
         )
     except (OSError, ValueError) as error:
         raise Refusal("failed", f"cannot run {program}: {error}") from None

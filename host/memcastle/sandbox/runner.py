@@ -83,9 +83,7 @@ class Sandbox:
         page: contract.Page = self._call("acquire", request)
         return page
 
-    def normalize(
-        self, batch: Sequence[contract.RawDocument]
-    ) -> list[contract.Document | contract.Skip]:
+    def normalize(self, batch: Sequence[contract.RawDocument]) -> list[contract.Document | contract.Skip]:
         return self._one_each("normalize", batch)
 
     def chunk(self, batch: Sequence[contract.Uncut], max_chars: int) -> list[list[int] | None]:
@@ -159,14 +157,10 @@ class Sandbox:
             raise Refusal("denied", "using the network is not allowed")
         if action == "get-endpoint":
             if grant.base_url is None:
-                raise Refusal(
-                    "not-found", f"{self._name} has no base URL: set one under [endpoints]"
-                )
+                raise Refusal("not-found", f"{self._name} has no base URL: set one under [endpoints]")
             return grant.base_url, grant.credential is not None
         if self._client is None:
             from memcastle.sandbox.http.client import Client  # httpx is slow to import
 
-            self._client = Client(
-                grant, self.clock, self._observer.notice, self._wire, self._on_call
-            )
+            self._client = Client(grant, self.clock, self._observer.notice, self._wire, self._on_call)
         return self._client.send(*arguments)

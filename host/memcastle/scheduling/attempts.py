@@ -90,9 +90,7 @@ def recover(jobs: Jobs, has_stalled: Callable[[Job], bool] = lambda job: False) 
                 jobs.evict(seen)
 
             def rule(job: Job, seen: Job = seen) -> Job:
-                is_as_seen = (
-                    job.is_held_by(seen.fence) and job.lease_expires_at == seen.lease_expires_at
-                )
+                is_as_seen = job.is_held_by(seen.fence) and job.lease_expires_at == seen.lease_expires_at
                 return transitions.recover(job, datetime.now(UTC)) if is_as_seen else job
 
             if (job := jobs.change(seen.id, rule)) and job.status in ("queued", "failed"):
@@ -119,9 +117,7 @@ def _ended(job: Job, cause: BaseException | None, has_advanced: bool) -> Job:
             help = "This is a bug: report it."
         case _:
             return transitions.move(job, "cancelled", now)
-    return transitions.move(
-        job, "failed", now, error=redact(printable(error)), help=redact(printable(help))
-    )
+    return transitions.move(job, "failed", now, error=redact(printable(error)), help=redact(printable(help)))
 
 
 def _why_it_stopped(job: Job) -> Conflict:

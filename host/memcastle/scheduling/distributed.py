@@ -68,14 +68,10 @@ class ProcrastinateQueue:
             log.debug("job %s waits for a sweep: %s", job.id, type(error).__name__)
 
     def start(self, worker: "Worker") -> None:
-        logging.getLogger("procrastinate").setLevel(
-            logging.CRITICAL
-        )  # Its failures are logged here.
+        logging.getLogger("procrastinate").setLevel(logging.CRITICAL)  # Its failures are logged here.
         logging.getLogger("psycopg").setLevel(logging.CRITICAL)
         self._stopping.clear()
-        self._thread = threading.Thread(
-            target=self._supervise, args=(worker,), name="queue", daemon=True
-        )
+        self._thread = threading.Thread(target=self._supervise, args=(worker,), name="queue", daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
@@ -104,15 +100,11 @@ class ProcrastinateQueue:
             await self._deliver(worker, id)
 
         # Its tasks fail unheard when a delivery has been swept away, or the server has gone.
-        asyncio.get_running_loop().set_exception_handler(
-            lambda _, about: log.debug(about["message"])
-        )
+        asyncio.get_running_loop().set_exception_handler(lambda _, about: log.debug(about["message"]))
         await asyncio.to_thread(self._jobs.counts)  # Waits for a server that is restarting.
         parameters = self._server.parameters | {"prepare_threshold": None}
         app = procrastinate.App(
-            connector=procrastinate.PsycopgConnector(
-                kwargs=parameters, configure=set_up, min_size=1, max_size=2
-            )
+            connector=procrastinate.PsycopgConnector(kwargs=parameters, configure=set_up, min_size=1, max_size=2)
         )
         app.task(name=_TASK)(deliver)
         queues = [*map(_digest, worker.routes())]
@@ -168,13 +160,9 @@ class ProcrastinateQueue:
 
         await asyncio.to_thread(worker.recover)
         stalled = await manager.get_stalled_jobs(task_name=_TASK, seconds_since_heartbeat=self._ttl)
-        taken, waiting = [
-            await manager.list_jobs_async(task=_TASK, status=each) for each in ("doing", "todo")
-        ]
+        taken, waiting = [await manager.list_jobs_async(task=_TASK, status=each) for each in ("doing", "todo")]
         pending = await asyncio.to_thread(self._jobs.newest, JobFilter(("queued", "running")))
-        queued, running = (
-            {job.id: job for job in pending if job.status == each} for each in ("queued", "running")
-        )
+        queued, running = ({job.id: job for job in pending if job.status == each} for each in ("queued", "running"))
         # A delivery keeps its lock if its worker has died, or could not record that it had finished.
         idle, before = [each for each in taken if each.task_kwargs["id"] not in running], self._idle
         self._idle = {each.id for each in idle}

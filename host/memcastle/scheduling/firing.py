@@ -38,9 +38,7 @@ class Firing:
         """Nothing is checked here. If the miner cannot run, its job fails, and that is on record."""
         key, kind = self._about(trigger)
         if not kind:
-            raise Conflict(
-                "trigger::not_activatable", f"{trigger} has just been removed", "Save it again."
-            )
+            raise Conflict("trigger::not_activatable", f"{trigger} has just been removed", "Save it again.")
         job = replace(new_job(kind, f"trigger:{trigger}"), created_at=self.now())
         fired = self._palace.firings.fire(key, job, occasion)
         if fired.outcome == "queued":
@@ -50,10 +48,7 @@ class Firing:
 
     def states(self, triggers: Iterable[str]) -> dict[str, TriggerState]:
         """Of those that have one."""
-        stored, keys = (
-            self._palace.firings.states(),
-            {each: self._about(each)[0] for each in triggers},
-        )
+        stored, keys = (self._palace.firings.states(), {each: self._about(each)[0] for each in triggers})
         return {trigger: stored[key] for trigger, key in keys.items() if key in stored}
 
     def change(self, trigger: str, rule: Callable[[TriggerState], TriggerState]) -> None:
@@ -66,17 +61,11 @@ class Firing:
             self._known = catalog, {}
         if name not in (known := self._known[1]):
             automation = catalog.config.automation
-            if (
-                not (trigger := automation.triggers.get(name))
-                or trigger.miner not in automation.miners
-            ):
+            if not (trigger := automation.triggers.get(name)) or trigger.miner not in automation.miners:
                 return name, {}
             kind = kind_of(automation.miners[trigger.miner], catalog, self._palace)
             mark = hashlib.sha256(json.dumps([plan_of(trigger), kind], sort_keys=True).encode())
-            known[name] = (
-                f"{name}@{mark.hexdigest()[:12]}" if self._palace.is_shared else name,
-                kind,
-            )
+            known[name] = (f"{name}@{mark.hexdigest()[:12]}" if self._palace.is_shared else name, kind)
         return known[name]
 
     def report(self, trigger: str, reason: str | None, *, is_failing: bool = False) -> None:

@@ -77,11 +77,7 @@ def ended(job: Job) -> datetime:
 
 def kind_of(miner: MinerEntry, catalog: Catalog, palace: Backend) -> dict[str, Any]:
     kind = mine_kind(miner.source, miner.locator, miner.options, miner.wing, full=False)
-    if (
-        miner.credential
-        or miner.source not in catalog.names()
-        or catalog.get(miner.source).manifest.is_local
-    ):
+    if miner.credential or miner.source not in catalog.names() or catalog.get(miner.source).manifest.is_local:
         kind["machine"] = palace.machine()
     return kind | {"miner": miner.name}
 
@@ -121,9 +117,7 @@ def check_credential(miner: MinerEntry, catalog: Catalog) -> None:
             raise accounts.required(account, status.problem or "it needs a credential")
 
 
-def fault_of(
-    miner: MinerEntry, catalog: Catalog, *, with_credential: bool = True
-) -> MemcastleError | None:
+def fault_of(miner: MinerEntry, catalog: Catalog, *, with_credential: bool = True) -> MemcastleError | None:
     """Why a run would fail before it began."""
     try:
         check_runnable(catalog.get(miner.source))
@@ -137,14 +131,10 @@ def fault_of(
 
 def describe(miners: list[MinerEntry], catalog: Catalog, palace: Backend) -> list[Miner]:
     documents = {each.id: each.documents for each in palace.runs.sources()}
-    return [
-        _describe(each, catalog, Record.of(palace.jobs, each.name), documents) for each in miners
-    ]
+    return [_describe(each, catalog, Record.of(palace.jobs, each.name), documents) for each in miners]
 
 
-def _describe(
-    miner: MinerEntry, catalog: Catalog, record: Record, documents: Mapping[str, int]
-) -> Miner:
+def _describe(miner: MinerEntry, catalog: Catalog, record: Record, documents: Mapping[str, int]) -> Miner:
     fault = fault_of(miner, catalog) if miner.enabled else None
     source_id = ((record.completed and record.completed.result) or {}).get("source_id")
     return Miner(

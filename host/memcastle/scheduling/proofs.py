@@ -13,9 +13,7 @@ from memcastle.model.firings import Occasion
 _DEFAULTS = {"hmac-sha256": ("x-hub-signature-256", "sha256="), "token": ("x-memcastle-token", "")}
 
 
-def is_genuine(
-    trigger: WebhookTrigger, secret: str, headers: Mapping[str, str], body: bytes
-) -> bool:
+def is_genuine(trigger: WebhookTrigger, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
     """`headers` have lower-case names, and values as Latin-1."""
     header, prefix = _DEFAULTS[trigger.auth]
     offered = headers.get(trigger.header or header, "").strip().encode("latin-1")
@@ -30,9 +28,7 @@ def is_genuine(
     return hmac.compare_digest(offered, prefix.encode() + proof)
 
 
-def occasion_of(
-    trigger: WebhookTrigger, headers: Mapping[str, str], now: datetime
-) -> Occasion | None:
+def occasion_of(trigger: WebhookTrigger, headers: Mapping[str, str], now: datetime) -> Occasion | None:
     """Its id is a stranger's text, so only a hash of it is kept."""
     if not (id := headers.get(trigger.delivery_header, "").strip()):
         return None

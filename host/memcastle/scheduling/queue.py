@@ -46,9 +46,7 @@ class PalaceQueue:
 
     def start(self, worker: "Worker") -> None:
         self._stopping.clear()
-        self._thread = threading.Thread(
-            target=self._deliver, args=(worker,), name="queue", daemon=True
-        )
+        self._thread = threading.Thread(target=self._deliver, args=(worker,), name="queue", daemon=True)
         self._thread.start()
 
     def stop(self) -> None:

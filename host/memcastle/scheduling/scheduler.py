@@ -7,13 +7,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from memcastle.catalog.catalog import Catalog
-from memcastle.config.automation import (
-    MinerEntry,
-    PollTrigger,
-    ScheduleTrigger,
-    TriggerEntry,
-    WatchTrigger,
-)
+from memcastle.config.automation import MinerEntry, PollTrigger, ScheduleTrigger, TriggerEntry, WatchTrigger
 from memcastle.model import times
 from memcastle.model.errors import MemcastleError
 from memcastle.model.firings import Occasion, TriggerState
@@ -94,18 +88,14 @@ class Scheduler:
             self._firing.fire(trigger.name, occasion)
         self._plan(trigger.name, plan, trigger.schedule().next(now, slot))
 
-    def _poll(
-        self, trigger: PollTrigger, miner: MinerEntry, state: TriggerState, now: datetime
-    ) -> None:
+    def _poll(self, trigger: PollTrigger, miner: MinerEntry, state: TriggerState, now: datetime) -> None:
         plan = triggers.plan_of(trigger)
         if state.plan == plan and (state.next_due or 0) > times.to_micros(now):
             return
         if (record := Record.of(self._palace.jobs, miner.name)).pending:
             return
         if (due := triggers.poll_due(trigger, record, state)) is None or due <= now:
-            occasion = Occasion(
-                f"poll after {state.last_job}", times.to_micros(now + trigger.every / 2)
-            )
+            occasion = Occasion(f"poll after {state.last_job}", times.to_micros(now + trigger.every / 2))
             self._firing.fire(trigger.name, occasion)
             due = now + trigger.every
         # No further ahead than one interval: a run by hand may end the back-off meanwhile.

@@ -9,13 +9,7 @@ from typing import Any, Literal
 from memcastle.catalog import places
 from memcastle.catalog.auth.references import read_secret
 from memcastle.catalog.catalog import Catalog
-from memcastle.config.automation import (
-    PollTrigger,
-    ScheduleTrigger,
-    TriggerEntry,
-    WatchTrigger,
-    WebhookTrigger,
-)
+from memcastle.config.automation import PollTrigger, ScheduleTrigger, TriggerEntry, WatchTrigger, WebhookTrigger
 from memcastle.config.settings import Config
 from memcastle.model import times
 from memcastle.model.errors import Conflict, MemcastleError
@@ -83,10 +77,7 @@ def fault_of(trigger: TriggerEntry, catalog: Catalog) -> MemcastleError | None:
     try:
         check_sound(trigger, catalog)
         if not catalog.config.automation.miners[trigger.miner].enabled:
-            raise _blocked(
-                f"its miner {trigger.miner} is disabled",
-                f"Run `memcastle miner enable {trigger.miner}`.",
-            )
+            raise _blocked(f"its miner {trigger.miner} is disabled", f"Run `memcastle miner enable {trigger.miner}`.")
         if isinstance(trigger, WebhookTrigger):
             _check_listener(catalog.config)
     except MemcastleError as error:
@@ -97,12 +88,8 @@ def fault_of(trigger: TriggerEntry, catalog: Catalog) -> MemcastleError | None:
 def _check_listener(config: Config) -> None:
     webhook = config.settings.webhook
     if not webhook.enable:
-        raise _blocked(
-            "the webhook listener is off", f"Put `enable = true` under [webhook] in {config.file}."
-        )
-    if not ip_address(webhook.bind).is_loopback and not (
-        webhook.allow_remote and config.settings.auth.enabled
-    ):
+        raise _blocked("the webhook listener is off", f"Put `enable = true` under [webhook] in {config.file}.")
+    if not ip_address(webhook.bind).is_loopback and not (webhook.allow_remote and config.settings.auth.enabled):
         raise _blocked(
             f"the webhook listener may not bind to {webhook.bind}",
             "Set `webhook.allow_remote` and leave `auth.enabled` on, or bind it to 127.0.0.1.",
@@ -116,9 +103,7 @@ def watched_paths(trigger: WatchTrigger, catalog: Catalog) -> list[str]:
     manifest = catalog.get(miner.source).manifest
     if named := trigger.path or (manifest.reads_locator and miner.locator):
         if not os.path.exists(named):
-            raise _blocked(
-                f"{named} does not exist", "Make it or bring it back, or name another path."
-            )
+            raise _blocked(f"{named} does not exist", "Make it or bring it back, or name another path.")
         return [places.given_place(str(named), config)]
     if found := places.existing(manifest.locator.default, config):
         return found
@@ -140,12 +125,7 @@ def poll_due(trigger: PollTrigger, record: Record, state: TriggerState) -> datet
 
 
 def describe(
-    trigger: TriggerEntry,
-    catalog: Catalog,
-    state: TriggerState,
-    record: Record,
-    daemon: Presence | None,
-    now: datetime,
+    trigger: TriggerEntry, catalog: Catalog, state: TriggerState, record: Record, daemon: Presence | None, now: datetime
 ) -> Trigger:
     fault = fault_of(trigger, catalog) if trigger.enabled else None
     if trigger.enabled and not fault and daemon is None and isinstance(trigger, WatchTrigger):
@@ -166,9 +146,7 @@ def describe(
         miner=trigger.miner,
         type=trigger.type,
         enabled=trigger.enabled,
-        status=("failing" if is_failing else "active")
-        if is_ready
-        else ("unavailable" if fault else "disabled"),
+        status=("failing" if is_failing else "active") if is_ready else ("unavailable" if fault else "disabled"),
         running=running,
         reason=fault.message if fault else state.reason if running else None,
         setup=fault.help if fault else None,
@@ -178,9 +156,7 @@ def describe(
             for key, value in written.items()
             if key not in OWN_KEYS
         },
-        endpoint=f"http://{address}/hooks/{trigger.name}"
-        if address and isinstance(trigger, WebhookTrigger)
-        else None,
+        endpoint=f"http://{address}/hooks/{trigger.name}" if address and isinstance(trigger, WebhookTrigger) else None,
         next_due=_next_due(trigger, state, record, now) if is_ready else None,
         fired=state.fired,
         coalesced=state.coalesced,
@@ -193,9 +169,7 @@ def describe(
     )
 
 
-def _next_due(
-    trigger: TriggerEntry, state: TriggerState, record: Record, now: datetime
-) -> datetime | None:
+def _next_due(trigger: TriggerEntry, state: TriggerState, record: Record, now: datetime) -> datetime | None:
     if isinstance(trigger, PollTrigger):
         return poll_due(trigger, record, state) or now
     if not isinstance(trigger, ScheduleTrigger):

@@ -17,20 +17,12 @@ _FOLDERS_REMEMBERED = 4_096
 
 
 class Watched:
-    def __init__(
-        self, roots: Sequence[str], recursive: bool, declared: Trigger | None, config: Config
-    ) -> None:
+    def __init__(self, roots: Sequence[str], recursive: bool, declared: Trigger | None, config: Config) -> None:
         self._grants = FileGrants(tuple(roots), places.protected(config))
-        self._ignore = [
-            *_CHATTER,
-            *(declared.ignore if declared else ()),
-            *([] if recursive else ["*/"]),
-        ]
+        self._ignore = [*_CHATTER, *(declared.ignore if declared else ()), *([] if recursive else ["*/"])]
         self._ignore_files = declared.ignore_files if declared else []
         self._recursive, self._home = recursive, os.path.realpath(config.folders.home)
-        self._homes = {
-            root: root if os.path.isdir(root) else os.path.dirname(root) for root in roots
-        }
+        self._homes = {root: root if os.path.isdir(root) else os.path.dirname(root) for root in roots}
         self._inodes = self._read_inodes()
         self._rules = lru_cache(_FOLDERS_REMEMBERED)(self._read_rules)
 
@@ -71,9 +63,7 @@ class Watched:
             above = rules_above(root, self._ignore_files, base, self._home)
         else:
             parent, name = os.path.split(folder)
-            if (found := self._rules(root, parent)) is None or is_ignored(
-                found, folder, name, True
-            ):
+            if (found := self._rules(root, parent)) is None or is_ignored(found, folder, name, True):
                 return None
             above = found
         try:

@@ -49,9 +49,7 @@ class Report(Protocol):
 class Watch(events.FileSystemEventHandler):
     """It fires when it begins, too: nobody has heard what changed before."""
 
-    def __init__(
-        self, trigger: WatchTrigger, catalog: Catalog, fire: Callable[[], object], report: Report
-    ) -> None:
+    def __init__(self, trigger: WatchTrigger, catalog: Catalog, fire: Callable[[], object], report: Report) -> None:
         self._trigger, self._catalog, self._fire, self._report = trigger, catalog, fire, report
         self._debounce = trigger.debounce.total_seconds()
         self._watched: Watched | None = None
@@ -106,16 +104,12 @@ class Watch(events.FileSystemEventHandler):
         if (began := time.monotonic()) >= self._list_at:
             if self._listing != (listing := self._watched.listing()) and self._list_at:
                 self._changed(began)
-            least, share = (
-                (_BACKSTOP_SECS, _BACKSTOP_SHARE) if self._observer else (_POLL_SECS, _POLL_SHARE)
-            )
+            least, share = (_BACKSTOP_SECS, _BACKSTOP_SHARE) if self._observer else (_POLL_SECS, _POLL_SHARE)
             self._listing = listing
             self._list_at = began + max(least, share * (time.monotonic() - began))
         if self._first_change is None:
             return _CHECK_SECS
-        due = min(
-            self._last_change + self._debounce, self._first_change + _PATIENCE * self._debounce
-        )
+        due = min(self._last_change + self._debounce, self._first_change + _PATIENCE * self._debounce)
         if (remaining := due - time.monotonic()) > 0:
             return remaining
         self._first_change = None

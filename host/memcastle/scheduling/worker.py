@@ -22,13 +22,7 @@ log = logging.getLogger("memcastle")
 
 
 class Worker:
-    def __init__(
-        self,
-        palace: Backend,
-        settings: JobsTable,
-        work: Work,
-        routes: Callable[[], Collection[str]],
-    ) -> None:
+    def __init__(self, palace: Backend, settings: JobsTable, work: Work, routes: Callable[[], Collection[str]]) -> None:
         """`routes` are those of the jobs that this process could run, as things are now."""
         self.routes, self.concurrency = routes, settings.workers
         self._jobs, self._is_shared, self._work = (jobs := palace.jobs), palace.is_shared, work

@@ -31,22 +31,13 @@ def similar_to(palace: Backend, drawer: Drawer, threshold: float) -> list[Simila
         is_same = is_exact or (bool(ours) and ours == theirs)
         if (similarity := 1.0 if is_same else _similarity(ours, theirs)) < threshold:
             continue
-        kind: Literal["exact", "normalized", "near"] = (
-            "exact" if is_exact else "normalized" if is_same else "near"
-        )
-        signals = {
-            "same_hash": is_exact,
-            "same_fingerprint": is_same,
-            "similarity": similarity,
-            "threshold": threshold,
-        }
+        kind: Literal["exact", "normalized", "near"] = "exact" if is_exact else "normalized" if is_same else "near"
+        signals = {"same_hash": is_exact, "same_fingerprint": is_same, "similarity": similarity, "threshold": threshold}
         copies, _ = palace.drawers.copies(hash, Filter(), limits.RESULTS)
         for each in palace.drawers.many([copy.id for copy in copies if copy.id != drawer.id]):
             is_older = (each.created_at, each.id) < (drawer.created_at, drawer.id)
             since = max(each.created_at, drawer.created_at)
-            similar.append(
-                Similar(each.id, "older" if is_older else "newer", kind, similarity, signals, since)
-            )
+            similar.append(Similar(each.id, "older" if is_older else "newer", kind, similarity, signals, since))
     return sorted(similar, key=lambda each: -each.similarity)[: limits.RESULTS]
 
 
@@ -57,9 +48,7 @@ def _likely(palace: Backend, drawer: Drawer) -> list[Drawer]:
     if not shared:
         return []
     match = Match((), tuple(phrase for _, phrase in shared))
-    return palace.words.search(
-        match, rarities([count for count, _ in shared], total), Filter(), _POOL
-    )
+    return palace.words.search(match, rarities([count for count, _ in shared], total), Filter(), _POOL)
 
 
 def _normalized(text: str) -> str:

@@ -22,64 +22,40 @@ def checked(where: Filter) -> Filter:
         raise invalid(f"there are more than {limits.FILTERS} filters", "Give fewer.")
     if not all(all(key.split(".")) for key, _ in where.metadata):
         raise invalid("a metadata key is empty", "Write KEY=VALUE, with dots between nested keys.")
-    names = [
-        where.wing,
-        where.room,
-        where.project,
-        where.source,
-        *where.tags,
-        *chain(*where.metadata),
-    ]
+    names = [where.wing, where.room, where.project, where.source, *where.tags, *chain(*where.metadata)]
     if any(name and storable(name) != name for name in names):
         raise invalid("a filter is not valid UTF-8", "Type it again.")
     kind = where.source_kind and where.source_kind.lower()
     if kind and kind not in _KINDS:
-        raise invalid(
-            f"{where.source_kind!r} is not a kind of source", f"The kinds are: {', '.join(_KINDS)}."
-        )
+        raise invalid(f"{where.source_kind!r} is not a kind of source", f"The kinds are: {', '.join(_KINDS)}.")
     wing, _, room = (where.room or "").rpartition("/")
     if wing and where.wing not in (None, wing):
-        raise invalid(
-            f"the room {where.room!r} is not in the wing {where.wing!r}", "Name one wing."
-        )
+        raise invalid(f"the room {where.room!r} is not in the wing {where.wing!r}", "Name one wing.")
     project = where.project and where.project.rstrip("/").rpartition("/")[2]
-    return replace(
-        where, wing=wing or where.wing, room=room or None, project=project, source_kind=kind
-    )
+    return replace(where, wing=wing or where.wing, room=room or None, project=project, source_kind=kind)
 
 
 def read_where(words: Sequence[str]) -> dict[str, list[str]]:
     where: dict[str, list[str]] = {}
     for key, is_pair, value in (word.partition("=") for word in words):
         if not is_pair:
-            raise invalid(
-                f"the filter {key[:80]!r} has no `=`", "Write KEY=VALUE, such as state=open."
-            )
+            raise invalid(f"the filter {key[:80]!r} has no `=`", "Write KEY=VALUE, such as state=open.")
         where.setdefault(key, []).append(value)
     return where
 
 
 def pairs(where: Mapping[str, object]) -> tuple[tuple[str, str], ...]:
     """A list asks for all its values. Numbers, booleans and null are compared as JSON spells them."""
-    flat = [
-        (key, each)
-        for key, value in where.items()
-        for each in (value if isinstance(value, list) else [value])
-    ]
+    flat = [(key, each) for key, value in where.items() for each in (value if isinstance(value, list) else [value])]
     if not all(value is None or isinstance(value, str | int | float) for _, value in flat):
         raise invalid("a metadata filter holds an object", "Write nested keys with dots.")
-    return tuple(
-        (key, value if isinstance(value, str) else json.dumps(value)) for key, value in flat
-    )
+    return tuple((key, value if isinstance(value, str) else json.dumps(value)) for key, value in flat)
 
 
 def valid_span(as_of: When, since: When, until: When, historical: bool) -> tuple[int, int] | None:
     """The span [from, until) that a drawer must touch; `None` if no time was named."""
     if sum((as_of is not None, since is not None or until is not None, historical)) > 1:
-        raise invalid(
-            "`as-of`, `from`/`until` and `include-historical` exclude each other",
-            "Use one of them.",
-        )
+        raise invalid("`as-of`, `from`/`until` and `include-historical` exclude each other", "Use one of them.")
     if as_of is not None:
         moment = _micros(as_of, "as-of")
         return moment, moment + 1
@@ -88,9 +64,7 @@ def valid_span(as_of: When, since: When, until: When, historical: bool) -> tuple
     start = -(1 << 62) if since is None else _micros(since, "from")
     end = 1 << 62 if until is None else _micros(until, "until")
     if start >= end:
-        raise invalid(
-            "`from` is not before `until`", "`until` is the first moment that is left out."
-        )
+        raise invalid("`from` is not before `until`", "`until` is the first moment that is left out.")
     return start, end
 
 

@@ -56,15 +56,10 @@ def by_both(candidates: Sequence[Candidate]) -> list[Candidate]:
     for place, each in enumerate(order):
         if not each.passages:
             below = fused[place].score if place < len(fused) else 0
-            each.score = min(
-                max(each.score, below), fused[place - 1].score if place else float("inf")
-            )
+            each.score = min(max(each.score, below), fused[place - 1].score if place else float("inf"))
             fused.insert(place, each)
     return fused
 
 
 def _best_first(candidates: list[Candidate]) -> list[Candidate]:
-    return sorted(
-        candidates,
-        key=lambda each: (-each.score, each.drawer.created_at, each.drawer.source.uri or ""),
-    )
+    return sorted(candidates, key=lambda each: (-each.score, each.drawer.created_at, each.drawer.source.uri or ""))

@@ -47,20 +47,12 @@ class Walk:
                 for edge, other in self._around(here, limit + 1):
                     if other and (known := self._nodes.get(_node(other))):
                         is_start = edge.start == other.id
-                        edge = (
-                            replace(edge, start=known.id)
-                            if is_start
-                            else replace(edge, end=known.id)
-                        )
+                        edge = replace(edge, start=known.id) if is_start else replace(edge, end=known.id)
                         other = None
                     key = (
                         edge.kind,
                         edge.target,
-                        *(
-                            sorted((edge.start, edge.end or ""))
-                            if edge.evidence
-                            else (edge.start, edge.end)
-                        ),
+                        *(sorted((edge.start, edge.end or "")) if edge.evidence else (edge.start, edge.end)),
                     )
                     if key in self._edges or edge.start == edge.end:
                         continue
@@ -77,9 +69,7 @@ class Walk:
         yield from self._palace.drawers.neighbours(drawer.id, Filter(historical=True), limit)
         if drawer.valid_to:  # It would be a near copy of what replaced it.
             return
-        similar = {
-            each.drawer: each for each in similar_to(self._palace, drawer, self._threshold)[:limit]
-        }
+        similar = {each.drawer: each for each in similar_to(self._palace, drawer, self._threshold)[:limit]}
         for other in self._palace.drawers.many([*similar]):
             evidence = {"kind": similar[other.id].kind, **similar[other.id].signals}
             yield Neighbour(Edge(drawer.id, "duplicates", other.id, evidence=evidence), other)
@@ -87,8 +77,4 @@ class Walk:
 
 def _node(drawer: Drawer) -> Hashable:
     origin = drawer.source.origin
-    return (
-        (origin.source, origin.collection, origin.document)
-        if origin and not drawer.valid_to
-        else drawer.id
-    )
+    return (origin.source, origin.collection, origin.document) if origin and not drawer.valid_to else drawer.id

@@ -48,9 +48,7 @@ class Scorer:
         self._typed = [each.terms for each in self._phrases]
         self._stems = [[*map(stem, each)] for each in self._typed]
         self._wanted = {term for each in self._stems for term in each}
-        self._prefixes = {
-            terms[-1] for terms, each in zip(self._stems, self._phrases, strict=True) if each.prefix
-        }
+        self._prefixes = {terms[-1] for terms, each in zip(self._stems, self._phrases, strict=True) if each.prefix}
         # A stem differs from its word in the last two letters at most.
         self._starts = tuple({term[: max(1, len(term) - 2)] for term in self._wanted})
         self._exact = [re.compile(rf"(?<!\w){re.escape(each)}(?!\w)") for each in query.exact]
@@ -74,10 +72,7 @@ class Scorer:
             return sum(map(self._has_quoted, drawers)) < limit
         is_lone_name = len(self._phrases) == 1 and self._query.names
         return bool(
-            (
-                is_lone_name
-                and not any(part.as_typed[0] for each in drawers for part in self._reading_of(each))
-            )
+            (is_lone_name and not any(part.as_typed[0] for each in drawers for part in self._reading_of(each)))
             or (self._query.exact and not any(map(self._identifiers, drawers)))
         )
 
@@ -95,12 +90,7 @@ class Scorer:
     def _read(self, text: str) -> _Reading:
         found, places = words(text), defaultdict(list)
         terms = {
-            word: [
-                *(
-                    {stem(word)} & self._wanted
-                    | {each for each in self._prefixes if word.startswith(each)}
-                )
-            ]
+            word: [*({stem(word)} & self._wanted | {each for each in self._prefixes if word.startswith(each)})]
             for word in {*found}
             if word.startswith(self._starts)
         }
@@ -108,9 +98,7 @@ class Scorer:
             for term in terms[word]:
                 places[term].append(at)
         starts, as_typed = [], []
-        for phrase, typed, (first, *rest) in zip(
-            self._phrases, self._typed, self._stems, strict=True
-        ):
+        for phrase, typed, (first, *rest) in zip(self._phrases, self._typed, self._stems, strict=True):
             some = places.get(first, [])
             for offset, term in enumerate(rest, 1):
                 following = {*places.get(term, ())}
@@ -122,8 +110,7 @@ class Scorer:
 
     def _score(self, title: _Reading, body: _Reading, mean_length: float) -> float:
         weights = [
-            weight
-            * (_OTHER_NAME if phrase.words in self._query.names and not (one or other) else 1)
+            weight * (_OTHER_NAME if phrase.words in self._query.names and not (one or other) else 1)
             for phrase, weight, one, other in zip(
                 self._phrases, self.weights, title.as_typed, body.as_typed, strict=True
             )
@@ -139,9 +126,7 @@ class Scorer:
             for pair, (one, other) in zip(pairwise(weights), pairwise(body.places), strict=True)
             if _are_near(one, other)
         )
-        return (
-            _WHOLE * whole + _best_stretch(body.places, weights, titled) + _PAIRS * pairs
-        ) / self._scale
+        return (_WHOLE * whole + _best_stretch(body.places, weights, titled) + _PAIRS * pairs) / self._scale
 
     def _identifiers(self, drawer: Drawer) -> float:
         if not self._exact:
@@ -164,20 +149,13 @@ def _saturated(count: int, k: float, k1: float) -> float:
 
 def _are_near(one: Sequence[int], other: Sequence[int]) -> bool:
     others = {*other}
-    return bool(others) and any(
-        not others.isdisjoint(range(at - _PAIR_WORDS, at + _PAIR_WORDS + 1)) for at in one
-    )
+    return bool(others) and any(not others.isdisjoint(range(at - _PAIR_WORDS, at + _PAIR_WORDS + 1)) for at in one)
 
 
 def _best_stretch(places: list[list[int]], weights: list[float], titled: list[int]) -> float:
     """The title counts as part of every stretch."""
-    found, counts = (
-        sorted((at, phrase) for phrase, each in enumerate(places) for at in each),
-        [*titled],
-    )
-    best = score = sum(
-        w * _saturated(n, _STRETCH_K, _STRETCH_K) for w, n in zip(weights, counts, strict=True)
-    )
+    found, counts = (sorted((at, phrase) for phrase, each in enumerate(places) for at in each), [*titled])
+    best = score = sum(w * _saturated(n, _STRETCH_K, _STRETCH_K) for w, n in zip(weights, counts, strict=True))
     first = 0
     for at, phrase in found:
         while found[first][0] <= at - _STRETCH_WORDS:

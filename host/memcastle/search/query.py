@@ -45,9 +45,7 @@ def parse_query(text: str) -> Query | None:
     text = fold(storable(text))
     required = _unique(_phrase(quoted) for quoted in _QUOTED.findall(text) if _tokens(quoted))
     words = [word for word in _words(_QUOTED.sub(" ", text)) if _tokens(word)]
-    telling = [
-        word for word in words if word.lower() not in _FILLERS and not _CONTRACTION.fullmatch(word)
-    ]
+    telling = [word for word in words if word.lower() not in _FILLERS and not _CONTRACTION.fullmatch(word)]
     words = telling if telling or required else words
     if not required and not words:
         return None
@@ -55,12 +53,8 @@ def parse_query(text: str) -> Query | None:
     loose = Match(required, _unique(_phrase(part) for word in words for part in _parts(word)))
     exact = tuple(dict.fromkeys(word.lower() for word in words if _CODE_LIKE.search(word)))
     names = frozenset(_phrase(word).words for word in words if word[0].isupper())
-    literals = [
-        " ".join(each.lower().split()) for each in _QUOTED.findall(text) if _SYMBOL.search(each)
-    ]
-    return Query(
-        strict, loose, exact[: limits.QUERY_TERMS], names, tuple(literals[: limits.QUERY_TERMS])
-    )
+    literals = [" ".join(each.lower().split()) for each in _QUOTED.findall(text) if _SYMBOL.search(each)]
+    return Query(strict, loose, exact[: limits.QUERY_TERMS], names, tuple(literals[: limits.QUERY_TERMS]))
 
 
 def _words(text: str) -> Iterator[str]:
@@ -76,11 +70,7 @@ def _tokens(text: str) -> list[str]:
 def _parts(word: str) -> list[str]:
     if UNSPACED.fullmatch(word):
         return bigrams(word) or [word]
-    return (
-        [word]
-        if "_" in word or not word.replace("-", "").replace("/", "").isalpha()
-        else _tokens(word)
-    )
+    return [word] if "_" in word or not word.replace("-", "").replace("/", "").isalpha() else _tokens(word)
 
 
 def _phrase(text: str) -> Phrase:
@@ -91,6 +81,4 @@ def _phrase(text: str) -> Phrase:
 
 
 def _unique(phrases: Iterator[Phrase]) -> tuple[Phrase, ...]:
-    return tuple({phrase.words.lower(): phrase for phrase in phrases}.values())[
-        : limits.QUERY_TERMS
-    ]
+    return tuple({phrase.words.lower(): phrase for phrase in phrases}.values())[: limits.QUERY_TERMS]

@@ -25,19 +25,12 @@ _NOTHING = Query(Match((), ()), Match((), ()), (), frozenset())
 
 def read_ranking(text: str) -> str:
     if (ranking := text.strip().lower()) not in RANKINGS:
-        raise invalid(
-            f"{text[:80]!r} is not a ranking", f"The rankings are: {', '.join(RANKINGS)}."
-        )
+        raise invalid(f"{text[:80]!r} is not a ranking", f"The rankings are: {', '.join(RANKINGS)}.")
     return ranking
 
 
 def search(
-    palace: Backend,
-    embed: Callable[[str], Meaning],
-    text: str,
-    where: Filter,
-    limit: int,
-    ranking: str,
+    palace: Backend, embed: Callable[[str], Meaning], text: str, where: Filter, limit: int, ranking: str
 ) -> Hits:
     query, meaning, notices = parse_query(text) or _NOTHING, None, []
     try:
@@ -47,11 +40,7 @@ def search(
             raise
         notices.append(f"ranked by words alone: {error.message}. {error.help}")
     ranking = ("hybrid" if meaning else "lexical") if ranking == "auto" else ranking
-    if (
-        meaning
-        and ranking == "semantic"
-        and (left := palace.vectors.missing(meaning.space, where, 1)[1])
-    ):
+    if meaning and ranking == "semantic" and (left := palace.vectors.missing(meaning.space, where, 1)[1]):
         notices.append(f"{count(left, 'drawer')} without vectors left out. Run `memcastle embed`.")
     match, candidates = _candidates(palace, query, meaning, where, limit, ranking)
     distinct: dict[str, Candidate] = {}
@@ -77,9 +66,7 @@ def expanded(palace: Backend, hits: Hits, where: Filter, limit: int) -> Hits:
         if len(more) < limit and drawer.content_hash not in seen:
             seen.add(drawer.content_hash)
             score = min(hits[-1].score, hit.score) * _EXPANDED
-            more.append(
-                Hit(drawer, score, *snippets.of(drawer.content), {"graph": hit.score}, link=edge)
-            )
+            more.append(Hit(drawer, score, *snippets.of(drawer.content), {"graph": hit.score}, link=edge))
     return Hits([*hits, *more], hits.ranking, hits.notices)
 
 
@@ -95,9 +82,7 @@ def _candidates(
         if is_needed and (drawers := palace.words.search(match, scorer.weights, where, pool)):
             break
     while len(drawers) == pool < _WIDEST_POOL and scorer.wants_more(drawers, limit):
-        drawers = palace.words.search(
-            match, scorer.weights, where, pool := min(5 * pool, _WIDEST_POOL)
-        )
+        drawers = palace.words.search(match, scorer.weights, where, pool := min(5 * pool, _WIDEST_POOL))
     closeness = {}
     if meaning:
         near = palace.vectors.nearest(*meaning, where, max(limit, _MEANING_POOL))
@@ -106,9 +91,7 @@ def _candidates(
         closeness = palace.vectors.closeness(*meaning, [each.id for each in drawers])
     scores = scorer.scores(drawers)
     return match, [
-        Candidate(each, scores[each.id], closeness.get(each.id, ()))
-        for each in drawers
-        if each.id in scores
+        Candidate(each, scores[each.id], closeness.get(each.id, ())) for each in drawers if each.id in scores
     ]
 
 
@@ -123,11 +106,4 @@ def _hit(palace: Backend, found: Candidate, snippets: Snippets, where: Filter, r
     passage = None if is_by_words else found.passages[0].start
     copies, total = palace.drawers.copies(drawer.content_hash, where, _COPIES_SHOWN + 1)
     others = [each for each in copies if each.id != drawer.id][:_COPIES_SHOWN]
-    return Hit(
-        drawer,
-        found.score,
-        *snippets.of(drawer.content, passage),
-        signals,
-        others,
-        max(total - 1, 0),
-    )
+    return Hit(drawer, found.score, *snippets.of(drawer.content, passage), signals, others, max(total - 1, 0))

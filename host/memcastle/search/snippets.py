@@ -23,14 +23,10 @@ class _Found(NamedTuple):
 class Snippets:
     def __init__(self, match: Match) -> None:
         self._stems: dict[str, str] = {}
-        terms = {
-            term for phrase in (*match.required, *match.optional) for term in phrase.words.split()
-        }
+        terms = {term for phrase in (*match.required, *match.optional) for term in phrase.words.split()}
         unspaced = {term for term in terms if UNSPACED.fullmatch(term)}
         pairs = {term for term in unspaced if len(term) > 1}
-        self._unspaced = pairs | {
-            term for term in unspaced if not any(term in pair for pair in pairs)
-        }
+        self._unspaced = pairs | {term for term in unspaced if not any(term in pair for pair in pairs)}
         self._wanted = {self._stem(term) for term in terms - unspaced}
 
     def of(self, content: str, passage: int | None = None) -> tuple[str, list[tuple[int, int]]]:
@@ -45,8 +41,7 @@ class Snippets:
             if start <= each.start and each.end <= end:
                 left, right = (at - start + len(lead) for at in (each.start, each.end))
                 if marks and (
-                    left <= marks[-1][1]
-                    or (text[each.start - 1 : each.start] == "_" and left == marks[-1][1] + 1)
+                    left <= marks[-1][1] or (text[each.start - 1 : each.start] == "_" and left == marks[-1][1] + 1)
                 ):
                     left = marks.pop()[0]
                 marks.append((left, right))
@@ -71,9 +66,7 @@ def _best_start(found: list[_Found]) -> int:
     best, best_score, last = 0, (0, 0), 0
     inside: Counter[str] = Counter()
     for first, each in enumerate(found):
-        while last < len(found) and (
-            last <= first or found[last].end <= each.start + _CHARS - _LEAD_CHARS
-        ):
+        while last < len(found) and (last <= first or found[last].end <= each.start + _CHARS - _LEAD_CHARS):
             inside[found[last].term] += 1
             last += 1
         if (score := (len(+inside), last - first)) > best_score:

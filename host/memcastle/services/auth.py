@@ -29,9 +29,7 @@ class Auth:
         manifest = accounts.entry.manifest
         form = "Give it as user:password." if accounts.scheme == "basic" else None
         oauth = manifest.permissions.oauth
-        return bool(oauth and oauth.client_id), " ".join(
-            filter(None, (manifest.sign_in.help, form))
-        )
+        return bool(oauth and oauth.client_id), " ".join(filter(None, (manifest.sign_in.help, form)))
 
     def with_token(
         self,
@@ -81,9 +79,7 @@ class Auth:
             accounts.sign_out(name)
         return accounts.status(name, accounts.stored().get(name, {}))
 
-    def _start(
-        self, source: str, account: str | None, endpoint: str | None, observer: Observer | None
-    ) -> "SigningIn":
+    def _start(self, source: str, account: str | None, endpoint: str | None, observer: Observer | None) -> "SigningIn":
         from memcastle.catalog.auth.signing_in import SigningIn  # httpx is slow to import
 
         return SigningIn(self._accounts(source), account or "", endpoint, observer or Observer())
@@ -91,7 +87,5 @@ class Auth:
     def _accounts(self, source: str) -> Accounts:
         accounts = Accounts(self._context.catalog, self._context.catalog.get(source))
         if accounts.scheme is None:
-            raise InvalidInput(
-                "credential::unsupported", f"{source} takes no credential", "Mine it as it is."
-            )
+            raise InvalidInput("credential::unsupported", f"{source} takes no credential", "Mine it as it is.")
         return accounts

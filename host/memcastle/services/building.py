@@ -38,9 +38,7 @@ def output_of(manifest: Manifest) -> str:
 def _build_if_stale(folder: Path, manifest: Manifest, output: Path) -> None:
     from memcastle_sdk._runtime import build as python_build
 
-    inputs = _digest(folder, manifest, output) + (
-        "" if manifest.build else python_build.digest_of_inputs()
-    )
+    inputs = _digest(folder, manifest, output) + ("" if manifest.build else python_build.digest_of_inputs())
     stamp = folder / _STAMP
     if output.is_file() and stamp.is_file() and stamp.read_text() == inputs:
         return
@@ -73,16 +71,11 @@ def _digest(folder: Path, manifest: Manifest, output: Path) -> str:
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in left_out)
         for path in (Path(parent, name) for name in sorted(names)):
             if path.is_file() and path != output:
-                digest.update(
-                    os.fsencode(path.relative_to(folder))
-                    + hashlib.sha256(path.read_bytes()).digest()
-                )
+                digest.update(os.fsencode(path.relative_to(folder)) + hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()
 
 
 def _failed(cause: str) -> InvalidInput:
     return InvalidInput(
-        "source::build_failed",
-        f"the build failed: {cause}",
-        "Mend what it reported, or `command` under [build].",
+        "source::build_failed", f"the build failed: {cause}", "Mend what it reported, or `command` under [build]."
     )

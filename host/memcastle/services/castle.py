@@ -65,25 +65,19 @@ class Castle:
         requested_by: str = "python",
         project: StrPath | None = None,
     ) -> None:
-        load = partial(
-            load_config, Path(config) if config else None, Path(palace) if palace else None, environ
-        )
+        load = partial(load_config, Path(config) if config else None, Path(palace) if palace else None, environ)
         config_now = (live := LiveConfig(load)).current
         backend = open_palace(config_now)
         mode = read_mode(mode or config_now.environ.get("MEMCASTLE_MODE", ""))
         folder = project_root(Path(project), config_now.folders.home) if project else None
-        self._context = Context(
-            live, backend, open_queue(config_now, backend), mode, requested_by, folder
-        )
+        self._context = Context(live, backend, open_queue(config_now, backend), mode, requested_by, folder)
 
     def for_client(self, requested_by: str, mode: str = "") -> Self:
         """The same castle as a client of REST or MCP has it: in a mode no freer than this one's,
         and mining only saved miners, default places, `mining.allowed_roots` and the project."""
         self._context.live.refresh()
         client, limit = copy(self), stricter(self._context.mode, read_mode(mode))
-        client._context = replace(
-            self._context, mode=limit, requested_by=requested_by, is_confined=True
-        )
+        client._context = replace(self._context, mode=limit, requested_by=requested_by, is_confined=True)
         return client
 
     @property
@@ -197,9 +191,7 @@ class Castle:
         """
         from memcastle.services import mining
 
-        errand = self._errand(
-            source, locator, options, wing=wing, full=full, dry_run=dry_run, yes=yes
-        )
+        errand = self._errand(source, locator, options, wing=wing, full=full, dry_run=dry_run, yes=yes)
         if detach:
             return mining.enqueue(self._context, errand, priority, observer or Observer())
         return mining.mine(self._context, errand, observer or Observer())
@@ -242,9 +234,7 @@ class Castle:
     ) -> "Errand":
         from memcastle.services.mining import Errand
 
-        errand = Errand(
-            source, None if locator is None else os.fspath(locator), options or {}, **flags
-        )
+        errand = Errand(source, None if locator is None else os.fspath(locator), options or {}, **flags)
         if not self._context.is_confined:
             return errand
         from memcastle.services.confining import confined
@@ -278,18 +268,9 @@ class Castle:
         """
         from memcastle.search import filters, searching
 
-        context, limit, ranking = (
-            self._context,
-            read_limit(limit, 10),
-            searching.read_ranking(ranking),
-        )
-        palace, valid = (
-            context.to_read(),
-            filters.valid_span(as_of, since, until, include_historical),
-        )
-        scope = Filter(
-            wing, room, project, source, source_kind, tuple(tags), valid, include_historical
-        )
+        context, limit, ranking = (self._context, read_limit(limit, 10), searching.read_ranking(ranking))
+        palace, valid = (context.to_read(), filters.valid_span(as_of, since, until, include_historical))
+        scope = Filter(wing, room, project, source, source_kind, tuple(tags), valid, include_historical)
         scope = filters.checked(replace(scope, metadata=filters.pairs(where or {})))
         if ranking == "auto" and not context.config.settings.embeddings.is_on:
             ranking = "lexical"
@@ -312,12 +293,7 @@ class Castle:
         return embedding.embed(self._context, wing, refresh, detach, observer or Observer())
 
     def note(
-        self,
-        text: str,
-        *,
-        wing: str | None = None,
-        room: str | None = None,
-        folder: StrPath | None = None,
+        self, text: str, *, wing: str | None = None, room: str | None = None, folder: StrPath | None = None
     ) -> Written:
         """Keep text as it is typed, in the project of `folder` (the working directory by default)."""
         return notes.write_note(self._context, text, wing, room, folder)

@@ -25,10 +25,7 @@ PLACES = {
     "general": ("general", "entries"),
 }
 _PRIORITY, _EMERGENCY_PRIORITY = 75, 100
-_SHAPE = (
-    'Send {"items": [{"destination": "project", "content": "…"}]}. '
-    f"The destinations are {', '.join(PLACES)}."
-)
+_SHAPE = f'Send {{"items": [{{"destination": "project", "content": "…"}}]}}. The destinations are {", ".join(PLACES)}.'
 
 Label = Annotated[str, Field(max_length=limits.ID_CHARS)]
 
@@ -102,9 +99,7 @@ def _read(payload: Mapping[str, Any] | str) -> Payload:
         return Payload.model_validate({**values, "items": given})
     except ValidationError as error:
         location, cause = explain(error)
-        raise invalid(
-            f"{'.'.join(location)}: {cause.replace('a table', 'an object')}", _SHAPE
-        ) from None
+        raise invalid(f"{'.'.join(location)}: {cause.replace('a table', 'an object')}", _SHAPE) from None
 
 
 def _without_nulls(value: Any) -> Any:
@@ -124,9 +119,7 @@ def _drawer(context: Context, item: Item, number: int, job_id: str) -> NewDrawer
             wing if item.wing is None else check_name(clean(item.wing), "wing"),
             room,
             diary.cleaned(item.content, clean),
-            DrawerSource(
-                item.source.kind, clean.label(item.source.uri), clean.label(item.source.agent)
-            ),
+            DrawerSource(item.source.kind, clean.label(item.source.uri), clean.label(item.source.agent)),
             context.requested_by,
             None if item.name is None else check_name(clean(item.name), "drawer"),
             project,

@@ -45,7 +45,5 @@ def confined(context: Context, errand: Errand) -> Errand:
     if manifest.reads_locator:
         way_out += ", or add its folder to `mining.allowed_roots`"
     raise Forbidden(
-        "mining::not_allowed",
-        f"clients may not mine {errand.locator or 'that'} with {errand.source}",
-        f"{way_out}.",
+        "mining::not_allowed", f"clients may not mine {errand.locator or 'that'} with {errand.source}", f"{way_out}."
     )

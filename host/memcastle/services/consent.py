@@ -11,20 +11,14 @@ from memcastle.sandbox.grants import is_within
 from memcastle.services.context import Context
 
 
-def consent_to_places(
-    context: Context, entry: Entry, request: Request, yes: bool, observer: Observer
-) -> None:
+def consent_to_places(context: Context, entry: Entry, request: Request, yes: bool, observer: Observer) -> None:
     manifest, catalog = entry.manifest, context.catalog
-    if manifest.locator.files_only or not (
-        manifest.permissions.http or manifest.permissions.process
-    ):
+    if manifest.locator.files_only or not (manifest.permissions.http or manifest.permissions.process):
         return
     # The consent showed the default places, but not where a variable may have moved them.
     unmoved = replace(context.config, environ={})
     shown = [] if request.locator else existing(manifest.locator.default, unmoved)
-    risk = (
-        f"{entry.name} can {'run programs' if manifest.permissions.process else 'use the network'}"
-    )
+    risk = f"{entry.name} can {'run programs' if manifest.permissions.process else 'use the network'}"
     for path in request.places:
         agreed = catalog.record(entry.name).get("folders", [])
         if path in shown or any(is_within(path, folder) for folder in agreed):

@@ -88,11 +88,7 @@ class Context:
 
     def _unless(self, *modes: Mode) -> Backend:
         if self.mode in modes:
-            raise Forbidden(
-                "mode::forbidden",
-                f"the memory mode is {self.mode}",
-                "Change `--mode` or MEMCASTLE_MODE.",
-            )
+            raise Forbidden("mode::forbidden", f"the memory mode is {self.mode}", "Change `--mode` or MEMCASTLE_MODE.")
         return self.palace
 
 

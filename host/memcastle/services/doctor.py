@@ -43,11 +43,7 @@ def _config(context: Context) -> Iterator[Finding]:
         line = config.toml.where(config.file, location)
         summary = f"{line}: `{'.'.join(location)}` is not a setting, and is ignored"
         yield Finding(
-            "config",
-            "unknown_key",
-            "warning",
-            summary,
-            f"{did_you_mean(location[-1], known)}Remove it or correct it.",
+            "config", "unknown_key", "warning", summary, f"{did_you_mean(location[-1], known)}Remove it or correct it."
         )
     for table, key in (("auth", "token"), ("embeddings", "api_key"), ("store", "url")):
         value = str(config.toml.values.get(table, {}).get(key, ""))
@@ -77,9 +73,7 @@ def _unknown_keys(values: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], 
 
 def _palace(context: Context) -> Iterator[Finding]:
     store = context.palace.info()
-    yield Finding(
-        "palace", "open", "ok", f"{store.location} holds {count(store.drawers, 'drawer')}"
-    )
+    yield Finding("palace", "open", "ok", f"{store.location} holds {count(store.drawers, 'drawer')}")
     config = context.config
     for path in (config.palace_path / "palace.db", config.credentials_dir, Token(config).path):
         if os.path.exists(path) and stat.S_IMODE(path.stat().st_mode) & 0o077:
@@ -114,9 +108,7 @@ def _credentials(context: Context) -> Iterator[Finding]:
                 yield Finding("credentials", "signed_in", "ok", f"{who} is signed in")
             elif each.problem or (entry.manifest.must_sign_in and entry.name not in given):
                 cause = each.problem or "it has no credential"
-                yield Finding(
-                    "credentials", "signed_out", "error", f"{who} is signed out: {cause}", way_in
-                )
+                yield Finding("credentials", "signed_out", "error", f"{who} is signed out: {cause}", way_in)
             elif entry.name not in given:
                 summary = f"{who} has no credential, so it reads only what is public"
                 yield Finding("credentials", "signed_out", "warning", summary, way_in)

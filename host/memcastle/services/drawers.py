@@ -32,11 +32,7 @@ class Drawers:
             found = drawers.get(name.lower()) if is_uuid(name) else drawers.named(room_id, name)
             found = found if found and found.room == room_id else None
         if found is None:
-            raise NotFound(
-                "palace::drawer_not_found",
-                f"there is no drawer {path!r}",
-                "See `memcastle drawer list`.",
-            )
+            raise NotFound("palace::drawer_not_found", f"there is no drawer {path!r}", "See `memcastle drawer list`.")
         return found
 
     def history(self, path: str) -> History:
@@ -50,19 +46,13 @@ class Drawers:
         drawer, threshold = self.get(path), self._context.config.settings.dedup.near_threshold
         return Duplicates(drawer.id, similar_to(self._context.palace, drawer, threshold))
 
-    def links(
-        self, path: str, *, to: str | None = None, depth: int | None = None, limit: int = 50
-    ) -> Graph:
+    def links(self, path: str, *, to: str | None = None, depth: int | None = None, limit: int = 50) -> Graph:
         """Up to `limit` drawers within `depth` links (1 by default), or a shortest path `to` another."""
         from memcastle.search.graph import Walk
 
         if depth is not None and not 1 <= depth <= limits.LINK_DEPTH:
-            raise invalid(
-                f"the depth {depth} is out of range", f"Give one from 1 to {limits.LINK_DEPTH}."
-            )
-        walk = Walk(
-            self._context.palace, self.get(path), self._context.config.settings.dedup.near_threshold
-        )
+            raise invalid(f"the depth {depth} is out of range", f"Give one from 1 to {limits.LINK_DEPTH}.")
+        walk = Walk(self._context.palace, self.get(path), self._context.config.settings.dedup.near_threshold)
         if to is None:
             return walk.neighbourhood(depth or 1, read_limit(limit, 50))
         return walk.path_to(self.get(to), depth or limits.LINK_DEPTH)
@@ -83,13 +73,7 @@ class Drawers:
         return palace.drawers.write([new])[0]
 
     def note(
-        self,
-        wing: str,
-        room: str,
-        content: str,
-        *,
-        uri: str | None = None,
-        project: str | None = None,
+        self, wing: str, room: str, content: str, *, uri: str | None = None, project: str | None = None
     ) -> Written:
         """A note whose place is given. `Castle.note` works that out from a folder."""
         palace, source = self._context.to_write(), DrawerSource("note", uri and storable(uri))
@@ -102,29 +86,18 @@ class Drawers:
         )
         return palace.drawers.write([new])[0]
 
-    def supersede(
-        self, path: str, content: str | None, tags: Sequence[str] | None = None
-    ) -> Superseded:
+    def supersede(self, path: str, content: str | None, tags: Sequence[str] | None = None) -> Superseded:
         """Replace a drawer's text or, with `None`, only end it. The old text stays in history."""
         drawers = self._context.to_write().drawers
         replacement = None if content is None else check_content(content)
         return drawers.supersede(
-            self.get(path).id,
-            replacement,
-            self._context.requested_by,
-            None if tags is None else [*map(storable, tags)],
+            self.get(path).id, replacement, self._context.requested_by, None if tags is None else [*map(storable, tags)]
         )
 
 
 def check_content(text: str) -> str:
     if not (text := storable(text)).strip():
-        raise invalid(
-            "the text is blank, so nothing was saved",
-            "Give it as words, with --file, or on standard input.",
-        )
+        raise invalid("the text is blank, so nothing was saved", "Give it as words, with --file, or on standard input.")
     if len(text.encode()) > limits.NOTE_BYTES:
-        raise invalid(
-            "the text is larger than 4 MiB, so nothing was saved",
-            "Put it in a file, and mine that.",
-        )
+        raise invalid("the text is larger than 4 MiB, so nothing was saved", "Put it in a file, and mine that.")
     return text

@@ -25,18 +25,12 @@ _LOOK_SECS = 2
 _FIRST_RETRY_SECS, _LONGEST_RETRY_SECS = 60, 3_600
 
 
-def embed(
-    context: Context, wing: str | None, refresh: str, detach: bool, observer: Observer
-) -> Job:
+def embed(context: Context, wing: str | None, refresh: str, detach: bool, observer: Observer) -> Job:
     context.to_write()
     if (refresh := refresh.strip().lower()) not in _REFRESHES:
-        raise invalid(
-            f"{refresh[:80]!r} is not a way to refresh", f"They are: {', '.join(_REFRESHES)}."
-        )
+        raise invalid(f"{refresh[:80]!r} is not a way to refresh", f"They are: {', '.join(_REFRESHES)}.")
     open_embedder(context.config).close()  # What is not set up leaves no job behind.
-    kind = _kind(
-        context.config.settings.embeddings, wing and Wings(context).get(wing).name, refresh
-    )
+    kind = _kind(context.config.settings.embeddings, wing and Wings(context).get(wing).name, refresh)
     if detach:
         return context.enqueue(kind)
     job = new_job(kind, context.requested_by, background=False)
@@ -47,21 +41,11 @@ def work(context: Context, lease: Lease, observer: Observer) -> None:
     palace, settings, job = context.palace, context.config.settings.embeddings, lease.job
     where, began = Filter(wing=job.kind["wing"], historical=True), time.monotonic()
     earlier = job.result or {}
-    lease.result = {
-        "model": model_name(settings),
-        "drawers": 0,
-        "passages": 0,
-        "embedded": 0,
-        "refused": 0,
-    } | earlier
+    lease.result = {"model": model_name(settings), "drawers": 0, "passages": 0, "embedded": 0, "refused": 0} | earlier
 
     def on_progress(progress: Progress) -> None:
         observer.progress(progress)
-        if (
-            job.background
-            and time.monotonic() > began + _TURN_SECS
-            and _holds_others_up(context, job)
-        ):
+        if job.background and time.monotonic() > began + _TURN_SECS and _holds_others_up(context, job):
             raise Deferred(1, "giving way to other jobs", is_rate_limit=False)
 
     if not palace.drawers.newest(where, 1):
@@ -75,41 +59,20 @@ def work(context: Context, lease: Lease, observer: Observer) -> None:
         try:
             filling.run(where, on_progress)
             if refused := filling.counts["refused"]:
-                observer.log(
-                    "warning",
-                    f"the provider refused {count(refused, 'passage')}, which only words will find",
-                )
+                observer.log("warning", f"the provider refused {count(refused, 'passage')}, which only words will find")
         finally:
-            lease.result |= {
-                name: done + earlier.get(name, 0) for name, done in filling.counts.items()
-            }
+            lease.result |= {name: done + earlier.get(name, 0) for name, done in filling.counts.items()}
 
 
 def route_of(settings: EmbeddingsTable) -> str:
     return route("embed", _kind(settings)["model"])
 
 
-def _kind(
-    settings: EmbeddingsTable, wing: str | None = None, refresh: str = "missing"
-) -> dict[str, Any]:
+def _kind(settings: EmbeddingsTable, wing: str | None = None, refresh: str = "missing") -> dict[str, Any]:
     """`model` tells workers whether their settings would give the same vectors."""
-    deciding = {
-        "provider",
-        "model",
-        "file",
-        "pooling",
-        "url",
-        "command",
-        "passage_prefix",
-        "dimensions",
-    }
+    deciding = {"provider", "model", "file", "pooling", "url", "command", "passage_prefix", "dimensions"}
     mark = hashlib.sha256(settings.model_dump_json(include=deciding).encode()).hexdigest()[:8]
-    return {
-        "type": "embed",
-        "model": f"{model_name(settings)} {mark}",
-        "wing": wing,
-        "refresh": refresh,
-    }
+    return {"type": "embed", "model": f"{model_name(settings)} {mark}", "wing": wing, "refresh": refresh}
 
 
 def _drop(context: Context, embedder: Embedder, where: Filter, *, is_all: bool) -> None:
@@ -153,9 +116,7 @@ class Embedding:
             self._job, self._failures = None, self._failures + 1 if job.status == "failed" else 0
             if self._failures:
                 self._is_due = True
-                self._look_at += min(
-                    _FIRST_RETRY_SECS * 2 ** min(self._failures - 1, 10), _LONGEST_RETRY_SECS
-                )
+                self._look_at += min(_FIRST_RETRY_SECS * 2 ** min(self._failures - 1, 10), _LONGEST_RETRY_SECS)
                 return
         if self._is_due and palace.drawers.newest(Filter(historical=True), 1):
             self._job, self._is_due = self._context.enqueue(_kind(settings), _PRIORITY).id, False

@@ -47,9 +47,7 @@ class Editor:
         self._read()
 
     def _read(self) -> None:
-        self.catalog = Catalog(
-            replace(self._config, toml=TomlText.parse(self._draft.text.encode()))
-        )
+        self.catalog = Catalog(replace(self._config, toml=TomlText.parse(self._draft.text.encode())))
         self.automation = self.catalog.config.automation
 
     def written(self, kind: Kind, name: str) -> dict[str, Any]:
@@ -106,9 +104,7 @@ def refused(kind: Kind, message: str, help: str = "") -> InvalidInput:
     return InvalidInput(f"{noun}::invalid", message, help or f"See `memcastle {noun} set --help`.")
 
 
-def without(
-    kind: Kind, values: Mapping[str, Any], keys: Sequence[str], optional: Sequence[str]
-) -> dict[str, Any]:
+def without(kind: Kind, values: Mapping[str, Any], keys: Sequence[str], optional: Sequence[str]) -> dict[str, Any]:
     if unknown := [key for key in keys if key not in optional]:
         message = f"{shorten(unknown[0], 80)!r} cannot be unset"
         raise refused(kind, message, f"These can: {', '.join(optional) or 'none'}.")
@@ -128,11 +124,7 @@ def reload(context: Context, kind: Kind) -> Reloaded:
         count=len(now),
         added=[name for name in now if name not in before],
         removed=[name for name in before if name not in now],
-        changed=[
-            name
-            for name in differing
-            if _apart_from_switch(now[name]) != _apart_from_switch(before[name])
-        ],
+        changed=[name for name in differing if _apart_from_switch(now[name]) != _apart_from_switch(before[name])],
         enabled=[name for name in switched if now[name].enabled],
         disabled=[name for name in switched if not now[name].enabled],
         broadened=[

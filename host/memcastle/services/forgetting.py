@@ -60,21 +60,12 @@ class Forgetting:
             # A drawer's name is its document's, and whoever types that means all of it.
             return Target(text, drawer.id, document or not text.lower().endswith(drawer.id))
         sources = self._context.palace.runs.sources()
-        named = [
-            each for each in sources if text.lower() in (each.id, each.source, each.locator.lower())
-        ]
+        named = [each for each in sources if text.lower() in (each.id, each.source, each.locator.lower())]
         label, uris = text, [text] if "://" in text else []
         if text.startswith("/") or not (named or uris):
             path = os.path.realpath(self._context.config.folders.expand(text))
             named, uris = [each for each in sources if each.locator == path], [path]
             label = path if os.path.lexists(path) else text
         # Another identity may have filed some of its documents first. One with filters covers less.
-        uris += (
-            uri
-            for each in named
-            if text.lower() != each.id or not each.account
-            for uri in each.covers
-        )
-        return Target(
-            label, source_ids=[each.id for each in named], uris=[uri.rstrip("/") for uri in uris]
-        )
+        uris += (uri for each in named if text.lower() != each.id or not each.account for uri in each.covers)
+        return Target(label, source_ids=[each.id for each in named], uris=[uri.rstrip("/") for uri in uris])

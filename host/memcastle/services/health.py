@@ -58,33 +58,21 @@ def _automation(context: Context, daemon: Presence | None) -> Iterator[Finding]:
             continue
         name, record = miner.name, miners.Record.of(context.palace.jobs, miner.name)
         since = (
-            f"last completed {ago(record.completed.completed_at, now)}"
-            if record.completed
-            else "has never completed"
+            f"last completed {ago(record.completed.completed_at, now)}" if record.completed else "has never completed"
         )
         waiting = [job for job in record.pending if job.status == "queued"]
         if fault := miners.fault_of(miner, context.catalog):
             check = "signed_out" if "::credential::" in fault.code else "unavailable"
-            yield Finding(
-                "miners",
-                check,
-                "error",
-                f"{name} is {check.replace('_', ' ')}: {fault.message}",
-                fault.help,
-            )
+            yield Finding("miners", check, "error", f"{name} is {check.replace('_', ' ')}: {fault.message}", fault.help)
         elif record.failures and (job := record.failed):
             code, _, cause = (job.error or "").partition(": ")
             check = "signed_out" if "::credential::" in code else "stale"
-            summary = (
-                f"{name} is {check.replace('_', ' ')}: it {since}, and its last run failed: {cause}"
-            )
+            summary = f"{name} is {check.replace('_', ' ')}: it {since}, and its last run failed: {cause}"
             way_out = job.help
             if check == "signed_out" and (own := miner.credential) and own.type != "oauth":
                 way_out = f"Put a valid secret in {own.place}, and run the miner again."
             yield Finding("miners", check, "error", summary, way_out)
-        elif daemon is None and any(
-            each.miner == name and each.status == "active" for each in triggers
-        ):
+        elif daemon is None and any(each.miner == name and each.status == "active" for each in triggers):
             summary = f"{name} is going stale: it {since}, and no daemon attends to its triggers"
             yield Finding("miners", "stale", "warning", summary, "Run `memcastle daemon start`.")
         elif waiting and now - (waiting[-1].not_before or waiting[-1].created_at) > _PATIENCE:
@@ -94,13 +82,9 @@ def _automation(context: Context, daemon: Presence | None) -> Iterator[Finding]:
     for each in triggers:
         if (its := context.config.automation.miners.get(each.miner)) and not its.enabled:
             continue  # Whoever disabled the miner means its triggers to rest.
-        if each.status == "unavailable" or (
-            each.status == "failing" and each.reason == each.last_error
-        ):
+        if each.status == "unavailable" or (each.status == "failing" and each.reason == each.last_error):
             help = each.setup or f"See `memcastle trigger get {each.name}`."
-            yield Finding(
-                "triggers", each.status, "error", f"{each.name} cannot fire: {each.reason}", help
-            )
+            yield Finding("triggers", each.status, "error", f"{each.name} cannot fire: {each.reason}", help)
         elif each.enabled and each.credential and not each.credential["available"]:
             summary = f"{each.name} cannot check deliveries: its secret {each.credential['place']} is missing"
             yield Finding("triggers", "signed_out", "error", summary, "Put the secret there.")

@@ -36,9 +36,7 @@ Export = IO[bytes] | Iterable[Mapping[str, Any]]
 
 _UNCHANGED = "Nothing was imported."
 _LARGEST = 1 << 62
-_ADAPTERS: dict[str, TypeAdapter[Record]] = {
-    name: TypeAdapter(type) for name, type in RECORD_TYPES.items()
-}
+_ADAPTERS: dict[str, TypeAdapter[Record]] = {name: TypeAdapter(type) for name, type in RECORD_TYPES.items()}
 
 
 def import_(context: Context, export: Export) -> Imported:
@@ -49,24 +47,16 @@ def import_(context: Context, export: Export) -> Imported:
     with reporting(folder), ExitStack() as stack:
         make_folder(folder)
         # They wait on disk, by type, so that memory stays flat and no lock is held for a slow pipe.
-        spools = {
-            name: stack.enter_context(tempfile.TemporaryFile(dir=folder)) for name in RECORD_TYPES
-        }
+        spools = {name: stack.enter_context(tempfile.TemporaryFile(dir=folder)) for name in RECORD_TYPES}
         warnings = _spool(values, spools)
-        result = palace.transfer.load(
-            lambda: _unspooled(spools.values()), (header["exported_on"], header["machine"])
-        )
+        result = palace.transfer.load(lambda: _unspooled(spools.values()), (header["exported_on"], header["machine"]))
     if not header.get("include_historical"):
-        warnings.append(
-            "this export has no earlier versions; `export --include-historical` carries those too"
-        )
+        warnings.append("this export has no earlier versions; `export --include-historical` carries those too")
     return replace(result, warnings=[*result.warnings, *warnings])
 
 
 def _parsed(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(
-        iter(lambda: file.readline(limits.IMPORT_LINE_BYTES + 1), b""), 1
-    ):
+    for number, line in enumerate(iter(lambda: file.readline(limits.IMPORT_LINE_BYTES + 1), b""), 1):
         if len(line) > limits.IMPORT_LINE_BYTES:
             raise _invalid(f"line {number:,} is longer than 64 MiB")
         if number == 1 and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"\x1f\x8b")):
@@ -80,23 +70,13 @@ def _parsed(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
 
 
 def _header(value: Any) -> Mapping[str, Any]:
-    if (
-        not isinstance(value, Mapping)
-        or value.get("type") != "header"
-        or type(value.get("format")) is not int
-    ):
-        raise _invalid(
-            "it does not start with an export's header", "Give what `memcastle export` wrote."
-        )
+    if not isinstance(value, Mapping) or value.get("type") != "header" or type(value.get("format")) is not int:
+        raise _invalid("it does not start with an export's header", "Give what `memcastle export` wrote.")
     if value["format"] > FORMAT:
-        message = (
-            f"the export has format {value['format']}, and this memcastle reads up to {FORMAT}"
-        )
+        message = f"the export has format {value['format']}, and this memcastle reads up to {FORMAT}"
         raise InvalidInput("import::too_new", message, f"{_UNCHANGED} Upgrade memcastle.")
     for key in ("machine", "exported_on"):
-        if not isinstance(name := value.get(key), str) or not (
-            name.isprintable() and 0 < len(name) <= 64
-        ):
+        if not isinstance(name := value.get(key), str) or not (name.isprintable() and 0 < len(name) <= 64):
             raise _invalid(f"its header has no `{key}`")
     return value
 
@@ -109,9 +89,7 @@ def _spool(values: Iterator[tuple[int, Any]], spools: Mapping[str, IO[bytes]]) -
         if name == "end":
             if value.get("records") != count or next(values, None):
                 raise _invalid("lines have been added to it or taken from it")
-            return [
-                f"lines of an unknown type were passed over: {', '.join(sorted(unknown)[:5])}"
-            ] * bool(unknown)
+            return [f"lines of an unknown type were passed over: {', '.join(sorted(unknown)[:5])}"] * bool(unknown)
         if name not in spools:
             unknown.add(repr(name[:40]))
             continue
@@ -120,9 +98,7 @@ def _spool(values: Iterator[tuple[int, Any]], spools: Mapping[str, IO[bytes]]) -
             pickle.dump(_checked(_ADAPTERS[name].validate_python(value)), spools[name])
         except ValidationError as error:
             first = error.errors()[0]
-            raise _invalid(
-                f"line {number:,}: {'.'.join(map(str, first['loc']))}: {first['msg']}"
-            ) from None
+            raise _invalid(f"line {number:,}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
         except (ValueError, OverflowError, RecursionError, MemcastleError) as error:
             raise _invalid(f"line {number:,}: {error}") from None
     raise _invalid("it is cut short, for it has no `end` line")
@@ -155,20 +131,13 @@ def _checked(record: Record) -> Record:
             keys = [record.item]
         case DocumentRecord():
             keys = [record.id, record.collection, *(target for _, target in record.links)]
-            if (
-                max(map(len, (record.source, *(kind for kind, _ in record.links))))
-                > limits.LINK_KIND_CHARS
-            ):
+            if max(map(len, (record.source, *(kind for kind, _ in record.links)))) > limits.LINK_KIND_CHARS:
                 raise ValueError("the name of its source or of a link's kind is too long")
-            if any(
-                not 0 <= mark < _LARGEST for each in record.tombstones for mark in each.marks or ()
-            ):
+            if any(not 0 <= mark < _LARGEST for each in record.tombstones for mark in each.marks or ()):
                 raise ValueError("a tombstone's mark is out of range")
         case Drawer():
             if record.content_hash != content_hash(record.content):
-                raise ValueError(
-                    "its text does not match its `content_hash`, so audit the palace that it is from"
-                )
+                raise ValueError("its text does not match its `content_hash`, so audit the palace that it is from")
             if (origin := record.source.origin) and not 0 <= origin.chunk < _LARGEST:
                 raise ValueError("its `chunk` is out of range")
             keys = [origin.source, origin.collection] if origin else []
@@ -187,9 +156,5 @@ def _unspooled(spools: Iterable[IO[bytes]]) -> Iterator[Record]:
             yield pickle.load(spool)  # Our own, from a file that has no name.
 
 
-def _invalid(
-    cause: str, help: str = "Export it again, and leave the file as it is."
-) -> InvalidInput:
-    return InvalidInput(
-        "import::invalid", f"that is not a whole export: {cause}", f"{_UNCHANGED} {help}"
-    )
+def _invalid(cause: str, help: str = "Export it again, and leave the file as it is.") -> InvalidInput:
+    return InvalidInput("import::invalid", f"that is not a whole export: {cause}", f"{_UNCHANGED} {help}")

@@ -23,9 +23,7 @@ class Jobs:
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def list(
-        self, status: str | None = None, kind: str | None = None, limit: int = 50
-    ) -> Sequence[Job]:
+    def list(self, status: str | None = None, kind: str | None = None, limit: int = 50) -> Sequence[Job]:
         """Newest first."""
         statuses: Any = (status.strip().lower(),) if status else ()
         if not {*statuses} <= {*get_args(JobStatus)}:
@@ -60,9 +58,7 @@ class Jobs:
 
     def _change(self, id: str, rule: Callable[[Job, datetime], Job]) -> Job:
         known = self.get(id).id
-        job = _found(
-            id, self._context.palace.jobs.change(known, lambda job: rule(job, datetime.now(UTC)))
-        )
+        job = _found(id, self._context.palace.jobs.change(known, lambda job: rule(job, datetime.now(UTC))))
         if job.status == "queued":
             self._context.queue.offer(job)
         return job

@@ -21,9 +21,7 @@ from memcastle.services.mining import Errand
 from memcastle.services.triggers import Triggers, check_edit
 
 
-def keep_fresh(
-    context: Context, errand: Errand, watch: bool, every: str | None, observer: Observer
-) -> list[Trigger]:
+def keep_fresh(context: Context, errand: Errand, watch: bool, every: str | None, observer: Observer) -> list[Trigger]:
     """All of it is saved, or nothing."""
     context.to_write()
     if not watch and every is None:

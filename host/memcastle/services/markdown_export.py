@@ -35,9 +35,7 @@ def export_markdown(palace: Backend, folder: Path, historical: bool) -> Exported
     drawers = 0
     with reporting(folder):
         if folder.exists() and os.listdir(folder):
-            raise Conflict(
-                "export::folder_not_empty", f"{folder} is not empty", "Name a new or empty folder."
-            )
+            raise Conflict("export::folder_not_empty", f"{folder} is not empty", "Name a new or empty folder.")
         make_folder(folder)
         for some in _files(palace, historical):
             path = folder / _free_name(some[0], taken)
@@ -56,9 +54,7 @@ def _files(palace: Backend, historical: bool) -> Iterator[list[Drawer]]:
         origin = drawer.source.origin
         return (origin.source, origin.collection, origin.document) if origin else drawer.id
 
-    records: Any = takewhile(
-        lambda each: isinstance(each, Drawer), palace.transfer.dump(historical=historical)
-    )
+    records: Any = takewhile(lambda each: isinstance(each, Drawer), palace.transfer.dump(historical=historical))
     for _, group in groupby(records, document):
         drawers = [*group]
         if current := [each for each in drawers if each.valid_to is None]:
@@ -99,9 +95,7 @@ def _frontmatter(palace: Backend, drawers: list[Drawer]) -> dict[str, Any]:
         "drawers": [each.id for each in drawers],
         "supersedes": first.supersedes,
         "superseded_by": first.superseded_by,
-        "links": [
-            {edge.kind: edge.target} for edge, _ in around if edge.target and edge.start == first.id
-        ],
+        "links": [{edge.kind: edge.target} for edge, _ in around if edge.target and edge.start == first.id],
         "metadata": origin and origin.metadata,
     }
     return {key: to_json(value) for key, value in facts.items() if value}

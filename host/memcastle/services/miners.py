@@ -78,15 +78,8 @@ class Miners:
             if enabled is not None and enabled != values.get("enabled", True):
                 values["enabled"] = enabled
             saved = values.get("options", {})
-            values["options"] = entries.without("miners", saved, unset_options, [*saved]) | dict(
-                options or {}
-            )
-            if (
-                old
-                and source not in (None, old.source)
-                and not credential
-                and "credential" in values
-            ):
+            values["options"] = entries.without("miners", saved, unset_options, [*saved]) | dict(options or {})
+            if old and source not in (None, old.source) and not credential and "credential" in values:
                 raise entries.refused(
                     "miners",
                     f"the credential of {name} was given to {old.source}, not to {source}",
@@ -98,9 +91,7 @@ class Miners:
                 refuse_broadening(old, new, catalog)
             if new.enabled:
                 request = miners.check_request(new, catalog)
-                consent_to_places(
-                    self._context, catalog.get(new.source), request, yes, observer or Observer()
-                )
+                consent_to_places(self._context, catalog.get(new.source), request, yes, observer or Observer())
             if credential and new.credential and new.source in catalog.names():
                 accounts = Accounts(catalog, catalog.get(new.source))
                 account, _ = accounts.take_account(new.options)
@@ -118,9 +109,7 @@ class Miners:
         """With its triggers, whose names are returned. What it has filed stays."""
         with entries.editing(self._context) as editor:
             entries.named("miners", editor.automation, name)
-            triggers = [
-                each.name for each in editor.automation.triggers.values() if each.miner == name
-            ]
+            triggers = [each.name for each in editor.automation.triggers.values() if each.miner == name]
             for trigger in triggers:
                 editor.remove("triggers", trigger)
             editor.remove("miners", name)
@@ -145,9 +134,7 @@ class Miners:
     ) -> Job:
         """As `Castle.mine` does. `options` override the saved ones for this run."""
         self._context.to_write()
-        errand = self.errand(
-            name, options or {}, full=full, allow_broaden=allow_broaden, yes=yes, queued=detach
-        )
+        errand = self.errand(name, options or {}, full=full, allow_broaden=allow_broaden, yes=yes, queued=detach)
         if detach:
             return mining.enqueue(self._context, errand, priority, observer or Observer())
         return mining.mine(self._context, errand, observer or Observer())
@@ -171,16 +158,12 @@ class Miners:
         daemon = Station.of(catalog.config).live() if queued else None
         is_ours = daemon is None or daemon.pid == os.getpid()
         if fault := miners.fault_of(saved, catalog, with_credential=is_ours):
-            raise Conflict(
-                "miner::not_runnable", f"the miner {name} cannot run: {fault.message}", fault.help
-            )
+            raise Conflict("miner::not_runnable", f"the miner {name} cannot run: {fault.message}", fault.help)
         typed = absolute({"source": saved.source, "options": options}, catalog, None, options)
         miner = saved.model_copy(update={"options": saved.options | typed.get("options", {})})
         if not allow_broaden:
             refuse_broadening(saved, miner, catalog)
-        return mining.Errand(
-            miner.source, miner.locator, miner.options, miner.wing, full, yes, name
-        )
+        return mining.Errand(miner.source, miner.locator, miner.options, miner.wing, full, yes, name)
 
     def _entry(self, name: str) -> MinerEntry:
         entry: MinerEntry = entries.named("miners", self._context.live.refresh().automation, name)
@@ -203,18 +186,12 @@ def absolute(
         for key, option in manifest.options.items():
             if option.type == "path" and isinstance(given := options.get(key), str | list):
                 text = ",".join(map(str, given)) if isinstance(given, list) else given
-                values["options"] = {
-                    **values["options"],
-                    key: typed_option(manifest, key, text, config),
-                }
+                values["options"] = {**values["options"], key: typed_option(manifest, key, text, config)}
     return {key: value for key, value in values.items() if value != {} or key != "options"}
 
 
 def refuse_broadening(
-    old: MinerEntry,
-    new: MinerEntry,
-    catalog: Catalog,
-    way_out: str = "Add --allow-broaden if you mean it.",
+    old: MinerEntry, new: MinerEntry, catalog: Catalog, way_out: str = "Add --allow-broaden if you mean it."
 ) -> None:
     if wider := broadened(old, new, catalog):
         changed = " and ".join(f"`{key}`" for key in wider)

@@ -64,17 +64,13 @@ def mine(context: Context, errand: Errand, observer: Observer) -> Job:
             return context.run_now(job, lambda lease: run.file(identity, lease))
         result, seen = run.preview(identity), run.report.seen
         moments = {"started_at": job.created_at, "completed_at": datetime.now(UTC)}
-        ended = replace(
-            job, status="completed", progress=Progress(seen, seen, "done"), result=result
-        )
+        ended = replace(job, status="completed", progress=Progress(seen, seen, "done"), result=result)
         return replace(ended, **moments)  # type: ignore[arg-type]
 
 
 def enqueue(context: Context, errand: Errand, priority: int, observer: Observer) -> Job:
     if errand.dry_run:
-        raise invalid(
-            "a dry run records nothing, so it cannot be queued", "Run it and wait for it."
-        )
+        raise invalid("a dry run records nothing, so it cannot be queued", "Run it and wait for it.")
     if abs(priority) > limits.PRIORITY:
         raise invalid(f"the priority {priority} is out of range", "Give one from -100 to 100.")
     kind = _check(context, errand, observer).kind
@@ -117,9 +113,7 @@ def _check(context: Context, errand: Errand, observer: Observer) -> _Checked:
     if errand.wing is not None:
         check_name(errand.wing, "wing")
     account, options = accounts.take_account(errand.options)
-    request = make_request(
-        entry.manifest, errand.locator, options, context.config, palace.machine(), observer
-    )
+    request = make_request(entry.manifest, errand.locator, options, context.config, palace.machine(), observer)
     check_runnable(entry)
     consent_to_places(context, entry, request, errand.yes, observer)
     if errand.miner:  # As its triggers would queue it, so that the two can join.
@@ -136,12 +130,7 @@ def _check(context: Context, errand: Errand, observer: Observer) -> _Checked:
 
 @contextmanager
 def _running(
-    context: Context,
-    errand: Errand,
-    checked: _Checked,
-    observer: Observer,
-    *,
-    background: bool = False,
+    context: Context, errand: Errand, checked: _Checked, observer: Observer, *, background: bool = False
 ) -> Iterator[Run]:
     catalog, (entry, accounts, account, request, _) = context.catalog, checked
     config, settings = catalog.config, catalog.config.settings.mining
@@ -153,14 +142,10 @@ def _running(
     grants = make_grants(entry.manifest, request.places, http, config)
     unknown_to_source = account if account and "account" not in request.options else None
     flags = errand.wing, errand.full, errand.dry_run, errand.yes
-    order = Order(
-        entry.name, version, request, settings, *flags, unknown_to_source, entry.manifest.is_local
-    )
+    order = Order(entry.name, version, request, settings, *flags, unknown_to_source, entry.manifest.is_local)
     report = Report(observer, Cleaner(settings.redact), grants.files.roots)
     budget = make_budget(entry.manifest, config)
-    with Sandbox(
-        entry.name, code, grants, budget, config.compiled_dir, report, report.call
-    ) as sandbox:
+    with Sandbox(entry.name, code, grants, budget, config.compiled_dir, report, report.call) as sandbox:
         try:
             yield Run(context.palace, sandbox, order, report, observer)
         finally:

@@ -12,30 +12,16 @@ from memcastle.services.drawers import Drawers
 
 
 def write_note(
-    context: Context,
-    text: str,
-    wing: str | None,
-    room: str | None,
-    folder: str | os.PathLike[str] | None,
+    context: Context, text: str, wing: str | None, room: str | None, folder: str | os.PathLike[str] | None
 ) -> Written:
     config = context.config
     try:
         here = Path(os.path.realpath(folder or os.getcwd()))
     except FileNotFoundError:
-        raise invalid(
-            "the working directory no longer exists", "Change to one that does."
-        ) from None
-    scope = (find_project if wing is None or room is None else plain_project)(
-        here, config.folders.home
-    )
+        raise invalid("the working directory no longer exists", "Change to one that does.") from None
+    scope = (find_project if wing is None or room is None else plain_project)(here, config.folders.home)
     if wing is None:
-        wing = (
-            config.environ.get("MEMCASTLE_WING", "").strip()
-            or scope.wing
-            or name_from(here.name, "root")
-        )
+        wing = config.environ.get("MEMCASTLE_WING", "").strip() or scope.wing or name_from(here.name, "root")
     if room is None:
         room = config.environ.get("MEMCASTLE_ROOM", "").strip() or scope.room or "notes"
-    return Drawers(context).note(
-        check_name(wing, "wing"), room, text, uri=str(here), project=scope.name
-    )
+    return Drawers(context).note(check_name(wing, "wing"), room, text, uri=str(here), project=scope.name)

@@ -10,13 +10,7 @@ from memcastle.catalog.entries import Entry, SourceInfo
 from memcastle.catalog.errors import coded
 from memcastle.catalog.offers import Offer
 from memcastle.catalog.records import read_record
-from memcastle.catalog.registries import (
-    Registry,
-    choose_release,
-    memory_of,
-    open_registry,
-    typed_location,
-)
+from memcastle.catalog.registries import Registry, choose_release, memory_of, open_registry, typed_location
 from memcastle.model.errors import MemcastleError, NotFound
 from memcastle.model.events import Observer
 from memcastle.model.serial import Result
@@ -62,31 +56,19 @@ class Update(Result):
     error: MemcastleError | None = None
 
     def to_json(self) -> dict[str, Any]:
-        told: dict[str, Any] = {
-            "name": self.name,
-            "from": self.current,
-            "to": self.latest,
-            "status": self.status,
-        }
+        told: dict[str, Any] = {"name": self.name, "from": self.current, "to": self.latest, "status": self.status}
         if self.offer:
             offer = self.offer.to_json()
-            told |= {
-                key: offer[key]
-                for key in ("signed_by", "permissions", "added", "dropped", "warnings")
-            }
+            told |= {key: offer[key] for key in ("signed_by", "permissions", "added", "dropped", "warnings")}
             told["digest"] = self.offer.consent_digest
-        return told | (
-            {"message": self.error.message, "code": self.error.code} if self.error else {}
-        )
+        return told | ({"message": self.error.message, "code": self.error.code} if self.error else {})
 
 
 class Packages:
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def search(
-        self, query: str = "", *, registry: str | None = None, observer: Observer | None = None
-    ) -> Found:
+    def search(self, query: str = "", *, registry: str | None = None, observer: Observer | None = None) -> Found:
         """By part of a name or a description. An unreadable registry is a warning, unless all are."""
         catalog, locations = self._context.catalog, self._locations(registry)
         here = {name: catalog.get(name).manifest.source for name in catalog.names()}
@@ -96,9 +78,7 @@ class Packages:
             if name in catalog.bundled and not registry
         }
         failures: list[MemcastleError] = []
-        warnings = (
-            [] if locations else ["no registry is set up: add one with `memcastle registry add`"]
-        )
+        warnings = [] if locations else ["no registry is set up: add one with `memcastle registry add`"]
         for location in locations:
             try:
                 with coded():
@@ -110,19 +90,13 @@ class Packages:
                 if each.name not in found and _matches(query, each.name, each.description):
                     version = self._best_version(each, warnings, observer or Observer())
                     installed = here[each.name].version if each.name in here else None
-                    found[each.name] = Available(
-                        each.name, each.description, version, location, installed
-                    )
+                    found[each.name] = Available(each.name, each.description, version, location, installed)
         if failures and len(failures) == len(locations):
             raise failures[0]
-        entries = [
-            found[name] for name in sorted(found) if _matches(query, name, found[name].description)
-        ]
+        entries = [found[name] for name in sorted(found) if _matches(query, name, found[name].description)]
         return Found(entries, warnings + [error.message for error in failures])
 
-    def _best_version(
-        self, listing: Listing, warnings: list[str], observer: Observer
-    ) -> str | None:
+    def _best_version(self, listing: Listing, warnings: list[str], observer: Observer) -> str | None:
         try:
             with coded():
                 return choose_release(listing, None, self._context.config, observer).version
@@ -148,25 +122,17 @@ class Packages:
             return Installed(describe(catalog, entry), replaced=False, included=True)
         offer = self.offer(target, registry=registry, observer=observer)
         installing.install(catalog, offer, _agreed(consent, offer), enable, observer)
-        return Installed(
-            describe(catalog, catalog.get(offer.package.name)),
-            offer.replaces is not None,
-            included=False,
-        )
+        return Installed(describe(catalog, catalog.get(offer.package.name)), offer.replaces is not None, included=False)
 
     @coded()
-    def offer(
-        self, target: str | bytes, *, registry: str | None = None, observer: Observer | None = None
-    ) -> Offer:
+    def offer(self, target: str | bytes, *, registry: str | None = None, observer: Observer | None = None) -> Offer:
         """What `install` would ask consent for: the package, fetched and verified."""
         catalog = self._context.catalog
         if isinstance(target, bytes):
             return offers.offer_from_upload(catalog, target)
         if offers.is_path(target):
             return offers.offer_from_path(catalog, target)
-        return offers.offer_by_name(
-            catalog, target, self._locations(registry), observer or Observer()
-        )
+        return offers.offer_by_name(catalog, target, self._locations(registry), observer or Observer())
 
     def update(
         self,
@@ -197,11 +163,7 @@ class Packages:
         catalog, name, offer = self._context.catalog, entry.name, None
         current = latest = entry.manifest.source.version
         if (location := entry.provenance.registry) is None:
-            how = (
-                "comes with memcastle"
-                if entry.provenance.is_included
-                else "was not installed from a registry"
-            )
+            how = "comes with memcastle" if entry.provenance.is_included else "was not installed from a registry"
             observer.log("warning", f"{name} {how}, so there is nowhere to look for updates")
             return Update(name, current, latest, "current")
         try:
@@ -212,9 +174,7 @@ class Packages:
                     "Add it again, or remove the source.",
                 )
             with coded():
-                registry = registries[location] = registries.get(location) or open_registry(
-                    location, catalog.config
-                )
+                registry = registries[location] = registries.get(location) or open_registry(location, catalog.config)
                 if (listing := registry.index.find(name)) is None:
                     raise NotFound(
                         "source::not_in_registry",
@@ -222,10 +182,7 @@ class Packages:
                         "Remove it if you no longer trust it.",
                     )
                 if any(each.version == current and each.yanked for each in listing.versions or ()):
-                    observer.log(
-                        "warning",
-                        f"{name} {current}, which you have, was withdrawn by its publisher",
-                    )
+                    observer.log("warning", f"{name} {current}, which you have, was withdrawn by its publisher")
                 release = choose_release(listing, None, catalog.config, observer)
                 if release.order <= Version.parse(current):
                     return Update(name, current, latest, "current")
@@ -234,17 +191,11 @@ class Packages:
                     return Update(name, current, latest, "available")
                 offer = offers.offer_of(catalog, registry, name, release)
                 installing.install(
-                    catalog,
-                    offer,
-                    _agreed(consent, offer) if offer.needs_consent else None,
-                    False,
-                    observer,
+                    catalog, offer, _agreed(consent, offer) if offer.needs_consent else None, False, observer
                 )
         except MemcastleError as error:
             lacks_consent = error.code.endswith("consent_required")
-            return Update(
-                name, current, latest, "needs_consent" if lacks_consent else "failed", offer, error
-            )
+            return Update(name, current, latest, "needs_consent" if lacks_consent else "failed", offer, error)
         return Update(name, current, latest, "updated", offer)
 
     def remove(self, name: str) -> None:

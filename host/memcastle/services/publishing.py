@@ -16,14 +16,7 @@ from memcastle.private_files import replace_file, reporting
 from memcastle.services.building import built
 from memcastle_registry import archive, publishing
 from memcastle_registry.consent import consent_digest
-from memcastle_registry.index import (
-    INDEX_BYTES,
-    INDEX_FILE,
-    Index,
-    dump_json,
-    parse_index,
-    parse_json,
-)
+from memcastle_registry.index import INDEX_BYTES, INDEX_FILE, Index, dump_json, parse_index, parse_json
 from memcastle_registry.keys import SigningKey, key_id, new_private_key
 from memcastle_registry.trust import SEAL_SUFFIX, Seal, sha256
 from memcastle_registry.urls import check_base_url
@@ -61,9 +54,7 @@ def keygen(file: Path) -> KeyPair:
         try:
             handle = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         except FileExistsError:
-            raise _cannot_sign(
-                f"{file} exists, and a key is never overwritten", "Name another file."
-            ) from None
+            raise _cannot_sign(f"{file} exists, and a key is never overwritten", "Name another file.") from None
         with open(handle, "w", encoding="ascii") as written:
             written.write(private + "\n")
     _publish(Path(f"{file}.pub"), f"{key.public_key}\n".encode())
@@ -71,9 +62,7 @@ def keygen(file: Path) -> KeyPair:
 
 
 @coded()
-def package(
-    folder: Path, output: Path | None, *, build: bool = True, component: bool = False
-) -> Packaged:
+def package(folder: Path, output: Path | None, *, build: bool = True, component: bool = False) -> Packaged:
     """`output` is the archive, or a folder for it."""
     made = built(folder, build=build, component=component)
     output = output or folder / "dist"
@@ -100,28 +89,21 @@ def update_index(
     keys = [_read_key(file) for file in key_files]
     (index, before) = _read_index(path, must_exist=not archives)
     if not keys and (before or expires):
-        raise _cannot_sign(
-            f"{path} is signed" if before else "only a signed index can expire",
-            "Add --sign KEYFILE.",
-        )
+        raise _cannot_sign(f"{path} is signed" if before else "only a signed index can expire", "Add --sign KEYFILE.")
     lifetime = publishing.lifetime_of(before) if before else None
     if expires:
         lifetime = None if expires.lower() == "never" else parse_duration(expires, "--expires")
     try:
         prefix = f"{check_base_url(base_url)}/" if base_url else ""
     except ValueError as error:
-        raise invalid(
-            f"--base-url {error}", "Give the URL of the folder that will hold the archives."
-        ) from None
+        raise invalid(f"--base-url {error}", "Give the URL of the folder that will hold the archives.") from None
 
     copies, listed = {}, []
     for file in archives:
         if (data := download.fetch(os.path.abspath(file), archive.PACKED_BYTES)) is None:
             raise invalid(f"{file} does not exist", "Make it with `memcastle source package`.")
         made = archive.unpack(data, file)
-        index = publishing.with_archive(
-            index, made, data, prefix + quote(made.archive_name), keys[0] if keys else None
-        )
+        index = publishing.with_archive(index, made, data, prefix + quote(made.archive_name), keys[0] if keys else None)
         copies[path.parent / made.archive_name] = data
         listed.append(f"{made.name}@{made.version}")
     for each in yank:
@@ -134,24 +116,13 @@ def update_index(
     if seal is None:
         return Indexed(str(path), listed, list(yank), [], None, None)
     _publish(Path(f"{path}{SEAL_SUFFIX}"), dump_json(seal))
-    return Indexed(
-        str(path),
-        listed,
-        list(yank),
-        [each.key for each in seal.signatures],
-        seal.serial,
-        seal.expires,
-    )
+    return Indexed(str(path), listed, list(yank), [each.key for each in seal.signatures], seal.serial, seal.expires)
 
 
 def _read_index(path: Path, *, must_exist: bool) -> tuple[Index, Seal | None]:
-    data, seal = (
-        download.fetch(os.path.abspath(path) + end, INDEX_BYTES) for end in ("", SEAL_SUFFIX)
-    )
+    data, seal = (download.fetch(os.path.abspath(path) + end, INDEX_BYTES) for end in ("", SEAL_SUFFIX))
     if data is None and must_exist:
-        raise invalid(
-            f"there is no index at {path}", "Name it with --output, or give archives to start one."
-        )
+        raise invalid(f"there is no index at {path}", "Name it with --output, or give archives to start one.")
     index = Index() if data is None else parse_index(data, path)
     return index, None if seal is None else parse_json(Seal, seal, f"{path}{SEAL_SUFFIX}")
 

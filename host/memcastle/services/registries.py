@@ -30,9 +30,7 @@ class Registries:
         self._context = context
 
     def list(self) -> Sequence[RegistryInfo]:
-        return [
-            self._info(location) for location in self._context.config.settings.mining.registries
-        ]
+        return [self._info(location) for location in self._context.config.settings.mining.registries]
 
     def trusted_keys(self) -> dict[str, str]:
         """By id."""
@@ -50,9 +48,7 @@ class Registries:
                 "Ask its owner for the public key. The private one must never be given out.",
             )
         if {key_id(SigningKey(key).public_key) for key in public} & {*registry.claimed}:
-            raise invalid(
-                "that is the registry's private key", "Give the public one, from its .pub file."
-            )
+            raise invalid("that is the registry's private key", "Give the public one, from its .pub file.")
         with self._context.editing_config() as document:
             if location not in map(self._spelt, _values(document, "registries")):
                 _values(document, "registries").append(location)
@@ -61,9 +57,7 @@ class Registries:
                     _values(document, "trusted_keys").append(key)
         memory = read_record(path := memory_of(location, config))
         memory.pop("removed", None)
-        write_record(
-            path, memory | {"keys": sorted({*memory.get("keys", []), *map(key_id, public)})}
-        )
+        write_record(path, memory | {"keys": sorted({*memory.get("keys", []), *map(key_id, public)})})
         return self._info(location)
 
     def remove(self, location: str) -> None:
@@ -74,13 +68,9 @@ class Registries:
         others = [each for each in self.list() if each.location != location]
         if location not in config.settings.mining.registries and "seen" not in read_record(path):
             raise NotFound(
-                "source::registry_not_found",
-                f"{location} is not a registry of yours",
-                "See `memcastle registry list`.",
+                "source::registry_not_found", f"{location} is not a registry of yours", "See `memcastle registry list`."
             )
-        unused = {*self._info(location).keys} - {
-            key for each in others for key in (*each.keys, *each.signed_by)
-        }
+        unused = {*self._info(location).keys} - {key for each in others for key in (*each.keys, *each.signed_by)}
         with self._context.editing_config() as document:
             _drop(document, "registries", lambda each: self._spelt(each) == location)
             _drop(document, "trusted_keys", lambda each: key_id(each) in unused)
@@ -91,9 +81,7 @@ class Registries:
         known = self.trusted_keys()
         if (id := key if key in known else key_id(_public_key(key))) not in known:
             raise NotFound(
-                "source::registry_not_found",
-                f"the key {id} is not trusted",
-                "See `memcastle registry list`.",
+                "source::registry_not_found", f"the key {id} is not trusted", "See `memcastle registry list`."
             )
         with self._context.editing_config() as document:
             _drop(document, "trusted_keys", lambda each: key_id(each) == id)
@@ -123,11 +111,8 @@ def _drop(document: Any, key: str, doomed: Callable[[str], bool]) -> None:
 def _public_key(text: str) -> str:
     """A private key's file looks just like a public one's, so only `.pub` files are read."""
     try:
-        return check_public_key(
-            Path(text).expanduser().read_text("utf-8-sig") if text.endswith(".pub") else text
-        )
+        return check_public_key(Path(text).expanduser().read_text("utf-8-sig") if text.endswith(".pub") else text)
     except (OSError, RuntimeError, ValueError):
         raise invalid(
-            "that is not a public key",
-            "Give the one that `memcastle source keygen` printed, or its .pub file.",
+            "that is not a public key", "Give the one that `memcastle source keygen` printed, or its .pub file."
         ) from None

@@ -26,33 +26,21 @@ def scaffold(folder: Path, template: str, taken: Collection[str]) -> list[str]:
             f"{did_you_mean(template, templates)}There are: {', '.join(templates)}.",
         )
     if not re.fullmatch(SOURCE_NAME, name):
-        raise invalid(
-            f"{name!r} cannot name a source", "Use up to 48 of a-z, 0-9 and `-`, as in my-notes."
-        )
+        raise invalid(f"{name!r} cannot name a source", "Use up to 48 of a-z, 0-9 and `-`, as in my-notes.")
     if name in taken:
         raise InvalidInput(
-            "source::bundled",
-            f"{name} is the name of a source that comes with memcastle",
-            "Choose another.",
+            "source::bundled", f"{name} is the name of a source that comes with memcastle", "Choose another."
         )
     with reporting(folder):
-        if folder.exists() and (
-            not folder.is_dir() or any(each.name != ".git" for each in folder.iterdir())
-        ):
+        if folder.exists() and (not folder.is_dir() or any(each.name != ".git" for each in folder.iterdir())):
             raise Conflict(
-                "source::folder_exists",
-                f"{folder} is not empty, so it was left alone",
-                "Choose another name.",
+                "source::folder_exists", f"{folder} is not empty, so it was left alone", "Choose another name."
             )
         written = []
         for path in sorted((_TEMPLATES / template).rglob("*")):
-            if path.is_file() and not {
-                *(relative := path.relative_to(_TEMPLATES / template)).parts
-            } & {*_IGNORED}:
+            if path.is_file() and not {*(relative := path.relative_to(_TEMPLATES / template)).parts} & {*_IGNORED}:
                 (folder / relative).parent.mkdir(parents=True, exist_ok=True)
-                (folder / relative).write_bytes(
-                    path.read_bytes().replace(_PLACEHOLDER.encode(), name.encode())
-                )
+                (folder / relative).write_bytes(path.read_bytes().replace(_PLACEHOLDER.encode(), name.encode()))
                 if relative.parent.name == "bin":  # A wheel does not always keep that.
                     (folder / relative).chmod(0o755)
                 written.append(str(relative))

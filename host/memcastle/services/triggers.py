@@ -39,10 +39,7 @@ class Triggers:
         """The list, with what there is to say of the config file and the webhook listener."""
         listed, config = self.list(), self._context.config
         settings, daemon = config.settings.webhook, Station.of(config).live()
-        webhook = {
-            "enabled": settings.enable,
-            **settings.model_dump(include={"bind", "port", "allow_remote"}),
-        }
+        webhook = {"enabled": settings.enable, **settings.model_dump(include={"bind", "port", "allow_remote"})}
         webhook["listening"] = daemon and daemon.webhook_addr
         return {"triggers": listed, **entries.about_file(self._context), "webhook": webhook}
 
@@ -74,16 +71,8 @@ class Triggers:
             if old and type and type.strip().lower() != old.type:
                 values = {key: values[key] for key in ("name", "miner", "enabled") if key in values}
             values = entries.without("triggers", values, unset, ["credential"])
-            values = entries.without(
-                "triggers", values, unset_settings, sorted(values.keys() - {*OWN_KEYS})
-            )
-            given = {
-                "name": name,
-                "miner": miner,
-                "type": type,
-                "enabled": enabled,
-                "credential": credential,
-            }
+            values = entries.without("triggers", values, unset_settings, sorted(values.keys() - {*OWN_KEYS}))
+            given = {"name": name, "miner": miner, "type": type, "enabled": enabled, "credential": credential}
             values |= {key: value for key, value in given.items() if value is not None}
             editor.put("triggers", values | _plain(settings))
             check_edit(new := editor.automation.triggers[name], old, editor)
@@ -113,15 +102,11 @@ class Triggers:
         if not trigger.enabled:
             message = f"the trigger {name} is disabled"
             raise Conflict("trigger::disabled", message, f"Run `memcastle trigger enable {name}`.")
-        Miners(self._context).errand(
-            trigger.miner, {}, full=False, queued=True
-        )  # Raises if it cannot run.
+        Miners(self._context).errand(trigger.miner, {}, full=False, queued=True)  # Raises if it cannot run.
         return self._context.firing().fire(name)
 
     def _entry(self, name: str) -> TriggerEntry:
-        entry: TriggerEntry = entries.named(
-            "triggers", self._context.live.refresh().automation, name
-        )
+        entry: TriggerEntry = entries.named("triggers", self._context.live.refresh().automation, name)
         return entry
 
     def _describe(self, saved: Sequence[TriggerEntry]) -> Sequence[Trigger]:

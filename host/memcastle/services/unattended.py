@@ -66,9 +66,7 @@ class Unattended:
 
     def webhooks(self) -> dict[str, WebhookTrigger]:
         active = self._scheduler.active.items()
-        return {
-            name: trigger for name, (trigger, _) in active if isinstance(trigger, WebhookTrigger)
-        }
+        return {name: trigger for name, (trigger, _) in active if isinstance(trigger, WebhookTrigger)}
 
     def deliver(self, name: str, headers: Mapping[str, str], body: bytes) -> Fired | None:
         """`None` for a wrong name or a wrong proof alike. The body goes no further than the proof."""
@@ -87,10 +85,7 @@ class Unattended:
     def _routes(self, machine: str) -> list[str]:
         self._context.live.refresh()
         catalog, embeddings = self._context.catalog, self._context.config.settings.embeddings
-        routes = [
-            *map(route, ("audit", "repair", "checkpoint")),
-            *[embedding.route_of(embeddings)] * embeddings.is_on,
-        ]
+        routes = [*map(route, ("audit", "repair", "checkpoint")), *[embedding.route_of(embeddings)] * embeddings.is_on]
         for name in catalog.names():
             with suppress(MemcastleError):
                 if catalog.get(name).state == "enabled":
@@ -100,9 +95,7 @@ class Unattended:
     def _work(self, lease: Lease) -> None:
         self._context.live.refresh()  # Its miner may have been saved a moment ago.
         if (kind := lease.job.kind["type"]) not in _WORK:
-            raise invalid(
-                f"a {kind} job keeps nothing from which it could run again", "Send it again."
-            )
+            raise invalid(f"a {kind} job keeps nothing from which it could run again", "Send it again.")
         _WORK[kind](replace(self._context), lease, _Logger(lease.job))
 
 

@@ -34,9 +34,7 @@ def work(context: Context, lease: Lease, _: Observer) -> None:
                 palace.vectors.settle(space.id)
             result["findings"] = after = palace.upkeep.audit()
             sound = {each.check for each in after if each.status == "ok"}
-            result["repaired"] = [
-                each.check for each in findings if each.status != "ok" and each.check in sound
-            ]
+            result["repaired"] = [each.check for each in findings if each.status != "ok" and each.check in sound]
             result["warnings"] = [
                 f"{each.summary}. Mining again restores what was mined; check the rest."
                 for each in findings

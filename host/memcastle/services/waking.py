@@ -47,12 +47,7 @@ class WakeUp(Result):
 
 
 def wake_up(
-    context: Context,
-    agent: str | None,
-    wing: str | None,
-    project: str | None,
-    max_items: int,
-    max_bytes: int,
+    context: Context, agent: str | None, wing: str | None, project: str | None, max_items: int, max_bytes: int
 ) -> WakeUp:
     if max_bytes < 0:
         raise invalid("`max_bytes` is negative", "Give a number of bytes, such as 8192.")
@@ -66,11 +61,7 @@ def wake_up(
     talks = _conversations(drawers, replace(scope, source_kind="transcript"), most)
 
     # The lists take turns, so that a long one cannot crowd out the others.
-    lists: list[list[Any]] = [
-        highlights[:most],
-        [each for each in notes if each not in highlights[:most]],
-        talks,
-    ]
+    lists: list[list[Any]] = [highlights[:most], [each for each in notes if each not in highlights[:most]], talks]
     wanted = [*entries, *(each for turn in zip_longest(*lists) for each in turn if each)]
     room, kept = max_bytes or _DEFAULT_BYTES, []
     for each in wanted:
@@ -92,9 +83,7 @@ def _highlights(drawers: Drawers, scope: Filter) -> list[Drawer]:
         each.id: each
         for wing in wings
         for project in {None, scope.project}
-        for each in drawers.newest(
-            Filter(wing=wing, project=project, checkpointed=True), limits.RESULTS
-        )
+        for each in drawers.newest(Filter(wing=wing, project=project, checkpointed=True), limits.RESULTS)
         if not (each.room_name == diary.ROOM and each.source.agent)  # That is the agent's own.
         and (not scope.project or (each.project or scope.project).lower() == scope.project.lower())
     }
@@ -109,9 +98,7 @@ def _conversations(drawers: Drawers, where: Filter, most: int) -> list[Conversat
             origin, uri = each.source.origin, each.source.uri
             if origin and (key := uri or origin.document) not in found:
                 preview = each.preview(_PREVIEW_CHARS)
-                found[key] = Conversation(
-                    each.id, origin.title, origin.source, uri, each.valid_from, preview
-                )
+                found[key] = Conversation(each.id, origin.title, origin.source, uri, each.valid_from, preview)
         if len(found) >= most or len(page) < limits.RESULTS:
             break
         # Those that began before the oldest so far, and have not ended.

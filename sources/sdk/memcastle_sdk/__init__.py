@@ -4,15 +4,7 @@ The host's services are the modules `files`, `filed`, `http`, `process` and `log
 the sandbox only, but everything here can be imported anywhere, for editors and type checkers.
 """
 
-from memcastle_sdk.errors import (
-    Failed,
-    HostError,
-    InvalidCursor,
-    InvalidInput,
-    RetryAfter,
-    SignInNeeded,
-    SourceError,
-)
+from memcastle_sdk.errors import Failed, HostError, InvalidCursor, InvalidInput, RetryAfter, SignInNeeded, SourceError
 from memcastle_sdk.source import Source
 from memcastle_sdk.values import (
     Checkpoint,

@@ -18,6 +18,4 @@ def decoder_for(text: str) -> json.JSONDecoder:
     steps = text.encode("ascii", "ignore").translate(_STEPS, _NOT_BRACKETS)
     for _ in range(4):
         steps = steps.replace(b"\1\xff", b"")
-    return (
-        _FAST if max(accumulate(memoryview(steps).cast("b")), default=0) < _SAFE_DEPTH else _CAREFUL
-    )
+    return _FAST if max(accumulate(memoryview(steps).cast("b")), default=0) < _SAFE_DEPTH else _CAREFUL

@@ -13,9 +13,7 @@ from memcastle_sdk.values import Document, Link, Raw
 TOOL_OUTPUT_CHARS = 1_000
 
 _TITLE_CHARS = 80
-_BASE64 = re.compile(
-    r"(?:data:[\w.+/-]{1,80};base64,[A-Za-z0-9+/=]*|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{500,}=*)"
-)
+_BASE64 = re.compile(r"(?:data:[\w.+/-]{1,80};base64,[A-Za-z0-9+/=]*|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{500,}=*)")
 _MILLISECONDS = 1e11  # No time in seconds is this large, and none in milliseconds this small.
 
 
@@ -34,20 +32,12 @@ class Turn:
 
 def tool_output(text: str, time: str | None = None) -> Turn:
     kept = without_base64(text[: 4 * TOOL_OUTPUT_CHARS]).strip()
-    return Turn(
-        "",
-        "tool output",
-        kept[:TOOL_OUTPUT_CHARS] + " […]" * (len(kept) > TOOL_OUTPUT_CHARS),
-        time,
-        "output",
-    )
+    return Turn("", "tool output", kept[:TOOL_OUTPUT_CHARS] + " […]" * (len(kept) > TOOL_OUTPUT_CHARS), time, "output")
 
 
 def without_base64(text: str) -> str:
     # A run that long has no space in it, which is far quicker to rule out than to search for.
-    if "base64," in text or any(
-        " " not in text[at : at + 250] for at in range(0, len(text) - 250, 250)
-    ):
+    if "base64," in text or any(" " not in text[at : at + 250] for at in range(0, len(text) - 250, 250)):
         return _BASE64.sub("[binary data]", text)
     return text
 
@@ -74,9 +64,7 @@ def instant(value: Any) -> str | None:
             moment = datetime.fromisoformat(value)
             moment = moment.astimezone(UTC) if moment.tzinfo else moment
         else:
-            moment = datetime.fromtimestamp(
-                number / 1000 if (number := float(value)) > _MILLISECONDS else number, UTC
-            )
+            moment = datetime.fromtimestamp(number / 1000 if (number := float(value)) > _MILLISECONDS else number, UTC)
     except (TypeError, ValueError, OverflowError, OSError):
         return None
     return moment.isoformat(timespec="seconds")[:19] + "Z"
@@ -123,10 +111,7 @@ def conversation(
 
 
 def normalize(raw: Raw) -> Document:
-    facts: dict[str, Any] = {
-        **raw.metadata,
-        "links": [Link(*link) for link in raw.metadata["links"]],
-    }
+    facts: dict[str, Any] = {**raw.metadata, "links": [Link(*link) for link in raw.metadata["links"]]}
     return Document(raw.body, kind="transcript", **facts)
 
 

@@ -46,21 +46,15 @@ def choose_cuts(text: str, max_chars: int, preferred: Sequence[int] = ()) -> lis
     return list(split(0, len(text), 0))
 
 
-def _best(
-    text: str, offsets: Sequence[int], start: int, end: int, min_chars: int, max_chars: int
-) -> list[int]:
+def _best(text: str, offsets: Sequence[int], start: int, end: int, min_chars: int, max_chars: int) -> list[int]:
     """The offsets that outrank all within `min_chars`, and are needed to get under `max_chars`."""
-    places = [
-        (at, crc32(text[at : at + _RANKED_CHARS].encode("utf-8", "replace"))) for at in offsets
-    ]
+    places = [(at, crc32(text[at : at + _RANKED_CHARS].encode("utf-8", "replace"))) for at in offsets]
     peaks = sorted(
         place
         for left, place, right in _reaches(places, start, end)
         if place[0] - left >= min_chars and right - place[0] >= min_chars
     )
-    return sorted(
-        at for left, (at, _), right in _reaches(peaks, start, end) if right - left > max_chars
-    )
+    return sorted(at for left, (at, _), right in _reaches(peaks, start, end) if right - left > max_chars)
 
 
 def _reaches(places: list[_Place], start: int, end: int) -> Iterator[tuple[int, _Place, int]]:

@@ -36,13 +36,8 @@ class Wanted:
 
     @classmethod
     def of(cls, request: Request) -> Self:
-        chosen = {
-            key: request.options[key] for key in ("dir", "exclude_dir") if key in request.options
-        }
-        account = [
-            *(f"{key}={value}" for key, value in chosen.items()),
-            *["tools=true"] * request.flag("tools"),
-        ]
+        chosen = {key: request.options[key] for key in ("dir", "exclude_dir") if key in request.options}
+        account = [*(f"{key}={value}" for key, value in chosen.items()), *["tools=true"] * request.flag("tools")]
         inside, outside = (_folder_pattern(chosen.get(key)) for key in ("dir", "exclude_dir"))
         since = instant(request.options.get("since")) or ""
         return cls(since, request.flag("tools"), inside, outside, " ".join(account) or None)
@@ -55,9 +50,7 @@ class Wanted:
 
 def _folder_pattern(patterns: str | None) -> re.Pattern[str] | None:
     """Those folders and all in them. `*` is the only wildcard, and crosses slashes."""
-    folders = (
-        each.strip().rstrip("/").split("*") for each in (patterns or "").split(",") if each.strip()
-    )
+    folders = (each.strip().rstrip("/").split("*") for each in (patterns or "").split(",") if each.strip())
     either = "|".join(".*".join(map(re.escape, parts)) for parts in folders)
     return re.compile(f"({either})(/.*)?") if patterns else None
 
@@ -82,12 +75,7 @@ class Session:
         if turn.kind == "output":
             return False
         is_full = self._chars > _EXCHANGE_CHARS or self._spoken >= _EXCHANGE_TURNS
-        return (
-            not self._turns
-            or turn.kind == "prompt"
-            or is_full
-            or turn.standing != self._turns[0].standing
-        )
+        return not self._turns or turn.kind == "prompt" or is_full or turn.standing != self._turns[0].standing
 
     def add(self, turn: Turn) -> None:
         if turn.kind != "output":
@@ -120,11 +108,7 @@ class Session:
         for reason, count in self.skipped.items():
             # A skip that names the file says that some of what was said in it could not be read.
             names_file = not reason.startswith("unknown")
-            yield (
-                Skip(self.uri, reason, "", count)
-                if names_file
-                else Skip(f"in {self.uri}", reason, "", count)
-            )
+            yield (Skip(self.uri, reason, "", count) if names_file else Skip(f"in {self.uri}", reason, "", count))
 
 
 @dataclass(slots=True)
@@ -141,15 +125,7 @@ def _exchange(turns: Sequence[Turn], source: str, uri: str, facts: dict[str, Any
     owner = _NOBODY if is_replay else _mark(str(facts.get("session_id")))
     said = "".join(_mark(turn.role + turn.text) for turn in turns if turn.kind != "output")
     updated_at = _BEFORE_ALL if is_replay else raw.updated_at
-    return _Exchange(
-        raw.id,
-        raw.body,
-        raw.metadata,
-        raw.revision,
-        updated_at,
-        f"{owner} {_mark(uri)} {said}",
-        turns,
-    )
+    return _Exchange(raw.id, raw.body, raw.metadata, raw.revision, updated_at, f"{owner} {_mark(uri)} {said}", turns)
 
 
 def _mark(text: str) -> str:

@@ -34,18 +34,14 @@ def positions(items: Sequence[str]) -> dict[str, str]:
 
 def _in_batches(ask: Callable[[list[str]], object], keys: Sequence[str]) -> Iterator[list[str]]:
     for start in range(0, len(keys), _LOOKUP_BATCH):
-        yield from json.loads(
-            call(ask, [*map(crossing, keys[start : start + _LOOKUP_BATCH])]).entries
-        )
+        yield from json.loads(call(ask, [*map(crossing, keys[start : start + _LOOKUP_BATCH])]).entries)
 
 
 def _unless_same(raw: Raw, record: Filed) -> Raw | None:
     return None if (raw.revision, raw.state) == (record.revision, record.state) else raw
 
 
-def only_changed(
-    items: Iterable[Item], settle: Callable[[Raw, Filed], Raw | None] = _unless_same
-) -> Iterator[Item]:
+def only_changed(items: Iterable[Item], settle: Callable[[Raw, Filed], Raw | None] = _unless_same) -> Iterator[Item]:
     """The same stream, with `Unchanged` in place of each document that is filed as it is.
 
     With this, a source may read a little too much, as by overlapping its cursor, and repeat nothing.

@@ -35,18 +35,14 @@ class Member(NamedTuple):
     crc32: int
 
 
-def walk(
-    root: str, ignore: Sequence[str] = (), ignore_files: Sequence[str] = ()
-) -> Iterator[Entry]:
+def walk(root: str, ignore: Sequence[str] = (), ignore_files: Sequence[str] = ()) -> Iterator[Entry]:
     """Everything under a folder, ascending by path."""
     host = interface("files")
     after = None
     while True:
         request = host.ListRequest(crossing(root), after, list(ignore), list(ignore_files), "")
         listing = call(host.list_folder, request)
-        yield from map(
-            tuple.__new__, repeat(Entry), json.loads(listing.entries)
-        )  # `_make` is slower.
+        yield from map(tuple.__new__, repeat(Entry), json.loads(listing.entries))  # `_make` is slower.
         if (after := listing.next) is None:
             return
 

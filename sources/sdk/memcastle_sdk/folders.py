@@ -111,9 +111,7 @@ def _not_a_file(entry: Entry | None, record: Filed | None) -> Iterator[Item]:
         yield Removed(record.id, "ignored")
 
 
-def _flush(
-    run: Run, root: str, due: list[tuple[Entry, bool]], counts: Counter[str]
-) -> Iterator[Item]:
+def _flush(run: Run, root: str, due: list[tuple[Entry, bool]], counts: Counter[str]) -> Iterator[Item]:
     yield Unchanged(counts.pop("unchanged", 0))
     yield Filtered(counts.pop("filtered", 0))
     project = run.request.project.name if run.request.project else None
@@ -127,11 +125,7 @@ def _flush(
             yield Skip(entry.path, "empty file")
         else:
             body = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-            metadata = {
-                "path": relative(root, entry.path),
-                "modified": _instant(entry.modified),
-                "project": project,
-            }
+            metadata = {"path": relative(root, entry.path), "modified": _instant(entry.modified), "project": project}
             state = stamp(entry) if _has_settled(entry, began) else ""
             yield Raw(entry.path, body, metadata, fingerprint(body), state=state)
     due.clear()

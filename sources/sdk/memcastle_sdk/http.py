@@ -53,9 +53,7 @@ def endpoint() -> Endpoint:
     return Endpoint(found.base_url, found.signed_in)
 
 
-def get(
-    url: str, params: Mapping[str, object] | None = None, headers: Mapping[str, str] | None = None
-) -> Response:
+def get(url: str, params: Mapping[str, object] | None = None, headers: Mapping[str, str] | None = None) -> Response:
     """Fetch a full URL, or a path under the base URL."""
     if params:
         url += ("&" if "?" in url else "?") + urlencode(params)
@@ -67,12 +65,8 @@ def post(url: str, json: object, headers: Mapping[str, str] | None = None) -> Re
     return send("POST", url, headers, jsonlib.dumps(json))
 
 
-def send(
-    method: str, url: str, headers: Mapping[str, str] | None = None, body: str | None = None
-) -> Response:
+def send(method: str, url: str, headers: Mapping[str, str] | None = None, body: str | None = None) -> Response:
     host = interface("http")
     pairs = [(crossing(name), crossing(value)) for name, value in (headers or {}).items()]
-    reply = call(
-        host.send, host.Request(crossing(method), crossing(url), pairs, optional(body), "")
-    )
+    reply = call(host.send, host.Request(crossing(method), crossing(url), pairs, optional(body), ""))
     return Response(reply.status, reply.url, jsonlib.loads(reply.headers), reply.body)

@@ -53,9 +53,7 @@ class Lines:
                 size += len(rest := _BASE64_RUN.sub("", rest))
                 held = [*held, rest] if size <= MAX_VALUE_CHARS else []
                 continue
-            for number, line in enumerate(
-                [*whole, rest] if piece.last and (rest or not whole) else whole
-            ):
+            for number, line in enumerate([*whole, rest] if piece.last and (rest or not whole) else whole):
                 if number >= skip:
                     text = "".join([*held, line]) if held else line
                     yield (
@@ -88,9 +86,7 @@ def records(lines: Lines) -> Iterator[tuple[Place, dict[str, Any] | Bad]]:
             # A last line without its end is still being written, and the next run reads it again.
             yield (
                 place,
-                value
-                if isinstance(value, dict)
-                else Bad("malformed line" if ended else "unfinished last line"),
+                value if isinstance(value, dict) else Bad("malformed line" if ended else "unfinished last line"),
             )
 
 
@@ -181,11 +177,7 @@ class _Text:
                 self.at = mark.end()
                 if mark[0] == '"':
                     in_string = not in_string
-                elif (
-                    not in_string
-                    and len(mark[0]) == 1
-                    and (depth := depth + (1 if mark[0] in "[{" else -1)) <= 0
-                ):
+                elif not in_string and len(mark[0]) == 1 and (depth := depth + (1 if mark[0] in "[{" else -1)) <= 0:
                     return
             self.at = len(self.held) - self.held[self.at :].endswith("\\")
             if not self.read_more():

@@ -27,9 +27,7 @@ def identify(request: Request, source: str, room: str, account: str | None = Non
     """For a source whose ids are the origin's own, and so the same wherever its files lie."""
     if not request.places:
         raise InvalidInput("no file or folder was named", f"Run `memcastle mine {source} PATH`.")
-    return Identity(
-        posixpath.commonpath(request.places), source, source, room, account, request.places
-    )
+    return Identity(posixpath.commonpath(request.places), source, source, room, account, request.places)
 
 
 def listed(request: Request, ignore: Sequence[str] = ()) -> Generator[Item, None, list[Entry]]:
@@ -59,9 +57,7 @@ def json_parts(request: Request) -> Generator[Item, None, list[Part]]:
     return parts
 
 
-def each_changed(
-    request: Request, parts: Sequence[Part], read: Callable[[Part], Iterable[Item]]
-) -> Iterator[Item]:
+def each_changed(request: Request, parts: Sequence[Part], read: Callable[[Part], Iterable[Item]]) -> Iterator[Item]:
     """Read the parts that have changed since they were last read whole, with the same `since`."""
     saved = filed.positions([part.name for part in parts])
     for number, part in enumerate(parts):
@@ -109,7 +105,5 @@ def unreadable(request: Request, name: str, error: HostError) -> Skip:
 def wrong_kind(request: Request, name: str, kind: str) -> Skip:
     """The same, for a file that is not what the source reads."""
     if name == request.locator:
-        raise InvalidInput(
-            f"{name} is not {kind}", "`memcastle source list` shows which source reads what."
-        )
+        raise InvalidInput(f"{name} is not {kind}", "`memcastle source list` shows which source reads what.")
     return Skip(name, f"not {kind}")

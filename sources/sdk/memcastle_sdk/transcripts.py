@@ -19,18 +19,7 @@ from memcastle_sdk.files import Entry
 from memcastle_sdk.folders import stamp
 from memcastle_sdk.jsonstreams import Bad, Lines, Place, records
 from memcastle_sdk.source import Source
-from memcastle_sdk.values import (
-    Document,
-    Filtered,
-    Identity,
-    Item,
-    Position,
-    Raw,
-    Request,
-    Run,
-    Skip,
-    Unchanged,
-)
+from memcastle_sdk.values import Document, Filtered, Identity, Item, Position, Raw, Request, Run, Skip, Unchanged
 
 Record = dict[str, Any]
 
@@ -101,19 +90,13 @@ class TranscriptSource(Source):
             self._done += entry.size
             log.progress(self._done, self._total)
 
-    def _file(
-        self, request: Request, wanted: Wanted, entry: Entry, position: dict[str, Any]
-    ) -> Iterator[Item]:
+    def _file(self, request: Request, wanted: Wanted, entry: Entry, position: dict[str, Any]) -> Iterator[Item]:
         if not _has_only_grown(entry, position):
             position = {}
             first = islice(records(Lines(entry.path)), _SNIFFED_RECORDS)
-            if not any(
-                self.reader.recognises(each) for _, each in first if not isinstance(each, Bad)
-            ):
+            if not any(self.reader.recognises(each) for _, each in first if not isinstance(each, Bad)):
                 yield (
-                    places.wrong_kind(request, entry.path, self.kind)
-                    if entry.size
-                    else Skip(entry.path, "empty file")
+                    places.wrong_kind(request, entry.path, self.kind) if entry.size else Skip(entry.path, "empty file")
                 )
                 return
         session = Session(self.name, entry.path, wanted, dict(position.get("facts", {})))
@@ -143,17 +126,8 @@ class TranscriptSource(Source):
         if not is_open:
             yield Skip(entry.path, "nothing was said")
         floor = wanted.since if session.held_back else position.get("floor", "")
-        state = resume | {
-            "stamp": stamp(entry),
-            "size": entry.size,
-            "end": lines.end,
-            "floor": floor,
-        }
-        state |= {
-            "documents": documents,
-            "open": int(is_open),
-            "check": _check(entry.path, lines.end),
-        }
+        state = resume | {"stamp": stamp(entry), "size": entry.size, "end": lines.end, "floor": floor}
+        state |= {"documents": documents, "open": int(is_open), "check": _check(entry.path, lines.end)}
         yield Position(entry.path, json.dumps(state))
 
 
@@ -168,16 +142,10 @@ def _turns(reader: Reader, record: Record | Bad, skipped: Counter[str]) -> list[
 
 
 def _has_only_grown(entry: Entry, position: dict[str, Any]) -> bool:
-    return (
-        bool(position)
-        and entry.size > position["size"]
-        and _check(entry.path, position["end"]) == position["check"]
-    )
+    return bool(position) and entry.size > position["size"] and _check(entry.path, position["end"]) == position["check"]
 
 
 def _check(path: str, end: int) -> str:
     """A hash of the start and of the end of what was read. All of a huge file would take too long."""
     length = min(end, _CHECKED_BYTES)
-    return "".join(
-        files.sha256(path, None, offset, length)[:16] for offset in sorted({0, end - length})
-    )
+    return "".join(files.sha256(path, None, offset, length)[:16] for offset in sorted({0, end - length}))

@@ -11,19 +11,13 @@ class Commits(sdk.Source):
         if not (request.locator or "").startswith("/"):
             raise sdk.InvalidInput("no repository was named", "Give its absolute path.")
         # A commit's id is the same in every clone, so all repositories share one collection.
-        return sdk.Identity(
-            str(request.locator).rstrip("/"), "git", wing="my-source", room="commits"
-        )
+        return sdk.Identity(str(request.locator).rstrip("/"), "git", wing="my-source", room="commits")
 
     def acquire(self, run: sdk.Run) -> Iterator[sdk.Item]:
-        output = process.run(
-            "git", "-C", run.identity.locator, "log", "-z", "--format=%H %aI %an%n%B"
-        )
+        output = process.run("git", "-C", run.identity.locator, "log", "-z", "--format=%H %aI %an%n%B")
         if output.status != 0:
             raise sdk.Failed(output.stderr.strip(), "Check that the folder is a git repository.")
-        return filed.only_changed(
-            self._raw(entry) for entry in output.stdout.split("\0") if entry.strip()
-        )
+        return filed.only_changed(self._raw(entry) for entry in output.stdout.split("\0") if entry.strip())
 
     def _raw(self, entry: str) -> sdk.Raw:
         header, _, message = entry.strip().partition("\n")
@@ -32,6 +26,4 @@ class Commits(sdk.Source):
 
     def normalize(self, raw: sdk.Raw) -> sdk.Document:
         title = raw.body.partition("\n")[0]
-        return sdk.Document(
-            raw.body, title=title, metadata=raw.metadata, occurred_at=raw.metadata["date"]
-        )
+        return sdk.Document(raw.body, title=title, metadata=raw.metadata, occurred_at=raw.metadata["date"])

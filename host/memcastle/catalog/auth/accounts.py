@@ -43,11 +43,7 @@ class Accounts:
         return self._http.auth if self._http else None
 
     def stored(self) -> dict[str, Record]:
-        return {
-            name: facts
-            for name, facts in self.vault.accounts().items()
-            if facts.get("holder") == self.holder
-        }
+        return {name: facts for name, facts in self.vault.accounts().items() if facts.get("holder") == self.holder}
 
     def command(self, name: str) -> str:
         return f"`memcastle source auth {self.entry.name}{name and f' --account {name}'}`"
@@ -59,9 +55,7 @@ class Accounts:
             return "", options
         declared, known = "account" in self.entry.manifest.options, self.stored().keys() - {""}
         if name in known:
-            return name, {
-                key: value for key, value in options.items() if declared or key != "account"
-            }
+            return name, {key: value for key, value in options.items() if declared or key != "account"}
         if declared and not known:
             return "", options
         raise Conflict(
@@ -74,9 +68,7 @@ class Accounts:
         """The grant, without a credential, for an account that may have a server of its own."""
         assert self._http
         asked, moved = self._http, own_endpoint or self._config.endpoint(self.entry.name)
-        return HttpGrant(
-            moved or asked.base_url, tuple(asked.hosts), tuple(asked.methods), bool(moved)
-        )
+        return HttpGrant(moved or asked.base_url, tuple(asked.hosts), tuple(asked.methods), bool(moved))
 
     def no_server(self) -> InvalidInput:
         name = self.entry.name
@@ -91,37 +83,21 @@ class Accounts:
         if (oauth := self.entry.manifest.permissions.oauth) is None:
             return None
         changes = {"client_id": client_id or oauth.client_id}
-        if (
-            oauth.follows_endpoint
-            and server.base_url
-            and self._http
-            and server.base_url != self._http.base_url
-        ):
+        if oauth.follows_endpoint and server.base_url and self._http and server.base_url != self._http.base_url:
             there = urlsplit(server.base_url)
             for key in ("token_url", "authorize_url", "device_authorization_url"):
                 if url := getattr(oauth, key):
-                    changes[key] = (
-                        urlsplit(url)._replace(scheme=there.scheme, netloc=there.netloc).geturl()
-                    )
+                    changes[key] = urlsplit(url)._replace(scheme=there.scheme, netloc=there.netloc).geturl()
         return oauth.model_copy(update=changes)
 
     def statuses(self) -> list[SignIn]:
         stored = self.stored()
-        return (
-            [self.status(name, stored.get(name, {})) for name in sorted({"", *stored})]
-            if self.scheme
-            else []
-        )
+        return [self.status(name, stored.get(name, {})) for name in sorted({"", *stored})] if self.scheme else []
 
     def status(self, name: str, facts: Record) -> SignIn:
         if not name and (variable := self._manifest_variable()):
             return SignIn(
-                self.entry.name,
-                None,
-                True,
-                self.server(None).base_url,
-                "environment",
-                stored_in=f"${variable}",
+                self.entry.name, None, True, self.server(None).base_url, "environment", stored_in=f"${variable}"
             )
         return self.stored_status(name, facts)
 
@@ -132,9 +108,7 @@ class Accounts:
         problem = None
         if facts["endpoint"] != server.base_url:
             problem = f"the credential is for {facts['endpoint']}, not for {server.base_url}"
-        elif facts["method"] == "oauth" and facts["app"] != fingerprint(
-            self.oauth_for(server, facts["client_id"])
-        ):
+        elif facts["method"] == "oauth" and facts["app"] != fingerprint(self.oauth_for(server, facts["client_id"])):
             problem = "the source's sign-in settings have changed"
         elif "variable" in facts and not self._config.environ.get(facts["variable"], "").strip():
             problem = f"{facts['variable']} is not set"
@@ -147,22 +121,11 @@ class Accounts:
             if "keyring" in facts
             else str(self.vault.path)
         )
-        expires = facts.get("expires_at") and rfc3339(
-            datetime.fromtimestamp(int(facts["expires_at"]), UTC)
-        )
-        details = (
-            facts["method"],
-            facts.get("login"),
-            place,
-            tuple(facts.get("scopes", ())),
-            expires,
-            problem,
-        )
+        expires = facts.get("expires_at") and rfc3339(datetime.fromtimestamp(int(facts["expires_at"]), UTC))
+        details = (facts["method"], facts.get("login"), place, tuple(facts.get("scopes", ())), expires, problem)
         return SignIn(source, name or None, not problem, server.base_url, *details)
 
-    def grant(
-        self, name: str, warn: Callable[[str], None], secret: str | None = None
-    ) -> HttpGrant | None:
+    def grant(self, name: str, warn: Callable[[str], None], secret: str | None = None) -> HttpGrant | None:
         """`secret` is used in place of what is stored."""
         if self._http is None:
             return None
@@ -198,12 +161,7 @@ class Accounts:
         assert self.scheme
         if not facts.get("renewable"):
             return Credential(self.scheme, access)
-        return Credential(
-            self.scheme,
-            access,
-            facts["renew_at"] or float("inf"),
-            lambda: self._renew(name, access),
-        )
+        return Credential(self.scheme, access, facts["renew_at"] or float("inf"), lambda: self._renew(name, access))
 
     def read_variable(self, variable: str) -> str:
         return check_secret(
@@ -224,16 +182,12 @@ class Accounts:
 
     def _manifest_variable(self) -> str | None:
         """Only a source that comes with memcastle may name variables of its own accord."""
-        named = (
-            self._http.credential_env if self._http and self.entry.provenance.is_included else []
-        )
+        named = self._http.credential_env if self._http and self.entry.provenance.is_included else []
         return next((name for name in named if self._config.environ.get(name, "").strip()), None)
 
     def required(self, name: str, cause: str) -> Conflict:
         return Conflict(
-            "credential::required",
-            f"{self.entry.name} cannot run: {cause}",
-            f"Sign in with {self.command(name)}.",
+            "credential::required", f"{self.entry.name} cannot run: {cause}", f"Sign in with {self.command(name)}."
         )
 
 

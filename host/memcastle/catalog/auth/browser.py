@@ -27,9 +27,7 @@ def browser_flow(oauth: OAuth, show: Show) -> Tokens:
             # Any page or program can call this address. Only ours knows the state.
             url = urlsplit(self.path)
             query = dict(parse_qsl(url.query))
-            ours = url.path == path and secrets.compare_digest(
-                query.get("state", "").encode(), state.encode()
-            )
+            ours = url.path == path and secrets.compare_digest(query.get("state", "").encode(), state.encode())
             try:
                 self.send_response(200 if ours else 400)
                 self.send_header("Content-Type", "text/plain; charset=utf-8")
@@ -49,9 +47,7 @@ def browser_flow(oauth: OAuth, show: Show) -> Tokens:
     with ThreadingHTTPServer(("127.0.0.1", 0), Callback) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         redirect = f"http://127.0.0.1:{server.server_port}{path}"
-        challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(
-            b"="
-        )
+        challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")
         query = {
             "response_type": "code",
             "client_id": oauth.client_id,
@@ -62,12 +58,7 @@ def browser_flow(oauth: OAuth, show: Show) -> Tokens:
             **({"scope": " ".join(oauth.scopes)} if oauth.scopes else {}),
         }
         try:
-            show(
-                oauth.authorize_url
-                + ("&" if "?" in oauth.authorize_url else "?")
-                + urlencode(query),
-                None,
-            )
+            show(oauth.authorize_url + ("&" if "?" in oauth.authorize_url else "?") + urlencode(query), None)
             answer = answers.get(timeout=exchanges.WAIT_SECS)
         except queue.Empty:
             raise exchanges.expired() from None

@@ -44,10 +44,7 @@ def post(url: str, **form: str | None) -> Reply:
     headers = {"accept": "application/json", "accept-encoding": "identity"}
     body = b""
     try:
-        with (
-            web_client(url) as client,
-            client.stream("POST", url, data=data, headers=headers) as reply,
-        ):
+        with web_client(url) as client, client.stream("POST", url, data=data, headers=headers) as reply:
             for part in reply.iter_raw():
                 if len(body := body + part) > _REPLY_BYTES:
                     break
@@ -57,11 +54,7 @@ def post(url: str, **form: str | None) -> Reply:
         answer = json.loads(body)
     except (ValueError, RecursionError):
         answer = dict(parse_qsl(body.decode(errors="replace")))
-    if (
-        not isinstance(answer, dict)
-        or reply.status_code >= 500
-        or not (reply.is_success or "error" in answer)
-    ):
+    if not isinstance(answer, dict) or reply.status_code >= 500 or not (reply.is_success or "error" in answer):
         raise Unreachable(f"{url} answered {reply.status_code}")
     return answer
 
@@ -71,29 +64,21 @@ def tokens_in(reply: Reply, oauth: OAuth) -> Tokens:
     if not (isinstance(access, str) and access and access.isascii() and access.isprintable()):
         raise refusal(reply)
     scopes = str(reply.get("scope") or "").replace(",", " ").split() or oauth.scopes
-    return Tokens(
-        access, refresh if isinstance(refresh, str) else None, _seconds(reply, "expires_in"), scopes
-    )
+    return Tokens(access, refresh if isinstance(refresh, str) else None, _seconds(reply, "expires_in"), scopes)
 
 
 def refusal(reply: Reply) -> MemcastleError:
     """Only the error's name is repeated: its description could quote a secret."""
     match error := shorten(printable(str(reply.get("error") or "no token")), 60):
         case "access_denied":
-            return Conflict(
-                "credential::declined",
-                "the sign-in was declined",
-                "Run the command again to retry.",
-            )
+            return Conflict("credential::declined", "the sign-in was declined", "Run the command again to retry.")
         case "expired_token" | "token_expired":
             return expired()
     return flow_failed(f"the server answered `{error}`")
 
 
 def expired() -> MemcastleError:
-    return Conflict(
-        "credential::expired", "the sign-in was not finished in time", "Run the command again."
-    )
+    return Conflict("credential::expired", "the sign-in was not finished in time", "Run the command again.")
 
 
 def flow_failed(cause: str) -> MemcastleError:
@@ -106,9 +91,7 @@ def flow_failed(cause: str) -> MemcastleError:
 
 def device_flow(oauth: OAuth, show: Show) -> Tokens:
     assert oauth.device_authorization_url
-    start = post(
-        oauth.device_authorization_url, client_id=oauth.client_id, scope=" ".join(oauth.scopes)
-    )
+    start = post(oauth.device_authorization_url, client_id=oauth.client_id, scope=" ".join(oauth.scopes))
     try:
         code = str(start["device_code"])
         url = check_url(str(start.get("verification_uri") or start["verification_url"]))
@@ -121,12 +104,7 @@ def device_flow(oauth: OAuth, show: Show) -> Tokens:
     while time.monotonic() + interval < deadline:
         time.sleep(interval)
         try:
-            reply = post(
-                oauth.token_url,
-                client_id=oauth.client_id,
-                device_code=code,
-                grant_type=_DEVICE_GRANT,
-            )
+            reply = post(oauth.token_url, client_id=oauth.client_id, device_code=code, grant_type=_DEVICE_GRANT)
         except Unreachable:
             if (failures := failures + 1) > _FAILED_POLLS:
                 raise

@@ -37,9 +37,7 @@ def read_secret(reference: Reference, config: Config) -> str:
     raise Conflict("credential::required", f"the credential {reference.place} {cause}", way_out)
 
 
-def secret_for(
-    accounts: Accounts, account: str, reference: Reference, config: Config
-) -> str | None:
+def secret_for(accounts: Accounts, account: str, reference: Reference, config: Config) -> str | None:
     """What a miner's requests are to carry. `None` leaves it to what `source auth` has stored."""
     _check_takes_one(accounts)
     if reference.type == "oauth":
@@ -52,9 +50,7 @@ def secret_for(
     return secret
 
 
-def bind(
-    accounts: Accounts, account: str, reference: Reference, config: Config, *, anew: bool
-) -> None:
+def bind(accounts: Accounts, account: str, reference: Reference, config: Config, *, anew: bool) -> None:
     """A secret goes only to the publisher and the server that it was first given to, since the
     config names a source by its name alone."""
     _check_takes_one(accounts)
@@ -68,8 +64,7 @@ def bind(
         if key in (record := read_record(path)) and record[key] != receiver and not anew:
             raise Conflict(
                 "credential::required",
-                f"{reference.place} was given to another publisher's {accounts.entry.name}, or "
-                "for another server",
+                f"{reference.place} was given to another publisher's {accounts.entry.name}, or for another server",
                 "If this one may have it, name the credential again with `memcastle miner set`.",
             )
         write_record(path, record | {key: receiver})

@@ -24,18 +24,13 @@ _CHECK_SECS = 30
 
 
 class SigningIn:
-    def __init__(
-        self, accounts: Accounts, name: str, endpoint: str | None, observer: Observer
-    ) -> None:
+    def __init__(self, accounts: Accounts, name: str, endpoint: str | None, observer: Observer) -> None:
         self._accounts, self._name, self._observer = accounts, name, observer
         if name and not re.fullmatch(r"\w[\w.@-]{0,63}", name):
-            raise invalid(
-                f"{name!r} cannot name an account", "Use letters, digits, `.`, `@`, `_` and `-`."
-            )
+            raise invalid(f"{name!r} cannot name an account", "Use letters, digits, `.`, `@`, `_` and `-`.")
         if endpoint is not None and not name:
             raise invalid(
-                "only a named account can have its own server",
-                "Add --account NAME, or set it under [endpoints].",
+                "only a named account can have its own server", "Add --account NAME, or set it under [endpoints]."
             )
         try:
             own = (
@@ -44,17 +39,11 @@ class SigningIn:
                 else accounts.stored().get(name, {}).get("own_endpoint")
             )
         except ValueError as error:
-            raise invalid(
-                f"the endpoint {error}", "Give the base URL of the server's API."
-            ) from None
+            raise invalid(f"the endpoint {error}", "Give the base URL of the server's API.") from None
         self._server = accounts.server(own)
         if self._server.base_url is None:
             raise accounts.no_server()
-        self._facts: Record = {
-            "holder": accounts.holder,
-            "endpoint": self._server.base_url,
-            "own_endpoint": own,
-        }
+        self._facts: Record = {"holder": accounts.holder, "endpoint": self._server.base_url, "own_endpoint": own}
 
     def with_token(self, token: str) -> SignIn:
         secret = check_secret(token, self._accounts.scheme, "the token")
@@ -67,15 +56,11 @@ class SigningIn:
         """Only the variable's name is kept. It is read at each run."""
         if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", variable):
             # Not repeated, since the usual mistake is to give the token itself.
-            raise invalid(
-                "that is not the name of a variable",
-                "Write it without `$`, as in --from-env MY_TOKEN.",
-            )
+            raise invalid("that is not the name of a variable", "Write it without `$`, as in --from-env MY_TOKEN.")
         login = self._check(self._accounts.read_variable(variable))
         with self._accounts.vault.lock():
             self._accounts.vault.save(
-                self._name,
-                self._facts | {"method": "environment", "variable": variable, "login": login},
+                self._name, self._facts | {"method": "environment", "variable": variable, "login": login}
             )
         return self._status()
 
@@ -85,26 +70,20 @@ class SigningIn:
         if oauth is None or (browser and not oauth.authorize_url):
             flow = "browser sign-in" if oauth else "OAuth sign-in"
             raise InvalidInput(
-                "credential::oauth_unsupported",
-                f"{source} has no {flow}",
-                "Give a token with --with-token.",
+                "credential::oauth_unsupported", f"{source} has no {flow}", "Give a token with --with-token."
             )
         if not oauth.client_id:
             raise invalid(
                 f"{source} has no OAuth app of its own",
                 "Name yours with --client-id, or give a token with --with-token.",
             )
-        run = (
-            browser_flow if browser or not oauth.device_authorization_url else exchanges.device_flow
-        )
+        run = browser_flow if browser or not oauth.device_authorization_url else exchanges.device_flow
         try:
             tokens = run(oauth, show)
         except exchanges.Unreachable as error:
             raise exchanges.flow_failed(str(error)) from None
         facts = self._facts | {"method": "oauth", "client_id": client_id, "app": fingerprint(oauth)}
-        with suppress(
-            Conflict, SourceFailed
-        ):  # The server has just issued it; only the name is missing.
+        with suppress(Conflict, SourceFailed):  # The server has just issued it; only the name is missing.
             facts["login"] = self._check(tokens.access)
         with self._accounts.vault.lock():
             keep_tokens(self._accounts.vault, self._name, facts, tokens)
@@ -119,15 +98,11 @@ class SigningIn:
         grant = replace(self._server, credential=Credential(scheme, secret))
         with closing(Client(grant, clock, self._observer.notice)) as client:
             try:
-                status, _, _, body = client.send(
-                    "GET", how.check, [("accept", "application/json")], None
-                )
+                status, _, _, body = client.send("GET", how.check, [("accept", "application/json")], None)
             except (Refusal, TimeoutError) as error:
                 cause = error.message if isinstance(error, Refusal) else "it timed out"
                 raise SourceFailed(
-                    "source::unreachable",
-                    f"cannot check the token: {cause}",
-                    "Check your network, and the endpoint.",
+                    "source::unreachable", f"cannot check the token: {cause}", "Check your network, and the endpoint."
                 ) from None
         if status == 401:
             raise Conflict(
@@ -136,9 +111,7 @@ class SigningIn:
                 "Check that it is whole, and has not expired.",
             )
         if status != 200:
-            self._observer.log(
-                "warning", f"the token could not be checked: the server answered {status}"
-            )
+            self._observer.log("warning", f"the token could not be checked: the server answered {status}")
         return _field(body, how.account_field) if status == 200 and how.account_field else None
 
     def _status(self) -> SignIn:
@@ -146,9 +119,7 @@ class SigningIn:
         saved = self._accounts.stored_status(self._name, facts)
         in_force = self._accounts.status(self._name, facts)
         if in_force.stored_in != saved.stored_in:
-            self._observer.log(
-                "warning", f"{in_force.stored_in} is set, and is used instead while it is"
-            )
+            self._observer.log("warning", f"{in_force.stored_in} is set, and is used instead while it is")
         return saved
 
 

@@ -35,20 +35,14 @@ class Vault:
     def secrets(self, account: Record) -> Secrets:
         if "keyring" not in account:
             return dict(account.get("secrets", {}))
-        return dict(
-            json.loads(
-                self._keyring(lambda ring: ring.get_password(_SERVICE, account["keyring"])) or "{}"
-            )
-        )
+        return dict(json.loads(self._keyring(lambda ring: ring.get_password(_SERVICE, account["keyring"])) or "{}"))
 
     def save(self, name: str, facts: Record | None, secrets: Secrets | None = None) -> None:
         """With no facts, the account is deleted."""
         accounts = self.accounts()
         replaced = accounts.pop(name, {})
         if facts is not None:
-            plain = {
-                key: value for key, value in facts.items() if key not in ("secrets", "keyring")
-            }
+            plain = {key: value for key, value in facts.items() if key not in ("secrets", "keyring")}
             accounts[name] = plain | (self._put(secrets) if secrets else {})
         if accounts:
             write_record(self.path, {"accounts": accounts})

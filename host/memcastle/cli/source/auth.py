@@ -21,24 +21,12 @@ app = typer.Typer()
 def auth(
     name: SourceName,
     misplaced: Annotated[str | None, typer.Argument(metavar="")] = None,
-    with_token: Annotated[
-        bool, typer.Option("--with-token", help="Read a token from standard input.")
-    ] = False,
-    from_env: Annotated[
-        str | None, typer.Option(metavar="VAR", help="Read this variable at each run.")
-    ] = None,
-    client_id: Annotated[
-        str | None, typer.Option(metavar="ID", help="Sign in through your own OAuth app.")
-    ] = None,
-    browser: Annotated[
-        bool, typer.Option("--browser", help="Use the browser flow, not the device flow.")
-    ] = False,
-    account: Annotated[
-        str | None, typer.Option(metavar="NAME", help="For `mine SOURCE account=NAME`.")
-    ] = None,
-    endpoint: Annotated[
-        str | None, typer.Option(metavar="URL", help="That account's own server.")
-    ] = None,
+    with_token: Annotated[bool, typer.Option("--with-token", help="Read a token from standard input.")] = False,
+    from_env: Annotated[str | None, typer.Option(metavar="VAR", help="Read this variable at each run.")] = None,
+    client_id: Annotated[str | None, typer.Option(metavar="ID", help="Sign in through your own OAuth app.")] = None,
+    browser: Annotated[bool, typer.Option("--browser", help="Use the browser flow, not the device flow.")] = False,
+    account: Annotated[str | None, typer.Option(metavar="NAME", help="For `mine SOURCE account=NAME`.")] = None,
+    endpoint: Annotated[str | None, typer.Option(metavar="URL", help="That account's own server.")] = None,
     status: Annotated[bool, typer.Option("--status", help="Say who is signed in.")] = False,
     logout: Annotated[bool, typer.Option("--logout", help="Delete the credential.")] = False,
 ) -> None:
@@ -46,9 +34,7 @@ def auth(
     service = terminal.castle.auth
     if misplaced is not None:
         raise usage(
-            "a token is not taken as an argument, where others could see it",
-            "Pipe it in. ",
-            "memcastle source auth",
+            "a token is not taken as an argument, where others could see it", "Pipe it in. ", "memcastle source auth"
         )
     if sum(map(bool, (with_token, from_env is not None, client_id or browser, status, logout))) > 1:
         raise usage("those options exclude each other", command="memcastle source auth")
@@ -59,9 +45,7 @@ def auth(
     if logout:
         result = service.logout(name, account=account)
     elif from_env is not None:
-        result = service.from_env(
-            name, from_env, account=account, endpoint=endpoint, observer=Watcher()
-        )
+        result = service.from_env(name, from_env, account=account, endpoint=endpoint, observer=Watcher())
     elif not with_token and (has_app or client_id or browser):
         result = service.with_oauth(
             name,
@@ -98,9 +82,7 @@ def _show_url(url: str, code: str | None) -> None:
         [f"Open {url}", " and enter the code " if code else "", bold(code or "")],
         dim("Waiting for you to finish there…"),
     )
-    has_desktop = sys.platform == "darwin" or any(
-        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))
-    )
+    has_desktop = sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
     if code is None and (os.environ.get("BROWSER") or (terminal.can_ask and has_desktop)):
         import threading
         import webbrowser

@@ -18,45 +18,29 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Endpoint = Annotated[
-    str | None, typer.Option(metavar="URL", help="The server, if not the manifest's.")
-]
-FromEnv = Annotated[
-    str | None, typer.Option(metavar="VAR", help="The variable that holds the credential.")
-]
+Endpoint = Annotated[str | None, typer.Option(metavar="URL", help="The server, if not the manifest's.")]
+FromEnv = Annotated[str | None, typer.Option(metavar="VAR", help="The variable that holds the credential.")]
 
 
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="NAME")],
-    template: Annotated[
-        str, typer.Option(metavar="NAME", help="python, python-http, cli or typescript.")
-    ] = "python",
+    template: Annotated[str, typer.Option(metavar="NAME", help="python, python-http, cli or typescript.")] = "python",
 ) -> None:
     """Start a new source, in a folder of that name."""
     from memcastle.catalog.bundled import bundled_folders
     from memcastle.services.scaffolding import scaffold
 
     files = scaffold(folder, template.lower(), bundled_folders(None))
-    lines: list[Line] = [
-        [good("Created "), bold(str(folder)), ":"],
-        *(f"  {path}" for path in files),
-    ]
-    terminal.report(
-        {"folder": str(folder), "files": files},
-        [*lines, f"Next: `memcastle source test {folder}`."],
-    )
+    lines: list[Line] = [[good("Created "), bold(str(folder)), ":"], *(f"  {path}" for path in files)]
+    terminal.report({"folder": str(folder), "files": files}, [*lines, f"Next: `memcastle source test {folder}`."])
 
 
 @app.command("test")
 def check(
     path: Project = Path(),
-    update: Annotated[
-        bool, typer.Option("--update", help="Write what the source gives into its cases.")
-    ] = False,
-    record: Annotated[
-        bool, typer.Option("--record", help="Send its requests for real, and save the replies.")
-    ] = False,
+    update: Annotated[bool, typer.Option("--update", help="Write what the source gives into its cases.")] = False,
+    record: Annotated[bool, typer.Option("--record", help="Send its requests for real, and save the replies.")] = False,
     endpoint: Endpoint = None,
     from_env: FromEnv = None,
     format: Annotated[str, typer.Option(metavar="FORMAT", help="text, json or junit.")] = "text",
@@ -90,23 +74,16 @@ def check(
 
 
 def _wait_for_change(case: "Case", step: "Step") -> None:
-    terminal.tell(
-        ["Now make this change at the server, then press Enter: ", bold(step.description)]
-    )
+    terminal.tell(["Now make this change at the server, then press Enter: ", bold(step.description)])
     if not sys.stdin.readline():
-        raise invalid(
-            f"nobody is here to make the steps of {case.name}",
-            "Record a case with steps in a terminal.",
-        )
+        raise invalid(f"nobody is here to make the steps of {case.name}", "Record a case with steps in a terminal.")
 
 
 @app.command()
 def run(
     path: Annotated[Path, typer.Argument(metavar="FOLDER")],
     words: Annotated[list[str] | None, typer.Argument(metavar="[PLACE] [KEY=VALUE]...")] = None,
-    limit: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Stop after this many documents.")
-    ] = 20,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, help="Stop after this many documents.")] = 20,
     endpoint: Endpoint = None,
     from_env: FromEnv = None,
 ) -> None:
@@ -116,9 +93,7 @@ def run(
 
     folder = path if path.is_dir() else bundled_folders(None).get(str(path), path)
     locator, options = place_and_options(words or (), "source run")
-    shown, error = preview(
-        folder, locator, options, limit, endpoint, from_env, terminal.castle.config, Watcher()
-    )
+    shown, error = preview(folder, locator, options, limit, endpoint, from_env, terminal.castle.config, Watcher())
     if shown.identity:
         terminal.report(shown, preview_lines(shown))
     if error:
@@ -132,12 +107,5 @@ def build(path: Project = Path()) -> None:
     from memcastle.services.building import built, output_of
 
     probe(package := built(path, component=True), terminal.castle.config, Watcher())
-    output = path / (
-        output_of(package.manifest)
-        if (path / output_of(package.manifest)).exists()
-        else "source.wasm"
-    )
-    terminal.report(
-        {"component": str(output)},
-        [[good("Built "), f"{output} ({output.stat().st_size / 1e6:.1f} MB)"]],
-    )
+    output = path / (output_of(package.manifest) if (path / output_of(package.manifest)).exists() else "source.wasm")
+    terminal.report({"component": str(output)}, [[good("Built "), f"{output} ({output.stat().st_size / 1e6:.1f} MB)"]])

@@ -18,19 +18,13 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Registry = Annotated[
-    str | None, typer.Option(metavar="LOCATION", help="Look in this registry alone.")
-]
-Consent = Annotated[
-    str | None, typer.Option(metavar="DIGEST", help="Agree to exactly these permissions.")
-]
+Registry = Annotated[str | None, typer.Option(metavar="LOCATION", help="Look in this registry alone.")]
+Consent = Annotated[str | None, typer.Option(metavar="DIGEST", help="Agree to exactly these permissions.")]
 Agreed = Annotated[bool, typer.Option("--yes", "-y", help="Agree to whatever it asks for.")]
 
 
 @app.command()
-def search(
-    query: Annotated[str, typer.Argument(metavar="[QUERY]")] = "", registry: Registry = None
-) -> None:
+def search(query: Annotated[str, typer.Argument(metavar="[QUERY]")] = "", registry: Registry = None) -> None:
     """Look for sources by name or description."""
     found = terminal.castle.packages.search(query, registry=registry, observer=Watcher())
     rows = [
@@ -43,10 +37,7 @@ def search(
         for each in found.entries
     ]
     terminal.answer(
-        found,
-        lambda: (
-            table(rows, ("NAME", "VERSION", "INSTALLED", "MINES")) if rows else ["Nothing matches."]
-        ),
+        found, lambda: table(rows, ("NAME", "VERSION", "INSTALLED", "MINES")) if rows else ["Nothing matches."]
     )
     for warning in found.warnings:
         Watcher().log("warning", warning)
@@ -63,11 +54,7 @@ def install(
     """Install a source, once you have agreed to what it may do."""
     asked = not (yes or consent) and terminal.can_ask
     installed = terminal.castle.packages.install(
-        target,
-        registry=registry,
-        consent=consent or _agreeing(yes),
-        enable=enable,
-        observer=Watcher(),
+        target, registry=registry, consent=consent or _agreeing(yes), enable=enable, observer=Watcher()
     )
     terminal.answer(installed, lambda: _installed_lines(installed, asked))
 
@@ -80,9 +67,7 @@ def update(
     consent: Consent = None,
 ) -> None:
     """Update sources from their registries. New permissions need your consent."""
-    updates = terminal.castle.packages.update(
-        name, check=check, consent=consent or _agreeing(yes), observer=Watcher()
-    )
+    updates = terminal.castle.packages.update(name, check=check, consent=consent or _agreeing(yes), observer=Watcher())
     lines = [line for each in updates for line in _update_lines(each)]
     terminal.answer(updates, lambda: lines or ["No source was installed from a registry."])
     if error := next((each.error for each in updates if each.error), None):
@@ -95,10 +80,7 @@ def remove(name: SourceName, yes: Yes = False) -> None:
     if terminal.castle.sources.show(name).installed_from:
         terminal.confirm(f"Remove {name} and its credentials?", yes)
     terminal.castle.packages.remove(name)
-    terminal.answer(
-        {"removed": name},
-        lambda: [f"Removed {name}. To erase what it filed: `memcastle forget {name}`."],
-    )
+    terminal.answer({"removed": name}, lambda: [f"Removed {name}. To erase what it filed: `memcastle forget {name}`."])
 
 
 def _agreeing(yes: bool) -> "Agree":
@@ -129,10 +111,7 @@ def _offer_lines(offer: "Offer") -> Iterator[Line]:
 
 
 def _difference(offer: "Offer") -> list[Line]:
-    return [
-        *(warn(bullet(each, "+")) for each in offer.added),
-        *(dim(bullet(each, "-")) for each in offer.dropped),
-    ]
+    return [*(warn(bullet(each, "+")) for each in offer.added), *(dim(bullet(each, "-")) for each in offer.dropped)]
 
 
 def _installed_lines(installed: "Installed", asked: bool) -> Iterator[Line]:
@@ -144,15 +123,9 @@ def _installed_lines(installed: "Installed", asked: bool) -> Iterator[Line]:
         yield signature_line(info.signed_by, info.signer_trusted)
         yield from () if asked else permission_lines(info.allowed, info.warnings)
     steps = [f"source enable {info.name}"] * (info.state != "enabled")
-    needs_sign_in = info.capabilities["needs_credentials"] and not any(
-        each.signed_in for each in info.auth
-    )
+    needs_sign_in = info.capabilities["needs_credentials"] and not any(each.signed_in for each in info.auth)
     steps += [f"source auth {info.name}"] * needs_sign_in
-    yield (
-        "Next: "
-        + ", then ".join(f"`memcastle {step}`" for step in steps or [f"mine {info.name}"])
-        + "."
-    )
+    yield ("Next: " + ", then ".join(f"`memcastle {step}`" for step in steps or [f"mine {info.name}"]) + ".")
 
 
 def _update_lines(update: "Update") -> Iterator[Line]:

@@ -34,8 +34,7 @@ def keygen(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
 def package(
     path: Project = Path(),
     output: Annotated[
-        Path | None,
-        typer.Option(metavar="PATH", help="The archive, or its folder. Default: dist/."),
+        Path | None, typer.Option(metavar="PATH", help="The archive, or its folder. Default: dist/.")
     ] = None,
     no_build: NoBuild = False,
     component: AsComponent = False,
@@ -44,36 +43,22 @@ def package(
     from memcastle.services import publishing
 
     made = publishing.package(path, output, build=not no_build, component=component)
-    terminal.report(
-        made,
-        [
-            [good("Wrote "), made.archive],
-            f"files: {', '.join(made.files)}",
-            f"sha256: {made.sha256}",
-        ],
-    )
+    terminal.report(made, [[good("Wrote "), made.archive], f"files: {', '.join(made.files)}", f"sha256: {made.sha256}"])
 
 
 @app.command()
 def index(
     archives: Annotated[list[Path] | None, typer.Argument(metavar="[ARCHIVE]...")] = None,
-    output: Annotated[
-        Path, typer.Option(metavar="PATH", help="The index, or its folder.")
-    ] = Path(),
+    output: Annotated[Path, typer.Option(metavar="PATH", help="The index, or its folder.")] = Path(),
     sign: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="KEYFILE", help="Sign with this key; repeat it to change keys."),
+        list[Path] | None, typer.Option(metavar="KEYFILE", help="Sign with this key; repeat it to change keys.")
     ] = None,
     expires: Annotated[
-        str | None,
-        typer.Option(metavar="DURATION", help="Such as 90d, or `never`. Default: as last time."),
+        str | None, typer.Option(metavar="DURATION", help="Such as 90d, or `never`. Default: as last time.")
     ] = None,
-    yank: Annotated[
-        list[str] | None, typer.Option(metavar="NAME@VERSION", help="Withdraw a version.")
-    ] = None,
+    yank: Annotated[list[str] | None, typer.Option(metavar="NAME@VERSION", help="Withdraw a version.")] = None,
     base_url: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="Where the archives will be, if not beside it."),
+        str | None, typer.Option(metavar="URL", help="Where the archives will be, if not beside it.")
     ] = None,
     name: Annotated[str | None, typer.Option(metavar="TEXT", help="The registry's name.")] = None,
 ) -> None:
@@ -81,13 +66,7 @@ def index(
     from memcastle.services import publishing
 
     made = publishing.update_index(
-        output,
-        archives or [],
-        key_files=sign or [],
-        yank=yank or [],
-        base_url=base_url,
-        name=name,
-        expires=expires,
+        output, archives or [], key_files=sign or [], yank=yank or [], base_url=base_url, name=name, expires=expires
     )
     terminal.report(made, _index_lines(made))
 

@@ -8,13 +8,7 @@ import typer
 
 from memcastle.catalog.entries import SourceInfo
 from memcastle.cli.options import SourceName
-from memcastle.cli.source_text import (
-    permission_lines,
-    sign_in_line,
-    signature_line,
-    source_table,
-    state_of,
-)
+from memcastle.cli.source_text import permission_lines, sign_in_line, signature_line, source_table, state_of
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bold, bullet, good, homely, moment, table, warn
 from memcastle.model.text import count
@@ -40,13 +34,7 @@ def show(name: SourceName) -> None:
 def enable(name: SourceName) -> None:
     """Allow a source to be mined."""
     info = terminal.castle.sources.enable(name)
-    terminal.answer(
-        info,
-        lambda: [
-            [good("Enabled "), bold(name), "."],
-            *permission_lines(info.allowed, info.warnings),
-        ],
-    )
+    terminal.answer(info, lambda: [[good("Enabled "), bold(name), "."], *permission_lines(info.allowed, info.warnings)])
 
 
 @app.command()
@@ -74,16 +62,12 @@ def _details(info: SourceInfo) -> Iterator[Line]:
     grammar = (" PLACE" if info.locator else "") + (" [KEY=VALUE ...]" if info.options else "")
     yield f"memcastle mine {info.name}{grammar}"
     place = [(bold("PLACE"), info.locator)] if info.locator else []
-    yield from table(
-        [*place, *((bold(each["name"]), each["description"]) for each in info.options)], indent="  "
-    )
+    yield from table([*place, *((bold(each["name"]), each["description"]) for each in info.options)], indent="  ")
 
 
 def _last_run(run: dict[str, Any]) -> Iterator[Line]:
     yield f"Its last run, on {moment(datetime.fromisoformat(run['at']))}:"
-    did = [
-        f"Read {count(uses, 'file')} in {homely(folder)}" for folder, uses in run["folders"].items()
-    ]
+    did = [f"Read {count(uses, 'file')} in {homely(folder)}" for folder, uses in run["folders"].items()]
     did += (f"Sent {count(uses, 'request')} to {origin}" for origin, uses in run["origins"].items())
     did += (f"Ran {program} {count(uses, 'time')}" for program, uses in run["programs"].items())
     yield from map(bullet, did or ["Asked the host for nothing that it got"])

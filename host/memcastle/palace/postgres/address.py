@@ -14,9 +14,7 @@ def read_url(url: str) -> dict[str, str]:
     scheme, _, rest = url.partition("://")
     authority, _, path = rest.partition("/")
     try:
-        parts = {
-            key: str(value) for key, value in conninfo_to_dict(f"{scheme.lower()}://{rest}").items()
-        }
+        parts = {key: str(value) for key, value in conninfo_to_dict(f"{scheme.lower()}://{rest}").items()}
     except (psycopg.Error, UnicodeError):
         raise _invalid("has a part that cannot be read, or an unknown parameter") from None
     if authority.count("@") > 1 or "@" in path.partition("?")[0]:

@@ -59,9 +59,7 @@ class PostgresDatabase(Database):
         with self._server.connection() as connection:
             if not self._is_current and (state := schema.state(connection, self.location)).pending:
                 what = "has an older schema" if state.version else "has no palace yet"
-                raise StoreFailed(
-                    "store::not_migrated", f"{self.location} {what}", "Run `memcastle migrate`."
-                )
+                raise StoreFailed("store::not_migrated", f"{self.location} {what}", "Run `memcastle migrate`.")
             self._is_current = True
             connection.execute(begin)
             yield PostgresSession(self, connection)

@@ -75,15 +75,9 @@ def _prepare(connection: Connection, location: str) -> None:
         connection.execute("CREATE SCHEMA memcastle")
     try:
         connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
-    except (
-        errors.FeatureNotSupported,
-        errors.UndefinedFile,
-        errors.InsufficientPrivilege,
-    ) as error:
+    except (errors.FeatureNotSupported, errors.UndefinedFile, errors.InsufficientPrivilege) as error:
         raise _no_pgvector(location, str(error.diag.message_primary)) from None
-    ((version,),) = connection.execute(
-        "SELECT extversion FROM pg_extension WHERE extname = 'vector'"
-    )
+    ((version,),) = connection.execute("SELECT extversion FROM pg_extension WHERE extname = 'vector'")
     if [int(part) for part in version.split(".")[:2]] < _LEAST_PGVECTOR:
         raise _no_pgvector(location, f"it has version {version}")
 

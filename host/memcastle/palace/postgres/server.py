@@ -25,12 +25,7 @@ SET_UP = f"""
     SET lock_timeout = '{limits.PALACE_BUSY_SECS}s';
     SET jit = off
 """
-_DEFAULTS = {
-    "connect_timeout": "10",
-    "keepalives_idle": "30",
-    "keepalives_interval": "10",
-    "keepalives_count": "3",
-}
+_DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
 _IDLE_CONNECTIONS = 4
 _LONGEST_NAP_SECS = 0.5
 # Two transactions met, and the second will find the first one's work when it runs again.
@@ -78,8 +73,7 @@ class Server:
                 tries += 1
                 is_away = error.code.endswith("unreachable") and self._has_answered
                 if self._is_closed or not (
-                    (is_away and time.monotonic() < deadline)
-                    or (error.code.endswith("clash") and tries < _CLASH_TRIES)
+                    (is_away and time.monotonic() < deadline) or (error.code.endswith("clash") and tries < _CLASH_TRIES)
                 ):
                     raise
                 if is_away and tries == _QUIET_TRIES:
@@ -114,26 +108,18 @@ class Server:
             said = said if secret in self.location else said.replace(secret, "…")
         if connection is None or connection.closed:
             way_out = "Check that it is running, and the host, user, password and database in `store.url`."
-            return StoreFailed(
-                "store::unreachable", f"cannot reach {self.location}: {said}", way_out
-            )
+            return StoreFailed("store::unreachable", f"cannot reach {self.location}: {said}", way_out)
         said = f"{self.location}: {said}"
         if isinstance(error, errors.LockNotAvailable):
-            return Conflict(
-                "palace::busy", said, "Let the other process finish, then run it again."
-            )
+            return Conflict("palace::busy", said, "Let the other process finish, then run it again.")
         if isinstance(error, _CLASHES):
             return StoreFailed("store::clash", said, "Run it again.")
         if isinstance(error, errors.DiskFull):
-            return StoreFailed(
-                "store::disk_full", said, "Free some space on the server, and run it again."
-            )
+            return StoreFailed("store::disk_full", said, "Free some space on the server, and run it again.")
         if isinstance(error, errors.InsufficientPrivilege):
             way_out = "Connect as the role that ran `memcastle migrate`, which needs CREATE on the database."
             return StoreFailed("store::denied", said, way_out)
-        return StoreFailed(
-            "store::io", said, "See the server's log. `memcastle audit` checks the palace."
-        )
+        return StoreFailed("store::io", said, "See the server's log. `memcastle audit` checks the palace.")
 
 
 def name_for(process: str) -> str:

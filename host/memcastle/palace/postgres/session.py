@@ -33,9 +33,7 @@ class PostgresSession(Session):
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         if rows:
-            with self._connection.cursor().copy(
-                f"COPY {table} ({','.join(columns)}) FROM STDIN"
-            ) as copy:
+            with self._connection.cursor().copy(f"COPY {table} ({','.join(columns)}) FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(row)
 
@@ -44,9 +42,7 @@ class PostgresSession(Session):
 
     def lock(self, name: str, *, shared: bool = False) -> None:
         if (name, shared) not in self._locks:
-            self._connection.execute(
-                f"SELECT pg_advisory_xact_lock{'_shared' * shared}({lock_key(name)})"
-            )
+            self._connection.execute(f"SELECT pg_advisory_xact_lock{'_shared' * shared}({lock_key(name)})")
             self._locks.add((name, shared))
 
 

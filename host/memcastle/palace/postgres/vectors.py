@@ -43,21 +43,13 @@ class HnswIndex:
         """Its rows go with theirs."""
 
     def reset(self, db: Session) -> None:
-        graphs = (
-            "SELECT indexname FROM pg_indexes WHERE schemaname = 'memcastle' AND indexname ~ :name"
-        )
+        graphs = "SELECT indexname FROM pg_indexes WHERE schemaname = 'memcastle' AND indexname ~ :name"
         for name in db.column(graphs, name=r"^vector_index_\d+$"):
             db.run(f"DROP INDEX {name}")
         db.run("TRUNCATE vector_index")
         for space in map(StoredSpace._make, db.rows("SELECT row, dimensions FROM spaces")):
-            for rows in batches(
-                db.column("SELECT row FROM vectors WHERE space = :row", row=space.row), _BATCH
-            ):
-                self.add(
-                    db,
-                    space,
-                    db.rows("SELECT row, vector FROM vectors WHERE row IN :rows", rows=rows),
-                )
+            for rows in batches(db.column("SELECT row FROM vectors WHERE space = :row", row=space.row), _BATCH):
+                self.add(db, space, db.rows("SELECT row, vector FROM vectors WHERE row IN :rows", rows=rows))
 
     def fault(self, db: Session) -> str | None:
         lacking = db.value(_UNINDEXED)

@@ -41,11 +41,7 @@ _BEST = f"""
 
 class GinIndex:
     def add(self, db: Session, entries: Sequence[Entry]) -> None:
-        rows = [
-            (row, terms)
-            for row, title, text in entries
-            for terms in _tsvectors(f"{title or ''} {text}")
-        ]
+        rows = [(row, terms) for row, title, text in entries for terms in _tsvectors(f"{title or ''} {text}")]
         db.insert("words", ("drawer", "terms"), rows)
 
     def remove(self, db: Session, rows: Sequence[int]) -> None:
@@ -59,9 +55,7 @@ class GinIndex:
         self, db: Session, match: Match, weights: Sequence[float], where: Condition, limit: int
     ) -> list[tuple[int, bytes]]:
         queries = [*map(_tsquery, (*match.required, *match.optional))]
-        db.run(
-            "SET LOCAL enable_seqscan = off"
-        )  # The planner knows nothing of what `terms` costs to read.
+        db.run("SET LOCAL enable_seqscan = off")  # The planner knows nothing of what `terms` costs to read.
         return db.rows(
             _BEST.format(where.sql),
             queries=queries,

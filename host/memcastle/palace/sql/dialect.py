@@ -106,9 +106,7 @@ class WordIndex(Protocol):
 
 
 class VectorIndex(Protocol):
-    def add(
-        self, db: Session, space: StoredSpace, vectors: Sequence[tuple[int, Vector]]
-    ) -> None: ...
+    def add(self, db: Session, space: StoredSpace, vectors: Sequence[tuple[int, Vector]]) -> None: ...
 
     def nearest(self, db: Session, space: StoredSpace, query: Vector, count: int) -> list[int]:
         """Rows of `vectors`, nearest first."""
@@ -192,8 +190,7 @@ def writes(method: Callable[Concatenate[Self, Session, P], T]) -> Callable[Conca
 
 
 def _transactional(
-    method: Callable[Concatenate[Self, Session, P], T],
-    begin: Callable[[Database], AbstractContextManager[Session]],
+    method: Callable[Concatenate[Self, Session, P], T], begin: Callable[[Database], AbstractContextManager[Session]]
 ) -> Callable[Concatenate[Self, P], T]:
     @wraps(method)
     def wrapped(self: Self, /, *args: P.args, **kwargs: P.kwargs) -> T:

@@ -50,9 +50,7 @@ class SqlDocuments(Part):
         return _filed(db, filer, "AND o.id IN :ids ORDER BY o.id", ids=ids)
 
     @reads
-    def scan(
-        self, db: Session, filer: Filer, prefix: str, after: str | None, limit: int
-    ) -> list[Filed]:
+    def scan(self, db: Session, filer: Filer, prefix: str, after: str | None, limit: int) -> list[Filed]:
         first = prefix if after is None or after < prefix else after + "\x01"  # No id has a NUL.
         span = "AND o.id >= :first AND o.id < :end ORDER BY o.id LIMIT :limit"
         return _filed(db, filer, span, first=first, end=prefix + _LAST_CHARACTER, limit=limit)
@@ -63,9 +61,7 @@ class SqlDocuments(Part):
         return dict(db.rows(sql, source=source_id, items=items))
 
     @writes
-    def commit(
-        self, db: Session, filer: Filer, fence: Fence, page: FilingPage, bookmark: Bookmark | None
-    ) -> Tally:
+    def commit(self, db: Session, filer: Filer, fence: Fence, page: FilingPage, bookmark: Bookmark | None) -> Tally:
         db.lock(PALACE, shared=True)
         db.lock(f"collection {filer.source} {filer.collection}")
         requested_by = advance(db, filer.source_id, fence, page.progress, bookmark)
@@ -75,9 +71,7 @@ class SqlDocuments(Part):
         writer.save_positions(page.positions, page.starts_afresh)
         writer.retire(_removable(db, filer, page.removed, tally))
         if tally["documents"] or tally["removed"]:
-            db.announce(
-                "drawer", "updated" if tally["retired"] or tally["superseded"] else "created"
-            )
+            db.announce("drawer", "updated" if tally["retired"] or tally["superseded"] else "created")
         return tally
 
     @reads
@@ -104,9 +98,7 @@ def _filed(db: Session, filer: Filer, condition: str, **values: Any) -> list[Fil
     is_stale = cache(partial(filing.is_stale, filer))
     return [
         Filed(id, "", "") if is_stale(recipe, owner, wing) else Filed(id, revision, state)
-        for id, revision, state, recipe, owner, wing in _of(
-            db, filer, f"{_FILED} {condition}", **values
-        )
+        for id, revision, state, recipe, owner, wing in _of(db, filer, f"{_FILED} {condition}", **values)
     ]
 
 

@@ -4,14 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from memcastle.model import times
-from memcastle.model.drawers import (
-    Drawer,
-    DrawerSource,
-    NewDrawer,
-    Superseded,
-    Written,
-    content_hash,
-)
+from memcastle.model.drawers import Drawer, DrawerSource, NewDrawer, Superseded, Written, content_hash
 from memcastle.model.errors import Conflict
 from memcastle.model.ids import new_id
 from memcastle.model.links import Neighbour
@@ -57,9 +50,7 @@ class SqlDrawers(Part):
         return load_drawers(db, db.column(newest, limit=limit, **values))
 
     @reads
-    def copies(
-        self, db: Session, content_hash: str, where: Filter, limit: int
-    ) -> tuple[list[Copy], int]:
+    def copies(self, db: Session, content_hash: str, where: Filter, limit: int) -> tuple[list[Copy], int]:
         sql, values, _ = condition(db, where)
         found = db.rows(
             f"""SELECT id, uri, count(*) OVER () FROM drawer_details d

@@ -5,15 +5,7 @@ from dataclasses import dataclass, field
 from memcastle.model import forgetting, times
 from memcastle.model.forgetting import Forgotten, Target, Tombstone
 from memcastle.palace.sql.dialect import PALACE, Part, Session, reads, writes
-from memcastle.palace.sql.rows import (
-    as_json,
-    ask_again,
-    chain_of,
-    fact,
-    reindex,
-    rows_of_documents,
-    set_fact,
-)
+from memcastle.palace.sql.rows import as_json, ask_again, chain_of, fact, reindex, rows_of_documents, set_fact
 from memcastle.palace.sql.vectors import unembed
 
 TOMBSTONE_COLUMNS = ("document", "target", "marks", "created_at")
@@ -79,9 +71,7 @@ class SqlErasure(Part):
     @writes
     def undo(self, db: Session, target: Target) -> int:
         db.lock(PALACE)
-        lift = (
-            "DELETE FROM tombstones WHERE target = :label OR document IN :rows RETURNING document"
-        )
+        lift = "DELETE FROM tombstones WHERE target = :label OR document IN :rows RETURNING document"
         documents = sorted({*db.column(lift, label=target.label, rows=_covered(db, target))})
         db.run(
             """UPDATE documents SET status = 'retired' WHERE status = 'forgotten' AND row IN :rows
@@ -122,9 +112,7 @@ def _doomed(db: Session, target: Target) -> _Doomed:
         doomed.documents = sorted({*rows, *db.column(_CHILDREN, rows=rows)})
     else:
         doomed.drawers = set(chain_of(db, target.drawer_id))
-        touched = (
-            "SELECT DISTINCT document FROM drawers WHERE document IS NOT NULL AND row IN :rows"
-        )
+        touched = "SELECT DISTINCT document FROM drawers WHERE document IS NOT NULL AND row IN :rows"
         for document in db.column(touched, rows=[*doomed.drawers]):
             _doom_part(db, doomed, document, target.whole_document)
     doomed.drawers.update(rows_of_documents(db, doomed.documents))
@@ -146,9 +134,7 @@ def _doom_part(db: Session, doomed: _Doomed, document: int, whole: bool) -> None
     doomed.marks[document] = marks = going - forgetting.marks_of(staying)
     # Earlier cuts may have put the same words into drawers of another chain.
     doomed.drawers.update(
-        row
-        for row, current, text in texts
-        if not current and forgetting.strike([text], marks) != [text]
+        row for row, current, text in texts if not current and forgetting.strike([text], marks) != [text]
     )
 
 
@@ -175,11 +161,7 @@ def _erase(db: Session, doomed: _Doomed, label: str) -> None:
     )
     db.run(f"UPDATE documents SET {_BLANK} WHERE row IN :rows", rows=partly)
     reindex(db, rows_of_documents(db, partly))
-    marks = dict.fromkeys(doomed.documents) | {
-        row: as_json(sorted(each)) for row, each in doomed.marks.items()
-    }
-    db.insert(
-        "tombstones", TOMBSTONE_COLUMNS, [(row, label, each, now) for row, each in marks.items()]
-    )
+    marks = dict.fromkeys(doomed.documents) | {row: as_json(sorted(each)) for row, each in doomed.marks.items()}
+    db.insert("tombstones", TOMBSTONE_COLUMNS, [(row, label, each, now) for row, each in marks.items()])
     owe_a_scrub(db)
     db.announce("drawer", "deleted")

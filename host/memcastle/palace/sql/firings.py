@@ -12,9 +12,7 @@ from memcastle.palace.sql.jobs import QUEUE, add_job
 from memcastle.palace.sql.rows import as_json
 
 _SEEN = "SELECT job FROM occasions WHERE trigger = :trigger AND id = :id"
-_SAVE = (
-    "INSERT INTO triggers VALUES (:name, :state) ON CONFLICT (name) DO UPDATE SET state = :state"
-)
+_SAVE = "INSERT INTO triggers VALUES (:name, :state) ON CONFLICT (name) DO UPDATE SET state = :state"
 
 
 class SqlFirings(Part):
@@ -24,9 +22,7 @@ class SqlFirings(Part):
         return {name: TriggerState(**json.loads(state)) for name, state in found}
 
     @writes
-    def change(
-        self, db: Session, trigger: str, rule: Callable[[TriggerState], TriggerState]
-    ) -> None:
+    def change(self, db: Session, trigger: str, rule: Callable[[TriggerState], TriggerState]) -> None:
         if (state := rule(before := _load(db, trigger))) != before:
             _save(db, trigger, state)
             if state.is_failing != before.is_failing:

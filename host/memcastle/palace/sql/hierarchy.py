@@ -61,9 +61,7 @@ def _open(db: Session, wing: str, room: str | None, description: str | None) -> 
     values = {"wing": wing, "now": times.now()}
     if id := db.value(_OPEN_WING, id=new_id(), description=None if room else description, **values):
         db.announce("wing", "created", id)
-    if room and (
-        id := db.value(_OPEN_ROOM, id=new_id(), room=room, description=description, **values)
-    ):
+    if room and (id := db.value(_OPEN_ROOM, id=new_id(), room=room, description=description, **values)):
         db.announce("room", "created", id)
     return id is not None
 

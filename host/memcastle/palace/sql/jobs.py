@@ -113,9 +113,7 @@ class SqlJobs(Part):
         values = {name: value for name, value in where._asdict().items() if value}
         sql = " AND ".join(_CONDITIONS[name] for name in values) or "true"
         values["machine"] = where.miner and self._database.machine(db)
-        return _select(
-            db, f"{sql} ORDER BY row DESC LIMIT :limit", limit=limit or 1 << 62, **values
-        )
+        return _select(db, f"{sql} ORDER BY row DESC LIMIT :limit", limit=limit or 1 << 62, **values)
 
     @reads
     def counts(self, db: Session) -> dict[str, int]:

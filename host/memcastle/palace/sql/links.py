@@ -39,16 +39,11 @@ def neighbours(db: Session, id: str, where: Condition, limit: int) -> list[Neigh
     drawers = dict(zip(rows, load_drawers(db, rows), strict=True))
 
     def linked(kind: str, target: str | None, other: Drawer | None, is_outgoing: bool) -> Neighbour:
-        start, end = (
-            (other.id, id) if other and not is_outgoing else (id, other.id if other else None)
-        )
+        start, end = (other.id, id) if other and not is_outgoing else (id, other.id if other else None)
         return Neighbour(Edge(start, kind, end, target), other)
 
     versions = db.column(f"{_VERSIONS} {where.sql} ORDER BY d.valid_from", id=id, **where.values)
     return [
         *(linked(kind, target, drawers.get(row), out) for kind, target, row, out in links),
-        *(
-            linked("supersedes", None, each, each.superseded_by == id)
-            for each in load_drawers(db, versions)
-        ),
+        *(linked("supersedes", None, each, each.superseded_by == id) for each in load_drawers(db, versions)),
     ][:limit]

@@ -24,12 +24,7 @@ from memcastle.model.times import to_micros
 from memcastle.palace.sql.dialect import Entry, Session, batches
 from memcastle.palace.sql.erasure import TOMBSTONE_COLUMNS
 from memcastle.palace.sql.hierarchy import open_room
-from memcastle.palace.sql.page_writer import (
-    DOCUMENT_COLUMNS,
-    LINK_COLUMNS,
-    open_collection,
-    taken_names,
-)
+from memcastle.palace.sql.page_writer import DOCUMENT_COLUMNS, LINK_COLUMNS, open_collection, taken_names
 from memcastle.palace.sql.rows import as_json, store_texts
 
 _BATCH = 200
@@ -75,9 +70,7 @@ class Loader:
         if self._counts["drawers"]:
             self._db.announce("drawer", "created")
         counts = self._counts
-        warnings = [
-            f"{counts[key]:,} {warning}" for key, warning in _WARNINGS.items() if counts[key]
-        ]
+        warnings = [f"{counts[key]:,} {warning}" for key, warning in _WARNINGS.items() if counts[key]]
         return Imported(counts["drawers"], counts["documents"], counts["kept"], warnings)
 
     def _places(self, places: Sequence[WingRecord]) -> None:
@@ -87,9 +80,7 @@ class Loader:
             table, row = "wings", db.value(_WING, name=place.name)
             if isinstance(place, RoomRecord):
                 table, row = "rooms", db.value(_ROOM, name=place.wing_name, room=place.name)
-                values["wing"] = db.value(_WING, name=place.wing_name) or _lacks(
-                    "wing", place.wing_name
-                )
+                values["wing"] = db.value(_WING, name=place.wing_name) or _lacks("wing", place.wing_name)
             if row is None:
                 if db.value(f"SELECT 1 FROM {table} WHERE id = :id", id=place.id):
                     values["id"] = new_id()
@@ -100,11 +91,7 @@ class Loader:
 
     def _identities(self, sources: Sequence[SourceRecord]) -> None:
         names = [each.name for each in fields(SourceRecord)]
-        new = {
-            each.id: [*_columns(each, names).values()]
-            for each in sources
-            if each.id not in self._sources
-        }
+        new = {each.id: [*_columns(each, names).values()] for each in sources if each.id not in self._sources}
         self._db.insert("sources", names, [*new.values()])
         self._sources |= dict.fromkeys(new, True)
 
@@ -132,11 +119,7 @@ class Loader:
         new = [each for key, each in by_key.items() if key not in known]
         numbered = [*zip(db.reserve("documents", len(new)), new, strict=True)]
         db.insert("documents", DOCUMENT_COLUMNS, [self._document(*each) for each in numbered])
-        db.insert(
-            "links",
-            LINK_COLUMNS,
-            [(row, *link) for row, each in numbered for link in {*each.links}],
-        )
+        db.insert("links", LINK_COLUMNS, [(row, *link) for row, each in numbered for link in {*each.links}])
         stones = [
             [row, *_columns(stone, TOMBSTONE_COLUMNS[1:]).values()]
             for row, each in numbered
@@ -165,14 +148,8 @@ class Loader:
         replacing = [each for each, document in new if each.supersedes and not document]
         db.many(_CLOSE, [_columns(each, ("id", "supersedes", "valid_from")) for each in replacing])
         wanted = [(self._room(each.wing_name, each.room_name), each.name) for each, _ in new]
-        taken, rows, entries = (
-            taken_names(db, [(room, name) for room, name in wanted if name]),
-            [],
-            [],
-        )
-        for row, (room, name), (drawer, document) in zip(
-            db.reserve("drawers", len(new)), wanted, new, strict=True
-        ):
+        taken, rows, entries = (taken_names(db, [(room, name) for room, name in wanted if name]), [], [])
+        for row, (room, name), (drawer, document) in zip(db.reserve("drawers", len(new)), wanted, new, strict=True):
             if drawer.valid_to is None:
                 self._reopen(drawer.wing_name, drawer.room_name)
                 name = None if (room, name) in taken else name
@@ -187,12 +164,8 @@ class Loader:
     def _lacking(self, drawers: Sequence[Drawer]) -> list[tuple[Drawer, int | None]]:
         """Those to add, each with its document's row."""
         db, ids, new = self._db, [each.id for each in drawers], []
-        is_current = dict(
-            db.rows("SELECT id, valid_to IS NULL FROM drawers WHERE id IN :ids", ids=ids)
-        )
-        forgotten = db.column(
-            "SELECT key FROM facts WHERE key IN :keys", keys=[f"forgotten {id}" for id in ids]
-        )
+        is_current = dict(db.rows("SELECT id, valid_to IS NULL FROM drawers WHERE id IN :ids", ids=ids))
+        forgotten = db.column("SELECT key FROM facts WHERE key IN :keys", keys=[f"forgotten {id}" for id in ids])
         documents = self._rows_of(filter(None, map(_document_key, drawers)))
         for drawer in drawers:
             key = _document_key(drawer)
@@ -222,11 +195,7 @@ def _own_columns(drawer: Drawer) -> list[Any]:
         bytes.fromhex(drawer.content_hash),
         drawer.provenance.requested_by,
         drawer.provenance.job_id,
-        *(
-            (origin.chunk, origin.revision, *[None] * len(written))
-            if origin
-            else (None, None, *written)
-        ),
+        *((origin.chunk, origin.revision, *[None] * len(written)) if origin else (None, None, *written)),
         *_columns(drawer, _DRAWER_COLUMNS[_DRAWER_COLUMNS.index("id") :]).values(),
     ]
 

@@ -25,9 +25,7 @@ _UPDATE_DOCUMENT = f"""
 """
 _CLOSE = "UPDATE drawers SET valid_to = greatest(valid_from, :at), updated_at = :now WHERE valid_to IS NULL"
 _KEEP = "UPDATE drawers SET chunk = :chunk, revision = :revision, name = NULL WHERE id = :id"
-_TAKEN = (
-    "SELECT room, name FROM drawers WHERE valid_to IS NULL AND room IN :rooms AND name IN :names"
-)
+_TAKEN = "SELECT room, name FROM drawers WHERE valid_to IS NULL AND room IN :rooms AND name IN :names"
 _TOUCH = """
     UPDATE documents SET state = :state WHERE collection = :collection AND id = :id AND revision = :revision
 """
@@ -53,28 +51,18 @@ def open_collection(db: Session, source: str, name: str) -> int:
 def taken_names(db: Session, wanted: Sequence[tuple[int, str]]) -> set[tuple[int, str]]:
     """Holds those of the rooms' rows and names that a current drawer has."""
     rooms, names = [*{room for room, _ in wanted}], [name for _, name in wanted]
-    return (
-        {(room, name) for room, name in db.rows(_TAKEN, rooms=rooms, names=names)}
-        if wanted
-        else set()
-    )
+    return {(room, name) for room, name in db.rows(_TAKEN, rooms=rooms, names=names)} if wanted else set()
 
 
 class PageWriter:
-    def __init__(
-        self, db: Session, filer: Filer, job_id: str, requested_by: str, read_at: times.Micros
-    ) -> None:
+    def __init__(self, db: Session, filer: Filer, job_id: str, requested_by: str, read_at: times.Micros) -> None:
         self._db, self._filer, self._read_at, self._now = db, filer, read_at, times.now()
         self._provenance = (requested_by, job_id, self._now, self._now)
         self._collection = open_collection(db, filer.source, filer.collection)
         self._open_room = cache(partial(open_room, db))
 
     def file(self, plans: Sequence[Planned]) -> None:
-        db, old, new = (
-            self._db,
-            [each for each in plans if each.known],
-            [each for each in plans if not each.known],
-        )
+        db, old, new = (self._db, [each for each in plans if each.known], [each for each in plans if not each.known])
         rows = db.reserve("documents", len(new))
         new = [each._replace(row=row) for each, row in zip(new, rows, strict=True)]
         db.insert("documents", DOCUMENT_COLUMNS, [*map(self._document, new)])
@@ -92,13 +80,7 @@ class PageWriter:
         document, place = plan.document, plan.document.placement
         return (
             *(row, self._collection, document.id, "filed", document.revision, document.state),
-            *(
-                self._filer.recipe,
-                place.owner,
-                self._room(plan),
-                document.updated_at,
-                self._read_at,
-            ),
+            *(self._filer.recipe, place.owner, self._room(plan), document.updated_at, self._read_at),
             *(plan.valid_from, document.occurred_at, document.kind, place.project, place.name),
             *(place.title, document.uri, as_json(document.tags), as_json(document.metadata)),
         )
@@ -107,17 +89,10 @@ class PageWriter:
         db, now = self._db, {"now": self._now}
         documents = [dict(zip(DOCUMENT_COLUMNS, self._document(each), strict=True)) for each in old]
         db.many(_UPDATE_DOCUMENT, documents)
-        db.many(
-            f"{_CLOSE} AND id = :id",
-            [now | {"at": plan.at, "id": id} for _, _, plan in old for id in plan.closed],
-        )
+        db.many(f"{_CLOSE} AND id = :id", [now | {"at": plan.at, "id": id} for _, _, plan in old for id in plan.closed])
         db.many(
             f"{_CLOSE} AND document = :row",
-            [
-                now | {"at": plan.ends_at, "row": row}
-                for row, _, plan in old
-                if plan.ends_at is not None
-            ],
+            [now | {"at": plan.ends_at, "row": row} for row, _, plan in old if plan.ends_at is not None],
         )
         db.many(
             _KEEP,
@@ -127,15 +102,9 @@ class PageWriter:
                 for id, chunk in plan.kept
             ],
         )
-        db.many(
-            "UPDATE drawers SET room = :room WHERE document = :row AND room != :room", documents
-        )
+        db.many("UPDATE drawers SET room = :room WHERE document = :row AND room != :room", documents)
         db.run("DELETE FROM links WHERE document IN :rows", rows=[each.row for each in old])
-        retitled = [
-            row
-            for row, known, plan in old
-            if known and known.placement.title != plan.document.placement.title
-        ]
+        retitled = [row for row, known, plan in old if known and known.placement.title != plan.document.placement.title]
         reindex(db, rows_of_documents(db, retitled))
 
     def _add_drawers(self, plans: Sequence[Planned]) -> None:
@@ -162,27 +131,19 @@ class PageWriter:
         """By document. Its first drawer gets its name, unless the room has one of that name."""
         wanted: dict[tuple[int, str], int] = {}
         for row, _, plan in plans:
-            if (
-                (name := plan.document.placement.name)
-                and plan.document.pieces
-                and plan.ends_at is None
-            ):
+            if (name := plan.document.placement.name) and plan.document.pieces and plan.ends_at is None:
                 wanted.setdefault((self._room(plan), name), row)
         taken = taken_names(self._db, [*wanted])
         return {row: key[1] for key, row in wanted.items() if key not in taken}
 
     def touch(self, touched: Sequence[Touch]) -> None:
-        self._db.many(
-            _TOUCH, [each._asdict() | {"collection": self._collection} for each in touched]
-        )
+        self._db.many(_TOUCH, [each._asdict() | {"collection": self._collection} for each in touched])
 
     def save_positions(self, positions: Mapping[str, str], afresh: bool) -> None:
         source = self._filer.source_id
         if afresh:
             self._db.run("DELETE FROM positions WHERE source = :source", source=source)
-        rows = [
-            {"source": source, "item": item, "state": state} for item, state in positions.items()
-        ]
+        rows = [{"source": source, "item": item, "state": state} for item, state in positions.items()]
         self._db.many(_POSITION, rows)
 
     def retire(self, rows: list[int]) -> None:

@@ -23,9 +23,7 @@ _COUNTS = """
         (SELECT count(*) FROM drawers WHERE valid_to IS NOT NULL),
         (SELECT count(*) FROM documents WHERE status = 'filed')
 """
-_EMBEDDED = (
-    "SELECT model, (SELECT count(*) FROM embedded WHERE space = s.row) FROM spaces s ORDER BY row"
-)
+_EMBEDDED = "SELECT model, (SELECT count(*) FROM embedded WHERE space = s.row) FROM spaces s ORDER BY row"
 
 
 class SqlPalace(Part, ABC):

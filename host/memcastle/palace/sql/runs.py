@@ -66,14 +66,10 @@ class SqlRuns(Part):
 def _mined_source(*row: Any) -> MinedSource:
     id, source, account, locator, wing, cursor, job, at, documents, covers, machine = row
     position, covers = json.loads(cursor or "null"), json.loads(covers)
-    return MinedSource(
-        id, source, account, locator, wing, position, job, when(at), documents, covers, machine
-    )
+    return MinedSource(id, source, account, locator, wing, position, job, when(at), documents, covers, machine)
 
 
-def advance(
-    db: Session, source_id: str, fence: Fence, progress: Progress, bookmark: Bookmark | None
-) -> str:
+def advance(db: Session, source_id: str, fence: Fence, progress: Progress, bookmark: Bookmark | None) -> str:
     """Check the lease and the turn, and save how far the job has come. Returns who requested it."""
     requested_by = save_progress(db, fence, progress)
     if db.value(f"{_TURN} FOR UPDATE", id=source_id) != fence.job_id:

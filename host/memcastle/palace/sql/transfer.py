@@ -34,9 +34,7 @@ _ROOMS = """
     FROM rooms r JOIN wings w ON w.row = r.wing
     WHERE :historical OR NOT r.deleted OR r.row IN :needed ORDER BY w.name, r.name
 """
-_SOURCES = (
-    f"SELECT {', '.join(each.name for each in fields(SourceRecord))} FROM sources ORDER BY id"
-)
+_SOURCES = f"SELECT {', '.join(each.name for each in fields(SourceRecord))} FROM sources ORDER BY id"
 _POSITIONS = "SELECT source, item, state FROM positions ORDER BY source, item"
 # Without history, what has ended is left out, but not what keeps forgotten text from coming back.
 _WANTED = """
@@ -78,9 +76,7 @@ class SqlTransfer(Part):
                 yield from _documents(db, rows)
 
     @writes
-    def load(
-        self, db: Session, records: Callable[[], Iterable[Record]], machine: tuple[str, str]
-    ) -> Imported:
+    def load(self, db: Session, records: Callable[[], Iterable[Record]], machine: tuple[str, str]) -> Imported:
         db.lock(PALACE)
         self._database.adopt_machine(db, *machine)
         return Loader(db).load(records())
@@ -97,9 +93,7 @@ def _documents(db: Session, rows: list[int]) -> Iterator[Record]:
 
 
 def _record(type: Any, *values: Any) -> Any:
-    return type(
-        *(_read(each.name, value) for each, value in zip(fields(type), values, strict=True))
-    )
+    return type(*(_read(each.name, value) for each, value in zip(fields(type), values, strict=True)))
 
 
 def _read(column: str, value: Any) -> Any:

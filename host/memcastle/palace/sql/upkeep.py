@@ -46,9 +46,7 @@ _PIECES = """
     SELECT document, valid_to, row, content FROM drawers JOIN texts ON drawer = row
     WHERE document IN :rows ORDER BY document, valid_to, chunk, row
 """
-_BY_AGENTS = (
-    "SELECT row FROM drawers WHERE document IS NULL AND coalesce(job_id, agent) IS NOT NULL"
-)
+_BY_AGENTS = "SELECT row FROM drawers WHERE document IS NULL AND coalesce(job_id, agent) IS NOT NULL"
 _LABELS = "SELECT row, title, uri, project, tags, metadata FROM documents WHERE row IN :rows"
 _RELABEL = """
     UPDATE documents SET title = :title, uri = :uri, project = :project, tags = :tags, metadata = :metadata
@@ -78,9 +76,7 @@ class SqlUpkeep(Part):
     def _fault(self, db: Session, check: str) -> str:
         if check == "hashes":
             rows = [each["row"] for each in _wrong_hashes(db)]
-            ids = ", ".join(
-                db.column("SELECT id FROM drawers WHERE row IN :rows", rows=rows[:_NAMED])
-            )
+            ids = ", ".join(db.column("SELECT id FROM drawers WHERE row IN :rows", rows=rows[:_NAMED]))
             return f"the text of {count(len(rows), 'drawer')} may be damaged: {ids}" if rows else ""
         if check == "words":
             wrong, what = db.value(_UNINDEXED), "word index is out of step"
@@ -159,16 +155,12 @@ def _wrong_hashes(db: Session) -> Iterator[dict[str, Any]]:
                 yield {"row": row, "hash": hash}
 
 
-def _rewrites(
-    db: Session, rule: Rule
-) -> Iterator[tuple[list[dict[str, Any]], list[dict[str, Any]]]]:
+def _rewrites(db: Session, rule: Rule) -> Iterator[tuple[list[dict[str, Any]], list[dict[str, Any]]]]:
     """Batches of the drawers and the documents that the rule changes."""
 
     def changed(pieces: list[tuple[int, str]]) -> list[dict[str, Any]]:
         pairs = zip(pieces, rule([text for _, text in pieces]), strict=True)
-        return [
-            {"row": row, "text": new, "hash": _hash(new)} for (row, old), new in pairs if new != old
-        ]
+        return [{"row": row, "text": new, "hash": _hash(new)} for (row, old), new in pairs if new != old]
 
     for rows in batches(db.column("SELECT row FROM documents"), _BATCH):
         versions = groupby(db.rows(_PIECES, rows=rows), lambda each: each[:2])
@@ -177,8 +169,7 @@ def _rewrites(
             dict(zip(("title", "uri", "project"), new[:3], strict=True), row=row)
             | {"tags": as_json(new[3]), "metadata": as_json(new[4])}
             for row, *plain, tags, metadata in db.rows(_LABELS, rows=rows)
-            if (new := _within(old := [*plain, json.loads(tags), json.loads(metadata)], rule))
-            != old
+            if (new := _within(old := [*plain, json.loads(tags), json.loads(metadata)], rule)) != old
         ]
         yield texts, labels
     for rows in batches(db.column(_BY_AGENTS), _BATCH):

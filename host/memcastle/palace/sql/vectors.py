@@ -7,16 +7,7 @@ from memcastle.model.drawers import Drawer
 from memcastle.model.jobs import Fence, Progress
 from memcastle.model.queries import Filter
 from memcastle.model.vectors import Closeness, Passage, Space, Vector
-from memcastle.palace.sql.dialect import (
-    PALACE,
-    Condition,
-    Part,
-    Session,
-    StoredSpace,
-    batches,
-    reads,
-    writes,
-)
+from memcastle.palace.sql.dialect import PALACE, Condition, Part, Session, StoredSpace, batches, reads, writes
 from memcastle.palace.sql.filters import condition
 from memcastle.palace.sql.jobs import save_progress
 
@@ -46,9 +37,7 @@ _UNUSED = "NOT EXISTS (SELECT 1 FROM passages WHERE vector = vectors.row)"
 class SqlVectors(Part):
     @reads
     def spaces(self, db: Session) -> list[Space]:
-        return [
-            Space(*row) for row in db.rows("SELECT id, model, dimensions FROM spaces ORDER BY row")
-        ]
+        return [Space(*row) for row in db.rows("SELECT id, model, dimensions FROM spaces ORDER BY row")]
 
     @reads
     def missing(self, db: Session, space: str, where: Filter, limit: int) -> tuple[list[str], int]:
@@ -110,9 +99,7 @@ class SqlVectors(Part):
         return _stored(db, space)
 
     @reads
-    def nearest(
-        self, db: Session, space: str, query: Vector, where: Filter, limit: int
-    ) -> list[str]:
+    def nearest(self, db: Session, space: str, query: Vector, where: Filter, limit: int) -> list[str]:
         """Ask the index for more and more. If the filter leaves too few even of those, it leaves few
         enough to compare one by one."""
         if not (stored := _stored(db, space)).row:
@@ -128,13 +115,9 @@ class SqlVectors(Part):
         return _compare_all(db, stored, query, allowed)[:limit]
 
     @reads
-    def closeness(
-        self, db: Session, space: str, query: Vector, ids: Sequence[str]
-    ) -> dict[str, list[Closeness]]:
+    def closeness(self, db: Session, space: str, query: Vector, ids: Sequence[str]) -> dict[str, list[Closeness]]:
         stored = _stored(db, space)
-        rows = db.rows(
-            f"{_PASSAGES} d.id IN :ids", space=stored.row, dimensions=stored.dimensions, ids=ids
-        )
+        rows = db.rows(f"{_PASSAGES} d.id IN :ids", space=stored.row, dimensions=stored.dimensions, ids=ids)
         found: dict[str, list[Closeness]] = defaultdict(list)
         for (id, _, start, _), cosine in zip(rows, _cosines(query, rows), strict=True):
             found[id].append(Closeness(cosine, start))
@@ -175,9 +158,7 @@ def _compare_all(db: Session, space: StoredSpace, query: Vector, allowed: Condit
     scored: list[tuple[float, str, bytes]] = []
     drawers = db.column(f"{_CHOSEN} AND {allowed.sql}", space=space.row, **allowed.values)
     for some in batches(drawers, _SCAN_BATCH):
-        rows = db.rows(
-            f"{_PASSAGES} d.row IN :rows", space=space.row, dimensions=space.dimensions, rows=some
-        )
+        rows = db.rows(f"{_PASSAGES} d.row IN :rows", space=space.row, dimensions=space.dimensions, rows=some)
         cosines = zip(rows, _cosines(query, rows), strict=True)
         scored += ((-cosine, id, hash) for (id, hash, _, _), cosine in cosines)
     return _distinct(scored)

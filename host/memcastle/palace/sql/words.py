@@ -16,9 +16,7 @@ class SqlWords(Part):
         return counts, db.value("SELECT coalesce(max(row), 0) FROM drawers")
 
     @reads
-    def search(
-        self, db: Session, match: Match, weights: Sequence[float], where: Filter, limit: int
-    ) -> list[Drawer]:
+    def search(self, db: Session, match: Match, weights: Sequence[float], where: Filter, limit: int) -> list[Drawer]:
         asked = 2 * limit
         while True:  # Many copies of one text must not crowd out all others.
             found = self._database.words.best(db, match, weights, condition(db, where), asked)

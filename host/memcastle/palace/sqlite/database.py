@@ -104,9 +104,7 @@ class SqliteDatabase(Database):
                 "SELECT drawer, CAST(content AS BLOB) FROM texts WHERE drawer IN :rows", rows=rows
             ):
                 if (text := data.decode(errors="replace")).encode() != data:
-                    db.run(
-                        "UPDATE texts SET content = :text WHERE drawer = :row", text=text, row=row
-                    )
+                    db.run("UPDATE texts SET content = :text WHERE drawer = :row", text=text, row=row)
 
     @contextmanager
     def _connection(self, *, create: bool) -> Iterator[apsw.Connection]:
@@ -180,12 +178,7 @@ class SqliteDatabase(Database):
                 f"another process has held {self._path} for {limits.PALACE_BUSY_SECS} s",
                 "Let it finish, or stop it, then run the command again.",
             ) from None
-        except (
-            apsw.IOError,
-            apsw.CantOpenError,
-            apsw.ReadOnlyError,
-            apsw.PermissionsError,
-        ) as error:
+        except (apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, apsw.PermissionsError) as error:
             raise StoreFailed(
                 "store::io",
                 f"cannot use {self._path}: {error}",

@@ -39,12 +39,8 @@ class SqliteSession(Session):
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         marks = f"({','.join('?' * len(columns))})"
         for some in batches(rows, _ROWS_AT_ONCE):
-            sql = (
-                f"INSERT INTO {table} ({','.join(columns)}) VALUES {','.join([marks] * len(some))}"
-            )
-            self._connection.execute(
-                sql, [*chain(*some)], can_cache=len(some) in (1, _ROWS_AT_ONCE)
-            )
+            sql = f"INSERT INTO {table} ({','.join(columns)}) VALUES {','.join([marks] * len(some))}"
+            self._connection.execute(sql, [*chain(*some)], can_cache=len(some) in (1, _ROWS_AT_ONCE))
 
     def reserve(self, table: str, count: int) -> Sequence[int]:
         last = self.value(f"{_LAST_ROW} FROM {table}", table=table) if count else 0

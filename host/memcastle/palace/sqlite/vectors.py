@@ -96,9 +96,7 @@ class UsearchIndex:
             scratch = self._folder / "next.usearch"
             last = self._build(space, self._file(space.row, epoch), scratch)
             name = f"{space.row}.{epoch}.{last}.{_checksum(scratch)}.usearch"
-            with (
-                self._database.writing() as db
-            ):  # No `forget` can come between the check and the move.
+            with self._database.writing() as db:  # No `forget` can come between the check and the move.
                 if _epoch(db) == epoch:
                     for old in self._folder.glob(f"{space.row}.*.usearch"):
                         old.unlink()

@@ -44,9 +44,7 @@ class Fts5Index:
         db.many("DELETE FROM words WHERE rowid = :row", [{"row": row} for row in rows])
 
     def count(self, db: Session, phrase: Phrase) -> int:
-        return int(
-            db.value("SELECT count(*) FROM words WHERE words MATCH :match", match=_quoted(phrase))
-        )
+        return int(db.value("SELECT count(*) FROM words WHERE words MATCH :match", match=_quoted(phrase)))
 
     def best(
         self, db: Session, match: Match, weights: Sequence[float], where: Condition, limit: int
@@ -60,10 +58,7 @@ class Fts5Index:
             return db.rows(sql, match=_fts(match), limit=limit, **where.values)
 
         # Looking every match up costs as much as scoring it, and the best few will usually do.
-        if (
-            where.is_broad
-            and len(found := among(f"{_SCORED} ORDER BY 2 DESC LIMIT {_SPARE} * :limit")) == limit
-        ):
+        if where.is_broad and len(found := among(f"{_SCORED} ORDER BY 2 DESC LIMIT {_SPARE} * :limit")) == limit:
             return found
         return among(_SCORED)
 

@@ -36,12 +36,8 @@ class Child:
             except (SourceError, MemcastleError) as error:
                 self._channel.send("raise", error)
 
-    def load(
-        self, code: Code, files: FileGrants, env: dict[str, str], budget: Budget, cache: Path
-    ) -> None:
-        engine, component = load_component(
-            code, cache, lambda text: self._channel.send("notice", text)
-        )
+    def load(self, code: Code, files: FileGrants, env: dict[str, str], budget: Budget, cache: Path) -> None:
+        engine, component = load_component(code, cache, lambda text: self._channel.send("notice", text))
         _cap_own_memory(budget)
         log = Log(self._channel.send)
 

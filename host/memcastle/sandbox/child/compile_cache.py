@@ -29,9 +29,7 @@ _SETTINGS = {
 _KEPT = 16
 
 
-def load_component(
-    code: Code, cache: Path, notice: Callable[[str], None]
-) -> tuple[wasmtime.Engine, Component]:
+def load_component(code: Code, cache: Path, notice: Callable[[str], None]) -> tuple[wasmtime.Engine, Component]:
     config = wasmtime.Config()
     for name, value in _SETTINGS.items():
         setattr(config, name, value)
@@ -94,9 +92,7 @@ def _compile(engine: wasmtime.Engine, code: Code, notice: Callable[[str], None])
         return Component(engine, data)
     except wasmtime.WasmtimeError as error:
         cause = " ".join(str(error).split())
-        raise SourceFailed(
-            "source::not_a_component", f"the code is not a valid component: {cause}", way_out
-        ) from None
+        raise SourceFailed("source::not_a_component", f"the code is not a valid component: {cause}", way_out) from None
 
 
 def _prune(cache: Path) -> None:

@@ -52,9 +52,7 @@ class Guest:
                 imports.log.write("debug", f"{folder} cannot be opened")
         self._store = wasmtime.Store(engine)
         self._store.set_wasi(wasi)
-        self._store.set_limits(
-            budget.memory_mib * MIB, _TABLE_ELEMENTS, _INSTANCES, _TABLES, _MEMORIES
-        )
+        self._store.set_limits(budget.memory_mib * MIB, _TABLE_ELEMENTS, _INSTANCES, _TABLES, _MEMORIES)
         self._linker = Linker(engine)
         self._linker.add_wasip2()
         imports.link(self._linker)
@@ -71,23 +69,17 @@ class Guest:
                 raise _misfit(f"its `{name}` has other types")
 
     def identify(self, request: contract.Request) -> contract.Identity:
-        return contract.Identity(
-            *wire.values(self._export("identify", wire.write_request(request)))
-        )
+        return contract.Identity(*wire.values(self._export("identify", wire.write_request(request))))
 
     def acquire(self, request: contract.PageRequest) -> contract.Page:
         return wire.read_page(self._export("acquire", wire.write_page_request(request)))
 
-    def normalize(
-        self, batch: Sequence[contract.RawDocument]
-    ) -> list[contract.Document | contract.Skip]:
+    def normalize(self, batch: Sequence[contract.RawDocument]) -> list[contract.Document | contract.Skip]:
         answers = self._export("normalize", [wire.record(**raw._asdict()) for raw in batch])
         return [wire.read_normalized(answer) for answer in answers]
 
     def chunk(self, batch: Sequence[contract.Uncut], max_chars: int) -> list[list[int] | None]:
-        return list(
-            self._export("chunk", [wire.record(**each._asdict()) for each in batch], max_chars)
-        )
+        return list(self._export("chunk", [wire.record(**each._asdict()) for each in batch], max_chars))
 
     def _export(self, name: str, *arguments: Any) -> Any:
         # The two arms of each result differ in type, so the bindings hand over whichever came.
@@ -146,16 +138,12 @@ class PureGuest:
         self._guest.probe()
 
     def normalize(self, batch: Sequence[contract.RawDocument]) -> list[Any]:
-        return self._each(
-            batch, Guest.normalize, lambda raw, why: contract.Skip(raw.id, "normalize failed", why)
-        )
+        return self._each(batch, Guest.normalize, lambda raw, why: contract.Skip(raw.id, "normalize failed", why))
 
     def chunk(self, batch: Sequence[contract.Uncut], max_chars: int) -> list[Any]:
         return self._each(batch, lambda guest, part: guest.chunk(part, max_chars), lambda *_: None)
 
-    def _each(
-        self, batch: Sequence[Any], call: Callable[..., list[Any]], instead: Callable[..., Any]
-    ) -> list[Any]:
+    def _each(self, batch: Sequence[Any], call: Callable[..., list[Any]], instead: Callable[..., Any]) -> list[Any]:
         try:
             return call(self._guest, batch)
         except _Trapped as trap:

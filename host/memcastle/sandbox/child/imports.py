@@ -35,18 +35,14 @@ class Imports:
             },
             "filed": {
                 "lookup": guard("filed", self._lookup, lambda ids: ("lookup", f"{len(ids)} ids")),
-                "positions": guard(
-                    "filed", self._positions, lambda items: ("positions", f"{len(items)} items")
-                ),
+                "positions": guard("filed", self._positions, lambda items: ("positions", f"{len(items)} items")),
                 "scan": guard("filed", self._scan, lambda prefix, after: ("scan", prefix)),
             },
             "http": {
                 "send": guard("http", self._send, lambda request: (request.method, request.url)),
                 "get-endpoint": guard("http", self._get_endpoint, lambda: ("endpoint", "")),
             },
-            "process": {
-                "run": guard("process", self._run, lambda command: ("run", command.program))
-            },
+            "process": {"run": guard("process", self._run, lambda command: ("run", command.program))},
             "log": {"write": self.log.write, "progress": self.log.progress},
         }
         with linker.root() as root:
@@ -71,9 +67,7 @@ class Imports:
 
     def _check_impure(self) -> None:
         if self._granted is None:
-            raise Refusal(
-                "denied", "`normalize` and `chunk` may not use files, records or the network"
-            )
+            raise Refusal("denied", "`normalize` and `chunk` may not use files, records or the network")
 
     @property
     def _files(self) -> Files:

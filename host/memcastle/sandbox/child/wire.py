@@ -35,10 +35,7 @@ def write_request(request: contract.Request) -> Record:
 
 
 def write_page_request(request: contract.PageRequest) -> Record:
-    parts = {
-        "request": write_request(request.request),
-        "identity": record(**request.identity._asdict()),
-    }
+    parts = {"request": write_request(request.request), "identity": record(**request.identity._asdict())}
     return record(**request._asdict() | parts)
 
 

@@ -62,9 +62,7 @@ def with_rules_of(folder: str, names: Sequence[str], stack: Sequence[Rules]) -> 
     return [Rules(folder, lines), *stack] if lines else stack
 
 
-def rules_above(
-    root: str, names: Sequence[str], base: Sequence[Rules], home: str
-) -> Sequence[Rules]:
+def rules_above(root: str, names: Sequence[str], base: Sequence[Rules], home: str) -> Sequence[Rules]:
     """The rules of the folders above `root`, up to its repository's top and short of the home folder.
 
     If they ignore the root itself, the user has overruled them by naming it, and they are dropped.
@@ -111,11 +109,7 @@ def _rule(line: str) -> _Rule | None:
         last = "**/?*" if len(last) > 1 and not by_name else "?*"
     try:
         source, _ = GitIgnoreBasicPattern.pattern_to_regex("/".join(["", *parents, last]))
-        return (
-            _Rule(re.compile(source, re.DOTALL), pattern == line, by_name, body != pattern)
-            if source
-            else None
-        )
+        return _Rule(re.compile(source, re.DOTALL), pattern == line, by_name, body != pattern) if source else None
     except (ValueError, re.error):
         return None
 

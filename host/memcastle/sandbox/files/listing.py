@@ -12,9 +12,7 @@ _Child = tuple[str, "os.DirEntry[str]"]
 
 
 class Walk:
-    def __init__(
-        self, grants: FileGrants, ignore: Sequence[str], ignore_files: Sequence[str]
-    ) -> None:
+    def __init__(self, grants: FileGrants, ignore: Sequence[str], ignore_files: Sequence[str]) -> None:
         self._protected = {path.lower() for path in grants.protected}
         self._ignore = ignore
         self._ignore_files = [name for name in ignore_files if "/" not in name and "\0" not in name]
@@ -29,30 +27,23 @@ class Walk:
         rules = rules_above(root, self._ignore_files, [Rules(folder, self._ignore)], home)
         return self._descend([self._open(folder, rules)], after)
 
-    def _open(
-        self, folder: str, rules: Sequence[Rules]
-    ) -> tuple[Iterator[_Child], Sequence[Rules]]:
+    def _open(self, folder: str, rules: Sequence[Rules]) -> tuple[Iterator[_Child], Sequence[Rules]]:
         with os.scandir(folder) as found:
             children = {
-                folder + each.name + ("/" if each.is_dir(follow_symlinks=False) else ""): each
-                for each in found
+                folder + each.name + ("/" if each.is_dir(follow_symlinks=False) else ""): each for each in found
             }
         if any(folder + name in children for name in (*self._ignore_files, ".git/")):
             rules = with_rules_of(folder, self._ignore_files, rules)
         return ((path, children[path]) for path in sorted(children)), rules
 
-    def _descend(
-        self, stack: list[tuple[Iterator[_Child], Sequence[Rules]]], after: str
-    ) -> Iterator[Entry]:
+    def _descend(self, stack: list[tuple[Iterator[_Child], Sequence[Rules]]], after: str) -> Iterator[Entry]:
         while stack:
             children, rules = stack[-1]
             for path, child in children:
                 is_folder = path[-1] == "/"
                 if path <= after and not (is_folder and after.startswith(path) and after != path):
                     continue
-                if reason := self._reason_to_stay_out(
-                    rules, path.rstrip("/"), child.name, is_folder
-                ):
+                if reason := self._reason_to_stay_out(rules, path.rstrip("/"), child.name, is_folder):
                     yield _passed(path, reason)
                     continue
                 try:
@@ -67,9 +58,7 @@ class Walk:
             else:
                 stack.pop()
 
-    def _reason_to_stay_out(
-        self, rules: Sequence[Rules], path: str, name: str, is_folder: bool
-    ) -> str | None:
+    def _reason_to_stay_out(self, rules: Sequence[Rules], path: str, name: str, is_folder: bool) -> str | None:
         if path.lower() in self._protected:
             return "protected"
         if is_ignored(rules, path, name, is_folder):
@@ -89,8 +78,4 @@ def _passed(path: str, kind: str) -> Entry:
 
 def _spelt(path: str) -> str:
     """A name that is not UTF-8 cannot cross. U+D7FF sorts where Python's escapes for its bytes do."""
-    return (
-        path
-        if path.isascii()
-        else "".join("\ud7ff" if "\ud800" <= c <= "\udfff" else c for c in path)
-    )
+    return path if path.isascii() else "".join("\ud7ff" if "\ud800" <= c <= "\udfff" else c for c in path)

@@ -72,9 +72,7 @@ class Files:
                 raise Refusal("too-large", f"it is larger than {limit}")
             return decode(data)
 
-    def read_span(
-        self, path: str, member: str | None, offset: int, length: int
-    ) -> tuple[str, int, bool]:
+    def read_span(self, path: str, member: str | None, offset: int, length: int) -> tuple[str, int, bool]:
         length = max(_LONGEST_CHARACTER, min(length, limits.READ_SPAN_BYTES))
         with self._reader(path, member) as reader:
             if reader.encoding is None:
@@ -92,9 +90,7 @@ class Files:
     def hash_span(self, path: str, member: str | None, offset: int, length: int) -> tuple[str, int]:
         digest, done = hashlib.sha256(), 0
         with self._reader(path, member) as reader:
-            while data := reader.stream.read(
-                min(offset, _FARTHEST) + done, min(length - done, limits.MIB)
-            ):
+            while data := reader.stream.read(min(offset, _FARTHEST) + done, min(length - done, limits.MIB)):
                 digest.update(data)
                 done += len(data)
         return digest.hexdigest(), done
@@ -102,9 +98,7 @@ class Files:
     def list_members(self, path: str) -> str:
         with refusing(path):
             members = self._open_archive(self._grants.resolve(path)).members
-        return json.dumps(
-            [(name, each.file_size, each.CRC) for name, each in sorted(members.items())]
-        )
+        return json.dumps([(name, each.file_size, each.CRC) for name, each in sorted(members.items())])
 
     @contextmanager
     def _reader(self, path: str, member: str | None) -> Iterator[_Reader]:

@@ -51,9 +51,7 @@ class Archive:
             self.zip: ZipFile = ZipFile(self._file)
         except BadZipFile:
             self._file.close()
-            raise Refusal(
-                "failed", f"{path} is not a ZIP archive, or is damaged or cut short"
-            ) from None
+            raise Refusal("failed", f"{path} is not a ZIP archive, or is damaged or cut short") from None
         self.members = {_name(each): each for each in self.zip.infolist() if not each.is_dir()}
         unpacked = sum(each.file_size for each in self.members.values())
         if unpacked > _cap(os.fstat(self._file.fileno()).st_size):

@@ -57,13 +57,9 @@ class Client:
         self, method: str, url: str, headers: list[tuple[str, str]], body: str | None
     ) -> tuple[int, str, str, str]:
         """The status, the final URL, the headers as JSON, and the body."""
-        ours = {"user-agent": f"memcastle/{__version__}", "accept": "*/*"} | policy.check_headers(
-            headers
-        )
+        ours = {"user-agent": f"memcastle/{__version__}", "accept": "*/*"} | policy.check_headers(headers)
         try:
-            final, reply = self._follow(
-                Outgoing(method.upper(), policy.parse_url(self._grant, url), ours, body)
-            )
+            final, reply = self._follow(Outgoing(method.upper(), policy.parse_url(self._grant, url), ours, body))
         except Refusal as refusal:
             raise Refusal(refusal.kind, self._scrub(refusal.message), refusal.seconds) from None
         shown = {k: self._scrub(v) for k, v in reply.headers.items() if k not in _HIDDEN_HEADERS}
@@ -87,15 +83,11 @@ class Client:
                 raise Refusal("failed", f"{request.url.host} redirects to an invalid URL") from None
             if reply.status == 303 or (reply.status < 303 and request.method == "POST"):
                 request = request._replace(method="GET", body=None)
-        raise Refusal(
-            "failed", f"{request.url.host} redirects more than {limits.HTTP_REDIRECTS} times"
-        )
+        raise Refusal("failed", f"{request.url.host} redirects more than {limits.HTTP_REDIRECTS} times")
 
     def _signed_in(self, request: Outgoing) -> Reply:
         credential = self._grant.credential
-        if not (
-            credential and credential.renew and policy.credential_header(self._grant, request.url)
-        ):
+        if not (credential and credential.renew and policy.credential_header(self._grant, request.url)):
             return self._persist(request)
         if time.time() < credential.renew_at:
             reply = self._persist(request)
@@ -138,12 +130,8 @@ class Client:
         seconds = math.ceil(wait.seconds)
         if wait.is_rate_limit:
             if last or seconds > self._grant.patience_secs:
-                anonymous = (
-                    "" if self._grant.credential else " (the limit is higher when signed in)"
-                )
-                raise Refusal(
-                    "rate-limited", f"{place} has limited the request rate{anonymous}", seconds
-                )
+                anonymous = "" if self._grant.credential else " (the limit is higher when signed in)"
+                raise Refusal("rate-limited", f"{place} has limited the request rate{anonymous}", seconds)
             self._notice(f"{place} has limited the request rate: waiting {seconds} s")
         with self._clock.paused():
             self._wire.sleep(wait.seconds)

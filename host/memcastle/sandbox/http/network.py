@@ -41,18 +41,12 @@ class Network:
         self._addresses: dict[str, list[str]] = {}
 
     def resolve(self, host: str) -> list[str]:
-        return list(
-            dict.fromkeys(
-                str(a[4][0]) for a in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
-            )
-        )
+        return list(dict.fromkeys(str(a[4][0]) for a in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)))
 
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
-    def exchange(
-        self, request: Outgoing, check: Callable[[list[str]], None], remaining: Callable[[], float]
-    ) -> Reply:
+    def exchange(self, request: Outgoing, check: Callable[[list[str]], None], remaining: Callable[[], float]) -> Reply:
         """`check` may refuse the addresses. The connection then goes to one of those very addresses,
         so that a second lookup cannot give another answer."""
         url = request.url
@@ -79,9 +73,7 @@ class Network:
         self._addresses.pop(host, None)
         raise NoAnswer(str(failure))
 
-    def _exchange(
-        self, client: httpx.Client, request: Outgoing, address: str, remaining: Callable[[], float]
-    ) -> Reply:
+    def _exchange(self, client: httpx.Client, request: Outgoing, address: str, remaining: Callable[[], float]) -> Reply:
         url = request.url
         outgoing = httpx.Request(
             request.method,
@@ -125,12 +117,7 @@ def web_client(url: str) -> httpx.Client:
     target = httpx.URL(url)
     verify = _tls() if target.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        return httpx.Client(
-            verify=verify,
-            proxy=_proxy(target.host),
-            trust_env=False,
-            timeout=limits.HTTP_TIMEOUT_SECS,
-        )
+        return httpx.Client(verify=verify, proxy=_proxy(target.host), trust_env=False, timeout=limits.HTTP_TIMEOUT_SECS)
     except (ImportError, ValueError, httpx.InvalidURL):
         raise ValueError("HTTPS_PROXY must be an http:// or https:// URL") from None
 

@@ -83,9 +83,7 @@ def check_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
     checked = {}
     for name, value in headers:
         if not _HEADER_NAME.fullmatch(name) or not _HEADER_VALUE.fullmatch(value):
-            raise Refusal(
-                "denied", f"the header {name[:100]!r} has characters that are not allowed"
-            )
+            raise Refusal("denied", f"the header {name[:100]!r} has characters that are not allowed")
         if _RESERVED_HEADERS.fullmatch(name.lower()):
             raise Refusal("denied", f"only the host may set the header {name}")
         checked[name.lower()] = value.strip()
@@ -103,9 +101,7 @@ def credential_header(grant: HttpGrant, url: httpx.URL) -> dict[str, str]:
     scheme, secret = grant.credential.scheme, grant.credential.secret
     if scheme.startswith("header:"):
         return {scheme.removeprefix("header:").lower(): secret}
-    return {
-        "authorization": f"Bearer {secret}" if scheme == "bearer" else f"Basic {_base64(secret)}"
-    }
+    return {"authorization": f"Bearer {secret}" if scheme == "bearer" else f"Basic {_base64(secret)}"}
 
 
 def scrub(credential: Credential, text: str) -> str:
@@ -115,19 +111,11 @@ def scrub(credential: Credential, text: str) -> str:
         user, _, password = credential.secret.partition(":")
         # Some APIs take the key as the user, with a filler such as `X` or `api_token` for the password.
         secrets.append(
-            password
-            if len(password) > _LONGEST_FILLER or "@" in user or len(user) <= _LONGEST_FILLER
-            else user
+            password if len(password) > _LONGEST_FILLER or "@" in user or len(user) <= _LONGEST_FILLER else user
         )
     for secret in secrets:
         escaped = json.dumps(secret)[1:-1]
-        forms = (
-            _base64(secret),
-            secret,
-            escaped,
-            escaped.replace("/", "\\/"),
-            quote(secret, safe=""),
-        )
+        forms = (_base64(secret), secret, escaped, escaped.replace("/", "\\/"), quote(secret, safe=""))
         for form in forms if len(secret) >= _SHORTEST_SECRET else ():
             text = text.replace(form, "[redacted:credential]")
     return text

@@ -19,9 +19,7 @@ def backoff(tries: int) -> Wait:
     return Wait(_FIRST_BACKOFF_SECS * 2 ** (tries - 1), False)
 
 
-def wait_after(
-    status: int, headers: Mapping[str, str], body: str, tries: int, now: float
-) -> Wait | None:
+def wait_after(status: int, headers: Mapping[str, str], body: str, tries: int, now: float) -> Wait | None:
     """`None` if the reply is final. Servers announce a rate limit with 403 as well as with 429."""
     # The server's own clock, if it shows it, is the one that its deadlines are set by.
     now = _date(headers.get("date", "")) or now

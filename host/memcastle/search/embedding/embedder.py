@@ -38,9 +38,7 @@ def open_embedder(config: Config, *, is_background: bool = False) -> Embedder:
     from memcastle.search.embedding.remote import Command, HttpServer
 
     if not settings.is_on:
-        raise not_configured(
-            f"`embeddings.provider` is {settings.provider}", "Remove that setting."
-        )
+        raise not_configured(f"`embeddings.provider` is {settings.provider}", "Remove that setting.")
     if settings.provider == "command":
         return Command(config)
     return HttpServer(settings)
@@ -85,9 +83,7 @@ def check_sizes(vectors: Sequence[Vector], dimensions: int | None) -> int:
     return wanted
 
 
-def failed(
-    cause: str, help: str = "Check the settings under [embeddings], and try again."
-) -> SourceFailed:
+def failed(cause: str, help: str = "Check the settings under [embeddings], and try again.") -> SourceFailed:
     return SourceFailed("embed::failed", f"the embedding provider {cause}", help)
 
 

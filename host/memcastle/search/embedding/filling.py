@@ -30,16 +30,9 @@ def passages_of(text: str) -> Iterator[tuple[int, str]]:
 
 
 class Filling:
-    def __init__(
-        self, palace: Backend, embedder: Embedder, settings: EmbeddingsTable, lease: Lease
-    ) -> None:
+    def __init__(self, palace: Backend, embedder: Embedder, settings: EmbeddingsTable, lease: Lease) -> None:
         self.counts = Counter[str](drawers=0, passages=0, embedded=0, refused=0)
-        self._palace, self._embedder, self._settings, self._lease = (
-            palace,
-            embedder,
-            settings,
-            lease,
-        )
+        self._palace, self._embedder, self._settings, self._lease = (palace, embedder, settings, lease)
         self._space = embedder.space
         known = [each.dimensions for each in palace.vectors.spaces() if each.id == self._space]
         self._dimensions = next(iter(known), settings.dimensions)
@@ -69,10 +62,7 @@ class Filling:
             yield batch
 
     def _fill(self, drawers: Sequence[Drawer], total: int) -> Progress:
-        cut = [
-            (each, [(at, key_of(text), text) for at, text in passages_of(each.content)])
-            for each in drawers
-        ]
+        cut = [(each, [(at, key_of(text), text) for at, text in passages_of(each.content)]) for each in drawers]
         texts = {key: text for _, parts in cut for _, key, text in parts}
         keys = sorted(texts.keys() - self._palace.vectors.known(self._space, [*texts]))
         keys.sort(key=lambda key: -len(texts[key]))  # So that threads end a batch together.

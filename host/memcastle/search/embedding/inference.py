@@ -24,9 +24,7 @@ class Model:
         # One text at a time on each thread: nothing is padded, and no vector depends on its batch.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(
-            model, options, providers=["CPUExecutionProvider"]
-        )
+        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         self._inputs = {each.name for each in self._session.get_inputs()}
         self._tokenizer, self._pooling = Tokenizer.from_file(tokenizer).compile(), pooling
 
@@ -41,11 +39,7 @@ class Model:
 
     def _summed(self, tokens: list[int]) -> Any:
         ids = numpy.array([tokens], numpy.int64)
-        given = {
-            "input_ids": ids,
-            "attention_mask": numpy.ones_like(ids),
-            "token_type_ids": numpy.zeros_like(ids),
-        }
+        given = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
         (states,) = self._session.run(None, {name: given[name] for name in self._inputs})[0]
         if states.ndim == 1:  # The model has pooled them itself.
             return states * len(tokens)

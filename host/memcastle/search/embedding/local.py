@@ -20,11 +20,7 @@ from memcastle.search.embedding.model_files import ModelFiles
 _IDLE_SECS = 120
 _LOADING_SECS = 60
 _MOST_THREADS = 8
-_QUIET = {
-    "ORT_DISABLE_TELEMETRY": "1",
-    "TOKENIZERS_PARALLELISM": "false",
-    "OPENBLAS_NUM_THREADS": "1",
-}
+_QUIET = {"ORT_DISABLE_TELEMETRY": "1", "TOKENIZERS_PARALLELISM": "false", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class LocalModel:
@@ -59,9 +55,7 @@ class LocalModel:
         return [*map(bytes.fromhex, answer)]
 
     def _ask(self, line: bytes) -> list[str] | str:
-        child = self._child = (
-            self._child if self._child and self._child.poll() is None else self._start()
-        )
+        child = self._child = self._child if self._child and self._child.poll() is None else self._start()
         assert child.stdin and child.stdout
         with suppress(BrokenPipeError):
             child.stdin.write(line + b"\n")
@@ -71,9 +65,7 @@ class LocalModel:
         if not waiting.poll(seconds * 1000):
             raise failed(f"did not answer within {seconds} s")
         if not (said := child.stdout.readline()).endswith(b"\n"):
-            raise failed(
-                f"ended with status {child.wait()}", "Check its files, and the free memory."
-            )
+            raise failed(f"ended with status {child.wait()}", "Check its files, and the free memory.")
         answer: list[str] | str = json.loads(said)
         return answer
 

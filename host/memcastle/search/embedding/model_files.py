@@ -35,23 +35,17 @@ class ModelFiles:
         self._is_fetched = not os.path.isabs(folder := config.folders.expand(self.name))
         if self._is_fetched and not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.name):
             cause = f"`embeddings.model` is {shorten(self.name, 80)!r}"
-            raise not_configured(
-                cause, "Give OWNER/NAME on Hugging Face, or a folder's absolute path."
-            )
+            raise not_configured(cause, "Give OWNER/NAME on Hugging Face, or a folder's absolute path.")
         self.folder = config.models_dir / self.name if self._is_fetched else Path(folder)
 
     def paths(self) -> tuple[Path, Path]:
         """The model and the tokenizer."""
-        model = next(
-            (path for name in self._choices if (path := self.folder / name).is_file()), None
-        )
+        model = next((path for name in self._choices if (path := self.folder / name).is_file()), None)
         if model is None or not (self.folder / _TOKENIZER).is_file():
             if self._is_fetched:
                 raise _unavailable(f"{self.name} has not been fetched", "Run `memcastle embed`.")
             lacking = _TOKENIZER if model else self._choices[-1]
-            raise _unavailable(
-                f"{self.folder} has no {lacking}", "Check `embeddings.model` and `.file`."
-            )
+            raise _unavailable(f"{self.folder} has no {lacking}", "Check `embeddings.model` and `.file`.")
         return model, self.folder / _TOKENIZER
 
     def digests(self) -> list[str]:
@@ -61,9 +55,7 @@ class ModelFiles:
         return digests
 
     def damaged(self, cause: str) -> SourceFailed:
-        way_out = (
-            "Run `memcastle embed` to fetch it again." if self._is_pinned else "Replace its files."
-        )
+        way_out = "Run `memcastle embed` to fetch it again." if self._is_pinned else "Replace its files."
         message = f"the model in {self.folder} is damaged: {cause}"
         return SourceFailed("embed::model_damaged", message, way_out)
 
@@ -74,25 +66,17 @@ class ModelFiles:
             if self._is_whole():
                 return
             notice(f"Fetching the model {self.name}, once for this machine…")
-            revision, choices = (
-                (_PINNED_REVISION, _USUAL[:1]) if self._is_pinned else ("main", self._choices)
-            )
+            revision, choices = (_PINNED_REVISION, _USUAL[:1]) if self._is_pinned else ("main", self._choices)
             words = [self.name, revision, str(self.folder), _TOKENIZER, *choices]
             try:
                 done = subprocess.run(
                     [sys.executable, "-P", "-m", "memcastle.search.embedding.fetching", *words],
-                    env={
-                        **self._environ,
-                        "HF_HUB_DISABLE_TELEMETRY": "1",
-                        "HF_HUB_DISABLE_PROGRESS_BARS": "1",
-                    },
+                    env={**self._environ, "HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"},
                     stdin=subprocess.DEVNULL,
                     capture_output=True,
                     timeout=_FETCH_SECS,
                 )
-                fault = done.returncode and (
-                    done.stdout.decode(errors="replace").strip() or "it failed"
-                )
+                fault = done.returncode and (done.stdout.decode(errors="replace").strip() or "it failed")
             except subprocess.TimeoutExpired:
                 fault = "it took too long"
         if fault:
@@ -113,9 +97,7 @@ def _digest(path: Path) -> str:
         status = path.stat()
         return _read_digest(path, status.st_size, status.st_ctime_ns)
     except OSError as error:
-        raise _unavailable(
-            f"{path} cannot be read: {error.strerror}", "Check its permissions."
-        ) from None
+        raise _unavailable(f"{path} cannot be read: {error.strerror}", "Check its permissions.") from None
 
 
 @lru_cache(16)

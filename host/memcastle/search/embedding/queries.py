@@ -27,13 +27,9 @@ class QueryEmbedder:
     def embed(self, config: Config, vectors: Vectors, text: str) -> Meaning:
         settings = config.settings.embeddings
         if not settings.is_on:
-            raise _unavailable(
-                f"`embeddings.provider` is {settings.provider}", "Remove that setting."
-            )
+            raise _unavailable(f"`embeddings.provider` is {settings.provider}", "Remove that setting.")
         if not (spaces := {each.id: each for each in vectors.spaces()}):
-            raise _unavailable(
-                "nothing is embedded yet", "Run `memcastle embed`, or start the daemon."
-            )
+            raise _unavailable("nothing is embedded yet", "Run `memcastle embed`, or start the daemon.")
         from memcastle.search.embedding.embedder import check_sizes, model_name, open_embedder
 
         with self._lock:
@@ -43,8 +39,7 @@ class QueryEmbedder:
             _, embedder = self._open
         if (space := spaces.get(embedder.space)) is None:
             raise _unavailable(
-                f"nothing is embedded with {model_name(settings)} as it is now",
-                "Run `memcastle embed`.",
+                f"nothing is embedded with {model_name(settings)} as it is now", "Run `memcastle embed`."
             )
         check_sizes(found := embedder.embed([text[:_QUERY_CHARS]], is_query=True), space.dimensions)
         return Meaning(space.id, found[0])

@@ -13,13 +13,7 @@ from memcastle.config.settings import Config, EmbeddingsTable
 from memcastle.model.redaction import redact
 from memcastle.model.text import printable, shorten
 from memcastle.model.vectors import Vector
-from memcastle.search.embedding.embedder import (
-    failed,
-    not_configured,
-    prefixed,
-    read_vectors,
-    space_id,
-)
+from memcastle.search.embedding.embedder import failed, not_configured, prefixed, read_vectors, space_id
 from memcastle_registry.urls import is_loopback
 
 _QUERY_SECS = 10
@@ -39,11 +33,7 @@ class _Remote:
         """Nothing is kept open."""
 
     def _patience(self, is_query: bool) -> float:
-        return (
-            min(self._settings.timeout_secs, _QUERY_SECS)
-            if is_query
-            else self._settings.timeout_secs
-        )
+        return min(self._settings.timeout_secs, _QUERY_SECS) if is_query else self._settings.timeout_secs
 
     def _quoted(self, said: bytes) -> str:
         text = " ".join(said[:2_000].decode(errors="replace").split())
@@ -67,9 +57,7 @@ class HttpServer(_Remote):
     def embed(self, texts: Sequence[str], *, is_query: bool = False) -> list[Vector]:
         asked = {"model": self._settings.model, "input": prefixed(self._settings, texts, is_query)}
         for nap in (*(() if is_query else _NAPS), None):
-            status, body = self._post(
-                asked, self._patience(is_query), len(texts) * _BYTES_PER_VECTOR
-            )
+            status, body = self._post(asked, self._patience(is_query), len(texts) * _BYTES_PER_VECTOR)
             if nap is None or (status != 429 and status < 500):
                 break
             time.sleep(nap)
@@ -105,14 +93,10 @@ class HttpServer(_Remote):
 class Command(_Remote):
     def __init__(self, config: Config) -> None:
         if not (settings := config.settings.embeddings).command:
-            raise not_configured(
-                "`embeddings.command` is not set", "Give the program and its arguments."
-            )
+            raise not_configured("`embeddings.command` is not set", "Give the program and its arguments.")
         super().__init__(settings, settings.command)
         self._words = [*map(config.folders.expand, settings.command)]
-        self._environ = {
-            key: value for key, value in config.environ.items() if not key.startswith("MEMCASTLE_")
-        }
+        self._environ = {key: value for key, value in config.environ.items() if not key.startswith("MEMCASTLE_")}
 
     def embed(self, texts: Sequence[str], *, is_query: bool = False) -> list[Vector]:
         settings, seconds = self._settings, self._patience(is_query)
@@ -123,11 +107,7 @@ class Command(_Remote):
         }
         try:
             done = subprocess.run(
-                self._words,
-                input=json.dumps(asked).encode(),
-                capture_output=True,
-                env=self._environ,
-                timeout=seconds,
+                self._words, input=json.dumps(asked).encode(), capture_output=True, env=self._environ, timeout=seconds
             )
         except subprocess.TimeoutExpired:
             raise failed(f"did not answer within {seconds:g} s") from None

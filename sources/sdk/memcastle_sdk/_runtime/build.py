@@ -65,9 +65,7 @@ def _componentize(scratch: Path, app: str, world: str) -> Path:
     (scratch / "empty" / "lib" / "site-packages").mkdir(parents=True)
     environment = {**os.environ, "VIRTUAL_ENV": str(scratch / "empty"), "RUST_BACKTRACE": "0"}
     arguments = ["-q", "-d", "wit", "-w", world, "componentize", "app", "-p", "code", "-o", "out"]
-    subprocess.run(
-        [sys.executable, "-c", _TOOL, *arguments], cwd=scratch, env=environment, check=True
-    )
+    subprocess.run([sys.executable, "-c", _TOOL, *arguments], cwd=scratch, env=environment, check=True)
     return scratch / "out"
 
 

@@ -105,9 +105,7 @@ class Miner:
             cuts = self.loaded.source.chunk(uncut, max_chars)
             return None if cuts is None else records.write_offsets(record.text, cuts)
         except Exception as error:
-            log.warning(
-                f"chunk failed on {record.id}, so the host cut it: {loader.describe(error)}"
-            )
+            log.warning(f"chunk failed on {record.id}, so the host cut it: {loader.describe(error)}")
             return None
 
 

@@ -29,9 +29,7 @@ class _Importer:
     def __init__(self, files: Mapping[str, str]) -> None:
         self._files = files
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         for root in _IMPORT_ROOTS:
             stem = root + name.replace(".", "/")
             for origin, is_package in ((f"{stem}/__init__.py", True), (f"{stem}.py", False)):

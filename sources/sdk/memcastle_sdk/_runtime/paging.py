@@ -84,14 +84,9 @@ class Pager:
                 case Checkpoint():
                     self.cursor = write_cursor(self._owner, item.cursor)
                 case _:
-                    raise TypeError(
-                        f"acquire yielded a {type(item).__name__}, which is not an Item"
-                    )
+                    raise TypeError(f"acquire yielded a {type(item).__name__}, which is not an Item")
             empty = False
-            if (
-                time.monotonic() > deadline
-                or len(page.removed) + len(page.skipped) + len(page.positions) >= _MAX_NOTES
-            ):
+            if time.monotonic() > deadline or len(page.removed) + len(page.skipped) + len(page.positions) >= _MAX_NOTES:
                 return page
 
     def _next(self) -> Item | Exception | None:

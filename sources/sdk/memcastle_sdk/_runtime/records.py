@@ -27,9 +27,7 @@ def read_request(record: Any) -> Request:
 
 
 def read_identity(record: Any) -> Identity:
-    return Identity(
-        record.locator, record.collection, record.wing, record.room, record.account, record.covers
-    )
+    return Identity(record.locator, record.collection, record.wing, record.room, record.account, record.covers)
 
 
 def read_raw(record: Any) -> Raw:
@@ -39,23 +37,15 @@ def read_raw(record: Any) -> Raw:
 
 def write_identity(identity: Identity) -> Any:
     names = (identity.locator, identity.collection, identity.wing, identity.room)
-    return wit.Identity(
-        optional(identity.account), *map(crossing, names), [*map(crossing, identity.covers)], ""
-    )
+    return wit.Identity(optional(identity.account), *map(crossing, names), [*map(crossing, identity.covers)], "")
 
 
 def write_page(page: Page, cursor: str) -> Any:
     return wit.Page(
         [_write_raw(raw) for raw in page.documents],
-        [
-            wit.Removal(crossing(r.id), wit.RemovalReason[r.reason.upper()], "")
-            for r in page.removed
-        ],
+        [wit.Removal(crossing(r.id), wit.RemovalReason[r.reason.upper()], "") for r in page.removed],
         [_write_skip(skip) for skip in page.skipped],
-        [
-            wit.Position(crossing(item), crossing(state), "")
-            for item, state in page.positions.items()
-        ],
+        [wit.Position(crossing(item), crossing(state), "") for item, state in page.positions.items()],
         _count(page.unchanged),
         _count(page.filtered),
         cursor,
@@ -93,9 +83,7 @@ def write_offsets(text: str, positions: Any) -> list[int]:
 
 def write_error(error: BaseException) -> Any:
     if isinstance(error, errors.RetryAfter):
-        return wit.SourceError_RetryAfter(
-            wit.Delay(crossing(str(error)), _count(error.seconds), "")
-        )
+        return wit.SourceError_RetryAfter(wit.Delay(crossing(str(error)), _count(error.seconds), ""))
     if isinstance(error, errors.SourceError):
         case = next(case for kind, case in _PROBLEMS.items() if isinstance(error, kind))
         return case(wit.Problem(crossing(str(error)), crossing(str(error.help)), ""))

@@ -29,10 +29,5 @@ CODECS = """
 
 
 def preload() -> None:
-    for name in [
-        *MODULES,
-        *LIBRARIES,
-        *_LOADED_LAZILY,
-        *(f"encodings.{codec}" for codec in CODECS),
-    ]:
+    for name in [*MODULES, *LIBRARIES, *_LOADED_LAZILY, *(f"encodings.{codec}" for codec in CODECS)]:
         importlib.import_module(name)
