@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from memcastle.mining.prepare import Cleaner, Preparer, admit
+from memcastle.mining.prepare import Preparer, admit
+from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Document, Skip, Uncut
 from memcastle.model.filing import Filer
 from memcastle.model.times import read_instant

@@ -1,7 +1,7 @@
 """The real server that a project's source is run or recorded against."""
 
 from memcastle.catalog.auth.accounts import check_secret
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.model.errors import InvalidInput, invalid
 from memcastle.sandbox.grants import Credential, HttpGrant
 from memcastle_registry.manifest import Manifest

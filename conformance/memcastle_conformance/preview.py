@@ -7,11 +7,12 @@ from typing import Any
 
 from memcastle.catalog.granting import make_grants
 from memcastle.catalog.requests import make_request
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.mining.failures import explained
-from memcastle.mining.prepare import Cleaner, Preparer, admit
+from memcastle.mining.prepare import Preparer, admit
 from memcastle.mining.report import Report
 from memcastle.model import times
+from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import RawDocument, Skip, Uncut
 from memcastle.model.errors import MemcastleError
 from memcastle.model.events import Observer

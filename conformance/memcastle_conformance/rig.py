@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self
 
-from memcastle.catalog.catalog import code_of
+from memcastle.catalog.catalog import code_of_uninstalled
 from memcastle.catalog.granting import make_budget
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.mining.prepare import is_older
 from memcastle.model import limits
 from memcastle.model.contract import Document, Filed, Page, PageRequest, RawDocument, Request, Skip, SourceError
@@ -17,7 +15,7 @@ from memcastle.model.events import Observer
 from memcastle.sandbox.grants import Grants, HostCall
 from memcastle.sandbox.runner import Sandbox
 from memcastle_conformance.tapes import Tape
-from memcastle_registry.package import COMPONENT_FILE, Package
+from memcastle_registry.package import Package
 
 _MAX_PAGES = 10_000
 
@@ -109,12 +107,9 @@ class Rig(Observer):
 def rigged(
     package: Package, request: Request, grants: Grants, tape: Tape | None, config: Config, user: Observer
 ) -> Iterator[Rig]:
-    rig = Rig(request, user)
-    with TemporaryDirectory() as scratch:
-        if COMPONENT_FILE in package.files:
-            Path(scratch, COMPONENT_FILE).write_bytes(package.files[COMPONENT_FILE])
-        code, budget = code_of(package, Path(scratch)), make_budget(package.manifest, config)
-        with Sandbox(
-            package.name, code, grants, budget, config.compiled_dir, rig, rig.calls.append, tape
-        ) as rig.sandbox:
-            yield rig
+    rig, budget = Rig(request, user), make_budget(package.manifest, config)
+    with (
+        code_of_uninstalled(package) as code,
+        Sandbox(package.name, code, grants, budget, config.compiled_dir, rig, rig.calls.append, tape) as rig.sandbox,
+    ):
+        yield rig

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from memcastle.config.config import Config
 from memcastle.config.load import load_config
-from memcastle.config.settings import Config
 from memcastle.model.contract import SourceError
 from memcastle.model.errors import SourceFailed, invalid
 from memcastle.model.events import Observer

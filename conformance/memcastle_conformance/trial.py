@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 from memcastle.catalog import places
 from memcastle.catalog.granting import make_grants
 from memcastle.catalog.requests import make_request
+from memcastle.config.config import Config
 from memcastle.config.load import load_config
-from memcastle.config.settings import Config
 from memcastle.model.contract import Document, Page, Skip
 from memcastle.model.events import Observer
 from memcastle.private_files import reporting

@@ -33,6 +33,17 @@ def replace_file(path: Path, data: bytes | bytearray, mode: int = 0o600) -> None
             with suppress(OSError):
                 os.unlink(scratch)
             raise
+    _sync_folder(path.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    """So that a rename outlasts a power cut. Some file systems cannot, and the rename is done either way."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
 
 
 def take_lock(path: Path, *, wait: bool) -> int | None:

@@ -38,11 +38,13 @@ from memcastle.model.status import Finding, Schema, Status
 from memcastle.palace.backend import Backend
 from memcastle.scheduling.miners import Miner
 from memcastle.scheduling.triggers import Trigger
+from memcastle.services.automation import Reloaded
 from memcastle.services.castle import Castle
-from memcastle.services.entries import Reloaded
 from memcastle.services.markdown_export import Exported
 from memcastle.services.miners import SavedMiner
-from memcastle.services.packages import Available, Found, Installed, Update
+from memcastle.services.package_search import Available, Found
+from memcastle.services.package_updates import Update
+from memcastle.services.packages import Installed
 from memcastle.services.registries import RegistryInfo
 from memcastle.services.triggers import SavedTrigger
 from memcastle.services.waking import Conversation, WakeUp

@@ -10,6 +10,7 @@ from memcastle_registry.errors import PackageError
 from memcastle_registry.manifest import MANIFEST_FILE
 from memcastle_registry.package import DOCUMENTS, Package, belongs_in_package, invalid_package
 
+ENDINGS = (".tar.gz", ".tgz")
 PACKED_BYTES = 64 << 20
 UNPACKED_BYTES = 256 << 20
 MEMBERS = 4_096
@@ -34,7 +35,7 @@ def pack(package: Package) -> bytes:
 
 def unpack(data: bytes, where: object) -> Package:
     if len(data) > PACKED_BYTES:
-        raise too_large(f"{where} is larger than 64 MiB")
+        raise too_large(f"{where} is larger than {PACKED_BYTES >> 20} MiB")
     stream = _Capped(gzip.GzipFile(fileobj=io.BytesIO(data)), where)
     try:
         with tarfile.open(fileobj=cast(IO[bytes], stream), mode="r|") as archive:
@@ -82,7 +83,7 @@ class _Capped:
 
 
 def _bomb(where: object) -> PackageError:
-    return too_large(f"{where} unpacks to more than 256 MiB or {MEMBERS:,} files")
+    return too_large(f"{where} unpacks to more than {UNPACKED_BYTES >> 20} MiB or {MEMBERS:,} files")
 
 
 def too_large(message: str) -> PackageError:

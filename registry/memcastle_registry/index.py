@@ -95,7 +95,9 @@ def dump_json(model: Strict) -> bytes:
 
 
 def index_too_large(where: object) -> PackageError:
-    return PackageError("source::index_too_large", f"{where} is larger than 4 MiB", "Check the registry's address.")
+    return PackageError(
+        "source::index_too_large", f"{where} is larger than {INDEX_BYTES >> 20} MiB", "Check the registry's address."
+    )
 
 
 def choose(

@@ -42,7 +42,7 @@ class Package:
         if COMPONENT_FILE in files:
             check_component(files[COMPONENT_FILE])
         elif sum(map(len, package.python().values())) > PYTHON_BYTES:
-            raise invalid_package(f"{where} has more than 16 MiB of Python")
+            raise invalid_package(f"{where} has more than {PYTHON_BYTES >> 20} MiB of Python")
         return package
 
     @property

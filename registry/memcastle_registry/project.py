@@ -59,7 +59,7 @@ def _read(folder: Path, name: str) -> bytes:
         if not path.resolve().is_relative_to(folder.resolve()) or not path.is_file():
             raise invalid_package(f"{path} is not a file of the project")
         if path.stat().st_size > UNPACKED_BYTES:
-            raise invalid_package(f"{path} is larger than 256 MiB")
+            raise invalid_package(f"{path} is larger than {UNPACKED_BYTES >> 20} MiB")
         return path.read_bytes()
     except OSError as error:
         raise invalid_package(f"cannot read {path}: {error.strerror}") from None

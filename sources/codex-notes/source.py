@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 from typing import Any
 
 from memcastle_sdk import (
+    STILL_WORKING,
     Document,
     Identity,
     Item,
@@ -13,7 +14,6 @@ from memcastle_sdk import (
     Run,
     Skip,
     Source,
-    Unchanged,
     filed,
     files,
     jsonstreams,
@@ -62,7 +62,7 @@ def _read(request: Request) -> Generator[Item, None, list[Note]]:
             note = {}
         if text_of(note.get("schema")).startswith("memory-source-note/") and text_of(note.get("id")):
             notes.append(note | {"path": entry.path, "captured_at": instant(note.get("captured_at"))})
-            yield Unchanged(0)  # Lets a page end while many are read.
+            yield STILL_WORKING
         else:
             yield places.wrong_kind(request, entry.path, "a memory-source note that parses")
     return sorted(notes, key=lambda note: (note["captured_at"] or "", note["id"]))

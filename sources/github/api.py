@@ -1,11 +1,10 @@
 """GitHub's REST API: single replies, and lists read to their end."""
 
-import json
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from memcastle_sdk import Failed, InvalidInput, SignInNeeded, SourceError, http
+from memcastle_sdk import Failed, InvalidInput, SignInNeeded, SourceError, http, jsonstreams
 
 Object = dict[str, Any]
 
@@ -20,7 +19,7 @@ class Unreadable(Exception):
     def __init__(self, reply: http.Response) -> None:
         self.status = reply.status
         try:
-            said = f": {json.loads(reply.text)['message']}"
+            said = f": {jsonstreams.loads(reply.text)['message']}"
         except (ValueError, KeyError, TypeError):
             said = ""
         super().__init__(f"GitHub answered {reply.status}{said}")

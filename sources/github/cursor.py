@@ -7,7 +7,7 @@ from memcastle_sdk import Checkpoint, InvalidCursor
 
 
 @dataclass
-class Position:
+class ListPosition:
     """Everything updated between `floor` and `since` is filed. An empty time means the beginning."""
 
     floor: str = ""
@@ -23,25 +23,25 @@ class Cursor:
         self.known: dict[str, list[Any]] = {}
         """By the name that was asked for: the ETag, id, present name and topics of a repository."""
         self._names: dict[str, str] = {}
-        self._positions: dict[str, dict[str, Position]] = {}
+        self._positions: dict[str, dict[str, ListPosition]] = {}
         if saved is None:
             return
         try:
             self.known = dict(saved["known"])
             for repository, (name, lists) in saved["repositories"].items():
                 self._names[repository] = name
-                self._positions[repository] = {key: Position(*at) for key, at in lists.items()}
+                self._positions[repository] = {key: ListPosition(*at) for key, at in lists.items()}
         except (AttributeError, KeyError, TypeError, ValueError):
             raise InvalidCursor("the cursor has the wrong shape") from None
 
-    def position(self, repository: str, name: str, resource: str, after: str) -> Position:
+    def position(self, repository: str, name: str, resource: str, after: str) -> ListPosition:
         """Starts afresh after a rename, which changes every URL, and when the run asks for a time
         that does not join up with what is filed."""
         if self._names.get(repository) != name:
             self._names[repository], self._positions[repository] = name, {}
         lists = self._positions[repository]
         if resource not in lists or not lists[resource].floor <= after <= lists[resource].since:
-            lists[resource] = Position(after, after)
+            lists[resource] = ListPosition(after, after)
         return lists[resource]
 
     def checkpoint(self) -> Checkpoint:

@@ -7,7 +7,7 @@ from cursor import Cursor
 from selection import Selection, is_wild, matches
 
 from api import TOKEN_HELP, Object, Unreadable, every, get, get_object, object_in
-from memcastle_sdk import Filtered, Item, SignInNeeded, Skip, http
+from memcastle_sdk import STILL_WORKING, Filtered, Item, SignInNeeded, Skip, http
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def find(selection: Selection, cursor: Cursor) -> Generator[Item, None, list[Rep
             yield Skip(pattern, "repository cannot be read", str(error))
         else:
             found |= {repository.id: repository for repository in matching}
-            yield Filtered(0)  # Lets a page end, so that many slow requests are not one long call.
+            yield STILL_WORKING
     chosen = [each for each in found.values() if not selection.excludes(each.name, each.topics)]
     yield Filtered(len(found) - len(chosen))
     return sorted(chosen, key=lambda repository: repository.name.lower())

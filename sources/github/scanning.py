@@ -6,7 +6,7 @@ Each reader yields items oldest first, and `None` where a checkpoint is worth sa
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 
-from cursor import Position
+from cursor import ListPosition
 
 from api import PER_PAGE, Object, Unreadable, get, objects_in, pages, stamp_of, updated
 from memcastle_sdk.http import Response
@@ -25,7 +25,7 @@ class Scan:
     deletion as a change to the page before; either way, the stretch is read again.
     """
 
-    def __init__(self, path: str, params: Mapping[str, str], position: Position) -> None:
+    def __init__(self, path: str, params: Mapping[str, str], position: ListPosition) -> None:
         self._path, self._position = path, position
         self._params = {**params, "sort": "updated", "direction": "asc", "per_page": PER_PAGE}
         self._seen: dict[object, str] = {}
@@ -106,7 +106,7 @@ def _ids(page: Response) -> list[object]:
     return [item.get("id") for item in objects_in(page)]
 
 
-def newest_first(path: str, position: Position) -> Iterator[Object | None]:
+def newest_first(path: str, position: ListPosition) -> Iterator[Object | None]:
     """A list that takes no `since`, but can be sorted: read back until the position is reached."""
     found: dict[str, Object] = {}
     etag = None
@@ -126,7 +126,7 @@ def newest_first(path: str, position: Position) -> Iterator[Object | None]:
     yield None
 
 
-def unsorted(path: str, position: Position) -> Iterator[Object | None]:
+def unsorted(path: str, position: ListPosition) -> Iterator[Object | None]:
     """A list that can only be read whole. An ETag covers it only if it is one page long."""
     for number, reply in enumerate(pages(path, etag=position.etag)):
         yield from objects_in(reply)

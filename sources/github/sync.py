@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterable, Iterator
 
 import documents
-from cursor import Cursor, Position
+from cursor import Cursor, ListPosition
 from repositories import Repository
 from scanning import Scan, newest_first, unsorted
 from selection import Selection
 
 from api import Object, Unreadable, every, updated
-from memcastle_sdk import Filtered, Item, Raw, Removed, Skip, filed
+from memcastle_sdk import STILL_WORKING, Filtered, Item, Raw, Removed, Skip, filed
 
-_Reader = Callable[[Position], Iterable[Object | None]]
-_Handler = Callable[[Object, Raw, Position], Iterator[Item]]
+_Reader = Callable[[ListPosition], Iterable[Object | None]]
+_Handler = Callable[[Object, Raw, ListPosition], Iterator[Item]]
 _TURNED_OFF = (403, 404, 410)
 
 
@@ -81,7 +81,7 @@ class RepositorySync:
     def _scan(self, path: str, **params: str) -> _Reader:
         return lambda position: Scan(self._path + path, params, position)
 
-    def _position(self, resource: str) -> Position:
+    def _position(self, resource: str) -> ListPosition:
         return self._cursor.position(self._repository.id, self._repository.name, resource, self._selection.after)
 
     def _list(self, resource: str, kind: str, read: _Reader, handle: _Handler) -> Iterator[Item]:
@@ -100,9 +100,9 @@ class RepositorySync:
         missing = {id for each in kinds for id in self._filed(each, position.floor)} - listed
         if missing and getattr(reader, "followed_link", True):
             # A deletion during the scan shifts pages unseen. What is missing twice is really gone.
-            for item in read(Position(position.floor, position.floor)):
+            for item in read(ListPosition(position.floor, position.floor)):
                 if item is None:
-                    yield Filtered(0)
+                    yield STILL_WORKING
                 elif isinstance(raw := self._raw(kind, item), Raw):
                     missing.discard(raw.id)
         for number in [id.rpartition("/")[2] for id in missing] if kind in ("thread", "pull") else ():
@@ -114,7 +114,7 @@ class RepositorySync:
         records = filed.scan(f"{self._repository.id}/{prefix}")
         return (record.id for record in records if not floor or record.state > floor)
 
-    def _plain(self, item: Object, raw: Raw, position: Position) -> Iterator[Item]:
+    def _plain(self, item: Object, raw: Raw, position: ListPosition) -> Iterator[Item]:
         thread = documents.thread_kind(item) if raw.metadata["kind"] == "comment" else None
         if thread and thread not in self._threads:
             yield Filtered()
@@ -123,7 +123,7 @@ class RepositorySync:
         elif raw.body or item.get("state") != "COMMENTED":  # That is only a holder of inline comments.
             yield raw
 
-    def _thread(self, item: Object, raw: Raw, position: Position) -> Iterator[Item]:
+    def _thread(self, item: Object, raw: Raw, position: ListPosition) -> Iterator[Item]:
         kind, labels = raw.metadata["kind"], self._selection.labels
         if kind not in self._threads or (labels and labels.isdisjoint(map(str.lower, raw.metadata["labels"]))):
             yield Filtered()
@@ -141,7 +141,7 @@ class RepositorySync:
             if path:
                 yield from self._part_of_thread(part, f"{self._path}{path}", number, position)
 
-    def _part_of_thread(self, kind: str, path: str, number: int, position: Position) -> Iterator[Item]:
+    def _part_of_thread(self, kind: str, path: str, number: int, position: ListPosition) -> Iterator[Item]:
         try:
             items = list(every(path))
         except Unreadable as error:

@@ -9,6 +9,7 @@ from typing import Any
 from frontmatter import listed, split
 
 from memcastle_sdk import (
+    STILL_WORKING,
     Document,
     Identity,
     Item,
@@ -88,7 +89,7 @@ def _vault(run: Run, root: str) -> Iterator[Item]:
         fields = (split(text.replace("\r\n", "\n"))[0] or {}) if isinstance(text, str) else {}
         index.add(entry.path, [text_of(fields.get("name")), *listed(fields.get("aliases"))])
         superseding += [(entry.path, name) for name in listed(fields.get("supersedes"))]
-        yield Unchanged(0)  # Lets a page end during a long survey.
+        yield STILL_WORKING
     superseded = {target for path, name in superseding if (target := index.find(name, path)) != path}
     # One note alone does not show what supersedes it, so it keeps the standing that it has.
     superseded |= {id for id, record in filed.lookup([root]).items() if record.state}

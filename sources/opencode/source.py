@@ -1,11 +1,11 @@
 """OpenCode sessions: exported files, or the live history through the `opencode` program."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from memcastle_sdk import (
+    STILL_WORKING,
     Document,
     Failed,
     HostError,
@@ -17,7 +17,6 @@ from memcastle_sdk import (
     Run,
     Skip,
     Source,
-    Unchanged,
     conversations,
     filed,
     files,
@@ -27,7 +26,7 @@ from memcastle_sdk import (
 )
 from memcastle_sdk.conversations import Turn, instant, joined, tool_output
 from memcastle_sdk.exchanges import Session, Wanted, only_new
-from memcastle_sdk.jsonstreams import MAX_VALUE_CHARS, Bad, object_of, objects_of, text_of, values
+from memcastle_sdk.jsonstreams import MAX_VALUE_CHARS, Bad, loads, object_of, objects_of, text_of, values
 
 _TABLES = ("session", "session_v2")  # Both may be there; the later one has the last word.
 _NOISE = set("reasoning step-start step-finish compaction snapshot patch agent retry subtask".split())
@@ -73,7 +72,7 @@ def _live(wanted: Wanted) -> Iterator[Item]:
         if (instant(updated) or "~") < wanted.since:
             continue
         if saved.get(id) == (state := f"{updated} {wanted.since}"):
-            yield Unchanged(0)
+            yield STILL_WORKING
             continue
         uri = f"opencode://session/{id}"
         try:
@@ -116,7 +115,7 @@ def _after_status(text: str) -> Any:
     """The JSON in what the program printed, which a line of status may come before."""
     start = re.search(r"^[\[{]", text, re.MULTILINE)
     try:
-        return json.JSONDecoder(strict=False).raw_decode(text, start.start())[0] if start else None
+        return loads(text[start.start() :], trailing=True) if start else None
     except ValueError:
         return None
 

@@ -8,6 +8,7 @@ from typing import Any
 from markup import Names, render
 
 from memcastle_sdk import (
+    STILL_WORKING,
     Document,
     Filtered,
     HostError,
@@ -21,7 +22,6 @@ from memcastle_sdk import (
     Run,
     Skip,
     Source,
-    Unchanged,
     conversations,
     filed,
     log,
@@ -87,7 +87,7 @@ def _objects(request: Request, part: Part) -> Generator[Item, None, list[dict[st
                 yield Skip(part.name, value.reason if isinstance(value, Bad) else "malformed record")
     except HostError as error:
         yield places.unreadable(request, part.name, error)
-    yield Unchanged(0)  # Lets a page end between two files.
+    yield STILL_WORKING
     return found
 
 

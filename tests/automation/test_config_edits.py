@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memcastle.config.entries import put_entry
+from memcastle.config.edit_entries import put_entry
 from support.home import fails
 
 OPTIONS = [

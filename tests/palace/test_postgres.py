@@ -85,7 +85,8 @@ def test_a_mine_outlasts_restarts_of_the_server(home, postgres, team_url):
         for filed in (1, 900):
             eventually(lambda filed=filed: castle.status().store.documents >= filed)
             postgres.restart()
-        assert process.communicate()[1] == b"" and process.returncode == 0
+        said = process.communicate()[1].splitlines()
+        assert process.returncode == 0 and all(line.endswith(b"trying again") for line in said)
     with Castle(home.path / "undisturbed", environ=home.environ) as other:
         other.mine("directory", root)
         assert essence(home.drawers(historical=True)) == essence(drawers_in(other.export()))

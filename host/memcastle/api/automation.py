@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 
-from memcastle.api.common import Admin, Client, answer, need_token
+from memcastle.api.common import Admin, Client, answer, answer_made, need_token
 from memcastle.api.shapes import creates
 from memcastle.arguments import Arguments, Options
 from memcastle.model.firings import Fired
@@ -86,7 +86,7 @@ def get_miner(castle: Client, name: str) -> Response:
 @router.put("/miners/{name}", response_model=SavedMiner, responses=creates(SavedMiner))
 def set_miner(castle: Admin, name: str, change: MinerChange) -> Response:
     saved = castle.miners.set(name, **change.model_dump(exclude_none=True))
-    return answer(saved, 201 if saved.created else 200)
+    return answer_made(saved, is_new=saved.created)
 
 
 @router.delete("/miners/{name}")
@@ -131,7 +131,7 @@ def get_trigger(castle: Client, name: str) -> Response:
 @router.put("/triggers/{name}", response_model=SavedTrigger, responses=creates(SavedTrigger))
 def set_trigger(castle: Admin, name: str, change: TriggerChange) -> Response:
     saved = castle.triggers.set(name, **change.model_dump(exclude_none=True))
-    return answer(saved, 201 if saved.created else 200)
+    return answer_made(saved, is_new=saved.created)
 
 
 @router.delete("/triggers/{name}")

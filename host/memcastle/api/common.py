@@ -75,3 +75,7 @@ def _admin(request: Request, castle: "Client") -> Castle:
 Client = Annotated[Castle, Depends(_client)]
 Admin = Annotated[Castle, Depends(_admin)]
 """For routes that need the token whatever `auth.enabled` says."""
+
+
+def answer_made(value: Any, *, is_new: bool) -> Response:
+    return answer(value, 201 if is_new else 200)

@@ -14,7 +14,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memcastle.api.common import refuse, unauthorized
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.config.token import Token
 from memcastle.model import limits
 from memcastle.model.errors import Forbidden, MemcastleError

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from memcastle.api.common import Client, answer
+from memcastle.api.common import Client, answer, answer_made
 from memcastle.api.shapes import BriefDrawer, Written, creates
 from memcastle.arguments import Arguments, Linking
 from memcastle.model.drawers import Deleted, Drawer, History, Room, Superseded, Wing
@@ -90,7 +90,7 @@ def list_drawers(castle: Client, wing: str, room: str, limit: Annotated[int, Que
 def create_drawer(castle: Client, wing: str, room: str, new: NewDrawer) -> Response:
     path = f"{wing}/{room}" + ("" if new.name is None else f"/{new.name}")
     written = castle.drawers.create(path, new.content, new.tags)
-    return answer(written, 201 if written.created else 200)
+    return answer_made(written, is_new=written.created)
 
 
 @router.get(f"{_ROOM}/drawers/{{name:path}}", response_model=Drawer)
@@ -100,8 +100,7 @@ def get_named_drawer(castle: Client, wing: str, room: str, name: str) -> Respons
 
 @router.delete(f"{_ROOM}/drawers/{{name:path}}", response_model=Deleted)
 def delete_drawer(castle: Client, wing: str, room: str, name: str) -> Response:
-    castle.drawers.supersede(f"{wing}/{room}/{name}", None)
-    return answer(Deleted(0, 0, 1))
+    return answer(castle.drawers.delete(f"{wing}/{room}/{name}"))
 
 
 @router.get("/drawers/{id}", response_model=Drawer)
@@ -131,4 +130,4 @@ def supersede_drawer(castle: Client, id: str, new: Replacement) -> Response:
 
 
 def _made(place: Wing | Room, created: bool) -> Response:
-    return answer({"created": created, **place.to_json()}, 201 if created else 200)
+    return answer_made({"created": created, **place.to_json()}, is_new=created)

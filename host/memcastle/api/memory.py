@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import AliasChoices, Field, field_validator
 
 from memcastle import arguments
-from memcastle.api.common import Admin, Client, answer
+from memcastle.api.common import Admin, Client, answer, answer_made
 from memcastle.api.shapes import Hit, Written, creates
 from memcastle.arguments import Arguments, Count
 from memcastle.model.drawers import Drawer
@@ -124,14 +124,14 @@ def read_diary(castle: Client, asked: Annotated[arguments.DiaryQuery, Query()]) 
 @router.post("/diary", response_model=Written, responses=creates(Written))
 def write_diary(castle: Client, entry: arguments.DiaryEntry) -> Response:
     written = castle.diary.write(**entry.model_dump())
-    return answer(written, 201 if written.created else 200)
+    return answer_made(written, is_new=written.created)
 
 
 @router.post("/notes", response_model=Written, responses=creates(Written))
 def write_note(castle: Client, note: Note) -> Response:
     drawers = castle.for_client(note.requested_by or "http").drawers
     written = drawers.note(note.wing, note.room, note.content, uri=note.uri, project=note.project)
-    return answer(written, 201 if written.created else 200)
+    return answer_made(written, is_new=written.created)
 
 
 @router.post("/forget", response_model=Forgotten)

@@ -12,7 +12,8 @@ from memcastle.catalog.entries import SourceInfo
 from memcastle.catalog.offers import is_path
 from memcastle.model.errors import invalid
 from memcastle.model.identities import MinedSource
-from memcastle.services.packages import Found, Installed
+from memcastle.services.package_search import Found
+from memcastle.services.packages import Installed
 from memcastle.services.registries import RegistryInfo
 
 router = APIRouter(tags=["sources"])

@@ -9,17 +9,18 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from memcastle import __version__
 from memcastle.catalog.bundled import bundled_folders
-from memcastle.catalog.entries import DEFAULT_SOURCE, Entry, Provenance
+from memcastle.catalog.entries import DEFAULT_SOURCE, CatalogEntry, SourceProvenance
 from memcastle.catalog.errors import coded
-from memcastle.catalog.records import Record, read_record, write_record
-from memcastle.config.settings import Config
+from memcastle.catalog.json_files import JsonObject, read_json, write_json
+from memcastle.config.config import Config
 from memcastle.model.contract import CONTRACT
-from memcastle.model.errors import Conflict, InvalidInput, NotFound, SourceFailed, StoreFailed
+from memcastle.model.errors import Conflict, InvalidInput, NotFound, SourceFailed, StoreFailed, has_code
 from memcastle.model.text import did_you_mean
-from memcastle.private_files import locked
+from memcastle.private_files import locked, replace_file
 from memcastle.sandbox.grants import Code
 from memcastle.sandbox.runtime import python_code
 from memcastle_registry.fields import SOURCE_NAME
@@ -52,17 +53,17 @@ class Catalog:
         return (self.home_of(name) / STATE_FILE).is_file()
 
     @coded()
-    def get(self, name: str) -> Entry:
+    def get(self, name: str) -> CatalogEntry:
         if name in self.bundled:
             folder, record, reason = self.bundled[name], self.record(name), None
             manifest = read_manifest(folder)
-            provenance = Provenance("builtin" if name == DEFAULT_SOURCE else "bundled")
+            provenance = SourceProvenance("builtin" if name == DEFAULT_SOURCE else "bundled")
         elif self.is_installed(name):
             if not (record := self.record(name)).keys() >= _INSTALLED_KEYS:
                 return _damaged(name, self.home_of(name))
             folder = self.home_of(name) / record["folder"]
             manifest = parse_manifest(record["manifest"].encode())
-            provenance = Provenance(**record["provenance"])
+            provenance = SourceProvenance(**record["provenance"])
             reason = _read_verified(folder, record)[1]
         else:
             names = self.names()
@@ -72,12 +73,12 @@ class Catalog:
                 f"{did_you_mean(name, names)}The sources are: {', '.join(names)}.",
             )
         if reason := reason or misfit(manifest.compatibility.contract, manifest.compatibility.memcastle):
-            return Entry(manifest, provenance, folder, "unavailable", reason)
-        return Entry(
+            return CatalogEntry(manifest, provenance, folder, "unavailable", reason)
+        return CatalogEntry(
             manifest, provenance, folder, "enabled" if name == DEFAULT_SOURCE else record.get("state", "installed")
         )
 
-    def set_enabled(self, name: str, enabled: bool) -> Entry:
+    def set_enabled(self, name: str, enabled: bool) -> CatalogEntry:
         entry = self.get(name)
         if entry.provenance.origin == "builtin":
             if enabled:
@@ -90,7 +91,7 @@ class Catalog:
         return self.get(name)
 
     @coded()
-    def load(self, entry: Entry) -> tuple[Code, str]:
+    def load(self, entry: CatalogEntry) -> tuple[Code, str]:
         """What to run for a source, if it may run, and what tells this version from others."""
         check_runnable(entry)
         if entry.provenance.is_included:
@@ -101,22 +102,22 @@ class Catalog:
             raise _altered(entry.name, reason)
         return code_of(Package(entry.manifest, files), entry.folder), entry.folder.name
 
-    def record(self, name: str) -> Record:
+    def record(self, name: str) -> JsonObject:
         """Empty if there is none, or if it is damaged: then all must be decided again."""
         try:
-            record = read_record(self.home_of(name) / STATE_FILE)
+            record = read_json(self.home_of(name) / STATE_FILE)
         except StoreFailed as error:
-            if not error.code.endswith("state_invalid"):
+            if not has_code(error, "source::state_invalid"):
                 raise
             record = {}
         # A package whose name has since been bundled passes nothing on to the bundled source.
         return {} if name in self.bundled and "files" in record else record
 
     @contextmanager
-    def editing(self, name: str) -> Iterator[Record]:
+    def editing(self, name: str) -> Iterator[JsonObject]:
         with locked(self.lock):
             yield (record := self.record(name))
-            write_record(self.home_of(name) / STATE_FILE, record)
+            write_json(self.home_of(name) / STATE_FILE, record)
 
 
 def misfit(contract: str | None, requirement: str | None) -> str | None:
@@ -131,19 +132,27 @@ def code_of(package: Package, folder: Path) -> Code:
     return python_code(package.python())
 
 
-def _damaged(name: str, home: Path) -> Entry:
+@contextmanager
+def code_of_uninstalled(package: Package) -> Iterator[Code]:
+    with TemporaryDirectory() as scratch:
+        if COMPONENT_FILE in package.files:
+            replace_file(Path(scratch, COMPONENT_FILE), package.files[COMPONENT_FILE])
+        yield code_of(package, Path(scratch))
+
+
+def _damaged(name: str, home: Path) -> CatalogEntry:
     about = About(name=name, version="0.0.0", description="Unknown")
     manifest = Manifest(source=about, compatibility=Compatibility(contract="1.0"))
-    return Entry(
+    return CatalogEntry(
         manifest,
-        Provenance("package", "an unknown publisher", str(home)),
+        SourceProvenance("package", "an unknown publisher", str(home)),
         home,
         "unavailable",
         f"its {STATE_FILE} is damaged",
     )
 
 
-def _read_verified(folder: Path, record: Record) -> tuple[dict[str, bytes], str | None]:
+def _read_verified(folder: Path, record: JsonObject) -> tuple[dict[str, bytes], str | None]:
     files = {}
     for path, digest in record["files"].items():
         try:
@@ -155,7 +164,7 @@ def _read_verified(folder: Path, record: Record) -> tuple[dict[str, bytes], str 
     return files, None
 
 
-def check_runnable(entry: Entry) -> None:
+def check_runnable(entry: CatalogEntry) -> None:
     _check_available(entry)
     if entry.state != "enabled":
         raise Conflict(
@@ -165,7 +174,7 @@ def check_runnable(entry: Entry) -> None:
         )
 
 
-def _check_available(entry: Entry) -> None:
+def _check_available(entry: CatalogEntry) -> None:
     if not (reason := entry.unavailable_reason):
         return
     if reason != misfit(entry.manifest.compatibility.contract, entry.manifest.compatibility.memcastle):

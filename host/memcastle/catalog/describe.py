@@ -7,15 +7,15 @@ from typing import Any
 from memcastle.catalog import wording
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.catalog import LAST_RUN_FILE, Catalog
-from memcastle.catalog.entries import Entry, SourceInfo
-from memcastle.catalog.records import read_record, write_record
+from memcastle.catalog.entries import CatalogEntry, SourceInfo
+from memcastle.catalog.json_files import read_json, write_json
 from memcastle.model.errors import StoreFailed
 from memcastle.model.times import rfc3339
 from memcastle_registry.consent import consent_digest
 from memcastle_registry.keys import key_id
 
 
-def describe(catalog: Catalog, entry: Entry) -> SourceInfo:
+def describe(catalog: Catalog, entry: CatalogEntry) -> SourceInfo:
     manifest, provenance = entry.manifest, entry.provenance
     allowed = wording.allowed(manifest, catalog.config.endpoint(entry.name), included=provenance.is_included)
     allowed += (f"Read {folder}, which you agreed to" for folder in catalog.record(entry.name).get("folders", []))
@@ -39,11 +39,11 @@ def describe(catalog: Catalog, entry: Entry) -> SourceInfo:
         locator=manifest.locator.description,
         options=[{"name": name, **option.model_dump()} for name, option in manifest.options.items()],
         triggers={name: trigger.description for name, trigger in manifest.triggers.items()},
-        last_run=read_record(catalog.home_of(entry.name) / LAST_RUN_FILE) or None,
+        last_run=read_json(catalog.home_of(entry.name) / LAST_RUN_FILE) or None,
     )
 
 
 def remember_run(catalog: Catalog, name: str, access: dict[str, Any]) -> None:
     """A run that has filed its documents has not failed if only this cannot be written."""
     with suppress(StoreFailed):
-        write_record(catalog.home_of(name) / LAST_RUN_FILE, {"at": rfc3339(datetime.now(UTC)), **access})
+        write_json(catalog.home_of(name) / LAST_RUN_FILE, {"at": rfc3339(datetime.now(UTC)), **access})

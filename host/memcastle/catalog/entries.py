@@ -9,15 +9,15 @@ from memcastle_registry.manifest import Manifest
 
 DEFAULT_SOURCE = "directory"
 
-Origin = Literal["builtin", "bundled", "package", "registry"]
+SourceOrigin = Literal["builtin", "bundled", "package", "registry"]
 State = Literal["installed", "enabled", "disabled", "unavailable"]
 
 
 @dataclass(frozen=True, slots=True)
-class Provenance:
+class SourceProvenance:
     """Where a source came from. Consent and credentials belong to its `publisher`."""
 
-    origin: Origin
+    origin: SourceOrigin
     publisher: str = "memcastle"
     location: str | None = None
     """The registry, archive or folder."""
@@ -34,9 +34,9 @@ class Provenance:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class CatalogEntry:
     manifest: Manifest
-    provenance: Provenance
+    provenance: SourceProvenance
     folder: Path
     state: State
     unavailable_reason: str | None = None
@@ -68,7 +68,7 @@ class SourceInfo(Result):
     name: str
     description: str
     version: str
-    origin: Origin
+    origin: SourceOrigin
     state: State
     unavailable_reason: str | None
     registry: str | None

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from memcastle.catalog import places
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.model.redaction import redact
 from memcastle.model.text import storable
 from memcastle.sandbox.grants import Budget, FileGrants, Grants, HttpGrant

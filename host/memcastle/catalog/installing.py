@@ -4,18 +4,17 @@ import ast
 import hashlib
 import json
 import shutil
-import tempfile
 import warnings
 from dataclasses import asdict
 from pathlib import Path
 
 from memcastle.catalog.auth.accounts import Accounts
-from memcastle.catalog.catalog import LAST_RUN_FILE, STATE_FILE, Catalog, code_of
+from memcastle.catalog.catalog import LAST_RUN_FILE, STATE_FILE, Catalog, code_of_uninstalled
 from memcastle.catalog.granting import make_budget
+from memcastle.catalog.json_files import write_json
 from memcastle.catalog.offers import Offer
-from memcastle.catalog.records import write_record
 from memcastle.catalog.wording import risks
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.model.contract import SourceError
 from memcastle.model.errors import Conflict, InvalidInput
 from memcastle.model.events import Observer
@@ -53,7 +52,7 @@ def install(catalog: Catalog, offer: Offer, consent: str | None, enable: bool, o
         try:
             for path, data in package.files.items():
                 replace_file(home / folder / path, data)
-            write_record(home / STATE_FILE, record)
+            write_json(home / STATE_FILE, record)
         finally:
             _tidy(home, catalog.record(package.name).get("folder"))
         if not offer.same_publisher:
@@ -95,16 +94,16 @@ def consent_required(offer: Offer, *, wrong: bool = False) -> InvalidInput:
 
 def probe(package: Package, config: Config, observer: Observer) -> None:
     """Load the code once, with no grants."""
-    with tempfile.TemporaryDirectory() as scratch:
-        if COMPONENT_FILE in package.files:
-            replace_file(Path(scratch, COMPONENT_FILE), package.files[COMPONENT_FILE])
-        code, budget = code_of(package, Path(scratch)), make_budget(package.manifest, config)
-        with Sandbox(package.name, code, Grants(), budget, config.compiled_dir, observer) as sandbox:
-            try:
-                sandbox.probe()
-            except SourceError as error:
-                message = f"{package.name} {package.version} does not load: {error.message}"
-                raise InvalidInput("source::package_invalid", message, "The source's author must mend it.") from None
+    budget = make_budget(package.manifest, config)
+    with (
+        code_of_uninstalled(package) as code,
+        Sandbox(package.name, code, Grants(), budget, config.compiled_dir, observer) as sandbox,
+    ):
+        try:
+            sandbox.probe()
+        except SourceError as error:
+            message = f"{package.name} {package.version} does not load: {error.message}"
+            raise InvalidInput("source::package_invalid", message, "The source's author must mend it.") from None
 
 
 def _is_sound_python(package: Package) -> bool:

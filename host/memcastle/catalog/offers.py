@@ -1,14 +1,14 @@
 """Find and verify what the user asked to install, and work out what they must agree to."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from memcastle.catalog import download, wording
 from memcastle.catalog.catalog import Catalog, misfit
-from memcastle.catalog.entries import Entry, Provenance
+from memcastle.catalog.entries import CatalogEntry, SourceProvenance
 from memcastle.catalog.places import canonical
 from memcastle.catalog.registries import Registry, choose_release, fetch_package, open_registry
 from memcastle.model.errors import InvalidInput, NotFound, SourceFailed, invalid
@@ -16,13 +16,11 @@ from memcastle.model.events import Observer
 from memcastle.model.serial import Result
 from memcastle.model.text import did_you_mean
 from memcastle_registry import trust
-from memcastle_registry.archive import PACKED_BYTES, unpack
+from memcastle_registry.archive import ENDINGS, PACKED_BYTES, unpack
 from memcastle_registry.consent import asks_for_anything, consent_digest
 from memcastle_registry.index import Release
 from memcastle_registry.package import Package
 from memcastle_registry.project import read_project
-
-_ARCHIVE_ENDINGS = (".tar.gz", ".tgz")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +28,8 @@ class Offer(Result):
     """A verified package that is not installed yet."""
 
     package: Package
-    provenance: Provenance
-    replaces: Entry | None
+    provenance: SourceProvenance
+    replaces: CatalogEntry | None
     same_publisher: bool
     allowed: list[str]
     added: list[str]
@@ -65,7 +63,7 @@ class Offer(Result):
 
 def is_path(target: str) -> bool:
     """A bare word is always a name, even where a folder is called so."""
-    return "/" in target or target.startswith((".", "~")) or target.endswith(_ARCHIVE_ENDINGS)
+    return "/" in target or target.startswith((".", "~")) or target.endswith(ENDINGS)
 
 
 def offer_from_path(catalog: Catalog, target: str) -> Offer:
@@ -83,13 +81,13 @@ def offer_from_path(catalog: Catalog, target: str) -> Offer:
         pin = download.fetch(f"{path}.sha256", 4096)
         if pin is not None and trust.sha256(data).encode() not in pin.lower():
             raise SourceFailed("source::integrity", f"{path} does not match {path.name}.sha256", "Download both again.")
-    return _offer(catalog, package, Provenance("package", publisher, str(path)), [], [])
+    return _offer(catalog, package, SourceProvenance("package", publisher, str(path)), [], [])
 
 
 def offer_from_upload(catalog: Catalog, data: bytes) -> Offer:
     mining, name = catalog.config.settings.mining, "the uploaded archive"
     trust.signer_of(b"", None, mining.trust, mining.trusted_keys, name)
-    provenance = Provenance("package", f"archive {trust.sha256(data)}", "an upload")
+    provenance = SourceProvenance("package", f"archive {trust.sha256(data)}", "an upload")
     return _offer(catalog, unpack(data, name), provenance, [], [])
 
 
@@ -126,11 +124,13 @@ def offer_of(catalog: Catalog, registry: Registry, name: str, release: Release) 
         warnings.append(f"It claims a signature by the key {claimed}, which you do not trust.")
     # A key that signs the index vouches for the key that signed the package: that is a rotation.
     vouching = [f"key {key}" for key in registry.signers] if signer else []
-    return _offer(catalog, package, Provenance("registry", publisher, registry.location, signer), vouching, warnings)
+    return _offer(
+        catalog, package, SourceProvenance("registry", publisher, registry.location, signer), vouching, warnings
+    )
 
 
 def _offer(
-    catalog: Catalog, package: Package, provenance: Provenance, vouching: list[str], warnings: list[str]
+    catalog: Catalog, package: Package, provenance: SourceProvenance, vouching: list[str], warnings: list[str]
 ) -> Offer:
     name, needs = package.name, package.manifest.compatibility
     if name in catalog.bundled:
@@ -156,3 +156,13 @@ def _offer(
     added = [x for x in allowed if x not in before]
     dropped = [x for x in before if x not in allowed]
     return Offer(package, provenance, old, same, allowed, added, dropped, warnings + wording.risks(package.manifest))
+
+
+Agree = Callable[[Offer], str | None]
+"""Is shown an offer that needs consent, and returns the digest that the user agrees to, if any."""
+
+
+def agreed(consent: str | Agree | None, offer: Offer) -> str | None:
+    if callable(consent):
+        return consent(offer) if offer.needs_consent else None
+    return consent and consent.strip().lower()

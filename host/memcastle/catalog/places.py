@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.model.errors import InvalidInput, invalid
 from memcastle.model.text import storable
 from memcastle.sandbox.grants import FileGrants

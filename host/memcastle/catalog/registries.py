@@ -7,10 +7,11 @@ from pathlib import Path
 
 from memcastle.catalog import download
 from memcastle.catalog.catalog import misfit
-from memcastle.catalog.records import read_record, write_record
-from memcastle.config.settings import Config
+from memcastle.catalog.json_files import read_json, write_json
+from memcastle.config.config import Config
 from memcastle.model.errors import invalid
 from memcastle.model.events import Observer
+from memcastle.model.text import mebibytes
 from memcastle.private_files import locked
 from memcastle_registry import trust
 from memcastle_registry.archive import PACKED_BYTES, too_large
@@ -61,12 +62,12 @@ def open_registry(location: str, config: Config, more_keys: list[str] | None = N
     keys = [*config.settings.mining.trusted_keys, *(more_keys or ())]
     path = memory_of(location, config)
     with locked(path.with_name("lock")):
-        memory = read_record(path)
+        memory = read_json(path)
         before = trust.Seen(**memory["seen"]) if "seen" in memory else None
         seen = trust.accept_index(data, seal, keys, before, datetime.now(UTC), location)
         index = parse_index(data, location)
         if seen and seen != before:
-            write_record(path, memory | {"location": location, "seen": seen._asdict()})
+            write_json(path, memory | {"location": location, "seen": seen._asdict()})
     claimed = [each.key for each in parse_json(trust.Seal, seal, location).signatures] if seal else []
     return Registry(location, index, seen.signers if seen else [], claimed)
 
@@ -88,6 +89,6 @@ def fetch_package(registry: Registry, name: str, release: Release, config: Confi
     """The package, and the id of the trusted key that signed it."""
     location = archive_location(registry.location, release.url)
     if len(data := download.require(location, PACKED_BYTES)) > PACKED_BYTES:
-        raise too_large(f"{location} is larger than 64 MiB")
+        raise too_large(f"{location} is larger than {mebibytes(PACKED_BYTES)}")
     mining = config.settings.mining
     return trust.accept_package(data, name, release, mining.trust, mining.trusted_keys)

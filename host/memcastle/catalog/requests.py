@@ -3,18 +3,21 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memcastle.catalog import places
 from memcastle.catalog.entries import DEFAULT_SOURCE
+from memcastle.config.config import Config
 from memcastle.config.project import find_project, plain_project
-from memcastle.config.settings import Config
 from memcastle.model import times
 from memcastle.model.contract import Project, Request
 from memcastle.model.errors import InvalidInput, invalid
 from memcastle.model.events import Observer
 from memcastle.model.text import did_you_mean, storable
 from memcastle_registry.manifest import Manifest
+
+if TYPE_CHECKING:
+    from memcastle.config.automation import MinerEntry
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), "true") | dict.fromkeys(("false", "no", "off", "0"), "false")
 
@@ -78,3 +81,8 @@ def _project(path: str, config: Config, observer: Observer) -> Project:
         observer.log("warning", f"ignoring the project file: {error.message}")
         scope = plain_project(folder, config.folders.home)
     return Project(storable(scope.name), scope.wing or (None if is_folder else storable(folder.name) or None))
+
+
+def is_bound_to_machine(manifest: Manifest, miner: "MinerEntry | None") -> bool:
+    """Whether a run needs files, programs or a secret that only this machine may have."""
+    return manifest.is_local or bool(miner and miner.credential)

@@ -4,10 +4,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from memcastle.cli.attending import ask_daemon
-from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, Part, bad, bold, dim, facts, good, homely, lately, moment, table, warn
-from memcastle.config.presence import Station
 from memcastle.model.text import count, shorten
 from memcastle.scheduling.miners import Miner
 from memcastle.scheduling.triggers import Trigger
@@ -15,7 +12,6 @@ from memcastle.services.miners import SavedMiner
 from memcastle.services.triggers import SavedTrigger
 
 _STYLES = {"ready": good, "active": good, "disabled": dim, "unavailable": warn, "failing": bad}
-_CHANGES = ("added", "removed", "changed", "enabled", "disabled", "broadened")
 
 
 def miner_table(miners: Sequence[Miner]) -> Iterator[Line]:
@@ -77,19 +73,17 @@ def trigger_table(triggers: Sequence[Trigger]) -> Iterator[Line]:
 
 def trigger_lines(trigger: Trigger, verb: str = "") -> Iterator[Line]:
     yield [f"{verb}trigger ".capitalize(), bold(trigger.name), "  ", _state(trigger.status)]
-    joined = f"{trigger.coalesced:,} joined a waiting run, and {trigger.duplicates:,} more were repeats"
+    fired = (
+        f"{count(trigger.fired, 'time')}, last {lately(trigger.last_fired_at)}; "
+        f"{trigger.coalesced:,} joined a waiting run, and {trigger.duplicates:,} more were repeats"
+    )
     yield from facts(
         ("Runs", f"the miner {trigger.miner}"),
         ("Type", f"{trigger.type} {_pairs(trigger.settings)}".strip()),
         ("Secret", _credential(trigger.credential)),
         ("Address", trigger.endpoint),
         ("Next", f"{lately(trigger.next_due)}, at {moment(trigger.next_due)}" if trigger.next_due else None),
-        (
-            "Fired",
-            f"{count(trigger.fired, 'time')}, last {lately(trigger.last_fired_at)}; {joined}"
-            if trigger.fired
-            else None,
-        ),
+        ("Fired", fired if trigger.fired else None),
         ("Last error", trigger.last_error and f"{lately(trigger.last_error_at)}: {_uncoded(trigger.last_error)}"),
         ("Note", trigger.reason and f"{trigger.reason}. {trigger.setup or ''}"),
         ("Note", None if trigger.enabled else f"It is off until you run `memcastle trigger enable {trigger.name}`."),
@@ -98,19 +92,6 @@ def trigger_lines(trigger: Trigger, verb: str = "") -> Iterator[Line]:
 
 def saved_verb(saved: SavedMiner | SavedTrigger) -> str:
     return "Created " if saved.created else "Changed " if saved.changed else "Unchanged: "
-
-
-def reload(kind: str) -> None:
-    """Only a daemon has an earlier config to compare with."""
-    castle = terminal.castle
-    changes = getattr(castle, kind).reload().to_json()
-    if bad_schedules := castle.config.automation.bad_schedules:
-        raise castle.config.schedule_fault(next(iter(bad_schedules)))
-    if daemon := Station.of(castle.config).live():
-        changes = ask_daemon(daemon, f"{kind}/reload", "POST")
-    rows = [(each.capitalize(), ", ".join(changes[each])) for each in _CHANGES]
-    heading = f"The config is valid, with {count(changes[kind], kind[:-1])}."
-    terminal.answer(changes, lambda: [heading, *facts(*rows)])
 
 
 def _state(state: str) -> Part:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from memcastle.cli import typing_in
+from memcastle.cli import text_input
 from memcastle.cli.terminal import terminal, usage
 from memcastle.model.text import count
 
@@ -22,9 +22,9 @@ def checkpoint(
 
     The destinations are preference, project, diary and general.
     """
-    if payload is None and not typing_in.is_piped():
+    if payload is None and not text_input.is_piped():
         raise usage("pipe the JSON in, or name it with --payload", command="memcastle checkpoint")
-    job = terminal.castle_here.checkpoint(typing_in.read_file(payload or "-"), emergency=emergency)
+    job = terminal.castle_here.checkpoint(text_input.read_file(payload or "-"), emergency=emergency)
     result = job.result or {}
     known = f", of which {result['duplicates']} were there already" if result["duplicates"] else ""
     terminal.answer(job, lambda: [f"Saved {count(result['items'], 'item')}{known}."])

@@ -1,12 +1,14 @@
 """`memcastle completions`. The scripts only ask memcastle, so they never go out of date."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
 from memcastle.cli.terminal import COMPLETE, terminal, usage
 from memcastle.model.errors import MemcastleError
+from memcastle.model.jobs import JobStatus
+from memcastle.model.modes import Mode
 
 _SCRIPTS = {
     "bash": """\
@@ -38,9 +40,9 @@ complete -c memcastle -f -a '(__memcastle_complete)'""",
 _GLOBAL_FLAGS = {"--json": False, "--config": True, "--palace": True, "--mode": True, "--help": False}
 _PATHS = ("FOLDER", "FILE", "ARCHIVE")
 _VALUES = {
-    "--mode": ["full", "read_only", "disabled"],
+    "--mode": [*get_args(Mode)],
     "--type": ["schedule", "poll", "watch", "webhook"],
-    "--status": ["queued", "running", "paused", "completed", "failed", "cancelled"],
+    "--status": [*get_args(JobStatus)],
     "completions": [*_SCRIPTS],
 }
 

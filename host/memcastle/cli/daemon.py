@@ -1,23 +1,19 @@
 """`memcastle daemon`."""
 
-import os
 import sys
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from memcastle.cli.attending import passed_on, start_daemon, started_line
-from memcastle.cli.serve import Bind, Port
+from memcastle.cli.daemon_client import find_daemon_folder, passed_on, start_daemon, started_line
+from memcastle.cli.options import Bind, Port
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import bold, dim, homely
-from memcastle.config.folders import Folders
-from memcastle.config.load import config_file
-from memcastle.config.presence import Station
-from memcastle.config.settings import JobsTable, check_address
+from memcastle.config.presence import DaemonFolder
+from memcastle.config.settings import check_address
 from memcastle.daemon import control, units
-from memcastle.model.errors import Conflict, InvalidInput
+from memcastle.model.errors import Conflict
 from memcastle.private_files import replace_file, reporting
 
 app = typer.Typer(help="Run memcastle in the background: jobs, triggers, REST and MCP.")
@@ -28,15 +24,15 @@ Manager = Annotated[str | None, typer.Option(metavar="NAME", help="systemd or la
 @app.command()
 def start(bind: Bind = None, port: Port = None) -> None:
     """Start the daemon, and wait until it listens."""
-    daemon, log = start_daemon(_flags(bind, port)), Station.of(terminal.castle.config).log
+    daemon, log = start_daemon(_flags(bind, port)), DaemonFolder.of(terminal.castle.config).log
     terminal.report(daemon, [started_line(daemon), dim(f"Its log is {homely(str(log))}")])
 
 
 @app.command()
 def stop() -> None:
     """Stop the daemon. Jobs that do not finish in time go back to the queue."""
-    station, settings = find_station()
-    pid = control.stop(station, settings.drain_timeout_secs + units.STOP_MARGIN_SECS).pid
+    folder, settings = find_daemon_folder()
+    pid = control.stop(folder, settings.drain_timeout_secs + units.STOP_MARGIN_SECS).pid
     terminal.answer({"status": "stopped", "pid": pid}, lambda: ["The daemon has stopped."])
 
 
@@ -47,7 +43,7 @@ def restart(bind: Bind = None, port: Port = None) -> None:
     # What it could not start with must not cost the one that runs.
     _ = config.automation, _flags(bind, port)
     with suppress(Conflict):
-        control.stop(Station.of(config), config.settings.jobs.drain_timeout_secs + units.STOP_MARGIN_SECS)
+        control.stop(DaemonFolder.of(config), config.settings.jobs.drain_timeout_secs + units.STOP_MARGIN_SECS)
     start(bind, port)
 
 
@@ -56,7 +52,7 @@ def install(bind: Bind = None, port: Port = None, manager: Manager = None) -> No
     """Write a systemd or launchd unit that starts the daemon at each login."""
     unit = _unit(manager, _flags(bind, port))
     replace_file(unit.path, unit.text, 0o644)
-    first = "memcastle daemon stop && " if Station.of(terminal.castle.config).live() else ""
+    first = "memcastle daemon stop && " if DaemonFolder.of(terminal.castle.config).live() else ""
     terminal.answer(
         {"path": str(unit.path), "enable": first + unit.enable, "disable": unit.disable},
         lambda: [
@@ -81,19 +77,6 @@ def uninstall(manager: Manager = None) -> None:
     )
 
 
-def find_station() -> tuple[Station, JobsTable]:
-    """A daemon can be stopped and questioned even when its config has since been broken."""
-    try:
-        config = terminal.castle.config
-    except InvalidInput:
-        named = terminal.flags.get("config")
-        file = config_file(Path(named) if named else None, os.environ)
-        if len(found := Station.using(file, Folders.of(os.environ))) != 1 or "palace" in terminal.flags:
-            raise
-        return found[0], JobsTable()
-    return Station.of(config), config.settings.jobs
-
-
 def _flags(bind: str | None, port: int | None) -> list[str]:
     try:
         bind = None if bind is None else check_address(bind.strip().lower())
@@ -108,6 +91,6 @@ def _unit(manager: str | None, flags: list[str]) -> units.Unit:
     if (manager := (manager or ("launchd" if sys.platform == "darwin" else "systemd")).lower()) not in makers:
         raise usage("--manager is systemd or launchd", command="memcastle daemon install")
     config, words = terminal.castle.config, passed_on()
-    station = Station.of(config)
-    name = f"memcastle-{station.folder.name[:8]}" if {"--palace", "--config"} & {*words} else "memcastle"
-    return makers[manager](name, control.serve_command([*flags, *words, "--log-file", str(station.log)]), config)
+    folder = DaemonFolder.of(config)
+    name = f"memcastle-{folder.path.name[:8]}" if {"--palace", "--config"} & {*words} else "memcastle"
+    return makers[manager](name, control.serve_command([*flags, *words, "--log-file", str(folder.log)]), config)

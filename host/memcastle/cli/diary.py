@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memcastle.cli import typing_in
+from memcastle.cli import text_input
 from memcastle.cli.options import TAKES_ANY_TEXT, free_text
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, dim, moment
@@ -23,7 +23,7 @@ def write(
     agent_identity: Agent, wing: Wing, words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...")] = None
 ) -> None:
     """Add an entry, from words or a pipe."""
-    text = typing_in.read_file("-") if not words and typing_in.is_piped() else free_text(words, "diary write")
+    text = text_input.read_file("-") if not words and text_input.is_piped() else free_text(words, "diary write")
     written = terminal.castle_here.diary.write(agent_identity, wing, text)
     verb = "Saved entry" if written.created else "Already saved as entry"
     terminal.answer(written, lambda: [f"{verb} {written.drawer.id} in {written.drawer.wing_name}/diary"])

@@ -1,18 +1,13 @@
 """`memcastle doctor`."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
-
 import typer
 
-from memcastle.cli.attending import ask_daemon
+from memcastle.cli.daemon_client import status_of
+from memcastle.cli.finding_text import finding_lines
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, bad, dim, good, warn
-from memcastle.config.presence import Station
+from memcastle.config.presence import DaemonFolder
 from memcastle.model.errors import MemcastleError
-from memcastle.model.status import Finding, Presence
-
-_MARKS = {"ok": good("✓"), "warning": warn("!"), "error": bad("✗"), "skipped": dim("-")}
+from memcastle.model.status import Finding
 
 
 def doctor() -> None:
@@ -28,7 +23,7 @@ def doctor() -> None:
         findings = [Finding.of("config", error), rest]
     else:
         findings = castle.doctor()
-        if daemon := Station.of(castle.config).live():
+        if daemon := DaemonFolder.of(castle.config).live():
             told, trouble = status_of(daemon)
             if told:  # Its variables are the ones that count for miners and triggers.
                 theirs = [Finding(**each) for each in told["problems"]]
@@ -42,19 +37,3 @@ def doctor() -> None:
     terminal.answer({"findings": findings}, lambda: finding_lines(findings))
     if any(each.status == "error" for each in findings):
         raise typer.Exit(1)
-
-
-def status_of(daemon: Presence) -> tuple[dict[str, Any] | None, list[Finding]]:
-    """Its status, or why there is none."""
-    try:
-        return ask_daemon(daemon, "status"), []
-    except MemcastleError as error:
-        return None, [Finding.of("daemon", error)]
-
-
-def finding_lines(findings: Sequence[Finding]) -> Iterator[Line]:
-    width = max(len(each.area) for each in findings)
-    for each in findings:
-        yield [_MARKS[each.status], " ", dim(each.area.ljust(width)), f"  {each.summary}"]
-        if each.remediation:
-            yield f"{'':{width + 4}}{each.remediation}"

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from memcastle.cli import typing_in
+from memcastle.cli import text_input
+from memcastle.cli.hierarchy_text import deleted_lines
 from memcastle.cli.options import File, Yes
-from memcastle.cli.room import deleted_lines
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import Line, bold, dim, homely, moment, table
-from memcastle.model.drawers import Deleted, Drawer
+from memcastle.model.drawers import Drawer
 from memcastle.model.text import shorten
 
 app = typer.Typer(help="Read and write single drawers, and see their history.")
@@ -27,7 +27,7 @@ def list_drawers(
     """List current drawers, newest first."""
     drawers = terminal.castle.drawers.list(room, limit)
     rows = [(dim(each.id), shorten(each.name or each.preview(), 42)) for each in drawers]
-    terminal.answer([each.brief() for each in drawers], lambda: table(rows) if rows else ["There are no drawers."])
+    terminal.answer([each.brief() for each in drawers], lambda: table(rows, if_empty="There are no drawers."))
 
 
 @app.command()
@@ -49,7 +49,7 @@ def duplicates(path: Path) -> None:
     """List the drawers that have its text, or nearly, with the evidence."""
     found = terminal.castle.drawers.duplicates(path)
     rows = [(dim(each.drawer), each.kind, f"{each.similarity:.0%}", each.side) for each in found.similar]
-    terminal.answer(found, lambda: table(rows) if rows else ["It has no duplicates."])
+    terminal.answer(found, lambda: table(rows, if_empty="It has no duplicates."))
 
 
 @app.command()
@@ -85,14 +85,14 @@ def delete(path: Path, yes: Yes = False) -> None:
     """Take a drawer out of search. It stays in history."""
     drawer = terminal.castle.drawers.get(path)
     terminal.confirm(f"Delete the drawer {shorten(drawer.name or drawer.preview(), 60)!r}?", yes)
-    terminal.castle.drawers.supersede(drawer.id, None)
-    terminal.answer(deleted := Deleted(0, 0, 1), lambda: deleted_lines(drawer.id, deleted))
+    deleted = terminal.castle.drawers.delete(drawer.id)
+    terminal.answer(deleted, lambda: deleted_lines(drawer.id, deleted))
 
 
 def _text(content: str | None, file: str | None) -> str:
-    if (content is not None and file is not None) or (content is None and not file and not typing_in.is_piped()):
+    if (content is not None and file is not None) or (content is None and not file and not text_input.is_piped()):
         raise usage("give the text with one of --content, --file and a pipe", command="memcastle drawer")
-    return typing_in.read_file(file or "-") if content is None else content
+    return text_input.read_file(file or "-") if content is None else content
 
 
 def _whole(drawer: Drawer) -> Iterator[Line]:

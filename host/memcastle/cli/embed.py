@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from memcastle.cli.attending import mention_daemon
+from memcastle.cli.daemon_client import mention_daemon
 from memcastle.cli.options import Detach
 from memcastle.cli.progress import Watcher
 from memcastle.cli.terminal import terminal

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from memcastle.cli.options import Yes
-from memcastle.cli.progress import Watcher
 from memcastle.cli.terminal import terminal, usage
-from memcastle.cli.text import Line, homely, moment, table
+from memcastle.cli.text import homely, moment, table
 from memcastle.model.forgetting import Forgotten
 from memcastle.model.text import count
 
@@ -33,9 +32,7 @@ def forget(
     if listing:
         stones = forgetting.tombstones()
         rows = [(homely(each.target), f"{each.documents:,}", moment(each.created_at)) for each in stones]
-        terminal.answer(
-            stones, lambda: table(rows, ("FORGOTTEN", "DOCUMENTS", "ON")) if rows else ["Nothing is forgotten."]
-        )
+        terminal.answer(stones, lambda: table(rows, ("FORGOTTEN", "DOCUMENTS", "ON"), if_empty="Nothing is forgotten."))
     elif target is None:
         raise usage("name what to forget", command="memcastle forget")
     elif undo:
@@ -48,10 +45,9 @@ def forget(
         if not yes:
             terminal.confirm(f"Erase {_amount(forgetting.preview(target, document=document))} for good?", False)
         result = forgetting.forget(target, document=document)
-        lines: list[Line] = [f"Erased {_amount(result)}."]
-        terminal.answer(result, lambda: lines)
+        terminal.answer(result, lambda: [f"Erased {_amount(result)}."])
         if result.copies:
-            Watcher().log("warning", f"the same text is also in the drawers {', '.join(result.copies)}")
+            terminal.warn(f"the same text is also in the drawers {', '.join(result.copies)}")
 
 
 def _amount(result: Forgotten) -> str:

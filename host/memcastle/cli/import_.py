@@ -1,12 +1,11 @@
 """`memcastle import`."""
 
 import sys
-from contextlib import nullcontext
 from typing import Annotated
 
 import typer
 
-from memcastle.cli import typing_in
+from memcastle.cli import text_input
 from memcastle.cli.progress import Watcher
 from memcastle.cli.terminal import terminal, usage
 from memcastle.model.text import count
@@ -17,14 +16,12 @@ def import_(file: Annotated[str | None, typer.Argument(metavar="[FILE]")] = None
 
     It is all or nothing, and whatever the palace has already stays as it is.
     """
-    if file is None and not typing_in.is_piped():
+    if file is None and not text_input.is_piped():
         raise usage("name an export, or pipe one in", command="memcastle import")
-    with (
-        nullcontext(sys.stdin.buffer) if file is None or file == "-" else open(file, "rb") as export,
-        Watcher("Importing") as watcher,
-    ):
+    export = sys.stdin.buffer if file is None or file == "-" else open(file, "rb")  # noqa: SIM115
+    with export, Watcher("Importing"):
         done = terminal.castle.import_(export)
     kept = f" The palace had {count(done.kept, 'other')} already." if done.kept else ""
     terminal.answer(done, lambda: [f"Imported {count(done.drawers, 'drawer')}.{kept}"])
     for warning in done.warnings:
-        watcher.log("warning", warning)
+        terminal.warn(warning)

@@ -7,12 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from memcastle.catalog.discovery import Discovery
-from memcastle.cli.attending import offer_daemon, saved_line
+from memcastle.cli.daemon_client import offer_daemon, saved_line
 from memcastle.cli.options import Yes
 from memcastle.cli.progress import Watcher
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bad, bold, bullet, dim, good, homely, table, warn
-from memcastle.model.errors import Conflict, MemcastleError
+from memcastle.model.errors import Conflict, MemcastleError, has_code
 from memcastle.model.text import count
 from memcastle.scheduling.triggers import Trigger
 
@@ -78,7 +78,7 @@ def _keep_fresh(source: str) -> list[Trigger]:
     try:
         return terminal.castle.keep_fresh(source, watch=True)
     except Conflict as error:
-        if not error.code.endswith("not_activatable"):
+        if not has_code(error, "trigger::not_activatable"):
             raise
         return terminal.castle.keep_fresh(source, every=_UNWATCHED_EVERY)
 

@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from memcastle.cli import job_text
-from memcastle.cli.attending import mention_daemon
+from memcastle.cli.daemon_client import mention_daemon
 from memcastle.cli.options import Yes
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, dim, homely, lately, table
-from memcastle.model.jobs import ACKNOWLEDGED, Job
+from memcastle.model.jobs import ACKNOWLEDGED, FINISHED, Job
 from memcastle.model.text import shorten
 
 app = typer.Typer(help="See, pause, resume, cancel and retry jobs.")
@@ -41,7 +41,7 @@ def list_jobs(
             )
             for job in jobs
         ]
-        yield from (table(rows, ("ID", "STATUS", "CREATED", "JOB")) if rows else ["There are no jobs."])
+        yield from (table(rows, ("ID", "STATUS", "CREATED", "JOB"), if_empty="There are no jobs."))
 
     terminal.answer(jobs, lines)
 
@@ -75,7 +75,7 @@ def resume(id: Id) -> None:
 @app.command()
 def cancel(id: Id, yes: Yes = False) -> None:
     """End a job. What it has filed stays."""
-    if (job := terminal.castle.jobs.get(id)).status in ("queued", "running", "paused"):
+    if (job := terminal.castle.jobs.get(id)).status not in FINISHED:
         terminal.confirm(f"Cancel `{job.title}`?", yes)
     _acknowledge("cancel", terminal.castle.jobs.cancel(id))
 

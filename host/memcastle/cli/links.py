@@ -35,7 +35,7 @@ def links(
     else:
         terminal.report(graph, _mermaid(graph) if format == "mermaid" else _tree(graph))
     if graph.truncated:
-        terminal.tell([warn("note"), ": there is more than was followed."])
+        terminal.note("there is more than was followed.")
 
 
 def _tree(graph: Graph) -> Iterator[Line]:

@@ -10,7 +10,7 @@ import typer
 
 from memcastle import __version__
 from memcastle.cli.terminal import COMPLETE, Terminal, terminal, usage
-from memcastle.model.errors import MemcastleError
+from memcastle.model.errors import MemcastleError, has_code
 from memcastle.model.text import did_you_mean
 
 # Each command's module. Only the one that runs is imported.
@@ -90,7 +90,7 @@ def run(arguments: list[str]) -> int:
             terminal.close()
     except MemcastleError as error:
         terminal.fail(error)
-        return _USAGE_EXIT if error.code.endswith("cli::usage") else 1
+        return _USAGE_EXIT if has_code(error, "cli::usage") else 1
     except (KeyboardInterrupt, typer.Abort):
         status = _INTERRUPT_EXIT
     except Exception as error:

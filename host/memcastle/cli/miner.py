@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import typer
 
 from memcastle.cli import options as flags
-from memcastle.cli.attending import mention_daemon
-from memcastle.cli.automation_text import miner_lines, miner_table, reload, saved_verb
-from memcastle.cli.mine import offer_to_enable, outcome, run_and_show
+from memcastle.cli.automation_text import miner_lines, miner_table, saved_verb
+from memcastle.cli.daemon_client import mention_daemon, reload
 from memcastle.cli.options import Detach, Full, Priority, Yes
 from memcastle.cli.progress import Watcher
+from memcastle.cli.running import offer_to_enable, outcome, run_and_show
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import Line, bad, bold
 from memcastle.model.errors import MemcastleError

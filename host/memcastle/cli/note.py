@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from memcastle.cli import typing_in
+from memcastle.cli import text_input
 from memcastle.cli.options import TAKES_ANY_TEXT, File, free_text
 from memcastle.cli.terminal import terminal, usage
 from memcastle.model.errors import MemcastleError
@@ -28,11 +28,11 @@ def note(
     text, castle = free_text(words, "note"), terminal.castle
     if file is not None and (words or edit):
         raise usage("--file goes with neither words nor --edit", command="memcastle note")
-    edited = edit or not (words or file or typing_in.is_piped())
+    edited = edit or not (words or file or text_input.is_piped())
     if edited:
-        text = typing_in.edit(text)
+        text = text_input.edit(text)
     elif not words:
-        text = typing_in.read_file(file or "-")
+        text = text_input.read_file(file or "-")
     try:
         written = castle.note(text, wing=wing, room=room)
     except MemcastleError:

@@ -80,3 +80,7 @@ def credential(env: str | None, file: str | None, oauth: bool, command: str) -> 
     if file is not None:
         return {"type": "file", "path": os.path.abspath(os.path.expanduser(file))}
     return {"type": "env", "name": env} if env is not None else {"type": "oauth"} if oauth else None
+
+
+Bind = Annotated[str | None, typer.Option(metavar="IP", help="The address to listen on; default 127.0.0.1.")]
+Port = Annotated[int | None, typer.Option(metavar="N", min=0, max=65_535, help="Default 8420; 0 takes any.")]

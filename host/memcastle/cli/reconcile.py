@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from memcastle.cli.mine import offer_to_enable, read_words
 from memcastle.cli.options import Yes
 from memcastle.cli.progress import Watcher
+from memcastle.cli.running import offer_to_enable, read_words
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bold, dim, good, homely, table, warn
 from memcastle.model.reconciliation import Reconciliation

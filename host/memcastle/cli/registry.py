@@ -29,9 +29,10 @@ def list_registries() -> None:
     """List the registries in the order in which they are asked."""
     registries = terminal.castle.registries.list()
 
+    rows = [(homely(each.location), _signers(each)) for each in registries]
+
     def lines() -> Iterator[Line]:
-        yield from table((homely(each.location), _signers(each)) for each in registries)
-        yield from (() if registries else ["There is no registry. Add one with `memcastle registry add`."])
+        yield from table(rows, if_empty="There is no registry. Add one with `memcastle registry add`.")
         yield from (f"Trusted key {id}: {key}" for id, key in terminal.castle.registries.trusted_keys().items())
 
     terminal.answer(registries, lines)

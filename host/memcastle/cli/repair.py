@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from memcastle.cli.audit import show
+from memcastle.cli.finding_text import show_findings
 from memcastle.cli.options import Yes
 from memcastle.cli.progress import Watcher
 from memcastle.cli.terminal import terminal
@@ -24,7 +24,7 @@ def repair(
         terminal.confirm("Erase whatever looks like a secret from all history, for good?", yes)
     with Watcher("Repairing"):
         job = terminal.castle.repair(apply=apply, redact=redact)
-    show(job, _lines(job.result or {}))
+    show_findings(job, _lines(job.result or {}))
 
 
 def _lines(result: dict[str, Any]) -> Iterator[Line]:

@@ -8,7 +8,7 @@ import typer
 
 from memcastle.cli.options import TAKES_ANY_TEXT, free_text
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, Part, Styled, bold, dim, homely, line_width, moment, warn
+from memcastle.cli.text import Line, Part, Styled, bold, dim, homely, line_width, moment
 from memcastle.model.errors import NotFound
 from memcastle.model.queries import Hit
 from memcastle.model.text import shorten
@@ -67,7 +67,7 @@ def search(
     terminal.answer(hits, lambda: _lines(hits) if hits else ["Nothing matches."])
     if hits or not _explain_nothing(wing, room):
         for notice in hits.notices:
-            terminal.tell([warn("note"), f": {notice}"])
+            terminal.note(notice)
 
 
 def _explain_nothing(wing: str | None, room: str | None) -> bool:
@@ -83,7 +83,7 @@ def _explain_nothing(wing: str | None, room: str | None) -> bool:
         ):
             raise NotFound("palace::room_not_found", f"there is no room {room!r}", "See `memcastle room list`.")
     except NotFound as error:
-        terminal.tell([warn("note"), f": {error.message}. {error.help}"])
+        terminal.note(f"{error.message}. {error.help}")
         return True
     return False
 

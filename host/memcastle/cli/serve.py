@@ -6,11 +6,9 @@ from typing import Annotated
 
 import typer
 
+from memcastle.cli.options import Bind, Port
 from memcastle.cli.terminal import terminal
 from memcastle.model.status import Presence
-
-Bind = Annotated[str | None, typer.Option(metavar="IP", help="The address to listen on; default 127.0.0.1.")]
-Port = Annotated[int | None, typer.Option(metavar="N", min=0, max=65_535, help="Default 8420; 0 takes any.")]
 
 
 def serve(

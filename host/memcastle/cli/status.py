@@ -6,11 +6,11 @@ from typing import Any
 
 import typer
 
-from memcastle.cli.daemon import find_station
-from memcastle.cli.doctor import finding_lines, status_of
+from memcastle.cli.daemon_client import find_daemon_folder, status_of
+from memcastle.cli.finding_text import finding_lines
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, dim, good, homely, lately, table, warn
-from memcastle.model.status import Finding
+from memcastle.model.status import Finding, socket_address
 from memcastle.model.text import count
 
 _DEGRADED, _NOT_RUNNING = 1, 3
@@ -21,8 +21,8 @@ def status() -> None:
 
     The exit status is 0 if all is well, 1 if something is not, and 3 if no daemon is running.
     """
-    station, _ = find_station()
-    daemon, recorded = station.live(), station.recorded()
+    folder, _ = find_daemon_folder()
+    daemon, recorded = folder.live(), folder.recorded()
     # The daemon's own view counts: it has other variables, and maybe an earlier config.
     told, trouble = status_of(daemon) if daemon else (None, [])
     found = told or terminal.castle.status().to_json()
@@ -34,7 +34,7 @@ def status() -> None:
         "endpoint": url,
         "endpoint_source": "registry" if daemon else "config",
         "mcp_url": f"{url}/mcp",
-        "log_file": str(station.log),
+        "log_file": str(folder.log),
         "registry": {
             "state": "live" if daemon else "stale" if recorded else "absent",
             "pid": recorded and recorded.pid,
@@ -49,7 +49,7 @@ def status() -> None:
 
 def _configured_url() -> str:
     server = terminal.castle.config.settings.server
-    return f"http://{f'[{server.bind}]' if ':' in server.bind else server.bind}:{server.port}"
+    return f"http://{socket_address(server.bind, server.port)}"
 
 
 def _lines(found: dict[str, Any]) -> Iterator[Line]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TextIO
 
-from memcastle.cli.text import Line, Styled, bold, dim, render
+from memcastle.cli.text import Line, Styled, bold, dim, render, warn
 from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.serial import to_json
 
@@ -78,6 +78,12 @@ class Terminal:
     def tell(self, *lines: Line) -> None:
         """Words that are not the answer go to standard error."""
         write(sys.stderr, lines)
+
+    def note(self, message: str) -> None:
+        self.tell([warn("note"), f": {message}"])
+
+    def warn(self, message: str) -> None:
+        self.tell([warn("warning"), f": {message}"])
 
     def fail(self, error: MemcastleError) -> None:
         if self.json or not (sys.stderr.isatty() or sys.stdout.isatty()):

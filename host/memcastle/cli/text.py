@@ -49,8 +49,13 @@ def render(line: Line, colour: bool) -> str:
     )
 
 
-def table(rows: Iterable[Sequence[Part]], header: Sequence[str] = (), indent: str = "") -> Iterator[Line]:
-    every = [*([[dim(title) for title in header]] if header else []), *rows]
+def table(
+    rows: Iterable[Sequence[Part]], header: Sequence[str] = (), indent: str = "", *, if_empty: str = ""
+) -> Iterator[Line]:
+    if not (rows := [*rows]) and if_empty:
+        yield if_empty
+        return
+    every = [[dim(title) for title in header], *rows] if header else rows
     widths = [max(map(_width, column)) for column in zip(*every, strict=True)]
     for row in every:
         line: list[Part] = [indent]

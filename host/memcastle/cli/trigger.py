@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from memcastle.cli import options as flags
-from memcastle.cli.attending import mention_daemon
-from memcastle.cli.automation_text import reload, saved_verb, trigger_lines, trigger_table
+from memcastle.cli.automation_text import saved_verb, trigger_lines, trigger_table
+from memcastle.cli.daemon_client import mention_daemon, reload
 from memcastle.cli.options import Yes
 from memcastle.cli.terminal import terminal
 from memcastle.scheduling.triggers import Trigger

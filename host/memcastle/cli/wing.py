@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from memcastle.cli.hierarchy_text import confirm_deleting, deleted_lines, room_table
 from memcastle.cli.options import Description, Yes
-from memcastle.cli.room import confirm_deleting, deleted_lines, room_table
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import bold, table
 
@@ -19,9 +19,7 @@ def list_wings() -> None:
     """List the wings."""
     wings = terminal.castle.wings.list()
     rows = [(bold(each.name), f"{each.rooms:,}", f"{each.drawers:,}", each.description or "") for each in wings]
-    terminal.answer(
-        wings, lambda: table(rows, ("WING", "ROOMS", "DRAWERS", "")) if rows else ["There are no wings yet."]
-    )
+    terminal.answer(wings, lambda: table(rows, ("WING", "ROOMS", "DRAWERS", ""), if_empty="There are no wings yet."))
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """`[[miners]]` and `[[triggers]]`. They are read on demand, so a fault in one stops no search."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from pathlib import Path
@@ -20,7 +20,7 @@ from pydantic import (
 from memcastle.config.folders import Folders
 from memcastle.config.settings import AbsolutePath, AnyCase, Table
 from memcastle.model import schedules
-from memcastle.model.errors import InvalidInput
+from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.redaction import redact
 from memcastle.model.text import storable
 from memcastle.model.times import parse_duration
@@ -92,6 +92,14 @@ class Reference(Strict):
     @property
     def place(self) -> str:
         return f"${self.name}" if self.name else str(self.path or "`source auth`")
+
+    def shown(self, check: Callable[[], object]) -> dict[str, Any]:
+        """For users. `check` raises if the secret cannot be had."""
+        try:
+            check()
+        except MemcastleError:
+            return {"kind": self.type, "place": self.place, "available": False}
+        return {"kind": self.type, "place": self.place, "available": True}
 
 
 class MinerEntry(Strict):

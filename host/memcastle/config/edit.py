@@ -12,10 +12,12 @@ import tomlkit
 from pydantic import ValidationError
 from tomlkit.items import Null, Table
 
+from memcastle.config.config import Config
 from memcastle.config.load import read_toml
-from memcastle.config.settings import Config, Settings
+from memcastle.config.settings import Settings
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput
+from memcastle.model.text import mebibytes
 from memcastle.private_files import locked, replace_file, reporting
 from memcastle_registry.tomltext import explain
 
@@ -44,7 +46,7 @@ def drafting(config: Config) -> Iterator[Draft]:
         if exists and b"\r\n" in path.read_bytes():
             text = text.replace("\n", "\r\n")
         if len(data := text.encode()) > limits.CONFIG_BYTES:
-            message = f"that would make {path} larger than 1 MiB"
+            message = f"that would make {path} larger than {mebibytes(limits.CONFIG_BYTES)}"
             raise InvalidInput("config::invalid", message, "Remove what you no longer use.")
         replace_file(path, data, path.stat().st_mode & 0o777 if exists else 0o600)
 

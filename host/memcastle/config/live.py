@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.model.errors import InvalidInput
 
 if TYPE_CHECKING:

@@ -10,10 +10,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from memcastle.config.config import Config
 from memcastle.config.folders import Folders
-from memcastle.config.settings import Config, Settings, Table
+from memcastle.config.settings import Settings, Table
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput
+from memcastle.model.text import mebibytes
 from memcastle_registry.tomltext import TomlFault, TomlText, explain
 
 _PREFIX = "MEMCASTLE_"
@@ -78,7 +80,9 @@ def read_toml(path: Path, code: str) -> TomlText:
         message = f"cannot read {path}: {error.strerror}"
         raise InvalidInput(code, message, "Check the path and its permissions.") from None
     if len(data) > limits.CONFIG_BYTES:
-        raise InvalidInput(code, f"{path} is larger than 1 MiB", "Check that it is the right file.")
+        raise InvalidInput(
+            code, f"{path} is larger than {mebibytes(limits.CONFIG_BYTES)}", "Check that it is the right file."
+        )
     try:
         return TomlText.parse(data)
     except TomlFault as fault:

@@ -10,8 +10,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
 
+from memcastle.config.config import Config
 from memcastle.config.folders import Folders
-from memcastle.config.settings import Config
 from memcastle.model.errors import Conflict
 from memcastle.model.status import Presence
 from memcastle.private_files import is_locked, replace_file, take_lock
@@ -21,10 +21,10 @@ _LOCK_TRIES = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Station:
+class DaemonFolder:
     """The folder of one palace's daemon."""
 
-    folder: Path
+    path: Path
 
     @classmethod
     def of(cls, config: Config) -> Self:
@@ -34,20 +34,20 @@ class Station:
     @classmethod
     def using(cls, config_file: Path, folders: Folders) -> list[Self]:
         """For when the file is too broken to say where the palace is."""
-        stations = map(cls, sorted((folders.state / "run").glob("*")))
-        return [each for each in stations if (at := each.live()) and at.config_file == str(config_file)]
+        every = map(cls, sorted((folders.state / "run").glob("*")))
+        return [each for each in every if (daemon := each.live()) and daemon.config_file == str(config_file)]
 
     @property
     def log(self) -> Path:
-        return self.folder / "daemon.log"
+        return self.path / "daemon.log"
 
     @property
     def _record(self) -> Path:
-        return self.folder / "daemon.json"
+        return self.path / "daemon.json"
 
     def is_occupied(self) -> bool:
         """True from before the daemon listens until it has drained."""
-        return is_locked(self.folder / "daemon.lock")
+        return is_locked(self.path / "daemon.lock")
 
     def recorded(self) -> Presence | None:
         """It may be that of a daemon that was killed."""
@@ -66,7 +66,7 @@ class Station:
     @contextmanager
     def occupied(self) -> Iterator[None]:
         for _ in range(_LOCK_TRIES):
-            if (lock := take_lock(self.folder / "daemon.lock", wait=False)) is not None:
+            if (lock := take_lock(self.path / "daemon.lock", wait=False)) is not None:
                 break
             time.sleep(0.02)
         else:

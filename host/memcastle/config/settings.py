@@ -1,12 +1,7 @@
 """Every setting, with its default and its range."""
 
-import hashlib
-import os
 import re
 import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -14,15 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from memcastle.config.folders import Folders
-from memcastle.config.machine import machine_id
-from memcastle.model.errors import InvalidInput
 from memcastle.model.limits import DIMENSIONS, MIB
 from memcastle.model.text import storable
-from memcastle_registry.tomltext import TomlText
 from memcastle_registry.urls import check_base_url
 
 if TYPE_CHECKING:
-    from memcastle.config.automation import Automation
+    pass
 
 
 def _absolute(value: Path, info: ValidationInfo) -> Path:
@@ -198,74 +190,3 @@ class Settings(Table):
     def without_secrets(self) -> dict[str, Any]:
         secrets = {"auth": {"token"}, "store": {"url"}, "embeddings": {"api_key", "command"}}
         return self.model_dump(mode="json", exclude=secrets)
-
-
-@dataclass(frozen=True)
-class Config:
-    """The settings in force, and the surroundings that they were read in."""
-
-    settings: Settings
-    file: Path
-    folders: Folders
-    environ: Mapping[str, str]
-    toml: TomlText
-
-    @cached_property
-    def automation(self) -> "Automation":
-        from memcastle.config.automation import Automation
-
-        return Automation.read(self.toml, self.file, self.folders)
-
-    def schedule_fault(self, trigger: str) -> InvalidInput:
-        """A trigger's bad schedule, as a fault of the file."""
-        error = self.automation.bad_schedules[trigger]
-        place = self.toml.where(self.file, ("triggers", str([*self.automation.triggers].index(trigger))))
-        message = f"{place}: the trigger {trigger}: {error.message}"
-        return InvalidInput("config::invalid", message, error.help)
-
-    @property
-    def palace_path(self) -> Path:
-        """For a palace on a server, it holds only this machine's lock files."""
-        if url := self.settings.store.url:
-            place = re.sub(r"(?<=://).*@|password=[^&]*", "", url)
-            return self.folders.state / "stores" / hashlib.sha256(os.fsencode(place)).hexdigest()[:16]
-        return self.settings.palace.path or self.folders.data / "default"
-
-    @property
-    def sources_dir(self) -> Path:
-        return self.settings.mining.sources_dir or self.folders.data / "sources"
-
-    @property
-    def credentials_dir(self) -> Path:
-        return self.settings.credentials.dir or self.folders.data / "credentials"
-
-    @property
-    def compiled_dir(self) -> Path:
-        return self.folders.cache / "compiled"
-
-    @property
-    def machine(self) -> str:
-        return self.settings.store.machine or machine_id(self.folders.home)
-
-    @property
-    def models_dir(self) -> Path:
-        return self.folders.cache / "models"
-
-    def endpoint(self, source: str) -> str | None:
-        """The base URL that the user set for a source. Variables spell `-` as `_`."""
-        endpoints = self.settings.endpoints
-        return endpoints.get(source.replace("-", "_")) or endpoints.get(source)
-
-    def own_paths(self) -> list[Path]:
-        """What no source may read."""
-        own = self.folders
-        return [
-            own.config,
-            own.data,
-            own.state,
-            own.cache,
-            self.file,
-            self.palace_path,
-            self.sources_dir,
-            self.credentials_dir,
-        ]

@@ -5,7 +5,7 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.private_files import locked, replace_file, reporting
 
 

@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from typing import Any
 
-from memcastle.config.presence import Station
+from memcastle.config.presence import DaemonFolder
 from memcastle.model.errors import Conflict, MemcastleError
 from memcastle.model.status import Presence
 
@@ -21,12 +21,12 @@ _ANSWER_SECS = 10
 _NAP_SECS = 0.02
 
 
-def start(station: Station, arguments: Sequence[str], environ: Mapping[str, str]) -> Presence:
+def start(folder: DaemonFolder, arguments: Sequence[str], environ: Mapping[str, str]) -> Presence:
     """Run `serve` on its own, and wait until it listens or says why it cannot."""
-    if station.is_occupied():
-        raise station.already_running()
+    if folder.is_occupied():
+        raise folder.already_running()
     child = subprocess.Popen(
-        [*serve_command(arguments), "--log-file", str(station.log), "--json"],
+        [*serve_command(arguments), "--log-file", str(folder.log), "--json"],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -42,7 +42,7 @@ def start(station: Station, arguments: Sequence[str], environ: Mapping[str, str]
             if not (more := os.read(child.stderr.fileno(), 65_536)):
                 break
             said += more
-    if (daemon := station.live()) and daemon.pid == child.pid:
+    if (daemon := folder.live()) and daemon.pid == child.pid:
         return daemon
     child.kill()
     child.wait()
@@ -56,16 +56,16 @@ def serve_command(arguments: Sequence[str]) -> list[str]:
     return [sys.executable, "-P", "-m", "memcastle", "serve", *arguments]
 
 
-def stop(station: Station, seconds: float) -> Presence:
+def stop(folder: DaemonFolder, seconds: float) -> Presence:
     """The lock vouches for the record, so its process id is still the daemon's."""
-    if (daemon := station.live()) is None:
+    if (daemon := folder.live()) is None:
         raise Conflict("client::not_running", "no daemon is running", "`memcastle daemon start` starts one.")
     for sent, patience in ((signal.SIGTERM, seconds), (signal.SIGKILL, _ANSWER_SECS)):
         with suppress(ProcessLookupError):
             os.kill(daemon.pid, sent)
         deadline = time.monotonic() + patience
         while time.monotonic() < deadline:
-            if not station.is_occupied() or (station.recorded() or daemon).pid != daemon.pid:
+            if not folder.is_occupied() or (folder.recorded() or daemon).pid != daemon.pid:
                 return daemon
             time.sleep(_NAP_SECS)
     raise Conflict("client::unresponsive", f"the daemon (pid {daemon.pid}) does not end", "Its disk may be stuck.")

@@ -14,6 +14,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from memcastle.model import limits
 from memcastle.model.errors import Conflict
+from memcastle.model.status import socket_address
 
 _GRACE_SECS = 2
 
@@ -49,10 +50,8 @@ class _Impatient(H11Protocol):
 class Listener:
     def __init__(self, bind: str, port: int, setting: str) -> None:
         """Takes the port at once. `setting` is where the user would choose another."""
-        is_six = ":" in bind
-        host = f"[{bind}]" if is_six else bind
         try:
-            family = socket.AF_INET6 if is_six else socket.AF_INET
+            family = socket.AF_INET6 if ":" in bind else socket.AF_INET
             self._socket = socket.create_server((bind, port), family=family, backlog=1_024)
         except OSError as error:
             cause = (
@@ -60,12 +59,12 @@ class Listener:
             )
             raise Conflict(
                 "server::bind_failed",
-                f"cannot listen on {host}:{port}: {cause}",
+                f"cannot listen on {socket_address(bind, port)}: {cause}",
                 f"Choose another with {setting}; port 0 takes any that is free.",
             ) from None
         # Connections inherit this. Without it, an answer's body waits 40 ms behind its headers.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.address = f"{host}:{self._socket.getsockname()[1]}"
+        self.address = socket_address(bind, self._socket.getsockname()[1])
         self._running: tuple[uvicorn.Server, threading.Thread] | None = None
 
     def serve(self, app: ASGIApp, lifespan: Literal["on", "off"]) -> None:

@@ -12,7 +12,7 @@ from ipaddress import ip_address
 
 from memcastle import __version__
 from memcastle.api.app import make_app
-from memcastle.config.presence import Station
+from memcastle.config.presence import DaemonFolder
 from memcastle.config.token import Token
 from memcastle.daemon.listener import Listener
 from memcastle.daemon.mcp_route import McpRoute
@@ -31,7 +31,7 @@ log = logging.getLogger("memcastle")
 
 
 def serve(castle: Castle, on_ready: Callable[[Presence], None]) -> None:
-    config, station, stopping = castle.config, Station.of(castle.config), threading.Event()
+    config, folder, stopping = castle.config, DaemonFolder.of(castle.config), threading.Event()
     server, auth = config.settings.server, config.settings.auth
     if not auth.enabled and not ip_address(server.bind).is_loopback:
         raise InvalidInput(
@@ -42,7 +42,7 @@ def serve(castle: Castle, on_ready: Callable[[Presence], None]) -> None:
     miners, triggers = len(config.automation.miners), len(config.automation.triggers)
     summary = f"{count(miners, 'miner')}, {count(triggers, 'trigger')}"
     location = castle.status().store.location  # A palace that cannot be opened fails here.
-    with station.occupied(), ExitStack() as stack:
+    with folder.occupied(), ExitStack() as stack:
         listener = stack.enter_context(closing(Listener(server.bind, server.port, "--port or `server.port`")))
         (token := Token(config)).ensure()
         mcp = McpRoute(castle)
@@ -54,7 +54,7 @@ def serve(castle: Castle, on_ready: Callable[[Presence], None]) -> None:
             os.getpid(), listener.address, started, __version__, str(config.file), str(token.path), auth.enabled
         )
         stop_on_signals(stopping)
-        ticker = _Ticker(castle, unattended, webhooks, station, presence)
+        ticker = _Ticker(castle, unattended, webhooks, folder, presence)
         ticker.tick()
         log.info("memcastle %s serves %s at %s (%s)", __version__, location, presence.url, summary)
         on_ready(presence)
@@ -69,10 +69,10 @@ class _Ticker:
     """Nothing that goes wrong in a tick ends the daemon, and each fault is logged once."""
 
     def __init__(
-        self, castle: Castle, unattended: Unattended, webhooks: Webhooks, station: Station, presence: Presence
+        self, castle: Castle, unattended: Unattended, webhooks: Webhooks, folder: DaemonFolder, presence: Presence
     ) -> None:
         self._castle, self._unattended, self._webhooks = castle, unattended, webhooks
-        self._station, self._presence = station, presence
+        self._folder, self._presence = folder, presence
         self._published: Presence | None = None
         self._config, self._fault = castle.config, ""
 
@@ -98,5 +98,5 @@ class _Ticker:
 
     def _publish(self, presence: Presence) -> None:
         if presence != self._published:
-            self._station.publish(presence)
+            self._folder.publish(presence)
             self._published = presence

@@ -58,24 +58,18 @@ def part(found: Drawer | Hit, start: int, chars: int) -> dict[str, Any]:
 def job(found: Job, *, brief: bool = False) -> dict[str, Any]:
     whole = found.to_json()
     if result := whole["result"]:
-        skips = [{key: each[key] for key in ("reason", "count")} for each in result.get("skips", [])[:10]]
-        more = (
-            {}
-            if brief
-            else {
-                "skips": skips,
-                "warnings": result.get("warnings"),
-                "findings": result.get("findings"),
-                **{
-                    key: value[: limits.AGENT_RESULTS]
-                    for key in ["drawers"]
-                    if isinstance(value := result.get(key), list)
-                },
-            }
-        )
-        whole["result"] = {key: value for key, value in result.items() if not isinstance(value, list | dict)} | more
+        figures = {key: value for key, value in result.items() if not isinstance(value, list | dict)}
+        whole["result"] = figures if brief else figures | _lists_of(result)
     shown: dict[str, Any] = _lean(whole)
     return shown
+
+
+def _lists_of(result: dict[str, Any]) -> dict[str, Any]:
+    lists = {key: result.get(key) for key in ("warnings", "findings")}
+    lists["skips"] = [{"reason": each["reason"], "count": each["count"]} for each in result.get("skips", [])[:10]]
+    if isinstance(saved := result.get("drawers"), list):  # A checkpoint's ids; other jobs have a number there.
+        lists["drawers"] = saved[: limits.AGENT_RESULTS]
+    return lists
 
 
 def graph(found: Graph) -> dict[str, Any]:

@@ -15,7 +15,8 @@ from memcastle import __version__
 from memcastle.arguments import refusal
 from memcastle.mcp import fitting
 from memcastle.mcp.schemas import flat_schema
-from memcastle.mcp.tools import TOOLS, Call
+from memcastle.mcp.toolbox import Call
+from memcastle.mcp.tools import TOOLS
 from memcastle.model.errors import MemcastleError, NotFound, invalid
 from memcastle.model.jobs import Job
 from memcastle.model.serial import to_json

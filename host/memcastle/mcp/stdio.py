@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from mcp.server.stdio import stdio_server
 
-from memcastle.config.presence import Station
+from memcastle.config.presence import DaemonFolder
 from memcastle.mcp.server import make_server
 from memcastle.model.jobs import Job
 from memcastle.services.castle import Castle
@@ -19,7 +19,7 @@ def serve_stdio(castle: Castle) -> None:
 
         def attend(job: Job) -> None:
             """A daemon outlives the agent, so it gets the job if there is one."""
-            if Station.of(castle.config).live():
+            if DaemonFolder.of(castle.config).live():
                 return
             with lock:
                 is_first = not ours

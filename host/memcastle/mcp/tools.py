@@ -1,9 +1,6 @@
 """The tools. None administers anything: an agent can be talked into calling any of them."""
 
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any
 
 from pydantic import WithJsonSchema
 
@@ -11,51 +8,18 @@ from memcastle import arguments
 from memcastle.arguments import Arguments, Count
 from memcastle.mcp import fitting
 from memcastle.mcp.schemas import flat_schema
+from memcastle.mcp.toolbox import Call, Toolbox
 from memcastle.model import limits
-from memcastle.model.jobs import ACKNOWLEDGED, Job
-from memcastle.services.castle import Castle
+from memcastle.model.jobs import ACKNOWLEDGED
+from memcastle.model.modes import Mode
 from memcastle.services.checkpoints import Payload
 
+TOOLS = Toolbox()
 _MINE_PATIENCE_SECS = 5
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
-    castle: Castle
-    set_mode: Callable[[str], str]
-    attend: Callable[[Job], None]
-    """See that somebody runs a job that this client has queued."""
-
-
-@dataclass(frozen=True, slots=True)
-class Tool:
-    title: str
-    description: str
-    hints: str
-    """Those that are true of Read-only, Destructive, Idempotent and Open-world."""
-    arguments: type[Arguments]
-    run: Callable[[Call, Any], object]
-
-
-TOOLS: dict[str, Tool] = {}
-
-Handler = TypeVar("Handler", bound=Callable[..., object])
-
-
-def tool(title: str, hints: str) -> Callable[[Handler], Handler]:
-    """The function gives the tool its name, its description and its arguments."""
-
-    def register(run: Handler) -> Handler:
-        model = [*inspect.signature(run).parameters.values()][1].annotation
-        description = " ".join((run.__doc__ or "").split())
-        TOOLS[f"memcastle_{run.__name__}"] = Tool(title, description, hints, model, run)
-        return run
-
-    return register
-
-
-class Mode(Arguments):
-    mode: Literal["full", "read_only", "disabled"]
+class ModeChoice(Arguments):
+    mode: Mode
 
 
 class DrawerId(Arguments):
@@ -88,26 +52,26 @@ class Named(Arguments):
     name: str
 
 
-@tool("Set the memory mode", "I")
-def set_mode(call: Call, asked: Mode) -> object:
+@TOOLS.add("Set the memory mode", "I")
+def set_mode(call: Call, asked: ModeChoice) -> object:
     """Make memory read-only, or turn it off, for this session. Do so only when the user asks."""
     return {"mode": call.set_mode(asked.mode)}
 
 
-@tool("Show the palace's status", "RI")
+@TOOLS.add("Show the palace's status", "RI")
 def status(call: Call, _: Arguments) -> object:
     """How much the palace holds, which jobs are under way, and what is stale or signed out."""
     return call.castle.status()
 
 
-@tool("Search memory", "RIO")
+@TOOLS.add("Search memory", "RIO")
 def search(call: Call, asked: arguments.Search) -> object:
     """Search the user's files, issues, past conversations and notes. Each hit says where it came
     from. One marked `truncated` can be read whole with memcastle_drawer_get."""
     return _hits(call, asked)
 
 
-@tool("Recall from memory", "RIO")
+@TOOLS.add("Recall from memory", "RIO")
 def recall(call: Call, asked: arguments.Recall) -> object:
     """Recall what is known of a subject, from every room. Use it before answering about past work
     or decisions."""
@@ -122,26 +86,26 @@ def _hits(call: Call, asked: arguments.Recall) -> object:
     return shown
 
 
-@tool("Follow a drawer's links", "RI")
+@TOOLS.add("Follow a drawer's links", "RI")
 def links(call: Call, asked: Linking) -> object:
     """What a drawer is linked to: replies, mentions, relations, other versions and duplicates."""
     limit = fitting.at_most(asked.limit, limits.AGENT_RESULTS)
     return fitting.graph(call.castle.drawers.links(asked.drawer_id, to=asked.to, depth=asked.depth, limit=limit))
 
 
-@tool("Audit the palace", "RI")
+@TOOLS.add("Audit the palace", "RI")
 def audit(call: Call, _: Arguments) -> object:
     """Check the palace's indexes, if search seems to miss what is there. Only the user can repair them."""
     return fitting.job(call.castle.audit())
 
 
-@tool("Read a drawer", "RI")
+@TOOLS.add("Read a drawer", "RI")
 def drawer_get(call: Call, asked: DrawerPart) -> object:
     """Read a whole drawer by its id. If `truncated.next_offset` is given, ask again from there."""
     return fitting.part(call.castle.drawers.get(asked.drawer_id), asked.offset, limits.AGENT_TEXT_CHARS)
 
 
-@tool("Show a drawer's history", "RI")
+@TOOLS.add("Show a drawer's history", "RI")
 def history(call: Call, asked: DrawerId) -> object:
     """The versions of a drawer, oldest first."""
     found = call.castle.drawers.history(asked.drawer_id)
@@ -149,7 +113,7 @@ def history(call: Call, asked: DrawerId) -> object:
     return {"drawer": found.drawer, "versions": versions, "omitted": len(found.versions) - len(versions)}
 
 
-@tool("Wake up", "RI")
+@TOOLS.add("Wake up", "RI")
 def wake_up(call: Call, asked: arguments.Waking) -> object:
     """Call this first in a session: your last diary entry, and the project's newest checkpoints,
     notes and conversations."""
@@ -166,28 +130,28 @@ def wake_up(call: Call, asked: arguments.Waking) -> object:
     }
 
 
-@tool("Write a diary entry", "")
+@TOOLS.add("Write a diary entry", "")
 def diary_write(call: Call, entry: arguments.DiaryEntry) -> object:
     """Write down what you did and what comes next, for your own later sessions."""
     written = call.castle.diary.write(**entry.model_dump())
     return {"created": written.created, **fitting.drawers([written.drawer])[0]}
 
 
-@tool("Read the diary", "RI")
+@TOOLS.add("Read the diary", "RI")
 def diary_read(call: Call, asked: arguments.DiaryQuery) -> object:
     """Your own diary entries, newest first."""
     limit = fitting.at_most(asked.limit, 20)
     return fitting.drawers(call.castle.diary.read(asked.agent_identity, asked.wing, limit))
 
 
-@tool("Save a checkpoint", "D")
+@TOOLS.add("Save a checkpoint", "D")
 def checkpoint(call: Call, asked: Checkpoint) -> object:
     """Save decisions, preferences and findings that should outlast this conversation. All items are
     saved, or none."""
     return fitting.job(call.castle.checkpoint(asked.payload, emergency=asked.emergency))
 
 
-@tool("Mine a folder or a source", "IO")
+@TOOLS.add("Mine a folder or a source", "IO")
 def mine(call: Call, asked: arguments.Mine) -> object:
     """Bring memory up to date with the project's folder, a saved miner, a source's default place or
     a folder that the user has allowed. If the job has not finished yet, see memcastle_job_get."""
@@ -195,38 +159,38 @@ def mine(call: Call, asked: arguments.Mine) -> object:
     return fitting.job(call.castle.jobs.wait(job.id, _MINE_PATIENCE_SECS))
 
 
-@tool("List jobs", "RI")
+@TOOLS.add("List jobs", "RI")
 def job_list(call: Call, asked: JobQuery) -> object:
     """Recent jobs, newest first."""
     jobs = call.castle.jobs.list(asked.status, limit=fitting.at_most(asked.limit, 20))
     return [fitting.job(each, brief=True) for each in jobs]
 
 
-@tool("Show a job", "RI")
+@TOOLS.add("Show a job", "RI")
 def job_get(call: Call, asked: JobId) -> object:
     """A job's status, progress and result."""
     return fitting.job(call.castle.jobs.get(asked.id))
 
 
-@tool("Pause a job", "I")
+@TOOLS.add("Pause a job", "I")
 def job_pause(call: Call, asked: JobId) -> object:
     """Pause a job. What it has filed stays."""
     return _steer(call, "pause", asked.id)
 
 
-@tool("Resume a job", "I")
+@TOOLS.add("Resume a job", "I")
 def job_resume(call: Call, asked: JobId) -> object:
     """Let a paused job go on."""
     return _steer(call, "resume", asked.id)
 
 
-@tool("Retry a job", "I")
+@TOOLS.add("Retry a job", "I")
 def job_retry(call: Call, asked: JobId) -> object:
     """Let a failed job go on from where it stopped."""
     return _steer(call, "retry", asked.id)
 
 
-@tool("Cancel a job", "DI")
+@TOOLS.add("Cancel a job", "DI")
 def job_cancel(call: Call, asked: JobId) -> object:
     """Cancel a job. What it has filed stays."""
     return _steer(call, "cancel", asked.id)
@@ -238,25 +202,25 @@ def _steer(call: Call, action: str, id: str) -> object:
     return {"status": ACKNOWLEDGED[action]}
 
 
-@tool("List miners", "RI")
+@TOOLS.add("List miners", "RI")
 def miner_list(call: Call, _: Arguments) -> object:
     """The runs that the user has saved, and when each last completed."""
     return call.castle.miners.overview()
 
 
-@tool("Show a miner", "RI")
+@TOOLS.add("Show a miner", "RI")
 def miner_get(call: Call, asked: Named) -> object:
     """One saved miner."""
     return call.castle.miners.get(asked.name)
 
 
-@tool("List triggers", "RI")
+@TOOLS.add("List triggers", "RI")
 def trigger_list(call: Call, _: Arguments) -> object:
     """What keeps memory fresh: when each trigger next fires, and what last failed."""
     return call.castle.triggers.overview()
 
 
-@tool("Show a trigger", "RI")
+@TOOLS.add("Show a trigger", "RI")
 def trigger_get(call: Call, asked: Named) -> object:
     """One trigger."""
     return call.castle.triggers.get(asked.name)

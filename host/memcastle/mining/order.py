@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from memcastle.config.settings import MiningTable
 from memcastle.mining import prepare
 from memcastle.model import redaction
+from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Identity, Request
 from memcastle.model.filing import Filer
 from memcastle.model.identities import SourceKey
+from memcastle.model.names import fits_a_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,12 +29,12 @@ class Order:
     is_local: bool = False
 
     def key(self, identity: Identity) -> SourceKey:
-        clean = prepare.Cleaner(self.settings.redact)
+        clean = Cleaner(self.settings.redact)
         machine = self.request.machine if self.is_local else None
         return SourceKey(self.source, clean.label(identity.account), clean(identity.locator), machine)
 
     def filer(self, key: SourceKey, collection: str, wing: str) -> Filer:
-        if not prepare.fits_a_key(collection):
+        if not fits_a_key(collection):
             collection = hashlib.sha256(collection.encode()).hexdigest()
         return Filer(key.id, key.source, collection, self.recipe, wing, bool(self.wing), key.locator)
 

@@ -4,17 +4,18 @@ import json
 from dataclasses import replace
 
 from memcastle.mining.order import Order
-from memcastle.mining.prepare import Cleaner, Preparer, admit, fits_a_key, is_older
+from memcastle.mining.prepare import Preparer, admit, is_older
 from memcastle.mining.reading import Normalized, PageReader
 from memcastle.mining.report import Report
 from memcastle.mining.writer import Writer
 from memcastle.model import limits, times
+from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Identity, Page, RawDocument, Removal, Skip
 from memcastle.model.errors import Conflict
 from memcastle.model.events import Observer
 from memcastle.model.filing import FilingPage, Incoming, Tally, Touch
 from memcastle.model.identities import Bookmark, SourceKey
-from memcastle.model.names import name_from
+from memcastle.model.names import fits_a_key, name_from
 from memcastle.model.text import count
 from memcastle.palace.backend import Backend
 from memcastle.palace.lease import Lease
@@ -55,7 +56,8 @@ class PageLoop:
         sandbox.show_records(self._writer)
         self._drops_positions = False
         is_resumed = lease is not None and saved.job_id == lease.job.id
-        if (order.full and not is_resumed) or (saved.recipe, saved.wing) != (self._bookmark.recipe, chosen):
+        is_outdated = (saved.recipe, saved.wing) != (self._bookmark.recipe, chosen)
+        if is_outdated or (order.full and not is_resumed):
             self._start_afresh()
         else:
             self._reader.cursor = saved.cursor

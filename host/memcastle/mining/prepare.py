@@ -1,62 +1,22 @@
 """Check what a source returned, redact it and cut it, ready to be filed."""
 
 import json
-import math
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Any
 
-from memcastle.model import limits, redaction
+from memcastle.model import limits
+from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Document, Link, RawDocument, Skip
 from memcastle.model.drawers import content_hash
 from memcastle.model.filing import Filer, Incoming, Piece, Placement
-from memcastle.model.names import fault_in_name
-from memcastle.model.text import shorten, split_at, storable, uncoloured
+from memcastle.model.names import fault_in_name, fits_a_key
+from memcastle.model.text import mebibytes, shorten, split_at
 from memcastle.model.times import Micros, read_instant
 from memcastle_sdk.cutting import choose_cuts
 from memcastle_sdk.offsets import to_chars
 
 VERSION = 1
 """Raise it when the same document would be filed differently, and all will be processed again."""
-
-
-class Cleaner:
-    """Every string that is stored or logged passes through here."""
-
-    def __init__(self, redact: bool) -> None:
-        self._redact = redact
-
-    def __call__(self, text: str) -> str:
-        text = uncoloured(storable(text))
-        return redaction.redact(text) if self._redact else text
-
-    def leaves(self, *notes: str) -> bool:
-        """Whether a source's notes to itself can be kept as they are. Altered, they would mislead it."""
-        return all(len(note) <= limits.STATE_CHARS and self(note) == note for note in notes)
-
-    def label(self, text: str | None) -> str | None:
-        return shorten(self(text), limits.ID_CHARS) if text else None
-
-    def text(self, text: str, offsets: list[int]) -> tuple[str, list[int]]:
-        if "\0" in text or "\x1b" in text:
-            parts = [uncoloured(storable(part)) for part in split_at(text, offsets)]
-            text, offsets = "".join(parts), [*accumulate(map(len, parts[:-1]))]
-        return redaction.redact_at(text, offsets) if self._redact else (text, offsets)
-
-    def json(self, value: Any, depth: int = 0) -> Any:
-        if depth > limits.METADATA_DEPTH:
-            raise ValueError(f"it is nested more than {limits.METADATA_DEPTH} deep")
-        if isinstance(value, dict):
-            return {self(key): self.json(item, depth + 1) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.json(item, depth + 1) for item in value]
-        if isinstance(value, float) and not math.isfinite(value):
-            return None
-        return self(value) if isinstance(value, str) else value
-
-
-def fits_a_key(text: str) -> bool:
-    return len(text.encode(errors="replace")) <= limits.KEY_BYTES
 
 
 def admit(raw: RawDocument, clean: Cleaner) -> RawDocument | Skip:
@@ -126,7 +86,7 @@ class Preparer:
 
     def _metadata(self, text: str) -> dict[str, Any]:
         if len(text) > limits.METADATA_CHARS:
-            raise ValueError("its metadata is larger than 1 MiB")
+            raise ValueError(f"its metadata is larger than {mebibytes(limits.METADATA_CHARS)}")
         try:
             metadata = self._clean.json(json.loads(text or "{}"))
         except (ValueError, RecursionError) as error:

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from memcastle.mining.failures import explained
 from memcastle.mining.order import Order
-from memcastle.mining.prepare import Cleaner, Preparer, admit
+from memcastle.mining.prepare import Preparer, admit
 from memcastle.mining.reading import PageReader
 from memcastle.mining.report import Report
 from memcastle.model import times
+from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Filed, RawDocument, Skip
 from memcastle.model.filing import FilingPage, Incoming
 from memcastle.model.jobs import Progress

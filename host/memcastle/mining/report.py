@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from memcastle.mining.access import Access
-from memcastle.mining.prepare import Cleaner
 from memcastle.model import limits
+from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Skip
 from memcastle.model.events import Observer
 from memcastle.model.filing import Tally

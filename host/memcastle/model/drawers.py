@@ -3,10 +3,12 @@
 import hashlib
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from memcastle.model.serial import Result
 from memcastle.model.text import shorten
+
+SourceKind = Literal["file", "manual", "note", "transcript", "other"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +90,7 @@ class Drawer(Result):
     @property
     def label(self) -> str:
         """One line to know it by."""
-        title = (self.source.origin and self.source.origin.title) or self.name
+        title = title_of(self) or self.name
         return shorten(" ".join(title.split()), 80) if title else self.preview(60)
 
     def brief(self) -> dict[str, Any]:
@@ -146,3 +148,14 @@ class Deleted(Result):
 
 def content_hash(content: str) -> str:
     return hashlib.sha256(content.encode()).hexdigest()
+
+
+def title_of(drawer: Drawer) -> str | None:
+    """What is indexed beside its text."""
+    return drawer.source.origin.title if drawer.source.origin else drawer.name
+
+
+def document_of(drawer: Drawer) -> tuple[str, str, str] | None:
+    """The source, collection and id of the document that it was cut from."""
+    origin = drawer.source.origin
+    return (origin.source, origin.collection, origin.document) if origin else None

@@ -51,5 +51,9 @@ class StoreFailed(MemcastleError):
     """The palace, or another of memcastle's files, cannot be read or written."""
 
 
+def has_code(error: MemcastleError, code: str) -> bool:
+    return error.code == _PREFIX + code
+
+
 def invalid(message: str, help: str) -> InvalidInput:
     return InvalidInput("input::invalid", message, help)

@@ -11,6 +11,7 @@ from memcastle.model.serial import Result
 
 JobStatus = Literal["queued", "running", "paused", "completed", "failed", "cancelled"]
 
+PENDING: tuple[JobStatus, ...] = ("queued", "running")
 FINISHED: tuple[JobStatus, ...] = ("completed", "failed", "cancelled")
 ACKNOWLEDGED = {"pause": "pause_requested", "resume": "resumed", "cancel": "cancel_requested", "retry": "retried"}
 """What a client is told when it has asked for each."""

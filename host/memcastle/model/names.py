@@ -47,3 +47,12 @@ def name_from(text: str, fallback: str) -> str:
     """The valid wing or room name that is nearest to some text, such as a folder's name."""
     name = _UNPRINTABLE.sub("", text).replace("/", "-")[: limits.NAME_CHARS].strip()
     return f"project-{name}" if is_uuid(name) else name or fallback
+
+
+def fits_a_key(text: str) -> bool:
+    return len(text.encode(errors="replace")) <= limits.KEY_BYTES
+
+
+def project_named(text: str) -> str:
+    """`owner/repo`, like a path, names the project of its last part."""
+    return text.rstrip("/").rpartition("/")[2]

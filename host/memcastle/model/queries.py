@@ -1,14 +1,16 @@
 """What a search asks for, and what it finds."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from memcastle.model.drawers import Drawer
 from memcastle.model.links import Edge
 from memcastle.model.serial import Result
 from memcastle.model.terms import UNSPACED, words
 from memcastle.model.times import Micros
+
+T = TypeVar("T")
 
 WRITTEN_WEIGHT = 1.5
 """A note was written to be found: with this, it beats a file that merely repeats the same words."""
@@ -87,3 +89,11 @@ class Hits(list[Hit]):
     def __init__(self, hits: Iterable[Hit], ranking: str, notices: Iterable[str] = ()) -> None:
         super().__init__(hits)
         self.ranking, self.notices = ranking, [*notices]
+
+
+def one_of_each(best_first: Iterable[T], text: Callable[[T], Hashable]) -> list[T]:
+    """Drawers of the very same text are one hit, so that copies crowd nothing out."""
+    firsts: dict[Hashable, T] = {}
+    for each in best_first:
+        firsts.setdefault(text(each), each)
+    return [*firsts.values()]

@@ -66,4 +66,6 @@ class Reconciliation(Result):
 def _overall(statuses: set[Standing]) -> Standing:
     if len(statuses) == 1:
         return next(iter(statuses))
-    return "stale" if statuses & {"missing", "stale", "gone"} else "unknown" if "unknown" in statuses else "filed"
+    if statuses & {"missing", "stale", "gone"}:
+        return "stale"
+    return "unknown" if "unknown" in statuses else "filed"

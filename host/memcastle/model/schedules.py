@@ -98,5 +98,5 @@ def read_zone(name: str | None) -> tzinfo:
 
 
 def backed_off(every: timedelta, most: timedelta, failures: int) -> timedelta:
-    """The wait between two polls: it doubles with each failure in a row."""
+    """A wait that doubles with each failure in a row."""
     return every * min(1 << min(failures, 32), max(most / every, 1))

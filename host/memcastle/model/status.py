@@ -101,3 +101,7 @@ class Status(Result):
             "uptime_secs": None if age is None else int(age.total_seconds()),
             "problems": to_json(self.problems),
         }
+
+
+def socket_address(bind: str, port: int) -> str:
+    return f"[{bind}]:{port}" if ":" in bind else f"{bind}:{port}"

@@ -43,3 +43,7 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence that suggests the nearest choice, with a space after it, or nothing."""
     close = get_close_matches(word.lower(), list(choices), n=1)
     return f"Did you mean `{close[0]}`? " if close else ""
+
+
+def mebibytes(size: int) -> str:
+    return f"{size >> 20} MiB"

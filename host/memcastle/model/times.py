@@ -73,3 +73,7 @@ def ago(moment: datetime | None, now: datetime) -> str:
     size, unit = next((each for each in units if seconds >= 1.5 * each[0]), (1, "s"))
     span = f"{round(seconds / size)} {unit}"
     return f"{span} ago" if moment <= now else f"in {span}"
+
+
+def to_optional_datetime(micros: Micros | None) -> datetime | None:
+    return None if micros is None else to_datetime(micros)

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from memcastle.model import limits
 from memcastle.model.contract import Refusal
+from memcastle.model.text import mebibytes
 from memcastle.sandbox.clock import Clock
 from memcastle.sandbox.grants import Grants
 
@@ -63,7 +64,9 @@ def _exchange(child: subprocess.Popen[bytes], stdin: bytes, clock: Clock) -> lis
                 else:
                     selector.unregister(key.fd)
             if sum(map(len, outputs.values())) > limits.PROCESS_OUTPUT_BYTES:
-                raise Refusal("too-large", "the program wrote more than 64 MiB of output")
+                raise Refusal(
+                    "too-large", f"the program wrote more than {mebibytes(limits.PROCESS_OUTPUT_BYTES)} of output"
+                )
     return list(outputs.values())
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from memcastle.config.settings import JobsTable
 from memcastle.model import limits, transitions
-from memcastle.model.errors import Conflict, MemcastleError
+from memcastle.model.errors import Conflict, MemcastleError, has_code
 from memcastle.model.jobs import Deferred, Job, JobFilter, Stopped, process_name
 from memcastle.model.redaction import redact
 from memcastle.model.text import printable
@@ -107,7 +107,7 @@ def _ended(job: Job, cause: BaseException | None, has_advanced: bool) -> Job:
             return transitions.put_down(job, now)
         case Deferred():
             return transitions.defer(job, now, cause, has_advanced=has_advanced)
-        case Conflict() if job.background and cause.code.endswith("palace::busy"):
+        case Conflict() if job.background and has_code(cause, "palace::busy"):
             delay = Deferred(limits.WORKER_WAIT_SECS, "the palace is busy", is_rate_limit=False)
             return transitions.defer(job, now, delay, has_advanced=has_advanced)
         case MemcastleError():

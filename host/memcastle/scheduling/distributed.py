@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from memcastle.config.settings import JobsTable
 from memcastle.model.errors import MemcastleError
-from memcastle.model.jobs import Job, JobFilter
+from memcastle.model.jobs import PENDING, Job, JobFilter
 from memcastle.palace.backend import Backend
 from memcastle.palace.postgres import PostgresPalace
 from memcastle.palace.postgres.server import SET_UP
@@ -161,7 +161,7 @@ class ProcrastinateQueue:
         await asyncio.to_thread(worker.recover)
         stalled = await manager.get_stalled_jobs(task_name=_TASK, seconds_since_heartbeat=self._ttl)
         taken, waiting = [await manager.list_jobs_async(task=_TASK, status=each) for each in ("doing", "todo")]
-        pending = await asyncio.to_thread(self._jobs.newest, JobFilter(("queued", "running")))
+        pending = await asyncio.to_thread(self._jobs.newest, JobFilter(PENDING))
         queued, running = ({job.id: job for job in pending if job.status == each} for each in ("queued", "running"))
         # A delivery keeps its lock if its worker has died, or could not record that it had finished.
         idle, before = [each for each in taken if each.task_kwargs["id"] not in running], self._idle

@@ -11,12 +11,12 @@ from memcastle.catalog import places
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.auth.references import secret_for
 from memcastle.catalog.catalog import Catalog, check_runnable
-from memcastle.catalog.requests import make_request, mine_kind
+from memcastle.catalog.requests import is_bound_to_machine, make_request, mine_kind
 from memcastle.config.automation import MinerEntry
 from memcastle.model.contract import Request
 from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.events import Observer
-from memcastle.model.jobs import Job, JobFilter
+from memcastle.model.jobs import PENDING, Job, JobFilter, JobStatus
 from memcastle.model.names import check_name
 from memcastle.model.serial import Result
 from memcastle.palace.backend import Backend, Jobs
@@ -46,7 +46,7 @@ class Miner(Result):
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class RunHistory:
     """What the job history says of a miner."""
 
     pending: list[Job]
@@ -57,13 +57,13 @@ class Record:
 
     @classmethod
     def of(cls, jobs: Jobs, miner: str) -> Self:
-        def newest(*statuses: Any, limit: int | None = 1) -> list[Job]:
+        def newest(*statuses: JobStatus, limit: int | None = 1) -> list[Job]:
             return jobs.newest(JobFilter(statuses, miner=miner), limit)
 
         completed = next(iter(newest("completed")), None)
         failed = newest("failed", limit=_FAILURES_COUNTED)
         since = [*takewhile(lambda job: not completed or ended(job) > ended(completed), failed)]
-        pending = newest("queued", "running", limit=None)
+        pending = newest(*PENDING, limit=None)
         return cls(pending, completed, next(iter(failed), None), len(since))
 
     @property
@@ -77,7 +77,7 @@ def ended(job: Job) -> datetime:
 
 def kind_of(miner: MinerEntry, catalog: Catalog, palace: Backend) -> dict[str, Any]:
     kind = mine_kind(miner.source, miner.locator, miner.options, miner.wing, full=False)
-    if miner.credential or miner.source not in catalog.names() or catalog.get(miner.source).manifest.is_local:
+    if miner.source not in catalog.names() or is_bound_to_machine(catalog.get(miner.source).manifest, miner):
         kind["machine"] = palace.machine()
     return kind | {"miner": miner.name}
 
@@ -112,7 +112,7 @@ def check_credential(miner: MinerEntry, catalog: Catalog) -> None:
     if miner.credential:
         secret_for(accounts, account, miner.credential, catalog.config)
     elif accounts.scheme:
-        status = accounts.status(account, accounts.stored().get(account, {}))
+        status = accounts.status(account)
         if not status.signed_in and (status.problem or entry.manifest.must_sign_in):
             raise accounts.required(account, status.problem or "it needs a credential")
 
@@ -131,12 +131,12 @@ def fault_of(miner: MinerEntry, catalog: Catalog, *, with_credential: bool = Tru
 
 def describe(miners: list[MinerEntry], catalog: Catalog, palace: Backend) -> list[Miner]:
     documents = {each.id: each.documents for each in palace.runs.sources()}
-    return [_describe(each, catalog, Record.of(palace.jobs, each.name), documents) for each in miners]
+    return [_describe(each, catalog, RunHistory.of(palace.jobs, each.name), documents) for each in miners]
 
 
-def _describe(miner: MinerEntry, catalog: Catalog, record: Record, documents: Mapping[str, int]) -> Miner:
+def _describe(miner: MinerEntry, catalog: Catalog, history: RunHistory, documents: Mapping[str, int]) -> Miner:
     fault = fault_of(miner, catalog) if miner.enabled else None
-    source_id = ((record.completed and record.completed.result) or {}).get("source_id")
+    source_id = ((history.completed and history.completed.result) or {}).get("source_id")
     return Miner(
         name=miner.name,
         source=miner.source,
@@ -146,21 +146,10 @@ def _describe(miner: MinerEntry, catalog: Catalog, record: Record, documents: Ma
         help=fault.help if fault else None,
         locator=miner.locator,
         wing=miner.wing,
-        credential=_credential(miner, catalog),
+        credential=miner.credential.shown(lambda: check_credential(miner, catalog)) if miner.credential else None,
         options=miner.options,
         documents=documents.get(source_id or "", 0),
         source_id=source_id,
-        last_run_at=record.completed.completed_at if record.completed else None,
-        last_error=record.failed.error if record.failed and record.failures else None,
+        last_run_at=history.completed.completed_at if history.completed else None,
+        last_error=history.failed.error if history.failed and history.failures else None,
     )
-
-
-def _credential(miner: MinerEntry, catalog: Catalog) -> dict[str, Any] | None:
-    if miner.credential is None:
-        return None
-    shown = {"kind": miner.credential.type, "place": miner.credential.place}
-    try:
-        check_credential(miner, catalog)
-    except MemcastleError:
-        return shown | {"available": False}
-    return shown | {"available": True}

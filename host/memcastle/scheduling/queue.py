@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Protocol
 
 from memcastle.model.errors import MemcastleError
-from memcastle.model.jobs import Job, JobFilter
+from memcastle.model.jobs import PENDING, Job, JobFilter
 from memcastle.palace.backend import Jobs
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class PalaceQueue:
             self._wake.clear()
             try:
                 worker.recover()
-                pending = self._jobs.newest(JobFilter(("queued", "running")))
+                pending = self._jobs.newest(JobFilter(PENDING))
                 for job in filter(worker.takes, in_line(reversed(pending), datetime.now(UTC))):
                     if self._stopping.is_set() or not worker.has_room():
                         break

@@ -14,7 +14,7 @@ from memcastle.model.firings import Occasion, TriggerState
 from memcastle.palace.backend import Backend
 from memcastle.scheduling import triggers
 from memcastle.scheduling.firing import Firing
-from memcastle.scheduling.miners import Record
+from memcastle.scheduling.miners import RunHistory
 from memcastle.scheduling.watching import Watch
 
 _RECHECK = timedelta(seconds=5)
@@ -92,9 +92,9 @@ class Scheduler:
         plan = triggers.plan_of(trigger)
         if state.plan == plan and (state.next_due or 0) > times.to_micros(now):
             return
-        if (record := Record.of(self._palace.jobs, miner.name)).pending:
+        if (history := RunHistory.of(self._palace.jobs, miner.name)).pending:
             return
-        if (due := triggers.poll_due(trigger, record, state)) is None or due <= now:
+        if (due := triggers.poll_due(trigger, history, state)) is None or due <= now:
             occasion = Occasion(f"poll after {state.last_job}", times.to_micros(now + trigger.every / 2))
             self._firing.fire(trigger.name, occasion)
             due = now + trigger.every

@@ -10,14 +10,14 @@ from memcastle.catalog import places
 from memcastle.catalog.auth.references import read_secret
 from memcastle.catalog.catalog import Catalog
 from memcastle.config.automation import PollTrigger, ScheduleTrigger, TriggerEntry, WatchTrigger, WebhookTrigger
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.model import times
 from memcastle.model.errors import Conflict, MemcastleError
 from memcastle.model.firings import TriggerState
 from memcastle.model.schedules import backed_off
 from memcastle.model.serial import Result
 from memcastle.model.status import Presence
-from memcastle.scheduling.miners import Record, ended
+from memcastle.scheduling.miners import RunHistory, ended
 
 OWN_KEYS = ("name", "miner", "type", "enabled", "credential")
 """All other keys of an entry are its type's settings."""
@@ -117,15 +117,20 @@ def plan_of(trigger: TriggerEntry) -> str:
     return trigger.model_dump_json(exclude={"name", "enabled"})
 
 
-def poll_due(trigger: PollTrigger, record: Record, state: TriggerState) -> datetime | None:
+def poll_due(trigger: PollTrigger, history: RunHistory, state: TriggerState) -> datetime | None:
     """An interval after the miner's last run ended, or more after failures. `None` is at once."""
     most = trigger.max_backoff or trigger.every * _BACKOFF_INTERVALS
-    last = max(filter(None, (record.last_end, _when(state.last_fired_at))), default=None)
-    return last and last + backed_off(trigger.every, most, record.failures)
+    last = max(filter(None, (history.last_end, times.to_optional_datetime(state.last_fired_at))), default=None)
+    return last and last + backed_off(trigger.every, most, history.failures)
 
 
 def describe(
-    trigger: TriggerEntry, catalog: Catalog, state: TriggerState, record: Record, daemon: Presence | None, now: datetime
+    trigger: TriggerEntry,
+    catalog: Catalog,
+    state: TriggerState,
+    history: RunHistory,
+    daemon: Presence | None,
+    now: datetime,
 ) -> Trigger:
     fault = fault_of(trigger, catalog) if trigger.enabled else None
     if trigger.enabled and not fault and daemon is None and isinstance(trigger, WatchTrigger):
@@ -135,9 +140,9 @@ def describe(
             fault = error
     is_ready = trigger.enabled and not fault
     running = is_ready and daemon is not None
-    is_failing = record.failures or (running and state.is_failing)
-    errors = [(_when(state.last_error_at), state.last_error)] if state.last_error_at else []
-    errors += [(ended(record.failed), record.failed.error)] if record.failed else []
+    is_failing = history.failures or (running and state.is_failing)
+    errors = [(times.to_optional_datetime(state.last_error_at), state.last_error)] if state.last_error_at else []
+    errors += [(ended(history.failed), history.failed.error)] if history.failed else []
     last_error_at, last_error = max(errors, key=lambda pair: pair[0] or now, default=(None, None))
     written = catalog.config.automation.written["triggers"][trigger.name]
     address = daemon.webhook_addr if daemon and running else None
@@ -157,40 +162,31 @@ def describe(
             if key not in OWN_KEYS
         },
         endpoint=f"http://{address}/hooks/{trigger.name}" if address and isinstance(trigger, WebhookTrigger) else None,
-        next_due=_next_due(trigger, state, record, now) if is_ready else None,
+        next_due=_next_due(trigger, state, history, now) if is_ready else None,
         fired=state.fired,
         coalesced=state.coalesced,
         duplicates=state.duplicates,
-        last_fired_at=_when(state.last_fired_at),
+        last_fired_at=times.to_optional_datetime(state.last_fired_at),
         last_job=state.last_job,
-        consecutive_failures=record.failures,
+        consecutive_failures=history.failures,
         last_error=last_error,
         last_error_at=last_error_at,
     )
 
 
-def _next_due(trigger: TriggerEntry, state: TriggerState, record: Record, now: datetime) -> datetime | None:
+def _next_due(trigger: TriggerEntry, state: TriggerState, history: RunHistory, now: datetime) -> datetime | None:
     if isinstance(trigger, PollTrigger):
-        return poll_due(trigger, record, state) or now
+        return poll_due(trigger, history, state) or now
     if not isinstance(trigger, ScheduleTrigger):
         return None
-    planned = _when(state.next_due) if state.plan == plan_of(trigger) else None
+    planned = times.to_optional_datetime(state.next_due) if state.plan == plan_of(trigger) else None
     return planned or trigger.schedule().next(now, None)
 
 
 def _credential(trigger: TriggerEntry, config: Config) -> dict[str, Any] | None:
-    if not isinstance(trigger, WebhookTrigger) or trigger.credential is None:
-        return None
-    shown = {"kind": trigger.credential.type, "place": trigger.credential.place}
-    try:
-        read_secret(trigger.credential, config)
-    except MemcastleError:
-        return shown | {"available": False}
-    return shown | {"available": True}
-
-
-def _when(micros: times.Micros | None) -> datetime | None:
-    return None if micros is None else times.to_datetime(micros)
+    if isinstance(trigger, WebhookTrigger) and (secret := trigger.credential):
+        return secret.shown(lambda: read_secret(secret, config))
+    return None
 
 
 def _blocked(message: str, help: str) -> Conflict:

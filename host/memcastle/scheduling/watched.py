@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from memcastle.catalog import places
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.sandbox.files.ignoring import Rules, is_ignored, rules_above, with_rules_of
 from memcastle.sandbox.files.listing import Walk
 from memcastle.sandbox.grants import FileGrants, is_within

@@ -42,14 +42,14 @@ _HEARD: list[type[events.FileSystemEvent]] = [
 log = logging.getLogger("memcastle")
 
 
-class Report(Protocol):
+class OnTrouble(Protocol):
     def __call__(self, reason: str | None, *, is_failing: bool = False) -> None: ...
 
 
 class Watch(events.FileSystemEventHandler):
     """It fires when it begins, too: nobody has heard what changed before."""
 
-    def __init__(self, trigger: WatchTrigger, catalog: Catalog, fire: Callable[[], object], report: Report) -> None:
+    def __init__(self, trigger: WatchTrigger, catalog: Catalog, fire: Callable[[], object], report: OnTrouble) -> None:
         self._trigger, self._catalog, self._fire, self._report = trigger, catalog, fire, report
         self._debounce = trigger.debounce.total_seconds()
         self._watched: Watched | None = None

@@ -5,19 +5,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import chain
+from typing import get_args
 
 from memcastle.model import limits, times
+from memcastle.model.drawers import SourceKind
 from memcastle.model.errors import invalid
+from memcastle.model.names import project_named
 from memcastle.model.queries import Filter
 from memcastle.model.text import storable
 
 When = datetime | str | None
 
-_KINDS = ("file", "manual", "note", "transcript", "other")
+_KINDS = get_args(SourceKind)
 
 
 def checked(where: Filter) -> Filter:
-    """`wing/room` names both, and `owner/repo` names the project `repo`."""
+    """A room given as `wing/room` names both."""
     if len(where.tags) + len(where.metadata) > limits.FILTERS:
         raise invalid(f"there are more than {limits.FILTERS} filters", "Give fewer.")
     if not all(all(key.split(".")) for key, _ in where.metadata):
@@ -31,7 +34,7 @@ def checked(where: Filter) -> Filter:
     wing, _, room = (where.room or "").rpartition("/")
     if wing and where.wing not in (None, wing):
         raise invalid(f"the room {where.room!r} is not in the wing {where.wing!r}", "Name one wing.")
-    project = where.project and where.project.rstrip("/").rpartition("/")[2]
+    project = where.project and project_named(where.project)
     return replace(where, wing=wing or where.wing, room=room or None, project=project, source_kind=kind)
 
 

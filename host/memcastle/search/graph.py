@@ -1,18 +1,18 @@
-"""Walk the links around a drawer, breadth first."""
+"""LinkWalk the links around a drawer, breadth first."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from itertools import chain
 
 from memcastle.model import limits
-from memcastle.model.drawers import Drawer
+from memcastle.model.drawers import Drawer, document_of
 from memcastle.model.links import Edge, Graph, Neighbour
 from memcastle.model.queries import Filter
 from memcastle.palace.backend import Backend
 from memcastle.search.duplicates import similar_to
 
 
-class Walk:
+class LinkWalk:
     """Sources link documents, so the current drawers of one document are one node."""
 
     def __init__(self, palace: Backend, start: Drawer, threshold: float) -> None:
@@ -46,14 +46,8 @@ class Walk:
             for here in inner:
                 for edge, other in self._around(here, limit + 1):
                     if other and (known := self._nodes.get(_node(other))):
-                        is_start = edge.start == other.id
-                        edge = replace(edge, start=known.id) if is_start else replace(edge, end=known.id)
-                        other = None
-                    key = (
-                        edge.kind,
-                        edge.target,
-                        *(sorted((edge.start, edge.end or "")) if edge.evidence else (edge.start, edge.end)),
-                    )
+                        edge, other = _rejoined(edge, other.id, known.id), None
+                    key = _key(edge)
                     if key in self._edges or edge.start == edge.end:
                         continue
                     if (other or edge.end is None) and len(self._reached_by) >= limit:
@@ -75,6 +69,15 @@ class Walk:
             yield Neighbour(Edge(drawer.id, "duplicates", other.id, evidence=evidence), other)
 
 
+def _rejoined(edge: Edge, old: str, new: str) -> Edge:
+    return replace(edge, start=new) if edge.start == old else replace(edge, end=new)
+
+
+def _key(edge: Edge) -> tuple[object, ...]:
+    """Being duplicates, which is what has evidence, goes both ways."""
+    ends = edge.start, edge.end or ""
+    return edge.kind, edge.target, *(sorted(ends) if edge.evidence else ends)
+
+
 def _node(drawer: Drawer) -> Hashable:
-    origin = drawer.source.origin
-    return (origin.source, origin.collection, origin.document) if origin and not drawer.valid_to else drawer.id
+    return (drawer.valid_to is None and document_of(drawer)) or drawer.id

@@ -13,7 +13,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from memcastle.model.drawers import Drawer
+from memcastle.model.drawers import Drawer, title_of
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.stems import stem
 from memcastle.model.terms import fold, words
@@ -70,11 +70,10 @@ class Scorer:
         """Whether others of the same stems may have crowded out what was typed."""
         if self._required:
             return sum(map(self._has_quoted, drawers)) < limit
-        is_lone_name = len(self._phrases) == 1 and self._query.names
-        return bool(
-            (is_lone_name and not any(part.as_typed[0] for each in drawers for part in self._reading_of(each)))
-            or (self._query.exact and not any(map(self._identifiers, drawers)))
-        )
+        if self._query.exact and not any(map(self._identifiers, drawers)):
+            return True
+        is_lone_name = len(self._phrases) == 1 and bool(self._query.names)
+        return is_lone_name and not any(part.as_typed[0] for each in drawers for part in self._reading_of(each))
 
     def _has_quoted(self, drawer: Drawer) -> bool:
         title, body = self._reading_of(drawer)
@@ -84,16 +83,12 @@ class Scorer:
 
     def _reading_of(self, drawer: Drawer) -> tuple[_Reading, _Reading]:
         if drawer.id not in self._readings:
-            self._readings[drawer.id] = self._read(_title(drawer)), self._read(drawer.content)
+            self._readings[drawer.id] = self._read(title_of(drawer) or ""), self._read(drawer.content)
         return self._readings[drawer.id]
 
     def _read(self, text: str) -> _Reading:
         found, places = words(text), defaultdict(list)
-        terms = {
-            word: [*({stem(word)} & self._wanted | {each for each in self._prefixes if word.startswith(each)})]
-            for word in {*found}
-            if word.startswith(self._starts)
-        }
+        terms = {word: self._terms_of(word) for word in {*found} if word.startswith(self._starts)}
         for at, word in [each for each in enumerate(found) if each[1] in terms]:
             for term in terms[word]:
                 places[term].append(at)
@@ -107,6 +102,9 @@ class Scorer:
             starts.append(some)
             as_typed.append(any(found[at : at + len(whole)] == whole for at in some))
         return _Reading(len(found), starts, as_typed)
+
+    def _terms_of(self, word: str) -> set[str]:
+        return {stem(word)} & self._wanted | {each for each in self._prefixes if word.startswith(each)}
 
     def _score(self, title: _Reading, body: _Reading, mean_length: float) -> float:
         weights = [
@@ -136,11 +134,7 @@ class Scorer:
 
 
 def _plain(drawer: Drawer) -> str:
-    return fold(f"{_title(drawer)}\n{drawer.content}").lower()
-
-
-def _title(drawer: Drawer) -> str:
-    return (drawer.source.origin.title if drawer.source.origin else drawer.name) or ""
+    return fold(f"{title_of(drawer) or ''}\n{drawer.content}").lower()
 
 
 def _saturated(count: int, k: float, k1: float) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import MemcastleError, invalid
-from memcastle.model.queries import Filter, Hit, Hits, Match
+from memcastle.model.queries import Filter, Hit, Hits, Match, one_of_each
 from memcastle.model.text import count, storable
 from memcastle.palace.backend import Backend
 from memcastle.search import fusion
@@ -43,11 +43,9 @@ def search(
     if meaning and ranking == "semantic" and (left := palace.vectors.missing(meaning.space, where, 1)[1]):
         notices.append(f"{count(left, 'drawer')} without vectors left out. Run `memcastle embed`.")
     match, candidates = _candidates(palace, query, meaning, where, limit, ranking)
-    distinct: dict[str, Candidate] = {}
-    for each in _ORDERS[ranking](candidates):
-        distinct.setdefault(each.drawer.content_hash, each)
+    ranked = one_of_each(_ORDERS[ranking](candidates), lambda each: each.drawer.content_hash)
     snippets = Snippets(match)
-    hits = [_hit(palace, each, snippets, where, ranking) for each in [*distinct.values()][:limit]]
+    hits = [_hit(palace, each, snippets, where, ranking) for each in ranked[:limit]]
     return Hits(hits, ranking, notices)
 
 

@@ -77,7 +77,7 @@ class Auth:
             )
         with accounts.vault.lock():
             accounts.sign_out(name)
-        return accounts.status(name, accounts.stored().get(name, {}))
+        return accounts.status(name)
 
     def _start(self, source: str, account: str | None, endpoint: str | None, observer: Observer | None) -> "SigningIn":
         from memcastle.catalog.auth.signing_in import SigningIn  # httpx is slow to import

@@ -9,20 +9,21 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self
 
+from memcastle.config.config import Config
 from memcastle.config.live import LiveConfig
 from memcastle.config.load import load_config
 from memcastle.config.project import project_root
-from memcastle.config.settings import Config
 from memcastle.model.changes import Change
 from memcastle.model.drawers import Written
 from memcastle.model.errors import MemcastleError
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
+from memcastle.model.modes import read_mode, stricter
 from memcastle.model.queries import Filter, Hits
 from memcastle.model.reconciliation import Reconciliation
 from memcastle.model.status import Finding, Schema, Status
 from memcastle.services import notes
-from memcastle.services.context import Context, read_limit, read_mode, stricter
+from memcastle.services.context import Context
 from memcastle.services.drawers import Drawers
 from memcastle.services.forgetting import Forgetting
 from memcastle.services.hierarchy import Rooms, Wings
@@ -192,9 +193,7 @@ class Castle:
         from memcastle.services import mining
 
         errand = self._errand(source, locator, options, wing=wing, full=full, dry_run=dry_run, yes=yes)
-        if detach:
-            return mining.enqueue(self._context, errand, priority, observer or Observer())
-        return mining.mine(self._context, errand, observer or Observer())
+        return mining.start(self._context, errand, detach, priority, observer)
 
     def keep_fresh(
         self,
@@ -209,7 +208,7 @@ class Castle:
         observer: Observer | None = None,
     ) -> "list[Trigger]":
         """Save a miner with enabled triggers: one to `watch` its files, one to poll `every` so often."""
-        from memcastle.services.keeping import keep_fresh
+        from memcastle.services.keep_fresh import keep_fresh
 
         errand = self._errand(source, locator, options, wing=wing, yes=yes)
         return keep_fresh(self._context, errand, watch, every, observer or Observer())
@@ -266,17 +265,21 @@ class Castle:
         `where` is about metadata, by dotted keys. `ranking` is `auto`, `lexical`, `semantic` or
         `hybrid`. `expand` appends what the hits are linked to.
         """
-        from memcastle.search import filters, searching
+        from memcastle.search import filters
+        from memcastle.services.searching import search
 
-        context, limit, ranking = (self._context, read_limit(limit, 10), searching.read_ranking(ranking))
-        palace, valid = (context.to_read(), filters.valid_span(as_of, since, until, include_historical))
-        scope = Filter(wing, room, project, source, source_kind, tuple(tags), valid, include_historical)
-        scope = filters.checked(replace(scope, metadata=filters.pairs(where or {})))
-        if ranking == "auto" and not context.config.settings.embeddings.is_on:
-            ranking = "lexical"
-        embed = partial(context.queries.embed, context.config, palace.vectors)
-        hits = searching.search(palace, embed, query, scope, limit, ranking)
-        return searching.expanded(palace, hits, scope, limit) if expand else hits
+        scope = Filter(
+            wing=wing,
+            room=room,
+            project=project,
+            source=source,
+            source_kind=source_kind,
+            tags=tuple(tags),
+            valid=filters.valid_span(as_of, since, until, include_historical),
+            historical=include_historical,
+            metadata=filters.pairs(where or {}),
+        )
+        return search(self._context, query, scope, limit, ranking, expand)
 
     def embed(
         self,
@@ -302,7 +305,7 @@ class Castle:
         """A header, every drawer, then all else that `import_` needs, as JSON values with a `type`."""
         from memcastle.services import exporting
 
-        self._context.to_read()
+        self._context.to_read()  # Refuses now, and not at the first value.
         return exporting.export(self._context, include_historical)
 
     def export_markdown(self, folder: StrPath, *, include_historical: bool = False) -> "Exported":

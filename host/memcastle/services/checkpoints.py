@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from memcastle.config.settings import AnyCase
-from memcastle.mining.prepare import Cleaner
 from memcastle.model import limits
-from memcastle.model.drawers import DrawerSource, NewDrawer
+from memcastle.model.cleaning import Cleaner
+from memcastle.model.drawers import DrawerSource, NewDrawer, SourceKind
 from memcastle.model.errors import InvalidInput, MemcastleError, invalid
 from memcastle.model.jobs import Job, Progress, new_job
-from memcastle.model.names import check_name
+from memcastle.model.names import check_name, project_named
 from memcastle.palace.lease import Lease
 from memcastle.services import diary
 from memcastle.services.context import Context
@@ -35,7 +35,7 @@ class _Strict(BaseModel):
 
 
 class ItemSource(_Strict):
-    kind: Annotated[Literal["file", "manual", "note", "transcript", "other"], AnyCase] = "manual"
+    kind: Annotated[SourceKind, AnyCase] = "manual"
     uri: Label | None = None
     agent: Label | None = None
 
@@ -113,8 +113,8 @@ def _drawer(context: Context, item: Item, number: int, job_id: str) -> NewDrawer
     clean, (wing, room) = Cleaner(context.config.settings.mining.redact), PLACES[item.destination]
     project = None if item.destination == "preference" else context.project
     try:
-        if item.project is not None:  # As in a search, `owner/repo` names the project `repo`.
-            project = check_name(clean(item.project).rstrip("/").rpartition("/")[2], "project")
+        if item.project is not None:
+            project = check_name(project_named(clean(item.project)), "project")
         return NewDrawer(
             wing if item.wing is None else check_name(clean(item.wing), "wing"),
             room,

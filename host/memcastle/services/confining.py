@@ -6,6 +6,7 @@ from dataclasses import replace
 from memcastle.catalog import places
 from memcastle.model.errors import Conflict, Forbidden, invalid
 from memcastle.sandbox.grants import is_within
+from memcastle.scheduling.miners import place_of
 from memcastle.services.context import Context
 from memcastle.services.miners import Miners
 from memcastle.services.mining import Errand
@@ -17,9 +18,6 @@ def confined(context: Context, errand: Errand) -> Errand:
     config, manifest = context.config, context.catalog.get(errand.source).manifest
     own = manifest.locator
 
-    def spelt(locator: str | None) -> str | None:
-        return places.canonical(locator, config) if locator and manifest.reads_locator else locator
-
     if errand.locator is None:
         if own.default or own.signs or not (own.description or manifest.reads_locator):
             return errand
@@ -30,9 +28,10 @@ def confined(context: Context, errand: Errand) -> Errand:
         roots = [*map(os.path.realpath, folders), *places.existing(own.default, config)]
         if any(is_within(path := places.canonical(errand.locator, config), root) for root in roots):
             return replace(errand, locator=path)
-    asked, refusals = (errand.source, spelt(errand.locator)), []
+    asked, refusals = place_of(errand.source, errand.locator, context.catalog), []
     for miner in config.automation.miners.values():
-        if miner.enabled and (miner.source, spelt(miner.locator)) == asked:
+        is_same_source = miner.enabled and miner.source == errand.source
+        if is_same_source and place_of(miner.source, miner.locator, context.catalog) == asked:
             try:
                 saved = Miners(context).errand(miner.name, errand.options, full=errand.full)
             except Conflict as error:  # Another miner of the same place may allow it.

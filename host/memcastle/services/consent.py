@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from memcastle.catalog.entries import Entry
+from memcastle.catalog.entries import CatalogEntry
 from memcastle.catalog.places import existing
 from memcastle.model.contract import Request
 from memcastle.model.errors import Conflict
@@ -11,7 +11,7 @@ from memcastle.sandbox.grants import is_within
 from memcastle.services.context import Context
 
 
-def consent_to_places(context: Context, entry: Entry, request: Request, yes: bool, observer: Observer) -> None:
+def consent_to_places(context: Context, entry: CatalogEntry, request: Request, yes: bool, observer: Observer) -> None:
     manifest, catalog = entry.manifest, context.catalog
     if manifest.locator.files_only or not (manifest.permissions.http or manifest.permissions.process):
         return

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any
 
+from memcastle.config.config import Config
 from memcastle.config.live import LiveConfig
 from memcastle.config.project import project_name
-from memcastle.config.settings import Config
 from memcastle.model import limits
 from memcastle.model.errors import Forbidden, invalid
 from memcastle.model.jobs import Job, new_job
+from memcastle.model.modes import Mode
 from memcastle.palace.backend import Backend
 from memcastle.scheduling.queue import Queue
 from memcastle.search.embedding.queries import QueryEmbedder
@@ -20,9 +21,6 @@ if TYPE_CHECKING:
     from memcastle.catalog.catalog import Catalog
     from memcastle.scheduling.attempts import Work
     from memcastle.scheduling.firing import Firing
-
-Mode = Literal["full", "read_only", "disabled"]
-"""Each allows less than the one before."""
 
 
 @dataclass
@@ -90,17 +88,6 @@ class Context:
         if self.mode in modes:
             raise Forbidden("mode::forbidden", f"the memory mode is {self.mode}", "Change `--mode` or MEMCASTLE_MODE.")
         return self.palace
-
-
-def read_mode(text: str) -> Mode:
-    match text.strip().lower().replace("-", "_") or "full":
-        case "full" | "read_only" | "disabled" as mode:
-            return mode
-    raise invalid(f"{text!r} is not a memory mode", "The modes are full, read_only and disabled.")
-
-
-def stricter(one: Mode, other: Mode) -> Mode:
-    return max(one, other, key=get_args(Mode).index)
 
 
 def read_limit(limit: int, default: int) -> int:

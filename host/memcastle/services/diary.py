@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memcastle.mining.prepare import Cleaner
+from memcastle.model.cleaning import Cleaner
 from memcastle.model.drawers import Drawer, DrawerSource, NewDrawer, Written
 from memcastle.model.errors import invalid
 from memcastle.model.names import fault_in_name

@@ -8,7 +8,7 @@ from typing import Any
 
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.catalog import check_runnable
-from memcastle.config.presence import Station
+from memcastle.config.presence import DaemonFolder
 from memcastle.config.settings import Settings, Table
 from memcastle.config.token import Token
 from memcastle.model.errors import MemcastleError
@@ -122,7 +122,7 @@ def _written_miners(context: Context) -> list[dict[str, Any]]:
 
 
 def _miners(context: Context) -> Iterator[Finding]:
-    yield from (found := [*health.problems(context, Station.of(context.config).live())])
+    yield from (found := [*health.problems(context, DaemonFolder.of(context.config).live())])
     if not found:
         automation = context.config.automation
         miners, triggers = len(automation.miners), len(automation.triggers)
@@ -131,11 +131,11 @@ def _miners(context: Context) -> Iterator[Finding]:
 
 
 def _daemon(context: Context) -> Iterator[Finding]:
-    station = Station.of(context.config)
-    if daemon := station.live():
+    folder = DaemonFolder.of(context.config)
+    if daemon := folder.live():
         yield Finding("daemon", "running", "ok", f"running at {daemon.url} (pid {daemon.pid})")
-    elif station.recorded():
-        summary = f"the last daemon ended without shutting down; its log is {station.log}"
+    elif folder.recorded():
+        summary = f"the last daemon ended without shutting down; its log is {folder.log}"
         yield Finding("daemon", "running", "warning", summary, "Run `memcastle daemon start`.")
     else:
         yield Finding("daemon", "running", "skipped", "none is running; commands work without one")

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from memcastle.model import limits
-from memcastle.model.drawers import Drawer, DrawerSource, History, NewDrawer, Superseded, Written
+from memcastle.model.drawers import Deleted, Drawer, DrawerSource, History, NewDrawer, Superseded, Written
 from memcastle.model.errors import NotFound, invalid
 from memcastle.model.links import Duplicates, Graph
 from memcastle.model.names import check_name, is_uuid
 from memcastle.model.queries import Filter
-from memcastle.model.text import storable
+from memcastle.model.text import mebibytes, storable
 from memcastle.services.context import Context, read_limit
 from memcastle.services.hierarchy import Rooms, names_for, split_path
 
@@ -48,11 +48,11 @@ class Drawers:
 
     def links(self, path: str, *, to: str | None = None, depth: int | None = None, limit: int = 50) -> Graph:
         """Up to `limit` drawers within `depth` links (1 by default), or a shortest path `to` another."""
-        from memcastle.search.graph import Walk
+        from memcastle.search.graph import LinkWalk
 
         if depth is not None and not 1 <= depth <= limits.LINK_DEPTH:
             raise invalid(f"the depth {depth} is out of range", f"Give one from 1 to {limits.LINK_DEPTH}.")
-        walk = Walk(self._context.palace, self.get(path), self._context.config.settings.dedup.near_threshold)
+        walk = LinkWalk(self._context.palace, self.get(path), self._context.config.settings.dedup.near_threshold)
         if to is None:
             return walk.neighbourhood(depth or 1, read_limit(limit, 50))
         return walk.path_to(self.get(to), depth or limits.LINK_DEPTH)
@@ -86,6 +86,11 @@ class Drawers:
         )
         return palace.drawers.write([new])[0]
 
+    def delete(self, path: str) -> Deleted:
+        """It stops being current, and stays in history."""
+        self.supersede(path, None)
+        return Deleted(wings=0, rooms=0, drawers=1)
+
     def supersede(self, path: str, content: str | None, tags: Sequence[str] | None = None) -> Superseded:
         """Replace a drawer's text or, with `None`, only end it. The old text stays in history."""
         drawers = self._context.to_write().drawers
@@ -99,5 +104,8 @@ def check_content(text: str) -> str:
     if not (text := storable(text)).strip():
         raise invalid("the text is blank, so nothing was saved", "Give it as words, with --file, or on standard input.")
     if len(text.encode()) > limits.NOTE_BYTES:
-        raise invalid("the text is larger than 4 MiB, so nothing was saved", "Put it in a file, and mine that.")
+        raise invalid(
+            f"the text is larger than {mebibytes(limits.NOTE_BYTES)}, so nothing was saved",
+            "Put it in a file, and mine that.",
+        )
     return text

@@ -76,4 +76,5 @@ def split_path(path: str, form: str) -> list[str]:
 def names_for(context: Context, wing: str, room: str) -> tuple[str, str]:
     """The valid names of a place to write in, which need not exist unless it is given by id."""
     wing = Wings(context).get(wing).name if is_uuid(wing) else check_name(wing, "wing")
-    return wing, Rooms(context).get(f"{wing}/{room}").name if is_uuid(room) else check_name(room, "room")
+    room = Rooms(context).get(f"{wing}/{room}").name if is_uuid(room) else check_name(room, "room")
+    return wing, room

@@ -12,11 +12,10 @@ from typing import IO, Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from memcastle.mining.prepare import fits_a_key
 from memcastle.model import limits, times
 from memcastle.model.drawers import Drawer, content_hash
 from memcastle.model.errors import InvalidInput, MemcastleError
-from memcastle.model.names import check_name, is_uuid
+from memcastle.model.names import check_name, fits_a_key, is_uuid
 from memcastle.model.records import (
     RECORD_TYPES,
     DocumentRecord,
@@ -27,7 +26,7 @@ from memcastle.model.records import (
     SourceRecord,
     WingRecord,
 )
-from memcastle.model.text import shorten, storable
+from memcastle.model.text import mebibytes, shorten, storable
 from memcastle.private_files import make_folder, reporting
 from memcastle.services.context import Context
 from memcastle.services.exporting import FORMAT
@@ -58,7 +57,7 @@ def import_(context: Context, export: Export) -> Imported:
 def _parsed(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(iter(lambda: file.readline(limits.IMPORT_LINE_BYTES + 1), b""), 1):
         if len(line) > limits.IMPORT_LINE_BYTES:
-            raise _invalid(f"line {number:,} is longer than 64 MiB")
+            raise _invalid(f"line {number:,} is longer than {mebibytes(limits.IMPORT_LINE_BYTES)}")
         if number == 1 and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"\x1f\x8b")):
             raise _invalid("it is UTF-16 or compressed", "Unpack it, or save it as UTF-8.")
         try:

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from memcastle.model import transitions
 from memcastle.model.errors import NotFound, StoreFailed, invalid
-from memcastle.model.jobs import Job, JobFilter, JobStatus
+from memcastle.model.jobs import PENDING, Job, JobFilter, JobStatus
 from memcastle.model.text import shorten, storable
 from memcastle.palace import backend
 from memcastle.scheduling.attempts import recover
@@ -38,7 +38,7 @@ class Jobs:
     def wait(self, id: str, seconds: float | None = None) -> Job:
         """The job once it is neither queued nor running, or as it is when the time is up."""
         deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
-        while (job := self.get(id)).status in ("queued", "running") and time.monotonic() < deadline:
+        while (job := self.get(id)).status in PENDING and time.monotonic() < deadline:
             time.sleep(_POLL_SECS)
         return job
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from memcastle.model.drawers import Drawer
+from memcastle.model.drawers import Drawer, document_of, title_of
 from memcastle.model.errors import Conflict
 from memcastle.model.queries import Filter
 from memcastle.model.serial import Result, to_json
@@ -50,12 +50,8 @@ def export_markdown(palace: Backend, folder: Path, historical: bool) -> Exported
 def _files(palace: Backend, historical: bool) -> Iterator[list[Drawer]]:
     """A document's current drawers make one file, and each earlier one a file of its own."""
 
-    def document(drawer: Drawer) -> object:
-        origin = drawer.source.origin
-        return (origin.source, origin.collection, origin.document) if origin else drawer.id
-
     records: Any = takewhile(lambda each: isinstance(each, Drawer), palace.transfer.dump(historical=historical))
-    for _, group in groupby(records, document):
+    for _, group in groupby(records, lambda drawer: document_of(drawer) or drawer.id):
         drawers = [*group]
         if current := [each for each in drawers if each.valid_to is None]:
             yield current
@@ -80,7 +76,7 @@ def _frontmatter(palace: Backend, drawers: list[Drawer]) -> dict[str, Any]:
     first, origin = drawers[0], drawers[0].source.origin
     around = palace.drawers.neighbours(first.id, Filter(historical=True), _LINKS) if origin else []
     facts = {
-        "title": origin.title if origin else first.name,
+        "title": title_of(first),
         "wing": first.wing_name,
         "room": first.room_name,
         "project": first.project,

@@ -11,7 +11,7 @@ from memcastle.catalog.auth.references import bind
 from memcastle.catalog.catalog import Catalog
 from memcastle.catalog.requests import typed_option
 from memcastle.config.automation import MinerEntry
-from memcastle.config.presence import Station
+from memcastle.config.presence import DaemonFolder
 from memcastle.model.errors import Conflict
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
@@ -19,10 +19,10 @@ from memcastle.model.serial import Result
 from memcastle.scheduling import miners
 from memcastle.scheduling.breadth import broadened
 from memcastle.scheduling.miners import Miner
-from memcastle.services import entries, mining
+from memcastle.services import automation, mining
+from memcastle.services.automation import Reloaded
 from memcastle.services.consent import consent_to_places
 from memcastle.services.context import Context
-from memcastle.services.entries import Reloaded
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ class Miners:
 
     def overview(self) -> dict[str, Any]:
         """The list, with what there is to say of the file that it comes from."""
-        return {"miners": self.list(), **entries.about_file(self._context)}
+        return {"miners": self.list(), **automation.about_file(self._context)}
 
     def get(self, name: str) -> Miner:
         self._context.to_read()
@@ -68,9 +68,9 @@ class Miners:
     ) -> SavedMiner:
         """Create a miner, or change what is given. `credential` is `{"type": "env", "name": …}`,
         `{"type": "file", "path": …}` or `{"type": "oauth"}`."""
-        with entries.editing(self._context) as editor:
+        with automation.editing(self._context) as editor:
             old, before = editor.automation.miners.get(name), editor.written("miners", name)
-            values: dict[str, Any] = {"name": name} | entries.without(
+            values: dict[str, Any] = {"name": name} | automation.without(
                 "miners", before, unset, ("locator", "wing", "credential")
             )
             given = {"source": source, "locator": locator, "wing": wing, "credential": credential}
@@ -78,9 +78,9 @@ class Miners:
             if enabled is not None and enabled != values.get("enabled", True):
                 values["enabled"] = enabled
             saved = values.get("options", {})
-            values["options"] = entries.without("miners", saved, unset_options, [*saved]) | dict(options or {})
+            values["options"] = automation.without("miners", saved, unset_options, [*saved]) | dict(options or {})
             if old and source not in (None, old.source) and not credential and "credential" in values:
-                raise entries.refused(
+                raise automation.refused(
                     "miners",
                     f"the credential of {name} was given to {old.source}, not to {source}",
                     "Name it again if that source may have it, or add `--unset credential`.",
@@ -107,18 +107,18 @@ class Miners:
 
     def remove(self, name: str) -> Sequence[str]:
         """With its triggers, whose names are returned. What it has filed stays."""
-        with entries.editing(self._context) as editor:
-            entries.named("miners", editor.automation, name)
+        with automation.editing(self._context) as editor:
+            automation.named("miners", editor.automation, name)
             triggers = [each.name for each in editor.automation.triggers.values() if each.miner == name]
             for trigger in triggers:
                 editor.remove("triggers", trigger)
             editor.remove("miners", name)
         for trigger in triggers:
-            entries.reset_trigger(self._context, trigger)
+            automation.reset_trigger(self._context, trigger)
         return triggers
 
     def reload(self) -> Reloaded:
-        return entries.reload(self._context, "miners")
+        return automation.reload(self._context, "miners")
 
     def run(
         self,
@@ -135,9 +135,7 @@ class Miners:
         """As `Castle.mine` does. `options` override the saved ones for this run."""
         self._context.to_write()
         errand = self.errand(name, options or {}, full=full, allow_broaden=allow_broaden, yes=yes, queued=detach)
-        if detach:
-            return mining.enqueue(self._context, errand, priority, observer or Observer())
-        return mining.mine(self._context, errand, observer or Observer())
+        return mining.start(self._context, errand, detach, priority, observer)
 
     def errand(
         self,
@@ -155,7 +153,7 @@ class Miners:
             message = f"the miner {name} is disabled"
             raise Conflict("miner::disabled", message, f"Run `memcastle miner enable {name}`.")
         # A daemon takes a queued run, and has variables of its own.
-        daemon = Station.of(catalog.config).live() if queued else None
+        daemon = DaemonFolder.of(catalog.config).live() if queued else None
         is_ours = daemon is None or daemon.pid == os.getpid()
         if fault := miners.fault_of(saved, catalog, with_credential=is_ours):
             raise Conflict("miner::not_runnable", f"the miner {name} cannot run: {fault.message}", fault.help)
@@ -166,7 +164,7 @@ class Miners:
         return mining.Errand(miner.source, miner.locator, miner.options, miner.wing, full, yes, name)
 
     def _entry(self, name: str) -> MinerEntry:
-        entry: MinerEntry = entries.named("miners", self._context.live.refresh().automation, name)
+        entry: MinerEntry = automation.named("miners", self._context.live.refresh().automation, name)
         return entry
 
     def _describe(self, name: str) -> Miner:

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.catalog import check_runnable
 from memcastle.catalog.describe import remember_run
-from memcastle.catalog.entries import Entry
+from memcastle.catalog.entries import CatalogEntry
 from memcastle.catalog.granting import make_budget, make_grants
-from memcastle.catalog.requests import make_request, mine_kind
+from memcastle.catalog.requests import is_bound_to_machine, make_request, mine_kind
 from memcastle.mining import reconciling
-from memcastle.mining.job import Run
 from memcastle.mining.order import Order
-from memcastle.mining.prepare import Cleaner
 from memcastle.mining.report import Report
+from memcastle.mining.run import Run
 from memcastle.model import limits
+from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Request
 from memcastle.model.errors import Conflict, invalid
 from memcastle.model.events import Observer
@@ -47,14 +47,20 @@ class Errand:
 
 
 class _Checked(NamedTuple):
-    entry: Entry
+    entry: CatalogEntry
     accounts: Accounts
     account: str
     request: Request
     kind: dict[str, Any]
 
 
-def mine(context: Context, errand: Errand, observer: Observer) -> Job:
+def start(context: Context, errand: Errand, detach: bool, priority: int, observer: Observer | None) -> Job:
+    """Run it to its end or, with `detach`, queue it."""
+    observer = observer or Observer()
+    return _enqueue(context, errand, priority, observer) if detach else _mine(context, errand, observer)
+
+
+def _mine(context: Context, errand: Errand, observer: Observer) -> Job:
     checked = _check(context, errand, observer)
     kind = Cleaner(context.config.settings.mining.redact).json(checked.kind)
     job = new_job(kind, context.requested_by, background=False)
@@ -62,17 +68,24 @@ def mine(context: Context, errand: Errand, observer: Observer) -> Job:
         identity = run.identify()  # What a source refuses outright leaves no job behind.
         if not errand.dry_run:
             return context.run_now(job, lambda lease: run.file(identity, lease))
-        result, seen = run.preview(identity), run.report.seen
-        moments = {"started_at": job.created_at, "completed_at": datetime.now(UTC)}
-        ended = replace(job, status="completed", progress=Progress(seen, seen, "done"), result=result)
-        return replace(ended, **moments)  # type: ignore[arg-type]
+        result = run.preview(identity)
+        return replace(
+            job,
+            status="completed",
+            started_at=job.created_at,
+            completed_at=datetime.now(UTC),
+            progress=Progress(run.report.seen, run.report.seen, "done"),
+            result=result,
+        )
 
 
-def enqueue(context: Context, errand: Errand, priority: int, observer: Observer) -> Job:
+def _enqueue(context: Context, errand: Errand, priority: int, observer: Observer) -> Job:
     if errand.dry_run:
         raise invalid("a dry run records nothing, so it cannot be queued", "Run it and wait for it.")
     if abs(priority) > limits.PRIORITY:
-        raise invalid(f"the priority {priority} is out of range", "Give one from -100 to 100.")
+        raise invalid(
+            f"the priority {priority} is out of range", f"Give one from {-limits.PRIORITY} to {limits.PRIORITY}."
+        )
     kind = _check(context, errand, observer).kind
     if Cleaner(context.config.settings.mining.redact).json(kind) != kind:
         raise invalid(
@@ -123,7 +136,7 @@ def _check(context: Context, errand: Errand, observer: Observer) -> _Checked:
         options = {**request.options, **({"account": account} if account else {})}
         kind = mine_kind(errand.source, request.locator, options, errand.wing, errand.full)
     miner = context.config.automation.miners.get(errand.miner) if errand.miner else None
-    if entry.manifest.is_local or (miner and miner.credential):
+    if is_bound_to_machine(entry.manifest, miner):
         kind["machine"] = request.machine
     return _Checked(entry, accounts, account, request, kind | ({"yes": True} if errand.yes else {}))
 

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.model.errors import InvalidInput
 from memcastle.palace.backend import Backend
 from memcastle.scheduling.queue import PalaceQueue, Queue

@@ -66,7 +66,7 @@ def package(folder: Path, output: Path | None, *, build: bool = True, component:
     """`output` is the archive, or a folder for it."""
     made = built(folder, build=build, component=component)
     output = output or folder / "dist"
-    path = output if output.name.endswith((".tar.gz", ".tgz")) else output / made.archive_name
+    path = output if output.name.endswith(archive.ENDINGS) else output / made.archive_name
     archive.unpack(data := archive.pack(made), path)  # What nobody could install is not written.
     _publish(path, data)
     _publish(Path(f"{path}.sha256"), f"{sha256(data)}  {path.name}\n".encode())

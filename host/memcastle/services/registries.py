@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from memcastle.catalog.errors import coded
-from memcastle.catalog.records import read_record, write_record
+from memcastle.catalog.json_files import read_json, write_json
 from memcastle.catalog.registries import memory_of, open_registry, typed_location
 from memcastle.config.edit import list_in
 from memcastle.model.errors import NotFound, invalid
@@ -55,9 +55,9 @@ class Registries:
             for key in public:
                 if key not in _values(document, "trusted_keys"):
                     _values(document, "trusted_keys").append(key)
-        memory = read_record(path := memory_of(location, config))
+        memory = read_json(path := memory_of(location, config))
         memory.pop("removed", None)
-        write_record(path, memory | {"keys": sorted({*memory.get("keys", []), *map(key_id, public)})})
+        write_json(path, memory | {"keys": sorted({*memory.get("keys", []), *map(key_id, public)})})
         return self._info(location)
 
     def remove(self, location: str) -> None:
@@ -66,7 +66,7 @@ class Registries:
         location = typed_location(location, config)
         path = memory_of(location, config)
         others = [each for each in self.list() if each.location != location]
-        if location not in config.settings.mining.registries and "seen" not in read_record(path):
+        if location not in config.settings.mining.registries and "seen" not in read_json(path):
             raise NotFound(
                 "source::registry_not_found", f"{location} is not a registry of yours", "See `memcastle registry list`."
             )
@@ -74,7 +74,7 @@ class Registries:
         with self._context.editing_config() as document:
             _drop(document, "registries", lambda each: self._spelt(each) == location)
             _drop(document, "trusted_keys", lambda each: key_id(each) in unused)
-        write_record(path, {"removed": True})
+        write_json(path, {"removed": True})
 
     def distrust(self, key: str) -> None:
         """By its id, or whole."""
@@ -90,7 +90,7 @@ class Registries:
         return typed_location(str(location), self._context.config)
 
     def _info(self, location: str) -> RegistryInfo:
-        memory = read_record(memory_of(location, self._context.config))
+        memory = read_json(memory_of(location, self._context.config))
         trusted = self.trusted_keys()
         seen = memory.get("seen", {})
         keys = [key for key in memory.get("keys", []) if key in trusted]

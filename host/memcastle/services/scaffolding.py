@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from memcastle.catalog.bundled import SHIPPED
@@ -36,15 +36,19 @@ def scaffold(folder: Path, template: str, taken: Collection[str]) -> list[str]:
             raise Conflict(
                 "source::folder_exists", f"{folder} is not empty, so it was left alone", "Choose another name."
             )
-        written = []
-        for path in sorted((_TEMPLATES / template).rglob("*")):
-            if path.is_file() and not {*(relative := path.relative_to(_TEMPLATES / template)).parts} & {*_IGNORED}:
-                (folder / relative).parent.mkdir(parents=True, exist_ok=True)
-                (folder / relative).write_bytes(path.read_bytes().replace(_PLACEHOLDER.encode(), name.encode()))
-                if relative.parent.name == "bin":  # A wheel does not always keep that.
-                    (folder / relative).chmod(0o755)
-                written.append(str(relative))
+        written = [*_copy(_TEMPLATES / template, folder, name)]
         (folder / ".gitignore").write_text("".join(f"{each}/\n" for each in _IGNORED))
         if "source.py" not in written:
             shutil.copytree(CONTRACT, folder / "wit")
     return written
+
+
+def _copy(template: Path, folder: Path, name: str) -> Iterator[str]:
+    for path in sorted(template.rglob("*")):
+        relative = path.relative_to(template)
+        if path.is_file() and {*relative.parts}.isdisjoint(_IGNORED):
+            (copy := folder / relative).parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(path.read_bytes().replace(_PLACEHOLDER.encode(), name.encode()))
+            if relative.parent.name == "bin":  # A wheel does not always keep that.
+                copy.chmod(0o755)
+            yield str(relative)

@@ -7,16 +7,16 @@ from typing import Any
 
 from memcastle.catalog import places
 from memcastle.config.automation import TriggerEntry, WatchTrigger
-from memcastle.config.presence import Station
+from memcastle.config.presence import DaemonFolder
 from memcastle.model.errors import Conflict
 from memcastle.model.firings import Fired, TriggerState
 from memcastle.model.serial import Result
 from memcastle.scheduling import triggers
-from memcastle.scheduling.miners import Record
+from memcastle.scheduling.miners import RunHistory
 from memcastle.scheduling.triggers import OWN_KEYS, Trigger
-from memcastle.services import entries
+from memcastle.services import automation
+from memcastle.services.automation import Reloaded
 from memcastle.services.context import Context
-from memcastle.services.entries import Reloaded
 from memcastle.services.miners import Miners
 
 
@@ -38,10 +38,10 @@ class Triggers:
     def overview(self) -> dict[str, Any]:
         """The list, with what there is to say of the config file and the webhook listener."""
         listed, config = self.list(), self._context.config
-        settings, daemon = config.settings.webhook, Station.of(config).live()
+        settings, daemon = config.settings.webhook, DaemonFolder.of(config).live()
         webhook = {"enabled": settings.enable, **settings.model_dump(include={"bind", "port", "allow_remote"})}
         webhook["listening"] = daemon and daemon.webhook_addr
-        return {"triggers": listed, **entries.about_file(self._context), "webhook": webhook}
+        return {"triggers": listed, **automation.about_file(self._context), "webhook": webhook}
 
     def get(self, name: str) -> Trigger:
         self._context.to_read()
@@ -63,15 +63,15 @@ class Triggers:
         starts without the old one's settings."""
         settings = dict(settings or {})
         if own := settings.keys() & {*OWN_KEYS}:
-            raise entries.refused("triggers", f"`{own.pop()}` is not a setting")
+            raise automation.refused("triggers", f"`{own.pop()}` is not a setting")
         if isinstance(path := settings.get("path"), str) and path.strip():
             settings["path"] = places.canonical(path, self._context.config)
-        with entries.editing(self._context) as editor:
+        with automation.editing(self._context) as editor:
             old, values = editor.automation.triggers.get(name), editor.written("triggers", name)
             if old and type and type.strip().lower() != old.type:
                 values = {key: values[key] for key in ("name", "miner", "enabled") if key in values}
-            values = entries.without("triggers", values, unset, ["credential"])
-            values = entries.without("triggers", values, unset_settings, sorted(values.keys() - {*OWN_KEYS}))
+            values = automation.without("triggers", values, unset, ["credential"])
+            values = automation.without("triggers", values, unset_settings, sorted(values.keys() - {*OWN_KEYS}))
             given = {"name": name, "miner": miner, "type": type, "enabled": enabled, "credential": credential}
             values |= {key: value for key, value in given.items() if value is not None}
             editor.put("triggers", values | _plain(settings))
@@ -87,13 +87,13 @@ class Triggers:
         return self.set(self._entry(name).name, enabled=False).trigger
 
     def remove(self, name: str) -> None:
-        with entries.editing(self._context) as editor:
-            entries.named("triggers", editor.automation, name)
+        with automation.editing(self._context) as editor:
+            automation.named("triggers", editor.automation, name)
             editor.remove("triggers", name)
-        entries.reset_trigger(self._context, name)
+        automation.reset_trigger(self._context, name)
 
     def reload(self) -> Reloaded:
-        return entries.reload(self._context, "triggers")
+        return automation.reload(self._context, "triggers")
 
     def fire(self, name: str) -> Fired:
         """Queue its miner, as the trigger itself would."""
@@ -106,19 +106,19 @@ class Triggers:
         return self._context.firing().fire(name)
 
     def _entry(self, name: str) -> TriggerEntry:
-        entry: TriggerEntry = entries.named("triggers", self._context.live.refresh().automation, name)
+        entry: TriggerEntry = automation.named("triggers", self._context.live.refresh().automation, name)
         return entry
 
     def _describe(self, saved: Sequence[TriggerEntry]) -> Sequence[Trigger]:
         palace, catalog = self._context.palace, self._context.catalog
         states = self._context.firing().states(each.name for each in saved)
-        daemon = Station.of(catalog.config).live()
+        daemon = DaemonFolder.of(catalog.config).live()
         return [
             triggers.describe(
                 each,
                 catalog,
                 states.get(each.name, TriggerState()),
-                Record.of(palace.jobs, each.miner),
+                RunHistory.of(palace.jobs, each.miner),
                 daemon,
                 datetime.now(UTC),
             )
@@ -129,17 +129,17 @@ class Triggers:
 def _plain(settings: dict[str, Any]) -> dict[str, Any]:
     for key, value in settings.items():
         if not isinstance(value, str | bool | int):
-            raise entries.refused("triggers", f"the setting {key!r} must be text, or true or false")
+            raise automation.refused("triggers", f"the setting {key!r} must be text, or true or false")
     return settings
 
 
-def check_edit(new: TriggerEntry, old: TriggerEntry | None, editor: entries.Editor) -> None:
+def check_edit(new: TriggerEntry, old: TriggerEntry | None, editor: automation.Editor) -> None:
     """Turning a trigger off is never refused."""
     if old and old.model_copy(update={"enabled": False}) == new:
         return
     if error := editor.automation.bad_schedules.get(new.name):
         raise error
-    entries.named("miners", editor.automation, new.miner)
+    automation.named("miners", editor.automation, new.miner)
     if new.enabled:
         triggers.check_sound(new, editor.catalog)
         if isinstance(new, WatchTrigger):

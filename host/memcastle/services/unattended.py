@@ -12,11 +12,12 @@ from memcastle.model.events import Observer
 from memcastle.model.firings import Fired
 from memcastle.model.jobs import Job, route
 from memcastle.palace.lease import Lease
-from memcastle.scheduling import proofs
+from memcastle.scheduling import webhook_auth
 from memcastle.scheduling.queue import PalaceQueue
 from memcastle.scheduling.scheduler import Scheduler
 from memcastle.scheduling.worker import Worker
 from memcastle.services import embedding, mining, upkeep
+from memcastle.services.auto_embedding import AutoEmbedding
 from memcastle.services.context import Context
 
 _WORK = {"mine": mining.work, "embed": embedding.work, "audit": upkeep.work, "repair": upkeep.work}
@@ -28,7 +29,7 @@ class Unattended:
         self.firing = context.firing()
         self._scheduler = Scheduler(context.palace, self.firing)
         self._is_serving = False
-        self._embedding: embedding.Embedding | None = None
+        self._embedding: AutoEmbedding | None = None
 
     @contextmanager
     def serving(self) -> Iterator[None]:
@@ -48,7 +49,7 @@ class Unattended:
         palace, machine = context.to_write(), context.palace.machine()
         worker = Worker(palace, settings, self._work, lambda: self._routes(machine))
         queue = context.queue if only is None else PalaceQueue(palace.jobs, only)
-        self._embedding = embedding.Embedding(context) if only is None else None
+        self._embedding = AutoEmbedding(context) if only is None else None
         queue.start(worker)
         try:
             yield
@@ -78,9 +79,9 @@ class Unattended:
             self.firing.report(name, error.message, is_failing=True)
             return None
         self.firing.report(name, None)
-        if not proofs.is_genuine(trigger, secret, headers, body):
+        if not webhook_auth.is_genuine(trigger, secret, headers, body):
             return None
-        return self.firing.fire(name, proofs.occasion_of(trigger, headers, self.firing.now()))
+        return self.firing.fire(name, webhook_auth.occasion_of(trigger, headers, self.firing.now()))
 
     def _routes(self, machine: str) -> list[str]:
         self._context.live.refresh()

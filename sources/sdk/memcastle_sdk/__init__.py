@@ -7,6 +7,7 @@ the sandbox only, but everything here can be imported anywhere, for editors and 
 from memcastle_sdk.errors import Failed, HostError, InvalidCursor, InvalidInput, RetryAfter, SignInNeeded, SourceError
 from memcastle_sdk.source import Source
 from memcastle_sdk.values import (
+    STILL_WORKING,
     Checkpoint,
     Document,
     Filtered,
@@ -25,6 +26,7 @@ from memcastle_sdk.values import (
 )
 
 __all__ = [
+    "STILL_WORKING",
     "Checkpoint",
     "Document",
     "Failed",

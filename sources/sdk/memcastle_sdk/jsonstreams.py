@@ -65,10 +65,13 @@ class Lines:
             offset, skip = piece.end, 0
 
 
-def loads(text: str) -> Any:
-    """As `json.loads`, which would crash the source on text that is nested thousands deep."""
+def loads(text: str, *, trailing: bool = False) -> Any:
+    """As `json.loads`, which would crash the source on text that is nested thousands deep.
+
+    With `trailing`, other text may follow the value.
+    """
     try:
-        return decoder_for(text).decode(text)
+        return decoder_for(text).raw_decode(text)[0] if trailing else decoder_for(text).decode(text)
     except RecursionError:
         raise ValueError("it is nested too deep") from None
 

@@ -19,7 +19,19 @@ from memcastle_sdk.files import Entry
 from memcastle_sdk.folders import stamp
 from memcastle_sdk.jsonstreams import Bad, Lines, Place, records
 from memcastle_sdk.source import Source
-from memcastle_sdk.values import Document, Filtered, Identity, Item, Position, Raw, Request, Run, Skip, Unchanged
+from memcastle_sdk.values import (
+    STILL_WORKING,
+    Document,
+    Filtered,
+    Identity,
+    Item,
+    Position,
+    Raw,
+    Request,
+    Run,
+    Skip,
+    Unchanged,
+)
 
 Record = dict[str, Any]
 
@@ -120,7 +132,7 @@ class TranscriptSource(Source):
                 session.add(turn)
             if lines.end > shown + _PROGRESS_BYTES:
                 log.progress(self._done + min(shown := lines.end, entry.size), self._total)
-                yield Unchanged(0)  # Lets a page end during a long stretch of tool output.
+                yield STILL_WORKING
         yield from session.close()
         yield from session.skips()
         if not is_open:

@@ -126,6 +126,9 @@ class Position:
 
 Item = Raw | Removed | Skip | Unchanged | Filtered | Checkpoint | Position
 
+STILL_WORKING = Unchanged(0)
+"""Yield it during long work that gives no documents. A page can end there, and the time limit starts again."""
+
 
 @dataclass(frozen=True, slots=True)
 class Link:

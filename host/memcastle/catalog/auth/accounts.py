@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 
 from memcastle.catalog.auth.vault import Vault
 from memcastle.catalog.catalog import Catalog
-from memcastle.catalog.entries import Entry, SignIn
-from memcastle.catalog.records import Record
-from memcastle.config.settings import Config
+from memcastle.catalog.entries import CatalogEntry, SignIn
+from memcastle.catalog.json_files import JsonObject
+from memcastle.config.config import Config
 from memcastle.model.errors import Conflict, InvalidInput
 from memcastle.model.text import did_you_mean
 from memcastle.model.times import rfc3339
@@ -26,7 +26,7 @@ from memcastle_registry.manifest import OAuth
 class Accounts:
     """The default account is named by the empty string."""
 
-    def __init__(self, catalog: Catalog, entry: Entry) -> None:
+    def __init__(self, catalog: Catalog, entry: CatalogEntry) -> None:
         self.entry, self.vault = entry, Vault(catalog.config, entry.name)
         self.holder = catalog.record(entry.name).get("holder", "memcastle")
         self._config, self._http = catalog.config, entry.manifest.permissions.http
@@ -42,8 +42,12 @@ class Accounts:
     def scheme(self) -> str | None:
         return self._http.auth if self._http else None
 
-    def stored(self) -> dict[str, Record]:
+    def stored(self) -> dict[str, JsonObject]:
         return {name: facts for name, facts in self.vault.accounts().items() if facts.get("holder") == self.holder}
+
+    def facts(self, name: str) -> JsonObject:
+        """Empty if nothing is stored for the account."""
+        return self.stored().get(name, {})
 
     def command(self, name: str) -> str:
         return f"`memcastle source auth {self.entry.name}{name and f' --account {name}'}`"
@@ -91,45 +95,51 @@ class Accounts:
         return oauth.model_copy(update=changes)
 
     def statuses(self) -> list[SignIn]:
-        stored = self.stored()
-        return [self.status(name, stored.get(name, {})) for name in sorted({"", *stored})] if self.scheme else []
+        return [*map(self.status, sorted({"", *self.stored()}))] if self.scheme else []
 
-    def status(self, name: str, facts: Record) -> SignIn:
+    def status(self, name: str) -> SignIn:
+        """Of the credential that a run would get."""
         if not name and (variable := self._manifest_variable()):
             return SignIn(
                 self.entry.name, None, True, self.server(None).base_url, "environment", stored_in=f"${variable}"
             )
-        return self.stored_status(name, facts)
+        return self.stored_status(name, self.facts(name))
 
-    def stored_status(self, name: str, facts: Record) -> SignIn:
-        source, server = self.entry.name, self.server(facts.get("own_endpoint"))
+    def stored_status(self, name: str, facts: JsonObject) -> SignIn:
+        server = self.server(facts.get("own_endpoint"))
         if "method" not in facts:
-            return SignIn(source, name or None, False, server.base_url)
-        problem = None
-        if facts["endpoint"] != server.base_url:
-            problem = f"the credential is for {facts['endpoint']}, not for {server.base_url}"
-        elif facts["method"] == "oauth" and facts["app"] != fingerprint(self.oauth_for(server, facts["client_id"])):
-            problem = "the source's sign-in settings have changed"
-        elif "variable" in facts and not self._config.environ.get(facts["variable"], "").strip():
-            problem = f"{facts['variable']} is not set"
-        elif not facts.get("renewable") and (facts.get("expires_at") or float("inf")) < time.time():
-            problem = "the credential has expired"
-        place = (
-            f"${facts['variable']}"
-            if "variable" in facts
-            else "keyring"
-            if "keyring" in facts
-            else str(self.vault.path)
+            return SignIn(self.entry.name, name or None, False, server.base_url)
+        problem, expires_at = self._problem(facts, server), facts.get("expires_at")
+        vault = "keyring" if "keyring" in facts else str(self.vault.path)
+        return SignIn(
+            source=self.entry.name,
+            account=name or None,
+            signed_in=not problem,
+            endpoint=server.base_url,
+            method=facts["method"],
+            login=facts.get("login"),
+            stored_in=f"${facts['variable']}" if "variable" in facts else vault,
+            scopes=tuple(facts.get("scopes", ())),
+            expires_at=expires_at and rfc3339(datetime.fromtimestamp(int(expires_at), UTC)),
+            problem=problem,
         )
-        expires = facts.get("expires_at") and rfc3339(datetime.fromtimestamp(int(facts["expires_at"]), UTC))
-        details = (facts["method"], facts.get("login"), place, tuple(facts.get("scopes", ())), expires, problem)
-        return SignIn(source, name or None, not problem, server.base_url, *details)
+
+    def _problem(self, facts: JsonObject, server: HttpGrant) -> str | None:
+        if facts["endpoint"] != server.base_url:
+            return f"the credential is for {facts['endpoint']}, not for {server.base_url}"
+        if facts["method"] == "oauth" and facts["app"] != fingerprint(self.oauth_for(server, facts["client_id"])):
+            return "the source's sign-in settings have changed"
+        if "variable" in facts and not self._config.environ.get(facts["variable"], "").strip():
+            return f"{facts['variable']} is not set"
+        if not facts.get("renewable") and (facts.get("expires_at") or float("inf")) < time.time():
+            return "the credential has expired"
+        return None
 
     def grant(self, name: str, warn: Callable[[str], None], secret: str | None = None) -> HttpGrant | None:
         """`secret` is used in place of what is stored."""
         if self._http is None:
             return None
-        facts = self.stored().get(name, {})
+        facts = self.facts(name)
         server = self.server(facts.get("own_endpoint"))
         if not (server.base_url or server.hosts):
             raise self.no_server()
@@ -137,7 +147,7 @@ class Accounts:
             return server
         if secret is not None:
             return replace(server, credential=Credential(self.scheme, secret))
-        if (status := self.status(name, facts)).signed_in:
+        if (status := self.status(name)).signed_in:
             return replace(server, credential=self._credential(name, facts, status))
         if self.entry.manifest.must_sign_in:
             raise self.required(name, status.problem or "it needs a credential")
@@ -145,19 +155,19 @@ class Accounts:
             warn(f"going on signed out: {status.problem}")
         return server
 
-    def _credential(self, name: str, facts: Record, status: SignIn) -> Credential:
+    def _credential(self, name: str, facts: JsonObject, status: SignIn) -> Credential:
         assert self.scheme and status.stored_in
         if status.method == "environment":
             return Credential(self.scheme, self.read_variable(status.stored_in[1:]))
         if not (access := self.vault.secrets(facts).get("access")):
             # Another process may have renewed it, and so moved it, since `facts` was read.
             with self.vault.lock():
-                access = self.vault.secrets(facts := self.stored().get(name, {})).get("access")
+                access = self.vault.secrets(facts := self.facts(name)).get("access")
         if not access:
             raise self.required(name, "its credential is no longer in the keyring")
         return self._usable(name, facts, access)
 
-    def _usable(self, name: str, facts: Record, access: str) -> Credential:
+    def _usable(self, name: str, facts: JsonObject, access: str) -> Credential:
         assert self.scheme
         if not facts.get("renewable"):
             return Credential(self.scheme, access)
@@ -177,7 +187,7 @@ class Accounts:
 
     def sign_out(self, name: str) -> None:
         """Hold the vault's lock. An account keeps its server, so that it never falls back to another."""
-        own = self.stored().get(name, {}).get("own_endpoint")
+        own = self.facts(name).get("own_endpoint")
         self.vault.save(name, {"holder": self.holder, "own_endpoint": own} if own else None)
 
     def _manifest_variable(self) -> str | None:

@@ -1,7 +1,6 @@
-"""The exchanges with an OAuth server that all flows share, and the device flow (RFC 8628)."""
+"""The exchanges with an OAuth server that all flows share."""
 
 import json
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,13 +12,9 @@ from memcastle.model.errors import Conflict, MemcastleError, SourceFailed
 from memcastle.model.text import printable, shorten
 from memcastle.sandbox.http.network import web_client
 from memcastle_registry.manifest import OAuth
-from memcastle_registry.urls import check_url
 
 WAIT_SECS = 600
 _REPLY_BYTES = 1 << 20
-_DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code"
-_POLL_SECS = 5
-_FAILED_POLLS = 3
 
 Reply = dict[str, Any]
 Show = Callable[[str, str | None], None]
@@ -64,7 +59,7 @@ def tokens_in(reply: Reply, oauth: OAuth) -> Tokens:
     if not (isinstance(access, str) and access and access.isascii() and access.isprintable()):
         raise refusal(reply)
     scopes = str(reply.get("scope") or "").replace(",", " ").split() or oauth.scopes
-    return Tokens(access, refresh if isinstance(refresh, str) else None, _seconds(reply, "expires_in"), scopes)
+    return Tokens(access, refresh if isinstance(refresh, str) else None, seconds_in(reply, "expires_in"), scopes)
 
 
 def refusal(reply: Reply) -> MemcastleError:
@@ -89,34 +84,7 @@ def flow_failed(cause: str) -> MemcastleError:
     )
 
 
-def device_flow(oauth: OAuth, show: Show) -> Tokens:
-    assert oauth.device_authorization_url
-    start = post(oauth.device_authorization_url, client_id=oauth.client_id, scope=" ".join(oauth.scopes))
-    try:
-        code = str(start["device_code"])
-        url = check_url(str(start.get("verification_uri") or start["verification_url"]))
-        show(url, printable(str(start["user_code"])))
-    except (KeyError, ValueError):
-        raise refusal(start) from None
-    deadline = time.monotonic() + min(_seconds(start, "expires_in") or WAIT_SECS, WAIT_SECS)
-    interval, failures = _seconds(start, "interval"), 0
-    interval = _POLL_SECS if interval is None else max(interval, 0.05)
-    while time.monotonic() + interval < deadline:
-        time.sleep(interval)
-        try:
-            reply = post(oauth.token_url, client_id=oauth.client_id, device_code=code, grant_type=_DEVICE_GRANT)
-        except Unreachable:
-            if (failures := failures + 1) > _FAILED_POLLS:
-                raise
-            continue
-        if reply.get("error") == "slow_down":
-            interval = max(interval, _seconds(reply, "interval") or interval + _POLL_SECS)
-        elif reply.get("error") != "authorization_pending":
-            return tokens_in(reply, oauth)
-    raise expired()
-
-
-def _seconds(reply: Reply, key: str) -> float | None:
+def seconds_in(reply: Reply, key: str) -> float | None:
     try:
         return seconds if 0 <= (seconds := float(reply[key])) < 1e9 else None
     except (KeyError, TypeError, ValueError):

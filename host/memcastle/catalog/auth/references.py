@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from memcastle.catalog.auth.accounts import Accounts, check_secret
-from memcastle.catalog.records import read_record, write_record
+from memcastle.catalog.json_files import read_json, write_json
 from memcastle.config.automation import Reference
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.model.contract import Refusal
 from memcastle.model.errors import Conflict, InvalidInput
 from memcastle.model.limits import KIB
@@ -41,7 +41,7 @@ def secret_for(accounts: Accounts, account: str, reference: Reference, config: C
     """What a miner's requests are to carry. `None` leaves it to what `source auth` has stored."""
     _check_takes_one(accounts)
     if reference.type == "oauth":
-        status = accounts.status(account, accounts.stored().get(account, {}))
+        status = accounts.status(account)
         if not status.signed_in:
             raise accounts.required(account, status.problem or "it is not signed in")
         return None
@@ -54,20 +54,20 @@ def bind(accounts: Accounts, account: str, reference: Reference, config: Config,
     """A secret goes only to the publisher and the server that it was first given to, since the
     config names a source by its name alone."""
     _check_takes_one(accounts)
-    server = accounts.server(accounts.stored().get(account, {}).get("own_endpoint"))
+    server = accounts.server(accounts.facts(account).get("own_endpoint"))
     receiver = [accounts.holder, server.base_url]
     path = config.credentials_dir / "miners.bound"
     key = f"{accounts.entry.name} {account} {reference.place}"
-    if read_record(path).get(key) == receiver:
+    if read_json(path).get(key) == receiver:
         return
     with locked(path.with_suffix(".lock")):
-        if key in (record := read_record(path)) and record[key] != receiver and not anew:
+        if key in (record := read_json(path)) and record[key] != receiver and not anew:
             raise Conflict(
                 "credential::required",
                 f"{reference.place} was given to another publisher's {accounts.entry.name}, or for another server",
                 "If this one may have it, name the credential again with `memcastle miner set`.",
             )
-        write_record(path, record | {key: receiver})
+        write_json(path, record | {key: receiver})
 
 
 def _check_takes_one(accounts: Accounts) -> None:

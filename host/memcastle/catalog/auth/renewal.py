@@ -6,14 +6,14 @@ from dataclasses import replace
 from memcastle.catalog.auth import oauth as exchanges
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.auth.vault import Vault
-from memcastle.catalog.records import Record
+from memcastle.catalog.json_files import JsonObject
 from memcastle.model.errors import SourceFailed
 
 _EARLY_SECS = 60
 _REVOKED = ("invalid_grant", "bad_refresh_token")
 
 
-def keep_tokens(vault: Vault, name: str, facts: Record, tokens: exchanges.Tokens) -> Record:
+def keep_tokens(vault: Vault, name: str, facts: JsonObject, tokens: exchanges.Tokens) -> JsonObject:
     """Hold the vault's lock."""
     expires_at = None if tokens.lifetime is None else time.time() + tokens.lifetime
     facts = facts | {
@@ -27,13 +27,13 @@ def keep_tokens(vault: Vault, name: str, facts: Record, tokens: exchanges.Tokens
     return facts
 
 
-def renew(accounts: Accounts, name: str, stale: str) -> tuple[Record, str]:
+def renew(accounts: Accounts, name: str, stale: str) -> tuple[JsonObject, str]:
     """The account's facts, and an access token to use in place of `stale`.
 
     One process at a time: a server that rotates refresh tokens takes a second use of one as theft.
     """
     with accounts.vault.lock():
-        facts = accounts.stored().get(name, {})
+        facts = accounts.facts(name)
         secrets = accounts.vault.secrets(facts)
         if not secrets or not accounts.stored_status(name, facts).signed_in:
             raise accounts.required(name, "it was signed out meanwhile")

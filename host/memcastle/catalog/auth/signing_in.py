@@ -8,9 +8,10 @@ from dataclasses import replace
 from memcastle.catalog.auth import oauth as exchanges
 from memcastle.catalog.auth.accounts import Accounts, check_secret, fingerprint
 from memcastle.catalog.auth.browser import browser_flow
+from memcastle.catalog.auth.device import device_flow
 from memcastle.catalog.auth.renewal import keep_tokens
 from memcastle.catalog.entries import SignIn
-from memcastle.catalog.records import Record
+from memcastle.catalog.json_files import JsonObject
 from memcastle.model.contract import Refusal
 from memcastle.model.errors import Conflict, InvalidInput, SourceFailed, invalid
 from memcastle.model.events import Observer
@@ -33,17 +34,13 @@ class SigningIn:
                 "only a named account can have its own server", "Add --account NAME, or set it under [endpoints]."
             )
         try:
-            own = (
-                check_base_url(endpoint)
-                if endpoint is not None
-                else accounts.stored().get(name, {}).get("own_endpoint")
-            )
+            own = check_base_url(endpoint) if endpoint is not None else accounts.facts(name).get("own_endpoint")
         except ValueError as error:
             raise invalid(f"the endpoint {error}", "Give the base URL of the server's API.") from None
         self._server = accounts.server(own)
         if self._server.base_url is None:
             raise accounts.no_server()
-        self._facts: Record = {"holder": accounts.holder, "endpoint": self._server.base_url, "own_endpoint": own}
+        self._facts: JsonObject = {"holder": accounts.holder, "endpoint": self._server.base_url, "own_endpoint": own}
 
     def with_token(self, token: str) -> SignIn:
         secret = check_secret(token, self._accounts.scheme, "the token")
@@ -77,7 +74,7 @@ class SigningIn:
                 f"{source} has no OAuth app of its own",
                 "Name yours with --client-id, or give a token with --with-token.",
             )
-        run = browser_flow if browser or not oauth.device_authorization_url else exchanges.device_flow
+        run = browser_flow if browser or not oauth.device_authorization_url else device_flow
         try:
             tokens = run(oauth, show)
         except exchanges.Unreachable as error:
@@ -117,7 +114,7 @@ class SigningIn:
     def _status(self) -> SignIn:
         facts = self._accounts.stored()[self._name]
         saved = self._accounts.stored_status(self._name, facts)
-        in_force = self._accounts.status(self._name, facts)
+        in_force = self._accounts.status(self._name)
         if in_force.stored_in != saved.stored_in:
             self._observer.log("warning", f"{in_force.stored_in} is set, and is used instead while it is")
         return saved

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import Any
 
-from memcastle.catalog.records import Record, read_record, write_record
-from memcastle.config.settings import Config
+from memcastle.catalog.json_files import JsonObject, read_json, write_json
+from memcastle.config.config import Config
 from memcastle.model.errors import StoreFailed
 from memcastle.model.ids import new_id
 from memcastle.private_files import locked, reporting
@@ -29,15 +29,15 @@ class Vault:
     def lock(self) -> AbstractContextManager[None]:
         return locked(self.path.with_name(f".{self.path.stem}.lock"))
 
-    def accounts(self) -> dict[str, Record]:
-        return dict(read_record(self.path).get("accounts", {}))
+    def accounts(self) -> dict[str, JsonObject]:
+        return dict(read_json(self.path).get("accounts", {}))
 
-    def secrets(self, account: Record) -> Secrets:
+    def secrets(self, account: JsonObject) -> Secrets:
         if "keyring" not in account:
             return dict(account.get("secrets", {}))
         return dict(json.loads(self._keyring(lambda ring: ring.get_password(_SERVICE, account["keyring"])) or "{}"))
 
-    def save(self, name: str, facts: Record | None, secrets: Secrets | None = None) -> None:
+    def save(self, name: str, facts: JsonObject | None, secrets: Secrets | None = None) -> None:
         """With no facts, the account is deleted."""
         accounts = self.accounts()
         replaced = accounts.pop(name, {})
@@ -45,7 +45,7 @@ class Vault:
             plain = {key: value for key, value in facts.items() if key not in ("secrets", "keyring")}
             accounts[name] = plain | (self._put(secrets) if secrets else {})
         if accounts:
-            write_record(self.path, {"accounts": accounts})
+            write_json(self.path, {"accounts": accounts})
         else:
             with reporting(self.path):
                 self.path.unlink(missing_ok=True)
@@ -54,7 +54,7 @@ class Vault:
             with suppress(StoreFailed):
                 self._keyring(lambda ring: ring.delete_password(_SERVICE, replaced["keyring"]))
 
-    def _put(self, secrets: Secrets) -> Record:
+    def _put(self, secrets: Secrets) -> JsonObject:
         if self._settings.backend != "file":
             entry = f"{self.path.stem} {new_id()}"
             try:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from memcastle.cli import typing_in
+from memcastle.cli import text_input
 from memcastle.cli.options import SourceName
 from memcastle.cli.progress import Watcher
 from memcastle.cli.source_text import sign_in_line
@@ -71,8 +71,8 @@ def _show_status(name: str, account: str | None) -> None:
 
 
 def _read_token(name: str, hint: str) -> str:
-    if typing_in.is_piped():
-        return typing_in.read_file("-")
+    if text_input.is_piped():
+        return text_input.read_file("-")
     terminal.tell(*([dim(hint)] if hint else []))
     return getpass.getpass(f"Token for {name} (not shown): ", sys.stderr)
 

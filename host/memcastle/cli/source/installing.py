@@ -13,8 +13,9 @@ from memcastle.cli.text import Line, bold, bullet, dim, good, homely, table, war
 from memcastle.model.errors import MemcastleError
 
 if TYPE_CHECKING:
-    from memcastle.catalog.offers import Offer
-    from memcastle.services.packages import Agree, Installed, Update
+    from memcastle.catalog.offers import Agree, Offer
+    from memcastle.services.package_updates import Update
+    from memcastle.services.packages import Installed
 
 app = typer.Typer()
 
@@ -36,11 +37,9 @@ def search(query: Annotated[str, typer.Argument(metavar="[QUERY]")] = "", regist
         )
         for each in found.entries
     ]
-    terminal.answer(
-        found, lambda: table(rows, ("NAME", "VERSION", "INSTALLED", "MINES")) if rows else ["Nothing matches."]
-    )
+    terminal.answer(found, lambda: table(rows, ("NAME", "VERSION", "INSTALLED", "MINES"), if_empty="Nothing matches."))
     for warning in found.warnings:
-        Watcher().log("warning", warning)
+        terminal.warn(warning)
 
 
 @app.command()
@@ -121,11 +120,12 @@ def _installed_lines(installed: "Installed", asked: bool) -> Iterator[Line]:
     else:
         yield [good("Installed "), bold(f"{info.name} {info.version}"), "."]
         yield signature_line(info.signed_by, info.signer_trusted)
-        yield from () if asked else permission_lines(info.allowed, info.warnings)
-    steps = [f"source enable {info.name}"] * (info.state != "enabled")
-    needs_sign_in = info.capabilities["needs_credentials"] and not any(each.signed_in for each in info.auth)
-    steps += [f"source auth {info.name}"] * needs_sign_in
-    yield ("Next: " + ", then ".join(f"`memcastle {step}`" for step in steps or [f"mine {info.name}"]) + ".")
+        if not asked:
+            yield from permission_lines(info.allowed, info.warnings)
+    steps = [] if info.state == "enabled" else ["source enable"]
+    if info.capabilities["needs_credentials"] and not any(each.signed_in for each in info.auth):
+        steps.append("source auth")
+    yield f"Next: {', then '.join(f'`memcastle {step} {info.name}`' for step in steps or ['mine'])}."
 
 
 def _update_lines(update: "Update") -> Iterator[Line]:

@@ -14,7 +14,7 @@ from memcastle.palace.postgres.vectors import HnswIndex
 from memcastle.palace.postgres.words import GinIndex
 from memcastle.palace.sql.changes import save_changes
 from memcastle.palace.sql.dialect import Database, Session
-from memcastle.palace.sql.rows import fact, set_fact
+from memcastle.palace.sql.facts import fact, set_fact
 
 T = TypeVar("T")
 

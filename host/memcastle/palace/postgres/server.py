@@ -11,7 +11,7 @@ import psycopg
 from psycopg import errors
 
 from memcastle.model import limits
-from memcastle.model.errors import Conflict, MemcastleError, StoreFailed
+from memcastle.model.errors import Conflict, MemcastleError, StoreFailed, has_code
 from memcastle.model.jobs import process_name
 from memcastle.palace.postgres.address import read_url, shown
 
@@ -71,9 +71,10 @@ class Server:
                 return transaction()
             except StoreFailed as error:
                 tries += 1
-                is_away = error.code.endswith("unreachable") and self._has_answered
+                is_away = has_code(error, "store::unreachable") and self._has_answered
                 if self._is_closed or not (
-                    (is_away and time.monotonic() < deadline) or (error.code.endswith("clash") and tries < _CLASH_TRIES)
+                    (is_away and time.monotonic() < deadline)
+                    or (has_code(error, "store::clash") and tries < _CLASH_TRIES)
                 ):
                     raise
                 if is_away and tries == _QUIET_TRIES:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from memcastle.model.queries import WRITTEN_WEIGHT, Match, Phrase
 from memcastle.model.stems import stem
 from memcastle.model.terms import words
-from memcastle.palace.sql.dialect import Condition, Entry, Session
+from memcastle.palace.sql.dialect import Condition, IndexedText, Session
 
 _WORDS_PER_ROW, _OVERLAP = 2_000, 16
 _LONGEST_WORD = 100
@@ -40,7 +40,7 @@ _BEST = f"""
 
 
 class GinIndex:
-    def add(self, db: Session, entries: Sequence[Entry]) -> None:
+    def add(self, db: Session, entries: Sequence[IndexedText]) -> None:
         rows = [(row, terms) for row, title, text in entries for terms in _tsvectors(f"{title or ''} {text}")]
         db.insert("words", ("drawer", "terms"), rows)
 

@@ -36,7 +36,7 @@ class Condition(NamedTuple):
     """Most drawers are likely to pass."""
 
 
-class Entry(NamedTuple):
+class IndexedText(NamedTuple):
     row: int
     title: str | None
     text: str
@@ -89,7 +89,7 @@ class Session(ABC):
 class WordIndex(Protocol):
     """The view `indexed_drawers` lists what is in it."""
 
-    def add(self, db: Session, entries: Sequence[Entry]) -> None:
+    def add(self, db: Session, entries: Sequence[IndexedText]) -> None:
         """Their texts are stored already."""
 
     def remove(self, db: Session, rows: Sequence[int]) -> None: ...

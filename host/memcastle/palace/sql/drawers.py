@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from memcastle.model import times
-from memcastle.model.drawers import Drawer, DrawerSource, NewDrawer, Superseded, Written, content_hash
+from memcastle.model.drawers import Drawer, DrawerSource, NewDrawer, Superseded, Written
 from memcastle.model.errors import Conflict
 from memcastle.model.ids import new_id
 from memcastle.model.links import Neighbour
 from memcastle.model.queries import Copy, Filter
 from memcastle.palace.sql import links
-from memcastle.palace.sql.dialect import PALACE, Entry, Part, Session, reads, writes
+from memcastle.palace.sql.dialect import PALACE, IndexedText, Part, Session, reads, writes
 from memcastle.palace.sql.filters import condition
 from memcastle.palace.sql.hierarchy import open_room
-from memcastle.palace.sql.rows import as_json, chain_of, load_drawers, store_texts
+from memcastle.palace.sql.rows import as_json, chain_of, load_drawers
+from memcastle.palace.sql.texts import store_texts, stored_hash
 
 _NAMED = """
     SELECT row FROM drawers WHERE room = (SELECT row FROM rooms WHERE id = :room) AND name = :name
@@ -127,7 +128,7 @@ def _values(db: Session, new: NewDrawer, at: times.Micros) -> dict[str, Any]:
         "id": new_id(),
         "room": open_room(db, new.wing, new.room),
         "name": new.name,
-        "content_hash": bytes.fromhex(content_hash(new.content)),
+        "content_hash": stored_hash(new.content),
         "requested_by": new.requested_by,
         "kind": new.source.kind,
         "project": new.project,
@@ -141,6 +142,6 @@ def _values(db: Session, new: NewDrawer, at: times.Micros) -> dict[str, Any]:
 def _insert(db: Session, new: NewDrawer, values: dict[str, Any]) -> Drawer:
     (row,) = db.reserve("drawers", 1)
     db.insert("drawers", ["row", *values], [[row, *values.values()]])
-    store_texts(db, [Entry(row, new.name, new.content)])
+    store_texts(db, [IndexedText(row, new.name, new.content)])
     db.announce("drawer", "created", values["id"])
     return load_drawers(db, [row])[0]

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from memcastle.model import forgetting, times
 from memcastle.model.forgetting import Forgotten, Target, Tombstone
 from memcastle.palace.sql.dialect import PALACE, Part, Session, reads, writes
-from memcastle.palace.sql.rows import as_json, ask_again, chain_of, fact, reindex, rows_of_documents, set_fact
+from memcastle.palace.sql.facts import fact, set_fact
+from memcastle.palace.sql.rows import as_json, ask_again, chain_of, rows_of_documents
+from memcastle.palace.sql.texts import reindex
 from memcastle.palace.sql.vectors import unembed
 
 TOMBSTONE_COLUMNS = ("document", "target", "marks", "created_at")

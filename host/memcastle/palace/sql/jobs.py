@@ -16,8 +16,9 @@ from typing import Any
 from memcastle.model import limits, times
 from memcastle.model.errors import Conflict
 from memcastle.model.jobs import Fence, Job, JobFilter, Progress, Stopped
+from memcastle.model.times import to_optional_datetime
 from memcastle.palace.sql.dialect import Database, Part, Session, reads, writes
-from memcastle.palace.sql.rows import as_json, when
+from memcastle.palace.sql.rows import as_json
 from memcastle.private_files import is_locked, take_lock
 
 QUEUE = "queue"
@@ -193,7 +194,7 @@ def _select(db: Session, condition: str, **values: Any) -> list[Job]:
 
 def _job(row: dict[str, Any]) -> Job:
     row |= {name: json.loads(row[name]) for name in _JSON}
-    row |= {name: when(row[name]) for name in _TIMES}
+    row |= {name: to_optional_datetime(row[name]) for name in _TIMES}
     row |= {name: bool(row[name]) for name in _FLAGS}
     row["progress"] = Progress(**row["progress"])
     return Job(**row)

@@ -8,7 +8,7 @@ from functools import cache, partial
 from itertools import groupby
 from typing import Any, NoReturn
 
-from memcastle.model.drawers import Drawer
+from memcastle.model.drawers import Drawer, document_of
 from memcastle.model.errors import InvalidInput
 from memcastle.model.ids import new_id
 from memcastle.model.records import (
@@ -21,11 +21,12 @@ from memcastle.model.records import (
     WingRecord,
 )
 from memcastle.model.times import to_micros
-from memcastle.palace.sql.dialect import Entry, Session, batches
+from memcastle.palace.sql.dialect import IndexedText, Session, batches
 from memcastle.palace.sql.erasure import TOMBSTONE_COLUMNS
 from memcastle.palace.sql.hierarchy import open_room
 from memcastle.palace.sql.page_writer import DOCUMENT_COLUMNS, LINK_COLUMNS, open_collection, taken_names
-from memcastle.palace.sql.rows import as_json, store_texts
+from memcastle.palace.sql.rows import as_json
+from memcastle.palace.sql.texts import store_texts
 
 _BATCH = 200
 _DRAWER_COLUMNS = (
@@ -156,7 +157,7 @@ class Loader:
                 taken.add((room, name or ""))
             rows.append([row, room, name, document, *_own_columns(drawer)])
             origin = drawer.source.origin
-            entries.append(Entry(row, origin.title if origin else name, drawer.content))
+            entries.append(IndexedText(row, origin.title if origin else name, drawer.content))
         db.insert("drawers", _DRAWER_COLUMNS, rows)
         store_texts(db, entries)
         self._counts["drawers"] += len(rows)
@@ -166,9 +167,9 @@ class Loader:
         db, ids, new = self._db, [each.id for each in drawers], []
         is_current = dict(db.rows("SELECT id, valid_to IS NULL FROM drawers WHERE id IN :ids", ids=ids))
         forgotten = db.column("SELECT key FROM facts WHERE key IN :keys", keys=[f"forgotten {id}" for id in ids])
-        documents = self._rows_of(filter(None, map(_document_key, drawers)))
+        documents = self._rows_of(filter(None, map(document_of, drawers)))
         for drawer in drawers:
-            key = _document_key(drawer)
+            key = document_of(drawer)
             document = (documents.get(key) or _lacks("document", key[2])) if key else None
             if drawer.id in is_current:
                 self._counts["kept"] += 1
@@ -181,11 +182,6 @@ class Loader:
                 is_current[drawer.id] = True
                 new.append((drawer, document))
         return new
-
-
-def _document_key(drawer: Drawer) -> tuple[str, str, str] | None:
-    origin = drawer.source.origin
-    return (origin.source, origin.collection, origin.document) if origin else None
 
 
 def _own_columns(drawer: Drawer) -> list[Any]:

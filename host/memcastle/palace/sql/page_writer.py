@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from memcastle.model import times
 from memcastle.model.filing import Filer, Known, Plan, Touch
 from memcastle.model.ids import new_id
-from memcastle.palace.sql.dialect import Entry, Session
+from memcastle.palace.sql.dialect import IndexedText, Session
 from memcastle.palace.sql.hierarchy import open_room
-from memcastle.palace.sql.rows import as_json, reindex, rows_of_documents, store_texts
+from memcastle.palace.sql.rows import as_json, rows_of_documents
+from memcastle.palace.sql.texts import reindex, store_texts
 
 DOCUMENT_COLUMNS = (
     "row collection id status revision state recipe owner room updated_at read_at valid_from "
@@ -65,7 +66,7 @@ class PageWriter:
         db, old, new = (self._db, [each for each in plans if each.known], [each for each in plans if not each.known])
         rows = db.reserve("documents", len(new))
         new = [each._replace(row=row) for each, row in zip(new, rows, strict=True)]
-        db.insert("documents", DOCUMENT_COLUMNS, [*map(self._document, new)])
+        db.insert("documents", DOCUMENT_COLUMNS, [[*self._document(each).values()] for each in new])
         if old:
             self._update(old)
         self._add_drawers([*old, *new])
@@ -75,19 +76,36 @@ class PageWriter:
     def _room(self, plan: Plan) -> int:
         return self._open_room(plan.document.placement.wing, plan.document.placement.room)
 
-    def _document(self, planned: Planned) -> tuple[Any, ...]:
+    def _document(self, planned: Planned) -> dict[str, Any]:
+        """By `DOCUMENT_COLUMNS`, in their order."""
         row, _, plan = planned
         document, place = plan.document, plan.document.placement
-        return (
-            *(row, self._collection, document.id, "filed", document.revision, document.state),
-            *(self._filer.recipe, place.owner, self._room(plan), document.updated_at, self._read_at),
-            *(plan.valid_from, document.occurred_at, document.kind, place.project, place.name),
-            *(place.title, document.uri, as_json(document.tags), as_json(document.metadata)),
-        )
+        return {
+            "row": row,
+            "collection": self._collection,
+            "id": document.id,
+            "status": "filed",
+            "revision": document.revision,
+            "state": document.state,
+            "recipe": self._filer.recipe,
+            "owner": place.owner,
+            "room": self._room(plan),
+            "updated_at": document.updated_at,
+            "read_at": self._read_at,
+            "valid_from": plan.valid_from,
+            "occurred_at": document.occurred_at,
+            "kind": document.kind,
+            "project": place.project,
+            "name": place.name,
+            "title": place.title,
+            "uri": document.uri,
+            "tags": as_json(document.tags),
+            "metadata": as_json(document.metadata),
+        }
 
     def _update(self, old: Sequence[Planned]) -> None:
         db, now = self._db, {"now": self._now}
-        documents = [dict(zip(DOCUMENT_COLUMNS, self._document(each), strict=True)) for each in old]
+        documents = [*map(self._document, old)]
         db.many(_UPDATE_DOCUMENT, documents)
         db.many(f"{_CLOSE} AND id = :id", [now | {"at": plan.at, "id": id} for _, _, plan in old for id in plan.closed])
         db.many(
@@ -117,7 +135,7 @@ class PageWriter:
                 number, id, name = next(numbers), new_id(), None if chunk else names.pop(row, None)
                 own = (number, id, name, replaces, bytes.fromhex(piece.hash), chunk)
                 drawers.append((*own, *shared, *self._provenance))
-                entries.append(Entry(number, plan.document.placement.title, piece.text))
+                entries.append(IndexedText(number, plan.document.placement.title, piece.text))
                 replaced += [{"new": id, "old": replaces}] if replaces else []
         db.insert("drawers", _DRAWER_COLUMNS, drawers)
         store_texts(db, entries)

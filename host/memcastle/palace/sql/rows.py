@@ -1,13 +1,12 @@
-"""What the parts share: reading drawers, and keeping their text, words and vectors in step."""
+"""What the parts share: reading drawers, and finding the rows that belong together."""
 
 import json
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
 from memcastle.model.drawers import Drawer, DrawerSource, Origin, Provenance
-from memcastle.model.times import Micros, to_datetime
-from memcastle.palace.sql.dialect import Entry, Session
+from memcastle.model.times import to_datetime, to_optional_datetime
+from memcastle.palace.sql.dialect import Session
 
 _DETAILS = (
     "row id room_id wing room name project content_hash kind uri agent tags requested_by job_id "
@@ -27,29 +26,10 @@ _CHAIN = """
     )
     SELECT row, id, superseded_by FROM chain ORDER BY row
 """
-_ENTRIES = """
-    SELECT d.row, coalesce(o.title, CASE WHEN d.document IS NULL THEN d.name END), t.content
-    FROM drawers d CROSS JOIN texts t ON t.drawer = d.row LEFT JOIN documents o ON o.row = d.document
-    WHERE d.row IN :rows ORDER BY d.row
-"""
 
 
 def as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
-def when(micros: Micros | None) -> datetime | None:
-    return None if micros is None else to_datetime(micros)
-
-
-def fact(db: Session, key: str) -> str | None:
-    found: str | None = db.value("SELECT value FROM facts WHERE key = :key", key=key)
-    return found
-
-
-def set_fact(db: Session, key: str, value: str) -> None:
-    sql = "INSERT INTO facts VALUES (:key, :value) ON CONFLICT (key) DO UPDATE SET value = :value"
-    db.run(sql, key=key, value=value)
 
 
 def load_drawers(db: Session, rows: Sequence[int]) -> list[Drawer]:
@@ -72,7 +52,7 @@ def _drawer(content: str, row: dict[str, Any]) -> Drawer:
             revision=row["revision"],
             title=row["title"],
             metadata=json.loads(row["metadata"]),
-            occurred_at=when(row["occurred_at"]),
+            occurred_at=to_optional_datetime(row["occurred_at"]),
         )
     return Drawer(
         id=row["id"],
@@ -87,7 +67,7 @@ def _drawer(content: str, row: dict[str, Any]) -> Drawer:
         tags=json.loads(row["tags"]),
         provenance=Provenance(row["requested_by"], row["job_id"]),
         valid_from=to_datetime(row["valid_from"]),
-        valid_to=when(row["valid_to"]),
+        valid_to=to_optional_datetime(row["valid_to"]),
         supersedes=row["supersedes"],
         superseded_by=row["superseded_by"],
         created_at=to_datetime(row["created_at"]),
@@ -104,21 +84,6 @@ def chain_of(db: Session, drawer_id: str) -> list[int]:
             row, id = chain.pop(id)
             rows.append(row)
     return rows
-
-
-def store_texts(db: Session, entries: Sequence[Entry]) -> None:
-    db.insert("texts", ("drawer", "content"), [(row, text) for row, _, text in entries])
-    db.database.words.add(db, entries)
-
-
-def entries_of(db: Session, rows: Sequence[int]) -> list[Entry]:
-    return [Entry(*row) for row in db.rows(_ENTRIES, rows=rows)]
-
-
-def reindex(db: Session, rows: Sequence[int]) -> None:
-    if rows:
-        db.database.words.remove(db, rows)
-        db.database.words.add(db, entries_of(db, rows))
 
 
 def rows_of_documents(db: Session, documents: Sequence[int]) -> list[int]:

@@ -8,9 +8,10 @@ from memcastle.model import times
 from memcastle.model.errors import Conflict
 from memcastle.model.identities import Bookmark, MinedSource, SourceKey
 from memcastle.model.jobs import Fence, Progress
+from memcastle.model.times import to_optional_datetime
 from memcastle.palace.sql.dialect import Database, Part, Session, reads, writes
 from memcastle.palace.sql.jobs import SqlJobs, load_job, save_progress
-from memcastle.palace.sql.rows import as_json, when
+from memcastle.palace.sql.rows import as_json
 
 _GIVE_TURN = """
     INSERT INTO sources (id, source, account, locator, machine, last_job, last_run_at)
@@ -66,7 +67,9 @@ class SqlRuns(Part):
 def _mined_source(*row: Any) -> MinedSource:
     id, source, account, locator, wing, cursor, job, at, documents, covers, machine = row
     position, covers = json.loads(cursor or "null"), json.loads(covers)
-    return MinedSource(id, source, account, locator, wing, position, job, when(at), documents, covers, machine)
+    return MinedSource(
+        id, source, account, locator, wing, position, job, to_optional_datetime(at), documents, covers, machine
+    )
 
 
 def advance(db: Session, source_id: str, fence: Fence, progress: Progress, bookmark: Bookmark | None) -> str:

@@ -16,9 +16,10 @@ from memcastle.model.records import (
     TombstoneRecord,
     WingRecord,
 )
+from memcastle.model.times import to_optional_datetime
 from memcastle.palace.sql.dialect import PALACE, Part, Session, batches, writes
 from memcastle.palace.sql.loader import Loader
-from memcastle.palace.sql.rows import load_drawers, when
+from memcastle.palace.sql.rows import load_drawers
 
 _BATCH = 500
 _DRAWERS = """
@@ -98,7 +99,7 @@ def _record(type: Any, *values: Any) -> Any:
 
 def _read(column: str, value: Any) -> Any:
     if column.endswith(("_at", "_from")):
-        return when(value)
+        return to_optional_datetime(value)
     if column in ("covers", "tags", "metadata", "marks"):
         return json.loads(value or "null")
     return bool(value) if column == "deleted" else value

@@ -14,7 +14,7 @@ from memcastle.model.errors import Conflict, StoreFailed
 from memcastle.model.status import Schema
 from memcastle.palace.sql.changes import save_changes
 from memcastle.palace.sql.dialect import Database, Session, batches
-from memcastle.palace.sql.rows import fact, set_fact
+from memcastle.palace.sql.facts import fact, set_fact
 from memcastle.palace.sqlite import schema
 from memcastle.palace.sqlite.session import SqliteSession
 from memcastle.palace.sqlite.vectors import UsearchIndex

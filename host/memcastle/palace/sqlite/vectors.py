@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from memcastle.model.ids import new_id
 from memcastle.model.vectors import Vector
 from memcastle.palace.sql.dialect import Database, Session, StoredSpace
-from memcastle.palace.sql.rows import fact, set_fact
+from memcastle.palace.sql.facts import fact, set_fact
 from memcastle.private_files import locked, reporting
 
 FOLD_AT = 10_000

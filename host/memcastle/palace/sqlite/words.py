@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from memcastle.model.queries import WRITTEN_WEIGHT, Match, Phrase
 from memcastle.model.terms import index_text
-from memcastle.palace.sql.dialect import Condition, Entry, Session
+from memcastle.palace.sql.dialect import Condition, IndexedText, Session
 from memcastle.palace.sql.rows import as_json
 
 # One statement, so that other threads run meanwhile.
@@ -32,7 +32,7 @@ _CREATE = """
 
 
 class Fts5Index:
-    def add(self, db: Session, entries: Sequence[Entry]) -> None:
+    def add(self, db: Session, entries: Sequence[IndexedText]) -> None:
         rows = [
             (row, index_text(title or ""), None if (terms := index_text(text)) == text else terms)
             for row, title, text in entries

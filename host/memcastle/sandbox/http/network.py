@@ -13,6 +13,7 @@ import httpx
 
 from memcastle.model import limits
 from memcastle.model.contract import Refusal
+from memcastle.model.text import mebibytes
 from memcastle_registry.urls import is_loopback
 
 _ANY_HEADER = 32 + zlib.MAX_WBITS
@@ -89,7 +90,9 @@ class Network:
                 remaining()
                 body += data
                 if len(body) > limits.HTTP_BODY_BYTES:
-                    raise Refusal("too-large", f"the reply from {url.host} is larger than 32 MiB")
+                    raise Refusal(
+                        "too-large", f"the reply from {url.host} is larger than {mebibytes(limits.HTTP_BODY_BYTES)}"
+                    )
         finally:
             response.close()
         try:

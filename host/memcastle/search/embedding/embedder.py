@@ -5,7 +5,8 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from memcastle.config.settings import Config, EmbeddingsTable
+from memcastle.config.config import Config
+from memcastle.config.settings import EmbeddingsTable
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput, SourceFailed
 from memcastle.model.vectors import Vector, quantized
@@ -48,7 +49,15 @@ def model_name(settings: EmbeddingsTable) -> str:
     return settings.model or (DEFAULT_MODEL if settings.provider == "local" else settings.provider)
 
 
+def model_mark(settings: EmbeddingsTable) -> str:
+    """Tells workers, before they have any model's files, whether their settings would give a job's vectors."""
+    deciding = {"provider", "model", "file", "pooling", "url", "command", "passage_prefix", "dimensions"}
+    digest = hashlib.sha256(settings.model_dump_json(include=deciding).encode()).hexdigest()
+    return f"{model_name(settings)} {digest[:8]}"
+
+
 def space_id(settings: EmbeddingsTable, *model: object) -> str:
+    """`model` is what really identifies it, such as its files' digests: a name may come to mean another."""
     parts = [_PIPELINE, settings.passage_prefix, settings.dimensions, *model]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 

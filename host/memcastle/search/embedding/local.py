@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.model.text import printable, shorten
 from memcastle.model.vectors import Vector
 from memcastle.sandbox.spawn import python_variables

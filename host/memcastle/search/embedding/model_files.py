@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
-from memcastle.config.settings import Config
+from memcastle.config.config import Config
 from memcastle.model.errors import SourceFailed
 from memcastle.model.redaction import redact
 from memcastle.model.text import printable, shorten

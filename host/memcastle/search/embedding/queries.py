@@ -3,7 +3,8 @@
 import threading
 from typing import TYPE_CHECKING, NamedTuple
 
-from memcastle.config.settings import Config, EmbeddingsTable
+from memcastle.config.config import Config
+from memcastle.config.settings import EmbeddingsTable
 from memcastle.model.errors import InvalidInput
 from memcastle.model.vectors import Vector
 from memcastle.palace.backend import Vectors

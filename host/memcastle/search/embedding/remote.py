@@ -9,7 +9,8 @@ from typing import Any
 
 import httpx
 
-from memcastle.config.settings import Config, EmbeddingsTable
+from memcastle.config.config import Config
+from memcastle.config.settings import EmbeddingsTable
 from memcastle.model.redaction import redact
 from memcastle.model.text import printable, shorten
 from memcastle.model.vectors import Vector

@@ -7,10 +7,10 @@ from typing import Any
 from memcastle.model.errors import StoreFailed
 from memcastle.private_files import replace_file, reporting
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
-def read_record(path: Path) -> Record:
+def read_json(path: Path) -> JsonObject:
     """Empty if there is no such file."""
     with reporting(path):
         try:
@@ -23,5 +23,5 @@ def read_record(path: Path) -> Record:
             ) from None
 
 
-def write_record(path: Path, record: Record) -> None:
+def write_json(path: Path, record: JsonObject) -> None:
     replace_file(path, json.dumps(record, indent=2).encode())

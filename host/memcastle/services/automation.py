@@ -7,10 +7,10 @@ from typing import Any
 
 from memcastle.catalog.catalog import Catalog
 from memcastle.config.automation import Automation, EntryFault, Kind, read_entry
+from memcastle.config.config import Config
 from memcastle.config.edit import Draft, drafting
-from memcastle.config.entries import put_entry
-from memcastle.config.settings import Config
-from memcastle.model.errors import Conflict, InvalidInput, NotFound
+from memcastle.config.edit_entries import put_entry
+from memcastle.model.errors import Conflict, InvalidInput, NotFound, has_code
 from memcastle.model.firings import TriggerState
 from memcastle.model.serial import Result
 from memcastle.model.text import did_you_mean, shorten
@@ -77,7 +77,7 @@ def editing(context: Context) -> Iterator[Editor]:
             yield (editor := Editor(context.config, draft))
             context.live.check(editor.catalog.config)  # Or it would be saved, and not in force.
     except InvalidInput as error:
-        if error.code.endswith("config::invalid"):
+        if has_code(error, "config::invalid"):
             raise Conflict("miner::config_file", error.message, error.help) from None
         raise
     context.live.refresh(force=True)

@@ -13,7 +13,7 @@ from memcastle.model.errors import invalid
 from memcastle.model.events import Observer
 from memcastle.scheduling.miners import check_credential, check_request, place_of
 from memcastle.scheduling.triggers import Trigger
-from memcastle.services import entries
+from memcastle.services import automation
 from memcastle.services.consent import consent_to_places
 from memcastle.services.context import Context
 from memcastle.services.miners import absolute, refuse_broadening
@@ -26,7 +26,7 @@ def keep_fresh(context: Context, errand: Errand, watch: bool, every: str | None,
     context.to_write()
     if not watch and every is None:
         raise invalid("nothing says when to mine it", "Give `watch` or `every`.")
-    with entries.editing(context) as editor:
+    with automation.editing(context) as editor:
         miner = _put_miner(context, editor, errand, observer)
         names = [_put_trigger(editor, miner, "watch")] if watch else []
         if every is not None:
@@ -34,7 +34,7 @@ def keep_fresh(context: Context, errand: Errand, watch: bool, every: str | None,
     return [*map(Triggers(context).get, names)]
 
 
-def _put_miner(context: Context, editor: entries.Editor, errand: Errand, observer: Observer) -> str:
+def _put_miner(context: Context, editor: automation.Editor, errand: Errand, observer: Observer) -> str:
     """A miner of the same source, place and account is used again, with what is given now."""
     catalog, source = editor.catalog, errand.source
     check_runnable(entry := catalog.get(source))
@@ -66,7 +66,7 @@ def _put_miner(context: Context, editor: entries.Editor, errand: Errand, observe
     return name
 
 
-def _put_trigger(editor: entries.Editor, miner: str, type: str, **settings: Any) -> str:
+def _put_trigger(editor: automation.Editor, miner: str, type: str, **settings: Any) -> str:
     saved = editor.automation.triggers
     old = next((each for each in saved.values() if (each.miner, each.type) == (miner, type)), None)
     name = old.name if old else _unused(f"{miner[:48]}-{type}", saved)

@@ -10,6 +10,7 @@ from pathlib import Path
 from memcastle.model import limits
 from memcastle.model.contract import Refusal
 from memcastle.model.errors import invalid
+from memcastle.model.text import mebibytes
 from memcastle.sandbox.files.decoding import decode
 
 
@@ -24,7 +25,9 @@ def read_file(path: str) -> str:
         with open(0 if path == "-" else os.path.expanduser(path), "rb", closefd=path != "-") as file:
             data = file.read(2 * limits.NOTE_BYTES + 1)  # UTF-16 takes twice the room.
         if len(data) > 2 * limits.NOTE_BYTES:
-            raise invalid(f"{name} is larger than 4 MiB, so nothing was saved", "Mine it instead.")
+            raise invalid(
+                f"{name} is larger than {mebibytes(limits.NOTE_BYTES)}, so nothing was saved", "Mine it instead."
+            )
         return decode(data)[0].replace("\r\n", "\n").rstrip()
     except OSError as error:
         raise invalid(f"cannot read {name}: {error.strerror}", "Check the path.") from None

@@ -1,0 +1,19 @@
+"""The memory modes: how much of the palace a caller may use."""
+
+from typing import Literal, get_args
+
+from memcastle.model.errors import invalid
+
+Mode = Literal["full", "read_only", "disabled"]
+"""Each allows less than the one before."""
+
+
+def read_mode(text: str) -> Mode:
+    match text.strip().lower().replace("-", "_") or "full":
+        case "full" | "read_only" | "disabled" as mode:
+            return mode
+    raise invalid(f"{text!r} is not a memory mode", "The modes are full, read_only and disabled.")
+
+
+def stricter(one: Mode, other: Mode) -> Mode:
+    return max(one, other, key=get_args(Mode).index)
