@@ -86,7 +86,7 @@ def test_a_mine_outlasts_restarts_of_the_server(home, postgres, team_url):
             eventually(lambda filed=filed: castle.status().store.documents >= filed)
             postgres.restart()
         said = process.communicate()[1].splitlines()
-        assert process.returncode == 0 and all(line.endswith(b"trying again") for line in said)
+        assert process.returncode == 0 and [line for line in said if not line.endswith(b"trying again")] == []
     with Castle(home.path / "undisturbed", environ=home.environ) as other:
         other.mine("directory", root)
         assert essence(home.drawers(historical=True)) == essence(drawers_in(other.export()))

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from memcastle.mining.order import Order
 from memcastle.mining.prepare import Preparer, admit, is_older
-from memcastle.mining.reading import Normalized, PageReader
+from memcastle.mining.reading import PageReader
 from memcastle.mining.report import Report
 from memcastle.mining.writer import Writer
 from memcastle.model import limits, times
 from memcastle.model.cleaning import Cleaner
-from memcastle.model.contract import Identity, Page, RawDocument, Removal, Skip
+from memcastle.model.contract import Identity, Normalized, Page, RawDocument, Removal, Skip
 from memcastle.model.errors import Conflict
 from memcastle.model.events import Observer
 from memcastle.model.filing import FilingPage, Incoming, Tally, Touch
@@ -141,15 +141,15 @@ class PageLoop:
             fit = False
         return replace(self._bookmark, cursor=cursor if fit else None)
 
-    def _submit(self, due: list[Normalized], page: FilingPage, bookmark: Bookmark | None) -> None:
+    def _submit(self, due: list[tuple[RawDocument, Normalized]], page: FilingPage, bookmark: Bookmark | None) -> None:
         def commit(documents: list[Incoming]) -> Tally:
             ready = replace(page, documents=documents)
             if self._lease is None:
                 return self._documents.preview(self._filer, ready)
             return self._documents.commit(self._filer, self._lease.fence, ready, bookmark)
 
-        ids = [*(raw.id for raw, _, _ in due), *(each.id for each in page.touched)]
-        self._writer.submit(ids, lambda: [self._prepare(*each) for each in due], commit)
+        ids = [*(raw.id for raw, _ in due), *(each.id for each in page.touched)]
+        self._writer.submit(ids, lambda: [self._prepare(raw, *normalized) for raw, normalized in due], commit)
 
     def _retire(self) -> None:
         if not self._removed:

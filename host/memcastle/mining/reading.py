@@ -6,13 +6,10 @@ from collections.abc import Callable, Iterator
 from memcastle.mining.order import Order
 from memcastle.mining.report import Report
 from memcastle.model import limits
-from memcastle.model.contract import Document, Identity, Page, PageRequest, RawDocument, Skip, SourceError, Uncut
+from memcastle.model.contract import Identity, Normalized, Page, PageRequest, RawDocument, Skip, SourceError
 from memcastle.model.jobs import Deferred
 from memcastle.palace.lease import Lease
 from memcastle.sandbox.runner import Sandbox
-
-Normalized = tuple[RawDocument, Document, list[int] | None]
-"""A document with the raw one that it came from, and the source's cuts."""
 
 
 class PageReader:
@@ -52,7 +49,7 @@ class PageReader:
         order = self._order
         self._wait(0)
         request = PageRequest(order.request, self._identity, self.cursor, order.full, self.page_size, limits.PAGE_BYTES)
-        return self._sandbox.acquire(request)
+        return self._sandbox.acquire_held(request)
 
     def _sit_out(self, error: SourceError, delays: int) -> None:
         if self._lease and self._lease.job.background and error.seconds > limits.WORKER_WAIT_SECS:
@@ -66,14 +63,9 @@ class PageReader:
     def _wait(self, seconds: float) -> None:
         (self._lease.wait if self._lease else time.sleep)(seconds)
 
-    def normalize(self, raws: list[RawDocument]) -> list[Normalized]:
-        """Those that the source skips are counted, and left out."""
-        pairs: list[tuple[RawDocument, Document]] = []
-        for raw, answer in zip(raws, self._sandbox.normalize(raws), strict=True):
-            if isinstance(answer, Skip):
-                self._report.skip(answer)
-            else:
-                pairs.append((raw._replace(body=""), answer))
-        uncut = [Uncut(raw.id, document.text, document.boundaries) for raw, document in pairs]
-        cuts = self._sandbox.chunk(uncut, self._order.settings.chunk_chars)
-        return [(*pair, each) for pair, each in zip(pairs, cuts, strict=True)]
+    def normalize(self, raws: list[RawDocument]) -> list[tuple[RawDocument, Normalized]]:
+        """Of the latest page. Those that the source skips are counted, and left out."""
+        answers = self._sandbox.normalize_held(raws, self._order.settings.chunk_chars)
+        for skip in (each for each in answers if isinstance(each, Skip)):
+            self._report.skip(skip)
+        return [(raw, each) for raw, each in zip(raws, answers, strict=True) if isinstance(each, Normalized)]

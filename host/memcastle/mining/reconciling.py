@@ -63,7 +63,7 @@ def reconcile(palace: Backend, sandbox: Sandbox, order: Order, report: Report) -
                 else:
                     differing.append(each)
                     unread.add(each.id)
-            for document in (prepare(*due) for due in reader.normalize(differing)):
+            for document in (prepare(raw, *normalized) for raw, normalized in reader.normalize(differing)):
                 if isinstance(document, Incoming):
                     holding = held.get(document.id) or Holding(document.id, "", None, "", False, 0, 0)
                     states[document.id] = _state(holding._replace(uri=document.uri), standing(document))

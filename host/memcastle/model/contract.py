@@ -99,6 +99,12 @@ class Uncut(NamedTuple):
     boundaries: list[int]
 
 
+class Normalized(NamedTuple):
+    document: Document
+    cuts: list[int] | None
+    """The source's own, if it has any."""
+
+
 class Filed(NamedTuple):
     id: str
     revision: str

@@ -8,6 +8,9 @@ from memcastle.model import limits
 from memcastle.model.contract import Filed, Refusal
 from memcastle.sandbox.grants import FileGrants
 
+_Answer = tuple[str, str | None]
+"""The entries as JSON, and the id after which more follow."""
+
 
 class Records(Protocol):
     """One collection of one source. Answers ascend by id."""
@@ -24,13 +27,13 @@ class FiledImport:
         self._records, self._roots = records, files.roots
         self._folders = tuple(root.rstrip("/") + "/" for root in files.roots)
 
-    def lookup(self, ids: list[str]) -> str:
-        return json.dumps([each for each in self._records.lookup(_not_too_many(ids)) if self.may_see(each.id)])
+    def lookup(self, ids: list[str]) -> _Answer:
+        return json.dumps([each for each in self._records.lookup(_not_too_many(ids)) if self.may_see(each.id)]), None
 
-    def positions(self, items: list[str]) -> str:
-        return json.dumps([*self._records.positions(_not_too_many(items)).items()])
+    def positions(self, items: list[str]) -> _Answer:
+        return json.dumps([*self._records.positions(_not_too_many(items)).items()]), None
 
-    def scan(self, prefix: str, after: str | None) -> tuple[str, str | None]:
+    def scan(self, prefix: str, after: str | None) -> _Answer:
         # `next` is an id too, so it must be one that the source may see.
         while True:
             found = self._records.scan(prefix, after, limits.FILED_RECORDS)

@@ -84,17 +84,21 @@ class Sandbox:
         return page
 
     def normalize(self, batch: Sequence[contract.RawDocument]) -> list[contract.Document | contract.Skip]:
-        return self._one_each("normalize", batch)
+        return [*self._call("normalize", batch)]
 
     def chunk(self, batch: Sequence[contract.Uncut], max_chars: int) -> list[list[int] | None]:
-        return self._one_each("chunk", batch, max_chars)
+        return [*self._call("chunk", batch, max_chars)]
 
-    def _one_each(self, export: str, batch: Sequence[Any], *arguments: object) -> list[Any]:
-        answers: list[Any] = self._call(export, batch, *arguments) if batch else []
-        if len(answers) != len(batch):
-            message = f"`{export}` gave {len(answers)} answers for {len(batch)} documents"
-            raise contract.SourceError("failed", message)
-        return answers
+    def acquire_held(self, request: contract.PageRequest) -> contract.Page:
+        """Faster than `acquire`: the bodies stay in the child until the next page, for `normalize_held` alone."""
+        page: contract.Page = self._call("acquire held", request)
+        return page
+
+    def normalize_held(
+        self, batch: Sequence[contract.RawDocument], max_chars: int
+    ) -> list[contract.Normalized | contract.Skip]:
+        """Both `normalize` and `chunk`."""
+        return [*self._call("normalize held", [int(raw.body) for raw in batch], max_chars)] if batch else []
 
     def _call(self, export: str, *arguments: object) -> Any:
         if setup := self._setup:
@@ -104,6 +108,7 @@ class Sandbox:
 
     def _exchange(self, export: str, arguments: Sequence[object], seconds: int) -> Any:
         self.clock.start(seconds)
+        name = export.removesuffix(" held")
         try:
             self._channel.send(export, *arguments)
             while True:
@@ -115,13 +120,13 @@ class Sandbox:
             self._child.kill()
             raise SourceFailed(
                 "source::timeout",
-                f"{self._name} was stopped: `{export}` took longer than {seconds} s",
+                f"{self._name} was stopped: `{name}` took longer than {seconds} s",
                 "Run it again to resume. If it is only slow, raise `mining.source_timeout_secs`.",
             ) from None
         except (EOFError, ConnectionError):
             raise SourceFailed(
                 "source::failed",
-                f"the sandbox of {self._name} ended during `{export}` (status {self._child.wait()})",
+                f"the sandbox of {self._name} ended during `{name}` (status {self._child.wait()})",
                 "Run it again to resume. If memory ran out, lower `mining.max_file_bytes`.",
             ) from None
 

@@ -69,7 +69,6 @@ class ProcrastinateQueue:
 
     def start(self, worker: "Worker") -> None:
         logging.getLogger("procrastinate").setLevel(logging.CRITICAL)  # Its failures are logged here.
-        logging.getLogger("psycopg").setLevel(logging.CRITICAL)
         self._stopping.clear()
         self._thread = threading.Thread(target=self._supervise, args=(worker,), name="queue", daemon=True)
         self._thread.start()

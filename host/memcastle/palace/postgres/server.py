@@ -32,6 +32,7 @@ _LONGEST_NAP_SECS = 0.5
 _CLASHES = (errors.DeadlockDetected, errors.SerializationFailure, errors.UniqueViolation)
 _CLASH_TRIES, _QUIET_TRIES = 5, 20
 log = logging.getLogger("memcastle")
+logging.getLogger("psycopg").setLevel(logging.CRITICAL)  # It warns of lost connections, which are dealt with here.
 
 
 class Server:

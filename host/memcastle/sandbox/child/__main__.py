@@ -15,9 +15,10 @@ from memcastle.model.errors import MemcastleError
 from memcastle.model.limits import GIB, MIB
 from memcastle.sandbox.channel import Channel
 from memcastle.sandbox.child.compile_cache import load_component
-from memcastle.sandbox.child.guest import Guest, PureGuest
+from memcastle.sandbox.child.guest import Guest
+from memcastle.sandbox.child.holding import HeldPages
 from memcastle.sandbox.child.imports import Imports
-from memcastle.sandbox.child.tuning import tune_bindings
+from memcastle.sandbox.child.pure import PureGuest
 from memcastle.sandbox.files.reading import Files
 from memcastle.sandbox.grants import Budget, Code, FileGrants
 from memcastle.sandbox.log import Log
@@ -46,6 +47,7 @@ class Child:
             acquiring = Guest(engine, component, code, budget, granted, files.preopens(), env)
             refused = Imports(self._channel, log, None)
             pure = PureGuest(lambda: Guest(engine, component, code, budget, refused, [], {}))
+            held = HeldPages(acquiring, pure)
             self._exports = {
                 "restart": restart,
                 "probe": pure.probe,
@@ -53,6 +55,8 @@ class Child:
                 "acquire": acquiring.acquire,
                 "normalize": pure.normalize,
                 "chunk": pure.chunk,
+                "acquire held": held.acquire,
+                "normalize held": held.normalize,
             }
             gc.collect()  # The instances before hold their memory until they are collected.
 
@@ -76,7 +80,6 @@ def main(connection: socket.socket) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold the user's text.
     gc.freeze()
-    tune_bindings()
     Child(Channel(connection)).serve()
 
 

@@ -1,16 +1,17 @@
 """One instance of a component, made when it is first called."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import wasmtime
-from wasmtime.component import Component, Func, Instance, Linker, Variant
+from wasmtime.component import Component, Instance, Linker
 
 from memcastle.model import contract
 from memcastle.model.errors import SourceFailed
 from memcastle.model.limits import MIB
 from memcastle.sandbox.child import wire
+from memcastle.sandbox.child.calls import Export
 from memcastle.sandbox.child.imports import Imports
 from memcastle.sandbox.child.shapes import shape_of
 from memcastle.sandbox.grants import Budget, Code
@@ -23,7 +24,7 @@ _TABLES = 16
 _INSTANCES = 500
 
 
-class _Trapped(SourceFailed):
+class Trapped(SourceFailed):
     """The instance cannot be called again."""
 
     def __reduce__(self) -> Any:
@@ -55,7 +56,8 @@ class Guest:
         self._store.set_limits(budget.memory_mib * MIB, _TABLE_ELEMENTS, _INSTANCES, _TABLES, _MEMORIES)
         self._linker = Linker(engine)
         self._linker.add_wasip2()
-        imports.link(self._linker)
+        self._imports = imports.link(self._linker)
+        self._exports: dict[str, Export] = {}
 
     def close(self) -> None:
         self._store.close()
@@ -65,28 +67,29 @@ class Guest:
 
     def _check_exports(self, instance: Instance) -> None:
         for name, expected in wire.EXPORT_SHAPES.items():
-            if shape_of(self._function(instance, _MINER, name).type(self._store)) != expected:
+            if shape_of(self._function(instance, _MINER, name).type) != expected:
                 raise _misfit(f"its `{name}` has other types")
 
     def identify(self, request: contract.Request) -> contract.Identity:
-        return contract.Identity(*wire.values(self._export("identify", wire.write_request(request))))
+        return contract.Identity._make(self._export("identify", wire.write_request(request)))
 
     def acquire(self, request: contract.PageRequest) -> contract.Page:
         return wire.read_page(self._export("acquire", wire.write_page_request(request)))
 
     def normalize(self, batch: Sequence[contract.RawDocument]) -> list[contract.Document | contract.Skip]:
-        answers = self._export("normalize", [wire.record(**raw._asdict()) for raw in batch])
-        return [wire.read_normalized(answer) for answer in answers]
+        return [*map(wire.read_normalized, self._one_each("normalize", batch))]
 
     def chunk(self, batch: Sequence[contract.Uncut], max_chars: int) -> list[list[int] | None]:
-        return list(self._export("chunk", [wire.record(**each._asdict()) for each in batch], max_chars))
+        return self._one_each("chunk", batch, max_chars)
+
+    def _one_each(self, export: str, batch: Sequence[Any], *arguments: Any) -> list[Any]:
+        answers: list[Any] = self._export(export, batch, *arguments) if batch else []
+        if len(answers) != len(batch):
+            raise contract.SourceError("failed", f"`{export}` gave {len(answers)} answers for {len(batch)} documents")
+        return answers
 
     def _export(self, name: str, *arguments: Any) -> Any:
-        # The two arms of each result differ in type, so the bindings hand over whichever came.
-        answer = self._call(self._instance, _MINER, name, *arguments)
-        if isinstance(answer, Variant):
-            raise wire.read_error(answer)
-        return answer
+        return wire.read_result(self._call(self._instance, _MINER, name, *arguments))
 
     @cached_property
     def _instance(self) -> Instance:
@@ -102,57 +105,29 @@ class Guest:
             raise contract.SourceError("failed", fault)
         return instance
 
-    def _function(self, instance: Instance, interface: str, name: str) -> Func:
-        parent = self._component.get_export_index(interface)
-        index = parent and self._component.get_export_index(name, instance=parent)
-        if not (function := index and instance.get_func(self._store, index)):
-            raise _misfit(f"it does not export `{name}` of {interface}")
-        return function
+    def _function(self, instance: Instance, interface: str, name: str) -> Export:
+        if name not in self._exports:
+            parent = self._component.get_export_index(interface)
+            index = parent and self._component.get_export_index(name, instance=parent)
+            if not (function := index and instance.get_func(self._store, index)):
+                raise _misfit(f"it does not export `{name}` of {interface}")
+            self._exports[name] = Export(self._store, function)
+        return self._exports[name]
 
     def _call(self, instance: Instance, interface: str, name: str, *arguments: Any) -> Any:
         function = self._function(instance, interface, name)
         try:
-            answer = function(self._store, *arguments)
-            function.post_return(self._store)
-        except (AttributeError, TypeError):
+            return function(*arguments)
+        except (AttributeError, TypeError, ValueError):
             raise _misfit("it calls an import with other types") from None
         except (wasmtime.WasmtimeError, MemoryError) as error:
             cause = str(error).strip().rpartition("\n")[2].strip()
-            raise _Trapped(
+            raise Trapped(
                 "source::failed",
                 f"the source crashed in `{name}`: {cause or 'out of memory'}",
                 f"If it needs more than {self._budget.memory_mib} MiB, raise "
                 "`mining.source_memory_mib`. Otherwise, tell its author.",
             ) from None
-        return answer
-
-
-class PureGuest:
-    """`normalize` and `chunk`. A trap ruins an instance, but should cost only the document that
-    caused it, so the batch is halved and tried in a fresh one."""
-
-    def __init__(self, make: Callable[[], Guest]) -> None:
-        self._make, self._guest = make, make()
-
-    def probe(self) -> None:
-        self._guest.probe()
-
-    def normalize(self, batch: Sequence[contract.RawDocument]) -> list[Any]:
-        return self._each(batch, Guest.normalize, lambda raw, why: contract.Skip(raw.id, "normalize failed", why))
-
-    def chunk(self, batch: Sequence[contract.Uncut], max_chars: int) -> list[Any]:
-        return self._each(batch, lambda guest, part: guest.chunk(part, max_chars), lambda *_: None)
-
-    def _each(self, batch: Sequence[Any], call: Callable[..., list[Any]], instead: Callable[..., Any]) -> list[Any]:
-        try:
-            return call(self._guest, batch)
-        except _Trapped as trap:
-            cause = trap.message
-        self._guest.close()
-        self._guest = self._make()
-        if (half := len(batch) // 2) == 0:
-            return [instead(batch[0], cause)]
-        return self._each(batch[:half], call, instead) + self._each(batch[half:], call, instead)
 
 
 def _misfit(cause: str) -> SourceFailed:

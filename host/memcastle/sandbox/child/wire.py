@@ -1,10 +1,9 @@
-"""Convert between the host's values and those of wasmtime's bindings, for contract 1.0."""
+"""What sets the host's types apart from contract 1.0. Their fields are in its order, so little does."""
 
 from typing import Any
 
-from wasmtime.component import Record, Variant
-
 from memcastle.model import contract
+from memcastle.sandbox.child.values import Case
 
 PACKAGE = "memcastle:mining/{}@1.0.0"
 
@@ -17,59 +16,43 @@ EXPORT_SHAPES = {
 }
 
 
-def record(**fields: Any) -> Record:
-    made = Record()
-    made.__dict__ = {name.replace("_", "-"): value for name, value in fields.items()}
-    made.__dict__["extra"] = ""
-    return made
+def write_request(request: contract.Request) -> contract.Request:
+    return request._replace(options=sorted(request.options.items()))  # type: ignore[arg-type]
 
 
-def write_request(request: contract.Request) -> Record:
-    return record(
-        locator=request.locator,
-        places=list(request.places),
-        options=sorted(request.options.items()),
-        machine=request.machine,
-        project=request.project and record(**request.project._asdict()),
-    )
+def write_page_request(request: contract.PageRequest) -> contract.PageRequest:
+    return request._replace(request=write_request(request.request))
 
 
-def write_page_request(request: contract.PageRequest) -> Record:
-    parts = {"request": write_request(request.request), "identity": record(**request.identity._asdict())}
-    return record(**request._asdict() | parts)
+def write_answer(answer: tuple[Any, ...] | contract.Refusal) -> Case:
+    if isinstance(answer, contract.Refusal):
+        return Case("err", (answer.kind, answer.message.encode(errors="replace").decode(), answer.seconds))
+    return Case("ok", answer)
 
 
-def write_refusal(refusal: contract.Refusal) -> Variant:
-    message = refusal.message.encode(errors="replace").decode()
-    return Variant("err", record(kind=refusal.kind, message=message, seconds=refusal.seconds))
+def read_result(result: Case) -> Any:
+    """Raises a `source-error`."""
+    if result.name == "ok":
+        return result.value
+    kind, (message, more) = result.value
+    if kind == "retry-after":
+        raise contract.SourceError(kind, message, seconds=more)
+    raise contract.SourceError(kind, message, more)
 
 
-def values(found: Record) -> list[Any]:
-    """A record's fields in the contract's order, which the host's tuples share, without `extra`."""
-    return list(vars(found).values())[:-1]
-
-
-def read_page(found: Record) -> contract.Page:
-    documents, removed, skipped, positions, *rest = values(found)
+def read_page(fields: tuple[Any, ...]) -> contract.Page:
+    documents, removed, skipped, positions, *rest = fields
     return contract.Page(
-        [contract.RawDocument(*values(each)) for each in documents],
-        [contract.Removal(*values(each)) for each in removed],
-        [contract.Skip(*values(each)) for each in skipped],
-        {each.item: each.state for each in positions},
+        [*map(contract.RawDocument._make, documents)],
+        [*map(contract.Removal._make, removed)],
+        [*map(contract.Skip._make, skipped)],
+        dict(positions),
         *rest,
     )
 
 
-def read_normalized(found: Variant) -> contract.Document | contract.Skip:
-    payload: Any = found.payload
-    if found.tag == "skip":
-        return contract.Skip(*values(payload))
-    links = [contract.Link(*values(each)) for each in payload.links]
-    return contract.Document(*values(payload))._replace(links=links)
-
-
-def read_error(found: Variant) -> contract.SourceError:
-    payload: Any = found.payload
-    if found.tag == "retry-after":
-        return contract.SourceError(found.tag, payload.message, seconds=payload.seconds)
-    return contract.SourceError(found.tag, payload.message, payload.help)
+def read_normalized(answer: Case) -> contract.Document | contract.Skip:
+    if answer.name == "skip":
+        return contract.Skip._make(answer.value)
+    document = contract.Document._make(answer.value)
+    return document._replace(links=[*map(contract.Link._make, document.links)]) if document.links else document
