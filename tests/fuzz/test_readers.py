@@ -69,3 +69,17 @@ def test_deep_nesting_costs_only_its_own_file(home, source, name, depth):
     home.write({name: deep})
     home.castle.sources.enable(source)
     assert home.mine(source, folder)["documents"]
+
+
+def test_deep_nesting_from_a_program_costs_only_its_own_session(home):
+    shutil.copytree(SOURCES / "opencode/fixtures/live", home.path, dirs_exist_ok=True)
+    home.write({"ses_a.json": "[" * 100_000 + "]" * 100_000}, "store")
+    home.environ["PATH"] = f"{home.path}/bin:{home.environ['PATH']}"
+    home.castle.sources.enable("opencode")
+    result = home.mine("opencode")
+    assert result["documents"] and result["skipped"] == 1
+
+
+def test_deep_nesting_in_a_refusal_from_github_hides_no_status(home, github, serve):
+    home.environ["MEMCASTLE_ENDPOINTS_GITHUB"] = serve(lambda request: (404, b"[" * 100_000)).url
+    assert "404" in home.error("mine", "github", "acme/rocket")["error"]

@@ -89,6 +89,8 @@ def test_redacting_history_needs_a_yes_and_leaves_no_trace(home, daemon):
 def test_a_damaged_text_is_reported_and_the_next_mine_restores_it(home, filled, damage):
     with closing(apsw.Connection(str(home.palace / "palace.db"))) as database:
         database.execute(f"{damage} WHERE drawer = 1")
+    status, _, said = home.run("export")
+    assert status == 1 and "palace::corrupt" in said
     job = home.castle.repair(apply=True)
     assert faults(job) == [] and "damaged" in job.result["warnings"][0]
     home.mine(home.path / "project")

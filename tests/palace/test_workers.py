@@ -1,5 +1,6 @@
 """Several machines, each a home of its own, on one PostgreSQL palace."""
 
+import json
 import signal
 import time
 
@@ -134,3 +135,15 @@ def test_a_delivery_that_a_living_worker_could_not_finish_frees_its_place(home, 
     only.work()
     await_all(castle, [castle.mine("steps", "a", detach=True)])
     assert castle.jobs.get(lost.id).attempt == 0
+
+
+def test_doctor_blames_a_database_that_is_away_and_not_the_daemon(home, postgres, team_url):
+    daemon = Daemon(home)
+    try:
+        name = team_url.rpartition("/")[2]
+        postgres.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        postgres.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
+        findings = json.loads(home.run("doctor")[1])["findings"]
+        assert {each["check"] for each in findings if each["status"] == "error"} == {"unreachable"}
+    finally:
+        daemon.process.kill()

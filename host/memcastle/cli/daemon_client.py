@@ -11,13 +11,10 @@ from memcastle.config.folders import Folders
 from memcastle.config.load import config_file
 from memcastle.config.presence import DaemonFolder
 from memcastle.config.settings import JobsTable
-from memcastle.config.token import Token, read_token
-from memcastle.daemon import control
 from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.jobs import Job
 from memcastle.model.status import Finding, Presence
 from memcastle.model.text import count
-from memcastle.scheduling.triggers import Trigger
 
 if TYPE_CHECKING:
     from memcastle.scheduling.triggers import Trigger
@@ -41,6 +38,7 @@ def offer_daemon() -> None:
 
 
 def start_daemon(flags: list[str]) -> Presence:
+    from memcastle.daemon import control
 
     config = terminal.castle.config
     return control.start(DaemonFolder.of(config), [*flags, *passed_on()], config.environ)
@@ -70,6 +68,8 @@ def saved_line(trigger: "Trigger") -> Line:
 
 def ask_daemon(daemon: Presence, route: str, method: str = "GET") -> Any:
     """It works with a config that has been broken since the daemon started."""
+    from memcastle.config.token import Token, read_token
+    from memcastle.daemon import control
 
     token = read_token(Path(daemon.token_file))
     with suppress(InvalidInput):

@@ -23,7 +23,9 @@ def doctor() -> None:
         findings = [Finding.of("config", error), rest]
     else:
         findings = castle.doctor()
-        if daemon := DaemonFolder.of(castle.config).live():
+        # While its database is away, a sound daemon would not answer either.
+        is_away = any(each.check == "unreachable" for each in findings)
+        if not is_away and (daemon := DaemonFolder.of(castle.config).live()):
             told, trouble = status_of(daemon)
             if told:  # Its variables are the ones that count for miners and triggers.
                 theirs = [Finding(**each) for each in told["problems"]]

@@ -10,6 +10,7 @@ from memcastle.sandbox.grants import FileGrants
 
 _Answer = tuple[str, str | None]
 """The entries as JSON, and the id after which more follow."""
+_as_json = json.JSONEncoder(check_circular=False).encode
 
 
 class Records(Protocol):
@@ -28,10 +29,10 @@ class FiledImport:
         self._folders = tuple(root.rstrip("/") + "/" for root in files.roots)
 
     def lookup(self, ids: list[str]) -> _Answer:
-        return json.dumps([each for each in self._records.lookup(_not_too_many(ids)) if self.may_see(each.id)]), None
+        return _as_json([each for each in self._records.lookup(_not_too_many(ids)) if self.may_see(each.id)]), None
 
     def positions(self, items: list[str]) -> _Answer:
-        return json.dumps([*self._records.positions(_not_too_many(items)).items()]), None
+        return _as_json([*self._records.positions(_not_too_many(items)).items()]), None
 
     def scan(self, prefix: str, after: str | None) -> _Answer:
         # `next` is an id too, so it must be one that the source may see.
@@ -39,9 +40,9 @@ class FiledImport:
             found = self._records.scan(prefix, after, limits.FILED_RECORDS)
             visible = [record for record in found if self.may_see(record.id)]
             if len(found) < limits.FILED_RECORDS:
-                return json.dumps(visible), None
+                return _as_json(visible), None
             if visible:
-                return json.dumps(visible), visible[-1].id
+                return _as_json(visible), visible[-1].id
             after = found[-1].id
 
     def may_see(self, id: str) -> bool:

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from memcastle import __version__
+from memcastle.model.drawers import Drawer, content_hash
+from memcastle.model.errors import StoreFailed
 from memcastle.model.records import RECORD_TYPES
+from memcastle.model.text import count
 from memcastle.services.context import Context
 
 FORMAT = 1
@@ -12,7 +15,8 @@ _TYPE_NAMES = {type: name for name, type in RECORD_TYPES.items()}
 
 
 def export(context: Context, historical: bool) -> Iterator[dict[str, Any]]:
-    palace, number = context.to_read(), 0
+    """Damage is raised after the last value, so that all that can be saved has been."""
+    palace, number, damaged = context.to_read(), 0, 0
     yield {
         "type": "header",
         "format": FORMAT,
@@ -23,5 +27,9 @@ def export(context: Context, historical: bool) -> Iterator[dict[str, Any]]:
     }
     for record in palace.transfer.dump(historical=historical):
         number += 1
+        damaged += isinstance(record, Drawer) and record.content_hash != content_hash(record.content)
         yield {"type": _TYPE_NAMES[type(record)], **record.to_json()}
     yield {"type": "end", "records": number}
+    if damaged:
+        message = f"the text of {count(damaged, 'drawer')} is damaged, so `import` will refuse this export"
+        raise StoreFailed("palace::corrupt", message, "Run `memcastle repair --apply`, and export again.")

@@ -49,7 +49,6 @@ def export_markdown(palace: Backend, folder: Path, historical: bool) -> Exported
 
 def _files(palace: Backend, historical: bool) -> Iterator[list[Drawer]]:
     """A document's current drawers make one file, and each earlier one a file of its own."""
-
     records: Any = takewhile(lambda each: isinstance(each, Drawer), palace.transfer.dump(historical=historical))
     for _, group in groupby(records, lambda drawer: document_of(drawer) or drawer.id):
         drawers = [*group]

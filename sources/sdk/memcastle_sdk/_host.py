@@ -1,12 +1,15 @@
 """Reach the host's imports, whose bindings exist only inside a component."""
 
+import json
 import re
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from itertools import chain, repeat
+from typing import Any, TypeVar
 
 from memcastle_sdk.errors import HostError, RetryAfter, SourceError
 
+Row = TypeVar("Row", bound=tuple[Any, ...])
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -41,3 +44,16 @@ def crossing(text: str) -> str:
 
 def optional(text: str | None) -> str | None:
     return None if text is None else crossing(text)
+
+
+def paged(kind: type[Row], ask: Callable[[str | None], Any]) -> Iterator[Row]:
+    """The rows of every page of a listing. No line of Python runs for each row, which is slow in here."""
+
+    def pages() -> Iterator[list[list[Any]]]:
+        page = ask(None)
+        yield json.loads(page.entries)
+        while page.next is not None:
+            page = ask(page.next)
+            yield json.loads(page.entries)
+
+    return map(tuple.__new__, repeat(kind), chain.from_iterable(pages()))

@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import repeat
 from typing import NamedTuple
 
-from memcastle_sdk._host import call, crossing, interface
+from memcastle_sdk._host import call, crossing, interface, paged
 from memcastle_sdk.values import Item, Raw, Unchanged
 
 _LOOKUP_BATCH = 10_000
@@ -83,9 +82,4 @@ def only_changed(items: Iterable[Item], settle: Callable[[Raw, Filed], Raw | Non
 
 def scan(prefix: str = "") -> Iterator[Filed]:
     """The records whose ids start with `prefix`, ascending by id."""
-    after = None
-    while True:
-        records = call(interface("filed").scan, crossing(prefix), after)
-        yield from map(tuple.__new__, repeat(Filed), json.loads(records.entries))
-        if (after := records.next) is None:
-            return
+    return paged(Filed, lambda after: call(interface("filed").scan, crossing(prefix), after))

@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import repeat
 from typing import Literal, NamedTuple
 
-from memcastle_sdk._host import call, crossing, error_from, interface, optional
+from memcastle_sdk._host import call, crossing, error_from, interface, optional, paged
 from memcastle_sdk.errors import SourceError
 
 _READ_BATCH = 128
@@ -38,13 +37,8 @@ class Member(NamedTuple):
 def walk(root: str, ignore: Sequence[str] = (), ignore_files: Sequence[str] = ()) -> Iterator[Entry]:
     """Everything under a folder, ascending by path."""
     host = interface("files")
-    after = None
-    while True:
-        request = host.ListRequest(crossing(root), after, list(ignore), list(ignore_files), "")
-        listing = call(host.list_folder, request)
-        yield from map(tuple.__new__, repeat(Entry), json.loads(listing.entries))  # `_make` is slower.
-        if (after := listing.next) is None:
-            return
+    asked = crossing(root), [*ignore], [*ignore_files]
+    return paged(Entry, lambda after: call(host.list_folder, host.ListRequest(asked[0], after, *asked[1:], "")))
 
 
 def read_texts(paths: Sequence[str]) -> Iterator[str | SourceError]:

@@ -77,23 +77,19 @@ def relative(root: str, path: str) -> str:
 
 def _pair(root: str, listing: Iterator[Entry]) -> Iterator[tuple[Entry | None, Filed | None]]:
     """Join the listing with the records. A folder that was not entered pairs with all under it."""
-    inside = root.rstrip("/") + "/"
-    records = (r for r in filed.scan(root) if r.id == root or r.id.startswith(inside))
+    records = chain(filed.lookup([root]).values(), filed.scan(root.rstrip("/") + "/"))
     record = next(records, None)
     for entry in listing:
-        while record and record.id < entry.path:
+        path = entry.path
+        while record and record.id < path:
             yield None, record
             record = next(records, None)
-        if entry.kind == "file":
-            if record and record.id == entry.path:
-                yield entry, record
-                record = next(records, None)
-            else:
-                yield entry, None
+        if record and record.id == path and entry.kind == "file":
+            yield entry, record
+            record = next(records, None)
             continue
         yield entry, None
-        folder = entry.path.endswith("/")
-        while record and (record.id.startswith(entry.path) if folder else record.id == entry.path):
+        while record and (record.id.startswith(path) if path.endswith("/") else record.id == path):
             yield entry, record
             record = next(records, None)
     if record:

@@ -8,14 +8,15 @@ from memcastle.model.drawers import Drawer, DrawerSource, Origin, Provenance
 from memcastle.model.times import to_datetime, to_optional_datetime
 from memcastle.palace.sql.dialect import Session
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _DETAILS = (
     "row id room_id wing room name project content_hash kind uri agent tags requested_by job_id "
     "valid_from valid_to supersedes superseded_by created_at updated_at "
     "owner source collection document chunk revision title metadata occurred_at"
 ).split()
 _DRAWERS = f"""
-    SELECT t.content, {", ".join(f"d.{name}" for name in _DETAILS)}
-    FROM drawer_details d CROSS JOIN texts t ON t.drawer = d.row WHERE d.row IN :rows
+    SELECT coalesce(t.content, ''), {", ".join(f"d.{name}" for name in _DETAILS)}
+    FROM drawer_details d LEFT JOIN texts t ON t.drawer = d.row WHERE d.row IN :rows
 """
 _CHAIN = """
     WITH RECURSIVE chain (row, id, supersedes, superseded_by) AS (
@@ -29,7 +30,7 @@ _CHAIN = """
 
 
 def as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _ENCODER.encode(value)
 
 
 def load_drawers(db: Session, rows: Sequence[int]) -> list[Drawer]:

@@ -80,6 +80,7 @@ def main(connection: socket.socket) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold the user's text.
     gc.freeze()
+    gc.set_threshold(20_000)
     Child(Channel(connection)).serve()
 
 

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -18,6 +19,8 @@ from memcastle.sandbox.grants import FileGrants
 
 _LONGEST_CHARACTER = 4
 _FARTHEST = 1 << 62
+_Listing = tuple[str, str | None]
+"""The entries as JSON, and the path after which more follow."""
 
 
 @dataclass
@@ -30,23 +33,23 @@ class _Reader:
 class Files:
     def __init__(self, grants: FileGrants, max_file_bytes: int) -> None:
         self._grants, self._max_file_bytes = grants, max_file_bytes
-        self._walks: dict[object, Iterator[Entry]] = {}
+        self._walker = ThreadPoolExecutor(1)
+        self._ahead: dict[object, tuple[Iterator[Entry], Future[_Listing]]] = {}
         self._readers: dict[tuple[str, str | None], _Reader] = {}
         self._archive: tuple[object, Archive] | None = None
 
-    def list_folder(
-        self, root: str, after: str | None, ignore: list[str], ignore_files: list[str]
-    ) -> tuple[str, str | None]:
+    def list_folder(self, root: str, after: str | None, ignore: list[str], ignore_files: list[str]) -> _Listing:
         root = self._grants.resolve(root)
         request = (root, *ignore, None, *ignore_files)
         with refusing(root):
-            walk = self._walks.pop((request, after), None)
-            walk = walk or Walk(self._grants, ignore, ignore_files).entries(root, after or "")
-            entries = list(islice(walk, limits.LISTING_ENTRIES))
-        following = entries[-1][0] if len(entries) == limits.LISTING_ENTRIES else None
-        if following:
-            self._walks = {(request, following): walk}
-        return json.dumps(entries), following
+            if ahead := self._ahead.pop((request, after), None):
+                walk, (entries, following) = ahead[0], ahead[1].result()
+            else:
+                walk = Walk(self._grants, ignore, ignore_files).entries(root, after or "")
+                entries, following = _next_listing(walk)
+        if following:  # A source runs without the interpreter's lock, so the walk can go on meanwhile.
+            self._ahead = {(request, following): (walk, self._walker.submit(_next_listing, walk))}
+        return entries, following
 
     def read_texts(self, paths: list[str]) -> list[tuple[str, str] | Refusal]:
         answers: list[tuple[str, str] | Refusal] = []
@@ -131,6 +134,11 @@ class Files:
         if self._archive is None:
             self._archive = key, Archive(path)
         return self._archive[1]
+
+
+def _next_listing(walk: Iterator[Entry]) -> _Listing:
+    entries = list(islice(walk, limits.LISTING_ENTRIES))
+    return json.dumps(entries, check_circular=False), entries[-1][0] if len(entries) == limits.LISTING_ENTRIES else None
 
 
 def _version(path: str) -> tuple[int, ...]:

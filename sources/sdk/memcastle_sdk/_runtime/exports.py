@@ -1,6 +1,7 @@
 """The component's exports. An exception that escaped from here would be a trap without a message."""
 
 import functools
+import gc
 import importlib
 import io
 import sys
@@ -23,6 +24,9 @@ for _name in _IMPORTS:
     importlib.import_module(f"wit_world.imports.{_name}")
 for _name in (*_IMPORTS, "cutting", "folders", "transcripts"):
     importlib.import_module(f"memcastle_sdk.{_name}")
+# A collection copies each page of the snapshot that it looks at, and parsing JSON makes many objects but no cycles.
+gc.freeze()
+gc.set_threshold(20_000)
 
 
 class _PrintToLog(io.TextIOBase):
