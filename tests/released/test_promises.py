@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,21 @@ def test_a_palace_opens_whole(home, version):
     home.write({"palace.db": gzip.decompress((version / "palace.db.gz").read_bytes())}, home.palace)
     assert_whole(home.castle, version)
     assert home.castle.jobs.list(kind="mine")[0].status == "completed"
+    assert home.castle.status().store.embedded_drawers == {"toy": len(home.drawers(historical=True))}
+
+
+@released
+def test_a_database_opens_whole(home, postgres, version):
+    """Released migrations never change, so the first ones make the tables that the rows came from."""
+    rows = (version / "postgres.sql").read_text()
+    migrations = sorted((reference.ROOT / "host/memcastle/palace/postgres/migrations").glob("*.sql"))
+    tables = [path.read_text() for path in migrations[: int(re.search(r"schema version (\d+)", rows)[1])]]
+    home.environ["MEMCASTLE_STORE_URL"] = url = postgres.new_database()
+    empty = "CREATE EXTENSION vector; CREATE SCHEMA memcastle; SET search_path = memcastle, public"
+    postgres.execute(";\n".join([empty, *tables, rows]), url)
+    home.castle.migrate()
+    assert_whole(home.castle, version)
+    assert home.castle.jobs.list(kind="embed")[0].status == "completed"
     assert home.castle.status().store.embedded_drawers == {"toy": len(home.drawers(historical=True))}
 
 
