@@ -12,8 +12,9 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    # Importing makes many objects and no garbage, so the default collects for nothing.
-    gc.set_threshold(100_000)
+    # Importing makes many objects and no garbage, so the default collects for nothing in a command that soon ends.
+    if not {"serve", "worker", "mcp"} & {*sys.argv}:
+        gc.set_threshold(100_000)
     # Otherwise pydantic reads the metadata of every installed package, looking for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

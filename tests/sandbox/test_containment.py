@@ -41,11 +41,11 @@ def attempts(home, expressions, manifest="", locator=None, **flags):
     return [outcomes[expression] for expression in expressions]
 
 
-@pytest.mark.parametrize("method", ["acquire(self, run)", "normalize(self, raw)"])
+@pytest.mark.parametrize("method", ["acquire", "normalize", "chunk"])
 @pytest.mark.parametrize("body", ["while True: pass", "import time; time.sleep(600)"])
 def test_a_source_that_loops_or_sleeps_is_stopped(home, method, body):
-    home.add_source(f"def {method}:\n    {body}", "[limits]\ntimeout_secs = 1")
-    with fails("source::timeout") as caught:
+    home.add_source(f"def {method}(self, *given):\n    {body}", "[limits]\ntimeout_secs = 1")
+    with fails("source::timeout", f"`{method}`") as caught:
         home.mine("tested")
     assert caught.value.job.status == "failed"
 
@@ -62,6 +62,19 @@ def test_the_time_limit_is_for_each_page_not_for_the_run(home):
         "[limits]\ntimeout_secs = 2",
     )
     assert home.mine("tested")["documents"] == 8
+
+
+def test_garbage_with_cycles_is_collected_before_it_fills_the_memory(home):
+    home.add_source(
+        """
+        def acquire(self, run):
+            for number in range(4_000):
+                cycle = ["x" * 100_000 + str(number)]
+                cycle.append(cycle)
+            yield Raw("one", "text")
+        """
+    )
+    assert home.mine("tested")["documents"] == 1
 
 
 def test_a_source_that_returns_the_same_page_for_ever_is_stopped(home):

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import tracemalloc
 import zipfile
 from pathlib import Path
 
@@ -139,3 +140,14 @@ def test_ignore_files_mean_what_they_mean_to_git(outer, inner):
         entries = json.loads(files_in(root).list_folder(str(root), None, [], [".gitignore"])[0])
         ours = {path.removeprefix(f"{root}/") for path, kind, *_ in entries if kind == "file"}
         assert ours & set(TREE) == set(by_git) & set(TREE)
+
+
+def test_a_refusal_keeps_nothing_of_the_file_in_memory(tmp_path):
+    (large := tmp_path / "large.csv").write_text("a,b\n" * limits.MIB)
+    tracemalloc.start()
+    try:
+        answers = files_in(tmp_path).read_texts([str(large)] * 20)
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert [each.kind for each in answers] == ["too-large"] * 20 and held < limits.MIB

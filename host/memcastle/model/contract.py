@@ -118,6 +118,10 @@ class Refusal(Exception):
         super().__init__(kind, message, seconds)
         self.kind, self.message, self.seconds = kind, message, seconds
 
+    def bare(self) -> "Refusal":
+        """To keep as a value. A traceback holds on to all that was read before the refusal."""
+        return Refusal(*self.args)
+
 
 class SourceError(Exception):
     """An export's `source-error`, by the name of its case."""

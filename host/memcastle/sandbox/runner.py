@@ -115,7 +115,11 @@ class Sandbox:
                 kind, *message = self._channel.receive(self.clock.remaining())
                 if kind == "return":
                     return message[0]
-                self._handle(kind, message)
+                if kind == "calling":
+                    name = message[0]
+                    self.clock.start(seconds)
+                else:
+                    self._handle(kind, message)
         except TimeoutError:
             self._child.kill()
             raise SourceFailed(
@@ -138,7 +142,7 @@ class Sandbox:
                 try:
                     answer = self._serve(*message)
                 except Refusal as refusal:
-                    answer = refusal
+                    answer = refusal.bare()
                 self._channel.send(answer)
             case "calls":
                 for call in message:

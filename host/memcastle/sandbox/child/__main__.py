@@ -47,7 +47,7 @@ class Child:
             acquiring = Guest(engine, component, code, budget, granted, files.preopens(), env)
             refused = Imports(self._channel, log, None)
             pure = PureGuest(lambda: Guest(engine, component, code, budget, refused, [], {}))
-            held = HeldPages(acquiring, pure)
+            held = HeldPages(acquiring, pure, lambda export: self._channel.send("calling", export))
             self._exports = {
                 "restart": restart,
                 "probe": pure.probe,
@@ -80,7 +80,6 @@ def main(connection: socket.socket) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold the user's text.
     gc.freeze()
-    gc.set_threshold(20_000)
     Child(Channel(connection)).serve()
 
 

@@ -11,6 +11,7 @@ from wasmtime import Store, _ffi
 from wasmtime.component import Func, FuncType, LinkerInstance
 from wasmtime.component._enter import catch_exceptions, enter_wasm
 
+from memcastle.sandbox.child.shapes import IMPORT_SHAPES, shape_of
 from memcastle.sandbox.child.values import Arena, Writer, read_values, write_each, writer_for
 
 _VALUES = POINTER(_ffi.wasmtime_component_val_t)
@@ -42,7 +43,7 @@ class Import:
     """Keep it for as long as its component may run. What `serve` raises comes out of the export that was called."""
 
     def __init__(self, interface: LinkerInstance, name: str, serve: Callable[..., Any]) -> None:
-        self._serve = serve
+        self._name, self._serve, self._is_checked = name, serve, False
         self._writer: Writer | None = None
         self._callback = _ffi.wasmtime_component_func_callback_t(self._called)
         add = _ffi.wasmtime_component_linker_instance_add_func
@@ -50,13 +51,19 @@ class Import:
 
     def _called(self, _: Any, context: Any, kind: Any, arguments: Any, count: int, result: Any, results: int) -> Any:
         def run(store: Any) -> None:
-            answer = self._serve(*read_values(cast(arguments, c_void_p).value or 0, count))
-            if not results:
-                return
-            if self._writer is None:
+            if not self._is_checked:
                 with FuncType._from_ptr(kind, owner=store) as declared:
-                    self._writer = writer_for(declared.result)
-            written = self._writer(arena := Arena(), answer)
-            _ffi.wasmtime_component_val_clone(cast(arena.put(written), _VALUES), result)  # wasmtime frees that one.
+                    self._check(declared)
+            answer = self._serve(*read_values(cast(arguments, c_void_p).value or 0, count))
+            if self._writer:
+                written = self._writer(arena := Arena(), answer)
+                _ffi.wasmtime_component_val_clone(cast(arena.put(written), _VALUES), result)  # wasmtime frees that.
 
         return catch_exceptions(context, run)
+
+    def _check(self, declared: FuncType) -> None:
+        """wasmtime links a function by its name alone, and values are converted by position."""
+        if shape_of(declared) != IMPORT_SHAPES[self._name]:
+            raise TypeError(self._name)
+        self._writer = None if declared.result is None else writer_for(declared.result)
+        self._is_checked = True

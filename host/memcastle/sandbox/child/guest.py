@@ -13,7 +13,7 @@ from memcastle.model.limits import MIB
 from memcastle.sandbox.child import wire
 from memcastle.sandbox.child.calls import Export
 from memcastle.sandbox.child.imports import Imports
-from memcastle.sandbox.child.shapes import shape_of
+from memcastle.sandbox.child.shapes import EXPORT_SHAPES, shape_of
 from memcastle.sandbox.grants import Budget, Code
 
 _MINER = wire.PACKAGE.format("miner")
@@ -66,7 +66,7 @@ class Guest:
         self._check_exports(self._instance)
 
     def _check_exports(self, instance: Instance) -> None:
-        for name, expected in wire.EXPORT_SHAPES.items():
+        for name, expected in EXPORT_SHAPES.items():
             if shape_of(self._function(instance, _MINER, name).type) != expected:
                 raise _misfit(f"its `{name}` has other types")
 

@@ -1,6 +1,6 @@
 """Keep a page's bodies in the child, so that each text is sent to the parent once and not four times."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from memcastle.model.contract import Document, Normalized, Page, PageRequest, RawDocument, Skip, Uncut
 from memcastle.sandbox.child.guest import Guest
@@ -8,8 +8,8 @@ from memcastle.sandbox.child.pure import PureGuest
 
 
 class HeldPages:
-    def __init__(self, acquiring: Guest, pure: PureGuest) -> None:
-        self._acquiring, self._pure = acquiring, pure
+    def __init__(self, acquiring: Guest, pure: PureGuest, announce: Callable[[str], None]) -> None:
+        self._acquiring, self._pure, self._announce = acquiring, pure, announce
         self._held: list[RawDocument] = []
 
     def acquire(self, request: PageRequest) -> Page:
@@ -26,5 +26,6 @@ class HeldPages:
             for raw, answer in zip(raws, answers, strict=True)
             if isinstance(answer, Document)
         ]
+        self._announce("chunk")  # It has a time limit of its own.
         cuts = iter(self._pure.chunk(uncut, max_chars))
         return [answer if isinstance(answer, Skip) else Normalized(answer, next(cuts)) for answer in answers]

@@ -64,7 +64,7 @@ class Imports:
                 self._check_impure()
                 answer: _Fields | Refusal = serve(*arguments)
             except Refusal as refusal:
-                answer = refusal
+                answer = refusal.bare()
             self._channel.send("calls", _call(capability, *describe(*arguments), answer))
             return write_answer(answer)
 

@@ -5,6 +5,29 @@ from typing import Any
 
 from wasmtime import component
 
+# What `shape_of` gives for each function in `wit/1.0.0`.
+EXPORT_SHAPES = {
+    "identify": "228b30f8675e67b1",
+    "acquire": "1468858fb93b0576",
+    "normalize": "4bd6063716aff992",
+    "chunk": "be29c3cd7bc46745",
+}
+IMPORT_SHAPES = {
+    "list-folder": "14f849ee675c7e3c",
+    "read-texts": "9b76c5edd41883ff",
+    "read-span": "ce5089f385613973",
+    "hash-span": "9bda58b03efc4362",
+    "list-members": "6e4fb2657a846433",
+    "lookup": "ea399b4916df7275",
+    "scan": "0229d3071e27e259",
+    "positions": "ea399b4916df7275",
+    "send": "b8d72d4cf1d1020b",
+    "get-endpoint": "747c0567a05e5fe0",
+    "run": "d506fc7972571217",
+    "write": "08477d771f5384cf",
+    "progress": "027d1717a15c8c6e",
+}
+
 
 def shape_of(function: component.FuncType) -> str:
     spelt = [_spell(kind) for _, kind in function.params], _spell(function.result)

@@ -69,7 +69,7 @@ def _boxed(address: int) -> Any:
 
 
 def writer_for(kind: Any) -> Writer:
-    """For one of the bindings' types. What it writes is well formed, whichever type a component has declared."""
+    """For one of the bindings' types, which must have been checked against the contract."""
     match kind:
         case component.String() | component.EnumType():
             tag = _STRING if isinstance(kind, component.String) else _ENUM

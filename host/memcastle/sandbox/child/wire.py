@@ -7,14 +7,6 @@ from memcastle.sandbox.child.values import Case
 
 PACKAGE = "memcastle:mining/{}@1.0.0"
 
-# What `shapes.shape_of` gives for each export in `wit/1.0.0`.
-EXPORT_SHAPES = {
-    "identify": "228b30f8675e67b1",
-    "acquire": "1468858fb93b0576",
-    "normalize": "4bd6063716aff992",
-    "chunk": "be29c3cd7bc46745",
-}
-
 
 def write_request(request: contract.Request) -> contract.Request:
     return request._replace(options=sorted(request.options.items()))  # type: ignore[arg-type]

@@ -61,7 +61,7 @@ class Files:
                 answers.append(read := self._read_text(path))
                 size += len(read[0])
             except Refusal as refusal:
-                answers.append(refusal)
+                answers.append(refusal.bare())
         return answers
 
     def _read_text(self, path: str) -> tuple[str, str]:

@@ -24,9 +24,7 @@ for _name in _IMPORTS:
     importlib.import_module(f"wit_world.imports.{_name}")
 for _name in (*_IMPORTS, "cutting", "folders", "transcripts"):
     importlib.import_module(f"memcastle_sdk.{_name}")
-# A collection copies each page of the snapshot that it looks at, and parsing JSON makes many objects but no cycles.
-gc.freeze()
-gc.set_threshold(20_000)
+gc.freeze()  # A collection would copy each page of the snapshot that it looks at.
 
 
 class _PrintToLog(io.TextIOBase):
