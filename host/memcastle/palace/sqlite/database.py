@@ -24,6 +24,7 @@ from memcastle.private_files import disk_full, locked, make_folder, reporting
 _FILE = "palace.db"
 _HARMLESS = {".DS_Store", "lost+found", ".keep", ".gitkeep"}
 _MEAN_NAP_SECS = 0.005
+_IDLE_CONNECTIONS = 2  # Each keeps its cache, so those of a burst are closed.
 _PRAGMAS = """
     PRAGMA foreign_keys = ON;
     PRAGMA synchronous = FULL;
@@ -116,7 +117,7 @@ class SqliteDatabase(Database):
             try:
                 yield db
             finally:
-                if db.filename:
+                if db.filename and len(self._idle) < _IDLE_CONNECTIONS:
                     self._idle.append(db)
                 else:
                     db.close()
