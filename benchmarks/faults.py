@@ -1,11 +1,10 @@
 """1,000 commands, each killed or failed at one step, run again, and compared with an undisturbed run."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
 
 from benchmarks.harness import Bench, report, skip
 from support import faults
-from support.postgres import Cluster, is_available
+from support.postgres import cluster_if_any
 
 ROUNDS = 1_000
 
@@ -13,7 +12,7 @@ ROUNDS = 1_000
 def run(bench: Bench) -> None:
     if not faults.can_inject():
         return skip("injecting faults needs Linux and a C compiler")
-    with closing(Cluster()) if is_available() else nullcontext() as cluster:
+    with cluster_if_any() as cluster:
         scenarios = []
         for kind in (*faults.SCENARIOS, *(faults.WITH_A_SERVER if cluster else ())):
             (folder := bench.scratch / kind.__name__).mkdir()

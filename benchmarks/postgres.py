@@ -15,7 +15,7 @@ from benchmarks.harness import Bench, report, skip
 from memcastle import Castle
 from memcastle.services.opening import open_palace
 from support.home import Home
-from support.postgres import HOW_TO_GET_ONE, Cluster, is_available
+from support.postgres import HOW_TO_GET_ONE, cluster_if_any
 from support.steps import Steps
 
 ROUNDS = 3
@@ -24,9 +24,9 @@ NewHome = Callable[[], dict[str, str]]
 
 
 def run(bench: Bench) -> None:
-    if not is_available():
-        return skip(HOW_TO_GET_ONE)
-    with closing(Cluster(durable=True)) as cluster:
+    with cluster_if_any(durable=True) as cluster:
+        if cluster is None:
+            return skip(HOW_TO_GET_ONE)
 
         def new_home() -> dict[str, str]:
             bench.memcastle(home := bench.new_home(MEMCASTLE_STORE_URL=cluster.new_database()), "migrate")

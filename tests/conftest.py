@@ -1,6 +1,5 @@
 import os
 import signal
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ from support.daemon import Daemon
 from support.embeddings import Embeddings
 from support.github import GitHub
 from support.home import Home
-from support.postgres import HOW_TO_GET_ONE, Cluster, is_available
+from support.postgres import HOW_TO_GET_ONE, cluster_if_any
 from support.registry import Publisher
 from support.server import Server
 from support.steps import Steps
@@ -94,9 +93,9 @@ def steps(home):
 
 @pytest.fixture(scope="session")
 def postgres():
-    if not is_available():
-        (pytest.fail if os.environ.get("MEMCASTLE_TEST_NEEDS_POSTGRES") else pytest.skip)(HOW_TO_GET_ONE)
-    with closing(Cluster()) as cluster:
+    with cluster_if_any() as cluster:
+        if cluster is None:
+            (pytest.fail if os.environ.get("MEMCASTLE_TEST_NEEDS_POSTGRES") else pytest.skip)(HOW_TO_GET_ONE)
         yield cluster
 
 

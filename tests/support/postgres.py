@@ -6,6 +6,7 @@ import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,13 +14,19 @@ import psycopg
 
 PASSWORD = "correct-horse-battery"
 HOW_TO_GET_ONE = (
-    "no PostgreSQL: put its `initdb` and `pg_ctl`, with pgvector, on PATH (conda-forge has `postgresql` and "
+    "no PostgreSQL with pgvector: put its `initdb` and `pg_ctl` on PATH (conda-forge has `postgresql` and "
     "`pgvector`), or set MEMCASTLE_TEST_POSTGRES_URL to a superuser's URL"
 )
 
 
-def is_available():
-    return bool(os.environ.get("MEMCASTLE_TEST_POSTGRES_URL") or shutil.which("initdb"))
+@contextmanager
+def cluster_if_any(**settings):
+    """`None` without a server, or with one that lacks pgvector."""
+    if not (os.environ.get("MEMCASTLE_TEST_POSTGRES_URL") or shutil.which("initdb")):
+        yield None
+        return
+    with closing(Cluster(**settings)) as cluster:
+        yield cluster if cluster.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'") else None
 
 
 class Cluster:
