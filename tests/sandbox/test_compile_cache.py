@@ -1,18 +1,11 @@
-import hashlib
-
 import pytest
-from wasmtime import wat2wasm
 
 from memcastle.model.contract import Request
 from memcastle.sandbox.child.compile_cache import load_component
-from memcastle.sandbox.grants import Budget, Code, Grants
+from memcastle.sandbox.grants import Budget, Grants
 from memcastle.sandbox.runner import Sandbox
 from support.home import Listener, fails
-
-
-def code_of(folder, wat):
-    (folder / "source.wasm").write_bytes(data := wat2wasm(wat))
-    return Code(folder / "source.wasm", hashlib.sha256(data).hexdigest())
+from support.wat import code_of
 
 
 def compiles(code, cache):

@@ -1,16 +1,16 @@
 """The host packs wasmtime's values itself and by position, so layouts and types must be as it expects."""
 
 import ctypes
-import hashlib
 
 import pytest
-from wasmtime import _ffi, wat2wasm
+from wasmtime import _ffi
 
 from memcastle.model.contract import Request, SourceError
 from memcastle.sandbox.child import values
-from memcastle.sandbox.grants import Budget, Code, Grants
+from memcastle.sandbox.grants import Budget, Grants
 from memcastle.sandbox.runner import Sandbox
 from support.home import Listener, fails
+from support.wat import code_of
 
 # Its loader runs `echo hello`, and fails with the first text of the output.
 ECHOING = r"""(component
@@ -66,8 +66,7 @@ def test_the_kinds_are_wasmtimes(kind):
 
 
 def start(folder, wat):
-    (folder / "source.wasm").write_bytes(data := wat2wasm(wat))
-    code = Code(folder / "source.wasm", hashlib.sha256(data).hexdigest(), {})
+    code = code_of(folder, wat, python={})
     with Sandbox("odd", code, Grants(programs=("echo",)), Budget(64, 60, 1), folder / "cache", Listener()) as sandbox:
         sandbox.identify(Request(None, [], {}, "machine", None))
 

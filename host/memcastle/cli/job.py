@@ -41,7 +41,7 @@ def list_jobs(
             )
             for job in jobs
         ]
-        yield from (table(rows, ("ID", "STATUS", "CREATED", "JOB"), if_empty="There are no jobs."))
+        yield from table(rows, ("ID", "STATUS", "CREATED", "JOB"), if_empty="There are no jobs.")
 
     terminal.answer(jobs, lines)
 

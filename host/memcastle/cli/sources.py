@@ -23,6 +23,6 @@ def sources() -> None:
             )
             for each in mined
         ]
-        yield from (table(rows, ("MINED", "DOCUMENTS", "LAST RUN", "ID"), if_empty="Nothing has been mined yet."))
+        yield from table(rows, ("MINED", "DOCUMENTS", "LAST RUN", "ID"), if_empty="Nothing has been mined yet.")
 
     terminal.answer({"adapters": adapters, "sources": mined}, lines)

@@ -1,4 +1,4 @@
-"""LinkWalk the links around a drawer, breadth first."""
+"""Walk the links around a drawer, breadth first."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace

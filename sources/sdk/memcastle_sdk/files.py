@@ -37,8 +37,11 @@ class Member(NamedTuple):
 def walk(root: str, ignore: Sequence[str] = (), ignore_files: Sequence[str] = ()) -> Iterator[Entry]:
     """Everything under a folder, ascending by path."""
     host = interface("files")
-    asked = crossing(root), [*ignore], [*ignore_files]
-    return paged(Entry, lambda after: call(host.list_folder, host.ListRequest(asked[0], after, *asked[1:], "")))
+
+    def ask(after: str | None) -> object:
+        return call(host.list_folder, host.ListRequest(crossing(root), after, [*ignore], [*ignore_files], ""))
+
+    return paged(Entry, ask)
 
 
 def read_texts(paths: Sequence[str]) -> Iterator[str | SourceError]:
