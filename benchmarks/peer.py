@@ -14,7 +14,7 @@ from huggingface_hub import hf_hub_download
 
 from benchmarks.corpus import write_corpus
 from benchmarks.harness import Bench, report
-from memcastle.search.embedding.embedder import DEFAULT_MODEL
+from memcastle.embedding.embedder import DEFAULT_MODEL
 
 ROUNDS = 7
 QUERY = "how are command line arguments parsed"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from memcastle.authoring.build import built
 from memcastle.catalog.granting import make_grants
 from memcastle.catalog.requests import make_request
 from memcastle.config.config import Config
@@ -19,7 +20,6 @@ from memcastle.model.events import Observer
 from memcastle.model.filing import Incoming
 from memcastle.model.names import name_from
 from memcastle.model.serial import Result
-from memcastle.services.building import built
 from memcastle_conformance.contents import NOBODY
 from memcastle_conformance.live import live_grant
 from memcastle_conformance.rig import Ledger, Rig, rigged

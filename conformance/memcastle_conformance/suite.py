@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from memcastle.authoring.build import built
 from memcastle.config.config import Config
 from memcastle.config.load import load_config
 from memcastle.model.contract import SourceError
 from memcastle.model.errors import SourceFailed, invalid
 from memcastle.model.events import Observer
 from memcastle.sandbox.grants import HostCall
-from memcastle.services.building import built
 from memcastle_conformance.cases import CASE_FILE, Case, find_cases, read_json, write_json
 from memcastle_conformance.checks import CHECKS, Check, refused_calls, unused_permissions
 from memcastle_conformance.live import live_grant

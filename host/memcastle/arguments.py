@@ -10,7 +10,7 @@ from memcastle.model.jobs import Job
 from memcastle.model.queries import Hits
 from memcastle.model.text import shorten
 from memcastle.services.castle import Castle
-from memcastle.services.waking import WakeUp
+from memcastle.services.memory.wake_up import WakeUp
 
 Options = dict[str, Annotated[str, BeforeValidator(option_text)]]
 Scalar = str | bool | int | float

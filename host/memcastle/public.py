@@ -1,5 +1,7 @@
 """The names that `memcastle` exports."""
 
+from memcastle.automation.miners import Miner
+from memcastle.automation.triggers import Trigger
 from memcastle.catalog.discovery import Discovery
 from memcastle.catalog.entries import SignIn, SourceInfo
 from memcastle.catalog.offers import Offer
@@ -36,18 +38,16 @@ from memcastle.model.reconciliation import DocumentState, Reconciliation
 from memcastle.model.records import Imported
 from memcastle.model.status import Finding, Schema, Status
 from memcastle.palace.backend import Backend
-from memcastle.scheduling.miners import Miner
-from memcastle.scheduling.triggers import Trigger
-from memcastle.services.automation import Reloaded
+from memcastle.services.automation.entries import Reloaded
+from memcastle.services.automation.miners import SavedMiner
+from memcastle.services.automation.triggers import SavedTrigger
 from memcastle.services.castle import Castle
-from memcastle.services.markdown_export import Exported
-from memcastle.services.miners import SavedMiner
-from memcastle.services.package_search import Available, Found
-from memcastle.services.package_updates import Update
-from memcastle.services.packages import Installed
-from memcastle.services.registries import RegistryInfo
-from memcastle.services.triggers import SavedTrigger
-from memcastle.services.waking import Conversation, WakeUp
+from memcastle.services.memory.wake_up import Conversation, WakeUp
+from memcastle.services.sources.package_search import Available, Found
+from memcastle.services.sources.package_updates import Update
+from memcastle.services.sources.packages import Installed
+from memcastle.services.sources.registries import RegistryInfo
+from memcastle.services.transfer.markdown_export import Exported
 
 __all__ = [
     "Available",

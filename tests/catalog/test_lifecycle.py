@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from memcastle.services import publishing
+from memcastle.authoring import publish
 from memcastle_registry.consent import consent_digest
 from memcastle_registry.manifest import parse_manifest
 from memcastle_registry.trust import sha256
@@ -223,9 +223,9 @@ def test_a_package_is_the_same_bytes_every_time_and_holds_only_the_source(home, 
     folder = home.write(
         extras, publisher.project(methods="def acquire(self, run):\n    import lib\n    yield Raw('a', lib.X)")
     )
-    first = publishing.package(folder, None, build=True)
+    first = publish.package(folder, None, build=True)
     os.utime(folder / "source.py", (1, 1))
-    assert publishing.package(folder, None, build=True) == first
+    assert publish.package(folder, None, build=True) == first
     assert first.files == ["README.md", "memcastle-source.toml", "source.py", "vendor/lib/__init__.py"]
     home.castle.packages.install(first.archive, enable=True)
     home.mine("demo")
@@ -245,7 +245,7 @@ def test_installing_a_folder_runs_no_build_and_follows_no_link_out(home, publish
 def test_a_publisher_is_kept_from_mistakes(home, publisher):
     publisher.publish()
     with fails("source::signing_failed", "never overwritten"):
-        publishing.keygen(publisher.key_file)
+        publish.keygen(publisher.key_file)
     with fails("source::version_exists"):
         publisher.publish(methods="changed = True")
     with fails("source::signing_failed", "is signed"):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from wasmtime import wat2wasm
 
-from memcastle.services import publishing
+from memcastle.authoring import publish
 from memcastle_registry import trust
 from memcastle_registry.errors import PackageError
 from memcastle_registry.locations import archive_location
@@ -178,7 +178,7 @@ def test_a_signature_cannot_be_stripped_replaced_or_outlived(home, publisher, si
     for tamper, code in [
         (lambda: publisher.edit_release(signature=None), "index_unsigned"),
         (
-            lambda: publishing.update_index(publisher.site, [], key_files=[Publisher(home, "thief").key_file]),
+            lambda: publish.update_index(publisher.site, [], key_files=[Publisher(home, "thief").key_file]),
             "index_unsigned",
         ),
         (lambda: publisher.index.write_bytes(publisher.index.read_bytes() + b" "), "index_signature_invalid"),
@@ -202,10 +202,10 @@ def test_a_key_is_rotated_without_asking_for_consent_again(home, publisher):
     new = Publisher(home, "new")
     publisher.publish("1.1.0", asks)
     archives = sorted(publisher.site.glob("*.tar.gz"))
-    publishing.update_index(publisher.site, archives, key_files=[new.key_file, publisher.key_file])
+    publish.update_index(publisher.site, archives, key_files=[new.key_file, publisher.key_file])
     home.castle.registries.add(str(publisher.site), [new.key])
     assert home.castle.packages.update()[0].status == "updated"
-    publishing.update_index(publisher.site, [], key_files=[new.key_file])
+    publish.update_index(publisher.site, [], key_files=[new.key_file])
     home.castle.registries.distrust(publisher.key_id)
     assert install(home, None).signed_by == new.key_id
 

@@ -10,7 +10,7 @@ HEAVY = {"fastapi", "httpx", "http.client", "mcp", "numpy", "onnxruntime", "psyc
     [
         (["search", "valve"], {"memcastle.mining", "memcastle.catalog", "memcastle_sdk"}),
         (["note", "The valve sticks."], {"memcastle.mining", "memcastle.catalog", "memcastle_sdk"}),
-        (["mine", "project"], {"memcastle.scheduling.triggers", "memcastle.daemon"}),
+        (["mine", "project"], {"memcastle.automation.triggers", "memcastle.daemon"}),
     ],
     ids=["search", "note", "mine"],
 )

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from memcastle.authoring import publish
 from memcastle.config.load import load_config
-from memcastle.services import publishing
 from memcastle_conformance import check_source
 from support import apis
 from support.home import fails
@@ -118,8 +118,8 @@ def test_an_example_is_recorded_replayed_offline_signed_installed_and_mined(home
     assert not [leak for leak in ("secret-", "127.0.0.1", "bWVAZXhh") if leak in recording]
     assert_conforms(home, folder)
 
-    publishing.update_index(
-        publisher.site, [folder / publishing.package(folder, None).archive], key_files=[publisher.key_file]
+    publish.update_index(
+        publisher.site, [folder / publish.package(folder, None).archive], key_files=[publisher.key_file]
     )
     castle = home.castle
     castle.registries.add(str(publisher.site), [publisher.key])
@@ -162,7 +162,7 @@ def test_a_python_source_passes_as_a_built_component_too(home):
     assert "Built" in run(home, "source", "build", folder)
     assert home.run("source", "build", folder)[2] == ""
     assert_conforms(home, folder, component=True)
-    packaged = publishing.package(folder, home.path, component=True)
+    packaged = publish.package(folder, home.path, component=True)
     assert "source.py" not in packaged.files
     assert_mines(home, packaged.archive)
 
@@ -171,4 +171,4 @@ def test_a_python_source_passes_as_a_built_component_too(home):
 def test_a_typescript_component_passes_and_mines(home):
     folder = cached_project(home, "typescript")
     assert_conforms(home, folder)
-    assert_mines(home, publishing.package(folder, home.path).archive)
+    assert_mines(home, publish.package(folder, home.path).archive)

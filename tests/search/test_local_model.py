@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from memcastle import Castle, SourceFailed
-from memcastle.search.embedding.embedder import DEFAULT_MODEL
+from memcastle.embedding.embedder import DEFAULT_MODEL
 from support.home import fails, reaching_out
 
 # No question shares a telling word with its answer. The last shares one with another.

@@ -18,7 +18,7 @@ from memcastle.sandbox import spawn
 
 _PRELOADED = [
     *(f"memcastle.cli.{module}" for module in COMMANDS.values()),
-    *("memcastle.public", "memcastle.services.mining", "memcastle.palace.sqlite", "memcastle.search.searching"),
+    *("memcastle.public", "memcastle.services.mining.mine", "memcastle.palace.sqlite", "memcastle.search.retrieval"),
     *("memcastle.sandbox.child.__main__", "memcastle.sandbox.http.client", "memcastle.daemon.serving", "pytest"),
 ]
 _context = multiprocessing.get_context("forkserver")

@@ -4,7 +4,7 @@ import io
 import json
 import tarfile
 
-from memcastle.services import publishing
+from memcastle.authoring import publish
 from memcastle_registry.trust import sha256
 from support.home import source_files
 
@@ -16,7 +16,7 @@ class Publisher:
         self.index = self.site / "memcastle-index.json"
         self.seal = self.site / "memcastle-index.json.sig"
         self.key_file = home.path / name / "key"
-        pair = publishing.keygen(self.key_file)
+        pair = publish.keygen(self.key_file)
         self.key, self.key_id = pair.public_key, pair.key_id
 
     def project(self, version="1.0.0", manifest="", methods="pass", name="demo"):
@@ -24,12 +24,12 @@ class Publisher:
 
     def publish(self, *details, signed=True, **more):
         folder = self.project(*details, **more)
-        archive = folder / publishing.package(folder, None, build=False).archive
-        publishing.update_index(self.site, [archive], key_files=[self.key_file] * signed)
+        archive = folder / publish.package(folder, None, build=False).archive
+        publish.update_index(self.site, [archive], key_files=[self.key_file] * signed)
         return self.site / archive.name
 
     def renew(self, *other_keys, **changes):
-        return publishing.update_index(self.site, [], key_files=[*other_keys, self.key_file], **changes)
+        return publish.update_index(self.site, [], key_files=[*other_keys, self.key_file], **changes)
 
     def edit_release(self, **changes):
         """Changes the newest entry, and leaves the index unsigned. `None` removes a field."""

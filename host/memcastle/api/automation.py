@@ -8,12 +8,12 @@ from fastapi import APIRouter, Request, Response
 from memcastle.api.common import Admin, Client, answer, answer_made, need_token
 from memcastle.api.shapes import creates
 from memcastle.arguments import Arguments, Options
+from memcastle.automation.miners import Miner
+from memcastle.automation.triggers import Trigger
 from memcastle.model.firings import Fired
 from memcastle.model.jobs import Job
-from memcastle.scheduling.miners import Miner
-from memcastle.scheduling.triggers import Trigger
-from memcastle.services.miners import SavedMiner
-from memcastle.services.triggers import SavedTrigger
+from memcastle.services.automation.miners import SavedMiner
+from memcastle.services.automation.triggers import SavedTrigger
 
 router = APIRouter(tags=["miners and triggers"])
 

@@ -15,7 +15,7 @@ from memcastle.model.errors import invalid
 from memcastle.model.forgetting import Forgotten, Tombstone
 from memcastle.model.queries import Hits
 from memcastle.search.filters import read_where
-from memcastle.services.waking import WakeUp
+from memcastle.services.memory.wake_up import WakeUp
 
 router = APIRouter(tags=["memory"])
 

@@ -12,9 +12,9 @@ from memcastle.catalog.entries import SourceInfo
 from memcastle.catalog.offers import is_path
 from memcastle.model.errors import invalid
 from memcastle.model.identities import MinedSource
-from memcastle.services.package_search import Found
-from memcastle.services.packages import Installed
-from memcastle.services.registries import RegistryInfo
+from memcastle.services.sources.package_search import Found
+from memcastle.services.sources.packages import Installed
+from memcastle.services.sources.registries import RegistryInfo
 
 router = APIRouter(tags=["sources"])
 

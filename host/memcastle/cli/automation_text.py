@@ -4,12 +4,12 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from memcastle.automation.miners import Miner
+from memcastle.automation.triggers import Trigger
 from memcastle.cli.text import Line, Part, bad, bold, dim, facts, good, homely, lately, moment, table, warn
 from memcastle.model.text import count, shorten
-from memcastle.scheduling.miners import Miner
-from memcastle.scheduling.triggers import Trigger
-from memcastle.services.miners import SavedMiner
-from memcastle.services.triggers import SavedTrigger
+from memcastle.services.automation.miners import SavedMiner
+from memcastle.services.automation.triggers import SavedTrigger
 
 _STYLES = {"ready": good, "active": good, "disabled": dim, "unavailable": warn, "failing": bad}
 

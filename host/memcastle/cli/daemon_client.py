@@ -17,7 +17,7 @@ from memcastle.model.status import Finding, Presence
 from memcastle.model.text import count
 
 if TYPE_CHECKING:
-    from memcastle.scheduling.triggers import Trigger
+    from memcastle.automation.triggers import Trigger
 
 
 def mention_daemon(job: Job | None = None) -> None:

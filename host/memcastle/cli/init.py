@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from memcastle.automation.triggers import Trigger
 from memcastle.catalog.discovery import Discovery
 from memcastle.cli.daemon_client import offer_daemon, saved_line
 from memcastle.cli.options import Yes
@@ -14,7 +15,6 @@ from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bad, bold, bullet, dim, good, homely, table, warn
 from memcastle.model.errors import Conflict, MemcastleError, has_code
 from memcastle.model.text import count
-from memcastle.scheduling.triggers import Trigger
 
 _UNWATCHED_EVERY = "15m"
 _MORE = [

@@ -7,7 +7,7 @@ import typer
 
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import Line, Part, good, homely, table, warn
-from memcastle.services.registries import RegistryInfo
+from memcastle.services.sources.registries import RegistryInfo
 
 app = typer.Typer(help="Choose where sources are looked for, and whose signatures you trust.")
 

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
+from memcastle.automation.triggers import Trigger
 from memcastle.cli import options as flags
 from memcastle.cli.automation_text import saved_verb, trigger_lines, trigger_table
 from memcastle.cli.daemon_client import mention_daemon, reload
 from memcastle.cli.options import Yes
 from memcastle.cli.terminal import terminal
-from memcastle.scheduling.triggers import Trigger
 
 app = typer.Typer(help="Have the daemon run miners: on a schedule, on a change, or when called.")
 

@@ -9,7 +9,7 @@ import typer
 from memcastle.cli.diary import entry_lines
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bold, dim, line_width, moment
-from memcastle.services.waking import WakeUp
+from memcastle.services.memory.wake_up import WakeUp
 
 
 def wake_up(

@@ -23,7 +23,7 @@ from memcastle.model.status import Presence
 from memcastle.model.text import count
 from memcastle.model.times import rfc3339
 from memcastle.services.castle import Castle
-from memcastle.services.unattended import Unattended
+from memcastle.services.jobs.background import Unattended
 
 _TICK_SECS = 0.5
 

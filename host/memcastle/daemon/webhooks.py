@@ -14,7 +14,7 @@ from memcastle.api.guard import read_body
 from memcastle.config.settings import WebhookTable
 from memcastle.daemon.listener import Listener
 from memcastle.model.errors import Conflict, MemcastleError
-from memcastle.services.unattended import Unattended
+from memcastle.services.jobs.background import Unattended
 
 _PATH = "/hooks/"
 _REBIND_SECS = 2

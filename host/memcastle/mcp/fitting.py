@@ -14,7 +14,7 @@ from memcastle.model.links import Graph
 from memcastle.model.queries import Hit
 from memcastle.model.serial import to_json
 from memcastle.model.text import shorten
-from memcastle.services.waking import Conversation
+from memcastle.services.memory.wake_up import Conversation
 
 _LEFT_OUT = ("room", "content_hash", "created_at", "updated_at", "highlights")
 _ORIGIN = ("source", "document", "chunk", "title", "occurred_at")

@@ -12,7 +12,7 @@ from memcastle.mcp.toolbox import Call, Toolbox
 from memcastle.model import limits
 from memcastle.model.jobs import ACKNOWLEDGED
 from memcastle.model.modes import Mode
-from memcastle.services.checkpoints import Payload
+from memcastle.services.memory.checkpoints import Payload
 
 TOOLS = Toolbox()
 _MINE_PATIENCE_SECS = 5

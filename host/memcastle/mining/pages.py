@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+from memcastle.jobs.lease import Lease
 from memcastle.mining.order import Order
 from memcastle.mining.prepare import Preparer, admit, is_older
 from memcastle.mining.reading import PageReader
@@ -18,7 +19,6 @@ from memcastle.model.identities import Bookmark, SourceKey
 from memcastle.model.names import fits_a_key, name_from
 from memcastle.model.text import count
 from memcastle.palace.backend import Backend
-from memcastle.palace.lease import Lease
 from memcastle.sandbox.runner import Sandbox
 
 

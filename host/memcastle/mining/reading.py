@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable, Iterator
 
+from memcastle.jobs.lease import Lease
 from memcastle.mining.order import Order
 from memcastle.mining.report import Report
 from memcastle.model import limits
 from memcastle.model.contract import Identity, Normalized, Page, PageRequest, RawDocument, Skip, SourceError
 from memcastle.model.jobs import Deferred
-from memcastle.palace.lease import Lease
 from memcastle.sandbox.runner import Sandbox
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from memcastle.jobs.lease import Lease
 from memcastle.mining.failures import explained
 from memcastle.mining.order import Order
 from memcastle.mining.pages import PageLoop
@@ -12,7 +13,6 @@ from memcastle.model.events import Observer
 from memcastle.model.identities import SourceKey
 from memcastle.model.jobs import Deferred, Progress
 from memcastle.palace.backend import Backend
-from memcastle.palace.lease import Lease
 from memcastle.sandbox.runner import Sandbox
 
 _TURN_POLL_SECS = 0.1

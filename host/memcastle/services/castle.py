@@ -22,28 +22,28 @@ from memcastle.model.modes import read_mode, stricter
 from memcastle.model.queries import Filter, Hits
 from memcastle.model.reconciliation import Reconciliation
 from memcastle.model.status import Finding, Schema, Status
-from memcastle.services import notes
 from memcastle.services.context import Context
-from memcastle.services.drawers import Drawers
-from memcastle.services.forgetting import Forgetting
-from memcastle.services.hierarchy import Rooms, Wings
+from memcastle.services.memory import notes
+from memcastle.services.memory.drawers import Drawers
+from memcastle.services.memory.forget import Forgetting
+from memcastle.services.memory.hierarchy import Rooms, Wings
 from memcastle.services.opening import open_palace, open_queue
 
 if TYPE_CHECKING:
+    from memcastle.automation.triggers import Trigger
     from memcastle.model.records import Imported
-    from memcastle.scheduling.triggers import Trigger
-    from memcastle.services.auth import Auth
-    from memcastle.services.diary import Diary
-    from memcastle.services.jobs import Jobs
-    from memcastle.services.markdown_export import Exported
-    from memcastle.services.miners import Miners
-    from memcastle.services.mining import Errand
-    from memcastle.services.packages import Packages
-    from memcastle.services.registries import Registries
-    from memcastle.services.sources import Sources
-    from memcastle.services.triggers import Triggers
-    from memcastle.services.unattended import Unattended
-    from memcastle.services.waking import WakeUp
+    from memcastle.services.automation.miners import Miners
+    from memcastle.services.automation.triggers import Triggers
+    from memcastle.services.jobs.background import Unattended
+    from memcastle.services.jobs.control import Jobs
+    from memcastle.services.memory.diary import Diary
+    from memcastle.services.memory.wake_up import WakeUp
+    from memcastle.services.mining.mine import Errand
+    from memcastle.services.sources.auth import Auth
+    from memcastle.services.sources.local import Sources
+    from memcastle.services.sources.packages import Packages
+    from memcastle.services.sources.registries import Registries
+    from memcastle.services.transfer.markdown_export import Exported
 
 StrPath = str | os.PathLike[str]
 
@@ -101,49 +101,49 @@ class Castle:
 
     @property
     def sources(self) -> "Sources":
-        from memcastle.services.sources import Sources
+        from memcastle.services.sources.local import Sources
 
         return Sources(self._context)
 
     @property
     def packages(self) -> "Packages":
-        from memcastle.services.packages import Packages
+        from memcastle.services.sources.packages import Packages
 
         return Packages(self._context)
 
     @property
     def registries(self) -> "Registries":
-        from memcastle.services.registries import Registries
+        from memcastle.services.sources.registries import Registries
 
         return Registries(self._context)
 
     @property
     def auth(self) -> "Auth":
-        from memcastle.services.auth import Auth
+        from memcastle.services.sources.auth import Auth
 
         return Auth(self._context)
 
     @property
     def jobs(self) -> "Jobs":
-        from memcastle.services.jobs import Jobs
+        from memcastle.services.jobs.control import Jobs
 
         return Jobs(self._context)
 
     @property
     def miners(self) -> "Miners":
-        from memcastle.services.miners import Miners
+        from memcastle.services.automation.miners import Miners
 
         return Miners(self._context)
 
     @property
     def triggers(self) -> "Triggers":
-        from memcastle.services.triggers import Triggers
+        from memcastle.services.automation.triggers import Triggers
 
         return Triggers(self._context)
 
     @property
     def diary(self) -> "Diary":
-        from memcastle.services.diary import Diary
+        from memcastle.services.memory.diary import Diary
 
         return Diary(self._context)
 
@@ -190,10 +190,10 @@ class Castle:
 
         `full` ignores the cursor. `yes` answers whatever `observer.confirm` would be asked.
         """
-        from memcastle.services import mining
+        from memcastle.services.mining import mine
 
         errand = self._errand(source, locator, options, wing=wing, full=full, dry_run=dry_run, yes=yes)
-        return mining.start(self._context, errand, detach, priority, observer)
+        return mine.start(self._context, errand, detach, priority, observer)
 
     def keep_fresh(
         self,
@@ -208,7 +208,7 @@ class Castle:
         observer: Observer | None = None,
     ) -> "list[Trigger]":
         """Save a miner with enabled triggers: one to `watch` its files, one to poll `every` so often."""
-        from memcastle.services.keep_fresh import keep_fresh
+        from memcastle.services.automation.keep_fresh import keep_fresh
 
         errand = self._errand(source, locator, options, wing=wing, yes=yes)
         return keep_fresh(self._context, errand, watch, every, observer or Observer())
@@ -223,20 +223,20 @@ class Castle:
         observer: Observer | None = None,
     ) -> Reconciliation:
         """Compare the palace with a source's origin, and change nothing."""
-        from memcastle.services import mining
+        from memcastle.services.mining import mine
 
         errand = self._errand(source, locator, options, dry_run=True, yes=yes)
-        return mining.reconcile(self._context, errand, observer or Observer())
+        return mine.reconcile(self._context, errand, observer or Observer())
 
     def _errand(
         self, source: str, locator: StrPath | None, options: Mapping[str, str] | None, **flags: Any
     ) -> "Errand":
-        from memcastle.services.mining import Errand
+        from memcastle.services.mining.mine import Errand
 
         errand = Errand(source, None if locator is None else os.fspath(locator), options or {}, **flags)
         if not self._context.is_confined:
             return errand
-        from memcastle.services.confining import confined
+        from memcastle.services.client_limits import confined
 
         (self._context.to_read if errand.dry_run else self._context.to_write)()
         return confined(self._context, errand)
@@ -266,7 +266,7 @@ class Castle:
         `hybrid`. `expand` appends what the hits are linked to.
         """
         from memcastle.search import filters
-        from memcastle.services.searching import search
+        from memcastle.services.memory.search import search
 
         scope = Filter(
             wing=wing,
@@ -291,9 +291,9 @@ class Castle:
     ) -> Job:
         """Give vectors to the drawers that lack them. `refresh="stale"` first deletes those of other
         models, and `"all"` this one's too."""
-        from memcastle.services import embedding
+        from memcastle.services.memory import embed
 
-        return embedding.embed(self._context, wing, refresh, detach, observer or Observer())
+        return embed.embed(self._context, wing, refresh, detach, observer or Observer())
 
     def note(
         self, text: str, *, wing: str | None = None, room: str | None = None, folder: StrPath | None = None
@@ -303,36 +303,36 @@ class Castle:
 
     def export(self, *, include_historical: bool = False) -> Iterator[dict[str, Any]]:
         """A header, every drawer, then all else that `import_` needs, as JSON values with a `type`."""
-        from memcastle.services import exporting
+        from memcastle.services.transfer import export
 
         self._context.to_read()  # Refuses now, and not at the first value.
-        return exporting.export(self._context, include_historical)
+        return export.export(self._context, include_historical)
 
     def export_markdown(self, folder: StrPath, *, include_historical: bool = False) -> "Exported":
         """Write plain files with frontmatter into a new or empty folder."""
-        from memcastle.services.markdown_export import export_markdown
+        from memcastle.services.transfer.markdown_export import export_markdown
 
         path = Path(self.config.folders.expand(os.fspath(folder))).absolute()
         return export_markdown(self._context.to_read(), path, include_historical)
 
     def import_(self, export: IO[bytes] | Iterable[Mapping[str, Any]]) -> "Imported":
         """Add an export, from a binary file or as `export` yields it: all of it, or nothing."""
-        from memcastle.services.importing import import_
+        from memcastle.services.transfer.import_ import import_
 
         return import_(self._context, export)
 
     def audit(self) -> Job:
         """Check all that is derived from the texts. The job's result has the `findings`."""
-        from memcastle.services import upkeep
+        from memcastle.services.health import repair
 
-        return upkeep.audit(self._context)
+        return repair.audit(self._context)
 
     def repair(self, *, apply: bool = False, redact: bool = False) -> Job:
         """Rebuild all that is derived and, with `redact`, redact all history by today's rules.
         Without `apply`, only say what is wrong."""
-        from memcastle.services import upkeep
+        from memcastle.services.health import repair
 
-        return upkeep.repair(self._context, apply, redact)
+        return repair.repair(self._context, apply, redact)
 
     def migrate(self, *, check: bool = False) -> Schema:
         """Bring the palace's schema up to date or, with `check`, only say what is pending."""
@@ -342,7 +342,7 @@ class Castle:
 
     def checkpoint(self, payload: Mapping[str, Any] | str, *, emergency: bool = False) -> Job:
         """Save an agent's `{"items": [{"destination", "content", …}]}`, and return the completed job."""
-        from memcastle.services.checkpoints import checkpoint
+        from memcastle.services.memory.checkpoints import checkpoint
 
         return checkpoint(self._context, payload, emergency)
 
@@ -357,7 +357,7 @@ class Castle:
     ) -> "WakeUp":
         """The agent's last diary entry in `wing`, and the newest checkpoints, notes and conversations.
         Up to `max_items` of each; a text that would pass `max_bytes` in all is left out whole."""
-        from memcastle.services.waking import wake_up
+        from memcastle.services.memory.wake_up import wake_up
 
         return wake_up(self._context, agent_identity, wing, project, max_items, max_bytes)
 
@@ -368,16 +368,16 @@ class Castle:
 
     def unattended(self) -> "Unattended":
         """What a daemon is made of. Not part of the public API."""
-        from memcastle.services.unattended import Unattended
+        from memcastle.services.jobs.background import Unattended
 
         return Unattended(self._context)
 
     def status(self) -> Status:
-        from memcastle.services.health import status
+        from memcastle.services.health.status import status
 
         return status(self._context)
 
     def doctor(self) -> list[Finding]:
-        from memcastle.services.doctor import examine
+        from memcastle.services.health.doctor import examine
 
         return examine(self._context)

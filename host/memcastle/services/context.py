@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 from memcastle.config.config import Config
 from memcastle.config.live import LiveConfig
 from memcastle.config.project import project_name
+from memcastle.embedding.queries import QueryEmbedder
+from memcastle.jobs.queue import Queue
 from memcastle.model import limits
 from memcastle.model.errors import Forbidden, invalid
 from memcastle.model.jobs import Job, new_job
 from memcastle.model.modes import Mode
 from memcastle.palace.backend import Backend
-from memcastle.scheduling.queue import Queue
-from memcastle.search.embedding.queries import QueryEmbedder
 
 if TYPE_CHECKING:
+    from memcastle.automation.firing import Firing
     from memcastle.catalog.catalog import Catalog
-    from memcastle.scheduling.attempts import Work
-    from memcastle.scheduling.firing import Firing
+    from memcastle.jobs.attempts import Work
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Context:
         return project_name(folder, self.config.folders.home) if folder else None
 
     def firing(self) -> "Firing":
-        from memcastle.scheduling.firing import Firing
+        from memcastle.automation.firing import Firing
 
         return Firing(self.palace, self.queue, lambda: self.catalog)
 
@@ -65,7 +65,7 @@ class Context:
         return job
 
     def run_now(self, job: Job, work: "Work") -> Job:
-        from memcastle.scheduling.attempts import Attempts
+        from memcastle.jobs.attempts import Attempts
 
         return Attempts(self.palace.jobs, self.config.settings.jobs).run_now(job, work)
 

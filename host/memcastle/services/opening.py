@@ -3,9 +3,9 @@
 from importlib.util import find_spec
 
 from memcastle.config.config import Config
+from memcastle.jobs.queue import PalaceQueue, Queue
 from memcastle.model.errors import InvalidInput
 from memcastle.palace.backend import Backend
-from memcastle.scheduling.queue import PalaceQueue, Queue
 
 ENTRY_POINTS = "memcastle.backends"
 _POSTGRES = ("postgresql", "postgres")
@@ -38,7 +38,7 @@ def open_palace(config: Config) -> Backend:
 def open_queue(config: Config, palace: Backend) -> Queue:
     if _scheme(config) not in _POSTGRES:
         return PalaceQueue(palace.jobs)
-    from memcastle.scheduling.distributed import ProcrastinateQueue
+    from memcastle.jobs.distributed import ProcrastinateQueue
 
     return ProcrastinateQueue(palace, config.settings.jobs)
 

@@ -28,8 +28,8 @@ def init(
     template: Annotated[str, typer.Option(metavar="NAME", help="python, python-http, cli or typescript.")] = "python",
 ) -> None:
     """Start a new source, in a folder of that name."""
+    from memcastle.authoring.scaffold import scaffold
     from memcastle.catalog.bundled import bundled_folders
-    from memcastle.services.scaffolding import scaffold
 
     files = scaffold(folder, template.lower(), bundled_folders(None))
     lines: list[Line] = [[good("Created "), bold(str(folder)), ":"], *(f"  {path}" for path in files)]
@@ -103,8 +103,8 @@ def run(
 @app.command()
 def build(path: Project = Path()) -> None:
     """Make a self-contained component. A Python source runs without one."""
+    from memcastle.authoring.build import built, output_of
     from memcastle.catalog.installing import probe
-    from memcastle.services.building import built, output_of
 
     probe(package := built(path, component=True), terminal.castle.config, Watcher())
     output = path / (output_of(package.manifest) if (path / output_of(package.manifest)).exists() else "source.wasm")

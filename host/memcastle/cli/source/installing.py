@@ -14,8 +14,8 @@ from memcastle.model.errors import MemcastleError
 
 if TYPE_CHECKING:
     from memcastle.catalog.offers import Agree, Offer
-    from memcastle.services.package_updates import Update
-    from memcastle.services.packages import Installed
+    from memcastle.services.sources.package_updates import Update
+    from memcastle.services.sources.packages import Installed
 
 app = typer.Typer()
 

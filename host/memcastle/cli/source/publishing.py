@@ -11,7 +11,7 @@ from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bold, good, warn
 
 if TYPE_CHECKING:
-    from memcastle.services.publishing import Indexed
+    from memcastle.authoring.publish import Indexed
 
 app = typer.Typer()
 
@@ -19,9 +19,9 @@ app = typer.Typer()
 @app.command()
 def keygen(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
     """Make a key to sign packages and indexes with."""
-    from memcastle.services import publishing
+    from memcastle.authoring import publish
 
-    pair = publishing.keygen(file)
+    pair = publish.keygen(file)
     lines: list[Line] = [
         f"Wrote the private key to {file}: keep it secret. Give users the public one, in {file}.pub.",
         f"key id: {pair.key_id}",
@@ -40,9 +40,9 @@ def package(
     component: AsComponent = False,
 ) -> None:
     """Pack a source into an archive. The same files always give the same bytes."""
-    from memcastle.services import publishing
+    from memcastle.authoring import publish
 
-    made = publishing.package(path, output, build=not no_build, component=component)
+    made = publish.package(path, output, build=not no_build, component=component)
     terminal.report(made, [[good("Wrote "), made.archive], f"files: {', '.join(made.files)}", f"sha256: {made.sha256}"])
 
 
@@ -63,9 +63,9 @@ def index(
     name: Annotated[str | None, typer.Option(metavar="TEXT", help="The registry's name.")] = None,
 ) -> None:
     """Add archives to a registry's index. With none, renew its signature."""
-    from memcastle.services import publishing
+    from memcastle.authoring import publish
 
-    made = publishing.update_index(
+    made = publish.update_index(
         output, archives or [], key_files=sign or [], yank=yank or [], base_url=base_url, name=name, expires=expires
     )
     terminal.report(made, _index_lines(made))

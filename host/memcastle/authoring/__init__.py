@@ -1,0 +1,1 @@
+"""Scaffold, build and publish a source."""

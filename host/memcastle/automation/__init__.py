@@ -1,0 +1,1 @@
+"""Decide when a miner runs: miners, triggers and watches."""

@@ -1,0 +1,1 @@
+"""Run a job of any kind: the queue, the worker, and the lease that an attempt holds."""

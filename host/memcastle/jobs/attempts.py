@@ -1,0 +1,130 @@
+"""One attempt at a job, from its claim to the record of how it ended."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from memcastle.config.settings import JobsTable
+from memcastle.jobs.lease import Lease
+from memcastle.model import limits, transitions
+from memcastle.model.errors import Conflict, MemcastleError, has_code
+from memcastle.model.jobs import Deferred, Job, JobFilter, Stopped, process_name
+from memcastle.model.redaction import redact
+from memcastle.model.text import printable
+from memcastle.palace.backend import Jobs
+
+Work = Callable[[Lease], None]
+
+
+class Attempts:
+    def __init__(self, jobs: Jobs, settings: JobsTable) -> None:
+        self._jobs, self._settings = jobs, settings
+        self._ttl = timedelta(seconds=settings.lease_ttl_secs)
+
+    def run_now(self, job: Job, work: Work) -> Job:
+        """Record a new job and run it here. An error that ends it carries it as `job`."""
+        return self.run(self._lease(self._jobs.add(self._claimed(job))), work)
+
+    def claim(self, id: str) -> Lease | None:
+        """`None` if the job is no longer waiting."""
+        claimed: list[Job] = []
+
+        def rule(job: Job) -> Job:
+            if job.status == "queued":
+                claimed[:] = [job := self._claimed(job)]
+            return job
+
+        # The rule may run again after a lost connection, and find its own claim or another's.
+        job = self._jobs.change(id, rule)
+        if claimed and job != claimed[0]:
+            self._jobs.release(claimed.pop().fence)
+        return self._lease(claimed[0]) if claimed else None
+
+    def run(self, lease: Lease, work: Work) -> Job:
+        try:
+            with lease:
+                work(lease)
+        except BaseException as error:
+            cause = Stopped() if lease.is_stopped and isinstance(error, Exception) else error
+            job = None
+            # If the palace is what failed, this fails too, and the first error is the one to tell.
+            with suppress(MemcastleError):
+                job = self.settle(lease, cause)
+            if isinstance(cause, Stopped | Deferred):
+                cause = _why_it_stopped(job or lease.job)
+            if isinstance(cause, MemcastleError):
+                cause.job = job
+            if cause is error:
+                raise
+            raise cause from None
+        return self.settle(lease, None)
+
+    def settle(self, lease: Lease, cause: BaseException | None) -> Job:
+        def rule(job: Job) -> Job:
+            if not job.is_held_by(lease.fence):
+                return job
+            job = replace(job, result=lease.result, progress=lease.progress or job.progress)
+            return _ended(job, cause, lease.has_advanced)
+
+        try:
+            job = self._jobs.change(lease.job.id, rule)
+        finally:
+            self._jobs.release(lease.fence)
+        self._jobs.trim(self._settings.history)
+        return job or lease.job
+
+    def _claimed(self, job: Job) -> Job:
+        return transitions.claim(job, datetime.now(UTC), process_name(), self._ttl)
+
+    def _lease(self, job: Job) -> Lease:
+        return Lease(self._jobs, job, self._ttl)
+
+
+def recover(jobs: Jobs, has_stalled: Callable[[Job], bool] = lambda job: False) -> list[Job]:
+    """Take running jobs back from processes that have died, or stalled. Returns those jobs."""
+    recovered = []
+    for seen in jobs.newest(JobFilter(("running",))):
+        if (is_orphan := jobs.is_orphan(seen)) or has_stalled(seen):
+            if not is_orphan:
+                jobs.evict(seen)
+
+            def rule(job: Job, seen: Job = seen) -> Job:
+                is_as_seen = job.is_held_by(seen.fence) and job.lease_expires_at == seen.lease_expires_at
+                return transitions.recover(job, datetime.now(UTC)) if is_as_seen else job
+
+            if (job := jobs.change(seen.id, rule)) and job.status in ("queued", "failed"):
+                recovered.append(job)
+    return recovered
+
+
+def _ended(job: Job, cause: BaseException | None, has_advanced: bool) -> Job:
+    now = datetime.now(UTC)
+    match cause:
+        case None:
+            return transitions.move(job, "completed", now)
+        case Stopped():
+            return transitions.put_down(job, now)
+        case Deferred():
+            return transitions.defer(job, now, cause, has_advanced=has_advanced)
+        case Conflict() if job.background and has_code(cause, "palace::busy"):
+            delay = Deferred(limits.WORKER_WAIT_SECS, "the palace is busy", is_rate_limit=False)
+            return transitions.defer(job, now, delay, has_advanced=has_advanced)
+        case MemcastleError():
+            error, help = f"{cause.code}: {cause.message}", cause.help
+        case Exception():
+            error = f"memcastle::internal: {type(cause).__name__}"
+            help = "This is a bug: report it."
+        case _:
+            return transitions.move(job, "cancelled", now)
+    return transitions.move(job, "failed", now, error=redact(printable(error)), help=redact(printable(help)))
+
+
+def _why_it_stopped(job: Job) -> Conflict:
+    if job.status == "paused":
+        way_on = f"`memcastle job resume {job.id}` queues it again; or run the command again."
+        return Conflict("job::paused", "the job was paused", way_on)
+    way_on = "What was filed stays; run the command again to resume."
+    if job.status == "cancelled":
+        return Conflict("job::cancelled", "the job was cancelled", way_on)
+    return Conflict("job::lease_lost", "the job was taken from this process", way_on)

@@ -1,0 +1,107 @@
+"""One search: gather candidates, rank them, and make hits of the best."""
+
+from collections.abc import Callable
+
+from memcastle.embedding.queries import Meaning
+from memcastle.model.drawers import Drawer
+from memcastle.model.errors import MemcastleError, invalid
+from memcastle.model.queries import Filter, Hit, Hits, Match, one_of_each
+from memcastle.model.text import count, storable
+from memcastle.palace.backend import Backend
+from memcastle.search import fusion
+from memcastle.search.fusion import Candidate
+from memcastle.search.lexical import Scorer
+from memcastle.search.query import Query, parse_query
+from memcastle.search.snippets import Snippets
+
+RANKINGS = ("auto", "lexical", "semantic", "hybrid")
+_ORDERS = {"lexical": fusion.by_words, "semantic": fusion.by_meaning, "hybrid": fusion.by_both}
+_POOL, _MEANING_POOL = 40, 20
+_EXACT_POOL, _WIDEST_POOL = 200, 5_000
+_COPIES_SHOWN = 5
+_EXPANDED, _TELLING = 0.5, 0.5
+_NOTHING = Query(Match((), ()), Match((), ()), (), frozenset())
+
+
+def read_ranking(text: str) -> str:
+    if (ranking := text.strip().lower()) not in RANKINGS:
+        raise invalid(f"{text[:80]!r} is not a ranking", f"The rankings are: {', '.join(RANKINGS)}.")
+    return ranking
+
+
+def search(
+    palace: Backend, embed: Callable[[str], Meaning], text: str, where: Filter, limit: int, ranking: str
+) -> Hits:
+    query, meaning, notices = parse_query(text) or _NOTHING, None, []
+    try:
+        meaning = None if ranking == "lexical" else embed(storable(text))
+    except MemcastleError as error:
+        if ranking != "auto":
+            raise
+        notices.append(f"ranked by words alone: {error.message}. {error.help}")
+    ranking = ("hybrid" if meaning else "lexical") if ranking == "auto" else ranking
+    if meaning and ranking == "semantic" and (left := palace.vectors.missing(meaning.space, where, 1)[1]):
+        notices.append(f"{count(left, 'drawer')} without vectors left out. Run `memcastle embed`.")
+    match, candidates = _candidates(palace, query, meaning, where, limit, ranking)
+    ranked = one_of_each(_ORDERS[ranking](candidates), lambda each: each.drawer.content_hash)
+    snippets = Snippets(match)
+    hits = [_hit(palace, each, snippets, where, ranking) for each in ranked[:limit]]
+    return Hits(hits, ranking, notices)
+
+
+def expanded(palace: Backend, hits: Hits, where: Filter, limit: int) -> Hits:
+    """The hits, then up to `limit` drawers one link away, taken from each hit in turn."""
+    seen, snippets = {hit.drawer.content_hash for hit in hits}, Snippets(_NOTHING.strict)
+    around = [
+        (turn, hit, edge, drawer)
+        for hit in hits
+        for id in (hit.drawer.id, *(each.id for each in hit.copies))
+        for turn, (edge, drawer) in enumerate(palace.drawers.neighbours(id, where, _POOL + limit))
+        if drawer
+    ]
+    more: list[Hit] = []
+    for _, hit, edge, drawer in sorted(around, key=lambda each: each[0]):
+        if len(more) < limit and drawer.content_hash not in seen:
+            seen.add(drawer.content_hash)
+            score = min(hits[-1].score, hit.score) * _EXPANDED
+            more.append(Hit(drawer, score, *snippets.of(drawer.content), {"graph": hit.score}, link=edge))
+    return Hits([*hits, *more], hits.ranking, hits.notices)
+
+
+def _candidates(
+    palace: Backend, query: Query, meaning: Meaning | None, where: Filter, limit: int, ranking: str
+) -> tuple[Match, list[Candidate]]:
+    pool = max(2 * limit, _EXACT_POOL if query.exact or query.strict.required else _POOL)
+    drawers: list[Drawer] = []
+    for match in dict.fromkeys((query.strict, query.loose)):
+        counts, total = palace.words.count([*match.required, *match.optional])
+        scorer = Scorer(query, match, counts, total)
+        is_needed = any(counts) and (ranking != "semantic" or match.required)
+        if is_needed and (drawers := palace.words.search(match, scorer.weights, where, pool)):
+            break
+    while len(drawers) == pool < _WIDEST_POOL and scorer.wants_more(drawers, limit):
+        drawers = palace.words.search(match, scorer.weights, where, pool := min(5 * pool, _WIDEST_POOL))
+    closeness = {}
+    if meaning:
+        near = palace.vectors.nearest(*meaning, where, max(limit, _MEANING_POOL))
+        found = {each.id for each in drawers}
+        drawers += palace.drawers.many([id for id in near if id not in found])
+        closeness = palace.vectors.closeness(*meaning, [each.id for each in drawers])
+    scores = scorer.scores(drawers)
+    return match, [
+        Candidate(each, scores[each.id], closeness.get(each.id, ())) for each in drawers if each.id in scores
+    ]
+
+
+def _hit(palace: Backend, found: Candidate, snippets: Snippets, where: Filter, ranking: str) -> Hit:
+    drawer, signals = found.drawer, {}
+    if found.lexical and ranking != "semantic":
+        signals["lexical"] = round(found.lexical, 4)
+    if found.passages:
+        signals["semantic"] = round(found.cosine, 4)
+    # The snippet shows whichever had more to do with it: its words, or its nearest passage.
+    is_by_words = not found.passages or signals.get("lexical", -1) >= min(found.cosine, _TELLING)
+    passage = None if is_by_words else found.passages[0].start
+    copies, total = palace.drawers.copies(drawer.content_hash, where, _COPIES_SHOWN + 1)
+    others = [each for each in copies if each.id != drawer.id][:_COPIES_SHOWN]
+    return Hit(drawer, found.score, *snippets.of(drawer.content, passage), signals, others, max(total - 1, 0))

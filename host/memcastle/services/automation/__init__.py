@@ -1,0 +1,1 @@
+"""Save and change the miners and triggers that keep a palace fresh."""

@@ -1,0 +1,1 @@
+"""See and steer jobs, and run those that are queued."""

@@ -1,0 +1,113 @@
+"""Take queued jobs, and attend to triggers."""
+
+import logging
+from collections.abc import Container, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
+
+from memcastle.automation import webhook_auth
+from memcastle.automation.scheduler import Scheduler
+from memcastle.catalog.auth.references import read_secret
+from memcastle.config.automation import WebhookTrigger
+from memcastle.jobs.lease import Lease
+from memcastle.jobs.queue import PalaceQueue
+from memcastle.jobs.worker import Worker
+from memcastle.model.errors import Conflict, MemcastleError, invalid
+from memcastle.model.events import Observer
+from memcastle.model.firings import Fired
+from memcastle.model.jobs import Job, route
+from memcastle.services.context import Context
+from memcastle.services.health import repair
+from memcastle.services.jobs.auto_embed import AutoEmbedding
+from memcastle.services.memory import embed
+from memcastle.services.mining import mine
+
+_WORK = {"mine": mine.work, "embed": embed.work, "audit": repair.work, "repair": repair.work}
+
+
+class Unattended:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.firing = context.firing()
+        self._scheduler = Scheduler(context.palace, self.firing)
+        self._is_serving = False
+        self._embedding: AutoEmbedding | None = None
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        """As a daemon. Unless told otherwise, it leaves a shared palace's jobs to the workers."""
+        context, chosen = self._context, self._context.config.settings.jobs.run_in_daemon
+        self._is_serving = context.mode == "full"
+        with ExitStack() as stack:
+            if self._is_serving and (not context.palace.is_shared if chosen is None else chosen):
+                stack.enter_context(self.working())
+            with closing(self._scheduler):
+                yield
+
+    @contextmanager
+    def working(self, only: Container[str] | None = None) -> Iterator[None]:
+        """Take any job, or `only` those with these ids, which are then put down at once at the end."""
+        context, settings = self._context, self._context.config.settings.jobs
+        palace, machine = context.to_write(), context.palace.machine()
+        worker = Worker(palace, settings, self._work, lambda: self._routes(machine))
+        queue = context.queue if only is None else PalaceQueue(palace.jobs, only)
+        self._embedding = AutoEmbedding(context) if only is None else None
+        queue.start(worker)
+        try:
+            yield
+        finally:
+            queue.stop()
+            worker.drain(settings.drain_timeout_secs if only is None else 0)
+
+    def tick(self) -> None:
+        """Take up edits to the config, fire what is due, and have what is new embedded."""
+        self._context.live.refresh()
+        if self._is_serving:
+            self._scheduler.tick(self._context.catalog)
+        if self._embedding:
+            self._embedding.tick()
+
+    def webhooks(self) -> dict[str, WebhookTrigger]:
+        active = self._scheduler.active.items()
+        return {name: trigger for name, (trigger, _) in active if isinstance(trigger, WebhookTrigger)}
+
+    def deliver(self, name: str, headers: Mapping[str, str], body: bytes) -> Fired | None:
+        """`None` for a wrong name or a wrong proof alike. The body goes no further than the proof."""
+        if not ((trigger := self.webhooks().get(name)) and trigger.credential):
+            return None
+        try:
+            secret = read_secret(trigger.credential, self._context.config)
+        except Conflict as error:
+            self.firing.report(name, error.message, is_failing=True)
+            return None
+        self.firing.report(name, None)
+        if not webhook_auth.is_genuine(trigger, secret, headers, body):
+            return None
+        return self.firing.fire(name, webhook_auth.occasion_of(trigger, headers, self.firing.now()))
+
+    def _routes(self, machine: str) -> list[str]:
+        self._context.live.refresh()
+        catalog, embeddings = self._context.catalog, self._context.config.settings.embeddings
+        routes = [*map(route, ("audit", "repair", "checkpoint")), *[embed.route_of(embeddings)] * embeddings.is_on]
+        for name in catalog.names():
+            with suppress(MemcastleError):
+                if catalog.get(name).state == "enabled":
+                    routes += (route("mine", name), route("mine", name, machine))
+        return routes
+
+    def _work(self, lease: Lease) -> None:
+        self._context.live.refresh()  # Its miner may have been saved a moment ago.
+        if (kind := lease.job.kind["type"]) not in _WORK:
+            raise invalid(f"a {kind} job keeps nothing from which it could run again", "Send it again.")
+        _WORK[kind](replace(self._context), lease, _Logger(lease.job))
+
+
+class _Logger(Observer):
+    def __init__(self, job: Job) -> None:
+        self._log, self._id = logging.getLogger("memcastle"), job.id
+
+    def notice(self, message: str) -> None:
+        self.log("info", message)
+
+    def log(self, level: str, message: str) -> None:
+        self._log.log(getattr(logging, level.upper()), "job %s: %s", self._id, message)

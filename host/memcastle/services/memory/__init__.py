@@ -1,0 +1,1 @@
+"""Read, write, search and forget what the palace holds."""

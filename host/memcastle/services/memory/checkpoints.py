@@ -1,0 +1,130 @@
+"""What an agent saves before it loses its context."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from memcastle.config.settings import AnyCase
+from memcastle.jobs.lease import Lease
+from memcastle.model import limits
+from memcastle.model.cleaning import Cleaner
+from memcastle.model.drawers import DrawerSource, NewDrawer, SourceKind
+from memcastle.model.errors import InvalidInput, MemcastleError, invalid
+from memcastle.model.jobs import Job, Progress, new_job
+from memcastle.model.names import check_name, project_named
+from memcastle.services.context import Context
+from memcastle.services.memory import diary
+from memcastle_registry.tomltext import explain
+
+PLACES = {
+    "preference": ("preferences", "entries"),
+    "project": ("projects", "entries"),
+    "diary": ("diary", diary.ROOM),
+    "general": ("general", "entries"),
+}
+_PRIORITY, _EMERGENCY_PRIORITY = 75, 100
+_SHAPE = f'Send {{"items": [{{"destination": "project", "content": "…"}}]}}. The destinations are {", ".join(PLACES)}.'
+
+Label = Annotated[str, Field(max_length=limits.ID_CHARS)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class ItemSource(_Strict):
+    kind: Annotated[SourceKind, AnyCase] = "manual"
+    uri: Label | None = None
+    agent: Label | None = None
+
+
+class Item(_Strict):
+    destination: Annotated[Literal["preference", "project", "diary", "general"], AnyCase]
+    content: str = Field(description="One self-contained thing to remember.")
+    tags: list[Label] = Field(default=[], max_length=100)
+    source: ItemSource = ItemSource()
+    wing: str | None = Field(default=None, description="In place of the destination's own.")
+    name: str | None = Field(default=None, description="Unique in its room.")
+    project: str | None = Field(default=None, description="By default the one that you work in.")
+
+
+class Payload(_Strict):
+    items: list[Item] = Field(min_length=1, max_length=limits.CHECKPOINT_ITEMS)
+
+
+def checkpoint(context: Context, payload: Mapping[str, Any] | str, emergency: bool) -> Job:
+    """It is written at once, all or nothing. The job keeps none of its text, for `forget`'s sake."""
+    palace, items = context.to_write(), _read(payload).items
+    kind = {"type": "checkpoint", "items": len(items), "emergency": emergency}
+    priority = _EMERGENCY_PRIORITY if emergency else _PRIORITY
+    job = new_job(kind, context.requested_by, priority, background=False)
+    drawers = [_drawer(context, item, number, job.id) for number, item in enumerate(items)]
+
+    def write(lease: Lease) -> None:
+        written = palace.drawers.write(drawers)
+        lease.progress = Progress(len(written), len(written), "done")
+        lease.result = {
+            "items": len(written),
+            "duplicates": sum(not each.created for each in written),
+            "drawers": [each.drawer.id for each in written],
+        }
+
+    return context.run_now(job, write)
+
+
+def _read(payload: Mapping[str, Any] | str) -> Payload:
+    try:
+        values = json.loads(payload.lstrip("\ufeff")) if isinstance(payload, str) else payload
+    except (ValueError, RecursionError) as error:
+        raise invalid(f"the checkpoint is not JSON: {error}", _SHAPE) from None
+    items = values.get("items") if isinstance(values, Mapping) else None
+    if not isinstance(items, list):
+        raise invalid("the checkpoint has no list of `items`", _SHAPE)
+    if any(isinstance(item, dict) and item.get("fact") is not None for item in items):
+        raise InvalidInput(
+            "checkpoint::fact_unsupported",
+            "this memcastle has no graph of facts, so nothing was saved",
+            "Say it in the item's `content`, leave `fact` out, and send the checkpoint again.",
+        )
+    if not 0 < len(items) <= limits.CHECKPOINT_ITEMS:
+        most = f"{limits.CHECKPOINT_ITEMS:,}"
+        raise invalid(f"a checkpoint holds from 1 to {most} items, not {len(items):,}", _SHAPE)
+    given = [_without_nulls(item) for item in items]
+    for item in given:
+        if isinstance(item, dict) and "source" in item:
+            item["source"] = _without_nulls(item["source"])
+    try:
+        return Payload.model_validate({**values, "items": given})
+    except ValidationError as error:
+        location, cause = explain(error)
+        raise invalid(f"{'.'.join(location)}: {cause.replace('a table', 'an object')}", _SHAPE) from None
+
+
+def _without_nulls(value: Any) -> Any:
+    """Agents send `null` for what they mean to leave out."""
+    if not isinstance(value, dict):
+        return value
+    return {key: item for key, item in value.items() if item is not None}
+
+
+def _drawer(context: Context, item: Item, number: int, job_id: str) -> NewDrawer:
+    clean, (wing, room) = Cleaner(context.config.settings.mining.redact), PLACES[item.destination]
+    project = None if item.destination == "preference" else context.project
+    try:
+        if item.project is not None:
+            project = check_name(project_named(clean(item.project)), "project")
+        return NewDrawer(
+            wing if item.wing is None else check_name(clean(item.wing), "wing"),
+            room,
+            diary.cleaned(item.content, clean),
+            DrawerSource(item.source.kind, clean.label(item.source.uri), clean.label(item.source.agent)),
+            context.requested_by,
+            None if item.name is None else check_name(clean(item.name), "drawer"),
+            project,
+            [*map(clean, item.tags)],
+            job_id,
+        )
+    except MemcastleError as error:
+        raise type(error)(error.code, f"items.{number}: {error.message}", error.help) from None

@@ -1,0 +1,82 @@
+"""The job that embeds drawers."""
+
+import time
+from contextlib import closing
+from typing import Any
+
+from memcastle.config.settings import EmbeddingsTable
+from memcastle.embedding.backfill import PROBE, Filling
+from memcastle.embedding.embedder import Embedder, check_sizes, model_mark, model_name, open_embedder
+from memcastle.jobs.lease import Lease
+from memcastle.model.errors import invalid
+from memcastle.model.events import Observer
+from memcastle.model.jobs import Deferred, Job, JobFilter, Progress, new_job, route
+from memcastle.model.queries import Filter
+from memcastle.model.text import count
+from memcastle.services.context import Context
+from memcastle.services.memory.hierarchy import Wings
+
+_REFRESHES = ("missing", "stale", "all")
+_TURN_SECS = 20
+
+
+def embed(context: Context, wing: str | None, refresh: str, detach: bool, observer: Observer) -> Job:
+    context.to_write()
+    if (refresh := refresh.strip().lower()) not in _REFRESHES:
+        raise invalid(f"{refresh[:80]!r} is not a way to refresh", f"They are: {', '.join(_REFRESHES)}.")
+    open_embedder(context.config).close()  # What is not set up leaves no job behind.
+    kind = kind_of(context.config.settings.embeddings, wing and Wings(context).get(wing).name, refresh)
+    if detach:
+        return context.enqueue(kind)
+    job = new_job(kind, context.requested_by, background=False)
+    return context.run_now(job, lambda lease: work(context, lease, observer))
+
+
+def work(context: Context, lease: Lease, observer: Observer) -> None:
+    palace, settings, job = context.palace, context.config.settings.embeddings, lease.job
+    where, began = Filter(wing=job.kind["wing"], historical=True), time.monotonic()
+    earlier = job.result or {}
+    lease.result = {"model": model_name(settings), "drawers": 0, "passages": 0, "embedded": 0, "refused": 0} | earlier
+
+    def on_progress(progress: Progress) -> None:
+        observer.progress(progress)
+        if job.background and time.monotonic() > began + _TURN_SECS and _holds_others_up(context, job):
+            raise Deferred(1, "giving way to other jobs", is_rate_limit=False)
+
+    if not palace.drawers.newest(where, 1):
+        return
+    with closing(open_embedder(context.config, is_background=job.background)) as embedder:
+        embedder.prepare(observer.notice)
+        if job.kind["refresh"] != "missing" and not earlier.get("refreshed"):
+            _drop(context, embedder, where, is_all=job.kind["refresh"] == "all")
+            lease.result["refreshed"] = True
+        filling = Filling(palace, embedder, settings, lease)
+        try:
+            filling.run(where, on_progress)
+            if refused := filling.counts["refused"]:
+                observer.log("warning", f"the provider refused {count(refused, 'passage')}, which only words will find")
+        finally:
+            lease.result |= {name: done + earlier.get(name, 0) for name, done in filling.counts.items()}
+
+
+def route_of(settings: EmbeddingsTable) -> str:
+    return route("embed", model_mark(settings))
+
+
+def kind_of(settings: EmbeddingsTable, wing: str | None = None, refresh: str = "missing") -> dict[str, Any]:
+    return {"type": "embed", "model": model_mark(settings), "wing": wing, "refresh": refresh}
+
+
+def _drop(context: Context, embedder: Embedder, where: Filter, *, is_all: bool) -> None:
+    # Nothing is thrown away for a provider that does not work.
+    check_sizes(embedder.embed([PROBE]), context.config.settings.embeddings.dimensions)
+    for space in context.palace.vectors.spaces():
+        if is_all or space.id != embedder.space:
+            context.palace.vectors.drop(space.id, where)
+
+
+def _holds_others_up(context: Context, job: Job) -> bool:
+    if context.config.settings.jobs.workers > 1:
+        return False
+    waiting = context.palace.jobs.newest(JobFilter(("queued",)))
+    return any(each.priority > job.priority and not each.not_before for each in waiting)

@@ -1,0 +1,27 @@
+"""Write a note into the project that the user is working in."""
+
+import os
+from pathlib import Path
+
+from memcastle.config.project import find_project, plain_project
+from memcastle.model.drawers import Written
+from memcastle.model.errors import invalid
+from memcastle.model.names import check_name, name_from
+from memcastle.services.context import Context
+from memcastle.services.memory.drawers import Drawers
+
+
+def write_note(
+    context: Context, text: str, wing: str | None, room: str | None, folder: str | os.PathLike[str] | None
+) -> Written:
+    config = context.config
+    try:
+        here = Path(os.path.realpath(folder or os.getcwd()))
+    except FileNotFoundError:
+        raise invalid("the working directory no longer exists", "Change to one that does.") from None
+    scope = (find_project if wing is None or room is None else plain_project)(here, config.folders.home)
+    if wing is None:
+        wing = config.environ.get("MEMCASTLE_WING", "").strip() or scope.wing or name_from(here.name, "root")
+    if room is None:
+        room = config.environ.get("MEMCASTLE_ROOM", "").strip() or scope.room or "notes"
+    return Drawers(context).note(check_name(wing, "wing"), room, text, uri=str(here), project=scope.name)

@@ -1,0 +1,1 @@
+"""Check a request to mine, and run it."""

@@ -1,0 +1,1 @@
+"""List, install, update and sign in to sources."""

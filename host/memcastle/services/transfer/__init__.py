@@ -1,0 +1,1 @@
+"""Export a palace, and import one."""
