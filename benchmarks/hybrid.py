@@ -13,7 +13,7 @@ import numpy
 from benchmarks.corpus import write_corpus
 from benchmarks.harness import Bench, report
 from memcastle import Castle
-from memcastle.embedding.embedder import open_embedder
+from memcastle.embedding.providers import open_embedder
 from memcastle.model.queries import Filter
 from memcastle.search.query import parse_query
 from memcastle.services.opening import open_palace

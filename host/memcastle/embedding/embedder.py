@@ -5,7 +5,6 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from memcastle.config.config import Config
 from memcastle.config.settings import EmbeddingsTable
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput, SourceFailed
@@ -28,21 +27,6 @@ class Embedder(Protocol):
     def embed(self, texts: Sequence[str], *, is_query: bool = False) -> list[Vector]: ...
 
     def close(self) -> None: ...
-
-
-def open_embedder(config: Config, *, is_background: bool = False) -> Embedder:
-    settings = config.settings.embeddings
-    if settings.provider == "local":
-        from memcastle.embedding.local import LocalModel
-
-        return LocalModel(config, is_background)
-    from memcastle.embedding.remote import Command, HttpServer
-
-    if not settings.is_on:
-        raise not_configured(f"`embeddings.provider` is {settings.provider}", "Remove that setting.")
-    if settings.provider == "command":
-        return Command(config)
-    return HttpServer(settings)
 
 
 def model_name(settings: EmbeddingsTable) -> str:

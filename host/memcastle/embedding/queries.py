@@ -31,7 +31,8 @@ class QueryEmbedder:
             raise _unavailable(f"`embeddings.provider` is {settings.provider}", "Remove that setting.")
         if not (spaces := {each.id: each for each in vectors.spaces()}):
             raise _unavailable("nothing is embedded yet", "Run `memcastle embed`, or start the daemon.")
-        from memcastle.embedding.embedder import check_sizes, model_name, open_embedder
+        from memcastle.embedding.embedder import check_sizes, model_name
+        from memcastle.embedding.providers import open_embedder
 
         with self._lock:
             if self._open is None or self._open[0] != settings:

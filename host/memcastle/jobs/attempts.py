@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from memcastle.config.settings import JobsTable
 from memcastle.jobs.lease import Lease
 from memcastle.model import limits, transitions
-from memcastle.model.errors import Conflict, MemcastleError, has_code
+from memcastle.model.errors import Conflict, MemcastleError, StoreFailed, has_code
 from memcastle.model.jobs import Deferred, Job, JobFilter, Stopped, process_name
 from memcastle.model.redaction import redact
 from memcastle.model.text import printable
@@ -83,7 +83,7 @@ class Attempts:
 
 def recover(jobs: Jobs, has_stalled: Callable[[Job], bool] = lambda job: False) -> list[Job]:
     """Take running jobs back from processes that have died, or stalled. Returns those jobs."""
-    recovered = []
+    taken_back = []
     for seen in jobs.newest(JobFilter(("running",))):
         if (is_orphan := jobs.is_orphan(seen)) or has_stalled(seen):
             if not is_orphan:
@@ -94,8 +94,15 @@ def recover(jobs: Jobs, has_stalled: Callable[[Job], bool] = lambda job: False) 
                 return transitions.recover(job, datetime.now(UTC)) if is_as_seen else job
 
             if (job := jobs.change(seen.id, rule)) and job.status in ("queued", "failed"):
-                recovered.append(job)
-    return recovered
+                taken_back.append(job)
+    return taken_back
+
+
+def recovered(jobs: Jobs) -> Jobs:
+    """Return the job records after a recovery, so that no job is shown as running whose process has died."""
+    with suppress(StoreFailed):  # A palace that cannot be written can still be looked at.
+        recover(jobs)
+    return jobs
 
 
 def _ended(job: Job, cause: BaseException | None, has_advanced: bool) -> Job:

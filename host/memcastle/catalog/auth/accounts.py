@@ -181,9 +181,27 @@ class Accounts:
         )
 
     def _renew(self, name: str, stale: str) -> Credential:
-        from memcastle.catalog.auth.renewal import renew  # httpx is slow to import
+        """Return a credential to use in place of the access token `stale`.
 
-        return self._usable(name, *renew(self, name, stale))
+        One process renews at a time: a server that rotates refresh tokens takes a second use of one as theft.
+        """
+        from memcastle.catalog.auth.renewal import keep_tokens, refresh_tokens  # httpx is slow to import
+
+        with self.vault.lock():
+            facts = self.facts(name)
+            secrets = self.vault.secrets(facts)
+            if not secrets or not self.stored_status(name, facts).signed_in:
+                raise self.required(name, "it was signed out meanwhile")
+            if secrets["access"] != stale or "refresh" not in secrets:
+                return self._usable(name, facts, secrets["access"])  # Another process has seen to it.
+            oauth = self.oauth_for(self.server(facts.get("own_endpoint")), facts["client_id"])
+            assert oauth
+            tokens = refresh_tokens(oauth, secrets["refresh"])
+            if tokens is None:
+                self.sign_out(name)
+                raise self.required(name, "its sign-in was revoked or has expired")
+            facts = keep_tokens(self.vault, name, facts, tokens)
+            return self._usable(name, facts, tokens.access)
 
     def sign_out(self, name: str) -> None:
         """Hold the vault's lock. An account keeps its server, so that it never falls back to another."""

@@ -6,19 +6,19 @@ from datetime import UTC, datetime, timedelta
 
 from memcastle import __version__
 from memcastle.config.presence import DaemonFolder
+from memcastle.jobs.attempts import recovered
 from memcastle.model.errors import InvalidInput
 from memcastle.model.jobs import PENDING, JobFilter
 from memcastle.model.status import Finding, Presence, Status
 from memcastle.model.text import count
 from memcastle.services.context import Context
-from memcastle.services.jobs.control import settled
 
 _UNCLAIMED = timedelta(seconds=10)
 
 
 def status(context: Context) -> Status:
     config, palace = context.live.refresh(), context.palace
-    store, jobs, daemon = palace.info(), settled(palace.jobs).counts(), DaemonFolder.of(config).live()
+    store, jobs, daemon = palace.info(), recovered(palace.jobs).counts(), DaemonFolder.of(config).live()
     found = [*problems(context, daemon)]
     paths = str(config.palace_path), str(config.file)
     return Status(__version__, context.mode, *paths, store, jobs, daemon, found)

@@ -2,16 +2,14 @@
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, get_args
 
-from memcastle.jobs.attempts import recover
+from memcastle.jobs.attempts import recovered
 from memcastle.model import transitions
-from memcastle.model.errors import NotFound, StoreFailed, invalid
+from memcastle.model.errors import NotFound, invalid
 from memcastle.model.jobs import PENDING, Job, JobFilter, JobStatus
 from memcastle.model.text import shorten, storable
-from memcastle.palace import backend
 from memcastle.services.context import Context, read_limit
 
 _POLL_SECS = 0.05
@@ -30,10 +28,10 @@ class Jobs:
             known = ", ".join(get_args(JobStatus))
             raise invalid(f"{status!r} is not a status", f"The statuses are: {known}.")
         where = JobFilter(statuses, kind and storable(kind))
-        return settled(self._context.to_read().jobs).newest(where, read_limit(limit, 50))
+        return recovered(self._context.to_read().jobs).newest(where, read_limit(limit, 50))
 
     def get(self, id: str) -> Job:
-        return _found(id, settled(self._context.to_read().jobs).get(_spelt(id)))
+        return _found(id, recovered(self._context.to_read().jobs).get(_spelt(id)))
 
     def wait(self, id: str, seconds: float | None = None) -> Job:
         """The job once it is neither queued nor running, or as it is when the time is up."""
@@ -62,13 +60,6 @@ class Jobs:
         if job.status == "queued":
             self._context.queue.offer(job)
         return job
-
-
-def settled(jobs: backend.Jobs) -> backend.Jobs:
-    """So that no job is shown as running whose process has died."""
-    with suppress(StoreFailed):  # A palace that cannot be written can still be looked at.
-        recover(jobs)
-    return jobs
 
 
 def _spelt(id: str) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 
 from memcastle.config.settings import EmbeddingsTable
 from memcastle.embedding.backfill import PROBE, Filling
-from memcastle.embedding.embedder import Embedder, check_sizes, model_mark, model_name, open_embedder
+from memcastle.embedding.embedder import Embedder, check_sizes, model_mark, model_name
+from memcastle.embedding.providers import open_embedder
 from memcastle.jobs.lease import Lease
 from memcastle.model.errors import invalid
 from memcastle.model.events import Observer

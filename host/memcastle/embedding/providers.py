@@ -1,0 +1,20 @@
+"""Open the embedding provider that the settings name."""
+
+from memcastle.config.config import Config
+from memcastle.embedding.embedder import Embedder, not_configured
+
+
+def open_embedder(config: Config, *, is_background: bool = False) -> Embedder:
+    """Return the configured provider. Only its own module is imported, since the others are slow to load."""
+    settings = config.settings.embeddings
+    if not settings.is_on:
+        raise not_configured(f"`embeddings.provider` is {settings.provider}", "Remove that setting.")
+    if settings.provider == "local":
+        from memcastle.embedding.local import LocalModel
+
+        return LocalModel(config, is_background)
+    from memcastle.embedding.remote import Command, HttpServer
+
+    if settings.provider == "command":
+        return Command(config)
+    return HttpServer(settings)
