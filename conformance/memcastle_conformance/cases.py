@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError
 
 from memcastle.model.errors import InvalidInput
-from memcastle.private_files import replace_file, reporting
+from memcastle.private_files import coded_os_errors, replace_file
 from memcastle_registry.fields import ProjectPath, Strict
 from memcastle_registry.tomltext import explain
 
@@ -71,7 +71,7 @@ def _read(path: Path) -> Case:
 
 def read_json(path: Path) -> Any:
     try:
-        with reporting(path):
+        with coded_os_errors(path):
             return json.loads(path.read_bytes())
     except json.JSONDecodeError as error:
         raise invalid_case(f"{path}:{error.lineno}: {error.msg}") from None

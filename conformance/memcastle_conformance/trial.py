@@ -19,7 +19,7 @@ from memcastle.config.config import Config
 from memcastle.config.load import load_config
 from memcastle.model.contract import Document, Page, Skip
 from memcastle.model.events import Observer
-from memcastle.private_files import reporting
+from memcastle.private_files import coded_os_errors
 from memcastle.sandbox.grants import HttpGrant
 from memcastle_conformance.cases import CASE_FILE, Case, Step, invalid_case
 from memcastle_conformance.rig import Ledger, Rig, rigged
@@ -77,7 +77,7 @@ class Trial:
             self.tape.step += 1
         if self.before_step:
             self.before_step(self.case, step)
-        with reporting(self.home):
+        with coded_os_errors(self.home):
             for name in step.delete:
                 shutil.rmtree(path) if (path := self.home / name).is_dir() else path.unlink()
             for mode, texts in (("wb", step.write), ("ab", step.append)):
@@ -140,7 +140,7 @@ def set_up(
     manifest = package.manifest
     with TemporaryDirectory(prefix="memcastle-case-") as scratch:
         home = Path(scratch).resolve() / folder.name
-        with reporting(folder):
+        with coded_os_errors(folder):
             shutil.copytree(
                 folder, home, symlinks=True, ignore=lambda at, _: [CASE_FILE, RECORDING_FILE] * (at == str(folder))
             )

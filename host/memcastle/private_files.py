@@ -19,7 +19,7 @@ def make_folder(path: Path) -> None:
 
 def replace_file(path: Path, data: bytes | bytearray, mode: int = 0o600) -> None:
     """Write beside the target, then rename."""
-    with reporting(path):
+    with coded_os_errors(path):
         make_folder(path.parent)
         handle, scratch = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
         try:
@@ -48,7 +48,7 @@ def _sync_folder(folder: Path) -> None:
 
 def take_lock(path: Path, *, wait: bool) -> int | None:
     """A descriptor that holds the lock until it is closed, or its process dies."""
-    with reporting(path):
+    with coded_os_errors(path):
         make_folder(path.parent)
         handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         try:
@@ -63,7 +63,7 @@ def take_lock(path: Path, *, wait: bool) -> int | None:
 
 def is_locked(path: Path) -> bool:
     """Whether a living process holds the lock. Those who only ask do not disturb each other."""
-    with reporting(path):
+    with coded_os_errors(path):
         try:
             with path.open("rb") as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -85,7 +85,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def reporting(path: Path) -> Iterator[None]:
+def coded_os_errors(path: Path) -> Iterator[None]:
     """Turn the system's errors about `path` into coded ones."""
     try:
         yield

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from memcastle.automation.firing import Firing
+from memcastle.automation.dispatcher import TriggerDispatcher
 from memcastle.automation.scheduler import Scheduler
 from memcastle.catalog.catalog import Catalog
 from memcastle.jobs.queue import PalaceQueue
@@ -26,7 +26,9 @@ class Clockwork:
         self.restart()
 
     def restart(self):
-        firing = Firing(self._palace, PalaceQueue(self._palace.jobs), lambda: self._catalog, lambda: self.now)
+        firing = TriggerDispatcher(
+            self._palace, PalaceQueue(self._palace.jobs), lambda: self._catalog, lambda: self.now
+        )
         self._scheduler = Scheduler(self._palace, firing)
 
     def run(self, hours, minutes=10):

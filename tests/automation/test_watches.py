@@ -9,7 +9,7 @@ import pytest
 from watchdog.observers import Observer
 
 from memcastle.automation.watch import Watch
-from memcastle.automation.watched_files import Watched
+from memcastle.automation.watched_files import WatchedFiles
 from memcastle.catalog.catalog import Catalog
 from support.daemon import eventually
 
@@ -55,7 +55,7 @@ def test_a_watch_is_deaf_to_ignored_files_and_to_the_palace(home, path, matters)
     home.environ["MEMCASTLE_PALACE_PATH"] = str(folder / "palace")
     catalog = Catalog(home.castle.config)
     declared = catalog.get("directory").manifest.triggers["watch"]
-    watched = Watched([str(folder)], True, declared, catalog.config)
+    watched = WatchedFiles([str(folder)], True, declared, catalog.config)
     assert watched.matters(str(folder / path), is_folder=False) == matters
 
 

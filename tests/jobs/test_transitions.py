@@ -34,7 +34,7 @@ RULES = [
     transitions.retry,
     lambda job, now: claimed(job),
     if_running(transitions.recover),
-    if_running(transitions.put_down),
+    if_running(transitions.interrupt),
     if_running(lambda job, now: transitions.defer(job, now, LIMITED, has_advanced=False)),
     lambda job, now: transitions.move(job, "completed", now),
     lambda job, now: transitions.move(job, "failed", now),
@@ -64,7 +64,7 @@ def test_a_completed_job_stays_completed(rule):
 
 def test_cancelling_wins_over_pausing():
     job = transitions.pause(transitions.cancel(claimed(mine()), NOW), NOW)
-    assert transitions.put_down(job, NOW).status == "cancelled"
+    assert transitions.interrupt(job, NOW).status == "cancelled"
 
 
 def test_a_job_that_keeps_killing_its_process_is_given_up():

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memcastle.model import times
-from memcastle.model.names import check_name, fault_in_name, name_from
+from memcastle.model.names import check_name, name_from, name_problem
 from memcastle.model.text import printable
 from memcastle_registry.versions import Version, satisfies
 from support.home import fails
@@ -41,7 +41,7 @@ def test_bad_wing_names_are_refused(name):
 
 @given(st.text() | st.uuids().map(str))
 def test_any_text_yields_a_valid_name(text):
-    assert fault_in_name(name_from(text, "fallback"), "wing") is None
+    assert name_problem(name_from(text, "fallback"), "wing") is None
 
 
 @given(st.text(st.sampled_from("\x1b[]0;m\x07\x9b\r\u202eab\n")))

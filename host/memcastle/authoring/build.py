@@ -6,9 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from memcastle.catalog.errors import coded
+from memcastle.catalog.errors import coded_package_errors
 from memcastle.model.errors import InvalidInput
-from memcastle.private_files import replace_file, reporting
+from memcastle.private_files import coded_os_errors, replace_file
 from memcastle_registry.manifest import Build, Manifest
 from memcastle_registry.package import COMPONENT_FILE, Package
 from memcastle_registry.project import read_manifest, read_project
@@ -18,7 +18,7 @@ _STAMP = "dist/.inputs"
 _NOT_INPUTS = {"__pycache__", "dist", "node_modules", "target", "venv"}
 
 
-@coded()
+@coded_package_errors()
 def built(folder: Path, *, build: bool = True, component: bool = False) -> Package:
     """The project as a package. Python files stay as they are, unless `component` is asked for."""
     manifest = read_manifest(folder)
@@ -26,7 +26,7 @@ def built(folder: Path, *, build: bool = True, component: bool = False) -> Packa
     if manifest.build is None and (not component or (folder / COMPONENT_FILE).is_file()):
         return read_project(folder)
     if build:
-        with reporting(folder):
+        with coded_os_errors(folder):
             _build_if_stale(folder, manifest, folder / output)
     return read_project(folder, output)
 

@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 from memcastle.authoring.build import built
 from memcastle.catalog import download
-from memcastle.catalog.errors import coded
+from memcastle.catalog.errors import coded_package_errors
 from memcastle.model.errors import InvalidInput, invalid
 from memcastle.model.serial import Result
 from memcastle.model.times import parse_duration
-from memcastle.private_files import replace_file, reporting
+from memcastle.private_files import coded_os_errors, replace_file
 from memcastle_registry import archive, publishing
 from memcastle_registry.consent import consent_digest
 from memcastle_registry.index import INDEX_BYTES, INDEX_FILE, Index, dump_json, parse_index, parse_json
@@ -49,7 +49,7 @@ class Indexed(Result):
 
 def keygen(file: Path) -> KeyPair:
     key = SigningKey(private := new_private_key())
-    with reporting(file):
+    with coded_os_errors(file):
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
             handle = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -61,7 +61,7 @@ def keygen(file: Path) -> KeyPair:
     return KeyPair(str(file), key.public_key, key_id(key.public_key))
 
 
-@coded()
+@coded_package_errors()
 def package(folder: Path, output: Path | None, *, build: bool = True, component: bool = False) -> Packaged:
     """`output` is the archive, or a folder for it."""
     made = built(folder, build=build, component=component)
@@ -73,7 +73,7 @@ def package(folder: Path, output: Path | None, *, build: bool = True, component:
     return Packaged(str(path), sha256(data), sorted(made.files), consent_digest(made.manifest))
 
 
-@coded()
+@coded_package_errors()
 def update_index(
     output: Path,
     archives: Sequence[Path],
@@ -140,7 +140,7 @@ def _read_key(file: Path) -> SigningKey:
 
 def _publish(path: Path, data: bytes) -> None:
     """Unlike memcastle's own files, these are for others to read."""
-    with reporting(path):
+    with coded_os_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
     replace_file(path, data, 0o644)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from memcastle.catalog.bundled import SHIPPED
 from memcastle.model.errors import Conflict, InvalidInput, invalid
 from memcastle.model.text import did_you_mean
-from memcastle.private_files import reporting
+from memcastle.private_files import coded_os_errors
 from memcastle_registry.fields import SOURCE_NAME
 from memcastle_sdk._runtime.build import CONTRACT
 
@@ -31,7 +31,7 @@ def scaffold(folder: Path, template: str, taken: Collection[str]) -> list[str]:
         raise InvalidInput(
             "source::bundled", f"{name} is the name of a source that comes with memcastle", "Choose another."
         )
-    with reporting(folder):
+    with coded_os_errors(folder):
         if folder.exists() and (not folder.is_dir() or any(each.name != ".git" for each in folder.iterdir())):
             raise Conflict(
                 "source::folder_exists", f"{folder} is not empty, so it was left alone", "Choose another name."

@@ -117,7 +117,7 @@ def check_credential(miner: MinerEntry, catalog: Catalog) -> None:
             raise accounts.required(account, status.problem or "it needs a credential")
 
 
-def fault_of(miner: MinerEntry, catalog: Catalog, *, with_credential: bool = True) -> MemcastleError | None:
+def find_problem(miner: MinerEntry, catalog: Catalog, *, with_credential: bool = True) -> MemcastleError | None:
     """Why a run would fail before it began."""
     try:
         check_runnable(catalog.get(miner.source))
@@ -135,7 +135,7 @@ def describe(miners: list[MinerEntry], catalog: Catalog, palace: Backend) -> lis
 
 
 def _describe(miner: MinerEntry, catalog: Catalog, history: RunHistory, documents: Mapping[str, int]) -> Miner:
-    fault = fault_of(miner, catalog) if miner.enabled else None
+    fault = find_problem(miner, catalog) if miner.enabled else None
     source_id = ((history.completed and history.completed.result) or {}).get("source_id")
     return Miner(
         name=miner.name,

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from memcastle.automation import triggers
-from memcastle.automation.firing import Firing
+from memcastle.automation.dispatcher import TriggerDispatcher
 from memcastle.automation.miners import RunHistory
 from memcastle.automation.watch import Watch
 from memcastle.catalog.catalog import Catalog
@@ -24,7 +24,7 @@ log = logging.getLogger("memcastle")
 
 
 class Scheduler:
-    def __init__(self, palace: Backend, firing: Firing) -> None:
+    def __init__(self, palace: Backend, firing: TriggerDispatcher) -> None:
         self.active: dict[str, tuple[TriggerEntry, MinerEntry]] = {}
         self._palace, self._firing = palace, firing
         self._catalog: Catalog | None = None
@@ -63,7 +63,7 @@ class Scheduler:
                 # Once enabled, it owes nothing for the time it was off. Another machine may have it on.
                 if not self._palace.is_shared:
                     self._plan(name, "", None)
-            elif fault := triggers.fault_of(trigger, catalog):
+            elif fault := triggers.find_problem(trigger, catalog):
                 self._firing.report(name, fault.message)
                 self._recheck_at = now + _RECHECK  # Installing a source changes no config.
             else:

@@ -15,9 +15,9 @@ from memcastle.config.config import Config
 from memcastle.model import times
 from memcastle.model.errors import Conflict, MemcastleError
 from memcastle.model.firings import TriggerState
-from memcastle.model.schedules import backed_off
+from memcastle.model.schedules import backoff_delay
 from memcastle.model.serial import Result
-from memcastle.model.status import Presence
+from memcastle.model.status import DaemonInfo
 
 OWN_KEYS = ("name", "miner", "type", "enabled", "credential")
 """All other keys of an entry are its type's settings."""
@@ -72,7 +72,7 @@ def check_sound(trigger: TriggerEntry, catalog: Catalog) -> None:
         )
 
 
-def fault_of(trigger: TriggerEntry, catalog: Catalog) -> MemcastleError | None:
+def find_problem(trigger: TriggerEntry, catalog: Catalog) -> MemcastleError | None:
     """Why an enabled trigger is not attended to."""
     try:
         check_sound(trigger, catalog)
@@ -121,7 +121,7 @@ def poll_due(trigger: PollTrigger, history: RunHistory, state: TriggerState) -> 
     """An interval after the miner's last run ended, or more after failures. `None` is at once."""
     most = trigger.max_backoff or trigger.every * _BACKOFF_INTERVALS
     last = max(filter(None, (history.last_end, times.to_optional_datetime(state.last_fired_at))), default=None)
-    return last and last + backed_off(trigger.every, most, history.failures)
+    return last and last + backoff_delay(trigger.every, most, history.failures)
 
 
 def describe(
@@ -129,10 +129,10 @@ def describe(
     catalog: Catalog,
     state: TriggerState,
     history: RunHistory,
-    daemon: Presence | None,
+    daemon: DaemonInfo | None,
     now: datetime,
 ) -> Trigger:
-    fault = fault_of(trigger, catalog) if trigger.enabled else None
+    fault = find_problem(trigger, catalog) if trigger.enabled else None
     if trigger.enabled and not fault and daemon is None and isinstance(trigger, WatchTrigger):
         try:
             watched_paths(trigger, catalog)  # A daemon reports this by itself.

@@ -17,7 +17,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from memcastle.automation.triggers import watched_paths
-from memcastle.automation.watched_files import Watched
+from memcastle.automation.watched_files import WatchedFiles
 from memcastle.catalog.catalog import Catalog
 from memcastle.config.automation import WatchTrigger
 from memcastle.model.errors import MemcastleError
@@ -52,7 +52,7 @@ class Watch(events.FileSystemEventHandler):
     def __init__(self, trigger: WatchTrigger, catalog: Catalog, fire: Callable[[], object], report: OnTrouble) -> None:
         self._trigger, self._catalog, self._fire, self._report = trigger, catalog, fire, report
         self._debounce = trigger.debounce.total_seconds()
-        self._watched: Watched | None = None
+        self._watched: WatchedFiles | None = None
         self._observer: BaseObserver | None = None
         self._fallback: str | None = None
         self._listing, self._list_at = 0, 0.0
@@ -121,7 +121,7 @@ class Watch(events.FileSystemEventHandler):
         source = self._catalog.config.automation.miners[self._trigger.miner].source
         declared = self._catalog.get(source).manifest.triggers.get("watch")
         roots = watched_paths(self._trigger, self._catalog)
-        self._watched = Watched(roots, self._trigger.recursive, declared, self._catalog.config)
+        self._watched = WatchedFiles(roots, self._trigger.recursive, declared, self._catalog.config)
         self._observer = Observer()
         try:
             self._observer.start()

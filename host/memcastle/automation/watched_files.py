@@ -16,7 +16,7 @@ _CHATTER = (".git/", ".DS_Store", ".*.sw[a-p]", ".#*", "4913")
 _FOLDERS_REMEMBERED = 4_096
 
 
-class Watched:
+class WatchedFiles:
     def __init__(self, roots: Sequence[str], recursive: bool, declared: Trigger | None, config: Config) -> None:
         self._grants = FileGrants(tuple(roots), places.protected(config))
         self._ignore = [*_CHATTER, *(declared.ignore if declared else ()), *([] if recursive else ["*/"])]

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from memcastle import __version__
 from memcastle.catalog.bundled import bundled_folders
 from memcastle.catalog.entries import DEFAULT_SOURCE, CatalogEntry, SourceProvenance
-from memcastle.catalog.errors import coded
+from memcastle.catalog.errors import coded_package_errors
 from memcastle.catalog.json_files import JsonObject, read_json, write_json
 from memcastle.config.config import Config
 from memcastle.model.contract import CONTRACT
@@ -52,7 +52,7 @@ class Catalog:
             return False
         return (self.home_of(name) / STATE_FILE).is_file()
 
-    @coded()
+    @coded_package_errors()
     def get(self, name: str) -> CatalogEntry:
         if name in self.bundled:
             folder, record, reason = self.bundled[name], self.record(name), None
@@ -72,7 +72,7 @@ class Catalog:
                 f"there is no source named {name!r}",
                 f"{did_you_mean(name, names)}The sources are: {', '.join(names)}.",
             )
-        if reason := reason or misfit(manifest.compatibility.contract, manifest.compatibility.memcastle):
+        if reason := reason or incompatibility_of(manifest.compatibility.contract, manifest.compatibility.memcastle):
             return CatalogEntry(manifest, provenance, folder, "unavailable", reason)
         return CatalogEntry(
             manifest, provenance, folder, "enabled" if name == DEFAULT_SOURCE else record.get("state", "installed")
@@ -90,7 +90,7 @@ class Catalog:
             record["state"] = "enabled" if enabled else "disabled"
         return self.get(name)
 
-    @coded()
+    @coded_package_errors()
     def load(self, entry: CatalogEntry) -> tuple[Code, str]:
         """What to run for a source, if it may run, and what tells this version from others."""
         check_runnable(entry)
@@ -120,7 +120,7 @@ class Catalog:
             write_json(self.home_of(name) / STATE_FILE, record)
 
 
-def misfit(contract: str | None, requirement: str | None) -> str | None:
+def incompatibility_of(contract: str | None, requirement: str | None) -> str | None:
     """Why this host cannot run what asks for these, if it cannot."""
     return incompatibility(contract or "1.0", requirement or "*", CONTRACT, Version.parse(__version__).release)
 
@@ -177,7 +177,7 @@ def check_runnable(entry: CatalogEntry) -> None:
 def _check_available(entry: CatalogEntry) -> None:
     if not (reason := entry.unavailable_reason):
         return
-    if reason != misfit(entry.manifest.compatibility.contract, entry.manifest.compatibility.memcastle):
+    if reason != incompatibility_of(entry.manifest.compatibility.contract, entry.manifest.compatibility.memcastle):
         raise _altered(entry.name, reason)
     raise InvalidInput("source::incompatible", f"{entry.name} cannot run: {reason}", "Try `memcastle source update`.")
 

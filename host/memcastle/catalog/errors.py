@@ -15,7 +15,7 @@ _KINDS = {
 
 
 @contextmanager
-def coded() -> Iterator[None]:
+def coded_package_errors() -> Iterator[None]:
     """Works as a decorator too."""
     try:
         yield

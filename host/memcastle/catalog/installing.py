@@ -19,7 +19,7 @@ from memcastle.model.contract import SourceError
 from memcastle.model.errors import Conflict, InvalidInput
 from memcastle.model.events import Observer
 from memcastle.model.ids import new_id
-from memcastle.private_files import locked, replace_file, reporting
+from memcastle.private_files import coded_os_errors, locked, replace_file
 from memcastle.sandbox.grants import Grants
 from memcastle.sandbox.runner import Sandbox
 from memcastle_registry.manifest import MANIFEST_FILE
@@ -35,7 +35,7 @@ def install(catalog: Catalog, offer: Offer, consent: str | None, enable: bool, o
         probe(package, catalog.config, observer)
     digests = package.digests()
     folder = f"{package.version}-{hashlib.sha256(json.dumps(digests).encode()).hexdigest()[:12]}"
-    with locked(catalog.lock), reporting(home):
+    with locked(catalog.lock), coded_os_errors(home):
         before = catalog.record(package.name)
         if before.get("folder", package.name) != (offer.replaces.folder if offer.replaces else home).name:
             raise Conflict("source::changed", f"{package.name} was changed meanwhile", "Run the command again.")
@@ -76,7 +76,7 @@ def remove(catalog: Catalog, name: str) -> None:
             f"source::{provenance.origin}", f"{name} comes with memcastle, and cannot be removed", way_out
         )
     Accounts.discard(catalog.config, name)
-    with locked(catalog.lock), reporting(home := catalog.home_of(name)):
+    with locked(catalog.lock), coded_os_errors(home := catalog.home_of(name)):
         (home / STATE_FILE).unlink(missing_ok=True)
         _tidy(home, None)
 

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from memcastle.model.errors import StoreFailed
-from memcastle.private_files import replace_file, reporting
+from memcastle.private_files import coded_os_errors, replace_file
 
 JsonObject = dict[str, Any]
 
 
 def read_json(path: Path) -> JsonObject:
     """Empty if there is no such file."""
-    with reporting(path):
+    with coded_os_errors(path):
         try:
             return dict(json.loads(path.read_bytes()))
         except FileNotFoundError:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from memcastle.catalog import download, wording
-from memcastle.catalog.catalog import Catalog, misfit
+from memcastle.catalog.catalog import Catalog, incompatibility_of
 from memcastle.catalog.entries import CatalogEntry, SourceProvenance
 from memcastle.catalog.places import canonical
 from memcastle.catalog.registries import Registry, choose_release, fetch_package, open_registry
@@ -139,7 +139,7 @@ def _offer(
             f"{name} is the name of a source that comes with memcastle",
             "The package must have another name.",
         )
-    if reason := misfit(needs.contract, needs.memcastle):
+    if reason := incompatibility_of(needs.contract, needs.memcastle):
         raise InvalidInput(
             "source::incompatible", f"{name} {package.version} cannot run here: {reason}", "Upgrade memcastle."
         )

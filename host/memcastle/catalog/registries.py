@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from memcastle.catalog import download
-from memcastle.catalog.catalog import misfit
+from memcastle.catalog.catalog import incompatibility_of
 from memcastle.catalog.json_files import read_json, write_json
 from memcastle.config.config import Config
 from memcastle.model.errors import invalid
@@ -50,7 +50,7 @@ def typed_location(text: str, config: Config) -> str:
         raise invalid(f"the registry's location {error}", "Give a folder, or an https:// URL.") from None
 
 
-def memory_of(location: str, config: Config) -> Path:
+def registry_state_file(location: str, config: Config) -> Path:
     return config.sources_dir / ".registries" / f"{trust.sha256(location.encode())[:16]}.json"
 
 
@@ -60,7 +60,7 @@ def open_registry(location: str, config: Config, more_keys: list[str] | None = N
         raise index_too_large(location)
     seal = download.fetch(location + trust.SEAL_SUFFIX, _SEAL_BYTES)
     keys = [*config.settings.mining.trusted_keys, *(more_keys or ())]
-    path = memory_of(location, config)
+    path = registry_state_file(location, config)
     with locked(path.with_name("lock")):
         memory = read_json(path)
         before = trust.Seen(**memory["seen"]) if "seen" in memory else None
@@ -82,7 +82,7 @@ def choose_release(listing: Listing, version: str | None, config: Config, observ
         releases, warnings = releases_from(listing.name, reply)
         for warning in warnings:
             observer.log("warning", warning)
-    return choose(listing.name, releases, version, lambda each: misfit(each.contract, each.memcastle))
+    return choose(listing.name, releases, version, lambda each: incompatibility_of(each.contract, each.memcastle))
 
 
 def fetch_package(registry: Registry, name: str, release: Release, config: Config) -> tuple[Package, str | None]:

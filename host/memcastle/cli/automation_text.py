@@ -6,7 +6,20 @@ from typing import Any
 
 from memcastle.automation.miners import Miner
 from memcastle.automation.triggers import Trigger
-from memcastle.cli.text import Line, Part, bad, bold, dim, facts, good, homely, lately, moment, table, warn
+from memcastle.cli.text import (
+    Line,
+    Part,
+    abbreviate_home,
+    bad,
+    bold,
+    dim,
+    facts,
+    good,
+    local_time,
+    table,
+    time_ago,
+    warn,
+)
 from memcastle.model.text import count, shorten
 from memcastle.services.automation.miners import SavedMiner
 from memcastle.services.automation.triggers import SavedTrigger
@@ -23,7 +36,7 @@ def miner_table(miners: Sequence[Miner]) -> Iterator[Line]:
             bold(each.name),
             _state(each.state),
             f"{each.documents:,}",
-            lately(each.last_run_at),
+            time_ago(each.last_run_at),
             shorten(_reads(each), 50),
         )
         for each in miners
@@ -45,7 +58,7 @@ def miner_lines(miner: Miner, verb: str = "") -> Iterator[Line]:
         ("Credential", _credential(miner.credential)),
         (
             "Last run",
-            f"{lately(miner.last_run_at)}; it holds {count(miner.documents, 'document')}"
+            f"{time_ago(miner.last_run_at)}; it holds {count(miner.documents, 'document')}"
             if miner.last_run_at
             else None,
         ),
@@ -59,7 +72,7 @@ def trigger_table(triggers: Sequence[Trigger]) -> Iterator[Line]:
         yield "There are no triggers. `memcastle mine PATH --watch` saves one, as does `trigger set`."
         return
     rows = [
-        (bold(each.name), each.miner, each.type, _state(each.status), _next(each), lately(each.last_fired_at))
+        (bold(each.name), each.miner, each.type, _state(each.status), _next(each), time_ago(each.last_fired_at))
         for each in triggers
     ]
     yield from table(rows, ("NAME", "MINER", "TYPE", "STATUS", "NEXT", "LAST FIRED"))
@@ -68,13 +81,13 @@ def trigger_table(triggers: Sequence[Trigger]) -> Iterator[Line]:
             yield [warn(each.name), f": {each.reason}. {each.setup or ''}"]
         if each.last_error:
             style = bad if each.status == "failing" else dim
-            yield [style(f"{each.name} failed {lately(each.last_error_at)}"), f": {_uncoded(each.last_error)}"]
+            yield [style(f"{each.name} failed {time_ago(each.last_error_at)}"), f": {_uncoded(each.last_error)}"]
 
 
 def trigger_lines(trigger: Trigger, verb: str = "") -> Iterator[Line]:
     yield [f"{verb}trigger ".capitalize(), bold(trigger.name), "  ", _state(trigger.status)]
     fired = (
-        f"{count(trigger.fired, 'time')}, last {lately(trigger.last_fired_at)}; "
+        f"{count(trigger.fired, 'time')}, last {time_ago(trigger.last_fired_at)}; "
         f"{trigger.coalesced:,} joined a waiting run, and {trigger.duplicates:,} more were repeats"
     )
     yield from facts(
@@ -82,9 +95,9 @@ def trigger_lines(trigger: Trigger, verb: str = "") -> Iterator[Line]:
         ("Type", f"{trigger.type} {_pairs(trigger.settings)}".strip()),
         ("Secret", _credential(trigger.credential)),
         ("Address", trigger.endpoint),
-        ("Next", f"{lately(trigger.next_due)}, at {moment(trigger.next_due)}" if trigger.next_due else None),
+        ("Next", f"{time_ago(trigger.next_due)}, at {local_time(trigger.next_due)}" if trigger.next_due else None),
         ("Fired", fired if trigger.fired else None),
-        ("Last error", trigger.last_error and f"{lately(trigger.last_error_at)}: {_uncoded(trigger.last_error)}"),
+        ("Last error", trigger.last_error and f"{time_ago(trigger.last_error_at)}: {_uncoded(trigger.last_error)}"),
         ("Note", trigger.reason and f"{trigger.reason}. {trigger.setup or ''}"),
         ("Note", None if trigger.enabled else f"It is off until you run `memcastle trigger enable {trigger.name}`."),
     )
@@ -99,7 +112,7 @@ def _state(state: str) -> Part:
 
 
 def _reads(miner: Miner) -> str:
-    return f"{miner.source} {homely(miner.locator or '')}".strip()
+    return f"{miner.source} {abbreviate_home(miner.locator or '')}".strip()
 
 
 def _pairs(values: Mapping[str, Any]) -> str:
@@ -107,14 +120,14 @@ def _pairs(values: Mapping[str, Any]) -> str:
 
 
 def _as_typed(value: object) -> str:
-    text = str(value).lower() if isinstance(value, bool) else homely(str(value))
+    text = str(value).lower() if isinstance(value, bool) else abbreviate_home(str(value))
     return text if text.split() == [text] else shlex.quote(text)
 
 
 def _credential(credential: Mapping[str, Any] | None) -> str | None:
     if credential is None:
         return None
-    return homely(credential["place"]) + ("" if credential["available"] else ", which is missing here")
+    return abbreviate_home(credential["place"]) + ("" if credential["available"] else ", which is missing here")
 
 
 def _next(trigger: Trigger) -> str:
@@ -122,7 +135,7 @@ def _next(trigger: Trigger) -> str:
         return "-"
     if trigger.next_due is None:
         return "on a change" if trigger.type == "watch" else "when called"
-    return when if (when := lately(trigger.next_due)).startswith("in ") else "due"
+    return when if (when := time_ago(trigger.next_due)).startswith("in ") else "due"
 
 
 def _uncoded(error: str) -> str:

@@ -9,12 +9,12 @@ import typer
 from memcastle.cli.daemon_client import find_daemon_folder, passed_on, start_daemon, started_line
 from memcastle.cli.options import Bind, Port
 from memcastle.cli.terminal import terminal, usage
-from memcastle.cli.text import bold, dim, homely
-from memcastle.config.presence import DaemonFolder
+from memcastle.cli.text import abbreviate_home, bold, dim
+from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.config.settings import check_address
 from memcastle.daemon import control, units
 from memcastle.model.errors import Conflict
-from memcastle.private_files import replace_file, reporting
+from memcastle.private_files import coded_os_errors, replace_file
 
 app = typer.Typer(help="Run memcastle in the background: jobs, triggers, REST and MCP.")
 
@@ -25,7 +25,7 @@ Manager = Annotated[str | None, typer.Option(metavar="NAME", help="systemd or la
 def start(bind: Bind = None, port: Port = None) -> None:
     """Start the daemon, and wait until it listens."""
     daemon, log = start_daemon(_flags(bind, port)), DaemonFolder.of(terminal.castle.config).log
-    terminal.report(daemon, [started_line(daemon), dim(f"Its log is {homely(str(log))}")])
+    terminal.report(daemon, [started_line(daemon), dim(f"Its log is {abbreviate_home(str(log))}")])
 
 
 @app.command()
@@ -56,7 +56,7 @@ def install(bind: Bind = None, port: Port = None, manager: Manager = None) -> No
     terminal.answer(
         {"path": str(unit.path), "enable": first + unit.enable, "disable": unit.disable},
         lambda: [
-            f"Wrote {homely(str(unit.path))}. To turn it on:",
+            f"Wrote {abbreviate_home(str(unit.path))}. To turn it on:",
             bold(f"  {first}{unit.enable}"),
             dim("It gets none of your shell's variables, so keep credentials in `source auth` or in files."),
         ],
@@ -67,10 +67,10 @@ def install(bind: Bind = None, port: Port = None, manager: Manager = None) -> No
 def uninstall(manager: Manager = None) -> None:
     """Remove that unit."""
     unit = _unit(manager, [])
-    with reporting(unit.path):
+    with coded_os_errors(unit.path):
         existed = unit.path.exists()
         unit.path.unlink(missing_ok=True)
-    lines = [f"Removed {homely(str(unit.path))}. If it is turned on:", f"  {unit.disable}"]
+    lines = [f"Removed {abbreviate_home(str(unit.path))}. If it is turned on:", f"  {unit.disable}"]
     terminal.answer(
         {"removed": existed, "path": str(unit.path), "disable": unit.disable},
         lambda: lines if existed else ["No unit is installed."],

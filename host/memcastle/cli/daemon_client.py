@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bold, facts
+from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.config.folders import Folders
 from memcastle.config.load import config_file
-from memcastle.config.presence import DaemonFolder
 from memcastle.config.settings import JobsTable
 from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.jobs import Job
-from memcastle.model.status import Finding, Presence
+from memcastle.model.status import DaemonInfo, Finding
 from memcastle.model.text import count
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def offer_daemon() -> None:
     mention_daemon()
 
 
-def start_daemon(flags: list[str]) -> Presence:
+def start_daemon(flags: list[str]) -> DaemonInfo:
     from memcastle.daemon import control
 
     config = terminal.castle.config
@@ -57,7 +57,7 @@ def passed_on() -> list[str]:
     return words
 
 
-def started_line(daemon: Presence) -> Line:
+def started_line(daemon: DaemonInfo) -> Line:
     return ["The daemon is running at ", bold(daemon.url), f" (pid {daemon.pid})."]
 
 
@@ -66,7 +66,7 @@ def saved_line(trigger: "Trigger") -> Line:
     return ["Saved the miner ", bold(trigger.miner), f", to run {when}."]
 
 
-def ask_daemon(daemon: Presence, route: str, method: str = "GET") -> Any:
+def ask_daemon(daemon: DaemonInfo, route: str, method: str = "GET") -> Any:
     """It works with a config that has been broken since the daemon started."""
     from memcastle.config.token import Token, read_token
     from memcastle.daemon import control
@@ -93,7 +93,7 @@ def reload(kind: str) -> None:
     terminal.answer(changes, lambda: [heading, *facts(*rows)])
 
 
-def status_of(daemon: Presence) -> tuple[dict[str, Any] | None, list[Finding]]:
+def status_of(daemon: DaemonInfo) -> tuple[dict[str, Any] | None, list[Finding]]:
     """Its status, or why there is none."""
     try:
         return ask_daemon(daemon, "status"), []

@@ -9,7 +9,7 @@ import typer
 from memcastle.cli import text_input
 from memcastle.cli.options import TAKES_ANY_TEXT, free_text
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, dim, moment
+from memcastle.cli.text import Line, dim, local_time
 from memcastle.model.drawers import Drawer
 
 app = typer.Typer(help="Write and read an agent's diary.")
@@ -42,5 +42,5 @@ def read(
 
 def entry_lines(drawers: Sequence[Drawer]) -> Iterator[Line]:
     for each in drawers:
-        yield dim(f"{moment(each.valid_from)}  {each.id}")
+        yield dim(f"{local_time(each.valid_from)}  {each.id}")
         yield textwrap.indent(each.content.rstrip(), "  ")

@@ -5,7 +5,7 @@ import typer
 from memcastle.cli.daemon_client import status_of
 from memcastle.cli.finding_text import finding_lines
 from memcastle.cli.terminal import terminal
-from memcastle.config.presence import DaemonFolder
+from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.model.errors import MemcastleError
 from memcastle.model.status import Finding
 

@@ -9,7 +9,7 @@ from memcastle.cli import text_input
 from memcastle.cli.hierarchy_text import deleted_lines
 from memcastle.cli.options import File, Yes
 from memcastle.cli.terminal import terminal, usage
-from memcastle.cli.text import Line, bold, dim, homely, moment, table
+from memcastle.cli.text import Line, abbreviate_home, bold, dim, local_time, table
 from memcastle.model.drawers import Drawer
 from memcastle.model.text import shorten
 
@@ -98,10 +98,10 @@ def _text(content: str | None, file: str | None) -> str:
 def _whole(drawer: Drawer) -> Iterator[Line]:
     place = "/".join(filter(None, (drawer.wing_name, drawer.room_name, drawer.name)))
     yield [bold(place), dim(f"  {drawer.id}")]
-    until = f"until {moment(drawer.valid_to)}" if drawer.valid_to else "and current"
+    until = f"until {local_time(drawer.valid_to)}" if drawer.valid_to else "and current"
     facts = [
-        ("From", homely(drawer.source.uri or drawer.source.kind)),
-        ("Valid", f"since {moment(drawer.valid_from)} {until}"),
+        ("From", abbreviate_home(drawer.source.uri or drawer.source.kind)),
+        ("Valid", f"since {local_time(drawer.valid_from)} {until}"),
         ("Tags", ", ".join(drawer.tags)),
     ]
     yield from table((dim(label), value) for label, value in facts if value)

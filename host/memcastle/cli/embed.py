@@ -7,7 +7,7 @@ import typer
 
 from memcastle.cli.daemon_client import mention_daemon
 from memcastle.cli.options import Detach
-from memcastle.cli.progress import Watcher
+from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bold, dim, good
 from memcastle.model.jobs import Job
@@ -25,8 +25,8 @@ def embed(
 
     The first run fetches a model of 23 MB. Ctrl-C is safe, and the daemon does this by itself.
     """
-    with Watcher("Embedding") as watcher:
-        job = terminal.castle.embed(wing=wing, refresh=refresh, detach=detach, observer=watcher)
+    with ProgressDisplay("Embedding") as display:
+        job = terminal.castle.embed(wing=wing, refresh=refresh, detach=detach, observer=display)
     terminal.answer(job, lambda: _lines(job))
     mention_daemon(job)
 

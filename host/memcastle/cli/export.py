@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from memcastle.cli.terminal import dump, terminal, usage
-from memcastle.cli.text import homely
+from memcastle.cli.text import abbreviate_home
 from memcastle.model.text import count
 
 
@@ -29,4 +29,4 @@ def export(
             print(dump(record))
         return
     done = terminal.castle.export_markdown(folder, include_historical=include_historical)
-    terminal.answer(done, lambda: [f"Wrote {count(done.files, 'file')} into {homely(done.folder)}."])
+    terminal.answer(done, lambda: [f"Wrote {count(done.files, 'file')} into {abbreviate_home(done.folder)}."])

@@ -6,7 +6,7 @@ import typer
 
 from memcastle.cli.options import Yes
 from memcastle.cli.terminal import terminal, usage
-from memcastle.cli.text import homely, moment, table
+from memcastle.cli.text import abbreviate_home, local_time, table
 from memcastle.model.forgetting import Forgotten
 from memcastle.model.text import count
 
@@ -31,7 +31,7 @@ def forget(
     forgetting = terminal.castle.forgetting
     if listing:
         stones = forgetting.tombstones()
-        rows = [(homely(each.target), f"{each.documents:,}", moment(each.created_at)) for each in stones]
+        rows = [(abbreviate_home(each.target), f"{each.documents:,}", local_time(each.created_at)) for each in stones]
         terminal.answer(stones, lambda: table(rows, ("FORGOTTEN", "DOCUMENTS", "ON"), if_empty="Nothing is forgotten."))
     elif target is None:
         raise usage("name what to forget", command="memcastle forget")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from memcastle.cli import text_input
-from memcastle.cli.progress import Watcher
+from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.terminal import terminal, usage
 from memcastle.model.text import count
 
@@ -19,7 +19,7 @@ def import_(file: Annotated[str | None, typer.Argument(metavar="[FILE]")] = None
     if file is None and not text_input.is_piped():
         raise usage("name an export, or pipe one in", command="memcastle import")
     export = sys.stdin.buffer if file is None or file == "-" else open(file, "rb")  # noqa: SIM115
-    with export, Watcher("Importing"):
+    with export, ProgressDisplay("Importing"):
         done = terminal.castle.import_(export)
     kept = f" The palace had {count(done.kept, 'other')} already." if done.kept else ""
     terminal.answer(done, lambda: [f"Imported {count(done.drawers, 'drawer')}.{kept}"])

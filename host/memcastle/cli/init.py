@@ -10,9 +10,9 @@ from memcastle.automation.triggers import Trigger
 from memcastle.catalog.discovery import Discovery
 from memcastle.cli.daemon_client import offer_daemon, saved_line
 from memcastle.cli.options import Yes
-from memcastle.cli.progress import Watcher
+from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, bad, bold, bullet, dim, good, homely, table, warn
+from memcastle.cli.text import Line, abbreviate_home, bad, bold, bullet, dim, good, table, warn
 from memcastle.model.errors import Conflict, MemcastleError, has_code
 from memcastle.model.text import count
 
@@ -68,8 +68,8 @@ def _mine(source: str) -> dict[str, Any]:
     """One source that fails stops no other."""
     try:
         terminal.castle.sources.enable(source)
-        with Watcher(f"Mining {source}") as watcher:
-            return {"source": source, "job": terminal.castle.mine(source, observer=watcher)}
+        with ProgressDisplay(f"Mining {source}") as display:
+            return {"source": source, "job": terminal.castle.mine(source, observer=display)}
     except MemcastleError as error:
         return {"source": source, **error.to_json()}
 
@@ -88,7 +88,7 @@ def _found_lines(found: Sequence[Discovery]) -> Iterator[Line]:
     for each in found:
         yield ""
         yield [bold(each.source), f"  {each.description}", dim(f"  {count(each.files, 'file')}, {_size(each.bytes)}")]
-        reads = [f"Read {homely(line[5:])}" for line in each.allowed if line.startswith("Read ")]
+        reads = [f"Read {abbreviate_home(line[5:])}" for line in each.allowed if line.startswith("Read ")]
         reads[3:] = [f"Read {len(reads) - 3} more such folders"] if len(reads) > 4 else reads[3:]
         yield from map(bullet, [*reads, *(line for line in each.allowed if not line.startswith("Read "))])
     yield ""

@@ -9,7 +9,7 @@ from memcastle.cli import job_text
 from memcastle.cli.daemon_client import mention_daemon
 from memcastle.cli.options import Yes
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, dim, homely, lately, table
+from memcastle.cli.text import Line, abbreviate_home, dim, table, time_ago
 from memcastle.model.jobs import ACKNOWLEDGED, FINISHED, Job
 from memcastle.model.text import shorten
 
@@ -36,8 +36,8 @@ def list_jobs(
             (
                 dim(job.id),
                 job_text.status(job),
-                lately(job.created_at),
-                shorten(" ".join(map(homely, job.title.split(" ", 1))), 48),
+                time_ago(job.created_at),
+                shorten(" ".join(map(abbreviate_home, job.title.split(" ", 1))), 48),
             )
             for job in jobs
         ]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, Part, bad, bold, dim, facts, good, homely, lately, line_width, warn
+from memcastle.cli.text import Line, Part, abbreviate_home, bad, bold, dim, facts, good, line_width, time_ago, warn
 from memcastle.model.jobs import Job
 from memcastle.model.text import shorten
 
@@ -20,14 +20,14 @@ def details(job: Job) -> Iterator[Line]:
     share = f"{progress.current / progress.total:.0%}, " if progress.total else ""
     options = job.kind.get("options", {}).items()
     yield from facts(
-        ("Asked", f"{lately(job.created_at)}, by {job.requested_by}"),
+        ("Asked", f"{time_ago(job.created_at)}, by {job.requested_by}"),
         ("Options", " ".join(f"{key}={value}" for key, value in options)),
         ("Priority", str(job.priority or "")),
-        ("Goes on", lately(job.not_before) if job.not_before else None),
+        ("Goes on", time_ago(job.not_before) if job.not_before else None),
         ("Needs", f"a worker for `{job.route}`" if job.status == "queued" and _is_shared() else None),
         ("Runs in", job.lease_owner),
         ("Progress", None if job.status == "completed" else share + progress.message),
-        ("Ended", lately(job.completed_at) if job.completed_at else None),
+        ("Ended", time_ago(job.completed_at) if job.completed_at else None),
         ("Attempts", str(job.attempt) if job.attempt > 1 else None),
         *(_counts(job) if "documents" in result else []),
         *(
@@ -46,7 +46,7 @@ def summary(job: Job) -> Iterator[Line]:
     result = job.result
     seconds = ((job.completed_at or datetime.now(UTC)) - job.started_at).total_seconds()
     verb = warn("Stopped mining") if job.status != "completed" else good("Would mine" if result["dry_run"] else "Mined")
-    yield [verb, " ", bold(homely(_place(job))), dim(f" in {seconds:.1f} s")]
+    yield [verb, " ", bold(abbreviate_home(_place(job))), dim(f" in {seconds:.1f} s")]
     yield from facts(*_counts(job))
     if result["truncated"]:
         yield "It stopped at `mining.max_documents`: run it again for more."

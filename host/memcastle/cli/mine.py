@@ -7,10 +7,10 @@ import typer
 
 from memcastle.cli.daemon_client import offer_daemon, saved_line
 from memcastle.cli.options import Detach, Full, Priority
-from memcastle.cli.progress import Watcher
+from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.running import offer_to_enable, read_words, run_and_show
 from memcastle.cli.terminal import terminal, usage
-from memcastle.cli.text import homely
+from memcastle.cli.text import abbreviate_home
 
 
 def mine(
@@ -39,19 +39,19 @@ def mine(
     castle = terminal.castle
     source, locator, options = read_words(words, castle.sources.names())
     offer_to_enable(source)
-    title = f"Mining {homely(locator or source)}"
+    title = f"Mining {abbreviate_home(locator or source)}"
     flags: dict[str, Any] = {"full": full, "yes": yes, "detach": detach, "priority": priority}
     if not watch and every is None:
         mining = partial(castle.mine, source, locator, options, wing=wing, dry_run=dry_run, **flags)
-        run_and_show(title, lambda watcher: mining(observer=watcher))
+        run_and_show(title, lambda display: mining(observer=display))
         return
     if dry_run:
         raise usage("--dry-run saves nothing, so it goes with neither --watch nor --every", command="memcastle mine")
     triggers = castle.keep_fresh(
-        source, locator, options, watch=watch, every=every, wing=wing, yes=yes, observer=Watcher()
+        source, locator, options, watch=watch, every=every, wing=wing, yes=yes, observer=ProgressDisplay()
     )
     miner = triggers[0].miner
     terminal.tell(*map(saved_line, triggers))
-    run_and_show(title, lambda watcher: castle.miners.run(miner, observer=watcher, **flags), triggers=triggers)
+    run_and_show(title, lambda display: castle.miners.run(miner, observer=display, **flags), triggers=triggers)
     if not detach:
         offer_daemon()

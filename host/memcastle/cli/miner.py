@@ -10,7 +10,7 @@ from memcastle.cli import options as flags
 from memcastle.cli.automation_text import miner_lines, miner_table, saved_verb
 from memcastle.cli.daemon_client import mention_daemon, reload
 from memcastle.cli.options import Detach, Full, Priority, Yes
-from memcastle.cli.progress import Watcher
+from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.running import offer_to_enable, outcome, run_and_show
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import Line, bad, bold
@@ -80,7 +80,7 @@ def set_miner(
         unset=unset or (),
         allow_broaden=allow_broaden,
         yes=yes,
-        observer=Watcher(),
+        observer=ProgressDisplay(),
     )
     terminal.answer(saved, lambda: miner_lines(saved.miner, saved_verb(saved)))
 
@@ -88,7 +88,7 @@ def set_miner(
 @app.command()
 def enable(name: Name, yes: NewFolder = False) -> None:
     """Let a miner run again."""
-    miner = terminal.castle.miners.enable(name, yes=yes, observer=Watcher())
+    miner = terminal.castle.miners.enable(name, yes=yes, observer=ProgressDisplay())
     terminal.answer(miner, lambda: miner_lines(miner))
 
 
@@ -134,7 +134,7 @@ def run(
     start = partial(terminal.castle.miners.run, full=full, yes=yes, detach=detach, priority=priority)
     if name is not None:
         run_and_show(
-            f"Mining {name}", lambda watcher: start(name, options, allow_broaden=allow_broaden, observer=watcher)
+            f"Mining {name}", lambda display: start(name, options, allow_broaden=allow_broaden, observer=display)
         )
         return
     outcomes = []
@@ -152,8 +152,8 @@ def run(
 def _run_one(miner: str, start: partial[Job]) -> dict[str, Any]:
     """One that fails stops no other."""
     try:
-        with Watcher(f"Mining {miner}") as watcher:
-            return {"miner": miner, "job": start(miner, observer=watcher)}
+        with ProgressDisplay(f"Mining {miner}") as display:
+            return {"miner": miner, "job": start(miner, observer=display)}
     except MemcastleError as error:
         return {"miner": miner, **error.to_json()}
 

@@ -18,7 +18,7 @@ _PATIENCE_SECS = 0.4
 _VERBOSITY_NEEDED = {"warning": 0, "info": 1, "debug": 2}
 
 
-class Watcher(Observer):
+class ProgressDisplay(Observer):
     """Prints notices and warnings. Used in `with`, it draws a progress bar too."""
 
     def __init__(self, title: str = "") -> None:

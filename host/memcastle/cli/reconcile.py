@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from memcastle.cli.options import Yes
-from memcastle.cli.progress import Watcher
+from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.running import offer_to_enable, read_words
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, bold, dim, good, homely, table, warn
+from memcastle.cli.text import Line, abbreviate_home, bold, dim, good, table, warn
 from memcastle.model.reconciliation import Reconciliation
 
 _SHOWN = 30
@@ -29,21 +29,21 @@ def reconcile(
     """
     source, locator, options = read_words(words, terminal.castle.sources.names())
     offer_to_enable(source)
-    with Watcher(f"Reading {homely(locator or source)}") as watcher:
-        found = terminal.castle.reconcile(source, locator, options, yes=yes, observer=watcher)
+    with ProgressDisplay(f"Reading {abbreviate_home(locator or source)}") as display:
+        found = terminal.castle.reconcile(source, locator, options, yes=yes, observer=display)
     terminal.answer(found, lambda: _lines(found))
 
 
 def _lines(found: Reconciliation) -> Iterator[Line]:
     counts, drawers = found.counts(), found.drawers()
-    yield bold(f"{found.source} {homely(found.locator)}")
+    yield bold(f"{found.source} {abbreviate_home(found.locator)}")
     rows = [
         ("Documents", ", ".join(f"{number:,} {status}" for status, number in counts.items() if number) or "none"),
         ("Drawers", f"{drawers['searchable']:,} searchable, {drawers['lagging']:,} lagging"),
         *(("Skipped", f"{skip['count']:,} × {skip['reason']}") for skip in found.skips),
     ]
     yield from table([(dim(label), text) for label, text in rows], indent="  ")
-    odd = [(warn(status), homely(place)) for place, status in found.places().items() if status != "filed"]
+    odd = [(warn(status), abbreviate_home(place)) for place, status in found.places().items() if status != "filed"]
     yield ""
     yield from table(odd if terminal.verbosity else odd[:_SHOWN], indent="  ")
     if len(odd) > _SHOWN and not terminal.verbosity:

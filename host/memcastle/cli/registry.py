@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from memcastle.cli.terminal import terminal, usage
-from memcastle.cli.text import Line, Part, good, homely, table, warn
+from memcastle.cli.text import Line, Part, abbreviate_home, good, table, warn
 from memcastle.services.sources.registries import RegistryInfo
 
 app = typer.Typer(help="Choose where sources are looked for, and whose signatures you trust.")
@@ -21,7 +21,7 @@ def add(
 ) -> None:
     """Add a registry, after those that you have."""
     added = terminal.castle.registries.add(location, key or ())
-    terminal.answer(added, lambda: [[f"Added {homely(added.location)}: ", _signers(added)]])
+    terminal.answer(added, lambda: [[f"Added {abbreviate_home(added.location)}: ", _signers(added)]])
 
 
 @app.command("list")
@@ -29,7 +29,7 @@ def list_registries() -> None:
     """List the registries in the order in which they are asked."""
     registries = terminal.castle.registries.list()
 
-    rows = [(homely(each.location), _signers(each)) for each in registries]
+    rows = [(abbreviate_home(each.location), _signers(each)) for each in registries]
 
     def lines() -> Iterator[Line]:
         yield from table(rows, if_empty="There is no registry. Add one with `memcastle registry add`.")

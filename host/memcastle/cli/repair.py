@@ -7,7 +7,7 @@ import typer
 
 from memcastle.cli.finding_text import show_findings
 from memcastle.cli.options import Yes
-from memcastle.cli.progress import Watcher
+from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, warn
 
@@ -22,7 +22,7 @@ def repair(
     """Rebuild the palace's indexes from its texts."""
     if apply and redact:
         terminal.confirm("Erase whatever looks like a secret from all history, for good?", yes)
-    with Watcher("Repairing"):
+    with ProgressDisplay("Repairing"):
         job = terminal.castle.repair(apply=apply, redact=redact)
     show_findings(job, _lines(job.result or {}))
 

@@ -8,7 +8,7 @@ from memcastle.catalog.entries import DEFAULT_SOURCE
 from memcastle.cli.daemon_client import mention_daemon
 from memcastle.cli.job_text import summary
 from memcastle.cli.options import place_and_options
-from memcastle.cli.progress import Watcher
+from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.source_text import permission_lines
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bold
@@ -38,11 +38,11 @@ def offer_to_enable(source: str) -> None:
             terminal.castle.sources.enable(source)
 
 
-def run_and_show(title: str, run: Callable[[Watcher], Job], **more: object) -> None:
+def run_and_show(title: str, run: Callable[[ProgressDisplay], Job], **more: object) -> None:
     """`more` goes into the JSON answer."""
     try:
-        with Watcher(title) as watcher:
-            job = run(watcher)
+        with ProgressDisplay(title) as display:
+            job = run(display)
     except MemcastleError as error:
         if (failed := error.job) and (terminal.wants_json or (failed.result or {}).get("documents")):
             terminal.answer(failed, lambda: summary(failed))

@@ -8,7 +8,7 @@ import typer
 
 from memcastle.cli.options import TAKES_ANY_TEXT, free_text
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, Part, Styled, bold, dim, homely, line_width, moment
+from memcastle.cli.text import Line, Part, Styled, abbreviate_home, bold, dim, line_width, local_time
 from memcastle.model.errors import NotFound
 from memcastle.model.queries import Hit
 from memcastle.model.text import shorten
@@ -93,16 +93,16 @@ def _lines(hits: list[Hit]) -> Iterator[Line]:
     for number, hit in enumerate(hits, 1):
         drawer, origin = hit.drawer, hit.drawer.source.origin
         title = (origin and origin.title) or drawer.name or drawer.source.kind.capitalize()
-        when = moment(drawer.valid_from) + (f" until {moment(drawer.valid_to)}" if drawer.valid_to else "")
+        when = local_time(drawer.valid_from) + (f" until {local_time(drawer.valid_to)}" if drawer.valid_to else "")
         place = f"  {drawer.wing_name}/{drawer.room_name} · {when}"
         if number > 1:
             yield ""
         yield [f"{number:>2}. ", bold(shorten(" ".join(title.split()), max(30, width - len(place)))), dim(place)]
         if origin and drawer.source.uri:
-            yield [_INDENT, Styled(homely(drawer.source.uri), "36")]
+            yield [_INDENT, Styled(abbreviate_home(drawer.source.uri), "36")]
         yield from _wrapped(hit, width)
         if hit.copies:
-            names = ", ".join(homely(each.uri or each.id) for each in hit.copies)
+            names = ", ".join(abbreviate_home(each.uri or each.id) for each in hit.copies)
             yield [_INDENT, dim(shorten(f"{hit.copy_count:,} more with this text: {names}", width))]
         yield [_INDENT, dim(f"{drawer.id} · {_why(hit, hits)}")]
 

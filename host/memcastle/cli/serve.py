@@ -8,7 +8,7 @@ import typer
 
 from memcastle.cli.options import Bind, Port
 from memcastle.cli.terminal import terminal
-from memcastle.model.status import Presence
+from memcastle.model.status import DaemonInfo
 
 
 def serve(
@@ -20,7 +20,7 @@ def serve(
     from memcastle.daemon.logs import start_logging
     from memcastle.daemon.serving import serve
 
-    def on_ready(_: Presence) -> None:
+    def on_ready(_: DaemonInfo) -> None:
         if log_file:  # Whoever started it may be waiting for this pipe to close.
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from memcastle.catalog.entries import SignIn, SourceInfo
-from memcastle.cli.text import Line, Styled, bold, bullet, dim, good, homely, table, warn
+from memcastle.cli.text import Line, Styled, abbreviate_home, bold, bullet, dim, good, table, warn
 
 
 def source_table(sources: Sequence[SourceInfo]) -> Iterator[Line]:
@@ -36,5 +36,5 @@ def sign_in_line(status: SignIn) -> Line:
     who = f" as {status.login}" if status.login else ""
     return [
         good(f"{whose} is signed in to {status.endpoint}{who}"),
-        dim(f" (kept in {homely(status.stored_in or '')})"),
+        dim(f" (kept in {abbreviate_home(status.stored_in or '')})"),
     ]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from memcastle.cli.source_text import source_table
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, dim, homely, moment, table
+from memcastle.cli.text import Line, abbreviate_home, dim, local_time, table
 
 
 def sources() -> None:
@@ -16,9 +16,9 @@ def sources() -> None:
         yield ""
         rows = [
             (
-                f"{each.source} {homely(each.locator)}" + (f" ({each.account})" if each.account else ""),
+                f"{each.source} {abbreviate_home(each.locator)}" + (f" ({each.account})" if each.account else ""),
                 f"{each.documents:,}",
-                moment(each.last_run_at),
+                local_time(each.last_run_at),
                 dim(each.id),
             )
             for each in mined

@@ -9,7 +9,7 @@ import typer
 from memcastle.cli.daemon_client import find_daemon_folder, status_of
 from memcastle.cli.finding_text import finding_lines
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, dim, good, homely, lately, table, warn
+from memcastle.cli.text import Line, abbreviate_home, dim, good, table, time_ago, warn
 from memcastle.model.status import Finding, socket_address
 from memcastle.model.text import count
 
@@ -59,12 +59,12 @@ def _lines(found: dict[str, Any]) -> Iterator[Line]:
     embedded = [f"{count(number, 'drawer')} with {model}" for model, number in found["embedded_drawer_counts"].items()]
     daemon = warn("not running; `memcastle daemon start` starts it")
     if found["running"]:
-        started = lately(datetime.fromisoformat(found["started_at"]))
+        started = time_ago(datetime.fromisoformat(found["started_at"]))
         daemon = good(f"running at {found['endpoint']} (pid {found['pid']}, started {started})")
     rows = [
         ("Version", found["version"]),
-        ("Palace", f"{homely(store['location'])} ({store['backend']}, format {store['migration_version']})"),
-        ("Config", homely(found["config_file"])),
+        ("Palace", f"{abbreviate_home(store['location'])} ({store['backend']}, format {store['migration_version']})"),
+        ("Config", abbreviate_home(found["config_file"])),
         ("Holds", f"{count(found['drawer_count'], 'drawer')} in {places}"),
         ("History", count(found["historical_drawer_count"], "drawer")),
         ("Mined", count(found["document_count"], "document")),

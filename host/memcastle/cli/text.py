@@ -78,7 +78,7 @@ def bullet(text: str, mark: str = "•") -> str:
     return f"  {mark} " + "\n    ".join(lines)
 
 
-def moment(when: datetime | None) -> str:
+def local_time(when: datetime | None) -> str:
     """In local time."""
     try:
         return when.astimezone().strftime("%Y-%m-%d %H:%M") if when else "never"
@@ -86,11 +86,11 @@ def moment(when: datetime | None) -> str:
         return str(when)
 
 
-def lately(when: datetime | None) -> str:
+def time_ago(when: datetime | None) -> str:
     return ago(when, datetime.now(UTC))
 
 
-def homely(path: str) -> str:
+def abbreviate_home(path: str) -> str:
     home = os.path.expanduser("~").rstrip("/")
     return "~" + path[len(home) :] if home and path.startswith(home + "/") else path
 

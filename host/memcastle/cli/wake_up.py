@@ -8,7 +8,7 @@ import typer
 
 from memcastle.cli.diary import entry_lines
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, bold, dim, line_width, moment
+from memcastle.cli.text import Line, bold, dim, line_width, local_time
 from memcastle.services.memory.wake_up import WakeUp
 
 
@@ -43,7 +43,7 @@ def _lines(found: WakeUp) -> Iterator[Line]:
     if found.recent_conversations:
         yield from ("", bold("Conversations"))
     for each in found.recent_conversations:
-        yield dim(f"{moment(each.at)}  {each.source}  {each.drawer}")
+        yield dim(f"{local_time(each.at)}  {each.source}  {each.drawer}")
         yield from textwrap.wrap(each.preview, line_width(), initial_indent="  ", subsequent_indent="  ")
     if found.omitted:
         yield from ("", dim(f"{found.omitted} more would not fit into --max-bytes."))

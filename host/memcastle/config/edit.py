@@ -18,7 +18,7 @@ from memcastle.config.settings import Settings
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput
 from memcastle.model.text import mebibytes
-from memcastle.private_files import locked, replace_file, reporting
+from memcastle.private_files import coded_os_errors, locked, replace_file
 from memcastle_registry.tomltext import explain
 
 
@@ -31,7 +31,7 @@ class Draft:
 def drafting(config: Config) -> Iterator[Draft]:
     """The file is replaced whole, and only by one that would load."""
     path = Path(os.path.realpath(config.file))  # It is often a link into a repository of dotfiles.
-    with locked(config.folders.state / "config.lock"), reporting(path):
+    with locked(config.folders.state / "config.lock"), coded_os_errors(path):
         exists = path.exists()
         before = read_toml(path, "config::invalid").text if exists else ""
         yield (draft := Draft(before))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memcastle.config.load import read_toml
 from memcastle.model.errors import InvalidInput
-from memcastle.model.names import fault_in_name, name_from
+from memcastle.model.names import name_from, name_problem
 
 _FILE = Path(".config/memcastle.toml")
 _KEYS = {"project": {"name"}, "memcastle": {"wing", "room"}, "mining": set[str]()}
@@ -79,7 +79,7 @@ def _read(root: Path) -> ProjectScope:
         for key, value in entries.items():
             if key not in _KEYS[table]:
                 raise fail((table, key), "is not a known key")
-            if fault := fault_in_name(value, "wing") if isinstance(value, str) else "is not text":
+            if fault := name_problem(value, "wing") if isinstance(value, str) else "is not text":
                 raise fail((table, key), fault)
             found[key] = value
     name = found.get("name") or name_from(root.name, "root")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memcastle.config.config import Config
-from memcastle.private_files import locked, replace_file, reporting
+from memcastle.private_files import coded_os_errors, locked, replace_file
 
 
 class Token:
@@ -29,7 +29,7 @@ class Token:
 
     def revoke(self) -> bool:
         """Whether there was one."""
-        with reporting(self.path), suppress(FileNotFoundError):
+        with coded_os_errors(self.path), suppress(FileNotFoundError):
             self.path.unlink()
             return True
         return False
@@ -40,6 +40,6 @@ class Token:
 
 
 def read_token(path: Path) -> str | None:
-    with reporting(path), suppress(FileNotFoundError):
+    with coded_os_errors(path), suppress(FileNotFoundError):
         return path.read_text(encoding="utf-8-sig", errors="replace").strip() or None
     return None

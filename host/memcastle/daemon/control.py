@@ -12,16 +12,16 @@ from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from typing import Any
 
-from memcastle.config.presence import DaemonFolder
+from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.model.errors import Conflict, MemcastleError
-from memcastle.model.status import Presence
+from memcastle.model.status import DaemonInfo
 
 _START_SECS = 60
 _ANSWER_SECS = 10
 _NAP_SECS = 0.02
 
 
-def start(folder: DaemonFolder, arguments: Sequence[str], environ: Mapping[str, str]) -> Presence:
+def start(folder: DaemonFolder, arguments: Sequence[str], environ: Mapping[str, str]) -> DaemonInfo:
     """Run `serve` on its own, and wait until it listens or says why it cannot."""
     if folder.is_occupied():
         raise folder.already_running()
@@ -56,7 +56,7 @@ def serve_command(arguments: Sequence[str]) -> list[str]:
     return [sys.executable, "-P", "-m", "memcastle", "serve", *arguments]
 
 
-def stop(folder: DaemonFolder, seconds: float) -> Presence:
+def stop(folder: DaemonFolder, seconds: float) -> DaemonInfo:
     """The lock vouches for the record, so its process id is still the daemon's."""
     if (daemon := folder.live()) is None:
         raise Conflict("client::not_running", "no daemon is running", "`memcastle daemon start` starts one.")
@@ -71,7 +71,7 @@ def stop(folder: DaemonFolder, seconds: float) -> Presence:
     raise Conflict("client::unresponsive", f"the daemon (pid {daemon.pid}) does not end", "Its disk may be stuck.")
 
 
-def ask(daemon: Presence, token: str | None, route: str, method: str = "GET") -> Any:
+def ask(daemon: DaemonInfo, token: str | None, route: str, method: str = "GET") -> Any:
     """Straight to its port, whatever proxy the environment names."""
     headers = {"Authorization": f"Bearer {token}".encode()} if token else {}
     try:

@@ -14,7 +14,7 @@ from memcastle.config.settings import LoggingTable
 from memcastle.model import limits
 from memcastle.model.redaction import redact
 from memcastle.model.text import printable
-from memcastle.private_files import make_folder, reporting
+from memcastle.private_files import coded_os_errors, make_folder
 
 _LEVELS = {"trace": "debug", "warn": "warning"}
 
@@ -42,7 +42,7 @@ class _PrivateFile(RotatingFileHandler):
 def start_logging(settings: LoggingTable, verbosity: int, file: Path | None) -> None:
     handler: logging.Handler = logging.StreamHandler()
     if file:
-        with reporting(file):
+        with coded_os_errors(file):
             make_folder(file.parent)
             handler = _PrivateFile(file, maxBytes=limits.DAEMON_LOG_BYTES, backupCount=limits.DAEMON_LOGS - 1)
     handler.setFormatter(_Format(settings.format == "json"))

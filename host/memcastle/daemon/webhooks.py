@@ -14,7 +14,7 @@ from memcastle.api.guard import read_body
 from memcastle.config.settings import WebhookTable
 from memcastle.daemon.listener import Listener
 from memcastle.model.errors import Conflict, MemcastleError
-from memcastle.services.jobs.background import Unattended
+from memcastle.services.jobs.background import BackgroundServices
 
 _PATH = "/hooks/"
 _REBIND_SECS = 2
@@ -25,8 +25,8 @@ log = logging.getLogger("memcastle")
 class Webhooks:
     """Open only while a webhook trigger is active."""
 
-    def __init__(self, unattended: Unattended) -> None:
-        self._unattended = unattended
+    def __init__(self, background: BackgroundServices) -> None:
+        self._background = background
         self._settings = WebhookTable()
         self._listener: Listener | None = None
         self._retry_at = 0.0
@@ -37,7 +37,7 @@ class Webhooks:
         return self._listener.address if self._listener else None
 
     def tick(self, settings: WebhookTable) -> None:
-        names, before, self._settings = self._unattended.webhooks(), self._settings, settings
+        names, before, self._settings = self._background.webhooks(), self._settings, settings
         if not names or (before.bind, before.port) != (settings.bind, settings.port):
             self.close()
         if not names or self._listener or time.monotonic() < self._retry_at:
@@ -51,7 +51,7 @@ class Webhooks:
             fault = f"{error.message}. {error.help}"
             self._retry_at = time.monotonic() + _REBIND_SECS
         for name in names:
-            self._unattended.firing.report(name, fault, is_failing=bool(fault))
+            self._background.firing.report(name, fault, is_failing=bool(fault))
 
     def close(self) -> None:
         if self._listener:
@@ -81,13 +81,13 @@ class Webhooks:
         if scope["method"] != "POST":
             return Response(status_code=405, headers={"Allow": "POST"})
         # Each trigger has its own share, so that a flood at one does not shut out another.
-        share = name if name in self._unattended.webhooks() else ""
+        share = name if name in self._background.webhooks() else ""
         if self._reading[share] >= self._settings.max_concurrent:
             return Response(status_code=429, headers={"Retry-After": "1"})
         self._reading[share] += 1
         try:
             body = await read_body(headers, receive, self._settings.max_body_bytes)
-            fired = await asyncio.to_thread(self._unattended.deliver, name, dict(headers), body)
+            fired = await asyncio.to_thread(self._background.deliver, name, dict(headers), body)
         finally:
             self._reading[share] -= 1
         if fired is None:

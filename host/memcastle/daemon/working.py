@@ -16,10 +16,10 @@ log = logging.getLogger("memcastle")
 def work(castle: Castle) -> None:
     location, stopping = castle.status().store.location, threading.Event()
     stop_on_signals(stopping)
-    with (unattended := castle.unattended()).working():
+    with (background := castle.unattended()).working():
         log.info("memcastle %s works for %s", __version__, location)
         while not stopping.wait(_TICK_SECS):
             with suppress(MemcastleError):  # The queue reports a palace that is failing.
-                unattended.tick()
+                background.tick()
         log.info("stopping")
     log.info("stopped")

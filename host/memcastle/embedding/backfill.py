@@ -29,7 +29,7 @@ def passages_of(text: str) -> Iterator[tuple[int, str]]:
             yield start, passage
 
 
-class Filling:
+class Backfill:
     def __init__(self, palace: Backend, embedder: Embedder, settings: EmbeddingsTable, lease: Lease) -> None:
         self.counts = Counter[str](drawers=0, passages=0, embedded=0, refused=0)
         self._palace, self._embedder, self._settings, self._lease = (palace, embedder, settings, lease)

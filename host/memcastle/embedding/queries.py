@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _QUERY_CHARS = 2_000
 
 
-class Meaning(NamedTuple):
+class QueryVector(NamedTuple):
     space: str
     vector: Vector
 
@@ -25,7 +25,7 @@ class QueryEmbedder:
         self._open: tuple[EmbeddingsTable, Embedder] | None = None
         self._lock = threading.RLock()
 
-    def embed(self, config: Config, vectors: Vectors, text: str) -> Meaning:
+    def embed(self, config: Config, vectors: Vectors, text: str) -> QueryVector:
         settings = config.settings.embeddings
         if not settings.is_on:
             raise _unavailable(f"`embeddings.provider` is {settings.provider}", "Remove that setting.")
@@ -44,7 +44,7 @@ class QueryEmbedder:
                 f"nothing is embedded with {model_name(settings)} as it is now", "Run `memcastle embed`."
             )
         check_sizes(found := embedder.embed([text[:_QUERY_CHARS]], is_query=True), space.dimensions)
-        return Meaning(space.id, found[0])
+        return QueryVector(space.id, found[0])
 
     def close(self) -> None:
         with self._lock:

@@ -18,7 +18,7 @@ from memcastle.model.vectors import Vector
 from memcastle_registry.urls import is_loopback
 
 _QUERY_SECS = 10
-_NAPS = (1, 4)
+_RETRY_DELAYS = (1, 4)
 _BYTES_PER_VECTOR = 200_000
 
 
@@ -57,7 +57,7 @@ class HttpServer(_Remote):
 
     def embed(self, texts: Sequence[str], *, is_query: bool = False) -> list[Vector]:
         asked = {"model": self._settings.model, "input": prefixed(self._settings, texts, is_query)}
-        for nap in (*(() if is_query else _NAPS), None):
+        for nap in (*(() if is_query else _RETRY_DELAYS), None):
             status, body = self._post(asked, self._patience(is_query), len(texts) * _BYTES_PER_VECTOR)
             if nap is None or (status != 429 and status < 500):
                 break

@@ -111,7 +111,7 @@ def _ended(job: Job, cause: BaseException | None, has_advanced: bool) -> Job:
         case None:
             return transitions.move(job, "completed", now)
         case Stopped():
-            return transitions.put_down(job, now)
+            return transitions.interrupt(job, now)
         case Deferred():
             return transitions.defer(job, now, cause, has_advanced=has_advanced)
         case Conflict() if job.background and has_code(cause, "palace::busy"):

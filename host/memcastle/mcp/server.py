@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from memcastle import __version__
 from memcastle.arguments import refusal
-from memcastle.mcp import fitting
+from memcastle.mcp import compact
 from memcastle.mcp.schemas import flat_schema
 from memcastle.mcp.toolbox import Call
 from memcastle.mcp.tools import TOOLS
@@ -68,7 +68,7 @@ def make_server(castle: Castle, attend: Callable[[Job], None] = lambda job: None
                 error = MemcastleError(
                     "internal", f"{type(error).__name__} in {params.name}", "This is a bug: report it."
                 )
-            return _result(fitting.error(error), is_error=True)
+            return _result(compact.error(error), is_error=True)
         return _result(to_json(value), is_error=False)
 
     async def list_tools(*_: object) -> types.ListToolsResult:

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from mcp.server.stdio import stdio_server
 
-from memcastle.config.presence import DaemonFolder
+from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.mcp.server import make_server
 from memcastle.model.jobs import Job
 from memcastle.services.castle import Castle

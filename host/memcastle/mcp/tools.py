@@ -6,7 +6,7 @@ from pydantic import WithJsonSchema
 
 from memcastle import arguments
 from memcastle.arguments import Arguments, Count
-from memcastle.mcp import fitting
+from memcastle.mcp import compact
 from memcastle.mcp.schemas import flat_schema
 from memcastle.mcp.toolbox import Call, Toolbox
 from memcastle.model import limits
@@ -80,7 +80,7 @@ def recall(call: Call, asked: arguments.Recall) -> object:
 
 def _hits(call: Call, asked: arguments.Recall) -> object:
     limit = min(asked.limit or 10, limits.AGENT_RESULTS // (2 if asked.expand else 1))
-    shown = fitting.drawers(hits := asked.model_copy(update={"limit": limit}).run(call.castle))
+    shown = compact.drawers(hits := asked.model_copy(update={"limit": limit}).run(call.castle))
     if shown and hits.notices:
         shown[0]["notice"] = " ".join(hits.notices)
     return shown
@@ -89,27 +89,27 @@ def _hits(call: Call, asked: arguments.Recall) -> object:
 @TOOLS.add("Follow a drawer's links", "RI")
 def links(call: Call, asked: Linking) -> object:
     """What a drawer is linked to: replies, mentions, relations, other versions and duplicates."""
-    limit = fitting.at_most(asked.limit, limits.AGENT_RESULTS)
-    return fitting.graph(call.castle.drawers.links(asked.drawer_id, to=asked.to, depth=asked.depth, limit=limit))
+    limit = compact.at_most(asked.limit, limits.AGENT_RESULTS)
+    return compact.graph(call.castle.drawers.links(asked.drawer_id, to=asked.to, depth=asked.depth, limit=limit))
 
 
 @TOOLS.add("Audit the palace", "RI")
 def audit(call: Call, _: Arguments) -> object:
     """Check the palace's indexes, if search seems to miss what is there. Only the user can repair them."""
-    return fitting.job(call.castle.audit())
+    return compact.job(call.castle.audit())
 
 
 @TOOLS.add("Read a drawer", "RI")
 def drawer_get(call: Call, asked: DrawerPart) -> object:
     """Read a whole drawer by its id. If `truncated.next_offset` is given, ask again from there."""
-    return fitting.part(call.castle.drawers.get(asked.drawer_id), asked.offset, limits.AGENT_TEXT_CHARS)
+    return compact.part(call.castle.drawers.get(asked.drawer_id), asked.offset, limits.AGENT_TEXT_CHARS)
 
 
 @TOOLS.add("Show a drawer's history", "RI")
 def history(call: Call, asked: DrawerId) -> object:
     """The versions of a drawer, oldest first."""
     found = call.castle.drawers.history(asked.drawer_id)
-    versions = fitting.drawers(found.versions[-limits.AGENT_RESULTS :])
+    versions = compact.drawers(found.versions[-limits.AGENT_RESULTS :])
     return {"drawer": found.drawer, "versions": versions, "omitted": len(found.versions) - len(versions)}
 
 
@@ -123,10 +123,10 @@ def wake_up(call: Call, asked: arguments.Waking) -> object:
     }
     found = asked.model_copy(update=bounds).run(call.castle)
     return found.to_json() | {
-        "diary": found.diary and fitting.drawers([found.diary])[0],
-        "recent_highlights": fitting.drawers(found.recent_highlights),
-        "recent_notes": fitting.drawers(found.recent_notes),
-        "recent_conversations": fitting.conversations(found.recent_conversations),
+        "diary": found.diary and compact.drawers([found.diary])[0],
+        "recent_highlights": compact.drawers(found.recent_highlights),
+        "recent_notes": compact.drawers(found.recent_notes),
+        "recent_conversations": compact.conversations(found.recent_conversations),
     }
 
 
@@ -134,21 +134,21 @@ def wake_up(call: Call, asked: arguments.Waking) -> object:
 def diary_write(call: Call, entry: arguments.DiaryEntry) -> object:
     """Write down what you did and what comes next, for your own later sessions."""
     written = call.castle.diary.write(**entry.model_dump())
-    return {"created": written.created, **fitting.drawers([written.drawer])[0]}
+    return {"created": written.created, **compact.drawers([written.drawer])[0]}
 
 
 @TOOLS.add("Read the diary", "RI")
 def diary_read(call: Call, asked: arguments.DiaryQuery) -> object:
     """Your own diary entries, newest first."""
-    limit = fitting.at_most(asked.limit, 20)
-    return fitting.drawers(call.castle.diary.read(asked.agent_identity, asked.wing, limit))
+    limit = compact.at_most(asked.limit, 20)
+    return compact.drawers(call.castle.diary.read(asked.agent_identity, asked.wing, limit))
 
 
 @TOOLS.add("Save a checkpoint", "D")
 def checkpoint(call: Call, asked: Checkpoint) -> object:
     """Save decisions, preferences and findings that should outlast this conversation. All items are
     saved, or none."""
-    return fitting.job(call.castle.checkpoint(asked.payload, emergency=asked.emergency))
+    return compact.job(call.castle.checkpoint(asked.payload, emergency=asked.emergency))
 
 
 @TOOLS.add("Mine a folder or a source", "IO")
@@ -156,20 +156,20 @@ def mine(call: Call, asked: arguments.Mine) -> object:
     """Bring memory up to date with the project's folder, a saved miner, a source's default place or
     a folder that the user has allowed. If the job has not finished yet, see memcastle_job_get."""
     call.attend(job := asked.run(call.castle))
-    return fitting.job(call.castle.jobs.wait(job.id, _MINE_PATIENCE_SECS))
+    return compact.job(call.castle.jobs.wait(job.id, _MINE_PATIENCE_SECS))
 
 
 @TOOLS.add("List jobs", "RI")
 def job_list(call: Call, asked: JobQuery) -> object:
     """Recent jobs, newest first."""
-    jobs = call.castle.jobs.list(asked.status, limit=fitting.at_most(asked.limit, 20))
-    return [fitting.job(each, brief=True) for each in jobs]
+    jobs = call.castle.jobs.list(asked.status, limit=compact.at_most(asked.limit, 20))
+    return [compact.job(each, brief=True) for each in jobs]
 
 
 @TOOLS.add("Show a job", "RI")
 def job_get(call: Call, asked: JobId) -> object:
     """A job's status, progress and result."""
-    return fitting.job(call.castle.jobs.get(asked.id))
+    return compact.job(call.castle.jobs.get(asked.id))
 
 
 @TOOLS.add("Pause a job", "I")

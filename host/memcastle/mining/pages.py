@@ -4,10 +4,10 @@ import json
 from dataclasses import replace
 
 from memcastle.jobs.lease import Lease
-from memcastle.mining.order import Order
 from memcastle.mining.prepare import Preparer, admit, is_older
 from memcastle.mining.reading import PageReader
 from memcastle.mining.report import Report
+from memcastle.mining.run_spec import RunSpec
 from memcastle.mining.writer import Writer
 from memcastle.model import limits, times
 from memcastle.model.cleaning import Cleaner
@@ -29,35 +29,35 @@ class PageLoop:
         self,
         palace: Backend,
         sandbox: Sandbox,
-        order: Order,
+        spec: RunSpec,
         identity: Identity,
         key: SourceKey,
         lease: Lease | None,
         report: Report,
         user: Observer,
     ) -> None:
-        self._documents, self._sandbox, self._order = palace.documents, sandbox, order
+        self._documents, self._sandbox, self._spec = palace.documents, sandbox, spec
         self._lease, self._report, self._user = lease, report, user
-        self._clean = clean = Cleaner(order.settings.redact)
+        self._clean = clean = Cleaner(spec.settings.redact)
         self._locator = key.locator
         self._removed: dict[str, Removal] = {}
 
         saved = palace.runs.bookmark(key)
-        chosen = order.wing or saved.wing
-        wing = chosen or name_from(clean(identity.wing), order.source)
-        self._filer = order.filer(key, clean(identity.collection), wing)
+        chosen = spec.wing or saved.wing
+        wing = chosen or name_from(clean(identity.wing), spec.source)
+        self._filer = spec.filer(key, clean(identity.collection), wing)
         covers = tuple(map(clean, identity.covers))
-        self._bookmark = Bookmark(None, f"{order.recipe} {wing}", chosen, covers)
+        self._bookmark = Bookmark(None, f"{spec.recipe} {wing}", chosen, covers)
 
         room = name_from(clean(identity.room), "documents")
-        self._prepare = Preparer(self._filer, room, order.settings.chunk_chars, clean)
-        self._reader = PageReader(sandbox, order, identity, report, lease)
+        self._prepare = Preparer(self._filer, room, spec.settings.chunk_chars, clean)
+        self._reader = PageReader(sandbox, spec, identity, report, lease)
         self._writer = Writer(palace.documents, self._filer, report, sandbox.clock)
         sandbox.show_records(self._writer)
         self._drops_positions = False
         is_resumed = lease is not None and saved.job_id == lease.job.id
         is_outdated = (saved.recipe, saved.wing) != (self._bookmark.recipe, chosen)
-        if is_outdated or (order.full and not is_resumed):
+        if is_outdated or (spec.full and not is_resumed):
             self._start_afresh()
         else:
             self._reader.cursor = saved.cursor
@@ -80,7 +80,7 @@ class PageLoop:
             self._report.log("warning", f"nothing was filed from {self._locator}: {why}")
 
     def _file_pages(self) -> None:
-        most = self._order.settings.max_documents
+        most = self._spec.settings.max_documents
         self._reader.page_size = min(most or limits.PAGE_DOCUMENTS, limits.PAGE_DOCUMENTS)
         read_at = times.now()
         for page in self._reader.pages(self._start_afresh):
@@ -158,14 +158,14 @@ class PageLoop:
         removed, tally = list(self._removed.values()), self._report.tally
         going, owned = self._documents.weigh(self._filer, removed)
         staying = max(owned - going, tally["documents"] + tally["unchanged"] + tally["filtered"])
-        if going >= limits.LARGE_RETIREMENT and going > staying and not self._order.yes:
+        if going >= limits.LARGE_RETIREMENT and going > staying and not self._spec.yes:
             self._ask_before_retiring(f"{count(going, 'document')} of {going + staying:,}")
         page = FilingPage([], [], removed, times.now(), self._report.now())
         self._submit([], page, self._bookmark_here())
 
     def _ask_before_retiring(self, share: str) -> None:
         situation = self._report.say(f"{share} from {self._locator} are gone or now ignored")
-        if self._order.dry_run:
+        if self._spec.dry_run:
             self._report.log("warning", f"{situation}; retiring them will need --yes")
         elif not self._user.confirm(f"{situation}. Retire them? They stay in history."):
             raise Conflict(

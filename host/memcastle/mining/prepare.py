@@ -9,7 +9,7 @@ from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Document, Link, RawDocument, Skip
 from memcastle.model.drawers import content_hash
 from memcastle.model.filing import Filer, Incoming, Piece, Placement
-from memcastle.model.names import fault_in_name, fits_a_key
+from memcastle.model.names import fits_a_key, name_problem
 from memcastle.model.text import mebibytes, shorten, split_at
 from memcastle.model.times import Micros, read_instant
 from memcastle_sdk.cutting import choose_cuts
@@ -82,7 +82,7 @@ class Preparer:
 
     def _name(self, name: str | None, level: str) -> str | None:
         name = name and self._clean(name)
-        return None if name is None or fault_in_name(name, level) else name
+        return None if name is None or name_problem(name, level) else name
 
     def _metadata(self, text: str) -> dict[str, Any]:
         if len(text) > limits.METADATA_CHARS:

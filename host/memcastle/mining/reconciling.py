@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from memcastle.mining.failures import explained
-from memcastle.mining.order import Order
 from memcastle.mining.prepare import Preparer, admit
 from memcastle.mining.reading import PageReader
 from memcastle.mining.report import Report
+from memcastle.mining.run_spec import RunSpec
 from memcastle.model import times
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Filed, RawDocument, Skip
@@ -30,15 +30,15 @@ class _NothingFiled:
         return {}
 
 
-def reconcile(palace: Backend, sandbox: Sandbox, order: Order, report: Report) -> Reconciliation:
-    clean = Cleaner(order.settings.redact)
-    with explained(order.source, report):
-        identity = order.scoped(sandbox.identify(order.request))
-        key = order.key(identity)
-        filer = order.filer(key, clean(identity.collection), "wing")
+def reconcile(palace: Backend, sandbox: Sandbox, spec: RunSpec, report: Report) -> Reconciliation:
+    clean = Cleaner(spec.settings.redact)
+    with explained(spec.source, report):
+        identity = spec.scoped(sandbox.identify(spec.request))
+        key = spec.key(identity)
+        filer = spec.filer(key, clean(identity.collection), "wing")
         sandbox.show_records(_NothingFiled())
-        reader = PageReader(sandbox, order, identity, report)
-        prepare = Preparer(filer, "room", order.settings.chunk_chars, clean)
+        reader = PageReader(sandbox, spec, identity, report)
+        prepare = Preparer(filer, "room", spec.settings.chunk_chars, clean)
         held = {each.id: each for each in palace.documents.holdings(filer)}
         states: dict[str, DocumentState] = {}
         unread: set[str] = set()
@@ -73,7 +73,7 @@ def reconcile(palace: Backend, sandbox: Sandbox, order: Order, report: Report) -
         is_ours = holding.owner == key.id or any(is_within(holding.uri or "", each) for each in identity.covers)
         if is_ours and holding.id not in states and not holding.forgotten:
             # What an option left out, or what could not be read, may well be there still.
-            unknown = bool(order.request.options) or not unread.isdisjoint(_names_for(holding))
+            unknown = bool(spec.request.options) or not unread.isdisjoint(_names_for(holding))
             states[holding.id] = _state(holding, "unknown" if unknown else "gone")
     return Reconciliation(key.source, key.locator, [states[id] for id in sorted(states)], report.result()["skips"])
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from memcastle.jobs.lease import Lease
 from memcastle.mining.failures import explained
-from memcastle.mining.order import Order
 from memcastle.mining.pages import PageLoop
 from memcastle.mining.report import Report
+from memcastle.mining.run_spec import RunSpec
 from memcastle.model.contract import Identity
 from memcastle.model.events import Observer
 from memcastle.model.identities import SourceKey
@@ -24,21 +24,21 @@ _SUMMED = ("documents", "removed", "created", "superseded", "retired")
 class Run:
     palace: Backend
     sandbox: Sandbox
-    order: Order
+    spec: RunSpec
     report: Report
     user: Observer
 
     def identify(self) -> Identity:
-        with explained(self.order.source, self.report):
-            return self.order.scoped(self.sandbox.identify(self.order.request))
+        with explained(self.spec.source, self.report):
+            return self.spec.scoped(self.sandbox.identify(self.spec.request))
 
     def preview(self, identity: Identity) -> dict[str, Any]:
         """What `file` would count."""
-        self._loop(identity, key := self.order.key(identity), None)
+        self._loop(identity, key := self.spec.key(identity), None)
         return self._result(key, {})
 
     def file(self, identity: Identity, lease: Lease) -> None:
-        key, report = self.order.key(identity), self.report
+        key, report = self.spec.key(identity), self.report
         lease.on_stop = self.sandbox.kill
         self.palace.erasure.scrub()
         self._wait_for_turn(key, lease)
@@ -51,12 +51,12 @@ class Run:
             lease.has_advanced = report.seen > 0
 
     def _loop(self, identity: Identity, key: SourceKey, lease: Lease | None) -> None:
-        with explained(self.order.source, self.report):
-            PageLoop(self.palace, self.sandbox, self.order, identity, key, lease, self.report, self.user).run()
+        with explained(self.spec.source, self.report):
+            PageLoop(self.palace, self.sandbox, self.spec, identity, key, lease, self.report, self.user).run()
 
     def _result(self, key: SourceKey, earlier: dict[str, Any]) -> dict[str, Any]:
         """What earlier attempts at the job have filed counts too."""
-        result = {"source_id": key.id, "source": key.source, "dry_run": self.order.dry_run}
+        result = {"source_id": key.id, "source": key.source, "dry_run": self.spec.dry_run}
         counts = self.report.result()
         return result | counts | {name: counts[name] + earlier.get(name, 0) for name in _SUMMED}
 

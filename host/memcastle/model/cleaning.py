@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import Any
 
 from memcastle.model import limits, redaction
-from memcastle.model.text import shorten, split_at, storable, uncoloured
+from memcastle.model.text import shorten, split_at, storable, strip_colours
 
 
 class Cleaner:
@@ -15,7 +15,7 @@ class Cleaner:
         self._redact = redact
 
     def __call__(self, text: str) -> str:
-        text = uncoloured(storable(text))
+        text = strip_colours(storable(text))
         return redaction.redact(text) if self._redact else text
 
     def leaves(self, *notes: str) -> bool:
@@ -27,7 +27,7 @@ class Cleaner:
 
     def text(self, text: str, offsets: list[int]) -> tuple[str, list[int]]:
         if "\0" in text or "\x1b" in text:
-            parts = [uncoloured(storable(part)) for part in split_at(text, offsets)]
+            parts = [strip_colours(storable(part)) for part in split_at(text, offsets)]
             text, offsets = "".join(parts), [*accumulate(map(len, parts[:-1]))]
         return redaction.redact_at(text, offsets) if self._redact else (text, offsets)
 

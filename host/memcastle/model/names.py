@@ -13,7 +13,7 @@ def is_uuid(text: str) -> bool:
     return _UUID.fullmatch(text) is not None
 
 
-def fault_in_name(name: str, level: str) -> str | None:
+def name_problem(name: str, level: str) -> str | None:
     """Why this cannot name a `wing`, a `room`, a `drawer` or an `agent`, if it cannot."""
     max_chars = limits.DRAWER_NAME_CHARS if level == "drawer" else limits.NAME_CHARS
     if not name:
@@ -34,7 +34,7 @@ def fault_in_name(name: str, level: str) -> str | None:
 
 
 def check_name(name: str, level: str) -> str:
-    if fault := fault_in_name(name, level):
+    if fault := name_problem(name, level):
         raise InvalidInput(
             "palace::path_invalid",
             f"the {level} name {name[: limits.NAME_CHARS]!r} {fault}",

@@ -91,7 +91,7 @@ class Hits(list[Hit]):
         self.ranking, self.notices = ranking, [*notices]
 
 
-def one_of_each(best_first: Iterable[T], text: Callable[[T], Hashable]) -> list[T]:
+def unique_by(best_first: Iterable[T], text: Callable[[T], Hashable]) -> list[T]:
     """Drawers of the very same text are one hit, so that copies crowd nothing out."""
     firsts: dict[Hashable, T] = {}
     for each in best_first:

@@ -97,6 +97,6 @@ def read_zone(name: str | None) -> tzinfo:
     )
 
 
-def backed_off(every: timedelta, most: timedelta, failures: int) -> timedelta:
+def backoff_delay(every: timedelta, most: timedelta, failures: int) -> timedelta:
     """A wait that doubles with each failure in a row."""
     return every * min(1 << min(failures, 32), max(most / every, 1))

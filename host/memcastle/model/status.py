@@ -44,7 +44,7 @@ class Finding(Result):
 
 
 @dataclass(frozen=True, slots=True)
-class Presence(Result):
+class DaemonInfo(Result):
     """What a running daemon says of itself."""
 
     pid: int
@@ -72,7 +72,7 @@ class Status(Result):
     store: StoreInfo
     jobs: dict[str, int]
     """How many there are of each status."""
-    daemon: Presence | None
+    daemon: DaemonInfo | None
     problems: list[Finding]
 
     def to_json(self) -> dict[str, Any]:

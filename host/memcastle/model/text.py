@@ -17,7 +17,7 @@ def storable(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def uncoloured(text: str) -> str:
+def strip_colours(text: str) -> str:
     """Without a terminal's colours and cursor moves, whose last letter would stick to the next word."""
     return _CONTROL_SEQUENCE.sub("", text) if "\x1b" in text else text
 

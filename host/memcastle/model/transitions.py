@@ -70,7 +70,7 @@ def claim(job: Job, now: datetime, owner: str, ttl: timedelta) -> Job:
     return move(job, "running", now, started_at=job.started_at or now, **lease)
 
 
-def put_down(job: Job, now: datetime, **changes: Any) -> Job:
+def interrupt(job: Job, now: datetime, **changes: Any) -> Job:
     """Where a job goes that has stopped short through no fault of its own."""
     if job.cancel_requested:
         return move(job, "cancelled", now)
@@ -84,14 +84,14 @@ def defer(job: Job, now: datetime, delay: Deferred, *, has_advanced: bool) -> Jo
         return move(job, "failed", now, error=error, help=_retry_hint(job))
     progress = replace(job.progress, message=delay.reason)
     until = now + timedelta(seconds=delay.seconds)
-    return put_down(job, now, not_before=until, delays=delays, progress=progress)
+    return interrupt(job, now, not_before=until, delays=delays, progress=progress)
 
 
 def recover(job: Job, now: datetime) -> Job:
     """Its process has died or stalled. A command that was killed is not carried on unasked."""
     is_asked_to_stop = job.cancel_requested or job.pause_requested
     if is_asked_to_stop or (job.background and job.recovery_attempts < job.max_attempts):
-        return put_down(job, now, recovery_attempts=job.recovery_attempts + 1)
+        return interrupt(job, now, recovery_attempts=job.recovery_attempts + 1)
     times = f", {job.recovery_attempts + 1} times" if job.background else ""
     error = f"memcastle::job::abandoned: its process ended before it did{times}"
     return move(job, "failed", now, error=error, help=_retry_hint(job))

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from memcastle.embedding.queries import Meaning
+from memcastle.embedding.queries import QueryVector
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import MemcastleError, invalid
-from memcastle.model.queries import Filter, Hit, Hits, Match, one_of_each
+from memcastle.model.queries import Filter, Hit, Hits, Match, unique_by
 from memcastle.model.text import count, storable
 from memcastle.palace.backend import Backend
 from memcastle.search import fusion
@@ -30,7 +30,7 @@ def read_ranking(text: str) -> str:
 
 
 def search(
-    palace: Backend, embed: Callable[[str], Meaning], text: str, where: Filter, limit: int, ranking: str
+    palace: Backend, embed: Callable[[str], QueryVector], text: str, where: Filter, limit: int, ranking: str
 ) -> Hits:
     query, meaning, notices = parse_query(text) or _NOTHING, None, []
     try:
@@ -43,7 +43,7 @@ def search(
     if meaning and ranking == "semantic" and (left := palace.vectors.missing(meaning.space, where, 1)[1]):
         notices.append(f"{count(left, 'drawer')} without vectors left out. Run `memcastle embed`.")
     match, candidates = _candidates(palace, query, meaning, where, limit, ranking)
-    ranked = one_of_each(_ORDERS[ranking](candidates), lambda each: each.drawer.content_hash)
+    ranked = unique_by(_ORDERS[ranking](candidates), lambda each: each.drawer.content_hash)
     snippets = Snippets(match)
     hits = [_hit(palace, each, snippets, where, ranking) for each in ranked[:limit]]
     return Hits(hits, ranking, notices)
@@ -69,7 +69,7 @@ def expanded(palace: Backend, hits: Hits, where: Filter, limit: int) -> Hits:
 
 
 def _candidates(
-    palace: Backend, query: Query, meaning: Meaning | None, where: Filter, limit: int, ranking: str
+    palace: Backend, query: Query, meaning: QueryVector | None, where: Filter, limit: int, ranking: str
 ) -> tuple[Match, list[Candidate]]:
     pool = max(2 * limit, _EXACT_POOL if query.exact or query.strict.required else _POOL)
     drawers: list[Drawer] = []

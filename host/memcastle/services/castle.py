@@ -34,11 +34,11 @@ if TYPE_CHECKING:
     from memcastle.model.records import Imported
     from memcastle.services.automation.miners import Miners
     from memcastle.services.automation.triggers import Triggers
-    from memcastle.services.jobs.background import Unattended
+    from memcastle.services.jobs.background import BackgroundServices
     from memcastle.services.jobs.control import Jobs
     from memcastle.services.memory.diary import Diary
     from memcastle.services.memory.wake_up import WakeUp
-    from memcastle.services.mining.mine import Errand
+    from memcastle.services.mining.mine import MineRequest
     from memcastle.services.sources.auth import Auth
     from memcastle.services.sources.local import Sources
     from memcastle.services.sources.packages import Packages
@@ -78,7 +78,7 @@ class Castle:
         and mining only saved miners, default places, `mining.allowed_roots` and the project."""
         self._context.live.refresh()
         client, limit = copy(self), stricter(self._context.mode, read_mode(mode))
-        client._context = replace(self._context, mode=limit, requested_by=requested_by, is_confined=True)
+        client._context = replace(self._context, mode=limit, requested_by=requested_by, is_client=True)
         return client
 
     @property
@@ -192,8 +192,8 @@ class Castle:
         """
         from memcastle.services.mining import mine
 
-        errand = self._errand(source, locator, options, wing=wing, full=full, dry_run=dry_run, yes=yes)
-        return mine.start(self._context, errand, detach, priority, observer)
+        mine_request = self._mine_request(source, locator, options, wing=wing, full=full, dry_run=dry_run, yes=yes)
+        return mine.start(self._context, mine_request, detach, priority, observer)
 
     def keep_fresh(
         self,
@@ -210,8 +210,8 @@ class Castle:
         """Save a miner with enabled triggers: one to `watch` its files, one to poll `every` so often."""
         from memcastle.services.automation.keep_fresh import keep_fresh
 
-        errand = self._errand(source, locator, options, wing=wing, yes=yes)
-        return keep_fresh(self._context, errand, watch, every, observer or Observer())
+        mine_request = self._mine_request(source, locator, options, wing=wing, yes=yes)
+        return keep_fresh(self._context, mine_request, watch, every, observer or Observer())
 
     def reconcile(
         self,
@@ -225,21 +225,21 @@ class Castle:
         """Compare the palace with a source's origin, and change nothing."""
         from memcastle.services.mining import mine
 
-        errand = self._errand(source, locator, options, dry_run=True, yes=yes)
-        return mine.reconcile(self._context, errand, observer or Observer())
+        mine_request = self._mine_request(source, locator, options, dry_run=True, yes=yes)
+        return mine.reconcile(self._context, mine_request, observer or Observer())
 
-    def _errand(
+    def _mine_request(
         self, source: str, locator: StrPath | None, options: Mapping[str, str] | None, **flags: Any
-    ) -> "Errand":
-        from memcastle.services.mining.mine import Errand
+    ) -> "MineRequest":
+        from memcastle.services.mining.mine import MineRequest
 
-        errand = Errand(source, None if locator is None else os.fspath(locator), options or {}, **flags)
-        if not self._context.is_confined:
-            return errand
-        from memcastle.services.client_limits import confined
+        mine_request = MineRequest(source, None if locator is None else os.fspath(locator), options or {}, **flags)
+        if not self._context.is_client:
+            return mine_request
+        from memcastle.services.client_limits import limit_to_allowed
 
-        (self._context.to_read if errand.dry_run else self._context.to_write)()
-        return confined(self._context, errand)
+        (self._context.readable_palace if mine_request.dry_run else self._context.writable_palace)()
+        return limit_to_allowed(self._context, mine_request)
 
     def search(
         self,
@@ -305,7 +305,7 @@ class Castle:
         """A header, every drawer, then all else that `import_` needs, as JSON values with a `type`."""
         from memcastle.services.transfer import export
 
-        self._context.to_read()  # Refuses now, and not at the first value.
+        self._context.readable_palace()  # Refuses now, and not at the first value.
         return export.export(self._context, include_historical)
 
     def export_markdown(self, folder: StrPath, *, include_historical: bool = False) -> "Exported":
@@ -313,7 +313,7 @@ class Castle:
         from memcastle.services.transfer.markdown_export import export_markdown
 
         path = Path(self.config.folders.expand(os.fspath(folder))).absolute()
-        return export_markdown(self._context.to_read(), path, include_historical)
+        return export_markdown(self._context.readable_palace(), path, include_historical)
 
     def import_(self, export: IO[bytes] | Iterable[Mapping[str, Any]]) -> "Imported":
         """Add an export, from a binary file or as `export` yields it: all of it, or nothing."""
@@ -337,7 +337,7 @@ class Castle:
     def migrate(self, *, check: bool = False) -> Schema:
         """Bring the palace's schema up to date or, with `check`, only say what is pending."""
         if not check:
-            self._context.to_write().migrate()
+            self._context.writable_palace().migrate()
         return self._context.palace.schema()
 
     def checkpoint(self, payload: Mapping[str, Any] | str, *, emergency: bool = False) -> Job:
@@ -363,14 +363,14 @@ class Castle:
 
     def changes(self, after: int | None = None) -> tuple[list[Change], int]:
         """What any process has changed since a position, and the position to ask from next."""
-        changes = self._context.to_read().changes
+        changes = self._context.readable_palace().changes
         return ([], changes.latest()) if after is None else changes.after(after)
 
-    def unattended(self) -> "Unattended":
+    def unattended(self) -> "BackgroundServices":
         """What a daemon is made of. Not part of the public API."""
-        from memcastle.services.jobs.background import Unattended
+        from memcastle.services.jobs.background import BackgroundServices
 
-        return Unattended(self._context)
+        return BackgroundServices(self._context)
 
     def status(self) -> Status:
         from memcastle.services.health.status import status

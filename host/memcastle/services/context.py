@@ -18,7 +18,7 @@ from memcastle.model.modes import Mode
 from memcastle.palace.backend import Backend
 
 if TYPE_CHECKING:
-    from memcastle.automation.firing import Firing
+    from memcastle.automation.dispatcher import TriggerDispatcher
     from memcastle.catalog.catalog import Catalog
     from memcastle.jobs.attempts import Work
 
@@ -32,7 +32,7 @@ class Context:
     requested_by: str
     project_folder: Path | None = None
     """Where the user or their agent is working."""
-    is_confined: bool = False
+    is_client: bool = False
     """The caller is a client of REST or MCP, and may not mine just anything."""
     queries: QueryEmbedder = field(default_factory=QueryEmbedder)
     _catalog: "Catalog | None" = None
@@ -54,10 +54,10 @@ class Context:
         folder = self.project_folder
         return project_name(folder, self.config.folders.home) if folder else None
 
-    def firing(self) -> "Firing":
-        from memcastle.automation.firing import Firing
+    def firing(self) -> "TriggerDispatcher":
+        from memcastle.automation.dispatcher import TriggerDispatcher
 
-        return Firing(self.palace, self.queue, lambda: self.catalog)
+        return TriggerDispatcher(self.palace, self.queue, lambda: self.catalog)
 
     def enqueue(self, kind: dict[str, Any], priority: int = 0) -> Job:
         job = self.palace.jobs.add(new_job(kind, self.requested_by, priority))
@@ -78,10 +78,10 @@ class Context:
             yield document
         self.live.refresh(force=True)
 
-    def to_read(self) -> Backend:
+    def readable_palace(self) -> Backend:
         return self._unless("disabled")
 
-    def to_write(self) -> Backend:
+    def writable_palace(self) -> Backend:
         return self._unless("disabled", "read_only")
 
     def _unless(self, *modes: Mode) -> Backend:

@@ -11,7 +11,7 @@ from memcastle.catalog.json_files import JsonObject, read_json, write_json
 from memcastle.config.config import Config
 from memcastle.model.errors import StoreFailed
 from memcastle.model.ids import new_id
-from memcastle.private_files import locked, reporting
+from memcastle.private_files import coded_os_errors, locked
 
 Secrets = dict[str, str]
 """`access`, and perhaps `refresh`."""
@@ -47,7 +47,7 @@ class Vault:
         if accounts:
             write_json(self.path, {"accounts": accounts})
         else:
-            with reporting(self.path):
+            with coded_os_errors(self.path):
                 self.path.unlink(missing_ok=True)
         if "keyring" in replaced:
             # Nothing refers to the entry any more, so a keyring that will not answer blocks nothing.

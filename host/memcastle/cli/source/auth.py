@@ -9,7 +9,7 @@ import typer
 
 from memcastle.cli import text_input
 from memcastle.cli.options import SourceName
-from memcastle.cli.progress import Watcher
+from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.source_text import sign_in_line
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import bold, dim
@@ -45,7 +45,7 @@ def auth(
     if logout:
         result = service.logout(name, account=account)
     elif from_env is not None:
-        result = service.from_env(name, from_env, account=account, endpoint=endpoint, observer=Watcher())
+        result = service.from_env(name, from_env, account=account, endpoint=endpoint, observer=ProgressDisplay())
     elif not with_token and (has_app or client_id or browser):
         result = service.with_oauth(
             name,
@@ -54,11 +54,11 @@ def auth(
             browser=browser,
             account=account,
             endpoint=endpoint,
-            observer=Watcher(),
+            observer=ProgressDisplay(),
         )
     else:
         result = service.with_token(
-            name, _read_token(name, hint), account=account, endpoint=endpoint, observer=Watcher()
+            name, _read_token(name, hint), account=account, endpoint=endpoint, observer=ProgressDisplay()
         )
     terminal.answer(result, lambda: [sign_in_line(result)])
 

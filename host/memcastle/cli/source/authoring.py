@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memcastle.cli.options import AsComponent, NoBuild, Project, place_and_options
-from memcastle.cli.progress import Watcher
+from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.source.authoring_text import preview_lines, report_lines
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import Line, bold, good
@@ -62,7 +62,7 @@ def check(
         from_env=from_env,
         before_step=_wait_for_change,
         config=terminal.castle.config,
-        observer=Watcher(),
+        observer=ProgressDisplay(),
     )
     terminal.json |= format == "json"
     if format == "junit":
@@ -93,7 +93,9 @@ def run(
 
     folder = path if path.is_dir() else bundled_folders(None).get(str(path), path)
     locator, options = place_and_options(words or (), "source run")
-    shown, error = preview(folder, locator, options, limit, endpoint, from_env, terminal.castle.config, Watcher())
+    shown, error = preview(
+        folder, locator, options, limit, endpoint, from_env, terminal.castle.config, ProgressDisplay()
+    )
     if shown.identity:
         terminal.report(shown, preview_lines(shown))
     if error:
@@ -106,6 +108,6 @@ def build(path: Project = Path()) -> None:
     from memcastle.authoring.build import built, output_of
     from memcastle.catalog.installing import probe
 
-    probe(package := built(path, component=True), terminal.castle.config, Watcher())
+    probe(package := built(path, component=True), terminal.castle.config, ProgressDisplay())
     output = path / (output_of(package.manifest) if (path / output_of(package.manifest)).exists() else "source.wasm")
     terminal.report({"component": str(output)}, [[good("Built "), f"{output} ({output.stat().st_size / 1e6:.1f} MB)"]])

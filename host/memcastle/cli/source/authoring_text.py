@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, Styled, bold, bullet, dim, good, homely, line_width, table, warn
+from memcastle.cli.text import Line, Styled, abbreviate_home, bold, bullet, dim, good, line_width, table, warn
 from memcastle.model.serial import to_json
 from memcastle.model.text import count, shorten
 
@@ -55,12 +55,16 @@ def preview_lines(shown: "Preview") -> Iterator[Line]:
         yield from _document_lines(document, shown.identity["wing"])
         yield ""
     for skip in shown.skipped:
-        yield [warn("skipped"), f" {homely(skip['item'])}: {skip['reason']} {skip['detail']}".rstrip()]
+        yield [warn("skipped"), f" {abbreviate_home(skip['item'])}: {skip['reason']} {skip['detail']}".rstrip()]
     yield bold("Host calls") if shown.calls else "It made no host call."
     runs = [(call, len([*same])) for call, same in groupby(shown.calls)]
     for call, times in runs if terminal.verbosity else runs[:_CALLS_SHOWN]:
         refusal = warn(f"  {call['refusal']}: {call['detail']}") if call["refusal"] else ""
-        yield [f"  {call['capability']} {call['action']} {homely(call['target'])}", f" ×{times}" * (times > 1), refusal]
+        yield [
+            f"  {call['capability']} {call['action']} {abbreviate_home(call['target'])}",
+            f" ×{times}" * (times > 1),
+            refusal,
+        ]
     if len(runs) > _CALLS_SHOWN and not terminal.verbosity:
         yield dim(f"  and {len(runs) - _CALLS_SHOWN:,} more; -v shows them")
     chunks = sum(len(document["chunks"]) for document in shown.documents)
@@ -69,7 +73,7 @@ def preview_lines(shown: "Preview") -> Iterator[Line]:
 
 
 def _document_lines(document: dict[str, Any], wing: str) -> Iterator[Line]:
-    yield [bold(document["title"] or homely(document["id"])), dim(f"  {wing}/{document['room']}")]
+    yield [bold(document["title"] or abbreviate_home(document["id"])), dim(f"  {wing}/{document['room']}")]
     facts = {
         key: to_json(document[key])
         for key in ("id", "uri", "occurred_at", "project", "tags", "links", "metadata", "superseded")

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memcastle.cli.options import SourceName, Yes
-from memcastle.cli.progress import Watcher
+from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.source_text import permission_lines, signature_line
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, bold, bullet, dim, good, homely, table, warn
+from memcastle.cli.text import Line, abbreviate_home, bold, bullet, dim, good, table, warn
 from memcastle.model.errors import MemcastleError
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ Agreed = Annotated[bool, typer.Option("--yes", "-y", help="Agree to whatever it 
 @app.command()
 def search(query: Annotated[str, typer.Argument(metavar="[QUERY]")] = "", registry: Registry = None) -> None:
     """Look for sources by name or description."""
-    found = terminal.castle.packages.search(query, registry=registry, observer=Watcher())
+    found = terminal.castle.packages.search(query, registry=registry, observer=ProgressDisplay())
     rows = [
         (
             bold(each.name),
@@ -53,7 +53,7 @@ def install(
     """Install a source, once you have agreed to what it may do."""
     asked = not (yes or consent) and terminal.can_ask
     installed = terminal.castle.packages.install(
-        target, registry=registry, consent=consent or _agreeing(yes), enable=enable, observer=Watcher()
+        target, registry=registry, consent=consent or _agreeing(yes), enable=enable, observer=ProgressDisplay()
     )
     terminal.answer(installed, lambda: _installed_lines(installed, asked))
 
@@ -66,7 +66,9 @@ def update(
     consent: Consent = None,
 ) -> None:
     """Update sources from their registries. New permissions need your consent."""
-    updates = terminal.castle.packages.update(name, check=check, consent=consent or _agreeing(yes), observer=Watcher())
+    updates = terminal.castle.packages.update(
+        name, check=check, consent=consent or _agreeing(yes), observer=ProgressDisplay()
+    )
     lines = [line for each in updates for line in _update_lines(each)]
     terminal.answer(updates, lambda: lines or ["No source was installed from a registry."])
     if error := next((each.error for each in updates if each.error), None):
@@ -101,7 +103,7 @@ def _agreeing(yes: bool) -> "Agree":
 def _offer_lines(offer: "Offer") -> Iterator[Line]:
     about = offer.package.manifest.source
     yield [bold(f"{about.name} {about.version}"), f": {about.description}"]
-    yield f"From {homely(offer.provenance.location or '')}."
+    yield f"From {abbreviate_home(offer.provenance.location or '')}."
     yield signature_line(offer.provenance.signed_by)
     yield from permission_lines(offer.allowed, offer.warnings)
     if offer.replaces:

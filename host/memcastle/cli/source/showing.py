@@ -10,7 +10,7 @@ from memcastle.catalog.entries import SourceInfo
 from memcastle.cli.options import SourceName
 from memcastle.cli.source_text import permission_lines, sign_in_line, signature_line, source_table, state_of
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, bold, bullet, good, homely, moment, table, warn
+from memcastle.cli.text import Line, abbreviate_home, bold, bullet, good, local_time, table, warn
 from memcastle.model.text import count
 
 app = typer.Typer()
@@ -48,7 +48,7 @@ def _details(info: SourceInfo) -> Iterator[Line]:
     yield [bold(info.name), f" {info.version}, ", state_of(info)]
     yield info.description
     if info.installed_from:
-        yield f"Installed from {homely(info.installed_from)}."
+        yield f"Installed from {abbreviate_home(info.installed_from)}."
         yield signature_line(info.signed_by, info.signer_trusted)
     if info.unavailable_reason:
         yield warn(f"It cannot run: {info.unavailable_reason}.")
@@ -66,8 +66,8 @@ def _details(info: SourceInfo) -> Iterator[Line]:
 
 
 def _last_run(run: dict[str, Any]) -> Iterator[Line]:
-    yield f"Its last run, on {moment(datetime.fromisoformat(run['at']))}:"
-    did = [f"Read {count(uses, 'file')} in {homely(folder)}" for folder, uses in run["folders"].items()]
+    yield f"Its last run, on {local_time(datetime.fromisoformat(run['at']))}:"
+    did = [f"Read {count(uses, 'file')} in {abbreviate_home(folder)}" for folder, uses in run["folders"].items()]
     did += (f"Sent {count(uses, 'request')} to {origin}" for origin, uses in run["origins"].items())
     did += (f"Ran {program} {count(uses, 'time')}" for program, uses in run["programs"].items())
     yield from map(bullet, did or ["Asked the host for nothing that it got"])

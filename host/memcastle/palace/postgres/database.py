@@ -65,8 +65,8 @@ class PostgresDatabase(Database):
             yield PostgresSession(self, connection)
             connection.execute("COMMIT")
 
-    def persevere(self, transaction: Callable[[], T]) -> T:
-        return self._server.persevere(transaction)
+    def retry(self, transaction: Callable[[], T]) -> T:
+        return self._server.retry(transaction)
 
     def evict(self, owner: str) -> None:
         with self._server.connection() as connection:

@@ -64,7 +64,7 @@ class Server:
             if connection:
                 self._take_back(connection)
 
-    def persevere(self, transaction: Callable[[], T]) -> T:
+    def retry(self, transaction: Callable[[], T]) -> T:
         """A server that has never answered is not waited for: its URL is probably wrong."""
         deadline, tries = time.monotonic() + limits.SERVER_PATIENCE_SECS, 0
         while True:

@@ -162,7 +162,7 @@ class Database(ABC):
     def reindex(self, db: Session) -> None:
         """Build the indexes of the ordinary tables again, and make every text readable."""
 
-    def persevere(self, transaction: Callable[[], T]) -> T:
+    def retry(self, transaction: Callable[[], T]) -> T:
         """Run it again for as long as a failure is likely to pass."""
         return transaction()
 
@@ -198,7 +198,7 @@ def _transactional(
             with begin(self._database) as db:
                 return method(self, db, *args, **kwargs)
 
-        return self._database.persevere(transaction)
+        return self._database.retry(transaction)
 
     return wrapped
 

@@ -6,7 +6,7 @@ from memcastle.model import forgetting, times
 from memcastle.model.forgetting import Forgotten, Target, Tombstone
 from memcastle.palace.sql.dialect import PALACE, Part, Session, reads, writes
 from memcastle.palace.sql.facts import fact, set_fact
-from memcastle.palace.sql.rows import as_json, ask_again, chain_of, rows_of_documents
+from memcastle.palace.sql.rows import as_json, chain_of, mark_for_refetch, rows_of_documents
 from memcastle.palace.sql.texts import reindex
 from memcastle.palace.sql.vectors import unembed
 
@@ -80,7 +80,7 @@ class SqlErasure(Part):
             AND row NOT IN (SELECT document FROM tombstones WHERE marks IS NULL)""",
             rows=documents,
         )
-        ask_again(db, documents)
+        mark_for_refetch(db, documents)
         return len(documents)
 
     @reads
@@ -89,7 +89,7 @@ class SqlErasure(Part):
         return [Tombstone(label, count, times.to_datetime(at)) for label, count, at in db.rows(sql)]
 
 
-def owe_a_scrub(db: Session) -> None:
+def schedule_scrub(db: Session) -> None:
     set_fact(db, "scrub_due", str(times.now()))
 
 
@@ -165,5 +165,5 @@ def _erase(db: Session, doomed: _Doomed, label: str) -> None:
     reindex(db, rows_of_documents(db, partly))
     marks = dict.fromkeys(doomed.documents) | {row: as_json(sorted(each)) for row, each in doomed.marks.items()}
     db.insert("tombstones", TOMBSTONE_COLUMNS, [(row, label, each, now) for row, each in marks.items()])
-    owe_a_scrub(db)
+    schedule_scrub(db)
     db.announce("drawer", "deleted")

@@ -6,7 +6,7 @@ from memcastle.model import times
 from memcastle.model.drawers import Deleted, Room, Wing
 from memcastle.model.ids import new_id
 from memcastle.palace.sql.dialect import PALACE, Part, Session, reads, writes
-from memcastle.palace.sql.rows import ask_again
+from memcastle.palace.sql.rows import mark_for_refetch
 
 _WINGS = """
     SELECT w.id, (SELECT value FROM facts WHERE key = 'id'), w.name, w.description, w.created_at,
@@ -89,7 +89,7 @@ class SqlHierarchy(Part):
         db.lock(PALACE)
         rooms, now = db.column(_HIDE_ROOMS, wing=wing_id, room=room_id), times.now()
         drawers = db.run(_CLOSE, now=now, rooms=rooms)
-        ask_again(db, db.column(_RETIRE, now=now, rooms=rooms))
+        mark_for_refetch(db, db.column(_RETIRE, now=now, rooms=rooms))
         if room_id is None:
             db.run("UPDATE wings SET deleted = true WHERE id = :id", id=wing_id)
         db.announce("room" if room_id else "wing", "deleted", room_id or wing_id)

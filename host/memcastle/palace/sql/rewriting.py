@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from memcastle.palace.sql.dialect import PALACE, Session, batches
-from memcastle.palace.sql.erasure import owe_a_scrub
+from memcastle.palace.sql.erasure import schedule_scrub
 from memcastle.palace.sql.rows import as_json, rows_of_documents
 from memcastle.palace.sql.texts import reindex, stored_hash, texts_of
 from memcastle.palace.sql.vectors import unembed
@@ -44,7 +44,7 @@ def rewrite(db: Session, rule: Rule) -> int:
         reindex(db, [*{*rows, *rows_of_documents(db, [each["row"] for each in labels])}])
         changed += len(texts) + len(labels)
     if changed:
-        owe_a_scrub(db)
+        schedule_scrub(db)
         db.announce("drawer", "updated")
     return changed
 

@@ -92,7 +92,7 @@ def rows_of_documents(db: Session, documents: Sequence[int]) -> list[int]:
     return db.column(sql, documents=documents) if documents else []
 
 
-def ask_again(db: Session, documents: Sequence[int]) -> None:
+def mark_for_refetch(db: Session, documents: Sequence[int]) -> None:
     """Make the next run fetch these documents, whichever identity it is for."""
     db.run("UPDATE documents SET recipe = '' WHERE row IN :rows", rows=documents)
     db.run(

@@ -11,7 +11,7 @@ from memcastle.palace.sql import rewriting
 from memcastle.palace.sql.dialect import PALACE, Part, Session, batches, reads, writes
 from memcastle.palace.sql.erasure import SqlErasure
 from memcastle.palace.sql.rewriting import Rule
-from memcastle.palace.sql.rows import ask_again
+from memcastle.palace.sql.rows import mark_for_refetch
 from memcastle.palace.sql.texts import stored_hash, texts_of
 from memcastle.palace.sql.vectors import unembed
 
@@ -89,7 +89,7 @@ class SqlUpkeep(Part):
             WHERE NOT EXISTS (SELECT 1 FROM texts WHERE drawer = row)"""
         )
         theirs = "SELECT document FROM drawers WHERE row IN :rows AND document IS NOT NULL"
-        ask_again(db, db.column(theirs, rows=[each["row"] for each in wrong]))
+        mark_for_refetch(db, db.column(theirs, rows=[each["row"] for each in wrong]))
         for rows in batches(db.column("SELECT row FROM drawers ORDER BY row"), _BATCH):
             self._database.words.add(db, texts_of(db, rows))
         unembed(db, [*_badly_embedded(db), *(each["row"] for each in wrong)])

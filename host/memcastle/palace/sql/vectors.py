@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from memcastle.model.drawers import Drawer
 from memcastle.model.jobs import Fence, Progress
-from memcastle.model.queries import Filter, one_of_each
+from memcastle.model.queries import Filter, unique_by
 from memcastle.model.vectors import Closeness, Passage, Space, Vector
 from memcastle.palace.sql.dialect import PALACE, Condition, Part, Session, StoredSpace, batches, reads, writes
 from memcastle.palace.sql.filters import condition
@@ -165,7 +165,7 @@ def _compare_all(db: Session, space: StoredSpace, query: Vector, allowed: Condit
 
 
 def _distinct(scored: list[tuple[float, str, bytes]]) -> list[str]:
-    return [id for _, id, _ in one_of_each(sorted(scored), lambda each: each[2])]
+    return [id for _, id, _ in unique_by(sorted(scored), lambda each: each[2])]
 
 
 def _cosines(query: Vector, rows: Sequence[Sequence[bytes]]) -> list[float]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memcastle.model.drawers import Drawer
-from memcastle.model.queries import Filter, Match, Phrase, one_of_each
+from memcastle.model.queries import Filter, Match, Phrase, unique_by
 from memcastle.palace.sql.dialect import Part, Session, reads
 from memcastle.palace.sql.filters import condition
 from memcastle.palace.sql.rows import load_drawers
@@ -20,7 +20,7 @@ class SqlWords(Part):
         asked = 2 * limit
         while True:  # Many copies of one text must not crowd out all others.
             found = self._database.words.best(db, match, weights, condition(db, where), asked)
-            distinct = [row for row, _ in one_of_each(found, lambda each: each[1])]
+            distinct = [row for row, _ in unique_by(found, lambda each: each[1])]
             if len(distinct) >= limit or len(found) < asked:
                 return load_drawers(db, distinct[:limit])
             asked *= 16

@@ -19,7 +19,7 @@ from memcastle.palace.sqlite import schema
 from memcastle.palace.sqlite.session import SqliteSession
 from memcastle.palace.sqlite.vectors import UsearchIndex
 from memcastle.palace.sqlite.words import Fts5Index
-from memcastle.private_files import disk_full, locked, make_folder, reporting
+from memcastle.private_files import coded_os_errors, disk_full, locked, make_folder
 
 _FILE = "palace.db"
 _HARMLESS = {".DS_Store", "lost+found", ".keep", ".gitkeep"}
@@ -70,7 +70,7 @@ class SqliteDatabase(Database):
             set_fact(db, "machine", name)
 
     def schema(self) -> Schema:
-        with self._coding_errors(), reporting(self.folder):
+        with self._coding_errors(), coded_os_errors(self.folder):
             if not self._exists():
                 return schema.state(None, self.folder)
             with closing(apsw.Connection(str(self._path), flags=apsw.SQLITE_OPEN_READWRITE)) as db:
@@ -128,7 +128,7 @@ class SqliteDatabase(Database):
                 self._idle.pop().close(True)
 
     def _open(self, create: bool) -> apsw.Connection:
-        with reporting(self.folder):
+        with coded_os_errors(self.folder):
             if not self._exists():
                 if not create:
                     schema.migrate(empty := apsw.Connection(":memory:"), self._machine)

@@ -17,7 +17,7 @@ from memcastle.model.ids import new_id
 from memcastle.model.vectors import Vector
 from memcastle.palace.sql.dialect import Database, Session, StoredSpace
 from memcastle.palace.sql.facts import fact, set_fact
-from memcastle.private_files import locked, reporting
+from memcastle.private_files import coded_os_errors, locked
 
 FOLD_AT = 10_000
 """Fewer vectors than this are compared as fast as a graph is searched."""
@@ -92,7 +92,7 @@ class UsearchIndex:
             newer = "SELECT count(*) FROM vectors WHERE row > :last AND +space = :space"
             if db.value(newer, last=file.last if file else 0, space=space.row) < FOLD_AT:
                 return
-        with locked(self._folder / "building.lock"), reporting(self._folder):
+        with locked(self._folder / "building.lock"), coded_os_errors(self._folder):
             scratch = self._folder / "next.usearch"
             last = self._build(space, self._file(space.row, epoch), scratch)
             name = f"{space.row}.{epoch}.{last}.{_checksum(scratch)}.usearch"
@@ -127,7 +127,7 @@ class UsearchIndex:
     def invalidate(self, db: Session) -> None:
         set_fact(db, "vector_epoch", new_id()[-12:])
         for path in self._folder.glob("*.usearch"):
-            with reporting(path):
+            with coded_os_errors(path):
                 path.unlink(missing_ok=True)
 
     reset = invalidate

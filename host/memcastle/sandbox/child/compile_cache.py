@@ -15,7 +15,7 @@ import wasmtime
 from wasmtime.component import Component
 
 from memcastle.model.errors import SourceFailed, StoreFailed
-from memcastle.private_files import locked, make_folder, replace_file, reporting
+from memcastle.private_files import coded_os_errors, locked, make_folder, replace_file
 from memcastle.sandbox.grants import Code
 
 # The parent kills a guest that overruns, so the code needs no checks of its own for that.
@@ -50,7 +50,7 @@ def load_component(code: Code, cache: Path, notice: Callable[[str], None]) -> tu
 
 
 def _check_folder(cache: Path) -> None:
-    with reporting(cache):
+    with coded_os_errors(cache):
         make_folder(cache)
         status = cache.stat()
         if status.st_uid != os.getuid() or status.st_mode & 0o022:

@@ -18,51 +18,53 @@ from memcastle.services.automation.miners import absolute, refuse_broadening
 from memcastle.services.automation.triggers import Triggers, check_edit
 from memcastle.services.context import Context
 from memcastle.services.mining.consent import consent_to_places
-from memcastle.services.mining.mine import Errand
+from memcastle.services.mining.mine import MineRequest
 
 
-def keep_fresh(context: Context, errand: Errand, watch: bool, every: str | None, observer: Observer) -> list[Trigger]:
+def keep_fresh(
+    context: Context, mine_request: MineRequest, watch: bool, every: str | None, observer: Observer
+) -> list[Trigger]:
     """All of it is saved, or nothing."""
-    context.to_write()
+    context.writable_palace()
     if not watch and every is None:
         raise invalid("nothing says when to mine it", "Give `watch` or `every`.")
     with entries.editing(context) as editor:
-        miner = _put_miner(context, editor, errand, observer)
+        miner = _put_miner(context, editor, mine_request, observer)
         names = [_put_trigger(editor, miner, "watch")] if watch else []
         if every is not None:
             names.append(_put_trigger(editor, miner, "poll", every=every))
     return [*map(Triggers(context).get, names)]
 
 
-def _put_miner(context: Context, editor: entries.Editor, errand: Errand, observer: Observer) -> str:
+def _put_miner(context: Context, editor: entries.Editor, mine_request: MineRequest, observer: Observer) -> str:
     """A miner of the same source, place and account is used again, with what is given now."""
-    catalog, source = editor.catalog, errand.source
+    catalog, source = editor.catalog, mine_request.source
     check_runnable(entry := catalog.get(source))
-    locator = place_of(source, errand.locator, catalog)
+    locator = place_of(source, mine_request.locator, catalog)
     same = (
         each
         for each in editor.automation.miners.values()
         if each.source == source
         and place_of(source, each.locator, catalog) == locator
-        and each.options.get("account") == errand.options.get("account")
+        and each.options.get("account") == mine_request.options.get("account")
     )
     known = next(same, None)
     name = known.name if known else _free_name(editor.automation, source, locator)
     values = editor.written("miners", name) or {"name": name, "source": source, "locator": locator}
     if known and not known.enabled:
         values["enabled"] = True
-    if errand.wing is not None:
-        values["wing"] = errand.wing
-    values["options"] = {**values.get("options", {}), **errand.options}
+    if mine_request.wing is not None:
+        values["wing"] = mine_request.wing
+    values["options"] = {**values.get("options", {}), **mine_request.options}
     given = {key: value for key, value in values.items() if value is not None}
-    editor.put("miners", absolute(given, catalog, None, errand.options))
+    editor.put("miners", absolute(given, catalog, None, mine_request.options))
     new = editor.automation.miners[name]
     if known:
         way_out = f"If you mean it, change it with `memcastle miner set {name} --allow-broaden`."
         refuse_broadening(known, new, catalog, way_out)
     request = check_request(new, catalog)
     check_credential(new, catalog)
-    consent_to_places(context, entry, request, errand.yes, observer)
+    consent_to_places(context, entry, request, mine_request.yes, observer)
     return name
 
 

@@ -14,7 +14,7 @@ from memcastle.catalog.auth.references import bind
 from memcastle.catalog.catalog import Catalog
 from memcastle.catalog.requests import typed_option
 from memcastle.config.automation import MinerEntry
-from memcastle.config.presence import DaemonFolder
+from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.model.errors import Conflict
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
@@ -41,14 +41,14 @@ class Miners:
 
     def list(self) -> Sequence[Miner]:
         saved = [*self._context.live.refresh().automation.miners.values()]
-        return miners.describe(saved, self._context.catalog, self._context.to_read())
+        return miners.describe(saved, self._context.catalog, self._context.readable_palace())
 
     def overview(self) -> dict[str, Any]:
         """The list, with what there is to say of the file that it comes from."""
         return {"miners": self.list(), **entries.about_file(self._context)}
 
     def get(self, name: str) -> Miner:
-        self._context.to_read()
+        self._context.readable_palace()
         return self._describe(name)
 
     def set(
@@ -134,11 +134,13 @@ class Miners:
         observer: Observer | None = None,
     ) -> Job:
         """As `Castle.mine` does. `options` override the saved ones for this run."""
-        self._context.to_write()
-        errand = self.errand(name, options or {}, full=full, allow_broaden=allow_broaden, yes=yes, queued=detach)
-        return mine.start(self._context, errand, detach, priority, observer)
+        self._context.writable_palace()
+        mine_request = self.request_for(
+            name, options or {}, full=full, allow_broaden=allow_broaden, yes=yes, queued=detach
+        )
+        return mine.start(self._context, mine_request, detach, priority, observer)
 
-    def errand(
+    def request_for(
         self,
         name: str,
         options: Mapping[str, str],
@@ -147,7 +149,7 @@ class Miners:
         allow_broaden: bool = False,
         yes: bool = False,
         queued: bool = False,
-    ) -> mine.Errand:
+    ) -> mine.MineRequest:
         """Not part of the public API."""
         saved, catalog = self._entry(name), self._context.catalog
         if not saved.enabled:
@@ -156,13 +158,13 @@ class Miners:
         # A daemon takes a queued run, and has variables of its own.
         daemon = DaemonFolder.of(catalog.config).live() if queued else None
         is_ours = daemon is None or daemon.pid == os.getpid()
-        if fault := miners.fault_of(saved, catalog, with_credential=is_ours):
+        if fault := miners.find_problem(saved, catalog, with_credential=is_ours):
             raise Conflict("miner::not_runnable", f"the miner {name} cannot run: {fault.message}", fault.help)
         typed = absolute({"source": saved.source, "options": options}, catalog, None, options)
         miner = saved.model_copy(update={"options": saved.options | typed.get("options", {})})
         if not allow_broaden:
             refuse_broadening(saved, miner, catalog)
-        return mine.Errand(miner.source, miner.locator, miner.options, miner.wing, full, yes, name)
+        return mine.MineRequest(miner.source, miner.locator, miner.options, miner.wing, full, yes, name)
 
     def _entry(self, name: str) -> MinerEntry:
         entry: MinerEntry = entries.named("miners", self._context.live.refresh().automation, name)

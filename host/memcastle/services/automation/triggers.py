@@ -10,7 +10,7 @@ from memcastle.automation.miners import RunHistory
 from memcastle.automation.triggers import OWN_KEYS, Trigger
 from memcastle.catalog import places
 from memcastle.config.automation import TriggerEntry, WatchTrigger
-from memcastle.config.presence import DaemonFolder
+from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.model.errors import Conflict
 from memcastle.model.firings import Fired, TriggerState
 from memcastle.model.serial import Result
@@ -32,7 +32,7 @@ class Triggers:
         self._context = context
 
     def list(self) -> Sequence[Trigger]:
-        self._context.to_read()
+        self._context.readable_palace()
         return self._describe([*self._context.live.refresh().automation.triggers.values()])
 
     def overview(self) -> dict[str, Any]:
@@ -44,7 +44,7 @@ class Triggers:
         return {"triggers": listed, **entries.about_file(self._context), "webhook": webhook}
 
     def get(self, name: str) -> Trigger:
-        self._context.to_read()
+        self._context.readable_palace()
         return self._describe([self._entry(name)])[0]
 
     def set(
@@ -97,12 +97,12 @@ class Triggers:
 
     def fire(self, name: str) -> Fired:
         """Queue its miner, as the trigger itself would."""
-        self._context.to_write()
+        self._context.writable_palace()
         trigger = self._entry(name)
         if not trigger.enabled:
             message = f"the trigger {name} is disabled"
             raise Conflict("trigger::disabled", message, f"Run `memcastle trigger enable {name}`.")
-        Miners(self._context).errand(trigger.miner, {}, full=False, queued=True)  # Raises if it cannot run.
+        Miners(self._context).request_for(trigger.miner, {}, full=False, queued=True)  # Raises if it cannot run.
         return self._context.firing().fire(name)
 
     def _entry(self, name: str) -> TriggerEntry:

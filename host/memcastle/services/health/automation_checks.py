@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from memcastle.automation.miners import RunHistory, fault_of
+from memcastle.automation.miners import RunHistory, find_problem
 from memcastle.automation.triggers import Trigger
 from memcastle.config.automation import MinerEntry
-from memcastle.model.status import Finding, Presence
+from memcastle.model.status import DaemonInfo, Finding
 from memcastle.model.times import ago
 from memcastle.services.automation.triggers import Triggers
 from memcastle.services.context import Context
@@ -15,7 +15,7 @@ _PATIENCE = timedelta(hours=1)
 _ABOUT_CREDENTIALS = "memcastle::credential::"
 
 
-def problems(context: Context, daemon: Presence | None) -> Iterator[Finding]:
+def problems(context: Context, daemon: DaemonInfo | None) -> Iterator[Finding]:
     triggers, miners = Triggers(context).list(), context.config.automation.miners
     unattended = {each.miner for each in triggers if each.status == "active" and daemon is None}
     found = [_of_miner(context, each, each.name in unattended) for each in miners.values() if each.enabled]
@@ -28,7 +28,7 @@ def _of_miner(context: Context, miner: MinerEntry, is_unattended: bool) -> Findi
     def error(check: str, cause: str, way_out: str | None) -> Finding:
         return Finding("miners", check, "error", f"{miner.name} is {check.replace('_', ' ')}: {cause}", way_out)
 
-    if fault := fault_of(miner, context.catalog):
+    if fault := find_problem(miner, context.catalog):
         check = "signed_out" if fault.code.startswith(_ABOUT_CREDENTIALS) else "unavailable"
         return error(check, fault.message, fault.help)
     history, now = RunHistory.of(context.palace.jobs, miner.name), datetime.now(UTC)

@@ -8,7 +8,7 @@ from typing import Any
 
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.catalog import check_runnable
-from memcastle.config.presence import DaemonFolder
+from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.config.settings import Settings, Table
 from memcastle.config.token import Token
 from memcastle.model.errors import MemcastleError

@@ -12,12 +12,12 @@ from memcastle.services.context import Context
 
 
 def audit(context: Context) -> Job:
-    context.to_read()
+    context.readable_palace()
     return _run(context, {"type": "audit"})
 
 
 def repair(context: Context, apply: bool, redact: bool) -> Job:
-    (context.to_write if apply else context.to_read)()
+    (context.writable_palace if apply else context.readable_palace)()
     return _run(context, {"type": "repair", "dry_run": not apply, "redact": redact})
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from memcastle import __version__
-from memcastle.config.presence import DaemonFolder
+from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.jobs.attempts import recovered
 from memcastle.model.errors import InvalidInput
 from memcastle.model.jobs import PENDING, JobFilter
-from memcastle.model.status import Finding, Presence, Status
+from memcastle.model.status import DaemonInfo, Finding, Status
 from memcastle.model.text import count
 from memcastle.services.context import Context
 
@@ -24,7 +24,7 @@ def status(context: Context) -> Status:
     return Status(__version__, context.mode, *paths, store, jobs, daemon, found)
 
 
-def problems(context: Context, daemon: Presence | None) -> Iterator[Finding]:
+def problems(context: Context, daemon: DaemonInfo | None) -> Iterator[Finding]:
     if error := context.live.error:
         summary = f"{error.message}; the last good config is still in force"
         yield Finding("config", "edit", "error", summary, error.help)
@@ -47,7 +47,7 @@ def _unclaimed(context: Context) -> Iterator[Finding]:
         yield Finding("jobs", "unclaimed", "warning", summary, way_out)
 
 
-def _automation(context: Context, daemon: Presence | None) -> Iterator[Finding]:
+def _automation(context: Context, daemon: DaemonInfo | None) -> Iterator[Finding]:
     from memcastle.services.health import automation_checks  # Slow to import, and most configs have no miners.
 
     return automation_checks.problems(context, daemon)

@@ -7,7 +7,7 @@ from memcastle.config.settings import EmbeddingsTable
 from memcastle.model import limits
 from memcastle.model.jobs import FINISHED
 from memcastle.model.queries import Filter
-from memcastle.model.schedules import backed_off
+from memcastle.model.schedules import backoff_delay
 from memcastle.services.context import Context
 from memcastle.services.memory.embed import kind_of
 
@@ -42,7 +42,7 @@ class AutoEmbedding:
             self._job, self._failures = None, self._failures + 1 if job.status == "failed" else 0
             if self._failures:
                 self._is_due = True
-                self._look_at += backed_off(_FIRST_RETRY, _LONGEST_RETRY, self._failures - 1).total_seconds()
+                self._look_at += backoff_delay(_FIRST_RETRY, _LONGEST_RETRY, self._failures - 1).total_seconds()
                 return
         if self._is_due and palace.drawers.newest(Filter(historical=True), 1):
             self._job, self._is_due = self._context.enqueue(kind_of(settings), _PRIORITY).id, False

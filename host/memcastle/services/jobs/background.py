@@ -25,7 +25,7 @@ from memcastle.services.mining import mine
 _WORK = {"mine": mine.work, "embed": embed.work, "audit": repair.work, "repair": repair.work}
 
 
-class Unattended:
+class BackgroundServices:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.firing = context.firing()
@@ -48,7 +48,7 @@ class Unattended:
     def working(self, only: Container[str] | None = None) -> Iterator[None]:
         """Take any job, or `only` those with these ids, which are then put down at once at the end."""
         context, settings = self._context, self._context.config.settings.jobs
-        palace, machine = context.to_write(), context.palace.machine()
+        palace, machine = context.writable_palace(), context.palace.machine()
         worker = Worker(palace, settings, self._work, lambda: self._routes(machine))
         queue = context.queue if only is None else PalaceQueue(palace.jobs, only)
         self._embedding = AutoEmbedding(context) if only is None else None

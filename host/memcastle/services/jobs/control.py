@@ -28,10 +28,10 @@ class Jobs:
             known = ", ".join(get_args(JobStatus))
             raise invalid(f"{status!r} is not a status", f"The statuses are: {known}.")
         where = JobFilter(statuses, kind and storable(kind))
-        return recovered(self._context.to_read().jobs).newest(where, read_limit(limit, 50))
+        return recovered(self._context.readable_palace().jobs).newest(where, read_limit(limit, 50))
 
     def get(self, id: str) -> Job:
-        return _found(id, recovered(self._context.to_read().jobs).get(_spelt(id)))
+        return _found(id, recovered(self._context.readable_palace().jobs).get(_spelt(id)))
 
     def wait(self, id: str, seconds: float | None = None) -> Job:
         """The job once it is neither queued nor running, or as it is when the time is up."""
@@ -47,11 +47,11 @@ class Jobs:
         return self._change(id, transitions.cancel)
 
     def resume(self, id: str) -> Job:
-        self._context.to_write()
+        self._context.writable_palace()
         return self._change(id, transitions.resume)
 
     def retry(self, id: str) -> Job:
-        self._context.to_write()
+        self._context.writable_palace()
         return self._change(id, transitions.retry)
 
     def _change(self, id: str, rule: Callable[[Job, datetime], Job]) -> Job:

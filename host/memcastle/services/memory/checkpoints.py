@@ -56,7 +56,7 @@ class Payload(_Strict):
 
 def checkpoint(context: Context, payload: Mapping[str, Any] | str, emergency: bool) -> Job:
     """It is written at once, all or nothing. The job keeps none of its text, for `forget`'s sake."""
-    palace, items = context.to_write(), _read(payload).items
+    palace, items = context.writable_palace(), _read(payload).items
     kind = {"type": "checkpoint", "items": len(items), "emergency": emergency}
     priority = _EMERGENCY_PRIORITY if emergency else _PRIORITY
     job = new_job(kind, context.requested_by, priority, background=False)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.drawers import Drawer, DrawerSource, NewDrawer, Written
 from memcastle.model.errors import invalid
-from memcastle.model.names import fault_in_name
+from memcastle.model.names import name_problem
 from memcastle.model.queries import Filter
 from memcastle.model.text import storable
 from memcastle.services.context import Context, read_limit
@@ -21,7 +21,7 @@ class Diary:
 
     def write(self, agent_identity: str, wing: str, content: str) -> Written:
         context = self._context
-        palace, clean = context.to_write(), Cleaner(context.config.settings.mining.redact)
+        palace, clean = context.writable_palace(), Cleaner(context.config.settings.mining.redact)
         new = NewDrawer(
             *names_for(context, wing, ROOM),
             cleaned(content, clean),
@@ -36,7 +36,7 @@ class Diary:
         if not wing.strip():
             raise invalid("the wing is empty", "Name the wing that the diary is in.")
         where = Filter(wing=storable(wing), room=ROOM, agent=_agent(agent_identity))
-        return self._context.to_read().drawers.newest(where, read_limit(limit, 20))
+        return self._context.readable_palace().drawers.newest(where, read_limit(limit, 20))
 
 
 def cleaned(content: str, clean: Cleaner) -> str:
@@ -47,6 +47,6 @@ def cleaned(content: str, clean: Cleaner) -> str:
 
 
 def _agent(name: str) -> str:
-    if fault := fault_in_name(name, "agent"):
+    if fault := name_problem(name, "agent"):
         raise invalid(f"the agent identity {fault}", "Give a short name, such as `claude`.")
     return name

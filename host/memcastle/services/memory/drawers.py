@@ -20,10 +20,10 @@ class Drawers:
     def list(self, room: str | None = None, limit: int = 50) -> Sequence[Drawer]:
         """Current drawers, newest first."""
         where = Filter(room=None if room is None else Rooms(self._context).get(room).id)
-        return self._context.to_read().drawers.newest(where, read_limit(limit, 50))
+        return self._context.readable_palace().drawers.newest(where, read_limit(limit, 50))
 
     def get(self, path: str) -> Drawer:
-        drawers = self._context.to_read().drawers
+        drawers = self._context.readable_palace().drawers
         if is_uuid(path):
             found = drawers.get(path.lower())
         else:
@@ -59,7 +59,7 @@ class Drawers:
 
     def create(self, path: str, content: str, tags: Sequence[str] = ()) -> Written:
         """At `wing/room`, or at `wing/room/name` to name it."""
-        palace = self._context.to_write()
+        palace = self._context.writable_palace()
         wing, rest = split_path(path, "wing/room")
         room, named, name = rest.partition("/")
         new = NewDrawer(
@@ -76,7 +76,7 @@ class Drawers:
         self, wing: str, room: str, content: str, *, uri: str | None = None, project: str | None = None
     ) -> Written:
         """A note whose place is given. `Castle.note` works that out from a folder."""
-        palace, source = self._context.to_write(), DrawerSource("note", uri and storable(uri))
+        palace, source = self._context.writable_palace(), DrawerSource("note", uri and storable(uri))
         new = NewDrawer(
             *names_for(self._context, wing, room),
             check_content(content),
@@ -93,7 +93,7 @@ class Drawers:
 
     def supersede(self, path: str, content: str | None, tags: Sequence[str] | None = None) -> Superseded:
         """Replace a drawer's text or, with `None`, only end it. The old text stays in history."""
-        drawers = self._context.to_write().drawers
+        drawers = self._context.writable_palace().drawers
         replacement = None if content is None else check_content(content)
         return drawers.supersede(
             self.get(path).id, replacement, self._context.requested_by, None if tags is None else [*map(storable, tags)]

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import Any
 
 from memcastle.config.settings import EmbeddingsTable
-from memcastle.embedding.backfill import PROBE, Filling
+from memcastle.embedding.backfill import PROBE, Backfill
 from memcastle.embedding.embedder import Embedder, check_sizes, model_mark, model_name
 from memcastle.embedding.providers import open_embedder
 from memcastle.jobs.lease import Lease
@@ -22,7 +22,7 @@ _TURN_SECS = 20
 
 
 def embed(context: Context, wing: str | None, refresh: str, detach: bool, observer: Observer) -> Job:
-    context.to_write()
+    context.writable_palace()
     if (refresh := refresh.strip().lower()) not in _REFRESHES:
         raise invalid(f"{refresh[:80]!r} is not a way to refresh", f"They are: {', '.join(_REFRESHES)}.")
     open_embedder(context.config).close()  # What is not set up leaves no job behind.
@@ -51,13 +51,13 @@ def work(context: Context, lease: Lease, observer: Observer) -> None:
         if job.kind["refresh"] != "missing" and not earlier.get("refreshed"):
             _drop(context, embedder, where, is_all=job.kind["refresh"] == "all")
             lease.result["refreshed"] = True
-        filling = Filling(palace, embedder, settings, lease)
+        backfill = Backfill(palace, embedder, settings, lease)
         try:
-            filling.run(where, on_progress)
-            if refused := filling.counts["refused"]:
+            backfill.run(where, on_progress)
+            if refused := backfill.counts["refused"]:
                 observer.log("warning", f"the provider refused {count(refused, 'passage')}, which only words will find")
         finally:
-            lease.result |= {name: done + earlier.get(name, 0) for name, done in filling.counts.items()}
+            lease.result |= {name: done + earlier.get(name, 0) for name, done in backfill.counts.items()}
 
 
 def route_of(settings: EmbeddingsTable) -> str:

@@ -22,16 +22,16 @@ class Forgetting:
         self._context = context
 
     def preview(self, target: str, *, document: bool = False) -> Forgotten:
-        erasure = self._context.to_read().erasure
+        erasure = self._context.readable_palace().erasure
         return self._found(target, erasure.preview(self._resolve(target, document)))
 
     def forget(self, target: str, *, document: bool = False) -> Forgotten:
-        erasure = self._context.to_write().erasure
+        erasure = self._context.writable_palace().erasure
         return self._found(target, erasure.forget(self._resolve(target, document)))
 
     def undo(self, target: str) -> int:
         """Let the next run file those documents again. Returns how many they are."""
-        if lifted := self._context.to_write().erasure.undo(self._resolve(target, False)):
+        if lifted := self._context.writable_palace().erasure.undo(self._resolve(target, False)):
             return lifted
         raise NotFound(
             "forget::not_found",
@@ -40,7 +40,7 @@ class Forgetting:
         )
 
     def tombstones(self) -> Sequence[Tombstone]:
-        return self._context.to_read().erasure.tombstones()
+        return self._context.readable_palace().erasure.tombstones()
 
     def _found(self, target: str, result: Forgotten) -> Forgotten:
         if result.drawers or result.documents:

@@ -14,7 +14,7 @@ class Wings:
         self._context = context
 
     def list(self) -> Sequence[Wing]:
-        return self._context.to_read().hierarchy.wings()
+        return self._context.readable_palace().hierarchy.wings()
 
     def get(self, wing: str) -> Wing:
         wings = self.list()
@@ -27,13 +27,13 @@ class Wings:
 
     def create(self, wing: str, description: str | None = None) -> tuple[Wing, bool]:
         """The wing, and whether it is new."""
-        hierarchy = self._context.to_write().hierarchy
+        hierarchy = self._context.writable_palace().hierarchy
         created = hierarchy.create(check_name(wing, "wing"), None, description and storable(description))
         return self.get(wing), created
 
     def delete(self, wing: str) -> Deleted:
         """Its drawers stop being current, and stay in history."""
-        return self._context.to_write().hierarchy.delete(self.get(wing).id, None)
+        return self._context.writable_palace().hierarchy.delete(self.get(wing).id, None)
 
 
 class Rooms:
@@ -42,7 +42,7 @@ class Rooms:
 
     def list(self, wing: str | None = None) -> Sequence[Room]:
         wing_id = None if wing is None else Wings(self._context).get(wing).id
-        return [room for room in self._context.to_read().hierarchy.rooms() if wing_id in (None, room.wing)]
+        return [room for room in self._context.readable_palace().hierarchy.rooms() if wing_id in (None, room.wing)]
 
     def get(self, path: str) -> Room:
         wing, room = (None, path) if is_uuid(path) else split_path(path, "wing/room")
@@ -57,13 +57,13 @@ class Rooms:
     def create(self, path: str, description: str | None = None) -> tuple[Room, bool]:
         """The room, and whether it is new. Its wing is created if need be."""
         wing, room = names_for(self._context, *split_path(path, "wing/room"))
-        created = self._context.to_write().hierarchy.create(wing, room, description and storable(description))
+        created = self._context.writable_palace().hierarchy.create(wing, room, description and storable(description))
         return self.get(f"{wing}/{room}"), created
 
     def delete(self, path: str) -> Deleted:
         """Its drawers stop being current, and stay in history."""
         room = self.get(path)
-        return self._context.to_write().hierarchy.delete(room.wing, room.id)
+        return self._context.writable_palace().hierarchy.delete(room.wing, room.id)
 
 
 def split_path(path: str, form: str) -> list[str]:

@@ -9,7 +9,7 @@ from memcastle.services.context import Context, read_limit
 
 def search(context: Context, query: str, scope: Filter, limit: int, ranking: str, expand: bool) -> Hits:
     limit, ranking = read_limit(limit, 10), retrieval.read_ranking(ranking)
-    palace, scope = context.to_read(), filters.checked(scope)
+    palace, scope = context.readable_palace(), filters.checked(scope)
     if ranking == "auto" and not context.config.settings.embeddings.is_on:
         ranking = "lexical"
     embed = partial(context.queries.embed, context.config, palace.vectors)

@@ -51,7 +51,7 @@ def wake_up(
 ) -> WakeUp:
     if max_bytes < 0:
         raise invalid("`max_bytes` is negative", "Give a number of bytes, such as 8192.")
-    drawers, most = context.to_read().drawers, read_limit(max_items, 10)
+    drawers, most = context.readable_palace().drawers, read_limit(max_items, 10)
     scope = filters.checked(Filter(wing=wing, project=project or context.project))
     entries = diary.Diary(context).read(agent, wing, 1) if agent is not None and wing else []
     highlights = _highlights(drawers, scope)

@@ -14,9 +14,9 @@ from memcastle.catalog.granting import make_budget, make_grants
 from memcastle.catalog.requests import is_bound_to_machine, make_request, mine_kind
 from memcastle.jobs.lease import Lease
 from memcastle.mining import reconciling
-from memcastle.mining.order import Order
 from memcastle.mining.report import Report
 from memcastle.mining.run import Run
+from memcastle.mining.run_spec import RunSpec
 from memcastle.model import limits
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Request
@@ -31,7 +31,7 @@ from memcastle.services.mining.consent import consent_to_places
 
 
 @dataclass(frozen=True, slots=True)
-class Errand:
+class MineRequest:
     """A run, as it was asked for."""
 
     source: str
@@ -54,19 +54,19 @@ class _Checked(NamedTuple):
     kind: dict[str, Any]
 
 
-def start(context: Context, errand: Errand, detach: bool, priority: int, observer: Observer | None) -> Job:
+def start(context: Context, mine_request: MineRequest, detach: bool, priority: int, observer: Observer | None) -> Job:
     """Run it to its end or, with `detach`, queue it."""
     observer = observer or Observer()
-    return _enqueue(context, errand, priority, observer) if detach else _mine(context, errand, observer)
+    return _enqueue(context, mine_request, priority, observer) if detach else _mine(context, mine_request, observer)
 
 
-def _mine(context: Context, errand: Errand, observer: Observer) -> Job:
-    checked = _check(context, errand, observer)
+def _mine(context: Context, mine_request: MineRequest, observer: Observer) -> Job:
+    checked = _check(context, mine_request, observer)
     kind = Cleaner(context.config.settings.mining.redact).json(checked.kind)
     job = new_job(kind, context.requested_by, background=False)
-    with _running(context, errand, checked, observer) as run:
+    with _running(context, mine_request, checked, observer) as run:
         identity = run.identify()  # What a source refuses outright leaves no job behind.
-        if not errand.dry_run:
+        if not mine_request.dry_run:
             return context.run_now(job, lambda lease: run.file(identity, lease))
         result = run.preview(identity)
         return replace(
@@ -79,14 +79,14 @@ def _mine(context: Context, errand: Errand, observer: Observer) -> Job:
         )
 
 
-def _enqueue(context: Context, errand: Errand, priority: int, observer: Observer) -> Job:
-    if errand.dry_run:
+def _enqueue(context: Context, mine_request: MineRequest, priority: int, observer: Observer) -> Job:
+    if mine_request.dry_run:
         raise invalid("a dry run records nothing, so it cannot be queued", "Run it and wait for it.")
     if abs(priority) > limits.PRIORITY:
         raise invalid(
             f"the priority {priority} is out of range", f"Give one from {-limits.PRIORITY} to {limits.PRIORITY}."
         )
-    kind = _check(context, errand, observer).kind
+    kind = _check(context, mine_request, observer).kind
     if Cleaner(context.config.settings.mining.redact).json(kind) != kind:
         raise invalid(
             "the locator or an option looks like a secret, which a queued job would have to keep",
@@ -98,84 +98,86 @@ def _enqueue(context: Context, errand: Errand, priority: int, observer: Observer
 def work(context: Context, lease: Lease, observer: Observer) -> None:
     """Run a job that was queued, with the sources and credentials of now."""
     kind = lease.job.kind
-    errand = Errand(**{key: kind[key] for key in kind.keys() - {"type", "path", "machine"}})
-    errand = replace(errand, is_foreign=context.palace.is_shared and "machine" not in kind)
-    checked = _check(context, errand, observer)
-    if not errand.miner and checked.request.locator != errand.locator:
+    mine_request = MineRequest(**{key: kind[key] for key in kind.keys() - {"type", "path", "machine"}})
+    mine_request = replace(mine_request, is_foreign=context.palace.is_shared and "machine" not in kind)
+    checked = _check(context, mine_request, observer)
+    if not mine_request.miner and checked.request.locator != mine_request.locator:
         raise Conflict(
             "mining::not_allowed",
-            f"{errand.locator} has become a link since the job was queued",
+            f"{mine_request.locator} has become a link since the job was queued",
             "Mine the folder that it leads to, if you mean to.",
         )
-    with _running(context, errand, checked, observer, background=True) as run:
+    with _running(context, mine_request, checked, observer, background=True) as run:
         lease.on_stop = run.sandbox.kill
         run.file(run.identify(), lease)
 
 
-def reconcile(context: Context, errand: Errand, observer: Observer) -> Reconciliation:
-    errand = replace(errand, full=True, dry_run=True)
-    with _running(context, errand, _check(context, errand, observer), observer) as run:
-        return reconciling.reconcile(context.palace, run.sandbox, run.order, run.report)
+def reconcile(context: Context, mine_request: MineRequest, observer: Observer) -> Reconciliation:
+    mine_request = replace(mine_request, full=True, dry_run=True)
+    with _running(context, mine_request, _check(context, mine_request, observer), observer) as run:
+        return reconciling.reconcile(context.palace, run.sandbox, run.spec, run.report)
 
 
-def _check(context: Context, errand: Errand, observer: Observer) -> _Checked:
+def _check(context: Context, mine_request: MineRequest, observer: Observer) -> _Checked:
     """All that can be refused without running the source."""
-    palace = context.to_read() if errand.dry_run else context.to_write()
-    entry = context.catalog.get(errand.source)
+    palace = context.readable_palace() if mine_request.dry_run else context.writable_palace()
+    entry = context.catalog.get(mine_request.source)
     accounts = Accounts(context.catalog, entry)
-    if errand.wing is not None:
-        check_name(errand.wing, "wing")
-    account, options = accounts.take_account(errand.options)
-    request = make_request(entry.manifest, errand.locator, options, context.config, palace.machine(), observer)
+    if mine_request.wing is not None:
+        check_name(mine_request.wing, "wing")
+    account, options = accounts.take_account(mine_request.options)
+    request = make_request(entry.manifest, mine_request.locator, options, context.config, palace.machine(), observer)
     check_runnable(entry)
-    consent_to_places(context, entry, request, errand.yes, observer)
-    if errand.miner:  # As its triggers would queue it, so that the two can join.
-        kind = mine_kind(errand.source, errand.locator, errand.options, errand.wing, errand.full)
-        kind["miner"] = errand.miner
+    consent_to_places(context, entry, request, mine_request.yes, observer)
+    if mine_request.miner:  # As its triggers would queue it, so that the two can join.
+        kind = mine_kind(
+            mine_request.source, mine_request.locator, mine_request.options, mine_request.wing, mine_request.full
+        )
+        kind["miner"] = mine_request.miner
     else:
         options = {**request.options, **({"account": account} if account else {})}
-        kind = mine_kind(errand.source, request.locator, options, errand.wing, errand.full)
-    miner = context.config.automation.miners.get(errand.miner) if errand.miner else None
+        kind = mine_kind(mine_request.source, request.locator, options, mine_request.wing, mine_request.full)
+    miner = context.config.automation.miners.get(mine_request.miner) if mine_request.miner else None
     if is_bound_to_machine(entry.manifest, miner):
         kind["machine"] = request.machine
-    return _Checked(entry, accounts, account, request, kind | ({"yes": True} if errand.yes else {}))
+    return _Checked(entry, accounts, account, request, kind | ({"yes": True} if mine_request.yes else {}))
 
 
 @contextmanager
 def _running(
-    context: Context, errand: Errand, checked: _Checked, observer: Observer, *, background: bool = False
+    context: Context, mine_request: MineRequest, checked: _Checked, observer: Observer, *, background: bool = False
 ) -> Iterator[Run]:
     catalog, (entry, accounts, account, request, _) = context.catalog, checked
     config, settings = catalog.config, catalog.config.settings.mining
     code, version = catalog.load(entry)
-    secret = _miners_secret(context, errand, checked)
+    secret = _miners_secret(context, mine_request, checked)
     http = accounts.grant(account, lambda message: observer.log("warning", message), secret)
     if http and background:
         http = replace(http, patience_secs=limits.WORKER_WAIT_SECS)
     grants = make_grants(entry.manifest, request.places, http, config)
     unknown_to_source = account if account and "account" not in request.options else None
-    flags = errand.wing, errand.full, errand.dry_run, errand.yes
-    order = Order(entry.name, version, request, settings, *flags, unknown_to_source, entry.manifest.is_local)
+    flags = mine_request.wing, mine_request.full, mine_request.dry_run, mine_request.yes
+    spec = RunSpec(entry.name, version, request, settings, *flags, unknown_to_source, entry.manifest.is_local)
     report = Report(observer, Cleaner(settings.redact), grants.files.roots)
     budget = make_budget(entry.manifest, config)
     with Sandbox(entry.name, code, grants, budget, config.compiled_dir, report, report.call) as sandbox:
         try:
-            yield Run(context.palace, sandbox, order, report, observer)
+            yield Run(context.palace, sandbox, spec, report, observer)
         finally:
-            if not errand.dry_run:
+            if not mine_request.dry_run:
                 remember_run(catalog, entry.name, report.access.summary())
 
 
-def _miners_secret(context: Context, errand: Errand, checked: _Checked) -> str | None:
-    if errand.miner is None or errand.is_foreign:
+def _miners_secret(context: Context, mine_request: MineRequest, checked: _Checked) -> str | None:
+    if mine_request.miner is None or mine_request.is_foreign:
         return None
     from memcastle.catalog.auth.references import secret_for
 
-    miner = context.config.automation.miners.get(errand.miner)
-    if miner is None or not miner.enabled or miner.source != errand.source:
+    miner = context.config.automation.miners.get(mine_request.miner)
+    if miner is None or not miner.enabled or miner.source != mine_request.source:
         raise Conflict(
             "miner::not_runnable",
-            f"the miner {errand.miner} has been removed, disabled or given another source",
+            f"the miner {mine_request.miner} has been removed, disabled or given another source",
             "See `memcastle miner list`.",
         )
     if miner.credential is None:

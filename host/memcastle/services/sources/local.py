@@ -33,4 +33,4 @@ class Sources:
         return discover(self._context.catalog)
 
     def mined(self) -> Sequence[MinedSource]:
-        return self._context.to_read().runs.sources()
+        return self._context.readable_palace().runs.sources()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memcastle.catalog.catalog import Catalog
-from memcastle.catalog.errors import coded
+from memcastle.catalog.errors import coded_package_errors
 from memcastle.catalog.registries import choose_release, open_registry
 from memcastle.model.errors import MemcastleError
 from memcastle.model.events import Observer
@@ -44,7 +44,7 @@ def search(catalog: Catalog, query: str, locations: Sequence[str], with_bundled:
 
     def best_version(listing: Listing) -> str | None:
         try:
-            with coded():
+            with coded_package_errors():
                 return choose_release(listing, None, catalog.config, observer).version
         except MemcastleError as error:
             warnings.append(error.message)
@@ -52,7 +52,7 @@ def search(catalog: Catalog, query: str, locations: Sequence[str], with_bundled:
 
     for location in locations:
         try:
-            with coded():
+            with coded_package_errors():
                 listings = open_registry(location, catalog.config).index.sources
         except MemcastleError as error:
             failures.append(error)

@@ -6,10 +6,10 @@ from typing import Any, Literal
 from memcastle.catalog import installing, offers
 from memcastle.catalog.catalog import Catalog
 from memcastle.catalog.entries import CatalogEntry
-from memcastle.catalog.errors import coded
+from memcastle.catalog.errors import coded_package_errors
 from memcastle.catalog.json_files import read_json
 from memcastle.catalog.offers import Agree, Offer, agreed
-from memcastle.catalog.registries import Registry, choose_release, memory_of, open_registry
+from memcastle.catalog.registries import Registry, choose_release, open_registry, registry_state_file
 from memcastle.model.errors import MemcastleError, NotFound, has_code
 from memcastle.model.events import Observer
 from memcastle.model.serial import Result
@@ -50,7 +50,7 @@ class Updater:
             self._observer.log("warning", f"{name} {how}, so there is nowhere to look for updates")
             return update
         try:
-            with coded():
+            with coded_package_errors():
                 registry = self._open(location, name)
                 if (release := self._newest(registry, name, current)).order <= Version.parse(current):
                     return update
@@ -67,7 +67,7 @@ class Updater:
         return replace(update, status="updated")
 
     def _open(self, location: str, name: str) -> Registry:
-        if read_json(memory_of(location, self._catalog.config)).get("removed"):
+        if read_json(registry_state_file(location, self._catalog.config)).get("removed"):
             message = f"you removed {location}, which {name} came from"
             raise NotFound("source::registry_not_found", message, "Add it again, or remove the source.")
         if location not in self._registries:

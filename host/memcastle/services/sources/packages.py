@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from memcastle.catalog import installing, offers
 from memcastle.catalog.describe import describe
 from memcastle.catalog.entries import SourceInfo
-from memcastle.catalog.errors import coded
+from memcastle.catalog.errors import coded_package_errors
 from memcastle.catalog.offers import Agree, Offer, agreed
 from memcastle.catalog.registries import typed_location
 from memcastle.model.events import Observer
@@ -32,7 +32,7 @@ class Packages:
         """By part of a name or a description. An unreadable registry is a warning, unless all are."""
         return search(self._context.catalog, query, self._locations(registry), not registry, observer or Observer())
 
-    @coded()
+    @coded_package_errors()
     def install(
         self,
         target: str | bytes,
@@ -52,7 +52,7 @@ class Packages:
         installing.install(catalog, offer, agreed(consent, offer), enable, observer)
         return Installed(describe(catalog, catalog.get(offer.package.name)), offer.replaces is not None, included=False)
 
-    @coded()
+    @coded_package_errors()
     def offer(self, target: str | bytes, *, registry: str | None = None, observer: Observer | None = None) -> Offer:
         """What `install` would ask consent for: the package, fetched and verified."""
         catalog = self._context.catalog

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from memcastle.catalog.errors import coded
+from memcastle.catalog.errors import coded_package_errors
 from memcastle.catalog.json_files import read_json, write_json
-from memcastle.catalog.registries import memory_of, open_registry, typed_location
+from memcastle.catalog.registries import open_registry, registry_state_file, typed_location
 from memcastle.config.edit import list_in
 from memcastle.model.errors import NotFound, invalid
 from memcastle.model.serial import Result
@@ -36,7 +36,7 @@ class Registries:
         """By id."""
         return {key_id(key): key for key in self._context.config.settings.mining.trusted_keys}
 
-    @coded()
+    @coded_package_errors()
     def add(self, location: str, keys: Sequence[str] = ()) -> RegistryInfo:
         """The registry is read first, so a wrong address changes nothing, and a signed index is pinned."""
         config = self._context.config
@@ -55,7 +55,7 @@ class Registries:
             for key in public:
                 if key not in _values(document, "trusted_keys"):
                     _values(document, "trusted_keys").append(key)
-        memory = read_json(path := memory_of(location, config))
+        memory = read_json(path := registry_state_file(location, config))
         memory.pop("removed", None)
         write_json(path, memory | {"keys": sorted({*memory.get("keys", []), *map(key_id, public)})})
         return self._info(location)
@@ -64,7 +64,7 @@ class Registries:
         """With the keys that were trusted for it alone. Its sources stay, and get no updates."""
         config = self._context.config
         location = typed_location(location, config)
-        path = memory_of(location, config)
+        path = registry_state_file(location, config)
         others = [each for each in self.list() if each.location != location]
         if location not in config.settings.mining.registries and "seen" not in read_json(path):
             raise NotFound(
@@ -90,7 +90,7 @@ class Registries:
         return typed_location(str(location), self._context.config)
 
     def _info(self, location: str) -> RegistryInfo:
-        memory = read_json(memory_of(location, self._context.config))
+        memory = read_json(registry_state_file(location, self._context.config))
         trusted = self.trusted_keys()
         seen = memory.get("seen", {})
         keys = [key for key in memory.get("keys", []) if key in trusted]

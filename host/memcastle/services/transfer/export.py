@@ -16,7 +16,7 @@ _TYPE_NAMES = {type: name for name, type in RECORD_TYPES.items()}
 
 def export(context: Context, historical: bool) -> Iterator[dict[str, Any]]:
     """Damage is raised after the last value, so that all that can be saved has been."""
-    palace, number, damaged = context.to_read(), 0, 0
+    palace, number, damaged = context.readable_palace(), 0, 0
     yield {
         "type": "header",
         "format": FORMAT,

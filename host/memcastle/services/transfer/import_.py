@@ -27,7 +27,7 @@ from memcastle.model.records import (
     WingRecord,
 )
 from memcastle.model.text import mebibytes, shorten, storable
-from memcastle.private_files import make_folder, reporting
+from memcastle.private_files import coded_os_errors, make_folder
 from memcastle.services.context import Context
 from memcastle.services.transfer.export import FORMAT
 
@@ -39,11 +39,11 @@ _ADAPTERS: dict[str, TypeAdapter[Record]] = {name: TypeAdapter(type) for name, t
 
 
 def import_(context: Context, export: Export) -> Imported:
-    palace, folder = context.to_write(), context.config.folders.cache
+    palace, folder = context.writable_palace(), context.config.folders.cache
     palace.machine()  # A palace that cannot be opened fails here, before a long read.
     values = _parsed(export) if hasattr(export, "readline") else enumerate(export, 1)  # type: ignore[arg-type]
     header = _header(next(values, (1, None))[1])
-    with reporting(folder), ExitStack() as stack:
+    with coded_os_errors(folder), ExitStack() as stack:
         make_folder(folder)
         # They wait on disk, by type, so that memory stays flat and no lock is held for a slow pipe.
         spools = {name: stack.enter_context(tempfile.TemporaryFile(dir=folder)) for name in RECORD_TYPES}

@@ -16,7 +16,7 @@ from memcastle.model.errors import Conflict
 from memcastle.model.queries import Filter
 from memcastle.model.serial import Result, to_json
 from memcastle.palace.backend import Backend
-from memcastle.private_files import make_folder, reporting
+from memcastle.private_files import coded_os_errors, make_folder
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]+')
 _NAME_BYTES = 150
@@ -33,7 +33,7 @@ class Exported(Result):
 def export_markdown(palace: Backend, folder: Path, historical: bool) -> Exported:
     taken: set[str] = set()
     drawers = 0
-    with reporting(folder):
+    with coded_os_errors(folder):
         if folder.exists() and os.listdir(folder):
             raise Conflict("export::folder_not_empty", f"{folder} is not empty", "Name a new or empty folder.")
         make_folder(folder)

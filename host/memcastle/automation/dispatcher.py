@@ -21,7 +21,7 @@ from memcastle.palace.backend import Backend
 log = logging.getLogger("memcastle")
 
 
-class Firing:
+class TriggerDispatcher:
     def __init__(
         self,
         palace: Backend,

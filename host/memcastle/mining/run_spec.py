@@ -14,7 +14,7 @@ from memcastle.model.names import fits_a_key
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class RunSpec:
     source: str
     source_version: str
     request: Request

@@ -13,7 +13,7 @@ from typing import Self
 from memcastle.config.config import Config
 from memcastle.config.folders import Folders
 from memcastle.model.errors import Conflict
-from memcastle.model.status import Presence
+from memcastle.model.status import DaemonInfo
 from memcastle.private_files import is_locked, replace_file, take_lock
 
 # Whoever asks whether the lock is held holds it for an instant.
@@ -49,18 +49,18 @@ class DaemonFolder:
         """True from before the daemon listens until it has drained."""
         return is_locked(self.path / "daemon.lock")
 
-    def recorded(self) -> Presence | None:
+    def recorded(self) -> DaemonInfo | None:
         """It may be that of a daemon that was killed."""
         try:
             record = json.loads(self._record.read_bytes())
-            return Presence(**{field.name: record[field.name] for field in fields(Presence)})
+            return DaemonInfo(**{field.name: record[field.name] for field in fields(DaemonInfo)})
         except (OSError, ValueError, TypeError, KeyError):
             return None
 
-    def live(self) -> Presence | None:
+    def live(self) -> DaemonInfo | None:
         return self.recorded() if self.is_occupied() else None
 
-    def publish(self, presence: Presence) -> None:
+    def publish(self, presence: DaemonInfo) -> None:
         replace_file(self._record, json.dumps(presence.to_json(), indent=2).encode())
 
     @contextmanager
