@@ -11,32 +11,32 @@ from memcastle.model.jobs import ACKNOWLEDGED, Job
 router = APIRouter(tags=["jobs"])
 
 
-class MineJob(arguments.Mine):
+class NewMineJob(arguments.Mine):
     type: Literal["mine"]
     priority: int = 0
 
 
-class CheckpointJob(arguments.Checkpoint):
+class NewCheckpointJob(arguments.Checkpoint):
     type: Literal["checkpoint"]
 
 
-class EmbedJob(arguments.Arguments):
+class NewEmbedJob(arguments.Arguments):
     type: Literal["embed"]
     wing: str | None = None
     refresh: str = "missing"
 
 
-class AuditJob(arguments.Arguments):
+class NewAuditJob(arguments.Arguments):
     type: Literal["audit"]
 
 
-class RepairJob(arguments.Arguments):
+class NewRepairJob(arguments.Arguments):
     type: Literal["repair"]
     dry_run: bool = True
     redact: bool = False
 
 
-NewJob = MineJob | CheckpointJob | EmbedJob | AuditJob | RepairJob
+NewJob = NewMineJob | NewCheckpointJob | NewEmbedJob | NewAuditJob | NewRepairJob
 
 
 @router.get("/jobs", response_model=list[Job])
@@ -50,15 +50,15 @@ def list_jobs(
 def create_job(castle: Client, request: Request, job: Annotated[NewJob, Body(discriminator="type")]) -> Response:
     """A mine or an embedding is queued, and joins an equal one that is waiting. The others run at once."""
     match job:
-        case MineJob():
+        case NewMineJob():
             made = job.run(castle, job.priority)
-        case EmbedJob():
+        case NewEmbedJob():
             made = castle.embed(wing=job.wing, refresh=job.refresh, detach=True)
-        case CheckpointJob():
+        case NewCheckpointJob():
             made = castle.checkpoint(job.payload, emergency=job.emergency)
-        case AuditJob():
+        case NewAuditJob():
             made = castle.audit()
-        case RepairJob():
+        case NewRepairJob():
             if not job.dry_run:
                 need_token(request)
             made = castle.repair(apply=not job.dry_run, redact=job.redact)

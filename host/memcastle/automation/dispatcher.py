@@ -63,7 +63,7 @@ class TriggerDispatcher:
             automation = catalog.config.automation
             if not (trigger := automation.triggers.get(name)) or trigger.miner not in automation.miners:
                 return name, {}
-            kind = kind_of(automation.miners[trigger.miner], catalog, self._palace)
+            kind = kind_of(automation.miners[trigger.miner], catalog, self._palace).to_json()
             mark = hashlib.sha256(json.dumps([plan_of(trigger), kind], sort_keys=True).encode())
             known[name] = (f"{name}@{mark.hexdigest()[:12]}" if self._palace.is_shared else name, kind)
         return known[name]

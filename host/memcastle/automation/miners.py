@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import takewhile
 from typing import Any, Literal, Self
@@ -16,6 +16,7 @@ from memcastle.config.automation import MinerEntry
 from memcastle.model.contract import Request
 from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.events import Observer
+from memcastle.model.job_kinds import MineJob
 from memcastle.model.jobs import PENDING, Job, JobFilter, JobStatus
 from memcastle.model.names import check_name
 from memcastle.model.serial import Result
@@ -75,11 +76,11 @@ def ended(job: Job) -> datetime:
     return job.completed_at or job.created_at
 
 
-def kind_of(miner: MinerEntry, catalog: Catalog, palace: Backend) -> dict[str, Any]:
+def kind_of(miner: MinerEntry, catalog: Catalog, palace: Backend) -> MineJob:
+    """Return the job that a trigger queues for a miner."""
     kind = mine_kind(miner.source, miner.locator, miner.options, miner.wing, full=False)
-    if miner.source not in catalog.names() or is_bound_to_machine(catalog.get(miner.source).manifest, miner):
-        kind["machine"] = palace.machine()
-    return kind | {"miner": miner.name}
+    is_tied = miner.source not in catalog.names() or is_bound_to_machine(catalog.get(miner.source).manifest, miner)
+    return replace(kind, miner=miner.name, machine=palace.machine() if is_tied else None)
 
 
 def place_of(source: str, locator: str | None, catalog: Catalog) -> str | None:

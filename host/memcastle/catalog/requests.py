@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from memcastle.catalog import places
 from memcastle.catalog.entries import DEFAULT_SOURCE
@@ -13,6 +13,7 @@ from memcastle.model import times
 from memcastle.model.contract import Project, Request
 from memcastle.model.errors import InvalidInput, invalid
 from memcastle.model.events import Observer
+from memcastle.model.job_kinds import MineJob
 from memcastle.model.text import did_you_mean, storable
 from memcastle_registry.manifest import Manifest
 
@@ -46,12 +47,10 @@ def make_request(
     return Request(None, found, typed, machine, None)
 
 
-def mine_kind(
-    source: str, locator: str | None, options: Mapping[str, str], wing: str | None, full: bool
-) -> dict[str, Any]:
-    """A run, as its job records it."""
-    kind = {"type": "mine", "source": source, "locator": locator, "wing": wing, "full": full}
-    return kind | {"options": dict(options)} | ({"path": locator} if source == DEFAULT_SOURCE else {})
+def mine_kind(source: str, locator: str | None, options: Mapping[str, str], wing: str | None, full: bool) -> MineJob:
+    """Return a run as its job records it."""
+    path = locator if source == DEFAULT_SOURCE else None
+    return MineJob(source=source, locator=locator, wing=wing, full=full, options=dict(options), path=path)
 
 
 def typed_option(manifest: Manifest, key: str, value: str, config: Config) -> str:

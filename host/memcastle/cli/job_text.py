@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, Part, abbreviate_home, bad, bold, dim, facts, good, line_width, time_ago, warn
+from memcastle.model.job_kinds import JOB_KINDS, MineJob
 from memcastle.model.jobs import Job
 from memcastle.model.text import shorten
 
@@ -29,12 +30,7 @@ def details(job: Job) -> Iterator[Line]:
         ("Progress", None if job.status == "completed" else share + progress.message),
         ("Ended", time_ago(job.completed_at) if job.completed_at else None),
         ("Attempts", str(job.attempt) if job.attempt > 1 else None),
-        *(_counts(job) if "documents" in result else []),
-        *(
-            (key.capitalize(), str(result[key]))
-            for key in ("items", "duplicates", "passages", "embedded", "redacted")
-            if key in result
-        ),
+        *_result_rows(job),
         *(("Warning", each) for each in result.get("warnings", [])),
         ("Error", job.error),
         ("Help", job.help),
@@ -52,9 +48,20 @@ def summary(job: Job) -> Iterator[Line]:
         yield "It stopped at `mining.max_documents`: run it again for more."
 
 
+def _result_rows(job: Job) -> list[tuple[str, str]]:
+    """Return the labels and values of a job's result, as its kind declares them."""
+    kind = JOB_KINDS.get(job.kind["type"])
+    if kind is None or not job.result:
+        return []
+    if kind is MineJob:
+        return _counts(job)
+    return [(key.capitalize(), str(job.result[key])) for key in kind.shown_results if key in job.result]
+
+
 def _place(job: Job) -> str:
+    """Return what a mine job reads. It may have been run by a later version, so other keys are passed over."""
     kind = job.kind
-    return kind.get("path") or f"{kind['source']} {kind['locator'] or ''}".strip()
+    return MineJob(source=kind["source"], locator=kind["locator"], path=kind.get("path")).place
 
 
 def _counts(job: Job) -> list[tuple[str, str]]:

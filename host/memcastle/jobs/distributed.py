@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
     from memcastle.jobs.worker import Worker
 
+
 _TASK = "memcastle.job"
 _POLL_SECS = 1
 _LONGEST_SWEEP_SECS = 5
@@ -168,6 +169,8 @@ class ProcrastinateQueue:
         for delivery in (*stalled, *(each for each in idle if each.id in before)):
             with suppress(exceptions.ConnectorException):  # Another sweep was first.
                 await manager.finish_job(delivery, jobs.Status.ABORTED, delete_job=True)
+        await asyncio.to_thread(worker.fail_unknown, list(queued.values()))
+
         for delivery in waiting:
             job = queued.get(str(delivery.task_kwargs["id"]))
             if job and (job.priority, job.not_before) == (delivery.priority, delivery.scheduled_at):

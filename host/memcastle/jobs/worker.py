@@ -4,7 +4,7 @@ import ctypes
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -12,6 +12,7 @@ from memcastle.config.settings import JobsTable
 from memcastle.jobs.attempts import Attempts, Work, recover
 from memcastle.jobs.lease import Lease
 from memcastle.model.errors import MemcastleError
+from memcastle.model.job_kinds import JOB_KINDS
 from memcastle.model.jobs import Fence, Job, Stopped
 from memcastle.palace.backend import Backend
 
@@ -32,8 +33,18 @@ class Worker:
         self._swept = float("-inf")
 
     def takes(self, job: Job) -> bool:
-        """Where there is no other machine, a job that cannot run is taken too, to fail and say why."""
-        return not self._is_shared or job.route in self.routes()
+        """Whether to claim a queued job.
+
+        A job that cannot run here is left to other machines. Where there are none, or its kind is unknown, it is
+        taken all the same, so that it fails and says why.
+        """
+        return not self._is_shared or job.kind["type"] not in JOB_KINDS or job.route in self.routes()
+
+    def fail_unknown(self, queued: Iterable[Job]) -> None:
+        """Take the jobs of unknown kinds, for a queue that delivers only the routes that this worker offers."""
+        for job in queued:
+            if job.kind["type"] not in JOB_KINDS and self.has_room():
+                self.begin(job.id, then=lambda: None)
 
     def has_room(self) -> bool:
         return len(self._running) < self.concurrency

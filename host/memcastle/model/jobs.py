@@ -6,7 +6,9 @@ from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 from memcastle.model import limits
+from memcastle.model.errors import Conflict
 from memcastle.model.ids import new_id
+from memcastle.model.job_kinds import read_kind, route_of
 from memcastle.model.serial import Result
 
 JobStatus = Literal["queued", "running", "paused", "completed", "failed", "cancelled"]
@@ -35,7 +37,7 @@ class Fence(NamedTuple):
 class Job(Result):
     id: str
     kind: dict[str, Any]
-    """Its `type`, and all that is needed to run it. Queued jobs of equal kind are one job."""
+    """The stored form of a `JobKind`: its `type`, and all that is needed to run it."""
     status: JobStatus
     requested_by: str
     created_at: datetime
@@ -68,8 +70,7 @@ class Job(Result):
     @property
     def route(self) -> str:
         """What a worker must have to run it."""
-        kind = self.kind
-        return route(kind["type"], kind.get("source") or kind.get("model"), kind.get("machine"))
+        return route_of(self.kind)
 
     @property
     def lane(self) -> tuple[str, str | None]:
@@ -78,20 +79,17 @@ class Job(Result):
 
     @property
     def title(self) -> str:
-        kind = self.kind
-        place = kind.get("path") or " ".join(filter(None, (kind.get("source"), kind.get("locator"))))
-        return f"{kind['type']} {kind.get('miner') or place}".strip()
+        """A few words by which lists and logs show it."""
+        try:
+            return read_kind(self.kind).title
+        except Conflict:  # A job of a later version can still be listed.
+            return str(self.kind["type"])
 
     def is_held_by(self, fence: Fence) -> bool:
         return self.status == "running" and self.fence == fence
 
     def has_lapsed(self, now: datetime) -> bool:
         return self.lease_expires_at is not None and self.lease_expires_at <= now
-
-
-def route(type: str, tool: str | None = None, machine: str | None = None) -> str:
-    """`tool` is a source or a model."""
-    return " ".join(filter(None, (type, tool, machine and f"on {machine}")))
 
 
 def process_name() -> str:

@@ -1,8 +1,9 @@
 """What the services share: the configuration, the palace and the memory mode."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,8 @@ from memcastle.embedding.queries import QueryEmbedder
 from memcastle.jobs.queue import Queue
 from memcastle.model import limits
 from memcastle.model.errors import Forbidden, invalid
+from memcastle.model.events import Observer
+from memcastle.model.job_kinds import JobKind, read_kind
 from memcastle.model.jobs import Job, new_job
 from memcastle.model.modes import Mode
 from memcastle.palace.backend import Backend
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
     from memcastle.automation.dispatcher import TriggerDispatcher
     from memcastle.catalog.catalog import Catalog
     from memcastle.jobs.attempts import Work
+    from memcastle.jobs.lease import Lease
 
 
 @dataclass
@@ -59,12 +63,28 @@ class Context:
 
         return TriggerDispatcher(self.palace, self.queue, lambda: self.catalog)
 
-    def enqueue(self, kind: dict[str, Any], priority: int = 0) -> Job:
-        job = self.palace.jobs.add(new_job(kind, self.requested_by, priority))
+    def new_job(self, kind: JobKind, priority: int = 0, *, background: bool = False) -> Job:
+        """Return a job of this caller's, which is not yet recorded. A kind that is not declared is refused."""
+        stored = kind.to_json()
+        read_kind(stored)
+        return new_job(stored, self.requested_by, priority, background=background)
+
+    def enqueue(self, kind: JobKind, priority: int = 0) -> Job:
+        """Queue a job for a worker. One that no worker could run is refused here, since it would wait for ever."""
+        job = self.new_job(kind, priority, background=True)
+        find_work(kind)
+        job = self.palace.jobs.add(job)
         self.queue.offer(job)
         return job
 
-    def run_now(self, job: Job, work: "Work") -> Job:
+    def run_now(self, kind: JobKind, observer: Observer | None = None) -> Job:
+        """Record a job, do the work that its kind declares in this thread, and return the job as it ended."""
+        job = self.new_job(kind)
+        work = find_work(kind)
+        return self.run_job(job, lambda lease: work(self, kind, lease, observer or Observer()))
+
+    def run_job(self, job: Job, work: "Work") -> Job:
+        """Record a job and run it in this thread, for work that needs more than the job's kind holds."""
         from memcastle.jobs.attempts import Attempts
 
         return Attempts(self.palace.jobs, self.config.settings.jobs).run_now(job, work)
@@ -88,6 +108,14 @@ class Context:
         if self.mode in modes:
             raise Forbidden("mode::forbidden", f"the memory mode is {self.mode}", "Change `--mode` or MEMCASTLE_MODE.")
         return self.palace
+
+
+def find_work(kind: JobKind) -> "Callable[[Context, JobKind, Lease, Observer], None]":
+    """Import the function that does jobs of this kind."""
+    if kind.work is None:
+        raise invalid(f"a {kind.type} job keeps nothing from which it could run again", "Send it again.")
+    module, _, name = kind.work.partition(":")
+    return getattr(import_module(module), name)  # type: ignore[no-any-return]
 
 
 def read_limit(limit: int, default: int) -> int:

@@ -5,48 +5,60 @@ from itertools import accumulate
 from memcastle.jobs.lease import Lease
 from memcastle.model import redaction
 from memcastle.model.events import Observer
-from memcastle.model.jobs import Job, new_job
+from memcastle.model.job_kinds import AuditJob, RepairJob
+from memcastle.model.jobs import Job
 from memcastle.model.serial import to_json
+from memcastle.model.status import Finding
 from memcastle.model.text import split_at
 from memcastle.services.context import Context
 
 
 def audit(context: Context) -> Job:
+    """Check the palace, and return the completed job."""
     context.readable_palace()
-    return _run(context, {"type": "audit"})
+    return context.run_now(AuditJob())
 
 
 def repair(context: Context, apply: bool, redact: bool) -> Job:
-    (context.writable_palace if apply else context.readable_palace)()
-    return _run(context, {"type": "repair", "dry_run": not apply, "redact": redact})
+    """Repair the palace or, without `apply`, only say what is wrong. Returns the completed job."""
+    if apply:
+        context.writable_palace()
+    else:
+        context.readable_palace()
+    return context.run_now(RepairJob(dry_run=not apply, redact=redact))
 
 
-def work(context: Context, lease: Lease, _: Observer) -> None:
-    palace, kind = context.palace, lease.job.kind
-    findings = palace.upkeep.audit()
-    result: dict[str, object] = {"findings": findings}
-    if kind["type"] == "repair":
-        if apply := not kind["dry_run"]:
-            palace.upkeep.rebuild()
-        redacted = palace.upkeep.rewrite(_redacted, apply=apply) if kind["redact"] else None
-        if apply:
-            for space in palace.vectors.spaces():
-                palace.vectors.settle(space.id)
-            result["findings"] = after = palace.upkeep.audit()
-            sound = {each.check for each in after if each.status == "ok"}
-            result["repaired"] = [each.check for each in findings if each.status != "ok" and each.check in sound]
-            result["warnings"] = [
-                f"{each.summary}. Mining again restores what was mined; check the rest."
-                for each in findings
-                if (each.check, each.status) == ("hashes", "error")
-            ]
-        result |= {"dry_run": not apply, "redacted": redacted}
-    lease.result = to_json(result)
+def run_audit(context: Context, kind: AuditJob, lease: Lease, observer: Observer) -> None:
+    """Do the work of an audit job."""
+    lease.result = {"findings": to_json(context.palace.upkeep.audit())}
 
 
-def _run(context: Context, kind: dict[str, object]) -> Job:
-    job = new_job(kind, context.requested_by, background=False)
-    return context.run_now(job, lambda lease: work(context, lease, Observer()))
+def run_repair(context: Context, kind: RepairJob, lease: Lease, observer: Observer) -> None:
+    """Do the work of a repair job: audit, rebuild, redact if asked, and audit again."""
+    palace = context.palace
+    apply = not kind.dry_run
+    before = palace.upkeep.audit()
+    result: dict[str, object] = {"findings": before}
+    if apply:
+        palace.upkeep.rebuild()
+    redacted = palace.upkeep.rewrite(_redacted, apply=apply) if kind.redact else None
+    if apply:
+        for space in palace.vectors.spaces():
+            palace.vectors.settle(space.id)
+        result = _outcome(before, palace.upkeep.audit())
+    lease.result = to_json(result | {"dry_run": kind.dry_run, "redacted": redacted})
+
+
+def _outcome(before: list[Finding], after: list[Finding]) -> dict[str, object]:
+    """Return what a repair has mended, what is still wrong, and which texts it could not restore."""
+    sound = {finding.check for finding in after if finding.status == "ok"}
+    repaired = [finding.check for finding in before if finding.status != "ok" and finding.check in sound]
+    warnings = [
+        f"{finding.summary}. Mining again restores what was mined; check the rest."
+        for finding in before
+        if finding.check == "hashes" and finding.status == "error"
+    ]
+    return {"findings": after, "repaired": repaired, "warnings": warnings}
 
 
 def _redacted(pieces: list[str]) -> list[str]:

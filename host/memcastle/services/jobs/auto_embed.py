@@ -4,12 +4,13 @@ import time
 from datetime import timedelta
 
 from memcastle.config.settings import EmbeddingsTable
+from memcastle.embedding.embedder import model_mark
 from memcastle.model import limits
+from memcastle.model.job_kinds import EmbedJob
 from memcastle.model.jobs import FINISHED
 from memcastle.model.queries import Filter
 from memcastle.model.schedules import backoff_delay
 from memcastle.services.context import Context
-from memcastle.services.memory.embed import kind_of
 
 _PRIORITY = -limits.PRIORITY
 _LOOK_SECS = 2
@@ -45,4 +46,4 @@ class AutoEmbedding:
                 self._look_at += backoff_delay(_FIRST_RETRY, _LONGEST_RETRY, self._failures - 1).total_seconds()
                 return
         if self._is_due and palace.drawers.newest(Filter(historical=True), 1):
-            self._job, self._is_due = self._context.enqueue(kind_of(settings), _PRIORITY).id, False
+            self._job, self._is_due = self._context.enqueue(EmbedJob(model=model_mark(settings)), _PRIORITY).id, False

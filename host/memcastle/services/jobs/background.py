@@ -9,20 +9,17 @@ from memcastle.automation import webhook_auth
 from memcastle.automation.scheduler import Scheduler
 from memcastle.catalog.auth.references import read_secret
 from memcastle.config.automation import WebhookTrigger
+from memcastle.embedding.embedder import model_mark
 from memcastle.jobs.lease import Lease
 from memcastle.jobs.queue import PalaceQueue
 from memcastle.jobs.worker import Worker
-from memcastle.model.errors import Conflict, MemcastleError, invalid
+from memcastle.model.errors import Conflict, MemcastleError
 from memcastle.model.events import Observer
 from memcastle.model.firings import Fired
-from memcastle.model.jobs import Job, route
-from memcastle.services.context import Context
-from memcastle.services.health import repair
+from memcastle.model.job_kinds import read_kind, routes_offered
+from memcastle.model.jobs import Job
+from memcastle.services.context import Context, find_work
 from memcastle.services.jobs.auto_embed import AutoEmbedding
-from memcastle.services.memory import embed
-from memcastle.services.mining import mine
-
-_WORK = {"mine": mine.work, "embed": embed.work, "audit": repair.work, "repair": repair.work}
 
 
 class BackgroundServices:
@@ -86,20 +83,23 @@ class BackgroundServices:
         return self.firing.fire(name, webhook_auth.occasion_of(trigger, headers, self.firing.now()))
 
     def _routes(self, machine: str) -> list[str]:
+        """Return the routes of the jobs that this process could run, with the config as it is now."""
         self._context.live.refresh()
-        catalog, embeddings = self._context.catalog, self._context.config.settings.embeddings
-        routes = [*map(route, ("audit", "repair", "checkpoint")), *[embed.route_of(embeddings)] * embeddings.is_on]
+        catalog = self._context.catalog
+        sources = []
         for name in catalog.names():
-            with suppress(MemcastleError):
+            with suppress(MemcastleError):  # One damaged source keeps no other from being offered.
                 if catalog.get(name).state == "enabled":
-                    routes += (route("mine", name), route("mine", name, machine))
-        return routes
+                    sources.append(name)
+        embeddings = self._context.config.settings.embeddings
+        models = [model_mark(embeddings)] if embeddings.is_on else []
+        return list(routes_offered({"source": sources, "model": models}, machine))
 
     def _work(self, lease: Lease) -> None:
         self._context.live.refresh()  # Its miner may have been saved a moment ago.
-        if (kind := lease.job.kind["type"]) not in _WORK:
-            raise invalid(f"a {kind} job keeps nothing from which it could run again", "Send it again.")
-        _WORK[kind](replace(self._context), lease, _Logger(lease.job))
+        kind = read_kind(lease.job.kind)
+        work = find_work(kind)
+        work(replace(self._context), kind, lease, _Logger(lease.job))
 
 
 class _Logger(Observer):

@@ -12,7 +12,8 @@ from memcastle.model import limits
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.drawers import DrawerSource, NewDrawer, SourceKind
 from memcastle.model.errors import InvalidInput, MemcastleError, invalid
-from memcastle.model.jobs import Job, Progress, new_job
+from memcastle.model.job_kinds import CheckpointJob
+from memcastle.model.jobs import Job, Progress
 from memcastle.model.names import check_name, project_named
 from memcastle.services.context import Context
 from memcastle.services.memory import diary
@@ -57,9 +58,8 @@ class Payload(_Strict):
 def checkpoint(context: Context, payload: Mapping[str, Any] | str, emergency: bool) -> Job:
     """It is written at once, all or nothing. The job keeps none of its text, for `forget`'s sake."""
     palace, items = context.writable_palace(), _read(payload).items
-    kind = {"type": "checkpoint", "items": len(items), "emergency": emergency}
     priority = _EMERGENCY_PRIORITY if emergency else _PRIORITY
-    job = new_job(kind, context.requested_by, priority, background=False)
+    job = context.new_job(CheckpointJob(items=len(items), emergency=emergency), priority)
     drawers = [_drawer(context, item, number, job.id) for number, item in enumerate(items)]
 
     def write(lease: Lease) -> None:
@@ -71,7 +71,7 @@ def checkpoint(context: Context, payload: Mapping[str, Any] | str, emergency: bo
             "drawers": [each.drawer.id for each in written],
         }
 
-    return context.run_now(job, write)
+    return context.run_job(job, write)
 
 
 def _read(payload: Mapping[str, Any] | str) -> Payload:

@@ -2,16 +2,15 @@
 
 import time
 from contextlib import closing
-from typing import Any
 
-from memcastle.config.settings import EmbeddingsTable
 from memcastle.embedding.backfill import PROBE, Backfill
 from memcastle.embedding.embedder import Embedder, check_sizes, model_mark, model_name
 from memcastle.embedding.providers import open_embedder
 from memcastle.jobs.lease import Lease
 from memcastle.model.errors import invalid
 from memcastle.model.events import Observer
-from memcastle.model.jobs import Deferred, Job, JobFilter, Progress, new_job, route
+from memcastle.model.job_kinds import EmbedJob
+from memcastle.model.jobs import Deferred, Job, JobFilter, Progress
 from memcastle.model.queries import Filter
 from memcastle.model.text import count
 from memcastle.services.context import Context
@@ -26,16 +25,16 @@ def embed(context: Context, wing: str | None, refresh: str, detach: bool, observ
     if (refresh := refresh.strip().lower()) not in _REFRESHES:
         raise invalid(f"{refresh[:80]!r} is not a way to refresh", f"They are: {', '.join(_REFRESHES)}.")
     open_embedder(context.config).close()  # What is not set up leaves no job behind.
-    kind = kind_of(context.config.settings.embeddings, wing and Wings(context).get(wing).name, refresh)
+    model = model_mark(context.config.settings.embeddings)
+    kind = EmbedJob(model=model, wing=wing and Wings(context).get(wing).name, refresh=refresh)
     if detach:
         return context.enqueue(kind)
-    job = new_job(kind, context.requested_by, background=False)
-    return context.run_now(job, lambda lease: work(context, lease, observer))
+    return context.run_now(kind, observer)
 
 
-def work(context: Context, lease: Lease, observer: Observer) -> None:
+def run_embed(context: Context, kind: EmbedJob, lease: Lease, observer: Observer) -> None:
     palace, settings, job = context.palace, context.config.settings.embeddings, lease.job
-    where, began = Filter(wing=job.kind["wing"], historical=True), time.monotonic()
+    where, began = Filter(wing=kind.wing, historical=True), time.monotonic()
     earlier = job.result or {}
     lease.result = {"model": model_name(settings), "drawers": 0, "passages": 0, "embedded": 0, "refused": 0} | earlier
 
@@ -48,8 +47,8 @@ def work(context: Context, lease: Lease, observer: Observer) -> None:
         return
     with closing(open_embedder(context.config, is_background=job.background)) as embedder:
         embedder.prepare(observer.notice)
-        if job.kind["refresh"] != "missing" and not earlier.get("refreshed"):
-            _drop(context, embedder, where, is_all=job.kind["refresh"] == "all")
+        if kind.refresh != "missing" and not earlier.get("refreshed"):
+            _drop(context, embedder, where, is_all=kind.refresh == "all")
             lease.result["refreshed"] = True
         backfill = Backfill(palace, embedder, settings, lease)
         try:
@@ -58,14 +57,6 @@ def work(context: Context, lease: Lease, observer: Observer) -> None:
                 observer.log("warning", f"the provider refused {count(refused, 'passage')}, which only words will find")
         finally:
             lease.result |= {name: done + earlier.get(name, 0) for name, done in backfill.counts.items()}
-
-
-def route_of(settings: EmbeddingsTable) -> str:
-    return route("embed", model_mark(settings))
-
-
-def kind_of(settings: EmbeddingsTable, wing: str | None = None, refresh: str = "missing") -> dict[str, Any]:
-    return {"type": "embed", "model": model_mark(settings), "wing": wing, "refresh": refresh}
 
 
 def _drop(context: Context, embedder: Embedder, where: Filter, *, is_all: bool) -> None:

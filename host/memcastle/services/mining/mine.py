@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.catalog import check_runnable
@@ -22,7 +22,8 @@ from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Request
 from memcastle.model.errors import Conflict, invalid
 from memcastle.model.events import Observer
-from memcastle.model.jobs import Job, Progress, new_job
+from memcastle.model.job_kinds import MineJob
+from memcastle.model.jobs import Job, Progress
 from memcastle.model.names import check_name
 from memcastle.model.reconciliation import Reconciliation
 from memcastle.sandbox.runner import Sandbox
@@ -51,7 +52,7 @@ class _Checked(NamedTuple):
     accounts: Accounts
     account: str
     request: Request
-    kind: dict[str, Any]
+    kind: MineJob
 
 
 def start(context: Context, mine_request: MineRequest, detach: bool, priority: int, observer: Observer | None) -> Job:
@@ -62,12 +63,11 @@ def start(context: Context, mine_request: MineRequest, detach: bool, priority: i
 
 def _mine(context: Context, mine_request: MineRequest, observer: Observer) -> Job:
     checked = _check(context, mine_request, observer)
-    kind = Cleaner(context.config.settings.mining.redact).json(checked.kind)
-    job = new_job(kind, context.requested_by, background=False)
+    job = context.new_job(_redacted(context, checked.kind))
     with _running(context, mine_request, checked, observer) as run:
         identity = run.identify()  # What a source refuses outright leaves no job behind.
         if not mine_request.dry_run:
-            return context.run_now(job, lambda lease: run.file(identity, lease))
+            return context.run_job(job, lambda lease: run.file(identity, lease))
         result = run.preview(identity)
         return replace(
             job,
@@ -87,7 +87,7 @@ def _enqueue(context: Context, mine_request: MineRequest, priority: int, observe
             f"the priority {priority} is out of range", f"Give one from {-limits.PRIORITY} to {limits.PRIORITY}."
         )
     kind = _check(context, mine_request, observer).kind
-    if Cleaner(context.config.settings.mining.redact).json(kind) != kind:
+    if _redacted(context, kind) != kind:
         raise invalid(
             "the locator or an option looks like a secret, which a queued job would have to keep",
             "Give credentials with `memcastle source auth`.",
@@ -95,11 +95,23 @@ def _enqueue(context: Context, mine_request: MineRequest, priority: int, observe
     return context.enqueue(kind, priority)
 
 
-def work(context: Context, lease: Lease, observer: Observer) -> None:
-    """Run a job that was queued, with the sources and credentials of now."""
-    kind = lease.job.kind
-    mine_request = MineRequest(**{key: kind[key] for key in kind.keys() - {"type", "path", "machine"}})
-    mine_request = replace(mine_request, is_foreign=context.palace.is_shared and "machine" not in kind)
+def _redacted(context: Context, kind: MineJob) -> MineJob:
+    clean = Cleaner(context.config.settings.mining.redact)
+    return MineJob.from_json(clean.json(kind.to_json()))
+
+
+def run_queued(context: Context, kind: MineJob, lease: Lease, observer: Observer) -> None:
+    """Do the work of a mine job that was queued, with the sources and credentials of now."""
+    mine_request = MineRequest(
+        source=kind.source,
+        locator=kind.locator,
+        options=kind.options,
+        wing=kind.wing,
+        full=kind.full,
+        yes=kind.yes,
+        miner=kind.miner,
+        is_foreign=context.palace.is_shared and kind.machine is None,
+    )
     checked = _check(context, mine_request, observer)
     if not mine_request.miner and checked.request.locator != mine_request.locator:
         raise Conflict(
@@ -133,14 +145,13 @@ def _check(context: Context, mine_request: MineRequest, observer: Observer) -> _
         kind = mine_kind(
             mine_request.source, mine_request.locator, mine_request.options, mine_request.wing, mine_request.full
         )
-        kind["miner"] = mine_request.miner
     else:
         options = {**request.options, **({"account": account} if account else {})}
         kind = mine_kind(mine_request.source, request.locator, options, mine_request.wing, mine_request.full)
     miner = context.config.automation.miners.get(mine_request.miner) if mine_request.miner else None
-    if is_bound_to_machine(entry.manifest, miner):
-        kind["machine"] = request.machine
-    return _Checked(entry, accounts, account, request, kind | ({"yes": True} if mine_request.yes else {}))
+    machine = request.machine if is_bound_to_machine(entry.manifest, miner) else None
+    kind = replace(kind, miner=mine_request.miner, machine=machine, yes=mine_request.yes)
+    return _Checked(entry, accounts, account, request, kind)
 
 
 @contextmanager
