@@ -1,14 +1,18 @@
 """The requests that REST and MCP both take. Their descriptions are what an agent reads."""
 
-from typing import Annotated, Any
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import MISSING
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
 from memcastle.config.automation import option_text
 from memcastle.model.errors import InvalidInput, invalid
 from memcastle.model.jobs import Job
 from memcastle.model.queries import Hits
 from memcastle.model.text import shorten
+from memcastle.search.filters import When
+from memcastle.search.request import PARAMETERS
 from memcastle.services.castle import Castle
 from memcastle.services.memory.wake_up import WakeUp
 
@@ -21,41 +25,40 @@ class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
 
-class Recall(Arguments):
-    query: str
-    """Words, or a question. A phrase in double quotes must be there as it stands."""
-    limit: Count = 10
-    wing: str | None = None
-    project: str | None = None
-    """A repository's or folder's name: covers its files, conversations, issues and notes."""
-    source: str | None = None
-    """Only what this source mined."""
-    source_kind: str | None = None
-    """file, note, manual, transcript or other."""
-    tags: list[str] = []
-    """All of these."""
-    as_of: str | None = None
-    """Search what was current at this time: YYYY-MM-DD or RFC 3339."""
-    since: str | None = Field(default=None, alias="from")
-    """Search what was current at or after this time."""
-    until: str | None = None
-    """Search what was current before this time."""
-    include_historical: bool = False
-    """Search replaced text too."""
+Model = TypeVar("Model", bound=Arguments)
 
-    where: dict[str, Scalar] = {}
-    """Metadata that must match, by dotted keys, such as {"state": "open"}."""
-    ranking: str = "auto"
-    """auto, lexical, semantic or hybrid."""
-    expand: bool = False
-    """Add what the hits are linked to: replies, mentions and relations."""
-
-    def run(self, castle: Castle) -> Hits:
-        return castle.search(**self.model_dump())
+# JSON has no dates or tuples, and an empty list or object stands for none.
+_WIRE_TYPES: dict[Any, Any] = {
+    int: Count,
+    When: str | None,
+    Sequence[str]: list[str],
+    Mapping[str, object] | None: dict[str, Scalar],
+}
+_WIRE_DEFAULTS: dict[Any, Any] = {Sequence[str]: [], Mapping[str, object] | None: {}}
 
 
-class Search(Recall):
-    room: str | None = None
+class SearchArguments(Arguments):
+    """The base of the requests that `with_search_parameters` fills in."""
+
+    def run(self, castle: Castle, **overrides: Any) -> Hits:
+        return castle.search(**self.model_dump() | overrides)
+
+
+def with_search_parameters(
+    *, roles: Container[str] = ("option", "filter", "validity"), without: Container[str] = ()
+) -> Callable[[type[Model]], type[Model]]:
+    """Return a decorator that gives a model a field for each parameter of `SearchRequest` that it lacks."""
+
+    def add_fields(model: type[Model]) -> type[Model]:
+        added: dict[str, Any] = {}
+        for name, type, about, default in PARAMETERS:
+            if about.role in roles and name not in without and name not in model.model_fields:
+                wire_default = _WIRE_DEFAULTS.get(type, ... if default is MISSING else default)
+                field = Field(wire_default, alias=about.wire_name, description=about.help)
+                added[name] = (_WIRE_TYPES.get(type, type), field)
+        return create_model(model.__name__, __base__=model, __module__=model.__module__, **added)
+
+    return add_fields
 
 
 class Linking(Arguments):

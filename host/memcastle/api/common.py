@@ -10,6 +10,7 @@ from fastapi.security import HTTPBearer
 
 from memcastle.model import errors
 from memcastle.model.errors import MemcastleError
+from memcastle.model.paging import PagedList
 from memcastle.model.serial import to_json
 from memcastle.services.castle import Castle
 
@@ -79,3 +80,8 @@ Admin = Annotated[Castle, Depends(_admin)]
 
 def answer_made(value: Any, *, is_new: bool) -> Response:
     return answer(value, 201 if is_new else 200)
+
+
+def page_headers(page: PagedList[Any]) -> dict[str, str]:
+    """Return the header that leads to a list's next page, if it has one. The body stays a plain list."""
+    return {"X-MemCastle-Next-Cursor": page.next_cursor} if page.next_cursor else {}

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from memcastle.api.common import Client, answer, answer_made
+from memcastle.api.common import Client, answer, answer_made, page_headers
 from memcastle.api.shapes import BriefDrawer, Written, creates
 from memcastle.arguments import Arguments, Linking
 from memcastle.model.drawers import Deleted, Drawer, History, Room, Superseded, Wing
@@ -82,8 +82,11 @@ def delete_room(castle: Client, wing: str, room: str) -> Response:
 
 
 @router.get(f"{_ROOM}/drawers", response_model=list[BriefDrawer])
-def list_drawers(castle: Client, wing: str, room: str, limit: Annotated[int, Query(ge=0)] = 50) -> Response:
-    return answer([each.brief() for each in castle.drawers.list(f"{wing}/{room}", limit)])
+def list_drawers(
+    castle: Client, wing: str, room: str, limit: Annotated[int, Query(ge=0)] = 50, cursor: str | None = None
+) -> Response:
+    drawers = castle.drawers.list(f"{wing}/{room}", limit, cursor=cursor)
+    return answer([drawer.brief() for drawer in drawers], headers=page_headers(drawers))
 
 
 @router.post(f"{_ROOM}/drawers", response_model=Written, responses=creates(Written))

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Body, Query, Request, Response
 
 from memcastle import arguments
-from memcastle.api.common import Client, answer, need_token
+from memcastle.api.common import Client, answer, need_token, page_headers
 from memcastle.model.jobs import ACKNOWLEDGED, Job
 
 router = APIRouter(tags=["jobs"])
@@ -41,9 +41,14 @@ NewJob = NewMineJob | NewCheckpointJob | NewEmbedJob | NewAuditJob | NewRepairJo
 
 @router.get("/jobs", response_model=list[Job])
 def list_jobs(
-    castle: Client, status: str | None = None, kind: str | None = None, limit: Annotated[int, Query(ge=0)] = 50
+    castle: Client,
+    status: str | None = None,
+    kind: str | None = None,
+    limit: Annotated[int, Query(ge=0)] = 50,
+    cursor: str | None = None,
 ) -> Response:
-    return answer(castle.jobs.list(status, kind, limit))
+    jobs = castle.jobs.list(status, kind, limit, cursor=cursor)
+    return answer(jobs, headers=page_headers(jobs))
 
 
 @router.post("/jobs", response_model=Job, status_code=201)

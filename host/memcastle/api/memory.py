@@ -7,9 +7,9 @@ from fastapi import APIRouter, Query, Response
 from pydantic import AliasChoices, Field, field_validator
 
 from memcastle import arguments
-from memcastle.api.common import Admin, Client, answer, answer_made
+from memcastle.api.common import Admin, Client, answer, answer_made, page_headers
 from memcastle.api.shapes import Hit, Written, creates
-from memcastle.arguments import Arguments, Count
+from memcastle.arguments import Arguments, SearchArguments, with_search_parameters
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import invalid
 from memcastle.model.forgetting import Forgotten, Tombstone
@@ -20,17 +20,19 @@ from memcastle.services.memory.wake_up import WakeUp
 router = APIRouter(tags=["memory"])
 
 
-class SearchQuery(arguments.Search):
+@with_search_parameters()
+class SearchQuery(SearchArguments):
     query: str = ""
+    """Words, or a question. A phrase in double quotes must be there as it stands."""
     q: str = Field(default="", exclude=True)
     """Short for `query`."""
-    where: list[str] = []  # type: ignore[assignment]
+    where: list[str] = []
     """KEY=VALUE, about metadata."""
 
-    @field_validator("tags")
+    @field_validator("tags", check_fields=False)
     @classmethod
-    def _split(cls, tags: list[str]) -> list[str]:
-        return [tag for each in tags for tag in each.split(",") if tag]
+    def _split(cls, values: list[str]) -> list[str]:
+        return [tag for value in values for tag in value.split(",") if tag]
 
 
 class Span(Arguments):
@@ -46,23 +48,30 @@ class Between(Arguments):
     between: Span
 
 
+@with_search_parameters(roles=["filter"])
 class SearchFilter(Arguments):
-    wing: str | None = None
-    room: str | None = None
-    project: str | None = None
-    source: str | None = None
-    source_kind: str | None = None
-    tags: list[str] = []
-    where: dict[str, arguments.Scalar] = {}
     temporal: Literal["current", "all"] | AsOf | Between = "current"
 
+    def to_keywords(self) -> dict[str, Any]:
+        """Return the filter as arguments of `Castle.search`."""
+        keywords = self.model_dump(exclude={"temporal"})
+        match self.temporal:
+            case Between(between=span):
+                return keywords | span.model_dump()
+            case AsOf(as_of=moment):
+                return keywords | {"as_of": moment}
+            case _:
+                return keywords | {"include_historical": self.temporal == "all"}
 
+
+@with_search_parameters(roles=["option"])
 class SearchBody(Arguments):
     query: str = Field(validation_alias=AliasChoices("query", "text"))
-    limit: Count = 10
-    ranking: str = "auto"
-    expand: bool = False
     filter: SearchFilter = SearchFilter()
+
+
+class DiaryPage(arguments.DiaryQuery):
+    cursor: str | None = None
 
 
 class Note(Arguments):
@@ -90,22 +99,17 @@ class Target(Arguments):
 def search(castle: Client, asked: Annotated[SearchQuery, Query()]) -> Response:
     if not asked.model_fields_set & {"q", "query"}:
         raise invalid("there is no query", "Add ?q=WORDS.")
-    read: dict[str, Any] = {"query": asked.query or asked.q, "where": read_where(asked.where)}
-    return _found(arguments.Search.model_construct(**dict(asked) | read).run(castle))
+    return _found(asked.run(castle, query=asked.query or asked.q, where=read_where(asked.where)))
 
 
 @router.post("/recall", response_model=list[Hit], name="recall_by_body")
 @router.post("/search", response_model=list[Hit])
 def search_by_body(castle: Client, asked: SearchBody) -> Response:
-    when: dict[str, Any] = {"include_historical": asked.filter.temporal == "all"}
-    if not isinstance(temporal := asked.filter.temporal, str):
-        when = (temporal.between if isinstance(temporal, Between) else temporal).model_dump()
-    filters = asked.filter.model_dump(exclude={"temporal"})
-    return _found(castle.search(**asked.model_dump(exclude={"filter"}), **filters, **when))
+    return _found(castle.search(**asked.model_dump(exclude={"filter"}), **asked.filter.to_keywords()))
 
 
 def _found(hits: Hits) -> Response:
-    headers = {"X-MemCastle-Ranking": hits.ranking}
+    headers = {"X-MemCastle-Ranking": hits.ranking, **page_headers(hits)}
     if hits.notices:
         headers["X-MemCastle-Notice"] = json.dumps(" ".join(hits.notices))[1:-1].replace("\x7f", "")
     return answer(hits, headers=headers)
@@ -117,8 +121,9 @@ def wake_up(castle: Client, asked: Annotated[arguments.Waking, Query()]) -> Resp
 
 
 @router.get("/diary", response_model=list[Drawer])
-def read_diary(castle: Client, asked: Annotated[arguments.DiaryQuery, Query()]) -> Response:
-    return answer(castle.diary.read(**asked.model_dump()))
+def read_diary(castle: Client, asked: Annotated[DiaryPage, Query()]) -> Response:
+    entries = castle.diary.read(**asked.model_dump())
+    return answer(entries, headers=page_headers(entries))
 
 
 @router.post("/diary", response_model=Written, responses=creates(Written))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from memcastle.cli import text_input
-from memcastle.cli.options import TAKES_ANY_TEXT, free_text
+from memcastle.cli.options import TAKES_ANY_TEXT, Cursor, Limit, free_text
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, dim, local_time
 from memcastle.model.drawers import Drawer
@@ -30,14 +30,11 @@ def write(
 
 
 @app.command()
-def read(
-    agent_identity: Agent,
-    wing: Wing,
-    limit: Annotated[int, typer.Option(metavar="N", help="How many, up to 200.")] = 20,
-) -> None:
+def read(agent_identity: Agent, wing: Wing, limit: Limit = 20, cursor: Cursor = None) -> None:
     """Show the entries, newest first."""
-    entries = terminal.castle.diary.read(agent_identity, wing, limit)
+    entries = terminal.castle.diary.read(agent_identity, wing, limit, cursor=cursor)
     terminal.answer(entries, lambda: entry_lines(entries) if entries else ["The diary is empty."])
+    terminal.mention_next_page(entries, limit, cursor)
 
 
 def entry_lines(drawers: Sequence[Drawer]) -> Iterator[Line]:

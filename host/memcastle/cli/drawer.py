@@ -7,7 +7,7 @@ import typer
 
 from memcastle.cli import text_input
 from memcastle.cli.hierarchy_text import deleted_lines
-from memcastle.cli.options import File, Yes
+from memcastle.cli.options import Cursor, File, Limit, Yes
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import Line, abbreviate_home, bold, dim, local_time, table
 from memcastle.model.drawers import Drawer
@@ -22,12 +22,14 @@ Content = Annotated[str | None, typer.Option(metavar="TEXT", help="The text; oth
 @app.command("list")
 def list_drawers(
     room: Annotated[str | None, typer.Option(metavar="WING/ROOM", help="Only this room.")] = None,
-    limit: Annotated[int, typer.Option(metavar="N", help="How many, up to 200.")] = 50,
+    limit: Limit = 50,
+    cursor: Cursor = None,
 ) -> None:
     """List current drawers, newest first."""
-    drawers = terminal.castle.drawers.list(room, limit)
+    drawers = terminal.castle.drawers.list(room, limit, cursor=cursor)
     rows = [(dim(each.id), shorten(each.name or each.preview(), 42)) for each in drawers]
     terminal.answer([each.brief() for each in drawers], lambda: table(rows, if_empty="There are no drawers."))
+    terminal.mention_next_page(drawers, limit, cursor)
 
 
 @app.command()

@@ -7,7 +7,7 @@ import typer
 
 from memcastle.cli import job_text
 from memcastle.cli.daemon_client import mention_daemon
-from memcastle.cli.options import Yes
+from memcastle.cli.options import Cursor, Limit, Yes
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, abbreviate_home, dim, table, time_ago
 from memcastle.model.jobs import ACKNOWLEDGED, FINISHED, Job
@@ -26,10 +26,11 @@ def list_jobs(
         str | None,
         typer.Option("--status", metavar="STATUS", help="queued, running, paused, completed, failed or cancelled."),
     ] = None,
-    limit: Annotated[int, typer.Option(metavar="N", help="How many, up to 200.")] = 50,
+    limit: Limit = 50,
+    cursor: Cursor = None,
 ) -> None:
     """List jobs, newest first."""
-    jobs = terminal.castle.jobs.list(status, limit=limit)
+    jobs = terminal.castle.jobs.list(status, limit=limit, cursor=cursor)
 
     def lines() -> Iterator[Line]:
         rows = [
@@ -44,6 +45,7 @@ def list_jobs(
         yield from table(rows, ("ID", "STATUS", "CREATED", "JOB"), if_empty="There are no jobs.")
 
     terminal.answer(jobs, lines)
+    terminal.mention_next_page(jobs, limit, cursor)
 
 
 @app.command()

@@ -23,6 +23,10 @@ Description = Annotated[str | None, typer.Option(metavar="TEXT", help="What it i
 File = Annotated[str | None, typer.Option(metavar="PATH", help="Read the text from a file; - is standard input.")]
 
 Full = Annotated[bool, typer.Option("--full", help="Ignore the cursor, and look for deletions.")]
+Limit = Annotated[int, typer.Option(metavar="N", help="How many. A page holds up to 200, and names its cursor.")]
+Cursor = Annotated[
+    str | None, typer.Option("--cursor", metavar="CURSOR", help="Go on from where an earlier page ended.")
+]
 Detach = Annotated[bool, typer.Option("--detach", help="Queue it for the daemon, and do not wait.")]
 Priority = Annotated[int, typer.Option(metavar="N", help="With --detach: higher goes first; -100 to 100.")]
 CredentialEnv = Annotated[

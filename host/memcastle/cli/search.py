@@ -2,72 +2,34 @@
 
 import textwrap
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from memcastle.cli.options import TAKES_ANY_TEXT, free_text
+from memcastle.cli.search_flags import search_keywords, with_search_flags
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, Part, Styled, abbreviate_home, bold, dim, line_width, local_time
 from memcastle.model.errors import NotFound
 from memcastle.model.queries import Hit
 from memcastle.model.text import shorten
-from memcastle.search.filters import read_where
 
 SETTINGS = TAKES_ANY_TEXT
 _INDENT = "    "
 
 
-def _only(help: str, metavar: str = "NAME") -> typer.models.OptionInfo:
-    return typer.Option(metavar=metavar, help=help)  # type: ignore[no-any-return]
-
-
-def search(
-    words: Annotated[list[str], typer.Argument(metavar="QUERY...")],
-    limit: Annotated[int, _only("How many hits, up to 200.", "N")] = 10,
-    wing: Annotated[str | None, _only("Only this wing.")] = None,
-    room: Annotated[str | None, _only("Only this room.")] = None,
-    project: Annotated[str | None, _only("Only this project, whichever source it came from.")] = None,
-    source: Annotated[str | None, _only("Only what this source mined.")] = None,
-    source_kind: Annotated[str | None, _only("file, note, manual, transcript or other.", "KIND")] = None,
-    tag: Annotated[list[str] | None, _only("Only drawers with this tag; may be repeated.", "TAG")] = None,
-    as_of: Annotated[str | None, _only("Search what was current at this time.", "TIME")] = None,
-    since: Annotated[
-        str | None, typer.Option("--from", metavar="TIME", help="Search what was current at or after this time.")
-    ] = None,
-    until: Annotated[str | None, _only("Search what was current before this time.", "TIME")] = None,
-    include_historical: Annotated[bool, typer.Option("--include-historical", help="Search replaced text too.")] = False,
-    where: Annotated[
-        list[str] | None, _only("Only with this metadata, such as state=open; may be repeated.", "KEY=VALUE")
-    ] = None,
-    ranking: Annotated[str, _only("auto, lexical, semantic or hybrid.", "HOW")] = "auto",
-    expand: Annotated[bool, typer.Option("--expand", help="Add what the hits are linked to.")] = False,
-) -> None:
+@with_search_flags
+def search(words: Annotated[list[str], typer.Argument(metavar="QUERY...")], **flags: Any) -> None:
     """Find drawers by their words and, once they are embedded, their meaning.
 
     Any text is a query. A phrase in double quotes must be there as it stands.
     """
-    hits = terminal.castle.search(
-        free_text(words, "search"),
-        limit=limit,
-        wing=wing,
-        room=room,
-        project=project,
-        source=source,
-        source_kind=source_kind,
-        tags=tag or (),
-        as_of=as_of,
-        since=since,
-        until=until,
-        include_historical=include_historical,
-        where=read_where(where or []),
-        ranking=ranking,
-        expand=expand,
-    )
+    hits = terminal.castle.search(free_text(words, "search"), **search_keywords(flags))
     terminal.answer(hits, lambda: _lines(hits) if hits else ["Nothing matches."])
-    if hits or not _explain_nothing(wing, room):
+    if hits or not _explain_nothing(flags["wing"], flags["room"]):
         for notice in hits.notices:
             terminal.note(notice)
+    terminal.mention_next_page(hits, flags["limit"], flags["cursor"])
 
 
 def _explain_nothing(wing: str | None, room: str | None) -> bool:

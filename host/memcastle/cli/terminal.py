@@ -9,7 +9,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TextIO
 
 from memcastle.cli.text import Line, Styled, bold, dim, render, warn
+from memcastle.model import limits
 from memcastle.model.errors import InvalidInput, MemcastleError
+from memcastle.model.paging import PagedList
 from memcastle.model.serial import to_json
 
 if TYPE_CHECKING:
@@ -78,6 +80,11 @@ class Terminal:
     def tell(self, *lines: Line) -> None:
         """Words that are not the answer go to standard error."""
         write(sys.stderr, lines)
+
+    def mention_next_page(self, page: PagedList[Any], limit: int, cursor: str | None) -> None:
+        """Say how to go on with a list, to a user who is paging through it or has asked for a whole page or more."""
+        if page.next_cursor and (cursor or limit >= limits.RESULTS):
+            self.note(f"for more, add --cursor {page.next_cursor}")
 
     def note(self, message: str) -> None:
         self.tell([warn("note"), f": {message}"])

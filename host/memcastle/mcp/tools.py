@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import WithJsonSchema
 
 from memcastle import arguments
-from memcastle.arguments import Arguments, Count
+from memcastle.arguments import Arguments, Count, SearchArguments, with_search_parameters
 from memcastle.mcp import compact
 from memcastle.mcp.schemas import flat_schema
 from memcastle.mcp.toolbox import Call, Toolbox
@@ -16,6 +16,17 @@ from memcastle.services.memory.checkpoints import Payload
 
 TOOLS = Toolbox()
 _MINE_PATIENCE_SECS = 5
+
+
+# An answer to an agent is bounded, and has no place for a cursor.
+@with_search_parameters(without=["cursor"])
+class Search(SearchArguments):
+    pass
+
+
+@with_search_parameters(without=["cursor", "room"])
+class Recall(SearchArguments):
+    pass
 
 
 class ModeChoice(Arguments):
@@ -65,22 +76,24 @@ def status(call: Call, _: Arguments) -> object:
 
 
 @TOOLS.add("Search memory", "RIO")
-def search(call: Call, asked: arguments.Search) -> object:
+def search(call: Call, asked: Search) -> object:
     """Search the user's files, issues, past conversations and notes. Each hit says where it came
     from. One marked `truncated` can be read whole with memcastle_drawer_get."""
     return _hits(call, asked)
 
 
 @TOOLS.add("Recall from memory", "RIO")
-def recall(call: Call, asked: arguments.Recall) -> object:
+def recall(call: Call, asked: Recall) -> object:
     """Recall what is known of a subject, from every room. Use it before answering about past work
     or decisions."""
     return _hits(call, asked)
 
 
-def _hits(call: Call, asked: arguments.Recall) -> object:
-    limit = min(asked.limit or 10, limits.AGENT_RESULTS // (2 if asked.expand else 1))
-    shown = compact.drawers(hits := asked.model_copy(update={"limit": limit}).run(call.castle))
+def _hits(call: Call, asked: SearchArguments) -> object:
+    given = asked.model_dump()
+    most = limits.AGENT_RESULTS // 2 if given["expand"] else limits.AGENT_RESULTS  # Expanding may double the hits.
+    hits = asked.run(call.castle, limit=min(given["limit"] or 10, most))
+    shown = compact.drawers(hits)
     if shown and hits.notices:
         shown[0]["notice"] = " ".join(hits.notices)
     return shown

@@ -10,7 +10,8 @@ DRAWER_NAME_CHARS = 1_024
 NOTE_BYTES = 4 * MIB
 QUERY_CHARS = 20_000
 QUERY_TERMS = 128
-RESULTS = 200
+RESULTS = 200  # On one page.
+SEARCH_DEPTH = 5_000  # Hits, over all the pages of a search.
 CONFIG_BYTES = 1 * MIB
 
 # What a source returns

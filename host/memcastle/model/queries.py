@@ -6,14 +6,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from memcastle.model.drawers import Drawer
 from memcastle.model.links import Edge
+from memcastle.model.paging import PagedList
 from memcastle.model.serial import Result
 from memcastle.model.terms import UNSPACED, words
 from memcastle.model.times import Micros
 
 T = TypeVar("T")
-
-WRITTEN_WEIGHT = 1.5
-"""A note was written to be found: with this, it beats a file that merely repeats the same words."""
 
 
 class Phrase(NamedTuple):
@@ -40,7 +38,10 @@ class Match:
 
 @dataclass(frozen=True, slots=True)
 class Filter:
-    """Wings and rooms go by name or id. `valid` is a span [from, until) that a drawer must touch."""
+    """Which drawers a backend is to consider. Wings and rooms go by name or id.
+
+    A new field belongs to an optional part in `palace/optional.py`, since a backend of version 1 would ignore it.
+    """
 
     wing: str | None = None
     room: str | None = None
@@ -49,6 +50,7 @@ class Filter:
     source_kind: str | None = None
     tags: tuple[str, ...] = ()
     valid: tuple[Micros, Micros] | None = None
+    """A span [from, until) that a drawer's validity must touch."""
     historical: bool = False
     agent: str | None = None
     checkpointed: bool = False
@@ -83,12 +85,15 @@ class Hit(Result):
         return found.pop("drawer") | found | {"via": [self.link.kind] if self.link else []}  # type: ignore[no-any-return]
 
 
-class Hits(list[Hit]):
-    """With the `ranking` that was used, and `notices` of what kept it from being a better one."""
+class Hits(PagedList[Hit]):
+    """A page of hits, with the `ranking` that was used, and `notices` of what kept it from being a better one."""
 
-    def __init__(self, hits: Iterable[Hit], ranking: str, notices: Iterable[str] = ()) -> None:
-        super().__init__(hits)
-        self.ranking, self.notices = ranking, [*notices]
+    def __init__(
+        self, hits: Iterable[Hit], ranking: str, notices: Iterable[str] = (), next_cursor: str | None = None
+    ) -> None:
+        super().__init__(hits, next_cursor)
+        self.ranking = ranking
+        self.notices = list(notices)
 
 
 def unique_by(best_first: Iterable[T], text: Callable[[T], Hashable]) -> list[T]:

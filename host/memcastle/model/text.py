@@ -27,6 +27,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", _ESCAPE.sub("", text))
 
 
+def as_texts(given: str | Iterable[str]) -> list[str]:
+    """Return an argument that takes several texts as a list. A lone text is one item, and not its letters."""
+    return [given] if isinstance(given, str) else list(given)
+
+
 def split_at(text: str, offsets: Iterable[int]) -> list[str]:
     return [text[start:end] for start, end in pairwise([0, *offsets, len(text)])]
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memcastle.model.drawers import Drawer
-from memcastle.model.queries import WRITTEN_WEIGHT
 from memcastle.model.vectors import Closeness
+from memcastle.model.weights import drawer_weight
 
 _MEANING = 0.7
 LEAST_COSINE = 0.25
@@ -24,14 +24,10 @@ class Candidate:
     def cosine(self) -> float:
         return self.passages[0].cosine
 
-    @property
-    def weight(self) -> float:
-        return 1 if self.drawer.source.origin else WRITTEN_WEIGHT
-
 
 def by_words(candidates: Sequence[Candidate]) -> list[Candidate]:
     for each in candidates:
-        each.score = each.lexical * each.weight
+        each.score = each.lexical * drawer_weight(each.drawer)
     return _best_first([each for each in candidates if each.lexical])
 
 

@@ -17,13 +17,13 @@ from memcastle.model.drawers import Drawer, title_of
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.stems import stem
 from memcastle.model.terms import fold, words
+from memcastle.model.weights import TITLE_WEIGHT
 from memcastle.search.query import Query
 
 _K1, _B = 1.2, 0.75
 _STRETCH_WORDS, _STRETCH_K = 70, 0.5
 _PAIR_WORDS = 3
 _WHOLE, _PAIRS = 0.5, 0.5
-_TITLE = 2
 _OTHER_NAME = 0.5
 """What is left of a name's weight in a drawer that has only another word of the same stem."""
 _IDENTIFIER = 3.0
@@ -116,7 +116,7 @@ class Scorer:
         titled = [len(each) for each in title.places]
         k = _K1 * (1 - _B + _B * body.length / mean_length)
         whole = sum(
-            weight * _saturated(len(places) + _TITLE * more, k, _K1)
+            weight * _saturated(len(places) + TITLE_WEIGHT * more, k, _K1)
             for weight, places, more in zip(weights, body.places, titled, strict=True)
         )
         pairs = sum(
@@ -137,7 +137,7 @@ def _plain(drawer: Drawer) -> str:
     return fold(f"{title_of(drawer) or ''}\n{drawer.content}").lower()
 
 
-def _saturated(count: int, k: float, k1: float) -> float:
+def _saturated(count: float, k: float, k1: float) -> float:
     return count * (k1 + 1) / (count + k)
 
 

@@ -1,10 +1,12 @@
 """One search: gather candidates, rank them, and make hits of the best."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from memcastle.embedding.queries import QueryVector
+from memcastle.model import limits
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import MemcastleError, invalid
+from memcastle.model.paging import SearchPosition, write_cursor
 from memcastle.model.queries import Filter, Hit, Hits, Match, unique_by
 from memcastle.model.text import count, storable
 from memcastle.palace.backend import Backend
@@ -30,23 +32,66 @@ def read_ranking(text: str) -> str:
 
 
 def search(
-    palace: Backend, embed: Callable[[str], QueryVector], text: str, where: Filter, limit: int, ranking: str
+    palace: Backend,
+    embed: Callable[[str], QueryVector],
+    text: str,
+    where: Filter,
+    limit: int,
+    ranking: str,
+    position: SearchPosition,
 ) -> Hits:
-    query, meaning, notices = parse_query(text) or _NOTHING, None, []
-    try:
-        meaning = None if ranking == "lexical" else embed(storable(text))
-    except MemcastleError as error:
-        if ranking != "auto":
-            raise
-        notices.append(f"ranked by words alone: {error.message}. {error.help}")
-    ranking = ("hybrid" if meaning else "lexical") if ranking == "auto" else ranking
-    if meaning and ranking == "semantic" and (left := palace.vectors.missing(meaning.space, where, 1)[1]):
-        notices.append(f"{count(left, 'drawer')} without vectors left out. Run `memcastle embed`.")
-    match, candidates = _candidates(palace, query, meaning, where, limit, ranking)
-    ranked = unique_by(_ORDERS[ranking](candidates), lambda each: each.drawer.content_hash)
+    """Return `limit` hits from `position` on. The ranking `auto` goes by words alone if the query has no vector."""
+    query = parse_query(text) or _NOTHING
+    meaning = None
+    notices = []
+    if ranking != "lexical":
+        try:
+            meaning = embed(storable(text))
+        except MemcastleError as error:
+            if ranking != "auto":
+                raise
+            notices.append(f"ranked by words alone: {error.message}. {error.help}")
+    if ranking == "auto":
+        ranking = "hybrid" if meaning else "lexical"
+    if meaning and ranking == "semantic":
+        _, unembedded = palace.vectors.missing(meaning.space, where, 1)
+        if unembedded:
+            notices.append(f"{count(unembedded, 'drawer')} without vectors left out. Run `memcastle embed`.")
+
+    # A deeper search has more candidates, and may order the first ones differently. So it deepens in fixed steps,
+    # and each step only appends to the one before: no page then repeats or skips a hit of another.
+    start = max(position.offset, 0)
+    end = start + limit
+    ranked: list[Candidate] = []
+    for depth in _depths(position.first_page):
+        match, candidates = _candidates(palace, query, meaning, where, depth, ranking)
+        best = unique_by(_ORDERS[ranking](candidates), _text_of)
+        ranked = unique_by([*ranked, *best[:depth]], _text_of)
+        is_exhausted = len(best) < depth
+        if is_exhausted or len(ranked) >= end:
+            break
+
+    next_cursor = None
+    if len(ranked) > end or (not is_exhausted and depth < limits.SEARCH_DEPTH):
+        next_cursor = write_cursor(position._replace(offset=end))
+    elif not is_exhausted:
+        notices.append(f"a search gives at most {limits.SEARCH_DEPTH:,} hits. Narrow it to reach the others.")
     snippets = Snippets(match)
-    hits = [_hit(palace, each, snippets, where, ranking) for each in ranked[:limit]]
-    return Hits(hits, ranking, notices)
+    hits = [_hit(palace, candidate, snippets, where, ranking) for candidate in ranked[start:end]]
+    return Hits(hits, ranking, notices, next_cursor)
+
+
+def _depths(first_page: int) -> Iterator[int]:
+    """Yield how many hits each step of a search ranks: its first page, and then twice as many each time."""
+    depth = min(max(first_page, 1), limits.RESULTS)
+    while depth < limits.SEARCH_DEPTH:
+        yield depth
+        depth = max(2 * depth, limits.RESULTS)
+    yield limits.SEARCH_DEPTH
+
+
+def _text_of(candidate: Candidate) -> str:
+    return candidate.drawer.content_hash
 
 
 def expanded(palace: Backend, hits: Hits, where: Filter, limit: int) -> Hits:
@@ -65,7 +110,7 @@ def expanded(palace: Backend, hits: Hits, where: Filter, limit: int) -> Hits:
             seen.add(drawer.content_hash)
             score = min(hits[-1].score, hit.score) * _EXPANDED
             more.append(Hit(drawer, score, *snippets.of(drawer.content), {"graph": hit.score}, link=edge))
-    return Hits([*hits, *more], hits.ranking, hits.notices)
+    return Hits([*hits, *more], hits.ranking, hits.notices, hits.next_cursor)
 
 
 def _candidates(

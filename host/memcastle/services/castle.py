@@ -19,7 +19,7 @@ from memcastle.model.errors import MemcastleError
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
 from memcastle.model.modes import read_mode, stricter
-from memcastle.model.queries import Filter, Hits
+from memcastle.model.queries import Hits
 from memcastle.model.reconciliation import Reconciliation
 from memcastle.model.status import Finding, Schema, Status
 from memcastle.services.context import Context
@@ -259,27 +259,18 @@ class Castle:
         where: Mapping[str, object] | None = None,
         ranking: str = "auto",
         expand: bool = False,
+        cursor: str | None = None,
     ) -> Hits:
-        """The best matches, among current drawers unless a time is given. Any text is a query.
+        """Return the best matches, among current drawers unless a time is given. Any text is a query.
 
-        `where` is about metadata, by dotted keys. `ranking` is `auto`, `lexical`, `semantic` or
-        `hybrid`. `expand` appends what the hits are linked to.
+        `where` is about metadata, by dotted keys. `ranking` is `auto`, `lexical`, `semantic` or `hybrid`. `expand`
+        appends what the hits are linked to. `cursor` is the `next_cursor` of the page before.
         """
-        from memcastle.search import filters
+        arguments = {name: value for name, value in locals().items() if name != "self"}
+        from memcastle.search.request import SearchRequest
         from memcastle.services.memory.search import search
 
-        scope = Filter(
-            wing=wing,
-            room=room,
-            project=project,
-            source=source,
-            source_kind=source_kind,
-            tags=tuple(tags),
-            valid=filters.valid_span(as_of, since, until, include_historical),
-            historical=include_historical,
-            metadata=filters.pairs(where or {}),
-        )
-        return search(self._context, query, scope, limit, ranking, expand)
+        return search(self._context, SearchRequest(**arguments))
 
     def embed(
         self,

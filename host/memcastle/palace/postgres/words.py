@@ -6,9 +6,10 @@ its locale, and is slower.
 
 from collections.abc import Iterator, Sequence
 
-from memcastle.model.queries import WRITTEN_WEIGHT, Match, Phrase
+from memcastle.model.queries import Match, Phrase
 from memcastle.model.stems import stem
 from memcastle.model.terms import words
+from memcastle.model.weights import DRAWER_WEIGHT_SQL
 from memcastle.palace.sql.dialect import Condition, IndexedText, Session
 
 _WORDS_PER_ROW, _OVERLAP = 2_000, 16
@@ -26,10 +27,9 @@ _BEST = f"""
             LATERAL (SELECT DISTINCT drawer FROM words WHERE terms @@ query) found
         GROUP BY drawer HAVING count(*) FILTER (WHERE is_required) = :needed
     ), likely AS (
-        SELECT d.row, d.content_hash, weight,
-            CASE WHEN d.chunk IS NULL THEN {WRITTEN_WEIGHT} ELSE 1 END AS boost
+        SELECT d.row, d.content_hash, weight, {DRAWER_WEIGHT_SQL} AS boost
         FROM covered JOIN drawer_details d ON d.row = drawer WHERE {{}}
-        ORDER BY weight * CASE WHEN d.chunk IS NULL THEN {WRITTEN_WEIGHT} ELSE 1 END DESC, d.row DESC
+        ORDER BY weight * {DRAWER_WEIGHT_SQL} DESC, d.row DESC
         LIMIT {_SPARE} * :limit::bigint
     )
     SELECT row, content_hash FROM likely

@@ -14,6 +14,7 @@ from memcastle.palace.sql.words import SqlWords
 
 if TYPE_CHECKING:
     from memcastle.palace.backend import Documents, Erasure, Firings, Runs, Transfer, Upkeep
+    from memcastle.palace.optional import Paging
 
 _COUNTS = """
     SELECT
@@ -27,6 +28,10 @@ _EMBEDDED = "SELECT model, (SELECT count(*) FROM embedded WHERE space = s.row) F
 
 
 class SqlPalace(Part, ABC):
+    """A backend whose parts run on any `Database`."""
+
+    optional_parts = frozenset({"paging"})
+
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self.is_shared = database.is_shared
@@ -74,6 +79,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.upkeep import SqlUpkeep
 
         return SqlUpkeep(self._database)
+
+    @property
+    def paging(self) -> "Paging":
+        from memcastle.palace.sql.paging import SqlPaging
+
+        return SqlPaging(self._database)
 
     @reads
     def machine(self, db: Session) -> str:

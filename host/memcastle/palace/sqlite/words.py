@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from memcastle.model.queries import WRITTEN_WEIGHT, Match, Phrase
+from memcastle.model.queries import Match, Phrase
 from memcastle.model.terms import index_text
+from memcastle.model.weights import DRAWER_WEIGHT_SQL, TITLE_WEIGHT
 from memcastle.palace.sql.dialect import Condition, IndexedText, Session
 from memcastle.palace.sql.rows import as_json
 
@@ -13,7 +14,7 @@ _ADD = """
     SELECT drawer, value ->> 1, coalesce(value ->> 2, content)
     FROM json_each(:entries) CROSS JOIN texts ON drawer = value ->> 0
 """
-_SCORED = "SELECT rowid, -bm25(words, 2.0, 1.0) AS score FROM words WHERE words MATCH :match"
+_SCORED = f"SELECT rowid, -bm25(words, {TITLE_WEIGHT}, 1.0) AS score FROM words WHERE words MATCH :match"
 _SPARE = 4
 # A damaged virtual table cannot be dropped, so its line is taken out of the schema.
 _DROP = """
@@ -53,7 +54,7 @@ class Fts5Index:
             sql = f"""
                 SELECT d.row, d.content_hash FROM ({scored}) s CROSS JOIN drawer_details d ON d.row = s.rowid
                 WHERE {where.sql}
-                ORDER BY s.score * iif(d.chunk IS NULL, {WRITTEN_WEIGHT}, 1) DESC, d.row LIMIT :limit
+                ORDER BY s.score * {DRAWER_WEIGHT_SQL} DESC, d.row LIMIT :limit
             """
             return db.rows(sql, match=_fts(match), limit=limit, **where.values)
 

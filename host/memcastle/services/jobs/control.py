@@ -1,7 +1,7 @@
 """See and steer jobs, whichever process runs them."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, get_args
 
@@ -9,8 +9,10 @@ from memcastle.jobs.attempts import recovered
 from memcastle.model import transitions
 from memcastle.model.errors import NotFound, invalid
 from memcastle.model.jobs import PENDING, Job, JobFilter, JobStatus
+from memcastle.model.paging import PagedList
 from memcastle.model.text import shorten, storable
 from memcastle.services.context import Context, read_limit
+from memcastle.services.paging import page_of_jobs
 
 _POLL_SECS = 0.05
 
@@ -21,14 +23,17 @@ class Jobs:
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def list(self, status: str | None = None, kind: str | None = None, limit: int = 50) -> Sequence[Job]:
-        """Newest first."""
+    def list(
+        self, status: str | None = None, kind: str | None = None, limit: int = 50, *, cursor: str | None = None
+    ) -> PagedList[Job]:
+        """Return a page of jobs, newest first. `cursor` is the `next_cursor` of the page before."""
         statuses: Any = (status.strip().lower(),) if status else ()
         if not {*statuses} <= {*get_args(JobStatus)}:
             known = ", ".join(get_args(JobStatus))
             raise invalid(f"{status!r} is not a status", f"The statuses are: {known}.")
         where = JobFilter(statuses, kind and storable(kind))
-        return recovered(self._context.readable_palace().jobs).newest(where, read_limit(limit, 50))
+        jobs = recovered(self._context.readable_palace().jobs)
+        return page_of_jobs(jobs, where, read_limit(limit, 50), cursor)
 
     def get(self, id: str) -> Job:
         return _found(id, recovered(self._context.readable_palace().jobs).get(_spelt(id)))

@@ -1,16 +1,16 @@
 """An agent's diary: its own entries, in the room `diary` of a wing."""
 
-from collections.abc import Sequence
-
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.drawers import Drawer, DrawerSource, NewDrawer, Written
 from memcastle.model.errors import invalid
 from memcastle.model.names import name_problem
+from memcastle.model.paging import PagedList
 from memcastle.model.queries import Filter
 from memcastle.model.text import storable
 from memcastle.services.context import Context, read_limit
 from memcastle.services.memory.drawers import check_content
 from memcastle.services.memory.hierarchy import names_for
+from memcastle.services.paging import page_of_drawers
 
 ROOM = "diary"
 
@@ -31,12 +31,12 @@ class Diary:
         )
         return palace.drawers.write([new])[0]
 
-    def read(self, agent_identity: str, wing: str, limit: int = 20) -> Sequence[Drawer]:
-        """Newest first."""
+    def read(self, agent_identity: str, wing: str, limit: int = 20, *, cursor: str | None = None) -> PagedList[Drawer]:
+        """Return a page of an agent's entries, newest first. `cursor` is the `next_cursor` of the page before."""
         if not wing.strip():
             raise invalid("the wing is empty", "Name the wing that the diary is in.")
         where = Filter(wing=storable(wing), room=ROOM, agent=_agent(agent_identity))
-        return self._context.readable_palace().drawers.newest(where, read_limit(limit, 20))
+        return page_of_drawers(self._context.readable_palace(), where, read_limit(limit, 20), cursor)
 
 
 def cleaned(content: str, clean: Cleaner) -> str:

@@ -7,20 +7,22 @@ from memcastle.model.drawers import Deleted, Drawer, DrawerSource, History, NewD
 from memcastle.model.errors import NotFound, invalid
 from memcastle.model.links import Duplicates, Graph
 from memcastle.model.names import check_name, is_uuid
+from memcastle.model.paging import PagedList
 from memcastle.model.queries import Filter
 from memcastle.model.text import mebibytes, storable
 from memcastle.services.context import Context, read_limit
 from memcastle.services.memory.hierarchy import Rooms, names_for, split_path
+from memcastle.services.paging import page_of_drawers
 
 
 class Drawers:
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def list(self, room: str | None = None, limit: int = 50) -> Sequence[Drawer]:
-        """Current drawers, newest first."""
+    def list(self, room: str | None = None, limit: int = 50, *, cursor: str | None = None) -> PagedList[Drawer]:
+        """Return a page of current drawers, newest first. `cursor` is the `next_cursor` of the page before."""
         where = Filter(room=None if room is None else Rooms(self._context).get(room).id)
-        return self._context.readable_palace().drawers.newest(where, read_limit(limit, 50))
+        return page_of_drawers(self._context.readable_palace(), where, read_limit(limit, 50), cursor)
 
     def get(self, path: str) -> Drawer:
         drawers = self._context.readable_palace().drawers

@@ -2,16 +2,27 @@
 
 from functools import partial
 
-from memcastle.model.queries import Filter, Hits
-from memcastle.search import filters, retrieval
+from memcastle.model.paging import SearchPosition, read_cursor
+from memcastle.model.queries import Hits
+from memcastle.palace.optional import check_filter
+from memcastle.search import retrieval
+from memcastle.search.request import SearchRequest
 from memcastle.services.context import Context, read_limit
 
 
-def search(context: Context, query: str, scope: Filter, limit: int, ranking: str, expand: bool) -> Hits:
-    limit, ranking = read_limit(limit, 10), retrieval.read_ranking(ranking)
-    palace, scope = context.readable_palace(), filters.checked(scope)
+def search(context: Context, request: SearchRequest) -> Hits:
+    """Check a request, and return its page of hits."""
+    limit = read_limit(request.limit, SearchRequest.limit)
+    ranking = retrieval.read_ranking(request.ranking)
+    where = request.to_filter()
+    position = read_cursor(request.cursor, SearchPosition) if request.cursor else SearchPosition(limit, 0)
+    palace = context.readable_palace()
+    check_filter(palace, where)
+
     if ranking == "auto" and not context.config.settings.embeddings.is_on:
         ranking = "lexical"
     embed = partial(context.queries.embed, context.config, palace.vectors)
-    hits = retrieval.search(palace, embed, query, scope, limit, ranking)
-    return retrieval.expanded(palace, hits, scope, limit) if expand else hits
+    hits = retrieval.search(palace, embed, request.query, where, limit, ranking, position)
+    if request.expand:
+        return retrieval.expanded(palace, hits, where, limit)
+    return hits

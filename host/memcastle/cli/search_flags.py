@@ -1,0 +1,46 @@
+"""The flags of a search, made from the fields of `SearchRequest`."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from memcastle.search.filters import When, read_where
+from memcastle.search.request import PARAMETERS, Parameter
+
+_TEXTS = Sequence[str]
+_PAIRS = Mapping[str, object] | None
+
+
+def with_search_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Put a flag for each search parameter in place of a command's `**flags`. Typer reads the signature."""
+    declared = inspect.signature(command).parameters.values()
+    parameters = [parameter for parameter in declared if parameter.kind != parameter.VAR_KEYWORD]
+    parameters += [_flag(parameter) for parameter in PARAMETERS if parameter.name != "query"]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+def search_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the flags that were given as arguments of `Castle.search`."""
+    keywords = {name: value for name, value in flags.items() if value is not None}
+    for parameter in PARAMETERS:
+        if parameter.type == _PAIRS and parameter.name in keywords:
+            keywords[parameter.name] = read_where(keywords[parameter.name])
+    return keywords
+
+
+def _flag(parameter: Parameter) -> inspect.Parameter:
+    name, type, about, default = parameter
+    help = about.help
+    if type in (_TEXTS, _PAIRS):
+        type = list[str] | None
+        default = None
+        help += " May be repeated."
+    elif type == When:
+        type = str | None
+    spelling = about.flag or "--" + name.replace("_", "-")
+    option = typer.Option(spelling, metavar=None if type is bool else about.metavar, help=help)
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[type, option])

@@ -1,0 +1,68 @@
+"""The optional parts of a backend.
+
+`Backend` is frozen as version 1, so that a backend written against it keeps working. Whatever the host needs beyond
+that is a part that is declared here. A backend that has one lists its name in `optional_parts`, and offers it as the
+attribute of that name. Without it the host falls back on version 1, or raises `store::unsupported`.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Generic, Protocol, TypeVar
+
+from memcastle.model.drawers import Drawer
+from memcastle.model.errors import Conflict
+from memcastle.model.paging import DrawerPosition
+from memcastle.model.queries import Filter
+from memcastle.palace.backend import Backend
+
+P = TypeVar("P")
+
+VERSION_1_FILTERS = frozenset(
+    "wing room project source source_kind tags valid historical agent checkpointed metadata".split()
+)
+"""The fields of `Filter` that every backend obeys. A later field belongs to an optional part."""
+
+
+@dataclass(frozen=True)
+class OptionalPart(Generic[P]):
+    """An addition to the backend protocol, whose methods are those of the protocol `P`."""
+
+    name: str
+    filters: tuple[str, ...] = ()
+    """The fields of `Filter` that a backend with this part obeys, in every method that takes a filter."""
+
+    def find(self, backend: Backend) -> P | None:
+        """Return the backend's part, or `None` if it does not declare one."""
+        if self.name not in getattr(backend, "optional_parts", ()):
+            return None
+        part: P = getattr(backend, self.name)
+        return part
+
+
+class Paging(Protocol):
+    """Go on with a list of drawers from where a page ended. Without it, the host reads the list from its start."""
+
+    def drawers_after(self, where: Filter, position: DrawerPosition, limit: int) -> list[Drawer]:
+        """Return the drawers that follow `position` in the order of `Drawers.newest`.
+
+        If that drawer has been erased, begin with the first drawer of the same `valid_from`, so that none is missed.
+        """
+
+
+PAGING = OptionalPart[Paging]("paging")
+
+OPTIONAL_PARTS = (PAGING,)
+
+
+def check_filter(backend: Backend, where: Filter) -> None:
+    """Raise `store::unsupported` if the filter sets a field that the backend would pass over."""
+    known = set(VERSION_1_FILTERS)
+    for part in OPTIONAL_PARTS:
+        if part.find(backend) is not None:
+            known.update(part.filters)
+    for field in fields(where):
+        if field.name not in known and getattr(where, field.name) != field.default:
+            raise Conflict(
+                "store::unsupported",
+                f"this palace's backend cannot filter by `{field.name}`",
+                "Leave that filter out, or upgrade the backend.",
+            )

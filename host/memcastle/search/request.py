@@ -1,0 +1,87 @@
+"""All that a search can be asked. The command's flags, the REST parameters and the MCP arguments are made from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal, NamedTuple, get_args
+
+from memcastle.model.queries import Filter
+from memcastle.model.text import as_texts
+from memcastle.search import filters
+from memcastle.search.filters import When
+
+
+class About(NamedTuple):
+    """How the front ends present a parameter."""
+
+    help: str
+    role: Literal["option", "filter", "validity"]
+    """A `filter` sets the field of its name in `Filter`, and those about `validity` are read together."""
+    metavar: str = "NAME"
+    wire_name: str | None = None
+    """Its name in REST and MCP, if that is another."""
+    flag: str | None = None
+    """Its flag, if that is not made from its name."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchRequest:
+    """A search as it was asked for, unchecked. `Castle.search` has a parameter for each field."""
+
+    query: Annotated[
+        str, About("Words, or a question. A phrase in double quotes must be there as it stands.", "option")
+    ]
+    limit: Annotated[int, About("How many hits.", "option", "N")] = 10
+    wing: Annotated[str | None, About("Only this wing.", "filter")] = None
+    room: Annotated[str | None, About("Only this room.", "filter")] = None
+    project: Annotated[
+        str | None, About("Only this repository or folder: its files, conversations, issues and notes.", "filter")
+    ] = None
+    source: Annotated[str | None, About("Only what this source mined.", "filter")] = None
+    source_kind: Annotated[str | None, About("file, note, manual, transcript or other.", "filter", "KIND")] = None
+    tags: Annotated[Sequence[str], About("Only drawers with every tag given.", "filter", "TAG", flag="--tag")] = ()
+    as_of: Annotated[
+        When, About("Search what was current at this time: YYYY-MM-DD or RFC 3339.", "validity", "TIME")
+    ] = None
+    since: Annotated[
+        When, About("Search what was current at or after this time.", "validity", "TIME", "from", flag="--from")
+    ] = None
+    until: Annotated[When, About("Search what was current before this time.", "validity", "TIME")] = None
+    include_historical: Annotated[bool, About("Search replaced text too.", "validity")] = False
+    where: Annotated[
+        Mapping[str, object] | None,
+        About("Only with this metadata, such as state=open. Nested keys have dots.", "filter", "KEY=VALUE"),
+    ] = None
+    ranking: Annotated[str, About("auto, lexical, semantic or hybrid.", "option", "HOW")] = "auto"
+    expand: Annotated[bool, About("Add what the hits are linked to: replies, mentions and relations.", "option")] = (
+        False
+    )
+    cursor: Annotated[str | None, About("Go on from where an earlier page ended.", "option", "CURSOR")] = None
+
+    def to_filter(self) -> Filter:
+        """Return the checked filter that a backend is given."""
+        values = {name: getattr(self, name) for name, _, about, _ in PARAMETERS if about.role == "filter"}
+        values["tags"] = tuple(as_texts(self.tags))
+        values["metadata"] = filters.pairs(values.pop("where") or {})
+        valid = filters.valid_span(self.as_of, self.since, self.until, self.include_historical)
+        return filters.checked(Filter(**values, valid=valid, historical=self.include_historical))
+
+
+class Parameter(NamedTuple):
+    """A field of `SearchRequest`, for a front end to make its own from."""
+
+    name: str
+    type: Any
+    about: About
+    default: Any
+    """`dataclasses.MISSING` if it is required."""
+
+
+def _parameters() -> list[Parameter]:
+    parameters = []
+    for field in fields(SearchRequest):
+        type, about = get_args(field.type)
+        parameters.append(Parameter(field.name, type, about, field.default))
+    return parameters
+
+
+PARAMETERS = _parameters()
