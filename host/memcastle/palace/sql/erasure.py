@@ -4,11 +4,10 @@ from dataclasses import dataclass, field
 
 from memcastle.model import forgetting, times
 from memcastle.model.forgetting import Forgotten, Target, Tombstone
+from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE, Part, Session, reads, writes
 from memcastle.palace.sql.facts import fact, set_fact
 from memcastle.palace.sql.rows import as_json, chain_of, mark_for_refetch, rows_of_documents
-from memcastle.palace.sql.texts import reindex
-from memcastle.palace.sql.vectors import unembed
 
 TOMBSTONE_COLUMNS = ("document", "target", "marks", "created_at")
 # A URL's letter case does not matter here, and a path's does.
@@ -151,8 +150,8 @@ def _erase(db: Session, doomed: _Doomed, label: str) -> None:
         AND document IS NULL ON CONFLICT DO NOTHING""",
         rows=drawers,
     )
-    unembed(db, drawers)
-    db.database.words.remove(db, drawers)
+    for derived in DERIVED:
+        derived.erase(db, drawers)
     db.run("DELETE FROM texts WHERE drawer IN :rows", rows=drawers)
     db.run("DELETE FROM drawers WHERE row IN :rows", rows=drawers)
     db.run("DELETE FROM links WHERE document IN :rows", rows=[*doomed.documents, *partly])
@@ -162,7 +161,9 @@ def _erase(db: Session, doomed: _Doomed, label: str) -> None:
         rows=doomed.documents,
     )
     db.run(f"UPDATE documents SET {_BLANK} WHERE row IN :rows", rows=partly)
-    reindex(db, rows_of_documents(db, partly))
+    relabelled = rows_of_documents(db, partly)
+    for derived in DERIVED:
+        derived.refresh(db, rewritten=[], relabelled=relabelled)
     marks = dict.fromkeys(doomed.documents) | {row: as_json(sorted(each)) for row, each in doomed.marks.items()}
     db.insert("tombstones", TOMBSTONE_COLUMNS, [(row, label, each, now) for row, each in marks.items()])
     schedule_scrub(db)

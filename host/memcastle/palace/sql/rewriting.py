@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any
 
+from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE, Session, batches
 from memcastle.palace.sql.erasure import schedule_scrub
 from memcastle.palace.sql.rows import as_json, rows_of_documents
-from memcastle.palace.sql.texts import reindex, stored_hash, texts_of
-from memcastle.palace.sql.vectors import unembed
+from memcastle.palace.sql.texts import stored_hash, texts_of
 
 Rule = Callable[[list[str]], list[str]]
 
@@ -39,9 +39,10 @@ def rewrite(db: Session, rule: Rule) -> int:
         db.many("UPDATE texts SET content = :text WHERE drawer = :row", texts)
         db.many("UPDATE drawers SET content_hash = :hash WHERE row = :row", texts)
         db.many(_RELABEL, labels)
-        rows = [each["row"] for each in texts]
-        unembed(db, rows)
-        reindex(db, [*{*rows, *rows_of_documents(db, [each["row"] for each in labels])}])
+        rewritten = [text["row"] for text in texts]
+        relabelled = rows_of_documents(db, [label["row"] for label in labels])
+        for derived in DERIVED:
+            derived.refresh(db, rewritten=rewritten, relabelled=relabelled)
         changed += len(texts) + len(labels)
     if changed:
         schedule_scrub(db)

@@ -1,40 +1,22 @@
 """Check and rebuild all that is derived from the texts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from memcastle.model import limits
 from memcastle.model.errors import StoreFailed
 from memcastle.model.status import Finding
 from memcastle.model.text import count
 from memcastle.palace.sql import rewriting
+from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE, Part, Session, batches, reads, writes
 from memcastle.palace.sql.erasure import SqlErasure
 from memcastle.palace.sql.rewriting import Rule
 from memcastle.palace.sql.rows import mark_for_refetch
-from memcastle.palace.sql.texts import stored_hash, texts_of
-from memcastle.palace.sql.vectors import unembed
+from memcastle.palace.sql.texts import stored_hash
 
 _BATCH, _NAMED = 500, 20
 _REPAIR = "Run `memcastle repair --apply`."
 _LOST = "[lost]"
-_SOUND = {
-    "storage": "the database is sound",
-    "hashes": "every text has its hash",
-    "words": "every drawer is in the word index",
-    "vectors": "every passage has its vector",
-}
-_UNINDEXED = """
-    SELECT (SELECT count(*) FROM drawers WHERE NOT EXISTS (SELECT 1 FROM indexed_drawers WHERE drawer = row))
-        + (SELECT count(*) FROM indexed_drawers WHERE NOT EXISTS (SELECT 1 FROM drawers WHERE row = drawer))
-"""
-_BADLY_EMBEDDED = """
-    SELECT p.drawer FROM passages p JOIN spaces s ON s.row = p.space LEFT JOIN vectors v ON v.row = p.vector
-    WHERE v.row IS NULL OR length(v.vector) != s.dimensions
-        OR v.vector = substr(:zeros, 1, CAST(s.dimensions AS integer))
-    UNION SELECT drawer FROM embedded e
-    WHERE NOT EXISTS (SELECT 1 FROM passages p WHERE p.space = e.space AND p.drawer = e.drawer)
-"""
 _DANGLING = """
     SELECT count(*), count(*) - count(target.row) FROM links l JOIN documents o ON o.row = l.document
     LEFT JOIN documents target ON target.collection = o.collection AND target.id = l.target
@@ -43,34 +25,31 @@ _HASHED = "SELECT row, content_hash, content FROM drawers LEFT JOIN texts ON dra
 
 
 class SqlUpkeep(Part):
+    """Audit, repair and redact the palace."""
+
     def audit(self) -> list[Finding]:
-        faults = self._database.faults()
-        for check in _SOUND.keys() - faults.keys() - {"storage"}:
-            try:
-                faults[check] = self._fault(check)
-            except StoreFailed as error:
-                faults[check] = error.message
-        return [
-            *(
-                Finding("palace", check, "error", faults[check], _REPAIR)
-                if faults.get(check)
-                else Finding("palace", check, "ok", sound)
-                for check, sound in _SOUND.items()
-            ),
-            *([] if "storage" in faults else [Finding("palace", "links", "ok", self._links())]),
+        problems = self._database.faults()  # What the database's own checks find stands, and is not looked for again.
+        findings = [
+            _finding("storage", problems.get("storage"), "the database is sound"),
+            _finding("hashes", self._check(_find_damaged_texts), "every text has its hash"),
         ]
+        for derived in DERIVED:
+            problem = problems.get(derived.name) or self._check(derived.find_problem)
+            findings.append(_finding(derived.name, problem, derived.sound))
+        if "storage" not in problems:
+            findings.append(Finding("palace", "links", "ok", self._links()))
+        return findings
+
+    def _check(self, find_problem: Callable[[Session], str | None]) -> str | None:
+        """Run one check in a transaction of its own. If it cannot read what it checks, that is the problem."""
+        try:
+            return self._read(find_problem)
+        except StoreFailed as error:
+            return error.message
 
     @reads
-    def _fault(self, db: Session, check: str) -> str:
-        if check == "hashes":
-            rows = [each["row"] for each in _wrong_hashes(db)]
-            ids = ", ".join(db.column("SELECT id FROM drawers WHERE row IN :rows", rows=rows[:_NAMED]))
-            return f"the text of {count(len(rows), 'drawer')} may be damaged: {ids}" if rows else ""
-        if check == "words":
-            wrong, what = db.value(_UNINDEXED), "word index is out of step"
-        else:
-            wrong, what = len(_badly_embedded(db)), "vectors are missing or damaged"
-        return f"the {what}, for {count(wrong, 'drawer')}" if wrong else ""
+    def _read(self, db: Session, find_problem: Callable[[Session], str | None]) -> str | None:
+        return find_problem(db)
 
     @reads
     def _links(self, db: Session) -> str:
@@ -80,20 +59,12 @@ class SqlUpkeep(Part):
     @writes
     def rebuild(self, db: Session) -> None:
         db.lock(PALACE)
-        self._database.words.reset(db)
+        for derived in DERIVED:
+            derived.prepare_rebuild(db)
         self._database.reindex(db)
-        wrong = [*_wrong_hashes(db)]
-        db.many("UPDATE drawers SET content_hash = :hash WHERE row = :row", wrong)
-        db.run(
-            f"""INSERT INTO texts SELECT row, '{_LOST}' FROM drawers
-            WHERE NOT EXISTS (SELECT 1 FROM texts WHERE drawer = row)"""
-        )
-        theirs = "SELECT document FROM drawers WHERE row IN :rows AND document IS NOT NULL"
-        mark_for_refetch(db, db.column(theirs, rows=[each["row"] for each in wrong]))
-        for rows in batches(db.column("SELECT row FROM drawers ORDER BY row"), _BATCH):
-            self._database.words.add(db, texts_of(db, rows))
-        unembed(db, [*_badly_embedded(db), *(each["row"] for each in wrong)])
-        self._database.vectors.reset(db)
+        damaged = _accept_damaged_texts(db)
+        for derived in DERIVED:
+            derived.rebuild(db, damaged=damaged)
         db.announce("drawer", "updated")
 
     def rewrite(self, rule: Rule, *, apply: bool) -> int:
@@ -112,8 +83,32 @@ class SqlUpkeep(Part):
         return rewriting.rewrite(db, rule)
 
 
-def _badly_embedded(db: Session) -> list[int]:
-    return db.column(_BADLY_EMBEDDED, zeros=bytes(limits.DIMENSIONS))
+def _finding(check: str, problem: str | None, sound: str) -> Finding:
+    if problem:
+        return Finding("palace", check, "error", problem, _REPAIR)
+    return Finding("palace", check, "ok", sound)
+
+
+def _find_damaged_texts(db: Session) -> str | None:
+    rows = [wrong["row"] for wrong in _wrong_hashes(db)]
+    if not rows:
+        return None
+    ids = db.column("SELECT id FROM drawers WHERE row IN :rows", rows=rows[:_NAMED])
+    return f"the text of {count(len(rows), 'drawer')} may be damaged: {', '.join(ids)}"
+
+
+def _accept_damaged_texts(db: Session) -> list[int]:
+    """Give each damaged or lost text a hash that fits it, and have it mined again. Returns the drawers' rows."""
+    wrong = list(_wrong_hashes(db))
+    db.many("UPDATE drawers SET content_hash = :hash WHERE row = :row", wrong)
+    db.run(
+        f"""INSERT INTO texts SELECT row, '{_LOST}' FROM drawers
+        WHERE NOT EXISTS (SELECT 1 FROM texts WHERE drawer = row)"""
+    )
+    rows = [drawer["row"] for drawer in wrong]
+    documents = db.column("SELECT document FROM drawers WHERE row IN :rows AND document IS NOT NULL", rows=rows)
+    mark_for_refetch(db, documents)
+    return rows
 
 
 def _wrong_hashes(db: Session) -> Iterator[dict[str, Any]]:
