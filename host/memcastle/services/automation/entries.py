@@ -14,7 +14,7 @@ from memcastle.config.edit_entries import put_entry
 from memcastle.model.errors import Conflict, InvalidInput, NotFound, has_code
 from memcastle.model.firings import TriggerState
 from memcastle.model.serial import Result
-from memcastle.model.text import did_you_mean, shorten
+from memcastle.model.text import as_texts, did_you_mean, shorten
 from memcastle.services.context import Context
 from memcastle_registry.tomltext import TomlText
 
@@ -105,6 +105,7 @@ def refused(kind: Kind, message: str, help: str = "") -> InvalidInput:
 
 
 def without(kind: Kind, values: Mapping[str, Any], keys: Sequence[str], optional: Sequence[str]) -> dict[str, Any]:
+    keys = as_texts(keys)
     if unknown := [key for key in keys if key not in optional]:
         message = f"{shorten(unknown[0], 80)!r} cannot be unset"
         raise refused(kind, message, f"These can: {', '.join(optional) or 'none'}.")

@@ -9,7 +9,7 @@ from memcastle.model.links import Duplicates, Graph
 from memcastle.model.names import check_name, is_uuid
 from memcastle.model.paging import PagedList
 from memcastle.model.queries import Filter
-from memcastle.model.text import mebibytes, storable
+from memcastle.model.text import as_texts, mebibytes, storable
 from memcastle.services.context import Context, read_limit
 from memcastle.services.memory.hierarchy import Rooms, names_for, split_path
 from memcastle.services.paging import page_of_drawers
@@ -70,7 +70,7 @@ class Drawers:
             DrawerSource("manual"),
             self._context.requested_by,
             check_name(name, "drawer") if named else None,
-            tags=[storable(tag) for tag in tags],
+            tags=[storable(tag) for tag in as_texts(tags)],
         )
         return palace.drawers.write([new])[0]
 
@@ -98,7 +98,10 @@ class Drawers:
         drawers = self._context.writable_palace().drawers
         replacement = None if content is None else check_content(content)
         return drawers.supersede(
-            self.get(path).id, replacement, self._context.requested_by, None if tags is None else [*map(storable, tags)]
+            self.get(path).id,
+            replacement,
+            self._context.requested_by,
+            None if tags is None else [storable(tag) for tag in as_texts(tags)],
         )
 
 

@@ -11,6 +11,7 @@ from memcastle.catalog.registries import open_registry, registry_state_file, typ
 from memcastle.config.edit import list_in
 from memcastle.model.errors import NotFound, invalid
 from memcastle.model.serial import Result
+from memcastle.model.text import as_texts
 from memcastle.services.context import Context
 from memcastle_registry.keys import SigningKey, check_public_key, key_id
 
@@ -40,7 +41,7 @@ class Registries:
     def add(self, location: str, keys: Sequence[str] = ()) -> RegistryInfo:
         """The registry is read first, so a wrong address changes nothing, and a signed index is pinned."""
         config = self._context.config
-        location, public = typed_location(location, config), [_public_key(key) for key in keys]
+        location, public = typed_location(location, config), [_public_key(key) for key in as_texts(keys)]
         registry = open_registry(location, config, public)
         if public and registry.claimed and not registry.signers:
             raise invalid(
