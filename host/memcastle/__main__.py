@@ -7,19 +7,26 @@ import signal
 import sys
 from typing import NoReturn
 
+from memcastle.cli.global_flags import split_global_flags
+
+_LONG_RUNNING = [["serve"], ["worker"], ["mcp"]]
+_RUNS_A_SOURCE = [["mine"], ["reconcile"], ["source", "test"], ["source", "run"], ["miner", "run"], ["miners", "run"]]
+
 
 def main() -> NoReturn:
+    """Run the command that the arguments name, and exit with its status."""
+    words = split_global_flags(sys.argv[1:]).words
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     # Importing makes many objects and no garbage, so the default collects for nothing in a command that soon ends.
-    if not {"serve", "worker", "mcp"} & {*sys.argv}:
+    if not _is_one_of(words, _LONG_RUNNING):
         gc.set_threshold(100_000)
     # Otherwise pydantic reads the metadata of every installed package, looking for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        if {"mine", "reconcile", "test", "run"} & {*sys.argv[1:4]}:
+        if _is_one_of(words, _RUNS_A_SOURCE):
             from memcastle.sandbox.spawn import warm_up
 
             warm_up()
@@ -30,6 +37,11 @@ def main() -> NoReturn:
         status = 130
     gc.freeze()  # Spares the interpreter a last collection on its way out.
     sys.exit(status)
+
+
+def _is_one_of(words: list[str], commands: list[list[str]]) -> bool:
+    """Whether the words start with one of the commands. A query or a note may hold the same words later on."""
+    return any(words[: len(command)] == command for command in commands)
 
 
 if __name__ == "__main__":

@@ -20,3 +20,23 @@ def test_the_everyday_commands_leave_the_rest_unimported(home, words, unused):
     imported = {line.rpartition("|")[2].strip() for line in said.splitlines()}
     assert status == 0 and "memcastle.palace.sqlite" in imported
     assert imported & (HEAVY | unused) == set()
+
+
+@pytest.mark.parametrize(
+    ("words", "runs_a_source"),
+    [
+        (["search", "test"], False),
+        (["note", "run", "mine"], False),
+        (["--palace", "mine", "wing", "list"], False),
+        (["mine", "project"], True),
+        (["--json", "--palace", "elsewhere", "-v", "mine", "project"], True),
+    ],
+    ids=str,
+)
+def test_a_sandbox_is_started_early_only_by_a_command_that_runs_a_source(home, words, runs_a_source):
+    home.write({"a.md": "The valve sticks."})
+    status, _, said = home.run(*words, env=home.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = [line.rpartition("|")[2].strip() for line in said.splitlines()]
+    before_the_command = imported[: imported.index("typer")]
+    assert status == 0
+    assert ("memcastle.sandbox.spawn" in before_the_command) == runs_a_source

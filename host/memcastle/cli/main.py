@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 from memcastle import __version__
+from memcastle.cli.global_flags import split_global_flags
 from memcastle.cli.terminal import COMPLETE, Terminal, terminal, usage
 from memcastle.model.errors import MemcastleError, has_code
 from memcastle.model.text import did_you_mean
@@ -59,7 +60,6 @@ _ALIASES = {
     "triggers": "trigger",
     "wake_up": "wake-up",
 }
-_VALUE_FLAGS = ("--config", "--palace", "--mode")
 _USAGE_EXIT = 2
 _INTERRUPT_EXIT = 130
 
@@ -156,22 +156,15 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _take_global_flags(arguments: Sequence[str], into: Terminal) -> list[str]:
-    words, rest = [], iter(arguments)
-    for word in rest:
-        flag, has_value, value = word.partition("=")
-        if word == "--":
-            words += [word, *rest]
-        elif word == "--json":
-            into.json = True
-        elif word in ("-v", "-vv", "--verbose"):
-            into.verbosity += 2 if word == "-vv" else 1
-        elif flag in _VALUE_FLAGS:
-            if not (value := value if has_value else next(rest, "")):
-                raise usage(f"{flag} needs a value")
-            into.flags[flag.removeprefix("--")] = value
-        else:
-            words.append(word)
-    return words
+    """Set the terminal up as the global flags say, and return the other words."""
+    line = split_global_flags(arguments)
+    into.json = line.json
+    into.verbosity = line.verbosity
+    for name, value in line.values.items():
+        if not value:
+            raise usage(f"--{name} needs a value")
+        into.flags[name] = value
+    return line.words
 
 
 def _unexpected(error: Exception) -> int:
