@@ -44,6 +44,7 @@ from memcastle.services.automation.miners import SavedMiner
 from memcastle.services.automation.triggers import SavedTrigger
 from memcastle.services.castle import Castle
 from memcastle.services.memory.wake_up import Conversation, WakeUp
+from memcastle.services.setup import FirstMine
 from memcastle.services.sources.package_search import Available, Found
 from memcastle.services.sources.package_updates import Update
 from memcastle.services.sources.packages import Installed
@@ -68,6 +69,7 @@ __all__ = [
     "Exported",
     "Finding",
     "Fired",
+    "FirstMine",
     "Forbidden",
     "Forgotten",
     "Found",

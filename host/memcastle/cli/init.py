@@ -1,22 +1,20 @@
 """`memcastle init`."""
 
-import re
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 import typer
 
-from memcastle.automation.triggers import Trigger
 from memcastle.catalog.discovery import Discovery
 from memcastle.cli.daemon_client import offer_daemon, saved_line
 from memcastle.cli.options import Yes
 from memcastle.cli.progress import ProgressDisplay
-from memcastle.cli.terminal import terminal
+from memcastle.cli.terminal import terminal, write
 from memcastle.cli.text import Line, abbreviate_home, bad, bold, bullet, dim, good, table, warn
-from memcastle.model.errors import Conflict, MemcastleError, has_code
 from memcastle.model.text import count
+from memcastle.services.setup import FirstMine
 
-_UNWATCHED_EVERY = "15m"
 _MORE = [
     ("memcastle mine ~/project", "a folder"),
     ("memcastle mine github owner/repo", "issues and pull requests"),
@@ -34,53 +32,49 @@ def init(
     """Find your agents' history on this machine, and mine it."""
     castle = terminal.castle
     found = castle.sources.discover()
-    say = terminal.tell if terminal.wants_json else lambda *lines: terminal.answer(None, lambda: lines)
     if not found:
-        terminal.answer(
-            {"found": [], "mined": []}, lambda: ["No agent's history was found on this machine.", "", *_more()]
-        )
+        terminal.answer({"found": [], "mined": []}, _nothing_found_lines)
         return
-    if not terminal.wants_json or terminal.can_ask:
-        say(*_found_lines(found))
-    if not yes and not terminal.ask(
-        f"Enable and mine {'it' if len(found) == 1 else 'them all'}? Nothing leaves this machine."
-    ):
+    if not terminal.wants_json:
+        write(sys.stdout, _found_lines(found))
+    elif terminal.can_ask:
+        terminal.tell(*_found_lines(found))
+    them = "it" if len(found) == 1 else "them all"
+    if not yes and not terminal.ask(f"Enable and mine {them}? Nothing leaves this machine."):
         terminal.answer({"found": found, "mined": []}, list)
         terminal.tell("Nothing was changed. `memcastle init --yes` mines them all, and `memcastle mine SOURCE` one.")
         return
-    mined: list[dict[str, Any]] = []
-    for each in found:
-        mined.append(outcome := _mine(each.source))
-        if not terminal.wants_json:
-            say(_outcome_line(outcome, max(len(each.source) for each in found)))
-    done = [outcome["source"] for outcome in mined if "job" in outcome]
-    triggers = []
-    if done and (watch or (not yes and terminal.ask("Keep it fresh, by mining new history as it is written?"))):
-        triggers = [trigger for source in done for trigger in _keep_fresh(source)]
+
+    mined = _mine_all([discovery.source for discovery in found])
+    answer: dict[str, Any] = {"found": found, "mined": mined}
+    filled = [outcome.source for outcome in mined if outcome.job]
+    if filled and not watch and not yes:
+        watch = terminal.ask("Keep it fresh, by mining new history as it is written?")
+    if filled and watch:
+        triggers = [trigger for source in filled for trigger in castle.setup.keep_fresh(source)]
+        answer["triggers"] = triggers
         terminal.tell(*map(saved_line, triggers))
         offer_daemon()
-    terminal.answer({"found": found, "mined": mined} | ({"triggers": triggers} if triggers else {}), _closing_lines)
-    if any("error" in outcome for outcome in mined):
+    terminal.answer(answer, _closing_lines)
+    if any(outcome.error for outcome in mined):
         raise typer.Exit(1)
 
 
-def _mine(source: str) -> dict[str, Any]:
-    """One source that fails stops no other."""
-    try:
-        terminal.castle.sources.enable(source)
+def _mine_all(sources: Sequence[str]) -> list[FirstMine]:
+    """Mine each source in turn, and show how it went as soon as it has."""
+    width = max(map(len, sources))
+    mined = []
+    for source in sources:
         with ProgressDisplay(f"Mining {source}") as display:
-            return {"source": source, "job": terminal.castle.mine(source, observer=display)}
-    except MemcastleError as error:
-        return {"source": source, **error.to_json()}
+            outcome = terminal.castle.setup.mine(source, observer=display)
+        if not terminal.wants_json:
+            write(sys.stdout, [_outcome_line(outcome, width)])
+        mined.append(outcome)
+    return mined
 
 
-def _keep_fresh(source: str) -> list[Trigger]:
-    try:
-        return terminal.castle.keep_fresh(source, watch=True)
-    except Conflict as error:
-        if not has_code(error, "trigger::not_activatable"):
-            raise
-        return terminal.castle.keep_fresh(source, every=_UNWATCHED_EVERY)
+def _nothing_found_lines() -> list[Line]:
+    return ["No agent's history was found on this machine.", "", *_more()]
 
 
 def _found_lines(found: Sequence[Discovery]) -> Iterator[Line]:
@@ -101,11 +95,12 @@ def _size(size: int) -> str:
     return count(size, "byte")
 
 
-def _outcome_line(outcome: dict[str, Any], width: int) -> Line:
-    name = bold(outcome["source"].ljust(width))
-    if "error" in outcome:
-        return [bad("✗ "), name, warn(f"  {outcome['error']}. {outcome['help']}")]
-    result = outcome["job"].result
+def _outcome_line(outcome: FirstMine, width: int) -> Line:
+    name = bold(outcome.source.ljust(width))
+    if outcome.error:
+        return [bad("✗ "), name, warn(f"  {outcome.error.message}. {outcome.error.help}")]
+    assert outcome.job and outcome.job.result
+    result = outcome.job.result
     if not (result["documents"] or result["unchanged"]):
         reasons = ", ".join(skip["reason"] for skip in result["skips"][:3])
         return [warn("- "), name, f"  nothing to file{reasons and ': '}{reasons}"]
@@ -119,13 +114,7 @@ def _closing_lines() -> Iterator[Line]:
     yield ""
     store = castle.status().store
     yield f"Your palace holds {count(store.drawers, 'drawer')}. Ask it something:"
-    # The longest words of a recent title make a first search that is sure to find something.
-    titles = (each.source.origin.title or "" for each in castle.drawers.list(limit=20) if each.source.origin)
-    words = max(
-        (re.findall(r"[^\W\d_]{4,}", title) for title in titles), key=lambda each: min(len(each), 3), default=[]
-    )
-    chosen = sorted(words, key=len)[-3:]
-    query = " ".join(word for word in dict.fromkeys(words) if word in chosen) or "what did we decide"
+    query = castle.setup.suggest_query()
     yield ["  ", bold(f'memcastle search "{query}"')]
     yield ""
     yield from _more()

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from memcastle.services.memory.diary import Diary
     from memcastle.services.memory.wake_up import WakeUp
     from memcastle.services.mining.mine import MineRequest
+    from memcastle.services.setup import Setup
     from memcastle.services.sources.auth import Auth
     from memcastle.services.sources.local import Sources
     from memcastle.services.sources.packages import Packages
@@ -146,6 +147,12 @@ class Castle:
         from memcastle.services.memory.diary import Diary
 
         return Diary(self._context)
+
+    @property
+    def setup(self) -> "Setup":
+        from memcastle.services.setup import Setup
+
+        return Setup(self)
 
     @property
     def config(self) -> Config:
