@@ -42,7 +42,7 @@ lint: install
 recordings: install
 	cd tests && ../$(BIN)/python -m support.recordings
 
-# Writes docs/commands.md, and adds what is new to the list of promises.
+# Writes docs/commands.md.
 reference: install
 	cd tests && ../$(BIN)/python -m support.reference
 
