@@ -1,6 +1,8 @@
 """Build the Python runtime component, and put the bundled sources into the wheel."""
 
 import runpy
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +11,33 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class RuntimeHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        """Build the runtime if it is stale, and name the files from outside the packages that the wheel holds."""
         sources = Path(self.root, "sources")
-        runpy.run_path(str(sources / "sdk/memcastle_sdk/_runtime/build.py"))["ensure_runtime"]()
+        runtime_builder = runpy.run_path(str(sources / "sdk/memcastle_sdk/_runtime/build.py"))
+        runtime_builder["ensure_runtime"]()
         if version == "editable":
             return  # Copies would go stale, so an editable install reads the checkout.
+
         included = build_data["force_include"]
         included[str(Path(self.root, "wit/1.0.0"))] = "memcastle_sdk/_runtime/contract"
-        for manifest in sources.glob("*/memcastle-source.toml"):
-            for path in (manifest, *manifest.parent.glob("*.py")):
-                included[str(path)] = f"memcastle/_bundled/{path.relative_to(sources)}"
-        included[str(sources / "templates")] = "memcastle/_bundled/templates"
+        for path in (*self._source_files(sources), *self._template_files(sources)):
+            included[str(path)] = f"memcastle/_bundled/{path.relative_to(sources)}"
+
+    def _source_files(self, sources: Path) -> Iterator[Path]:
+        """Yield the files of each bundled source: those that the host reads when it loads one."""
+        # memcastle is not installed while it is being built, so the rule comes from the tree.
+        sys.path.insert(0, str(Path(self.root, "registry")))
+        from memcastle_registry.manifest import MANIFEST_FILE
+        from memcastle_registry.project import read_project
+
+        for manifest in sorted(sources.glob(f"*/{MANIFEST_FILE}")):
+            folder = manifest.parent
+            for name in read_project(folder).files:
+                yield folder / name
+
+    def _template_files(self, sources: Path) -> Iterator[Path]:
+        """Yield the files of the templates, with their fixtures, and without what `.gitignore` names."""
+        for path in sorted((sources / "templates").rglob("*")):
+            is_ignored = self.build_config.path_is_excluded(str(path.relative_to(self.root)))
+            if path.is_file() and not is_ignored:
+                yield path
