@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := $(BIN)/memcastle --palace "$(CURDIR)/.demo"
 
-.PHONY: install demo test test-slow test-builds lint recordings reference bench
+.PHONY: install demo test test-slow test-unforked test-builds test-installs lint recordings reference bench
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -21,13 +21,22 @@ demo: install
 test: install
 	$(BIN)/pytest -q -n 3
 
-# Further cases of what `test` covers, which would take CI past its ten minutes.
+# Further cases of what `test` covers, which would take it past ten minutes.
 test-slow: install
 	$(BIN)/pytest -q -n 3 -m slow
+
+# The slow cases, and some tests of commands and the daemon, with every process started from nothing.
+test-unforked: export MEMCASTLE_TEST_NO_FORK = 1
+test-unforked: test-slow
+	$(BIN)/pytest -q -n 3 tests/cli tests/jobs/test_jobs.py tests/test_forking.py
 
 # The tests that build components, from Python and from TypeScript. They need Node.js 20 or later.
 test-builds: install
 	$(BIN)/pytest -q -m builds $$(grep -rl mark.builds tests --include='*.py')
+
+# Builds the wheel and the source distribution, and tries each in a new virtual environment.
+test-installs: install
+	$(BIN)/pytest -q -m installs tests/distribution
 
 lint: install
 	$(BIN)/ruff check .

@@ -35,7 +35,7 @@ def cache(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _quick_sandboxes(request, monkeypatch):
-    if request.path.parent.name != "sandbox":
+    if forking.ENABLED and request.path.parent.name != "sandbox":
         monkeypatch.setattr("memcastle.sandbox.runner.spawn", forking.spawn_sandbox)
 
 

@@ -22,7 +22,11 @@ class Daemon:
     def __init__(self, home, *words):
         self.home, self._log = home, home.path.parent / "serve.log"
         command = ["serve", "--port", "0", *map(str, words)]
-        self.process = forking.start(command, home.environ, home.path, self._log)
+        if home.may_fork:
+            self.process = forking.start(command, home.environ, home.path, self._log)
+        else:
+            with self._log.open("ab") as log:
+                self.process = home.start(*command, stdout=log, stderr=log)
         self.url = "http://" + eventually(self.record)["bind_addr"]
         self.api = httpx.Client(
             base_url=f"{self.url}/api", headers={"Authorization": f"Bearer {self.token}"}, timeout=60, trust_env=False

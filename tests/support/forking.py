@@ -2,6 +2,9 @@
 
 Importing is half the work of the whole suite. They are still processes of their own. `Home.start`,
 `Home.terminal` and the tests in `sandbox/` start theirs from nothing.
+
+A fork can hide a missing import, or a fault in starting up. With `MEMCASTLE_TEST_NO_FORK=1`, no test
+takes this shortcut.
 """
 
 import multiprocessing
@@ -15,6 +18,8 @@ from multiprocessing.connection import Connection
 
 from memcastle.cli.main import COMMANDS
 from memcastle.sandbox import spawn
+
+ENABLED = os.environ.get("MEMCASTLE_TEST_NO_FORK") != "1"
 
 _PRELOADED = [
     *(f"memcastle.cli.{module}" for module in COMMANDS.values()),

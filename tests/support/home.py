@@ -74,6 +74,8 @@ class Home:
             "MEMCASTLE_CREDENTIALS_BACKEND": "file",
             "MEMCASTLE_MINING_BUNDLED_DIR": str(path.parent / "bundled"),
         }
+        self.program = [sys.executable, "-m", "memcastle"]
+        self.may_fork = forking.ENABLED
         self._castles = []
         path.mkdir()
 
@@ -86,6 +88,11 @@ class Home:
     def close(self):
         while self._castles:
             self._castles.pop().close()
+
+    def use_installed(self, program):
+        """Run every command with this `memcastle` program, in place of the checkout's."""
+        self.program = [str(program)]
+        self.may_fork = False
 
     def set(self, **mining):
         self.environ |= {f"MEMCASTLE_MINING_{key.upper()}": str(value) for key, value in mining.items()}
@@ -126,12 +133,12 @@ class Home:
 
     def start(self, *words, **popen):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        command = [sys.executable, "-m", "memcastle", *map(str, words)]
+        command = [*self.program, *map(str, words)]
         return subprocess.Popen(command, **{"cwd": self.path, "env": self.environ, **pipes, **popen})
 
     def run(self, *words, stdin=b"", **popen):
         """The command in a pipe: its status, its output and its error output."""
-        if popen or "PYTHONPATH" in self.environ:
+        if popen or "PYTHONPATH" in self.environ or not self.may_fork:
             process = self.start(*words, stdin=subprocess.PIPE, **popen)
             (out, err), status = process.communicate(stdin, timeout=120), process.returncode
         else:

@@ -1,0 +1,100 @@
+"""memcastle works when it is installed from its wheel, or from its source distribution, outside the checkout."""
+
+import json
+import os
+import re
+import shlex
+import sys
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from support.distributions import CHECKOUT, build, run_tool
+from support.github import GitHub
+
+pytestmark = pytest.mark.installs
+
+
+@pytest.fixture(scope="module", params=["wheel", "sdist"])
+def venv(request, tmp_path_factory):
+    """A new virtual environment that holds memcastle and its dependencies, without any extra."""
+    archive = build(request.param, CHECKOUT, tmp_path_factory.mktemp(request.param))
+    venv = tmp_path_factory.mktemp("venv")
+    # pip keeps the user's environment, which may say where the package index is.
+    environ = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    run_tool(sys.executable, "-m", "venv", venv, env=environ)
+    # With its cache, pip could take a wheel that it built from an earlier archive of the same name.
+    flags = ["--no-cache-dir", "--no-compile", "--constraint", CHECKOUT / "constraints.txt"]
+    run_tool(venv / "bin/python", "-m", "pip", "install", *flags, archive, cwd=venv, env=environ)
+    return venv
+
+
+@pytest.fixture
+def home(home, venv):
+    """An empty home folder, whose commands run the installed program."""
+    home.use_installed(venv / "bin/memcastle")
+    home.environ["PATH"] = os.pathsep.join([str(venv / "bin"), os.defpath])
+    return home
+
+
+def first_commands_of_the_readme():
+    """The words of each line in the README's first block of shell."""
+    readme = (CHECKOUT / "README.md").read_text(encoding="utf-8")
+    block = re.search(r"```sh\n(.*?)```", readme, re.DOTALL)[1]
+    return [shlex.split(line, comments=True) for line in block.splitlines()]
+
+
+def test_nothing_can_be_imported_from_the_checkout(home, venv):
+    script = "import json, sys, memcastle; print(json.dumps([memcastle.__file__, sys.path]))"
+    printed = run_tool(venv / "bin/python", "-c", script, cwd=home.path, env=home.environ)
+    package, import_path = json.loads(printed)
+    assert Path(package).is_relative_to(venv)
+    assert [folder for folder in import_path if Path(folder).is_relative_to(CHECKOUT)] == []
+
+
+def test_the_readmes_first_commands_lead_to_a_found_memory(home, embeddings):
+    """GitHub and the embedding model are stand-ins."""
+    install, *commands = first_commands_of_the_readme()
+    assert install == ["pip", "install", "."]  # The `venv` fixture has taken its place.
+    home.write({"README.md": "The valve sticks."})
+
+    with closing(GitHub()) as github:
+        github.clock = datetime.now(UTC) - timedelta(hours=1)  # The README mines only recent threads.
+        github.repository("owner/repo").issue("Storage", "The pump needs a database.")
+        home.environ["MEMCASTLE_ENDPOINTS_GITHUB"] = github.url
+        answers = {}
+        for program, *words in commands:
+            assert program == "memcastle"
+            expanded = [word.replace("~", str(home.path)) for word in words]
+            answers[words[0]] = home.json(*expanded)
+
+    assert "we chose SQLite" in answers["search"][0]["content"]
+    assert any("we chose SQLite" in text for text in embeddings.texts)
+    assert "The valve sticks." in home.json("search", "valve")[0]["content"]
+    assert "The pump needs a database." in home.json("search", "pump")[0]["content"]
+
+
+def test_every_bundled_source_is_listed(home):
+    bundled = {manifest.parent.name for manifest in CHECKOUT.glob("sources/*/memcastle-source.toml")}
+    listed = home.json("source", "list")
+    assert {source["name"] for source in listed} == bundled
+    assert [source["name"] for source in listed if source["state"] == "unavailable"] == []
+
+
+@pytest.mark.parametrize("template", ["python", "python-http", "cli"])
+def test_a_source_made_from_a_template_passes_its_tests(home, template):
+    status, _, errors = home.run("source", "init", "fresh", "--template", template)
+    assert status == 0, errors
+    status, report, errors = home.run("source", "test", "fresh")
+    assert status == 0, report + errors
+    assert "PASS basic" in report
+
+
+def test_the_typescript_template_comes_with_the_contract(home):
+    """Building it needs Node.js, and is left to the tests that are marked `builds`."""
+    status, _, errors = home.run("source", "init", "fresh", "--template", "typescript")
+    assert status == 0, errors
+    assert (home.path / "fresh/src/source.ts").is_file()
+    assert (home.path / "fresh/wit/world.wit").is_file()
