@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from memcastle import InvalidInput
 from memcastle.authoring import publish
 from memcastle_registry.consent import consent_digest
 from memcastle_registry.manifest import parse_manifest
@@ -114,6 +115,17 @@ def test_the_highest_version_that_fits_and_is_not_yanked_is_chosen(home, package
     ]:
         with fails(f"source::{code}"):
             packages.install(target)
+
+
+@pytest.mark.parametrize("host", ["0.2.0rc1", "0.2.0.dev3", "0.2", "0.2.0+local", "0.2.0.post1", "0.2.0.1"])
+def test_any_python_version_of_the_host_counts_as_its_three_release_numbers(home, publisher, monkeypatch, host):
+    monkeypatch.setattr("memcastle.catalog.catalog.__version__", host)
+    assert home.castle.sources.show("directory").state == "enabled"
+    fitting = publisher.project("1.0.0", 'memcastle = "=0.2.0"')
+    assert home.castle.packages.install(str(fitting)).source.state == "installed"
+    too_new = publisher.project("2.0.0", 'memcastle = ">0.2.0"')
+    with pytest.raises(InvalidInput, match=r"it needs memcastle >0\.2\.0, and this is 0\.2\.0$"):
+        home.castle.packages.install(str(too_new))
 
 
 def test_the_first_registry_wins_and_is_not_passed_over_when_it_is_down(home, packages, publisher):

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from packaging.version import Version
+
 from memcastle import __version__
 from memcastle.catalog.bundled import bundled_folders
 from memcastle.catalog.entries import DEFAULT_SOURCE, CatalogEntry, SourceProvenance
@@ -27,7 +29,7 @@ from memcastle_registry.fields import SOURCE_NAME
 from memcastle_registry.manifest import About, Compatibility, Manifest, parse_manifest
 from memcastle_registry.package import COMPONENT_FILE, Package
 from memcastle_registry.project import read_manifest, read_project
-from memcastle_registry.versions import Version, incompatibility
+from memcastle_registry.versions import incompatibility
 
 STATE_FILE = "state.json"
 LAST_RUN_FILE = "last-run.json"
@@ -122,7 +124,9 @@ class Catalog:
 
 def incompatibility_of(contract: str | None, requirement: str | None) -> str | None:
     """Why this host cannot run what asks for these, if it cannot."""
-    return incompatibility(contract or "1.0", requirement or "*", CONTRACT, Version.parse(__version__).release)
+    # The host's version follows PEP 440, not semver. A pre-release such as 0.2.0rc1 counts as 0.2.0.
+    host = Version(__version__)
+    return incompatibility(contract or "1.0", requirement or "*", CONTRACT, (host.major, host.minor, host.micro))
 
 
 def code_of(package: Package, folder: Path) -> Code:
