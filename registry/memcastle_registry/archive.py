@@ -1,4 +1,4 @@
-"""Packages as `.tar.gz` bytes. Nothing is ever extracted to a path that an archive names."""
+"""Pack and unpack packages as `.tar.gz` bytes. Nothing is ever extracted to a path that an archive names."""
 
 import gzip
 import io
@@ -15,15 +15,17 @@ PACKED_BYTES = 64 << 20
 UNPACKED_BYTES = 256 << 20
 MEMBERS = 4_096
 
-_DISTRUST = "No honest package has that. Do not install it, and tell whoever published it."
+_COMPRESSION_LEVEL = 6
+_DISTRUST_HELP = "No honest package has that. Do not install it, and tell whoever published it."
 
 
 def pack(package: Package) -> bytes:
-    """The same files always give the same bytes."""
+    """Return the package as an archive. The same files always give the same bytes."""
     packed = io.BytesIO()
+    # The manifest comes first, then the code, then the documents.
     order = sorted(package.files, key=lambda path: (path != MANIFEST_FILE, path in DOCUMENTS, path))
     with (
-        gzip.GzipFile("", "wb", 6, packed, mtime=0) as stream,
+        gzip.GzipFile(filename="", mode="wb", compresslevel=_COMPRESSION_LEVEL, fileobj=packed, mtime=0) as stream,
         tarfile.open(fileobj=stream, mode="w", format=tarfile.GNU_FORMAT) as archive,
     ):
         for path in order:
@@ -34,12 +36,13 @@ def pack(package: Package) -> bytes:
 
 
 def unpack(data: bytes, where: object) -> Package:
+    """Return the package in an archive, or raise if it is unsafe or invalid. `where` names it in errors."""
     if len(data) > PACKED_BYTES:
         raise too_large(f"{where} is larger than {PACKED_BYTES >> 20} MiB")
-    stream = _Capped(gzip.GzipFile(fileobj=io.BytesIO(data)), where)
+    stream = _CappedReader(gzip.GzipFile(fileobj=io.BytesIO(data)), where)
     try:
         with tarfile.open(fileobj=cast(IO[bytes], stream), mode="r|") as archive:
-            files = _members(archive, where)
+            files = _read_members(archive, where)
         while stream.read(1 << 20):
             pass  # The checksum is at the very end.
     except EOFError:
@@ -49,35 +52,46 @@ def unpack(data: bytes, where: object) -> Package:
     return Package.of(files, where)
 
 
-def _members(archive: tarfile.TarFile, where: object) -> dict[str, bytes]:
-    files, size = {}, 0
+def _read_members(archive: tarfile.TarFile, where: object) -> dict[str, bytes]:
+    """Return the files that belong in a package. Every member is checked, even one that is left out."""
+    files = {}
+    size = 0
     for number, member in enumerate(archive):
         path = member.name.removeprefix("./")
         if path.startswith("/") or ".." in path.replace("\\", "/").split("/"):
             raise PackageError(
-                "source::archive_path", f"{where} has the path {path!r}, which leads outside it", _DISTRUST
+                "source::archive_path", f"{where} has the path {path!r}, which leads outside it", _DISTRUST_HELP
             )
         if not (member.isfile() or member.isdir()):
-            raise PackageError("source::archive_link", f"{where} has a link or a device at {path!r}", _DISTRUST)
+            raise PackageError("source::archive_link", f"{where} has a link or a device at {path!r}", _DISTRUST_HELP)
         size += member.size
         if size > UNPACKED_BYTES or number >= MEMBERS:
             raise _bomb(where)
         if path in files:
             raise invalid_package(f"{where} has {path} twice")
-        if belongs_in_package(path) and (content := archive.extractfile(member)):
+        if not belongs_in_package(path):
+            continue
+        content = archive.extractfile(member)
+        if content:  # A folder has none.
             files[path] = content.read()
     return files
 
 
-class _Capped:
-    """Counts what is really unpacked: headers and padding can be a bomb too."""
+class _CappedReader:
+    """A stream that raises once too much has been unpacked.
+
+    It counts every byte, and not the sizes of the members: headers and padding can be a bomb too.
+    """
 
     def __init__(self, stream: gzip.GzipFile, where: object) -> None:
-        self._stream, self._where, self._left = stream, where, UNPACKED_BYTES
+        self._stream = stream
+        self._where = where
+        self._bytes_left = UNPACKED_BYTES
 
     def read(self, size: int) -> bytes:
-        self._left -= len(data := self._stream.read(size))
-        if self._left < 0:
+        data = self._stream.read(size)
+        self._bytes_left -= len(data)
+        if self._bytes_left < 0:
             raise _bomb(self._where)
         return data
 
@@ -87,8 +101,10 @@ def _bomb(where: object) -> PackageError:
 
 
 def too_large(message: str) -> PackageError:
-    return PackageError("source::archive_too_large", message, _DISTRUST)
+    """Return the error for an archive that exceeds a limit."""
+    return PackageError("source::archive_too_large", message, _DISTRUST_HELP)
 
 
 def truncated(where: object) -> PackageError:
+    """Return the error for an archive or a download that ends too early."""
     return PackageError("source::truncated", f"{where} is cut short", "Download it again.")

@@ -8,45 +8,53 @@ from memcastle_registry.manifest import Manifest
 
 
 def consent_digest(manifest: Manifest) -> str:
-    """The keys keep this order, and optional ones are left out when unset, so that a later version
-    can add a permission without changing the digests that users have agreed to."""
+    """Return the SHA-256 of a source's name and permissions.
+
+    The keys keep this order, and optional ones are left out when unset, so that a later version
+    can add a permission without changing the digests that users have agreed to.
+    """
     asked = manifest.permissions
-    filesystem = {"read": _listed(asked.filesystem.read)} | _set(default=_listed(manifest.locator.default))
+    filesystem: dict[str, object] = {"read": _sorted_unique(asked.filesystem.read)}
+    filesystem |= _without_unset(default=_sorted_unique(manifest.locator.default))
     permissions: dict[str, Any] = {
         "filesystem": filesystem,
         "network": asked.http is not None,
-        "process": _listed(asked.process),
-        "env": _listed(asked.env),
+        "process": _sorted_unique(asked.process),
+        "env": _sorted_unique(asked.env),
     }
-    if oauth := asked.oauth:
-        always = {"client_id": oauth.client_id, "scopes": _listed(oauth.scopes), "token_url": oauth.token_url}
-        permissions["oauth"] = always | _set(
+    oauth = asked.oauth
+    if oauth:
+        always = {"client_id": oauth.client_id, "scopes": _sorted_unique(oauth.scopes), "token_url": oauth.token_url}
+        permissions["oauth"] = always | _without_unset(
             authorize_url=oauth.authorize_url,
             device_authorization_url=oauth.device_authorization_url,
             callback_path=oauth.callback_path,
             on_demand=oauth.on_demand,
             follows_endpoint=oauth.follows_endpoint,
         )
-    if http := asked.http:
-        permissions["http"] = _set(
+    http = asked.http
+    if http:
+        permissions["http"] = _without_unset(
             base_url=http.base_url,
-            hosts=_listed(http.hosts),
-            methods=_listed(http.methods),
+            hosts=_sorted_unique(http.hosts),
+            methods=_sorted_unique(http.methods),
             auth=http.auth,
-            credential_env=_listed(http.credential_env),
+            credential_env=_sorted_unique(http.credential_env),
         )
     whole = {"name": manifest.source.name, "permissions": permissions}
-    return hashlib.sha256(json.dumps(whole, separators=(",", ":"), ensure_ascii=False).encode()).hexdigest()
+    canonical = json.dumps(whole, separators=(",", ":"), ensure_ascii=False)
+    return hashlib.sha256(canonical.encode()).hexdigest()
 
 
 def asks_for_anything(manifest: Manifest) -> bool:
+    """Return whether the source asks for any permission, and so needs the user's consent."""
     asked = manifest.permissions
     return bool(asked.filesystem.read or asked.http or asked.process or asked.env)
 
 
-def _listed(values: list[Any]) -> list[Any]:
+def _sorted_unique(values: list[Any]) -> list[Any]:
     return sorted(set(values))
 
 
-def _set(**values: object) -> dict[str, object]:
+def _without_unset(**values: object) -> dict[str, object]:
     return {key: value for key, value in values.items() if value}

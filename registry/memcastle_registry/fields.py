@@ -11,11 +11,20 @@ from memcastle_registry.versions import Version, satisfies
 SOURCE_NAME = r"[a-z0-9]([a-z0-9-]{0,46}[a-z0-9])?"
 VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 
+# Python does not count these as printable, but ordinary text in some languages needs them.
+_SPACES_AND_JOINERS = "\xa0\u202f\u3000\u200c\u200d"
+
 
 def shaped(pattern: str, rule: str, also: str = "") -> AfterValidator:
+    """Return a validator for text that matches `pattern` and has no invisible characters but those in `also`.
+
+    `rule` says the pattern in words, and follows "must be" in the error.
+    """
+
     def check(text: str) -> str:
-        if hidden := next((c for c in text if not c.isprintable() and c not in also), None):
-            raise ValueError(f"has the invisible character U+{ord(hidden):04X}")
+        for character in text:
+            if not character.isprintable() and character not in also:
+                raise ValueError(f"has the invisible character U+{ord(character):04X}")
         if not re.fullmatch(pattern, text):
             raise ValueError(f"must be {rule}")
         return text
@@ -23,21 +32,21 @@ def shaped(pattern: str, rule: str, also: str = "") -> AfterValidator:
     return AfterValidator(check)
 
 
-def _version(text: str) -> str:
+def _check_version(text: str) -> str:
     Version.parse(text)
     return text
 
 
-def _requirement(text: str) -> str:
-    satisfies((0, 0, 0), text)
+def _check_requirement(text: str) -> str:
+    satisfies((0, 0, 0), text)  # Raises if it cannot be read, whatever the release.
     return text
 
 
 SourceName = Annotated[str, shaped(SOURCE_NAME, "1 to 48 of a-z, 0-9 and `-`, with no `-` at an end")]
-VersionText = Annotated[str, AfterValidator(_version)]
-Requirement = Annotated[str, AfterValidator(_requirement)]
+VersionText = Annotated[str, AfterValidator(_check_version)]
+Requirement = Annotated[str, AfterValidator(_check_requirement)]
 Contract = Annotated[str, shaped(r"\d{1,9}\.\d{1,9}(\.\d{1,9})?", "a contract version such as 1.0")]
-Line = Annotated[str, shaped(r"\S.{0,499}", "one line of up to 500 characters", "\xa0\u202f\u3000\u200c\u200d")]
+Line = Annotated[str, shaped(r"\S.{0,499}", "one line of up to 500 characters", also=_SPACES_AND_JOINERS)]
 Variable = Annotated[str, shaped(VARIABLE, "the name of an environment variable")]
 Url = Annotated[str, AfterValidator(check_url)]
 ProjectPath = Annotated[str, shaped(r"(?!/)(?!(.*/)?\.\.(/|$)).+", "a path inside the project")]
@@ -45,4 +54,6 @@ BaseUrl = Annotated[str, AfterValidator(check_base_url)]
 
 
 class Strict(BaseModel):
+    """An immutable model that refuses unknown keys and converts no types."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)

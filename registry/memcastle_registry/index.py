@@ -15,11 +15,15 @@ from memcastle_registry.versions import Version
 INDEX_FILE = "memcastle-index.json"
 INDEX_BYTES = 4 << 20
 
+_VERSIONS_IN_HELP = 10
+
 Sha256 = Annotated[str, shaped(r"[0-9a-f]{64}", "64 lower-case hexadecimal digits")]
 _Model = TypeVar("_Model", bound=Strict)
 
 
 class Release(Strict):
+    """One version of a source: where its archive is, and how to verify it."""
+
     version: VersionText
     contract: Contract | None = None
     memcastle: Requirement | None = None
@@ -31,10 +35,13 @@ class Release(Strict):
 
     @property
     def order(self) -> Version:
+        """The parsed version, by which releases sort."""
         return Version.parse(self.version)
 
 
 class Listing(Strict):
+    """One source in an index, with either its versions or the GitHub repository whose releases hold them."""
+
     name: SourceName
     description: Line
     license: Line | None = None
@@ -51,6 +58,8 @@ class Listing(Strict):
 
 
 class Index(Strict):
+    """The sources that a registry offers."""
+
     format: int = Field(default=1, ge=1, le=1)
     name: Line | None = None
     sources: list[Listing] = []
@@ -61,6 +70,7 @@ class Index(Strict):
         return self
 
     def find(self, name: str) -> Listing | None:
+        """Return the listing of the source with that name, if there is one."""
         return next((listing for listing in self.sources if listing.name == name), None)
 
 
@@ -70,31 +80,36 @@ def _check_unique(words: list[str]) -> None:
 
 
 def parse_index(data: bytes, where: object) -> Index:
+    """Return the index in `data`, or raise if it is too large or invalid. `where` names it in errors."""
     if len(data) > INDEX_BYTES:
         raise index_too_large(where)
     return parse_json(Index, data, where)
 
 
 def parse_json(model: type[_Model], data: bytes, where: object) -> _Model:
+    """Return a registry's JSON file as an instance of `model`, or raise an error that names its first problem."""
     try:
         return model.model_validate(json.loads(data))
     except ValidationError as error:
         location, cause = explain(error)
-        fault = f"{'.'.join(location)}: {cause}" if location else cause
+        problem = f"{'.'.join(location)}: {cause}" if location else cause
     except (ValueError, RecursionError) as error:
-        fault = f"it is not JSON ({error})"
+        problem = f"it is not JSON ({error})"
     raise PackageError(
         "source::index_invalid",
-        f"{where} cannot be read: {fault}",
+        f"{where} cannot be read: {problem}",
         "Check the registry's address. If it is right, upgrade memcastle or tell its owner.",
     )
 
 
 def dump_json(model: Strict) -> bytes:
-    return (json.dumps(model.model_dump(exclude_none=True), indent=2, ensure_ascii=False) + "\n").encode()
+    """Return a model as the bytes of a registry's JSON file, without the fields that are `None`."""
+    text = json.dumps(model.model_dump(exclude_none=True), indent=2, ensure_ascii=False)
+    return f"{text}\n".encode()
 
 
 def index_too_large(where: object) -> PackageError:
+    """Return the error for an index of more than `INDEX_BYTES`."""
     return PackageError(
         "source::index_too_large", f"{where} is larger than {INDEX_BYTES >> 20} MiB", "Check the registry's address."
     )
@@ -103,18 +118,28 @@ def index_too_large(where: object) -> PackageError:
 def choose(
     name: str, releases: Sequence[Release], wanted: str | None, misfit: Callable[[Release], str | None]
 ) -> Release:
-    """The version that was asked for, even if yanked, or else the highest that can run here.
-    A pre-release is chosen only where there is no release."""
-    newest_first = sorted(releases, key=lambda each: (each.order.final, each.order), reverse=True)
-    candidates = [each for each in newest_first if (each.version == wanted if wanted else not each.yanked)]
+    """Return the version that was asked for, even if yanked, or else the highest that can run here.
+
+    A pre-release is chosen only where there is no release. `misfit` says why a release cannot run, if it cannot.
+    """
+    best_first = sorted(releases, key=lambda release: (release.order.final, release.order), reverse=True)
+    if wanted:
+        candidates = [release for release in best_first if release.version == wanted]
+    else:
+        candidates = [release for release in best_first if not release.yanked]
     if not candidates:
-        listed = ", ".join(each.version + " (yanked)" * bool(each.yanked) for each in newest_first[:10])
+        listed = ", ".join(_label(release) for release in best_first[:_VERSIONS_IN_HELP])
         missing = f"version {wanted}" if wanted else "version that has not been yanked"
         raise PackageError("source::not_in_registry", f"{name} has no {missing}", f"It has: {listed or 'none'}.")
-    if fitting := next((each for each in candidates if not misfit(each)), None):
-        return fitting
+    for release in candidates:
+        if not misfit(release):
+            return release
     raise PackageError(
         "source::incompatible",
         f"{name} {candidates[0].version} cannot run here: {misfit(candidates[0])}",
         "Upgrade memcastle, or ask the source's author for a version that fits.",
     )
+
+
+def _label(release: Release) -> str:
+    return f"{release.version} (yanked)" if release.yanked else release.version

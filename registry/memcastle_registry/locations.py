@@ -9,36 +9,49 @@ from memcastle_registry.urls import check_url, is_loopback
 
 
 def is_remote(location: str) -> bool:
+    """Return whether a location is a URL, and not an absolute path."""
     return not location.startswith("/")
 
 
 def check_location(text: str) -> str:
-    """One spelling for each registry: the path or URL of its index file."""
-    if (text := text.strip()).startswith("file://"):
-        text = unquote(urlsplit(text).path)
-    if "://" not in text and (not text.startswith("/") or "\0" in text):
+    """Return the one spelling of a registry's location: the path or URL of its index file.
+
+    Raises `ValueError` if it is neither an acceptable URL nor an absolute path.
+    """
+    location = text.strip()
+    if location.startswith("file://"):
+        location = unquote(urlsplit(location).path)
+    if "://" not in location and (not location.startswith("/") or "\0" in location):
         raise ValueError("must be a URL or an absolute path")
-    if is_remote(text) and ("?" in check_url(text) or "#" in text):
-        raise ValueError("must not have a query or a fragment")
-    location = text if is_remote(text) else os.path.normpath(text)
+    if is_remote(location):
+        check_url(location)
+        if "?" in location or "#" in location:
+            raise ValueError("must not have a query or a fragment")
+    else:
+        location = os.path.normpath(location)
     return location if location.endswith(".json") else f"{location.rstrip('/')}/{INDEX_FILE}"
 
 
 def archive_location(index: str, url: str) -> str:
-    """Where an entry's `url` points."""
-    if "://" not in url and not url.startswith("/"):
-        if ".." not in unquote(url).replace("\\", "/").split("/") and unquote(url).isprintable():
-            return urljoin(index, "./" + url) if is_remote(index) else f"{os.path.dirname(index)}/{unquote(url)}"
-        raise _refused(url, "leaves the registry's folder")
+    """Return where a release's `url` points, for the index at the location `index`.
+
+    A relative one must stay in the registry's folder, and only a local index may name a local path.
+    """
+    decoded = unquote(url)
+    is_relative = "://" not in url and not url.startswith("/")
+    if is_relative:
+        if ".." in decoded.replace("\\", "/").split("/") or not decoded.isprintable():
+            raise _refused(url, "leaves the registry's folder")
+        return urljoin(index, "./" + url) if is_remote(index) else f"{os.path.dirname(index)}/{decoded}"
     if url.startswith(("/", "file://")):
-        if is_remote(index) or not unquote(url).isprintable():
+        if is_remote(index) or not decoded.isprintable():
             raise _refused(url, "is a path on this machine")
         return unquote(urlsplit(url).path) if url.startswith("file://") else url
     return next_hop(index, url)
 
 
 def next_hop(origin: str, url: str) -> str:
-    """A URL that `origin` sends us to. A server elsewhere may not send us to this machine."""
+    """Return `url` if `origin` may send us there. A server elsewhere may not send us to this machine."""
     try:
         host = urlsplit(check_url(url)).hostname or ""
     except ValueError as error:

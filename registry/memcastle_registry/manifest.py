@@ -30,6 +30,7 @@ OPTION_KEY = r"[a-z][a-z0-9_-]*"
 _SECRET_VARIABLE = re.compile(
     r"^MEMCASTLE_|TOKEN|SECRET|PASSW|CREDENTIAL|BEARER|COOKIE|APIKEY|(^|_)(KEY|PAT|AUTH)(_|$)", re.IGNORECASE
 )
+# `${VARIABLE:-fallback}/rest`, `~/rest` or `/rest`. The groups are the variable, the fallback and the rest.
 DEFAULT_PLACE = rf"(?:\$\{{({VARIABLE}):-([~/][^}}]*)\}}|~|(?=/))(/.*)?"
 
 
@@ -40,6 +41,8 @@ def _not_a_secret(variable: str) -> str:
 
 
 class About(Strict):
+    """`[source]`: the source's name, version and description."""
+
     name: SourceName
     version: VersionText
     description: Line
@@ -49,11 +52,15 @@ class About(Strict):
 
 
 class Compatibility(Strict):
+    """`[compatibility]`: the contract and the versions of memcastle that the source needs."""
+
     contract: Contract
     memcastle: Requirement = "*"
 
 
 class Capabilities(Strict):
+    """`[capabilities]`: what the source declares about how it works."""
+
     incremental: bool = False
     retains_raw: bool = False
     needs_credentials: bool = False
@@ -63,21 +70,27 @@ DefaultPlace = Annotated[str, shaped(DEFAULT_PLACE, "a path that starts with `/`
 
 
 class Locator(Strict):
+    """`[locator]`: what the source mines, and where it looks when the user names nothing."""
+
     description: Line | None = None
     default: list[DefaultPlace] = []
     signs: list[DefaultPlace] = []
     """Paths that show that there is something to mine without a place. They are not granted."""
     files_only: bool = False
-    """A run that reads a place gets no network and no programs."""
+    """If set, a run that reads a place gets no network and no programs."""
 
 
 class Filesystem(Strict):
+    """`[permissions.filesystem]`: the paths that the source may read."""
+
     read: list[
         Annotated[str, shaped(r"locator|(?!.*/\.\.(/|$))(~|~?/.*)", "`locator`, or an absolute path without `..`")]
     ] = []
 
 
 class Http(Strict):
+    """`[permissions.http]`: the servers that the source may call, and how its credential is sent."""
+
     base_url: BaseUrl | None = None
     hosts: list[
         Annotated[str, shaped(r"(\*\.(?=.+\..))?[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:\d{1,5})?", "a lower-case host name")]
@@ -88,8 +101,10 @@ class Http(Strict):
 
 
 class OAuth(Strict):
+    """`[permissions.oauth]`: the app and the URLs with which a user signs in."""
+
     client_id: Line | None = None
-    """Left out, the user must bring an app of their own."""
+    """The id of the source's OAuth app. If it is left out, the user must bring an app of their own."""
     scopes: list[Annotated[str, shaped(r"\S+", "one word")]] = []
     token_url: Url
     authorize_url: Url | None = None
@@ -107,6 +122,8 @@ class OAuth(Strict):
 
 
 class Permissions(Strict):
+    """`[permissions]`: all that the source asks to be allowed."""
+
     filesystem: Filesystem = Field(default_factory=Filesystem)
     network: bool = False
     http: Http | None = None
@@ -124,6 +141,8 @@ class Permissions(Strict):
 
 
 class SignIn(Strict):
+    """`[sign_in]`: how a user gets a token, and how the host checks it."""
+
     help: Line | None = None
     """Where to get a token."""
     check: Annotated[str, shaped(r"/\S*", "a path under the base URL")] | None = None
@@ -132,21 +151,29 @@ class SignIn(Strict):
 
 
 class Build(Strict):
+    """`[build]`: the command that builds the source's component, and the file that it writes."""
+
     command: list[str] = Field(min_length=1)
     output: ProjectPath
 
 
 class Testing(Strict):
+    """`[test]`: where the source's test cases are."""
+
     fixtures: ProjectPath = "fixtures"
 
 
 class Option(Strict):
+    """`[options.NAME]`: one option that a run of the source takes."""
+
     description: Line
     type: Literal["string", "path", "date", "boolean"] = "string"
     breadth: Literal["include", "opt_in_include", "exclude", "since"] | None = None
 
 
 class Trigger(Strict):
+    """`[triggers.KIND]`: one kind of event that may start the source."""
+
     description: Line
     ignore: list[Line] = []
     ignore_files: list[Annotated[str, shaped(r"[^/]+", "a file's name")]] = []
@@ -154,11 +181,15 @@ class Trigger(Strict):
 
 
 class Limits(Strict):
+    """`[limits]`: the source's own limits, which can only lower the host's."""
+
     memory_mib: int | None = Field(default=None, ge=1)
     timeout_secs: int | None = Field(default=None, ge=1)
 
 
 class Manifest(Strict):
+    """A source's whole manifest, validated."""
+
     format: int = Field(default=FORMAT, ge=1)
     source: About
     compatibility: Compatibility
@@ -182,48 +213,56 @@ class Manifest(Strict):
 
     @property
     def must_sign_in(self) -> bool:
+        """Whether the source cannot run without a credential."""
         oauth = self.permissions.oauth
         return self.capabilities.needs_credentials and not (oauth and oauth.on_demand)
 
     @property
     def is_local(self) -> bool:
-        """What it mines lies on the machine that runs it."""
+        """Whether what the source mines lies on the machine that runs it."""
         return bool(self.permissions.filesystem.read or self.permissions.process)
 
     @property
     def reads_locator(self) -> bool:
+        """Whether the source asks to read the place that the user names."""
         return "locator" in self.permissions.filesystem.read
 
 
 def parse_manifest(data: bytes, file: object = MANIFEST_FILE) -> Manifest:
-    """`file` is what errors call it."""
+    """Return the manifest in `data`, or raise an error that names the line at fault. `file` names it in errors."""
     if len(data) > MANIFEST_BYTES:
         raise _invalid(f"{file} is larger than {MANIFEST_BYTES // 1024} KiB")
     try:
         toml = TomlText.parse(data)
-    except TomlFault as fault:
-        raise _invalid(f"{file}:{fault.line}: {fault.cause}") from None
+    except TomlFault as error:
+        raise _invalid(f"{file}:{error.line}: {error.cause}") from None
     _check_format(toml.values, file)
     try:
         return Manifest.model_validate(toml.values)
     except ValidationError as error:
         location, cause = explain(error)
-        raise _invalid(": ".join(filter(None, (toml.where(file, location), ".".join(location), cause)))) from None
+        parts = (toml.where(file, location), ".".join(location), cause)
+        raise _invalid(": ".join(part for part in parts if part)) from None
 
 
 def _check_format(values: dict[str, Any], file: object) -> None:
-    """Another format or contract has other keys, and a complaint about those would mislead."""
-    needs = values.get("compatibility")
-    if isinstance(needs, dict) and re.fullmatch(r"0\.[\d.]+", contract := str(needs.get("contract"))):
+    """Raise if the manifest is for another format or for a contract before 1.0.
+
+    This comes before validation: such a manifest has other keys, and a complaint about those would mislead.
+    """
+    compatibility = values.get("compatibility")
+    contract = str(compatibility.get("contract")) if isinstance(compatibility, dict) else ""
+    if re.fullmatch(r"0\.[\d.]+", contract):
         raise PackageError(
             "source::incompatible",
             f"{file} is for the Rust MemCastle (contract {contract}), whose sources do not run here",
             "Ask its author for a version built against contract 1.0.",
         )
-    if isinstance(format := values.get("format"), int) and format > FORMAT:
+    format_number = values.get("format")
+    if isinstance(format_number, int) and format_number > FORMAT:
         raise PackageError(
             "source::incompatible",
-            f"{file} has format {format}, and this memcastle reads format {FORMAT}",
+            f"{file} has format {format_number}, and this memcastle reads format {FORMAT}",
             "Upgrade memcastle.",
         )
 

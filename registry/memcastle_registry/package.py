@@ -17,24 +17,29 @@ DOCUMENTS = ("README.md", "LICENSE", "LICENSE.md")
 PYTHON_BYTES = 16 << 20
 
 _PYTHON_PATH = re.compile(r"(\w{1,100}/){0,16}\w{1,100}\.py", re.ASCII)
-_WASM, _CORE_MODULE = b"\0asm", b"\0asm\x01\0\0\0"
+_WASM_MAGIC = b"\0asm"
+_CORE_MODULE_HEADER = b"\0asm\x01\0\0\0"
 
 
 def belongs_in_package(path: str) -> bool:
+    """Return whether a package may hold a file at this relative path."""
     return path in (MANIFEST_FILE, COMPONENT_FILE, *DOCUMENTS) or _PYTHON_PATH.fullmatch(path) is not None
 
 
 @dataclass(frozen=True, slots=True)
 class Package:
+    """A source's files, by relative path, with its parsed manifest."""
+
     manifest: Manifest
     files: Mapping[str, bytes]
 
     @classmethod
     def of(cls, files: Mapping[str, bytes], where: object) -> Self:
-        """`where` is what errors call the package."""
+        """Return the package that these files make, or raise if they make none. `where` names it in errors."""
         if MANIFEST_FILE not in files:
             raise invalid_package(f"{where} has no {MANIFEST_FILE} at its top")
-        package = cls(parse_manifest(files[MANIFEST_FILE], f"{where}/{MANIFEST_FILE}"), files)
+        manifest = parse_manifest(files[MANIFEST_FILE], f"{where}/{MANIFEST_FILE}")
+        package = cls(manifest, files)
         if (COMPONENT_FILE in files) == (PYTHON_ENTRY in files):
             raise invalid_package(f"{where} must have one of {COMPONENT_FILE} and {PYTHON_ENTRY}")
         if len({path.lower() for path in files}) < len(files):
@@ -58,22 +63,27 @@ class Package:
         return f"{self.name}-{self.version}.tar.gz"
 
     def digests(self) -> dict[str, str]:
+        """Return the SHA-256 of each file, in the order of their paths."""
         return {path: hashlib.sha256(data).hexdigest() for path, data in sorted(self.files.items())}
 
     def python(self) -> dict[str, str]:
-        """The text that the runtime loads, the manifest included."""
+        """Return the text of each file that the Python runtime loads, the manifest included."""
         texts = {MANIFEST_FILE: TomlText.parse(self.files[MANIFEST_FILE]).text}
         for path, data in self.files.items():
+            if not path.endswith(".py"):
+                continue
             try:
-                texts |= {path: decode_source(data)} if path.endswith(".py") else {}
+                texts[path] = decode_source(data)
             except (SyntaxError, UnicodeError, LookupError):
                 raise invalid_package(f"{path} is not saved as UTF-8") from None
         return texts
 
 
 def check_component(data: bytes) -> None:
-    if not data.startswith(_WASM) or data.startswith(_CORE_MODULE):
-        what = "a core module, not a component" if data.startswith(_WASM) else "not WebAssembly"
+    """Raise unless `data` starts as a WebAssembly component does."""
+    is_wasm = data.startswith(_WASM_MAGIC)
+    if not is_wasm or data.startswith(_CORE_MODULE_HEADER):
+        what = "a core module, not a component" if is_wasm else "not WebAssembly"
         raise PackageError(
             "source::not_a_component",
             f"{COMPONENT_FILE} is {what}",
@@ -82,4 +92,5 @@ def check_component(data: bytes) -> None:
 
 
 def invalid_package(message: str) -> PackageError:
+    """Return the error for a package whose files are wrong."""
     return PackageError("source::package_invalid", message, "Get it again, or ask its author to mend it.")

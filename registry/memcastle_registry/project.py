@@ -13,6 +13,7 @@ _NOT_CODE = {"__pycache__", "build", "dist", "node_modules", "target", "tests", 
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """Return the manifest of the project in `folder`."""
     if not (folder / MANIFEST_FILE).is_file():
         raise PackageError(
             "source::manifest_invalid",
@@ -23,11 +24,15 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def read_project(folder: Path, component: str | None = None) -> Package:
-    """With the component at that path or at the manifest's `build.output`, or else its Python files.
-    This builds nothing."""
+    """Return the project in `folder` as a package. This builds nothing.
+
+    Its code is the component at the path `component`, or at the manifest's `build.output`, or in `source.wasm`.
+    Without any of those, it is the project's Python files.
+    """
     manifest = read_manifest(folder)
     files = {name: _read(folder, name) for name in (MANIFEST_FILE, *DOCUMENTS) if (folder / name).is_file()}
-    component = component or (manifest.build.output if manifest.build else None)
+    if not component and manifest.build:
+        component = manifest.build.output
     if component and not (folder / component).is_file():
         raise PackageError(
             "source::build_failed",
@@ -44,15 +49,18 @@ def read_project(folder: Path, component: str | None = None) -> Package:
 
 
 def _python_paths(folder: Path, manifest: Manifest) -> Iterator[str]:
+    """Yield the relative paths of the Python files that go into the package."""
     left_out = _NOT_CODE | {os.path.normpath(manifest.test.fixtures)}
     for parent, folders, names in os.walk(folder):
         here = Path(parent).relative_to(folder)
+        # Pruning in place keeps the walk out of those folders.
         folders[:] = [name for name in folders if name[0] != "." and (here / name).as_posix() not in left_out]
         paths = ((here / name).as_posix() for name in names if name.endswith(".py"))
         yield from filter(belongs_in_package, paths)
 
 
 def _read(folder: Path, name: str) -> bytes:
+    """Return the bytes of a project's file, or raise if it is too large or lies outside the project."""
     path = folder / name
     try:
         # A stranger's project could link to the user's files, and so take them into the sandbox.

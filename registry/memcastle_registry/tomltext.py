@@ -1,4 +1,4 @@
-"""Read TOML as people save it, and say on which line a fault lies."""
+"""Read TOML as people save it, and say on which line a problem lies."""
 
 import codecs
 import re
@@ -12,16 +12,22 @@ from pydantic import ValidationError
 _POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
 _HEADER = re.compile(r"\s*\[\[?([^\]]+)\]")
 _ASSIGNMENT = re.compile(r"\s*([^=#]+?)\s*=")
+_PLAIN_CAUSES = {"extra_forbidden": "is not a known key", "missing": "is missing", "model_type": "must be a table"}
 
 
 class TomlFault(Exception):
+    """A file is not valid TOML, for a `cause` that lies on `line`."""
+
     def __init__(self, line: int, cause: str) -> None:
         super().__init__(f"line {line}: {cause}")
-        self.line, self.cause = line, cause
+        self.line = line
+        self.cause = cause
 
 
 @dataclass(frozen=True, slots=True)
 class TomlText:
+    """The values of a TOML file, with the text in which to find their lines."""
+
     text: str
     values: dict[str, Any]
 
@@ -31,9 +37,10 @@ class TomlText:
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        """Parse UTF-8, or UTF-16 with a byte order mark, whatever its line endings. Raises `TomlFault`."""
+        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         try:
-            text = data.decode("utf-16" if wide else "utf-8-sig")
+            text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise TomlFault(line, "the file is not saved as UTF-8") from None
@@ -48,32 +55,38 @@ class TomlText:
             raise TomlFault(line, _POSITION.sub("", str(error))) from None
 
     def where(self, file: object, location: Sequence[str]) -> str:
-        """`file:line` for the line that sets a key, or that comes nearest to it."""
+        """Return `file:line` for the line that sets a key, or that comes nearest to it, or else just `file`."""
         wanted = list(location)
-        best, depth, table, entries = 0, 0, list[str](), dict[str, int]()
+        best_line = 0
+        best_depth = 0
+        table: list[str] = []
+        # For each top-level array of tables, the position of its latest entry, which is part of a location.
+        positions: dict[str, int] = {}
         for number, line in enumerate(self.text.split("\n"), 1):
             if header := _HEADER.match(line):
-                first, *rest = _parts(header[1])
+                first, *rest = _key_parts(header[1])
                 if "[[" in header[0] and not rest:
-                    entries[first] = entries.get(first, -1) + 1
-                path = table = [first, *([str(entries[first])] if first in entries else []), *rest]
+                    positions[first] = positions.get(first, -1) + 1
+                table = [first, str(positions[first]), *rest] if first in positions else [first, *rest]
+                path = table
             elif assignment := _ASSIGNMENT.match(line):
-                path = table + _parts(assignment[1])
+                path = table + _key_parts(assignment[1])
             else:
                 continue
-            shared = min(len(path), len(wanted))
-            if shared > depth and path[:shared] == wanted[:shared]:
-                best, depth = number, shared
-        return f"{file}:{best}" if best else str(file)
+            depth = min(len(path), len(wanted))
+            if depth > best_depth and path[:depth] == wanted[:depth]:
+                best_line = number
+                best_depth = depth
+        return f"{file}:{best_line}" if best_line else str(file)
 
 
 def explain(error: ValidationError) -> tuple[tuple[str, ...], str]:
-    """The key of the first fault, and its cause. The value is left out, since it may be a secret."""
+    """Return the key of the first problem, and its cause. The value is left out, since it may be a secret."""
     first = error.errors()[0]
-    plain = {"extra_forbidden": "is not a known key", "missing": "is missing", "model_type": "must be a table"}
+    location = tuple(str(part) for part in first["loc"] if part != "[key]")
     cause = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    return tuple(str(part) for part in first["loc"] if part != "[key]"), plain.get(first["type"], cause)
+    return location, _PLAIN_CAUSES.get(first["type"], cause)
 
 
-def _parts(dotted: str) -> list[str]:
+def _key_parts(dotted: str) -> list[str]:
     return [part.strip().strip("\"'") for part in dotted.split(".")]

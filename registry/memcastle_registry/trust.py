@@ -29,7 +29,7 @@ Trust = Literal["optional", "required"]
 _TAMPERED = "Someone may have tampered with the registry. Nothing was changed; tell its owner."
 
 
-def _instant(text: str) -> str:
+def _check_utc_time(text: str) -> str:
     if not text.endswith("Z") or not text.isprintable():
         raise ValueError("must be a time in UTC")
     datetime.fromisoformat(text)
@@ -41,12 +41,15 @@ class Seal(Strict):
 
     format: int = Field(default=1, ge=1, le=1)
     serial: int = Field(ge=1)
-    signed_at: Annotated[str, AfterValidator(_instant)]
-    expires: Annotated[str, AfterValidator(_instant)] | None = None
+    signed_at: Annotated[str, AfterValidator(_check_utc_time)]
+    expires: Annotated[str, AfterValidator(_check_utc_time)] | None = None
     signatures: list[Signature] = Field(max_length=16)
 
     def message(self, index: bytes) -> bytes:
-        """What is signed. No archive starts like this, so neither signature can pass for the other."""
+        """Return the bytes that are signed.
+
+        No archive starts like this, so an index's signature and an archive's cannot pass for each other.
+        """
         lines = ("memcastle-index-1", self.serial, self.signed_at, self.expires or "", sha256(index))
         return "".join(f"{line}\n" for line in lines).encode()
 
@@ -60,22 +63,20 @@ class Seen(NamedTuple):
 
 
 def sha256(data: bytes) -> str:
+    """Return the SHA-256 of `data` in lower-case hexadecimal."""
     return hashlib.sha256(data).hexdigest()
 
 
 def accept_index(
     index: bytes, seal_file: bytes | None, keys: Sequence[str], before: Seen | None, now: datetime, where: str
 ) -> Seen | None:
-    """What to remember of the index; `None` if it is unsigned, and may be."""
+    """Verify an index against its seal and the index seen `before`, and return what to remember of it.
+
+    Returns `None` if no trusted key signed it, which is allowed only if none has signed it before.
+    """
     seal = parse_json(Seal, seal_file, where + SEAL_SUFFIX) if seal_file is not None else None
-    verdicts = {each.key: verify(each, seal.message(index), keys) for each in seal.signatures} if seal else {}
-    if False in verdicts.values():
-        raise PackageError(
-            "source::index_signature_invalid",
-            f"{where} does not match its signature",
-            f"If the registry was being updated, try again. Otherwise: {_TAMPERED}",
-        )
-    if seal is None or not (signers := [key for key, valid in verdicts.items() if valid]):
+    signers = _trusted_signers(seal, index, keys, where) if seal else []
+    if seal is None or not signers:
         if before is None:
             return None
         raise PackageError(
@@ -85,7 +86,7 @@ def accept_index(
             f"Otherwise: {_TAMPERED}",
         )
     seen = Seen(seal.serial, sha256(index), signers)
-    if before and (seen.serial < before.serial or (seen.serial == before.serial and seen.sha256 != before.sha256)):
+    if before and _is_rollback(seen, before):
         message = f"{where} has serial {seen.serial}, but you have already seen {before.serial}"
         raise PackageError("source::index_rollback", message, _TAMPERED)
     if seal.expires and now >= datetime.fromisoformat(seal.expires):
@@ -97,10 +98,32 @@ def accept_index(
     return seen
 
 
+def _trusted_signers(seal: Seal, index: bytes, keys: Sequence[str], where: str) -> list[str]:
+    """Return the ids of the trusted keys that signed the index. Raises if one's signature does not match."""
+    verdicts = {signature.key: verify(signature, seal.message(index), keys) for signature in seal.signatures}
+    if False in verdicts.values():
+        raise PackageError(
+            "source::index_signature_invalid",
+            f"{where} does not match its signature",
+            f"If the registry was being updated, try again. Otherwise: {_TAMPERED}",
+        )
+    return [key for key, valid in verdicts.items() if valid]
+
+
+def _is_rollback(seen: Seen, before: Seen) -> bool:
+    """Return whether an index is older than the one accepted before, or is another under the same serial."""
+    if seen.serial == before.serial:
+        return seen.sha256 != before.sha256
+    return seen.serial < before.serial
+
+
 def accept_package(
     data: bytes, name: str, release: Release, trust: Trust, keys: Sequence[str]
 ) -> tuple[Package, str | None]:
-    """The package, and the id of the trusted key that signed it. It is unpacked only once believed."""
+    """Verify an archive against its release, and return its package and the id of any trusted signer.
+
+    The archive is unpacked only after its digest and signature have been checked.
+    """
     where = f"{name} {release.version}"
     if sha256(data) != release.sha256:
         if release.size is not None and len(data) < release.size:
@@ -116,6 +139,10 @@ def accept_package(
 
 
 def signer_of(data: bytes, signature: Signature | None, trust: Trust, keys: Sequence[str], where: str) -> str | None:
+    """Return the id of the trusted key that signed `data`, or `None` if none did.
+
+    Raises if a trusted key's signature is wrong, or if there is no trusted signature and `trust` requires one.
+    """
     verdict = verify(signature, data, keys) if signature else None
     if verdict is False:
         raise PackageError("source::signature_invalid", f"the signature of {where} is not valid", _TAMPERED)

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 
 def is_loopback(host: str) -> bool:
+    """Return whether `host` is `localhost` or a loopback address. No name is resolved."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -12,9 +13,11 @@ def is_loopback(host: str) -> bool:
 
 
 def check_url(url: str) -> str:
+    """Return `url` unchanged, or raise `ValueError` if it breaks the rule or holds a user name."""
     try:
         parts = urlsplit(url)
-        host, _ = parts.hostname, parts.port
+        host = parts.hostname
+        _ = parts.port  # Reading it raises if it is not a valid port.
     except ValueError:
         raise ValueError("is not a valid URL") from None
     if parts.scheme not in ("http", "https") or not host or not url.isprintable() or " " in url:
@@ -27,7 +30,8 @@ def check_url(url: str) -> str:
 
 
 def check_base_url(url: str) -> str:
-    """Returns it without a trailing slash."""
-    if "?" in check_url(url := url.strip()) or "#" in url:
+    """Check a URL that paths will be appended to, and return it without a trailing slash."""
+    url = check_url(url.strip())
+    if "?" in url or "#" in url:
         raise ValueError("must not have a query or a fragment")
     return url.rstrip("/")
