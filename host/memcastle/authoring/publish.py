@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from urllib.parse import quote
 
@@ -24,6 +24,8 @@ from memcastle_registry.urls import check_base_url
 
 @dataclass(frozen=True, slots=True)
 class KeyPair(Result):
+    """A new signing key: the file that holds it, and its public half."""
+
     file: str
     public_key: str
     key_id: str
@@ -31,6 +33,8 @@ class KeyPair(Result):
 
 @dataclass(frozen=True, slots=True)
 class Packaged(Result):
+    """The archive that was made of a project."""
+
     archive: str
     sha256: str
     files: list[str]
@@ -39,6 +43,8 @@ class Packaged(Result):
 
 @dataclass(frozen=True, slots=True)
 class Indexed(Result):
+    """What an update changed in an index, and how the index is now signed."""
+
     index: str
     listed: list[str]
     yanked: list[str]
@@ -48,29 +54,37 @@ class Indexed(Result):
 
 
 def keygen(file: Path) -> KeyPair:
-    key = SigningKey(private := new_private_key())
+    """Write a new private key to `file`, for its owner alone, and the public key beside it as `.pub`."""
+    private_key = new_private_key()
+    key = SigningKey(private_key)
     with coded_os_errors(file):
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
             handle = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         except FileExistsError:
             raise _cannot_sign(f"{file} exists, and a key is never overwritten", "Name another file.") from None
-        with open(handle, "w", encoding="ascii") as written:
-            written.write(private + "\n")
+        with open(handle, "w", encoding="ascii") as stream:
+            stream.write(private_key + "\n")
     _publish(Path(f"{file}.pub"), f"{key.public_key}\n".encode())
-    return KeyPair(str(file), key.public_key, key_id(key.public_key))
+    return KeyPair(file=str(file), public_key=key.public_key, key_id=key_id(key.public_key))
 
 
 @coded_package_errors()
 def package(folder: Path, output: Path | None, *, build: bool = True, component: bool = False) -> Packaged:
-    """`output` is the archive, or a folder for it."""
-    made = built(folder, build=build, component=component)
+    """Write the project's archive, and its `.sha256` file. `output` is the archive, or a folder for it."""
+    project = built(folder, build=build, component=component)
     output = output or folder / "dist"
-    path = output if output.name.endswith(archive.ENDINGS) else output / made.archive_name
-    archive.unpack(data := archive.pack(made), path)  # What nobody could install is not written.
+    path = output if output.name.endswith(archive.ENDINGS) else output / project.archive_name
+    data = archive.pack(project)
+    archive.unpack(data, path)  # What nobody could install is not written.
     _publish(path, data)
     _publish(Path(f"{path}.sha256"), f"{sha256(data)}  {path.name}\n".encode())
-    return Packaged(str(path), sha256(data), sorted(made.files), consent_digest(made.manifest))
+    return Packaged(
+        archive=str(path),
+        sha256=sha256(data),
+        files=sorted(project.files),
+        consent_digest=consent_digest(project.manifest),
+    )
 
 
 @coded_package_errors()
@@ -84,47 +98,83 @@ def update_index(
     name: str | None = None,
     expires: str | None = None,
 ) -> Indexed:
-    """Archives are copied beside the index. The first key signs them, and every key signs the index."""
+    """List archives in the index at `output`, yank versions from it, and sign it anew.
+
+    Archives are copied beside the index. The first key signs them, and every key signs the index.
+    Nothing is written until everything has been checked.
+    """
     path = output if output.suffix == ".json" else output / INDEX_FILE
     keys = [_read_key(file) for file in key_files]
-    (index, before) = _read_index(path, must_exist=not archives)
-    if not keys and (before or expires):
-        raise _cannot_sign(f"{path} is signed" if before else "only a signed index can expire", "Add --sign KEYFILE.")
-    lifetime = publishing.lifetime_of(before) if before else None
+    index, previous_seal = _read_index(path, must_exist=not archives)
+    if not keys and (previous_seal or expires):
+        cause = f"{path} is signed" if previous_seal else "only a signed index can expire"
+        raise _cannot_sign(cause, "Add --sign KEYFILE.")
+    lifetime = _lifetime(expires, previous_seal)
+    url_prefix = _url_prefix(base_url)
+    archive_key = keys[0] if keys else None
+
+    copies = {}
+    listed = []
+    for file in archives:
+        data = download.fetch(os.path.abspath(file), archive.PACKED_BYTES)
+        if data is None:
+            raise invalid(f"{file} does not exist", "Make it with `memcastle source package`.")
+        unpacked = archive.unpack(data, file)
+        url = url_prefix + quote(unpacked.archive_name)
+        index = publishing.with_archive(index, unpacked, data, url, archive_key)
+        copies[path.parent / unpacked.archive_name] = data
+        listed.append(f"{unpacked.name}@{unpacked.version}")
+    for target in yank:
+        source, _, version = target.partition("@")
+        index = publishing.with_yanked(index, source, version)
+    index_data = dump_json(index.model_copy(update={"name": name or index.name}))
+    parse_index(index_data, path)  # What nobody could read is not written.
+    seal = publishing.seal(index_data, keys, previous_seal, lifetime, datetime.now(UTC)) if keys else None
+
+    # The archives come first, so that the index never lists one that is not there yet.
+    for copy, data in copies.items():
+        _publish(copy, data)
+    _publish(path, index_data)
+    if seal is None:
+        return Indexed(index=str(path), listed=listed, yanked=list(yank), signed_by=[], serial=None, expires=None)
+    _publish(Path(f"{path}{SEAL_SUFFIX}"), dump_json(seal))
+    return Indexed(
+        index=str(path),
+        listed=listed,
+        yanked=list(yank),
+        signed_by=[signature.key for signature in seal.signatures],
+        serial=seal.serial,
+        expires=seal.expires,
+    )
+
+
+def _lifetime(expires: str | None, previous_seal: Seal | None) -> timedelta | None:
+    """Return for how long the new seal is valid: as `--expires` says, or else as long as the last one was."""
     if expires:
-        lifetime = None if expires.lower() == "never" else parse_duration(expires, "--expires")
+        return None if expires.lower() == "never" else parse_duration(expires, "--expires")
+    return publishing.lifetime_of(previous_seal) if previous_seal else None
+
+
+def _url_prefix(base_url: str | None) -> str:
+    """Return what precedes an archive's name in its URL. Without a base URL, that URL is relative to the index."""
+    if not base_url:
+        return ""
     try:
-        prefix = f"{check_base_url(base_url)}/" if base_url else ""
+        return f"{check_base_url(base_url)}/"
     except ValueError as error:
         raise invalid(f"--base-url {error}", "Give the URL of the folder that will hold the archives.") from None
 
-    copies, listed = {}, []
-    for file in archives:
-        if (data := download.fetch(os.path.abspath(file), archive.PACKED_BYTES)) is None:
-            raise invalid(f"{file} does not exist", "Make it with `memcastle source package`.")
-        made = archive.unpack(data, file)
-        index = publishing.with_archive(index, made, data, prefix + quote(made.archive_name), keys[0] if keys else None)
-        copies[path.parent / made.archive_name] = data
-        listed.append(f"{made.name}@{made.version}")
-    for each in yank:
-        index = publishing.with_yanked(index, *each.partition("@")[::2])
-    parse_index(text := dump_json(index.model_copy(update={"name": name or index.name})), path)
-    seal = publishing.seal(text, keys, before, lifetime, datetime.now(UTC)) if keys else None
-
-    for target, data in {**copies, path: text}.items():
-        _publish(target, data)
-    if seal is None:
-        return Indexed(str(path), listed, list(yank), [], None, None)
-    _publish(Path(f"{path}{SEAL_SUFFIX}"), dump_json(seal))
-    return Indexed(str(path), listed, list(yank), [each.key for each in seal.signatures], seal.serial, seal.expires)
-
 
 def _read_index(path: Path, *, must_exist: bool) -> tuple[Index, Seal | None]:
-    data, seal = (download.fetch(os.path.abspath(path) + end, INDEX_BYTES) for end in ("", SEAL_SUFFIX))
+    """Return the index at `path`, or an empty one, and its seal if it has one."""
+    location = os.path.abspath(path)
+    data = download.fetch(location, INDEX_BYTES)
+    seal_data = download.fetch(location + SEAL_SUFFIX, INDEX_BYTES)
     if data is None and must_exist:
         raise invalid(f"there is no index at {path}", "Name it with --output, or give archives to start one.")
     index = Index() if data is None else parse_index(data, path)
-    return index, None if seal is None else parse_json(Seal, seal, f"{path}{SEAL_SUFFIX}")
+    seal = None if seal_data is None else parse_json(Seal, seal_data, f"{path}{SEAL_SUFFIX}")
+    return index, seal
 
 
 def _read_key(file: Path) -> SigningKey:
@@ -139,7 +189,7 @@ def _read_key(file: Path) -> SigningKey:
 
 
 def _publish(path: Path, data: bytes) -> None:
-    """Unlike memcastle's own files, these are for others to read."""
+    """Write a file that, unlike memcastle's own, is for others to read."""
     with coded_os_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
     replace_file(path, data, 0o644)

@@ -18,8 +18,12 @@ _IGNORED = ("__pycache__", "dist", "node_modules")
 
 
 def scaffold(folder: Path, template: str, taken: Collection[str]) -> list[str]:
-    """The source is named for the folder. Returns the files that were written."""
-    name, templates = folder.resolve().name, sorted(each.name for each in _TEMPLATES.iterdir())
+    """Fill `folder` from a template, and return the paths of the files that were copied.
+
+    The source is named for the folder, and that name must not be among those `taken`.
+    """
+    name = folder.resolve().name
+    templates = sorted(path.name for path in _TEMPLATES.iterdir())
     if template not in templates:
         raise invalid(
             f"there is no template {template!r}",
@@ -32,23 +36,30 @@ def scaffold(folder: Path, template: str, taken: Collection[str]) -> list[str]:
             "source::bundled", f"{name} is the name of a source that comes with memcastle", "Choose another."
         )
     with coded_os_errors(folder):
-        if folder.exists() and (not folder.is_dir() or any(each.name != ".git" for each in folder.iterdir())):
+        if folder.exists() and not _is_empty_folder(folder):
             raise Conflict(
                 "source::folder_exists", f"{folder} is not empty, so it was left alone", "Choose another name."
             )
-        written = [*_copy(_TEMPLATES / template, folder, name)]
-        (folder / ".gitignore").write_text("".join(f"{each}/\n" for each in _IGNORED))
-        if "source.py" not in written:
+        written = list(_copy_template(_TEMPLATES / template, folder, name))
+        (folder / ".gitignore").write_text("".join(f"{ignored}/\n" for ignored in _IGNORED))
+        if "source.py" not in written:  # Any language but Python generates its bindings from the contract.
             shutil.copytree(CONTRACT, folder / "wit")
     return written
 
 
-def _copy(template: Path, folder: Path, name: str) -> Iterator[str]:
+def _is_empty_folder(path: Path) -> bool:
+    """Return whether `path` is a folder that holds nothing, or only `.git`."""
+    return path.is_dir() and all(child.name == ".git" for child in path.iterdir())
+
+
+def _copy_template(template: Path, folder: Path, name: str) -> Iterator[str]:
+    """Copy a template's files with `name` in place of the placeholder, and yield their relative paths."""
     for path in sorted(template.rglob("*")):
         relative = path.relative_to(template)
-        if path.is_file() and {*relative.parts}.isdisjoint(_IGNORED):
-            (copy := folder / relative).parent.mkdir(parents=True, exist_ok=True)
+        if path.is_file() and set(relative.parts).isdisjoint(_IGNORED):
+            copy = folder / relative
+            copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(path.read_bytes().replace(_PLACEHOLDER.encode(), name.encode()))
-            if relative.parent.name == "bin":  # A wheel does not always keep that.
+            if relative.parent.name == "bin":  # A wheel does not always keep the executable bit.
                 copy.chmod(0o755)
             yield str(relative)
