@@ -10,5 +10,10 @@ SHIPPED = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAG
 
 
 def bundled_folders(extra: Path | None) -> dict[str, Path]:
-    roots = [SHIPPED, *([extra] if extra else [])]
-    return {path.parent.name: path.parent for root in roots for path in sorted(root.glob(f"*/{MANIFEST_FILE}"))}
+    """Return the folder of each bundled source, by name. One in `extra` replaces a shipped one of its name."""
+    roots = [SHIPPED, extra] if extra else [SHIPPED]
+    folders = {}
+    for root in roots:
+        for manifest in sorted(root.glob(f"*/{MANIFEST_FILE}")):
+            folders[manifest.parent.name] = manifest.parent
+    return folders

@@ -15,7 +15,7 @@ from packaging.version import Version
 
 from memcastle import __version__
 from memcastle.catalog.bundled import bundled_folders
-from memcastle.catalog.entries import DEFAULT_SOURCE, CatalogEntry, SourceProvenance
+from memcastle.catalog.entries import DEFAULT_SOURCE, CatalogEntry, SourceProvenance, State
 from memcastle.catalog.errors import coded_package_errors
 from memcastle.catalog.json_files import JsonObject, read_json, write_json
 from memcastle.config.config import Config
@@ -37,36 +37,49 @@ _INSTALLED_KEYS = {"folder", "files", "manifest", "provenance"}
 
 
 class Catalog:
+    """The sources on this machine, both bundled and installed."""
+
     def __init__(self, config: Config) -> None:
         self.config = config
         self.bundled = bundled_folders(config.settings.mining.bundled_dir)
         self.lock = config.sources_dir / ".lock"
 
     def home_of(self, name: str) -> Path:
+        """Return the folder that holds a source's record and, if it was installed, its files."""
         return self.config.sources_dir / name
 
     def names(self) -> list[str]:
-        installed = {path.parent.name for path in self.config.sources_dir.glob(f"*/{STATE_FILE}")}
-        return sorted({*self.bundled, *(name for name in installed - {*self.bundled} if self.is_installed(name))})
+        """Return the names of all sources, sorted."""
+        recorded = {path.parent.name for path in self.config.sources_dir.glob(f"*/{STATE_FILE}")}
+        installed = {name for name in recorded if self.is_installed(name)}
+        return sorted(self.bundled.keys() | installed)
 
     def is_installed(self, name: str) -> bool:
+        """Return whether a package of that name was installed. A bundled source never counts."""
         if name in self.bundled or not re.fullmatch(SOURCE_NAME, name):
             return False
         return (self.home_of(name) / STATE_FILE).is_file()
 
     @coded_package_errors()
     def get(self, name: str) -> CatalogEntry:
+        """Return a source's entry, or raise `NotFound`.
+
+        A source that is damaged, altered or incompatible is returned too, in the state `unavailable`.
+        """
         if name in self.bundled:
-            folder, record, reason = self.bundled[name], self.record(name), None
+            folder = self.bundled[name]
+            record = self.record(name)
             manifest = read_manifest(folder)
             provenance = SourceProvenance("builtin" if name == DEFAULT_SOURCE else "bundled")
+            reason = None
         elif self.is_installed(name):
-            if not (record := self.record(name)).keys() >= _INSTALLED_KEYS:
+            record = self.record(name)
+            if not _INSTALLED_KEYS.issubset(record):
                 return _damaged(name, self.home_of(name))
             folder = self.home_of(name) / record["folder"]
             manifest = parse_manifest(record["manifest"].encode())
             provenance = SourceProvenance(**record["provenance"])
-            reason = _read_verified(folder, record)[1]
+            _, reason = _read_verified(folder, record)
         else:
             names = self.names()
             raise NotFound(
@@ -74,13 +87,14 @@ class Catalog:
                 f"there is no source named {name!r}",
                 f"{did_you_mean(name, names)}The sources are: {', '.join(names)}.",
             )
-        if reason := reason or incompatibility_of(manifest.compatibility.contract, manifest.compatibility.memcastle):
+        reason = reason or incompatibility_of(manifest.compatibility.contract, manifest.compatibility.memcastle)
+        if reason:
             return CatalogEntry(manifest, provenance, folder, "unavailable", reason)
-        return CatalogEntry(
-            manifest, provenance, folder, "enabled" if name == DEFAULT_SOURCE else record.get("state", "installed")
-        )
+        state: State = "enabled" if name == DEFAULT_SOURCE else record.get("state", "installed")
+        return CatalogEntry(manifest, provenance, folder, state)
 
     def set_enabled(self, name: str, enabled: bool) -> CatalogEntry:
+        """Enable or disable a source, and return its new entry."""
         entry = self.get(name)
         if entry.provenance.origin == "builtin":
             if enabled:
@@ -94,7 +108,7 @@ class Catalog:
 
     @coded_package_errors()
     def load(self, entry: CatalogEntry) -> tuple[Code, str]:
-        """What to run for a source, if it may run, and what tells this version from others."""
+        """Return the code of a source, and a label that tells this version from others. Raises unless it may run."""
         check_runnable(entry)
         if entry.provenance.is_included:
             return code_of(read_project(entry.folder), entry.folder), entry.manifest.source.version
@@ -105,7 +119,10 @@ class Catalog:
         return code_of(Package(entry.manifest, files), entry.folder), entry.folder.name
 
     def record(self, name: str) -> JsonObject:
-        """Empty if there is none, or if it is damaged: then all must be decided again."""
+        """Return what a source's `state.json` holds.
+
+        It is empty if there is no such file, or if it is damaged: then all must be decided again.
+        """
         try:
             record = read_json(self.home_of(name) / STATE_FILE)
         except StoreFailed as error:
@@ -117,20 +134,22 @@ class Catalog:
 
     @contextmanager
     def editing(self, name: str) -> Iterator[JsonObject]:
+        """Yield a source's record under the catalog's lock, and save it unless the block raises."""
         with locked(self.lock):
-            yield (record := self.record(name))
+            record = self.record(name)
+            yield record
             write_json(self.home_of(name) / STATE_FILE, record)
 
 
 def incompatibility_of(contract: str | None, requirement: str | None) -> str | None:
-    """Why this host cannot run what asks for these, if it cannot."""
+    """Return why this host cannot run a source that needs this contract and version, or `None` if it can."""
     # The host's version follows PEP 440, not semver. A pre-release such as 0.2.0rc1 counts as 0.2.0.
     host = Version(__version__)
     return incompatibility(contract or "1.0", requirement or "*", CONTRACT, (host.major, host.minor, host.micro))
 
 
 def code_of(package: Package, folder: Path) -> Code:
-    """`folder` holds the package's files."""
+    """Return the code that the sandbox runs for a package, whose files are in `folder`."""
     if COMPONENT_FILE in package.files:
         return Code(folder / COMPONENT_FILE, hashlib.sha256(package.files[COMPONENT_FILE]).hexdigest())
     return python_code(package.python())
@@ -138,6 +157,7 @@ def code_of(package: Package, folder: Path) -> Code:
 
 @contextmanager
 def code_of_uninstalled(package: Package) -> Iterator[Code]:
+    """Yield the code of a package that is only in memory. A component is put in a temporary folder meanwhile."""
     with TemporaryDirectory() as scratch:
         if COMPONENT_FILE in package.files:
             replace_file(Path(scratch, COMPONENT_FILE), package.files[COMPONENT_FILE])
@@ -145,18 +165,20 @@ def code_of_uninstalled(package: Package) -> Iterator[Code]:
 
 
 def _damaged(name: str, home: Path) -> CatalogEntry:
+    """Return a placeholder entry for a source whose record is unusable, so that it can be listed and removed."""
     about = About(name=name, version="0.0.0", description="Unknown")
     manifest = Manifest(source=about, compatibility=Compatibility(contract="1.0"))
     return CatalogEntry(
-        manifest,
-        SourceProvenance("package", "an unknown publisher", str(home)),
-        home,
-        "unavailable",
-        f"its {STATE_FILE} is damaged",
+        manifest=manifest,
+        provenance=SourceProvenance(origin="package", publisher="an unknown publisher", location=str(home)),
+        folder=home,
+        state="unavailable",
+        unavailable_reason=f"its {STATE_FILE} is damaged",
     )
 
 
 def _read_verified(folder: Path, record: JsonObject) -> tuple[dict[str, bytes], str | None]:
+    """Return an installed source's files and `None`, or no files and why they do not match the record."""
     files = {}
     for path, digest in record["files"].items():
         try:
@@ -169,6 +191,7 @@ def _read_verified(folder: Path, record: JsonObject) -> tuple[dict[str, bytes], 
 
 
 def check_runnable(entry: CatalogEntry) -> None:
+    """Raise unless the source is available and enabled."""
     _check_available(entry)
     if entry.state != "enabled":
         raise Conflict(
@@ -179,7 +202,8 @@ def check_runnable(entry: CatalogEntry) -> None:
 
 
 def _check_available(entry: CatalogEntry) -> None:
-    if not (reason := entry.unavailable_reason):
+    reason = entry.unavailable_reason
+    if not reason:
         return
     if reason != incompatibility_of(entry.manifest.compatibility.contract, entry.manifest.compatibility.memcastle):
         raise _altered(entry.name, reason)

@@ -1,4 +1,4 @@
-"""All that users are shown of a source."""
+"""Gather all that users are shown of a source."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -16,9 +16,13 @@ from memcastle_registry.keys import key_id
 
 
 def describe(catalog: Catalog, entry: CatalogEntry) -> SourceInfo:
-    manifest, provenance = entry.manifest, entry.provenance
+    """Return a source's state, permissions, accounts and options, as they are on this machine."""
+    manifest = entry.manifest
+    provenance = entry.provenance
     allowed = wording.allowed(manifest, catalog.config.endpoint(entry.name), included=provenance.is_included)
-    allowed += (f"Read {folder}, which you agreed to" for folder in catalog.record(entry.name).get("folders", []))
+    for folder in catalog.record(entry.name).get("folders", []):
+        allowed.append(f"Read {folder}, which you agreed to")
+    trusted_ids = [key_id(key) for key in catalog.config.settings.mining.trusted_keys]
     return SourceInfo(
         name=entry.name,
         description=manifest.source.description,
@@ -29,7 +33,7 @@ def describe(catalog: Catalog, entry: CatalogEntry) -> SourceInfo:
         registry=provenance.registry,
         installed_from=provenance.location,
         signed_by=provenance.signed_by,
-        signer_trusted=provenance.signed_by in [*map(key_id, catalog.config.settings.mining.trusted_keys)],
+        signer_trusted=provenance.signed_by in trusted_ids,
         capabilities=manifest.capabilities.model_dump(),
         permissions=wording.permissions_json(manifest),
         allowed=allowed,
@@ -44,6 +48,9 @@ def describe(catalog: Catalog, entry: CatalogEntry) -> SourceInfo:
 
 
 def remember_run(catalog: Catalog, name: str, access: dict[str, Any]) -> None:
-    """A run that has filed its documents has not failed if only this cannot be written."""
+    """Record when a source last ran, and what it touched.
+
+    A failure to write this is ignored, since the run itself has filed its documents.
+    """
     with suppress(StoreFailed):
         write_json(catalog.home_of(name) / LAST_RUN_FILE, {"at": rfc3339(datetime.now(UTC)), **access})

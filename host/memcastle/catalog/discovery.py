@@ -7,11 +7,15 @@ from dataclasses import dataclass
 
 from memcastle.catalog import places, wording
 from memcastle.catalog.catalog import Catalog
+from memcastle.catalog.entries import CatalogEntry
+from memcastle.config.config import Config
 from memcastle.model.serial import Result
 
 
 @dataclass(frozen=True, slots=True)
 class Discovery(Result):
+    """What a bundled source could mine on this machine, and what it would be allowed to do."""
+
     source: str
     description: str
     places: list[str]
@@ -22,30 +26,46 @@ class Discovery(Result):
 
 
 def discover(catalog: Catalog) -> list[Discovery]:
-    """A source that the user has disabled is not offered again."""
-    config, found = catalog.config, []
-    for entry in map(catalog.get, sorted(catalog.bundled)):
-        manifest = entry.manifest
-        paths = places.existing([*manifest.locator.default, *manifest.locator.signs], config)
-        runnable = all(shutil.which(each, path=config.environ.get("PATH")) for each in manifest.permissions.process)
-        if entry.state in ("installed", "enabled") and runnable and (sizes := _sizes(paths)):
-            allowed = wording.allowed(manifest, config.endpoint(entry.name), included=True)
-            # The places are shown as they are on this machine, so the patterns would only repeat them.
-            beyond_reading = [line for line in allowed if not line.startswith("Read ")]
-            reads = [f"Read {path}" for path in paths] if manifest.locator.default else []
-            about = manifest.source.description
-            found.append(
-                Discovery(
-                    entry.name, about, paths, len(sizes), sum(sizes), reads + beyond_reading, wording.risks(manifest)
-                )
-            )
+    """Return the bundled sources that have something to mine here. One that the user disabled is not offered again."""
+    found = []
+    for name in sorted(catalog.bundled):
+        discovery = _discover_source(catalog.get(name), catalog.config)
+        if discovery:
+            found.append(discovery)
     return found
 
 
-def _sizes(folders: list[str]) -> list[int]:
+def _discover_source(entry: CatalogEntry, config: Config) -> Discovery | None:
+    """Return what one source would mine, or `None` if it finds no file or cannot run."""
+    manifest = entry.manifest
+    paths = places.existing([*manifest.locator.default, *manifest.locator.signs], config)
+    search_path = config.environ.get("PATH")
+    has_programs = all(shutil.which(program, path=search_path) for program in manifest.permissions.process)
+    if entry.state not in ("installed", "enabled") or not has_programs:
+        return None
+    sizes = _file_sizes(paths)
+    if not sizes:
+        return None
+    allowed = wording.allowed(manifest, config.endpoint(entry.name), included=True)
+    # The places are shown as they are on this machine, so the patterns would only repeat them.
+    beyond_reading = [line for line in allowed if not line.startswith("Read ")]
+    reads = [f"Read {path}" for path in paths] if manifest.locator.default else []
+    return Discovery(
+        source=entry.name,
+        description=manifest.source.description,
+        places=paths,
+        files=len(sizes),
+        bytes=sum(sizes),
+        allowed=reads + beyond_reading,
+        warnings=wording.risks(manifest),
+    )
+
+
+def _file_sizes(folders: list[str]) -> list[int]:
     sizes = []
-    for parent, _, names in (level for folder in folders for level in os.walk(folder)):
-        for name in names:
-            with suppress(OSError):
-                sizes.append(os.lstat(os.path.join(parent, name)).st_size)
+    for folder in folders:
+        for parent, _, names in os.walk(folder):
+            for name in names:
+                with suppress(OSError):
+                    sizes.append(os.lstat(os.path.join(parent, name)).st_size)
     return sizes

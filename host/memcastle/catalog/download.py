@@ -14,12 +14,15 @@ from memcastle_registry.errors import PackageError
 from memcastle_registry.locations import is_remote, next_hop
 
 _DEADLINE_SECS = 600
-_ABSENT = (403, 404, 410)  # An object store says 403 of what it does not have.
+_ABSENT_STATUSES = (403, 404, 410)  # An object store says 403 of what it does not have.
 
 
 def fetch(location: str, max_bytes: int, headers: Mapping[str, str] | None = None) -> bytes | None:
-    """`None` if there is no such file. One that is too long comes with one byte over the limit.
-    `headers` go to that location only, not to where it redirects."""
+    """Return the bytes at a path or a URL, or `None` if there is no such file.
+
+    A file that is too long is cut one byte over the limit, so that the caller can tell. `headers` go to that
+    location only, not to where it redirects.
+    """
     if is_remote(location):
         return _download(location, max_bytes, headers or {})
     try:
@@ -32,26 +35,31 @@ def fetch(location: str, max_bytes: int, headers: Mapping[str, str] | None = Non
 
 
 def require(location: str, max_bytes: int, headers: Mapping[str, str] | None = None) -> bytes:
-    if (data := fetch(location, max_bytes, headers)) is None:
+    """Return what `fetch` does, but raise if there is no such file."""
+    data = fetch(location, max_bytes, headers)
+    if data is None:
         raise unavailable(location, "there is no such file")
     return data
 
 
 def _download(location: str, max_bytes: int, headers: Mapping[str, str]) -> bytes | None:
+    """Fetch a URL, following redirects here so that each one is checked."""
     import httpx  # slow to import, and a registry in a folder does not need it
 
     from memcastle.sandbox.http.network import web_client
 
-    url, deadline = location, time.monotonic() + _DEADLINE_SECS
+    url = location
+    deadline = time.monotonic() + _DEADLINE_SECS
     for _ in range(limits.HTTP_REDIRECTS + 1):
-        sent = {"user-agent": f"memcastle/{__version__}", "accept-encoding": "identity", **headers}
+        request_headers = {"user-agent": f"memcastle/{__version__}", "accept-encoding": "identity", **headers}
         body = bytearray()
         try:
-            with web_client(url) as client, client.stream("GET", url, headers=sent) as reply:
+            with web_client(url) as client, client.stream("GET", url, headers=request_headers) as reply:
                 if reply.has_redirect_location:
-                    url, headers = next_hop(url, urljoin(url, reply.headers["location"])), {}
+                    url = next_hop(url, urljoin(url, reply.headers["location"]))
+                    headers = {}  # They may hold a token, which is for the first location only.
                     continue
-                if reply.status_code in _ABSENT:
+                if reply.status_code in _ABSENT_STATUSES:
                     return None
                 if reply.status_code != 200:
                     raise unavailable(location, f"the server answered {reply.status_code}")
@@ -63,11 +71,14 @@ def _download(location: str, max_bytes: int, headers: Mapping[str, str]) -> byte
                         raise unavailable(location, "it took more than ten minutes")
                 return bytes(body[: max_bytes + 1])
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-            raise (truncated(location) if body else unavailable(location, str(error) or "it timed out")) from None
+            if body:
+                raise truncated(location) from None
+            raise unavailable(location, str(error) or "it timed out") from None
     raise unavailable(location, "it redirects too often")
 
 
 def unavailable(location: str, cause: str) -> PackageError:
+    """Return the error for a file that cannot be fetched."""
     return PackageError(
         "source::registry_unavailable", f"cannot get {location}: {cause}", "Check the address and your network."
     )

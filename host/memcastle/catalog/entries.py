@@ -26,15 +26,19 @@ class SourceProvenance:
 
     @property
     def is_included(self) -> bool:
+        """Whether the source comes with memcastle."""
         return self.origin in ("builtin", "bundled")
 
     @property
     def registry(self) -> str | None:
+        """The location of the registry that the source came from, if it came from one."""
         return self.location if self.origin == "registry" else None
 
 
 @dataclass(frozen=True, slots=True)
 class CatalogEntry:
+    """A source on this machine: its manifest, the folder of its files, and whether it may run."""
+
     manifest: Manifest
     provenance: SourceProvenance
     folder: Path
@@ -65,6 +69,8 @@ class SignIn(Result):
 
 @dataclass(frozen=True, slots=True)
 class SourceInfo(Result):
+    """All that users are shown of a source."""
+
     name: str
     description: str
     version: str

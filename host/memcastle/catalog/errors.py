@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from memcastle.model.errors import InvalidInput, NotFound, SourceFailed
 from memcastle_registry.errors import PackageError
 
-_KINDS = {
+_ERROR_TYPES = {
     "source::not_in_registry": NotFound,
     "source::registry_unavailable": SourceFailed,
     "source::integrity": SourceFailed,
@@ -16,8 +16,9 @@ _KINDS = {
 
 @contextmanager
 def coded_package_errors() -> Iterator[None]:
-    """Works as a decorator too."""
+    """Turn a `PackageError` into the host's error with the same code. This works as a decorator too."""
     try:
         yield
     except PackageError as error:
-        raise _KINDS.get(error.code, InvalidInput)(error.code, error.message, error.help) from None
+        error_type = _ERROR_TYPES.get(error.code, InvalidInput)
+        raise error_type(error.code, error.message, error.help) from None

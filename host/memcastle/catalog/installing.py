@@ -28,17 +28,36 @@ from memcastle_registry.tomltext import TomlText
 
 
 def install(catalog: Catalog, offer: Offer, consent: str | None, enable: bool, observer: Observer) -> None:
-    package, home = offer.package, catalog.home_of(offer.package.name)
-    if consent not in (None, offer.consent_digest) or (consent is None and offer.needs_consent):
-        raise consent_required(offer, wrong=consent is not None)
+    """Install an offered package in place of any version before. `consent` is the digest that the user agreed to."""
+    package = offer.package
+    if consent is None and offer.needs_consent:
+        raise consent_required(offer)
+    if consent is not None and consent != offer.consent_digest:
+        raise consent_required(offer, wrong=True)
     if offer.replaces or not _is_sound_python(package):
         probe(package, catalog.config, observer)
+    _put_in_place(catalog, offer, enable)
+    if not offer.same_publisher:
+        Accounts.discard(catalog.config, package.name)
+    for warning in offer.warnings:
+        if warning not in risks(package.manifest):  # Those are shown with the permissions.
+            observer.log("warning", warning)
+
+
+def _put_in_place(catalog: Catalog, offer: Offer, enable: bool) -> None:
+    """Write the package's files to a folder of their own, and then the record that switches to that folder."""
+    package = offer.package
+    home = catalog.home_of(package.name)
     digests = package.digests()
-    folder = f"{package.version}-{hashlib.sha256(json.dumps(digests).encode()).hexdigest()[:12]}"
+    contents_digest = hashlib.sha256(json.dumps(digests).encode()).hexdigest()
+    folder = f"{package.version}-{contents_digest[:12]}"
     with locked(catalog.lock), coded_os_errors(home):
         before = catalog.record(package.name)
-        if before.get("folder", package.name) != (offer.replaces.folder if offer.replaces else home).name:
+        # The offer was made without the lock. Where there is no usable record, both sides are the source's name.
+        expected_folder = offer.replaces.folder if offer.replaces else home
+        if before.get("folder", package.name) != expected_folder.name:
             raise Conflict("source::changed", f"{package.name} was changed meanwhile", "Run the command again.")
+        # Another publisher inherits no allowed folders and, with a new holder, no credentials.
         kept = before if offer.same_publisher else {}
         record = kept | {
             "state": "enabled" if enable else before.get("state", "installed"),
@@ -54,34 +73,31 @@ def install(catalog: Catalog, offer: Offer, consent: str | None, enable: bool, o
                 replace_file(home / folder / path, data)
             write_json(home / STATE_FILE, record)
         finally:
-            _tidy(home, catalog.record(package.name).get("folder"))
+            # The record is read again, since after a failure it still names the version before.
+            _remove_other_versions(home, catalog.record(package.name).get("folder"))
         if not offer.same_publisher:
             (home / LAST_RUN_FILE).unlink(missing_ok=True)
-    if not offer.same_publisher:
-        Accounts.discard(catalog.config, package.name)
-    for warning in offer.warnings:
-        if warning not in risks(package.manifest):  # Those are shown with the permissions.
-            observer.log("warning", warning)
 
 
 def remove(catalog: Catalog, name: str) -> None:
+    """Remove an installed source, with its credentials. One that comes with memcastle is refused."""
     if not catalog.is_installed(name):
         provenance = catalog.get(name).provenance
-        way_out = (
+        help = (
             "It runs only when you ask it to."
             if provenance.origin == "builtin"
             else f"Run `memcastle source disable {name}`."
         )
-        raise InvalidInput(
-            f"source::{provenance.origin}", f"{name} comes with memcastle, and cannot be removed", way_out
-        )
+        raise InvalidInput(f"source::{provenance.origin}", f"{name} comes with memcastle, and cannot be removed", help)
     Accounts.discard(catalog.config, name)
-    with locked(catalog.lock), coded_os_errors(home := catalog.home_of(name)):
+    home = catalog.home_of(name)
+    with locked(catalog.lock), coded_os_errors(home):
         (home / STATE_FILE).unlink(missing_ok=True)
-        _tidy(home, None)
+        _remove_other_versions(home, None)
 
 
 def consent_required(offer: Offer, *, wrong: bool = False) -> InvalidInput:
+    """Return the error for an offer that the user has not agreed to, or has agreed to with the `wrong` digest."""
     asked = "; ".join(offer.added or offer.allowed) or "nothing"
     what = f"{offer.package.name} {offer.package.version}"
     cause = "that is not the digest of its permissions" if wrong else "it needs your consent"
@@ -93,7 +109,7 @@ def consent_required(offer: Offer, *, wrong: bool = False) -> InvalidInput:
 
 
 def probe(package: Package, config: Config, observer: Observer) -> None:
-    """Load the code once, with no grants."""
+    """Load the package's code once, with no grants, and raise if it does not load."""
     budget = make_budget(package.manifest, config)
     with (
         code_of_uninstalled(package) as code,
@@ -107,8 +123,11 @@ def probe(package: Package, config: Config, observer: Observer) -> None:
 
 
 def _is_sound_python(package: Package) -> bool:
-    """Enough for a first install, which then need not wait for the runtime to be compiled. The
-    sandbox's Python may be newer than this one, so a failure here proves nothing."""
+    """Return whether the package is Python and all of it parses.
+
+    That is enough for a first install, which then need not wait for the runtime to be compiled. The sandbox's
+    Python may be newer than this one, so a failure here proves nothing.
+    """
     if COMPONENT_FILE in package.files:
         return False
     try:
@@ -121,8 +140,12 @@ def _is_sound_python(package: Package) -> bool:
     return True
 
 
-def _tidy(home: Path, current: str | None) -> None:
-    """Remove every version but the one that the record names."""
-    for folder in [home] if current is None else [each for each in home.iterdir() if each.is_dir()]:
-        if folder == home or folder.name != current:
+def _remove_other_versions(home: Path, current: str | None) -> None:
+    """Remove every version's folder but `current`. If there is no current one, remove the source's whole home."""
+    if current is None:
+        shutil.rmtree(home, ignore_errors=True)
+        return
+    folders = [path for path in home.iterdir() if path.is_dir()]
+    for folder in folders:
+        if folder.name != current:
             shutil.rmtree(folder, ignore_errors=True)

@@ -11,7 +11,7 @@ JsonObject = dict[str, Any]
 
 
 def read_json(path: Path) -> JsonObject:
-    """Empty if there is no such file."""
+    """Return the object in a JSON file, which is empty if there is no such file. Raises if the file is damaged."""
     with coded_os_errors(path):
         try:
             return dict(json.loads(path.read_bytes()))
@@ -24,4 +24,5 @@ def read_json(path: Path) -> JsonObject:
 
 
 def write_json(path: Path, record: JsonObject) -> None:
+    """Replace a JSON file atomically, with one that only its owner can read."""
     replace_file(path, json.dumps(record, indent=2).encode())

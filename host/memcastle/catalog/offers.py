@@ -22,6 +22,8 @@ from memcastle_registry.index import Release
 from memcastle_registry.package import Package
 from memcastle_registry.project import read_project
 
+_CHECKSUM_FILE_BYTES = 4096
+
 
 @dataclass(frozen=True, slots=True)
 class Offer(Result):
@@ -32,16 +34,21 @@ class Offer(Result):
     replaces: CatalogEntry | None
     same_publisher: bool
     allowed: list[str]
+    """Its permissions, in plain words."""
     added: list[str]
+    """Those of them that the installed version lacks."""
     dropped: list[str]
+    """The permissions that only the installed version has."""
     warnings: list[str]
 
     @property
     def consent_digest(self) -> str:
+        """The digest with which a user agrees to this package's permissions."""
         return consent_digest(self.package.manifest)
 
     @property
     def needs_consent(self) -> bool:
+        """Whether the user must agree: to permissions that are new or changed, or to another publisher."""
         if self.replaces is None:
             return asks_for_anything(self.package.manifest)
         changed = self.consent_digest != consent_digest(self.replaces.manifest)
@@ -55,57 +62,77 @@ class Offer(Result):
             "origin": self.provenance.origin,
             "registry": self.provenance.registry,
             "signed_by": self.provenance.signed_by,
-            "replaces": self.replaces and self.replaces.manifest.source.version,
+            "replaces": self.replaces.manifest.source.version if self.replaces else None,
             "permissions": wording.permissions_json(self.package.manifest),
-            **{name: getattr(self, name) for name in ("allowed", "added", "dropped", "warnings", "consent_digest")},
+            "allowed": self.allowed,
+            "added": self.added,
+            "dropped": self.dropped,
+            "warnings": self.warnings,
+            "consent_digest": self.consent_digest,
         }
 
 
 def is_path(target: str) -> bool:
-    """A bare word is always a name, even where a folder is called so."""
+    """Return whether an install target is a path. A bare word is always a name, even where a folder is called so."""
     return "/" in target or target.startswith((".", "~")) or target.endswith(ENDINGS)
 
 
 def offer_from_path(catalog: Catalog, target: str) -> Offer:
+    """Return the offer of a project's folder, or of an archive, which must match any `.sha256` file beside it."""
     if "://" in target:
         raise invalid(f"{target} is a URL", "Download the archive, or name its registry with --registry.")
-    path, mining = Path(canonical(target, catalog.config)), catalog.config.settings.mining
+    path = Path(canonical(target, catalog.config))
     if not path.exists():
         raise invalid(f"{path} does not exist", "Name an archive, a source's folder, or a source in a registry.")
-    trust.signer_of(b"", None, mining.trust, mining.trusted_keys, str(path))
+    _check_unsigned_is_allowed(catalog, str(path))
     if path.is_dir():
-        package, publisher = read_project(path), f"folder {path}"
+        package = read_project(path)
+        publisher = f"folder {path}"
     else:
         data = download.require(str(path), PACKED_BYTES)
-        package, publisher = unpack(data, path), f"archive {trust.sha256(data)}"
-        pin = download.fetch(f"{path}.sha256", 4096)
-        if pin is not None and trust.sha256(data).encode() not in pin.lower():
+        package = unpack(data, path)
+        digest = trust.sha256(data)
+        publisher = f"archive {digest}"
+        checksum_file = download.fetch(f"{path}.sha256", _CHECKSUM_FILE_BYTES)
+        if checksum_file is not None and digest.encode() not in checksum_file.lower():
             raise SourceFailed("source::integrity", f"{path} does not match {path.name}.sha256", "Download both again.")
-    return _offer(catalog, package, SourceProvenance("package", publisher, str(path)), [], [])
+    provenance = SourceProvenance(origin="package", publisher=publisher, location=str(path))
+    return _make_offer(catalog, package, provenance, vouching=[], warnings=[])
 
 
 def offer_from_upload(catalog: Catalog, data: bytes) -> Offer:
-    mining, name = catalog.config.settings.mining, "the uploaded archive"
-    trust.signer_of(b"", None, mining.trust, mining.trusted_keys, name)
-    provenance = SourceProvenance("package", f"archive {trust.sha256(data)}", "an upload")
-    return _offer(catalog, unpack(data, name), provenance, [], [])
+    """Return the offer of an archive that was uploaded."""
+    where = "the uploaded archive"
+    _check_unsigned_is_allowed(catalog, where)
+    provenance = SourceProvenance(origin="package", publisher=f"archive {trust.sha256(data)}", location="an upload")
+    return _make_offer(catalog, unpack(data, where), provenance, vouching=[], warnings=[])
+
+
+def _check_unsigned_is_allowed(catalog: Catalog, where: str) -> None:
+    """Raise if `mining.trust` requires a signature, which only a package from a registry can have."""
+    mining = catalog.config.settings.mining
+    trust.signer_of(b"", signature=None, trust=mining.trust, keys=mining.trusted_keys, where=where)
 
 
 def offer_by_name(catalog: Catalog, target: str, locations: Sequence[str], observer: Observer) -> Offer:
-    """From the first registry that lists the name. One that cannot be read is not passed over, since
-    a later one may list a stranger's source under that name."""
+    """Return the offer of `NAME` or `NAME@VERSION` from the first registry that lists the name.
+
+    A registry that cannot be read is not passed over, since a later one may list a stranger's source under that
+    name.
+    """
     name, _, version = target.partition("@")
     listed: list[str] = []
     for location in locations:
         registry = open_registry(location, catalog.config)
-        if listing := registry.index.find(name):
-            return offer_of(catalog, registry, name, choose_release(listing, version or None, catalog.config, observer))
-        listed += (each.name for each in registry.index.sources)
-    hint = (
-        f"For the folder, write `./{name}`. "
-        if Path(name).is_dir()
-        else did_you_mean(name, [*listed, *catalog.bundled])
-    )
+        listing = registry.index.find(name)
+        if listing:
+            release = choose_release(listing, version or None, catalog.config, observer)
+            return offer_of(catalog, registry, name, release)
+        listed.extend(other.name for other in registry.index.sources)
+    if Path(name).is_dir():
+        hint = f"For the folder, write `./{name}`. "
+    else:
+        hint = did_you_mean(name, [*listed, *catalog.bundled])
     if not locations:
         raise NotFound(
             "source::not_in_registry",
@@ -116,6 +143,7 @@ def offer_by_name(catalog: Catalog, target: str, locations: Sequence[str], obser
 
 
 def offer_of(catalog: Catalog, registry: Registry, name: str, release: Release) -> Offer:
+    """Download and verify one release from a registry, and return its offer."""
     package, signer = fetch_package(registry, name, release, catalog.config)
     publisher = f"key {signer}" if signer else f"registry {registry.location}"
     warnings = [f"Its publisher has withdrawn version {release.version}."] if release.yanked else []
@@ -124,45 +152,58 @@ def offer_of(catalog: Catalog, registry: Registry, name: str, release: Release) 
         warnings.append(f"It claims a signature by the key {claimed}, which you do not trust.")
     # A key that signs the index vouches for the key that signed the package: that is a rotation.
     vouching = [f"key {key}" for key in registry.signers] if signer else []
-    return _offer(
-        catalog, package, SourceProvenance("registry", publisher, registry.location, signer), vouching, warnings
-    )
+    provenance = SourceProvenance(origin="registry", publisher=publisher, location=registry.location, signed_by=signer)
+    return _make_offer(catalog, package, provenance, vouching, warnings)
 
 
-def _offer(
+def _make_offer(
     catalog: Catalog, package: Package, provenance: SourceProvenance, vouching: list[str], warnings: list[str]
 ) -> Offer:
-    name, needs = package.name, package.manifest.compatibility
+    """Check that a package can be installed here, and compare it with the version that is.
+
+    `vouching` holds the other publishers that count as this package's own.
+    """
+    name = package.name
     if name in catalog.bundled:
         raise InvalidInput(
             "source::bundled",
             f"{name} is the name of a source that comes with memcastle",
             "The package must have another name.",
         )
-    if reason := incompatibility_of(needs.contract, needs.memcastle):
+    compatibility = package.manifest.compatibility
+    reason = incompatibility_of(compatibility.contract, compatibility.memcastle)
+    if reason:
         raise InvalidInput(
             "source::incompatible", f"{name} {package.version} cannot run here: {reason}", "Upgrade memcastle."
         )
-    old = catalog.get(name) if catalog.is_installed(name) else None
-    same = old is not None and old.provenance.publisher in (provenance.publisher, *vouching)
-    if old and not same:
+    installed = catalog.get(name) if catalog.is_installed(name) else None
+    same_publisher = installed is not None and installed.provenance.publisher in (provenance.publisher, *vouching)
+    if installed and not same_publisher:
         warnings.append(
-            f"The installed {name} came from {old.provenance.publisher}, and this one does not. "
+            f"The installed {name} came from {installed.provenance.publisher}, and this one does not. "
             "Its credentials and the folders that you allowed it do not carry over."
         )
     endpoint = catalog.config.endpoint(name)
     allowed = wording.allowed(package.manifest, endpoint)
-    before = wording.allowed(old.manifest, endpoint) if old else []
-    added = [x for x in allowed if x not in before]
-    dropped = [x for x in before if x not in allowed]
-    return Offer(package, provenance, old, same, allowed, added, dropped, warnings + wording.risks(package.manifest))
+    allowed_before = wording.allowed(installed.manifest, endpoint) if installed else []
+    return Offer(
+        package=package,
+        provenance=provenance,
+        replaces=installed,
+        same_publisher=same_publisher,
+        allowed=allowed,
+        added=[line for line in allowed if line not in allowed_before],
+        dropped=[line for line in allowed_before if line not in allowed],
+        warnings=warnings + wording.risks(package.manifest),
+    )
 
 
 Agree = Callable[[Offer], str | None]
-"""Is shown an offer that needs consent, and returns the digest that the user agrees to, if any."""
+"""A callback that is shown an offer that needs consent, and returns the digest that the user agrees to, if any."""
 
 
 def agreed(consent: str | Agree | None, offer: Offer) -> str | None:
+    """Return the digest that the user agrees to, if any. A callback is asked only if the offer needs consent."""
     if callable(consent):
         return consent(offer) if offer.needs_consent else None
-    return consent and consent.strip().lower()
+    return None if consent is None else consent.strip().lower()

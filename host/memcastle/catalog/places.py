@@ -20,22 +20,27 @@ _KEY_STORES = """
 
 
 def canonical(path: str, config: Config) -> str:
-    """Absolute, with links resolved in the part before any `*`."""
+    """Return `path` as an absolute path, with links resolved in the part before any `*`."""
     if "\0" in path or storable(path) != path:
         raise invalid(f"the path {path!r} is not valid UTF-8", "Rename it, or name the folder above it.")
-    fixed, star, rest = os.path.abspath(config.folders.expand(path)).partition("*")
-    if not star or os.path.lexists(fixed + star + rest):
-        return os.path.realpath(config.folders.expand(path))
+    expanded = config.folders.expand(path)
+    absolute = os.path.abspath(expanded)
+    fixed, star, rest = absolute.partition("*")
+    if not star or os.path.lexists(absolute):  # A file's name may really hold a `*`.
+        return os.path.realpath(expanded)
     folder, start = os.path.split(fixed)
     return os.path.join(os.path.realpath(folder), start + star + rest)
 
 
 def protected(config: Config) -> tuple[str, ...]:
-    paths = [*map(str, config.own_paths()), *map(config.folders.expand, _KEY_STORES)]
-    return tuple(dict.fromkeys(map(os.path.realpath, paths)))
+    """Return the real paths that no source may read: memcastle's own files, and well-known stores of keys."""
+    paths = [str(path) for path in config.own_paths()]
+    paths += [config.folders.expand(path) for path in _KEY_STORES]
+    return tuple(dict.fromkeys(os.path.realpath(path) for path in paths))
 
 
 def given_place(locator: str, config: Config) -> str:
+    """Return the canonical path of a place that the user named, or raise if it is protected or out of reach."""
     if not locator.strip():
         raise invalid("the path is empty", "Name a folder or a file; `.` is the current folder.")
     path = canonical(locator, config)
@@ -54,16 +59,24 @@ def given_place(locator: str, config: Config) -> str:
 
 
 def existing(places: Sequence[str], config: Config) -> list[str]:
-    """The paths that a manifest's places stand for on this machine."""
-    found = (os.path.realpath(path) for pattern in patterns(places, config) for path in sorted(glob.glob(pattern)))
+    """Return the paths that a manifest's places stand for on this machine, without the protected ones."""
+    found: list[str] = []
+    for pattern in patterns(places, config):
+        found.extend(os.path.realpath(path) for path in sorted(glob.glob(pattern)))
     grants = FileGrants(protected=protected(config))
     return [path for path in dict.fromkeys(found) if not grants.is_protected(path)]
 
 
 def patterns(places: Sequence[str], config: Config) -> Iterator[str]:
+    """Yield a glob pattern for each of a manifest's places, with its variable or `~` expanded."""
     for place in places:
         parts = re.fullmatch(DEFAULT_PLACE, place)
         assert parts is not None
         variable, fallback, rest = parts.groups()
-        root = config.environ.get(variable or "") or fallback or ("~" if place.startswith("~") else "")
+        if variable:
+            root = config.environ.get(variable) or fallback
+        elif place.startswith("~"):
+            root = "~"
+        else:
+            root = ""
         yield glob.escape(config.folders.expand(root)) + (rest or "")

@@ -30,10 +30,13 @@ from memcastle_registry.package import Package
 from memcastle_registry.releases import releases_from
 
 _SEAL_BYTES = 64 * 1024
+_RELEASES_BYTES = 4 * INDEX_BYTES
 
 
 @dataclass(frozen=True, slots=True)
 class Registry:
+    """A registry whose index has been fetched and accepted."""
+
     location: str
     index: Index
     signers: list[str]
@@ -43,7 +46,7 @@ class Registry:
 
 
 def typed_location(text: str, config: Config) -> str:
-    """A location as a user types it, which may be a relative path."""
+    """Return the canonical form of a location as a user types it, which may be a relative path."""
     try:
         return check_location(text if "://" in text else os.path.abspath(config.folders.expand(text)))
     except ValueError as error:
@@ -51,10 +54,15 @@ def typed_location(text: str, config: Config) -> str:
 
 
 def registry_state_file(location: str, config: Config) -> Path:
+    """Return the file in which this machine remembers what it has seen of a registry."""
     return config.sources_dir / ".registries" / f"{trust.sha256(location.encode())[:16]}.json"
 
 
 def open_registry(location: str, config: Config, more_keys: list[str] | None = None) -> Registry:
+    """Fetch and verify a registry's index, and remember it so that a rollback is noticed.
+
+    `more_keys` are trusted as well as the configured ones.
+    """
     data = download.require(location, INDEX_BYTES)
     if len(data) > INDEX_BYTES:
         raise index_too_large(location)
@@ -62,33 +70,46 @@ def open_registry(location: str, config: Config, more_keys: list[str] | None = N
     keys = [*config.settings.mining.trusted_keys, *(more_keys or ())]
     path = registry_state_file(location, config)
     with locked(path.with_name("lock")):
-        memory = read_json(path)
-        before = trust.Seen(**memory["seen"]) if "seen" in memory else None
+        state = read_json(path)
+        before = trust.Seen(**state["seen"]) if "seen" in state else None
         seen = trust.accept_index(data, seal, keys, before, datetime.now(UTC), location)
         index = parse_index(data, location)
         if seen and seen != before:
-            write_json(path, memory | {"location": location, "seen": seen._asdict()})
-    claimed = [each.key for each in parse_json(trust.Seal, seal, location).signatures] if seal else []
-    return Registry(location, index, seen.signers if seen else [], claimed)
+            write_json(path, state | {"location": location, "seen": seen._asdict()})
+    signatures = parse_json(trust.Seal, seal, location).signatures if seal else []
+    claimed = [signature.key for signature in signatures]
+    return Registry(location=location, index=index, signers=seen.signers if seen else [], claimed=claimed)
 
 
 def choose_release(listing: Listing, version: str | None, config: Config, observer: Observer) -> Release:
+    """Return the release of that version or, without one, the highest that can run here."""
     releases = listing.versions
     if releases is None:
-        url = f"{config.settings.mining.github_api_url}/repos/{listing.repository}/releases?per_page=100"
-        token = (config.environ.get("GH_TOKEN") or config.environ.get("GITHUB_TOKEN") or "").strip()
-        usable = token and token.isascii() and token.isprintable()
-        reply = download.require(url, 4 * INDEX_BYTES, {"authorization": f"Bearer {token}"} if usable else {})
-        releases, warnings = releases_from(listing.name, reply)
-        for warning in warnings:
-            observer.log("warning", warning)
-    return choose(listing.name, releases, version, lambda each: incompatibility_of(each.contract, each.memcastle))
+        releases = _github_releases(listing, config, observer)
+    return choose(
+        listing.name, releases, version, lambda release: incompatibility_of(release.contract, release.memcastle)
+    )
+
+
+def _github_releases(listing: Listing, config: Config, observer: Observer) -> list[Release]:
+    """Fetch the releases of a source that is listed by its repository, with the user's GitHub token if one is set."""
+    url = f"{config.settings.mining.github_api_url}/repos/{listing.repository}/releases?per_page=100"
+    token = (config.environ.get("GH_TOKEN") or config.environ.get("GITHUB_TOKEN") or "").strip()
+    headers = {}
+    if token and token.isascii() and token.isprintable():
+        headers["authorization"] = f"Bearer {token}"
+    reply = download.require(url, _RELEASES_BYTES, headers)
+    releases, warnings = releases_from(listing.name, reply)
+    for warning in warnings:
+        observer.log("warning", warning)
+    return releases
 
 
 def fetch_package(registry: Registry, name: str, release: Release, config: Config) -> tuple[Package, str | None]:
-    """The package, and the id of the trusted key that signed it."""
+    """Download and verify a release, and return its package with the id of the trusted key that signed it."""
     location = archive_location(registry.location, release.url)
-    if len(data := download.require(location, PACKED_BYTES)) > PACKED_BYTES:
+    data = download.require(location, PACKED_BYTES)
+    if len(data) > PACKED_BYTES:
         raise too_large(f"{location} is larger than {mebibytes(PACKED_BYTES)}")
     mining = config.settings.mining
     return trust.accept_package(data, name, release, mining.trust, mining.trusted_keys)

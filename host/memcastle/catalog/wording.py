@@ -11,28 +11,33 @@ _SCHEMES = {"bearer": "as a bearer token", "basic": "as Basic authentication"}
 
 
 def allowed(manifest: Manifest, endpoint: str | None, *, included: bool = False) -> list[str]:
-    asked, lines = manifest.permissions, []
+    """Return a line for each thing that a source may do.
+
+    `endpoint` is the server that the user set, if any. `included` says that the source comes with memcastle.
+    """
+    asked = manifest.permissions
+    lines = []
     for path in sorted(set(asked.filesystem.read)):
         if path == "locator":
             lines.append("Read the folder or file that you name")
-            lines += map(_default_place, manifest.locator.default)
+            lines.extend(_default_place(place) for place in manifest.locator.default)
         else:
             lines.append(f"Read everything under {path}")
     if asked.http:
-        lines += _network(asked.http, endpoint, included)
+        lines.extend(_network(asked.http, endpoint, included))
     if asked.oauth and asked.oauth.client_id:
         lines.append(_sign_in(asked.oauth))
     elif asked.oauth and not included:
         lines.append(f"{_sign_in(asked.oauth)}, through an app of your own")
-    lines += (
-        f"Run {program}, which is full access to your account: programs are not sandboxed"
-        for program in sorted(set(asked.process))
-    )
-    lines += (f"See the environment variable {name}" for name in sorted(set(asked.env)))
+    for program in sorted(set(asked.process)):
+        lines.append(f"Run {program}, which is full access to your account: programs are not sandboxed")
+    for name in sorted(set(asked.env)):
+        lines.append(f"See the environment variable {name}")
     return lines
 
 
 def risks(manifest: Manifest) -> list[str]:
+    """Return a warning of the gravest risk in a source's permissions, or an empty list."""
     asked = manifest.permissions
     if asked.process:
         return ["A program that it runs can read, change and send anything that you can."]
@@ -44,22 +49,26 @@ def risks(manifest: Manifest) -> list[str]:
 
 
 def permissions_json(manifest: Manifest) -> dict[str, Any]:
+    """Return the permissions as JSON, in which `network` says whether the source may use HTTP."""
     return manifest.permissions.model_dump() | {"network": manifest.permissions.http is not None}
 
 
 def _default_place(place: str) -> str:
-    if moved := re.fullmatch(r"\$\{(\w+):-([^}]*)\}(.*)", place):
-        variable, fallback, rest = moved.groups()
+    """Return the line for a place that is read by default, with any `${NAME:-fallback}` spelt out."""
+    if match := re.fullmatch(r"\$\{(\w+):-([^}]*)\}(.*)", place):
+        variable, fallback, rest = match.groups()
         place = f"${variable}{rest} or, if {variable} is not set, {fallback}{rest}"
     return f"Read {place}, when you name nothing"
 
 
 def _network(asked: Http, endpoint: str | None, included: bool) -> Iterator[str]:
+    """Yield the lines for the servers that a source may call, and for its credential."""
     base = endpoint or asked.base_url or "the server that you set"
     methods = ", ".join(sorted(set(asked.methods)))
     if endpoint or asked.base_url or asked.auth or not asked.hosts:
         yield f"Send {methods} requests to {base}"
-    yield from (f"Send {methods} requests to https://{host}" for host in sorted(set(asked.hosts)))
+    for host in sorted(set(asked.hosts)):
+        yield f"Send {methods} requests to https://{host}"
     if asked.auth:
         variables = f" (or {' or '.join(asked.credential_env)})" if included and asked.credential_env else ""
         how = _SCHEMES.get(asked.auth) or f"in the header {asked.auth.removeprefix('header:')}"
@@ -67,6 +76,7 @@ def _network(asked: Http, endpoint: str | None, included: bool) -> Iterator[str]
 
 
 def _sign_in(oauth: OAuth) -> str:
+    """Return the line for a source's OAuth sign-in."""
     urls = (oauth.device_authorization_url, oauth.authorize_url, oauth.token_url)
     servers = " and ".join(dict.fromkeys(urlsplit(url).netloc for url in urls if url))
     app = f" to the app {oauth.client_id}" if oauth.client_id else ""

@@ -2,6 +2,8 @@
 
 A credential is bound to the base URL that it was given for, and to the installation (its `holder`)
 that it was given to. If either has changed since, it is not used.
+
+An account's `facts` are all that the vault records of it, such as its method, server and expiry.
 """
 
 import hashlib
@@ -22,42 +24,57 @@ from memcastle.model.times import rfc3339
 from memcastle.sandbox.grants import Credential, HttpGrant
 from memcastle_registry.manifest import OAuth
 
+_NEVER = float("inf")
+
 
 class Accounts:
-    """The default account is named by the empty string."""
+    """The accounts of one source. The default account is named by the empty string."""
 
     def __init__(self, catalog: Catalog, entry: CatalogEntry) -> None:
-        self.entry, self.vault = entry, Vault(catalog.config, entry.name)
+        self.entry = entry
+        self.vault = Vault(catalog.config, entry.name)
         self.holder = catalog.record(entry.name).get("holder", "memcastle")
-        self._config, self._http = catalog.config, entry.manifest.permissions.http
+        self._config = catalog.config
+        self._http = entry.manifest.permissions.http
 
     @staticmethod
     def discard(config: Config, source: str) -> None:
-        if (vault := Vault(config, source)).path.exists():
+        """Delete every account of a source, with its secrets."""
+        vault = Vault(config, source)
+        if vault.path.exists():
             with vault.lock():
                 for name in vault.accounts():
                     vault.save(name, None)
 
     @property
     def scheme(self) -> str | None:
+        """How the source's credential is sent, or `None` if it takes none."""
         return self._http.auth if self._http else None
 
     def stored(self) -> dict[str, JsonObject]:
+        """Return the facts of each account that was given to this installation of the source, by name."""
         return {name: facts for name, facts in self.vault.accounts().items() if facts.get("holder") == self.holder}
 
     def facts(self, name: str) -> JsonObject:
-        """Empty if nothing is stored for the account."""
+        """Return the facts of one account, which are empty if nothing is stored for it."""
         return self.stored().get(name, {})
 
     def command(self, name: str) -> str:
-        return f"`memcastle source auth {self.entry.name}{name and f' --account {name}'}`"
+        """Return the command that signs an account in, quoted for a message."""
+        account_flag = f" --account {name}" if name else ""
+        return f"`memcastle source auth {self.entry.name}{account_flag}`"
 
     def take_account(self, options: Mapping[str, str]) -> tuple[str, Mapping[str, str]]:
-        """`account=` picks a stored credential. A source that declares the option sees it too, and
-        until it has named accounts may use it as a mere label."""
-        if not self.scheme or not (name := options.get("account")):
+        """Return the account that a run's options pick, and the options to pass on to the source.
+
+        `account=` picks a stored credential. A source that declares the option sees it too, and until it has
+        named accounts may use it as a mere label.
+        """
+        name = options.get("account")
+        if not self.scheme or not name:
             return "", options
-        declared, known = "account" in self.entry.manifest.options, self.stored().keys() - {""}
+        declared = "account" in self.entry.manifest.options
+        known = self.stored().keys() - {""}
         if name in known:
             return name, {key: value for key, value in options.items() if declared or key != "account"}
         if declared and not known:
@@ -69,12 +86,18 @@ class Accounts:
         )
 
     def server(self, own_endpoint: str | None) -> HttpGrant:
-        """The grant, without a credential, for an account that may have a server of its own."""
+        """Return the grant, without a credential, for an account that may have a server of its own."""
         assert self._http
-        asked, moved = self._http, own_endpoint or self._config.endpoint(self.entry.name)
-        return HttpGrant(moved or asked.base_url, tuple(asked.hosts), tuple(asked.methods), bool(moved))
+        endpoint = own_endpoint or self._config.endpoint(self.entry.name)
+        return HttpGrant(
+            base_url=endpoint or self._http.base_url,
+            hosts=tuple(self._http.hosts),
+            methods=tuple(self._http.methods),
+            set_by_user=bool(endpoint),
+        )
 
     def no_server(self) -> InvalidInput:
+        """Return the error for a source whose server neither the manifest nor the user has named."""
         name = self.entry.name
         return InvalidInput(
             "source::endpoint_required",
@@ -84,33 +107,52 @@ class Accounts:
         )
 
     def oauth_for(self, server: HttpGrant, client_id: str | None) -> OAuth | None:
-        if (oauth := self.entry.manifest.permissions.oauth) is None:
+        """Return the manifest's OAuth settings, if it has any, as they apply to `server` and the user's own app."""
+        oauth = self.entry.manifest.permissions.oauth
+        if oauth is None:
             return None
         changes = {"client_id": client_id or oauth.client_id}
         if oauth.follows_endpoint and server.base_url and self._http and server.base_url != self._http.base_url:
-            there = urlsplit(server.base_url)
+            base = urlsplit(server.base_url)
             for key in ("token_url", "authorize_url", "device_authorization_url"):
-                if url := getattr(oauth, key):
-                    changes[key] = urlsplit(url)._replace(scheme=there.scheme, netloc=there.netloc).geturl()
+                url = getattr(oauth, key)
+                if url:
+                    changes[key] = urlsplit(url)._replace(scheme=base.scheme, netloc=base.netloc).geturl()
         return oauth.model_copy(update=changes)
 
     def statuses(self) -> list[SignIn]:
-        return [*map(self.status, sorted({"", *self.stored()}))] if self.scheme else []
+        """Return the status of the default account and of each stored one, if the source takes a credential."""
+        if not self.scheme:
+            return []
+        names = self.stored().keys() | {""}
+        return [self.status(name) for name in sorted(names)]
 
     def status(self, name: str) -> SignIn:
-        """Of the credential that a run would get."""
-        if not name and (variable := self._manifest_variable()):
+        """Return the status of the credential that a run would get.
+
+        For the default account, a variable that the manifest names comes before what is stored.
+        """
+        variable = None if name else self._manifest_variable()
+        if variable:
             return SignIn(
-                self.entry.name, None, True, self.server(None).base_url, "environment", stored_in=f"${variable}"
+                source=self.entry.name,
+                account=None,
+                signed_in=True,
+                endpoint=self.server(None).base_url,
+                method="environment",
+                stored_in=f"${variable}",
             )
         return self.stored_status(name, self.facts(name))
 
     def stored_status(self, name: str, facts: JsonObject) -> SignIn:
+        """Return the status of the credential that `facts` describe, even if a variable overrides it."""
         server = self.server(facts.get("own_endpoint"))
         if "method" not in facts:
-            return SignIn(self.entry.name, name or None, False, server.base_url)
-        problem, expires_at = self._problem(facts, server), facts.get("expires_at")
-        vault = "keyring" if "keyring" in facts else str(self.vault.path)
+            return SignIn(source=self.entry.name, account=name or None, signed_in=False, endpoint=server.base_url)
+        problem = self._problem(facts, server)
+        expires_at = facts.get("expires_at")
+        if expires_at:
+            expires_at = rfc3339(datetime.fromtimestamp(int(expires_at), UTC))
         return SignIn(
             source=self.entry.name,
             account=name or None,
@@ -118,25 +160,36 @@ class Accounts:
             endpoint=server.base_url,
             method=facts["method"],
             login=facts.get("login"),
-            stored_in=f"${facts['variable']}" if "variable" in facts else vault,
+            stored_in=self._stored_in(facts),
             scopes=tuple(facts.get("scopes", ())),
-            expires_at=expires_at and rfc3339(datetime.fromtimestamp(int(expires_at), UTC)),
+            expires_at=expires_at,
             problem=problem,
         )
 
+    def _stored_in(self, facts: JsonObject) -> str:
+        if "variable" in facts:
+            return f"${facts['variable']}"
+        return "keyring" if "keyring" in facts else str(self.vault.path)
+
     def _problem(self, facts: JsonObject, server: HttpGrant) -> str | None:
+        """Return why a stored credential cannot be used with `server`, or `None` if it can."""
         if facts["endpoint"] != server.base_url:
             return f"the credential is for {facts['endpoint']}, not for {server.base_url}"
         if facts["method"] == "oauth" and facts["app"] != fingerprint(self.oauth_for(server, facts["client_id"])):
             return "the source's sign-in settings have changed"
         if "variable" in facts and not self._config.environ.get(facts["variable"], "").strip():
             return f"{facts['variable']} is not set"
-        if not facts.get("renewable") and (facts.get("expires_at") or float("inf")) < time.time():
+        expires_at = facts.get("expires_at") or _NEVER
+        if not facts.get("renewable") and expires_at < time.time():
             return "the credential has expired"
         return None
 
     def grant(self, name: str, warn: Callable[[str], None], secret: str | None = None) -> HttpGrant | None:
-        """`secret` is used in place of what is stored."""
+        """Return the HTTP grant for a run as this account, or `None` if the source asks for no network.
+
+        `secret` is used in place of what is stored. A source that need not sign in goes on without a credential
+        that it cannot use, and `warn` is told why.
+        """
         if self._http is None:
             return None
         facts = self.facts(name)
@@ -147,7 +200,8 @@ class Accounts:
             return server
         if secret is not None:
             return replace(server, credential=Credential(self.scheme, secret))
-        if (status := self.status(name)).signed_in:
+        status = self.status(name)
+        if status.signed_in:
             return replace(server, credential=self._credential(name, facts, status))
         if self.entry.manifest.must_sign_in:
             raise self.required(name, status.problem or "it needs a credential")
@@ -156,29 +210,35 @@ class Accounts:
         return server
 
     def _credential(self, name: str, facts: JsonObject, status: SignIn) -> Credential:
+        """Read the secret of an account that is signed in, from its variable or from the vault."""
         assert self.scheme and status.stored_in
         if status.method == "environment":
-            return Credential(self.scheme, self.read_variable(status.stored_in[1:]))
-        if not (access := self.vault.secrets(facts).get("access")):
+            variable = status.stored_in.removeprefix("$")
+            return Credential(self.scheme, self.read_variable(variable))
+        access = self.vault.secrets(facts).get("access")
+        if not access:
             # Another process may have renewed it, and so moved it, since `facts` was read.
             with self.vault.lock():
-                access = self.vault.secrets(facts := self.facts(name)).get("access")
+                facts = self.facts(name)
+                access = self.vault.secrets(facts).get("access")
         if not access:
             raise self.required(name, "its credential is no longer in the keyring")
-        return self._usable(name, facts, access)
+        return self._from_token(name, facts, access)
 
-    def _usable(self, name: str, facts: JsonObject, access: str) -> Credential:
+    def _from_token(self, name: str, facts: JsonObject, access: str) -> Credential:
+        """Return the credential for an access token, with the means to renew it if it is renewable."""
         assert self.scheme
         if not facts.get("renewable"):
             return Credential(self.scheme, access)
-        return Credential(self.scheme, access, facts["renew_at"] or float("inf"), lambda: self._renew(name, access))
+        renew_at = facts["renew_at"] or _NEVER
+        return Credential(self.scheme, access, renew_at=renew_at, renew=lambda: self._renew(name, access))
 
     def read_variable(self, variable: str) -> str:
-        return check_secret(
-            self._config.environ.get(variable, ""),
-            self.scheme,
-            variable if variable in self._config.environ else "that variable",
-        )
+        """Return the secret in an environment variable, or raise if it holds no usable one."""
+        environ = self._config.environ
+        # A name that is not set is not repeated, since it may be the token itself.
+        what = variable if variable in environ else "that variable"
+        return check_secret(environ.get(variable, ""), self.scheme, what)
 
     def _renew(self, name: str, stale: str) -> Credential:
         """Return a credential to use in place of the access token `stale`.
@@ -193,7 +253,7 @@ class Accounts:
             if not secrets or not self.stored_status(name, facts).signed_in:
                 raise self.required(name, "it was signed out meanwhile")
             if secrets["access"] != stale or "refresh" not in secrets:
-                return self._usable(name, facts, secrets["access"])  # Another process has seen to it.
+                return self._from_token(name, facts, secrets["access"])  # Another process has seen to it.
             oauth = self.oauth_for(self.server(facts.get("own_endpoint")), facts["client_id"])
             assert oauth
             tokens = refresh_tokens(oauth, secrets["refresh"])
@@ -201,44 +261,63 @@ class Accounts:
                 self.sign_out(name)
                 raise self.required(name, "its sign-in was revoked or has expired")
             facts = keep_tokens(self.vault, name, facts, tokens)
-            return self._usable(name, facts, tokens.access)
+            return self._from_token(name, facts, tokens.access)
 
     def sign_out(self, name: str) -> None:
-        """Hold the vault's lock. An account keeps its server, so that it never falls back to another."""
-        own = self.facts(name).get("own_endpoint")
-        self.vault.save(name, {"holder": self.holder, "own_endpoint": own} if own else None)
+        """Delete an account's credential. The caller must hold the vault's lock.
+
+        An account keeps its own server, so that it never falls back to another.
+        """
+        own_endpoint = self.facts(name).get("own_endpoint")
+        kept = {"holder": self.holder, "own_endpoint": own_endpoint} if own_endpoint else None
+        self.vault.save(name, kept)
 
     def _manifest_variable(self) -> str | None:
-        """Only a source that comes with memcastle may name variables of its own accord."""
-        named = self._http.credential_env if self._http and self.entry.provenance.is_included else []
-        return next((name for name in named if self._config.environ.get(name, "").strip()), None)
+        """Return the first of the manifest's `credential_env` that is set.
+
+        Only a source that comes with memcastle may name variables of its own accord.
+        """
+        if not self._http or not self.entry.provenance.is_included:
+            return None
+        for variable in self._http.credential_env:
+            if self._config.environ.get(variable, "").strip():
+                return variable
+        return None
 
     def required(self, name: str, cause: str) -> Conflict:
+        """Return the error for a run that cannot go on until the account signs in."""
         return Conflict(
             "credential::required", f"{self.entry.name} cannot run: {cause}", f"Sign in with {self.command(name)}."
         )
 
 
 def fingerprint(oauth: OAuth | None) -> str:
-    facts = oauth and (
-        oauth.client_id,
-        oauth.token_url,
-        oauth.authorize_url,
-        oauth.device_authorization_url,
-        sorted(oauth.scopes),
-    )
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+    """Return a short digest of the OAuth settings, which shows whether they have changed since a sign-in.
+
+    It is stored with each account, so changing what is hashed would sign everyone out.
+    """
+    settings = None
+    if oauth:
+        settings = (
+            oauth.client_id,
+            oauth.token_url,
+            oauth.authorize_url,
+            oauth.device_authorization_url,
+            sorted(oauth.scopes),
+        )
+    return hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
 
 
 def check_secret(text: str, scheme: str | None, what: str) -> str:
+    """Return `text` as a trimmed secret, or raise if it cannot be one. `what` names it in errors."""
     secret = text.strip().lstrip("\ufeff")
-    fault = None
+    problem = None
     if not secret:
-        fault = "is empty"
+        problem = "is empty"
     elif not secret.isprintable() or (scheme != "basic" and not secret.isascii()):
-        fault = "has characters that no token has"
+        problem = "has characters that no token has"
     elif scheme == "basic" and ":" not in secret:
-        fault = "is not of the form user:password"
-    if fault:
-        raise InvalidInput("credential::invalid", f"{what} {fault}", "Copy it again, as one line.")
+        problem = "is not of the form user:password"
+    if problem:
+        raise InvalidInput("credential::invalid", f"{what} {problem}", "Copy it again, as one line.")
     return secret

@@ -12,8 +12,11 @@ from memcastle.catalog.auth import oauth as exchanges
 from memcastle.catalog.auth.oauth import Show, Tokens
 from memcastle_registry.manifest import OAuth
 
+_SHUTDOWN_POLL_SECS = 0.05
+
 
 def browser_flow(oauth: OAuth, show: Show) -> Tokens:
+    """Show the user a URL, wait for the browser to come back with a code, and exchange that for tokens."""
     assert oauth.authorize_url
     verifier = secrets.token_urlsafe(48)
     state = secrets.token_urlsafe(24)
@@ -24,41 +27,32 @@ def browser_flow(oauth: OAuth, show: Show) -> Tokens:
         timeout = 10
 
         def do_GET(self) -> None:
-            # Any page or program can call this address. Only ours knows the state.
+            # Any page or program can call this address. Only the real redirect knows the state.
             url = urlsplit(self.path)
             query = dict(parse_qsl(url.query))
-            ours = url.path == path and secrets.compare_digest(query.get("state", "").encode(), state.encode())
+            given_state = query.get("state", "")
+            is_genuine = url.path == path and secrets.compare_digest(given_state.encode(), state.encode())
             try:
-                self.send_response(200 if ours else 400)
+                self.send_response(200 if is_genuine else 400)
                 self.send_header("Content-Type", "text/plain; charset=utf-8")
                 self.end_headers()
                 self.wfile.write(
                     b"You can close this tab, and go back to memcastle."
-                    if ours
+                    if is_genuine
                     else b"This is not the sign-in that memcastle is waiting for."
                 )
             finally:
-                if ours:
+                if is_genuine:
                     answers.put(query)
 
         def log_message(self, *_: object) -> None:
-            """The address holds the code."""
+            """Log nothing, since the requested address holds the authorization code."""
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Callback) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(_SHUTDOWN_POLL_SECS,), daemon=True).start()
         redirect = f"http://127.0.0.1:{server.server_port}{path}"
-        challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")
-        query = {
-            "response_type": "code",
-            "client_id": oauth.client_id,
-            "redirect_uri": redirect,
-            "state": state,
-            "code_challenge": challenge,
-            "code_challenge_method": "S256",
-            **({"scope": " ".join(oauth.scopes)} if oauth.scopes else {}),
-        }
         try:
-            show(oauth.authorize_url + ("&" if "?" in oauth.authorize_url else "?") + urlencode(query), None)
+            show(_authorization_url(oauth, redirect, state, verifier), None)
             answer = answers.get(timeout=exchanges.WAIT_SECS)
         except queue.Empty:
             raise exchanges.expired() from None
@@ -75,3 +69,21 @@ def browser_flow(oauth: OAuth, show: Show) -> Tokens:
         code_verifier=verifier,
     )
     return exchanges.tokens_in(reply, oauth)
+
+
+def _authorization_url(oauth: OAuth, redirect: str, state: str, verifier: str) -> str:
+    """Return the URL at which the user approves the sign-in. It holds only a hash of the verifier."""
+    assert oauth.authorize_url
+    challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")
+    query = {
+        "response_type": "code",
+        "client_id": oauth.client_id,
+        "redirect_uri": redirect,
+        "state": state,
+        "code_challenge": challenge,
+        "code_challenge_method": "S256",
+    }
+    if oauth.scopes:
+        query["scope"] = " ".join(oauth.scopes)
+    separator = "&" if "?" in oauth.authorize_url else "?"
+    return oauth.authorize_url + separator + urlencode(query)

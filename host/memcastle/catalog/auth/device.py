@@ -1,4 +1,4 @@
-"""The device flow (RFC 8628): the user types a code on another screen, while this asks until it is done."""
+"""The device flow (RFC 8628): the user types a code on another screen, while this polls until it is done."""
 
 import time
 
@@ -19,10 +19,12 @@ from memcastle_registry.urls import check_url
 
 _DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code"
 _POLL_SECS = 5
-_FAILED_POLLS = 3
+_MIN_POLL_SECS = 0.05
+_MAX_FAILED_POLLS = 3
 
 
 def device_flow(oauth: OAuth, show: Show) -> Tokens:
+    """Show the user a URL and a code, and poll the server until it issues tokens, refuses, or time runs out."""
     assert oauth.device_authorization_url
     start = post(oauth.device_authorization_url, client_id=oauth.client_id, scope=" ".join(oauth.scopes))
     try:
@@ -31,19 +33,23 @@ def device_flow(oauth: OAuth, show: Show) -> Tokens:
         show(url, printable(str(start["user_code"])))
     except (KeyError, ValueError):
         raise refusal(start) from None
-    deadline = time.monotonic() + min(seconds_in(start, "expires_in") or WAIT_SECS, WAIT_SECS)
-    interval, failures = seconds_in(start, "interval"), 0
-    interval = _POLL_SECS if interval is None else max(interval, 0.05)
+    expires_in = seconds_in(start, "expires_in") or WAIT_SECS
+    deadline = time.monotonic() + min(expires_in, WAIT_SECS)
+    asked_interval = seconds_in(start, "interval")
+    interval = _POLL_SECS if asked_interval is None else max(asked_interval, _MIN_POLL_SECS)
+    failures = 0
     while time.monotonic() + interval < deadline:
         time.sleep(interval)
         try:
             reply = post(oauth.token_url, client_id=oauth.client_id, device_code=code, grant_type=_DEVICE_GRANT)
         except Unreachable:
-            if (failures := failures + 1) > _FAILED_POLLS:
+            failures += 1
+            if failures > _MAX_FAILED_POLLS:
                 raise
             continue
         if reply.get("error") == "slow_down":
-            interval = max(interval, seconds_in(reply, "interval") or interval + _POLL_SECS)
+            slower = seconds_in(reply, "interval") or interval + _POLL_SECS
+            interval = max(interval, slower)
         elif reply.get("error") != "authorization_pending":
             return tokens_in(reply, oauth)
     raise expired()

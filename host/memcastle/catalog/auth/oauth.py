@@ -14,7 +14,11 @@ from memcastle.sandbox.http.network import web_client
 from memcastle_registry.manifest import OAuth
 
 WAIT_SECS = 600
+"""How long a flow waits for the user."""
+
 _REPLY_BYTES = 1 << 20
+_ERROR_NAME_CHARS = 60
+_MAX_SECS = 1e9  # About 30 years.
 
 Reply = dict[str, Any]
 Show = Callable[[str, str | None], None]
@@ -23,9 +27,12 @@ Show = Callable[[str, str | None], None]
 
 @dataclass(frozen=True, slots=True)
 class Tokens:
+    """What a server issues at a sign-in or a renewal."""
+
     access: str = field(repr=False)
     refresh: str | None = field(repr=False)
     lifetime: float | None
+    """For how many seconds the access token is valid, if the server said."""
     scopes: list[str]
 
 
@@ -34,14 +41,19 @@ class Unreachable(Exception):
 
 
 def post(url: str, **form: str | None) -> Reply:
-    """Errors come with any status, 200 included, and some servers answer as a form."""
+    """Post the form's fields that have a value, and return the server's answer, or raise `Unreachable`.
+
+    An OAuth error is returned like any answer: errors come with any status, 200 included. Some servers answer as
+    a form, and not in JSON.
+    """
     data = {key: value for key, value in form.items() if value}
     headers = {"accept": "application/json", "accept-encoding": "identity"}
     body = b""
     try:
         with web_client(url) as client, client.stream("POST", url, data=data, headers=headers) as reply:
             for part in reply.iter_raw():
-                if len(body := body + part) > _REPLY_BYTES:
+                body += part
+                if len(body) > _REPLY_BYTES:
                     break
     except (httpx.HTTPError, ValueError) as error:
         raise Unreachable(f"cannot reach {url}: {error or 'it timed out'}") from None
@@ -55,16 +67,27 @@ def post(url: str, **form: str | None) -> Reply:
 
 
 def tokens_in(reply: Reply, oauth: OAuth) -> Tokens:
-    access, refresh = reply.get("access_token"), reply.get("refresh_token")
+    """Return the tokens in a reply, or raise the server's refusal if it has no usable access token."""
+    access = reply.get("access_token")
+    refresh = reply.get("refresh_token")
     if not (isinstance(access, str) and access and access.isascii() and access.isprintable()):
         raise refusal(reply)
-    scopes = str(reply.get("scope") or "").replace(",", " ").split() or oauth.scopes
-    return Tokens(access, refresh if isinstance(refresh, str) else None, seconds_in(reply, "expires_in"), scopes)
+    granted_scopes = str(reply.get("scope") or "").replace(",", " ").split()
+    return Tokens(
+        access=access,
+        refresh=refresh if isinstance(refresh, str) else None,
+        lifetime=seconds_in(reply, "expires_in"),
+        scopes=granted_scopes or oauth.scopes,
+    )
 
 
 def refusal(reply: Reply) -> MemcastleError:
-    """Only the error's name is repeated: its description could quote a secret."""
-    match error := shorten(printable(str(reply.get("error") or "no token")), 60):
+    """Return the error for a reply in which the server refuses.
+
+    Only the error's name is repeated: its description could quote a secret.
+    """
+    error = shorten(printable(str(reply.get("error") or "no token")), _ERROR_NAME_CHARS)
+    match error:
         case "access_denied":
             return Conflict("credential::declined", "the sign-in was declined", "Run the command again to retry.")
         case "expired_token" | "token_expired":
@@ -73,10 +96,12 @@ def refusal(reply: Reply) -> MemcastleError:
 
 
 def expired() -> MemcastleError:
+    """Return the error for a sign-in that the user did not finish in time."""
     return Conflict("credential::expired", "the sign-in was not finished in time", "Run the command again.")
 
 
 def flow_failed(cause: str) -> MemcastleError:
+    """Return the error for a sign-in that failed at the server, or on the way there."""
     return SourceFailed(
         "credential::flow_failed",
         f"the sign-in failed: {cause}",
@@ -85,7 +110,9 @@ def flow_failed(cause: str) -> MemcastleError:
 
 
 def seconds_in(reply: Reply, key: str) -> float | None:
+    """Return a field of a reply as seconds, or `None` if it is missing or not a plausible duration."""
     try:
-        return seconds if 0 <= (seconds := float(reply[key])) < 1e9 else None
+        seconds = float(reply[key])
     except (KeyError, TypeError, ValueError):
         return None
+    return seconds if 0 <= seconds < _MAX_SECS else None

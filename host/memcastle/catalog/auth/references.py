@@ -1,4 +1,4 @@
-"""Secrets that the config refers to: a variable's, or a file's."""
+"""Read the secrets that the config refers to, in a variable or a file, and bind each to its receiver."""
 
 from pathlib import Path
 
@@ -17,29 +17,36 @@ _SECRET_BYTES = 64 * KIB
 
 
 def read_secret(reference: Reference, config: Config) -> str:
-    """Without the white space around it."""
+    """Return the secret in the variable or the file that `reference` names, without the white space around it."""
     if reference.name:
-        if secret := config.environ.get(reference.name, "").strip():
+        secret = config.environ.get(reference.name, "").strip()
+        if secret:
             return secret
-        cause, way_out = "is not set", "Set it where the daemon starts, or use --credential-file."
+        cause = "is not set"
+        help = "Set it where the daemon starts, or use --credential-file."
     else:
-        way_out = "Put the secret in that file, as its only line."
+        help = "Put the secret in that file, as its only line."
         try:
             with open_regular(str(Path(reference.place).resolve())) as file:
                 data = file.read(_SECRET_BYTES + 1)
-            if len(data) <= _SECRET_BYTES and (secret := decode(data)[0].strip()):
-                return secret
-            cause = "is too large to be a secret" if len(data) > _SECRET_BYTES else "is empty"
+            if len(data) > _SECRET_BYTES:
+                cause = "is too large to be a secret"
+            else:
+                text, _encoding = decode(data)
+                secret = text.strip()
+                if secret:
+                    return secret
+                cause = "is empty"
         except OSError as error:
             cause = f"cannot be read: {error.strerror}"
         except (Refusal, RuntimeError):
             cause = "is not a text file"
-    raise Conflict("credential::required", f"the credential {reference.place} {cause}", way_out)
+    raise Conflict("credential::required", f"the credential {reference.place} {cause}", help)
 
 
 def secret_for(accounts: Accounts, account: str, reference: Reference, config: Config) -> str | None:
-    """What a miner's requests are to carry. `None` leaves it to what `source auth` has stored."""
-    _check_takes_one(accounts)
+    """Return the secret that a miner's requests are to carry, or `None` to use what `source auth` has stored."""
+    _check_takes_credential(accounts)
     if reference.type == "oauth":
         status = accounts.status(account)
         if not status.signed_in:
@@ -51,9 +58,12 @@ def secret_for(accounts: Accounts, account: str, reference: Reference, config: C
 
 
 def bind(accounts: Accounts, account: str, reference: Reference, config: Config, *, anew: bool) -> None:
-    """A secret goes only to the publisher and the server that it was first given to, since the
-    config names a source by its name alone."""
-    _check_takes_one(accounts)
+    """Record which publisher and server a secret is given to, and raise if it was given to others before.
+
+    A secret goes only to those that it was first given to, since the config names a source by its name alone.
+    With `anew`, the user has named it again, and the record is replaced.
+    """
+    _check_takes_credential(accounts)
     server = accounts.server(accounts.facts(account).get("own_endpoint"))
     receiver = [accounts.holder, server.base_url]
     path = config.credentials_dir / "miners.bound"
@@ -61,16 +71,17 @@ def bind(accounts: Accounts, account: str, reference: Reference, config: Config,
     if read_json(path).get(key) == receiver:
         return
     with locked(path.with_suffix(".lock")):
-        if key in (record := read_json(path)) and record[key] != receiver and not anew:
+        bindings = read_json(path)
+        if key in bindings and bindings[key] != receiver and not anew:
             raise Conflict(
                 "credential::required",
                 f"{reference.place} was given to another publisher's {accounts.entry.name}, or for another server",
                 "If this one may have it, name the credential again with `memcastle miner set`.",
             )
-        write_json(path, record | {key: receiver})
+        write_json(path, bindings | {key: receiver})
 
 
-def _check_takes_one(accounts: Accounts) -> None:
+def _check_takes_credential(accounts: Accounts) -> None:
     if accounts.scheme is None:
         raise InvalidInput(
             "credential::unsupported",

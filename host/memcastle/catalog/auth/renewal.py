@@ -9,21 +9,23 @@ from memcastle.catalog.json_files import JsonObject
 from memcastle.model.errors import SourceFailed
 from memcastle_registry.manifest import OAuth
 
-_EARLY_SECS = 60
-_REVOKED = ("invalid_grant", "bad_refresh_token")
+_RENEW_EARLY_SECS = 60
+_REVOKED_ERRORS = ("invalid_grant", "bad_refresh_token")
 
 
 def keep_tokens(vault: Vault, name: str, facts: JsonObject, tokens: exchanges.Tokens) -> JsonObject:
-    """Hold the vault's lock."""
+    """Save an account's tokens, and return its updated facts. The caller must hold the vault's lock."""
     expires_at = None if tokens.lifetime is None else time.time() + tokens.lifetime
     facts = facts | {
         "scopes": tokens.scopes,
         "expires_at": expires_at,
-        "renew_at": expires_at and expires_at - _EARLY_SECS,
+        "renew_at": None if expires_at is None else expires_at - _RENEW_EARLY_SECS,
         "renewable": bool(tokens.refresh),
     }
-    refresh = {"refresh": tokens.refresh} if tokens.refresh else {}
-    vault.save(name, facts, {"access": tokens.access, **refresh})
+    secrets = {"access": tokens.access}
+    if tokens.refresh:
+        secrets["refresh"] = tokens.refresh
+    vault.save(name, facts, secrets)
     return facts
 
 
@@ -32,7 +34,7 @@ def refresh_tokens(oauth: OAuth, refresh_token: str) -> exchanges.Tokens | None:
     form = {"grant_type": "refresh_token", "client_id": oauth.client_id, "refresh_token": refresh_token}
     try:
         reply = exchanges.post(oauth.token_url, **form)
-        if reply.get("error") in _REVOKED:
+        if reply.get("error") in _REVOKED_ERRORS:
             return None
         tokens = exchanges.tokens_in(reply, oauth)
     except (exchanges.Unreachable, SourceFailed) as error:
@@ -41,4 +43,5 @@ def refresh_tokens(oauth: OAuth, refresh_token: str) -> exchanges.Tokens | None:
             f"cannot renew the sign-in: {error}",
             "Try again later; you are still signed in.",
         ) from None
+    # A server that does not rotate refresh tokens sends no new one.
     return replace(tokens, refresh=tokens.refresh or refresh_token)

@@ -21,12 +21,17 @@ from memcastle.sandbox.grants import Credential
 from memcastle.sandbox.http.client import Client
 from memcastle_registry.urls import check_base_url
 
-_CHECK_SECS = 30
+_CHECK_TIMEOUT_SECS = 30
+_LOGIN_CHARS = 100
 
 
 class SigningIn:
+    """One sign-in of the account `name`, whose own server is `endpoint` if that is given."""
+
     def __init__(self, accounts: Accounts, name: str, endpoint: str | None, observer: Observer) -> None:
-        self._accounts, self._name, self._observer = accounts, name, observer
+        self._accounts = accounts
+        self._name = name
+        self._observer = observer
         if name and not re.fullmatch(r"\w[\w.@-]{0,63}", name):
             raise invalid(f"{name!r} cannot name an account", "Use letters, digits, `.`, `@`, `_` and `-`.")
         if endpoint is not None and not name:
@@ -34,34 +39,39 @@ class SigningIn:
                 "only a named account can have its own server", "Add --account NAME, or set it under [endpoints]."
             )
         try:
-            own = check_base_url(endpoint) if endpoint is not None else accounts.facts(name).get("own_endpoint")
+            own_endpoint = accounts.facts(name).get("own_endpoint") if endpoint is None else check_base_url(endpoint)
         except ValueError as error:
             raise invalid(f"the endpoint {error}", "Give the base URL of the server's API.") from None
-        self._server = accounts.server(own)
+        self._server = accounts.server(own_endpoint)
         if self._server.base_url is None:
             raise accounts.no_server()
-        self._facts: JsonObject = {"holder": accounts.holder, "endpoint": self._server.base_url, "own_endpoint": own}
+        self._facts: JsonObject = {
+            "holder": accounts.holder,
+            "endpoint": self._server.base_url,
+            "own_endpoint": own_endpoint,
+        }
 
     def with_token(self, token: str) -> SignIn:
+        """Check a token with the server, and save it."""
         secret = check_secret(token, self._accounts.scheme, "the token")
-        facts = self._facts | {"method": "token", "login": self._check(secret)}
+        facts = self._facts | {"method": "token", "login": self._fetch_login(secret)}
         with self._accounts.vault.lock():
             self._accounts.vault.save(self._name, facts, {"access": secret})
         return self._status()
 
     def from_env(self, variable: str) -> SignIn:
-        """Only the variable's name is kept. It is read at each run."""
+        """Check the token in a variable, and save only the variable's name. It is read again at each run."""
         if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", variable):
             # Not repeated, since the usual mistake is to give the token itself.
             raise invalid("that is not the name of a variable", "Write it without `$`, as in --from-env MY_TOKEN.")
-        login = self._check(self._accounts.read_variable(variable))
+        login = self._fetch_login(self._accounts.read_variable(variable))
+        facts = self._facts | {"method": "environment", "variable": variable, "login": login}
         with self._accounts.vault.lock():
-            self._accounts.vault.save(
-                self._name, self._facts | {"method": "environment", "variable": variable, "login": login}
-            )
+            self._accounts.vault.save(self._name, facts)
         return self._status()
 
     def with_oauth(self, show: exchanges.Show, client_id: str | None, browser: bool) -> SignIn:
+        """Run an OAuth flow, and save its tokens. The device flow is preferred, unless `browser` is set."""
         source = self._accounts.entry.name
         oauth = self._accounts.oauth_for(self._server, client_id)
         if oauth is None or (browser and not oauth.authorize_url):
@@ -74,28 +84,30 @@ class SigningIn:
                 f"{source} has no OAuth app of its own",
                 "Name yours with --client-id, or give a token with --with-token.",
             )
-        run = browser_flow if browser or not oauth.device_authorization_url else device_flow
+        run_flow = browser_flow if browser or not oauth.device_authorization_url else device_flow
         try:
-            tokens = run(oauth, show)
+            tokens = run_flow(oauth, show)
         except exchanges.Unreachable as error:
             raise exchanges.flow_failed(str(error)) from None
         facts = self._facts | {"method": "oauth", "client_id": client_id, "app": fingerprint(oauth)}
-        with suppress(Conflict, SourceFailed):  # The server has just issued it; only the name is missing.
-            facts["login"] = self._check(tokens.access)
+        with suppress(Conflict, SourceFailed):  # The server has just issued it; only the login name is missing.
+            facts["login"] = self._fetch_login(tokens.access)
         with self._accounts.vault.lock():
             keep_tokens(self._accounts.vault, self._name, facts, tokens)
         return self._status()
 
-    def _check(self, secret: str) -> str | None:
-        """Ask the server whose credential it is, if the manifest says how."""
-        how, scheme = self._accounts.entry.manifest.sign_in, self._accounts.scheme
-        if how.check is None or scheme is None:
+    def _fetch_login(self, secret: str) -> str | None:
+        """Ask the server whose credential it is, if the manifest says how. Raises if the server refuses it."""
+        sign_in = self._accounts.entry.manifest.sign_in
+        scheme = self._accounts.scheme
+        if sign_in.check is None or scheme is None:
             return None
-        (clock := Clock()).start(_CHECK_SECS)
+        clock = Clock()
+        clock.start(_CHECK_TIMEOUT_SECS)
         grant = replace(self._server, credential=Credential(scheme, secret))
         with closing(Client(grant, clock, self._observer.notice)) as client:
             try:
-                status, _, _, body = client.send("GET", how.check, [("accept", "application/json")], None)
+                status, _, _, body = client.send("GET", sign_in.check, [("accept", "application/json")], None)
             except (Refusal, TimeoutError) as error:
                 cause = error.message if isinstance(error, Refusal) else "it timed out"
                 raise SourceFailed(
@@ -109,9 +121,11 @@ class SigningIn:
             )
         if status != 200:
             self._observer.log("warning", f"the token could not be checked: the server answered {status}")
-        return _field(body, how.account_field) if status == 200 and how.account_field else None
+            return None
+        return _json_field(body, sign_in.account_field) if sign_in.account_field else None
 
     def _status(self) -> SignIn:
+        """Return the status of what was just saved, and warn if a variable overrides it."""
         facts = self._accounts.stored()[self._name]
         saved = self._accounts.stored_status(self._name, facts)
         in_force = self._accounts.status(self._name)
@@ -120,11 +134,12 @@ class SigningIn:
         return saved
 
 
-def _field(body: str, path: str) -> str | None:
+def _json_field(body: str, path: str) -> str | None:
+    """Return the value at a dotted path in a JSON reply, fit to be shown, or `None` if it has none."""
     try:
         value = json.loads(body)
         for key in path.split("."):
             value = value[key]
     except (KeyError, TypeError, ValueError, RecursionError):
         return None
-    return shorten(printable(str(value)), 100)
+    return shorten(printable(str(value)), _LOGIN_CHARS)
