@@ -14,6 +14,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def interface(name: str) -> Any:
+    """Return the bindings of one of the host's interfaces, such as `files`."""
     try:
         return sys.modules[f"wit_world.imports.{name}"]
     except KeyError:
@@ -29,6 +30,7 @@ def call(function: Callable[..., Any], *arguments: object) -> Any:
 
 
 def error_from(record: Any) -> SourceError:
+    """Convert the contract's `host-error` record to the SDK's exception for it."""
     kind = record.kind.name.lower().replace("_", "-")
     if kind == "rate-limited":
         return RetryAfter(record.message, record.seconds)
@@ -36,24 +38,29 @@ def error_from(record: Any) -> SourceError:
 
 
 def crossing(text: str) -> str:
-    """Make text fit to cross. A lone surrogate or a wrong type would be a trap without a message."""
+    """Return text that is safe to pass to the host.
+
+    A lone surrogate or a wrong type would be a trap without a message.
+    """
     if not isinstance(text, str):
         raise TypeError(f"expected text, not {type(text).__name__}")
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def optional(text: str | None) -> str | None:
+    """Do as `crossing` does, for text that may be `None`."""
     return None if text is None else crossing(text)
 
 
-def paged(kind: type[Row], ask: Callable[[str | None], Any]) -> Iterator[Row]:
-    """The rows of every page of a listing. No line of Python runs for each row, which is slow in here."""
+def paged(row_type: type[Row], fetch_page: Callable[[str | None], Any]) -> Iterator[Row]:
+    """Return the rows of every page of a listing, as named tuples."""
 
     def pages() -> Iterator[list[list[Any]]]:
-        page = ask(None)
+        page = fetch_page(None)
         yield json.loads(page.entries)
         while page.next is not None:
-            page = ask(page.next)
+            page = fetch_page(page.next)
             yield json.loads(page.entries)
 
-    return map(tuple.__new__, repeat(kind), chain.from_iterable(pages()))
+    # Built-ins do all the work, because a line of Python for each row is slow in WebAssembly.
+    return map(tuple.__new__, repeat(row_type), chain.from_iterable(pages()))

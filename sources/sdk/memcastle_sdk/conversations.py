@@ -11,39 +11,50 @@ from memcastle_sdk.jsonstreams import objects_of, text_of
 from memcastle_sdk.values import Document, Link, Raw
 
 TOOL_OUTPUT_CHARS = 1_000
+"""How much of a tool's output is kept."""
 
 _TITLE_CHARS = 80
 _BASE64 = re.compile(r"(?:data:[\w.+/-]{1,80};base64,[A-Za-z0-9+/=]*|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{500,}=*)")
-_MILLISECONDS = 1e11  # No time in seconds is this large, and none in milliseconds this small.
+_BASE64_WINDOW = 250  # Half of the shortest run that `_BASE64` matches, so any such run covers a whole window.
+_MIN_MILLISECONDS = 1e11  # No time in seconds is this large, and none in milliseconds this small.
 
 
 @dataclass(slots=True)
 class Turn:
-    """`key` is the origin's id for it, unique in the collection."""
+    """One message of a conversation, or the output of one tool."""
 
     key: str
+    """The origin's id for it, unique in the collection."""
     role: str
+    """The speaker, as the turn's heading shows it."""
     text: str
     time: str | None = None
+    """As `instant` returns it."""
     kind: Literal["prompt", "reply", "output"] = "reply"
+    """A `prompt` starts a new exchange, and `output` is a tool's."""
     standing: Literal["live", "abandoned", "replayed"] = "live"
-    """`replayed` is another file's turn, copied without its true time."""
+    """`abandoned` is on a branch that was rewound. `replayed` is another file's turn, copied without its true time."""
 
 
 def tool_output(text: str, time: str | None = None) -> Turn:
+    """Return a turn for what a tool printed, without base64 and cut to `TOOL_OUTPUT_CHARS`."""
     kept = without_base64(text[: 4 * TOOL_OUTPUT_CHARS]).strip()
-    return Turn("", "tool output", kept[:TOOL_OUTPUT_CHARS] + " […]" * (len(kept) > TOOL_OUTPUT_CHARS), time, "output")
+    if len(kept) > TOOL_OUTPUT_CHARS:
+        kept = kept[:TOOL_OUTPUT_CHARS] + " […]"
+    return Turn("", "tool output", kept, time, "output")
 
 
 def without_base64(text: str) -> str:
+    """Replace each base64 data URL, and each run of 500 or more base64 characters, with `[binary data]`."""
     # A run that long has no space in it, which is far quicker to rule out than to search for.
-    if "base64," in text or any(" " not in text[at : at + 250] for at in range(0, len(text) - 250, 250)):
+    windows = range(0, len(text) - _BASE64_WINDOW, _BASE64_WINDOW)
+    if "base64," in text or any(" " not in text[start : start + _BASE64_WINDOW] for start in windows):
         return _BASE64.sub("[binary data]", text)
     return text
 
 
 def texts_in(content: Any) -> list[str]:
-    """Of a message's content: a string, or blocks of which some have text."""
+    """Return the texts in a message's content, which is a string or a list of blocks of which some have text."""
     if isinstance(content, str):
         return [content]
     return [
@@ -54,24 +65,31 @@ def texts_in(content: Any) -> list[str]:
 
 
 def joined(parts: Iterable[str]) -> str:
+    """Strip the parts, and join those that are not blank with line feeds."""
     return "\n".join(filter(None, map(str.strip, parts)))
 
 
 def instant(value: Any) -> str | None:
-    """RFC 3339 in UTC, to the second, from an ISO time or from seconds or milliseconds since 1970."""
+    """Return a time as RFC 3339 in UTC, to the second, or `None` if the value is not a time.
+
+    The value may be an ISO time, or seconds or milliseconds since 1970. The results sort as text.
+    """
     try:
         if isinstance(value, str) and (value[4:5] == "-" or len(value) == len("20260301")):
             moment = datetime.fromisoformat(value)
-            moment = moment.astimezone(UTC) if moment.tzinfo else moment
+            if moment.tzinfo:
+                moment = moment.astimezone(UTC)
         else:
-            moment = datetime.fromtimestamp(number / 1000 if (number := float(value)) > _MILLISECONDS else number, UTC)
+            number = float(value)
+            seconds = number / 1000 if number > _MIN_MILLISECONDS else number
+            moment = datetime.fromtimestamp(seconds, UTC)
     except (TypeError, ValueError, OverflowError, OSError):
         return None
-    return moment.isoformat(timespec="seconds")[:19] + "Z"
+    return moment.isoformat(timespec="seconds")[:19] + "Z"  # The slice drops `+00:00`.
 
 
 def project_of(folder: str) -> str | None:
-    """The last part of a working directory, or of the checkout that a worktree belongs to."""
+    """Return the project's name: the last part of a working directory, or of the checkout that a worktree is in."""
     path = re.sub(r"/\.\w+/worktrees/.*", "", folder.replace("\\", "/"))
     return path.rstrip("/").rpartition("/")[2] or None
 
@@ -88,15 +106,22 @@ def conversation(
     metadata: Mapping[str, Any] | None = None,
     links: Sequence[Link] = (),
 ) -> Raw:
-    """Turns as a raw document, for `normalize` below. A speaker's turns in a row share one heading."""
+    """Lay out one or more turns as a raw document, which this module's `normalize` can finish.
+
+    A speaker's turns in a row share one heading, and one that repeats the turn before it is dropped. The title
+    defaults to the first line of the first turn, and the room to the project. Empty values of `metadata` are left out.
+    """
     segments = []
-    for role, run in groupby(turns, lambda turn: turn.role):
-        own = list(run)
-        said = "\n".join(text for text, _ in groupby(without_base64(turn.text) for turn in own))
-        segments.append(f"### {role}{f' · {own[0].time}' if own[0].time else ''}\n{said}\n\n")
+    for role, group in groupby(turns, lambda turn: turn.role):
+        speakers_turns = list(group)
+        started = speakers_turns[0].time
+        heading = f"{role} · {started}" if started else role
+        texts = (without_base64(turn.text) for turn in speakers_turns)
+        body = "\n".join(text for text, _ in groupby(texts))
+        segments.append(f"### {heading}\n{body}\n\n")
     times = [turn.time for turn in turns if turn.time and turn.kind != "output"]
     facts = {
-        "boundaries": [*accumulate(map(len, segments[:-1]))],
+        "boundaries": list(accumulate(map(len, segments[:-1]))),
         "title": title or _title(turns[0].text),
         "room": room or project,
         "project": project,
@@ -111,11 +136,16 @@ def conversation(
 
 
 def normalize(raw: Raw) -> Document:
-    facts: dict[str, Any] = {**raw.metadata, "links": [Link(*link) for link in raw.metadata["links"]]}
-    return Document(raw.body, kind="transcript", **facts)
+    """Turn what `conversation` returned into a document. A source's own `normalize` can simply call this."""
+    links = [Link(*link) for link in raw.metadata["links"]]
+    fields: dict[str, Any] = {**raw.metadata, "links": links}
+    return Document(raw.body, kind="transcript", **fields)
 
 
 def _title(text: str) -> str:
-    """Cut between words: part of a secret would get past redaction."""
-    line = without_base64(text.partition("\n")[0][: 10 * _TITLE_CHARS])
-    return line if len(line) <= _TITLE_CHARS else line[:_TITLE_CHARS].rpartition(" ")[0] + "…"
+    """Return the first line, shortened between words, since part of a secret would get past redaction."""
+    first_line = text.partition("\n")[0]
+    title = without_base64(first_line[: 10 * _TITLE_CHARS])
+    if len(title) <= _TITLE_CHARS:
+        return title
+    return title[:_TITLE_CHARS].rpartition(" ")[0] + "…"

@@ -12,8 +12,9 @@ from itertools import pairwise
 from zlib import crc32
 
 # From the best kind of break to the worst: paragraph, line, sentence, word.
-_BREAKS = [re.compile(p) for p in (r"\n\n+", r"\n", r"[.!?] +|[。！？]", r" +")]
+_BREAKS = [re.compile(pattern) for pattern in (r"\n\n+", r"\n", r"[.!?] +|[。！？]", r" +")]
 _RANKED_CHARS = 64
+_ABOVE_ALL_RANKS = 1 << 32  # A rank is a CRC-32.
 
 _Place = tuple[int, int]  # offset, rank
 
@@ -28,16 +29,17 @@ def choose_cuts(text: str, max_chars: int, preferred: Sequence[int] = ()) -> lis
         if end - start <= max_chars:
             return
         # Each kind of break is tried twice: for even pieces, then for any but tiny ones.
+        # Kind 0 is the preferred offsets, and the others are those of `_BREAKS`.
         kind, second_try = divmod(level, 2)
         if kind > len(_BREAKS):
-            yield from _fill(text, start, end, max_chars)
+            yield from _greedy_cuts(text, start, end, max_chars)
             return
         if kind == 0:
             offsets = preferred[bisect_right(preferred, start) : bisect_left(preferred, end)]
         else:
             offsets = [found.end() for found in _BREAKS[kind - 1].finditer(text, start, end)]
         min_chars = max(1, max_chars // (64 if second_try else 8))
-        cuts = _best(text, offsets, start, end, min_chars, max_chars)
+        cuts = _best_cuts(text, offsets, start, end, min_chars, max_chars)
         for left, right in pairwise([start, *cuts, end]):
             if left != start:
                 yield left
@@ -46,31 +48,42 @@ def choose_cuts(text: str, max_chars: int, preferred: Sequence[int] = ()) -> lis
     return list(split(0, len(text), 0))
 
 
-def _best(text: str, offsets: Sequence[int], start: int, end: int, min_chars: int, max_chars: int) -> list[int]:
-    """The offsets that outrank all within `min_chars`, and are needed to get under `max_chars`."""
-    places = [(at, crc32(text[at : at + _RANKED_CHARS].encode("utf-8", "replace"))) for at in offsets]
+def _best_cuts(text: str, offsets: Sequence[int], start: int, end: int, min_chars: int, max_chars: int) -> list[int]:
+    """Return the offsets that outrank all others within `min_chars`, and are needed to get under `max_chars`."""
+    places = [(offset, crc32(text[offset : offset + _RANKED_CHARS].encode("utf-8", "replace"))) for offset in offsets]
     peaks = sorted(
         place
-        for left, place, right in _reaches(places, start, end)
+        for left, place, right in _between_better_places(places, start, end)
         if place[0] - left >= min_chars and right - place[0] >= min_chars
     )
-    return sorted(at for left, (at, _), right in _reaches(peaks, start, end) if right - left > max_chars)
+    return sorted(
+        offset for left, (offset, _), right in _between_better_places(peaks, start, end) if right - left > max_chars
+    )
 
 
-def _reaches(places: list[_Place], start: int, end: int) -> Iterator[tuple[int, _Place, int]]:
-    """Each place, between the offsets of the nearest better places on either side."""
-    top = 1 << 32
-    falling = [(start, top + 1)]
-    for place in [*places, (end, top)]:
-        while falling[-1][1] < place[1]:
-            beaten = falling.pop()
-            yield falling[-1][0], beaten, place[0]
-        falling.append(place)
+def _between_better_places(places: list[_Place], start: int, end: int) -> Iterator[tuple[int, _Place, int]]:
+    """Yield each place, between the offsets of the nearest better places on either side.
+
+    It takes one pass, with a stack whose ranks fall towards the top. `start` and `end` outrank every place.
+    """
+    stack = [(start, _ABOVE_ALL_RANKS + 1)]
+    for place in [*places, (end, _ABOVE_ALL_RANKS)]:
+        while stack[-1][1] < place[1]:
+            outranked = stack.pop()
+            yield stack[-1][0], outranked, place[0]
+        stack.append(place)
 
 
-def _fill(text: str, start: int, end: int, max_chars: int) -> Iterator[int]:
-    """Cut text that has no breaks, or repeats itself so that all its breaks rank alike."""
+def _greedy_cuts(text: str, start: int, end: int, max_chars: int) -> Iterator[int]:
+    """Cut text that has no breaks, or repeats itself so that all its breaks rank alike.
+
+    Each piece ends after the last line feed in its second half, or else the last space there, or else at the limit.
+    """
     while end - start > max_chars:
-        half, limit = start + max_chars // 2, start + max_chars
-        start = text.rfind("\n", half, limit) + 1 or text.rfind(" ", half, limit) + 1 or limit
+        half = start + max_chars // 2
+        limit = start + max_chars
+        last_break = text.rfind("\n", half, limit)
+        if last_break < 0:
+            last_break = text.rfind(" ", half, limit)
+        start = last_break + 1 if last_break >= 0 else limit
         yield start

@@ -4,7 +4,7 @@ from typing import Literal
 
 
 class SourceError(Exception):
-    """A problem told in the user's words: what went wrong, and in `help` the next step."""
+    """The base of the SDK's errors. Both texts are for the user: `message` is what went wrong, `help` the next step."""
 
     def __init__(self, message: str, help: str = "") -> None:
         super().__init__(message)
@@ -12,23 +12,23 @@ class SourceError(Exception):
 
 
 class InvalidInput(SourceError):
-    """The user must correct the locator or an option."""
+    """The locator or an option is wrong. The run stops, and the user is asked to correct it."""
 
 
 class InvalidCursor(SourceError):
-    """The host starts again without a cursor."""
+    """The saved cursor cannot be used. The host starts again without one."""
 
 
 class SignInNeeded(SourceError):
-    """The user must supply a credential, or a better one."""
+    """The credential is missing or was refused. The run stops, and the user is asked to sign in."""
 
 
 class Failed(SourceError):
-    """The run stops. What it has yielded so far stays filed."""
+    """The source cannot go on. The run stops, and what it has yielded so far stays filed."""
 
 
 class RetryAfter(SourceError):
-    """The host waits, then calls `acquire` again from the last checkpoint."""
+    """The origin asks for a pause. The host waits `seconds`, then calls `acquire` again from the last checkpoint."""
 
     def __init__(self, message: str, seconds: int) -> None:
         super().__init__(message)
@@ -39,7 +39,7 @@ HostErrorKind = Literal["denied", "not-found", "too-large", "not-text", "unreach
 
 
 class HostError(SourceError):
-    """The host did not do what was asked. Left uncaught, it fails the run with its message."""
+    """The host did not do what was asked, and `kind` says why. Left uncaught, it fails the run with its message."""
 
     def __init__(self, kind: HostErrorKind, message: str) -> None:
         super().__init__(message)

@@ -1,4 +1,7 @@
-"""List and read the files that the source was granted."""
+"""List and read the files that the source was granted.
+
+Paths are absolute paths of the host. What the host refuses or cannot read raises `HostError`.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -13,7 +16,11 @@ _TO_THE_END = (1 << 63) - 1
 
 
 class Entry(NamedTuple):
-    """One line of a listing. Times are microseconds since 1970."""
+    """One line of a listing.
+
+    Only a `file` has a size and times, which are microseconds since 1970. `changed` is the inode's time, which no
+    program can set. A folder is listed only if it was not entered, with `/` after its path.
+    """
 
     path: str
     kind: Literal["file", "link", "special", "ignored", "protected", "unreadable"]
@@ -23,40 +30,51 @@ class Entry(NamedTuple):
 
 
 class Piece(NamedTuple):
+    """A stretch of a file's text. `end` is the offset of the next byte, and `last` says that nothing follows."""
+
     text: str
     end: int
     last: bool
 
 
 class Member(NamedTuple):
+    """One file in a ZIP archive."""
+
     name: str
     size: int
     crc32: int
 
 
 def walk(root: str, ignore: Sequence[str] = (), ignore_files: Sequence[str] = ()) -> Iterator[Entry]:
-    """Everything under a folder, ascending by path."""
+    """List everything under a folder, or one file, ascending by path.
+
+    `ignore_files` names the ignore files to honour, weakest first. `ignore` holds patterns in `.gitignore` syntax,
+    which apply unless such a file says otherwise.
+    """
     host = interface("files")
 
-    def ask(after: str | None) -> object:
-        return call(host.list_folder, host.ListRequest(crossing(root), after, [*ignore], [*ignore_files], ""))
+    def fetch_page(after: str | None) -> object:
+        request = host.ListRequest(crossing(root), after, list(ignore), list(ignore_files), "")
+        return call(host.list_folder, request)
 
-    return paged(Entry, ask)
+    return paged(Entry, fetch_page)
 
 
 def read_texts(paths: Sequence[str]) -> Iterator[str | SourceError]:
-    """The text of each file in turn, or the reason why it cannot be read."""
+    """Yield the text of each file in turn or, without raising it, the error that says why it cannot be read."""
     host = interface("files")
     done = 0
     while done < len(paths):
-        for answer in host.read_texts([crossing(p) for p in paths[done : done + _READ_BATCH]]):
+        batch = [crossing(path) for path in paths[done : done + _READ_BATCH]]
+        # The host answers for only as many as fit in one reply.
+        for answer in host.read_texts(batch):
             done += 1
             value = answer.value
             yield value.text if isinstance(value, host.TextFile) else error_from(value)
 
 
 def read_text(path: str) -> str:
-    """A whole file, decoded from whichever encoding it has."""
+    """Return the text of a whole file, decoded from whichever encoding it has."""
     answer = next(read_texts([path]))
     if isinstance(answer, SourceError):
         raise answer
@@ -66,7 +84,10 @@ def read_text(path: str) -> str:
 def read_pieces(
     path: str, member: str | None = None, offset: int = 0, piece_bytes: int = _PIECE_BYTES
 ) -> Iterator[Piece]:
-    """A file or ZIP member of any size, decompressed, in pieces that end with a line if they can."""
+    """Yield the text of a file or ZIP member of any size, in pieces that end with a line if they can.
+
+    gzip and zstd are decompressed, and offsets count bytes after decompression.
+    """
     host = interface("files")
     while True:
         span = host.Span(crossing(path), optional(member), offset, piece_bytes, "")
@@ -78,13 +99,13 @@ def read_pieces(
 
 
 def sha256(path: str, member: str | None = None, offset: int = 0, length: int = _TO_THE_END) -> str:
-    """The hash of a range of bytes, after decompression."""
+    """Return the SHA-256 of a range of a file's bytes after decompression, in hexadecimal."""
     host = interface("files")
     span = host.Span(crossing(path), optional(member), offset, length, "")
     return str(call(host.hash_span, span).sha256)
 
 
 def members(path: str) -> list[Member]:
-    """The files of a ZIP archive."""
+    """List the files of a ZIP archive, by name."""
     listed = call(interface("files").list_members, crossing(path))
     return [Member(*row) for row in json.loads(listed.entries)]

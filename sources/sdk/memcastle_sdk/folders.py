@@ -21,10 +21,8 @@ Chooser = Callable[[Entry], bool | str]
 In a run without options, it is not asked about a file that is filed and unchanged."""
 
 IGNORE_FILES = (".gitignore", ".memcastleignore")
+"""The ignore files that `sync` honours by default, weakest first."""
 
-_BATCH, _QUIET_BATCH = 128, 2_048
-_COUNTED = 20_000  # A larger folder gets a progress bar without a total.
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 NOT_READ = {
     "link": "symbolic link",
     "special": "special file",
@@ -32,7 +30,19 @@ NOT_READ = {
     "protected": "protected folder",
     "unreadable": "unreadable",
 }
+"""The reason of the skip, for each kind of entry that is not a file."""
+
 _READ_ERRORS = {"not-text": "binary file", "too-large": "file too large"}
+# How many entries are looked at between reports: while files wait to be read, and while none does.
+_BATCH = 128
+_QUIET_BATCH = 2_048
+_MAX_COUNTED = 20_000  # A larger folder gets a progress bar without a total.
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# The tick of a file system's clock, in microseconds: if it keeps only whole seconds, and otherwise.
+_COARSE_TICK = 2_000_000
+_FINE_TICK = 20_000
+
+_Pending = tuple[Entry, bool]  # A file that waits to be read, and whether it is filed already.
 
 
 def sync(
@@ -46,37 +56,47 @@ def sync(
     """Yield the files under `root` that are new or changed, and those that have gone.
 
     Each `Raw` has the file's text with line feeds for line ends. Its metadata holds `path` (relative
-    to the root), `modified` and `project`.
+    to the root), `modified` and `project`. `choose` is a `Chooser`, and `ignore` and `ignore_files` are
+    those of `files.walk`.
     """
-    due: list[tuple[Entry, bool]] = []
+    pending: list[_Pending] = []
     counts: Counter[str] = Counter()
     listing = files.walk(root, ignore, ignore_files)
-    head = list(islice(listing, _COUNTED))
-    total = len(head) if len(head) < _COUNTED else None
-    for seen, (entry, record) in enumerate(_pair(root, chain(head, listing)), 1):
+    head = list(islice(listing, _MAX_COUNTED))
+    total = len(head) if len(head) < _MAX_COUNTED else None
+    for seen, (entry, record) in enumerate(_pair_with_records(root, chain(head, listing)), 1):
         if entry is None or entry.kind != "file":
             yield from _not_a_file(entry, record)
         elif record and not run.full and record.state == stamp(entry):
-            counts["filtered" if run.request.options and not choose(entry) else "unchanged"] += 1
-        elif (verdict := choose(entry)) is True:
-            due.append((entry, record is not None))
-        elif verdict is False:
-            counts["filtered"] += 1
+            if run.request.options and not choose(entry):
+                counts["filtered"] += 1
+            else:
+                counts["unchanged"] += 1
         else:
-            yield Skip(entry.path, verdict)
-        if seen % (_BATCH if due else _QUIET_BATCH) == 0:
-            yield from _flush(run, root, due, counts)
-            log.progress(seen, total and max(seen, total))
-    yield from _flush(run, root, due, counts)
+            verdict = choose(entry)
+            if verdict is True:
+                pending.append((entry, record is not None))
+            elif verdict is False:
+                counts["filtered"] += 1
+            else:
+                yield Skip(entry.path, verdict)
+        if seen % (_BATCH if pending else _QUIET_BATCH) == 0:
+            yield from _flush(run, root, pending, counts)
+            # Files that have gone are seen but were not counted.
+            log.progress(seen, max(seen, total) if total else total)
+    yield from _flush(run, root, pending, counts)
 
 
 def relative(root: str, path: str) -> str:
-    """A listed path as seen from its root; for a root that is one file, its name."""
+    """Return a listed path as seen from its root or, for a root that is one file, its name."""
     return path[len(root) :].lstrip("/") or path.rpartition("/")[2]
 
 
-def _pair(root: str, listing: Iterator[Entry]) -> Iterator[tuple[Entry | None, Filed | None]]:
-    """Join the listing with the records. A folder that was not entered pairs with all under it."""
+def _pair_with_records(root: str, listing: Iterator[Entry]) -> Iterator[tuple[Entry | None, Filed | None]]:
+    """Yield each entry with its record, and `None` for whichever of the two is missing.
+
+    A folder that was not entered pairs with every record under it.
+    """
     records = chain(filed.lookup([root]).values(), filed.scan(root.rstrip("/") + "/"))
     record = next(records, None)
     for entry in listing:
@@ -98,6 +118,7 @@ def _pair(root: str, listing: Iterator[Entry]) -> Iterator[tuple[Entry | None, F
 
 
 def _not_a_file(entry: Entry | None, record: Filed | None) -> Iterator[Item]:
+    """Yield the skip or the removal, if any, for a path at which there is no file to read."""
     if record is None:
         if entry is not None:
             yield Skip(entry.path, NOT_READ[entry.kind])
@@ -107,13 +128,14 @@ def _not_a_file(entry: Entry | None, record: Filed | None) -> Iterator[Item]:
         yield Removed(record.id, "ignored")
 
 
-def _flush(run: Run, root: str, due: list[tuple[Entry, bool]], counts: Counter[str]) -> Iterator[Item]:
+def _flush(run: Run, root: str, pending: list[_Pending], counts: Counter[str]) -> Iterator[Item]:
+    """Yield the counts so far and the pending files, and empty both."""
     yield Unchanged(counts.pop("unchanged", 0))
     yield Filtered(counts.pop("filtered", 0))
     project = run.request.project.name if run.request.project else None
-    began = time.time_ns() // 1000
-    texts = files.read_texts([entry.path for entry, _ in due])
-    for (entry, was_filed), text in zip(due, texts, strict=True):
+    read_at = time.time_ns() // 1000
+    texts = files.read_texts([entry.path for entry, _ in pending])
+    for (entry, was_filed), text in zip(pending, texts, strict=True):
         if isinstance(text, SourceError):
             kind = text.kind if isinstance(text, HostError) else ""
             yield Skip(entry.path, _READ_ERRORS.get(kind, "unreadable"), str(text))
@@ -122,20 +144,27 @@ def _flush(run: Run, root: str, due: list[tuple[Entry, bool]], counts: Counter[s
         else:
             body = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
             metadata = {"path": relative(root, entry.path), "modified": _instant(entry.modified), "project": project}
-            state = stamp(entry) if _has_settled(entry, began) else ""
+            state = stamp(entry) if _has_settled(entry, read_at) else ""
             yield Raw(entry.path, body, metadata, fingerprint(body), state=state)
-    due.clear()
+    pending.clear()
 
 
 def stamp(entry: Entry) -> str:
-    """Changes when a file does. The inode's time shows an edit whose own time was set back."""
+    """Return a file's size and times as text, which changes when the file does.
+
+    The inode's time is part of it, and shows an edit whose modification time was set back.
+    """
     return f"{entry.size} {entry.modified} {entry.changed}"
 
 
 def _has_settled(entry: Entry, now: int) -> bool:
-    """A file written within the clock's last tick could change again and keep its stamp."""
-    whole_seconds = entry.changed % 1_000_000 == 0
-    return abs(now - entry.changed) > (2_000_000 if whole_seconds else 20_000)
+    """Return whether a file's stamp can be trusted.
+
+    One that was written within the clock's last tick could change again and keep its stamp.
+    """
+    has_whole_seconds = entry.changed % 1_000_000 == 0
+    tick = _COARSE_TICK if has_whole_seconds else _FINE_TICK
+    return abs(now - entry.changed) > tick
 
 
 def _instant(microseconds: int) -> str | None:

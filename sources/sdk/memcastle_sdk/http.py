@@ -15,12 +15,16 @@ _NEXT_LINK = re.compile(r'<([^>]*)>[^<]*?\brel="?next\b')
 
 
 class Endpoint(NamedTuple):
+    """The server that the source talks to. `signed_in` says whether requests under `base_url` carry a credential."""
+
     base_url: str
     signed_in: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Response:
+    """A server's reply, whatever its status. `url` is where any redirects ended."""
+
     status: int
     url: str
     headers: Mapping[str, str]
@@ -29,12 +33,12 @@ class Response:
 
     @property
     def next_url(self) -> str | None:
-        """Where the `Link` header says that the next page is."""
+        """The URL of the next page, if the `Link` header gives one."""
         found = _NEXT_LINK.search(self.headers.get("link", ""))
         return urljoin(self.url, found[1]) if found else None
 
     def json(self) -> Any:
-        """The body of a successful reply. Any other reply raises the error that fits it."""
+        """Parse the body of a successful reply. A 401 raises `SignInNeeded`, and any other failure `Failed`."""
         if self.status == 401:
             raise SignInNeeded(f"{self.url} answered 401: the credential is missing or refused")
         if not 200 <= self.status < 300:
@@ -49,24 +53,33 @@ class Response:
 
 
 def endpoint() -> Endpoint:
+    """Return the base URL that the manifest or the user has set, and whether the user has signed in."""
     found = call(interface("http").get_endpoint)
     return Endpoint(found.base_url, found.signed_in)
 
 
 def get(url: str, params: Mapping[str, object] | None = None, headers: Mapping[str, str] | None = None) -> Response:
-    """Fetch a full URL, or a path under the base URL."""
+    """Fetch a full URL, or a path under the base URL, with `params` added to its query."""
     if params:
-        url += ("&" if "?" in url else "?") + urlencode(params)
+        separator = "&" if "?" in url else "?"
+        url += separator + urlencode(params)
     return send("GET", url, headers)
 
 
 def post(url: str, json: object, headers: Mapping[str, str] | None = None) -> Response:
+    """Post a value as JSON to a full URL, or to a path under the base URL."""
     headers = {"Content-Type": "application/json", **(headers or {})}
     return send("POST", url, headers, jsonlib.dumps(json))
 
 
 def send(method: str, url: str, headers: Mapping[str, str] | None = None, body: str | None = None) -> Response:
+    """Send a request with any method that the manifest allows, and return the reply whatever its status.
+
+    It raises `HostError` if the host refuses or the server is unreachable, and `RetryAfter` if a rate limit asks for
+    a longer wait than the host makes by itself.
+    """
     host = interface("http")
     pairs = [(crossing(name), crossing(value)) for name, value in (headers or {}).items()]
-    reply = call(host.send, host.Request(crossing(method), crossing(url), pairs, optional(body), ""))
+    request = host.Request(crossing(method), crossing(url), pairs, optional(body), "")
+    reply = call(host.send, request)
     return Response(reply.status, reply.url, jsonlib.loads(reply.headers), reply.body)

@@ -9,10 +9,13 @@ from memcastle_sdk import files
 from memcastle_sdk._nesting import decoder_for
 
 MAX_VALUE_CHARS = 16 << 20
+"""A line or value that is longer than this becomes a `Bad`."""
 
 _PIECE_BYTES = 1 << 20
+_CUT_TOKEN_CHARS = 10  # An error this near the end of the buffer may be only a token that is cut in two.
+_KEY_OVERLAP_CHARS = 200  # Enough to hold a match of `_FIRST_KEY` that lies across two pieces.
 _BASE64_RUN = re.compile(r"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]{4096,}")
-_BETWEEN = re.compile(r"[\s,]*")
+_SEPARATORS = re.compile(r"[\s,]*")
 _FIRST_KEY = re.compile(r'\{\s*("\w{1,100}")')
 _STRUCTURE = re.compile(r'\\.|["\[\]{}]', re.DOTALL)
 
@@ -34,50 +37,58 @@ class Place(NamedTuple):
 
 
 class Lines:
-    """The lines of a file, split at line feeds only. `end` is how many bytes have been read."""
+    """Iterates over the lines of a file from `start` on, split at line feeds only.
+
+    `end` is the offset up to which the file has been read.
+    """
 
     def __init__(self, path: str, start: Place | None = None) -> None:
-        self._path, self._start = path, start or Place()
+        self._path = path
+        self._start = start or Place()
         self.end = 0
 
     def __iter__(self) -> Iterator[tuple[Place, str | Bad, bool]]:
-        """Each line with its place, and whether a line feed ended it."""
-        offset, skip = self._start
-        held: list[str] = []
-        size = 0
+        """Yield each line's place, the line, and whether a line feed ended it."""
+        offset, lines_to_skip = self._start
+        held: list[str] = []  # The start of a line that is longer than a piece.
+        held_chars = 0
         for piece in files.read_pieces(self._path, offset=offset, piece_bytes=_PIECE_BYTES):
             self.end = piece.end
-            *whole, rest = piece.text.split("\n")
-            if not whole and not piece.last:
+            *lines, rest = piece.text.split("\n")
+            ended_lines = len(lines)
+            if not lines and not piece.last:
                 # A line this long is nearly always an image, beside a few words worth keeping.
-                size += len(rest := _BASE64_RUN.sub("", rest))
-                held = [*held, rest] if size <= MAX_VALUE_CHARS else []
+                rest = _BASE64_RUN.sub("", rest)
+                held_chars += len(rest)
+                held = [*held, rest] if held_chars <= MAX_VALUE_CHARS else []
                 continue
-            for number, line in enumerate([*whole, rest] if piece.last and (rest or not whole) else whole):
-                if number >= skip:
+            if piece.last and (rest or not lines):
+                lines.append(rest)
+            for number, line in enumerate(lines):
+                if number >= lines_to_skip:
                     text = "".join([*held, line]) if held else line
-                    yield (
-                        Place(offset, number),
-                        Bad("line too long") if size > MAX_VALUE_CHARS else text,
-                        number < len(whole),
-                    )
-                held, size = [], 0
-            offset, skip = piece.end, 0
+                    value = Bad("line too long") if held_chars > MAX_VALUE_CHARS else text
+                    yield Place(offset, number), value, number < ended_lines
+                held = []
+                held_chars = 0
+            offset = piece.end
+            lines_to_skip = 0
 
 
 def loads(text: str, *, trailing: bool = False) -> Any:
-    """As `json.loads`, which would crash the source on text that is nested thousands deep.
+    """Parse JSON, or raise `ValueError`. With `trailing`, other text may follow the value.
 
-    With `trailing`, other text may follow the value.
+    Use it in place of `json.loads`, which would crash the source on text that is nested thousands deep.
     """
     try:
-        return decoder_for(text).raw_decode(text)[0] if trailing else decoder_for(text).decode(text)
+        decoder = decoder_for(text)
+        return decoder.raw_decode(text)[0] if trailing else decoder.decode(text)
     except RecursionError:
         raise ValueError("it is nested too deep") from None
 
 
 def records(lines: Lines) -> Iterator[tuple[Place, dict[str, Any] | Bad]]:
-    """The objects of a JSON Lines file."""
+    """Yield the objects of a JSON Lines file with their places, and a `Bad` for any other line that is not blank."""
     for place, line, ended in lines:
         if isinstance(line, Bad):
             yield place, line
@@ -86,116 +97,153 @@ def records(lines: Lines) -> Iterator[tuple[Place, dict[str, Any] | Bad]]:
                 value = decoder_for(line).decode(line)
             except (ValueError, RecursionError):
                 value = None
-            # A last line without its end is still being written, and the next run reads it again.
-            yield (
-                place,
-                value if isinstance(value, dict) else Bad("malformed line" if ended else "unfinished last line"),
-            )
+            if isinstance(value, dict):
+                yield place, value
+            elif ended:
+                yield place, Bad("malformed line")
+            else:
+                # A last line without its end is still being written, and the next run reads it again.
+                yield place, Bad("unfinished last line")
 
 
 def values(path: str, member: str | None = None, wrapper: str = "") -> Iterator[Any]:
-    """The items of a JSON array, or of the one under the key `wrapper`, or else the top values."""
-    text = _Text(files.read_pieces(path, member, piece_bytes=_PIECE_BYTES))
-    text.read_more()
-    opening = re.match(rf'\s*(\{{\s*"{re.escape(wrapper)}"\s*:\s*)?\[', text.held)
-    text.at = opening.end() if opening else 0
-    while text.skip_between():
-        if text.held[text.at] == "]":
+    """Yield the items of the JSON array in a file or ZIP member, and a `Bad` for what cannot be read.
+
+    The array may lie in an object, under the key `wrapper`. If there is no array, the top-level values are yielded.
+    """
+    stream = _Stream(files.read_pieces(path, member, piece_bytes=_PIECE_BYTES))
+    stream.read_more()
+    array_start = re.match(rf'\s*(\{{\s*"{re.escape(wrapper)}"\s*:\s*)?\[', stream.buffer)
+    if array_start:
+        stream.position = array_start.end()
+    while stream.skip_separators():
+        first_char = stream.buffer[stream.position]
+        if first_char == "]":
             return
-        if text.held[text.at] not in "{[" and not opening:
+        if first_char not in "{[" and not array_start:
             yield Bad("not JSON")
             return
-        first_key = _FIRST_KEY.match(text.held, text.at)
-        value = text.take()
-        inside = value.get(wrapper) if not opening and isinstance(value, dict) else None
-        yield from inside if isinstance(inside, list) else [value]
+        first_key = _FIRST_KEY.match(stream.buffer, stream.position)
+        value = stream.take_value()
+        # A wrapper that is not its object's first key shows only once the whole object is parsed.
+        wrapped = value.get(wrapper) if not array_start and isinstance(value, dict) else None
+        if isinstance(wrapped, list):
+            yield from wrapped
+        else:
+            yield value
         if value == _MALFORMED and first_key:
-            yield from text.salvage(first_key[1])
+            yield from stream.salvage(first_key[1])
             return
         if isinstance(value, Bad):
-            text.pass_over()
-    if opening:
+            stream.skip_value()
+    if array_start:
         yield Bad("file cut short")
 
 
-class _Text:
+class _Stream:
+    """JSON text that is read a piece at a time. `position` is how much of `buffer` has been consumed."""
+
     def __init__(self, pieces: Iterator[files.Piece]) -> None:
         self._pieces = pieces
-        self.held, self.at, self._decoder = "", 0, decoder_for("")
+        self._decoder = decoder_for("")
+        self.buffer = ""
+        self.position = 0
 
     def read_more(self) -> bool:
-        """Doubles what is left, up to the limit, so that a long value is parsed only a few times."""
-        parts = [self.held[self.at :]]
-        wanted = max(1, min(len(parts[0]), MAX_VALUE_CHARS - len(parts[0])))
-        while wanted > 0 and (piece := next(self._pieces, None)):
-            parts.append(piece.text)
-            wanted -= len(piece.text)
-        self.held, self.at = "".join(parts), 0
-        self._decoder = decoder_for(self.held)
-        return any(parts[1:])
+        """Drop what is consumed, read on, and return whether there was more.
 
-    def skip_between(self) -> bool:
-        while (gap := _BETWEEN.match(self.held, self.at)) and gap.end() == len(self.held):
-            self.at = gap.end()
+        It doubles what is left, up to the limit, so that a long value is parsed only a few times.
+        """
+        unconsumed = self.buffer[self.position :]
+        wanted_chars = max(1, min(len(unconsumed), MAX_VALUE_CHARS - len(unconsumed)))
+        added = []
+        while wanted_chars > 0 and (piece := next(self._pieces, None)):
+            added.append(piece.text)
+            wanted_chars -= len(piece.text)
+        self.buffer = "".join([unconsumed, *added])
+        self.position = 0
+        self._decoder = decoder_for(self.buffer)
+        return any(added)
+
+    def skip_separators(self) -> bool:
+        """Move past white space and commas, and return whether anything follows them."""
+        while True:
+            separators = _SEPARATORS.match(self.buffer, self.position)
+            assert separators  # The pattern matches the empty string too.
+            self.position = separators.end()
+            if self.position < len(self.buffer):
+                return True
             if not self.read_more():
                 return False
-        self.at = gap.end() if gap else self.at
-        return True
 
-    def take(self) -> Any:
+    def take_value(self) -> Any:
+        """Parse the next value and move past it, or return a `Bad` and stay at its start."""
         while True:
             try:
-                value, self.at = self._decoder.raw_decode(self.held, self.at)
+                value, self.position = self._decoder.raw_decode(self.buffer, self.position)
                 return value
             except json.JSONDecodeError as error:
-                ran_out = error.pos >= len(self.held) - 10 or error.msg.startswith("Unterminated")
+                ran_out = error.pos >= len(self.buffer) - _CUT_TOKEN_CHARS or error.msg.startswith("Unterminated")
             except (ValueError, RecursionError):
                 ran_out = False
-            too_long = len(self.held) - self.at > MAX_VALUE_CHARS
-            if not ran_out or too_long or not self.read_more():
-                if ran_out:
-                    return Bad("record too long" if too_long else "unfinished last record")
+            if not ran_out:
                 return _MALFORMED
+            if len(self.buffer) - self.position > MAX_VALUE_CHARS:
+                return Bad("record too long")
+            if not self.read_more():
+                return Bad("unfinished last record")
 
     def salvage(self, first_key: str) -> Iterator[Any]:
-        """After damage, brackets and quotes cannot be trusted. Every object that starts with the same
-        key as the damaged one is tried instead, which may bring up some that lay inside it."""
-        start = re.compile(rf"\{{\s*{re.escape(first_key)}")
-        self.at += 1
+        """Yield every later object that starts with the same key as the damaged one at the position.
+
+        After damage, brackets and quotes cannot be trusted. So this may bring up objects that lay inside it.
+        """
+        object_start = re.compile(rf"\{{\s*{re.escape(first_key)}")
+        self.position += 1
         while True:
-            if found := start.search(self.held, self.at):
-                self.at = found.start()
-                yield (value := self.take())
-                self.at += isinstance(value, Bad)
+            if found := object_start.search(self.buffer, self.position):
+                self.position = found.start()
+                value = self.take_value()
+                yield value
+                if isinstance(value, Bad):
+                    self.position += 1
                 continue
-            self.at = max(self.at, len(self.held) - 200)
+            self.position = max(self.position, len(self.buffer) - _KEY_OVERLAP_CHARS)
             if not self.read_more():
                 return
 
-    def pass_over(self) -> None:
-        """Move to the bracket that closes this value, without parsing it."""
-        depth, in_string = 0, False
+    def skip_value(self) -> None:
+        """Move past the bracket that closes this value, without parsing it."""
+        depth = 0
+        in_string = False
         while True:
-            for mark in _STRUCTURE.finditer(self.held, self.at):
-                self.at = mark.end()
-                if mark[0] == '"':
+            for match in _STRUCTURE.finditer(self.buffer, self.position):
+                self.position = match.end()
+                token = match[0]
+                if token == '"':
                     in_string = not in_string
-                elif not in_string and len(mark[0]) == 1 and (depth := depth + (1 if mark[0] in "[{" else -1)) <= 0:
-                    return
-            self.at = len(self.held) - self.held[self.at :].endswith("\\")
+                elif not in_string and len(token) == 1:  # A longer token is an escape.
+                    depth += 1 if token in "[{" else -1
+                    if depth <= 0:
+                        return
+            # A backslash at the very end escapes the first character of the next piece, so it is kept.
+            ends_in_escape = self.buffer.endswith("\\", self.position)
+            self.position = len(self.buffer) - 1 if ends_in_escape else len(self.buffer)
             if not self.read_more():
-                self.at = len(self.held)
+                self.position = len(self.buffer)
                 return
 
 
 def text_of(value: Any) -> str:
-    """A field that should be text, as text: real files have null where one least expects it."""
+    """Return the value if it is text, or else the empty string. Real files have null where one least expects it."""
     return value if isinstance(value, str) else ""
 
 
 def object_of(value: Any) -> dict[str, Any]:
+    """Return the value if it is an object, or else an empty one."""
     return value if isinstance(value, dict) else {}
 
 
 def objects_of(value: Any) -> list[dict[str, Any]]:
+    """Return the objects in a list, leaving out its other items. Anything but a list has none."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

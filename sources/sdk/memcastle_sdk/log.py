@@ -4,20 +4,25 @@ from memcastle_sdk._host import crossing, interface
 
 
 def debug(message: str) -> None:
+    """Log a detail for whoever debugs the source. It is shown only with `-v`."""
     _write("DEBUG", message)
 
 
 def info(message: str) -> None:
+    """Log a message that is shown with `-v`."""
     _write("INFO", message)
 
 
 def warning(message: str) -> None:
-    """Shown to the user, and kept with the job."""
+    """Log a message that is shown to the user, and kept with the job."""
     _write("WARNING", message)
 
 
 def progress(current: int, total: int | None = None, message: str = "") -> None:
-    interface("log").progress(max(0, current), total and max(0, total), crossing(message))
+    """Move the progress bar to `current` out of `total`, in any unit. Leave out a total that is not known."""
+    if total is not None:
+        total = max(0, total)
+    interface("log").progress(max(0, current), total, crossing(message))
 
 
 def _write(level: str, message: str) -> None:

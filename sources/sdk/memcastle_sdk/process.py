@@ -6,13 +6,19 @@ from memcastle_sdk._host import call, crossing, interface, optional
 
 
 class Output(NamedTuple):
+    """What a program printed, and its exit status, which is negative if a signal ended it."""
+
     status: int
     stdout: str
     stderr: str
 
 
 def run(program: str, *args: str, stdin: str | None = None) -> Output:
-    """There is no shell: each argument reaches the program as it is."""
+    """Run a program to its end, and return its output whatever its exit status.
+
+    There is no shell: each argument reaches the program as it is. A program that the host refuses or cannot find
+    raises `HostError`.
+    """
     host = interface("process")
     command = host.Command(crossing(program), [crossing(arg) for arg in args], optional(stdin), "")
     output = call(host.run, command)

@@ -7,9 +7,10 @@ from memcastle_sdk.values import Document, Identity, Item, Raw, Request, Run, Sk
 
 
 class Source(ABC):
-    """`identify` and `acquire` may use the source's grants; `normalize` and `chunk` use nothing.
+    """The base class of every source. `source.py` must define exactly one subclass.
 
-    The two pairs run in separate instances, so they share no attributes.
+    `identify` and `acquire` may use the source's grants; `normalize` and `chunk` use nothing. The two pairs run in
+    separate instances, so they share no attributes.
     """
 
     cursor_version: int = 1

@@ -13,6 +13,8 @@ from typing import Any, Literal
 
 @dataclass(frozen=True, slots=True)
 class Project:
+    """The project that the user's path lies in. `wing` is the one that the project's own settings ask for."""
+
     name: str
     wing: str | None = None
 
@@ -22,59 +24,75 @@ class Request:
     """What the user asked to mine. Every option is one that the manifest declares."""
 
     locator: str | None
+    """The word after the source's name. For a source that may read it, the host has made it a canonical path."""
     places: Sequence[str]
+    """The path that the user gave, or else those of the manifest's default places that exist."""
     options: Mapping[str, str]
     machine: str
+    """A stable name for this computer: the collection for ids that are local paths."""
     project: Project | None
 
     def flag(self, key: str, default: bool = False) -> bool:
-        """An option of type `boolean`."""
+        """Return an option of type `boolean`, or `default` if it is not set."""
         return self.options[key] == "true" if key in self.options else default
 
     def date(self, key: str) -> datetime | None:
-        """An option of type `date`."""
+        """Return an option of type `date`, in UTC, or `None` if it is not set."""
         return datetime.fromisoformat(self.options[key]) if key in self.options else None
 
     def words(self, key: str) -> list[str]:
-        """A comma-separated option, sorted and without repeats."""
+        """Return the words of a comma-separated option, sorted and without repeats."""
         return sorted({word.strip() for word in self.options.get(key, "").split(",")} - {""})
 
     def selection(self, *keys: str) -> str | None:
-        """Those of these options that are set, in one spelling: a ready `Identity.account`."""
+        """Return those of these options that are set, in one spelling, ready to be an `Identity.account`."""
         chosen = [f"{key}={','.join(self.words(key))}" for key in keys if self.words(key)]
         return " ".join(chosen) or None
 
 
 @dataclass(frozen=True, slots=True)
 class Identity:
+    """What a request names. The source's name, `account` and `locator` together own one cursor."""
+
     locator: str
+    """The locator in one spelling, as `memcastle sources` shows it."""
     collection: str
+    """The space in which document ids are unique, such as a machine or a server."""
     wing: str
     room: str
+    """With `wing`, where documents go unless the user or the document says otherwise."""
     account: str | None = None
+    """Every option that selects other documents, such as a filter, but not `since`."""
     covers: Sequence[str] = ()
+    """The paths or URLs under which the `uri` of each of its documents lies, for `forget` to find them by."""
 
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """What `acquire` starts from. `cursor` is the value of the last committed `Checkpoint`."""
+    """What `acquire` starts from."""
 
     request: Request
     identity: Identity
     cursor: Any
+    """The value of the last committed `Checkpoint`, or `None` at the start."""
     full: bool
+    """Whether the user asked for a full pass: trust no shortcut, and look for deletions."""
 
 
 @dataclass(slots=True)
 class Raw:
-    """A document as the origin has it. The revision defaults to a hash of body and metadata."""
+    """A document as the origin has it, with all that `normalize` will need in `body` and `metadata`."""
 
     id: str
+    """The origin's own id, unique in the collection."""
     body: str
     metadata: Mapping[str, Any] = field(default_factory=dict)
     revision: str = ""
+    """Text that changes exactly when the content does. It defaults to a hash of body and metadata."""
     updated_at: datetime | str | None = None
+    """When the origin made this revision. An older one never replaces a newer one."""
     state: str = ""
+    """A short note to a later run, such as a file's size and times, which `filed` gives back."""
 
     def __post_init__(self) -> None:
         if not self.revision:
@@ -83,35 +101,49 @@ class Raw:
 
 @dataclass(frozen=True, slots=True)
 class Removed:
+    """A filed document that the origin has deleted, or that the user's ignore rules now cover.
+
+    Its text stays in history. What merely cannot be read is a `Skip`.
+    """
+
     id: str
     reason: Literal["deleted", "ignored"] = "deleted"
 
 
 @dataclass(frozen=True, slots=True)
 class Skip:
+    """Something that was passed over, for the user's summary. Whatever is already filed for it stays."""
+
     item: str
+    """What the user would call it, such as a path."""
     reason: str
+    """A few words that all skips of its kind share, such as `binary file`. The host counts by it."""
     detail: str = ""
+    """What is particular to this one."""
     count: int = 1
+    """How many things it stands for."""
 
 
 @dataclass(frozen=True, slots=True)
 class Unchanged:
-    """Documents that are filed and up to date."""
+    """A count of documents that are filed and up to date."""
 
     count: int = 1
 
 
 @dataclass(frozen=True, slots=True)
 class Filtered:
-    """Documents that the user's options leave out."""
+    """A count of documents that the user's options leave out."""
 
     count: int = 1
 
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    """Starting from `cursor`, any JSON value, would lose nothing that is still to be yielded."""
+    """A place to resume from, which a later run gets as `Run.cursor`. The cursor may be any JSON value.
+
+    Yield one only where starting from it would lose nothing that is still to be yielded.
+    """
 
     cursor: Any
 
@@ -125,6 +157,7 @@ class Position:
 
 
 Item = Raw | Removed | Skip | Unchanged | Filtered | Checkpoint | Position
+"""Anything that `acquire` may yield."""
 
 STILL_WORKING = Unchanged(0)
 """Yield it during long work that gives no documents. A page can end there, and the time limit starts again."""
@@ -132,34 +165,48 @@ STILL_WORKING = Unchanged(0)
 
 @dataclass(frozen=True, slots=True)
 class Link:
+    """A link of a kind such as `child-of` to another document of the collection, by an id that need not exist yet."""
+
     kind: str
     target: str
 
 
 @dataclass(slots=True)
 class Document:
+    """A document that is ready to be filed. Changing anything but `text` replaces no drawer."""
+
     text: str
+    """The searchable text. Blank text retires what was filed before."""
     boundaries: Sequence[int] = ()
+    """The ascending offsets at which segments, such as turns or sections, start: the best places to cut."""
     title: str | None = None
     room: str | None = None
+    """Overrides the identity's room."""
     name: str | None = None
+    """A name for the first drawer, which is used if it is free in its room."""
     project: str | None = None
+    """The name of the folder or repository that it belongs to."""
     kind: Literal["file", "manual", "transcript", "other"] = "other"
     uri: str | None = None
+    """Where a person can see the original: a path or a URL."""
     tags: Sequence[str] = ()
     metadata: Mapping[str, Any] = field(default_factory=dict)
     occurred_at: datetime | str | None = None
+    """When it was written or said."""
     links: Sequence[Link] = ()
     superseded: bool = False
+    """Whether the origin has replaced it with another document, so that it is filed as history only."""
 
 
 @dataclass(frozen=True, slots=True)
 class Uncut:
+    """What `Source.chunk` sees of a document."""
+
     id: str
     text: str
     boundaries: Sequence[int]
 
 
 def fingerprint(text: str) -> str:
-    """A short hash, fit for a revision."""
+    """Return a short hash of the text, fit for a revision."""
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()

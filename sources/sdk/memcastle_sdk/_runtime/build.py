@@ -26,6 +26,7 @@ _TOOL = "import sys, componentize_py; sys.argv[0] = 'componentize-py'; component
 
 
 def ensure_runtime() -> None:
+    """Build `runtime.wasm`, unless it was built from the same inputs already."""
     inputs = digest_of_inputs()
     if RUNTIME.exists() and STAMP.exists() and json.loads(STAMP.read_text())["inputs"] == inputs:
         return
@@ -39,13 +40,17 @@ def ensure_runtime() -> None:
 
 
 def build_source(files: dict[str, str]) -> bytes:
-    """Raises `subprocess.CalledProcessError` after the tool has said what went wrong."""
+    """Return a component that holds the runtime and the source in these files, given as text by path.
+
+    On failure it raises `subprocess.CalledProcessError`, after componentize-py has printed the cause.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         app = f"{_APP}install({files!r}, building=True)\n"
         return _componentize(Path(scratch), app, "memcastle:mining/source@1.0.0").read_bytes()
 
 
 def digest_of_inputs() -> str:
+    """Hash all that goes into the runtime: the SDK, the contract, and the versions of componentize-py and PyYAML."""
     digest = hashlib.sha256(f"{version('componentize-py')} {version('pyyaml')}".encode())
     for path in sorted([*_SDK.rglob("*.py"), *_SDK.rglob("*.wit"), *CONTRACT.glob("*.wit")]):
         digest.update(path.name.encode() + b"\0" + path.read_bytes())
@@ -53,6 +58,7 @@ def digest_of_inputs() -> str:
 
 
 def _componentize(scratch: Path, app: str, world: str) -> Path:
+    """Run componentize-py in `scratch`, with `app` as the main module's code, and return the component's path."""
     leftovers = shutil.ignore_patterns("__pycache__", "*.wasm*", "*.so", "contract")
     shutil.copytree(_SDK, scratch / "code" / _SDK.name, ignore=leftovers)
     yaml = find_spec("yaml")

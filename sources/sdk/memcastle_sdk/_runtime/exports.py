@@ -28,16 +28,20 @@ gc.freeze()  # A collection would copy each page of the snapshot that it looks a
 
 
 class _PrintToLog(io.TextIOBase):
-    _line = ""
+    """A stream that sends each whole line to the host's log."""
+
+    _unfinished_line = ""
 
     def write(self, text: str) -> int:
-        *lines, self._line = (self._line + text).split("\n")
+        *lines, self._unfinished_line = (self._unfinished_line + text).split("\n")
         for line in lines:
             log.info(line)
         return len(text)
 
 
-def _reporting(export: Callable[..., Any]) -> Callable[..., Any]:
+def _reports_errors(export: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap an export so that any exception becomes the contract's `source-error`."""
+
     @functools.wraps(export)
     def guarded(*arguments: Any) -> Any:
         try:
@@ -51,30 +55,37 @@ def _reporting(export: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Miner:
-    """The bindings make a new object for each call, so the state lives on the class."""
+    """The contract's `miner` interface, which passes each call on to the loaded source.
+
+    The bindings make a new object for each call, so the state lives on the class.
+    """
 
     loaded: loader.Loaded
     pager: Pager | None = None
 
-    @_reporting
+    @_reports_errors
     def identify(self, record: Any) -> Any:
+        """Refuse options that the manifest does not declare, and ask the source what the request names."""
         request = records.read_request(record)
-        if unknown := sorted(request.options.keys() - self.loaded.options):
+        unknown = sorted(request.options.keys() - self.loaded.options)
+        if unknown:
             raise InvalidInput(f"{self.loaded.name} has no option {unknown[0]!r}")
         Miner.pager = None
         return records.write_identity(self.loaded.source.identify(request))
 
-    @_reporting
+    @_reports_errors
     def acquire(self, record: Any) -> Any:
-        pager, Miner.pager = Miner.pager, None
+        """Return the page after the host's cursor, from the running stream if that stands at the same cursor."""
+        pager = Miner.pager
+        Miner.pager = None  # If this call fails, the next one starts a new stream.
         if pager is None or pager.cursor != record.cursor:
-            pager = self._start(record)
+            pager = self._new_pager(record)
         page = pager.next_page(record.max_documents, record.max_bytes)
         answer = records.write_page(page, pager.cursor)
         Miner.pager = None if page.done else pager
         return answer
 
-    def _start(self, record: Any) -> Pager:
+    def _new_pager(self, record: Any) -> Pager:
         source = self.loaded.source
         owner = f"{self.loaded.name}/{source.cursor_version}"
         cursor = read_cursor(owner, record.cursor)
@@ -86,19 +97,22 @@ class Miner:
 
         return Pager(items(), owner, cursor)
 
-    @_reporting
+    @_reports_errors
     def normalize(self, batch: list[Any]) -> list[Any]:
+        """Normalize each raw document. One that makes the source raise becomes a skip."""
         return [self._normalize(record) for record in batch]
 
     def _normalize(self, record: Any) -> Any:
         try:
-            return records.write_normalized(self.loaded.source.normalize(records.read_raw(record)))
+            raw = records.read_raw(record)
+            return records.write_normalized(self.loaded.source.normalize(raw))
         except Exception as error:
             skip = Skip(record.id, "normalize failed", loader.describe(error))
             return records.write_normalized(skip)
 
-    @_reporting
+    @_reports_errors
     def chunk(self, batch: list[Any], max_chars: int) -> list[list[int] | None]:
+        """Return the cuts of each document. One that makes the source raise is left for the host to cut."""
         return [self._chunk(record, max_chars) for record in batch]
 
     def _chunk(self, record: Any, max_chars: int) -> list[int] | None:
@@ -112,15 +126,20 @@ class Miner:
 
 
 def install(files: Mapping[str, str], *, building: bool = False) -> None:
-    """Make the source in these files the one that the exports run. While a component is being built
-    there is no host to log to."""
+    """Make the source in these files the one that the exports run.
+
+    While a component is being built there is no host to log to, so what the source prints then is dropped.
+    """
     sys.stdout = sys.stderr = io.StringIO() if building else _PrintToLog()
     Miner.loaded = loader.load(files)
     sys.stdout = sys.stderr = _PrintToLog()
 
 
 class Loader:
+    """The export through which the host hands a source's files to the shared runtime."""
+
     def load(self, files: list[tuple[str, str]]) -> str | None:
+        """Install the source, and return a description of the error if that fails."""
         try:
             install(dict(files))
         except BaseException as error:

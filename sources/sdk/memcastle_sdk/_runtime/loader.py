@@ -20,12 +20,16 @@ _FRAMES_SHOWN = 6
 
 @dataclass(frozen=True)
 class Loaded:
+    """A source that is ready to run, with the name and the options that its manifest declares."""
+
     source: Source
     name: str
     options: frozenset[str]
 
 
 class _Importer:
+    """An import hook, both finder and loader, for modules that are held as text by path."""
+
     def __init__(self, files: Mapping[str, str]) -> None:
         self._files = files
 
@@ -42,13 +46,16 @@ class _Importer:
 
     def exec_module(self, module: ModuleType) -> None:
         assert module.__spec__ and module.__spec__.origin
-        module.__file__ = path = module.__spec__.origin
+        path = module.__spec__.origin
+        module.__file__ = path
         text = self._files[path]
+        # There is no such file on disk, so a traceback can show its lines only from this cache.
         linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
         exec(compile(text, path, "exec"), module.__dict__)
 
 
 def load(files: Mapping[str, str]) -> Loaded:
+    """Import `source.py` from these files, and instantiate its one subclass of `Source`."""
     manifest = tomllib.loads(files[_MANIFEST])
     sys.meta_path.insert(0, _Importer(files))
     module = importlib.import_module("source")
@@ -59,15 +66,15 @@ def load(files: Mapping[str, str]) -> Loaded:
     ]
     if len(classes) != 1:
         raise TypeError(f"source.py must define one subclass of Source, not {len(classes)}")
-    return Loaded(classes[0](), manifest["source"]["name"], frozenset(manifest.get("options", ())))
+    return Loaded(source=classes[0](), name=manifest["source"]["name"], options=frozenset(manifest.get("options", ())))
 
 
 def describe(error: BaseException) -> str:
-    """The exception, then the author's own lines that led to it, innermost first."""
+    """Describe an exception, followed by the author's own lines that led to it, innermost first."""
     if isinstance(error, MemoryError):
         return "out of memory"
     summary = f"{type(error).__name__}: {error}"
     # The author's files have relative paths; the SDK's and the library's do not.
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename[0] not in "/<"]
-    lines = [f"  at {f.filename}:{f.lineno} in {f.name}: {f.line}" for f in reversed(frames)]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename[0] not in "/<"]
+    lines = [f"  at {frame.filename}:{frame.lineno} in {frame.name}: {frame.line}" for frame in reversed(frames)]
     return "\n".join([summary, *lines[:_FRAMES_SHOWN]])

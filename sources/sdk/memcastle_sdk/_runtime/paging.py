@@ -11,11 +11,13 @@ from memcastle_sdk.values import Checkpoint, Filtered, Item, Position, Raw, Remo
 
 # A slow origin still commits often, and stays well inside the time limit of one call.
 _PAGE_SECONDS = 0.5
-_MAX_NOTES = 2_000
+_MAX_OTHER_ITEMS = 2_000  # The removals, skips and positions of one page, together.
 
 
 @dataclass
 class Page:
+    """The items that the host commits together, sorted by type."""
+
     documents: list[Raw] = field(default_factory=list)
     removed: list[Removed] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
@@ -26,6 +28,7 @@ class Page:
 
 
 def write_cursor(owner: str, value: Any) -> str:
+    """Wrap a source's cursor with the name and the cursor version of its owner, as JSON."""
     return json.dumps({"for": owner, "at": value}, separators=(",", ":"))
 
 
@@ -52,14 +55,18 @@ class Pager:
         self.cursor = write_cursor(owner, start)
 
     def next_page(self, max_documents: int, max_bytes: int) -> Page:
-        page, size, empty = Page(), 0, True
+        """Take items from the stream until the page is full, its time is up, or the stream ends or fails."""
+        page = Page()
+        size = 0
+        is_empty = True
         deadline = time.monotonic() + _PAGE_SECONDS
         while True:
-            match item := self._next():
+            item = self._next_item()
+            match item:
                 case None:
                     page.done = True
                     return page
-                case Exception() if empty:
+                case Exception() if is_empty:
                     raise item
                 case Exception():
                     # What came before the error is filed first.
@@ -85,13 +92,16 @@ class Pager:
                     self.cursor = write_cursor(self._owner, item.cursor)
                 case _:
                     raise TypeError(f"acquire yielded a {type(item).__name__}, which is not an Item")
-            empty = False
-            if time.monotonic() > deadline or len(page.removed) + len(page.skipped) + len(page.positions) >= _MAX_NOTES:
+            is_empty = False
+            other_items = len(page.removed) + len(page.skipped) + len(page.positions)
+            if time.monotonic() > deadline or other_items >= _MAX_OTHER_ITEMS:
                 return page
 
-    def _next(self) -> Item | Exception | None:
-        held, self._held = self._held, None
+    def _next_item(self) -> Item | Exception | None:
+        """Return what the last page left over, or else the stream's next item or its error. `None` is the end."""
+        held = self._held
         if held is not None:
+            self._held = None
             return held
         try:
             item = next(self._items)

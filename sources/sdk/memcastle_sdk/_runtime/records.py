@@ -1,4 +1,8 @@
-"""Convert between the SDK's values and the generated bindings of the contract."""
+"""Convert between the SDK's values and the generated bindings of the contract.
+
+`read_*` converts a record that comes from the host, and `write_*` makes one for it. The empty string that ends each
+record is its `extra` field. Records that are made for each document take their fields by position, which is faster.
+"""
 
 import json
 from collections.abc import Mapping
@@ -13,7 +17,10 @@ from memcastle_sdk._runtime.loader import describe
 from memcastle_sdk._runtime.paging import Page
 from memcastle_sdk.values import Document, Identity, Project, Raw, Request, Skip
 
-_PROBLEMS = {
+_MAX_U32 = 0xFFFF_FFFF
+
+# The first type that matches counts, so the base class comes last.
+_ERROR_CASES = {
     errors.InvalidInput: wit.SourceError_InvalidInput,
     errors.InvalidCursor: wit.SourceError_InvalidCursor,
     errors.SignInNeeded: wit.SourceError_SignInNeeded,
@@ -22,8 +29,14 @@ _PROBLEMS = {
 
 
 def read_request(record: Any) -> Request:
-    project = record.project and Project(record.project.name, record.project.wing)
-    return Request(record.locator, record.places, dict(record.options), record.machine, project)
+    project = Project(record.project.name, record.project.wing) if record.project else None
+    return Request(
+        locator=record.locator,
+        places=record.places,
+        options=dict(record.options),
+        machine=record.machine,
+        project=project,
+    )
 
 
 def read_identity(record: Any) -> Identity:
@@ -36,21 +49,30 @@ def read_raw(record: Any) -> Raw:
 
 
 def write_identity(identity: Identity) -> Any:
-    names = (identity.locator, identity.collection, identity.wing, identity.room)
-    return wit.Identity(optional(identity.account), *map(crossing, names), [*map(crossing, identity.covers)], "")
+    return wit.Identity(
+        account=optional(identity.account),
+        locator=crossing(identity.locator),
+        collection=crossing(identity.collection),
+        wing=crossing(identity.wing),
+        room=crossing(identity.room),
+        covers=[crossing(place) for place in identity.covers],
+        extra="",
+    )
 
 
 def write_page(page: Page, cursor: str) -> Any:
     return wit.Page(
-        [_write_raw(raw) for raw in page.documents],
-        [wit.Removal(crossing(r.id), wit.RemovalReason[r.reason.upper()], "") for r in page.removed],
-        [_write_skip(skip) for skip in page.skipped],
-        [wit.Position(crossing(item), crossing(state), "") for item, state in page.positions.items()],
-        _count(page.unchanged),
-        _count(page.filtered),
-        cursor,
-        page.done,
-        "",
+        documents=[_write_raw(raw) for raw in page.documents],
+        removed=[
+            wit.Removal(crossing(removed.id), wit.RemovalReason[removed.reason.upper()], "") for removed in page.removed
+        ],
+        skipped=[_write_skip(skip) for skip in page.skipped],
+        positions=[wit.Position(crossing(item), crossing(state), "") for item, state in page.positions.items()],
+        unchanged=_u32(page.unchanged),
+        filtered=_u32(page.filtered),
+        cursor=cursor,
+        done=page.done,
+        extra="",
     )
 
 
@@ -78,14 +100,16 @@ def write_normalized(answer: Document | Skip) -> Any:
 
 
 def write_offsets(text: str, positions: Any) -> list[int]:
+    """Convert the character offsets that a source gave to the contract's byte offsets."""
     return offsets.to_bytes(text, [int(position) for position in positions])
 
 
 def write_error(error: BaseException) -> Any:
+    """Convert any exception to a `source-error`. One that is not the SDK's is a failure, with the author's lines."""
     if isinstance(error, errors.RetryAfter):
-        return wit.SourceError_RetryAfter(wit.Delay(crossing(str(error)), _count(error.seconds), ""))
+        return wit.SourceError_RetryAfter(wit.Delay(crossing(str(error)), _u32(error.seconds), ""))
     if isinstance(error, errors.SourceError):
-        case = next(case for kind, case in _PROBLEMS.items() if isinstance(error, kind))
+        case = next(case for kind, case in _ERROR_CASES.items() if isinstance(error, kind))
         return case(wit.Problem(crossing(str(error)), crossing(str(error.help)), ""))
     return wit.SourceError_Failed(wit.Problem(crossing(describe(error)), "", ""))
 
@@ -103,7 +127,7 @@ def _write_raw(raw: Raw) -> Any:
 
 
 def _write_skip(skip: Skip) -> Any:
-    return wit.Skip(*map(crossing, (skip.item, skip.reason, skip.detail)), _count(skip.count), "")
+    return wit.Skip(crossing(skip.item), crossing(skip.reason), crossing(skip.detail), _u32(skip.count), "")
 
 
 def _json(metadata: Mapping[str, Any]) -> str:
@@ -111,10 +135,14 @@ def _json(metadata: Mapping[str, Any]) -> str:
 
 
 def _instant(moment: datetime | str | None) -> str | None:
-    if isinstance(moment, datetime):
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat()
-    return optional(moment)
+    """Return a time as text. A `datetime` without a zone is taken to be in UTC."""
+    if not isinstance(moment, datetime):
+        return optional(moment)
+    if not moment.tzinfo:
+        moment = moment.replace(tzinfo=UTC)
+    return moment.isoformat()
 
 
-def _count(number: float) -> int:
-    return min(max(0, int(number)), 0xFFFF_FFFF)
+def _u32(number: float) -> int:
+    """Clamp a number to what the contract's `u32` can hold."""
+    return min(max(0, int(number)), _MAX_U32)

@@ -29,5 +29,7 @@ CODECS = """
 
 
 def preload() -> None:
-    for name in [*MODULES, *LIBRARIES, *_LOADED_LAZILY, *(f"encodings.{codec}" for codec in CODECS)]:
+    """Import every module that is listed here, so that it becomes part of the component."""
+    codec_modules = [f"encodings.{codec}" for codec in CODECS]
+    for name in MODULES + LIBRARIES + _LOADED_LAZILY + codec_modules:
         importlib.import_module(name)
