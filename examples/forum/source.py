@@ -14,22 +14,27 @@ QUERY = """query ($after: String) {
 
 
 class Forum(sdk.Source):
+    """Files each thread as a document."""
+
     def identify(self, request: sdk.Request) -> sdk.Identity:
         server = http.endpoint().base_url
         return sdk.Identity(server, collection=server, wing="forum", room="threads")
 
     def acquire(self, run: sdk.Run) -> Iterator[sdk.Item]:
-        after, more = run.cursor, True
-        while more:
+        after = run.cursor
+        while True:
             reply = http.post("/graphql", {"query": QUERY, "variables": {"after": after}}).json()
             if reply.get("errors"):  # GraphQL reports these with status 200.
                 raise sdk.Failed(reply["errors"][0]["message"])
             threads = reply["data"]["threads"]
             for edge in threads["edges"]:
                 node = edge["node"]
-                yield sdk.Raw(str(node["id"]), node.pop("body"), node, updated_at=node["updated"])
-                yield sdk.Checkpoint(after := edge["cursor"])
-            more = threads["pageInfo"]["hasNextPage"]
+                body = node.pop("body")  # The other fields are the metadata.
+                yield sdk.Raw(str(node["id"]), body, node, updated_at=node["updated"])
+                after = edge["cursor"]
+                yield sdk.Checkpoint(after)
+            if not threads["pageInfo"]["hasNextPage"]:
+                return
 
     def normalize(self, raw: sdk.Raw) -> sdk.Document:
         node = raw.metadata

@@ -10,6 +10,8 @@ DAY = re.compile(r"(\d{4}-\d\d-\d\d)\.md$")
 
 
 class Journal(Source):
+    """Files each day as a document, with its #words as tags."""
+
     def identify(self, request: Request) -> Identity:
         if not request.locator:
             raise InvalidInput("no folder was named", "Run `memcastle mine journal FOLDER`.")

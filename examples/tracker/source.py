@@ -7,8 +7,11 @@ from memcastle_sdk import filed, http
 
 
 class Tracker(sdk.Source):
+    """Files each ticket of one project as a document. The cursor is the time at which the last one was updated."""
+
     def identify(self, request: sdk.Request) -> sdk.Identity:
-        if not (key := (request.locator or "").upper()).isalnum():
+        key = (request.locator or "").upper()
+        if not key.isalnum():
             raise sdk.InvalidInput("no project was named", "Run `memcastle mine tracker KEY`.")
         tenant = http.endpoint().base_url
         return sdk.Identity(key, collection=tenant, wing="tracker", room=key.lower(), account=tenant)
@@ -19,14 +22,16 @@ class Tracker(sdk.Source):
     def _tickets(self, project: str, since: str) -> Iterator[sdk.Item]:
         start = 0
         while True:
-            found = http.get("/search", {"project": project, "since": since, "startAt": start}).json()
-            for ticket in found["tickets"]:
+            page = http.get("/search", {"project": project, "since": since, "startAt": start}).json()
+            tickets = page["tickets"]
+            for ticket in tickets:
                 facts = {key: ticket[key] for key in ("title", "url", "created")}
                 yield sdk.Raw(str(ticket["id"]), ticket["body"], facts, updated_at=ticket["updated"])
-            if not found["tickets"]:
+            if not tickets:
                 return
-            yield sdk.Checkpoint(found["tickets"][-1]["updated"])
-            if (start := start + len(found["tickets"])) >= found["total"]:
+            yield sdk.Checkpoint(tickets[-1]["updated"])
+            start += len(tickets)
+            if start >= page["total"]:
                 return
 
     def normalize(self, raw: sdk.Raw) -> sdk.Document:

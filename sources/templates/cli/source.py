@@ -1,4 +1,4 @@
-"""What a program prints: here, the commit messages of a git repository."""
+"""Mine what a program prints: here, the commit messages of a git repository."""
 
 from collections.abc import Iterator
 
@@ -7,19 +7,22 @@ from memcastle_sdk import filed, process
 
 
 class Commits(sdk.Source):
+    """Files each commit's message as a document."""
+
     def identify(self, request: sdk.Request) -> sdk.Identity:
-        if not (request.locator or "").startswith("/"):
+        if not request.locator or not request.locator.startswith("/"):
             raise sdk.InvalidInput("no repository was named", "Give its absolute path.")
         # A commit's id is the same in every clone, so all repositories share one collection.
-        return sdk.Identity(str(request.locator).rstrip("/"), "git", wing="my-source", room="commits")
+        return sdk.Identity(request.locator.rstrip("/"), collection="git", wing="my-source", room="commits")
 
     def acquire(self, run: sdk.Run) -> Iterator[sdk.Item]:
         output = process.run("git", "-C", run.identity.locator, "log", "-z", "--format=%H %aI %an%n%B")
         if output.status != 0:
             raise sdk.Failed(output.stderr.strip(), "Check that the folder is a git repository.")
-        return filed.only_changed(self._raw(entry) for entry in output.stdout.split("\0") if entry.strip())
+        entries = output.stdout.split("\0")
+        return filed.only_changed(self._parse_commit(entry) for entry in entries if entry.strip())
 
-    def _raw(self, entry: str) -> sdk.Raw:
+    def _parse_commit(self, entry: str) -> sdk.Raw:
         header, _, message = entry.strip().partition("\n")
         id, date, author = header.split(" ", 2)
         return sdk.Raw(id, message, {"date": date, "author": author})

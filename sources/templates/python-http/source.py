@@ -1,4 +1,4 @@
-"""The posts of a paged API. The host adds the credential, and retries what fails."""
+"""Mine the posts of a paged API. The host adds the credential, and retries what fails."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,8 @@ from memcastle_sdk import filed, http
 
 
 class Posts(sdk.Source):
+    """Files each post as a document. The cursor is the time at which the last one was updated."""
+
     def identify(self, request: sdk.Request) -> sdk.Identity:
         server = http.endpoint().base_url
         return sdk.Identity(server, collection=server, wing="my-source", room="posts")
@@ -28,5 +30,6 @@ class Posts(sdk.Source):
             reply = http.get(reply.next_url)
 
     def normalize(self, raw: sdk.Raw) -> sdk.Document:
-        title, url, created = (raw.metadata[key] for key in ("title", "url", "created"))
-        return sdk.Document(f"# {title}\n\n{raw.body}", title=title, uri=url, occurred_at=created)
+        facts = raw.metadata
+        text = f"# {facts['title']}\n\n{raw.body}"
+        return sdk.Document(text, title=facts["title"], uri=facts["url"], occurred_at=facts["created"])

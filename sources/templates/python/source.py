@@ -1,4 +1,4 @@
-"""The text files of a folder."""
+"""Mine the text files of a folder."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,8 @@ from memcastle_sdk import Document, Identity, InvalidInput, Item, Raw, Request, 
 
 
 class Notes(Source):
+    """Files each text file as a document."""
+
     def identify(self, request: Request) -> Identity:
         if not request.locator:
             raise InvalidInput("no folder was named", "Run `memcastle mine my-source FOLDER`.")
