@@ -1,4 +1,7 @@
-"""cel-memory chunks. One that is not shareable is private to its caller, unless the user names that."""
+"""Mine the chunks of a cel-memory store.
+
+A chunk that is not shareable is private to its caller, and is mined only if the user names that caller.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,66 +11,79 @@ from memcastle_sdk import Document, Identity, Item, Link, Raw, Request, Run, Ski
 from memcastle_sdk.conversations import instant, project_of
 from memcastle_sdk.jsonstreams import Bad, Lines, records, text_of, values
 
-_KEPT = """kind tier source session_id project_root caller_id metadata importance pinned
+_METADATA_KEYS = """kind tier source session_id project_root caller_id metadata importance pinned
     shareable superseded_by""".split()
+# An array, or an object whose keys start on the next line.
+_NOT_JSON_LINES = re.compile(r"\[|\{[ \r]*\n")
 
 
 class Cel(Source):
+    """Files each chunk as a document, in the room of its project."""
+
     def identify(self, request: Request) -> Identity:
         return places.identify(request, "cel", "chunks", request.selection("callers"))
 
     def acquire(self, run: Run) -> Iterator[Item]:
-        return filed.only_changed(_files(run.request))
+        return filed.only_changed(_read_store(run.request))
 
     def normalize(self, raw: Raw) -> Document:
         facts = raw.metadata
         project = project_of(text_of(facts.get("project_root")))
         successor = facts.get("superseded_by")
+        kind = text_of(facts.get("kind"))
+        tags = ["cel"]
+        if kind:
+            tags.append(kind)
+        if facts.get("pinned"):
+            tags.append("pinned")
         return Document(
             raw.body,
             room=project,
             project=project,
             uri=facts["path"],
-            tags=["cel", *filter(None, [text_of(facts.get("kind"))]), *["pinned"] * bool(facts.get("pinned"))],
-            metadata={key: facts[key] for key in _KEPT if key in facts},
+            tags=tags,
+            metadata={key: facts[key] for key in _METADATA_KEYS if key in facts},
             occurred_at=facts["created_at"],
             links=[Link("superseded-by", str(successor))] if successor else [],
             superseded=bool(successor),
         )
 
 
-def _files(request: Request) -> Iterator[Item]:
+def _read_store(request: Request) -> Iterator[Item]:
+    parts = yield from places.json_parts(request)
+    yield from places.each_changed(request, parts, lambda part: _read_part(request, part))
+
+
+def _read_part(request: Request, part: places.Part) -> Iterator[Item]:
     callers = set(request.words("callers"))
-
-    def read(part: places.Part) -> Iterator[Item]:
-        bad: list[Skip] = []
-        has_chunks = False
-        for value in _values(part):
-            if not (isinstance(value, dict) and value.get("id") and "content" in value and "caller_id" in value):
-                bad.append(Skip(part.name, value.reason if isinstance(value, Bad) else "malformed record"))
-                continue
-            has_chunks = True
-            if value.get("shareable") is not True and text_of(value["caller_id"]) not in callers:
-                yield Skip(part.name, "private to its caller", "name the caller with callers=")
-            elif not text_of(value["content"]).strip():
-                yield Skip(part.name, "chunk without text")
-            else:
-                facts = {key: value[key] for key in _KEPT if value.get(key) is not None}
-                yield Raw(
-                    str(value["id"]),
-                    value["content"],
-                    facts | {"path": part.name, "created_at": instant(value.get("created_at"))},
-                )
-        yield from (
-            bad if has_chunks or not bad else [places.wrong_kind(request, part.name, "a file of cel-memory chunks")]
-        )
-
-    yield from places.each_changed(request, (yield from places.json_parts(request)), read)
+    # Bad records wait for the end: a file that has nothing else gets one skip, as the wrong kind of file.
+    bad_records: list[Skip] = []
+    has_chunks = False
+    for value in _values(part):
+        is_chunk = isinstance(value, dict) and value.get("id") and "content" in value and "caller_id" in value
+        if not is_chunk:
+            reason = value.reason if isinstance(value, Bad) else "malformed record"
+            bad_records.append(Skip(part.name, reason))
+            continue
+        has_chunks = True
+        if value.get("shareable") is not True and text_of(value["caller_id"]) not in callers:
+            yield Skip(part.name, "private to its caller", "name the caller with callers=")
+        elif not text_of(value["content"]).strip():
+            yield Skip(part.name, "chunk without text")
+        else:
+            facts = {key: value[key] for key in _METADATA_KEYS if value.get(key) is not None}
+            facts["path"] = part.name
+            facts["created_at"] = instant(value.get("created_at"))
+            yield Raw(str(value["id"]), value["content"], facts)
+    if bad_records and not has_chunks:
+        yield places.wrong_kind(request, part.name, "a file of cel-memory chunks")
+    else:
+        yield from bad_records
 
 
 def _values(part: places.Part) -> Iterator[Any]:
-    """Line by line where each is an object, since then a bad one cannot hide the next."""
-    start = next(files.read_pieces(part.path, part.member, piece_bytes=4096)).text.lstrip()
-    if part.member is None and not re.match(r"\[|\{[ \r]*\n", start):
+    """Return a file's values. JSON Lines are read line by line, since then a bad one cannot hide the next."""
+    first_piece = next(files.read_pieces(part.path, part.member, piece_bytes=4096))
+    if part.member is None and not _NOT_JSON_LINES.match(first_piece.text.lstrip()):
         return (record for _, record in records(Lines(part.path)))
     return values(part.path, part.member)

@@ -1,8 +1,11 @@
-"""A ChatGPT export: each conversation's live branch."""
+"""Mine a ChatGPT export.
+
+A conversation is a tree of messages, since an edit starts a new branch. Only the live branch is filed.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 from memcastle_sdk import (
@@ -24,10 +27,12 @@ from memcastle_sdk import (
 from memcastle_sdk.conversations import Turn, conversation, instant, joined
 from memcastle_sdk.jsonstreams import Bad, object_of, objects_of, text_of, values
 
+_Nodes = dict[str, dict[str, Any]]  # Nodes of a conversation's tree, by key.
+
 _OTHER_FILES = re.compile(
     r"(^|/)(user|user_settings|shared_conversations|message_feedback|model_comparisons|export_manifest)\.json$"
 )
-_PATIENCE = 100
+_MAX_STRAY_VALUES = 100  # A file that starts with more values than this that are not conversations is no export.
 _SPOKEN = ("text", "multimodal_text", "code")
 _NOISE = set(
     """user_editable_context model_editable_context tether_browsing_display
@@ -38,101 +43,131 @@ _CITATION = re.compile("\ue200[^\ue201]*\ue201|[\ue200-\ue206]|【[^【】]{0,20
 
 
 class ChatGpt(Source):
+    """Files each conversation as a document."""
+
     def identify(self, request: Request) -> Identity:
         return places.identify(request, "chatgpt", "conversations")
 
     def acquire(self, run: Run) -> Iterator[Item]:
-        return filed.only_changed(_export(run.request))
+        return filed.only_changed(_read_export(run.request))
 
     def normalize(self, raw: Raw) -> Document:
         return conversations.normalize(raw)
 
 
-def _export(request: Request) -> Iterator[Item]:
-    since, found = instant(request.options.get("since")) or "", False
-
-    def read(part: places.Part) -> Iterator[Item]:
-        is_export, doubts = False, []
-        for value in values(part.path, part.member, "conversations"):
-            if isinstance(value, dict) and "mapping" in value:
-                is_export = True
-                yield from _conversation(value, part.name, since)
-            else:
-                is_export |= isinstance(value, Bad) and value.reason != "not JSON"
-                doubts.append(value.reason if isinstance(value, Bad) else "not a conversation")
-                if not is_export and len(doubts) > _PATIENCE:
-                    break
-        if doubts and not is_export:
-            yield places.wrong_kind(request, part.name, "a ChatGPT export")
-        else:
-            yield from (Skip(part.name, reason, "", count) for reason, count in Counter(doubts).items())
-
-    parts = [part for part in (yield from places.json_parts(request)) if not _OTHER_FILES.search(part.name)]
-    for item in places.each_changed(request, parts, read):
-        found |= isinstance(item, Raw | Filtered | Unchanged) or (
-            isinstance(item, Skip) and item.reason != "not a ChatGPT export"
-        )
+def _read_export(request: Request) -> Iterator[Item]:
+    since = instant(request.options.get("since")) or ""
+    all_parts = yield from places.json_parts(request)
+    parts = [part for part in all_parts if not _OTHER_FILES.search(part.name)]
+    found_export = False
+    for item in places.each_changed(request, parts, lambda part: _read_part(request, part, since)):
+        found_export = found_export or _comes_from_export(item)
         yield item
-    if not found and not any(part.name.endswith("conversations.json") for part in parts):
+    if not found_export and not any(part.name.endswith("conversations.json") for part in parts):
         raise InvalidInput(
             f"{request.locator} holds no ChatGPT conversations",
             "Name the export's ZIP file, its folder or its conversations.json.",
         )
 
 
-def _conversation(value: dict[str, Any], file: str, since: str) -> Iterator[Item]:
-    id = text_of(value.get("conversation_id") or value.get("id"))
-    updated = instant(value.get("update_time"))
-    nodes = _live_branch(object_of(value["mapping"]), value.get("current_node"))
-    id = id or next((key for key, node in nodes if node.get("message")), "")
-    if nodes and (parent := text_of(nodes[0][1].get("parent"))) and parent not in dict(nodes):
-        yield Skip(f"https://chatgpt.com/c/{id}", "start of a conversation is missing")
-    turns = []
-    for key, node in nodes:
-        message = object_of(node.get("message"))
-        content = object_of(message.get("content"))
-        if not _is_said(message):
+def _comes_from_export(item: Item) -> bool:
+    if isinstance(item, Skip):
+        return item.reason != "not a ChatGPT export"
+    return isinstance(item, Raw | Filtered | Unchanged)
+
+
+def _read_part(request: Request, part: places.Part, since: str) -> Iterator[Item]:
+    is_export = False
+    skip_reasons = []
+    for value in values(part.path, part.member, "conversations"):
+        if isinstance(value, dict) and "mapping" in value:
+            is_export = True
+            yield from _conversation(value, part.name, since)
             continue
-        if (kind := text_of(content.get("content_type")) or "text") in _SPOKEN:
-            turns.append(Turn(key, message["author"]["role"], _text(content), instant(message.get("create_time"))))
-        elif kind not in _NOISE:
-            yield Skip(file, f"unknown record type {kind[:40]}")
-    if not (turns := [turn for turn in turns if turn.text]):
-        yield Skip(f"https://chatgpt.com/c/{id}", "nothing was said")
+        if isinstance(value, Bad):
+            skip_reasons.append(value.reason)
+            if value.reason != "not JSON":
+                is_export = True  # Damaged JSON may well be an export, so the user is told of the damage.
+        else:
+            skip_reasons.append("not a conversation")
+        if not is_export and len(skip_reasons) > _MAX_STRAY_VALUES:
+            break
+    if skip_reasons and not is_export:
+        yield places.wrong_kind(request, part.name, "a ChatGPT export")
+        return
+    for reason, count in Counter(skip_reasons).items():
+        yield Skip(part.name, reason, count=count)
+
+
+def _conversation(value: dict[str, Any], file: str, since: str) -> Iterator[Item]:
+    """Yield one conversation's document, after skips for whatever in it cannot be read."""
+    nodes = _live_branch(object_of(value["mapping"]), value.get("current_node"))
+    id = text_of(value.get("conversation_id") or value.get("id"))
+    if not id:
+        id = next((key for key, node in nodes.items() if node.get("message")), "")
+    uri = f"https://chatgpt.com/c/{id}"
+    first_node: dict[str, Any] = next(iter(nodes.values()), {})
+    first_parent = text_of(first_node.get("parent"))
+    if first_parent and first_parent not in nodes:
+        yield Skip(uri, "start of a conversation is missing")
+    turns = yield from _turns(nodes, file)
+    if not turns:
+        yield Skip(uri, "nothing was said")
         return
     metadata = {"conversation_id": id, "model": text_of(value.get("default_model_slug"))}
-    raw = conversation(
-        id,
-        turns,
-        title=text_of(value.get("title")),
-        uri=f"https://chatgpt.com/c/{id}",
-        tags=["chatgpt"],
-        metadata=metadata,
-    )
-    raw.metadata = {**raw.metadata, "occurred_at": instant(value.get("create_time")) or raw.metadata["occurred_at"]}
-    raw.updated_at = updated = updated or instant(raw.updated_at)
+    raw = conversation(id, turns, title=text_of(value.get("title")), uri=uri, tags=["chatgpt"], metadata=metadata)
+    # The conversation's own times come before those of its turns.
+    created = instant(value.get("create_time")) or raw.metadata["occurred_at"]
+    updated = instant(value.get("update_time")) or instant(raw.updated_at)
+    raw.metadata = {**raw.metadata, "occurred_at": created}
+    raw.updated_at = updated
     yield Filtered() if updated and updated < since else raw
 
 
-def _live_branch(mapping: dict[str, Any], current: Any) -> list[tuple[str, dict[str, Any]]]:
-    """From the root to the current node or, if that is missing, to the newest leaf."""
+def _turns(nodes: _Nodes, file: str) -> Generator[Item, None, list[Turn]]:
+    """Return the turns that have text, and yield a skip for each message of an unknown type."""
+    turns = []
+    for key, node in nodes.items():
+        message = object_of(node.get("message"))
+        if not _is_visible(message):
+            continue
+        content = object_of(message.get("content"))
+        kind = text_of(content.get("content_type")) or "text"
+        if kind in _SPOKEN:
+            turns.append(Turn(key, message["author"]["role"], _text(content), instant(message.get("create_time"))))
+        elif kind not in _NOISE:
+            yield Skip(file, f"unknown record type {kind[:40]}")
+    return [turn for turn in turns if turn.text]
+
+
+def _live_branch(mapping: dict[str, Any], current: Any) -> _Nodes:
+    """Return the nodes from the root to the current node or, if that is missing, to the newest leaf."""
     nodes = {key: node for key, node in mapping.items() if isinstance(node, dict)}
-    if (key := text_of(current)) not in nodes:
-        parents = {text_of(node.get("parent")) for node in nodes.values()}
-        leaves = [each for each in nodes if each not in parents] or [*nodes]
-        key = max(
-            reversed(leaves),
-            key=lambda each: instant(object_of(nodes[each].get("message")).get("create_time")) or "",
-            default="",
-        )
+    key = text_of(current)
+    if key not in nodes:
+        key = _newest_leaf(nodes)
     branch = []
-    while key in nodes:  # Each node is taken out as it is met, so a cycle ends too.
-        branch.append((key, node := nodes.pop(key)))
+    while key in nodes:
+        node = nodes.pop(key)  # Each node is taken out as it is met, so a cycle ends too.
+        branch.append((key, node))
         key = text_of(node.get("parent"))
-    return branch[::-1]
+    return dict(reversed(branch))
 
 
-def _is_said(message: dict[str, Any]) -> bool:
+def _newest_leaf(nodes: _Nodes) -> str:
+    """Return the key of the newest node without children. Of equally new ones, it is the last."""
+
+    def created(key: str) -> str:
+        message = object_of(nodes[key].get("message"))
+        return instant(message.get("create_time")) or ""
+
+    parents = {text_of(node.get("parent")) for node in nodes.values()}
+    leaves = [key for key in nodes if key not in parents] or list(nodes)
+    return max(reversed(leaves), key=created, default="")
+
+
+def _is_visible(message: dict[str, Any]) -> bool:
+    """Return whether the user saw this message as part of the conversation."""
     return (
         object_of(message.get("author")).get("role") in ("user", "assistant")
         and message.get("recipient") in ("all", None)
@@ -141,6 +176,7 @@ def _is_said(message: dict[str, Any]) -> bool:
 
 
 def _text(content: dict[str, Any]) -> str:
+    """Return what was typed or spoken in a message, without citations."""
     parts = content.get("parts")
     typed = [part for part in parts if isinstance(part, str)] if isinstance(parts, list) else []
     voiced = [

@@ -1,4 +1,4 @@
-"""Claude Code sessions."""
+"""Mine the transcripts of Claude Code sessions."""
 
 import re
 from collections.abc import Sequence
@@ -30,9 +30,16 @@ _COMMAND = re.compile(
     r"(?:\s*<command-message>[^<]*</command-message>)?\s*<command-args>(?=\s*[^\s<])"
 )
 _UUID_CHARS = 36
+# Each fact, and the field of a record that has it.
+_FACT_FIELDS = (("session_id", "sessionId"), ("cwd", "cwd"), ("agent_id", "agentId"))
 
 
 class ClaudeReader(Reader):
+    """Reads the records of a Claude Code transcript.
+
+    Its one private fact, `_queued`, holds the hash and the record type of the last prompt that was typed mid-turn.
+    """
+
     @staticmethod
     def recognises(record: Record) -> bool:
         if record.get("type") in ("user", "assistant"):
@@ -40,71 +47,93 @@ class ClaudeReader(Reader):
         return "type" in record and ("sessionId" in record or "leafUuid" in record)
 
     def read(self, record: Record) -> Sequence[Turn]:
-        for ours, theirs in (("session_id", "sessionId"), ("cwd", "cwd"), ("agent_id", "agentId")):
+        for fact, field in _FACT_FIELDS:
             # The first folder is the project's; later ones follow the agent about.
-            if ours not in self.facts and text_of(record.get(theirs)):
-                self.facts[ours] = record[theirs]
+            if fact not in self.facts and text_of(record.get(field)):
+                self.facts[fact] = record[field]
         if record.get("isMeta") or record.get("isApiErrorMessage") or record.get("isCompactSummary"):
             return ()
-        match kind := record.get("type"):
+        kind = record.get("type")
+        match kind:
             case "user":
-                return self._user(record, object_of(record.get("message")).get("content"))
+                return self._user_turns(record, object_of(record.get("message")).get("content"))
             case "assistant":
-                return self._assistant(record, object_of(record.get("message")))
+                return self._assistant_turns(record, object_of(record.get("message")))
             case "attachment":
-                attached = object_of(record.get("attachment"))
-                is_typed = (
-                    attached.get("type") == "queued_command" and attached.get("commandMode") != "task-notification"
-                )
-                return self._mid_turn(record, attached.get("prompt")) if is_typed else ()
+                attachment = object_of(record.get("attachment"))
+                if attachment.get("type") != "queued_command" or attachment.get("commandMode") == "task-notification":
+                    return ()
+                return self._queued_prompt(record, attachment.get("prompt"))
             case "queue-operation":
-                return (
-                    self._mid_turn(record, record.get("content")) if record.get("reason") == "absorbed_mid_turn" else ()
-                )
+                if record.get("reason") != "absorbed_mid_turn":
+                    return ()
+                return self._queued_prompt(record, record.get("content"))
         return () if kind in _NOISE else self.unknown(kind)
 
-    def _user(self, record: Record, content: Any) -> Sequence[Turn]:
-        results = objects_of(content) if self.tools else []
-        outputs = [_spoken(each.get("content")) for each in results if each.get("type") == "tool_result"]
-        turns = [tool_output(text) for text in outputs]
-        if text := _spoken(content):
+    def _user_turns(self, record: Record, content: Any) -> Sequence[Turn]:
+        """Return the tool results in a user's record, if they are wanted, and then its prompt."""
+        turns = []
+        if self.tools:
+            for block in objects_of(content):
+                if block.get("type") == "tool_result":
+                    turns.append(tool_output(_without_wrappers(block.get("content"))))
+        text = _without_wrappers(content)
+        if text:
             self.facts.pop("_queued", None)
-            turns.append(self._turn(record, "agent" if record.get("isSidechain") else "user", text, is_prompt=True))
+            role = "agent" if record.get("isSidechain") else "user"
+            turns.append(self._turn(record, role, text, is_prompt=True))
         return turns
 
-    def _mid_turn(self, record: Record, content: Any) -> Sequence[Turn]:
-        """Some versions write such a prompt twice, in two forms."""
-        text = _spoken(content)
-        mark, form = fingerprint(text)[:4], record["type"]
-        before, self.facts["_queued"] = self.facts.get("_queued"), [mark, form]
-        if before and before[0] == mark and before[1] != form:
+    def _queued_prompt(self, record: Record, content: Any) -> Sequence[Turn]:
+        """Return a prompt that the user typed while the agent was at work.
+
+        Some versions write such a prompt twice, in two types of record. The second is dropped.
+        """
+        text = _without_wrappers(content)
+        text_hash = fingerprint(text)[:4]
+        previous_hash, previous_type = self.facts.get("_queued") or (None, None)
+        if previous_hash == text_hash and previous_type != record["type"]:
             del self.facts["_queued"]
             return ()
+        self.facts["_queued"] = [text_hash, record["type"]]
         return [self._turn(record, "user", text, is_prompt=True)]
 
-    def _assistant(self, record: Record, message: Record) -> Sequence[Turn]:
+    def _assistant_turns(self, record: Record, message: Record) -> Sequence[Turn]:
         if message.get("model") == "<synthetic>":
             return ()
-        blocks = objects_of(content := message.get("content"))
-        tools = [f"[tool: {block.get('name')}]" for block in blocks if block.get("type") == "tool_use"]
+        content = message.get("content")
+        calls = [f"[tool: {block.get('name')}]" for block in objects_of(content) if block.get("type") == "tool_use"]
         role = "subagent" if record.get("isSidechain") else "assistant"
-        return [self._turn(record, role, joined([*texts_in(content), *tools]), is_prompt=False)]
+        return [self._turn(record, role, joined([*texts_in(content), *calls]), is_prompt=False)]
 
     def _turn(self, record: Record, role: str, text: str, *, is_prompt: bool) -> Turn:
-        """A fork copies records with their ids, so the session is no part of the key."""
-        key, time = text_of(record.get("uuid")), instant(record.get("timestamp"))
+        """Make a turn whose key is the record's UUID or, without one, comes from its time and text.
+
+        A fork copies records with their ids, so the session is no part of the key.
+        """
+        key = text_of(record.get("uuid"))
+        time = instant(record.get("timestamp"))
         if len(key) < _UUID_CHARS:
-            key = f"{key or time or self.facts.get('session_id')}/{fingerprint(text)[:12]}"
+            prefix = key or time or self.facts.get("session_id")
+            key = f"{prefix}/{fingerprint(text)[:12]}"
         return Turn(key, role, text, time, "prompt" if is_prompt else "reply")
 
 
-def _spoken(content: Any) -> str:
-    return joined(
-        _WRAPPER.sub("", _COMMAND.sub(r"\1 ", text)) if "<" in text or "[Request" in text else text
-        for text in texts_in(content)
-    )
+def _without_wrappers(content: Any) -> str:
+    """Return the text of a message's content, without what the program put around it."""
+    texts = []
+    for text in texts_in(content):
+        if "<" in text or "[Request" in text:  # Most text has neither, and is spared the patterns.
+            text = _COMMAND.sub(r"\1 ", text)
+            text = _WRAPPER.sub("", text)
+        texts.append(text)
+    return joined(texts)
 
 
 class Claude(TranscriptSource):
-    name, kind, reader = "claude", "a Claude Code transcript", ClaudeReader
+    """Files each exchange of a Claude Code session as a document."""
+
+    name = "claude"
+    kind = "a Claude Code transcript"
+    reader = ClaudeReader
     sidecars = ("tool-results/", "*.meta.json", "sessions-index.json", "*.md")

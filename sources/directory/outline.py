@@ -13,11 +13,13 @@ _FENCE_OR_HEADING = re.compile(
 )
 _UNINDENTED = re.compile(r"\n(?=[^\s)\]}{])")
 _CONTINUES = re.compile(r"(?:end|else|elif|elsif|except|finally|fi|done|esac|where)\b|\"\"\"|'''")
-_BELONGS_TO_NEXT = ("#", "//", "/*", " *", "--", ";", "@", "[", "template")
+# How comments, decorators and attributes start, and the last line of a long decorator.
+_BELONGS_TO_NEXT = ("#", "//", "/*", " *", "--", ";", "@", "[", "template", ")")
 _DEFINES = re.compile(r"(?:async |export |pub )?(?:def|class|fn|func|function|impl|type|interface)\b|@")
 
 
 def starts(path: str, text: str) -> list[int]:
+    """Return the offsets at which a file's parts start. There are none unless its extension is Markdown's or code's."""
     extension = path.rpartition(".")[2].lower()
     if extension in _MARKDOWN:
         return _headings(text)
@@ -25,29 +27,38 @@ def starts(path: str, text: str) -> list[int]:
 
 
 def _headings(text: str) -> list[int]:
-    found, fence = [], ""
+    """Return the offsets of the headings that are not in a fenced block of code."""
+    offsets = []
+    open_fence = ""
     for line in _FENCE_OR_HEADING.finditer(text):
         if not line["fence"]:
-            if not fence:
-                found.append(line.start())
-        elif not fence:
-            fence = line["fence"]
-        elif line["fence"].startswith(fence) and not line["info"].strip():
-            fence = ""
-    return found
+            if not open_fence:
+                offsets.append(line.start())
+        elif not open_fence:
+            open_fence = line["fence"]
+        elif line["fence"].startswith(open_fence) and not line["info"].strip():
+            open_fence = ""
+    return offsets
 
 
 def _definitions(text: str) -> list[int]:
-    """A line at the margin that follows a blank line, or that plainly defines something. So a
-    definition keeps the comments and decorators above it."""
-    found, in_string, checked = [], False, 0
-    for line in _UNINDENTED.finditer(text):
-        at = line.end()
-        in_string ^= text.count('"""', checked, at) % 2 == 1
-        checked = at
-        previous = text[text.rfind("\n", 0, at - 1) + 1 : at - 1]
-        if in_string or _CONTINUES.match(text, at):
+    """Return the offsets of the unindented lines that follow a blank line, or that plainly define something.
+
+    So a definition keeps the comments and decorators above it.
+    """
+    offsets = []
+    in_string = False
+    counted_to = 0
+    for line_feed in _UNINDENTED.finditer(text):
+        start = line_feed.end()
+        if text.count('"""', counted_to, start) % 2 == 1:
+            in_string = not in_string
+        counted_to = start
+        if in_string or _CONTINUES.match(text, start):
             continue
-        if not previous.strip() or (_DEFINES.match(text, at) and not previous.startswith((*_BELONGS_TO_NEXT, ")"))):
-            found.append(at)
-    return found
+        previous_start = text.rfind("\n", 0, start - 1) + 1
+        previous_line = text[previous_start : start - 1]
+        follows_blank = not previous_line.strip()
+        if follows_blank or (_DEFINES.match(text, start) and not previous_line.startswith(_BELONGS_TO_NEXT)):
+            offsets.append(start)
+    return offsets

@@ -1,12 +1,22 @@
-"""Which files are mined."""
+"""Decide by their names which files are mined."""
 
 import re
 from collections.abc import Callable
 
 # Weaker than the user's ignore files, so `!build/` in `.memcastleignore` brings one back.
 NOT_WORTH_MINING = [
-    *(".*/", "!.github/", ".git", ".gitignore", ".memcastleignore", ".DS_Store"),
-    *("node_modules/", "venv/", "__pycache__/", "target/", "dist/", "build/"),
+    ".*/",
+    "!.github/",
+    ".git",
+    ".gitignore",
+    ".memcastleignore",
+    ".DS_Store",
+    "node_modules/",
+    "venv/",
+    "__pycache__/",
+    "target/",
+    "dist/",
+    "build/",
 ]
 
 _SECRETS = re.compile(
@@ -22,33 +32,48 @@ _COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{}]*\})")
 
 
 def holds_secrets(path: str) -> bool:
+    """Return whether a file has the name of one that holds keys or passwords."""
     return _SECRETS.fullmatch(path.rpartition("/")[2]) is not None
 
 
 def matcher(patterns: str) -> Callable[[str], object] | None:
-    """Match as `.gitignore` does, but in any letter case: a pattern without a slash matches at any
-    depth, and one that matches a folder matches all that is in it."""
-    globs = [glob for each in _COMMA_OUTSIDE_BRACES.split(patterns) if (glob := each.strip().rstrip("/"))]
-    if not globs:
+    """Return a function that tests a relative path against comma-separated globs, or `None` if there are none.
+
+    They match as in `.gitignore`, but in any letter case: a pattern without a slash matches at any
+    depth, and one that matches a folder matches all that is in it.
+    """
+    alternatives = []
+    for pattern in _COMMA_OUTSIDE_BRACES.split(patterns):
+        glob = pattern.strip().rstrip("/")
+        if glob:
+            any_depth = "" if "/" in glob else "(?:.*/)?"
+            alternatives.append(any_depth + _translate(glob.removeprefix("./").lstrip("/")))
+    if not alternatives:
         return None
-    either = "|".join(
-        ("" if "/" in glob else "(?:.*/)?") + _translate(glob.removeprefix("./").lstrip("/")) for glob in globs
-    )
-    return re.compile(f"(?:{either})(?:/.*)?", re.IGNORECASE | re.DOTALL).fullmatch
+    return re.compile(f"(?:{'|'.join(alternatives)})(?:/.*)?", re.IGNORECASE | re.DOTALL).fullmatch
 
 
 def _translate(glob: str) -> str:
+    """Translate a glob to a regular expression."""
     return "".join(map(_translate_part, _GLOB_PART.findall(glob)))
 
 
 def _translate_part(part: str) -> str:
-    if part[0] == "*":
-        return {"*": "[^/]*", "**/": "(?:.*/)?"}.get(part, ".*")
+    """Translate one match of `_GLOB_PART`: a wildcard, a character, `{a,b}` or `[a-z]`."""
+    if part == "*":
+        return "[^/]*"
+    if part == "**/":
+        return "(?:.*/)?"
+    if part.startswith("*"):
+        return ".*"
+    if part == "?":
+        return "[^/]"
     if len(part) == 1:
-        return "[^/]" if part == "?" else re.escape(part)
-    if part[0] == "{":
-        return f"(?:{'|'.join(map(_translate, part[1:-1].split(',')))})"
+        return re.escape(part)
+    if part.startswith("{"):
+        alternatives = map(_translate, part[1:-1].split(","))
+        return f"(?:{'|'.join(alternatives)})"
     try:
         return re.compile(part.replace("[!", "[^")).pattern
-    except re.error:
+    except re.error:  # A range such as `[z-a]` is taken literally.
         return re.escape(part)

@@ -1,4 +1,4 @@
-"""The text files of a folder."""
+"""Mine the text files of a folder."""
 
 import posixpath
 from collections.abc import Iterator, Sequence
@@ -12,10 +12,12 @@ from memcastle_sdk.files import Entry
 
 
 class Directory(Source):
+    """Files each text file as a document, and cuts a long one at its headings or definitions."""
+
     def identify(self, request: Request) -> Identity:
         if not request.locator:
             raise InvalidInput("no folder was named", "Run `memcastle mine PATH`.")
-        wing = request.project and request.project.wing
+        wing = request.project.wing if request.project else None
         return Identity(
             locator=request.locator,
             account=request.selection("include", "exclude"),
@@ -26,11 +28,12 @@ class Directory(Source):
         )
 
     def acquire(self, run: Run) -> Iterator[Item]:
-        root, request = run.identity.locator, run.request
+        root = run.identity.locator
+        request = run.request
         included = matcher(request.options.get("include", "")) or (lambda path: True)
         excluded = matcher(request.options.get("exclude", "")) or (lambda path: False)
         since = request.date("since")
-        earliest = since.timestamp() * 1e6 if since else float("-inf")
+        earliest = since.timestamp() * 1e6 if since else float("-inf")  # In microseconds, as an entry's times are.
 
         def choose(entry: Entry) -> bool | str:
             path = folders.relative(root, entry.path)
@@ -53,6 +56,7 @@ class Directory(Source):
         )
 
     def chunk(self, document: Uncut, max_chars: int) -> Sequence[int] | None:
-        if len(document.text) <= max_chars or not (preferred := starts(document.id, document.text)):
+        if len(document.text) <= max_chars:
             return None
-        return choose_cuts(document.text, max_chars, preferred)
+        preferred = starts(document.id, document.text)
+        return choose_cuts(document.text, max_chars, preferred) if preferred else None

@@ -1,4 +1,4 @@
-"""GitHub's REST API: single replies, and lists read to their end."""
+"""Call GitHub's REST API, for single replies and for lists that are read to their end."""
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
@@ -9,6 +9,7 @@ from memcastle_sdk import Failed, InvalidInput, SignInNeeded, SourceError, http,
 Object = dict[str, Any]
 
 PER_PAGE = 100
+_STAMP_CHARS = len("2026-03-01T12:00:00Z")
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 TOKEN_HELP = "Run `memcastle source auth github`, or set GH_TOKEN to a valid token."
 
@@ -19,27 +20,30 @@ class Unreadable(Exception):
     def __init__(self, reply: http.Response) -> None:
         self.status = reply.status
         try:
-            said = f": {jsonstreams.loads(reply.text)['message']}"
+            detail = f": {jsonstreams.loads(reply.text)['message']}"
         except (ValueError, KeyError, TypeError):
-            said = ""
-        super().__init__(f"GitHub answered {reply.status}{said}")
+            detail = ""
+        super().__init__(f"GitHub answered {reply.status}{detail}")
 
-    def about(self, name: str) -> SourceError:
-        """For a run that was asked for nothing else."""
+    def as_fatal(self, name: str) -> SourceError:
+        """Return the error that ends a run which was asked for nothing but `name`."""
         if self.status >= 500:
             return Failed(f"cannot read {name}. {self}", "Run it again later; it will resume.")
         if self.status != 404:
             return Failed(f"cannot read {name}. {self}", "Check that your token may read it.")
         if http.endpoint().signed_in:
-            way_out = "Check the spelling, and that your token may read it."
+            help = "Check the spelling, and that your token may read it."
         else:
-            way_out = f"Check the spelling. If it is private: {TOKEN_HELP}"
-        return InvalidInput(f"{name} does not exist, or is private. {self}", way_out)
+            help = f"Check the spelling. If it is private: {TOKEN_HELP}"
+        return InvalidInput(f"{name} does not exist, or is private. {self}", help)
 
 
 def get(url: str, params: Mapping[str, object] | None = None, etag: str = "") -> http.Response | None:
-    """`None` if the reply still has this ETag."""
-    reply = http.get(url, params, _HEADERS | ({"If-None-Match": etag} if etag else {}))
+    """Return the reply, or `None` if it still has this ETag. Any status but 200 raises, mostly as `Unreadable`."""
+    headers = dict(_HEADERS)
+    if etag:
+        headers["If-None-Match"] = etag
+    reply = http.get(url, params, headers)
     if reply.status == 304:
         return None
     if reply.status == 401:
@@ -51,20 +55,25 @@ def get(url: str, params: Mapping[str, object] | None = None, etag: str = "") ->
 
 
 def get_object(url: str) -> Object:
+    """Fetch one object, such as a user."""
     reply = get(url)
     return object_in(reply) if reply else {}
 
 
 def object_in(reply: http.Response) -> Object:
-    if not isinstance(found := reply.json(), dict) or "id" not in found:
+    """Return the object in a reply, or raise `Failed` if it is not one with an id."""
+    body = reply.json()
+    if not isinstance(body, dict) or "id" not in body:
         raise _not_github(reply)
-    return found
+    return body
 
 
 def objects_in(reply: http.Response) -> list[Object]:
-    if not isinstance(found := reply.json(), list):
+    """Return the list in a reply, or raise `Failed` if it is not one. An item that is no object becomes `{}`."""
+    body = reply.json()
+    if not isinstance(body, list):
         raise _not_github(reply)
-    return [item if isinstance(item, dict) else {} for item in found]
+    return [item if isinstance(item, dict) else {} for item in body]
 
 
 def _not_github(reply: http.Response) -> Failed:
@@ -72,32 +81,37 @@ def _not_github(reply: http.Response) -> Failed:
 
 
 def pages(path: str, params: Mapping[str, object] | None = None, etag: str = "") -> Iterator[http.Response]:
-    """Follows `Link` to the end. Nothing, if the first page still has this ETag."""
-    reply, visited = get(path, {**(params or {}), "per_page": PER_PAGE}, etag), set()
+    """Yield the pages of a list, following `Link` to the end. There are none if the first still has this ETag."""
+    reply = get(path, {**(params or {}), "per_page": PER_PAGE}, etag)
+    visited = set()
     while reply:
         yield reply
-        if not (url := reply.next_url) or url in visited:
+        url = reply.next_url
+        if not url or url in visited:
             return
         visited.add(url)
         reply = get(url)
 
 
-def every(path: str, params: Mapping[str, object] | None = None) -> Iterator[Object]:
+def all_objects(path: str, params: Mapping[str, object] | None = None) -> Iterator[Object]:
+    """Yield the objects on every page of a list."""
     for reply in pages(path, params):
         yield from objects_in(reply)
 
 
 def stamp_of(moment: datetime) -> str:
-    """In GitHub's own spelling, which sorts as text."""
+    """Return a time in GitHub's own spelling, which sorts as text."""
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def updated(item: Object) -> str:
-    """When an item last changed; empty if it does not say."""
+    """Return when an item last changed, as `stamp_of` spells it, or the empty string if it does not say."""
     for key in ("updated_at", "submitted_at", "published_at", "created_at"):
+        text = item.get(key) or ""
         try:
-            moment = datetime.fromisoformat(text := item.get(key) or "")
-            return text if len(text) == 20 and text[-1] == "Z" else stamp_of(moment)
+            moment = datetime.fromisoformat(text)
+            is_stamp = len(text) == _STAMP_CHARS and text[-1] == "Z"
+            return text if is_stamp else stamp_of(moment)
         except (TypeError, ValueError):
             continue
     return ""

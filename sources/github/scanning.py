@@ -11,8 +11,8 @@ from cursor import ListPosition
 from api import PER_PAGE, Object, Unreadable, get, objects_in, pages, stamp_of, updated
 from memcastle_sdk.http import Response
 
-_RESCANS = 3
-_RECHECKS = 8
+_MAX_PASSES = 3  # How often a list that keeps shifting is read.
+_MAX_RECHECKED_PAGES = 8  # If `Link` was followed from more pages than this, none is fetched again to look for a shift.
 
 
 class Scan:
@@ -26,78 +26,111 @@ class Scan:
     """
 
     def __init__(self, path: str, params: Mapping[str, str], position: ListPosition) -> None:
-        self._path, self._position = path, position
+        self._path = path
+        self._position = position
         self._params = {**params, "sort": "updated", "direction": "asc", "per_page": PER_PAGE}
-        self._seen: dict[object, str] = {}
+        self._seen: dict[object, str] = {}  # The last time that was seen for each id.
         self._newest = ""
         self._page_size = PER_PAGE
         self._shifted = False
         self.followed_link = False
 
     def __iter__(self) -> Iterator[Object | None]:
-        for _ in range(_RESCANS):
+        for _ in range(_MAX_PASSES):
             self._shifted = False
             yield from self._read()
             if not self._shifted:
                 return
 
     def _read(self) -> Iterator[Object | None]:
+        """Make one pass from the position to the end of the list."""
         position = self._position
-        since, link, is_safe, visited = position.since, None, True, set()
-        left: list[Response] = []
-        reply = get(self._path, self._from(since), position.etag)
+        since = position.since
+        link = None  # The URL of the present page, if it was reached through `Link`.
+        is_safe = True  # Until `Link` is followed, nothing can have slipped by, so the position may move.
+        visited = set()
+        pages_to_recheck: list[Response] = []
+        reply = get(self._path, self._params_from(since), position.etag)
         while reply:
             items = objects_in(reply)
             stamps = [updated(item) for item in items]
             in_order = stamps == sorted(stamps) and all(since <= stamp for stamp in stamps)
             for item, stamp in zip(items, stamps, strict=True):
-                if self._is_new(item, stamp, is_safe):
+                if self._note_seen(item, stamp, is_safe):
                     yield item
                 if is_safe and in_order:
                     position.done = max(position.done, stamp)
+
             if not reply.next_url or reply.next_url in visited:
-                self._shifted = self._shifted or any(map(_has_changed, left if len(left) <= _RECHECKS else ()))
+                if not self._shifted and len(pages_to_recheck) <= _MAX_RECHECKED_PAGES:
+                    self._shifted = any(map(_has_changed, pages_to_recheck))
                 if not self._shifted:
-                    whole = link is None
-                    position.since = since if whole else max(since, _overlapping(self._newest))
-                    # A new item would go on the page after a full one, and leave its ETag as it is.
-                    has_room = whole and len(items) < self._page_size
-                    position.etag = reply.headers.get("etag", "") if has_room else ""
-                    position.done = max(position.done, self._newest)
+                    self._move_to_end(reply, len(items), since, through_link=link is not None)
                 yield None
                 return
+
             self._page_size = len(items)
-            onward = _overlapping(stamps[-1]) if in_order and stamps else ""
-            if is_safe and onward > position.since:
-                position.since, position.etag = onward, ""
-            repeated = sum(stamp >= onward for stamp in stamps)
-            if onward > since and repeated < len(stamps) and repeated <= max(2, len(stamps) // 10):
-                since, link = onward, None
+            next_since = _overlapping(stamps[-1]) if in_order and stamps else ""
+            if is_safe and next_since > position.since:
+                position.since = next_since
+                position.etag = ""
+            if next_since > since and _repeats_few(stamps, next_since):
+                since = next_since
+                link = None
             else:
-                link, is_safe, self.followed_link = reply.next_url, False, True
+                link = reply.next_url
+                is_safe = False
+                self.followed_link = True
                 visited.add(link)
-                left += [reply] if len(left) <= _RECHECKS else []
+                if len(pages_to_recheck) <= _MAX_RECHECKED_PAGES:
+                    pages_to_recheck.append(reply)
             yield None
+
             try:
-                reply = get(link) if link else get(self._path, self._from(since))
+                reply = get(link) if link else get(self._path, self._params_from(since))
             except Unreadable as error:
                 # GitHub refuses to page very deep, but a later `since` starts the count again.
-                if error.status != 422 or not link or onward <= since:
+                if error.status != 422 or not link or next_since <= since:
                     raise
-                since, link = onward, None
-                reply = get(self._path, self._from(since))
+                since = next_since
+                link = None
+                reply = get(self._path, self._params_from(since))
 
-    def _from(self, since: str) -> dict[str, object]:
+    def _move_to_end(self, last_page: Response, item_count: int, since: str, *, through_link: bool) -> None:
+        """Move the position past a pass that nothing shifted. The ETag is kept if it can stand for all from `since`."""
+        position = self._position
+        position.done = max(position.done, self._newest)
+        if through_link:
+            position.since = max(since, _overlapping(self._newest))
+            position.etag = ""
+        else:
+            position.since = since
+            # A new item would go on the page after a full one, and leave its ETag as it is.
+            has_room = item_count < self._page_size
+            position.etag = last_page.headers.get("etag", "") if has_room else ""
+
+    def _params_from(self, since: str) -> dict[str, object]:
         return {**self._params, "since": since} if since else dict(self._params)
 
-    def _is_new(self, item: Object, stamp: str, is_safe: bool) -> bool:
-        before = self._seen.get(key := str(item.get("id")))
-        self._seen[key], self._newest = stamp, max(self._newest, stamp)
-        self._shifted |= not is_safe and before not in (None, stamp)
-        return before != stamp
+    def _note_seen(self, item: Object, stamp: str, is_safe: bool) -> bool:
+        """Remember an item, and return whether it is new or was edited since it was last seen."""
+        key = str(item.get("id"))
+        previous_stamp = self._seen.get(key)
+        self._seen[key] = stamp
+        self._newest = max(self._newest, stamp)
+        if not is_safe and previous_stamp not in (None, stamp):
+            self._shifted = True
+        return previous_stamp != stamp
+
+
+def _repeats_few(stamps: list[str], since: str) -> bool:
+    """Return whether asking from `since` would bring few of a page's items again: two or a tenth, and never all."""
+    repeated = len([stamp for stamp in stamps if stamp >= since])
+    return repeated < len(stamps) and repeated <= max(2, len(stamps) // 10)
 
 
 def _has_changed(page: Response) -> bool:
+    """Fetch a page again, and return whether it now holds other items."""
     again = get(page.url, etag=page.headers.get("etag", ""))
     return again is not None and _ids(again) != _ids(page)
 
@@ -107,13 +140,15 @@ def _ids(page: Response) -> list[object]:
 
 
 def newest_first(path: str, position: ListPosition) -> Iterator[Object | None]:
-    """A list that takes no `since`, but can be sorted: read back until the position is reached."""
+    """Read a list that takes no `since` but can be sorted, going back from its newest item as far as the position."""
     found: dict[str, Object] = {}
     etag = None
     for reply in pages(path, {"state": "all", "sort": "updated", "direction": "desc"}, position.etag):
-        etag = etag if etag is not None else reply.headers.get("etag", "")
+        if etag is None:
+            etag = reply.headers.get("etag", "")
         items = objects_in(reply)
-        found = {str(item.get("id")): item for item in items if updated(item) >= position.since} | found
+        recent = {str(item.get("id")): item for item in items if updated(item) >= position.since}
+        found = recent | found  # For an item that comes twice, the copy from the earlier page is kept.
         if any(updated(item) < position.since for item in items):
             break
         yield None
@@ -122,12 +157,13 @@ def newest_first(path: str, position: ListPosition) -> Iterator[Object | None]:
         position.done = max(position.done, updated(item))
     if etag is not None:
         # Any change puts an item on the first page, so that page's ETag stands for the list.
-        position.since, position.etag = max(position.since, _overlapping(position.done)), etag
+        position.etag = etag
+        position.since = max(position.since, _overlapping(position.done))
     yield None
 
 
 def unsorted(path: str, position: ListPosition) -> Iterator[Object | None]:
-    """A list that can only be read whole. An ETag covers it only if it is one page long."""
+    """Read a list that can only be read whole. An ETag covers it only if it is one page long."""
     for number, reply in enumerate(pages(path, etag=position.etag)):
         yield from objects_in(reply)
         is_whole = number == 0 and not reply.next_url
@@ -136,5 +172,7 @@ def unsorted(path: str, position: ListPosition) -> Iterator[Object | None]:
 
 
 def _overlapping(stamp: str) -> str:
-    """A second earlier, since it is not certain that `since` includes its own moment."""
-    return stamp_of(datetime.fromisoformat(stamp) - timedelta(seconds=1)) if stamp > "1971" else ""
+    """Return the time a second earlier, since it is not certain that `since` includes its own moment."""
+    if stamp <= "1971":  # A time that is missing or as early as this means the beginning.
+        return ""
+    return stamp_of(datetime.fromisoformat(stamp) - timedelta(seconds=1))

@@ -1,4 +1,4 @@
-"""Issues, pull requests, comments, reviews and releases on GitHub."""
+"""Mine issues, pull requests, comments, reviews and releases on GitHub."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,8 @@ from memcastle_sdk import Document, Identity, Item, Raw, Request, Run, Skip, Sou
 
 
 class GitHub(Source):
+    """Files each repository, thread, comment, review and release as a document of its own."""
+
     def identify(self, request: Request) -> Identity:
         selection = Selection.of(request)
         return Identity(
@@ -25,18 +27,20 @@ class GitHub(Source):
         )
 
     def acquire(self, run: Run) -> Iterator[Item]:
-        return filed.only_changed(self._everything(run))
+        return filed.only_changed(self._sync_repositories(run))
 
-    def _everything(self, run: Run) -> Iterator[Item]:
-        selection, cursor = Selection.of(run.request), Cursor(run.cursor)
+    def _sync_repositories(self, run: Run) -> Iterator[Item]:
+        selection = Selection.of(run.request)
+        cursor = Cursor(run.cursor)
         repositories = yield from find(selection, cursor)
+        total = len(repositories) if len(repositories) > 1 else None
         for number, repository in enumerate(repositories):
-            log.progress(number, len(repositories) if len(repositories) > 1 else None, repository.name)
+            log.progress(number, total, repository.name)
             try:
                 yield from RepositorySync(repository, selection, cursor, run.full).items()
             except Unreadable as error:
                 if selection.names_one:
-                    raise error.about(repository.name) from None
+                    raise error.as_fatal(repository.name) from None
                 yield Skip(repository.name, "repository cannot be read", str(error))
 
     def normalize(self, raw: Raw) -> Document:

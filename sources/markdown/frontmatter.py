@@ -19,22 +19,27 @@ class _Loader(yaml.BaseLoader):
 
 
 def split(text: str) -> tuple[dict[str, Any] | None, str]:
-    """`None`, and all of the text, if it opens frontmatter that cannot be read."""
+    """Return a note's fields, with keys in lower case, and its body.
+
+    If it opens frontmatter that cannot be read, the fields are `None` and the body is all of the text.
+    """
     if not re.match(r"---[ \t]*\n", text):
         return {}, text
-    if (found := _FRONTMATTER.match(text)) and len(found[1]) <= _MAX_CHARS:
-        try:
-            fields = yaml.load(found[1], _Loader) or {}
-        except (yaml.YAMLError, RecursionError):
-            return None, text
-        if isinstance(fields, dict):
-            return {key.lower(): value for key, value in fields.items()}, text[found.end() :]
-    return None, text
+    found = _FRONTMATTER.match(text)
+    if not found or len(found[1]) > _MAX_CHARS:
+        return None, text
+    try:
+        fields = yaml.load(found[1], _Loader) or {}
+    except (yaml.YAMLError, RecursionError):
+        return None, text
+    if not isinstance(fields, dict):
+        return None, text
+    return {key.lower(): value for key, value in fields.items()}, text[found.end() :]
 
 
 def listed(value: Any, separators: str = ",") -> list[str]:
-    """A field that may be a list or one string."""
+    """Return the words of a field that may be a list, or one string with any of the separators between them."""
     if isinstance(value, list):  # YAML reads an unquoted [[name]] as a list in a list.
-        return [word for each in value for word in listed(each, "\n")]
+        return [word for item in value for word in listed(item, "\n")]
     words = re.split(f"[{separators}]", value) if isinstance(value, str) else []
     return [word.strip() for word in words if word.strip()]

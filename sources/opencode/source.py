@@ -1,4 +1,4 @@
-"""OpenCode sessions: exported files, or the live history through the `opencode` program."""
+"""Mine OpenCode sessions, from exported files or from the live history through the `opencode` program."""
 
 import re
 from collections.abc import Iterator
@@ -30,89 +30,107 @@ from memcastle_sdk.jsonstreams import MAX_VALUE_CHARS, Bad, loads, object_of, ob
 
 _TABLES = ("session", "session_v2")  # Both may be there; the later one has the last word.
 _NOISE = set("reasoning step-start step-finish compaction snapshot patch agent retry subtask".split())
-_LIVE = "live"
+_LIVE = "live"  # The locator of the live history.
+_SESSION_ID = re.compile(r"\w[\w-]*")  # An id becomes an argument of the program, so it must not look like a flag.
 
 
 class OpenCode(Source):
+    """Files each exchange of a session as a document. Without a path, it reads the live history."""
+
     def identify(self, request: Request) -> Identity:
         account = Wanted.of(request).account
         if request.places:
             return places.identify(request, "opencode", "sessions", account)
-        return Identity(_LIVE, "opencode", "opencode", "sessions", account)
+        return Identity(_LIVE, collection="opencode", wing="opencode", room="sessions", account=account)
 
     def acquire(self, run: Run) -> Iterator[Item]:
         wanted = Wanted.of(run.request)
-        return only_new(_exported(run.request, wanted) if run.request.places else _live(wanted))
+        if run.request.places:
+            return only_new(_read_exports(run.request, wanted))
+        return only_new(_read_live_history(wanted))
 
     def normalize(self, raw: Raw) -> Document:
         return conversations.normalize(raw)
 
 
-def _exported(request: Request, wanted: Wanted) -> Iterator[Item]:
-    def read(part: places.Part) -> Iterator[Item]:
-        found = list(values(part.path, part.member))
-        if found == [Bad("not JSON")] and part.member is None:
-            found = [_after_status(next(files.read_pieces(part.path, piece_bytes=MAX_VALUE_CHARS)).text)]
-        sessions = [each for each in found if _is_session(each)]
-        damage = [Skip(part.name, each.reason) for each in found if isinstance(each, Bad)]
-        yield from damage
-        if not sessions and not damage:
-            yield places.wrong_kind(request, part.name, "an OpenCode export")
-        for each in sessions:
-            yield from _session(each, wanted, part.name)
-
-    yield from places.each_changed(request, (yield from places.json_parts(request)), read)
+def _read_exports(request: Request, wanted: Wanted) -> Iterator[Item]:
+    parts = yield from places.json_parts(request)
+    yield from places.each_changed(request, parts, lambda part: _read_part(request, wanted, part))
 
 
-def _live(wanted: Wanted) -> Iterator[Item]:
+def _read_part(request: Request, wanted: Wanted, part: places.Part) -> Iterator[Item]:
+    found = list(values(part.path, part.member))
+    if found == [Bad("not JSON")] and part.member is None:
+        # The file may be all that the program printed, with its line of status.
+        first_piece = next(files.read_pieces(part.path, piece_bytes=MAX_VALUE_CHARS))
+        found = [_parse_output(first_piece.text)]
+    sessions = [value for value in found if _is_session(value)]
+    skips = [Skip(part.name, value.reason) for value in found if isinstance(value, Bad)]
+    yield from skips
+    if not sessions and not skips:
+        yield places.wrong_kind(request, part.name, "an OpenCode export")
+    for session in sessions:
+        yield from _read_session(session, wanted, part.name)
+
+
+def _read_live_history(wanted: Wanted) -> Iterator[Item]:
+    """Have the program export each session that was updated since an earlier run saved its position."""
     sessions = _list_sessions()
-    saved = filed.positions([*sessions])
+    saved = filed.positions(list(sessions))
     for number, (id, updated) in enumerate(sorted(sessions.items())):
         log.progress(number, len(sessions))
-        if (instant(updated) or "~") < wanted.since:
+        updated_at = instant(updated)
+        if updated_at and updated_at < wanted.since:
             continue
-        if saved.get(id) == (state := f"{updated} {wanted.since}"):
+        state = f"{updated} {wanted.since}"
+        if saved.get(id) == state:
             yield STILL_WORKING
             continue
         uri = f"opencode://session/{id}"
         try:
-            exported = _json_from("export", id)
+            exported = _run_opencode("export", id)
         except (Failed, HostError) as error:
             yield Skip(uri, "export failed", str(error))
             continue
-        yield from (_session(exported, wanted, uri) if _is_session(exported) else [Skip(uri, "export failed")])
+        if _is_session(exported):
+            yield from _read_session(exported, wanted, uri)
+        else:
+            yield Skip(uri, "export failed")
         yield Position(id, state)
 
 
 def _list_sessions() -> dict[str, Any]:
+    """Return when each session of the live history was last updated, by id. It fails only if no table can be read."""
     sessions: dict[str, Any] = {}
     failures = []
     for table in _TABLES:
         try:
-            rows = objects_of(_json_from("db", "--format", "json", f"SELECT id, time_updated FROM {table}"))
+            rows = objects_of(_run_opencode("db", "--format", "json", f"SELECT id, time_updated FROM {table}"))
         except Failed as error:
             failures.append(error)
         except HostError as error:
             raise Failed(str(error), "Install OpenCode, or name a file that `opencode export` wrote.") from None
         else:
-            sessions |= {
-                row["id"]: row.get("time_updated") for row in rows if re.fullmatch(r"\w[\w-]*", text_of(row.get("id")))
-            }
+            for row in rows:
+                if _SESSION_ID.fullmatch(text_of(row.get("id"))):
+                    sessions[row["id"]] = row.get("time_updated")
     if len(failures) == len(_TABLES):
         raise failures[0]
     return sessions
 
 
-def _json_from(*arguments: str) -> Any:
+def _run_opencode(*arguments: str) -> Any:
+    """Run the program and return the JSON that it prints, or raise `Failed`."""
     output = process.run("opencode", *arguments)
-    if output.status == 0 and (value := _after_status(output.stdout)) is not None:
+    value = _parse_output(output.stdout) if output.status == 0 else None
+    if value is not None:
         return value
     cause = output.stderr.strip()[:200] or "it did not print JSON"
     raise Failed(f"`opencode {arguments[0]}` failed: {cause}", "The live history needs OpenCode 1.2 or later.")
 
 
-def _after_status(text: str) -> Any:
-    """The JSON in what the program printed, which a line of status may come before."""
+def _parse_output(text: str) -> Any:
+    """Return the JSON in what the program printed, or `None`. A line of status may come before it."""
     start = re.search(r"^[\[{]", text, re.MULTILINE)
     try:
         return loads(text[start.start() :], trailing=True) if start else None
@@ -124,35 +142,44 @@ def _is_session(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("info"), dict) and isinstance(value.get("messages"), list)
 
 
-def _session(exported: dict[str, Any], wanted: Wanted, uri: str) -> Iterator[Item]:
+def _read_session(exported: dict[str, Any], wanted: Wanted, uri: str) -> Iterator[Item]:
     info = exported["info"]
     folder = text_of(info.get("directory") or object_of(info.get("location")).get("directory"))
     facts = {"session_id": info.get("id"), "cwd": folder, "parent_id": info.get("parentID")}
     session = Session("opencode", uri, wanted, facts)
     # From 2.0 a message is flat; before, its facts are under `info`.
-    messages = [object_of(each.get("info")) | each for each in objects_of(exported["messages"])]
+    messages = [object_of(message.get("info")) | message for message in objects_of(exported["messages"])]
     messages.sort(key=lambda message: instant(object_of(message.get("time")).get("created")) or "")
-    turns = [turn for number, message in enumerate(messages) for turn in _turns(message, number, session)]
-    yield from (session.whole(turns) if any(turn.text for turn in turns) else [Skip(uri, "nothing was said")])
+    turns: list[Turn] = []
+    for number, message in enumerate(messages):
+        turns += _turns(message, number, session)
+    if any(turn.text for turn in turns):
+        yield from session.whole(turns)
+    else:
+        yield Skip(uri, "nothing was said")
 
 
 def _turns(message: dict[str, Any], number: int, session: Session) -> Iterator[Turn]:
+    """Yield a message's turn, then the output of its tools. `number` stands in for an id that is missing."""
     role = message.get("role") or message.get("type")
     if role not in ("user", "assistant") or message.get("summary") is True:
         return
-    said, outputs = [text_of(message.get("text"))], []
+    texts = [text_of(message.get("text"))]
+    outputs = []
     for part in objects_of(message.get("parts") or message.get("content")):
-        if (kind := text_of(part.get("type"))) == "text":
-            said += [] if part.get("synthetic") or part.get("ignored") else [text_of(part.get("text"))]
+        kind = text_of(part.get("type"))
+        if kind == "text":
+            if not part.get("synthetic") and not part.get("ignored"):
+                texts.append(text_of(part.get("text")))
         elif kind == "tool":
-            said.append(f"[tool: {part.get('tool') or part.get('name')}]")
+            texts.append(f"[tool: {part.get('tool') or part.get('name')}]")
             state = object_of(part.get("state"))
             outputs.append(text_of(state.get("output") or state.get("error")))
         elif kind == "file":
-            said.append(f"[file: {text_of(part.get('filename'))}]")
+            texts.append(f"[file: {text_of(part.get('filename'))}]")
         elif kind not in _NOISE:
             session.skipped[f"unknown record type {kind[:40]}"] += 1
     key = f"{session.facts['session_id']}/{message.get('id') or number}"
     time = instant(object_of(message.get("time")).get("created"))
-    yield Turn(key, role, joined(said), time, "prompt" if role == "user" else "reply")
+    yield Turn(key, role, joined(texts), time, "prompt" if role == "user" else "reply")
     yield from map(tool_output, outputs)

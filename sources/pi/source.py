@@ -1,4 +1,4 @@
-"""Pi sessions. From version 2 they are trees, and a branch that was rewound is filed as history."""
+"""Mine the transcripts of Pi sessions. From version 2 they are trees, and a rewound branch is filed as history."""
 
 import re
 from collections.abc import Sequence
@@ -16,6 +16,13 @@ _SESSION_IN_NAME = re.compile(r"_([0-9a-f-]{36})\.jsonl$")
 
 
 class PiReader(Reader):
+    """Reads the entries of a Pi transcript. The private facts are:
+
+    _rewound   whether the file has an abandoned branch
+    _began     when the session began
+    _count     how many messages there have been, to number those without an id
+    """
+
     _abandoned: frozenset[str] = frozenset()
 
     @staticmethod
@@ -25,39 +32,57 @@ class PiReader(Reader):
         return record.get("type") == "session" and "id" in record and "payload" not in record
 
     def survey(self, lines: Lines, resumed: bool) -> bool:
+        """Find the abandoned entries: those that are not on the way from the last entry back to the root.
+
+        A rewind may abandon what is filed already, so only a file without any branch can be resumed.
+        """
         parents: dict[str, str] = {}
-        last, is_straight = "", True
+        last_id = ""
+        has_branches = False
         for _, entry in records(lines):
-            if not isinstance(entry, Bad) and "parentId" in entry and (id := text_of(entry.get("id"))):
-                parents[id] = text_of(entry["parentId"])
-                is_straight &= not last or parents[id] == last
-                last = id
+            if isinstance(entry, Bad) or "parentId" not in entry:
+                continue
+            id = text_of(entry.get("id"))
+            if not id:
+                continue
+            parents[id] = text_of(entry["parentId"])
+            if last_id and parents[id] != last_id:
+                has_branches = True
+            last_id = id
         if resumed:
-            return is_straight and not self.facts.get("_rewound")
-        while last in parents:  # Each entry is taken out as it is met, so a cycle ends too.
-            last = parents.pop(last)
+            return not has_branches and not self.facts.get("_rewound")
+        ancestor = last_id
+        while ancestor in parents:  # Each entry is taken out as it is met, so a cycle ends too.
+            ancestor = parents.pop(ancestor)
         # If the chain is broken, as by a damaged line, nothing is known to be abandoned.
-        self._abandoned = frozenset(() if last else parents)
+        reached_root = not ancestor
+        self._abandoned = frozenset(parents) if reached_root else frozenset()
         self.facts["_rewound"] = bool(self._abandoned)
         return True
 
     def read(self, record: Record) -> Sequence[Turn]:
-        if (kind := record.get("type")) == "session":
+        kind = record.get("type")
+        if kind == "session":
             parent = _SESSION_IN_NAME.search(text_of(record.get("parentSession")))
-            self.facts |= {"session_id": record.get("id"), "cwd": text_of(record.get("cwd"))}
-            self.facts |= {"forked_from": parent and parent[1], "_began": text_of(record.get("timestamp"))}
+            self.facts |= {
+                "session_id": record.get("id"),
+                "cwd": text_of(record.get("cwd")),
+                "forked_from": parent[1] if parent else None,
+                "_began": text_of(record.get("timestamp")),
+            }
             return ()
         if kind != "message":
             return () if kind in _NOISE else self.unknown(kind)
         self.facts["_count"] = self.facts.get("_count", 0) + 1
         message = object_of(record.get("message"))
         content = message.get("content")
-        match role := message.get("role"):
+        role = message.get("role")
+        match role:
             case "user":
                 return [self._turn(record, role, joined(texts_in(content)), "prompt")]
             case "assistant":
                 calls = [
-                    f"[tool: {each.get('name')}]" for each in objects_of(content) if each.get("type") == "toolCall"
+                    f"[tool: {block.get('name')}]" for block in objects_of(content) if block.get("type") == "toolCall"
                 ]
                 return [self._turn(record, role, joined([*texts_in(content), *calls]))]
             case "bashExecution":
@@ -68,8 +93,12 @@ class PiReader(Reader):
         return () if role in ("custom", "hookMessage", "system") else self.unknown(f"message/{role}")
 
     def _turn(self, record: Record, role: str, text: str, kind: Literal["prompt", "reply"] = "reply") -> Turn:
-        """Entries' ids are short, so they go with a session's: the parent's, for those that a fork copied."""
-        facts, id = self.facts, text_of(record.get("id"))
+        """Make the turn of an entry.
+
+        Entries' ids are short, so the key has a session's id too: the parent's, for an entry that a fork copied.
+        """
+        facts = self.facts
+        id = text_of(record.get("id"))
         is_copied = facts.get("forked_from") and text_of(record.get("timestamp")) < facts["_began"]
         session = facts["forked_from"] if is_copied else facts.get("session_id")
         key = f"{session or record.get('timestamp')}/{id or facts['_count']}"
@@ -78,5 +107,9 @@ class PiReader(Reader):
 
 
 class Pi(TranscriptSource):
-    name, kind, reader = "pi", "a Pi transcript", PiReader
+    """Files each exchange of a Pi session as a document."""
+
+    name = "pi"
+    kind = "a Pi transcript"
+    reader = PiReader
     sidecars = ("auth.json",)

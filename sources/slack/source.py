@@ -1,4 +1,4 @@
-"""A Slack export: each message with its replies, and names in place of ids."""
+"""Mine a Slack export, which has lists of people and channels, and for each channel a folder with a file a day."""
 
 import re
 from collections import defaultdict
@@ -33,6 +33,7 @@ from memcastle_sdk.places import Part
 from memcastle_sdk.values import fingerprint
 
 _DAY = re.compile(r"(.*)/\d{4}-\d\d-\d\d\.json$")
+_DAY_NAME_CHARS = len("2026-03-01.json")
 _PEOPLE = ("/users.json", "/org_users.json")
 _CHANNELS = ("/channels.json", "/groups.json", "/dms.json", "/mpims.json")
 _HOUSEKEEPING = re.compile(
@@ -40,44 +41,72 @@ _HOUSEKEEPING = re.compile(
 )
 
 
+_Message = tuple[Turn, str]  # A turn, and when it was last edited or else written.
+
+
 class Slack(Source):
+    """Files each message with its replies as a document, with names in place of ids."""
+
     def identify(self, request: Request) -> Identity:
         return places.identify(request, "slack", "messages")
 
     def acquire(self, run: Run) -> Iterator[Item]:
-        return filed.only_changed(_export(run.request))
+        return filed.only_changed(_read_export(run.request))
 
     def normalize(self, raw: Raw) -> Document:
         return conversations.normalize(raw)
 
 
-def _export(request: Request) -> Iterator[Item]:
+def _read_export(request: Request) -> Iterator[Item]:
     parts = yield from places.json_parts(request)
-    days: dict[str, list[Part]] = defaultdict(list)
-    for part in parts:
-        if day := _DAY.match(part.name):
-            days[day[1]].append(part)
-        elif part.name == request.locator and any("ts" in object_of(each) for each in values(part.path)):
-            days[part.name.rpartition("/")[0]].append(part)
+    days = _days_by_folder(request, parts)
     if not days:
         raise InvalidInput(
             f"{request.locator} holds no Slack messages",
             "Name the export's ZIP file or folder, which has a folder of days for each channel.",
         )
-    names, lists = Names(), [part for part in parts if part.name.endswith(_PEOPLE + _CHANNELS)]
-    for part in sorted(lists, key=lambda part: part.name.endswith(_CHANNELS)):
-        for entry in (yield from _objects(request, part)):
-            (names.add_person if part.name.endswith(_PEOPLE) else names.add_channel)(entry)
-    if not any(part.name.endswith(_CHANNELS) for part in lists):
-        log.warning("without channels.json, these messages would be filed again from the whole export")
+    lists = [part for part in parts if part.name.endswith(_PEOPLE + _CHANNELS)]
+    names = yield from _read_names(request, lists)
+
+    def read(channel: Part) -> Iterator[Item]:
+        return _Channel(request, channel.path, names).read(days[channel.path])
+
     # A thread's replies lie in their own days' files, so a channel is read again as a whole.
-    channels = [Part(folder, None, fingerprint(repr([*own, *lists]))) for folder, own in sorted(days.items())]
-    yield from places.each_changed(
-        request, channels, lambda channel: _channel(request, channel.path, days[channel.path], names)
-    )
+    channels = [Part(folder, None, stamp=fingerprint(repr(days[folder] + lists))) for folder in sorted(days)]
+    yield from places.each_changed(request, channels, read)
 
 
-def _objects(request: Request, part: Part) -> Generator[Item, None, list[dict[str, Any]]]:
+def _days_by_folder(request: Request, parts: list[Part]) -> dict[str, list[Part]]:
+    """Group the files of messages by channel. One that the user named counts by its content, whatever its name."""
+    days: dict[str, list[Part]] = defaultdict(list)
+    for part in parts:
+        if day := _DAY.match(part.name):
+            days[day[1]].append(part)
+        elif part.name == request.locator and any("ts" in object_of(value) for value in values(part.path)):
+            days[part.name.rpartition("/")[0]].append(part)
+    return days
+
+
+def _read_names(request: Request, lists: list[Part]) -> Generator[Item, None, Names]:
+    """Read the lists of people, and then those of channels, which may be called after people."""
+    people_lists = [part for part in lists if part.name.endswith(_PEOPLE)]
+    channel_lists = [part for part in lists if part.name.endswith(_CHANNELS)]
+    names = Names()
+    for part in people_lists:
+        people = yield from _read_objects(request, part)
+        for person in people:
+            names.add_person(person)
+    for part in channel_lists:
+        channels = yield from _read_objects(request, part)
+        for channel in channels:
+            names.add_channel(channel)
+    if not channel_lists:
+        log.warning("without channels.json, these messages would be filed again from the whole export")
+    return names
+
+
+def _read_objects(request: Request, part: Part) -> Generator[Item, None, list[dict[str, Any]]]:
+    """Return the objects in a file, and yield a skip for whatever else it has."""
     found = []
     try:
         for value in values(part.path, part.member):
@@ -91,50 +120,83 @@ def _objects(request: Request, part: Part) -> Generator[Item, None, list[dict[st
     return found
 
 
-def _channel(request: Request, folder: str, days: list[Part], names: Names) -> Iterator[Item]:
-    """Reads the days backwards, so that replies are met before their root and only they are held."""
-    id, name = names.channel_in(folder.rpartition("/")[2])
-    since = instant(request.options.get("since")) or ""
-    replies: dict[str, list[tuple[Turn, str]]] = defaultdict(list)
-    # What is filed of threads: their replies' times, and the replies that came without their root.
-    threads = {each.id: each.state for each in filed.scan(f"{id}/") if each.state or each.id.count("/") > 1}
+class _Channel:
+    """Gathers the messages of one channel into threads.
 
-    def thread(key: str, said: list[tuple[Turn, str]], root: str, links: list[Link]) -> Item:
-        turns = sorted({turn.key: turn for turn, _ in said}.values(), key=lambda turn: turn.key)
-        uri = f"slack://channel/{id}/{root}"
+    A thread's id is `CHANNEL/ROOT`, where `ROOT` is the `ts` of its first message, and its state lists the `ts` of each
+    reply. An orphan, which is a reply whose root is not in the export, is filed alone as `CHANNEL/ROOT/REPLY`.
+    """
+
+    def __init__(self, request: Request, folder: str, names: Names) -> None:
+        self._request = request
+        self._names = names
+        self._id, self._name = names.channel_in(folder.rpartition("/")[2])
+        self._since = instant(request.options.get("since")) or ""
+        # The states of the filed threads that have replies, and of the filed orphans.
+        self._filed = {
+            record.id: record.state for record in filed.scan(f"{self._id}/") if record.state or record.id.count("/") > 1
+        }
+
+    def read(self, days: list[Part]) -> Iterator[Item]:
+        """Yield the threads. The days are read backwards, so replies come before their root and only they are held."""
+        replies: dict[str, list[_Message]] = defaultdict(list)
+        for day in reversed(days):
+            messages = yield from _read_objects(self._request, day)
+            messages.sort(key=lambda message: text_of(message.get("ts")), reverse=True)
+            for message in messages:
+                if _HOUSEKEEPING.fullmatch(text_of(message.get("subtype"))):
+                    continue
+                text = render(message, self._names)
+                if not text:
+                    yield Skip(day.name, "message without text")
+                    continue
+                ts = str(message.get("ts") or fingerprint(day.name[-_DAY_NAME_CHARS:] + text)[:12])
+                turn = Turn(ts, self._names.author(message), text, instant(message.get("ts")))
+                changed = instant(object_of(message.get("edited")).get("ts")) or turn.time or ""
+                root = str(message.get("thread_ts") or ts)
+                if root != ts:
+                    replies[root].append((turn, changed))
+                    continue
+                own_replies = replies.pop(ts, [])
+                thread = self._document(ts, [(turn, changed), *own_replies], root, links=[])
+                yield thread
+                if own_replies and isinstance(thread, Raw):
+                    yield from self._remove_filed_orphans(root, own_replies)
+        for root, orphans in replies.items():
+            yield from self._orphans(root, orphans)
+
+    def _remove_filed_orphans(self, root: str, replies: list[_Message]) -> Iterator[Removed]:
+        """Remove the replies that an earlier run filed alone, now that their thread holds them."""
+        for turn, _ in replies:
+            orphan_id = f"{self._id}/{root}/{turn.key}"
+            if orphan_id in self._filed:
+                yield Removed(orphan_id)
+
+    def _orphans(self, root: str, replies: list[_Message]) -> Iterator[Item]:
+        """Yield each reply as a document of its own, unless the filed thread has it.
+
+        The root is older than this export. Under its id, these would replace the whole thread.
+        """
+        thread_id = f"{self._id}/{root}"
+        filed_replies = self._filed.get(thread_id, "").split()
+        for turn, changed in replies:
+            if turn.key not in filed_replies:
+                yield self._document(f"{root}/{turn.key}", [(turn, changed)], root, [Link("child-of", thread_id)])
+
+    def _document(self, key: str, messages: list[_Message], root: str, links: list[Link]) -> Raw | Filtered:
+        """Lay out messages in order, each once, unless all are older than `since`."""
+        turns_by_ts = {turn.key: turn for turn, _ in messages}
+        turns = sorted(turns_by_ts.values(), key=lambda turn: turn.key)
         raw = conversation(
-            f"{id}/{key}",
+            f"{self._id}/{key}",
             turns,
-            room=name,
-            uri=uri,
-            tags=["slack", f"channel:{name}"],
-            metadata={"channel": name, "ts": root},
+            room=self._name,
+            uri=f"slack://channel/{self._id}/{root}",
+            tags=["slack", f"channel:{self._name}"],
+            metadata={"channel": self._name, "ts": root},
             links=links,
         )
+        updated = max(changed for _, changed in messages)
         raw.state = " ".join(turn.key for turn in turns[1:])
-        raw.updated_at = (updated := max(changed for _, changed in said)) or None
-        return Filtered() if updated and updated < since else raw
-
-    for day in reversed(days):
-        messages = yield from _objects(request, day)
-        for message in sorted(messages, key=lambda each: text_of(each.get("ts")), reverse=True):
-            if _HOUSEKEEPING.fullmatch(text_of(message.get("subtype"))):
-                continue
-            if not (text := render(message, names)):
-                yield Skip(day.name, "message without text")
-                continue
-            ts = str(message.get("ts") or fingerprint(day.name[-15:] + text)[:12])
-            turn = Turn(ts, names.author(message), text, instant(message.get("ts")))
-            said = (turn, instant(object_of(message.get("edited")).get("ts")) or turn.time or "")
-            if (root := str(message.get("thread_ts") or ts)) != ts:
-                replies[root].append(said)
-            else:
-                own = replies.pop(ts, [])
-                yield (whole := thread(ts, [said, *own], ts, []))
-                taken_in = (f"{id}/{ts}/{turn.key}" for turn, _ in own if isinstance(whole, Raw))
-                yield from (Removed(each) for each in taken_in if each in threads)
-    for root, orphans in replies.items():
-        # The root is older than this export. Under its id, these would replace the whole thread.
-        in_thread = threads.get(f"{id}/{root}", "").split()
-        for said in (each for each in orphans if each[0].key not in in_thread):
-            yield thread(f"{root}/{said[0].key}", [said], root, [Link("child-of", f"{id}/{root}")])
+        raw.updated_at = updated or None
+        return Filtered() if updated and updated < self._since else raw
