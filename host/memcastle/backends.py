@@ -2,8 +2,23 @@
 
 from memcastle.model.changes import Change
 from memcastle.model.contract import Filed, Link, Removal
-from memcastle.model.drawers import NewDrawer, content_hash
+from memcastle.model.drawers import (
+    Deleted,
+    Drawer,
+    DrawerSource,
+    NewDrawer,
+    Origin,
+    Provenance,
+    Room,
+    Superseded,
+    Wing,
+    Written,
+    content_hash,
+    title_of,
+)
+from memcastle.model.errors import Conflict, InvalidInput, MemcastleError, NotFound, StoreFailed
 from memcastle.model.filing import (
+    Addition,
     Filer,
     FilingPage,
     Incoming,
@@ -13,66 +28,152 @@ from memcastle.model.filing import (
     Placement,
     Plan,
     Tally,
+    Touch,
     is_stale,
     may_retire,
     plan,
 )
-from memcastle.model.firings import Occasion, TriggerState
-from memcastle.model.forgetting import Target, marks_of, strike
-from memcastle.model.identities import Bookmark, SourceKey
-from memcastle.model.jobs import Fence, JobFilter, Stopped
-from memcastle.model.links import Neighbour
-from memcastle.model.queries import Filter, Match, Phrase
+from memcastle.model.firings import Fired, Occasion, TriggerState
+from memcastle.model.forgetting import Forgotten, Target, Tombstone, marks_of, strike
+from memcastle.model.identities import Bookmark, MinedSource, SourceKey
+from memcastle.model.ids import new_id
+from memcastle.model.jobs import Fence, Job, JobFilter, JobStatus, Progress, Stopped
+from memcastle.model.links import Edge, Neighbour
+from memcastle.model.paging import DrawerPosition
+from memcastle.model.queries import Copy, Filter, Match, Phrase
 from memcastle.model.reconciliation import Holding
-from memcastle.model.records import RECORD_TYPES
-from memcastle.model.status import StoreInfo
+from memcastle.model.records import (
+    RECORD_TYPES,
+    DocumentRecord,
+    Imported,
+    PositionRecord,
+    Record,
+    RoomRecord,
+    SourceRecord,
+    TombstoneRecord,
+    WingRecord,
+)
+from memcastle.model.status import Finding, Schema, StoreInfo
 from memcastle.model.stems import stem
 from memcastle.model.terms import words
-from memcastle.model.vectors import Closeness, Passage, Space
-from memcastle.palace.backend import Backend
+from memcastle.model.times import Micros, to_datetime, to_micros
+from memcastle.model.vectors import Closeness, Passage, Space, Vector
+from memcastle.model.weights import drawer_weight
+from memcastle.palace.backend import (
+    Backend,
+    Changes,
+    Documents,
+    Drawers,
+    Erasure,
+    Firings,
+    Hierarchy,
+    Jobs,
+    Runs,
+    Transfer,
+    Upkeep,
+    Vectors,
+    Words,
+)
+from memcastle.palace.optional import Paging
 from memcastle.palace.sqlite import SqlitePalace
 
 __all__ = [
     "RECORD_TYPES",
+    "Addition",
     "Backend",
     "Bookmark",
     "Change",
+    "Changes",
     "Closeness",
+    "Conflict",
+    "Copy",
+    "Deleted",
+    "DocumentRecord",
+    "Documents",
+    "Drawer",
+    "DrawerPosition",
+    "DrawerSource",
+    "Drawers",
+    "Edge",
+    "Erasure",
     "Fence",
     "Filed",
     "Filer",
     "FilingPage",
     "Filter",
+    "Finding",
+    "Fired",
+    "Firings",
+    "Forgotten",
+    "Hierarchy",
     "Holding",
+    "Imported",
     "Incoming",
+    "InvalidInput",
+    "Job",
     "JobFilter",
+    "JobStatus",
+    "Jobs",
     "Known",
     "KnownDrawer",
     "Link",
     "Match",
+    "MemcastleError",
+    "Micros",
+    "MinedSource",
     "Neighbour",
     "NewDrawer",
+    "NotFound",
     "Occasion",
+    "Origin",
+    "Paging",
     "Passage",
     "Phrase",
     "Piece",
     "Placement",
     "Plan",
+    "PositionRecord",
+    "Progress",
+    "Provenance",
+    "Record",
     "Removal",
+    "Room",
+    "RoomRecord",
+    "Runs",
+    "Schema",
     "SourceKey",
+    "SourceRecord",
     "Space",
     "SqlitePalace",
     "Stopped",
+    "StoreFailed",
     "StoreInfo",
+    "Superseded",
     "Tally",
     "Target",
+    "Tombstone",
+    "TombstoneRecord",
+    "Touch",
+    "Transfer",
     "TriggerState",
+    "Upkeep",
+    "Vector",
+    "Vectors",
+    "Wing",
+    "WingRecord",
+    "Words",
+    "Written",
     "content_hash",
+    "drawer_weight",
     "is_stale",
     "marks_of",
     "may_retire",
+    "new_id",
     "plan",
     "stem",
     "strike",
+    "title_of",
+    "to_datetime",
+    "to_micros",
     "words",
 ]

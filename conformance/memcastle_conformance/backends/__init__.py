@@ -8,12 +8,13 @@ import pytest
 
 pytest.register_assert_rewrite(__name__)
 
-from memcastle_conformance.backends.finding import Finding  # noqa: E402
-from memcastle_conformance.backends.keeping import Keeping  # noqa: E402
-from memcastle_conformance.backends.running import Running  # noqa: E402
+from memcastle_conformance.backends.filing import FilingChecks  # noqa: E402
+from memcastle_conformance.backends.jobs import JobChecks  # noqa: E402
+from memcastle_conformance.backends.paging import PagingSuite  # noqa: E402
+from memcastle_conformance.backends.search import SearchChecks  # noqa: E402
 
-__all__ = ["BackendSuite"]
+__all__ = ["BackendSuite", "PagingSuite"]
 
 
-class BackendSuite(Keeping, Finding, Running):
-    pass
+class BackendSuite(FilingChecks, SearchChecks, JobChecks, PagingSuite):
+    """The checks of version 1 of the protocol, and of each optional part that the backend declares."""

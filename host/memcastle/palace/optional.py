@@ -24,9 +24,10 @@ VERSION_1_FILTERS = frozenset(
 
 @dataclass(frozen=True)
 class OptionalPart(Generic[P]):
-    """An addition to the backend protocol, whose methods are those of the protocol `P`."""
+    """An addition to the backend protocol, whose methods are those of `protocol`."""
 
     name: str
+    protocol: type
     filters: tuple[str, ...] = ()
     """The fields of `Filter` that a backend with this part obeys, in every method that takes a filter."""
 
@@ -48,7 +49,7 @@ class Paging(Protocol):
         """
 
 
-PAGING = OptionalPart[Paging]("paging")
+PAGING = OptionalPart[Paging]("paging", Paging)
 
 OPTIONAL_PARTS = (PAGING,)
 

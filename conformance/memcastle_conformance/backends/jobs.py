@@ -1,4 +1,4 @@
-"""Jobs, fences, turns and firings."""
+"""Check how a backend keeps jobs, fences off lost attempts, gives turns and counts firings."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -14,7 +14,7 @@ from memcastle.model.jobs import Job, JobFilter, Stopped, new_job
 from memcastle_conformance.backends.clerk import KEY, Clerk, WithClerk, running_job
 
 
-class Running(WithClerk):
+class JobChecks(WithClerk):
     def test_an_attempt_that_has_lost_its_job_writes_nothing(self, clerk: Clerk) -> None:
         clerk.palace.jobs.change(clerk.job.id, lambda job: replace(job, attempt=job.attempt + 1))
         with pytest.raises(Stopped):
@@ -22,7 +22,8 @@ class Running(WithClerk):
         assert (clerk.texts(), clerk.palace.runs.bookmark(KEY).cursor) == ([], None)
 
     def test_a_turn_passes_only_when_its_lease_has_lapsed(self, clerk: Clerk) -> None:
-        jobs, runs = clerk.palace.jobs, clerk.palace.runs
+        jobs = clerk.palace.jobs
+        runs = clerk.palace.runs
         other = jobs.add(running_job())
         assert not runs.take_turn(KEY, other.fence)
         assert runs.take_turn(SourceKey(KEY.source, None, KEY.locator, "machine"), other.fence)
@@ -40,15 +41,16 @@ class Running(WithClerk):
         def act(number: int) -> str:
             job = new_job({"type": "mine", "miner": "m"}, "suite", number)
             clerk.note("one note")
-            palace.jobs.change(clerk.job.id, lambda each: replace(each, delays=each.delays + 1))
+            palace.jobs.change(clerk.job.id, lambda running: replace(running, delays=running.delays + 1))
             palace.jobs.add(job)
             return palace.firings.fire("t", job, Occasion(str(number % 2), 1 << 60)).outcome
 
         with ThreadPoolExecutor(8) as pool:
-            assert [*pool.map(act, range(16))].count("duplicate") == 14
+            assert list(pool.map(act, range(16))).count("duplicate") == 14
         (waiting,) = palace.jobs.newest(JobFilter(("queued",), "mine", "m"))
         assert (waiting.priority, palace.firings.states()["t"].fired) == (15, 2)
-        assert (job := palace.jobs.get(clerk.job.id)) and job.delays == 16
+        job = palace.jobs.get(clerk.job.id)
+        assert job and job.delays == 16
         assert clerk.texts() == ["one note"]
 
     def test_trimming_keeps_the_newest_and_each_miners_last(self, clerk: Clerk) -> None:
@@ -56,9 +58,9 @@ class Running(WithClerk):
 
         def cancelled(miner: str | None) -> Job | None:
             job = jobs.add(new_job({"type": "mine", "miner": miner}, "suite"))
-            return jobs.change(job.id, lambda each: transitions.cancel(each, datetime.now(UTC)))
+            return jobs.change(job.id, lambda queued: transitions.cancel(queued, datetime.now(UTC)))
 
-        made = [*map(cancelled, ("m", "m", None, None, None))]
+        made = [cancelled(miner) for miner in ("m", "m", None, None, None)]
         jobs.trim(2)
         assert jobs.newest(JobFilter(("cancelled",))) == [made[4], made[3], made[1]]
         assert jobs.counts() == {"cancelled": 3, "running": 1}

@@ -1,4 +1,4 @@
-"""A backend beside a model of it in a few lists, through any order of operations."""
+"""Run a backend through any order of operations, beside a model of it in a few lists."""
 
 from collections import Counter
 
@@ -16,15 +16,18 @@ _TEXTS = st.lists(st.sampled_from(_WORDS), min_size=1, max_size=2).map(" ".join)
 
 
 def _vector(text: str) -> Vector:
-    return bytes(100 * (word in text) for word in _WORDS)
+    return bytes(100 if word in text else 0 for word in _WORDS)
 
 
-class Machine(RuleBasedStateMachine):
+class BackendStateMachine(RuleBasedStateMachine):
+    """Each rule changes the backend and the model alike, and the invariant compares them."""
+
     def __init__(self, palace: Backend) -> None:
         super().__init__()
-        self.clerk, self.palace = Clerk(palace), palace
+        self.clerk = Clerk(palace)
+        self.palace = palace
         self.current: dict[str, list[str]] = {}
-        """By document, or by the id of a note."""
+        """The current texts, by the id of their document (one letter) or of their note."""
         self.past: dict[str, list[str]] = {}
         self.forgotten: set[str] = set()
 
@@ -34,7 +37,8 @@ class Machine(RuleBasedStateMachine):
         finally:
             self.clerk.close()
 
-    def _become(self, id: str, texts: list[str] | None) -> None:
+    def _replace_texts(self, id: str, texts: list[str] | None) -> None:
+        """In the model, give a document new texts or, with `None`, end it. What it loses goes into history."""
         gone = Counter(self.current.pop(id, [])) - Counter(texts)
         self.past.setdefault(id, []).extend(gone.elements())
         if texts is not None:
@@ -47,12 +51,12 @@ class Machine(RuleBasedStateMachine):
     def file(self, id: str, texts: list[str], room: str) -> None:
         self.clerk.file(id, *texts, name="one name", room=room)
         if id not in self.forgotten:
-            self._become(id, texts)
+            self._replace_texts(id, texts)
 
     @rule(id=_IDS)
     def remove(self, id: str) -> None:
         assert self.clerk.commit(removed=[id])["removed"] == (id in self.current)
-        self._become(id, None)
+        self._replace_texts(id, None)
 
     @rule(text=_TEXTS)
     def note(self, text: str) -> None:
@@ -61,14 +65,17 @@ class Machine(RuleBasedStateMachine):
     @precondition(lambda self: self._notes())
     @rule(text=st.none() | _TEXTS)
     def supersede(self, text: str | None) -> None:
-        new = self.palace.drawers.supersede(id := self._notes()[0], text, "suite", None).replacement
-        self._become(id, None)
-        self.current |= {new.id: [new.content]} if new else {}
+        id = self._notes()[0]
+        new = self.palace.drawers.supersede(id, text, "suite", None).replacement
+        self._replace_texts(id, None)
+        if new:
+            self.current[new.id] = [new.content]
 
     @rule(id=_IDS)
     def forget(self, id: str) -> None:
         erased = self.palace.erasure.forget(Target(id, uris=[f"/files/{id}"]))
-        self.forgotten |= {id} if erased.documents else set()
+        if erased.documents:
+            self.forgotten.add(id)
         assert erased.drawers == len(self.current.pop(id, []) + self.past.pop(id, []))
 
     @rule(id=_IDS)
@@ -80,8 +87,8 @@ class Machine(RuleBasedStateMachine):
     @rule()
     def delete_the_wing(self) -> None:
         self.palace.hierarchy.delete(self.palace.hierarchy.wings()[0].id, None)
-        for id in [*self.current]:
-            self._become(id, None)
+        for id in list(self.current):
+            self._replace_texts(id, None)
 
     @rule()
     def rebuild(self) -> None:
@@ -91,8 +98,8 @@ class Machine(RuleBasedStateMachine):
     def embed_and_look(self, word: str) -> None:
         self.clerk.embed(_vector)
         near = self.palace.drawers.many(self.palace.vectors.nearest(SPACE.id, _vector(word), HISTORY, 99))
-        assert sorted(each.content for each in near) == sorted({*self.clerk.texts(HISTORY)})
-        has_word = [word in each.content for each in near]
+        assert sorted(drawer.content for drawer in near) == sorted(set(self.clerk.texts(HISTORY)))
+        has_word = [word in drawer.content for drawer in near]
         assert has_word == sorted(has_word, reverse=True)
 
     @invariant()
@@ -102,5 +109,5 @@ class Machine(RuleBasedStateMachine):
         assert (self.clerk.texts(), self.clerk.texts(HISTORY)) == (current, every)
         assert self.clerk.found("red") == sorted({text for text in current if "red" in text})
         assert self.clerk.found("blue", where=HISTORY) == sorted({text for text in every if "blue" in text})
-        filed = [each.id for each in self.palace.documents.scan(FILER, "", None, 9)]
-        assert filed == sorted({*self.current} - {*self._notes()})
+        filed = [document.id for document in self.palace.documents.scan(FILER, "", None, 9)]
+        assert filed == sorted(set(self.current) - set(self._notes()))

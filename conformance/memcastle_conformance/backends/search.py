@@ -1,4 +1,4 @@
-"""Words, filters, vectors and links."""
+"""Check how a backend finds drawers: by words, filters, vectors and links."""
 
 import random
 from typing import Any
@@ -12,7 +12,7 @@ from memcastle_conformance.backends.clerk import CURRENT, HISTORY, SPACE, Clerk,
 _METADATA = {"state": "Open", "n": 7, "draft": False, "labels": ["a", "b"], "by": {"user name": "x"}}
 
 
-class Finding(WithClerk):
+class SearchChecks(WithClerk):
     def test_words_are_found_by_stem_phrase_prefix_and_title(self, clerk: Clerk) -> None:
         long = "filler " * 20_000 + "deep needle " + "x" * 5_000
         texts = ["the parser is Running", "running parser", "Le CAFÉ", "東京タワー", long]
@@ -48,24 +48,29 @@ class Finding(WithClerk):
     )
     def test_a_filter_applies_before_the_limit(self, clerk: Clerk, passes: Any, fails: Any) -> None:
         clerk.commit(*(clerk.document(str(at), f"fuel fuel {at}") for at in range(40)))
-        clerk.file("it", text := "a little fuel in a long text", room="hall", tags=["x", "y"], metadata=_METADATA, at=5)
-        clerk.embed(lambda each: b"\1\x7f\0\0" if each == text else b"\x7f\0\0\0")
+        text = "a little fuel in a long text"
+        clerk.file("it", text, room="hall", tags=["x", "y"], metadata=_METADATA, at=5)
+        clerk.embed(lambda content: b"\1\x7f\0\0" if content == text else b"\x7f\0\0\0")
         for given, wanted in ((passes, [text]), (fails, [])):
             near = clerk.palace.vectors.nearest(SPACE.id, b"\x7f\0\0\0", Filter(**given), 1)
-            assert [each.content for each in clerk.palace.drawers.many(near)] == wanted
+            assert [drawer.content for drawer in clerk.palace.drawers.many(near)] == wanted
             assert clerk.found("fuel", where=Filter(**given), limit=1) == wanted
 
     def test_the_nearest_are_found_even_beyond_the_reach_of_an_index(self, clerk: Clerk) -> None:
-        space, vectors = Space("wide", "model", 16), clerk.palace.vectors
+        space = Space("wide", "model", 16)
+        vectors = clerk.palace.vectors
         clerk.commit(*(clerk.document(str(at), str(at), tags=[str(at % 700)]) for at in range(1_500)))
         clerk.embed(lambda text: random.Random(text).randbytes(16), space)
-        query, ids = (random.Random(0).randbytes(16), [each.id for each in clerk.palace.drawers.newest(CURRENT, 9_999)])
-        exact = sorted(ids, key=vectors.closeness(space.id, query, ids).__getitem__, reverse=True)
-        assert len({*vectors.nearest(space.id, query, CURRENT, 10)} & {*exact[:10]}) >= 9
+        query = random.Random(0).randbytes(16)
+        ids = [drawer.id for drawer in clerk.palace.drawers.newest(CURRENT, 9_999)]
+        closeness = vectors.closeness(space.id, query, ids)
+        exact = sorted(ids, key=lambda id: closeness[id], reverse=True)
+        assert len(set(vectors.nearest(space.id, query, CURRENT, 10)) & set(exact[:10])) >= 9
         assert len(vectors.nearest(space.id, query, Filter(tags=("7",)), 10)) == 3
 
     def test_spaces_never_mix_and_are_dropped_apart(self, clerk: Clerk) -> None:
-        vectors, other = clerk.palace.vectors, Space("other", "other model", 2)
+        vectors = clerk.palace.vectors
+        other = Space("other", "other model", 2)
         one = clerk.note("one")
         clerk.embed(lambda _: b"\1\0\0\0")
         two = clerk.note("two")
@@ -83,7 +88,9 @@ class Finding(WithClerk):
         clerk.file("issue", "head", "tail")
 
         def around(text: str, where: Filter = CURRENT) -> list[tuple[str, bool, str | None]]:
-            found = clerk.palace.drawers.neighbours(id := clerk.drawer(text).id, where, 9)
+            """Return each link of a drawer: its kind, whether it is outgoing, and the text at its other end."""
+            id = clerk.drawer(text).id
+            found = clerk.palace.drawers.neighbours(id, where, 9)
             return [(edge.kind, edge.start == id, other.content if other else None) for edge, other in found]
 
         assert around("reply") == [("child-of", True, "head"), ("mentions", True, None)]
