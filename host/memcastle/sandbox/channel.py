@@ -15,6 +15,8 @@ _LENGTH = struct.Struct("=Q")
 
 
 class Channel:
+    """One end of the socket between the two processes. A message is a tuple, sent after its length."""
+
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         self._sending = threading.Lock()
@@ -22,12 +24,13 @@ class Channel:
         self._poll.register(connection, select.POLLIN)
 
     def send(self, *message: Any) -> None:
+        """Send the arguments as one message. Any thread may call this."""
         data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
         with self._sending:
             self._connection.sendall(_LENGTH.pack(len(data)) + data)
 
     def receive(self, timeout: float | None = None) -> tuple[Any, ...]:
-        """Raises `TimeoutError`, or `EOFError` if the other end has gone."""
+        """Return the next message. Raises `TimeoutError`, or `EOFError` if the other end has gone."""
         if timeout is not None and not self._poll.poll(timeout * 1000):
             raise TimeoutError
         (length,) = _LENGTH.unpack(self._read(_LENGTH.size))
@@ -36,9 +39,10 @@ class Channel:
     def _read(self, length: int) -> bytearray:
         data = bytearray(length)
         rest = memoryview(data)
-        # In one call: after each, this thread must wait for the writer to give up the interpreter.
+        # `MSG_WAITALL` reads it in one call. After each call, this thread must wait for the writer to give up the GIL.
         while rest:
-            if not (count := self._connection.recv_into(rest, 0, socket.MSG_WAITALL)):
+            count = self._connection.recv_into(rest, 0, socket.MSG_WAITALL)
+            if not count:
                 raise EOFError
             rest = rest[count:]
         return data

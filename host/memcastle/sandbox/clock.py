@@ -6,26 +6,30 @@ from contextlib import contextmanager
 
 
 class Clock:
-    """Counts down, except while the host is waiting for reasons of its own."""
+    """Counts down a call's time limit, except while the host is waiting for reasons of its own."""
 
     def __init__(self) -> None:
         self._deadline = 0.0
-        self.excused = 0.0
-        """Seconds of this call that were not counted."""
+        self.uncounted_secs = 0.0
+        """How much of this call's time does not count against its limit."""
 
     def start(self, seconds: float) -> None:
-        self._deadline, self.excused = time.monotonic() + seconds, 0.0
+        """Begin a new call, which may take `seconds`."""
+        self._deadline = time.monotonic() + seconds
+        self.uncounted_secs = 0.0
 
     def remaining(self) -> float:
-        """Raises `TimeoutError` when nothing remains."""
-        if (seconds := self._deadline + self.excused - time.monotonic()) <= 0:
+        """Return the seconds that are left, or raise `TimeoutError` if there are none."""
+        seconds = self._deadline + self.uncounted_secs - time.monotonic()
+        if seconds <= 0:
             raise TimeoutError
         return seconds
 
     @contextmanager
     def paused(self) -> Iterator[None]:
+        """Leave the time spent in the block off the clock."""
         began = time.monotonic()
         try:
             yield
         finally:
-            self.excused += time.monotonic() - began
+            self.uncounted_secs += time.monotonic() - began

@@ -14,28 +14,41 @@ _as_json = json.JSONEncoder(check_circular=False).encode
 
 
 class Records(Protocol):
-    """One collection of one source. Answers ascend by id."""
+    """What the palace holds of one collection of one source. Answers ascend by id."""
 
-    def lookup(self, ids: Sequence[str]) -> Sequence[Filed]: ...
+    def lookup(self, ids: Sequence[str]) -> Sequence[Filed]:
+        """Return the records of those `ids` that are filed."""
 
-    def scan(self, prefix: str, after: str | None, limit: int) -> Sequence[Filed]: ...
+    def scan(self, prefix: str, after: str | None, limit: int) -> Sequence[Filed]:
+        """Return up to `limit` records whose ids start with `prefix` and sort after `after`."""
 
-    def positions(self, items: Sequence[str]) -> Mapping[str, str]: ...
+    def positions(self, items: Sequence[str]) -> Mapping[str, str]:
+        """Return the saved position of each of `items` that has one."""
 
 
 class FiledImport:
+    """Answers a source's questions about what is filed, and hides the paths that lie outside its grants."""
+
     def __init__(self, records: Records, files: FileGrants) -> None:
-        self._records, self._roots = records, files.roots
+        self._records = records
+        self._roots = files.roots
         self._folders = tuple(root.rstrip("/") + "/" for root in files.roots)
 
     def lookup(self, ids: list[str]) -> _Answer:
-        return _as_json([each for each in self._records.lookup(_not_too_many(ids)) if self.may_see(each.id)]), None
+        """Return the visible records of those `ids` that are filed."""
+        _check_count(ids)
+        visible = [record for record in self._records.lookup(ids) if self.may_see(record.id)]
+        return _as_json(visible), None
 
     def positions(self, items: list[str]) -> _Answer:
-        return _as_json([*self._records.positions(_not_too_many(items)).items()]), None
+        """Return the positions that earlier runs saved for `items`."""
+        _check_count(items)
+        positions = self._records.positions(items)
+        return _as_json(list(positions.items())), None
 
     def scan(self, prefix: str, after: str | None) -> _Answer:
-        # `next` is an id too, so it must be one that the source may see.
+        """Return the next visible records whose ids start with `prefix` and sort after `after`."""
+        # The answer's `next` is an id too, so it must be one that the source may see. Read on until there is one.
         while True:
             found = self._records.scan(prefix, after, limits.FILED_RECORDS)
             visible = [record for record in found if self.may_see(record.id)]
@@ -46,11 +59,16 @@ class FiledImport:
             after = found[-1].id
 
     def may_see(self, id: str) -> bool:
-        """A path that was filed under another run's grant is none of this run's business."""
-        return id.startswith(self._folders) or id in self._roots or not (self._roots and id.startswith("/"))
+        """Return whether the source may know of the document `id`.
+
+        A path that was filed under another run's grant is none of this run's business. An id is taken for a path
+        only if this run was granted files.
+        """
+        if id.startswith(self._folders) or id in self._roots:
+            return True
+        return not self._roots or not id.startswith("/")
 
 
-def _not_too_many(keys: list[str]) -> list[str]:
+def _check_count(keys: list[str]) -> None:
     if len(keys) > limits.FILED_RECORDS:
         raise Refusal("too-large", f"ask for at most {limits.FILED_RECORDS} at a time")
-    return keys

@@ -12,46 +12,54 @@ from memcastle.model.contract import Refusal
 
 
 def is_within(path: str, folder: str) -> bool:
+    """Return whether `path` is `folder` or lies under it. Only the texts are compared, so no link is followed."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 @dataclass(frozen=True)
 class FileGrants:
-    """Canonical paths. Nothing under `protected` can be read, even inside a root."""
+    """The canonical paths that a source may read. Nothing under `protected` can be read, even inside a root."""
 
     roots: tuple[str, ...] = ()
     protected: tuple[str, ...] = ()
 
     def is_protected(self, path: str) -> bool:
+        """Return whether the canonical `path` is a protected one, or lies under one."""
         # Without case, since on some file systems `~/.SSH` opens `~/.ssh`.
         return f"{path.lower()}/".startswith(self._protected_folders)
 
     @cached_property
     def _protected_folders(self) -> tuple[str, ...]:
-        return tuple(each.lower().rstrip("/") + "/" for each in self.protected)
+        return tuple(path.lower().rstrip("/") + "/" for path in self.protected)
 
     def covers(self, path: str) -> bool:
+        """Return whether the canonical `path` may be read."""
         return any(is_within(path, root) for root in self.roots) and not self.is_protected(path)
 
     def resolve(self, path: str) -> str:
-        """The canonical form of a path that the grants cover, after following every link."""
-        if os.path.isabs(path) and "\0" not in path and self.covers(real := os.path.realpath(path)):
-            return real
+        """Return the canonical form of `path`, after following every link, or refuse it unless that may be read."""
+        if os.path.isabs(path) and "\0" not in path:
+            real = os.path.realpath(path)
+            if self.covers(real):
+                return real
         raise Refusal("denied", f"reading {path} is not allowed")
 
     def preopens(self) -> list[str]:
-        """The roots that WASI may open. It cannot leave out a part, so none holds a protected one."""
-        return [
-            root
-            for root in self.roots
-            if os.path.isdir(root)
-            and self.covers(root)
-            and not any(is_within(each.lower(), root.lower()) for each in self.protected)
-        ]
+        """Return the roots that WASI may open.
+
+        WASI cannot leave out a part of a folder, so a root that holds a protected path is not among them.
+        """
+        folders = [root for root in self.roots if os.path.isdir(root) and self.covers(root)]
+        return [folder for folder in folders if not self._holds_protected(folder)]
+
+    def _holds_protected(self, folder: str) -> bool:
+        return any(is_within(path.lower(), folder.lower()) for path in self.protected)
 
 
 @dataclass(frozen=True, slots=True)
 class Credential:
+    """A secret that the host attaches to a source's requests."""
+
     scheme: str
     """`bearer`, `basic` (with `user:password` for the secret) or `header:NAME`."""
     secret: str = field(repr=False)
@@ -62,6 +70,8 @@ class Credential:
 
 @dataclass(frozen=True, slots=True)
 class HttpGrant:
+    """Where a source may send requests, with which methods, and with which credential."""
+
     base_url: str | None
     hosts: tuple[str, ...] = ()
     methods: tuple[str, ...] = ("GET",)
@@ -69,11 +79,13 @@ class HttpGrant:
     """The user configured the base URL, so it may be a private or loopback address."""
     credential: Credential | None = None
     patience_secs: int = limits.HTTP_WAIT_SECS
-    """A longer rate limit is not waited out inside the request."""
+    """The longest rate limit that is waited out inside a request. A longer one refuses the request."""
 
 
 @dataclass(frozen=True, slots=True)
 class Grants:
+    """All that one run of a source may touch. The default grants nothing."""
+
     files: FileGrants = FileGrants()
     env: Mapping[str, str] = field(default_factory=dict)
     http: HttpGrant | None = None
@@ -92,13 +104,15 @@ class Code:
 
 @dataclass(frozen=True, slots=True)
 class Budget:
+    """The limits of one run: an instance's memory, a call's time, and the size of a file that is read whole."""
+
     memory_mib: int
     timeout_secs: int
     max_file_bytes: int
 
 
 class HostCall(NamedTuple):
-    """One use of an import, for the record. `refusal` is the kind of error that it got."""
+    """The record of one use of an import. `refusal` is the kind of error that it got, if any."""
 
     capability: str
     action: str

@@ -10,31 +10,40 @@ _PROGRESS_EVERY_SECS = 0.05
 
 
 class Log:
+    """Passes a source's messages on to the parent: shortened, printable, and no faster than the limits allow."""
+
     def __init__(self, send: Callable[..., None]) -> None:
         self._send = send
-        self._allowance = float(limits.LOG_BURST)
-        self._refilled = time.monotonic()
-        self._progressed = 0.0
+        # A token bucket, in which each line costs one token.
+        self._tokens = float(limits.LOG_BURST)
+        self._refilled_at = time.monotonic()
+        self._last_progress_at = 0.0
         self._has_dropped = False
 
     def write(self, level: str, message: str) -> None:
+        """Send a line, or drop it if the source logs too fast. The first drop is reported."""
         now = time.monotonic()
-        earned = (now - self._refilled) * limits.LOG_LINES_PER_SEC
-        self._allowance, self._refilled = min(self._allowance + earned, limits.LOG_BURST), now
-        if self._allowance >= 1:
-            self._allowance -= 1
+        earned = (now - self._refilled_at) * limits.LOG_LINES_PER_SEC
+        self._tokens = min(self._tokens + earned, limits.LOG_BURST)
+        self._refilled_at = now
+        if self._tokens >= 1:
+            self._tokens -= 1
             self._send("log", level, _clean(message))
         elif not self._has_dropped:
             self._has_dropped = True
             self._send("log", "warning", "the source logs too fast, so some lines were dropped")
 
     def progress(self, current: int, total: int | None, message: str) -> None:
-        if (now := time.monotonic()) - self._progressed >= _PROGRESS_EVERY_SECS:
-            self._progressed = now
+        """Send a progress report, unless the last one was only a moment ago."""
+        now = time.monotonic()
+        if now - self._last_progress_at >= _PROGRESS_EVERY_SECS:
+            self._last_progress_at = now
             self._send("progress", current, total, _clean(message))
 
     def output(self, data: bytes) -> None:
-        if line := data.decode(errors="replace").strip():
+        """Log what the guest wrote to its standard output or standard error."""
+        line = data.decode(errors="replace").strip()
+        if line:
             self.write("info", line)
 
 

@@ -13,16 +13,17 @@ from memcastle.model.text import mebibytes
 from memcastle.sandbox.clock import Clock
 from memcastle.sandbox.grants import Grants
 
-_CHUNK = 1 << 16
+_CHUNK_BYTES = 64 * 1024
 
 
 def run_program(grants: Grants, clock: Clock, program: str, args: list[str], stdin: str | None) -> tuple[int, str, str]:
+    """Run a granted program, and return its exit status, its output and its error output.
+
+    Raises `TimeoutError` when `clock` runs out. A program that is given up on is killed with its whole process group.
+    """
     if program not in grants.programs:
         raise Refusal("denied", f"running {program} is not allowed")
-    # A relative entry would find a program in whichever folder the user happens to be.
-    folders = filter(os.path.isabs, grants.program_env.get("PATH", os.defpath).split(os.pathsep))
-    if not (path := shutil.which(program, path=os.pathsep.join(folders))):
-        raise Refusal("not-found", f"the program {program} is not on PATH")
+    path = _find_program(program, grants.program_env.get("PATH", os.defpath))
     pipe = subprocess.PIPE
     try:
         child = subprocess.Popen(
@@ -43,8 +44,17 @@ def run_program(grants: Grants, clock: Clock, program: str, args: list[str], std
     return status, stdout.decode(errors="replace"), stderr.decode(errors="replace")
 
 
+def _find_program(program: str, search_path: str) -> str:
+    # A relative entry would find a program in whichever folder the user happens to be.
+    folders = [folder for folder in search_path.split(os.pathsep) if os.path.isabs(folder)]
+    path = shutil.which(program, path=os.pathsep.join(folders))
+    if not path:
+        raise Refusal("not-found", f"the program {program} is not on PATH")
+    return path
+
+
 def _exchange(child: subprocess.Popen[bytes], stdin: bytes, clock: Clock) -> list[bytearray]:
-    """Like `communicate`, with a cap on the output."""
+    """Feed the program and return its two outputs, as `Popen.communicate` does, but with a cap on their size."""
     assert child.stdin and child.stdout and child.stderr
     outputs = {child.stdout.fileno(): bytearray(), child.stderr.fileno(): bytearray()}
     unsent = memoryview(stdin)
@@ -55,14 +65,17 @@ def _exchange(child: subprocess.Popen[bytes], stdin: bytes, clock: Clock) -> lis
             selector.register(handle, selectors.EVENT_READ)
         while selector.get_map():
             for key, _ in selector.select(clock.remaining()):
-                if key.fd not in outputs:
-                    if not (unsent := _feed(key.fd, unsent)):
+                if key.fd in outputs:
+                    data = os.read(key.fd, _CHUNK_BYTES)
+                    if data:
+                        outputs[key.fd] += data
+                    else:
+                        selector.unregister(key.fd)
+                else:
+                    unsent = _feed(key.fd, unsent)
+                    if not unsent:
                         selector.unregister(child.stdin)
                         child.stdin.close()
-                elif data := os.read(key.fd, _CHUNK):
-                    outputs[key.fd] += data
-                else:
-                    selector.unregister(key.fd)
             if sum(map(len, outputs.values())) > limits.PROCESS_OUTPUT_BYTES:
                 raise Refusal(
                     "too-large", f"the program wrote more than {mebibytes(limits.PROCESS_OUTPUT_BYTES)} of output"
@@ -71,7 +84,9 @@ def _exchange(child: subprocess.Popen[bytes], stdin: bytes, clock: Clock) -> lis
 
 
 def _feed(handle: int, unsent: memoryview) -> memoryview:
+    """Write what the pipe takes, and return the rest. Nothing is left once the program has closed its input."""
     try:
-        return unsent[os.write(handle, unsent[:_CHUNK]) :]
+        written = os.write(handle, unsent[:_CHUNK_BYTES])
     except BrokenPipeError:
-        return unsent[:0]
+        written = len(unsent)
+    return unsent[written:]

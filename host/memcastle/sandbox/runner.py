@@ -23,8 +23,11 @@ _COMPILE_SECS = 900
 
 
 class Sandbox:
-    """One run of one source. The export methods raise `contract.SourceError` for the source's own
-    errors, and `SourceFailed` if it had to be stopped, after which the sandbox is unusable."""
+    """One run of one source, in a child process of its own.
+
+    The methods that call an export raise `contract.SourceError` for the source's own errors. They raise
+    `SourceFailed` if the source had to be stopped, after which the sandbox is unusable.
+    """
 
     def __init__(
         self,
@@ -39,12 +42,17 @@ class Sandbox:
     ) -> None:
         self.clock = Clock()
         self.filed: FiledImport | None = None
-        self._name, self._grants, self._budget = name, grants, budget
-        self._observer, self._on_call, self._wire = observer, on_call, wire
+        self._name = name
+        self._grants = grants
+        self._budget = budget
+        self._observer = observer
+        self._on_call = on_call
+        self._wire = wire
         self._client: Client | None = None
         self._child, connection = spawn()
         self._channel = Channel(connection)
-        self._setup: tuple[Any, ...] | None = (code, grants.files, dict(grants.env), budget, cache)
+        # The arguments of the child's `load`, until they have been sent.
+        self._load_arguments: tuple[Any, ...] | None = (code, grants.files, dict(grants.env), budget, cache)
 
     def __enter__(self) -> Self:
         return self
@@ -60,11 +68,11 @@ class Sandbox:
             self._client.close()
 
     def kill(self) -> None:
-        """From any thread. The call in progress fails."""
+        """Kill the child, so that the call in progress fails. Any thread may call this."""
         self._child.kill()
 
     def show_records(self, records: Records) -> None:
-        """Until this is called, the `filed` import refuses."""
+        """Let the `filed` import answer from `records`. Until this is called, it refuses."""
         self.filed = FiledImport(records, self._grants.files)
 
     def probe(self) -> None:
@@ -76,37 +84,51 @@ class Sandbox:
         self._call("restart")
 
     def identify(self, request: contract.Request) -> contract.Identity:
+        """Ask the source what `request` names."""
         identity: contract.Identity = self._call("identify", request)
         return identity
 
     def acquire(self, request: contract.PageRequest) -> contract.Page:
+        """Ask the source for a page of raw documents."""
         page: contract.Page = self._call("acquire", request)
         return page
 
     def normalize(self, batch: Sequence[contract.RawDocument]) -> list[contract.Document | contract.Skip]:
-        return [*self._call("normalize", batch)]
+        """Turn each raw document into a document or a skip."""
+        return list(self._call("normalize", batch))
 
     def chunk(self, batch: Sequence[contract.Uncut], max_chars: int) -> list[list[int] | None]:
-        return [*self._call("chunk", batch, max_chars)]
+        """Return the source's own cuts for each text, or `None` where it has none."""
+        return list(self._call("chunk", batch, max_chars))
 
     def acquire_held(self, request: contract.PageRequest) -> contract.Page:
-        """Faster than `acquire`: the bodies stay in the child until the next page, for `normalize_held` alone."""
+        """Ask for a page as `acquire` does, but faster, by leaving the bodies in the child.
+
+        They stay there until the next page. Each document has a number in place of its body, so it is of use to
+        `normalize_held` alone.
+        """
         page: contract.Page = self._call("acquire held", request)
         return page
 
     def normalize_held(
         self, batch: Sequence[contract.RawDocument], max_chars: int
     ) -> list[contract.Normalized | contract.Skip]:
-        """Both `normalize` and `chunk`."""
-        return [*self._call("normalize held", [int(raw.body) for raw in batch], max_chars)] if batch else []
+        """Both normalize and chunk documents of the page that `acquire_held` last returned."""
+        if not batch:
+            return []
+        numbers = [int(raw.body) for raw in batch]
+        return list(self._call("normalize held", numbers, max_chars))
 
     def _call(self, export: str, *arguments: object) -> Any:
-        if setup := self._setup:
-            self._setup = None
-            self._exchange("load", setup, _COMPILE_SECS)
+        """Call an export, after loading the component if this is the first call."""
+        load_arguments = self._load_arguments
+        if load_arguments:
+            self._load_arguments = None
+            self._exchange("load", load_arguments, _COMPILE_SECS)
         return self._exchange(export, arguments, self._budget.timeout_secs)
 
     def _exchange(self, export: str, arguments: Sequence[object], seconds: int) -> Any:
+        """Send a call to the child, and handle its messages until it returns or `seconds` have passed."""
         self.clock.start(seconds)
         name = export.removesuffix(" held")
         try:
@@ -116,6 +138,7 @@ class Sandbox:
                 if kind == "return":
                     return message[0]
                 if kind == "calling":
+                    # The child has gone on to another export, which gets the whole time limit again.
                     name = message[0]
                     self.clock.start(seconds)
                 else:
@@ -135,6 +158,7 @@ class Sandbox:
             ) from None
 
     def _handle(self, kind: str, message: list[Any]) -> None:
+        """Act on a message that the child sent in the middle of a call."""
         match kind:
             case "raise":
                 raise message[0]
@@ -155,6 +179,7 @@ class Sandbox:
                 self._observer.notice(*message)
 
     def _serve(self, action: str, *arguments: Any) -> Any:
+        """Serve one of the imports that the child leaves to the parent, or raise a `Refusal`."""
         match action:
             case "lookup" | "scan" | "positions" if self.filed is None:
                 raise Refusal("denied", "`filed` answers only in `acquire`")
@@ -162,14 +187,19 @@ class Sandbox:
                 return getattr(self.filed, action)(*arguments)
             case "run":
                 return run_program(self._grants, self.clock, *arguments)
-        if (grant := self._grants.http) is None:
+            case _:
+                return self._serve_http(action, *arguments)
+
+    def _serve_http(self, action: str, *arguments: Any) -> Any:
+        grant = self._grants.http
+        if grant is None:
             raise Refusal("denied", "using the network is not allowed")
         if action == "get-endpoint":
             if grant.base_url is None:
                 raise Refusal("not-found", f"{self._name} has no base URL: set one under [endpoints]")
             return grant.base_url, grant.credential is not None
         if self._client is None:
-            from memcastle.sandbox.http.client import Client  # httpx is slow to import
+            from memcastle.sandbox.http.client import Client  # httpx is slow to import, and many sources never use it.
 
             self._client = Client(grant, self.clock, self._observer.notice, self._wire, self._on_call)
         return self._client.send(*arguments)

@@ -10,6 +10,7 @@ from memcastle.sandbox.grants import Code
 
 
 def python_code(files: Mapping[str, str]) -> Code:
+    """Return the code of a Python source: the shared runtime, with `files` to load into it."""
     folder = Path(memcastle_sdk.__file__).parent / "_runtime"
     try:
         stamp = json.loads((folder / "runtime.wasm.json").read_bytes())

@@ -17,6 +17,7 @@ def warm_up() -> None:
 
 
 def spawn() -> Spawned:
+    """Return a child and the parent's end of its socket. A child that `warm_up` started is used first."""
     try:
         return _spares.pop()
     except IndexError:
@@ -24,21 +25,21 @@ def spawn() -> Spawned:
 
 
 def python_variables() -> dict[str, str]:
-    """All of the environment that another of our own processes needs."""
+    """Return all of the environment that another of our own processes needs."""
     return {name: os.environ[name] for name in _VARIABLES if name in os.environ}
 
 
 def _start() -> Spawned:
-    ours, theirs = socket.socketpair()
-    with theirs:
+    parent_end, child_end = socket.socketpair()
+    with child_end:
         # The child exits when its standard input closes, so it outlives no parent.
         child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "memcastle.sandbox.child", str(theirs.fileno())],
+            [sys.executable, "-P", "-m", "memcastle.sandbox.child", str(child_end.fileno())],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            pass_fds=[theirs.fileno()],
+            pass_fds=[child_end.fileno()],
             env=python_variables(),
             start_new_session=True,
         )
-    return child, ours
+    return child, parent_end

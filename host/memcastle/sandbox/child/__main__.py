@@ -23,13 +23,19 @@ from memcastle.sandbox.files.reading import Files
 from memcastle.sandbox.grants import Budget, Code, FileGrants
 from memcastle.sandbox.log import Log
 
+# The field of /proc/self/statm that counts the pages of data and stack.
+_STATM_DATA_FIELD = 5
+
 
 class Child:
+    """The child's side of a sandbox. The parent calls `load` first, and then the exports that it sets up."""
+
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._exports: dict[str, Callable[..., object]] = {"load": self.load}
 
     def serve(self) -> None:
+        """Answer each call with its result or its error, for as long as the process lives."""
         while True:
             export, *arguments = self._channel.receive()
             try:
@@ -38,15 +44,16 @@ class Child:
                 self._channel.send("raise", error)
 
     def load(self, code: Code, files: FileGrants, env: dict[str, str], budget: Budget, cache: Path) -> None:
+        """Load the component, and set up two instances: one with the grants, and one with nothing."""
         engine, component = load_component(code, cache, lambda text: self._channel.send("notice", text))
         _cap_own_memory(budget)
         log = Log(self._channel.send)
 
         def restart() -> None:
             granted = Imports(self._channel, log, Files(files, budget.max_file_bytes))
-            acquiring = Guest(engine, component, code, budget, granted, files.preopens(), env)
-            refused = Imports(self._channel, log, None)
-            pure = PureGuest(lambda: Guest(engine, component, code, budget, refused, [], {}))
+            acquiring = Guest(engine, component, code, budget, imports=granted, folders=files.preopens(), env=env)
+            refused = Imports(self._channel, log, files=None)
+            pure = PureGuest(lambda: Guest(engine, component, code, budget, imports=refused, folders=[], env={}))
             held = HeldPages(acquiring, pure, lambda export: self._channel.send("calling", export))
             self._exports = {
                 "restart": restart,
@@ -64,22 +71,28 @@ class Child:
 
 
 def _cap_own_memory(budget: Budget) -> None:
-    """A backstop for what wasmtime's limit does not count: what a guest makes the host allocate."""
+    """Limit this process's memory, where the system allows it.
+
+    This is a backstop for what wasmtime's limit does not count: what a guest makes the host allocate.
+    """
     with suppress(OSError, ValueError):
-        in_use = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+        statm = Path("/proc/self/statm").read_text().split()
+        in_use = int(statm[_STATM_DATA_FIELD]) * resource.getpagesize()
         cap = in_use + 3 * budget.memory_mib * MIB + GIB
         resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
 
 
 def _exit_with_parent() -> None:
+    """Wait until the parent's end of standard input closes, then end the process, whatever the guest is doing."""
     os.read(0, 1)
     os._exit(1)
 
 
 def main(connection: socket.socket) -> None:
+    """Serve the parent at the other end of `connection`."""
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold the user's text.
-    gc.freeze()
+    gc.freeze()  # Later collections need not go through all that was imported.
     Child(Channel(connection)).serve()
 
 

@@ -19,18 +19,24 @@ _NO_FINALIZER = cast(None, CFUNCTYPE(None, c_void_p))  # type: ignore[arg-type]
 
 
 class Export:
-    """A function that returns one value."""
+    """A function of a component that returns one value. Call it with Python values."""
 
     def __init__(self, store: Store, function: Func) -> None:
         self.type = function.type(store)
-        self._store, self._function = store, function
+        self._store = store
+        self._function = function
+        # Made at the first call, since `type` must be checked against the contract before that.
         self._writers: list[Writer] | None = None
 
     def __call__(self, *arguments: Any) -> Any:
-        self._writers = self._writers or [writer_for(kind) for _, kind in self.type.params]
-        arena, result = Arena(), _ffi.wasmtime_component_val_t()
-        written = cast(arena.put(b"".join(write_each(arena, self._writers, arguments))), _VALUES)
-        function, context = byref(self._function._func), self._store._context()
+        if not self._writers:
+            self._writers = [writer_for(kind) for _, kind in self.type.params]
+        arena = Arena()
+        packed = b"".join(write_each(arena, self._writers, arguments))
+        written = cast(arena.put(packed), _VALUES)
+        result = _ffi.wasmtime_component_val_t()
+        function = byref(self._function._func)
+        context = self._store._context()
         enter_wasm(lambda: _ffi.wasmtime_component_func_call(function, context, written, len(arguments), result, 1))
         try:
             return read_values(addressof(result), 1)[0]
@@ -40,29 +46,44 @@ class Export:
 
 
 class Import:
-    """Keep it for as long as its component may run. What `serve` raises comes out of the export that was called."""
+    """A host function that is linked into `interface` under `name`.
+
+    Keep it for as long as its component may run, since wasmtime holds only a pointer to its callback. What `serve`
+    raises comes out of the export that was called.
+    """
 
     def __init__(self, interface: LinkerInstance, name: str, serve: Callable[..., Any]) -> None:
-        self._name, self._serve, self._is_checked = name, serve, False
+        self._name = name
+        self._serve = serve
+        self._is_checked = False
         self._writer: Writer | None = None
         self._callback = _ffi.wasmtime_component_func_callback_t(self._called)
         add = _ffi.wasmtime_component_linker_instance_add_func
         enter_wasm(lambda: add(interface.ptr(), name.encode(), len(name), self._callback, None, _NO_FINALIZER))
 
     def _called(self, _: Any, context: Any, kind: Any, arguments: Any, count: int, result: Any, results: int) -> Any:
+        """Serve one call from the guest. The parameters are those of `wasmtime_component_func_callback_t`."""
+
         def run(store: Any) -> None:
             if not self._is_checked:
                 with FuncType._from_ptr(kind, owner=store) as declared:
                     self._check(declared)
-            answer = self._serve(*read_values(cast(arguments, c_void_p).value or 0, count))
+            address = cast(arguments, c_void_p).value or 0
+            answer = self._serve(*read_values(address, count))
             if self._writer:
-                written = self._writer(arena := Arena(), answer)
-                _ffi.wasmtime_component_val_clone(cast(arena.put(written), _VALUES), result)  # wasmtime frees that.
+                arena = Arena()
+                packed = self._writer(arena, answer)
+                written = cast(arena.put(packed), _VALUES)
+                # wasmtime frees the result, so it gets a copy in memory of its own.
+                _ffi.wasmtime_component_val_clone(written, result)
 
         return catch_exceptions(context, run)
 
     def _check(self, declared: FuncType) -> None:
-        """wasmtime links a function by its name alone, and values are converted by position."""
+        """Raise `TypeError` unless the component declared this import with the contract's types.
+
+        wasmtime links a function by its name alone, and values are converted by position.
+        """
         if shape_of(declared) != IMPORT_SHAPES[self._name]:
             raise TypeError(self._name)
         self._writer = None if declared.result is None else writer_for(declared.result)

@@ -18,20 +18,26 @@ from memcastle.sandbox.grants import Budget, Code
 
 _MINER = wire.PACKAGE.format("miner")
 _LOADER = "memcastle:python/loader"
-_MEMORIES = 2
-_TABLE_ELEMENTS = 1_000_000
-_TABLES = 16
-_INSTANCES = 500
+_MAX_MEMORIES = 2
+_MAX_TABLE_ELEMENTS = 1_000_000
+_MAX_TABLES = 16
+_MAX_INSTANCES = 500
 
 
 class Trapped(SourceFailed):
-    """The instance cannot be called again."""
+    """The guest crashed, and its instance cannot be called again."""
 
     def __reduce__(self) -> Any:
+        # The parent gets a plain `SourceFailed`: unpickling this class would make it import wasmtime.
         return SourceFailed, (self.code, self.message, self.help)
 
 
 class Guest:
+    """One instance of a component, which sees only `imports`, the read-only `folders` and `env`.
+
+    Its methods call the contract's exports, and take and return the host's own types.
+    """
+
     def __init__(
         self,
         engine: wasmtime.Engine,
@@ -42,10 +48,13 @@ class Guest:
         folders: Sequence[str],
         env: Mapping[str, str],
     ) -> None:
-        self._component, self._code, self._budget = component, code, budget
+        self._component = component
+        self._code = code
+        self._budget = budget
         wasi = wasmtime.WasiConfig()
         wasi.env = list(env.items())
-        wasi.stdout_custom = wasi.stderr_custom = imports.log.output
+        wasi.stdout_custom = imports.log.output
+        wasi.stderr_custom = imports.log.output
         for folder in folders:
             try:
                 wasi.preopen_dir(folder, folder, fs_mutable=False)
@@ -53,74 +62,97 @@ class Guest:
                 imports.log.write("debug", f"{folder} cannot be opened")
         self._store = wasmtime.Store(engine)
         self._store.set_wasi(wasi)
-        self._store.set_limits(budget.memory_mib * MIB, _TABLE_ELEMENTS, _INSTANCES, _TABLES, _MEMORIES)
+        self._store.set_limits(
+            memory_size=budget.memory_mib * MIB,
+            table_elements=_MAX_TABLE_ELEMENTS,
+            instances=_MAX_INSTANCES,
+            tables=_MAX_TABLES,
+            memories=_MAX_MEMORIES,
+        )
         self._linker = Linker(engine)
         self._linker.add_wasip2()
-        self._imports = imports.link(self._linker)
+        self._imports = imports.link(self._linker)  # Never read, but their callbacks must stay alive.
         self._exports: dict[str, Export] = {}
 
     def close(self) -> None:
         self._store.close()
 
     def probe(self) -> None:
+        """Raise unless the component can be instantiated and its exports have the contract's types."""
         self._check_exports(self._instance)
 
     def _check_exports(self, instance: Instance) -> None:
         for name, expected in EXPORT_SHAPES.items():
             if shape_of(self._function(instance, _MINER, name).type) != expected:
-                raise _misfit(f"its `{name}` has other types")
+                raise _incompatible(f"its `{name}` has other types")
 
     def identify(self, request: contract.Request) -> contract.Identity:
-        return contract.Identity._make(self._export("identify", wire.write_request(request)))
+        """Ask the source what `request` names."""
+        fields = self._export("identify", wire.write_request(request))
+        return contract.Identity._make(fields)
 
     def acquire(self, request: contract.PageRequest) -> contract.Page:
-        return wire.read_page(self._export("acquire", wire.write_page_request(request)))
+        """Ask the source for a page of raw documents."""
+        fields = self._export("acquire", wire.write_page_request(request))
+        return wire.read_page(fields)
 
     def normalize(self, batch: Sequence[contract.RawDocument]) -> list[contract.Document | contract.Skip]:
-        return [*map(wire.read_normalized, self._one_each("normalize", batch))]
+        """Turn each raw document into a document or a skip."""
+        return [wire.read_normalized(answer) for answer in self._export_batch("normalize", batch)]
 
     def chunk(self, batch: Sequence[contract.Uncut], max_chars: int) -> list[list[int] | None]:
-        return self._one_each("chunk", batch, max_chars)
+        """Return the source's own cuts for each text, or `None` where it has none."""
+        return self._export_batch("chunk", batch, max_chars)
 
-    def _one_each(self, export: str, batch: Sequence[Any], *arguments: Any) -> list[Any]:
+    def _export_batch(self, export: str, batch: Sequence[Any], *arguments: Any) -> list[Any]:
+        """Call an export that must give one answer for each document of `batch`."""
         answers: list[Any] = self._export(export, batch, *arguments) if batch else []
         if len(answers) != len(batch):
             raise contract.SourceError("failed", f"`{export}` gave {len(answers)} answers for {len(batch)} documents")
         return answers
 
     def _export(self, name: str, *arguments: Any) -> Any:
+        """Call an export of the contract, and return its value or raise its `SourceError`."""
         return wire.read_result(self._call(self._instance, _MINER, name, *arguments))
 
     @cached_property
     def _instance(self) -> Instance:
+        """The instance, which is made at first use. The Python runtime is handed the source's files here."""
         try:
             instance = self._linker.instantiate(self._store, self._component)
         except wasmtime.WasmtimeError as error:
             if "memory minimum size" in str(error):
                 raise contract.SourceError("failed", "out of memory") from None
-            raise _misfit(" ".join(str(error).split())) from None
-        if (files := self._code.python) is None:
+            raise _incompatible(" ".join(str(error).split())) from None
+        python_files = self._code.python
+        if python_files is None:
             self._check_exports(instance)
-        elif fault := self._call(instance, _LOADER, "load", list(files.items())):
-            raise contract.SourceError("failed", fault)
+        else:
+            problem = self._call(instance, _LOADER, "load", list(python_files.items()))
+            if problem:
+                raise contract.SourceError("failed", problem)
         return instance
 
     def _function(self, instance: Instance, interface: str, name: str) -> Export:
+        """Return the exported function `name`, which is looked up only once."""
         if name not in self._exports:
             parent = self._component.get_export_index(interface)
-            index = parent and self._component.get_export_index(name, instance=parent)
-            if not (function := index and instance.get_func(self._store, index)):
-                raise _misfit(f"it does not export `{name}` of {interface}")
+            index = self._component.get_export_index(name, instance=parent) if parent else None
+            function = instance.get_func(self._store, index) if index else None
+            if not function:
+                raise _incompatible(f"it does not export `{name}` of {interface}")
             self._exports[name] = Export(self._store, function)
         return self._exports[name]
 
     def _call(self, instance: Instance, interface: str, name: str, *arguments: Any) -> Any:
+        """Call an exported function, and raise `Trapped` if the guest crashes."""
         function = self._function(instance, interface, name)
         try:
             return function(*arguments)
         except (AttributeError, TypeError, ValueError):
-            raise _misfit("it calls an import with other types") from None
+            raise _incompatible("it calls an import with other types") from None
         except (wasmtime.WasmtimeError, MemoryError) as error:
+            # wasmtime names the cause on the last line, after a backtrace.
             cause = str(error).strip().rpartition("\n")[2].strip()
             raise Trapped(
                 "source::failed",
@@ -130,7 +162,7 @@ class Guest:
             ) from None
 
 
-def _misfit(cause: str) -> SourceFailed:
+def _incompatible(cause: str) -> SourceFailed:
     return SourceFailed(
         "source::incompatible",
         f"the component does not fit the contract: {cause}",

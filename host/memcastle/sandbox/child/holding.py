@@ -8,18 +8,28 @@ from memcastle.sandbox.child.pure import PureGuest
 
 
 class HeldPages:
+    """Holds the last page's documents, which the parent refers to by number.
+
+    `announce` tells the parent which export is about to be called.
+    """
+
     def __init__(self, acquiring: Guest, pure: PureGuest, announce: Callable[[str], None]) -> None:
-        self._acquiring, self._pure, self._announce = acquiring, pure, announce
+        self._acquiring = acquiring
+        self._pure = pure
+        self._announce = announce
         self._held: list[RawDocument] = []
 
     def acquire(self, request: PageRequest) -> Page:
-        """In place of its body, each document has its number."""
-        self._held = []
-        self._held = (page := self._acquiring.acquire(request)).documents
-        return page._replace(documents=[raw._replace(body=str(at)) for at, raw in enumerate(self._held)])
+        """Acquire a page and hold it. In the page that is returned, each document has its number for a body."""
+        self._held = []  # Free the last page before the next one is read.
+        page = self._acquiring.acquire(request)
+        self._held = page.documents
+        numbered = [raw._replace(body=str(number)) for number, raw in enumerate(self._held)]
+        return page._replace(documents=numbered)
 
     def normalize(self, numbers: Sequence[int], max_chars: int) -> list[Normalized | Skip]:
-        raws = [self._held[at] for at in numbers]
+        """Normalize and chunk the held documents that have these numbers."""
+        raws = [self._held[number] for number in numbers]
         answers = self._pure.normalize(raws)
         uncut = [
             Uncut(raw.id, answer.text, answer.boundaries)

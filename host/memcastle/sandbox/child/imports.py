@@ -15,38 +15,33 @@ from memcastle.sandbox.files.reading import Files
 from memcastle.sandbox.grants import HostCall
 from memcastle.sandbox.log import Log
 
+# How much of a guest's own text goes into the report of a call.
+_ACTION_CHARS = 16
 _TARGET_CHARS = 500
 _Fields = tuple[Any, ...]
+"""A WIT record, as `values.py` converts it."""
+_Functions = dict[str, Callable[..., Any]]
+"""What serves each function of one interface, by its name in the contract."""
 
 
 class Imports:
-    """With `files=None` it serves the pure instance, and refuses everything but the log."""
+    """Serves the imports of one instance, and reports each use of them but the log's to the parent.
+
+    With `files=None` it serves the pure instance, and refuses everything but the log.
+    """
 
     def __init__(self, channel: Channel, log: Log, files: Files | None) -> None:
         self.log = log
-        self._channel, self._granted = channel, files
+        self._channel = channel
+        self._granted_files = files
 
     def link(self, linker: Linker) -> list[Import]:
-        """Each function has what serves it, and what names a call in the record: an action and a target."""
-        guard, ask = self._guard, self._ask
-        interfaces: dict[str, dict[str, Callable[..., Any]]] = {
-            "files": {
-                "list-folder": guard("files", lambda asked: self._files.list_folder(*asked), _about("list")),
-                "read-texts": self._read_texts,
-                "read-span": guard("files", lambda span: self._files.read_span(*span), _about("read")),
-                "hash-span": guard("files", lambda span: self._files.hash_span(*span), _about("read")),
-                "list-members": guard("files", lambda path: (self._files.list_members(path),), lambda p: ("list", p)),
-            },
-            "filed": {
-                "lookup": guard("filed", partial(ask, "lookup"), lambda ids: ("lookup", f"{len(ids)} ids")),
-                "positions": guard("filed", partial(ask, "positions"), lambda at: ("positions", f"{len(at)} items")),
-                "scan": guard("filed", partial(ask, "scan"), lambda prefix, _: ("scan", prefix)),
-            },
-            "http": {
-                "send": guard("http", lambda request: ask("send", *request), lambda request: request[:2]),
-                "get-endpoint": guard("http", partial(ask, "get-endpoint"), lambda: ("endpoint", "")),
-            },
-            "process": {"run": guard("process", lambda command: ask("run", *command), _about("run"))},
+        """Add every import to `linker`, and return them. They must be kept for as long as the instance may run."""
+        interfaces: dict[str, _Functions] = {
+            "files": self._files_functions(),
+            "filed": self._filed_functions(),
+            "http": self._http_functions(),
+            "process": self._process_functions(),
             "log": {"write": self.log.write, "progress": self.log.progress},
         }
         linked = []
@@ -56,30 +51,66 @@ class Imports:
                     linked += [Import(interface, function, serve) for function, serve in functions.items()]
         return linked
 
+    def _files_functions(self) -> _Functions:
+        guard = partial(self._guard, "files")
+        return {
+            "list-folder": guard(lambda request: self._files.list_folder(*request), _describe_as("list")),
+            "read-texts": self._read_texts,
+            "read-span": guard(lambda span: self._files.read_span(*span), _describe_as("read")),
+            "hash-span": guard(lambda span: self._files.hash_span(*span), _describe_as("read")),
+            "list-members": guard(lambda path: (self._files.list_members(path),), lambda path: ("list", path)),
+        }
+
+    def _filed_functions(self) -> _Functions:
+        guard = partial(self._guard, "filed")
+        return {
+            "lookup": guard(partial(self._ask, "lookup"), lambda ids: ("lookup", f"{len(ids)} ids")),
+            "positions": guard(partial(self._ask, "positions"), lambda items: ("positions", f"{len(items)} items")),
+            "scan": guard(partial(self._ask, "scan"), lambda prefix, _: ("scan", prefix)),
+        }
+
+    def _http_functions(self) -> _Functions:
+        guard = partial(self._guard, "http")
+        return {
+            # A request is reported by its first two fields: its method and its URL.
+            "send": guard(lambda request: self._ask("send", *request), lambda request: request[:2]),
+            "get-endpoint": guard(partial(self._ask, "get-endpoint"), lambda: ("endpoint", "")),
+        }
+
+    def _process_functions(self) -> _Functions:
+        return {"run": self._guard("process", lambda command: self._ask("run", *command), _describe_as("run"))}
+
     def _guard(
         self, capability: str, serve: Callable[..., _Fields], describe: Callable[..., tuple[str, str]]
     ) -> Callable[..., Case]:
+        """Wrap `serve` so that it refuses the pure instance, reports each call, and answers with a WIT `result`.
+
+        `describe` gets the call's arguments, and returns the action and the target by which it is reported.
+        """
+
         def guarded(*arguments: Any) -> Case:
             try:
                 self._check_impure()
                 answer: _Fields | Refusal = serve(*arguments)
             except Refusal as refusal:
                 answer = refusal.bare()
-            self._channel.send("calls", _call(capability, *describe(*arguments), answer))
+            action, target = describe(*arguments)
+            self._channel.send("calls", _host_call(capability, action, target, answer))
             return write_answer(answer)
 
         return guarded
 
     def _check_impure(self) -> None:
-        if self._granted is None:
+        if self._granted_files is None:
             raise Refusal("denied", "`normalize` and `chunk` may not use files, records or the network")
 
     @property
     def _files(self) -> Files:
-        assert self._granted is not None
-        return self._granted
+        assert self._granted_files is not None
+        return self._granted_files
 
     def _ask(self, *question: Any) -> _Fields:
+        """Have the parent serve a call, and return its answer or raise its refusal."""
         self._channel.send("ask", *question)
         (answer,) = self._channel.receive()
         if isinstance(answer, Refusal):
@@ -87,22 +118,25 @@ class Imports:
         return tuple(answer)
 
     def _read_texts(self, paths: list[str]) -> list[Case]:
+        """Serve `read-texts`, which `_guard` does not fit: each path has a result and a report of its own."""
         try:
             self._check_impure()
             answers = self._files.read_texts(paths)
         except Refusal as refusal:
             answers = [refusal] * len(paths)
-        self._channel.send("calls", *(_call("files", "read", *pair) for pair in zip(paths, answers, strict=False)))
-        return [*map(write_answer, answers)]
+        # There are fewer answers than paths if the rest did not fit in one reply.
+        calls = [_host_call("files", "read", path, answer) for path, answer in zip(paths, answers, strict=False)]
+        self._channel.send("calls", *calls)
+        return [write_answer(answer) for answer in answers]
 
 
-def _about(action: str) -> Callable[[_Fields], tuple[str, str]]:
-    """For a record whose first field is the target."""
+def _describe_as(action: str) -> Callable[[_Fields], tuple[str, str]]:
+    """Return a `describe` for a function that takes one record, whose first field is the target."""
     return lambda fields: (action, fields[0])
 
 
-def _call(capability: str, action: str, target: str, answer: _Fields | Refusal) -> HostCall:
-    call = HostCall(capability, action[:16], target[:_TARGET_CHARS])
+def _host_call(capability: str, action: str, target: str, answer: _Fields | Refusal) -> HostCall:
+    call = HostCall(capability, action[:_ACTION_CHARS], target[:_TARGET_CHARS])
     if isinstance(answer, Refusal):
         return call._replace(refusal=answer.kind, detail=answer.message[:_TARGET_CHARS])
     return call

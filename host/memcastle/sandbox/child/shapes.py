@@ -30,11 +30,14 @@ IMPORT_SHAPES = {
 
 
 def shape_of(function: component.FuncType) -> str:
-    spelt = [_spell(kind) for _, kind in function.params], _spell(function.result)
-    return hashlib.sha256(repr(spelt).encode()).hexdigest()[:16]
+    """Return a digest of a function's parameter types and result type."""
+    parameters = [_spell(kind) for _, kind in function.params]
+    signature = (parameters, _spell(function.result))
+    return hashlib.sha256(repr(signature).encode()).hexdigest()[:16]
 
 
 def _spell(kind: Any) -> object:
+    """Return a type as plain tuples, lists and names. Their `repr` is hashed, so it must not change."""
     match kind:
         case component.RecordType():
             return "record", [(name, _spell(field)) for name, field in kind.fields]

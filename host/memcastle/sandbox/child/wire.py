@@ -1,4 +1,7 @@
-"""What sets the host's types apart from contract 1.0. Their fields are in its order, so little does."""
+"""Convert between the host's types and the records of contract 1.0.
+
+The host's types have their fields in the contract's order, so there is little to do.
+"""
 
 from typing import Any
 
@@ -9,42 +12,56 @@ PACKAGE = "memcastle:mining/{}@1.0.0"
 
 
 def write_request(request: contract.Request) -> contract.Request:
+    """Return `request` as the guest takes it, with its options as sorted pairs."""
     return request._replace(options=sorted(request.options.items()))  # type: ignore[arg-type]
 
 
 def write_page_request(request: contract.PageRequest) -> contract.PageRequest:
+    """Return `request` as the guest takes it."""
     return request._replace(request=write_request(request.request))
 
 
 def write_answer(answer: tuple[Any, ...] | contract.Refusal) -> Case:
+    """Return an import's answer, or its refusal, as a WIT `result`."""
     if isinstance(answer, contract.Refusal):
-        return Case("err", (answer.kind, answer.message.encode(errors="replace").decode(), answer.seconds))
+        # The message may quote a path that is not UTF-8, which cannot cross.
+        message = answer.message.encode(errors="replace").decode()
+        return Case("err", (answer.kind, message, answer.seconds))
     return Case("ok", answer)
 
 
 def read_result(result: Case) -> Any:
-    """Raises a `source-error`."""
+    """Return the value of an export's `result`, or raise its `source-error` as a `SourceError`."""
     if result.name == "ok":
         return result.value
-    kind, (message, more) = result.value
+    kind, fields = result.value
     if kind == "retry-after":
-        raise contract.SourceError(kind, message, seconds=more)
-    raise contract.SourceError(kind, message, more)
+        message, seconds = fields
+        raise contract.SourceError(kind, message, seconds=seconds)
+    message, help = fields
+    raise contract.SourceError(kind, message, help)
 
 
 def read_page(fields: tuple[Any, ...]) -> contract.Page:
-    documents, removed, skipped, positions, *rest = fields
+    """Return the page that the fields of a `page` record describe."""
+    documents, removed, skipped, positions, unchanged, filtered, cursor, done = fields
     return contract.Page(
-        [*map(contract.RawDocument._make, documents)],
-        [*map(contract.Removal._make, removed)],
-        [*map(contract.Skip._make, skipped)],
-        dict(positions),
-        *rest,
+        documents=[contract.RawDocument._make(document) for document in documents],
+        removed=[contract.Removal._make(removal) for removal in removed],
+        skipped=[contract.Skip._make(skip) for skip in skipped],
+        positions=dict(positions),
+        unchanged=unchanged,
+        filtered=filtered,
+        cursor=cursor,
+        done=done,
     )
 
 
 def read_normalized(answer: Case) -> contract.Document | contract.Skip:
+    """Return one answer of `normalize` as a document or a skip."""
     if answer.name == "skip":
         return contract.Skip._make(answer.value)
     document = contract.Document._make(answer.value)
-    return document._replace(links=[*map(contract.Link._make, document.links)]) if document.links else document
+    if not document.links:
+        return document
+    return document._replace(links=[contract.Link._make(link) for link in document.links])

@@ -17,49 +17,66 @@ from memcastle.sandbox.files.listing import Entry, Walk
 from memcastle.sandbox.files.streams import Archive, Stream, open_regular, refusing
 from memcastle.sandbox.grants import FileGrants
 
-_LONGEST_CHARACTER = 4
-_FARTHEST = 1 << 62
+_LONGEST_CHARACTER_BYTES = 4
+# A guest's offset is unsigned, and the system's is signed. This is beyond any file, and leaves room to add a length.
+_MAX_OFFSET = 1 << 62
 _Listing = tuple[str, str | None]
 """The entries as JSON, and the path after which more follow."""
 
 
 @dataclass
 class _Reader:
+    """An open file or ZIP member, kept so that the next span can go on where the last one ended."""
+
     stream: Stream
     version: tuple[int, ...]
-    encoding: tuple[str, int] | None = None
+    sniffed: tuple[str, int] | None = None
+    """The encoding and the length of the byte order mark, once they are known."""
 
 
 class Files:
+    """Serves the `files` import to one instance. A method raises a `Refusal` for what it may not or cannot read."""
+
     def __init__(self, grants: FileGrants, max_file_bytes: int) -> None:
-        self._grants, self._max_file_bytes = grants, max_file_bytes
+        self._grants = grants
+        self._max_file_bytes = max_file_bytes
         self._walker = ThreadPoolExecutor(1)
-        self._ahead: dict[object, tuple[Iterator[Entry], Future[_Listing]]] = {}
+        # At most one walk and its next listing, by the request that would ask for that listing.
+        self._prefetched: dict[object, tuple[Iterator[Entry], Future[_Listing]]] = {}
+        # By path and member, with the least recently used first.
         self._readers: dict[tuple[str, str | None], _Reader] = {}
-        self._archive: tuple[object, Archive] | None = None
+        self._archive: Archive | None = None
+        self._archive_key: object = None
 
     def list_folder(self, root: str, after: str | None, ignore: list[str], ignore_files: list[str]) -> _Listing:
+        """Return the next entries under `root`, and start listing those after them in the background."""
         root = self._grants.resolve(root)
-        request = (root, *ignore, None, *ignore_files)
+        request = (root, tuple(ignore), tuple(ignore_files))
         with refusing(root):
-            if ahead := self._ahead.pop((request, after), None):
-                walk, (entries, following) = ahead[0], ahead[1].result()
+            prefetched = self._prefetched.pop((request, after), None)
+            if prefetched:
+                walk, listing = prefetched
+                entries, next_after = listing.result()
             else:
                 walk = Walk(self._grants, ignore, ignore_files).entries(root, after or "")
-                entries, following = _next_listing(walk)
-        if following:  # A source runs without the interpreter's lock, so the walk can go on meanwhile.
-            self._ahead = {(request, following): (walk, self._walker.submit(_next_listing, walk))}
-        return entries, following
+                entries, next_after = _next_listing(walk)
+        if next_after:
+            # A source runs without the GIL, so the walk can go on meanwhile.
+            listing = self._walker.submit(_next_listing, walk)
+            self._prefetched = {(request, next_after): (walk, listing)}
+        return entries, next_after
 
     def read_texts(self, paths: list[str]) -> list[tuple[str, str] | Refusal]:
+        """Return the text and encoding of each file, or its refusal, for as many of `paths` as fit in one reply."""
         answers: list[tuple[str, str] | Refusal] = []
         size = 0
         for path in paths:
             if size >= limits.READ_BATCH_BYTES:
                 break
             try:
-                answers.append(read := self._read_text(path))
-                size += len(read[0])
+                text, encoding = self._read_text(path)
+                answers.append((text, encoding))
+                size += len(text)
             except Refusal as refusal:
                 answers.append(refusal.bare())
         return answers
@@ -76,39 +93,50 @@ class Files:
             return decode(data)
 
     def read_span(self, path: str, member: str | None, offset: int, length: int) -> tuple[str, int, bool]:
-        length = max(_LONGEST_CHARACTER, min(length, limits.READ_SPAN_BYTES))
+        """Return the text of a span, the offset at which it ends, and whether the file ends there too.
+
+        Unless the file ends, the text stops after its last line feed or, without one, after its last whole character.
+        """
+        length = max(_LONGEST_CHARACTER_BYTES, min(length, limits.READ_SPAN_BYTES))
         with self._reader(path, member) as reader:
-            if reader.encoding is None:
+            if reader.sniffed is None:
                 head = reader.stream.read(0, SNIFF_BYTES)
-                reader.encoding = sniff(head, whole=len(head) < SNIFF_BYTES)
-            encoding, mark = reader.encoding
-            offset = min(max(offset, mark), _FARTHEST)
-            data = reader.stream.read(offset, length + 1)
-        if not (last := len(data) <= length):
+                reader.sniffed = sniff(head, whole=len(head) < SNIFF_BYTES)
+            encoding, mark_length = reader.sniffed
+            offset = min(max(offset, mark_length), _MAX_OFFSET)
+            data = reader.stream.read(offset, length + 1)  # The extra byte tells whether anything follows.
+        is_last = len(data) <= length
+        if not is_last:
             data = data[: _after_last_line(data[:length], encoding)]
         decoder = codecs.getincrementaldecoder(encoding)("replace")
-        text = decoder.decode(data, last)
-        return text, offset + len(data) - len(decoder.getstate()[0]), last
+        text = decoder.decode(data, is_last)
+        partial_character, _ = decoder.getstate()
+        return text, offset + len(data) - len(partial_character), is_last
 
     def hash_span(self, path: str, member: str | None, offset: int, length: int) -> tuple[str, int]:
-        digest, done = hashlib.sha256(), 0
+        """Return the SHA-256 of a span and its length, which is less than asked for if the file ends first."""
+        offset = min(offset, _MAX_OFFSET)
+        digest = hashlib.sha256()
+        done = 0
         with self._reader(path, member) as reader:
-            while data := reader.stream.read(min(offset, _FARTHEST) + done, min(length - done, limits.MIB)):
+            while data := reader.stream.read(offset + done, min(length - done, limits.MIB)):
                 digest.update(data)
                 done += len(data)
         return digest.hexdigest(), done
 
     def list_members(self, path: str) -> str:
+        """Return the name, size and CRC-32 of each file in a ZIP archive, as JSON."""
         with refusing(path):
             members = self._open_archive(self._grants.resolve(path)).members
-        return json.dumps([(name, each.file_size, each.CRC) for name, each in sorted(members.items())])
+        return json.dumps([(name, info.file_size, info.CRC) for name, info in sorted(members.items())])
 
     @contextmanager
     def _reader(self, path: str, member: str | None) -> Iterator[_Reader]:
-        """The reader that was last used for this file, unless the file has changed since."""
+        """Lend out the reader that was last used for this file, or a new one if the file has changed since."""
         real = self._grants.resolve(path)
         with refusing(path):
-            reader, version = self._readers.pop((real, member), None), _version(real)
+            reader = self._readers.pop((real, member), None)
+            version = _version(real)
             if reader and reader.version != version:
                 reader.stream.close()
                 reader = None
@@ -122,31 +150,39 @@ class Files:
                 raise
         self._readers[real, member] = reader
         if len(self._readers) > limits.OPEN_READERS:
-            self._readers.pop(next(iter(self._readers))).stream.close()
+            oldest = next(iter(self._readers))
+            self._readers.pop(oldest).stream.close()
 
     def _open_archive(self, path: str) -> Archive:
+        """Return the archive at `path`. Only one is kept open, so this closes any other, with its members' readers."""
         key = (path, _version(path))
-        if self._archive and self._archive[0] != key:
-            for each in [each for each in self._readers if each[1] is not None]:
-                self._readers.pop(each).stream.close()
-            self._archive[1].close()
+        if self._archive is not None and self._archive_key != key:
+            for real, member in list(self._readers):
+                if member is not None:
+                    self._readers.pop((real, member)).stream.close()
+            self._archive.close()
             self._archive = None
         if self._archive is None:
-            self._archive = key, Archive(path)
-        return self._archive[1]
+            self._archive = Archive(path)
+            self._archive_key = key
+        return self._archive
 
 
 def _next_listing(walk: Iterator[Entry]) -> _Listing:
     entries = list(islice(walk, limits.LISTING_ENTRIES))
-    return json.dumps(entries, check_circular=False), entries[-1][0] if len(entries) == limits.LISTING_ENTRIES else None
+    is_full = len(entries) == limits.LISTING_ENTRIES
+    next_after = entries[-1][0] if is_full else None
+    return json.dumps(entries, check_circular=False), next_after
 
 
 def _version(path: str) -> tuple[int, ...]:
+    """Return a value that changes whenever the file at `path` does."""
     status = os.stat(path)
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def _after_last_line(data: bytes, encoding: str) -> int:
+    """Return the offset after the last line feed in `data`, or its length if it has none."""
     feed = "\n".encode(encoding)
     at = data.rfind(feed)
     while at > 0 and at % len(feed):  # In UTF-16 those bytes may straddle two characters.

@@ -1,4 +1,7 @@
-"""Read any part of a file, a compressed file or a ZIP member, with a cap on what it unpacks to."""
+"""Read any part of a file, a compressed file or a ZIP member, with a cap on what it unpacks to.
+
+Each decompressor is imported when it is first needed, so that a child that reads only plain files starts sooner.
+"""
 
 import os
 import stat
@@ -12,14 +15,18 @@ from memcastle.model.contract import Refusal
 if TYPE_CHECKING:
     from zipfile import ZipInfo
 
-_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
-_STEP = 1 << 20
+_GZIP_MAGIC = b"\x1f\x8b"
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_SKIP_STEP_BYTES = limits.MIB
 _UTF8_NAME_FLAG = 0x800
 
 
 @contextmanager
 def refusing(path: str) -> Iterator[None]:
-    """Whatever goes wrong with a file is that file's problem, not the run's."""
+    """Turn any error in the block into a `Refusal` about `path`.
+
+    Whatever goes wrong with a file is that file's problem, not the run's.
+    """
     try:
         yield
     except Refusal:
@@ -32,7 +39,8 @@ def refusing(path: str) -> Iterator[None]:
 
 
 def open_regular(path: str) -> IO[bytes]:
-    """Opening a FIFO would wait for a writer, hence `O_NONBLOCK`."""
+    """Open a regular file for reading. Anything else raises a `Refusal`, and a link an `OSError`."""
+    # Opening a FIFO would wait for a writer, hence `O_NONBLOCK`.
     handle = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     if not stat.S_ISREG(os.fstat(handle).st_mode):
         os.close(handle)
@@ -52,19 +60,20 @@ class Archive:
         except BadZipFile:
             self._file.close()
             raise Refusal("failed", f"{path} is not a ZIP archive, or is damaged or cut short") from None
-        self.members = {_name(each): each for each in self.zip.infolist() if not each.is_dir()}
-        unpacked = sum(each.file_size for each in self.members.values())
-        if unpacked > _cap(os.fstat(self._file.fileno()).st_size):
+        self.members = {_member_name(info): info for info in self.zip.infolist() if not info.is_dir()}
+        unpacked_size = sum(info.file_size for info in self.members.values())
+        packed_size = os.fstat(self._file.fileno()).st_size
+        if unpacked_size > _max_unpacked_size(packed_size):
             self.close()
-            raise _bomb(path)
+            raise _bomb_refusal(path)
 
     def close(self) -> None:
         self.zip.close()
         self._file.close()
 
 
-def _name(member: "ZipInfo") -> str:
-    """Many programs write UTF-8 names without saying so."""
+def _member_name(member: "ZipInfo") -> str:
+    """Return a member's name, read as UTF-8 where it can be: many programs write UTF-8 names without saying so."""
     if member.flag_bits & _UTF8_NAME_FLAG:
         return member.filename
     try:
@@ -74,56 +83,85 @@ def _name(member: "ZipInfo") -> str:
 
 
 class Stream:
-    """Unpacked bytes by offset. Reading on is cheap; going back reads a packed file again."""
+    """The unpacked bytes of a file or a ZIP member, by offset.
+
+    Reading on is cheap. Going back reads a packed file again from its start.
+    """
 
     def __init__(self, path: str, archive: Archive | None, member: str | None) -> None:
-        self._path, self._archive, self._member = path, archive, member
+        self._path = path
+        self._archive = archive
+        self._member = member
         self._resources = ExitStack()
         self._restart()
 
     def _restart(self) -> None:
+        """Open the file anew, at its start."""
         self._resources.close()
         if self._archive and self._member is not None:
-            if not (info := self._archive.members.get(self._member)):
+            info = self._archive.members.get(self._member)
+            if not info:
                 raise Refusal("not-found", f"{self._path} has no member {self._member}")
-            file, size = self._archive.zip.open(info), info.compress_size
+            file = self._archive.zip.open(info)
+            packed_size = info.compress_size
         else:
             file = open_regular(self._path)
-            size = os.fstat(file.fileno()).st_size
+            packed_size = os.fstat(file.fileno()).st_size
         self._file = self._resources.enter_context(file)
-        magic = file.read(len(_ZSTD))
+        magic = file.read(len(_ZSTD_MAGIC))
         file.seek(0)
-        self._plain = self._archive is None and not magic.startswith((_GZIP, _ZSTD))
-        if magic.startswith((_GZIP, _ZSTD)):
-            self._file = self._resources.enter_context(_unpacking(file, magic))
-        self._cap = _cap(size)
-        self._start, self._held = 0, b""  # The last bytes read, kept for a reader that took fewer.
+        is_compressed = magic.startswith((_GZIP_MAGIC, _ZSTD_MAGIC))
+        self._is_plain = self._archive is None and not is_compressed
+        if is_compressed:
+            self._file = self._resources.enter_context(_decompressing(file, magic))
+        self._max_size = _max_unpacked_size(packed_size)
+        # The last bytes read and their offset, kept for a reader that took fewer.
+        self._buffer = b""
+        self._buffer_start = 0
 
     def read(self, offset: int, length: int) -> bytes:
-        if self._plain:
+        """Return `length` bytes from `offset`, or fewer if the file ends first."""
+        if self._is_plain:
             return os.pread(self._file.fileno(), length, offset)
-        if offset < self._start:
-            self._restart()
-        while (behind := offset - self._start - len(self._held)) > 0:
-            self._start, self._held = self._start + len(self._held), self._more(min(behind, _STEP))
-            if not self._held:
-                return b""
-        self._start, self._held = offset, self._held[offset - self._start :]
-        while len(self._held) < length and (more := self._more(length - len(self._held))):
-            self._held += more
-        return self._held[:length]
+        if not self._seek(offset):
+            return b""
+        while len(self._buffer) < length:
+            more = self._unpack(length - len(self._buffer))
+            if not more:
+                break
+            self._buffer += more
+        return self._buffer[:length]
 
-    def _more(self, length: int) -> bytes:
-        if self._start + len(self._held) > self._cap:
-            raise _bomb(self._path)
+    @property
+    def _buffer_end(self) -> int:
+        return self._buffer_start + len(self._buffer)
+
+    def _seek(self, offset: int) -> bool:
+        """Make the buffer start at `offset`. Return false if the file ends before that."""
+        if offset < self._buffer_start:
+            self._restart()
+        while self._buffer_end < offset:
+            end = self._buffer_end
+            self._buffer = self._unpack(min(offset - end, _SKIP_STEP_BYTES))
+            self._buffer_start = end
+            if not self._buffer:
+                return False
+        self._buffer = self._buffer[offset - self._buffer_start :]
+        self._buffer_start = offset
+        return True
+
+    def _unpack(self, length: int) -> bytes:
+        """Return up to `length` of the bytes that follow the buffer, unless the file has unpacked to too much."""
+        if self._buffer_end > self._max_size:
+            raise _bomb_refusal(self._path)
         return self._file.read(length)
 
     def close(self) -> None:
         self._resources.close()
 
 
-def _unpacking(file: IO[bytes], magic: bytes) -> IO[bytes]:
-    if magic.startswith(_GZIP):
+def _decompressing(file: IO[bytes], magic: bytes) -> IO[bytes]:
+    if magic.startswith(_GZIP_MAGIC):
         from gzip import GzipFile
 
         return cast(IO[bytes], GzipFile(fileobj=file))
@@ -132,11 +170,11 @@ def _unpacking(file: IO[bytes], magic: bytes) -> IO[bytes]:
     return ZstdDecompressor().stream_reader(file, read_across_frames=True)
 
 
-def _cap(packed_size: int) -> int:
+def _max_unpacked_size(packed_size: int) -> int:
     return max(limits.UNPACKED_FREE_BYTES, packed_size * limits.UNPACKED_RATIO)
 
 
-def _bomb(path: str) -> Refusal:
+def _bomb_refusal(path: str) -> Refusal:
     return Refusal(
         "too-large",
         f"{path} unpacks to over {limits.UNPACKED_RATIO} times its size, as a decompression bomb "

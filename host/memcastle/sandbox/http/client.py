@@ -21,22 +21,29 @@ from memcastle.sandbox.http.network import Network, NoAnswer, Outgoing, Reply
 _REDIRECTS = (301, 302, 303, 307, 308)
 _HIDDEN_HEADERS = ("set-cookie", "content-encoding", "content-length")
 # The time of failed tries is not charged to the source, up to this much in one call.
-_EXCUSED_SECS = 600
+_MAX_UNCOUNTED_SECS = 600
+# How long the source is told to wait once that is used up.
+_RETRY_AFTER_SECS = 60
 
 
 class Wire(Protocol):
-    """What lies beyond the checks: `network.Network`, or a stand-in for it."""
+    """What carries a request once it has passed the checks: `network.Network`, or a stand-in for it."""
 
-    def exchange(
-        self, request: Outgoing, check: Callable[[list[str]], None], remaining: Callable[[], float]
-    ) -> Reply: ...
+    def exchange(self, request: Outgoing, check: Callable[[list[str]], None], remaining: Callable[[], float]) -> Reply:
+        """Send `request` once and return the reply, or raise `NoAnswer`.
 
-    def sleep(self, seconds: float) -> None: ...
+        `check` raises if the host's addresses are not allowed, and `remaining` if the call's time is up.
+        """
+
+    def sleep(self, seconds: float) -> None:
+        """Wait before another try."""
 
     def close(self) -> None: ...
 
 
 class Client:
+    """Sends one source's requests within its grant, and keeps the credential out of all that comes back."""
+
     def __init__(
         self,
         grant: HttpGrant,
@@ -45,9 +52,13 @@ class Client:
         wire: Wire | None = None,
         on_call: Callable[[HostCall], None] = lambda call: None,
     ) -> None:
-        self._grant, self._clock, self._notice, self._on_call = grant, clock, notice, on_call
+        self._grant = grant
+        self._clock = clock
+        self._notice = notice
+        self._on_call = on_call
         self._wire = wire or Network()
-        self._used = [grant.credential] if grant.credential else []
+        self._used_credentials = [grant.credential] if grant.credential else []
+        # Set while the server refuses even a fresh credential, so that not every 401 renews it again.
         self._renewed_in_vain = False
 
     def close(self) -> None:
@@ -56,82 +67,94 @@ class Client:
     def send(
         self, method: str, url: str, headers: list[tuple[str, str]], body: str | None
     ) -> tuple[int, str, str, str]:
-        """The status, the final URL, the headers as JSON, and the body."""
-        ours = {"user-agent": f"memcastle/{__version__}", "accept": "*/*"} | policy.check_headers(headers)
+        """Send a request, and return the status, the final URL, the headers as JSON, and the body.
+
+        Raises a `Refusal` if the request is not allowed or gets no usable answer.
+        """
+        all_headers = {"user-agent": f"memcastle/{__version__}", "accept": "*/*"} | policy.check_headers(headers)
         try:
-            final, reply = self._follow(Outgoing(method.upper(), policy.parse_url(self._grant, url), ours, body))
+            request = Outgoing(method.upper(), policy.parse_url(self._grant, url), all_headers, body)
+            final_url, reply = self._follow_redirects(request)
         except Refusal as refusal:
             raise Refusal(refusal.kind, self._scrub(refusal.message), refusal.seconds) from None
-        shown = {k: self._scrub(v) for k, v in reply.headers.items() if k not in _HIDDEN_HEADERS}
-        return reply.status, self._scrub(str(final)), json.dumps(shown), self._scrub(reply.body)
+        shown = {name: self._scrub(value) for name, value in reply.headers.items() if name not in _HIDDEN_HEADERS}
+        return reply.status, self._scrub(str(final_url)), json.dumps(shown), self._scrub(reply.body)
 
     def _scrub(self, text: str) -> str:
+        """Return `text` without any secret that this client has used."""
         text = storable(text)
-        for credential in self._used:
+        for credential in self._used_credentials:
             text = policy.scrub(credential, text)
         return text
 
-    def _follow(self, request: Outgoing) -> tuple[httpx.URL, Reply]:
+    def _follow_redirects(self, request: Outgoing) -> tuple[httpx.URL, Reply]:
+        """Return where the redirects end, and the reply from there. Each hop is checked against the grant."""
         for _ in range(limits.HTTP_REDIRECTS + 1):
             policy.check_request(self._grant, request.method, request.url)
-            reply = self._signed_in(request)
+            reply = self._send_renewing(request)
             if reply.status not in _REDIRECTS or "location" not in reply.headers:
                 return request.url, reply
             try:
                 request = request._replace(url=request.url.join(reply.headers["location"]))
             except (httpx.InvalidURL, ValueError):
                 raise Refusal("failed", f"{request.url.host} redirects to an invalid URL") from None
-            if reply.status == 303 or (reply.status < 303 and request.method == "POST"):
+            if reply.status == 303 or (reply.status in (301, 302) and request.method == "POST"):
                 request = request._replace(method="GET", body=None)
         raise Refusal("failed", f"{request.url.host} redirects more than {limits.HTTP_REDIRECTS} times")
 
-    def _signed_in(self, request: Outgoing) -> Reply:
+    def _send_renewing(self, request: Outgoing) -> Reply:
+        """Send `request`, and renew its credential if that is due or the server refuses it."""
         credential = self._grant.credential
         if not (credential and credential.renew and policy.credential_header(self._grant, request.url)):
-            return self._persist(request)
+            return self._send_retrying(request)
         if time.time() < credential.renew_at:
-            reply = self._persist(request)
+            reply = self._send_retrying(request)
             if reply.status != 401 or self._renewed_in_vain:
                 return reply
         with self._clock.paused():
-            self._used.append(renewed := credential.renew())
+            renewed = credential.renew()
+        self._used_credentials.append(renewed)
         self._grant = replace(self._grant, credential=renewed)
-        reply = self._persist(request)
+        reply = self._send_retrying(request)
         self._renewed_in_vain = reply.status == 401
         return reply
 
-    def _persist(self, request: Outgoing) -> Reply:
-        signed = {**request.headers, **policy.credential_header(self._grant, request.url)}
-        place, tries = policy.origin(request.url), 0
+    def _send_retrying(self, request: Outgoing) -> Reply:
+        """Send `request` with its credential, and try again after server errors, rate limits and lost connections."""
+        headers = {**request.headers, **policy.credential_header(self._grant, request.url)}
+        origin = policy.origin(request.url)
+        tries = 0
         while True:
             tries += 1
-            if self._clock.excused > _EXCUSED_SECS:
-                raise Refusal("rate-limited", f"{place} keeps failing or asking for time", 60)
-            began, last = time.monotonic(), tries == limits.HTTP_TRIES
+            if self._clock.uncounted_secs > _MAX_UNCOUNTED_SECS:
+                raise Refusal("rate-limited", f"{origin} keeps failing or asking for time", _RETRY_AFTER_SECS)
+            is_last_try = tries == limits.HTTP_TRIES
+            began = time.monotonic()
             try:
                 reply = self._wire.exchange(
-                    request._replace(headers=signed),
+                    request._replace(headers=headers),
                     lambda addresses: policy.check_addresses(self._grant, request.url, addresses),
                     self._clock.remaining,
                 )
-                self._on_call(HostCall("connection", request.method, place))
-                wait = retrying.wait_after(*reply, tries, time.time())
-                if wait is None or (last and not wait.is_rate_limit):
+                self._on_call(HostCall("connection", request.method, origin))
+                wait = retrying.wait_after(reply.status, reply.headers, reply.body, tries, time.time())
+                if wait is None or (is_last_try and not wait.is_rate_limit):
                     return reply
             except NoAnswer as failure:
-                if last:
-                    self._clock.excused += time.monotonic() - began
-                    raise Refusal("unreachable", f"cannot reach {place}: {failure}") from None
+                if is_last_try:
+                    self._clock.uncounted_secs += time.monotonic() - began
+                    raise Refusal("unreachable", f"cannot reach {origin}: {failure}") from None
                 wait = retrying.backoff(tries)
-            self._clock.excused += time.monotonic() - began
-            self._wait(wait, place, last)
+            self._clock.uncounted_secs += time.monotonic() - began
+            self._wait(wait, origin, is_last_try)
 
-    def _wait(self, wait: retrying.Wait, place: str, last: bool) -> None:
+    def _wait(self, wait: retrying.Wait, origin: str, is_last_try: bool) -> None:
+        """Sleep off the clock, or refuse if a rate limit lasts too long or no try is left."""
         seconds = math.ceil(wait.seconds)
         if wait.is_rate_limit:
-            if last or seconds > self._grant.patience_secs:
-                anonymous = "" if self._grant.credential else " (the limit is higher when signed in)"
-                raise Refusal("rate-limited", f"{place} has limited the request rate{anonymous}", seconds)
-            self._notice(f"{place} has limited the request rate: waiting {seconds} s")
+            if is_last_try or seconds > self._grant.patience_secs:
+                hint = "" if self._grant.credential else " (the limit is higher when signed in)"
+                raise Refusal("rate-limited", f"{origin} has limited the request rate{hint}", seconds)
+            self._notice(f"{origin} has limited the request rate: waiting {seconds} s")
         with self._clock.paused():
             self._wire.sleep(wait.seconds)

@@ -16,10 +16,13 @@ from memcastle.model.contract import Refusal
 from memcastle.model.text import mebibytes
 from memcastle_registry.urls import is_loopback
 
-_ANY_HEADER = 32 + zlib.MAX_WBITS
+# The `wbits` with which zlib accepts both its own header and gzip's.
+_ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
 
 
 class Outgoing(NamedTuple):
+    """A request to send. Its headers have names in lower case."""
+
     method: str
     url: httpx.URL
     headers: Mapping[str, str]
@@ -27,6 +30,8 @@ class Outgoing(NamedTuple):
 
 
 class Reply(NamedTuple):
+    """A server's whole answer, with its body unpacked and decoded."""
+
     status: int
     headers: Mapping[str, str]
     body: str
@@ -37,19 +42,27 @@ class NoAnswer(Exception):
 
 
 class Network:
+    """The real network. It keeps connections open, and remembers which of a host's addresses answered."""
+
     def __init__(self) -> None:
         self._clients: dict[tuple[str, bytes], httpx.Client] = {}
         self._addresses: dict[str, list[str]] = {}
 
     def resolve(self, host: str) -> list[str]:
-        return list(dict.fromkeys(str(a[4][0]) for a in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)))
+        """Return the IP addresses of `host`, each once, in the system's order."""
+        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        addresses = [str(socket_address[0]) for *_, socket_address in found]
+        return list(dict.fromkeys(addresses))
 
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
     def exchange(self, request: Outgoing, check: Callable[[list[str]], None], remaining: Callable[[], float]) -> Reply:
-        """`check` may refuse the addresses. The connection then goes to one of those very addresses,
-        so that a second lookup cannot give another answer."""
+        """Send `request` once and return the reply, or raise `NoAnswer`.
+
+        `check` may refuse the host's addresses. The connection then goes to one of those very addresses, so that a
+        second lookup cannot give another answer.
+        """
         url = request.url
         host = url.raw_host.decode()
         proxy = _proxy(host)
@@ -61,7 +74,8 @@ class Network:
             addresses = []  # Behind a proxy, only the proxy may be able to look names up.
         check(addresses)
         failure: Exception | None = None
-        for address in [host] if proxy else addresses:
+        candidates = [host] if proxy else addresses
+        for address in candidates:
             try:
                 reply = self._exchange(self._client(url), request, address, remaining)
             except (httpx.ConnectError, httpx.ConnectTimeout) as error:
@@ -69,12 +83,14 @@ class Network:
             except (httpx.HTTPError, zlib.error) as error:
                 raise NoAnswer(str(error) or type(error).__name__) from None
             else:
-                self._addresses[host] = sorted(addresses, key=address.__ne__)
+                # The address that answered is tried first next time.
+                self._addresses[host] = sorted(addresses, key=lambda other: other != address)
                 return reply
         self._addresses.pop(host, None)
         raise NoAnswer(str(failure))
 
     def _exchange(self, client: httpx.Client, request: Outgoing, address: str, remaining: Callable[[], float]) -> Reply:
+        """Send `request` to `address`, with the URL's own host name in the `Host` header and for TLS."""
         url = request.url
         outgoing = httpx.Request(
             request.method,
@@ -87,7 +103,7 @@ class Network:
         try:
             body = bytearray()
             for data in _unpacked(response):
-                remaining()
+                remaining()  # Raises once the call's time is up.
                 body += data
                 if len(body) > limits.HTTP_BODY_BYTES:
                     raise Refusal(
@@ -102,8 +118,12 @@ class Network:
         return Reply(response.status_code, dict(response.headers), text.removeprefix("\ufeff"))
 
     def _client(self, url: httpx.URL) -> httpx.Client:
-        """One for each origin: a pooled connection was verified for one name only."""
-        if (key := (url.scheme, url.netloc)) not in self._clients:
+        """Return the client for the origin of `url`.
+
+        Each origin has its own, since a pooled connection was verified for one name only.
+        """
+        key = (url.scheme, url.netloc)
+        if key not in self._clients:
             try:
                 self._clients[key] = web_client(str(url))
             except ValueError as error:
@@ -116,8 +136,12 @@ class Network:
 
 
 def web_client(url: str) -> httpx.Client:
-    """A client for one origin, with the user's proxy and certificate authorities."""
+    """Return a client for one origin, with the user's proxy and certificate authorities.
+
+    Raises `ValueError` if the proxy's URL cannot be used.
+    """
     target = httpx.URL(url)
+    # Plain HTTP gets an empty context, which spares loading the certificates.
     verify = _tls() if target.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         return httpx.Client(verify=verify, proxy=_proxy(target.host), trust_env=False, timeout=limits.HTTP_TIMEOUT_SECS)
@@ -133,6 +157,7 @@ def _tls() -> ssl.SSLContext:
 
 
 def _proxy(host: str) -> str | None:
+    """Return the URL of the proxy through which `host` is reached, if there is one."""
     if is_loopback(host) or proxy_bypass(host):
         return None
     proxy = getproxies().get("https") or getproxies().get("all")
@@ -140,14 +165,14 @@ def _proxy(host: str) -> str | None:
 
 
 def _unpacked(response: httpx.Response) -> Iterator[bytes]:
-    """httpx would inflate each block whole, however large that makes it."""
+    """Yield the body in pieces of bounded size. httpx would inflate each block whole, however large that makes it."""
     if response.headers.get("content-encoding", "").lower() not in ("gzip", "x-gzip", "deflate"):
         yield from response.iter_raw()
         return
-    inflater = zlib.decompressobj(_ANY_HEADER)
+    inflater = zlib.decompressobj(_ZLIB_OR_GZIP)
     for data in response.iter_raw():
         while data and not inflater.eof:
             yield inflater.decompress(data, limits.MIB)
             data = inflater.unconsumed_tail
-        yield b""
+        yield b""  # So that the caller checks the time even for a block that gave nothing.
     yield inflater.flush()

@@ -22,11 +22,13 @@ _RESERVED_HEADERS = re.compile(
     r"|transfer-encoding|upgrade|proxy-.*|x-forwarded-.*|x-original-url|x-(http-)?method(-override)?"
 )
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
-_SHORTEST_SECRET = 4
-_LONGEST_FILLER = 13
+_IPV4_BITS = 0xFFFF_FFFF
+_SHORTEST_SECRET_CHARS = 4
+_LONGEST_FILLER_CHARS = 13
 
 
 def parse_url(grant: HttpGrant, url: str) -> httpx.URL:
+    """Return the URL that a source asked for. One that starts with `/` is appended to the base URL."""
     if url.startswith("/") and grant.base_url:
         url = grant.base_url + url
     try:
@@ -36,16 +38,19 @@ def parse_url(grant: HttpGrant, url: str) -> httpx.URL:
 
 
 def origin(url: httpx.URL) -> str:
+    """Return the scheme, host and port of `url`, as in `https://example.com:8443`."""
     return f"{url.scheme}://{url.netloc.decode()}"
 
 
 def is_base_origin(grant: HttpGrant, url: httpx.URL) -> bool:
+    """Return whether `url` has the same origin as the grant's base URL."""
     return grant.base_url is not None and origin(url) == origin(httpx.URL(grant.base_url))
 
 
 def check_request(grant: HttpGrant, method: str, url: httpx.URL) -> None:
-    listed = url.scheme == "https" and any(_is_host(url, host) for host in grant.hosts)
-    if url.userinfo or not (listed or is_base_origin(grant, url)):
+    """Raise a `Refusal` unless the grant allows this method and this URL."""
+    is_listed = url.scheme == "https" and any(_matches_host(url, host) for host in grant.hosts)
+    if url.userinfo or not (is_listed or is_base_origin(grant, url)):
         raise Refusal("denied", f"requests to {origin(url)} are not allowed")
     if url.scheme != "https" and not is_loopback(url.host):
         raise Refusal("denied", f"plain HTTP to {origin(url)} is not allowed")
@@ -53,13 +58,20 @@ def check_request(grant: HttpGrant, method: str, url: httpx.URL) -> None:
         raise Refusal("denied", f"{method[:16]} requests are not allowed")
 
 
-def _is_host(url: httpx.URL, pattern: str) -> bool:
-    place, pattern = url.netloc.decode(), pattern.removesuffix(":443")
-    return place.endswith(pattern[1:]) if pattern.startswith("*.") else place == pattern
+def _matches_host(url: httpx.URL, pattern: str) -> bool:
+    """Return whether the host and port of `url` are those of `pattern`, in which `*.` stands for any subdomain."""
+    netloc = url.netloc.decode()
+    pattern = pattern.removesuffix(":443")  # httpx leaves out the default port.
+    if pattern.startswith("*."):
+        return netloc.endswith(pattern.removeprefix("*"))
+    return netloc == pattern
 
 
 def check_addresses(grant: HttpGrant, url: httpx.URL, addresses: Iterable[str]) -> None:
-    """A name that the user agreed to must not be a way into their own network."""
+    """Raise a `Refusal` if any of `addresses` is private, unless the user set that endpoint.
+
+    A name that the user agreed to must not be a way into their own network.
+    """
     if grant.set_by_user and is_base_origin(grant, url):
         return
     for address in addresses:
@@ -74,12 +86,14 @@ def check_addresses(grant: HttpGrant, url: httpx.URL, addresses: Iterable[str]) 
 def _is_public(address: str) -> bool:
     ip = ipaddress.ip_address(address)
     if isinstance(ip, ipaddress.IPv6Address):
-        inner = ipaddress.IPv4Address(int(ip) & 0xFFFF_FFFF) if ip in _NAT64 else None
-        ip = inner or ip.ipv4_mapped or ip.sixtofour or ip
+        # An IPv6 address that wraps an IPv4 address is judged by the one inside.
+        nat64 = ipaddress.IPv4Address(int(ip) & _IPV4_BITS) if ip in _NAT64 else None
+        ip = nat64 or ip.ipv4_mapped or ip.sixtofour or ip
     return ip.is_global and not ip.is_multicast and not ip.is_reserved
 
 
 def check_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Return a source's headers with names in lower case, or refuse one that is malformed or reserved."""
     checked = {}
     for name, value in headers:
         if not _HEADER_NAME.fullmatch(name) or not _HEADER_VALUE.fullmatch(value):
@@ -91,34 +105,51 @@ def check_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 def credential_header(grant: HttpGrant, url: httpx.URL) -> dict[str, str]:
-    """The credential goes under its base URL and nowhere else, not even elsewhere on that server."""
+    """Return the header that carries the credential to `url`, or an empty dict if it may not go there.
+
+    The credential goes under its base URL and nowhere else, not even elsewhere on that server.
+    """
     if not (grant.credential and grant.base_url and is_base_origin(grant, url)):
         return {}
-    base = httpx.URL(grant.base_url).path.rstrip("/")
-    climbs = ".." in re.split(r"[/\\;]", unquote(url.path))
-    if base and (climbs or not (url.path + "/").startswith(base + "/")):
+    base_path = httpx.URL(grant.base_url).path.rstrip("/")
+    if base_path and not _stays_under(url.path, base_path):
         return {}
-    scheme, secret = grant.credential.scheme, grant.credential.secret
+    scheme = grant.credential.scheme
+    secret = grant.credential.secret
     if scheme.startswith("header:"):
         return {scheme.removeprefix("header:").lower(): secret}
-    return {"authorization": f"Bearer {secret}" if scheme == "bearer" else f"Basic {_base64(secret)}"}
+    if scheme == "bearer":
+        return {"authorization": f"Bearer {secret}"}
+    return {"authorization": f"Basic {_base64(secret)}"}
+
+
+def _stays_under(path: str, base_path: str) -> bool:
+    """Return whether `path` lies under `base_path`, and has nothing that a server might take for a `..` segment."""
+    segments = re.split(r"[/\\;]", unquote(path))
+    return ".." not in segments and (path + "/").startswith(base_path + "/")
 
 
 def scrub(credential: Credential, text: str) -> str:
     """Remove the secret from a reply, in the spellings in which servers echo it."""
     secrets = [credential.secret]
     if credential.scheme == "basic":
-        user, _, password = credential.secret.partition(":")
-        # Some APIs take the key as the user, with a filler such as `X` or `api_token` for the password.
-        secrets.append(
-            password if len(password) > _LONGEST_FILLER or "@" in user or len(user) <= _LONGEST_FILLER else user
-        )
+        secrets.append(_secret_half(credential.secret))
     for secret in secrets:
-        escaped = json.dumps(secret)[1:-1]
-        forms = (_base64(secret), secret, escaped, escaped.replace("/", "\\/"), quote(secret, safe=""))
-        for form in forms if len(secret) >= _SHORTEST_SECRET else ():
-            text = text.replace(form, "[redacted:credential]")
+        in_json = json.dumps(secret)[1:-1]
+        spellings = (_base64(secret), secret, in_json, in_json.replace("/", "\\/"), quote(secret, safe=""))
+        if len(secret) >= _SHORTEST_SECRET_CHARS:
+            for spelling in spellings:
+                text = text.replace(spelling, "[redacted:credential]")
     return text
+
+
+def _secret_half(user_and_password: str) -> str:
+    """Return the half of `user:password` that is the secret."""
+    user, _, password = user_and_password.partition(":")
+    # Some APIs take the key as the user, with a filler such as `X` or `api_token` for the password.
+    user_looks_like_key = len(user) > _LONGEST_FILLER_CHARS and "@" not in user
+    password_looks_like_filler = len(password) <= _LONGEST_FILLER_CHARS
+    return user if user_looks_like_key and password_looks_like_filler else password
 
 
 def _base64(text: str) -> str:
