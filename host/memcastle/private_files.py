@@ -12,13 +12,14 @@ from memcastle.model.errors import StoreFailed
 
 
 def make_folder(path: Path) -> None:
+    """Make `path` and any missing folders above it, each for its owner only."""
     if not path.is_dir():
         make_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
 
 
 def replace_file(path: Path, data: bytes | bytearray, mode: int = 0o600) -> None:
-    """Write beside the target, then rename."""
+    """Replace the file at `path` with `data`, whole or not at all, by writing beside it and then renaming."""
     with coded_os_errors(path):
         make_folder(path.parent)
         handle, scratch = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
@@ -37,7 +38,10 @@ def replace_file(path: Path, data: bytes | bytearray, mode: int = 0o600) -> None
 
 
 def _sync_folder(folder: Path) -> None:
-    """So that a rename outlasts a power cut. Some file systems cannot, and the rename is done either way."""
+    """Sync a folder, so that a rename in it outlasts a power cut.
+
+    Some file systems cannot, and the rename is done either way.
+    """
     with suppress(OSError):
         handle = os.open(folder, os.O_RDONLY)
         try:
@@ -47,22 +51,27 @@ def _sync_folder(folder: Path) -> None:
 
 
 def take_lock(path: Path, *, wait: bool) -> int | None:
-    """A descriptor that holds the lock until it is closed, or its process dies."""
+    """Lock the file at `path`, and return a descriptor that holds the lock until it is closed or its process dies.
+
+    Without `wait`, return `None` if the lock is held already.
+    """
     with coded_os_errors(path):
         make_folder(path.parent)
         handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        operation = fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB
         try:
-            fcntl.flock(handle, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        except BaseException as error:
+            fcntl.flock(handle, operation)
+        except BlockingIOError:
             os.close(handle)
-            if isinstance(error, BlockingIOError):
-                return None
+            return None
+        except BaseException:
+            os.close(handle)
             raise
         return handle
 
 
 def is_locked(path: Path) -> bool:
-    """Whether a living process holds the lock. Those who only ask do not disturb each other."""
+    """Return whether a living process holds the lock. Those who only ask do not disturb each other."""
     with coded_os_errors(path):
         try:
             with path.open("rb") as file:
@@ -76,6 +85,7 @@ def is_locked(path: Path) -> bool:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
+    """Hold the lock at `path` during the block, after waiting for it if need be."""
     handle = take_lock(path, wait=True)
     assert handle is not None
     try:
@@ -86,7 +96,7 @@ def locked(path: Path) -> Iterator[None]:
 
 @contextmanager
 def coded_os_errors(path: Path) -> Iterator[None]:
-    """Turn the system's errors about `path` into coded ones."""
+    """Turn an `OSError` in the block into a `StoreFailed` about `path`, with a code and a way to fix it."""
     try:
         yield
     except OSError as error:
@@ -98,6 +108,7 @@ def coded_os_errors(path: Path) -> Iterator[None]:
 
 
 def disk_full(path: Path) -> StoreFailed:
+    """Return the error for a write to `path` that found no room."""
     return StoreFailed(
         "store::disk_full",
         f"there is no room left to write {path}",

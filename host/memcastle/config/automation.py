@@ -1,4 +1,4 @@
-"""`[[miners]]` and `[[triggers]]`. They are read on demand, so a fault in one stops no search."""
+"""The config's `[[miners]]` and `[[triggers]]`. They are read on demand, so a mistake in one stops no search."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -38,6 +38,7 @@ def _not_reserved(name: str) -> str:
 
 
 def _harmless(text: str) -> str:
+    """Return `text`, unless it is not valid UTF-8 or looks like a secret."""
     if storable(text) != text:
         raise ValueError("must be valid UTF-8")
     if redact(text) != text:
@@ -46,6 +47,8 @@ def _harmless(text: str) -> str:
 
 
 def _duration(least: str, most: str) -> BeforeValidator:
+    """Return a validator that reads a duration such as `5m`, from `least` to `most`."""
+
     def read(value: object) -> timedelta:
         try:
             duration = parse_duration(str(value), "")
@@ -59,8 +62,8 @@ def _duration(least: str, most: str) -> BeforeValidator:
 
 
 def _clock_time(value: object) -> time:
-    if typed := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(value).strip()):
-        return time(int(typed[1]), int(typed[2]))
+    if match := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(value).strip()):
+        return time(hour=int(match[1]), minute=int(match[2]))
     raise ValueError("must be a time of day, such as 07:30 or 19:30")
 
 
@@ -73,11 +76,13 @@ Header = Annotated[str, AnyCase, shaped(r"[a-z0-9_-]{1,100}", "the name of an HT
 
 
 class Strict(Table):
+    """A table in which an unknown key is an error."""
+
     model_config = ConfigDict(extra="forbid")
 
 
 class Reference(Strict):
-    """Where a secret is. The config never holds one."""
+    """Says where a secret is. The config never holds the secret itself."""
 
     type: Annotated[Literal["env", "file", "oauth"], AnyCase]
     name: Annotated[Variable, AfterValidator(_harmless)] | None = None
@@ -85,24 +90,35 @@ class Reference(Strict):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if (bool(self.name), bool(self.path)) != (self.type == "env", self.type == "file"):
+        needs_name = self.type == "env"
+        needs_path = self.type == "file"
+        if bool(self.name) != needs_name or bool(self.path) != needs_path:
             raise ValueError("type `env` takes `name`, `file` takes `path`, and `oauth` neither")
         return self
 
     @property
     def place(self) -> str:
-        return f"${self.name}" if self.name else str(self.path or "`source auth`")
+        """Where the secret is, in words for a message."""
+        if self.name:
+            return f"${self.name}"
+        if self.path:
+            return str(self.path)
+        return "`source auth`"
 
     def shown(self, check: Callable[[], object]) -> dict[str, Any]:
-        """For users. `check` raises if the secret cannot be had."""
+        """Describe the reference for users, and say whether the secret can be had: `check` raises if it cannot."""
         try:
             check()
         except MemcastleError:
-            return {"kind": self.type, "place": self.place, "available": False}
-        return {"kind": self.type, "place": self.place, "available": True}
+            available = False
+        else:
+            available = True
+        return {"kind": self.type, "place": self.place, "available": available}
 
 
 class MinerEntry(Strict):
+    """One `[[miners]]` entry: a source, and what to mine with it."""
+
     name: Name
     source: Text
     locator: Text | None = None
@@ -115,18 +131,19 @@ class MinerEntry(Strict):
     @classmethod
     def _expanded(cls, locator: str | None, info: ValidationInfo) -> str | None:
         assert isinstance(info.context, Folders)
-        return locator and info.context.expand(locator)
+        return None if locator is None else info.context.expand(locator)
 
     @field_validator("options")
     @classmethod
     def _as_texts(cls, options: dict[str, Any]) -> dict[str, str]:
-        if secret := next(filter(_SECRET_KEY.search, options), None):
-            raise ValueError(f"`{secret}` would hold a secret: use `credential`")
+        for key in options:
+            if _SECRET_KEY.search(key):
+                raise ValueError(f"`{key}` would hold a secret: use `credential`")
         return {key: _harmless(option_text(value)) for key, value in options.items()}
 
 
 def option_text(value: object) -> str:
-    """An option as a source gets it."""
+    """Return an option's value as the text that a source gets. A list is joined with commas."""
     match value:
         case bool():
             return str(value).lower()
@@ -134,12 +151,14 @@ def option_text(value: object) -> str:
             return value.isoformat()
         case str() | int() | float():
             return str(value)
-        case list() if not any(isinstance(each, list) for each in value):
+        case list() if not any(isinstance(item, list) for item in value):
             return ",".join(map(option_text, value))
     raise ValueError("must hold only texts, numbers, dates, booleans and lists of those")
 
 
 class _Trigger(Strict):
+    """The keys that every `[[triggers]]` entry has."""
+
     name: Name
     miner: Name
     type: Annotated[str, AnyCase]
@@ -147,6 +166,8 @@ class _Trigger(Strict):
 
 
 class ScheduleTrigger(_Trigger):
+    """A trigger that fires by the clock: at an interval, at a time of day, or by a cron expression."""
+
     every: Period | None = None
     at: Annotated[time, BeforeValidator(_clock_time)] | None = None
     cron: Text | None = None
@@ -161,6 +182,7 @@ class ScheduleTrigger(_Trigger):
         return self
 
     def schedule(self) -> schedules.Schedule:
+        """Return when it fires. Raises `InvalidInput` for a bad time zone or cron expression."""
         zone = schedules.read_zone(self.timezone)
         if self.every is None:
             return schedules.read_cron(self.cron or "", zone)
@@ -170,18 +192,24 @@ class ScheduleTrigger(_Trigger):
 
 
 class PollTrigger(_Trigger):
+    """A trigger that runs its miner at an interval, and backs off while that fails."""
+
     every: Period
     max_backoff: Period | None = None
 
 
 class WatchTrigger(_Trigger):
+    """A trigger that fires when files change."""
+
     path: AbsolutePath | None = None
-    """Left out, it is all that the miner reads."""
+    """What to watch. If it is left out, all that the miner reads is watched."""
     debounce: Annotated[timedelta, _duration("100ms", "1h")] = timedelta(seconds=2)
     recursive: bool = True
 
 
 class WebhookTrigger(_Trigger):
+    """A trigger that fires when an authenticated HTTP request arrives."""
+
     credential: Reference | None = None
     auth: Annotated[Literal["hmac-sha256", "token"], AnyCase] = "hmac-sha256"
     header: Header | None = None
@@ -208,12 +236,16 @@ Kind = Literal["miners", "triggers"]
 
 
 class EntryFault(Exception):
+    """An entry is invalid. `location` holds the keys that lead to the bad value."""
+
     def __init__(self, location: tuple[str, ...], cause: str) -> None:
-        super().__init__(": ".join(filter(None, (".".join(location), cause))))
+        parts = (".".join(location), cause)
+        super().__init__(": ".join(part for part in parts if part))
         self.location = location
 
 
 def read_entry(kind: Kind, values: Mapping[str, Any], folders: Folders) -> Any:
+    """Validate the values of one entry, and return the miner or the trigger. Raises `EntryFault`."""
     model: type[Table] | None = MinerEntry
     if kind == "triggers":
         model = TRIGGER_TYPES.get(str(values.get("type")).strip().lower())
@@ -230,43 +262,60 @@ def read_entry(kind: Kind, values: Mapping[str, Any], folders: Folders) -> Any:
 
 @dataclass(frozen=True, slots=True)
 class Automation:
+    """The miners and triggers of a config file, by name."""
+
     miners: dict[str, MinerEntry]
     triggers: dict[str, TriggerEntry]
     written: dict[Kind, dict[str, dict[str, Any]]]
     """The entries as the file has them, by name."""
     bad_schedules: dict[str, InvalidInput]
-    """Such a trigger cannot fire, but stops no other."""
+    """The error of each trigger whose schedule cannot be read. Such a trigger cannot fire, but stops no other."""
 
     @classmethod
     def read(cls, toml: TomlText, file: Path, folders: Folders) -> Self:
-        kinds: tuple[Kind, Kind] = ("miners", "triggers")
-        miners, triggers = (_read_all(kind, toml, file, folders) for kind in kinds)
-        written = {kind: {each["name"]: each for each in toml.values.get(kind, [])} for kind in kinds}
-        bad_schedules = {}
-        for name, trigger in triggers.items():
+        """Read the entries of `toml`, the text of `file`. Raises `InvalidInput` for a bad one."""
+        miners = _read_all("miners", toml, file, folders)
+        triggers = _read_all("triggers", toml, file, folders)
+        return cls(
+            miners=miners,
+            triggers=triggers,
+            written={"miners": _as_written("miners", toml), "triggers": _as_written("triggers", toml)},
+            bad_schedules=_bad_schedules(triggers),
+        )
+
+
+def _as_written(kind: Kind, toml: TomlText) -> dict[str, dict[str, Any]]:
+    return {values["name"]: values for values in toml.values.get(kind, [])}
+
+
+def _bad_schedules(triggers: Mapping[str, TriggerEntry]) -> dict[str, InvalidInput]:
+    errors = {}
+    for name, trigger in triggers.items():
+        if isinstance(trigger, ScheduleTrigger):
             try:
-                if isinstance(trigger, ScheduleTrigger):
-                    trigger.schedule()
+                trigger.schedule()
             except InvalidInput as error:
-                bad_schedules[name] = error
-        return cls(miners, triggers, written, bad_schedules)
+                errors[name] = error
+    return errors
 
 
 def _read_all(kind: Kind, toml: TomlText, file: Path, folders: Folders) -> dict[str, Any]:
-    def fail(location: tuple[str, ...], cause: object) -> InvalidInput:
+    """Return the entries of one kind by name, or raise an error that names the line of the first bad one."""
+
+    def invalid(location: tuple[str, ...], cause: object) -> InvalidInput:
         message = f"{toml.where(file, (kind, *location))}: {cause}"
         return InvalidInput("config::invalid", message, f"Correct that entry of [[{kind}]].")
 
     listed = toml.values.get(kind, [])
-    if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
-        raise fail((), f"each of the {kind} must start with [[{kind}]], in double brackets")
+    if not isinstance(listed, list) or not all(isinstance(values, dict) for values in listed):
+        raise invalid((), f"each of the {kind} must start with [[{kind}]], in double brackets")
     entries: dict[str, Any] = {}
     for number, values in enumerate(listed):
         try:
             entry = read_entry(kind, values, folders)
-        except EntryFault as fault:
-            raise fail((str(number), *fault.location), f"{kind}: {fault}") from None
+        except EntryFault as error:
+            raise invalid((str(number), *error.location), f"{kind}: {error}") from None
         if entry.name in entries:
-            raise fail((str(number), "name"), f"two {kind} are named {entry.name}")
+            raise invalid((str(number), "name"), f"two {kind} are named {entry.name}")
         entries[entry.name] = entry
     return entries

@@ -31,58 +31,66 @@ class Config:
 
     @cached_property
     def automation(self) -> "Automation":
-        from memcastle.config.automation import Automation
+        """The file's miners and triggers, which are read at first use. Raises `InvalidInput` for a bad entry."""
+        from memcastle.config.automation import Automation  # Most commands start sooner without its models.
 
         return Automation.read(self.toml, self.file, self.folders)
 
     def schedule_fault(self, trigger: str) -> InvalidInput:
-        """A trigger's bad schedule, as a fault of the file."""
+        """Return the error of a trigger's bad schedule, with the trigger's place in the file."""
         error = self.automation.bad_schedules[trigger]
-        place = self.toml.where(self.file, ("triggers", str([*self.automation.triggers].index(trigger))))
+        number = list(self.automation.triggers).index(trigger)
+        place = self.toml.where(self.file, ("triggers", str(number)))
         message = f"{place}: the trigger {trigger}: {error.message}"
         return InvalidInput("config::invalid", message, error.help)
 
     @property
     def palace_path(self) -> Path:
-        """For a palace on a server, it holds only this machine's lock files."""
-        if url := self.settings.store.url:
-            place = re.sub(r"(?<=://).*@|password=[^&]*", "", url)
-            return self.folders.state / "stores" / hashlib.sha256(os.fsencode(place)).hexdigest()[:16]
+        """The palace's folder. For a palace on a server, it holds only this machine's lock files."""
+        url = self.settings.store.url
+        if url:
+            without_credentials = re.sub(r"(?<=://).*@|password=[^&]*", "", url)
+            digest = hashlib.sha256(os.fsencode(without_credentials)).hexdigest()
+            return self.folders.state / "stores" / digest[:16]
         return self.settings.palace.path or self.folders.data / "default"
 
     @property
     def sources_dir(self) -> Path:
+        """The folder of installed sources."""
         return self.settings.mining.sources_dir or self.folders.data / "sources"
 
     @property
     def credentials_dir(self) -> Path:
+        """The folder of the secrets that are kept in files."""
         return self.settings.credentials.dir or self.folders.data / "credentials"
 
     @property
     def compiled_dir(self) -> Path:
+        """The cache of compiled components."""
         return self.folders.cache / "compiled"
 
     @property
     def machine(self) -> str:
+        """The name of this computer: the one that the user set, or else `machine_id`'s."""
         return self.settings.store.machine or machine_id(self.folders.home)
 
     @property
     def models_dir(self) -> Path:
+        """The cache of embedding models."""
         return self.folders.cache / "models"
 
     def endpoint(self, source: str) -> str | None:
-        """The base URL that the user set for a source. Variables spell `-` as `_`."""
+        """Return the base URL that the user set for a source, if any. Environment variables spell `-` as `_`."""
         endpoints = self.settings.endpoints
         return endpoints.get(source.replace("-", "_")) or endpoints.get(source)
 
     def own_paths(self) -> list[Path]:
-        """What no source may read."""
-        own = self.folders
+        """Return memcastle's own files and folders, which no source may read."""
         return [
-            own.config,
-            own.data,
-            own.state,
-            own.cache,
+            self.folders.config,
+            self.folders.data,
+            self.folders.state,
+            self.folders.cache,
             self.file,
             self.palace_path,
             self.sources_dir,

@@ -16,26 +16,36 @@ from memcastle.model.errors import Conflict
 from memcastle.model.status import DaemonInfo
 from memcastle.private_files import is_locked, replace_file, take_lock
 
-# Whoever asks whether the lock is held holds it for an instant.
+# Whoever asks whether the lock is held holds it for an instant, so one failed try proves nothing.
 _LOCK_TRIES = 10
+_LOCK_RETRY_SECS = 0.02
 
 
 @dataclass(frozen=True, slots=True)
 class DaemonFolder:
-    """The folder of one palace's daemon."""
+    """The folder that holds the lock, the record and the log of one palace's daemon."""
 
     path: Path
 
     @classmethod
     def of(cls, config: Config) -> Self:
+        """Return the folder for the palace that `config` names."""
         digest = hashlib.sha256(os.fsencode(os.path.realpath(config.palace_path))).hexdigest()
         return cls(config.folders.state / "run" / digest[:16])
 
     @classmethod
     def using(cls, config_file: Path, folders: Folders) -> list[Self]:
-        """For when the file is too broken to say where the palace is."""
-        every = map(cls, sorted((folders.state / "run").glob("*")))
-        return [each for each in every if (daemon := each.live()) and daemon.config_file == str(config_file)]
+        """Return the folders of the running daemons that were started with `config_file`.
+
+        This is for when that file is too broken to say where the palace is.
+        """
+        found = []
+        for path in sorted((folders.state / "run").glob("*")):
+            folder = cls(path)
+            daemon = folder.live()
+            if daemon and daemon.config_file == str(config_file):
+                found.append(folder)
+        return found
 
     @property
     def log(self) -> Path:
@@ -46,11 +56,11 @@ class DaemonFolder:
         return self.path / "daemon.json"
 
     def is_occupied(self) -> bool:
-        """True from before the daemon listens until it has drained."""
+        """Return whether a daemon holds the lock, as it does from before it listens until it has drained."""
         return is_locked(self.path / "daemon.lock")
 
     def recorded(self) -> DaemonInfo | None:
-        """It may be that of a daemon that was killed."""
+        """Return the record, if there is a readable one. It may be that of a daemon that was killed."""
         try:
             record = json.loads(self._record.read_bytes())
             return DaemonInfo(**{field.name: record[field.name] for field in fields(DaemonInfo)})
@@ -58,29 +68,40 @@ class DaemonFolder:
             return None
 
     def live(self) -> DaemonInfo | None:
+        """Return the record of the daemon that is running, if one is."""
         return self.recorded() if self.is_occupied() else None
 
     def publish(self, presence: DaemonInfo) -> None:
+        """Write the record by which commands find this daemon."""
         replace_file(self._record, json.dumps(presence.to_json(), indent=2).encode())
 
     @contextmanager
     def occupied(self) -> Iterator[None]:
-        for _ in range(_LOCK_TRIES):
-            if (lock := take_lock(self.path / "daemon.lock", wait=False)) is not None:
-                break
-            time.sleep(0.02)
-        else:
-            raise self.already_running()
+        """Hold the daemon's lock during the block, and remove its record afterwards.
+
+        Raises `Conflict` if another daemon is running.
+        """
+        lock = self._take_lock()
         try:
-            self._record.unlink(missing_ok=True)
+            self._record.unlink(missing_ok=True)  # The lock must not vouch for the record of a daemon that was killed.
             yield
         finally:
             with suppress(OSError):
                 self._record.unlink()
             os.close(lock)
 
+    def _take_lock(self) -> int:
+        for _ in range(_LOCK_TRIES):
+            lock = take_lock(self.path / "daemon.lock", wait=False)
+            if lock is not None:
+                return lock
+            time.sleep(_LOCK_RETRY_SECS)
+        raise self.already_running()
+
     def already_running(self) -> Conflict:
-        where = f" at {daemon.url} (pid {daemon.pid})" if (daemon := self.recorded()) else ""
+        """Return the error for starting a second daemon."""
+        daemon = self.recorded()
+        where = f" at {daemon.url} (pid {daemon.pid})" if daemon else ""
         return Conflict(
             "client::already_running",
             f"this palace's daemon is already running{where}",

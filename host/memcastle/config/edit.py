@@ -24,56 +24,82 @@ from memcastle_registry.tomltext import explain
 
 @dataclass
 class Draft:
+    """The text of the config file while it is being edited, with `\\n` for its line ends."""
+
     text: str
 
 
 @contextmanager
 def drafting(config: Config) -> Iterator[Draft]:
-    """The file is replaced whole, and only by one that would load."""
+    """Yield the file's text to edit, and save it after the block if it has changed.
+
+    The file is replaced whole, and only by one that would load. Other edits wait until then.
+    """
     path = Path(os.path.realpath(config.file))  # It is often a link into a repository of dotfiles.
     with locked(config.folders.state / "config.lock"), coded_os_errors(path):
         exists = path.exists()
         before = read_toml(path, "config::invalid").text if exists else ""
-        yield (draft := Draft(before))
-        if (text := draft.text) == before:
+        draft = Draft(before)
+        yield draft
+        text = draft.text
+        if text == before:
             return
-        try:
-            Settings.model_validate(tomllib.loads(text), context=config.folders)
-        except ValidationError as error:
-            location, cause = explain(error)
-            message = f"that would leave {path} invalid: {'.'.join(location)}: {cause}"
-            raise InvalidInput("config::invalid", message, "Change that setting first.") from None
+        _check_settings(text, path, config)
         if exists and b"\r\n" in path.read_bytes():
             text = text.replace("\n", "\r\n")
-        if len(data := text.encode()) > limits.CONFIG_BYTES:
+        data = text.encode()
+        if len(data) > limits.CONFIG_BYTES:
             message = f"that would make {path} larger than {mebibytes(limits.CONFIG_BYTES)}"
             raise InvalidInput("config::invalid", message, "Remove what you no longer use.")
-        replace_file(path, data, path.stat().st_mode & 0o777 if exists else 0o600)
+        mode = path.stat().st_mode & 0o777 if exists else 0o600
+        replace_file(path, data, mode)
+
+
+def _check_settings(text: str, path: Path, config: Config) -> None:
+    try:
+        Settings.model_validate(tomllib.loads(text), context=config.folders)
+    except ValidationError as error:
+        location, cause = explain(error)
+        message = f"that would leave {path} invalid: {'.'.join(location)}: {cause}"
+        raise InvalidInput("config::invalid", message, "Change that setting first.") from None
 
 
 @contextmanager
 def editing_config(config: Config) -> Iterator[tomlkit.TOMLDocument]:
+    """Yield the file as a TOML document to edit, and save it as `drafting` does."""
     with drafting(config) as draft:
-        yield (document := tomlkit.parse(draft.text))
+        document = tomlkit.parse(draft.text)
+        yield document
         draft.text = tomlkit.dumps(document)
 
 
 def list_in(document: tomlkit.TOMLDocument, table: str, key: str) -> Any:
-    """A list of strings to change in place. It is made if missing, or if written as one string."""
+    """Return the list of strings under `key` in `table`, to change in place.
+
+    It is made if it is missing, or if it is written as one string with commas.
+    """
     if table not in document:
         document[table] = {}
     parent: Any = document[table]
-    if not isinstance(present := parent.get(key, ""), str):
+    present = parent.get(key, "")
+    if not isinstance(present, str):
         return present
     add_key(parent, key, [part.strip() for part in present.split(",") if part.strip()])
     return parent[key]
 
 
 def add_key(table: Any, key: str, value: Any) -> None:
-    """tomlkit counts the comments above the next table as the end of this one: they must stay last."""
+    """Add a key to a table, before the comments and blank lines that end it.
+
+    tomlkit counts the comments above the next table as the end of this one, so they must stay last.
+    """
     body = table.value.body if isinstance(table, Table) else []
-    closing: list[Any] = []
-    while body and body[-1][0] is None and not isinstance(body[-1][1], Null):
-        closing.insert(0, body.pop())
+    trailing: list[Any] = []
+    while body:
+        last_key, last_item = body[-1]
+        # Comments and blank lines have no key. Nor has a `Null`, which keeps the place of a deleted key.
+        if last_key is not None or isinstance(last_item, Null):
+            break
+        trailing.insert(0, body.pop())
     table[key] = value
-    body += closing
+    body.extend(trailing)

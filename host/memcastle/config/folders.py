@@ -9,6 +9,8 @@ from typing import Self
 
 @dataclass(frozen=True, slots=True)
 class Folders:
+    """The user's home folder, and memcastle's own folder under each of the XDG base folders."""
+
     home: Path
     config: Path
     data: Path
@@ -17,20 +19,24 @@ class Folders:
 
     @classmethod
     def of(cls, environ: Mapping[str, str]) -> Self:
+        """Return the folders that `environ` names. As XDG says, a variable with a relative path is ignored."""
         home = Path(environ.get("HOME") or Path.home())
 
-        def own(variable: str, default: str) -> Path:
+        def own_folder(variable: str, default: str) -> Path:
             value = environ.get(variable, "")
-            return (Path(value) if os.path.isabs(value) else home / default) / "memcastle"
+            base = Path(value) if os.path.isabs(value) else home / default
+            return base / "memcastle"
 
         return cls(
-            home,
-            own("XDG_CONFIG_HOME", ".config"),
-            own("XDG_DATA_HOME", ".local/share"),
-            own("XDG_STATE_HOME", ".local/state"),
-            own("XDG_CACHE_HOME", ".cache"),
+            home=home,
+            config=own_folder("XDG_CONFIG_HOME", ".config"),
+            data=own_folder("XDG_DATA_HOME", ".local/share"),
+            state=own_folder("XDG_STATE_HOME", ".local/state"),
+            cache=own_folder("XDG_CACHE_HOME", ".cache"),
         )
 
     def expand(self, path: str) -> str:
         """Replace a leading `~` with the home folder."""
-        return str(self.home) + path[1:] if path == "~" or path.startswith("~/") else path
+        if path == "~" or path.startswith("~/"):
+            return str(self.home) + path.removeprefix("~")
+        return path

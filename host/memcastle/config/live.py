@@ -14,45 +14,56 @@ if TYPE_CHECKING:
 
 
 class LiveConfig:
+    """Holds the config in force as `current`, and replaces it when `refresh` finds a good edit."""
+
     def __init__(self, load: Callable[[], Config]) -> None:
         self.current = load()
         self.previous: dict[str, Config] = {}
-        """The good one from before the last edit, for each kind of entry that has yet to report it."""
+        """The good config from before the last edit, for each kind of entry that has yet to report that edit."""
         self.error: InvalidInput | None = None
         """Why the file, as it is now, is not in force."""
-        self._load, self._lock = load, threading.Lock()
+        self._load = load
+        self._lock = threading.Lock()
         self._stamp: object = None
 
     def refresh(self, *, force: bool = False) -> Config:
-        """Take up the file if it has changed. A bad edit leaves the last good config in force."""
+        """Reload the file if it has changed, and return the config in force. A bad edit leaves the last good one."""
         with self._lock:
-            if (stamp := self._read_stamp()) != self._stamp or force:
+            stamp = self._read_stamp()
+            if stamp != self._stamp or force:
                 self._stamp = stamp
                 try:
-                    self.current, self.error = self._successor(), None
+                    self.current = self._reload()
+                    self.error = None
                 except InvalidInput as error:
                     self.error = error
             return self.current
 
     def check(self, new: Config) -> None:
-        """Raises if `new` has a fault in its entries that the config in force has not."""
-        if known := _entries(self.current):  # Or else there is no good config to keep.
-            for name, error in new.automation.bad_schedules.items():
-                if name not in known.bad_schedules or (known.bad_schedules[name].message != error.message):
-                    raise new.schedule_fault(name)
+        """Raise `InvalidInput` if the miners and triggers of `new` have a mistake that those in force have not."""
+        in_force = _valid_automation(self.current)
+        if in_force is None:
+            return  # There is no good config to keep.
+        for name, error in new.automation.bad_schedules.items():
+            known_error = in_force.bad_schedules.get(name)
+            if known_error is None or known_error.message != error.message:
+                raise new.schedule_fault(name)
 
-    def _successor(self) -> Config:
-        old, new = self.current, self._load()
+    def _reload(self) -> Config:
+        """Read the file, and return the config that should be in force from now on."""
+        old = self.current
+        new = self._load()
         if new.toml.text == old.toml.text:
             return old
         self.check(new)
-        if _entries(old):
+        if _valid_automation(old):
             self.previous = dict.fromkeys(("miners", "triggers"), old)
         # The palace that is open stays the palace.
         kept = {"palace": old.settings.palace, "store": old.settings.store}
         return replace(new, settings=new.settings.model_copy(update=kept))
 
     def _read_stamp(self) -> object:
+        """Return a value that changes whenever the file does."""
         try:
             status = os.stat(self.current.file)
         except OSError as error:
@@ -60,7 +71,7 @@ class LiveConfig:
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _entries(config: Config) -> "Automation | None":
+def _valid_automation(config: Config) -> "Automation | None":
     try:
         return config.automation
     except InvalidInput:

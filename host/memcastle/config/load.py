@@ -31,46 +31,59 @@ _SHORT_NAMES = {
 _LOOKALIKE = re.compile(r"[\u00a0\u2000-\u200f\u2018-\u201f\u202f\u3000]")
 
 _Key = tuple[str, str]
+"""A setting's table, and its key in that table."""
 
 
 def load_config(
     file: Path | None = None, palace: Path | None = None, environ: Mapping[str, str] | None = None
 ) -> Config:
+    """Return the config in force, or raise `InvalidInput` that names the line or the variable to correct.
+
+    `file` and `palace` are the flags of those names. The default file may be missing, but one that is named may not.
+    """
     environ = dict(os.environ if environ is None else environ)
     folders = Folders.of(environ)
     path = config_file(file, environ)
-    named = path != folders.config / "config.toml" or file is not None
-    toml = read_toml(path, "config::invalid") if named or os.path.lexists(path) else TomlText.empty()
+    is_named = path != folders.config / "config.toml" or file is not None
+    toml = read_toml(path, "config::invalid") if is_named or os.path.lexists(path) else TomlText.empty()
 
-    values, variables = deepcopy(toml.values), _variables(environ)
+    values = deepcopy(toml.values)
+    variables = _variables(environ)
     overrides: dict[_Key, Any] = {key: environ[name].strip() for key, name in variables.items()}
     if palace is not None:
         overrides["palace", "path"] = os.path.abspath(folders.expand(str(palace)))
         overrides["store", "url"] = None
     for (table, key), value in overrides.items():
-        if isinstance(values.setdefault(table, {}), dict):
+        values.setdefault(table, {})
+        if isinstance(values[table], dict):  # Anything else fails validation below.
             values[table][key] = value
 
     try:
-        return Config(Settings.model_validate(values, context=folders), path, folders, environ, toml)
+        settings = Settings.model_validate(values, context=folders)
     except ValidationError as error:
         location, cause = explain(error)
-        if variable := variables.get(location[:2]):  # type: ignore[arg-type]
-            message, way_out = f"{variable}: {cause}", f"Correct or unset {variable}."
+        variable = variables.get(location[:2])  # type: ignore[arg-type]
+        if variable:
+            message = f"{variable}: {cause}"
+            help = f"Correct or unset {variable}."
         else:
             message = f"{toml.where(path, location)}: {'.'.join(location)}: {cause}"
-            way_out = "Correct that line, or remove it to use the default."
-        raise InvalidInput("config::invalid", message, way_out) from None
+            help = "Correct that line, or remove it to use the default."
+        raise InvalidInput("config::invalid", message, help) from None
+    return Config(settings=settings, file=path, folders=folders, environ=environ, toml=toml)
 
 
 def config_file(file: Path | None, environ: Mapping[str, str]) -> Path:
+    """Return the path of the config file: `file`, or else `MEMCASTLE_CONFIG`, or else the default."""
     folders = Folders.of(environ)
     named = file or environ.get("MEMCASTLE_CONFIG", "").strip()
-    return Path(folders.expand(str(named))).absolute() if named else folders.config / "config.toml"
+    if named:
+        return Path(folders.expand(str(named))).absolute()
+    return folders.config / "config.toml"
 
 
 def read_toml(path: Path, code: str) -> TomlText:
-    """A file of settings, or an error with `code` that names the file and the line."""
+    """Read a file of settings, or raise an error with `code` that names the file and the line."""
     try:
         if not path.is_file():
             raise OSError(0, "not a file" if path.exists() else "no such file")
@@ -85,23 +98,29 @@ def read_toml(path: Path, code: str) -> TomlText:
         )
     try:
         return TomlText.parse(data)
-    except TomlFault as fault:
-        message = f"{path}:{fault.line}: {fault.cause}"
-        line = b"".join(data.splitlines()[fault.line - 1 : fault.line]).decode(errors="replace")
-        if odd := _LOOKALIKE.search(line):
-            message += f" (the line has a {unicodedata.name(odd[0]).lower()})"
+    except TomlFault as error:
+        message = f"{path}:{error.line}: {error.cause}{_lookalike_hint(data, error.line)}"
         raise InvalidInput(code, message, "Correct that line; the file must be TOML.") from None
 
 
+def _lookalike_hint(data: bytes, line_number: int) -> str:
+    """Return words that name a lookalike character on that line, or nothing if it has none."""
+    # A slice, since the error may lie past the last line.
+    line = b"".join(data.splitlines()[line_number - 1 : line_number])
+    if match := _LOOKALIKE.search(line.decode(errors="replace")):
+        return f" (the line has a {unicodedata.name(match[0]).lower()})"
+    return ""
+
+
 def _variables(environ: Mapping[str, str]) -> dict[_Key, str]:
-    """The variables that are set and not blank, by the setting that each overrides."""
+    """Return the names of the variables that are set and not blank, by the setting that each overrides."""
     names: dict[_Key, str] = {}
     for table, field in Settings.model_fields.items():
         prefix = f"{_PREFIX}{table.upper()}_"
         if isinstance(field.annotation, type) and issubclass(field.annotation, Table):
             keys = list(field.annotation.model_fields)
-        else:
+        else:  # `[endpoints]` takes any key.
             keys = [name.removeprefix(prefix).lower() for name in environ if name.startswith(prefix)]
         names |= {(table, key): prefix + key.upper() for key in keys}
-    spellings = [*names.items(), *_SHORT_NAMES.items()]
+    spellings = [*names.items(), *_SHORT_NAMES.items()]  # A short name comes last, so it wins if both are set.
     return {key: name for key, name in spellings if environ.get(name, "").strip()}

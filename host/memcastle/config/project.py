@@ -15,13 +15,18 @@ _KEYS = {"project": {"name"}, "memcastle": {"wing", "room"}, "mining": set[str](
 
 @dataclass(frozen=True, slots=True)
 class ProjectScope:
+    """A project's name, and the wing and room that its project file asks for."""
+
     name: str
     wing: str | None = None
     room: str | None = None
 
 
 def find_project(folder: Path, home: Path) -> ProjectScope:
-    """The nearest project file decides alone. Without one, the project is only a name."""
+    """Return the project that `folder` lies in. Raises `InvalidInput` if its project file is invalid.
+
+    The nearest project file decides alone. Without one, the project is only a name.
+    """
     for candidate in _upward(folder, home):
         if os.path.isfile(candidate / _FILE):
             return _read(candidate)
@@ -29,21 +34,30 @@ def find_project(folder: Path, home: Path) -> ProjectScope:
 
 
 def plain_project(folder: Path, home: Path) -> ProjectScope:
-    """Named for the repository that holds the folder, or else for the folder."""
-    roots = (each for each in _upward(folder, home) if os.path.lexists(each / ".git"))
-    return ProjectScope(name_from(next(roots, folder).name, "root"))
+    """Return a project that is named for the repository that holds `folder`, or else for the folder."""
+    repositories = (candidate for candidate in _upward(folder, home) if os.path.lexists(candidate / ".git"))
+    top = next(repositories, folder)
+    return ProjectScope(name_from(top.name, "root"))
 
 
 def project_root(folder: Path, home: Path) -> Path | None:
-    """The top of the project that a folder lies in. The home folder, and those above it, are none."""
-    if Path(os.path.realpath(home)).is_relative_to(folder := Path(os.path.realpath(folder))):
+    """Return the top of the project that `folder` lies in, or the folder itself if nothing marks a top.
+
+    The home folder and those above it are no project, and give `None`.
+    """
+    folder = Path(os.path.realpath(folder))
+    if Path(os.path.realpath(home)).is_relative_to(folder):
         return None
-    marks = (".git", _FILE)
-    tops = (each for each in _upward(folder, home) if any(os.path.lexists(each / mark) for mark in marks))
-    return next((each for each in tops if each != each.parent), folder)
+    for candidate in _upward(folder, home):
+        is_marked = os.path.lexists(candidate / ".git") or os.path.lexists(candidate / _FILE)
+        is_file_system_root = candidate == candidate.parent
+        if is_marked and not is_file_system_root:
+            return candidate
+    return folder
 
 
 def project_name(folder: Path, home: Path) -> str:
+    """Return the name of the project that `folder` lies in, passing over a project file that is invalid."""
     try:
         return find_project(folder, home).name
     except InvalidInput:
@@ -51,7 +65,7 @@ def project_name(folder: Path, home: Path) -> str:
 
 
 def _upward(folder: Path, home: Path) -> Iterator[Path]:
-    """Stops at the top of a repository, and before the home folder."""
+    """Yield `folder` and the folders above it. Stop at the top of a repository, and before the home folder."""
     home = Path(os.path.realpath(home))
     for candidate in (folder, *folder.parents):
         if candidate == home:
@@ -62,10 +76,11 @@ def _upward(folder: Path, home: Path) -> Iterator[Path]:
 
 
 def _read(root: Path) -> ProjectScope:
+    """Read and check the project file of the project whose top is `root`."""
     path = root / _FILE
     toml = read_toml(path, "project::invalid")
 
-    def fail(location: tuple[str, ...], cause: str) -> InvalidInput:
+    def invalid(location: tuple[str, ...], cause: str) -> InvalidInput:
         return InvalidInput(
             "project::invalid",
             f"{toml.where(path, location)}: {'.'.join(location)} {cause}",
@@ -75,12 +90,15 @@ def _read(root: Path) -> ProjectScope:
     found: dict[str, str] = {}
     for table, entries in toml.values.items():
         if table not in _KEYS or not isinstance(entries, dict):
-            raise fail((table,), "is not a known table")
+            raise invalid((table,), "is not a known table")
         for key, value in entries.items():
             if key not in _KEYS[table]:
-                raise fail((table, key), "is not a known key")
-            if fault := name_problem(value, "wing") if isinstance(value, str) else "is not text":
-                raise fail((table, key), fault)
+                raise invalid((table, key), "is not a known key")
+            if not isinstance(value, str):
+                raise invalid((table, key), "is not text")
+            problem = name_problem(value, "wing")
+            if problem:
+                raise invalid((table, key), problem)
             found[key] = value
     name = found.get("name") or name_from(root.name, "root")
-    return ProjectScope(name, found.get("wing") or found.get("name"), found.get("room"))
+    return ProjectScope(name, wing=found.get("wing") or found.get("name"), room=found.get("room"))

@@ -4,7 +4,7 @@ import re
 import shlex
 from ipaddress import ip_address
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
@@ -12,9 +12,6 @@ from memcastle.config.folders import Folders
 from memcastle.model.limits import DIMENSIONS, MIB
 from memcastle.model.text import storable
 from memcastle_registry.urls import check_base_url
-
-if TYPE_CHECKING:
-    pass
 
 
 def _absolute(value: Path, info: ValidationInfo) -> Path:
@@ -27,18 +24,30 @@ def _absolute(value: Path, info: ValidationInfo) -> Path:
     return path
 
 
+def _lower_case(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _split_at_commas(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return [part for part in value.split(",") if part.strip()]
+
+
+def _split_as_shell(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
 AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
-
-
-AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Listed = BeforeValidator(
-    lambda value: [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
-)
-Words = BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
+AnyCase = BeforeValidator(_lower_case)
+# These two let a list be written as one string, as it must be in an environment variable.
+CommaSeparated = BeforeValidator(_split_at_commas)
+ShellWords = BeforeValidator(_split_as_shell)
 BaseUrl = Annotated[str, AfterValidator(check_base_url)]
 
 
 def _location(text: str, info: ValidationInfo) -> str:
+    # This import and the one in `_public_key` bring the registry's models, which few configs need at start-up.
     from memcastle_registry.locations import check_location
 
     assert isinstance(info.context, Folders)
@@ -52,14 +61,18 @@ def _public_key(text: str) -> str:
 
 
 def _store_url(text: str) -> str:
-    if not re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", text := text.strip()):
+    text = text.strip()
+    if not re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", text):
         raise ValueError("must be a URL, such as postgresql://USER@HOST/DATABASE")
     return text
 
 
 def check_address(text: str) -> str:
+    """Return an IP address in its usual spelling, or raise `ValueError`. `localhost` and `[::1]` are accepted."""
+    if text == "localhost":
+        return "127.0.0.1"
     try:
-        return str(ip_address({"localhost": "127.0.0.1"}.get(text, text).strip("[]")))
+        return str(ip_address(text.strip("[]")))
     except ValueError:
         raise ValueError("must be an IP address, such as 127.0.0.1") from None
 
@@ -69,19 +82,27 @@ Port = Annotated[int, Field(ge=0, le=65_535)]
 
 
 class Table(BaseModel):
+    """A table of the config file. Its validator is built at first use, which spares start-up time."""
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class PalaceTable(Table):
+    """`[palace]`: where a local palace is kept."""
+
     path: AbsolutePath | None = None
 
 
 class StoreTable(Table):
+    """`[store]`: the server that holds the palace, if one does, and this machine's name."""
+
     url: Annotated[str, AfterValidator(_store_url)] | None = Field(default=None, repr=False)
     machine: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] | None = None
 
 
 class EmbeddingsTable(Table):
+    """`[embeddings]`: which provider and model give drawers their vectors."""
+
     provider: Annotated[Literal["local", "none", "http", "openai", "command", "external"], AnyCase] = "local"
     model: str | None = None
     file: str | None = None
@@ -89,7 +110,7 @@ class EmbeddingsTable(Table):
     threads: int = Field(default=0, ge=0, le=256)
     url: BaseUrl | None = None
     api_key: str | None = Field(default=None, repr=False, pattern=r"^[!-~]+$")
-    command: Annotated[list[str], Words] = []
+    command: Annotated[list[str], ShellWords] = []
     dimensions: int | None = Field(default=None, ge=1, le=DIMENSIONS)
     query_prefix: str = ""
     passage_prefix: str = ""
@@ -98,14 +119,19 @@ class EmbeddingsTable(Table):
 
     @property
     def is_on(self) -> bool:
+        """Whether memcastle makes vectors itself."""
         return self.provider not in ("none", "external")
 
 
 class DedupTable(Table):
+    """`[dedup]`: how alike two drawers must be to count as near duplicates."""
+
     near_threshold: float = Field(default=0.9, ge=0.5, le=1)
 
 
 class MiningTable(Table):
+    """`[mining]`: the limits of a run, where sources come from, and which of them are trusted."""
+
     chunk_chars: int = Field(default=6_000, ge=200, le=100_000)
     max_file_bytes: int = Field(default=2 * MIB, ge=1, le=64 * MIB)
     max_documents: int = Field(default=0, ge=0)
@@ -115,10 +141,10 @@ class MiningTable(Table):
     source_memory_mib: int = Field(default=256, ge=16, le=4_096)
     source_timeout_secs: int = Field(default=60, ge=1, le=3_600)
     max_wait_secs: int = Field(default=3_900, ge=0)
-    registries: Annotated[list[Annotated[str, AfterValidator(_location)]], Listed] = []
-    trusted_keys: Annotated[list[Annotated[str, AfterValidator(_public_key)]], Listed] = []
+    registries: Annotated[list[Annotated[str, AfterValidator(_location)]], CommaSeparated] = []
+    trusted_keys: Annotated[list[Annotated[str, AfterValidator(_public_key)]], CommaSeparated] = []
     trust: Annotated[Literal["optional", "required"], AnyCase] = "optional"
-    allowed_roots: Annotated[list[AbsolutePath], Listed] = []
+    allowed_roots: Annotated[list[AbsolutePath], CommaSeparated] = []
     github_api_url: BaseUrl = "https://api.github.com"
 
     @field_validator("trust")
@@ -130,12 +156,16 @@ class MiningTable(Table):
 
 
 class CredentialsTable(Table):
+    """`[credentials]`: where the sources' secrets are kept."""
+
     backend: Annotated[Literal["auto", "keyring", "file"], AnyCase] = "auto"
     dir: AbsolutePath | None = None
     keyring_timeout_secs: int = Field(default=10, ge=1, le=600)
 
 
 class JobsTable(Table):
+    """`[jobs]`: how many jobs run at once, and how they are leased, drained and remembered."""
+
     max_concurrency: int = Field(default=4, ge=1, le=256)
     background_concurrency: int = Field(default=2, ge=1, le=256)
     drain_timeout_secs: int = Field(default=10, ge=0, le=3_600)
@@ -145,21 +175,28 @@ class JobsTable(Table):
 
     @property
     def workers(self) -> int:
+        """How many queued jobs may run at once. It is held to one less than `max_concurrency`, but at least 1."""
         return min(self.background_concurrency, max(self.max_concurrency - 1, 1))
 
 
 class ServerTable(Table):
+    """`[server]`: where the daemon listens for REST and MCP."""
+
     bind: Address = "127.0.0.1"
     port: Port = 8420
-    allowed_hosts: Annotated[list[Annotated[str, AnyCase]], Listed] = []
+    allowed_hosts: Annotated[list[Annotated[str, AnyCase]], CommaSeparated] = []
 
 
 class AuthTable(Table):
+    """`[auth]`: the bearer token that the daemon asks for."""
+
     enabled: bool = True
     token: str | None = Field(default=None, min_length=16, repr=False)
 
 
 class WebhookTable(Table):
+    """`[webhook]`: the daemon's separate listener for webhook triggers."""
+
     enable: bool = False
     bind: Address = "127.0.0.1"
     port: Port = 8787
@@ -169,11 +206,15 @@ class WebhookTable(Table):
 
 
 class LoggingTable(Table):
+    """`[logging]`: the level and the format of the daemon's log."""
+
     level: Annotated[Literal["trace", "debug", "info", "warn", "warning", "error"], AnyCase] = "info"
     format: Annotated[Literal["text", "json"], AnyCase] = "text"
 
 
 class Settings(Table):
+    """All the tables of the config file, except the miners and triggers, which `automation.py` reads."""
+
     palace: PalaceTable = Field(default_factory=PalaceTable)
     store: StoreTable = Field(default_factory=StoreTable)
     embeddings: EmbeddingsTable = Field(default_factory=EmbeddingsTable)
@@ -188,5 +229,6 @@ class Settings(Table):
     endpoints: dict[str, BaseUrl] = {}
 
     def without_secrets(self) -> dict[str, Any]:
+        """Return the settings as JSON values, without those that may hold a secret."""
         secrets = {"auth": {"token"}, "store": {"url"}, "embeddings": {"api_key", "command"}}
         return self.model_dump(mode="json", exclude=secrets)

@@ -10,36 +10,42 @@ from memcastle.private_files import coded_os_errors, locked, replace_file
 
 
 class Token:
+    """The tokens that a daemon accepts: the one that `auth.token` sets, and the generated one in its file."""
+
     def __init__(self, config: Config) -> None:
         self.path = config.credentials_dir / "daemon.token"
         self._configured = config.settings.auth.token
 
     def current(self) -> str | None:
-        """One that a daemon with this config accepts."""
+        """Return a token that a daemon with this config accepts, if there is one."""
         return self._configured or read_token(self.path)
 
     def ensure(self) -> str:
+        """Return the current token, after generating one if there is none."""
         with locked(self.path.with_suffix(".lock")):
             return self.current() or self.generate()
 
     def generate(self) -> str:
-        """The one that was generated before stops working."""
-        replace_file(self.path, f"{(token := 'mc_' + secrets.token_hex(32))}\n".encode())
+        """Write a new token to the file, and return it. The one that was generated before stops working."""
+        token = "mc_" + secrets.token_hex(32)
+        replace_file(self.path, f"{token}\n".encode())
         return token
 
     def revoke(self) -> bool:
-        """Whether there was one."""
+        """Delete the generated token, and return whether there was one."""
         with coded_os_errors(self.path), suppress(FileNotFoundError):
             self.path.unlink()
             return True
         return False
 
     def accepts(self, offered: bytes) -> bool:
-        valid = filter(None, (self._configured, read_token(self.path)))
-        return any(hmac.compare_digest(offered, each.encode()) for each in valid)
+        """Return whether `offered` is a valid token. The file is read each time, so a change to it counts at once."""
+        tokens = (self._configured, read_token(self.path))
+        return any(hmac.compare_digest(offered, token.encode()) for token in tokens if token)
 
 
 def read_token(path: Path) -> str | None:
+    """Return the token in the file at `path`, or `None` if the file is missing or blank."""
     with coded_os_errors(path), suppress(FileNotFoundError):
         return path.read_text(encoding="utf-8-sig", errors="replace").strip() or None
     return None
