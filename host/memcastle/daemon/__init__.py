@@ -1,1 +1,1 @@
-"""The process that keeps a palace fresh and serves it, and the commands' hold on that process."""
+"""The process that keeps a palace fresh and serves it, and how commands start, stop and question that process."""

@@ -17,10 +17,12 @@ from memcastle.model.errors import Conflict
 from memcastle.model.status import socket_address
 
 _GRACE_SECS = 2
+_POLL_SECS = 0.005
+_BACKLOG = 1_024
 
 
-class _Impatient(H11Protocol):
-    """uvicorn would wait for a request's headers for ever."""
+class _HeaderTimeoutProtocol(H11Protocol):
+    """Closes a connection on which a request's headers do not arrive in time. uvicorn would wait for ever."""
 
     _timer: asyncio.TimerHandle
 
@@ -38,25 +40,27 @@ class _Impatient(H11Protocol):
         super().connection_lost(exc)
 
     def _await_headers(self) -> None:
-        last = self.cycle
+        # uvicorn starts a new cycle once it has a request's headers.
+        last_cycle = self.cycle
 
         def give_up() -> None:
-            if self.cycle is last:
+            if self.cycle is last_cycle:
                 self.transport.close()
 
         self._timer = self.loop.call_later(limits.REQUEST_SECS, give_up)
 
 
 class Listener:
+    """A listening socket, and the uvicorn server that answers on it."""
+
     def __init__(self, bind: str, port: int, setting: str) -> None:
-        """Takes the port at once. `setting` is where the user would choose another."""
+        """Take the port at once, or raise `Conflict`. `setting` is where the user would choose another."""
         try:
             family = socket.AF_INET6 if ":" in bind else socket.AF_INET
-            self._socket = socket.create_server((bind, port), family=family, backlog=1_024)
+            self._socket = socket.create_server((bind, port), family=family, backlog=_BACKLOG)
         except OSError as error:
-            cause = (
-                "another program has that port" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0)
-            )
+            is_taken = error.errno == errno.EADDRINUSE
+            cause = "another program has that port" if is_taken else os.strerror(error.errno or 0)
             raise Conflict(
                 "server::bind_failed",
                 f"cannot listen on {socket_address(bind, port)}: {cause}",
@@ -64,13 +68,15 @@ class Listener:
             ) from None
         # Connections inherit this. Without it, an answer's body waits 40 ms behind its headers.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.address = socket_address(bind, self._socket.getsockname()[1])
+        bound_port = self._socket.getsockname()[1]  # For port 0, the system has chosen one.
+        self.address = socket_address(bind, bound_port)
         self._running: tuple[uvicorn.Server, threading.Thread] | None = None
 
     def serve(self, app: ASGIApp, lifespan: Literal["on", "off"]) -> None:
+        """Serve `app` on a new thread, and return once the server has started or has failed to."""
         config = uvicorn.Config(
             app,
-            http=_Impatient,
+            http=_HeaderTimeoutProtocol,
             ws="none",
             loop="asyncio",
             lifespan=lifespan,
@@ -85,9 +91,10 @@ class Listener:
         thread.start()
         self._running = server, thread
         while not server.started and thread.is_alive():
-            time.sleep(0.005)
+            time.sleep(_POLL_SECS)
 
     def close(self) -> None:
+        """Give the requests in progress a moment to finish, and free the port."""
         if self._running:
             server, thread = self._running
             server.should_exit = True

@@ -1,4 +1,4 @@
-"""`/mcp`. The SDK takes a second and tens of megabytes to load, so it waits for the first request."""
+"""The `/mcp` route. The SDK takes a second and tens of megabytes to load, so it is imported at the first request."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -15,11 +15,15 @@ if TYPE_CHECKING:
 
 
 class McpRoute:
+    """The ASGI application that serves MCP, and loads the SDK when it is first called."""
+
     def __init__(self, castle: Castle) -> None:
-        self._castle, self._is_wanted = castle, asyncio.Event()
+        self._castle = castle
+        self._first_request = asyncio.Event()
 
     @asynccontextmanager
     async def lifespan(self) -> AsyncIterator[None]:
+        """Keep the task that runs the MCP sessions alive during the block, which must enclose every request."""
         self._sessions: asyncio.Future[StreamableHTTPSessionManager] = asyncio.Future()
         serving = asyncio.create_task(self._serve())
         try:
@@ -30,11 +34,14 @@ class McpRoute:
                 await serving
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._is_wanted.set()
-        await (await asyncio.shield(self._sessions)).handle_request(scope, receive, send)
+        self._first_request.set()
+        # Shielded, since a request that is cancelled must not cancel the future that all requests share.
+        sessions = await asyncio.shield(self._sessions)
+        await sessions.handle_request(scope, receive, send)
 
     async def _serve(self) -> None:
-        await self._is_wanted.wait()
+        """Wait for the first request, then load the SDK and run its session manager until this task is cancelled."""
+        await self._first_request.wait()
         try:
             sessions = await asyncio.to_thread(self._load)
         except Exception as error:

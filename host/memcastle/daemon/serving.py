@@ -31,27 +31,38 @@ log = logging.getLogger("memcastle")
 
 
 def serve(castle: Castle, on_ready: Callable[[DaemonInfo], None]) -> None:
-    config, folder, stopping = castle.config, DaemonFolder.of(castle.config), threading.Event()
-    server, auth = config.settings.server, config.settings.auth
+    """Run the daemon until a signal stops it. `on_ready` is called once it listens and commands can find it."""
+    config = castle.config
+    folder = DaemonFolder.of(config)
+    stopping = threading.Event()
+    server = config.settings.server
+    auth = config.settings.auth
     if not auth.enabled and not ip_address(server.bind).is_loopback:
         raise InvalidInput(
             "auth::not_configured",
             f"listening on {server.bind} would open the palace to the network without a token",
             "Remove `enabled = false` under [auth], or bind to 127.0.0.1.",
         )
-    miners, triggers = len(config.automation.miners), len(config.automation.triggers)
-    summary = f"{count(miners, 'miner')}, {count(triggers, 'trigger')}"
+    automation = config.automation  # A bad miner or trigger fails here.
+    summary = f"{count(len(automation.miners), 'miner')}, {count(len(automation.triggers), 'trigger')}"
     location = castle.status().store.location  # A palace that cannot be opened fails here.
     with folder.occupied(), ExitStack() as stack:
         listener = stack.enter_context(closing(Listener(server.bind, server.port, "--port or `server.port`")))
-        (token := Token(config)).ensure()
+        token = Token(config)
+        token.ensure()
         mcp = McpRoute(castle)
-        listener.serve(make_app(castle, stopping, mcp, mcp.lifespan), "on")
-        stack.enter_context((background := castle.unattended()).serving())
+        listener.serve(make_app(castle, stopping, mcp, mcp.lifespan), lifespan="on")
+        background = castle.unattended()
+        stack.enter_context(background.serving())
         webhooks = stack.enter_context(closing(Webhooks(background)))
-        started = rfc3339(datetime.now(UTC))
         info = DaemonInfo(
-            os.getpid(), listener.address, started, __version__, str(config.file), str(token.path), auth.enabled
+            pid=os.getpid(),
+            bind_addr=listener.address,
+            started_at=rfc3339(datetime.now(UTC)),
+            version=__version__,
+            config_file=str(config.file),
+            token_file=str(token.path),
+            auth_enabled=auth.enabled,
         )
         stop_on_signals(stopping)
         ticker = _Ticker(castle, background, webhooks, folder, info)
@@ -66,18 +77,23 @@ def serve(castle: Castle, on_ready: Callable[[DaemonInfo], None]) -> None:
 
 
 class _Ticker:
-    """Nothing that goes wrong in a tick ends the daemon, and each fault is logged once."""
+    """Does the daemon's periodic work. Nothing that goes wrong in a tick ends it, and each problem is logged once."""
 
     def __init__(
         self, castle: Castle, background: BackgroundServices, webhooks: Webhooks, folder: DaemonFolder, info: DaemonInfo
     ) -> None:
-        self._castle, self._background, self._webhooks = castle, background, webhooks
-        self._folder, self._info = folder, info
+        self._castle = castle
+        self._background = background
+        self._webhooks = webhooks
+        self._folder = folder
+        self._info = info
         self._published: DaemonInfo | None = None
-        self._config, self._fault = castle.config, ""
+        self._config = castle.config
+        self._last_problem = ""
 
     def tick(self) -> None:
-        fault: Exception | None = None
+        """Tick the background services and the webhook listener, and keep the daemon's record up to date."""
+        failure: Exception | None = None
         try:
             try:
                 self._background.tick()
@@ -85,16 +101,23 @@ class _Ticker:
             finally:
                 self._publish(replace(self._info, webhook_addr=self._webhooks.address))
         except Exception as error:
-            fault = error
+            failure = error
         if self._config is not self._castle.config:
             self._config = self._castle.config
             log.info("took up an edit of %s", self._config.file)
-        said = str(fault or "")
-        if not fault and (bad_edit := self._castle.config_error):
-            said = f"{bad_edit.message}; the last good config stays in force"
-        if said != self._fault and said:
-            log.error("%s", said, exc_info=None if isinstance(fault, MemcastleError) else fault)
-        self._fault = said
+        self._log_problem(failure)
+
+    def _log_problem(self, failure: Exception | None) -> None:
+        """Log this tick's failure, or else a bad edit of the config, unless the last tick had the same problem."""
+        if failure:
+            problem = str(failure)
+        else:
+            bad_edit = self._castle.config_error
+            problem = f"{bad_edit.message}; the last good config stays in force" if bad_edit else ""
+        if problem and problem != self._last_problem:
+            # Only an unexpected error gets a traceback.
+            log.error("%s", problem, exc_info=None if isinstance(failure, MemcastleError) else failure)
+        self._last_problem = problem
 
     def _publish(self, info: DaemonInfo) -> None:
         if info != self._published:

@@ -5,11 +5,11 @@ import threading
 
 
 def stop_on_signals(stopping: threading.Event) -> None:
-    """A second Ctrl-C ends it at once, which loses nothing either."""
+    """Set `stopping` on Ctrl-C or SIGTERM. A second Ctrl-C ends the process at once, which loses nothing either."""
 
     def stop(*_: object) -> None:
         stopping.set()
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, stop)
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)

@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 from memcastle.config.config import Config
 
-_PASSED_ON = ("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
+_COPIED_VARIABLES = ("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 STOP_MARGIN_SECS = 15
+"""How much longer than its drain timeout a daemon gets to stop before it is killed."""
 
 
 class Unit(NamedTuple):
+    """A service file, where it belongs, and the shell commands that turn it on and off."""
+
     path: Path
     text: bytes
     enable: str
@@ -20,14 +23,18 @@ class Unit(NamedTuple):
 
 
 def systemd_unit(name: str, command: Sequence[str], config: Config) -> Unit:
-    words = " ".join(_quoted(word).replace("$", "$$") if at else _quoted(word) for at, word in enumerate(command))
+    """Return a systemd user service that runs `command`."""
+    program, *arguments = command
+    # systemd expands variables in the arguments, but not in the program's path.
+    words = [_quoted(program)] + [_quoted(argument).replace("$", "$$") for argument in arguments]
+    assignments = [_quoted(f"{key}={value}") for key, value in _environment(config).items()]
     lines = [
         "[Unit]",
         "Description=memcastle, one searchable local memory",
         "",
         "[Service]",
-        f"ExecStart={words}",
-        *(f"Environment={_quoted(f'{key}={value}')}" for key, value in _environment(config).items()),
+        f"ExecStart={' '.join(words)}",
+        *(f"Environment={assignment}" for assignment in assignments),
         "Restart=on-failure",
         "RestartSec=5",
         "# Only the daemon is told to stop, so that its sandboxes can finish.",
@@ -39,30 +46,35 @@ def systemd_unit(name: str, command: Sequence[str], config: Config) -> Unit:
         "",
     ]
     return Unit(
-        config.folders.config.parent / "systemd/user" / f"{name}.service",
-        "\n".join(lines).encode(),
-        f"systemctl --user daemon-reload && systemctl --user enable --now {name}",
-        f"systemctl --user disable --now {name}",
+        path=config.folders.config.parent / "systemd/user" / f"{name}.service",
+        text="\n".join(lines).encode(),
+        enable=f"systemctl --user daemon-reload && systemctl --user enable --now {name}",
+        disable=f"systemctl --user disable --now {name}",
     )
 
 
 def launchd_unit(name: str, command: Sequence[str], config: Config) -> Unit:
+    """Return a launchd agent that runs `command`."""
     path = config.folders.home / "Library/LaunchAgents" / f"{name}.plist"
     job = {
         "Label": name,
-        "ProgramArguments": [*command],
+        "ProgramArguments": list(command),
         "EnvironmentVariables": _environment(config),
         "RunAtLoad": True,
         "KeepAlive": {"SuccessfulExit": False},
         "ExitTimeOut": _stop_secs(config),
     }
-    enable = f"launchctl bootstrap gui/$(id -u) {shlex.quote(str(path))}"
-    return Unit(path, plistlib.dumps(job), enable, f"launchctl bootout gui/$(id -u)/{name}")
+    return Unit(
+        path=path,
+        text=plistlib.dumps(job),
+        enable=f"launchctl bootstrap gui/$(id -u) {shlex.quote(str(path))}",
+        disable=f"launchctl bootout gui/$(id -u)/{name}",
+    )
 
 
 def _environment(config: Config) -> Mapping[str, str]:
-    """No other variable is copied, since it may hold a secret."""
-    return {name: config.environ[name] for name in _PASSED_ON if config.environ.get(name)}
+    """Return the variables that the service is given. No other is copied, since it may hold a secret."""
+    return {name: config.environ[name] for name in _COPIED_VARIABLES if config.environ.get(name)}
 
 
 def _stop_secs(config: Config) -> int:
@@ -70,5 +82,9 @@ def _stop_secs(config: Config) -> int:
 
 
 def _quoted(word: str) -> str:
-    escaped = (f"\\x{ord(c):02x}" if c in '\\"' or c < " " else c for c in word.replace("%", "%%"))
-    return f'"{"".join(escaped)}"'
+    """Return `word` in double quotes, with what systemd would interpret there escaped, except for `$`."""
+    escaped = ""
+    for char in word.replace("%", "%%"):
+        is_special = char in '\\"' or char < " "
+        escaped += f"\\x{ord(char):02x}" if is_special else char
+    return f'"{escaped}"'

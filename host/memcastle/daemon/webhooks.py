@@ -23,40 +23,50 @@ log = logging.getLogger("memcastle")
 
 
 class Webhooks:
-    """Open only while a webhook trigger is active."""
+    """The ASGI application that takes deliveries, and its listener, which is open only while a webhook trigger is
+    active.
+    """
 
     def __init__(self, background: BackgroundServices) -> None:
         self._background = background
         self._settings = WebhookTable()
         self._listener: Listener | None = None
         self._retry_at = 0.0
-        self._reading = Counter[str]()
+        self._in_flight = Counter[str]()
 
     @property
     def address(self) -> str | None:
+        """Where it listens, or `None` while it is closed."""
         return self._listener.address if self._listener else None
 
     def tick(self, settings: WebhookTable) -> None:
-        names, before, self._settings = self._background.webhooks(), self._settings, settings
-        if not names or (before.bind, before.port) != (settings.bind, settings.port):
+        """Open, move or close the listener to fit `settings` and the active triggers.
+
+        If the port cannot be had, each trigger reports that, and a later tick tries again.
+        """
+        names = self._background.webhooks()
+        has_moved = (self._settings.bind, self._settings.port) != (settings.bind, settings.port)
+        self._settings = settings
+        if not names or has_moved:
             self.close()
         if not names or self._listener or time.monotonic() < self._retry_at:
             return
-        fault = None
+        problem = None
         try:
             self._listener = Listener(settings.bind, settings.port, "`webhook.port`")
-            self._listener.serve(self, "off")
+            self._listener.serve(self, lifespan="off")
             log.info("listening for webhooks on http://%s", self.address)
         except Conflict as error:
-            fault = f"{error.message}. {error.help}"
+            problem = f"{error.message}. {error.help}"
             self._retry_at = time.monotonic() + _REBIND_SECS
         for name in names:
-            self._background.firing.report(name, fault, is_failing=bool(fault))
+            self._background.firing.report(name, problem, is_failing=problem is not None)
 
     def close(self) -> None:
         if self._listener:
             self._listener.close()
-        self._listener, self._retry_at = None, 0.0
+        self._listener = None
+        self._retry_at = 0.0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -73,24 +83,27 @@ class Webhooks:
         await response(scope, receive, send)
 
     async def _respond(self, scope: Scope, receive: Receive) -> Response:
-        headers, name = Headers(scope=scope), scope["path"].removeprefix(_PATH)
-        if "origin" in headers:  # Only browsers send it. `Host` may be any tunnel's.
+        """Check a request, hand it to its trigger, and return the response."""
+        headers = Headers(scope=scope)
+        name = scope["path"].removeprefix(_PATH)
+        # Only browsers send `Origin`. `Host` is not checked, since it may be any tunnel's.
+        if "origin" in headers:
             return Response(status_code=403)
         if not scope["path"].startswith(_PATH):
             return Response(status_code=404)
         if scope["method"] != "POST":
             return Response(status_code=405, headers={"Allow": "POST"})
-        # Each trigger has its own share, so that a flood at one does not shut out another.
-        share = name if name in self._background.webhooks() else ""
-        if self._reading[share] >= self._settings.max_concurrent:
+        # Each trigger is counted apart, so that a flood at one does not shut out another. Unknown names count as one.
+        known_name = name if name in self._background.webhooks() else ""
+        if self._in_flight[known_name] >= self._settings.max_concurrent:
             return Response(status_code=429, headers={"Retry-After": "1"})
-        self._reading[share] += 1
+        self._in_flight[known_name] += 1
         try:
             body = await read_body(headers, receive, self._settings.max_body_bytes)
             fired = await asyncio.to_thread(self._background.deliver, name, dict(headers), body)
         finally:
-            self._reading[share] -= 1
+            self._in_flight[known_name] -= 1
         if fired is None:
-            log.debug("a delivery to %r was refused", share or "an unknown trigger")
+            log.debug("a delivery to %r was refused", known_name or "an unknown trigger")
             return Response(status_code=401)
         return answer({"status": fired.outcome, "job": fired.job}, 202)

@@ -14,9 +14,12 @@ log = logging.getLogger("memcastle")
 
 
 def work(castle: Castle) -> None:
-    location, stopping = castle.status().store.location, threading.Event()
+    """Run a worker until a signal stops it."""
+    location = castle.status().store.location  # A palace that cannot be opened fails here.
+    stopping = threading.Event()
     stop_on_signals(stopping)
-    with (background := castle.unattended()).working():
+    background = castle.unattended()
+    with background.working():
         log.info("memcastle %s works for %s", __version__, location)
         while not stopping.wait(_TICK_SECS):
             with suppress(MemcastleError):  # The queue reports a palace that is failing.
