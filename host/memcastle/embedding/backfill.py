@@ -19,83 +19,128 @@ from memcastle.palace.backend import Backend
 from memcastle_sdk.cutting import choose_cuts
 
 PROBE = "A provider that works can embed this."
-_LISTED, _LOADED = 20_000, 100
+"""A text that tells a broken provider from one that refuses only some passage."""
+
+_IDS_PER_LISTING = 20_000
+_DRAWERS_PER_LOAD = 100
 _CHARS_PER_SAVE = 100_000
 
 
 def passages_of(text: str) -> Iterator[tuple[int, str]]:
-    for start, end in pairwise([0, *choose_cuts(text, limits.PASSAGE_CHARS), len(text)]):
-        if passage := " ".join(text[start:end].split()):
+    """Yield the start and the text of each passage that is not blank, with its white space collapsed."""
+    cuts = choose_cuts(text, limits.PASSAGE_CHARS)
+    for start, end in pairwise([0, *cuts, len(text)]):
+        passage = " ".join(text[start:end].split())
+        if passage:
             yield start, passage
 
 
 class Backfill:
+    """Embeds the drawers that have no vectors in the embedder's space. `counts` says what it has done so far."""
+
     def __init__(self, palace: Backend, embedder: Embedder, settings: EmbeddingsTable, lease: Lease) -> None:
         self.counts = Counter[str](drawers=0, passages=0, embedded=0, refused=0)
-        self._palace, self._embedder, self._settings, self._lease = (palace, embedder, settings, lease)
-        self._space = embedder.space
-        known = [each.dimensions for each in palace.vectors.spaces() if each.id == self._space]
-        self._dimensions = next(iter(known), settings.dimensions)
+        self._palace = palace
+        self._embedder = embedder
+        self._settings = settings
+        self._lease = lease
+        self._space_id = embedder.space
+        saved_dimensions = {space.id: space.dimensions for space in palace.vectors.spaces()}
+        self._dimensions = saved_dimensions.get(self._space_id, settings.dimensions)
+        """None until the first vector comes, if the space is new and the settings do not say."""
 
     def run(self, where: Filter, on_progress: Callable[[Progress], None]) -> None:
+        """Embed the drawers that pass a filter, until only those that the provider refuses are left."""
         tried: set[str] = set()  # Those that are still missing afterwards have been refused.
         while True:
-            missing, left = self._palace.vectors.missing(self._space, where, _LISTED)
-            if not (ids := [id for id in missing if id not in tried]):
+            missing, missing_count = self._palace.vectors.missing(self._space_id, where, _IDS_PER_LISTING)
+            untried = [id for id in missing if id not in tried]
+            if not untried:
                 break
-            tried, total = {*missing}, self.counts["drawers"] + left - (len(missing) - len(ids))
-            for drawers in self._batches(ids):
-                self._lease.progress = self._fill(drawers, total)
+            tried = set(missing)
+            refused_count = len(missing) - len(untried)
+            total = self.counts["drawers"] + missing_count - refused_count
+            for drawers in self._batches(untried):
+                self._lease.progress = self._embed_and_save(drawers, total)
                 self._lease.has_advanced = True
                 on_progress(self._lease.progress)
-        self._palace.vectors.settle(self._space)
+        self._palace.vectors.settle(self._space_id)
 
     def _batches(self, ids: Sequence[str]) -> Iterator[list[Drawer]]:
-        batch, chars = [], 0
-        for start in range(0, len(ids), _LOADED):
-            for drawer in self._palace.drawers.many(ids[start : start + _LOADED]):
+        """Load drawers, and yield them in batches of about `_CHARS_PER_SAVE`."""
+        batch = []
+        chars = 0
+        for start in range(0, len(ids), _DRAWERS_PER_LOAD):
+            for drawer in self._palace.drawers.many(ids[start : start + _DRAWERS_PER_LOAD]):
                 batch.append(drawer)
-                if (chars := chars + len(drawer.content)) >= _CHARS_PER_SAVE:
+                chars += len(drawer.content)
+                if chars >= _CHARS_PER_SAVE:
                     yield batch
-                    batch, chars = [], 0
+                    batch = []
+                    chars = 0
         if batch:
             yield batch
 
-    def _fill(self, drawers: Sequence[Drawer], total: int) -> Progress:
-        cut = [(each, [(at, key_of(text), text) for at, text in passages_of(each.content)]) for each in drawers]
-        texts = {key: text for _, parts in cut for _, key, text in parts}
-        keys = sorted(texts.keys() - self._palace.vectors.known(self._space, [*texts]))
-        keys.sort(key=lambda key: -len(texts[key]))  # So that threads end a batch together.
-        vectors: dict[int, Vector] = {}
-        for start in range(0, len(keys), size := self._settings.batch_size):
-            self._lease.wait()
-            vectors |= self._embed({key: texts[key] for key in keys[start : start + size]})
-        refused = {*keys} - vectors.keys()
+    def _embed_and_save(self, drawers: Sequence[Drawer], total: int) -> Progress:
+        """Save the passages of some drawers, with a vector for each that has none, and return the job's progress."""
+        cut_drawers, texts = _cut_into_passages(drawers)
+        new_keys = texts.keys() - self._palace.vectors.known(self._space_id, list(texts))
+        vectors = self._embed_in_batches(new_keys, texts)
+        refused = new_keys - vectors.keys()
+
         done = self.counts["drawers"] + len(drawers)
         progress = Progress(done, total, f"{count(done, 'drawer')} embedded")
         if self._dimensions:
-            space = Space(self._space, model_name(self._settings), self._dimensions)
-            passages = [
-                (each, kept)
-                for each, parts in cut
-                if (kept := [Passage(at, key) for at, key, _ in parts if key not in refused])
-            ]
-            self._palace.vectors.save(space, vectors, passages, self._lease.fence, progress)
-        self.counts.update(drawers=len(drawers), passages=sum(len(parts) for _, parts in cut))
-        self.counts.update(embedded=len(vectors), refused=len(refused))
+            embedded_drawers = []
+            for drawer, passages in cut_drawers:
+                kept = [passage for passage in passages if passage.key not in refused]
+                if kept:
+                    embedded_drawers.append((drawer, kept))
+            space = Space(self._space_id, model_name(self._settings), self._dimensions)
+            self._palace.vectors.save(space, vectors, embedded_drawers, self._lease.fence, progress)
+
+        passage_count = sum(len(passages) for _, passages in cut_drawers)
+        self.counts.update(drawers=len(drawers), passages=passage_count, embedded=len(vectors), refused=len(refused))
         return progress
 
-    def _embed(self, texts: dict[int, str]) -> dict[int, Vector]:
-        """One passage that a working provider refuses must not hold up all others."""
+    def _embed_in_batches(self, keys: set[int], texts: dict[int, str]) -> dict[int, Vector]:
+        """Return the vectors of the texts with these keys, asking for `batch_size` at a time."""
+        # Texts of like length go together, so that the model's threads end a batch together.
+        longest_first = sorted(keys, key=lambda key: (-len(texts[key]), key))
+        batch_size = self._settings.batch_size
+        vectors: dict[int, Vector] = {}
+        for start in range(0, len(longest_first), batch_size):
+            self._lease.wait()  # Raises if the job has been told to stop.
+            batch = longest_first[start : start + batch_size]
+            vectors |= self._embed_batch({key: texts[key] for key in batch})
+        return vectors
+
+    def _embed_batch(self, texts: dict[int, str]) -> dict[int, Vector]:
+        """Return the vector of each text that the provider does not refuse, by key."""
         try:
-            found = dict(zip(texts, self._embedder.embed([*texts.values()]), strict=True))
+            vectors = dict(zip(texts, self._embedder.embed(list(texts.values())), strict=True))
         except SourceFailed:
-            found = {}
+            # One passage that a working provider refuses must not hold up all others, so try each alone.
+            vectors = {}
             for key, text in texts.items():
                 self._lease.wait()
-                self._embedder.embed([PROBE])
+                self._embedder.embed([PROBE])  # Raises if it is the provider that fails, and not the passage.
                 with suppress(SourceFailed):
-                    found[key] = self._embedder.embed([text])[0]
-        if found:
-            self._dimensions = check_sizes([*found.values()], self._dimensions)
-        return found
+                    vectors[key] = self._embedder.embed([text])[0]
+        if vectors:
+            self._dimensions = check_sizes(list(vectors.values()), self._dimensions)
+        return vectors
+
+
+def _cut_into_passages(drawers: Sequence[Drawer]) -> tuple[list[tuple[Drawer, list[Passage]]], dict[int, str]]:
+    """Return each drawer with its passages, and the text of each passage by its key."""
+    cut_drawers = []
+    texts = {}
+    for drawer in drawers:
+        passages = []
+        for start, text in passages_of(drawer.content):
+            key = key_of(text)
+            texts[key] = text
+            passages.append(Passage(start, key))
+        cut_drawers.append((drawer, passages))
+    return cut_drawers, texts

@@ -1,4 +1,7 @@
-"""A child process that downloads a model. Hugging Face's client reads the environment as it is imported."""
+"""A child process that downloads a model. If it fails, it prints the cause on one line and exits with 1.
+
+It is a process of its own because Hugging Face's client reads the environment as it is imported.
+"""
 
 import sys
 
@@ -6,22 +9,26 @@ from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import RemoteEntryNotFoundError
 
 
-def fetch(name: str, revision: str, folder: str, tokenizer: str, *choices: str) -> None:
+def fetch(name: str, revision: str, folder: str, tokenizer: str, *candidates: str) -> None:
+    """Download into `folder` the tokenizer, and the first of the candidate model files that the repository has."""
+
     def download(file: str) -> None:
         hf_hub_download(name, file, revision=revision, local_dir=folder, force_download=True)
 
     download(tokenizer)
-    for choice in choices:
+    for candidate in candidates:
         try:
-            return download(choice)
+            download(candidate)
         except RemoteEntryNotFoundError:
             continue
-    raise LookupError(f"it has none of {', '.join(choices)}")
+        return
+    raise LookupError(f"it has none of {', '.join(candidates)}")
 
 
 if __name__ == "__main__":
     try:
         fetch(*sys.argv[1:])
     except Exception as error:
-        print(str(error.__cause__ or error).strip().partition("\n")[0])
+        message = str(error.__cause__ or error).strip()
+        print(message.partition("\n")[0])
         sys.exit(1)

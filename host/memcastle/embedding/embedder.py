@@ -1,4 +1,4 @@
-"""What every provider is, and the checks on what it returns."""
+"""The protocol of an embedding provider, the ids of its model, and the checks on what it returns."""
 
 import hashlib
 import json
@@ -11,65 +11,81 @@ from memcastle.model.errors import InvalidInput, SourceFailed
 from memcastle.model.vectors import Vector, quantized
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-_LARGEST = 1e300
-_PIPELINE = 1
+_MAX_MAGNITUDE = 1e300  # Infinity and NaN are not below it, and nor is an integer too large for a float.
+_PIPELINE_VERSION = 1
 """Raise it when passages are cut or pooled differently, and every space is a new one."""
 
 
 class Embedder(Protocol):
+    """A provider of vectors: a local model, a server or a command."""
+
     @property
     def space(self) -> str:
         """An id for all that decides what vectors it gives."""
 
     def prepare(self, notice: Callable[[str], None]) -> None:
-        """Fetch what it needs. A search never does that."""
+        """Fetch what the provider needs, such as a model's files. A search never does that."""
 
-    def embed(self, texts: Sequence[str], *, is_query: bool = False) -> list[Vector]: ...
+    def embed(self, texts: Sequence[str], *, is_query: bool = False) -> list[Vector]:
+        """Return a vector for each text, in order. Raise `SourceFailed` if the provider fails."""
 
     def close(self) -> None: ...
 
 
 def model_name(settings: EmbeddingsTable) -> str:
-    return settings.model or (DEFAULT_MODEL if settings.provider == "local" else settings.provider)
+    """Return the name that the configured model goes by. Without one, a server or a command goes by its kind."""
+    if settings.model:
+        return settings.model
+    return DEFAULT_MODEL if settings.provider == "local" else settings.provider
 
 
 def model_mark(settings: EmbeddingsTable) -> str:
-    """Tells workers, before they have any model's files, whether their settings would give a job's vectors."""
+    """Return the model's name, with a hash of the settings that decide its vectors.
+
+    It tells workers, before they have any model's files, whether their settings would give a job's vectors.
+    """
     deciding = {"provider", "model", "file", "pooling", "url", "command", "passage_prefix", "dimensions"}
     digest = hashlib.sha256(settings.model_dump_json(include=deciding).encode()).hexdigest()
     return f"{model_name(settings)} {digest[:8]}"
 
 
 def space_id(settings: EmbeddingsTable, *model: object) -> str:
-    """`model` is what really identifies it, such as its files' digests: a name may come to mean another."""
-    parts = [_PIPELINE, settings.passage_prefix, settings.dimensions, *model]
+    """Return the id of a model's space, under which the palace stores its vectors.
+
+    `model` is what really identifies it, such as its files' digests: a name may come to mean another.
+    """
+    parts = [_PIPELINE_VERSION, settings.passage_prefix, settings.dimensions, *model]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
-def prefixed(settings: EmbeddingsTable, texts: Sequence[str], is_query: bool) -> list[str]:
+def add_prefix(settings: EmbeddingsTable, texts: Sequence[str], is_query: bool) -> list[str]:
+    """Return the texts, each after the prefix that the model expects on a query or on a passage."""
     prefix = settings.query_prefix if is_query else settings.passage_prefix
     return [prefix + text for text in texts]
 
 
 def read_vectors(values: Any, count: int) -> list[Vector]:
+    """Quantize a provider's vectors. Raise unless they are `count` lists of finite numbers, none of them all zeros."""
     if not isinstance(values, list) or len(values) != count:
         raise failed(f"did not return one vector for each of {count} texts")
     for numbers in values:
-        if not isinstance(numbers, list) or not {*map(type, numbers)} <= {int, float}:
+        if not isinstance(numbers, list) or not set(map(type, numbers)) <= {int, float}:
             raise failed("returned a vector that is not a list of numbers")
-        if not all(abs(each) < _LARGEST for each in numbers):
+        if not all(abs(number) < _MAX_MAGNITUDE for number in numbers):
             raise failed("returned a vector with NaN or infinity in it")
         if not any(numbers):
             raise failed("returned a vector of nothing but zeros")
-    return [*map(quantized, values)]
+    return [quantized(numbers) for numbers in values]
 
 
 def check_sizes(vectors: Sequence[Vector], dimensions: int | None) -> int:
+    """Return how many dimensions the vectors have. Raise unless all have `dimensions`, or else as many as the first."""
     wanted = dimensions or min(len(vectors[0]), limits.DIMENSIONS)
-    if odd := {*map(len, vectors)} - {wanted}:
+    wrong_sizes = set(map(len, vectors)) - {wanted}
+    if wrong_sizes:
         raise SourceFailed(
             "embed::dimension_mismatch",
-            f"the embedding provider returned a vector of {odd.pop():,} dimensions, not {wanted:,}",
+            f"the embedding provider returned a vector of {wrong_sizes.pop():,} dimensions, not {wanted:,}",
             "Check `embeddings.model` and `.dimensions`. If the model has really changed, "
             "run `memcastle embed --refresh all`.",
         )
@@ -77,8 +93,10 @@ def check_sizes(vectors: Sequence[Vector], dimensions: int | None) -> int:
 
 
 def failed(cause: str, help: str = "Check the settings under [embeddings], and try again.") -> SourceFailed:
+    """Return the error for a provider that failed. `cause` is a predicate, such as "cannot be started"."""
     return SourceFailed("embed::failed", f"the embedding provider {cause}", help)
 
 
 def not_configured(cause: str, help: str) -> InvalidInput:
+    """Return the error for settings that name no usable provider."""
     return InvalidInput("embed::not_configured", f"nothing can be embedded: {cause}", help)

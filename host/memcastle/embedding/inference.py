@@ -1,5 +1,8 @@
-"""A child process that runs an ONNX model. It reads a JSON list of texts on each line, and answers with
-one of vectors in hex, or with a JSON string that says what went wrong."""
+"""A child process that runs an ONNX model.
+
+It reads a JSON list of texts on each line. It answers each line with a JSON list of vectors in hex, or with a
+JSON string that says what went wrong, after which it ends.
+"""
 
 import json
 import os
@@ -12,46 +15,62 @@ import numpy
 import onnxruntime
 from tokenizers import Tokenizer
 
-_WINDOW_TOKENS = 510
+_WINDOW_TOKENS = 510  # The usual limit of 512, less the two special tokens around a text.
+_LOG_FATAL_ONLY = 4
 # Each of these would be a token of its own. They are a third of the work on code, and mean little.
 _CLUTTER = re.compile(r"""[][(){}<>"=*#|\\;_`~^]+|\B'|'\B|[-.:/+!?,]{2,}""")
 
 
 class Model:
-    def __init__(self, model: str, tokenizer: str, pooling: str) -> None:
+    """An ONNX model with its tokenizer. Several threads may call it at once."""
+
+    def __init__(self, model_file: str, tokenizer_file: str, pooling: str) -> None:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         # One text at a time on each thread: nothing is padded, and no vector depends on its batch.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        self._inputs = {each.name for each in self._session.get_inputs()}
-        self._tokenizer, self._pooling = Tokenizer.from_file(tokenizer).compile(), pooling
+        options.intra_op_num_threads = 1
+        options.inter_op_num_threads = 1
+        options.log_severity_level = _LOG_FATAL_ONLY
+        self._session = onnxruntime.InferenceSession(model_file, options, providers=["CPUExecutionProvider"])
+        self._input_names = {model_input.name for model_input in self._session.get_inputs()}
+        self._tokenizer = Tokenizer.from_file(tokenizer_file).compile()
+        self._pooling = pooling
 
     def embed(self, text: str) -> str:
+        """Return a text's vector in hex, a signed byte for each dimension. A long text is summed over its windows."""
         plain = _CLUTTER.sub(" ", text)
-        first, *middle, last = self._tokenizer.encode(plain, padding=None, truncation=None).ids
-        starts = range(0, len(middle) or 1, _WINDOW_TOKENS)
-        total = sum(self._summed([first, *middle[at : at + _WINDOW_TOKENS], last]) for at in starts)
-        if not (numpy.isfinite(largest := numpy.abs(total).max()) and largest):
+        # Each window needs the special tokens that the tokenizer puts around the whole text.
+        opening, *tokens, closing = self._tokenizer.encode(plain, padding=None, truncation=None).ids
+        starts = range(0, max(len(tokens), 1), _WINDOW_TOKENS)  # An empty text still gets one window.
+        windows = ([opening, *tokens[start : start + _WINDOW_TOKENS], closing] for start in starts)
+        total = sum(self._embed_window(window) for window in windows)
+        largest = numpy.abs(total).max()
+        if not numpy.isfinite(largest) or largest == 0:
             raise ValueError("it gives a vector with NaN, infinity or nothing but zeros")
-        return bytes(numpy.round(total / largest * 127).astype(numpy.int8)).hex()
+        quantized = numpy.round(total / largest * 127).astype(numpy.int8)
+        return bytes(quantized).hex()
 
-    def _summed(self, tokens: list[int]) -> Any:
+    def _embed_window(self, tokens: list[int]) -> Any:
+        """Return a window's pooled vector times its number of tokens, which is its weight in the sum."""
         ids = numpy.array([tokens], numpy.int64)
-        given = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
-        (states,) = self._session.run(None, {name: given[name] for name in self._inputs})[0]
+        available = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
+        outputs = self._session.run(None, {name: available[name] for name in self._input_names})
+        (states,) = outputs[0]  # The batch has one text.
         if states.ndim == 1:  # The model has pooled them itself.
             return states * len(tokens)
-        return states[0] * len(tokens) if self._pooling == "cls" else states.sum(axis=0)
+        if self._pooling == "cls":
+            return states[0] * len(tokens)
+        return states.sum(axis=0)
 
 
-def main(model_file: str, tokenizer: str, pooling: str, threads: str, niceness: str) -> None:
+def main(model_file: str, tokenizer_file: str, pooling: str, threads: str, niceness: str) -> None:
+    """Load the model, and answer each line of standard input until that ends."""
     os.nice(int(niceness))
-    model = Model(model_file, tokenizer, pooling)
+    model = Model(model_file, tokenizer_file, pooling)
     with ThreadPoolExecutor(int(threads)) as pool:
         for line in sys.stdin:
-            print(json.dumps([*pool.map(model.embed, json.loads(line))]), flush=True)
+            vectors = list(pool.map(model.embed, json.loads(line)))
+            print(json.dumps(vectors), flush=True)
 
 
 if __name__ == "__main__":
