@@ -1,5 +1,7 @@
 """The conformance suite for sources. `memcastle source test` and the pytest plugin both call it.
 
+To read it, start at `suite`, which sets each case up as a `scenario` and runs the `checks` on it.
+
 The names load on first use: pytest imports this package at every start, in every project.
 """
 
@@ -16,4 +18,6 @@ __all__ = ["Outcome", "Report", "check_source"]
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(name)
-    return getattr(import_module(f"{__name__}.{'suite' if name == 'check_source' else 'reports'}"), name)
+    module_name = "suite" if name == "check_source" else "reports"
+    module = import_module(f"{__name__}.{module_name}")
+    return getattr(module, name)

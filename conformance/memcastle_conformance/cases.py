@@ -1,4 +1,4 @@
-"""A case: a folder with `case.json`, and whatever the source is to read."""
+"""Find and read a source's cases. A case is a folder with `case.json`, and whatever the source is to read."""
 
 import json
 from pathlib import Path
@@ -14,8 +14,8 @@ from memcastle_registry.tomltext import explain
 CASE_FILE = "case.json"
 
 
-class Expected(Strict):
-    """A field that is left out is not compared."""
+class ExpectedDocument(Strict):
+    """A document that the source should give. A field that is left out is not compared."""
 
     external_id: str
     title: str | None = None
@@ -35,10 +35,12 @@ class Step(Strict):
     append: dict[ProjectPath, str] = {}
     delete: list[ProjectPath] = []
     full: bool = False
-    documents: list[Expected] | None = None
+    documents: list[ExpectedDocument] | None = None
 
 
 class Case(Strict):
+    """The contents of `case.json`: what the source is asked for, what it should give, and what then changes."""
+
     name: str
     description: str = ""
     locator: str | None = None
@@ -46,22 +48,24 @@ class Case(Strict):
     env: dict[str, str] = {}
     limit: int = Field(default=100, ge=1)
     skipped: list[str] | None = None
-    documents: list[Expected] | None = None
+    documents: list[ExpectedDocument] | None = None
     steps: list[Step] = []
 
 
 def find_cases(fixtures: Path) -> list[tuple[Path, Case]]:
-    """Each with its folder, by name."""
-    if not (paths := sorted(fixtures.glob(f"*/{CASE_FILE}"))):
+    """Return the folder and the contents of each case, in order of the cases' names. Raise if there is none."""
+    paths = sorted(fixtures.glob(f"*/{CASE_FILE}"))
+    if not paths:
         raise invalid_case(
             f"there is no case in {fixtures}",
             f'Write {{"name": "basic", "locator": "input"}} to {fixtures}/basic/{CASE_FILE}, '
             "put something to mine beside it, and run with --update.",
         )
-    return sorted(((path.parent, _read(path)) for path in paths), key=lambda pair: pair[1].name)
+    cases = [(path.parent, _read_case(path)) for path in paths]
+    return sorted(cases, key=lambda pair: pair[1].name)
 
 
-def _read(path: Path) -> Case:
+def _read_case(path: Path) -> Case:
     try:
         return Case.model_validate(read_json(path))
     except ValidationError as error:
@@ -70,6 +74,7 @@ def _read(path: Path) -> Case:
 
 
 def read_json(path: Path) -> Any:
+    """Parse one of a case's JSON files, or raise an error that names the file."""
     try:
         with coded_os_errors(path):
             return json.loads(path.read_bytes())
@@ -80,8 +85,11 @@ def read_json(path: Path) -> Any:
 
 
 def write_json(path: Path, value: Any) -> None:
-    replace_file(path, (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode(), 0o644)
+    """Replace one of a case's JSON files, indented for people to read."""
+    text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+    replace_file(path, text.encode(), 0o644)
 
 
 def invalid_case(message: str, help: str = "Correct it.") -> InvalidInput:
+    """Return the error for a case that is missing or cannot be used."""
     return InvalidInput("source::case_invalid", message, help)

@@ -1,4 +1,4 @@
-"""The real server that a project's source is run or recorded against."""
+"""Grant a project's source the real server that it is run or recorded against."""
 
 from memcastle.catalog.auth.accounts import check_secret
 from memcastle.config.config import Config
@@ -9,24 +9,36 @@ from memcastle_registry.urls import check_base_url
 
 
 def live_grant(manifest: Manifest, config: Config, endpoint: str | None, from_env: str | None) -> HttpGrant | None:
-    """A project gets no stored credential, whatever its name: only the variable that is named."""
-    if (asked := manifest.permissions.http) is None:
+    """Return the grant for the real server, or None if the manifest asks for no HTTP.
+
+    The base URL is `endpoint`, else the one under [endpoints], else the manifest's. The credential comes only
+    from the variable that `from_env` names: a project gets no stored credential, whatever its name.
+    """
+    permission = manifest.permissions.http
+    if permission is None:
         return None
     try:
-        moved = check_base_url(endpoint) if endpoint is not None else config.endpoint(manifest.source.name)
+        user_url = check_base_url(endpoint) if endpoint is not None else config.endpoint(manifest.source.name)
     except ValueError as error:
         raise invalid(f"the endpoint {error}", "Give the base URL of the server's API.") from None
-    if not (moved or asked.base_url or asked.hosts):
+    if not (user_url or permission.base_url or permission.hosts):
         raise InvalidInput(
             "source::endpoint_required", "the manifest has no base URL", "Name the server with --endpoint URL."
         )
     credential = None
-    if from_env and asked.auth:
-        credential = Credential(asked.auth, check_secret(config.environ.get(from_env, ""), asked.auth, "that variable"))
+    if from_env and permission.auth:
+        secret = check_secret(config.environ.get(from_env, ""), permission.auth, "that variable")
+        credential = Credential(permission.auth, secret)
     elif manifest.must_sign_in:
         raise InvalidInput(
             "credential::required",
             f"{manifest.source.name} needs a credential",
             "Put it in a variable, and name that with --from-env VAR.",
         )
-    return HttpGrant(moved or asked.base_url, tuple(asked.hosts), tuple(asked.methods), bool(moved), credential)
+    return HttpGrant(
+        base_url=user_url or permission.base_url,
+        hosts=tuple(permission.hosts),
+        methods=tuple(permission.methods),
+        set_by_user=bool(user_url),
+        credential=credential,
+    )

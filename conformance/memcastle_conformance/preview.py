@@ -9,7 +9,7 @@ from memcastle.authoring.build import built
 from memcastle.catalog.granting import make_grants
 from memcastle.catalog.requests import make_request
 from memcastle.config.config import Config
-from memcastle.mining.failures import explained
+from memcastle.mining.failures import translate_source_errors
 from memcastle.mining.prepare import Preparer, admit
 from memcastle.mining.report import Report
 from memcastle.model import times
@@ -20,13 +20,16 @@ from memcastle.model.events import Observer
 from memcastle.model.filing import Incoming
 from memcastle.model.names import name_from
 from memcastle.model.serial import Result
-from memcastle_conformance.contents import NOBODY
+from memcastle_conformance.harness import DUMMY_FILER, FakePalace, Harness, open_harness
 from memcastle_conformance.live import live_grant
-from memcastle_conformance.rig import Ledger, Rig, rigged
+
+_MAX_PAGE_SIZE = 100
 
 
 @dataclass(slots=True)
 class Preview(Result):
+    """What a source would file and skip, and what it asked of the host, all redacted as it would be in mining."""
+
     identity: dict[str, Any] = field(default_factory=dict)
     documents: list[dict[str, Any]] = field(default_factory=list)
     skipped: list[dict[str, Any]] = field(default_factory=list)
@@ -44,58 +47,79 @@ def preview(
     config: Config,
     user: Observer,
 ) -> tuple[Preview, MemcastleError | None]:
-    """What came before an error is worth seeing too, so the error is returned beside it."""
-    package, settings = built(folder), config.settings.mining
+    """Run the source in `folder` until it has given `limit` documents, and return what it would file.
+
+    If the run fails, the error is returned and not raised, since what came before it is worth seeing too.
+    """
+    package = built(folder)
+    settings = config.settings.mining
     request = make_request(package.manifest, locator, options, config, config.machine, user)
-    grants = make_grants(
-        package.manifest, request.places, live_grant(package.manifest, config, endpoint, from_env), config
-    )
-    clean, shown, failure = Cleaner(settings.redact), Preview(), None
-    with rigged(package, request, grants, None, config, report := Report(user, clean, ())) as rig:
+    http_grant = live_grant(package.manifest, config, endpoint, from_env)
+    grants = make_grants(package.manifest, request.places, http_grant, config)
+    clean = Cleaner(settings.redact)
+    report = Report(user, clean, ())
+    result = Preview()
+    failure = None
+    with open_harness(package, request, grants, None, config, report) as harness:
         try:
-            with explained(package.name, report):
+            with translate_source_errors(package.name, report):
                 try:
-                    _fill(shown, rig, limit, settings.chunk_chars, clean)
+                    _collect(result, harness, limit, settings.chunk_chars, clean)
                 finally:
-                    report.last_refusal = rig.calls[-1].refusal if rig.calls else None
+                    # Host calls go to the harness and not to the report, which needs this one to explain an error.
+                    report.last_refusal = harness.calls[-1].refusal if harness.calls else None
         except MemcastleError as error:
             failure = error
-    shown.calls = [clean.json(call._asdict()) for call in rig.calls if call.capability != "connection"]
-    return shown, failure
+    result.calls = [clean.json(call._asdict()) for call in harness.calls if call.capability != "connection"]
+    return result, failure
 
 
-def _fill(shown: Preview, rig: Rig, limit: int, chunk_chars: int, clean: Cleaner) -> None:
-    identity = rig.sandbox.identify(rig.request)
-    shown.identity = clean.json(identity._asdict())
-    prepare = Preparer(NOBODY, name_from(identity.room, "documents"), chunk_chars, clean)
+def _collect(result: Preview, harness: Harness, limit: int, chunk_chars: int, clean: Cleaner) -> None:
+    """Add the source's identity, documents and skips to `result`, a page at a time."""
+    sandbox = harness.sandbox
+    identity = sandbox.identify(harness.request)
+    result.identity = clean.json(identity._asdict())
+    prepare = Preparer(DUMMY_FILER, name_from(identity.room, "documents"), chunk_chars, clean)
 
     def process(raw: RawDocument) -> Incoming | Skip:
-
-        if isinstance(admitted := admit(raw, clean), Skip):
+        admitted = admit(raw, clean)
+        if isinstance(admitted, Skip):
             return admitted
-        if isinstance(answer := rig.sandbox.normalize([raw])[0], Skip):
-            return answer
-        return prepare(raw, answer, rig.sandbox.chunk([Uncut(raw.id, answer.text, answer.boundaries)], chunk_chars)[0])
+        document = sandbox.normalize([raw])[0]
+        if isinstance(document, Skip):
+            return document
+        cuts = sandbox.chunk([Uncut(raw.id, document.text, document.boundaries)], chunk_chars)[0]
+        return prepare(raw, document, cuts)
 
-    for page in rig.pages(Ledger(), min(limit, 100)):
-        room = limit - len(shown.documents)
-        for each in [*page.skipped, *map(process, page.documents[:room])]:
-            if isinstance(each, Skip):
-                shown.skipped.append(clean.json({"item": each.item, "reason": each.reason, "detail": each.detail}))
+    for page in harness.pages(FakePalace(), min(limit, _MAX_PAGE_SIZE)):
+        remaining = limit - len(result.documents)
+        processed = [process(raw) for raw in page.documents[:remaining]]
+        for outcome in [*page.skipped, *processed]:
+            if isinstance(outcome, Skip):
+                skip = {"item": outcome.item, "reason": outcome.reason, "detail": outcome.detail}
+                result.skipped.append(clean.json(skip))
             else:
-                shown.documents.append(_document(each))
-        if len(shown.documents) >= limit:
-            shown.truncated = not page.done or len(page.documents) > room
+                result.documents.append(_describe(outcome))
+        if len(result.documents) >= limit:
+            result.truncated = not page.done or len(page.documents) > remaining
             return
 
 
-def _document(document: Incoming) -> dict[str, Any]:
-    place, when = document.placement, document.occurred_at
+def _describe(document: Incoming) -> dict[str, Any]:
+    """Return a document in the form that `Preview.documents` has."""
     return {
         "id": document.id,
         "revision": document.revision,
-        **{name: getattr(place, name) for name in ("title", "room", "name", "project")},
-        **{name: getattr(document, name) for name in ("kind", "uri", "tags", "metadata", "links", "superseded")},
-        "occurred_at": None if when is None else times.to_datetime(when),
+        "title": document.placement.title,
+        "room": document.placement.room,
+        "name": document.placement.name,
+        "project": document.placement.project,
+        "kind": document.kind,
+        "uri": document.uri,
+        "tags": document.tags,
+        "metadata": document.metadata,
+        "links": document.links,
+        "superseded": document.superseded,
+        "occurred_at": None if document.occurred_at is None else times.to_datetime(document.occurred_at),
         "chunks": [piece.text for piece in document.pieces],
     }

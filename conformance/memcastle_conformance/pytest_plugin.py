@@ -1,4 +1,8 @@
-"""With memcastle installed, pytest takes each `memcastle-source.toml` as a file of tests: one a check."""
+"""The pytest plugin, which collects each `memcastle-source.toml` as a file with one test for each check.
+
+pytest loads it at every start, in every project that has memcastle installed. So the suite is imported
+only once a manifest has been found.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -12,10 +16,15 @@ if TYPE_CHECKING:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    return SourceFile.from_parent(parent, path=file_path) if file_path.name == "memcastle-source.toml" else None
+    """Collect a file if it is a source's manifest."""
+    if file_path.name != "memcastle-source.toml":
+        return None
+    return SourceFile.from_parent(parent, path=file_path)
 
 
 class SourceFile(pytest.File):
+    """A source's manifest. The suite runs once for it, and its tests share the report."""
+
     def collect(self) -> Iterator[pytest.Item]:
         from memcastle_conformance.checks import CHECKS
 
@@ -23,7 +32,7 @@ class SourceFile(pytest.File):
 
     @cached_property
     def report(self) -> "Report | str":
-        """Or why there is none."""
+        """Run the suite and return its report, or the message of the error that kept it from running."""
         from memcastle.model.errors import MemcastleError
         from memcastle_conformance.suite import check_source
 
@@ -37,11 +46,15 @@ class SourceFile(pytest.File):
 
 
 class CheckItem(pytest.Item):
+    """The test that stands for one check, over all of the source's cases."""
+
     def runtest(self) -> None:
         assert isinstance(self.parent, SourceFile)
-        if isinstance(report := self.parent.report, str):
+        report = self.parent.report
+        if isinstance(report, str):
             pytest.fail(report, pytrace=False)
-        if (outcome := report.by_check()[self.name]).status == "failed":
+        outcome = report.by_check()[self.name]
+        if outcome.status == "failed":
             pytest.fail(outcome.explanation(), pytrace=False)
         if outcome.status == "skipped":
             pytest.skip(outcome.detail)

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 from typing import Any, Literal
+from xml.etree import ElementTree
 
 from memcastle.model.serial import Result
 from memcastle.model.text import printable
 
 Status = Literal["passed", "failed", "skipped"]
 
+_PRECEDENCE = ("failed", "passed", "skipped")
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome(Result):
-    """One check on one case."""
+    """How one check ended on one case."""
 
     check: str
     case: str
@@ -23,28 +26,34 @@ class Outcome(Result):
     """False for a check that was skipped because the source does not do what it checks."""
 
     def explanation(self) -> str:
+        """Return the text of a failure: the rule, how the case broke it, and the fix."""
         return f"{self.rule}.\nIn the case {self.case}: {self.detail}\nFix: {self.fix}"
 
 
 @dataclass(frozen=True, slots=True)
 class Report(Result):
+    """The outcome of every check on every case of a source, and warnings about permissions that it never used."""
+
     source: str
     outcomes: list[Outcome]
     warnings: list[str]
 
     @property
     def passed(self) -> bool:
+        """Whether no check failed. A skipped check is no failure."""
         return all(outcome.status != "failed" for outcome in self.outcomes)
 
     def by_check(self) -> dict[str, Outcome]:
-        """For each check, the outcome that speaks for all cases: a failure, else a pass, else a skip."""
-        order = ("failed", "passed", "skipped")
-        ranked = sorted(self.outcomes, key=lambda each: (order.index(each.status), not each.applies))
-        return {each.check: next(best for best in ranked if best.check == each.check) for each in self.outcomes}
+        """Return, for each check, the outcome that speaks for all cases: a failure, else a pass, else a skip."""
+        grouped: dict[str, list[Outcome]] = {}
+        for outcome in self.outcomes:
+            grouped.setdefault(outcome.check, []).append(outcome)
+        return {check: min(outcomes, key=_rank) for check, outcomes in grouped.items()}
 
     def by_case(self) -> dict[str, bool]:
-        failed = {each.case for each in self.outcomes if each.status == "failed"}
-        return {each.case: each.case not in failed for each in self.outcomes}
+        """Return, for each case, whether no check failed on it."""
+        failed = {outcome.case for outcome in self.outcomes if outcome.status == "failed"}
+        return {outcome.case: outcome.case not in failed for outcome in self.outcomes}
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -56,22 +65,32 @@ class Report(Result):
         }
 
     def to_junit(self) -> str:
-        from xml.etree import ElementTree as xml
-
+        """Return the report as JUnit XML, with a test for each outcome."""
         statuses = [outcome.status for outcome in self.outcomes]
-        counts = {"tests": len(statuses), "failures": statuses.count("failed"), "skipped": statuses.count("skipped")}
-        suite = xml.SubElement(
-            root := xml.Element("testsuites"), "testsuite", {k: str(v) for k, v in counts.items()}, name=self.source
+        root = ElementTree.Element("testsuites")
+        suite = ElementTree.SubElement(
+            root,
+            "testsuite",
+            tests=str(len(statuses)),
+            failures=str(statuses.count("failed")),
+            skipped=str(statuses.count("skipped")),
+            name=self.source,
         )
         for outcome in self.outcomes:
-            test = xml.SubElement(
-                suite, "testcase", classname=printable(f"{self.source}.{outcome.case}"), name=outcome.check
-            )
+            classname = printable(f"{self.source}.{outcome.case}")
+            test = ElementTree.SubElement(suite, "testcase", classname=classname, name=outcome.check)
             if outcome.status == "failed":
-                xml.SubElement(test, "failure", message=outcome.rule).text = printable(outcome.explanation())
+                failure = ElementTree.SubElement(test, "failure", message=outcome.rule)
+                failure.text = printable(outcome.explanation())
             elif outcome.status == "skipped":
-                xml.SubElement(test, "skipped", message=printable(outcome.detail))
+                ElementTree.SubElement(test, "skipped", message=printable(outcome.detail))
         if self.warnings:
-            xml.SubElement(suite, "system-err").text = printable("\n".join(self.warnings))
-        xml.indent(root)
-        return xml.tostring(root, encoding="unicode", xml_declaration=True)
+            stderr = ElementTree.SubElement(suite, "system-err")
+            stderr.text = printable("\n".join(self.warnings))
+        ElementTree.indent(root)
+        return ElementTree.tostring(root, encoding="unicode", xml_declaration=True)
+
+
+def _rank(outcome: Outcome) -> tuple[int, bool]:
+    """Sort by status and, among skips, put first one that a better case could turn into a pass."""
+    return _PRECEDENCE.index(outcome.status), not outcome.applies

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,13 @@ from memcastle.model.contract import SourceError
 from memcastle.model.errors import SourceFailed, invalid
 from memcastle.model.events import Observer
 from memcastle.sandbox.grants import HostCall
+from memcastle_conformance.assertions import CheckFailed, CheckSkipped, NotApplicable
 from memcastle_conformance.cases import CASE_FILE, Case, find_cases, read_json, write_json
 from memcastle_conformance.checks import CHECKS, Check, refused_calls, unused_permissions
+from memcastle_conformance.harness import FakePalace
 from memcastle_conformance.live import live_grant
 from memcastle_conformance.reports import Outcome, Report
-from memcastle_conformance.rig import Ledger
-from memcastle_conformance.trial import BeforeStep, Trial, set_up
-from memcastle_conformance.verdicts import DoesNotApply, Failed, Skipped
+from memcastle_conformance.scenario import BeforeStep, Scenario, open_scenario
 
 
 def check_source(
@@ -35,12 +34,15 @@ def check_source(
     config: Config | None = None,
     observer: Observer | None = None,
 ) -> Report:
-    """Check the source in a project's folder.
+    """Check the source in a project's folder, and return the outcome of each check on each of its cases.
 
     `update` writes what the source gives into its cases. `record` sends its requests to the real
     server, at `endpoint` and with the credential in the variable `from_env`, and saves the exchanges.
+    While recording, `before_step` is called to make each step's change at that server.
     """
-    folder, config, observer = Path(folder), config or load_config(), observer or Observer()
+    folder = Path(folder)
+    config = config or load_config()
+    observer = observer or Observer()
     package = built(folder, build=build, component=component)
     manifest = package.manifest
     if (endpoint or from_env) and not record:
@@ -48,69 +50,90 @@ def check_source(
     if record and not manifest.permissions.http:
         raise invalid(f"{package.name} makes no requests, so there is nothing to record", "Leave out --record.")
     live = live_grant(manifest, config, endpoint, from_env) if record else None
+
     outcomes: list[Outcome] = []
     calls: list[HostCall] = []
-    for place, case in find_cases(folder / manifest.test.fixtures):
-        with set_up(package, place, case, config, live, before_step, observer) as trial:
-            outcomes += _run_checks(trial, place if update else None)
-            calls += trial.rig.calls
+    for case_folder, case in find_cases(folder / manifest.test.fixtures):
+        with open_scenario(package, case_folder, case, config, live, before_step, observer) as scenario:
+            outcomes += _run_checks(scenario, case_folder, update)
+            calls += scenario.harness.calls
             # A recording that failed from the start would only replace a good one.
-            if trial.tape and "first_run" in vars(trial):
-                trial.tape.save()
-    sound = all(outcome.status != "failed" for outcome in outcomes)
-    return Report(package.name, outcomes, list(unused_permissions(manifest, calls)) if sound else [])
+            if scenario.cassette and scenario.has_first_run:
+                scenario.cassette.save()
+
+    # A source that failed may not have got as far as using all its permissions.
+    has_failed = any(outcome.status == "failed" for outcome in outcomes)
+    warnings = [] if has_failed else list(unused_permissions(manifest, calls))
+    return Report(package.name, outcomes, warnings)
 
 
-def _run_checks(trial: Trial, update_in: Path | None) -> Iterator[Outcome]:
-    stopped = False
+def _run_checks(scenario: Scenario, case_folder: Path, update: bool) -> Iterator[Outcome]:
+    """Yield the outcome of each check on one case. With `update`, a check's expectations are rewritten first."""
+    case_name = scenario.case.name
+    is_blocked = False
     for check in CHECKS:
-        if stopped and check.name != "permissions":
-            yield Outcome(check.name, trial.case.name, "skipped", check.rule, "an earlier failure is in the way")
+        # The check of permissions runs even so: it only reads the host calls, and may name the cause.
+        if is_blocked and check.name != "permissions":
+            yield Outcome(check.name, case_name, "skipped", check.rule, "an earlier failure is in the way")
             continue
         try:
-            if update_in and check.name in ("documents", "steps"):
-                trial.case = _update(trial, update_in, steps=check.name == "steps")
-            check.run(trial)
-            yield Outcome(check.name, trial.case.name, "passed", check.rule)
-        except Skipped as skip:
-            applies = not isinstance(skip, DoesNotApply)
-            yield Outcome(check.name, trial.case.name, "skipped", check.rule, str(skip), applies=applies)
-        except (Failed, SourceError, SourceFailed) as error:
+            if update and check.name == "documents":
+                _update_documents(scenario, case_folder / CASE_FILE)
+            elif update and check.name == "steps":
+                _update_steps(scenario, case_folder / CASE_FILE)
+            check.run(scenario)
+            yield Outcome(check.name, case_name, "passed", check.rule)
+        except CheckSkipped as skip:
+            applies = not isinstance(skip, NotApplicable)
+            yield Outcome(check.name, case_name, "skipped", check.rule, str(skip), applies=applies)
+        except (CheckFailed, SourceError, SourceFailed) as error:
             # Without a first run there is nothing to compare with, and a stopped sandbox runs nothing.
-            stopped = isinstance(error, SourceFailed) or "first_run" not in vars(trial)
-            if stopped and refused_calls(trial):
-                yield Outcome(check.name, trial.case.name, "skipped", check.rule, "a permission is missing")
+            is_blocked = isinstance(error, SourceFailed) or not scenario.has_first_run
+            if is_blocked and refused_calls(scenario):
+                yield Outcome(check.name, case_name, "skipped", check.rule, "a permission is missing")
             else:
-                yield _failure(trial, check, error)
+                yield _failed_outcome(scenario, check, error)
 
 
-def _failure(trial: Trial, check: Check, error: Failed | SourceError | SourceFailed) -> Outcome:
-    if trial.tape and trial.tape.missing:
-        detail = f"{trial.tape.missing[0]} is not in the recording"
+def _failed_outcome(scenario: Scenario, check: Check, error: CheckFailed | SourceError | SourceFailed) -> Outcome:
+    """Describe a failure. A request that the recording lacks is taken for its cause, whatever the error says."""
+    cassette = scenario.cassette
+    if cassette and cassette.missing:
+        detail = f"{cassette.missing[0]} is not in the recording"
         fix = "Record the case again, with --record."
-        trial.tape.missing.clear()
-    elif isinstance(error, Failed):
-        detail, fix = str(error), error.fix or check.fix
+        cassette.missing.clear()
+    elif isinstance(error, CheckFailed):
+        detail = str(error)
+        fix = error.fix or check.fix
     else:
         detail = error.message
         fix = error.help or "Mend the source so that it gets through this case."
-    return Outcome(check.name, trial.case.name, "failed", check.rule, trial.portable(detail), fix)
+    return Outcome(check.name, scenario.case.name, "failed", check.rule, scenario.portable(detail), fix)
 
 
-def _update(trial: Trial, folder: Path, *, steps: bool) -> Case:
-    def listed(ledger: Ledger) -> list[dict[str, Any]]:
-        return [
-            {key: value for key, value in each.items() if value or key == "segments"}
-            for each in trial.documents(ledger)[0]
-        ]
+def _update_documents(scenario: Scenario, case_file: Path) -> None:
+    """Write what the first run gave into the case."""
+    saved = read_json(case_file)
+    saved["skipped"] = scenario.skipped_items()
+    saved["documents"] = _expectations(scenario, scenario.baseline())
+    if "steps" in saved:
+        saved["steps"] = saved.pop("steps")  # They read best last.
+    write_json(case_file, saved)
+    scenario.case = Case.model_validate(saved)
 
-    saved = read_json(folder / CASE_FILE)
-    if steps:
-        for step, stage in zip(saved.get("steps", []), trial.stages, strict=True):
-            step["documents"] = listed(stage.followed)
-    else:
-        saved |= {"skipped": trial.skipped(), "documents": listed(trial.baseline)}
-        with suppress(KeyError):
-            saved["steps"] = saved.pop("steps")  # They read best last.
-    write_json(folder / CASE_FILE, saved)
-    return Case.model_validate(saved)
+
+def _update_steps(scenario: Scenario, case_file: Path) -> None:
+    """Write what the palace holds after each step into the case."""
+    saved = read_json(case_file)
+    for step, result in zip(saved.get("steps", []), scenario.step_results, strict=True):
+        step["documents"] = _expectations(scenario, result.resumed)
+    write_json(case_file, saved)
+    scenario.case = Case.model_validate(saved)
+
+
+def _expectations(scenario: Scenario, palace: FakePalace) -> list[dict[str, Any]]:
+    """Return a palace's documents for `case.json`, without the optional fields that are empty."""
+    expectations = []
+    for document in scenario.documents(palace):
+        expectations.append({key: value for key, value in document.items() if value or key == "segments"})
+    return expectations

@@ -1,4 +1,4 @@
-"""What a run really touched, and what it was refused."""
+"""Record what a run really touched, and what it was refused."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -7,29 +7,39 @@ from typing import Any
 from memcastle.model import limits
 from memcastle.sandbox.grants import HostCall, is_within
 
+_TARGETS_LISTED = 100
 
-class Access:
-    """Reads through WASI do not pass the host's imports, so they are confined but not counted."""
 
-    def __init__(self, roots: Sequence[str], clean: Callable[[str], str]) -> None:
-        self._roots, self._clean = roots, clean
+class AccessLog:
+    """Counts the files, requests and programs that a source used, from its calls to the host.
+
+    Reads through WASI do not pass the host's imports, so they are confined but not counted.
+    """
+
+    def __init__(self, roots: Sequence[str], sanitize: Callable[[str], str]) -> None:
+        self._roots = roots
+        self._sanitize = sanitize
         self._folders: Counter[str] = Counter()
         self._origins: Counter[str] = Counter()
         self._programs: Counter[str] = Counter()
         self._refused: list[str] = []
         self._last_file = ""
 
-    def note(self, call: HostCall) -> str | None:
-        """Returns the words of a refusal that is new."""
+    def record(self, call: HostCall) -> str | None:
+        """Count a call. If it was denied in a way that has not been seen yet, return the refusal's message."""
         if call.refusal == "denied":
-            refused = self._clean(call.detail)
-            if refused not in self._refused and len(self._refused) < limits.WARNINGS:
-                self._refused.append(refused)
-                return refused
+            message = self._sanitize(call.detail)
+            if message not in self._refused and len(self._refused) < limits.WARNINGS:
+                self._refused.append(message)
+                return message
         elif call.capability == "files":
             root = next((root for root in self._roots if is_within(call.target, root)), "through a link")
-            self._folders[root] += call.action == "read" and call.target != self._last_file
-            self._last_file = call.target if call.action == "read" else self._last_file
+            # Successive reads of one file count once.
+            if call.action == "read" and call.target != self._last_file:
+                self._folders[root] += 1
+                self._last_file = call.target
+            elif root not in self._folders:
+                self._folders[root] = 0  # A folder that was only listed is still shown.
         elif call.capability == "connection":
             self._origins[call.target] += 1
         elif call.capability == "process" and call.refusal != "not-found":
@@ -37,13 +47,16 @@ class Access:
         return None
 
     def summary(self) -> dict[str, Any]:
-        tables = {"folders": self._folders, "origins": self._origins, "programs": self._programs}
+        """Return the totals, the most used folders, origins and programs, and the refusals."""
         return {
             "files_read": self._folders.total(),
             "requests": self._origins.total(),
             "programs_run": self._programs.total(),
-            **{
-                name: {self._clean(key): uses for key, uses in table.most_common(100)} for name, table in tables.items()
-            },
+            "folders": self._most_used(self._folders),
+            "origins": self._most_used(self._origins),
+            "programs": self._most_used(self._programs),
             "refused": self._refused,
         }
+
+    def _most_used(self, counts: Counter[str]) -> dict[str, int]:
+        return {self._sanitize(target): uses for target, uses in counts.most_common(_TARGETS_LISTED)}

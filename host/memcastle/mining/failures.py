@@ -7,15 +7,17 @@ from memcastle.mining.report import Report
 from memcastle.model.contract import SourceError
 from memcastle.model.errors import Conflict, InvalidInput, MemcastleError, SourceFailed
 
-_KINDS: dict[str, tuple[type[MemcastleError], str]] = {
+# The class and the code for each kind of error that a source can return.
+_ERRORS: dict[str, tuple[type[MemcastleError], str]] = {
     "invalid-input": (InvalidInput, "input::invalid"),
     "invalid-cursor": (SourceFailed, "source::cursor_invalid"),
     "sign-in-needed": (Conflict, "credential::required"),
     "retry-after": (SourceFailed, "source::rate_limited"),
     "failed": (SourceFailed, "source::failed"),
 }
+# A source that merely says `failed` gets a more exact code if its last call to the host was refused.
 _REFUSAL_CODES = {"denied": "source::permission_denied", "unreachable": "source::unreachable"}
-_HELP = {
+_DEFAULT_HELP = {
     "source::permission_denied": "`memcastle source show {source}` lists what it may do.",
     "source::unreachable": "Check your network, and `{source}` under [endpoints] if you set it.",
     "source::failed": "Run it again to resume, with -v for more. If it fails again, tell its author.",
@@ -27,14 +29,16 @@ _HELP = {
 
 
 @contextmanager
-def explained(source: str, report: Report) -> Iterator[None]:
+def translate_source_errors(source: str, report: Report) -> Iterator[None]:
+    """Raise a `SourceError` from the block as the host's own error, with a code, help and a redacted message."""
     try:
         yield
     except SourceError as error:
-        kind, code = _KINDS[error.kind]
+        error_class, code = _ERRORS[error.kind]
         if error.kind == "failed":
             code = _REFUSAL_CODES.get(report.last_refusal or "", code)
-        help = error.help or _HELP[code].format(source=source)
+        help = error.help or _DEFAULT_HELP[code].format(source=source)
         if error.message == "out of memory":
             help = "Raise `mining.source_memory_mib` if the source really needs more."
-        raise kind(code, report.say(f"{source}: {error.message}"), report.say(help)) from None
+        message = report.sanitize(f"{source}: {error.message}")
+        raise error_class(code, message, report.sanitize(help)) from None

@@ -1,4 +1,7 @@
-"""The loop of a run: decide what each page needs, hand that to the writer, and retire at the end."""
+"""The loop of a run: decide what each page needs, hand that to the writer, and retire at the end.
+
+The loop runs on the run's own thread, ahead of the commits. `writer` describes the threads and their order.
+"""
 
 import json
 from dataclasses import replace
@@ -23,7 +26,7 @@ from memcastle.sandbox.runner import Sandbox
 
 
 class PageLoop:
-    """Without a lease it is a dry run."""
+    """Files the pages of one run. Without a lease it is a dry run, which counts the same and writes nothing."""
 
     def __init__(
         self,
@@ -36,135 +39,204 @@ class PageLoop:
         report: Report,
         user: Observer,
     ) -> None:
-        self._documents, self._sandbox, self._spec = palace.documents, sandbox, spec
-        self._lease, self._report, self._user = lease, report, user
-        self._clean = clean = Cleaner(spec.settings.redact)
+        clean = Cleaner(spec.settings.redact)
+        self._clean = clean
+        self._documents = palace.documents
+        self._sandbox = sandbox
+        self._spec = spec
         self._locator = key.locator
-        self._removed: dict[str, Removal] = {}
+        self._lease = lease
+        self._report = report
+        self._user = user
+        self._pending_removals: dict[str, Removal] = {}
+        self._must_drop_positions = False
 
         saved = palace.runs.bookmark(key)
-        chosen = spec.wing or saved.wing
-        wing = chosen or name_from(clean(identity.wing), spec.source)
+        chosen_wing = spec.wing or saved.wing
+        wing = chosen_wing or name_from(clean(identity.wing), spec.source)
         self._filer = spec.filer(key, clean(identity.collection), wing)
-        covers = tuple(map(clean, identity.covers))
-        self._bookmark = Bookmark(None, f"{spec.recipe} {wing}", chosen, covers)
+        covers = tuple(clean(address) for address in identity.covers)
+        self._bookmark = Bookmark(cursor=None, recipe=f"{spec.recipe} {wing}", wing=chosen_wing, covers=covers)
 
-        room = name_from(clean(identity.room), "documents")
-        self._prepare = Preparer(self._filer, room, spec.settings.chunk_chars, clean)
+        default_room = name_from(clean(identity.room), "documents")
+        self._prepare = Preparer(self._filer, default_room, spec.settings.chunk_chars, clean)
         self._reader = PageReader(sandbox, spec, identity, report, lease)
         self._writer = Writer(palace.documents, self._filer, report, sandbox.clock)
         sandbox.show_records(self._writer)
-        self._drops_positions = False
+
+        # Under another recipe or wing, the documents behind the saved cursor must be processed again.
+        is_outdated = saved.recipe != self._bookmark.recipe or saved.wing != chosen_wing
+        # A full run ignores the cursors of other jobs, but goes on from the one that it saved itself.
         is_resumed = lease is not None and saved.job_id == lease.job.id
-        is_outdated = (saved.recipe, saved.wing) != (self._bookmark.recipe, chosen)
         if is_outdated or (spec.full and not is_resumed):
             self._start_afresh()
         else:
             self._reader.cursor = saved.cursor
 
     def _start_afresh(self) -> None:
-        self._drops_positions, self._writer.has_positions = True, False
+        """Hide the saved positions from the source, and have the next page's commit drop them."""
+        self._must_drop_positions = True
+        self._writer.serves_positions = False
 
     def run(self) -> None:
-        from_the_start = self._reader.cursor is None
+        """File every page, and then retire the documents that the source removed."""
+        is_from_the_start = self._reader.cursor is None
         try:
             self._file_pages()
             self._retire()
         finally:
+            # The pages that were handed over before a failure are still committed.
             self._writer.close()
-        tally, seen = self._report.tally, self._report.seen
+        self._warn_if_nothing_filed(is_from_the_start)
+
+    def _warn_if_nothing_filed(self, is_from_the_start: bool) -> None:
+        """Warn of a run that found nothing to file, unless it merely found nothing new."""
+        tally = self._report.tally
+        seen = self._report.seen
         if tally["documents"] or tally["unchanged"] or tally["removed"]:
             return
-        if from_the_start or (seen and self._documents.weigh(self._filer, [])[1] == 0):
-            why = "everything was skipped or filtered out" if seen else "it is empty"
-            self._report.log("warning", f"nothing was filed from {self._locator}: {why}")
+        if is_from_the_start or (seen and self._owns_nothing()):
+            reason = "everything was skipped or filtered out" if seen else "it is empty"
+            self._report.log("warning", f"nothing was filed from {self._locator}: {reason}")
+
+    def _owns_nothing(self) -> bool:
+        _, owned = self._documents.weigh(self._filer, [])
+        return owned == 0
 
     def _file_pages(self) -> None:
-        most = self._spec.settings.max_documents
-        self._reader.page_size = min(most or limits.PAGE_DOCUMENTS, limits.PAGE_DOCUMENTS)
+        """File pages until the source is done, or `max_documents` have been filed."""
+        max_documents = self._spec.settings.max_documents
+        self._reader.page_size = min(max_documents or limits.PAGE_DOCUMENTS, limits.PAGE_DOCUMENTS)
+        # Each page is dated before it is asked for, so it never passes for newer than what another run read later.
         read_at = times.now()
-        for page in self._reader.pages(self._start_afresh):
-            self._file(page, read_at)
+        for page in self._reader.pages(on_restart=self._start_afresh):
+            self._file_page(page, read_at)
             read_at = times.now()
-            if most:
+            if max_documents:
                 # Only what was really filed counts, or a few bad documents would stop every run.
                 self._writer.wait()
-                if (left := most - self._report.tally["documents"]) <= 0:
+                remaining = max_documents - self._report.tally["documents"]
+                if remaining <= 0:
                     self._report.truncated = not page.done
                     return
-                self._reader.page_size = min(left, limits.PAGE_DOCUMENTS)
+                self._reader.page_size = min(remaining, limits.PAGE_DOCUMENTS)
 
-    def _file(self, page: Page, read_at: times.Micros) -> None:
+    def _file_page(self, page: Page, read_at: times.Micros) -> None:
+        """Have a page's new and changed documents normalized, and hand them to the writer."""
         admitted = self._admit(page)
-        filed = self._writer.lookup([*admitted]) if admitted else []
-        touched = []
-        for record in filed:
-            if record.revision == admitted[record.id].revision:
-                self._report.tally["unchanged"] += 1
-                if (state := admitted.pop(record.id).state) != record.state:
-                    touched.append(Touch(record.id, record.revision, state))
+        touched = self._drop_unchanged(admitted)
         self._report.tally.update(unchanged=page.unchanged, filtered=page.filtered)
-        due = self._reader.normalize([*admitted.values()])
+        # This cannot be left to another thread: the sandbox keeps the bodies only until the next page.
+        normalized = self._reader.normalize(list(admitted.values()))
 
         positions = {
-            item: state
-            for item, state in page.positions.items()
-            if fits_a_key(item) and self._clean.leaves(item, state)
+            item: position
+            for item, position in page.positions.items()
+            if fits_a_key(item) and self._clean.leaves(item, position)
         }
-        afresh, self._drops_positions = self._drops_positions, False
-        filing = FilingPage([], touched, [], read_at, self._report.now(), positions, afresh)
+        filing = FilingPage(
+            documents=[],
+            touched=touched,
+            removed=[],
+            read_at=read_at,
+            progress=self._report.current_progress(),
+            positions=positions,
+            starts_afresh=self._must_drop_positions,
+        )
+        self._must_drop_positions = False
         # Removals wait for the end of the run, and until then the saved cursor must not pass them.
-        self._submit(due, filing, None if self._removed else self._bookmark_here())
+        bookmark = None if self._pending_removals else self._current_bookmark()
+        self._submit(normalized, filing, bookmark)
 
     def _admit(self, page: Page) -> dict[str, RawDocument]:
-        """The page's documents that can be filed, each once. Notes its skips and its removals."""
+        """Return the page's documents that can be filed, each once and by id. Note its skips and its removals."""
+        for skip in page.skipped:
+            self._report.skip(skip)
         admitted: dict[str, RawDocument] = {}
-        for each in [*page.skipped, *(admit(raw, self._clean) for raw in page.documents)]:
-            if isinstance(each, Skip):
-                self._report.skip(each)
-            elif each.id in admitted and is_older(each, admitted[each.id]):
+        for raw in page.documents:
+            outcome = admit(raw, self._clean)
+            if isinstance(outcome, Skip):
+                self._report.skip(outcome)
+            elif outcome.id in admitted and is_older(outcome, admitted[outcome.id]):
                 self._report.add(Tally(outdated=1))
             else:
-                admitted[each.id] = each
-                self._removed.pop(each.id, None)
+                admitted[outcome.id] = outcome
+                self._pending_removals.pop(outcome.id, None)  # An earlier page removed it, and it is back.
+
+        # A source may not remove what it is not allowed to see.
         assert self._sandbox.filed is not None
         may_see = self._sandbox.filed.may_see
-        self._removed |= {each.id: each for each in page.removed if may_see(each.id)}
+        self._pending_removals |= {removal.id: removal for removal in page.removed if may_see(removal.id)}
         return admitted
 
-    def _bookmark_here(self) -> Bookmark:
-        """A cursor that is not JSON, is too long or holds a secret is not kept: it is only a speed-up."""
-        cursor = self._reader.cursor or ""
-        try:
-            fit = len(cursor) <= limits.CURSOR_CHARS and self._clean.json(value := json.loads(cursor)) == value
-        except (ValueError, RecursionError):
-            fit = False
-        return replace(self._bookmark, cursor=cursor if fit else None)
+    def _drop_unchanged(self, admitted: dict[str, RawDocument]) -> list[Touch]:
+        """Take out of `admitted` the documents whose revision is filed, and return those that have a new state."""
+        if not admitted:
+            return []
+        touched = []
+        for record in self._writer.lookup(list(admitted)):
+            if record.revision == admitted[record.id].revision:
+                self._report.tally["unchanged"] += 1
+                raw = admitted.pop(record.id)
+                if raw.state != record.state:
+                    touched.append(Touch(record.id, record.revision, raw.state))
+        return touched
 
-    def _submit(self, due: list[tuple[RawDocument, Normalized]], page: FilingPage, bookmark: Bookmark | None) -> None:
+    def _current_bookmark(self) -> Bookmark:
+        """Return the bookmark for the reader's cursor. A cursor is only a speed-up, so an unfit one is left out."""
+        cursor = self._reader.cursor or ""
+        return replace(self._bookmark, cursor=cursor if self._can_save(cursor) else None)
+
+    def _can_save(self, cursor: str) -> bool:
+        """Return whether a cursor is JSON, is short enough and holds no secret."""
+        if len(cursor) > limits.CURSOR_CHARS:
+            return False
+        try:
+            value = json.loads(cursor)
+            return bool(self._clean.json(value) == value)
+        except (ValueError, RecursionError):
+            return False
+
+    def _submit(
+        self, normalized: list[tuple[RawDocument, Normalized]], page: FilingPage, bookmark: Bookmark | None
+    ) -> None:
+        """Have the writer prepare these documents, and commit them as part of `page`."""
+
+        # These two run on the writer's threads, when the loop may be at a later page. So the cursor and the
+        # progress reach them as arguments, and they read nothing that the loop changes.
+        def prepare() -> list[Incoming | Skip]:
+            return [self._prepare(raw, document, cuts) for raw, (document, cuts) in normalized]
+
         def commit(documents: list[Incoming]) -> Tally:
             ready = replace(page, documents=documents)
             if self._lease is None:
                 return self._documents.preview(self._filer, ready)
             return self._documents.commit(self._filer, self._lease.fence, ready, bookmark)
 
-        ids = [*(raw.id for raw, _ in due), *(each.id for each in page.touched)]
-        self._writer.submit(ids, lambda: [self._prepare(raw, *normalized) for raw, normalized in due], commit)
+        ids = [raw.id for raw, _ in normalized]
+        ids += [touch.id for touch in page.touched]
+        self._writer.submit(ids, prepare, commit)
 
     def _retire(self) -> None:
-        if not self._removed:
+        """Commit the run's removals, with the cursor that they held back. Ask first if most documents would go."""
+        if not self._pending_removals:
             return
-        self._writer.wait()
-        removed, tally = list(self._removed.values()), self._report.tally
-        going, owned = self._documents.weigh(self._filer, removed)
-        staying = max(owned - going, tally["documents"] + tally["unchanged"] + tally["filtered"])
-        if going >= limits.LARGE_RETIREMENT and going > staying and not self._spec.yes:
-            self._ask_before_retiring(f"{count(going, 'document')} of {going + staying:,}")
-        page = FilingPage([], [], removed, times.now(), self._report.now())
-        self._submit([], page, self._bookmark_here())
+        self._writer.wait()  # The counts below must include every page.
+        removals = list(self._pending_removals.values())
+        tally = self._report.tally
+        retiring, owned = self._documents.weigh(self._filer, removals)
+        staying = max(owned - retiring, tally["documents"] + tally["unchanged"] + tally["filtered"])
+        if retiring >= limits.LARGE_RETIREMENT and retiring > staying and not self._spec.yes:
+            self._confirm_retirement(retiring, total=retiring + staying)
+        page = FilingPage(
+            documents=[], touched=[], removed=removals, read_at=times.now(), progress=self._report.current_progress()
+        )
+        self._submit([], page, self._current_bookmark())
 
-    def _ask_before_retiring(self, share: str) -> None:
-        situation = self._report.say(f"{share} from {self._locator} are gone or now ignored")
+    def _confirm_retirement(self, retiring: int, total: int) -> None:
+        """Raise unless the user agrees to retire so many documents. A dry run only warns."""
+        share = f"{count(retiring, 'document')} of {total:,}"
+        situation = self._report.sanitize(f"{share} from {self._locator} are gone or now ignored")
         if self._spec.dry_run:
             self._report.log("warning", f"{situation}; retiring them will need --yes")
         elif not self._user.confirm(f"{situation}. Retire them? They stay in history."):

@@ -20,22 +20,27 @@ VERSION = 1
 
 
 def admit(raw: RawDocument, clean: Cleaner) -> RawDocument | Skip:
-    """A raw document whose id, revision and state can be stored, or why it cannot be filed."""
+    """Return a raw document with a revision and a state that can be stored, or a skip if it cannot be filed."""
     if not (raw.id and raw.revision and fits_a_key(raw.id) and fits_a_key(raw.revision)):
         rule = f"an id and a revision have 1 to {limits.KEY_BYTES:,} bytes"
         return Skip(raw.id, "invalid document", rule)
     if clean(raw.id) != raw.id:
         # A redacted id would no longer be the origin's.
         return Skip(raw.id, "secret or control character in its id")
-    return raw._replace(revision=clean(raw.revision), state=raw.state if clean.leaves(raw.state) else "")
+    state = raw.state if clean.leaves(raw.state) else ""
+    return raw._replace(revision=clean(raw.revision), state=state)
 
 
 def is_older(raw: RawDocument, other: RawDocument) -> bool:
-    ours, theirs = _instant(raw.updated_at), _instant(other.updated_at)
-    return ours is not None and theirs is not None and ours < theirs
+    """Return whether the origin updated `raw` before `other`. If either has no time, neither is older."""
+    updated_at = _parse_time(raw.updated_at)
+    other_updated_at = _parse_time(other.updated_at)
+    return updated_at is not None and other_updated_at is not None and updated_at < other_updated_at
 
 
 class Preparer:
+    """Redacts and cuts normalized documents. It keeps nothing between calls, so any thread may call it."""
+
     def __init__(self, filer: Filer, default_room: str, chunk_chars: int, clean: Cleaner) -> None:
         self._filer = filer
         self._default_room = default_room
@@ -43,6 +48,7 @@ class Preparer:
         self._clean = clean
 
     def __call__(self, raw: RawDocument, document: Document, cuts: list[int] | None) -> Incoming | Skip:
+        """Return a document ready to be filed, or a skip if it is invalid. `cuts` are the source's own, if any."""
         try:
             return self._prepare(raw, document, cuts)
         except ValueError as error:
@@ -50,11 +56,12 @@ class Preparer:
 
     def _prepare(self, raw: RawDocument, document: Document, cuts: list[int] | None) -> Incoming:
         clean = self._clean
+        tags = filter(None, map(clean.label, document.tags))
         placement = Placement(
             owner=self._filer.source_id,
             wing=self._filer.wing,
-            room=self._name(document.room, "room") or self._default_room,
-            name=self._name(document.name, "drawer"),
+            room=self._valid_name(document.room, "room") or self._default_room,
+            name=self._valid_name(document.name, "drawer"),
             title=clean.label(document.title),
             project=clean.label(document.project),
         )
@@ -62,29 +69,36 @@ class Preparer:
             id=raw.id,
             revision=raw.revision,
             state=raw.state,
-            updated_at=_instant(raw.updated_at),
+            updated_at=_parse_time(raw.updated_at),
             placement=placement,
             kind=document.kind,
             uri=clean.label(document.uri),
-            tags=list(dict.fromkeys(filter(None, map(clean.label, document.tags)))),
+            tags=list(dict.fromkeys(tags)),
             metadata=self._metadata(document.metadata),
-            occurred_at=_instant(document.occurred_at),
-            links=sorted(
-                {
-                    Link(shorten(clean(kind), limits.LINK_KIND_CHARS), cleaned)
-                    for kind, target in document.links
-                    if fits_a_key(cleaned := clean(target))  # Or no document could have that id.
-                }
-            ),
+            occurred_at=_parse_time(document.occurred_at),
+            links=self._links(document.links),
             superseded=document.superseded,
             pieces=[Piece(text, content_hash(text)) for text in self._cut(document, cuts) if text.strip()],
         )
 
-    def _name(self, name: str | None, level: str) -> str | None:
-        name = name and self._clean(name)
-        return None if name is None or name_problem(name, level) else name
+    def _valid_name(self, name: str | None, level: str) -> str | None:
+        """Return a name cleaned, or None if it cannot name a room or a drawer, whichever `level` says."""
+        if not name:
+            return None
+        name = self._clean(name)
+        return None if name_problem(name, level) else name
+
+    def _links(self, links: Sequence[Link]) -> list[Link]:
+        """Return links cleaned and sorted, each once."""
+        kept = set()
+        for kind, target in links:
+            target_id = self._clean(target)
+            if fits_a_key(target_id):  # Or no document could have that id.
+                kept.add(Link(shorten(self._clean(kind), limits.LINK_KIND_CHARS), target_id))
+        return sorted(kept)
 
     def _metadata(self, text: str) -> dict[str, Any]:
+        """Parse and clean a document's metadata. Raise `ValueError` unless it is a JSON object of a fit size."""
         if len(text) > limits.METADATA_CHARS:
             raise ValueError(f"its metadata is larger than {mebibytes(limits.METADATA_CHARS)}")
         try:
@@ -96,14 +110,23 @@ class Preparer:
         return metadata
 
     def _cut(self, document: Document, cuts: list[int] | None) -> Sequence[str]:
+        """Redact a document's text, and split it into pieces that fit a drawer.
+
+        The source's own cuts are all made, and a piece that is still too long is cut further. Without them, the
+        cuts are chosen here, guided by the document's boundaries.
+        """
         limit = self._chunk_chars
         offsets = to_chars(document.text, document.boundaries if cuts is None else cuts)
+        # Redaction comes first, and moves the offsets with the text, so that no secret is split across drawers.
         text, offsets = self._clean.text(document.text, offsets)
         if cuts is None:
             return split_at(text, choose_cuts(text, limit, offsets))
-        return [part for piece in split_at(text, offsets) for part in split_at(piece, choose_cuts(piece, limit))]
+        pieces: list[str] = []
+        for section in split_at(text, offsets):
+            pieces += split_at(section, choose_cuts(section, limit))
+        return pieces
 
 
-def _instant(text: str | None) -> Micros | None:
-    """A time that cannot be read is no reason to lose the text."""
+def _parse_time(text: str | None) -> Micros | None:
+    """Return a source's time, or None if it is absent or cannot be read, which is no reason to lose the text."""
     return read_instant(text) if text else None

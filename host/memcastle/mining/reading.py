@@ -13,59 +13,92 @@ from memcastle.sandbox.runner import Sandbox
 
 
 class PageReader:
+    """Reads the pages of one identity. The caller may set `cursor` first, and `page_size` between pages."""
+
     def __init__(
         self, sandbox: Sandbox, spec: RunSpec, identity: Identity, report: Report, lease: Lease | None = None
     ) -> None:
-        self._lease = lease
         self.cursor: str | None = None
         self.page_size = limits.PAGE_DOCUMENTS
-        self._sandbox, self._spec, self._identity, self._report = sandbox, spec, identity, report
+        self._sandbox = sandbox
+        self._spec = spec
+        self._identity = identity
+        self._report = report
+        self._lease = lease
 
     def pages(self, on_restart: Callable[[], None] | None = None) -> Iterator[Page]:
-        """From `cursor` to the end. If `on_restart` is given, a cursor that the source refuses is
-        dropped, once."""
-        previous, repeats, delays = None, 0, 0
+        """Yield the pages from `cursor` to the end, waiting whenever the source asks to.
+
+        If `on_restart` is given and the source refuses the cursor, it is called and the reading starts from the
+        beginning. That happens only once.
+        """
+        previous: Page | None = None
+        repeats = 0  # Of the same page, in a row.
+        delays = 0  # Since the source last made progress.
         while previous is None or not previous.done:
             try:
                 page = self._acquire()
             except SourceError as error:
                 if error.kind == "retry-after":
-                    self._sit_out(error, delays := delays + 1)
+                    delays += 1
+                    self._wait_out_rate_limit(error, delays)
                 elif error.kind == "invalid-cursor" and on_restart and self.cursor is not None:
                     self._report.log("info", f"starting afresh: {error.message}")
                     on_restart()
-                    self.cursor = on_restart = None
+                    on_restart = None
+                    self.cursor = None
                 else:
                     raise
                 continue
-            if (repeats := repeats + 1 if page == previous else 0) >= limits.IDLE_PAGES:
+            repeats = repeats + 1 if page == previous else 0
+            if repeats >= limits.IDLE_PAGES:
                 raise SourceError("failed", f"it returned the same page {repeats} times")
-            # A page without news is how a source hands over what it has before it asks to wait.
-            delays = 0 if page.documents or page.cursor != self.cursor else delays
-            previous, self.cursor = page, page.cursor
+            # A page without news is no progress: it is how a source hands over what it has before it asks to wait.
+            if page.documents or page.cursor != self.cursor:
+                delays = 0
+            previous = page
+            self.cursor = page.cursor
             yield page
 
     def _acquire(self) -> Page:
-        spec = self._spec
-        self._wait(0)
-        request = PageRequest(spec.request, self._identity, self.cursor, spec.full, self.page_size, limits.PAGE_BYTES)
+        self._sleep(0)  # Raises if the job has been told to stop.
+        request = PageRequest(
+            request=self._spec.request,
+            identity=self._identity,
+            cursor=self.cursor,
+            full=self._spec.full,
+            max_documents=self.page_size,
+            max_bytes=limits.PAGE_BYTES,
+        )
         return self._sandbox.acquire_held(request)
 
-    def _sit_out(self, error: SourceError, delays: int) -> None:
+    def _wait_out_rate_limit(self, error: SourceError, delays: int) -> None:
+        """Wait as long as the source asks, or raise if it asks for too long or too often.
+
+        A background job is deferred rather than wait for long, which frees its worker.
+        """
         if self._lease and self._lease.job.background and error.seconds > limits.WORKER_WAIT_SECS:
-            raise Deferred(error.seconds, self._report.say(error.message), is_rate_limit=True)
+            raise Deferred(error.seconds, self._report.sanitize(error.message), is_rate_limit=True)
         until = time.strftime("%H:%M:%S", time.localtime(time.time() + error.seconds))
         if error.seconds > self._spec.settings.max_wait_secs or delays > limits.SOURCE_DELAYS:
             raise SourceError(error.kind, f"{error.message}, for {error.seconds:,} s (until {until})")
         self._report.notice(f"{error.message}: waiting until {until}. Ctrl-C is safe; the next run resumes.")
-        self._wait(error.seconds)
+        self._sleep(error.seconds)
 
-    def _wait(self, seconds: float) -> None:
-        (self._lease.wait if self._lease else time.sleep)(seconds)
+    def _sleep(self, seconds: float) -> None:
+        """Sleep, but raise `Stopped` as soon as the job, if there is one, is told to stop."""
+        if self._lease:
+            self._lease.wait(seconds)
+        else:
+            time.sleep(seconds)
 
     def normalize(self, raws: list[RawDocument]) -> list[tuple[RawDocument, Normalized]]:
-        """Of the latest page. Those that the source skips are counted, and left out."""
+        """Pair each document with its normalized form. Those that the source skips are counted, and left out.
+
+        The documents must be from the latest page, since the sandbox keeps no earlier bodies.
+        """
         answers = self._sandbox.normalize_held(raws, self._spec.settings.chunk_chars)
-        for skip in (each for each in answers if isinstance(each, Skip)):
-            self._report.skip(skip)
-        return [(raw, each) for raw, each in zip(raws, answers, strict=True) if isinstance(each, Normalized)]
+        for answer in answers:
+            if isinstance(answer, Skip):
+                self._report.skip(answer)
+        return [(raw, answer) for raw, answer in zip(raws, answers, strict=True) if isinstance(answer, Normalized)]

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from memcastle.mining.failures import explained
+from memcastle.mining.failures import translate_source_errors
 from memcastle.mining.prepare import Preparer, admit
 from memcastle.mining.reading import PageReader
 from memcastle.mining.report import Report
 from memcastle.mining.run_spec import RunSpec
 from memcastle.model import times
 from memcastle.model.cleaning import Cleaner
-from memcastle.model.contract import Filed, RawDocument, Skip
+from memcastle.model.contract import Filed, Identity, Page, RawDocument, Skip
 from memcastle.model.filing import FilingPage, Incoming
 from memcastle.model.jobs import Progress
 from memcastle.model.reconciliation import DocumentState, Holding, Reconciliation, Standing
@@ -19,7 +19,17 @@ from memcastle.sandbox.grants import is_within
 from memcastle.sandbox.runner import Sandbox
 
 
+def reconcile(palace: Backend, sandbox: Sandbox, spec: RunSpec, report: Report) -> Reconciliation:
+    """Return how each document stands, whether it is at the origin, in the palace or both. Nothing is written."""
+    with translate_source_errors(spec.source, report):
+        identity = spec.apply_account(sandbox.identify(spec.request))
+        sandbox.show_records(_NothingFiled())
+        return _Comparison(palace, sandbox, spec, identity, report).run()
+
+
 class _NothingFiled:
+    """Answers the `filed` import as an empty palace would, so that the source returns every document."""
+
     def lookup(self, ids: Sequence[str]) -> list[Filed]:
         return []
 
@@ -30,60 +40,92 @@ class _NothingFiled:
         return {}
 
 
-def reconcile(palace: Backend, sandbox: Sandbox, spec: RunSpec, report: Report) -> Reconciliation:
-    clean = Cleaner(spec.settings.redact)
-    with explained(spec.source, report):
-        identity = spec.scoped(sandbox.identify(spec.request))
-        key = spec.key(identity)
-        filer = spec.filer(key, clean(identity.collection), "wing")
-        sandbox.show_records(_NothingFiled())
-        reader = PageReader(sandbox, spec, identity, report)
-        prepare = Preparer(filer, "room", spec.settings.chunk_chars, clean)
-        held = {each.id: each for each in palace.documents.holdings(filer)}
-        states: dict[str, DocumentState] = {}
-        unread: set[str] = set()
+class _Comparison:
+    """Compares the pages of one identity with the documents that the palace holds in its collection."""
 
-        def standing(document: Incoming) -> Standing:
-            """Stale means that mining would change its text."""
-            if (holding := held.get(document.id)) is None or holding.forgotten:
-                return "forgotten" if holding else "missing"
-            if document.uri == holding.uri:  # From the same place, an earlier text is an edit too.
-                document = replace(document, updated_at=None)
-            tally = palace.documents.preview(filer, FilingPage([document], [], [], times.now(), Progress()))
-            return "stale" if tally["created"] or tally["superseded"] or tally["retired"] else "filed"
+    def __init__(self, palace: Backend, sandbox: Sandbox, spec: RunSpec, identity: Identity, report: Report) -> None:
+        self._documents = palace.documents
+        self._spec = spec
+        self._identity = identity
+        self._report = report
+        self._clean = Cleaner(spec.settings.redact)
+        self._key = spec.key(identity)
+        # Only text is compared, so any wing and room will do.
+        self._filer = spec.filer(self._key, self._clean(identity.collection), "wing")
+        self._prepare = Preparer(self._filer, "room", spec.settings.chunk_chars, self._clean)
+        self._reader = PageReader(sandbox, spec, identity, report)
+        self._holdings = {holding.id: holding for holding in palace.documents.holdings(self._filer)}
+        self._states: dict[str, DocumentState] = {}
+        self._maybe_unread: set[str] = set()
+        """What the source skipped, and the ids of the documents that it may yet skip in `normalize`."""
 
-        for page in reader.pages():
-            differing: list[RawDocument] = []
-            for each in [*page.skipped, *(admit(raw, clean) for raw in page.documents)]:
-                if isinstance(each, Skip):
-                    report.skip(each)
-                    unread.add(each.item.rstrip("/"))
-                elif each.id in held and held[each.id].revision == each.revision:
-                    states[each.id] = _state(held[each.id], "filed")
-                else:
-                    differing.append(each)
-                    unread.add(each.id)
-            for document in (prepare(raw, *normalized) for raw, normalized in reader.normalize(differing)):
-                if isinstance(document, Incoming):
-                    holding = held.get(document.id) or Holding(document.id, "", None, "", False, 0, 0)
-                    states[document.id] = _state(holding._replace(uri=document.uri), standing(document))
-            report.progress(Progress(len(states), None, "comparing"))
+    def run(self) -> Reconciliation:
+        for page in self._reader.pages():
+            self._compare_page(page)
+            self._report.progress(Progress(len(self._states), None, "comparing"))
+        self._add_absent_documents()
+        states = [self._states[id] for id in sorted(self._states)]
+        return Reconciliation(self._key.source, self._key.locator, states, self._report.result()["skips"])
 
-    for holding in held.values():
-        is_ours = holding.owner == key.id or any(is_within(holding.uri or "", each) for each in identity.covers)
-        if is_ours and holding.id not in states and not holding.forgotten:
+    def _compare_page(self, page: Page) -> None:
+        """Give a state to each document of a page. Only those whose revision is not filed are normalized."""
+        admitted = [admit(raw, self._clean) for raw in page.documents]
+        differing: list[RawDocument] = []
+        for outcome in [*page.skipped, *admitted]:
+            if isinstance(outcome, Skip):
+                self._report.skip(outcome)
+                self._maybe_unread.add(outcome.item.rstrip("/"))
+            elif outcome.id in self._holdings and self._holdings[outcome.id].revision == outcome.revision:
+                self._states[outcome.id] = _state(self._holdings[outcome.id], "filed")
+            else:
+                differing.append(outcome)
+                self._maybe_unread.add(outcome.id)
+
+        for raw, normalized in self._reader.normalize(differing):
+            document = self._prepare(raw, normalized.document, normalized.cuts)
+            if isinstance(document, Skip):
+                continue
+            holding = self._holdings.get(document.id)
+            if holding is None:
+                self._states[document.id] = DocumentState(document.id, document.uri, "missing")
+            else:
+                status = self._status_of(document, holding)
+                self._states[document.id] = _state(holding._replace(uri=document.uri), status)
+
+    def _status_of(self, document: Incoming, holding: Holding) -> Standing:
+        """Judge a document that is held in another revision. It is stale only if mining would change its text."""
+        if holding.forgotten:
+            return "forgotten"
+        if document.uri == holding.uri:  # From the same place, an earlier text is an edit too.
+            document = replace(document, updated_at=None)
+        page = FilingPage(documents=[document], touched=[], removed=[], read_at=times.now(), progress=Progress())
+        tally = self._documents.preview(self._filer, page)
+        return "stale" if tally["created"] or tally["superseded"] or tally["retired"] else "filed"
+
+    def _add_absent_documents(self) -> None:
+        """Give a state to each document that the identity owns or covers, and that the source did not return."""
+        for holding in self._holdings.values():
+            if holding.id in self._states or holding.forgotten:
+                continue
+            is_covered = any(is_within(holding.uri or "", address) for address in self._identity.covers)
+            if holding.owner != self._key.id and not is_covered:
+                continue
             # What an option left out, or what could not be read, may well be there still.
-            unknown = bool(spec.request.options) or not unread.isdisjoint(_names_for(holding))
-            states[holding.id] = _state(holding, "unknown" if unknown else "gone")
-    return Reconciliation(key.source, key.locator, [states[id] for id in sorted(states)], report.result()["skips"])
+            if self._spec.request.options or not self._maybe_unread.isdisjoint(_possible_names(holding)):
+                self._states[holding.id] = _state(holding, "unknown")
+            else:
+                self._states[holding.id] = _state(holding, "gone")
 
 
 def _state(holding: Holding, status: Standing) -> DocumentState:
-    return DocumentState(holding.id, holding.uri, status, holding.drawers - holding.lagging, holding.lagging)
+    searchable = holding.drawers - holding.lagging
+    return DocumentState(holding.id, holding.uri, status, searchable, holding.lagging)
 
 
-def _names_for(holding: Holding) -> Iterator[str]:
-    """What a skip might call the document or something that holds it: any run of its address's parts."""
+def _possible_names(holding: Holding) -> Iterator[str]:
+    """Yield what a skip might call the document or something that holds it: any run of its address's parts."""
     for address in (holding.id, holding.uri or ""):
         parts = address.split("/")
-        yield from ("/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end))
+        for end in range(1, len(parts) + 1):
+            for start in range(end):
+                yield "/".join(parts[start:end])

@@ -1,11 +1,11 @@
-"""What a run has done so far: the job's progress and result."""
+"""Count what a run has done so far, for the job's progress and result."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from memcastle.mining.access import Access
+from memcastle.mining.access import AccessLog
 from memcastle.model import limits
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Skip
@@ -15,30 +15,40 @@ from memcastle.model.jobs import Progress
 from memcastle.model.text import count, printable, shorten
 from memcastle.sandbox.grants import HostCall
 
-_COUNTS = ("documents", "unchanged", "filtered", "removed", "created", "superseded", "retired")
-_PASSED_OVER = {"forgotten": "forgotten", "outdated": "older than what is filed"}
+_RESULT_COUNTS = ("documents", "unchanged", "filtered", "removed", "created", "superseded", "retired")
+# The outcomes of filing that are reported as skips, each with the reason that is shown.
+_SKIPPED_OUTCOMES = {"forgotten": "forgotten", "outdated": "older than what is filed"}
+_REASON_CHARS = 100
 
 
 class Report(Observer):
-    """Stands between the sandbox and the user's observer, so that all a source says is redacted."""
+    """The counts, skips and warnings of one run.
+
+    It stands between the sandbox and the user's observer, so that all a source says is redacted. It has no
+    lock: only the run's own thread uses it, and `Writer.wait` brings it the results of the others.
+    """
 
     def __init__(self, observer: Observer, clean: Cleaner, roots: Sequence[str]) -> None:
-        self.access = Access(roots, self.say)
+        self.access = AccessLog(roots, self.sanitize)
         self.tally = Tally()
         self.truncated = False
+        """Whether the run stopped at `max_documents` before the source was done."""
         self.last_refusal: str | None = None
         """How the last call to the host was refused, which is the likely cause of a failure."""
-        self._observer, self._clean = observer, clean
-        self._from_source = Progress()
-        self._skipped: Counter[str] = Counter()
-        self._examples: dict[str, list[dict[str, str]]] = {}
+        self._observer = observer
+        self._clean = clean
+        self._source_progress = Progress()
+        self._skip_counts: Counter[str] = Counter()
+        self._skip_examples: dict[str, list[dict[str, str]]] = {}
         self._warnings: list[str] = []
 
-    def say(self, text: str) -> str:
+    def sanitize(self, text: str) -> str:
+        """Return text as it may be shown or stored: printable, redacted and of limited length."""
         return shorten(self._clean(printable(text)), limits.MESSAGE_CHARS)
 
     def log(self, level: str, message: str) -> None:
-        message = self.say(message)
+        """Pass a line on. A warning is also kept for the result, but dropped if it is a repeat or one too many."""
+        message = self.sanitize(message)
         if level == "warning":
             if message in self._warnings or len(self._warnings) >= limits.WARNINGS:
                 return
@@ -46,54 +56,66 @@ class Report(Observer):
         self._observer.log(level, message)
 
     def notice(self, message: str) -> None:
-        self._observer.notice(self.say(message))
+        self._observer.notice(self.sanitize(message))
 
     def progress(self, progress: Progress) -> None:
-        self._from_source = replace(progress, message=self.say(progress.message))
-        self.show()
+        """Take the source's own account of its progress, and show the run's."""
+        self._source_progress = replace(progress, message=self.sanitize(progress.message))
+        self.show_progress()
 
-    def show(self) -> None:
-        self._observer.progress(self.now())
+    def show_progress(self) -> None:
+        """Tell the user's observer how far the run is."""
+        self._observer.progress(self.current_progress())
 
-    def now(self) -> Progress:
-        """By the source's own measure if it has one, and else in documents."""
-        current, total, message = self.seen, None, self._from_source.message
-        if self._from_source.total:
-            current, total = self._from_source.current, self._from_source.total
+    def current_progress(self) -> Progress:
+        """Return how far the run is: by the source's own measure if it has one, and else in documents."""
+        source = self._source_progress
         filed = f"{count(self.tally['documents'], 'document')} filed"
-        return Progress(current, total, f"{message}: {filed}" if message else filed)
+        message = f"{source.message}: {filed}" if source.message else filed
+        if source.total:
+            return Progress(source.current, source.total, message)
+        return Progress(self.seen, None, message)
 
     @property
     def seen(self) -> int:
-        return self.tally["documents"] + self.tally["unchanged"] + self.tally["filtered"] + self._skipped.total()
+        """How many documents were filed, unchanged, filtered out or skipped."""
+        return self.tally["documents"] + self.tally["unchanged"] + self.tally["filtered"] + self._skip_counts.total()
 
     def add(self, tally: Tally) -> None:
-        for outcome, reason in _PASSED_OVER.items():
-            if passed := tally.pop(outcome, 0):
-                self._skipped[reason] += passed
+        """Add a page's counts. Its forgotten and outdated documents are taken out of `tally`, and count as skips."""
+        for outcome, reason in _SKIPPED_OUTCOMES.items():
+            skipped = tally.pop(outcome, 0)
+            if skipped:
+                self._skip_counts[reason] += skipped
         self.tally.update(tally)
 
     def skip(self, skip: Skip) -> None:
-        reason = shorten(self.say(skip.reason), 100)
-        if reason not in self._skipped and len(self._skipped) >= limits.SKIP_REASONS:
+        """Count a skip under its reason, and keep the first few of each reason as examples."""
+        reason = shorten(self.sanitize(skip.reason), _REASON_CHARS)
+        if reason not in self._skip_counts and len(self._skip_counts) >= limits.SKIP_REASONS:
             reason = "other"
-        self._skipped[reason] += skip.times
-        if len(examples := self._examples.setdefault(reason, [])) < limits.SKIP_EXAMPLES:
-            examples.append({"item": self.say(skip.item), "detail": self.say(skip.detail)})
+        self._skip_counts[reason] += skip.times
+        examples = self._skip_examples.setdefault(reason, [])
+        if len(examples) < limits.SKIP_EXAMPLES:
+            examples.append({"item": self.sanitize(skip.item), "detail": self.sanitize(skip.detail)})
 
     def call(self, call: HostCall) -> None:
+        """Record one of the source's calls to the host, and warn the first time that it is denied something."""
         self.last_refusal = call.refusal
-        if refused := self.access.note(call):
-            self.log("warning", f"the source was refused: {refused}")
+        new_refusal = self.access.record(call)
+        if new_refusal:
+            self.log("warning", f"the source was refused: {new_refusal}")
 
     def result(self) -> dict[str, Any]:
+        """Return what the run has done, in the form that the job's result has."""
+        counts = {name: self.tally[name] for name in _RESULT_COUNTS}
         skips = [
-            {"reason": reason, "count": number, "examples": self._examples.get(reason, [])}
-            for reason, number in self._skipped.most_common()
+            {"reason": reason, "count": number, "examples": self._skip_examples.get(reason, [])}
+            for reason, number in self._skip_counts.most_common()
         ]
         return {
-            **{name: self.tally[name] for name in _COUNTS},
-            "skipped": self._skipped.total(),
+            **counts,
+            "skipped": self._skip_counts.total(),
             "truncated": self.truncated,
             "skips": skips,
             "warnings": self._warnings,

@@ -1,4 +1,4 @@
-"""Everything that one run needs to know."""
+"""What one run is asked to do, and the keys and hashes that follow from that."""
 
 import hashlib
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ from memcastle.model.names import fits_a_key
 
 @dataclass(frozen=True, slots=True)
 class RunSpec:
+    """Everything that one run needs to know: its source, its request, the settings and the user's flags."""
+
     source: str
     source_version: str
     request: Request
@@ -23,32 +25,53 @@ class RunSpec:
     full: bool = False
     dry_run: bool = False
     yes: bool = False
+    """Retire documents without asking, however many they are."""
     account: str | None = None
     """A named account that the source knows nothing of."""
-
     is_local: bool = False
+    """The source reads what lies on this machine, so its cursor belongs to the machine too."""
 
     def key(self, identity: Identity) -> SourceKey:
+        """Return the key under which an identity's cursor is saved."""
         clean = Cleaner(self.settings.redact)
         machine = self.request.machine if self.is_local else None
         return SourceKey(self.source, clean.label(identity.account), clean(identity.locator), machine)
 
     def filer(self, key: SourceKey, collection: str, wing: str) -> Filer:
+        """Return who files this run's documents, and how. A collection whose name is too long goes by its hash."""
         if not fits_a_key(collection):
             collection = hashlib.sha256(collection.encode()).hexdigest()
-        return Filer(key.id, key.source, collection, self.recipe, wing, bool(self.wing), key.locator)
+        return Filer(
+            source_id=key.id,
+            source=key.source,
+            collection=collection,
+            recipe=self.recipe,
+            wing=wing,
+            wing_is_chosen=bool(self.wing),
+            locator=key.locator,
+        )
 
-    def scoped(self, identity: Identity) -> Identity:
-        """Such an account gets a cursor and a collection of its own."""
+    def apply_account(self, identity: Identity) -> Identity:
+        """Add `account` to a source's identity, so that the account gets a cursor and a collection of its own."""
         if self.account is None:
             return identity
-        account = " ".join(filter(None, (f"account={self.account}", identity.account)))
+        account = f"account={self.account}"
+        if identity.account:
+            account += f" {identity.account}"
         return identity._replace(account=account, collection=f"{identity.collection} ({self.account})")
 
     @property
     def recipe(self) -> str:
-        """All that decides how a document is cut and, after the colon, how it is labelled."""
-        redacting = self.settings.redact and redaction.VERSION
-        parts = (self.source_version, prepare.VERSION, self.settings.chunk_chars, redacting)
-        project = self.request.project and self.request.project.name
-        return ":".join(hashlib.sha256(repr(each).encode()).hexdigest()[:8] for each in (parts, project))
+        """A hash of all that decides how a document is cut and, after a colon, one of how it is labelled.
+
+        Every document stores it. What is hashed is a `repr`, so even None in place of False would have every
+        palace process all its documents again.
+        """
+        redaction_version = redaction.VERSION if self.settings.redact else False
+        cutting = (self.source_version, prepare.VERSION, self.settings.chunk_chars, redaction_version)
+        project_name = self.request.project.name if self.request.project else None
+        return f"{_short_hash(cutting)}:{_short_hash(project_name)}"
+
+
+def _short_hash(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:8]

@@ -1,8 +1,20 @@
-"""Prepare and commit pages on two more threads, while the sandbox works on the next."""
+"""Prepare and commit pages on two more threads, while the sandbox works on the next.
+
+A page passes through three threads:
+
+1. The run's own thread takes it from the sandbox, and submits it. Only this thread calls the writer's
+   methods or touches the report, so neither needs a lock.
+2. The preparing thread redacts and cuts its documents.
+3. The committing thread files them, in one transaction with the page's cursor.
+
+A saved cursor says that all before it is filed. So pages must be committed in the order in which they were
+read, which is why one thread commits them all, and no page may be committed after one that failed.
+"""
 
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 from memcastle.mining.report import Report
 from memcastle.model.contract import Filed, Skip
@@ -10,20 +22,39 @@ from memcastle.model.filing import Filer, Incoming, Tally
 from memcastle.palace.backend import Documents
 from memcastle.sandbox.clock import Clock
 
-_PAGES_IN_FLIGHT = 2
-_Outcome = tuple[Tally, list[Skip]]
+# One page can be prepared while another is committed.
+_MAX_PAGES_IN_FLIGHT = 2
+
+_PageResult = tuple[Tally, list[Skip]]
+_ScanArguments = tuple[str, str | None, int]
+
+
+class _PageInFlight(NamedTuple):
+    """A page that has been submitted, and whose result has not been collected yet."""
+
+    ids: frozenset[str]
+    future: Future[_PageResult]
 
 
 class Writer:
-    """Also answers `filed`, waiting for the pages in flight only if the question touches them."""
+    """Files pages in the background, in order.
+
+    It also answers the `filed` import, because the palace lags behind what the source has returned.
+    `lookup` and `scan` wait for the pages in flight, but only if the question touches their documents.
+    """
 
     def __init__(self, documents: Documents, filer: Filer, report: Report, clock: Clock) -> None:
-        self._documents, self._filer, self._report, self._clock = documents, filer, report, clock
-        self._preparing, self._committing = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self.has_positions = True
-        """False in a run that starts afresh."""
-        self._in_flight: deque[tuple[frozenset[str], Future[_Outcome]]] = deque()
-        self._ahead: dict[tuple[str, str | None, int], Future[list[Filed]]] = {}
+        self.serves_positions = True
+        """False in a run that starts afresh, whose source must not see the positions of earlier runs."""
+        self._documents = documents
+        self._filer = filer
+        self._report = report
+        self._clock = clock
+        self._preparing = ThreadPoolExecutor(max_workers=1)
+        self._committing = ThreadPoolExecutor(max_workers=1)
+        self._in_flight: deque[_PageInFlight] = deque()
+        self._prefetched: dict[_ScanArguments, Future[list[Filed]]] = {}
+        """The scan that the source is expected to ask for next, if any."""
 
     def submit(
         self,
@@ -31,32 +62,42 @@ class Writer:
         prepare: Callable[[], list[Incoming | Skip]],
         commit: Callable[[list[Incoming]], Tally],
     ) -> None:
-        self.wait(leaving=_PAGES_IN_FLIGHT - 1)
-        self._ahead = {} if ids else self._ahead
+        """Queue a page that changes the documents with these ids, first waiting until there is room for it.
+
+        `prepare` is called on the preparing thread, and `commit` on the committing thread.
+        """
+        self.wait(leaving=_MAX_PAGES_IN_FLIGHT - 1)
+        if ids:
+            self._prefetched = {}  # This page may change what the scan found.
         prepared = self._preparing.submit(prepare)
-        before = [future for _, future in self._in_flight]
+        earlier_pages = [page.future for page in self._in_flight]
 
-        def work() -> _Outcome:
-            for future in before:
-                future.result()  # After a page that failed, this one's cursor would pass over it.
+        def commit_when_prepared() -> _PageResult:
+            for earlier in earlier_pages:
+                earlier.result()  # Raises if that page failed, since this one's cursor would pass over it.
             outcomes = prepared.result()
-            tally = commit([each for each in outcomes if isinstance(each, Incoming)])
-            return tally, [each for each in outcomes if isinstance(each, Skip)]
+            tally = commit([outcome for outcome in outcomes if isinstance(outcome, Incoming)])
+            skips = [outcome for outcome in outcomes if isinstance(outcome, Skip)]
+            return tally, skips
 
-        self._in_flight.append((frozenset(ids), self._committing.submit(work)))
+        future = self._committing.submit(commit_when_prepared)
+        self._in_flight.append(_PageInFlight(frozenset(ids), future))
 
     def wait(self, leaving: int = 0) -> None:
-        """Raises whatever a page raised."""
+        """Wait until at most `leaving` pages are in flight, and report the others. Raise whatever a page raised."""
         while len(self._in_flight) > leaving:
+            # The source may be in a call to `filed`, and the palace's slowness must not use up its time.
             with self._clock.paused():
-                tally, skips = self._in_flight[0][1].result()
+                tally, skips = self._in_flight[0].future.result()
+            # Only now, so that a page that failed stays in flight and fails all that follow it.
             self._in_flight.popleft()
             self._report.add(tally)
             for skip in skips:
                 self._report.skip(skip)
-            self._report.show()
+            self._report.show_progress()
 
     def close(self) -> None:
+        """Wait for every page, and end the threads. Raise whatever a page raised."""
         try:
             self.wait()
         finally:
@@ -64,19 +105,30 @@ class Writer:
             self._committing.shutdown()
 
     def lookup(self, ids: Sequence[str]) -> list[Filed]:
-        if any(not flying.isdisjoint(ids) for flying, _ in self._in_flight):
+        """Return the records of those ids that are filed."""
+        if any(not page.ids.isdisjoint(ids) for page in self._in_flight):
             self.wait()
         return self._documents.lookup(self._filer, ids)
 
     def positions(self, items: Sequence[str]) -> dict[str, str]:
-        return self._documents.positions(self._filer.source_id, items) if self.has_positions else {}
+        """Return the committed position of each item that has one. This never waits for a page in flight."""
+        if not self.serves_positions:
+            return {}
+        return self._documents.positions(self._filer.source_id, items)
 
     def scan(self, prefix: str, after: str | None, limit: int) -> list[Filed]:
-        if any(id.startswith(prefix) for flying, _ in self._in_flight for id in flying):
+        """Return the first records whose ids start with `prefix` and come after `after`."""
+        if self._has_in_flight(prefix):
             self.wait()
-        ahead, self._ahead = self._ahead.get((prefix, after, limit)), {}
-        found = ahead.result() if ahead else self._documents.scan(self._filer, prefix, after, limit)
-        if len(found) == limit:  # The source will want the next ones, and this process is idle meanwhile.
-            following = prefix, found[-1].id, limit
-            self._ahead[following] = self._preparing.submit(self._documents.scan, self._filer, *following)
-        return found
+        prefetched = self._prefetched.get((prefix, after, limit))
+        self._prefetched = {}
+        records = prefetched.result() if prefetched else self._documents.scan(self._filer, prefix, after, limit)
+        if len(records) == limit:  # The source will want the next ones, and this process is idle meanwhile.
+            last_id = records[-1].id
+            next_scan = self._preparing.submit(self._documents.scan, self._filer, prefix, last_id, limit)
+            self._prefetched[prefix, last_id, limit] = next_scan
+        return records
+
+    def _has_in_flight(self, prefix: str) -> bool:
+        """Return whether a page in flight changes a document whose id starts with `prefix`."""
+        return any(id.startswith(prefix) for page in self._in_flight for id in page.ids)

@@ -1,0 +1,175 @@
+"""Stand in for the network: replay a case's recorded HTTP exchanges, record them, or inject faults.
+
+The source sees one base URL whichever server was recorded, so a recording names no tenant and no port.
+
+The sandbox's HTTP modules are imported where they are used: they load httpx, which is slow to import,
+and which a source that makes no requests never needs.
+"""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from memcastle.model.contract import Refusal
+from memcastle.model.redaction import redact
+from memcastle.sandbox.clock import Clock
+from memcastle.sandbox.grants import Credential, HttpGrant
+from memcastle_conformance.cases import invalid_case, read_json, write_json
+from memcastle_registry.manifest import Http
+
+if TYPE_CHECKING:
+    from memcastle.sandbox.http.network import Outgoing, Reply
+
+RECORDING_FILE = "recording.json"
+FAULTS = ("429", "500", "dropped connection")
+
+_PLACEHOLDER_BASE_URL = "https://tenant.example"
+_PLACEHOLDER_SECRET = "stand-in:credential"
+_CONDITIONAL_HEADERS = ("if-none-match", "if-modified-since")
+_UNRECORDED_HEADERS = ("date", "server", "connection", "keep-alive", "transfer-encoding", "www-authenticate")
+_RECORD_TIMEOUT_SECS = 300
+
+
+class Cassette:
+    """The HTTP exchanges of one case, which the sandbox's client uses in place of the network.
+
+    Without `live`, it replays the recording in `folder`. With `live`, it starts empty, and a request that it
+    does not hold is sent to that server, once, and added.
+    """
+
+    def __init__(self, permission: Http, folder: Path, live: HttpGrant | None) -> None:
+        self.step = 0
+        """How many of the case's steps have been applied. The same request may get another reply after each."""
+        self.request_count = 0
+        """How many requests have come since `inject_faults` or `clear_faults` was last called."""
+        self.missing: list[str] = []
+        """The requests that were refused because the recording lacks them."""
+        self._fault_for: Callable[[int], str | None] = _no_fault
+        self._path = folder / RECORDING_FILE
+        self._live = live
+        self._base_url = permission.base_url or _PLACEHOLDER_BASE_URL
+        self._auth_header = (permission.auth or "").partition(":")[2].lower() or "authorization"
+
+        self._exchanges: dict[str, Any] = {}
+        self._signed_in = True
+        if live:
+            self._signed_in = bool(live.credential)
+        elif self._path.exists():
+            self._load()
+
+        credential = None
+        if permission.auth and self._signed_in:
+            credential = Credential(permission.auth, _PLACEHOLDER_SECRET)
+        self.grant = HttpGrant(
+            base_url=self._base_url,
+            hosts=tuple(permission.hosts),
+            methods=tuple(permission.methods),
+            set_by_user=True,
+            credential=credential,
+        )
+        """What the source is granted, whether its requests are replayed or recorded."""
+
+    def _load(self) -> None:
+        recording = read_json(self._path)
+        try:
+            for exchange in recording["exchanges"]:
+                key = json.dumps(exchange["request"], sort_keys=True)
+                self._exchanges[key] = exchange
+            self._signed_in = recording.get("signed_in", True)
+        except (AttributeError, KeyError, TypeError):
+            raise invalid_case(f"{self._path} is not a recording", "Make it again with --record.") from None
+
+    def inject_faults(self, fault_for: Callable[[int], str | None]) -> None:
+        """Fail the requests for whose number `fault_for` returns one of `FAULTS`. The next request is number 1."""
+        self.request_count = 0
+        self._fault_for = fault_for
+
+    def clear_faults(self) -> None:
+        """Answer every request again, and count requests from zero."""
+        self.inject_faults(_no_fault)
+
+    def exchange(self, request: "Outgoing", check: object, remaining: object) -> "Reply":
+        """Answer a request with an injected fault or with its recorded reply, recording that first if need be."""
+        from memcastle.sandbox.http.network import NoAnswer, Reply
+
+        self.request_count += 1
+        fault = self._fault_for(self.request_count)
+        if fault == "dropped connection":
+            raise NoAnswer("the connection was dropped")
+        if fault:
+            headers = {"retry-after": "1"} if fault == "429" else {}
+            return Reply(int(fault), headers, "injected")
+
+        key = self._key_of(request)
+        if key not in self._exchanges:
+            if self._live is None:
+                self.missing.append(f"{request.method} {request.url}")
+                raise Refusal("failed", f"{request.method} {request.url} is not in the recording")
+            self._exchanges[key] = {"request": json.loads(key), "reply": self._record(request, self._live)}
+        reply = self._exchanges[key]["reply"]
+        body = json.dumps(reply["json"]) if "json" in reply else reply.get("text", "")
+        return Reply(reply["status"], reply.get("headers", {}), body)
+
+    def _key_of(self, request: "Outgoing") -> str:
+        """Return the parts of a request that decide its reply, as redacted JSON."""
+        parts = {"step": self.step, "method": request.method, "url": str(request.url).removeprefix(self._base_url)}
+        for name in _CONDITIONAL_HEADERS:
+            if name in request.headers:
+                parts[name] = request.headers[name]
+        if request.body:
+            parts["body"] = request.body
+        return redact(json.dumps(parts, sort_keys=True))
+
+    def _record(self, request: "Outgoing", live: HttpGrant) -> dict[str, Any]:
+        """Send a request to the real server, and return its reply in the form that a recording has."""
+        from memcastle.sandbox.http.client import Client
+
+        live_base_url = live.base_url or self._base_url
+        url = str(request.url)
+        if url.startswith(self._base_url):
+            url = live_base_url + url.removeprefix(self._base_url)
+        # The placeholder credential is left out. The client adds the real one, and removes it from what it returns.
+        headers = [(name, value) for name, value in request.headers.items() if name != self._auth_header]
+        clock = Clock()
+        clock.start(_RECORD_TIMEOUT_SECS)
+        client = Client(live, clock, lambda message: None)
+        try:
+            status, _, headers_json, text = client.send(request.method, url, headers, request.body)
+        finally:
+            client.close()
+
+        kept_headers = {
+            name: value for name, value in json.loads(headers_json).items() if name not in _UNRECORDED_HEADERS
+        }
+        reply = {"status": status, "headers": self._mask(kept_headers, live_base_url)}
+        try:
+            reply["json"] = self._mask(json.loads(text), live_base_url)
+        except ValueError:
+            reply["text"] = self._mask(text, live_base_url)
+        return reply
+
+    def _mask(self, value: Any, live_base_url: str) -> Any:
+        """Return a JSON value without secrets, and with the base URL that the source sees in place of the real one."""
+        if isinstance(value, dict):
+            return {key: self._mask(item, live_base_url) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._mask(item, live_base_url) for item in value]
+        if isinstance(value, str):
+            return redact(value.replace(live_base_url, self._base_url))
+        return value
+
+    def save(self) -> None:
+        """Write the exchanges to the case's folder, if they were recorded and not replayed."""
+        if self._live:
+            write_json(self._path, {"signed_in": self._signed_in, "exchanges": list(self._exchanges.values())})
+
+    def sleep(self, seconds: float) -> None:
+        """Return at once: nothing is gained by waiting for a cassette."""
+
+    def close(self) -> None:
+        """Do nothing: the cassette outlives the sandbox that played it."""
+
+
+def _no_fault(request_number: int) -> None:
+    return None

@@ -1,0 +1,149 @@
+"""Drive a source in the real sandbox, with a fake palace in memory in place of a real one."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from memcastle.catalog.catalog import code_of_uninstalled
+from memcastle.catalog.granting import make_budget
+from memcastle.config.config import Config
+from memcastle.mining.prepare import is_older
+from memcastle.model import limits
+from memcastle.model.contract import Document, Filed, Page, PageRequest, RawDocument, Request, Skip, SourceError
+from memcastle.model.events import Observer
+from memcastle.model.filing import Filer
+from memcastle.sandbox.grants import Grants, HostCall
+from memcastle.sandbox.runner import Sandbox
+from memcastle_conformance.cassette import Cassette
+from memcastle_registry.package import Package
+
+DUMMY_FILER = Filer(source_id="", source="", collection="", recipe="", wing="wing", wing_is_chosen=False, locator="")
+"""For preparing documents that will never be filed."""
+
+_MAX_PAGES = 10_000
+
+
+@dataclass
+class FakePalace:
+    """What a palace would hold after some pages. `lookup`, `scan` and `positions` answer the `filed` import."""
+
+    documents: dict[str, RawDocument] = field(default_factory=dict)
+    saved_positions: dict[str, str] = field(default_factory=dict)
+    cursor: str | None = None
+
+    def copy(self) -> Self:
+        return replace(self, documents=dict(self.documents), saved_positions=dict(self.saved_positions))
+
+    def commit(self, page: Page) -> None:
+        """Apply a page's removals, documents, positions and cursor. An older revision never replaces a newer one."""
+        for removal in page.removed:
+            self.documents.pop(removal.id, None)
+        for raw in page.documents:
+            filed = self.documents.get(raw.id)
+            if filed is None or not is_older(raw, filed):
+                self.documents[raw.id] = raw
+        self.saved_positions |= page.positions
+        self.cursor = page.cursor
+
+    def revisions(self) -> dict[str, str]:
+        """Return the revision of each document, by id."""
+        return {id: raw.revision for id, raw in self.documents.items()}
+
+    def lookup(self, ids: Sequence[str]) -> list[Filed]:
+        """Return the records of those ids that are filed, in order of id."""
+        found = (self.documents[id] for id in sorted(self.documents.keys() & set(ids)))
+        return [Filed(raw.id, raw.revision, raw.state) for raw in found]
+
+    def scan(self, prefix: str, after: str | None, limit: int) -> list[Filed]:
+        """Return the first records whose ids start with `prefix` and come after `after`."""
+        ids = [id for id in self.documents if id.startswith(prefix) and id > (after or "")]
+        return self.lookup(ids)[:limit]
+
+    def positions(self, items: Sequence[str]) -> Mapping[str, str]:
+        """Return the saved position of each item that has one."""
+        return {item: self.saved_positions[item] for item in items if item in self.saved_positions}
+
+
+class Harness(Observer):
+    """Runs a source on one request, and keeps its every host call and warning. `open_harness` makes one."""
+
+    sandbox: Sandbox
+
+    def __init__(self, request: Request, observer: Observer) -> None:
+        self.request = request
+        self.calls: list[HostCall] = []
+        self.warnings: list[str] = []
+        self._observer = observer
+
+    def notice(self, message: str) -> None:
+        # Notices that come after the first host call are about faults that were injected.
+        if not self.calls:
+            self._observer.notice(message)
+
+    def log(self, level: str, message: str) -> None:
+        # The checks run the source many times, and the user needs each warning only once.
+        if message not in self.warnings:
+            self._observer.log(level, message)
+        if level == "warning":
+            self.warnings.append(message)
+
+    def pages(
+        self, palace: FakePalace, page_size: int = limits.PAGE_DOCUMENTS, *, full: bool = False
+    ) -> Iterator[Page]:
+        """Yield the pages of one run from the palace's cursor. Each is committed before it is yielded.
+
+        A source that asks to wait is called again at once, as many times as the host would allow.
+        """
+        if full:
+            palace.cursor = None
+            palace.saved_positions = {}
+        self.sandbox.show_records(palace)
+        identity = self.sandbox.identify(self.request)
+        delays = 0
+        for _ in range(_MAX_PAGES):
+            page_request = PageRequest(self.request, identity, palace.cursor, full, page_size, limits.PAGE_BYTES)
+            try:
+                page = self.sandbox.acquire(page_request)
+            except SourceError as error:
+                if error.kind != "retry-after" or delays >= limits.SOURCE_DELAYS:
+                    raise
+                delays += 1
+                continue
+            palace.commit(page)
+            yield page
+            if page.done:
+                return
+        raise SourceError("failed", f"it was not done after {_MAX_PAGES:,} pages")
+
+    def run(
+        self, palace: FakePalace, page_size: int = limits.PAGE_DOCUMENTS, *, full: bool = False
+    ) -> list[RawDocument]:
+        """Run the source to its end, and return every document that it gave, in order."""
+        documents: list[RawDocument] = []
+        for page in self.pages(palace, page_size, full=full):
+            documents += page.documents
+        return documents
+
+    def normalize(self, palace: FakePalace) -> dict[str, Document | Skip]:
+        """Have the source normalize every document in the palace, and return its answers in order of id."""
+        raws = sorted(palace.documents.values())
+        answers = self.sandbox.normalize(raws)
+        return {raw.id: answer for raw, answer in zip(raws, answers, strict=True)}
+
+
+@contextmanager
+def open_harness(
+    package: Package, request: Request, grants: Grants, cassette: Cassette | None, config: Config, observer: Observer
+) -> Iterator[Harness]:
+    """Start a package in a sandbox, and yield its harness. Without a cassette, requests go to the real network."""
+    harness = Harness(request, observer)
+    budget = make_budget(package.manifest, config)
+    with (
+        code_of_uninstalled(package) as code,
+        Sandbox(
+            package.name, code, grants, budget, config.compiled_dir, harness, harness.calls.append, cassette
+        ) as sandbox,
+    ):
+        harness.sandbox = sandbox
+        yield harness

@@ -1,0 +1,232 @@
+"""Set up one case for the checks, in a scratch folder that stands for the user's home."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from memcastle.catalog import places
+from memcastle.catalog.granting import make_grants
+from memcastle.catalog.requests import make_request
+from memcastle.config.config import Config
+from memcastle.config.load import load_config
+from memcastle.model.contract import Document, Page, Skip
+from memcastle.model.events import Observer
+from memcastle.private_files import coded_os_errors
+from memcastle.sandbox.grants import HttpGrant
+from memcastle_conformance.cases import CASE_FILE, Case, Step, invalid_case
+from memcastle_conformance.cassette import RECORDING_FILE, Cassette
+from memcastle_conformance.harness import FakePalace, Harness, open_harness
+from memcastle_registry.manifest import Manifest
+from memcastle_registry.package import Package
+from memcastle_sdk.offsets import to_chars
+
+BeforeStep = Callable[[Case, Step], None]
+"""While recording, makes a step's change at the real server, or asks the author to."""
+
+# A source may distrust the times of a file that was written a moment ago.
+_SETTLE_SECS = 0.03
+_TOUCH_SECS = 60
+
+
+class FirstRun(NamedTuple):
+    """What a run from the start filed before any step, and the pages that it came in."""
+
+    palace: FakePalace
+    pages: list[Page]
+
+
+class StepResult(NamedTuple):
+    """What two runs filed after a step: one that resumed from the step before, and one from the start."""
+
+    resumed: FakePalace
+    fresh: FakePalace
+
+
+@dataclass
+class Scenario:
+    """A case with its source running, and the runs that its checks share. `open_scenario` makes one."""
+
+    manifest: Manifest
+    case: Case
+    home: Path
+    harness: Harness
+    cassette: Cassette | None
+    before_step: BeforeStep | None
+
+    @cached_property
+    def _first_run(self) -> FirstRun:
+        palace = FakePalace()
+        pages = list(self.harness.pages(palace, self.case.limit))
+        return FirstRun(palace, pages)
+
+    @property
+    def has_first_run(self) -> bool:
+        """Whether a first run has reached its end, which is when its result is cached."""
+        return "_first_run" in vars(self)
+
+    def baseline(self) -> FakePalace:
+        """Return a copy of the palace after the first run, which is made now if need be."""
+        return self._first_run.palace.copy()
+
+    @cached_property
+    def step_results(self) -> list[StepResult]:
+        """Apply the case's steps in turn, and run the source after each.
+
+        This changes the origin for good, so the checks that use it come last.
+        """
+        results = []
+        resumed = self.baseline()
+        for step in self.case.steps:
+            self._apply(step)
+            self.harness.sandbox.restart()
+            resumed = resumed.copy()
+            self.harness.run(resumed, self.case.limit, full=step.full)
+            fresh = FakePalace()
+            self.harness.run(fresh)
+            results.append(StepResult(resumed, fresh))
+        return results
+
+    def _apply(self, step: Step) -> None:
+        """Make a step's change at the origin: in the recording, at the real server, and to the files."""
+        if self.cassette:
+            self.cassette.step += 1
+        if self.before_step:
+            self.before_step(self.case, step)
+        with coded_os_errors(self.home):
+            for name in step.delete:
+                _delete(self.home / name)
+            for name, text in step.write.items():
+                _write(self.home / name, text, "wb")
+            for name, text in step.append.items():
+                _write(self.home / name, text, "ab")
+
+    def touch_files(self) -> None:
+        """Give every file a later time, and leave its contents the same."""
+        for path in self.home.rglob("*"):
+            if path.is_file():
+                later = path.stat().st_mtime + _TOUCH_SECS
+                os.utime(path, (later, later))
+
+    def portable(self, text: str) -> str:
+        """Return text without the scratch folder's path, which differs from run to run.
+
+        A path becomes relative to the locator if it lies inside that, and else to the home.
+        """
+        request = self.harness.request
+        if request.places and request.locator:
+            text = text.replace(f"{request.locator}/", "")
+        text = text.replace(f"{self.home}/", "")
+        return text.replace(str(self.home), "~")
+
+    def documents(self, palace: FakePalace) -> list[dict[str, Any]]:
+        """Return the documents of a palace that `normalize` does not skip, in the form that `case.json` has."""
+        answers = self.harness.normalize(palace)
+        return [self._describe(id, answer) for id, answer in answers.items() if isinstance(answer, Document)]
+
+    def _describe(self, id: str, document: Document) -> dict[str, Any]:
+        text = document.text
+        try:
+            starts = to_chars(text, document.boundaries)
+        except ValueError:
+            starts = []  # The check of cuts reports that.
+        segments = [text[start:end] for start, end in pairwise([0, *starts, len(text)]) if start < end]
+        return {
+            "external_id": self.portable(id),
+            "title": None if document.title is None else self.portable(document.title),
+            "kind": document.kind,
+            "tags": document.tags,
+            "room": document.room,
+            "superseded": document.superseded,
+            "links": [f"{kind} {self.portable(target)}" for kind, target in document.links],
+            "segments": [self.portable(segment) for segment in segments],
+        }
+
+    def skipped_items(self) -> list[str]:
+        """Return, sorted, what the first run skipped in `acquire` or in `normalize`."""
+        skips: list[Skip] = []
+        for page in self._first_run.pages:
+            skips += page.skipped
+        answers = self.harness.normalize(self.baseline())
+        skips += [answer for answer in answers.values() if isinstance(answer, Skip)]
+        return sorted({self.portable(skip.item) for skip in skips})
+
+
+def _delete(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
+
+
+def _write(path: Path, text: str, mode: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, mode) as file:
+        file.write(text.encode(errors="replace"))
+
+
+@contextmanager
+def open_scenario(
+    package: Package,
+    folder: Path,
+    case: Case,
+    config: Config,
+    live: HttpGrant | None,
+    before_step: BeforeStep | None,
+    observer: Observer,
+) -> Iterator[Scenario]:
+    """Copy a case's folder to a scratch home, and start the source there. With `live`, its requests are recorded."""
+    manifest = package.manifest
+    with TemporaryDirectory(prefix="memcastle-case-") as scratch:
+        home = Path(scratch).resolve() / folder.name
+        _copy_input(folder, home)
+        copied_at = time.monotonic()
+
+        case_config = _case_config(case, home, config)
+        locator = _resolve_locator(manifest, case, folder, home)
+        request = make_request(manifest, locator, case.options, case_config, "machine", observer)
+        cassette = Cassette(manifest.permissions.http, folder, live) if manifest.permissions.http else None
+        http_grant = cassette.grant if cassette else None
+        grants = make_grants(manifest, request.places, http_grant, case_config)
+        # Those grants protect only what lies in the scratch home. The user's real keys and palace need it too.
+        protected = grants.files.protected + places.protected(config)
+        grants = replace(grants, files=replace(grants.files, protected=protected))
+
+        with open_harness(package, request, grants, cassette, config, observer) as harness:
+            time.sleep(max(0, copied_at + _SETTLE_SECS - time.monotonic()))
+            yield Scenario(manifest, case, home, harness, cassette, before_step if live else None)
+
+
+def _copy_input(folder: Path, home: Path) -> None:
+    """Copy all of a case's folder except the suite's own two files at its top."""
+
+    def ignored(parent: str, names: list[str]) -> list[str]:
+        return [CASE_FILE, RECORDING_FILE] if parent == str(folder) else []
+
+    with coded_os_errors(folder):
+        shutil.copytree(folder, home, symlinks=True, ignore=ignored)
+
+
+def _case_config(case: Case, home: Path, config: Config) -> Config:
+    """Return the configuration of a user who has this home and the case's variables."""
+    # A case's `bin` holds stand-ins for the programs that the source runs.
+    search_path = os.pathsep.join([str(home / "bin"), config.environ.get("PATH", os.defpath)])
+    variables = {name: value.replace("~", str(home)) for name, value in case.env.items()}
+    return load_config(environ={"PATH": search_path, **variables, "HOME": str(home)})
+
+
+def _resolve_locator(manifest: Manifest, case: Case, folder: Path, home: Path) -> str | None:
+    """Return the case's locator. One that is a path is resolved, and must exist inside the scratch home."""
+    if case.locator is None or not manifest.reads_locator:
+        return case.locator
+    path = os.path.realpath(home / case.locator)
+    if not Path(path).is_relative_to(home) or not os.path.exists(path):
+        raise invalid_case(f"{folder / CASE_FILE}: the locator {case.locator} is not in the case's folder")
+    return path
