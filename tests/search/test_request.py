@@ -53,3 +53,15 @@ def test_a_lone_text_is_one_key_to_unset(home):
     castle.miners.set("notes", source="directory", locator=folder, wing="work", options={"include": "*.md"})
     miner = castle.miners.set("notes", unset="wing", unset_options="include", allow_broaden=True).miner
     assert (miner.wing, miner.options) == (None, {})
+
+
+def test_a_lone_text_is_one_tag_for_a_source_too(home):
+    home.add_source("""
+        def acquire(self, run):
+            from memcastle_sdk.conversations import Turn, conversation
+            yield Raw("one", "the valve", metadata={"tags": "todo"})
+            talk = conversation("two", [Turn("a", "me", "b")], tags="chat")
+            yield Raw("two", "the pump", metadata={"tags": talk.metadata["tags"]})
+    """)
+    home.mine("tested")
+    assert sorted(drawer["tags"] for drawer in home.drawers()) == [["todo"], ["transcript", "chat"]]

@@ -120,6 +120,8 @@ def conversation(
         body = "\n".join(text for text, _ in groupby(texts))
         segments.append(f"### {heading}\n{body}\n\n")
     times = [turn.time for turn in turns if turn.time and turn.kind != "output"]
+    if isinstance(tags, str):
+        tags = [tags]
     facts = {
         "boundaries": list(accumulate(map(len, segments[:-1]))),
         "title": title or _title(turns[0].text),

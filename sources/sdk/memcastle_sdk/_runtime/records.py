@@ -80,6 +80,7 @@ def write_normalized(answer: Document | Skip) -> Any:
     if isinstance(answer, Skip):
         return wit.Normalized_Skip(_write_skip(answer))
     text = crossing(answer.text)
+    tags = [answer.tags] if isinstance(answer.tags, str) else answer.tags
     document = wit.Document(
         text,
         write_offsets(text, answer.boundaries),
@@ -89,7 +90,7 @@ def write_normalized(answer: Document | Skip) -> Any:
         optional(answer.project),
         wit.DocumentKind[answer.kind.upper()],
         optional(answer.uri),
-        [crossing(tag) for tag in answer.tags],
+        [crossing(tag) for tag in tags],
         _json(answer.metadata),
         _instant(answer.occurred_at),
         [wit.Link(crossing(link.kind), crossing(link.target), "") for link in answer.links],
