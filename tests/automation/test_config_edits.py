@@ -83,6 +83,7 @@ def test_an_edit_keeps_the_files_link_mode_and_line_ends(home, config):
 
 def test_a_write_that_fails_half_way_leaves_the_old_file_and_no_scrap(home, config):
     config.write_text(before := "# a comment\n" * 1000)
+    home.environ["PYTHONDONTWRITEBYTECODE"] = "1"  # The limit would cut those files short too, for every later test.
     error = home.error(
         *("miner", "set", "hub", "--source", "github"),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
