@@ -20,7 +20,8 @@ from memcastle_registry.manifest import Manifest
 if TYPE_CHECKING:
     from memcastle.config.automation import MinerEntry
 
-_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), "true") | dict.fromkeys(("false", "no", "off", "0"), "false")
+_TRUE_WORDS = ("true", "yes", "on", "1")
+_FALSE_WORDS = ("false", "no", "off", "0")
 
 
 def make_request(
@@ -31,12 +32,20 @@ def make_request(
     machine: str,
     observer: Observer,
 ) -> Request:
+    """Return the request that a source gets for a locator and options, or raise if they are not valid.
+
+    For a source that reads files, its places are the locator's path or, without a locator, the default places that
+    exist.
+    """
     typed = {key: typed_option(manifest, key, value, config) for key, value in options.items()}
     if not manifest.reads_locator:
-        return Request(locator and storable(locator), [], typed, machine, None)
+        if locator:
+            locator = storable(locator)
+        return Request(locator=locator, places=[], options=typed, machine=machine, project=None)
     if locator is not None:
         path = places.given_place(locator, config)
-        return Request(path, [path], typed, machine, _project(path, config, observer))
+        project = _project(path, config, observer)
+        return Request(locator=path, places=[path], options=typed, machine=machine, project=project)
     found = places.existing(manifest.locator.default, config)
     if manifest.locator.default and not found:
         looked = " or ".join(dict.fromkeys(places.patterns(manifest.locator.default, config)))
@@ -44,7 +53,7 @@ def make_request(
             f"{manifest.source.name} found nothing at {looked}",
             f"Name the place: `memcastle mine {manifest.source.name} PATH`.",
         )
-    return Request(None, found, typed, machine, None)
+    return Request(locator=None, places=found, options=typed, machine=machine, project=None)
 
 
 def mine_kind(source: str, locator: str | None, options: Mapping[str, str], wing: str | None, full: bool) -> MineJob:
@@ -54,24 +63,32 @@ def mine_kind(source: str, locator: str | None, options: Mapping[str, str], wing
 
 
 def typed_option(manifest: Manifest, key: str, value: str, config: Config) -> str:
-    if (option := manifest.options.get(key)) is None:
+    """Return an option's value in the standard form of its declared type. Raise if it is unknown or invalid."""
+    option = manifest.options.get(key)
+    if option is None:
         takes = f"It takes: {', '.join(manifest.options)}." if manifest.options else "It takes none."
         raise invalid(f"{manifest.source.name} has no option `{key}`", did_you_mean(key, manifest.options) + takes)
     match option.type:
         case "date":
-            return times.rfc3339(times.to_datetime(times.parse_instant(value, key)))
+            instant = times.parse_instant(value, key)
+            return times.rfc3339(times.to_datetime(instant))
         case "path" if option.breadth:  # One that selects is a list.
-            return ",".join(places.canonical(each.strip(), config) for each in value.split(",") if each.strip())
+            paths = [path.strip() for path in value.split(",")]
+            return ",".join(places.canonical(path, config) for path in paths if path)
         case "path":
             return places.canonical(value, config)
-        case "boolean" if (spelt := _BOOLEANS.get(value.strip().lower())) is not None:
-            return spelt
         case "boolean":
+            word = value.strip().lower()
+            if word in _TRUE_WORDS:
+                return "true"
+            if word in _FALSE_WORDS:
+                return "false"
             raise invalid(f"{key}: {value!r} is neither true nor false", f"Write {key}=true or {key}=false.")
     return storable(value)
 
 
 def _project(path: str, config: Config, observer: Observer) -> Project:
+    """Return the project that a path lies in. A broken project file is only a warning."""
     is_folder = os.path.isdir(path)
     folder = Path(path) if is_folder else Path(path).parent
     try:
@@ -79,9 +96,12 @@ def _project(path: str, config: Config, observer: Observer) -> Project:
     except InvalidInput as error:
         observer.log("warning", f"ignoring the project file: {error.message}")
         scope = plain_project(folder, config.folders.home)
-    return Project(storable(scope.name), scope.wing or (None if is_folder else storable(folder.name) or None))
+    wing = scope.wing
+    if not wing and not is_folder:
+        wing = storable(folder.name)  # A single file goes into the wing of its folder.
+    return Project(storable(scope.name), wing or None)
 
 
 def is_bound_to_machine(manifest: Manifest, miner: "MinerEntry | None") -> bool:
-    """Whether a run needs files, programs or a secret that only this machine may have."""
+    """Return whether a run needs files, programs or a secret that only this machine may have."""
     return manifest.is_local or bool(miner and miner.credential)

@@ -1,4 +1,4 @@
-"""The public face of memcastle."""
+"""`Castle`, the public Python API, which every front end calls."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -52,9 +52,14 @@ StrPath = str | os.PathLike[str]
 class Castle:
     """One palace, and this machine's sources. Safe to share between threads.
 
-    Settings come from the config file and the environment, unless the arguments override them.
-    `project` is a folder of the project that is being worked on, for checkpoints and `wake_up`.
-    Every method raises a `MemcastleError` when it cannot do what was asked.
+    Settings come from the config file and the environment, unless the arguments override them. `palace` is the
+    palace's folder, `config` is the config file, and `environ` stands in for the environment. `mode` is `full`,
+    `read_only` or `disabled`. `requested_by` is recorded with the jobs and drawers that this castle makes. `project`
+    is a folder of the project that is being worked on, for checkpoints and `wake_up`.
+
+    Use it in a `with` block, or call `close`. Every method raises a `MemcastleError` when it cannot do what was
+    asked. Where a method takes an `observer`, that hears of progress and warnings, and is asked what needs the user's
+    consent.
     """
 
     def __init__(
@@ -67,89 +72,116 @@ class Castle:
         requested_by: str = "python",
         project: StrPath | None = None,
     ) -> None:
-        load = partial(load_config, Path(config) if config else None, Path(palace) if palace else None, environ)
-        config_now = (live := LiveConfig(load)).current
-        backend = open_palace(config_now)
-        mode = read_mode(mode or config_now.environ.get("MEMCASTLE_MODE", ""))
-        folder = project_root(Path(project), config_now.folders.home) if project else None
-        self._context = Context(live, backend, open_queue(config_now, backend), mode, requested_by, folder)
+        config_file = Path(config) if config else None
+        palace_path = Path(palace) if palace else None
+        live = LiveConfig(partial(load_config, config_file, palace_path, environ))
+        current = live.current
+        backend = open_palace(current)
+        memory_mode = read_mode(mode or current.environ.get("MEMCASTLE_MODE", ""))
+        project_folder = project_root(Path(project), current.folders.home) if project else None
+        self._context = Context(
+            live=live,
+            palace=backend,
+            queue=open_queue(current, backend),
+            mode=memory_mode,
+            requested_by=requested_by,
+            project_folder=project_folder,
+        )
 
     def for_client(self, requested_by: str, mode: str = "") -> Self:
-        """The same castle as a client of REST or MCP has it: in a mode no freer than this one's,
-        and mining only saved miners, default places, `mining.allowed_roots` and the project."""
+        """Return a view of this castle with the limits that a client of REST or MCP has.
+
+        Its mode is no freer than this one's, and it mines only saved miners, default places, `mining.allowed_roots`
+        and the project. It shares this castle's palace, so closing one closes both.
+        """
         self._context.live.refresh()
-        client, limit = copy(self), stricter(self._context.mode, read_mode(mode))
-        client._context = replace(self._context, mode=limit, requested_by=requested_by, is_client=True)
+        client_mode = stricter(self._context.mode, read_mode(mode))
+        client = copy(self)
+        client._context = replace(self._context, mode=client_mode, requested_by=requested_by, is_client=True)
         return client
 
     @property
     def wings(self) -> Wings:
+        """List, create and delete wings."""
         return Wings(self._context)
 
     @property
     def rooms(self) -> Rooms:
+        """List, create and delete rooms."""
         return Rooms(self._context)
 
     @property
     def drawers(self) -> Drawers:
+        """Read, write, replace and delete single drawers, and follow their links."""
         return Drawers(self._context)
 
     @property
     def forgetting(self) -> Forgetting:
+        """Erase drawers, documents and mined sources for good."""
         return Forgetting(self._context)
 
-    # These groups load on first use, so that a search does not pay for importing them.
+    # From here on, groups and methods import their code on first use, so that a command does not pay at start-up
+    # for what it does not call.
 
     @property
     def sources(self) -> "Sources":
+        """List, enable and disable the sources on this machine."""
         from memcastle.services.sources.local import Sources
 
         return Sources(self._context)
 
     @property
     def packages(self) -> "Packages":
+        """Search for, install, update and remove sources."""
         from memcastle.services.sources.packages import Packages
 
         return Packages(self._context)
 
     @property
     def registries(self) -> "Registries":
+        """Choose the registries that sources come from, and the keys to trust."""
         from memcastle.services.sources.registries import Registries
 
         return Registries(self._context)
 
     @property
     def auth(self) -> "Auth":
+        """Sign sources in and out."""
         from memcastle.services.sources.auth import Auth
 
         return Auth(self._context)
 
     @property
     def jobs(self) -> "Jobs":
+        """List, wait for, pause, resume, cancel and retry jobs."""
         from memcastle.services.jobs.control import Jobs
 
         return Jobs(self._context)
 
     @property
     def miners(self) -> "Miners":
+        """Save runs under a name, and run them."""
         from memcastle.services.automation.miners import Miners
 
         return Miners(self._context)
 
     @property
     def triggers(self) -> "Triggers":
+        """Say when miners run by themselves."""
         from memcastle.services.automation.triggers import Triggers
 
         return Triggers(self._context)
 
     @property
     def diary(self) -> "Diary":
+        """Write and read an agent's diary."""
         from memcastle.services.memory.diary import Diary
 
         return Diary(self._context)
 
     @property
     def setup(self) -> "Setup":
+        """Take the steps of a first run."""
         from memcastle.services.setup import Setup
 
         return Setup(self)
@@ -166,6 +198,7 @@ class Castle:
 
     @property
     def mode(self) -> str:
+        """The memory mode: `full`, `read_only` or `disabled`."""
         return self._context.mode
 
     def __enter__(self) -> Self:
@@ -175,6 +208,7 @@ class Castle:
         self.close()
 
     def close(self) -> None:
+        """Close the palace, and the embedding provider that searches have used."""
         self._context.queries.close()
         self._context.palace.close()
 
@@ -192,15 +226,19 @@ class Castle:
         priority: int = 0,
         observer: Observer | None = None,
     ) -> Job:
-        """Run a source to its end, and return the completed job; or with `detach`, queue it for the
-        daemon, which takes higher priorities first.
+        """Run a source to its end, file what it yields, and return the completed job.
 
-        `full` ignores the cursor. `yes` answers whatever `observer.confirm` would be asked.
+        `locator` says what to mine, such as a folder or a repository; without it, the source mines its default place.
+        `options` are those that the source declares. `wing` files the documents there, and not in the wing that the
+        source chooses. `full` ignores the cursor, and reads everything again. `dry_run` files nothing and records no
+        job, and the result says what would change. `yes` answers whatever `observer.confirm` would be asked.
+
+        With `detach`, the job is queued and returned at once. The daemon takes a higher `priority` first.
         """
         from memcastle.services.mining import mine
 
-        mine_request = self._mine_request(source, locator, options, wing=wing, full=full, dry_run=dry_run, yes=yes)
-        return mine.start(self._context, mine_request, detach, priority, observer)
+        asked = self._mine_request(source, locator, options, wing=wing, full=full, dry_run=dry_run, yes=yes)
+        return mine.start(self._context, asked, detach, priority, observer)
 
     def keep_fresh(
         self,
@@ -214,11 +252,15 @@ class Castle:
         yes: bool = False,
         observer: Observer | None = None,
     ) -> "list[Trigger]":
-        """Save a miner with enabled triggers: one to `watch` its files, one to poll `every` so often."""
+        """Save a run as a miner with enabled triggers, and return the triggers.
+
+        `watch` adds one that watches its files, and `every` adds one that polls so often, such as `"15m"`. At least
+        one must be given. The other arguments are as for `mine`. Triggers fire only while a daemon runs.
+        """
         from memcastle.services.automation.keep_fresh import keep_fresh
 
-        mine_request = self._mine_request(source, locator, options, wing=wing, yes=yes)
-        return keep_fresh(self._context, mine_request, watch, every, observer or Observer())
+        asked = self._mine_request(source, locator, options, wing=wing, yes=yes)
+        return keep_fresh(self._context, asked, watch, every, observer or Observer())
 
     def reconcile(
         self,
@@ -229,24 +271,32 @@ class Castle:
         yes: bool = False,
         observer: Observer | None = None,
     ) -> Reconciliation:
-        """Compare the palace with a source's origin, and change nothing."""
+        """Compare the palace with a source's origin, and change nothing. The arguments are as for `mine`."""
         from memcastle.services.mining import mine
 
-        mine_request = self._mine_request(source, locator, options, dry_run=True, yes=yes)
-        return mine.reconcile(self._context, mine_request, observer or Observer())
+        asked = self._mine_request(source, locator, options, dry_run=True, yes=yes)
+        return mine.reconcile(self._context, asked, observer or Observer())
 
     def _mine_request(
         self, source: str, locator: StrPath | None, options: Mapping[str, str] | None, **flags: Any
     ) -> "MineRequest":
+        """Return the request for a run. A client's is limited to what clients may mine."""
         from memcastle.services.mining.mine import MineRequest
 
-        mine_request = MineRequest(source, None if locator is None else os.fspath(locator), options or {}, **flags)
+        if locator is not None:
+            locator = os.fspath(locator)
+        asked = MineRequest(source, locator, options or {}, **flags)
         if not self._context.is_client:
-            return mine_request
+            return asked
+
         from memcastle.services.client_limits import limit_to_allowed
 
-        (self._context.readable_palace if mine_request.dry_run else self._context.writable_palace)()
-        return limit_to_allowed(self._context, mine_request)
+        # The mode is checked before the place.
+        if asked.dry_run:
+            self._context.readable_palace()
+        else:
+            self._context.writable_palace()
+        return limit_to_allowed(self._context, asked)
 
     def search(
         self,
@@ -268,11 +318,19 @@ class Castle:
         expand: bool = False,
         cursor: str | None = None,
     ) -> Hits:
-        """Return the best matches, among current drawers unless a time is given. Any text is a query.
+        """Return a page of the best matches, among current drawers unless a time is given.
 
-        `where` is about metadata, by dotted keys. `ranking` is `auto`, `lexical`, `semantic` or `hybrid`. `expand`
-        appends what the hits are linked to. `cursor` is the `next_cursor` of the page before.
+        Any text is a query, and a phrase in double quotes must be there as it stands. `wing`, `room`, `project`,
+        `source` and `source_kind` narrow the search. A hit has all of the `tags`, and the metadata in `where`, whose
+        nested keys have dots.
+
+        `as_of` searches what was current at one time, and `since` and `until` what was current within a span. A time
+        is a `datetime`, `YYYY-MM-DD` or RFC 3339. `include_historical` searches replaced text too.
+
+        `ranking` is `auto`, `lexical`, `semantic` or `hybrid`. `expand` appends what the hits are linked to. `cursor`
+        is the `next_cursor` of the page before.
         """
+        # This comes first, while the parameters are the only locals. Each is a field of `SearchRequest`.
         arguments = {name: value for name, value in locals().items() if name != "self"}
         from memcastle.search.request import SearchRequest
         from memcastle.services.memory.search import search
@@ -287,8 +345,11 @@ class Castle:
         detach: bool = False,
         observer: Observer | None = None,
     ) -> Job:
-        """Give vectors to the drawers that lack them. `refresh="stale"` first deletes those of other
-        models, and `"all"` this one's too."""
+        """Give vectors to the drawers that lack them, in `wing` or everywhere, and return the completed job.
+
+        `refresh="stale"` first deletes the vectors of other models, and `"all"` this one's too. With `detach`, the
+        job is queued and returned at once.
+        """
         from memcastle.services.memory import embed
 
         return embed.embed(self._context, wing, refresh, detach, observer or Observer())
@@ -296,38 +357,54 @@ class Castle:
     def note(
         self, text: str, *, wing: str | None = None, room: str | None = None, folder: StrPath | None = None
     ) -> Written:
-        """Keep text as it is typed, in the project of `folder` (the working directory by default)."""
+        """Save text as it is typed, in the project of `folder` (the working directory by default).
+
+        Unless they are given, the wing and the room come from `MEMCASTLE_WING` and `MEMCASTLE_ROOM`, or else from the
+        project file. Failing both, they are the folder's name and `notes`.
+        """
         return notes.write_note(self._context, text, wing, room, folder)
 
     def export(self, *, include_historical: bool = False) -> Iterator[dict[str, Any]]:
-        """A header, every drawer, then all else that `import_` needs, as JSON values with a `type`."""
+        """Yield the palace as JSON values with a `type`: a header, every drawer, then all else that `import_` needs.
+
+        Replaced and deleted text is left out, unless `include_historical` is set.
+        """
         from memcastle.services.transfer import export
 
         self._context.readable_palace()  # Refuses now, and not at the first value.
         return export.export(self._context, include_historical)
 
     def export_markdown(self, folder: StrPath, *, include_historical: bool = False) -> "Exported":
-        """Write plain files with frontmatter into a new or empty folder."""
+        """Write the palace into a new or empty folder, as Markdown files with frontmatter.
+
+        The files are for people to read, and cannot be imported. `include_historical` adds earlier versions.
+        """
         from memcastle.services.transfer.markdown_export import export_markdown
 
         path = Path(self.config.folders.expand(os.fspath(folder))).absolute()
         return export_markdown(self._context.readable_palace(), path, include_historical)
 
     def import_(self, export: IO[bytes] | Iterable[Mapping[str, Any]]) -> "Imported":
-        """Add an export, from a binary file or as `export` yields it: all of it, or nothing."""
+        """Add an export to the palace, from a binary file or as `export` yields it.
+
+        Either all of it is imported, or nothing is.
+        """
         from memcastle.services.transfer.import_ import import_
 
         return import_(self._context, export)
 
     def audit(self) -> Job:
-        """Check all that is derived from the texts. The job's result has the `findings`."""
+        """Check all that is derived from the texts, and return the completed job. Its result has the `findings`."""
         from memcastle.services.health import repair
 
         return repair.audit(self._context)
 
     def repair(self, *, apply: bool = False, redact: bool = False) -> Job:
-        """Rebuild all that is derived and, with `redact`, redact all history by today's rules.
-        Without `apply`, only say what is wrong."""
+        """Rebuild all that is derived from the texts, and return the completed job.
+
+        Without `apply`, it changes nothing and only says what is wrong. `redact` also redacts all history by today's
+        rules.
+        """
         from memcastle.services.health import repair
 
         return repair.repair(self._context, apply, redact)
@@ -339,7 +416,12 @@ class Castle:
         return self._context.palace.schema()
 
     def checkpoint(self, payload: Mapping[str, Any] | str, *, emergency: bool = False) -> Job:
-        """Save an agent's `{"items": [{"destination", "content", …}]}`, and return the completed job."""
+        """Save what an agent wants to remember, all or nothing, and return the completed job.
+
+        `payload` is `{"items": [{"destination": …, "content": …}]}`, as a mapping or as JSON text. A destination is
+        `preference`, `project`, `diary` or `general`. An item may also have `tags`, `source`, `wing`, `name` and
+        `project`. `emergency` marks it as a last-moment save.
+        """
         from memcastle.services.memory.checkpoints import checkpoint
 
         return checkpoint(self._context, payload, emergency)
@@ -353,29 +435,41 @@ class Castle:
         max_items: int = 10,
         max_bytes: int = 8_192,
     ) -> "WakeUp":
-        """The agent's last diary entry in `wing`, and the newest checkpoints, notes and conversations.
-        Up to `max_items` of each; a text that would pass `max_bytes` in all is left out whole."""
+        """Return what an agent should know as it starts: the newest checkpoints, notes and conversations.
+
+        Given `agent_identity` and `wing`, it also has the agent's last diary entry there. `project` is this castle's
+        by default. There are up to `max_items` of each kind, and a text that would pass `max_bytes` in all is left
+        out whole.
+        """
         from memcastle.services.memory.wake_up import wake_up
 
         return wake_up(self._context, agent_identity, wing, project, max_items, max_bytes)
 
     def changes(self, after: int | None = None) -> tuple[list[Change], int]:
-        """What any process has changed since a position, and the position to ask from next."""
+        """Return what any process has changed `after` a position, and the position to ask from next.
+
+        Call it without a position to get the current one. Only the last few changes are kept, so a caller that has
+        fallen behind gets a single change of the kind `resync`.
+        """
         changes = self._context.readable_palace().changes
-        return ([], changes.latest()) if after is None else changes.after(after)
+        if after is None:
+            return [], changes.latest()
+        return changes.after(after)
 
     def unattended(self) -> "BackgroundServices":
-        """What a daemon is made of. Not part of the public API."""
+        """Return the services that a daemon or a worker runs. Not part of the public API."""
         from memcastle.services.jobs.background import BackgroundServices
 
         return BackgroundServices(self._context)
 
     def status(self) -> Status:
+        """Return what the palace holds, the state of its jobs and its daemon, and any problems."""
         from memcastle.services.health.status import status
 
         return status(self._context)
 
     def doctor(self) -> list[Finding]:
-        from memcastle.services.health.doctor import examine
+        """Check the config, the palace, sources, credentials, miners and the daemon, and change nothing."""
+        from memcastle.services.health.doctor import diagnose
 
-        return examine(self._context)
+        return diagnose(self._context)

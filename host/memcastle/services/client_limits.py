@@ -10,41 +10,75 @@ from memcastle.sandbox.grants import is_within
 from memcastle.services.automation.miners import Miners
 from memcastle.services.context import Context
 from memcastle.services.mining.mine import MineRequest
+from memcastle_registry.manifest import Manifest
 
 
-def limit_to_allowed(context: Context, mine_request: MineRequest) -> MineRequest:
-    """The request itself, or as a run of the saved miner that allows it. Whether a path exists is
-    not given away."""
-    config, manifest = context.config, context.catalog.get(mine_request.source).manifest
-    own = manifest.locator
+def limit_to_allowed(context: Context, asked: MineRequest) -> MineRequest:
+    """Return the request itself, or a run of the saved miner that allows it. Raise if nothing does.
 
-    if mine_request.locator is None:
-        if own.default or own.signs or not (own.description or manifest.reads_locator):
-            return mine_request
+    A refusal does not give away whether a path exists.
+    """
+    manifest = context.catalog.get(asked.source).manifest
+    if asked.locator is None:
+        if _needs_no_locator(manifest):
+            return asked
     elif manifest.reads_locator:
-        if not os.path.isabs(config.folders.expand(mine_request.locator)):
-            raise invalid("the path is not absolute", "Give the whole path, from `/` or `~`.")
-        folders = [*config.settings.mining.allowed_roots, *filter(None, [context.project_folder])]
-        roots = [*map(os.path.realpath, folders), *places.existing(own.default, config)]
-        if any(is_within(path := places.canonical(mine_request.locator, config), root) for root in roots):
-            return replace(mine_request, locator=path)
-    asked, refusals = place_of(mine_request.source, mine_request.locator, context.catalog), []
-    for miner in config.automation.miners.values():
-        is_same_source = miner.enabled and miner.source == mine_request.source
-        if is_same_source and place_of(miner.source, miner.locator, context.catalog) == asked:
-            try:
-                saved = Miners(context).request_for(miner.name, mine_request.options, full=mine_request.full)
-            except Conflict as error:  # Another miner of the same place may allow it.
-                refusals.append(error)
-            else:
-                return replace(saved, wing=mine_request.wing or saved.wing, dry_run=mine_request.dry_run)
+        path = _allowed_path(context, manifest, asked.locator)
+        if path is not None:
+            return replace(asked, locator=path)
+
+    saved = _as_saved_miner(context, asked)
+    if saved is not None:
+        return saved
+
+    help = "The user can save it with `memcastle miner set`"
+    if manifest.reads_locator:
+        help += ", or add its folder to `mining.allowed_roots`"
+    message = f"clients may not mine {asked.locator or 'that'} with {asked.source}"
+    raise Forbidden("mining::not_allowed", message, f"{help}.")
+
+
+def _needs_no_locator(manifest: Manifest) -> bool:
+    """Return whether a source has a place of its own to mine, or takes no place at all."""
+    locator = manifest.locator
+    has_own_place = bool(locator.default or locator.signs)
+    takes_a_place = bool(locator.description or manifest.reads_locator)
+    return has_own_place or not takes_a_place
+
+
+def _allowed_path(context: Context, manifest: Manifest, locator: str) -> str | None:
+    """Return the locator's real path, if it is in an allowed root, the project or a default place of the source."""
+    config = context.config
+    if not os.path.isabs(config.folders.expand(locator)):
+        raise invalid("the path is not absolute", "Give the whole path, from `/` or `~`.")
+    roots = [os.path.realpath(folder) for folder in config.settings.mining.allowed_roots]
+    if context.project_folder:
+        roots.append(os.path.realpath(context.project_folder))
+    roots += places.existing(manifest.locator.default, config)
+    if not roots:
+        return None
+    path = places.canonical(locator, config)
+    return path if any(is_within(path, root) for root in roots) else None
+
+
+def _as_saved_miner(context: Context, asked: MineRequest) -> MineRequest | None:
+    """Return the request as a run of an enabled miner of the same source and place, or `None` if there is none.
+
+    If there are such miners and each refuses it, the first refusal is raised.
+    """
+    place = place_of(asked.source, asked.locator, context.catalog)
+    refusals = []
+    for miner in context.config.automation.miners.values():
+        if not miner.enabled or miner.source != asked.source:
+            continue
+        if place_of(miner.source, miner.locator, context.catalog) != place:
+            continue
+        try:
+            saved = Miners(context).request_for(miner.name, asked.options, full=asked.full)
+        except Conflict as error:  # Another miner of the same place may allow it.
+            refusals.append(error)
+        else:
+            return replace(saved, wing=asked.wing or saved.wing, dry_run=asked.dry_run)
     if refusals:
         raise refusals[0]
-    way_out = "The user can save it with `memcastle miner set`"
-    if manifest.reads_locator:
-        way_out += ", or add its folder to `mining.allowed_roots`"
-    raise Forbidden(
-        "mining::not_allowed",
-        f"clients may not mine {mine_request.locator or 'that'} with {mine_request.source}",
-        f"{way_out}.",
-    )
+    return None

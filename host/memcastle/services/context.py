@@ -20,7 +20,7 @@ from memcastle.model.jobs import Job, new_job
 from memcastle.model.modes import Mode
 from memcastle.palace.backend import Backend
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Every command loads this module, so methods import what only some commands need.
     from memcastle.automation.dispatcher import TriggerDispatcher
     from memcastle.catalog.catalog import Catalog
     from memcastle.jobs.attempts import Work
@@ -29,6 +29,11 @@ if TYPE_CHECKING:
 
 @dataclass
 class Context:
+    """All that a service works with, on behalf of one caller.
+
+    The memory mode is enforced by `readable_palace` and `writable_palace`. `palace` itself checks nothing.
+    """
+
     live: LiveConfig
     palace: Backend
     queue: Queue
@@ -47,6 +52,7 @@ class Context:
 
     @property
     def catalog(self) -> "Catalog":
+        """This machine's sources. The catalog is made anew when the config changes."""
         from memcastle.catalog.catalog import Catalog
 
         if self._catalog is None or self._catalog.config is not self.config:
@@ -55,10 +61,12 @@ class Context:
 
     @property
     def project(self) -> str | None:
+        """The name of the project that the caller is working in, if any."""
         folder = self.project_folder
         return project_name(folder, self.config.folders.home) if folder else None
 
-    def firing(self) -> "TriggerDispatcher":
+    def dispatcher(self) -> "TriggerDispatcher":
+        """Return a dispatcher, which fires triggers and keeps their state."""
         from memcastle.automation.dispatcher import TriggerDispatcher
 
         return TriggerDispatcher(self.palace, self.queue, lambda: self.catalog)
@@ -66,13 +74,13 @@ class Context:
     def new_job(self, kind: JobKind, priority: int = 0, *, background: bool = False) -> Job:
         """Return a job of this caller's, which is not yet recorded. A kind that is not declared is refused."""
         stored = kind.to_json()
-        read_kind(stored)
+        read_kind(stored)  # Raises if it is not declared.
         return new_job(stored, self.requested_by, priority, background=background)
 
     def enqueue(self, kind: JobKind, priority: int = 0) -> Job:
         """Queue a job for a worker. One that no worker could run is refused here, since it would wait for ever."""
         job = self.new_job(kind, priority, background=True)
-        find_work(kind)
+        find_work(kind)  # Raises if there is none.
         job = self.palace.jobs.add(job)
         self.queue.offer(job)
         return job
@@ -99,13 +107,15 @@ class Context:
         self.live.refresh(force=True)
 
     def readable_palace(self) -> Backend:
-        return self._unless("disabled")
+        """Return the palace, or raise if the memory mode forbids reading it."""
+        return self._palace_unless("disabled")
 
     def writable_palace(self) -> Backend:
-        return self._unless("disabled", "read_only")
+        """Return the palace, or raise if the memory mode forbids writing to it."""
+        return self._palace_unless("disabled", "read_only")
 
-    def _unless(self, *modes: Mode) -> Backend:
-        if self.mode in modes:
+    def _palace_unless(self, *forbidden: Mode) -> Backend:
+        if self.mode in forbidden:
             raise Forbidden("mode::forbidden", f"the memory mode is {self.mode}", "Change `--mode` or MEMCASTLE_MODE.")
         return self.palace
 
@@ -119,7 +129,7 @@ def find_work(kind: JobKind) -> "Callable[[Context, JobKind, Lease, Observer], N
 
 
 def read_limit(limit: int, default: int) -> int:
-    """0 asks for the default, and more than the most for the most."""
+    """Return how many results to give: the default for 0, and never more than a page can hold."""
     if limit < 0:
         raise invalid("the limit is negative", f"Give a number from 1 to {limits.RESULTS}.")
     return min(limit or default, limits.RESULTS)

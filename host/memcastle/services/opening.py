@@ -1,4 +1,7 @@
-"""Choose the backend that the settings name, and the queue that goes with it."""
+"""Choose the backend that the settings name, and the queue that goes with it.
+
+Each backend is imported only once it is chosen, since the others would slow start-up or may not be installed.
+"""
 
 from importlib.util import find_spec
 
@@ -8,35 +11,43 @@ from memcastle.model.errors import InvalidInput
 from memcastle.palace.backend import Backend
 
 ENTRY_POINTS = "memcastle.backends"
-_POSTGRES = ("postgresql", "postgres")
+_POSTGRES_SCHEMES = ("postgresql", "postgres")
 
 
 def open_palace(config: Config) -> Backend:
-    store, folder, machine = config.settings.store, config.palace_path, config.machine
-    if store.url is None:
+    """Open the palace: in SQLite if there is no `store.url`, or else with the backend for the URL's scheme."""
+    url = config.settings.store.url
+    folder = config.palace_path
+    machine = config.machine
+    if url is None:
         from memcastle.palace.sqlite import SqlitePalace
 
         return SqlitePalace(folder, machine)
-    if _scheme(config) in _POSTGRES:
-        _need_drivers()
+
+    scheme = _scheme(config)
+    if scheme in _POSTGRES_SCHEMES:
+        _check_postgres_drivers()
         from memcastle.palace.postgres import PostgresPalace
 
-        return PostgresPalace(store.url, folder, machine)
+        return PostgresPalace(url, folder, machine)
+
     from importlib.metadata import entry_points
 
-    others = entry_points(group=ENTRY_POINTS)
-    if (scheme := _scheme(config)) not in others.names:
+    plugins = entry_points(group=ENTRY_POINTS)
+    if scheme not in plugins.names:
         raise InvalidInput(
             "store::unknown_backend",
             f"no backend is installed for {scheme}:// URLs",
-            f"There are backends for: {', '.join(['postgresql', *others.names])}.",
+            f"There are backends for: {', '.join(['postgresql', *plugins.names])}.",
         )
-    palace: Backend = others[scheme].load()(store.url, folder, machine)
+    open_backend = plugins[scheme].load()
+    palace: Backend = open_backend(url, folder, machine)
     return palace
 
 
 def open_queue(config: Config, palace: Backend) -> Queue:
-    if _scheme(config) not in _POSTGRES:
+    """Return the queue for a palace's jobs: Procrastinate's in PostgreSQL, and the palace's own elsewhere."""
+    if _scheme(config) not in _POSTGRES_SCHEMES:
         return PalaceQueue(palace.jobs)
     from memcastle.jobs.distributed import ProcrastinateQueue
 
@@ -47,7 +58,7 @@ def _scheme(config: Config) -> str:
     return (config.settings.store.url or "").partition("://")[0].lower()
 
 
-def _need_drivers() -> None:
+def _check_postgres_drivers() -> None:
     try:
         import psycopg  # noqa: F401
 

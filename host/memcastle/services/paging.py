@@ -12,7 +12,7 @@ from memcastle.palace.backend import Backend, Jobs
 from memcastle.palace.optional import PAGING, check_filter
 
 T = TypeVar("T", Drawer, Job)
-_GROWTH = 4
+_GROWTH = 4  # How many times more drawers each try of `_read_from_the_start` asks for.
 
 
 def page_of_drawers(palace: Backend, where: Filter, limit: int, cursor: str | None) -> PagedList[Drawer]:
@@ -63,6 +63,7 @@ def _after(position: tuple[int, str], newest_first: list[T], position_of: Callab
 
 
 def _page(items: list[T], limit: int, position_of: Callable[[T], DrawerPosition | JobPosition]) -> PagedList[T]:
+    """Return the first `limit` items, with a cursor if there are more."""
     if len(items) <= limit:
         return PagedList(items)
     return PagedList(items[:limit], write_cursor(position_of(items[limit - 1])))

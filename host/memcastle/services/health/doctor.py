@@ -18,15 +18,19 @@ from memcastle.sandbox.runtime import python_code
 from memcastle.services.context import Context
 from memcastle.services.health import status
 
+_GROUP_AND_OTHERS = 0o077  # Their bits in a file's mode.
+_PASSWORD_IN_URL = re.compile(r"://[^/]*:[^/]*@|password=")
 
-def examine(context: Context) -> list[Finding]:
+
+def diagnose(context: Context) -> list[Finding]:
+    """Run every check, and return the findings. A check that raises becomes a finding, and stops no other."""
     checks: dict[str, Callable[[Context], Iterator[Finding]]] = {
-        "config": _config,
-        "palace": _palace,
-        "sources": _sources,
-        "credentials": _credentials,
-        "miners": _miners,
-        "daemon": _daemon,
+        "config": _check_config,
+        "palace": _check_palace,
+        "sources": _check_sources,
+        "credentials": _check_credentials,
+        "miners": _check_miners,
+        "daemon": _check_daemon,
     }
     findings: list[Finding] = []
     for area, check in checks.items():
@@ -37,102 +41,112 @@ def examine(context: Context) -> list[Finding]:
     return findings
 
 
-def _config(context: Context) -> Iterator[Finding]:
+def _check_config(context: Context) -> Iterator[Finding]:
     config = context.live.refresh()
     for location, known in _unknown_keys(config.toml.values):
         line = config.toml.where(config.file, location)
         summary = f"{line}: `{'.'.join(location)}` is not a setting, and is ignored"
-        yield Finding(
-            "config", "unknown_key", "warning", summary, f"{did_you_mean(location[-1], known)}Remove it or correct it."
-        )
+        help = f"{did_you_mean(location[-1], known)}Remove it or correct it."
+        yield Finding("config", "unknown_key", "warning", summary, help)
     for table, key in (("auth", "token"), ("embeddings", "api_key"), ("store", "url")):
         value = str(config.toml.values.get(table, {}).get(key, ""))
-        is_secret = re.search(r"://[^/]*:[^/]*@|password=", value) if key == "url" else value
-        if is_secret and config.file.stat().st_mode & 0o077:
+        is_secret = _PASSWORD_IN_URL.search(value) if key == "url" else value
+        if is_secret and config.file.stat().st_mode & _GROUP_AND_OTHERS:
             summary = f"{config.file} holds a secret in `{table}.{key}`, and others can read it"
-            way_out = f"Run `chmod 600 {config.file}`."
-            yield Finding("config", "permissions", "warning", summary, way_out)
+            help = f"Run `chmod 600 {config.file}`."
+            yield Finding("config", "permissions", "warning", summary, help)
     try:
-        _ = config.automation
+        _ = config.automation  # Reads the miners and triggers.
     except MemcastleError:
-        return  # `_miners` reports it.
+        return  # `_check_miners` reports it.
     summary = f"{config.file} is valid" if config.toml.text else "the defaults are in force"
     yield Finding("config", "file", "ok", summary)
 
 
 def _unknown_keys(values: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], list[str]]]:
+    """Yield where each unknown table or key of the config is, with the names that are known there."""
     tables = [*Settings.model_fields, "miners", "triggers"]
     for name, table in values.items():
-        model = name in Settings.model_fields and Settings.model_fields[name].annotation
+        field = Settings.model_fields.get(name)
+        model = field.annotation if field else None
         if name not in tables:
             yield (name,), tables
         elif isinstance(model, type) and issubclass(model, Table):
-            keys = [*model.model_fields]
-            yield from (((name, key), keys) for key in table if key not in keys)
+            keys = list(model.model_fields)
+            for key in table:
+                if key not in keys:
+                    yield (name, key), keys
 
 
-def _palace(context: Context) -> Iterator[Finding]:
+def _check_palace(context: Context) -> Iterator[Finding]:
     store = context.palace.info()
     yield Finding("palace", "open", "ok", f"{store.location} holds {count(store.drawers, 'drawer')}")
     config = context.config
     for path in (config.palace_path / "palace.db", config.credentials_dir, Token(config).path):
-        if os.path.exists(path) and stat.S_IMODE(path.stat().st_mode) & 0o077:
+        if os.path.exists(path) and stat.S_IMODE(path.stat().st_mode) & _GROUP_AND_OTHERS:
             summary = f"others can read {path}"
             yield Finding("palace", "permissions", "warning", summary, f"Run `chmod go= {path}`.")
 
 
-def _sources(context: Context) -> Iterator[Finding]:
+def _check_sources(context: Context) -> Iterator[Finding]:
     python_code({})  # Raises if the runtime component is missing.
-    catalog, sound = context.catalog, 0
+    catalog = context.catalog
+    intact = 0
     for name in catalog.names():
         try:
-            if (entry := catalog.get(name)).state == "unavailable":
-                check_runnable(entry)
-            sound += 1
+            entry = catalog.get(name)
+            if entry.state == "unavailable":
+                check_runnable(entry)  # Raises with the reason.
+            intact += 1
         except MemcastleError as error:
             yield Finding.of("sources", error)
-    yield Finding("sources", "integrity", "ok", f"{count(sound, 'source')} intact")
+    yield Finding("sources", "integrity", "ok", f"{count(intact, 'source')} intact")
 
 
-def _credentials(context: Context) -> Iterator[Finding]:
+def _check_credentials(context: Context) -> Iterator[Finding]:
     catalog = context.catalog
-    given = {miner["source"] for miner in _written_miners(context) if "credential" in miner}
-    for entry in map(catalog.get, catalog.names()):
+    # A source need not be signed in if a miner gives it a credential.
+    covered_by_miners = {miner["source"] for miner in _written_miners(context) if "credential" in miner}
+    for name in catalog.names():
+        entry = catalog.get(name)
         if entry.state != "enabled":
             continue
         accounts = Accounts(catalog, entry)
-        for each in accounts.statuses():
-            who = " ".join(filter(None, (entry.name, each.account)))
-            way_in = f"Run {accounts.command(each.account or '')}."
-            if each.signed_in:
+        for sign_in in accounts.statuses():
+            who = f"{entry.name} {sign_in.account}" if sign_in.account else entry.name
+            help = f"Run {accounts.command(sign_in.account or '')}."
+            if sign_in.signed_in:
                 yield Finding("credentials", "signed_in", "ok", f"{who} is signed in")
-            elif each.problem or (entry.manifest.must_sign_in and entry.name not in given):
-                cause = each.problem or "it has no credential"
-                yield Finding("credentials", "signed_out", "error", f"{who} is signed out: {cause}", way_in)
-            elif entry.name not in given:
+            elif sign_in.problem or (entry.manifest.must_sign_in and entry.name not in covered_by_miners):
+                cause = sign_in.problem or "it has no credential"
+                yield Finding("credentials", "signed_out", "error", f"{who} is signed out: {cause}", help)
+            elif entry.name not in covered_by_miners:
                 summary = f"{who} has no credential, so it reads only what is public"
-                yield Finding("credentials", "signed_out", "warning", summary, way_in)
+                yield Finding("credentials", "signed_out", "warning", summary, help)
 
 
 def _written_miners(context: Context) -> list[dict[str, Any]]:
     try:
-        return [*context.config.automation.written["miners"].values()]
+        return list(context.config.automation.written["miners"].values())
     except MemcastleError:
-        return []  # `_miners` reports it.
+        return []  # `_check_miners` reports it.
 
 
-def _miners(context: Context) -> Iterator[Finding]:
-    yield from (found := [*status.problems(context, DaemonFolder.of(context.config).live())])
-    if not found:
+def _check_miners(context: Context) -> Iterator[Finding]:
+    daemon = DaemonFolder.of(context.config).live()
+    problems = list(status.problems(context, daemon))
+    yield from problems
+    if not problems:
         automation = context.config.automation
-        miners, triggers = len(automation.miners), len(automation.triggers)
-        summary = f"{count(miners, 'miner')} and {count(triggers, 'trigger')}, all in order"
-        yield Finding("miners", "entries", "ok", summary)
+        miners = count(len(automation.miners), "miner")
+        triggers = count(len(automation.triggers), "trigger")
+        yield Finding("miners", "entries", "ok", f"{miners} and {triggers}, all in order")
 
 
-def _daemon(context: Context) -> Iterator[Finding]:
+def _check_daemon(context: Context) -> Iterator[Finding]:
     folder = DaemonFolder.of(context.config)
-    if daemon := folder.live():
+    daemon = folder.live()
+    if daemon:
         yield Finding("daemon", "running", "ok", f"running at {daemon.url} (pid {daemon.pid})")
     elif folder.recorded():
         summary = f"the last daemon ended without shutting down; its log is {folder.log}"

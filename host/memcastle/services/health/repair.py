@@ -62,9 +62,11 @@ def _outcome(before: list[Finding], after: list[Finding]) -> dict[str, object]:
 
 
 def _redacted(pieces: list[str]) -> list[str]:
-    """A secret may have been cut in two."""
-    text, cuts = redaction.redact_at("".join(pieces), [*accumulate(map(len, pieces[:-1]))])
-    return [
-        new if new.strip() or new == old else "[redacted]"
-        for old, new in zip(pieces, split_at(text, cuts), strict=True)
-    ]
+    """Redact adjoining pieces as one text, since a secret may have been cut in two."""
+    offsets = list(accumulate(len(piece) for piece in pieces[:-1]))
+    text, cuts = redaction.redact_at("".join(pieces), offsets)
+    redacted = []
+    for old, new in zip(pieces, split_at(text, cuts), strict=True):
+        is_emptied = new != old and not new.strip()
+        redacted.append("[redacted]" if is_emptied else new)
+    return redacted

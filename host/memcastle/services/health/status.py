@@ -13,41 +13,56 @@ from memcastle.model.status import DaemonInfo, Finding, Status
 from memcastle.model.text import count
 from memcastle.services.context import Context
 
-_UNCLAIMED = timedelta(seconds=10)
+_UNCLAIMED_AFTER = timedelta(seconds=10)
 
 
 def status(context: Context) -> Status:
-    config, palace = context.live.refresh(), context.palace
-    store, jobs, daemon = palace.info(), recovered(palace.jobs).counts(), DaemonFolder.of(config).live()
-    found = [*problems(context, daemon)]
-    paths = str(config.palace_path), str(config.file)
-    return Status(__version__, context.mode, *paths, store, jobs, daemon, found)
+    """Return what the palace holds, the state of its jobs and its daemon, and its problems."""
+    config = context.live.refresh()
+    store = context.palace.info()
+    job_counts = recovered(context.palace.jobs).counts()
+    daemon = DaemonFolder.of(config).live()
+    return Status(
+        version=__version__,
+        mode=context.mode,
+        palace_path=str(config.palace_path),
+        config_file=str(config.file),
+        store=store,
+        jobs=job_counts,
+        daemon=daemon,
+        problems=list(problems(context, daemon)),
+    )
 
 
 def problems(context: Context, daemon: DaemonInfo | None) -> Iterator[Finding]:
-    if error := context.live.error:
-        summary = f"{error.message}; the last good config is still in force"
-        yield Finding("config", "edit", "error", summary, error.help)
+    """Yield what needs the user's attention: a bad edit of the config, unclaimed jobs, miners and triggers."""
+    bad_edit = context.live.error
+    if bad_edit:
+        summary = f"{bad_edit.message}; the last good config is still in force"
+        yield Finding("config", "edit", "error", summary, bad_edit.help)
     if context.palace.is_shared:
-        yield from _unclaimed(context)
+        yield from _unclaimed_jobs(context)
     if not context.config.toml.values.keys() & {"miners", "triggers"}:
         return
     try:
-        yield from _automation(replace(context, mode="full"), daemon)
+        # Status works in every mode, and listing the triggers would be refused in a disabled one.
+        yield from _automation_problems(replace(context, mode="full"), daemon)
     except InvalidInput as error:
         yield Finding("config", "entries", "error", error.message, error.help)
 
 
-def _unclaimed(context: Context) -> Iterator[Finding]:
-    jobs, now = context.palace.jobs.newest(JobFilter(PENDING)), datetime.now(UTC)
-    waiting = [job for job in jobs if now - (job.not_before or job.created_at) > _UNCLAIMED]
+def _unclaimed_jobs(context: Context) -> Iterator[Finding]:
+    """Yield a warning if jobs have been waiting while none is running."""
+    jobs = context.palace.jobs.newest(JobFilter(PENDING))
+    now = datetime.now(UTC)
+    waiting = [job for job in jobs if now - (job.not_before or job.created_at) > _UNCLAIMED_AFTER]
     if waiting and all(job.status == "queued" for job in jobs):
         summary = f"no worker has taken {count(len(waiting), 'job')}, such as `{waiting[-1].route}`"
-        way_out = "Run `memcastle worker` where that source is enabled, and where its files are."
-        yield Finding("jobs", "unclaimed", "warning", summary, way_out)
+        help = "Run `memcastle worker` where that source is enabled, and where its files are."
+        yield Finding("jobs", "unclaimed", "warning", summary, help)
 
 
-def _automation(context: Context, daemon: DaemonInfo | None) -> Iterator[Finding]:
+def _automation_problems(context: Context, daemon: DaemonInfo | None) -> list[Finding]:
     from memcastle.services.health import automation_checks  # Slow to import, and most configs have no miners.
 
     return automation_checks.problems(context, daemon)

@@ -13,37 +13,61 @@ from memcastle.model.schedules import backoff_delay
 from memcastle.services.context import Context
 
 _PRIORITY = -limits.PRIORITY
-_LOOK_SECS = 2
-_FIRST_RETRY, _LONGEST_RETRY = timedelta(minutes=1), timedelta(hours=1)
+_POLL_SECS = 2
+_FIRST_RETRY = timedelta(minutes=1)
+_LONGEST_RETRY = timedelta(hours=1)
 
 
 class AutoEmbedding:
-    """Queues a job as a worker starts, and whenever drawers have changed. After a failure it waits longer
-    each time."""
+    """Queues an embed job as a worker starts, and whenever drawers have changed.
+
+    After a failure it waits longer each time.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._position: int | None = None
+        self._position: int | None = None  # In the palace's changes.
         self._settings: EmbeddingsTable | None = None
-        self._job: str | None = None
-        self._is_due, self._look_at, self._failures = True, 0.0, 0
+        self._job_id: str | None = None
+        self._is_due = True
+        self._next_poll = 0.0
+        self._failures = 0
 
     def tick(self) -> None:
-        palace, settings = self._context.palace, self._context.config.settings.embeddings
+        """Queue a job if one is due and the last one has ended. It is cheap to call often."""
+        palace = self._context.palace
+        settings = self._context.config.settings.embeddings
         if settings != self._settings:
-            self._settings, self._is_due, self._look_at, self._failures = settings, True, 0, 0
-        if not settings.is_on or (now := time.monotonic()) < self._look_at:
+            self._settings = settings
+            self._is_due = True
+            self._next_poll = 0.0
+            self._failures = 0
+        now = time.monotonic()
+        if not settings.is_on or now < self._next_poll:
             return
-        self._look_at = now + _LOOK_SECS
+        self._next_poll = now + _POLL_SECS
+
         changes, self._position = palace.changes.after(self._position or palace.changes.latest())
-        self._is_due |= any(each.kind in ("drawer", "resync") for each in changes)
-        if job := self._job and palace.jobs.get(self._job):
-            if job.status not in FINISHED:
+        if any(change.kind in ("drawer", "resync") for change in changes):
+            self._is_due = True
+
+        last_job = palace.jobs.get(self._job_id) if self._job_id else None
+        if last_job:
+            if last_job.status not in FINISHED:
                 return
-            self._job, self._failures = None, self._failures + 1 if job.status == "failed" else 0
-            if self._failures:
-                self._is_due = True
-                self._look_at += backoff_delay(_FIRST_RETRY, _LONGEST_RETRY, self._failures - 1).total_seconds()
+            self._job_id = None
+            if last_job.status == "failed":
+                self._retry_later()
                 return
+            self._failures = 0
+
         if self._is_due and palace.drawers.newest(Filter(historical=True), 1):
-            self._job, self._is_due = self._context.enqueue(EmbedJob(model=model_mark(settings)), _PRIORITY).id, False
+            job = self._context.enqueue(EmbedJob(model=model_mark(settings)), _PRIORITY)
+            self._job_id = job.id
+            self._is_due = False
+
+    def _retry_later(self) -> None:
+        delay = backoff_delay(_FIRST_RETRY, _LONGEST_RETRY, self._failures)
+        self._failures += 1
+        self._is_due = True
+        self._next_poll += delay.total_seconds()

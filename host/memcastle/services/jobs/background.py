@@ -23,38 +23,57 @@ from memcastle.services.jobs.auto_embed import AutoEmbedding
 
 
 class BackgroundServices:
+    """The work that a daemon or a worker does unasked. Enter `serving` or `working`, and call `tick` often."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.firing = context.firing()
+        self.firing = context.dispatcher()
         self._scheduler = Scheduler(context.palace, self.firing)
         self._is_serving = False
         self._embedding: AutoEmbedding | None = None
 
     @contextmanager
     def serving(self) -> Iterator[None]:
-        """As a daemon. Unless told otherwise, it leaves a shared palace's jobs to the workers."""
-        context, chosen = self._context, self._context.config.settings.jobs.run_in_daemon
+        """Attend to triggers and run jobs during the block, as a daemon does. It does so only in the full mode.
+
+        Unless `jobs.run_in_daemon` says otherwise, it leaves a shared palace's jobs to the workers.
+        """
+        context = self._context
+        runs_jobs = context.config.settings.jobs.run_in_daemon
+        if runs_jobs is None:
+            runs_jobs = not context.palace.is_shared
         self._is_serving = context.mode == "full"
         with ExitStack() as stack:
-            if self._is_serving and (not context.palace.is_shared if chosen is None else chosen):
+            if self._is_serving and runs_jobs:
                 stack.enter_context(self.working())
             with closing(self._scheduler):
                 yield
 
     @contextmanager
     def working(self, only: Container[str] | None = None) -> Iterator[None]:
-        """Take any job, or `only` those with these ids, which are then put down at once at the end."""
-        context, settings = self._context, self._context.config.settings.jobs
-        palace, machine = context.writable_palace(), context.palace.machine()
+        """Run queued jobs during the block: any job, or `only` those with these ids.
+
+        At the end, running jobs are given time to finish. With `only`, they are stopped at once.
+        """
+        context = self._context
+        settings = context.config.settings.jobs
+        palace = context.writable_palace()
+        machine = palace.machine()
         worker = Worker(palace, settings, self._work, lambda: self._routes(machine))
-        queue = context.queue if only is None else PalaceQueue(palace.jobs, only)
-        self._embedding = AutoEmbedding(context) if only is None else None
+        if only is None:
+            queue = context.queue
+            self._embedding = AutoEmbedding(context)
+            drain_secs = settings.drain_timeout_secs
+        else:
+            queue = PalaceQueue(palace.jobs, only)
+            self._embedding = None
+            drain_secs = 0
         queue.start(worker)
         try:
             yield
         finally:
             queue.stop()
-            worker.drain(settings.drain_timeout_secs if only is None else 0)
+            worker.drain(drain_secs)
 
     def tick(self) -> None:
         """Take up edits to the config, fire what is due, and have what is new embedded."""
@@ -65,12 +84,18 @@ class BackgroundServices:
             self._embedding.tick()
 
     def webhooks(self) -> dict[str, WebhookTrigger]:
+        """Return the active webhook triggers, by name."""
         active = self._scheduler.active.items()
         return {name: trigger for name, (trigger, _) in active if isinstance(trigger, WebhookTrigger)}
 
     def deliver(self, name: str, headers: Mapping[str, str], body: bytes) -> Fired | None:
-        """`None` for a wrong name or a wrong proof alike. The body goes no further than the proof."""
-        if not ((trigger := self.webhooks().get(name)) and trigger.credential):
+        """Fire a webhook trigger, if the delivery proves that its sender has the secret.
+
+        It returns `None` for a wrong name and a wrong proof alike. The body is used for the proof, and for nothing
+        else.
+        """
+        trigger = self.webhooks().get(name)
+        if trigger is None or not trigger.credential:
             return None
         try:
             secret = read_secret(trigger.credential, self._context.config)
@@ -80,7 +105,8 @@ class BackgroundServices:
         self.firing.report(name, None)
         if not webhook_auth.is_genuine(trigger, secret, headers, body):
             return None
-        return self.firing.fire(name, webhook_auth.occasion_of(trigger, headers, self.firing.now()))
+        occasion = webhook_auth.occasion_of(trigger, headers, self.firing.now())
+        return self.firing.fire(name, occasion)
 
     def _routes(self, machine: str) -> list[str]:
         """Return the routes of the jobs that this process could run, with the config as it is now."""
@@ -96,18 +122,22 @@ class BackgroundServices:
         return list(routes_offered({"source": sources, "model": models}, machine))
 
     def _work(self, lease: Lease) -> None:
+        """Do a job that the worker has claimed."""
         self._context.live.refresh()  # Its miner may have been saved a moment ago.
         kind = read_kind(lease.job.kind)
         work = find_work(kind)
-        work(replace(self._context), kind, lease, _Logger(lease.job))
+        work(replace(self._context), kind, lease, _LoggingObserver(lease.job))
 
 
-class _Logger(Observer):
+class _LoggingObserver(Observer):
+    """Writes a job's messages to the log, since no user is watching."""
+
     def __init__(self, job: Job) -> None:
-        self._log, self._id = logging.getLogger("memcastle"), job.id
+        self._logger = logging.getLogger("memcastle")
+        self._job_id = job.id
 
     def notice(self, message: str) -> None:
         self.log("info", message)
 
     def log(self, level: str, message: str) -> None:
-        self._log.log(getattr(logging, level.upper()), "job %s: %s", self._id, message)
+        self._logger.log(getattr(logging, level.upper()), "job %s: %s", self._job_id, message)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, get_args
+from typing import get_args
 
 from memcastle.jobs.attempts import recovered
 from memcastle.model import transitions
@@ -18,7 +18,10 @@ _POLL_SECS = 0.05
 
 
 class Jobs:
-    """Pausing or cancelling a running job asks it to stop, which it does within a moment."""
+    """The jobs of a palace, whichever process runs them.
+
+    Pausing or cancelling a running job asks it to stop, which it does within a moment. Use `wait` to see it stopped.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -26,52 +29,68 @@ class Jobs:
     def list(
         self, status: str | None = None, kind: str | None = None, limit: int = 50, *, cursor: str | None = None
     ) -> PagedList[Job]:
-        """Return a page of jobs, newest first. `cursor` is the `next_cursor` of the page before."""
-        statuses: Any = (status.strip().lower(),) if status else ()
-        if not {*statuses} <= {*get_args(JobStatus)}:
-            known = ", ".join(get_args(JobStatus))
-            raise invalid(f"{status!r} is not a status", f"The statuses are: {known}.")
-        where = JobFilter(statuses, kind and storable(kind))
+        """Return a page of jobs, newest first.
+
+        `status` is `queued`, `running`, `paused`, `completed`, `failed` or `cancelled`. `kind` is a type of job, such
+        as `mine` or `embed`. `cursor` is the `next_cursor` of the page before.
+        """
+        statuses = (_read_status(status),) if status else ()
+        where = JobFilter(statuses, None if kind is None else storable(kind))
         jobs = recovered(self._context.readable_palace().jobs)
         return page_of_jobs(jobs, where, read_limit(limit, 50), cursor)
 
     def get(self, id: str) -> Job:
-        return _found(id, recovered(self._context.readable_palace().jobs).get(_spelt(id)))
+        """Return a job as it is now, or raise `NotFound`."""
+        jobs = recovered(self._context.readable_palace().jobs)
+        job = jobs.get(storable(id).strip().lower())
+        return _check_found(id, job)
 
     def wait(self, id: str, seconds: float | None = None) -> Job:
-        """The job once it is neither queued nor running, or as it is when the time is up."""
+        """Return a job once it is neither queued nor running, or as it is after `seconds`."""
         deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
-        while (job := self.get(id)).status in PENDING and time.monotonic() < deadline:
+        job = self.get(id)
+        while job.status in PENDING and time.monotonic() < deadline:
             time.sleep(_POLL_SECS)
+            job = self.get(id)
         return job
 
     def pause(self, id: str) -> Job:
+        """Pause a queued or running job until `resume`, and return it."""
         return self._change(id, transitions.pause)
 
     def cancel(self, id: str) -> Job:
+        """Cancel a job that has not finished, and return it. What it has filed stays."""
         return self._change(id, transitions.cancel)
 
     def resume(self, id: str) -> Job:
+        """Queue a paused job again, and return it."""
         self._context.writable_palace()
         return self._change(id, transitions.resume)
 
     def retry(self, id: str) -> Job:
+        """Queue a failed job again, and return it."""
         self._context.writable_palace()
         return self._change(id, transitions.retry)
 
     def _change(self, id: str, rule: Callable[[Job, datetime], Job]) -> Job:
-        known = self.get(id).id
-        job = _found(id, self._context.palace.jobs.change(known, lambda job: rule(job, datetime.now(UTC))))
+        """Apply a transition to a job, and tell the queue if that has queued it."""
+        stored_id = self.get(id).id
+        changed = self._context.palace.jobs.change(stored_id, lambda job: rule(job, datetime.now(UTC)))
+        job = _check_found(id, changed)
         if job.status == "queued":
             self._context.queue.offer(job)
         return job
 
 
-def _spelt(id: str) -> str:
-    return storable(id).strip().lower()
+def _read_status(text: str) -> JobStatus:
+    statuses: tuple[JobStatus, ...] = get_args(JobStatus)
+    for status in statuses:
+        if status == text.strip().lower():
+            return status
+    raise invalid(f"{text!r} is not a status", f"The statuses are: {', '.join(statuses)}.")
 
 
-def _found(id: str, job: Job | None) -> Job:
+def _check_found(id: str, job: Job | None) -> Job:
     if job is None:
         message = f"there is no job {shorten(id, 80)!r}"
         raise NotFound("job::not_found", message, "See `memcastle job list`.")

@@ -25,12 +25,16 @@ PLACES = {
     "diary": ("diary", diary.ROOM),
     "general": ("general", "entries"),
 }
-_PRIORITY, _EMERGENCY_PRIORITY = 75, 100
+"""The wing and the room of each destination."""
+
+_PRIORITY = 75
+_EMERGENCY_PRIORITY = 100
 _SHAPE = f'Send {{"items": [{{"destination": "project", "content": "…"}}]}}. The destinations are {", ".join(PLACES)}.'
 
 Label = Annotated[str, Field(max_length=limits.ID_CHARS)]
 
 
+# These models have no docstrings, since pydantic would put them in the schema that agents are shown.
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -56,25 +60,30 @@ class Payload(_Strict):
 
 
 def checkpoint(context: Context, payload: Mapping[str, Any] | str, emergency: bool) -> Job:
-    """It is written at once, all or nothing. The job keeps none of its text, for `forget`'s sake."""
-    palace, items = context.writable_palace(), _read(payload).items
+    """Write a checkpoint's items at once, all or nothing, and return the completed job.
+
+    The job keeps none of their text, since `forget` could not reach it there.
+    """
+    palace = context.writable_palace()
+    items = _read_payload(payload).items
     priority = _EMERGENCY_PRIORITY if emergency else _PRIORITY
     job = context.new_job(CheckpointJob(items=len(items), emergency=emergency), priority)
-    drawers = [_drawer(context, item, number, job.id) for number, item in enumerate(items)]
+    drawers = [_new_drawer(context, item, number, job.id) for number, item in enumerate(items)]
 
     def write(lease: Lease) -> None:
-        written = palace.drawers.write(drawers)
-        lease.progress = Progress(len(written), len(written), "done")
+        results = palace.drawers.write(drawers)
+        lease.progress = Progress(len(results), len(results), "done")
         lease.result = {
-            "items": len(written),
-            "duplicates": sum(not each.created for each in written),
-            "drawers": [each.drawer.id for each in written],
+            "items": len(results),
+            "duplicates": sum(1 for written in results if not written.created),
+            "drawers": [written.drawer.id for written in results],
         }
 
     return context.run_job(job, write)
 
 
-def _read(payload: Mapping[str, Any] | str) -> Payload:
+def _read_payload(payload: Mapping[str, Any] | str) -> Payload:
+    """Parse and check a payload, with errors that tell an agent what to send instead."""
     try:
         values = json.loads(payload.lstrip("\ufeff")) if isinstance(payload, str) else payload
     except (ValueError, RecursionError) as error:
@@ -103,28 +112,32 @@ def _read(payload: Mapping[str, Any] | str) -> Payload:
 
 
 def _without_nulls(value: Any) -> Any:
-    """Agents send `null` for what they mean to leave out."""
+    """Return an object without its `null`s, which agents send for what they mean to leave out."""
     if not isinstance(value, dict):
         return value
     return {key: item for key, item in value.items() if item is not None}
 
 
-def _drawer(context: Context, item: Item, number: int, job_id: str) -> NewDrawer:
-    clean, (wing, room) = Cleaner(context.config.settings.mining.redact), PLACES[item.destination]
+def _new_drawer(context: Context, item: Item, number: int, job_id: str) -> NewDrawer:
+    """Return the cleaned drawer for an item. An error names the item by its number."""
+    clean = Cleaner(context.config.settings.mining.redact)
+    wing, room = PLACES[item.destination]
     project = None if item.destination == "preference" else context.project
     try:
         if item.project is not None:
             project = check_name(project_named(clean(item.project)), "project")
+        if item.wing is not None:
+            wing = check_name(clean(item.wing), "wing")
         return NewDrawer(
-            wing if item.wing is None else check_name(clean(item.wing), "wing"),
-            room,
-            diary.cleaned(item.content, clean),
-            DrawerSource(item.source.kind, clean.label(item.source.uri), clean.label(item.source.agent)),
-            context.requested_by,
-            None if item.name is None else check_name(clean(item.name), "drawer"),
-            project,
-            [*map(clean, item.tags)],
-            job_id,
+            wing=wing,
+            room=room,
+            content=diary.clean_content(item.content, clean),
+            source=DrawerSource(item.source.kind, clean.label(item.source.uri), clean.label(item.source.agent)),
+            requested_by=context.requested_by,
+            name=None if item.name is None else check_name(clean(item.name), "drawer"),
+            project=project,
+            tags=[clean(tag) for tag in item.tags],
+            job_id=job_id,
         )
     except MemcastleError as error:
         raise type(error)(error.code, f"items.{number}: {error.message}", error.help) from None

@@ -16,17 +16,23 @@ ROOM = "diary"
 
 
 class Diary:
+    """The diaries of agents. `agent_identity` is a short name, such as `claude`, that keeps each one's apart."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
 
     def write(self, agent_identity: str, wing: str, content: str) -> Written:
+        """Add an entry to an agent's diary in `wing`, creating that if need be. It is redacted like mined text."""
         context = self._context
-        palace, clean = context.writable_palace(), Cleaner(context.config.settings.mining.redact)
+        palace = context.writable_palace()
+        clean = Cleaner(context.config.settings.mining.redact)
+        wing, room = names_for(context, wing, ROOM)
         new = NewDrawer(
-            *names_for(context, wing, ROOM),
-            cleaned(content, clean),
-            DrawerSource("manual", agent=_agent(agent_identity)),
-            context.requested_by,
+            wing=wing,
+            room=room,
+            content=clean_content(content, clean),
+            source=DrawerSource("manual", agent=_check_agent(agent_identity)),
+            requested_by=context.requested_by,
             project=context.project,
         )
         return palace.drawers.write([new])[0]
@@ -35,18 +41,21 @@ class Diary:
         """Return a page of an agent's entries, newest first. `cursor` is the `next_cursor` of the page before."""
         if not wing.strip():
             raise invalid("the wing is empty", "Name the wing that the diary is in.")
-        where = Filter(wing=storable(wing), room=ROOM, agent=_agent(agent_identity))
+        where = Filter(wing=storable(wing), room=ROOM, agent=_check_agent(agent_identity))
         return page_of_drawers(self._context.readable_palace(), where, read_limit(limit, 20), cursor)
 
 
-def cleaned(content: str, clean: Cleaner) -> str:
-    """Cleaning can leave nothing of a text that was not blank."""
-    if not storable(content).strip() or not (text := clean(check_content(content))).strip():
-        raise invalid("the text is blank, so nothing was saved", "Give the text to remember.")
-    return text
+def clean_content(content: str, clean: Cleaner) -> str:
+    """Return an agent's text as it is to be stored. Raise if it is too large, or blank before or after cleaning."""
+    if storable(content).strip():
+        text = clean(check_content(content))
+        if text.strip():
+            return text
+    raise invalid("the text is blank, so nothing was saved", "Give the text to remember.")
 
 
-def _agent(name: str) -> str:
-    if fault := name_problem(name, "agent"):
-        raise invalid(f"the agent identity {fault}", "Give a short name, such as `claude`.")
+def _check_agent(name: str) -> str:
+    problem = name_problem(name, "agent")
+    if problem:
+        raise invalid(f"the agent identity {problem}", "Give a short name, such as `claude`.")
     return name

@@ -1,4 +1,4 @@
-"""Single drawers. A path is a drawer's id, or `wing/room/name`."""
+"""Read and write single drawers."""
 
 from collections.abc import Sequence
 
@@ -16,15 +16,24 @@ from memcastle.services.paging import page_of_drawers
 
 
 class Drawers:
+    """The drawers of a palace, one at a time. A `path` is a drawer's id, or `wing/room/name`."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
 
     def list(self, room: str | None = None, limit: int = 50, *, cursor: str | None = None) -> PagedList[Drawer]:
-        """Return a page of current drawers, newest first. `cursor` is the `next_cursor` of the page before."""
-        where = Filter(room=None if room is None else Rooms(self._context).get(room).id)
-        return page_of_drawers(self._context.readable_palace(), where, read_limit(limit, 50), cursor)
+        """Return a page of current drawers, newest first.
+
+        `room` is `wing/room` or a room's id. `cursor` is the `next_cursor` of the page before.
+        """
+        room_id = None if room is None else Rooms(self._context).get(room).id
+        return page_of_drawers(self._context.readable_palace(), Filter(room=room_id), read_limit(limit, 50), cursor)
 
     def get(self, path: str) -> Drawer:
+        """Return a drawer, or raise `NotFound`.
+
+        An id finds any version. A name finds the current drawer of that name, or else the last one to have had it.
+        """
         drawers = self._context.readable_palace().drawers
         if is_uuid(path):
             found = drawers.get(path.lower())
@@ -32,25 +41,31 @@ class Drawers:
             wing, room, name = split_path(storable(path), "wing/room/drawer")
             room_id = Rooms(self._context).get(f"{wing}/{room}").id
             found = drawers.get(name.lower()) if is_uuid(name) else drawers.named(room_id, name)
-            found = found if found and found.room == room_id else None
+            if found and found.room != room_id:
+                found = None
         if found is None:
             raise NotFound("palace::drawer_not_found", f"there is no drawer {path!r}", "See `memcastle drawer list`.")
         return found
 
     def history(self, path: str) -> History:
+        """Return every version of a drawer, oldest first."""
         drawer = self.get(path)
         return History(drawer.id, self._context.palace.drawers.versions(drawer.id))
 
     def duplicates(self, path: str) -> Duplicates:
-        """The current drawers that have its text, or nearly. None is ever merged."""
-        from memcastle.search.duplicates import similar_to
+        """Return the current drawers that have a drawer's text, or nearly. None is ever merged."""
+        from memcastle.search.duplicates import similar_to  # Spares other commands its start-up time.
 
-        drawer, threshold = self.get(path), self._context.config.settings.dedup.near_threshold
+        drawer = self.get(path)
+        threshold = self._context.config.settings.dedup.near_threshold
         return Duplicates(drawer.id, similar_to(self._context.palace, drawer, threshold))
 
     def links(self, path: str, *, to: str | None = None, depth: int | None = None, limit: int = 50) -> Graph:
-        """Up to `limit` drawers within `depth` links (1 by default), or a shortest path `to` another."""
-        from memcastle.search.links import LinkWalk
+        """Return the graph of up to `limit` drawers within `depth` links of a drawer (1 by default).
+
+        With `to`, return a shortest path to that drawer instead, of at most `depth` links if that is given.
+        """
+        from memcastle.search.links import LinkWalk  # Spares other commands its start-up time.
 
         if depth is not None and not 1 <= depth <= limits.LINK_DEPTH:
             raise invalid(f"the depth {depth} is out of range", f"Give one from 1 to {limits.LINK_DEPTH}.")
@@ -60,16 +75,21 @@ class Drawers:
         return walk.path_to(self.get(to), depth or limits.LINK_DEPTH)
 
     def create(self, path: str, content: str, tags: Sequence[str] = ()) -> Written:
-        """At `wing/room`, or at `wing/room/name` to name it."""
+        """Write a drawer at `wing/room`, or at `wing/room/name` to name it.
+
+        The wing and the room are created if need be. Text that the room already holds is not stored twice.
+        """
         palace = self._context.writable_palace()
         wing, rest = split_path(path, "wing/room")
-        room, named, name = rest.partition("/")
+        room, slash, name = rest.partition("/")
+        wing, room = names_for(self._context, wing, room)
         new = NewDrawer(
-            *names_for(self._context, wing, room),
-            check_content(content),
-            DrawerSource("manual"),
-            self._context.requested_by,
-            check_name(name, "drawer") if named else None,
+            wing=wing,
+            room=room,
+            content=check_content(content),
+            source=DrawerSource("manual"),
+            requested_by=self._context.requested_by,
+            name=check_name(name, "drawer") if slash else None,
             tags=[storable(tag) for tag in as_texts(tags)],
         )
         return palace.drawers.write([new])[0]
@@ -77,36 +97,43 @@ class Drawers:
     def note(
         self, wing: str, room: str, content: str, *, uri: str | None = None, project: str | None = None
     ) -> Written:
-        """A note whose place is given. `Castle.note` works that out from a folder."""
-        palace, source = self._context.writable_palace(), DrawerSource("note", uri and storable(uri))
+        """Write a note in a given wing and room. `Castle.note` works those out from a folder.
+
+        `uri` says where it was written, and `project` which project it belongs to.
+        """
+        palace = self._context.writable_palace()
+        wing, room = names_for(self._context, wing, room)
         new = NewDrawer(
-            *names_for(self._context, wing, room),
-            check_content(content),
-            source,
-            self._context.requested_by,
-            project=project and storable(project),
+            wing=wing,
+            room=room,
+            content=check_content(content),
+            source=DrawerSource("note", None if uri is None else storable(uri)),
+            requested_by=self._context.requested_by,
+            project=None if project is None else storable(project),
         )
         return palace.drawers.write([new])[0]
 
     def delete(self, path: str) -> Deleted:
-        """It stops being current, and stays in history."""
+        """Delete a drawer. It stops being current, and stays in history."""
         self.supersede(path, None)
         return Deleted(wings=0, rooms=0, drawers=1)
 
     def supersede(self, path: str, content: str | None, tags: Sequence[str] | None = None) -> Superseded:
-        """Replace a drawer's text or, with `None`, only end it. The old text stays in history."""
+        """Replace a drawer's text or, with `None`, only end it. The old text stays in history.
+
+        The replacement has the old drawer's tags, unless `tags` are given.
+        """
         drawers = self._context.writable_palace().drawers
         replacement = None if content is None else check_content(content)
-        return drawers.supersede(
-            self.get(path).id,
-            replacement,
-            self._context.requested_by,
-            None if tags is None else [storable(tag) for tag in as_texts(tags)],
-        )
+        drawer = self.get(path)
+        new_tags = None if tags is None else [storable(tag) for tag in as_texts(tags)]
+        return drawers.supersede(drawer.id, replacement, self._context.requested_by, new_tags)
 
 
 def check_content(text: str) -> str:
-    if not (text := storable(text)).strip():
+    """Return a drawer's text in a form that can be stored, or raise if it is blank or too large."""
+    text = storable(text)
+    if not text.strip():
         raise invalid("the text is blank, so nothing was saved", "Give it as words, with --file, or on standard input.")
     if len(text.encode()) > limits.NOTE_BYTES:
         raise invalid(

@@ -14,12 +14,16 @@ from memcastle.services.memory.drawers import Drawers
 def write_note(
     context: Context, text: str, wing: str | None, room: str | None, folder: str | os.PathLike[str] | None
 ) -> Written:
+    """Write a note. A wing or a room that is not given comes from the environment, or else from the folder."""
     config = context.config
     try:
         here = Path(os.path.realpath(folder or os.getcwd()))
     except FileNotFoundError:
         raise invalid("the working directory no longer exists", "Change to one that does.") from None
-    scope = (find_project if wing is None or room is None else plain_project)(here, config.folders.home)
+    if wing is None or room is None:
+        scope = find_project(here, config.folders.home)
+    else:  # No default is needed, so a broken project file must not stop the note.
+        scope = plain_project(here, config.folders.home)
     if wing is None:
         wing = config.environ.get("MEMCASTLE_WING", "").strip() or scope.wing or name_from(here.name, "root")
     if room is None:

@@ -1,9 +1,9 @@
 """What an agent should know as it starts: little enough to read every time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import zip_longest
-from typing import Any
 
 from memcastle.model import limits, times
 from memcastle.model.drawers import Drawer
@@ -18,15 +18,16 @@ from memcastle.services.memory.checkpoints import PLACES
 
 _PREVIEW_CHARS = 300
 _DEFAULT_BYTES = 8_192
-_PAGES = 20
+_MAX_PAGES = 20  # Of drawers, in the search for conversations.
 _END_OF_TIME = 1 << 62
 
 
 @dataclass(frozen=True, slots=True)
 class Conversation(Result):
-    """Its latest part. `drawer` is the id under which all of that can be read."""
+    """A recent conversation, shown by the start of its latest part."""
 
     drawer: str
+    """The id under which all of that part can be read."""
     title: str | None
     source: str | None
     uri: str | None
@@ -36,9 +37,13 @@ class Conversation(Result):
 
 @dataclass(frozen=True, slots=True)
 class WakeUp(Result):
+    """What an agent should know as it starts. Each list has the newest first."""
+
     project: str | None
     diary: Drawer | None
+    """The agent's last entry."""
     recent_highlights: list[Drawer]
+    """What checkpoints have saved."""
     recent_notes: list[Drawer]
     recent_conversations: list[Conversation]
     omitted: int
@@ -49,58 +54,98 @@ class WakeUp(Result):
 def wake_up(
     context: Context, agent: str | None, wing: str | None, project: str | None, max_items: int, max_bytes: int
 ) -> WakeUp:
+    """Return the agent's last diary entry and the newest checkpoints, notes and conversations, within `max_bytes`."""
     if max_bytes < 0:
         raise invalid("`max_bytes` is negative", "Give a number of bytes, such as 8192.")
-    drawers, most = context.readable_palace().drawers, read_limit(max_items, 10)
+    drawers = context.readable_palace().drawers
+    limit = read_limit(max_items, 10)
     scope = filters.checked(Filter(wing=wing, project=project or context.project))
-    entries = diary.Diary(context).read(agent, wing, 1) if agent is not None and wing else []
-    highlights = _highlights(drawers, scope)
-    # A project's notes and conversations lie in many wings.
-    scope = replace(scope, wing=None) if scope.project else scope
-    notes = drawers.newest(replace(scope, source_kind="note"), most)
-    talks = _conversations(drawers, replace(scope, source_kind="transcript"), most)
+
+    entries: Sequence[Drawer] = []
+    if agent is not None and wing:
+        entries = diary.Diary(context).read(agent, wing, 1)
+    highlights = _highlights(drawers, scope)[:limit]
+    if scope.project:
+        scope = replace(scope, wing=None)  # A project's notes and conversations lie in many wings.
+    notes = drawers.newest(replace(scope, source_kind="note"), limit)
+    notes = [note for note in notes if note not in highlights]
+    conversations = _conversations(drawers, replace(scope, source_kind="transcript"), limit)
 
     # The lists take turns, so that a long one cannot crowd out the others.
-    lists: list[list[Any]] = [highlights[:most], [each for each in notes if each not in highlights[:most]], talks]
-    wanted = [*entries, *(each for turn in zip_longest(*lists) for each in turn if each)]
-    room, kept = max_bytes or _DEFAULT_BYTES, []
-    for each in wanted:
-        text = each.content if isinstance(each, Drawer) else f"{each.title or ''}{each.preview}"
-        if (size := len(text.encode())) <= room:
-            room -= size
-            kept.append(each)
-    highlights, notes, talks = ([each for each in some if each in kept] for some in lists)
-    entry = next((each for each in entries if each in kept), None)
-    omitted = len(wanted) - len(kept)
-    return WakeUp(scope.project, entry, highlights, notes, talks, omitted, datetime.now(UTC))
+    wanted: list[Drawer | Conversation] = list(entries)
+    for turn in zip_longest(highlights, notes, conversations):
+        wanted += [item for item in turn if item is not None]
+    kept = _fit(wanted, max_bytes or _DEFAULT_BYTES)
+    return WakeUp(
+        project=scope.project,
+        diary=next((entry for entry in entries if entry in kept), None),
+        recent_highlights=[highlight for highlight in highlights if highlight in kept],
+        recent_notes=[note for note in notes if note in kept],
+        recent_conversations=[conversation for conversation in conversations if conversation in kept],
+        omitted=len(wanted) - len(kept),
+        generated_at=datetime.now(UTC),
+    )
+
+
+def _fit(wanted: list[Drawer | Conversation], max_bytes: int) -> list[Drawer | Conversation]:
+    """Return the items whose texts fit, in order. One that is too large is passed over, and the next is tried."""
+    kept = []
+    bytes_left = max_bytes
+    for item in wanted:
+        text = item.content if isinstance(item, Drawer) else f"{item.title or ''}{item.preview}"
+        size = len(text.encode())
+        if size <= bytes_left:
+            bytes_left -= size
+            kept.append(item)
+    return kept
 
 
 def _highlights(drawers: Drawers, scope: Filter) -> list[Drawer]:
-    """The checkpoints of the project and of no project, in the wing and in the destinations' own.
-    Each place is asked apart, so that a busy project cannot hide a quiet one's."""
-    wings = {scope.wing, *(wing for wing, _ in PLACES.values())}
-    found = {
-        each.id: each
-        for wing in wings
-        for project in {None, scope.project}
-        for each in drawers.newest(Filter(wing=wing, project=project, checkpointed=True), limits.RESULTS)
-        if not (each.room_name == diary.ROOM and each.source.agent)  # That is the agent's own.
-        and (not scope.project or (each.project or scope.project).lower() == scope.project.lower())
-    }
-    return sorted(found.values(), key=lambda each: (each.valid_from, each.id), reverse=True)
+    """Return the checkpoints of the project and of no project, in the wing and in the destinations' own.
+
+    Each place is asked apart, so that a busy project cannot hide a quiet one's.
+    """
+    wings = {scope.wing} | {wing for wing, _ in PLACES.values()}
+    found: dict[str, Drawer] = {}
+    for wing in wings:
+        for project in {None, scope.project}:
+            where = Filter(wing=wing, project=project, checkpointed=True)
+            for drawer in drawers.newest(where, limits.RESULTS):
+                if _is_highlight(drawer, scope.project):
+                    found[drawer.id] = drawer
+    return sorted(found.values(), key=lambda drawer: (drawer.valid_from, drawer.id), reverse=True)
 
 
-def _conversations(drawers: Drawers, where: Filter, most: int) -> list[Conversation]:
-    """One long conversation can fill many pages of drawers."""
+def _is_highlight(drawer: Drawer, project: str | None) -> bool:
+    """Return whether a checkpoint is neither in an agent's own diary nor of another project."""
+    if drawer.room_name == diary.ROOM and drawer.source.agent:
+        return False
+    if project and drawer.project:
+        return drawer.project.lower() == project.lower()
+    return True
+
+
+def _conversations(drawers: Drawers, where: Filter, limit: int) -> list[Conversation]:
+    """Return the newest conversations. It reads several pages, since a long one can fill many with its drawers."""
     found: dict[str, Conversation] = {}
-    for _ in range(_PAGES):
-        for each in (page := drawers.newest(where, limits.RESULTS)):
-            origin, uri = each.source.origin, each.source.uri
-            if origin and (key := uri or origin.document) not in found:
-                preview = each.preview(_PREVIEW_CHARS)
-                found[key] = Conversation(each.id, origin.title, origin.source, uri, each.valid_from, preview)
-        if len(found) >= most or len(page) < limits.RESULTS:
+    for _ in range(_MAX_PAGES):
+        page = drawers.newest(where, limits.RESULTS)
+        for drawer in page:
+            origin = drawer.source.origin
+            if origin is None:
+                continue
+            key = drawer.source.uri or origin.document
+            if key not in found:
+                found[key] = Conversation(
+                    drawer=drawer.id,
+                    title=origin.title,
+                    source=origin.source,
+                    uri=drawer.source.uri,
+                    at=drawer.valid_from,
+                    preview=drawer.preview(_PREVIEW_CHARS),
+                )
+        if len(found) >= limit or len(page) < limits.RESULTS:
             break
-        # Those that began before the oldest so far, and have not ended.
+        # Next come the drawers that began before the oldest so far, and have not ended.
         where = replace(where, valid=(_END_OF_TIME, times.to_micros(page[-1].valid_from)))
-    return [*found.values()][:most]
+    return list(found.values())[:limit]

@@ -12,13 +12,19 @@ from memcastle.services.context import Context
 
 
 def consent_to_places(context: Context, entry: CatalogEntry, request: Request, yes: bool, observer: Observer) -> None:
-    manifest, catalog = entry.manifest, context.catalog
+    """Raise unless the user agrees that the source may read each place of the request, and remember a yes.
+
+    Only a source that could pass on what it reads, through the network or a program, needs this.
+    """
+    manifest = entry.manifest
+    catalog = context.catalog
     if manifest.locator.files_only or not (manifest.permissions.http or manifest.permissions.process):
         return
     # The consent showed the default places, but not where a variable may have moved them.
-    unmoved = replace(context.config, environ={})
-    shown = [] if request.locator else existing(manifest.locator.default, unmoved)
-    risk = f"{entry.name} can {'run programs' if manifest.permissions.process else 'use the network'}"
+    without_variables = replace(context.config, environ={})
+    shown = [] if request.locator else existing(manifest.locator.default, without_variables)
+    ability = "run programs" if manifest.permissions.process else "use the network"
+    risk = f"{entry.name} can {ability}"
     for path in request.places:
         agreed = catalog.record(entry.name).get("folders", [])
         if path in shown or any(is_within(path, folder) for folder in agreed):

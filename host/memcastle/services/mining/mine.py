@@ -1,4 +1,8 @@
-"""Put a run together: the source's code, its request, its grants and the palace."""
+"""Put a run together: the source's code, its request, its grants and the palace.
+
+Here `asked` is a `MineRequest`, which is what the caller wants. `request` is the contract's `Request`, which is made
+from that, and is what the source gets.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -42,12 +46,15 @@ class MineRequest:
     full: bool = False
     yes: bool = False
     miner: str | None = None
+    """The saved miner that this is a run of."""
     dry_run: bool = False
     is_foreign: bool = False
     """Its miner may be saved on another machine, so this one's of that name has no say."""
 
 
 class _Checked(NamedTuple):
+    """What `_check` has worked out about a run."""
+
     entry: CatalogEntry
     accounts: Accounts
     account: str
@@ -55,18 +62,21 @@ class _Checked(NamedTuple):
     kind: MineJob
 
 
-def start(context: Context, mine_request: MineRequest, detach: bool, priority: int, observer: Observer | None) -> Job:
-    """Run it to its end or, with `detach`, queue it."""
+def start(context: Context, asked: MineRequest, detach: bool, priority: int, observer: Observer | None) -> Job:
+    """Run a source to its end and return the completed job or, with `detach`, queue the job."""
     observer = observer or Observer()
-    return _enqueue(context, mine_request, priority, observer) if detach else _mine(context, mine_request, observer)
+    if detach:
+        return _enqueue(context, asked, priority, observer)
+    return _run_now(context, asked, observer)
 
 
-def _mine(context: Context, mine_request: MineRequest, observer: Observer) -> Job:
-    checked = _check(context, mine_request, observer)
+def _run_now(context: Context, asked: MineRequest, observer: Observer) -> Job:
+    """Run a source in this thread. A dry run returns a job that was never recorded."""
+    checked = _check(context, asked, observer)
     job = context.new_job(_redacted(context, checked.kind))
-    with _running(context, mine_request, checked, observer) as run:
+    with _running(context, asked, checked, observer) as run:
         identity = run.identify()  # What a source refuses outright leaves no job behind.
-        if not mine_request.dry_run:
+        if not asked.dry_run:
             return context.run_job(job, lambda lease: run.file(identity, lease))
         result = run.preview(identity)
         return replace(
@@ -79,14 +89,14 @@ def _mine(context: Context, mine_request: MineRequest, observer: Observer) -> Jo
         )
 
 
-def _enqueue(context: Context, mine_request: MineRequest, priority: int, observer: Observer) -> Job:
-    if mine_request.dry_run:
+def _enqueue(context: Context, asked: MineRequest, priority: int, observer: Observer) -> Job:
+    if asked.dry_run:
         raise invalid("a dry run records nothing, so it cannot be queued", "Run it and wait for it.")
     if abs(priority) > limits.PRIORITY:
         raise invalid(
             f"the priority {priority} is out of range", f"Give one from {-limits.PRIORITY} to {limits.PRIORITY}."
         )
-    kind = _check(context, mine_request, observer).kind
+    kind = _check(context, asked, observer).kind
     if _redacted(context, kind) != kind:
         raise invalid(
             "the locator or an option looks like a secret, which a queued job would have to keep",
@@ -96,13 +106,14 @@ def _enqueue(context: Context, mine_request: MineRequest, priority: int, observe
 
 
 def _redacted(context: Context, kind: MineJob) -> MineJob:
+    """Return a job's kind without the secrets that its locator or options may hold."""
     clean = Cleaner(context.config.settings.mining.redact)
     return MineJob.from_json(clean.json(kind.to_json()))
 
 
 def run_queued(context: Context, kind: MineJob, lease: Lease, observer: Observer) -> None:
     """Do the work of a mine job that was queued, with the sources and credentials of now."""
-    mine_request = MineRequest(
+    asked = MineRequest(
         source=kind.source,
         locator=kind.locator,
         options=kind.options,
@@ -112,83 +123,106 @@ def run_queued(context: Context, kind: MineJob, lease: Lease, observer: Observer
         miner=kind.miner,
         is_foreign=context.palace.is_shared and kind.machine is None,
     )
-    checked = _check(context, mine_request, observer)
-    if not mine_request.miner and checked.request.locator != mine_request.locator:
+    checked = _check(context, asked, observer)
+    if not asked.miner and checked.request.locator != asked.locator:
         raise Conflict(
             "mining::not_allowed",
-            f"{mine_request.locator} has become a link since the job was queued",
+            f"{asked.locator} has become a link since the job was queued",
             "Mine the folder that it leads to, if you mean to.",
         )
-    with _running(context, mine_request, checked, observer, background=True) as run:
+    with _running(context, asked, checked, observer, background=True) as run:
         lease.on_stop = run.sandbox.kill
         run.file(run.identify(), lease)
 
 
-def reconcile(context: Context, mine_request: MineRequest, observer: Observer) -> Reconciliation:
-    mine_request = replace(mine_request, full=True, dry_run=True)
-    with _running(context, mine_request, _check(context, mine_request, observer), observer) as run:
+def reconcile(context: Context, asked: MineRequest, observer: Observer) -> Reconciliation:
+    """Read all that a source's origin has, and compare the palace with it."""
+    asked = replace(asked, full=True, dry_run=True)
+    checked = _check(context, asked, observer)
+    with _running(context, asked, checked, observer) as run:
         return reconciling.reconcile(context.palace, run.sandbox, run.spec, run.report)
 
 
-def _check(context: Context, mine_request: MineRequest, observer: Observer) -> _Checked:
-    """All that can be refused without running the source."""
-    palace = context.readable_palace() if mine_request.dry_run else context.writable_palace()
-    entry = context.catalog.get(mine_request.source)
+def _check(context: Context, asked: MineRequest, observer: Observer) -> _Checked:
+    """Refuse all that can be refused without running the source, and get the user's consent to its places."""
+    palace = context.readable_palace() if asked.dry_run else context.writable_palace()
+    entry = context.catalog.get(asked.source)
     accounts = Accounts(context.catalog, entry)
-    if mine_request.wing is not None:
-        check_name(mine_request.wing, "wing")
-    account, options = accounts.take_account(mine_request.options)
-    request = make_request(entry.manifest, mine_request.locator, options, context.config, palace.machine(), observer)
+    if asked.wing is not None:
+        check_name(asked.wing, "wing")
+    account, options = accounts.take_account(asked.options)
+    request = make_request(entry.manifest, asked.locator, options, context.config, palace.machine(), observer)
     check_runnable(entry)
-    consent_to_places(context, entry, request, mine_request.yes, observer)
-    if mine_request.miner:  # As its triggers would queue it, so that the two can join.
-        kind = mine_kind(
-            mine_request.source, mine_request.locator, mine_request.options, mine_request.wing, mine_request.full
-        )
-    else:
-        options = {**request.options, **({"account": account} if account else {})}
-        kind = mine_kind(mine_request.source, request.locator, options, mine_request.wing, mine_request.full)
-    miner = context.config.automation.miners.get(mine_request.miner) if mine_request.miner else None
-    machine = request.machine if is_bound_to_machine(entry.manifest, miner) else None
-    kind = replace(kind, miner=mine_request.miner, machine=machine, yes=mine_request.yes)
+    consent_to_places(context, entry, request, asked.yes, observer)
+    kind = _job_kind(context, asked, entry, request, account)
     return _Checked(entry, accounts, account, request, kind)
+
+
+def _job_kind(context: Context, asked: MineRequest, entry: CatalogEntry, request: Request, account: str) -> MineJob:
+    """Return the run as its job records it."""
+    if asked.miner:  # As its triggers would queue it, so that the two can join.
+        kind = mine_kind(asked.source, asked.locator, asked.options, asked.wing, asked.full)
+        miner = context.config.automation.miners.get(asked.miner)
+    else:
+        options = dict(request.options)
+        if account:
+            options["account"] = account
+        kind = mine_kind(asked.source, request.locator, options, asked.wing, asked.full)
+        miner = None
+    machine = request.machine if is_bound_to_machine(entry.manifest, miner) else None
+    return replace(kind, miner=asked.miner, machine=machine, yes=asked.yes)
 
 
 @contextmanager
 def _running(
-    context: Context, mine_request: MineRequest, checked: _Checked, observer: Observer, *, background: bool = False
+    context: Context, asked: MineRequest, checked: _Checked, observer: Observer, *, background: bool = False
 ) -> Iterator[Run]:
-    catalog, (entry, accounts, account, request, _) = context.catalog, checked
-    config, settings = catalog.config, catalog.config.settings.mining
+    """Yield a run whose sandbox is open. Afterwards, record what the source has accessed, unless it was a dry run."""
+    catalog = context.catalog
+    config = catalog.config
+    entry = checked.entry
     code, version = catalog.load(entry)
-    secret = _miners_secret(context, mine_request, checked)
-    http = accounts.grant(account, lambda message: observer.log("warning", message), secret)
+
+    secret = _miners_secret(context, asked, checked)
+    http = checked.accounts.grant(checked.account, lambda message: observer.log("warning", message), secret)
     if http and background:
         http = replace(http, patience_secs=limits.WORKER_WAIT_SECS)
-    grants = make_grants(entry.manifest, request.places, http, config)
-    unknown_to_source = account if account and "account" not in request.options else None
-    flags = mine_request.wing, mine_request.full, mine_request.dry_run, mine_request.yes
-    spec = RunSpec(entry.name, version, request, settings, *flags, unknown_to_source, entry.manifest.is_local)
-    report = Report(observer, Cleaner(settings.redact), grants.files.roots)
+    grants = make_grants(entry.manifest, checked.request.places, http, config)
+
+    is_account_unknown_to_source = checked.account and "account" not in checked.request.options
+    spec = RunSpec(
+        source=entry.name,
+        source_version=version,
+        request=checked.request,
+        settings=config.settings.mining,
+        wing=asked.wing,
+        full=asked.full,
+        dry_run=asked.dry_run,
+        yes=asked.yes,
+        account=checked.account if is_account_unknown_to_source else None,
+        is_local=entry.manifest.is_local,
+    )
+    report = Report(observer, Cleaner(config.settings.mining.redact), grants.files.roots)
     budget = make_budget(entry.manifest, config)
     with Sandbox(entry.name, code, grants, budget, config.compiled_dir, report, report.call) as sandbox:
         try:
             yield Run(context.palace, sandbox, spec, report, observer)
         finally:
-            if not mine_request.dry_run:
+            if not asked.dry_run:
                 remember_run(catalog, entry.name, report.access.summary())
 
 
-def _miners_secret(context: Context, mine_request: MineRequest, checked: _Checked) -> str | None:
-    if mine_request.miner is None or mine_request.is_foreign:
+def _miners_secret(context: Context, asked: MineRequest, checked: _Checked) -> str | None:
+    """Return the secret that the run's miner has of its own, if any. Raise if the miner can no longer run."""
+    if asked.miner is None or asked.is_foreign:
         return None
-    from memcastle.catalog.auth.references import secret_for
+    from memcastle.catalog.auth.references import secret_for  # Spares a run without a miner its start-up time.
 
-    miner = context.config.automation.miners.get(mine_request.miner)
-    if miner is None or not miner.enabled or miner.source != mine_request.source:
+    miner = context.config.automation.miners.get(asked.miner)
+    if miner is None or not miner.enabled or miner.source != asked.source:
         raise Conflict(
             "miner::not_runnable",
-            f"the miner {mine_request.miner} has been removed, disabled or given another source",
+            f"the miner {asked.miner} has been removed, disabled or given another source",
             "See `memcastle miner list`.",
         )
     if miner.credential is None:

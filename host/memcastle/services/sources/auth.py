@@ -14,22 +14,29 @@ if TYPE_CHECKING:
 
 
 class Auth:
-    """Without `account`, each method is about the source's default one. `endpoint` gives a named
-    account a server of its own."""
+    """The credentials of sources. A method that changes an account returns its new state.
+
+    Without `account`, each method is about the source's default one. `endpoint` gives a named account a server of its
+    own.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context
 
     def status(self, source: str) -> Sequence[SignIn]:
+        """Return the state of each account of a source, the default one first."""
         return self._accounts(source).statuses()
 
     def how(self, source: str) -> tuple[bool, str]:
-        """Whether the source has an OAuth app of its own, and what to tell a user who has no token."""
+        """Return whether the source has an OAuth app of its own, and what to tell a user who has no token."""
         accounts = self._accounts(source)
         manifest = accounts.entry.manifest
-        form = "Give it as user:password." if accounts.scheme == "basic" else None
         oauth = manifest.permissions.oauth
-        return bool(oauth and oauth.client_id), " ".join(filter(None, (manifest.sign_in.help, form)))
+        has_app = bool(oauth and oauth.client_id)
+        hints = [manifest.sign_in.help] if manifest.sign_in.help else []
+        if accounts.scheme == "basic":
+            hints.append("Give it as user:password.")
+        return has_app, " ".join(hints)
 
     def with_token(
         self,
@@ -40,7 +47,8 @@ class Auth:
         endpoint: str | None = None,
         observer: Observer | None = None,
     ) -> SignIn:
-        return self._start(source, account, endpoint, observer).with_token(token)
+        """Sign in with a token, and store it. Where the source says how, the server is first asked to check it."""
+        return self._signing_in(source, account, endpoint, observer).with_token(token)
 
     def from_env(
         self,
@@ -51,7 +59,8 @@ class Auth:
         endpoint: str | None = None,
         observer: Observer | None = None,
     ) -> SignIn:
-        return self._start(source, account, endpoint, observer).from_env(variable)
+        """Sign in with the token in an environment variable. Only its name is stored, and it is read at each run."""
+        return self._signing_in(source, account, endpoint, observer).from_env(variable)
 
     def with_oauth(
         self,
@@ -64,11 +73,18 @@ class Auth:
         endpoint: str | None = None,
         observer: Observer | None = None,
     ) -> SignIn:
-        """`show` is given the URL that the user must open and, in the device flow, the code to type."""
-        return self._start(source, account, endpoint, observer).with_oauth(show, client_id, browser)
+        """Sign in through OAuth, and wait until the user has agreed.
+
+        `show` is given the URL that the user must open and, in the device flow, the code to type. That flow is used
+        where the source has one, unless `browser` is set. `client_id` names an OAuth app of yours, in place of the
+        source's own.
+        """
+        return self._signing_in(source, account, endpoint, observer).with_oauth(show, client_id, browser)
 
     def logout(self, source: str, *, account: str | None = None) -> SignIn:
-        accounts, name = self._accounts(source), account or ""
+        """Delete the credential that is stored for an account."""
+        accounts = self._accounts(source)
+        name = account or ""
         if name and name not in accounts.stored():
             raise NotFound(
                 "credential::no_account",
@@ -79,12 +95,15 @@ class Auth:
             accounts.sign_out(name)
         return accounts.status(name)
 
-    def _start(self, source: str, account: str | None, endpoint: str | None, observer: Observer | None) -> "SigningIn":
-        from memcastle.catalog.auth.signing_in import SigningIn  # httpx is slow to import
+    def _signing_in(
+        self, source: str, account: str | None, endpoint: str | None, observer: Observer | None
+    ) -> "SigningIn":
+        from memcastle.catalog.auth.signing_in import SigningIn  # It needs httpx, which is slow to import.
 
         return SigningIn(self._accounts(source), account or "", endpoint, observer or Observer())
 
     def _accounts(self, source: str) -> Accounts:
+        """Return a source's accounts, or raise if it takes no credential."""
         accounts = Accounts(self._context.catalog, self._context.catalog.get(source))
         if accounts.scheme is None:
             raise InvalidInput("credential::unsupported", f"{source} takes no credential", "Mine it as it is.")

@@ -10,27 +10,38 @@ from memcastle.services.context import Context
 
 
 class Sources:
+    """The sources on this machine: those that come with memcastle, and those that are installed."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
 
     def names(self) -> Sequence[str]:
+        """Return the names of all sources, sorted, whether or not they are enabled."""
         return self._context.catalog.names()
 
     def list(self) -> Sequence[SourceInfo]:
+        """Return what `show` says of each source."""
         return [self.show(name) for name in self.names()]
 
     def show(self, name: str) -> SourceInfo:
-        return describe(self._context.catalog, self._context.catalog.get(name))
+        """Return a source's description, state, options and permissions, or raise `NotFound`."""
+        catalog = self._context.catalog
+        return describe(catalog, catalog.get(name))
 
     def enable(self, name: str) -> SourceInfo:
-        return describe(self._context.catalog, self._context.catalog.set_enabled(name, True))
+        """Let a source run, and return it."""
+        catalog = self._context.catalog
+        return describe(catalog, catalog.set_enabled(name, True))
 
     def disable(self, name: str) -> SourceInfo:
-        return describe(self._context.catalog, self._context.catalog.set_enabled(name, False))
+        """Keep a source from running, and return it. What it has filed stays."""
+        catalog = self._context.catalog
+        return describe(catalog, catalog.set_enabled(name, False))
 
     def discover(self) -> Sequence[Discovery]:
-        """The sources that would find something to mine here without being told where."""
+        """Return the sources that would find something to mine here without being told where."""
         return discover(self._context.catalog)
 
     def mined(self) -> Sequence[MinedSource]:
+        """Return what has been mined into the palace, by source, account and locator."""
         return self._context.readable_palace().runs.sources()

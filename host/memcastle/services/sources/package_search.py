@@ -14,16 +14,22 @@ from memcastle_registry.index import Listing
 
 @dataclass(frozen=True, slots=True)
 class Available(Result):
+    """A source that a search has found."""
+
     name: str
     description: str
     version: str | None
+    """The one that would be installed, or `None` if there is none. A warning then says why."""
     registry: str | None
     """`None` for a source that comes with memcastle."""
     installed: str | None
+    """The version that this machine has, if any."""
 
 
 @dataclass(frozen=True, slots=True)
 class Found(Result):
+    """The sources that match a search, by name, with warnings about what could not be read."""
+
     entries: list[Available]
     warnings: list[str]
 
@@ -33,10 +39,15 @@ def _matches(query: str, name: str, description: str) -> bool:
 
 
 def search(catalog: Catalog, query: str, locations: Sequence[str], with_bundled: bool, observer: Observer) -> Found:
-    here = {name: catalog.get(name).manifest.source for name in catalog.names()}
+    """Return the sources whose name or description holds the query.
+
+    A bundled source hides a registry's of the same name, and an earlier registry's hides a later one's. An unreadable
+    registry is a warning, unless all are.
+    """
+    local = {name: catalog.get(name).manifest.source for name in catalog.names()}
     found = {
-        name: Available(name, about.description, about.version, None, about.version)
-        for name, about in here.items()
+        name: Available(name, about.description, about.version, registry=None, installed=about.version)
+        for name, about in local.items()
         if with_bundled and name in catalog.bundled
     }
     failures: list[MemcastleError] = []
@@ -57,10 +68,11 @@ def search(catalog: Catalog, query: str, locations: Sequence[str], with_bundled:
         except MemcastleError as error:
             failures.append(error)
             continue
-        for each in listings:
-            if each.name not in found and _matches(query, each.name, each.description):
-                installed = here[each.name].version if each.name in here else None
-                found[each.name] = Available(each.name, each.description, best_version(each), location, installed)
+        for listing in listings:
+            if listing.name not in found and _matches(query, listing.name, listing.description):
+                installed = local[listing.name].version if listing.name in local else None
+                version = best_version(listing)
+                found[listing.name] = Available(listing.name, listing.description, version, location, installed)
     if failures and len(failures) == len(locations):
         raise failures[0]
     entries = [found[name] for name in sorted(found) if _matches(query, name, found[name].description)]

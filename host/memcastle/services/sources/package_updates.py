@@ -19,55 +19,72 @@ from memcastle_registry.versions import Version
 
 @dataclass(frozen=True, slots=True)
 class Update(Result):
+    """How the update of one source went."""
+
     name: str
     current: str
+    """The version that was installed before."""
     latest: str
     status: Literal["current", "available", "updated", "needs_consent", "failed"]
+    """`current` means that there is no newer version, and `available` that there is one, which was only checked for."""
     offer: Offer | None = None
+    """The new version's package and what it asks for, once that has been fetched."""
     error: MemcastleError | None = None
+    """Why it was not updated, with the status `needs_consent` or `failed`."""
 
     def to_json(self) -> dict[str, Any]:
-        told: dict[str, Any] = {"name": self.name, "from": self.current, "to": self.latest, "status": self.status}
+        result: dict[str, Any] = {"name": self.name, "from": self.current, "to": self.latest, "status": self.status}
         if self.offer:
             offer = self.offer.to_json()
-            told |= {key: offer[key] for key in ("signed_by", "permissions", "added", "dropped", "warnings")}
-            told["digest"] = self.offer.consent_digest
-        return told | ({"message": self.error.message, "code": self.error.code} if self.error else {})
+            result |= {key: offer[key] for key in ("signed_by", "permissions", "added", "dropped", "warnings")}
+            result["digest"] = self.offer.consent_digest
+        if self.error:
+            result |= {"message": self.error.message, "code": self.error.code}
+        return result
 
 
 class Updater:
-    """It reads each registry once."""
+    """Updates sources one by one, and reads each registry only once."""
 
     def __init__(self, catalog: Catalog, check: bool, consent: str | Agree | None, observer: Observer) -> None:
-        self._catalog, self._check, self._consent, self._observer = catalog, check, consent, observer
+        self._catalog = catalog
+        self._only_check = check
+        self._consent = consent
+        self._observer = observer
         self._registries: dict[str, Registry] = {}
 
     def update(self, entry: CatalogEntry) -> Update:
-        name, current = entry.name, entry.manifest.source.version
-        update = Update(name, current, current, "current")
-        if (location := entry.provenance.registry) is None:
+        """Install a source's newest version, or only look for it. An error is returned in the result."""
+        name = entry.name
+        current = entry.manifest.source.version
+        update = Update(name, current, latest=current, status="current")
+        location = entry.provenance.registry
+        if location is None:
             how = "comes with memcastle" if entry.provenance.is_included else "was not installed from a registry"
             self._observer.log("warning", f"{name} {how}, so there is nowhere to look for updates")
             return update
         try:
             with coded_package_errors():
                 registry = self._open(location, name)
-                if (release := self._newest(registry, name, current)).order <= Version.parse(current):
+                release = self._newest(registry, name, current)
+                if release.order <= Version.parse(current):
                     return update
                 update = replace(update, latest=release.version, status="available")
-                if self._check:
+                if self._only_check:
                     return update
                 offer = offers.offer_of(self._catalog, registry, name, release)
                 update = replace(update, offer=offer)
                 consent = agreed(self._consent, offer) if offer.needs_consent else None
-                installing.install(self._catalog, offer, consent, False, self._observer)
+                installing.install(self._catalog, offer, consent, enable=False, observer=self._observer)
         except MemcastleError as error:
             lacks_consent = has_code(error, "source::consent_required")
             return replace(update, status="needs_consent" if lacks_consent else "failed", error=error)
         return replace(update, status="updated")
 
     def _open(self, location: str, name: str) -> Registry:
-        if read_json(registry_state_file(location, self._catalog.config)).get("removed"):
+        """Return the registry that a source came from, or raise if the user has removed it."""
+        state = read_json(registry_state_file(location, self._catalog.config))
+        if state.get("removed"):
             message = f"you removed {location}, which {name} came from"
             raise NotFound("source::registry_not_found", message, "Add it again, or remove the source.")
         if location not in self._registries:
@@ -75,9 +92,11 @@ class Updater:
         return self._registries[location]
 
     def _newest(self, registry: Registry, name: str, current: str) -> Release:
-        if (listing := registry.index.find(name)) is None:
+        """Return a source's newest release, and warn if the installed one has been withdrawn."""
+        listing = registry.index.find(name)
+        if listing is None:
             message = f"{registry.location} no longer lists {name}"
             raise NotFound("source::not_in_registry", message, "Remove it if you no longer trust it.")
-        if any(each.version == current and each.yanked for each in listing.versions or ()):
+        if any(release.version == current and release.yanked for release in listing.versions or ()):
             self._observer.log("warning", f"{name} {current}, which you have, was withdrawn by its publisher")
         return choose_release(listing, None, self._catalog.config, self._observer)

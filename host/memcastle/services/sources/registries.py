@@ -18,101 +18,127 @@ from memcastle_registry.keys import SigningKey, check_public_key, key_id
 
 @dataclass(frozen=True, slots=True)
 class RegistryInfo(Result):
+    """A registry that is set up, and what is known of its signatures."""
+
     location: str
     keys: list[str]
     """The ids of the keys that were trusted along with it."""
     signed_by: list[str]
+    """The ids of the trusted keys that signed its index."""
     serial: int | None
-    """Of the newest signed index that was seen."""
+    """The serial number of the newest signed index that was seen."""
 
 
 class Registries:
+    """The registries that sources are looked for in, and the trusted keys. A `location` is a URL or a path."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
 
     def list(self) -> Sequence[RegistryInfo]:
+        """Return the registries, in the order in which they are searched."""
         return [self._info(location) for location in self._context.config.settings.mining.registries]
 
     def trusted_keys(self) -> dict[str, str]:
-        """By id."""
+        """Return the public keys that are trusted, by their ids."""
         return {key_id(key): key for key in self._context.config.settings.mining.trusted_keys}
 
     @coded_package_errors()
     def add(self, location: str, keys: Sequence[str] = ()) -> RegistryInfo:
-        """The registry is read first, so a wrong address changes nothing, and a signed index is pinned."""
+        """Add a registry, and trust `keys`. Each is a public key, or the path of its `.pub` file.
+
+        The registry is read first, so a wrong address changes nothing, and a signed index is pinned.
+        """
         config = self._context.config
-        location, public = typed_location(location, config), [_public_key(key) for key in as_texts(keys)]
-        registry = open_registry(location, config, public)
-        if public and registry.claimed and not registry.signers:
+        location = typed_location(location, config)
+        public_keys = [_read_public_key(key) for key in as_texts(keys)]
+        registry = open_registry(location, config, public_keys)
+        if public_keys and registry.claimed and not registry.signers:
             raise invalid(
                 f"that key did not sign {location}, whose index names {', '.join(registry.claimed)}",
                 "Ask its owner for the public key. The private one must never be given out.",
             )
-        if {key_id(SigningKey(key).public_key) for key in public} & {*registry.claimed}:
+        # A private key looks like a public one. Read as a private key, it gives the id of a signer.
+        ids_if_private = {key_id(SigningKey(key).public_key) for key in public_keys}
+        if ids_if_private & set(registry.claimed):
             raise invalid("that is the registry's private key", "Give the public one, from its .pub file.")
+
         with self._context.editing_config() as document:
-            if location not in map(self._spelt, _values(document, "registries")):
-                _values(document, "registries").append(location)
-            for key in public:
-                if key not in _values(document, "trusted_keys"):
-                    _values(document, "trusted_keys").append(key)
-        memory = read_json(path := registry_state_file(location, config))
-        memory.pop("removed", None)
-        write_json(path, memory | {"keys": sorted({*memory.get("keys", []), *map(key_id, public)})})
+            if location not in map(self._normalized, _mining_list(document, "registries")):
+                _mining_list(document, "registries").append(location)
+            for key in public_keys:
+                if key not in _mining_list(document, "trusted_keys"):
+                    _mining_list(document, "trusted_keys").append(key)
+
+        path = registry_state_file(location, config)
+        state = read_json(path)
+        state.pop("removed", None)
+        key_ids = set(state.get("keys", [])) | {key_id(key) for key in public_keys}
+        write_json(path, state | {"keys": sorted(key_ids)})
         return self._info(location)
 
     def remove(self, location: str) -> None:
-        """With the keys that were trusted for it alone. Its sources stay, and get no updates."""
+        """Remove a registry, with the keys that were trusted for it alone. Its sources stay, and get no updates."""
         config = self._context.config
         location = typed_location(location, config)
         path = registry_state_file(location, config)
-        others = [each for each in self.list() if each.location != location]
+        others = [registry for registry in self.list() if registry.location != location]
         if location not in config.settings.mining.registries and "seen" not in read_json(path):
             raise NotFound(
                 "source::registry_not_found", f"{location} is not a registry of yours", "See `memcastle registry list`."
             )
-        unused = {*self._info(location).keys} - {key for each in others for key in (*each.keys, *each.signed_by)}
+        unused_keys = set(self._info(location).keys)
+        for other in others:
+            unused_keys.difference_update(other.keys, other.signed_by)
         with self._context.editing_config() as document:
-            _drop(document, "registries", lambda each: self._spelt(each) == location)
-            _drop(document, "trusted_keys", lambda each: key_id(each) in unused)
+            _remove_from(document, "registries", lambda listed: self._normalized(listed) == location)
+            _remove_from(document, "trusted_keys", lambda key: key_id(key) in unused_keys)
         write_json(path, {"removed": True})
 
     def distrust(self, key: str) -> None:
-        """By its id, or whole."""
+        """Stop trusting a key, which is given by its id, whole, or as the path of its `.pub` file."""
         known = self.trusted_keys()
-        if (id := key if key in known else key_id(_public_key(key))) not in known:
+        id = key if key in known else key_id(_read_public_key(key))
+        if id not in known:
             raise NotFound(
                 "source::registry_not_found", f"the key {id} is not trusted", "See `memcastle registry list`."
             )
         with self._context.editing_config() as document:
-            _drop(document, "trusted_keys", lambda each: key_id(each) == id)
+            _remove_from(document, "trusted_keys", lambda trusted: key_id(trusted) == id)
 
-    def _spelt(self, location: str) -> str:
+    def _normalized(self, location: str) -> str:
         return typed_location(str(location), self._context.config)
 
     def _info(self, location: str) -> RegistryInfo:
-        memory = read_json(registry_state_file(location, self._context.config))
+        state = read_json(registry_state_file(location, self._context.config))
         trusted = self.trusted_keys()
-        seen = memory.get("seen", {})
-        keys = [key for key in memory.get("keys", []) if key in trusted]
-        return RegistryInfo(location, keys, seen.get("signers", []), seen.get("serial"))
+        seen = state.get("seen", {})
+        keys = [key for key in state.get("keys", []) if key in trusted]
+        return RegistryInfo(location, keys, signed_by=seen.get("signers", []), serial=seen.get("serial"))
 
 
-def _values(document: Any, key: str) -> Any:
+def _mining_list(document: Any, key: str) -> Any:
+    """Return a list of the config's `[mining]` table, for editing. It is created if need be."""
     return list_in(document, "mining", key)
 
 
-def _drop(document: Any, key: str, doomed: Callable[[str], bool]) -> None:
-    values = _values(document, key) if key in document.get("mining", {}) else []
-    for at in reversed(range(len(values))):
-        if doomed(str(values[at])):
-            del values[at]
+def _remove_from(document: Any, key: str, should_remove: Callable[[str], bool]) -> None:
+    """Remove the matching values from a list of the `[mining]` table, in place, if there is such a list."""
+    values = _mining_list(document, key) if key in document.get("mining", {}) else []
+    for index in reversed(range(len(values))):
+        if should_remove(str(values[index])):
+            del values[index]
 
 
-def _public_key(text: str) -> str:
-    """A private key's file looks just like a public one's, so only `.pub` files are read."""
+def _read_public_key(text: str) -> str:
+    """Return the public key that is given as text or as a file, or raise.
+
+    A private key's file looks just like a public one's, so only `.pub` files are read.
+    """
     try:
-        return check_public_key(Path(text).expanduser().read_text("utf-8-sig") if text.endswith(".pub") else text)
+        if text.endswith(".pub"):
+            text = Path(text).expanduser().read_text("utf-8-sig")
+        return check_public_key(text)
     except (OSError, RuntimeError, ValueError):
         raise invalid(
             "that is not a public key", "Give the one that `memcastle source keygen` printed, or its .pub file."

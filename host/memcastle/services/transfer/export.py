@@ -15,8 +15,11 @@ _TYPE_NAMES = {type: name for name, type in RECORD_TYPES.items()}
 
 
 def export(context: Context, historical: bool) -> Iterator[dict[str, Any]]:
-    """Damage is raised after the last value, so that all that can be saved has been."""
-    palace, number, damaged = context.readable_palace(), 0, 0
+    """Yield a header, every record of the palace, and an `end` that counts the records.
+
+    Damage is raised after the last value, so that all that can be saved has been.
+    """
+    palace = context.readable_palace()
     yield {
         "type": "header",
         "format": FORMAT,
@@ -25,11 +28,14 @@ def export(context: Context, historical: bool) -> Iterator[dict[str, Any]]:
         "machine": palace.machine(),  # A palace that cannot be opened fails here, before anything is written.
         "exported_on": context.config.machine,
     }
+    records = 0
+    damaged = 0
     for record in palace.transfer.dump(historical=historical):
-        number += 1
-        damaged += isinstance(record, Drawer) and record.content_hash != content_hash(record.content)
+        records += 1
+        if isinstance(record, Drawer) and record.content_hash != content_hash(record.content):
+            damaged += 1
         yield {"type": _TYPE_NAMES[type(record)], **record.to_json()}
-    yield {"type": "end", "records": number}
+    yield {"type": "end", "records": records}
     if damaged:
         message = f"the text of {count(damaged, 'drawer')} is damaged, so `import` will refuse this export"
         raise StoreFailed("palace::corrupt", message, "Run `memcastle repair --apply`, and export again.")

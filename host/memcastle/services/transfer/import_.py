@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import os
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -34,125 +35,152 @@ from memcastle.services.transfer.export import FORMAT
 Export = IO[bytes] | Iterable[Mapping[str, Any]]
 
 _UNCHANGED = "Nothing was imported."
-_LARGEST = 1 << 62
+_INTEGER_LIMIT = 1 << 62  # Well within what a database's 64-bit integers hold.
+_MACHINE_CHARS = 64
+_MAX_DEPTH = limits.METADATA_DEPTH + 4  # Metadata lies a few levels down in its record.
+_GZIP_MAGIC = b"\x1f\x8b"
 _ADAPTERS: dict[str, TypeAdapter[Record]] = {name: TypeAdapter(type) for name, type in RECORD_TYPES.items()}
 
 
 def import_(context: Context, export: Export) -> Imported:
-    palace, folder = context.writable_palace(), context.config.folders.cache
+    """Check a whole export, and then add to the palace what it lacks."""
+    palace = context.writable_palace()
+    folder = context.config.folders.cache
     palace.machine()  # A palace that cannot be opened fails here, before a long read.
-    values = _parsed(export) if hasattr(export, "readline") else enumerate(export, 1)  # type: ignore[arg-type]
-    header = _header(next(values, (1, None))[1])
+    values = _parse_lines(export) if hasattr(export, "readline") else enumerate(export, 1)  # type: ignore[arg-type]
+    _, first_value = next(values, (1, None))
+    header = _check_header(first_value)
     with coded_os_errors(folder), ExitStack() as stack:
         make_folder(folder)
-        # They wait on disk, by type, so that memory stays flat and no lock is held for a slow pipe.
+        # The records wait on disk, by type, so that memory stays flat and no lock is held for a slow pipe.
         spools = {name: stack.enter_context(tempfile.TemporaryFile(dir=folder)) for name in RECORD_TYPES}
         warnings = _spool(values, spools)
-        result = palace.transfer.load(lambda: _unspooled(spools.values()), (header["exported_on"], header["machine"]))
+        machine = (header["exported_on"], header["machine"])
+        result = palace.transfer.load(lambda: _read_spools(spools.values()), machine)
     if not header.get("include_historical"):
         warnings.append("this export has no earlier versions; `export --include-historical` carries those too")
     return replace(result, warnings=[*result.warnings, *warnings])
 
 
-def _parsed(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(iter(lambda: file.readline(limits.IMPORT_LINE_BYTES + 1), b""), 1):
+def _parse_lines(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
+    """Yield the number and the JSON value of each line that is not blank."""
+    lines = iter(lambda: file.readline(limits.IMPORT_LINE_BYTES + 1), b"")
+    for number, line in enumerate(lines, 1):
         if len(line) > limits.IMPORT_LINE_BYTES:
             raise _invalid(f"line {number:,} is longer than {mebibytes(limits.IMPORT_LINE_BYTES)}")
-        if number == 1 and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"\x1f\x8b")):
+        if number == 1 and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, _GZIP_MAGIC)):
             raise _invalid("it is UTF-16 or compressed", "Unpack it, or save it as UTF-8.")
         try:
-            if text := line.decode("utf-8-sig").strip():
-                yield number, json.loads(text, parse_constant=lambda _: None)
+            text = line.decode("utf-8-sig").strip()
+            if text:
+                yield number, json.loads(text, parse_constant=lambda _: None)  # NaN and Infinity become null.
         except (ValueError, RecursionError) as error:
             cause = "is not JSON in UTF-8" if line.endswith(b"\n") else "is cut short"
             raise _invalid(f"line {number:,} {cause}: {shorten(str(error), 100)}") from None
 
 
-def _header(value: Any) -> Mapping[str, Any]:
+def _check_header(value: Any) -> Mapping[str, Any]:
+    """Return an export's first value, or raise unless it is a header of a format that can be read."""
     if not isinstance(value, Mapping) or value.get("type") != "header" or type(value.get("format")) is not int:
         raise _invalid("it does not start with an export's header", "Give what `memcastle export` wrote.")
     if value["format"] > FORMAT:
         message = f"the export has format {value['format']}, and this memcastle reads up to {FORMAT}"
         raise InvalidInput("import::too_new", message, f"{_UNCHANGED} Upgrade memcastle.")
     for key in ("machine", "exported_on"):
-        if not isinstance(name := value.get(key), str) or not (name.isprintable() and 0 < len(name) <= 64):
+        name = value.get(key)
+        if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= _MACHINE_CHARS):
             raise _invalid(f"its header has no `{key}`")
     return value
 
 
 def _spool(values: Iterator[tuple[int, Any]], spools: Mapping[str, IO[bytes]]) -> list[str]:
+    """Check each record up to the `end` line, and write it to the temporary file of its type. Return any warnings."""
     unknown: set[str] = set()
     for count, (number, value) in enumerate(values):
-        if not isinstance(value, Mapping) or not isinstance(name := value.get("type"), str):
+        name = value.get("type") if isinstance(value, Mapping) else None
+        if not isinstance(name, str):
             raise _invalid(f"line {number:,} has no `type`")
         if name == "end":
             if value.get("records") != count or next(values, None):
                 raise _invalid("lines have been added to it or taken from it")
-            return [f"lines of an unknown type were passed over: {', '.join(sorted(unknown)[:5])}"] * bool(unknown)
+            if unknown:
+                return [f"lines of an unknown type were passed over: {', '.join(sorted(unknown)[:5])}"]
+            return []
         if name not in spools:
             unknown.add(repr(name[:40]))
             continue
         try:
-            _check_texts(value, limits.METADATA_DEPTH + 4)
-            pickle.dump(_checked(_ADAPTERS[name].validate_python(value)), spools[name])
+            _check_texts(value, _MAX_DEPTH)
+            record = _ADAPTERS[name].validate_python(value)
+            _check_record(record)
+            pickle.dump(record, spools[name])
         except ValidationError as error:
             first = error.errors()[0]
-            raise _invalid(f"line {number:,}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+            location = ".".join(map(str, first["loc"]))
+            raise _invalid(f"line {number:,}: {location}: {first['msg']}") from None
         except (ValueError, OverflowError, RecursionError, MemcastleError) as error:
             raise _invalid(f"line {number:,}: {error}") from None
     raise _invalid("it is cut short, for it has no `end` line")
 
 
 def _check_texts(value: Any, depth: int) -> None:
+    """Raise if a JSON value is nested deeper than `depth`, or has a key or a text that cannot be stored."""
     if depth < 0:
         raise ValueError("it is nested too deep")
     if isinstance(value, str) and storable(value) != value:
         raise ValueError("it has a NUL or half a character")
     if isinstance(value, Mapping | list):
-        for item in (*value, *value.values()) if isinstance(value, Mapping) else value:
+        items = (*value.keys(), *value.values()) if isinstance(value, Mapping) else value
+        for item in items:
             _check_texts(item, depth - 1)
 
 
-def _checked(record: Record) -> Record:
-    """As the product itself would have written it."""
-    keys: list[str] = []
-    for moment in (getattr(record, name) for name in record.__dataclass_fields__):
-        if isinstance(moment, datetime):
-            times.to_datetime(times.to_micros(moment))
+def _check_record(record: Record) -> None:
+    """Raise unless a record is one that memcastle itself could have written."""
+    for name in record.__dataclass_fields__:
+        value = getattr(record, name)
+        if isinstance(value, datetime):
+            times.to_datetime(times.to_micros(value))  # Raises if it could not be read back.
     if isinstance(record, WingRecord | Drawer | SourceRecord) and not is_uuid(record.id):
         raise ValueError("its id is not a UUID")
+
+    keys: list[str] = []
     match record:
         case WingRecord():
             check_name(record.name, "room" if isinstance(record, RoomRecord) else "wing")
         case SourceRecord():
-            json.loads(record.cursor or "null")
+            json.loads(record.cursor or "null")  # Raises unless it is JSON.
         case PositionRecord():
             keys = [record.item]
         case DocumentRecord():
             keys = [record.id, record.collection, *(target for _, target in record.links)]
-            if max(map(len, (record.source, *(kind for kind, _ in record.links)))) > limits.LINK_KIND_CHARS:
+            names = [record.source, *(kind for kind, _ in record.links)]
+            if max(map(len, names)) > limits.LINK_KIND_CHARS:
                 raise ValueError("the name of its source or of a link's kind is too long")
-            if any(not 0 <= mark < _LARGEST for each in record.tombstones for mark in each.marks or ()):
-                raise ValueError("a tombstone's mark is out of range")
+            for tombstone in record.tombstones:
+                if any(not 0 <= mark < _INTEGER_LIMIT for mark in tombstone.marks or ()):
+                    raise ValueError("a tombstone's mark is out of range")
         case Drawer():
             if record.content_hash != content_hash(record.content):
                 raise ValueError("its text does not match its `content_hash`, so audit the palace that it is from")
-            if (origin := record.source.origin) and not 0 <= origin.chunk < _LARGEST:
-                raise ValueError("its `chunk` is out of range")
-            keys = [origin.source, origin.collection] if origin else []
+            origin = record.source.origin
+            if origin:
+                if not 0 <= origin.chunk < _INTEGER_LIMIT:
+                    raise ValueError("its `chunk` is out of range")
+                keys = [origin.source, origin.collection]
             if record.name is not None:
                 check_name(record.name, "drawer")
     if not all(map(fits_a_key, keys)):
         raise ValueError(f"an id is longer than {limits.KEY_BYTES:,} bytes")
-    return record
 
 
-def _unspooled(spools: Iterable[IO[bytes]]) -> Iterator[Record]:
+def _read_spools(spools: Iterable[IO[bytes]]) -> Iterator[Record]:
+    """Yield the records that `_spool` has written, from the start."""
     for spool in spools:
-        end = spool.seek(0, 2)
+        end = spool.seek(0, os.SEEK_END)
         spool.seek(0)
         while spool.tell() < end:
-            yield pickle.load(spool)  # Our own, from a file that has no name.
+            yield pickle.load(spool)  # Safe, since this process wrote it, to a file that has no name.
 
 
 def _invalid(cause: str, help: str = "Export it again, and leave the file as it is.") -> InvalidInput:
