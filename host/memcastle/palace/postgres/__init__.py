@@ -10,7 +10,7 @@ from memcastle.palace.sql.palace import SqlPalace
 
 
 class PostgresPalace(SqlPalace):
-    """`folder` is for this machine's lock files. Only `migrate` changes the schema."""
+    """A palace on a PostgreSQL server. `folder` holds this machine's lock files. Only `migrate` changes the schema."""
 
     def __init__(self, url: str, folder: Path, machine: str) -> None:
         self.server = Server(url)

@@ -1,4 +1,7 @@
-"""Numbered migrations, and those of Procrastinate, whose tables lie beside ours."""
+"""Apply the numbered migrations, and those of Procrastinate, the queue whose tables lie beside the palace's.
+
+The fact `version` counts the former, and the fact `procrastinate` names the last of the latter.
+"""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,62 +16,72 @@ from memcastle.palace.postgres.session import lock_key
 from memcastle.palace.sql.versions import schema_at
 
 _MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
-_SET = "INSERT INTO facts VALUES (%s, %s) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
-_LEAST_PGVECTOR = [0, 7]
+_SET_FACT = "INSERT INTO facts VALUES (%s, %s) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+_MIN_PGVECTOR_VERSION = [0, 7]
 
 
 def state(connection: Connection, location: str) -> Schema:
-    facts = _facts(connection)
-    ours = schema_at(int(facts.get("version", 0)), _MIGRATIONS, location)
-    theirs = [f"procrastinate {path.stem}" for path in _queue_steps(facts.get("procrastinate"))]
-    return Schema(ours.version, ours.latest_version, [*ours.pending, *theirs])
+    """Return the schema's version and all pending migrations, or raise if the schema is too new."""
+    facts = _read_facts(connection)
+    palace = schema_at(int(facts.get("version", 0)), _MIGRATIONS, location)
+    queue_pending = [f"procrastinate {path.stem}" for path in _pending_queue_scripts(facts.get("procrastinate"))]
+    return Schema(palace.version, palace.latest_version, palace.pending + queue_pending)
 
 
 def migrate(connection: Connection, location: str) -> None:
-    """All or nothing."""
-    connection.execute(SET_UP)  # The extension may have been created since it was opened.
+    """Apply all pending migrations in one transaction, so that either all take effect or none does."""
+    connection.execute(SET_UP)  # The extension may have been created since the connection was opened.
     with connection.transaction():
         connection.execute(f"SELECT pg_advisory_xact_lock({lock_key('migration')})")
-        if not (before := state(connection, location)).pending:
+        before = state(connection, location)
+        if not before.pending:
             return
-        if before.version == 0:
-            _prepare(connection, location)
-        steps = _queue_steps(_facts(connection).get("procrastinate"))
-        for path in (*_MIGRATIONS[before.version :], *steps):
+        is_new = before.version == 0
+        if is_new:
+            _prepare_database(connection, location)
+        queue_scripts = _pending_queue_scripts(_read_facts(connection).get("procrastinate"))
+        for path in _MIGRATIONS[before.version :] + queue_scripts:
             connection.execute(path.read_bytes())
-        if before.version == 0:
-            connection.execute(_SET, ["id", new_id()])
-        connection.execute(_SET, ["version", str(before.latest_version)])
-        if steps:
-            connection.execute(_SET, ["procrastinate", _queue_migrations()[-1].name])
+        if is_new:
+            connection.execute(_SET_FACT, ["id", new_id()])
+        connection.execute(_SET_FACT, ["version", str(before.latest_version)])
+        if queue_scripts:
+            connection.execute(_SET_FACT, ["procrastinate", _queue_migrations()[-1].name])
 
 
 def check_version(version: str, location: str) -> None:
+    """Raise if a schema of that version is too new for this memcastle."""
     schema_at(int(version), _MIGRATIONS, location)
 
 
-def _facts(connection: Connection) -> dict[str, str]:
-    exists = "SELECT FROM pg_tables WHERE schemaname = 'memcastle' AND tablename = 'facts'"
-    if not connection.execute(exists).rowcount:
+def _read_facts(connection: Connection) -> dict[str, str]:
+    """Return all facts, of which there are none before the first migration."""
+    table_exists = "SELECT FROM pg_tables WHERE schemaname = 'memcastle' AND tablename = 'facts'"
+    if not connection.execute(table_exists).rowcount:
         return {}
     return dict(connection.execute("SELECT key, value FROM memcastle.facts").fetchall())
 
 
 def _queue_migrations() -> list[Path]:
+    """Return the migrations of the installed Procrastinate, in order."""
     spec = find_spec("procrastinate")  # Importing it would slow every command.
     assert spec and spec.origin
     return sorted(Path(spec.origin).with_name("sql").glob("migrations/*.sql"))
 
 
-def _queue_steps(last: str | None) -> list[Path]:
+def _pending_queue_scripts(last_applied: str | None) -> list[Path]:
+    """Return Procrastinate's migrations after the last one applied, or its whole schema if none has been."""
     migrations = _queue_migrations()
-    if last is None:
-        return [migrations[0].parents[1] / "schema.sql"]
-    return [path for path in migrations if path.name > last]
+    if last_applied is None:
+        sql_folder = migrations[0].parents[1]
+        return [sql_folder / "schema.sql"]
+    return [path for path in migrations if path.name > last_applied]
 
 
-def _prepare(connection: Connection, location: str) -> None:
-    if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+def _prepare_database(connection: Connection, location: str) -> None:
+    """Create the schema `memcastle` and the extension pgvector, or raise if the database cannot hold a palace."""
+    encoding = connection.info.parameter_status("server_encoding")
+    if encoding != "UTF8":
         message = f"{location} has the encoding {encoding}, which cannot hold every text"
         raise StoreFailed("store::unsuitable", message, "Create a database with ENCODING 'UTF8'.")
     if not connection.execute("SELECT FROM pg_namespace WHERE nspname = 'memcastle'").rowcount:
@@ -78,7 +91,8 @@ def _prepare(connection: Connection, location: str) -> None:
     except (errors.FeatureNotSupported, errors.UndefinedFile, errors.InsufficientPrivilege) as error:
         raise _no_pgvector(location, str(error.diag.message_primary)) from None
     ((version,),) = connection.execute("SELECT extversion FROM pg_extension WHERE extname = 'vector'")
-    if [int(part) for part in version.split(".")[:2]] < _LEAST_PGVECTOR:
+    major_and_minor = [int(part) for part in version.split(".")[:2]]
+    if major_and_minor < _MIN_PGVECTOR_VERSION:
         raise _no_pgvector(location, f"it has version {version}")
 
 

@@ -1,4 +1,4 @@
-"""A transaction in PostgreSQL. Writers run side by side, and take advisory locks where they meet."""
+"""Run the shared SQL in a PostgreSQL transaction. Writers run side by side, and take advisory locks where they meet."""
 
 import hashlib
 import re
@@ -9,6 +9,9 @@ from typing import Any
 from memcastle.palace.postgres.server import Connection
 from memcastle.palace.sql.dialect import Database, Session
 
+_LOCK_KEY_BYTES = 7  # So that a key fits a signed bigint.
+
+# Draw `:count` numbers from the sequence behind a table's `row` column.
 _RESERVE = """
     SELECT nextval(sequence) FROM CAST(pg_get_serial_sequence(:table, 'row') AS regclass) sequence,
         generate_series(1, :count) ORDER BY 1
@@ -16,20 +19,22 @@ _RESERVE = """
 
 
 class PostgresSession(Session):
+    """One transaction on a connection that has begun it."""
+
     def __init__(self, database: Database, connection: Connection) -> None:
         super().__init__(database)
         self._connection = connection
-        self._locks: set[tuple[str, bool]] = set()
+        self._held_locks: set[tuple[str, bool]] = set()
 
     def rows(self, sql: str, /, **values: Any) -> list[Any]:
-        return self._connection.execute(_translated(sql), _adapted(values)).fetchall()
+        return self._connection.execute(_translate(sql), _adapt_lists(values)).fetchall()
 
     def run(self, sql: str, /, **values: Any) -> int:
-        return self._connection.execute(_translated(sql), _adapted(values)).rowcount
+        return self._connection.execute(_translate(sql), _adapt_lists(values)).rowcount
 
-    def many(self, sql: str, values: Sequence[Mapping[str, Any]]) -> None:
+    def run_many(self, sql: str, values: Sequence[Mapping[str, Any]]) -> None:
         if values:
-            self._connection.cursor().executemany(_translated(sql), values)
+            self._connection.cursor().executemany(_translate(sql), values)
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         if rows:
@@ -41,29 +46,39 @@ class PostgresSession(Session):
         return self.column(_RESERVE, table=table, count=count) if count else []
 
     def lock(self, name: str, *, shared: bool = False) -> None:
-        if (name, shared) not in self._locks:
-            self._connection.execute(f"SELECT pg_advisory_xact_lock{'_shared' * shared}({lock_key(name)})")
-            self._locks.add((name, shared))
+        if (name, shared) in self._held_locks:
+            return
+        function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+        self._connection.execute(f"SELECT {function}({lock_key(name)})")
+        self._held_locks.add((name, shared))
 
 
 def lock_key(name: str) -> int:
-    return int.from_bytes(hashlib.sha256(f"memcastle {name}".encode()).digest()[:7])
+    """Return the number that stands for a lock's name among the server's advisory locks."""
+    digest = hashlib.sha256(f"memcastle {name}".encode()).digest()
+    return int.from_bytes(digest[:_LOCK_KEY_BYTES])
 
 
 @lru_cache(512)
-def _translated(sql: str) -> str:
-    sql = re.sub(r"\bIN (:\w+)", r"= ANY(\1)", sql.replace("%", "%%").replace("CROSS JOIN", "JOIN"))
-    return re.sub(r"(?<!:):(\w+)", r"%(\1)s", sql)
+def _translate(sql: str) -> str:
+    """Rewrite a shared statement for PostgreSQL and psycopg."""
+    sql = sql.replace("%", "%%").replace("CROSS JOIN", "JOIN")
+    sql = re.sub(r"\bIN (:\w+)", r"= ANY(\1)", sql)
+    return re.sub(r"(?<!:):(\w+)", r"%(\1)s", sql)  # `:name` is a value, and `::name` is a cast.
 
 
-def _adapted(values: dict[str, Any]) -> dict[str, Any]:
-    """A list of numbers is sent without a type, so that it gets its column's, and can be hashed."""
-    return values | {
-        name: _numbers(value) if value and isinstance(value[0], int) else [*value]
-        for name, value in values.items()
-        if isinstance(value, list | tuple | range)
-    }
+def _adapt_lists(values: dict[str, Any]) -> dict[str, Any]:
+    """Return the values with each sequence in a form that psycopg sends as an array.
+
+    Numbers go as a literal without a type, so that the array gets its column's type and the server can hash it.
+    """
+    adapted = dict(values)
+    for name, value in values.items():
+        if isinstance(value, list | tuple | range):
+            holds_numbers = len(value) > 0 and isinstance(value[0], int)
+            adapted[name] = _array_literal(value) if holds_numbers else list(value)
+    return adapted
 
 
-def _numbers(values: Sequence[int]) -> str:
-    return "{" + ",".join(map(str, values)) + "}"
+def _array_literal(numbers: Sequence[int]) -> str:
+    return "{" + ",".join(map(str, numbers)) + "}"

@@ -1,4 +1,4 @@
-"""The last few changes, written with each change itself, so that every process's are there."""
+"""Keep a log of the last few changes. Each is saved by the transaction that made it, so every process sees it."""
 
 import json
 
@@ -7,32 +7,42 @@ from memcastle.model.changes import Change
 from memcastle.palace.sql.dialect import Part, Session, reads
 from memcastle.palace.sql.rows import as_json
 
-_COLUMNS = "row kind action id details".split()
-_LATEST = "SELECT coalesce(max(row), 0) FROM changes"
+_COLUMNS = ("row", "kind", "action", "id", "details")
+_LATEST_POSITION = "SELECT coalesce(max(row), 0) FROM changes"
 
 
 def save_changes(db: Session) -> None:
-    """Just before the commit, and under a lock, so that they are numbered as they become visible."""
+    """Append the changes that a transaction has announced to the log, and drop the oldest.
+
+    Call it just before the commit. It takes a lock, so that changes are numbered in the order that they become visible.
+    """
     if not db.changes:
         return
     db.lock("changes")
-    numbered = enumerate(db.changes, db.value(_LATEST) + 1)
-    rows = [(row, each.kind, each.action, each.id, as_json(each.details)) for row, each in numbered]
+    latest = db.value(_LATEST_POSITION)
+    rows = [
+        (position, change.kind, change.action, change.id, as_json(change.details))
+        for position, change in enumerate(db.changes, start=latest + 1)
+    ]
     db.insert("changes", _COLUMNS, rows[-limits.CHANGES_KEPT :])
-    db.run("DELETE FROM changes WHERE row <= :last", last=rows[-1][0] - limits.CHANGES_KEPT)
+    db.run("DELETE FROM changes WHERE row <= :last", last=latest + len(rows) - limits.CHANGES_KEPT)
 
 
 class SqlChanges(Part):
+    """The `Changes` part of the backend protocol. A change's position is its row."""
+
     @reads
     def latest(self, db: Session) -> int:
-        return int(db.value(_LATEST))
+        return int(db.value(_LATEST_POSITION))
 
     @reads
     def after(self, db: Session, position: int) -> tuple[list[Change], int]:
         rows = db.rows("SELECT * FROM changes WHERE row > :last ORDER BY row", last=position)
         if not rows:
             return [], position
-        if rows[0][0] != position + 1:
-            return [Change("resync")], rows[-1][0]
-        found = [Change(kind, action, id, json.loads(more)) for _, kind, action, id, more in rows]
-        return found, rows[-1][0]
+        first_position = rows[0][0]
+        last_position = rows[-1][0]
+        if first_position != position + 1:  # Those in between have been dropped.
+            return [Change("resync")], last_position
+        changes = [Change(kind, action, id, json.loads(details)) for _, kind, action, id, details in rows]
+        return changes, last_position

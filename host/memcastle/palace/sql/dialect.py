@@ -1,4 +1,4 @@
-"""What a database must bring, for the rest of this package to run on it.
+"""Define what a database must provide for the rest of this package to run on it.
 
 Statements here are plain SQL with `:named` values, and a dialect rewrites four things:
 
@@ -20,150 +20,174 @@ from memcastle.model.changes import Change
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.vectors import Vector
 
-PALACE = "palace"
-"""The lock that writers of drawers share, and that is taken alone to close or erase others' ones."""
+PALACE_LOCK = "palace"
+"""The lock that writers of drawers share. Whatever closes or erases the drawers of others takes it exclusively."""
 
 T = TypeVar("T")
 P = ParamSpec("P")
 
 
 class Condition(NamedTuple):
-    """About `drawer_details d`."""
+    """An SQL condition on `drawer_details d`, with the values that it names."""
 
     sql: str
     values: dict[str, Any]
     is_broad: bool
-    """Most drawers are likely to pass."""
+    """Whether most drawers are likely to pass."""
 
 
 class IndexedText(NamedTuple):
+    """What the word index is given of one drawer."""
+
     row: int
     title: str | None
     text: str
 
 
 class StoredSpace(NamedTuple):
+    """A vector space, as the table `spaces` has it."""
+
     row: int
     dimensions: int
 
 
 class Session(ABC):
-    """One transaction."""
+    """One transaction, and the changes that it will announce when it commits."""
 
     def __init__(self, database: "Database") -> None:
         self.database = database
         self.changes: list[Change] = []
 
     @abstractmethod
-    def rows(self, sql: str, /, **values: Any) -> list[Any]: ...
+    def rows(self, sql: str, /, **values: Any) -> list[Any]:
+        """Run a statement and return all the rows of its result, as tuples."""
 
     @abstractmethod
     def run(self, sql: str, /, **values: Any) -> int:
-        """Returns how many rows it changed."""
+        """Run a statement and return how many rows it changed."""
 
     @abstractmethod
-    def many(self, sql: str, values: Sequence[Mapping[str, Any]]) -> None: ...
+    def run_many(self, sql: str, values: Sequence[Mapping[str, Any]]) -> None:
+        """Run a statement once for each set of values."""
 
     @abstractmethod
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-        """In bulk."""
+        """Insert rows in bulk. Each has its values in the order of `columns`."""
 
     @abstractmethod
     def reserve(self, table: str, count: int) -> Sequence[int]:
-        """Ascending numbers for rows that are about to be inserted."""
+        """Return ascending numbers for `count` rows that are about to be inserted."""
 
     @abstractmethod
     def lock(self, name: str, *, shared: bool = False) -> None:
-        """Until the transaction ends."""
+        """Take the lock of that name, and hold it until the transaction ends."""
 
     def column(self, sql: str, /, **values: Any) -> list[Any]:
+        """Run a statement and return the first column of its result."""
         return [row[0] for row in self.rows(sql, **values)]
 
     def value(self, sql: str, /, **values: Any) -> Any:
-        return next(iter(self.column(sql, **values)), None)
+        """Run a statement and return the first value of its result, or `None` if that has no rows."""
+        column = self.column(sql, **values)
+        return column[0] if column else None
 
     def announce(self, kind: str, action: str, id: str | None = None, **details: str) -> None:
+        """Note a change, to be saved with the commit."""
         self.changes.append(Change(kind, action, id, details))
 
 
 class WordIndex(Protocol):
-    """The view `indexed_drawers` lists what is in it."""
+    """A database's full-text index, by drawer row. The view `indexed_drawers` lists what is in it."""
 
     def add(self, db: Session, entries: Sequence[IndexedText]) -> None:
-        """Their texts are stored already."""
+        """Index these drawers, whose texts must be stored already."""
 
-    def remove(self, db: Session, rows: Sequence[int]) -> None: ...
+    def remove(self, db: Session, rows: Sequence[int]) -> None:
+        """Take these drawers out of the index."""
 
-    def count(self, db: Session, phrase: Phrase) -> int: ...
+    def count(self, db: Session, phrase: Phrase) -> int:
+        """Return how many drawers have the phrase."""
 
     def best(
         self, db: Session, match: Match, weights: Sequence[float], where: Condition, limit: int
     ) -> list[tuple[int, bytes]]:
-        """Rows and content hashes."""
+        """Return the row and content hash of the best matches that meet the condition, best first."""
 
     def reset(self, db: Session) -> None:
-        """Make it empty and sound, whatever state it is in."""
+        """Make the index empty and sound, whatever state it is in."""
 
 
 class VectorIndex(Protocol):
-    def add(self, db: Session, space: StoredSpace, vectors: Sequence[tuple[int, Vector]]) -> None: ...
+    """A database's nearest-neighbour index over the table `vectors`."""
+
+    def add(self, db: Session, space: StoredSpace, vectors: Sequence[tuple[int, Vector]]) -> None:
+        """Index vectors that have just been stored. Each comes with its row."""
 
     def nearest(self, db: Session, space: StoredSpace, query: Vector, count: int) -> list[int]:
-        """Rows of `vectors`, nearest first."""
+        """Return the rows of up to `count` vectors, nearest first."""
 
-    def settle(self, space: StoredSpace) -> None: ...
+    def settle(self, space: StoredSpace) -> None:
+        """Do the indexing that `add` put off. It opens transactions of its own."""
 
     def invalidate(self, db: Session) -> None:
-        """Some vectors have been deleted."""
+        """Bring the index into line after some vectors have been deleted."""
 
-    def reset(self, db: Session) -> None: ...
+    def reset(self, db: Session) -> None:
+        """Discard the index, and start it again from the stored vectors."""
 
 
 class Database(ABC):
+    """All that differs between the databases: transactions, the two indexes, JSON conditions and upkeep."""
+
     backend: str
     location: str
     folder: Path
-    """On this machine."""
+    """The palace's folder on this machine."""
     is_shared: bool
     words: WordIndex
     vectors: VectorIndex
 
     @abstractmethod
     def reading(self) -> AbstractContextManager[Session]:
-        """One snapshot."""
+        """Open a transaction that reads one snapshot."""
 
     @abstractmethod
-    def writing(self) -> AbstractContextManager[Session]: ...
+    def writing(self) -> AbstractContextManager[Session]:
+        """Open a transaction that commits, with the changes that it announced, unless the block raises."""
 
     @abstractmethod
     def has_tags(self, tags: str) -> str:
-        """A condition, given the name of a value that is a JSON list."""
+        """Return the SQL condition that a drawer has all of some tags. `tags` names a value that is a JSON list."""
 
     @abstractmethod
     def has_metadata(self, path: str, value: str) -> str:
-        """A condition, given the names of a JSON path and of a lower-case text."""
+        """Return the SQL condition that a drawer's metadata has a text at a path.
+
+        Both arguments are the names of values: of a JSON path, and of a lower-case text.
+        """
 
     @abstractmethod
-    def machine(self, db: Session) -> str: ...
+    def machine(self, db: Session) -> str:
+        """Return the name under which this computer's paths are filed."""
 
     @abstractmethod
     def adopt_machine(self, db: Session, id: str, name: str) -> None:
-        """Paths of the computer `id` are about to be imported under `name`."""
+        """Prepare for an import in which the paths of the computer `id` are filed under `name`."""
 
     @abstractmethod
     def scrub(self) -> None:
         """Get deleted bytes off the disk, as far as can be done."""
 
     @abstractmethod
-    def faults(self) -> dict[str, str]:
-        """What its own checks find wrong with `storage`, `words` or `vectors`."""
+    def check_integrity(self) -> dict[str, str]:
+        """Run the database's own checks, and return the problems by check: `storage`, `words` or `vectors`."""
 
     @abstractmethod
     def reindex(self, db: Session) -> None:
         """Build the indexes of the ordinary tables again, and make every text readable."""
 
     def retry(self, transaction: Callable[[], T]) -> T:
-        """Run it again for as long as a failure is likely to pass."""
+        """Run a transaction, and run it again for as long as its failure is likely to pass."""
         return transaction()
 
     def evict(self, owner: str) -> None:  # noqa: B027
@@ -171,29 +195,33 @@ class Database(ABC):
 
 
 class Part:
-    """One part of the backend protocol."""
+    """One part of the backend protocol. Its methods get their transactions from `reads` and `writes`."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
 
-Self = TypeVar("Self", bound=Part)
+PartT = TypeVar("PartT", bound=Part)
 
 
-def reads(method: Callable[Concatenate[Self, Session, P], T]) -> Callable[Concatenate[Self, P], T]:
+def reads(method: Callable[Concatenate[PartT, Session, P], T]) -> Callable[Concatenate[PartT, P], T]:
+    """Run a method in a reading transaction. It gets the session as its first argument, which callers leave out."""
     return _transactional(method, lambda database: database.reading())
 
 
-def writes(method: Callable[Concatenate[Self, Session, P], T]) -> Callable[Concatenate[Self, P], T]:
-    """A commit may be lost or not when a connection is, so it must be harmless to repeat."""
+def writes(method: Callable[Concatenate[PartT, Session, P], T]) -> Callable[Concatenate[PartT, P], T]:
+    """Run a method in a writing transaction. It gets the session as its first argument, which callers leave out.
+
+    The method must be harmless to repeat: a lost connection leaves its commit in doubt, and it is run again.
+    """
     return _transactional(method, lambda database: database.writing())
 
 
 def _transactional(
-    method: Callable[Concatenate[Self, Session, P], T], begin: Callable[[Database], AbstractContextManager[Session]]
-) -> Callable[Concatenate[Self, P], T]:
+    method: Callable[Concatenate[PartT, Session, P], T], begin: Callable[[Database], AbstractContextManager[Session]]
+) -> Callable[Concatenate[PartT, P], T]:
     @wraps(method)
-    def wrapped(self: Self, /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def wrapped(self: PartT, /, *args: P.args, **kwargs: P.kwargs) -> T:
         def transaction() -> T:
             with begin(self._database) as db:
                 return method(self, db, *args, **kwargs)
@@ -204,5 +232,7 @@ def _transactional(
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(items)
-    return iter(lambda: [*islice(rest, size)], [])
+    """Yield the items in lists of `size`, of which the last may be shorter."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch

@@ -1,4 +1,4 @@
-"""Read what is filed, and commit pages."""
+"""Look up the documents that are filed, and commit the pages of a mine."""
 
 import json
 from collections import defaultdict
@@ -12,48 +12,66 @@ from memcastle.model.filing import Filer, FilingPage, Known, KnownDrawer, Placem
 from memcastle.model.identities import Bookmark
 from memcastle.model.jobs import Fence
 from memcastle.model.reconciliation import Holding
-from memcastle.palace.sql.dialect import PALACE, Part, Session, reads, writes
+from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, reads, writes
 from memcastle.palace.sql.page_writer import PageWriter, Planned
 from memcastle.palace.sql.runs import advance
 
-_DOCUMENTS = """
+# The documents of one collection, with their rooms and wings. `_select_in_collection` supplies the values.
+_FROM_COLLECTION = """
     FROM documents o CROSS JOIN rooms r ON r.row = o.room CROSS JOIN wings w ON w.row = r.wing
     WHERE o.collection = (SELECT row FROM collections WHERE source = :source AND name = :collection)
 """
-_FILED = f"SELECT o.id, o.revision, o.state, o.recipe, o.owner, w.name {_DOCUMENTS} AND o.status = 'filed'"
-_KNOWN = f"""
+
+# What a source is told of each filed document, and what decides whether that is stale.
+_FILED = f"SELECT o.id, o.revision, o.state, o.recipe, o.owner, w.name {_FROM_COLLECTION} AND o.status = 'filed'"
+_FILED_BY_ID = f"{_FILED} AND o.id IN :ids ORDER BY o.id"
+_FILED_IN_RANGE = f"{_FILED} AND o.id >= :first AND o.id < :end ORDER BY o.id LIMIT :limit"
+
+# What `filing.plan` must know of some documents: their own columns, their drawers and their forgotten parts.
+_KNOWN_DOCUMENTS = f"""
     SELECT o.row, o.id, o.status, o.revision, o.recipe, o.updated_at, o.read_at, o.valid_from,
         o.owner, w.name, r.name, o.name, o.title, o.project
-    {_DOCUMENTS} AND o.id IN :ids
+    {_FROM_COLLECTION} AND o.id IN :ids
 """
 _KNOWN_DRAWERS = """
     SELECT document, id, content_hash, chunk, valid_to IS NULL
     FROM drawers WHERE document IN :rows ORDER BY row DESC
 """
-_MARKS = "SELECT document, marks FROM tombstones WHERE document IN :rows AND marks IS NOT NULL"
-_CURRENT = "FROM drawers d WHERE d.document = o.row AND d.valid_to IS NULL"
-_REMOVABLE = f"""
-    SELECT o.row, o.id, (SELECT locator FROM sources WHERE id = o.owner), (SELECT count(*) {_CURRENT})
-    {_DOCUMENTS} AND o.status = 'filed' AND o.id IN :ids
+_KNOWN_MARKS = "SELECT document, marks FROM tombstones WHERE document IN :rows AND marks IS NOT NULL"
+
+_FROM_CURRENT_DRAWERS = "FROM drawers d WHERE d.document = o.row AND d.valid_to IS NULL"
+
+# The filed documents among some ids, each with its owner's locator and its number of current drawers.
+_REMOVAL_CANDIDATES = f"""
+    SELECT o.row, o.id, (SELECT locator FROM sources WHERE id = o.owner), (SELECT count(*) {_FROM_CURRENT_DRAWERS})
+    {_FROM_COLLECTION} AND o.status = 'filed' AND o.id IN :ids
 """
+
+# The fields of `Holding`. The last two count the current drawers, and those of them that the word index lacks.
 _HOLDINGS = f"""
-    SELECT o.id, o.revision, o.uri, o.owner, o.status = 'forgotten', (SELECT count(*) {_CURRENT}),
-        (SELECT count(*) {_CURRENT} AND NOT EXISTS (SELECT 1 FROM indexed_drawers WHERE drawer = d.row))
-    {_DOCUMENTS} AND o.status != 'retired'
+    SELECT o.id, o.revision, o.uri, o.owner, o.status = 'forgotten', (SELECT count(*) {_FROM_CURRENT_DRAWERS}),
+        (SELECT count(*) {_FROM_CURRENT_DRAWERS} AND NOT EXISTS (SELECT 1 FROM indexed_drawers WHERE drawer = d.row))
+    {_FROM_COLLECTION} AND o.status != 'retired'
 """
+
+_COUNT_OWNED = "SELECT count(*) FROM documents WHERE owner = :owner AND status = 'filed'"
+
+_FIRST_CHARACTER = "\x01"  # No id has a NUL.
 _LAST_CHARACTER = "\U0010ffff"
 
 
 class SqlDocuments(Part):
+    """The `Documents` part of the backend protocol."""
+
     @reads
     def lookup(self, db: Session, filer: Filer, ids: Sequence[str]) -> list[Filed]:
-        return _filed(db, filer, "AND o.id IN :ids ORDER BY o.id", ids=ids)
+        return _select_filed(db, filer, _FILED_BY_ID, ids=ids)
 
     @reads
     def scan(self, db: Session, filer: Filer, prefix: str, after: str | None, limit: int) -> list[Filed]:
-        first = prefix if after is None or after < prefix else after + "\x01"  # No id has a NUL.
-        span = "AND o.id >= :first AND o.id < :end ORDER BY o.id LIMIT :limit"
-        return _filed(db, filer, span, first=first, end=prefix + _LAST_CHARACTER, limit=limit)
+        """Read the ids that have the prefix as one range, which the index of ids can serve."""
+        first = prefix if after is None or after < prefix else after + _FIRST_CHARACTER
+        return _select_filed(db, filer, _FILED_IN_RANGE, first=first, end=prefix + _LAST_CHARACTER, limit=limit)
 
     @reads
     def positions(self, db: Session, source_id: str, items: Sequence[str]) -> dict[str, str]:
@@ -62,75 +80,104 @@ class SqlDocuments(Part):
 
     @writes
     def commit(self, db: Session, filer: Filer, fence: Fence, page: FilingPage, bookmark: Bookmark | None) -> Tally:
-        db.lock(PALACE, shared=True)
+        """File a page under its collection's lock, so that pages of other collections can be filed beside it."""
+        db.lock(PALACE_LOCK, shared=True)
         db.lock(f"collection {filer.source} {filer.collection}")
         requested_by = advance(db, filer.source_id, fence, page.progress, bookmark)
-        writer, tally = PageWriter(db, filer, fence.job_id, requested_by, page.read_at), Tally()
-        writer.file(_plans(db, filer, page, tally))
+        tally = Tally()
+        writer = PageWriter(db, filer, fence.job_id, requested_by, page.read_at)
+        writer.file(_plan_documents(db, filer, page, tally))
         writer.touch(page.touched)
         writer.save_positions(page.positions, page.starts_afresh)
-        writer.retire(_removable(db, filer, page.removed, tally))
+        writer.retire(_plan_removals(db, filer, page.removed, tally))
         if tally["documents"] or tally["removed"]:
             db.announce("drawer", "updated" if tally["retired"] or tally["superseded"] else "created")
         return tally
 
     @reads
     def preview(self, db: Session, filer: Filer, page: FilingPage) -> Tally:
-        _plans(db, filer, page, tally := Tally())
-        _removable(db, filer, page.removed, tally)
+        tally = Tally()
+        _plan_documents(db, filer, page, tally)
+        _plan_removals(db, filer, page.removed, tally)
         return tally
 
     @reads
     def holdings(self, db: Session, filer: Filer) -> list[Holding]:
-        return [Holding(*row) for row in _of(db, filer, _HOLDINGS)]
+        return [Holding._make(row) for row in _select_in_collection(db, filer, _HOLDINGS)]
 
     @reads
     def weigh(self, db: Session, filer: Filer, removed: Sequence[Removal]) -> tuple[int, int]:
-        owned = "SELECT count(*) FROM documents WHERE owner = :owner AND status = 'filed'"
-        return len(_removable(db, filer, removed, Tally())), db.value(owned, owner=filer.source_id)
+        to_retire = _plan_removals(db, filer, removed, Tally())
+        owned = db.value(_COUNT_OWNED, owner=filer.source_id)
+        return len(to_retire), owned
 
 
-def _of(db: Session, filer: Filer, sql: str, **values: Any) -> list[Any]:
+def _select_in_collection(db: Session, filer: Filer, sql: str, **values: Any) -> list[Any]:
     return db.rows(sql, source=filer.source, collection=filer.collection, **values)
 
 
-def _filed(db: Session, filer: Filer, condition: str, **values: Any) -> list[Filed]:
-    is_stale = cache(partial(filing.is_stale, filer))
+def _select_filed(db: Session, filer: Filer, sql: str, **values: Any) -> list[Filed]:
+    """Run a form of `_FILED`. A stale document gets no revision or state, so that its source sends it again."""
+    is_stale = cache(partial(filing.is_stale, filer))  # Most documents have the same recipe, owner and wing.
     return [
         Filed(id, "", "") if is_stale(recipe, owner, wing) else Filed(id, revision, state)
-        for id, revision, state, recipe, owner, wing in _of(db, filer, f"{_FILED} {condition}", **values)
+        for id, revision, state, recipe, owner, wing in _select_in_collection(db, filer, sql, **values)
     ]
 
 
-def _plans(db: Session, filer: Filer, page: FilingPage, tally: Tally) -> list[Planned]:
-    known, now, plans = _known(db, filer, [each.id for each in page.documents]), times.now(), []
+def _plan_documents(db: Session, filer: Filer, page: FilingPage, tally: Tally) -> list[Planned]:
+    """Return a plan for each document of the page that needs writing, and count every outcome in `tally`."""
+    known_by_id = _load_known(db, filer, [document.id for document in page.documents])
+    now = times.now()
+    plans = []
     for document in page.documents:
-        row, before = known.get(document.id, (0, None))
-        if plan := filing.plan(filer, before, document, page.read_at, now, tally):
-            plans.append(Planned(row, before, plan))
+        row, known = known_by_id.get(document.id, (0, None))
+        plan = filing.plan(filer, known, document, page.read_at, now, tally)
+        if plan:
+            plans.append(Planned(row, known, plan))
     return plans
 
 
-def _known(db: Session, filer: Filer, ids: list[str]) -> dict[str, tuple[int, Known]]:
-    if not (found := _of(db, filer, _KNOWN, ids=ids) if ids else []):
+def _load_known(db: Session, filer: Filer, ids: list[str]) -> dict[str, tuple[int, Known]]:
+    """Return, by id, the row and the stored state of those of the documents that the palace has."""
+    found = _select_in_collection(db, filer, _KNOWN_DOCUMENTS, ids=ids) if ids else []
+    if not found:
         return {}
-    rows = [row[0] for row in found]
+    rows = [values[0] for values in found]
+
     drawers: dict[int, list[KnownDrawer]] = defaultdict(list)
-    for document, id, hash, chunk, is_current in db.rows(_KNOWN_DRAWERS, rows=rows):
-        drawers[document].append(KnownDrawer(id, hash.hex(), chunk, is_current))
+    for row, drawer_id, content_hash, chunk, is_current in db.rows(_KNOWN_DRAWERS, rows=rows):
+        drawers[row].append(KnownDrawer(drawer_id, content_hash.hex(), chunk, is_current))
     marks: dict[int, frozenset[int]] = defaultdict(frozenset)
-    for document, listed in db.rows(_MARKS, rows=rows):
-        marks[document] |= frozenset(json.loads(listed))
-    return {
-        id: (row, Known(*rest[:6], Placement(*rest[6:]), drawers[row], marks[row]))  # type: ignore[call-arg]
-        for row, id, *rest in found
-    }
+    for row, marks_json in db.rows(_KNOWN_MARKS, rows=rows):
+        marks[row] |= frozenset(json.loads(marks_json))
+
+    known_by_id = {}
+    for row, id, status, revision, recipe, updated_at, read_at, valid_from, *placement in found:
+        owner, wing, room, name, title, project = placement
+        known = Known(
+            status=status,
+            revision=revision,
+            recipe=recipe,
+            updated_at=updated_at,
+            read_at=read_at,
+            valid_from=valid_from,
+            placement=Placement(owner, wing, room, name, title, project),
+            drawers=drawers[row],
+            forgotten=marks[row],
+        )
+        known_by_id[id] = (row, known)
+    return known_by_id
 
 
-def _removable(db: Session, filer: Filer, removed: Iterable[Removal], tally: Tally) -> list[int]:
-    by_id, rows = {removal.id: removal for removal in removed}, []
-    for row, id, locator, drawers in _of(db, filer, _REMOVABLE, ids=[*by_id]) if by_id else ():
-        if filing.may_retire(filer, by_id[id], locator):
+def _plan_removals(db: Session, filer: Filer, removed: Iterable[Removal], tally: Tally) -> list[int]:
+    """Return the rows of the documents that these removals may retire, and count them in `tally`."""
+    removals = {removal.id: removal for removal in removed}
+    if not removals:
+        return []
+    rows = []
+    for row, id, owners_locator, drawers in _select_in_collection(db, filer, _REMOVAL_CANDIDATES, ids=list(removals)):
+        if filing.may_retire(filer, removals[id], owners_locator):
             rows.append(row)
             tally.update(removed=1, retired=drawers)
     return rows

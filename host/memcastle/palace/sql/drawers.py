@@ -1,4 +1,4 @@
-"""Read and write drawers."""
+"""Read drawers, and write and replace those that are not mined."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,57 +10,73 @@ from memcastle.model.ids import new_id
 from memcastle.model.links import Neighbour
 from memcastle.model.queries import Copy, Filter
 from memcastle.palace.sql import links
-from memcastle.palace.sql.dialect import PALACE, IndexedText, Part, Session, reads, writes
+from memcastle.palace.sql.dialect import PALACE_LOCK, IndexedText, Part, Session, reads, writes
 from memcastle.palace.sql.filters import condition
 from memcastle.palace.sql.hierarchy import open_room
 from memcastle.palace.sql.rows import as_json, chain_of, load_drawers
 from memcastle.palace.sql.texts import store_texts, stored_hash
 
+# The current drawer of a name in a room, or else the one of that name that was closed last.
 _NAMED = """
     SELECT row FROM drawers WHERE room = (SELECT row FROM rooms WHERE id = :room) AND name = :name
     ORDER BY valid_to DESC NULLS FIRST, row DESC LIMIT 1
 """
-_TWINS = """
+
+_NEWEST = "SELECT row FROM drawer_details d WHERE {passes_filter} ORDER BY valid_from DESC, row LIMIT :limit"
+
+# The oldest drawers that have a text. Each row also has the number of all such drawers, beyond the limit.
+_COPIES = """
+    SELECT id, uri, count(*) OVER () FROM drawer_details d
+    WHERE content_hash = :hash AND {passes_filter} ORDER BY valid_from, row LIMIT :limit
+"""
+
+# The current drawers, in any room, that have a text and were written, not mined.
+_WRITTEN_WITH_HASH = """
     SELECT row, room, agent, name FROM drawers
     WHERE content_hash = :hash AND valid_to IS NULL AND chunk IS NULL ORDER BY row
 """
-_TAKEN = "SELECT 1 FROM drawers WHERE room = :room AND name = :name AND valid_to IS NULL"
-_CLOSE = """
+
+_IS_NAME_TAKEN = "SELECT 1 FROM drawers WHERE room = :room AND name = :name AND valid_to IS NULL"
+
+# Close a drawer and name its successor, if it has one. It returns no row unless the drawer was current.
+_CLOSE_DRAWER = """
     UPDATE drawers SET valid_to = greatest(valid_from, :now), updated_at = :now, superseded_by = :successor
     WHERE id = :id AND valid_to IS NULL RETURNING row
 """
 
 
 class SqlDrawers(Part):
+    """The `Drawers` part of the backend protocol."""
+
     def get(self, id: str) -> Drawer | None:
-        return next(iter(self.many([id])), None)
+        drawers = self.many([id])
+        return drawers[0] if drawers else None
 
     @reads
     def many(self, db: Session, ids: Sequence[str]) -> list[Drawer]:
-        rows = dict(db.rows("SELECT id, row FROM drawers WHERE id IN :ids", ids=ids))
-        return load_drawers(db, [rows[id] for id in ids if id in rows])
+        rows_by_id = dict(db.rows("SELECT id, row FROM drawers WHERE id IN :ids", ids=ids))
+        return load_drawers(db, [rows_by_id[id] for id in ids if id in rows_by_id])
 
     @reads
     def named(self, db: Session, room_id: str, name: str) -> Drawer | None:
-        return next(iter(load_drawers(db, db.column(_NAMED, room=room_id, name=name))), None)
+        drawers = load_drawers(db, db.column(_NAMED, room=room_id, name=name))
+        return drawers[0] if drawers else None
 
     @reads
     def newest(self, db: Session, where: Filter, limit: int) -> list[Drawer]:
-        sql, values, _ = condition(db, where)
-        newest = f"SELECT row FROM drawer_details d WHERE {sql} ORDER BY valid_from DESC, row LIMIT :limit"
-        return load_drawers(db, db.column(newest, limit=limit, **values))
+        allowed = condition(db, where)
+        sql = _NEWEST.format(passes_filter=allowed.sql)
+        return load_drawers(db, db.column(sql, limit=limit, **allowed.values))
 
     @reads
     def copies(self, db: Session, content_hash: str, where: Filter, limit: int) -> tuple[list[Copy], int]:
-        sql, values, _ = condition(db, where)
-        found = db.rows(
-            f"""SELECT id, uri, count(*) OVER () FROM drawer_details d
-            WHERE content_hash = :hash AND {sql} ORDER BY valid_from, row LIMIT :limit""",
-            hash=bytes.fromhex(content_hash),
-            limit=limit,
-            **values,
-        )
-        return [Copy(id, uri) for id, uri, _ in found], found[0][2] if found else 0
+        allowed = condition(db, where)
+        sql = _COPIES.format(passes_filter=allowed.sql)
+        rows = db.rows(sql, hash=bytes.fromhex(content_hash), limit=limit, **allowed.values)
+        if not rows:
+            return [], 0
+        _, _, total = rows[0]
+        return [Copy(id, uri) for id, uri, _ in rows], total
 
     @reads
     def neighbours(self, db: Session, id: str, where: Filter, limit: int) -> list[Neighbour]:
@@ -72,59 +88,72 @@ class SqlDrawers(Part):
 
     @writes
     def write(self, db: Session, drawers: Sequence[NewDrawer]) -> list[Written]:
-        db.lock(PALACE, shared=True)
-        db.lock("written")
+        db.lock(PALACE_LOCK, shared=True)
+        db.lock("written")  # Two writers of the same text must not both find it missing.
         return [_write(db, new) for new in drawers]
 
     @writes
     def supersede(
         self, db: Session, id: str, content: str | None, requested_by: str, tags: list[str] | None
     ) -> Superseded:
-        db.lock(PALACE)
-        successor = None if content is None else new_id()
-        closed = load_drawers(db, db.column(_CLOSE, now=times.now(), successor=successor, id=id))
-        if not closed:
-            raise Conflict(
-                "palace::drawer_superseded",
-                f"the drawer {id} is no longer current",
-                f"See what replaced it with `memcastle drawer history {id}`.",
-            )
-        old = closed[0]
+        db.lock(PALACE_LOCK)
+        successor_id = None if content is None else new_id()
+        old = _close(db, id, successor_id)
         db.announce("drawer", "deleted" if content is None else "updated", id)
         if content is None:
             return Superseded(old, None)
-        assert old.valid_to is not None
+        # The replacement of a mined drawer belongs to no document.
         kind = "manual" if old.source.origin else old.source.kind
         new = NewDrawer(
-            old.wing_name,
-            old.room_name,
-            content,
-            DrawerSource(kind, old.source.uri, old.source.agent),
-            requested_by,
-            old.name,
-            old.project,
-            old.tags if tags is None else tags,
+            wing=old.wing_name,
+            room=old.room_name,
+            content=content,
+            source=DrawerSource(kind, old.source.uri, old.source.agent),
+            requested_by=requested_by,
+            name=old.name,
+            project=old.project,
+            tags=old.tags if tags is None else tags,
         )
-        values = _values(db, new, times.to_micros(old.valid_to))
-        return Superseded(old, _insert(db, new, values | {"id": successor, "supersedes": id}))
+        assert old.valid_to is not None
+        values = _column_values(db, new, at=times.to_micros(old.valid_to))
+        values.update(id=successor_id, supersedes=id)
+        return Superseded(old, _insert(db, new, values))
+
+
+def _close(db: Session, id: str, successor_id: str | None) -> Drawer:
+    """Close a drawer and return it, or raise if it is not current."""
+    rows = db.column(_CLOSE_DRAWER, now=times.now(), successor=successor_id, id=id)
+    closed = load_drawers(db, rows)
+    if not closed:
+        raise Conflict(
+            "palace::drawer_superseded",
+            f"the drawer {id} is no longer current",
+            f"See what replaced it with `memcastle drawer history {id}`.",
+        )
+    return closed[0]
 
 
 def _write(db: Session, new: NewDrawer) -> Written:
-    values = _values(db, new, times.now())
-    for row, room, agent, name in db.rows(_TWINS, hash=values["content_hash"]):
-        if (room, agent) == (values["room"], new.source.agent) and new.name in (None, name):
-            return Written(False, load_drawers(db, [row])[0])
-    if new.name and db.value(_TAKEN, room=values["room"], name=new.name):
+    """Insert a drawer, unless its room has the same text from the same agent, and under its name if it has one."""
+    values = _column_values(db, new, at=times.now())
+    for row, room, agent, name in db.rows(_WRITTEN_WITH_HASH, hash=values["content_hash"]):
+        if room == values["room"] and agent == new.source.agent and new.name in (None, name):
+            return Written(created=False, drawer=load_drawers(db, [row])[0])
+    if new.name and db.value(_IS_NAME_TAKEN, room=values["room"], name=new.name):
         raise Conflict(
             "palace::drawer_name_taken",
             f"{new.wing}/{new.room} already has a drawer named {new.name}",
             "Choose another name, or replace its text with `memcastle drawer supersede`.",
         )
-    return Written(True, _insert(db, new, values))
+    return Written(created=True, drawer=_insert(db, new, values))
 
 
-def _values(db: Session, new: NewDrawer, at: times.Micros) -> dict[str, Any]:
-    return dict.fromkeys(("valid_from", "created_at", "updated_at"), at) | {
+def _column_values(db: Session, new: NewDrawer, at: times.Micros) -> dict[str, Any]:
+    """Return a new drawer's values by column. Its wing and room are created if need be."""
+    return {
+        "valid_from": at,
+        "created_at": at,
+        "updated_at": at,
         "id": new_id(),
         "room": open_room(db, new.wing, new.room),
         "name": new.name,
@@ -140,6 +169,7 @@ def _values(db: Session, new: NewDrawer, at: times.Micros) -> dict[str, Any]:
 
 
 def _insert(db: Session, new: NewDrawer, values: dict[str, Any]) -> Drawer:
+    """Insert a drawer with its text, and return it as it was stored."""
     (row,) = db.reserve("drawers", 1)
     db.insert("drawers", ["row", *values], [[row, *values.values()]])
     store_texts(db, [IndexedText(row, new.name, new.content)])

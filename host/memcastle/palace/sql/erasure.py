@@ -1,170 +1,232 @@
-"""Forget: delete the rows, then have the database get rid of their bytes."""
+"""Forget text: delete its rows, leave tombstones, and then have the database scrub its bytes from the disk."""
 
 from dataclasses import dataclass, field
 
 from memcastle.model import forgetting, times
 from memcastle.model.forgetting import Forgotten, Target, Tombstone
 from memcastle.palace.sql.derived import DERIVED
-from memcastle.palace.sql.dialect import PALACE, Part, Session, reads, writes
-from memcastle.palace.sql.facts import fact, set_fact
+from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, reads, writes
+from memcastle.palace.sql.facts import get_fact, set_fact
 from memcastle.palace.sql.rows import as_json, chain_of, mark_for_refetch, rows_of_documents
 
 TOMBSTONE_COLUMNS = ("document", "target", "marks", "created_at")
-# A URL's letter case does not matter here, and a path's does.
-_UNDER = """
+
+# The documents at or under an address. A URL's letter case does not matter here, and a path's does.
+_UNDER_ADDRESS = """
     SELECT row FROM documents
     WHERE substr(CASE WHEN lower(uri) LIKE 'http%' THEN lower(uri) ELSE uri END || '/', 1, :chars) IN :starts
 """
-_CHILDREN = """
+
+_NOT_YET_FORGOTTEN = "SELECT row FROM documents WHERE status != 'forgotten' AND row IN :rows"
+
+# The retired documents that are children of some documents.
+_RETIRED_CHILDREN = """
     SELECT child.row FROM links JOIN documents child ON child.row = links.document
     JOIN documents parent ON parent.collection = child.collection AND parent.id = links.target
     WHERE links.kind = 'child-of' AND child.status = 'retired' AND parent.row IN :rows
 """
+
+_DOCUMENTS_OF_DRAWERS = "SELECT DISTINCT document FROM drawers WHERE document IS NOT NULL AND row IN :rows"
+
+# The drawers that were written by hand to replace drawers of some documents.
+_WRITTEN_SUCCESSORS = """
+    SELECT later.id FROM drawers d CROSS JOIN drawers later ON later.id = d.superseded_by
+    WHERE d.document IN :rows AND later.document IS NULL
+"""
+
+# Every drawer of a document, with whether it is current and its text.
+_TEXTS_OF_DOCUMENT = """
+    SELECT row, valid_to IS NULL, content FROM drawers JOIN texts ON drawer = row WHERE document = :row
+"""
+
+# The first few other drawers that have the same text as one of these.
 _COPIES = """
     SELECT id FROM drawers
     WHERE content_hash IN (SELECT content_hash FROM drawers WHERE row IN :rows) AND NOT (row IN :rows)
     ORDER BY row LIMIT 10
 """
-_TEXTS = "SELECT row, valid_to IS NULL, content FROM drawers JOIN texts ON drawer = row WHERE document = :row"
-_BLANK = "title = NULL, metadata = '{}'"
+
+# Clear a column wherever it refers to one of these drawers.
+_CLEAR_REFERENCES = "UPDATE drawers SET {column} = NULL WHERE {column} IN (SELECT id FROM drawers WHERE row IN :rows)"
+
+# Keep the ids of written drawers, so that no import brings them back. A mined one has its document's tombstone.
+_RECORD_FORGOTTEN_IDS = """
+    INSERT INTO facts SELECT 'forgotten ' || id, '' FROM drawers WHERE row IN :rows
+    AND document IS NULL ON CONFLICT DO NOTHING
+"""
+
+# A title or metadata may quote the forgotten text, so they go even if only a part of the document does.
+_CLEAR_LABELS = "UPDATE documents SET title = NULL, metadata = '{}' WHERE row IN :rows"
+_MARK_FORGOTTEN = """
+    UPDATE documents SET status = 'forgotten', title = NULL, metadata = '{}', revision = '', state = '',
+    name = NULL, tags = '[]' WHERE row IN :rows
+"""
+
+_LIFT_TOMBSTONES = "DELETE FROM tombstones WHERE target = :label OR document IN :rows RETURNING document"
+
+# Let forgotten documents be filed again, unless another tombstone still covers them whole.
+_UNMARK_FORGOTTEN = """
+    UPDATE documents SET status = 'retired' WHERE status = 'forgotten' AND row IN :rows
+    AND row NOT IN (SELECT document FROM tombstones WHERE marks IS NULL)
+"""
+
+# Each target that was forgotten, with its number of documents and its latest time, oldest first.
+_TOMBSTONES_BY_TARGET = "SELECT target, count(DISTINCT document), max(created_at) FROM tombstones GROUP BY 1 ORDER BY 3"
 
 
 @dataclass
-class _Doomed:
+class _ErasurePlan:
+    """The rows that one `forget` erases."""
+
     drawers: set[int] = field(default_factory=set)
     documents: list[int] = field(default_factory=list)
+    """The documents that are forgotten whole."""
     marks: dict[int, frozenset[int]] = field(default_factory=dict)
-    """For the documents that lose only some of their drawers."""
+    """The marks of the forgotten text, for each document that loses only some of its drawers."""
 
 
 class SqlErasure(Part):
+    """The `Erasure` part of the backend protocol."""
+
     @reads
     def preview(self, db: Session, target: Target) -> Forgotten:
-        return _count(db, target, _doomed(db, target))
+        return _summarize(db, target, _plan_erasure(db, target))
 
     def forget(self, target: Target) -> Forgotten:
-        result = self._erase(target)
+        """Erase the rows in one transaction and scrub after it, since a vacuum cannot run inside one."""
+        forgotten = self._erase(target)
         self.scrub()
-        return result
+        return forgotten
 
     @writes
     def _erase(self, db: Session, target: Target) -> Forgotten:
-        db.lock(PALACE)
-        result = _count(db, target, doomed := _doomed(db, target))
-        if doomed.drawers or doomed.documents:
-            _erase(db, doomed, target.label)
-        return result
+        db.lock(PALACE_LOCK)
+        plan = _plan_erasure(db, target)
+        forgotten = _summarize(db, target, plan)
+        if plan.drawers or plan.documents:
+            _apply(db, plan, target.label)
+        return forgotten
 
     def scrub(self) -> None:
-        """If this is cut short, the note that it is due stays, and the next call finishes it."""
-        if due := self._due():
+        """Scrub the database if that is due. If this is cut short it stays due, and the next call finishes it."""
+        due_since = self._scrub_due_since()
+        if due_since:
             self._database.scrub()
-            self._scrubbed(due)
+            self._mark_scrubbed(due_since)
 
     @reads
-    def _due(self, db: Session) -> str | None:
-        return fact(db, "scrub_due")
+    def _scrub_due_since(self, db: Session) -> str | None:
+        return get_fact(db, "scrub_due")
 
     @writes
-    def _scrubbed(self, db: Session, due: str) -> None:
-        db.run("DELETE FROM facts WHERE key = 'scrub_due' AND value = :due", due=due)
+    def _mark_scrubbed(self, db: Session, due_since: str) -> None:
+        """Clear the note that a scrub is due, unless a later erasure has replaced it meanwhile."""
+        db.run("DELETE FROM facts WHERE key = 'scrub_due' AND value = :due", due=due_since)
 
     @writes
     def undo(self, db: Session, target: Target) -> int:
-        db.lock(PALACE)
-        lift = "DELETE FROM tombstones WHERE target = :label OR document IN :rows RETURNING document"
-        documents = sorted({*db.column(lift, label=target.label, rows=_covered(db, target))})
-        db.run(
-            """UPDATE documents SET status = 'retired' WHERE status = 'forgotten' AND row IN :rows
-            AND row NOT IN (SELECT document FROM tombstones WHERE marks IS NULL)""",
-            rows=documents,
-        )
+        db.lock(PALACE_LOCK)
+        lifted = db.column(_LIFT_TOMBSTONES, label=target.label, rows=_covered_documents(db, target))
+        documents = sorted(set(lifted))
+        db.run(_UNMARK_FORGOTTEN, rows=documents)
         mark_for_refetch(db, documents)
         return len(documents)
 
     @reads
     def tombstones(self, db: Session) -> list[Tombstone]:
-        sql = "SELECT target, count(DISTINCT document), max(created_at) FROM tombstones GROUP BY 1 ORDER BY 3"
-        return [Tombstone(label, count, times.to_datetime(at)) for label, count, at in db.rows(sql)]
+        return [
+            Tombstone(label, documents, times.to_datetime(created_at))
+            for label, documents, created_at in db.rows(_TOMBSTONES_BY_TARGET)
+        ]
 
 
 def schedule_scrub(db: Session) -> None:
+    """Note that this transaction leaves deleted text on the disk, for `SqlErasure.scrub` to remove."""
     set_fact(db, "scrub_due", str(times.now()))
 
 
-def _covered(db: Session, target: Target) -> list[int]:
+def _covered_documents(db: Session, target: Target) -> list[int]:
+    """Return the rows of the documents that the target's identities own, or that lie under its addresses."""
     rows = db.column("SELECT row FROM documents WHERE owner IN :ids", ids=target.source_ids)
-    for uri in {uri.lower() if uri.lower().startswith("http") else uri for uri in target.uris}:
-        rows += db.column(_UNDER, chars=len(uri) + 1, starts=[f"{uri}/", f"{uri}#"])
+    addresses = {uri.lower() if uri.lower().startswith("http") else uri for uri in target.uris}
+    for address in addresses:
+        rows += db.column(_UNDER_ADDRESS, chars=len(address) + 1, starts=[f"{address}/", f"{address}#"])
     return rows
 
 
-def _count(db: Session, target: Target, doomed: _Doomed) -> Forgotten:
-    copies = db.column(_COPIES, rows=[*doomed.drawers])
-    return Forgotten(target.label, len(doomed.documents), len(doomed.drawers), copies)
+def _summarize(db: Session, target: Target, plan: _ErasurePlan) -> Forgotten:
+    copies = db.column(_COPIES, rows=list(plan.drawers))
+    return Forgotten(target.label, documents=len(plan.documents), drawers=len(plan.drawers), copies=copies)
 
 
-def _doomed(db: Session, target: Target) -> _Doomed:
-    doomed = _Doomed()
+def _plan_erasure(db: Session, target: Target) -> _ErasurePlan:
+    """Find all that forgetting the target erases, with every version of each drawer."""
+    plan = _ErasurePlan()
     if target.drawer_id is None:
-        standing = "SELECT row FROM documents WHERE status != 'forgotten' AND row IN :rows"
-        rows = db.column(standing, rows=_covered(db, target))
+        documents = db.column(_NOT_YET_FORGOTTEN, rows=_covered_documents(db, target))
         # What was deleted before its parent moved still has the old address.
-        doomed.documents = sorted({*rows, *db.column(_CHILDREN, rows=rows)})
+        children = db.column(_RETIRED_CHILDREN, rows=documents)
+        plan.documents = sorted(set(documents + children))
     else:
-        doomed.drawers = set(chain_of(db, target.drawer_id))
-        touched = "SELECT DISTINCT document FROM drawers WHERE document IS NOT NULL AND row IN :rows"
-        for document in db.column(touched, rows=[*doomed.drawers]):
-            _doom_part(db, doomed, document, target.whole_document)
-    doomed.drawers.update(rows_of_documents(db, doomed.documents))
+        plan.drawers = set(chain_of(db, target.drawer_id))
+        for document in db.column(_DOCUMENTS_OF_DRAWERS, rows=list(plan.drawers)):
+            _add_document_to_plan(db, plan, document, whole=target.whole_document)
+    plan.drawers.update(rows_of_documents(db, plan.documents))
     # A replacement that was written by hand belongs to no document, but is a version too.
-    by_hand = """SELECT later.id FROM drawers d CROSS JOIN drawers later ON later.id = d.superseded_by
-        WHERE d.document IN :rows AND later.document IS NULL"""
-    for successor in db.column(by_hand, rows=doomed.documents):
-        doomed.drawers.update(chain_of(db, successor))
-    return doomed
+    for successor in db.column(_WRITTEN_SUCCESSORS, rows=plan.documents):
+        plan.drawers.update(chain_of(db, successor))
+    return plan
 
 
-def _doom_part(db: Session, doomed: _Doomed, document: int, whole: bool) -> None:
-    texts = db.rows(_TEXTS, row=document)
-    staying = [text for row, current, text in texts if current and row not in doomed.drawers]
-    if whole or not staying:
-        doomed.documents.append(document)
+def _add_document_to_plan(db: Session, plan: _ErasurePlan, document: int, *, whole: bool) -> None:
+    """Add a document that has drawers in the plan: whole if asked or if no current text is left, or else by marks."""
+    texts = db.rows(_TEXTS_OF_DOCUMENT, row=document)
+    kept = [text for row, is_current, text in texts if is_current and row not in plan.drawers]
+    if whole or not kept:
+        plan.documents.append(document)
         return
-    going = forgetting.marks_of(text for row, _, text in texts if row in doomed.drawers)
-    doomed.marks[document] = marks = going - forgetting.marks_of(staying)
+    erased = [text for row, _, text in texts if row in plan.drawers]
+    marks = forgetting.marks_of(erased) - forgetting.marks_of(kept)
+    plan.marks[document] = marks
     # Earlier cuts may have put the same words into drawers of another chain.
-    doomed.drawers.update(
-        row for row, current, text in texts if not current and forgetting.strike([text], marks) != [text]
-    )
+    for row, is_current, text in texts:
+        if not is_current and forgetting.strike([text], marks) != [text]:
+            plan.drawers.add(row)
 
 
-def _erase(db: Session, doomed: _Doomed, label: str) -> None:
-    now, drawers, partly = times.now(), [*doomed.drawers], [*doomed.marks]
-    for link in ("supersedes", "superseded_by"):
-        gone = "(SELECT id FROM drawers WHERE row IN :rows)"
-        db.run(f"UPDATE drawers SET {link} = NULL WHERE {link} IN {gone}", rows=drawers)
-    # So that no import brings them back. A mined drawer has its document's tombstone for that.
-    db.run(
-        """INSERT INTO facts SELECT 'forgotten ' || id, '' FROM drawers WHERE row IN :rows
-        AND document IS NULL ON CONFLICT DO NOTHING""",
-        rows=drawers,
-    )
+def _apply(db: Session, plan: _ErasurePlan, label: str) -> None:
+    """Erase what the plan lists, and leave a tombstone with this label for each of its documents."""
+    now = times.now()
+    _delete_drawers(db, list(plan.drawers))
+    _blank_documents(db, whole=plan.documents, partial=list(plan.marks))
+
+    # A tombstone without marks covers its whole document.
+    marks_by_document: dict[int, str | None] = dict.fromkeys(plan.documents)
+    for document, marks in plan.marks.items():
+        marks_by_document[document] = as_json(sorted(marks))
+    tombstones = [(document, label, marks_json, now) for document, marks_json in marks_by_document.items()]
+    db.insert("tombstones", TOMBSTONE_COLUMNS, tombstones)
+
+    schedule_scrub(db)
+    db.announce("drawer", "deleted")
+
+
+def _delete_drawers(db: Session, drawers: list[int]) -> None:
+    """Delete drawers with their texts, the references to them and all that was derived from them."""
+    for column in ("supersedes", "superseded_by"):
+        db.run(_CLEAR_REFERENCES.format(column=column), rows=drawers)
+    db.run(_RECORD_FORGOTTEN_IDS, rows=drawers)
     for derived in DERIVED:
         derived.erase(db, drawers)
     db.run("DELETE FROM texts WHERE drawer IN :rows", rows=drawers)
     db.run("DELETE FROM drawers WHERE row IN :rows", rows=drawers)
-    db.run("DELETE FROM links WHERE document IN :rows", rows=[*doomed.documents, *partly])
-    db.run(
-        f"""UPDATE documents SET status = 'forgotten', {_BLANK}, revision = '', state = '',
-        name = NULL, tags = '[]' WHERE row IN :rows""",
-        rows=doomed.documents,
-    )
-    db.run(f"UPDATE documents SET {_BLANK} WHERE row IN :rows", rows=partly)
-    relabelled = rows_of_documents(db, partly)
+
+
+def _blank_documents(db: Session, *, whole: list[int], partial: list[int]) -> None:
+    """Clear whatever may quote the forgotten text, in documents that are forgotten whole or in part."""
+    db.run("DELETE FROM links WHERE document IN :rows", rows=whole + partial)
+    db.run(_MARK_FORGOTTEN, rows=whole)
+    db.run(_CLEAR_LABELS, rows=partial)
+    relabelled = rows_of_documents(db, partial)
     for derived in DERIVED:
         derived.refresh(db, rewritten=[], relabelled=relabelled)
-    marks = dict.fromkeys(doomed.documents) | {row: as_json(sorted(each)) for row, each in doomed.marks.items()}
-    db.insert("tombstones", TOMBSTONE_COLUMNS, [(row, label, each, now) for row, each in marks.items()])
-    schedule_scrub(db)
-    db.announce("drawer", "deleted")

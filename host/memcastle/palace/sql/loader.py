@@ -6,7 +6,7 @@ from dataclasses import fields
 from datetime import datetime
 from functools import cache, partial
 from itertools import groupby
-from typing import Any, NoReturn
+from typing import Any
 
 from memcastle.model.drawers import Drawer, document_of
 from memcastle.model.errors import InvalidInput
@@ -28,186 +28,254 @@ from memcastle.palace.sql.page_writer import DOCUMENT_COLUMNS, LINK_COLUMNS, ope
 from memcastle.palace.sql.rows import as_json
 from memcastle.palace.sql.texts import store_texts
 
-_BATCH = 200
-_DRAWER_COLUMNS = (
-    "row room name document content_hash requested_by job_id chunk revision kind project uri agent tags "
-    "id valid_from valid_to supersedes superseded_by created_at updated_at"
-).split()
+_DocumentKey = tuple[str, str, str]
+"""A document's source, collection and id."""
+
+_BATCH_SIZE = 200
+_QUOTED_NAME_CHARS = 200
+
+# A drawer's columns that hold the fields of the same names.
+_COPIED_DRAWER_COLUMNS = "id valid_from valid_to supersedes superseded_by created_at updated_at".split()
+_DRAWER_COLUMNS = [
+    *"row room name document content_hash requested_by job_id chunk revision kind project uri agent tags".split(),
+    *_COPIED_DRAWER_COLUMNS,
+]
+
+# By the key under which `Loader` counts them. Each follows its number.
 _WARNINGS = {
     "other version": "of its drawers were left out, since this palace has its own version of their document",
     "ended": "of its current drawers have been replaced or deleted in this palace, and stay so",
     "forgotten": "of its drawers were left out, since they have been forgotten here",
     "not forgotten": "of the documents that it has forgotten are still in this palace",
 }
-_CLOSE = """
+
+# Close the drawer that an imported one replaces, if it is still current here.
+_CLOSE_REPLACED = """
     UPDATE drawers SET valid_to = greatest(valid_from, :valid_from), superseded_by = :id
     WHERE id = :supersedes AND valid_to IS NULL
 """
-_WING = "SELECT row FROM wings WHERE name = :name"
-_ROOM = f"SELECT row FROM rooms WHERE wing = ({_WING}) AND name = :room"
+
+# These find deleted wings and rooms too.
+_WING_ROW = "SELECT row FROM wings WHERE name = :wing"
+_ROOM_ROW = f"SELECT row FROM rooms WHERE wing = ({_WING_ROW}) AND name = :room"
+
+_DOCUMENT_ROWS = "SELECT id, row FROM documents WHERE collection = :collection AND id IN :ids"
+
+_COUNT_WITHOUT_TOMBSTONE = """
+    SELECT count(*) FROM documents WHERE row IN :rows AND row NOT IN (SELECT document FROM tombstones)
+"""
 
 
 class Loader:
+    """Loads one export, inside one transaction."""
+
     def __init__(self, db: Session) -> None:
-        self._db, self._counts = db, Counter[str]()
-        self._sources = dict.fromkeys(db.column("SELECT id FROM sources"), False)
-        """Whether each is new."""
-        self._last_of_ours = db.value("SELECT coalesce(max(row), 0) FROM documents")
-        self._collection = cache(partial(open_collection, db))
-        self._room, self._reopen = cache(self._find_room), cache(partial(open_room, db))
+        self._db = db
+        self._counts = Counter[str]()
+        self._known_sources = set(db.column("SELECT id FROM sources"))
+        self._imported_sources: set[str] = set()
+        # A document with a higher row than this comes from the export.
+        self._last_existing_document = db.value("SELECT coalesce(max(row), 0) FROM documents")
+        self._collection_row = cache(partial(open_collection, db))
+        self._room_row = cache(self._find_room)
+        self._open_room = cache(partial(open_room, db))
 
     def load(self, records: Iterable[Record]) -> Imported:
+        """Add the records that the palace lacks. They must come in the order of `RECORD_TYPES`."""
         loaders: dict[type, Callable[[Any], None]] = {
-            WingRecord: self._places,
-            RoomRecord: self._places,
-            SourceRecord: self._identities,
-            PositionRecord: self._positions,
-            DocumentRecord: self._documents,
-            Drawer: self._drawers,
+            WingRecord: self._load_wings,
+            RoomRecord: self._load_rooms,
+            SourceRecord: self._load_sources,
+            PositionRecord: self._load_positions,
+            DocumentRecord: self._load_documents,
+            Drawer: self._load_drawers,
         }
-        for kind, some in groupby(records, type):
-            for batch in batches(some, _BATCH):
-                loaders[kind](batch)
-        if self._counts["drawers"]:
-            self._db.announce("drawer", "created")
+        for record_type, group in groupby(records, type):
+            for batch in batches(group, _BATCH_SIZE):
+                loaders[record_type](batch)
         counts = self._counts
+        if counts["drawers"]:
+            self._db.announce("drawer", "created")
         warnings = [f"{counts[key]:,} {warning}" for key, warning in _WARNINGS.items() if counts[key]]
         return Imported(counts["drawers"], counts["documents"], counts["kept"], warnings)
 
-    def _places(self, places: Sequence[WingRecord]) -> None:
-        db = self._db
-        for place in places:
-            values = _columns(place, "id name description created_at deleted".split())
-            table, row = "wings", db.value(_WING, name=place.name)
-            if isinstance(place, RoomRecord):
-                table, row = "rooms", db.value(_ROOM, name=place.wing_name, room=place.name)
-                values["wing"] = db.value(_WING, name=place.wing_name) or _lacks("wing", place.wing_name)
-            if row is None:
-                if db.value(f"SELECT 1 FROM {table} WHERE id = :id", id=place.id):
-                    values["id"] = new_id()
-                db.insert(table, [*values], [[*values.values()]])
+    def _load_wings(self, wings: Sequence[WingRecord]) -> None:
+        for wing in wings:
+            if self._db.value(_WING_ROW, wing=wing.name) is None:
+                self._insert_place("wings", wing)
+
+    def _load_rooms(self, rooms: Sequence[RoomRecord]) -> None:
+        for room in rooms:
+            room_row = self._db.value(_ROOM_ROW, wing=room.wing_name, room=room.name)
+            wing_row = self._db.value(_WING_ROW, wing=room.wing_name)
+            if not wing_row:
+                raise _missing_record("wing", room.wing_name)
+            if room_row is None:
+                self._insert_place("rooms", room, wing=wing_row)
+
+    def _insert_place(self, table: str, place: WingRecord | RoomRecord, **more_values: int) -> None:
+        """Insert a wing or a room. It gets a new id if one of another name has its id."""
+        values = _stored_values(place, ("id", "name", "description", "created_at", "deleted")) | more_values
+        if self._db.value(f"SELECT 1 FROM {table} WHERE id = :id", id=place.id):
+            values["id"] = new_id()
+        self._db.insert(table, list(values), [list(values.values())])
 
     def _find_room(self, wing: str, room: str) -> int:
-        return int(self._db.value(_ROOM, name=wing, room=room) or _lacks("room", f"{wing}/{room}"))
+        row = self._db.value(_ROOM_ROW, wing=wing, room=room)
+        if not row:
+            raise _missing_record("room", f"{wing}/{room}")
+        return int(row)
 
-    def _identities(self, sources: Sequence[SourceRecord]) -> None:
-        names = [each.name for each in fields(SourceRecord)]
-        new = {each.id: [*_columns(each, names).values()] for each in sources if each.id not in self._sources}
-        self._db.insert("sources", names, [*new.values()])
-        self._sources |= dict.fromkeys(new, True)
+    def _load_sources(self, sources: Sequence[SourceRecord]) -> None:
+        columns = [field.name for field in fields(SourceRecord)]
+        new = {source.id: source for source in sources if source.id not in self._known_sources}
+        rows = [list(_stored_values(source, columns).values()) for source in new.values()]
+        self._db.insert("sources", columns, rows)
+        self._known_sources.update(new)
+        self._imported_sources.update(new)
 
-    def _positions(self, positions: Sequence[PositionRecord]) -> None:
-        self._db.many(
+    def _load_positions(self, positions: Sequence[PositionRecord]) -> None:
+        """Add the positions of the identities that are new. The others keep their own, as they keep their cursors."""
+        self._db.run_many(
             "INSERT INTO positions VALUES (:source_id, :item, :state) ON CONFLICT DO NOTHING",
-            [each.to_json() for each in positions if self._sources.get(each.source_id)],
+            [position.to_json() for position in positions if position.source_id in self._imported_sources],
         )
 
-    def _rows_of(self, keys: Iterable[tuple[str, str, str]]) -> dict[tuple[str, str, str], int]:
-        """Of documents, by source, collection and id."""
-        ids = defaultdict(list)
+    def _find_documents(self, keys: Iterable[_DocumentKey]) -> dict[_DocumentKey, int]:
+        """Return the rows of those of the documents that the palace has."""
+        ids_by_collection = defaultdict(list)
         for source, collection, id in keys:
-            ids[source, collection].append(id)
-        sql = "SELECT id, row FROM documents WHERE collection = :collection AND id IN :ids"
-        return {
-            (*key, id): row
-            for key in ids
-            for id, row in self._db.rows(sql, collection=self._collection(*key), ids=ids[key])
-        }
+            ids_by_collection[source, collection].append(id)
+        rows = {}
+        for (source, collection), ids in ids_by_collection.items():
+            for id, row in self._db.rows(_DOCUMENT_ROWS, collection=self._collection_row(source, collection), ids=ids):
+                rows[source, collection, id] = row
+        return rows
 
-    def _documents(self, documents: Sequence[DocumentRecord]) -> None:
-        db, by_key = self._db, {(each.source, each.collection, each.id): each for each in documents}
-        known = self._rows_of(by_key)
-        new = [each for key, each in by_key.items() if key not in known]
-        numbered = [*zip(db.reserve("documents", len(new)), new, strict=True)]
-        db.insert("documents", DOCUMENT_COLUMNS, [self._document(*each) for each in numbered])
-        db.insert("links", LINK_COLUMNS, [(row, *link) for row, each in numbered for link in {*each.links}])
-        stones = [
-            [row, *_columns(stone, TOMBSTONE_COLUMNS[1:]).values()]
-            for row, each in numbered
-            for stone in each.tombstones
-        ]
-        db.insert("tombstones", TOMBSTONE_COLUMNS, stones)
+    def _load_documents(self, documents: Sequence[DocumentRecord]) -> None:
+        by_key = {(document.source, document.collection, document.id): document for document in documents}
+        existing = self._find_documents(by_key)
+        new = [document for key, document in by_key.items() if key not in existing]
+        self._insert_documents(new)
         self._counts["documents"] += len(new)
-        theirs = [row for key, row in known.items() if by_key[key].tombstones]
-        standing = """SELECT count(*) FROM documents
-            WHERE row IN :rows AND row NOT IN (SELECT document FROM tombstones)"""
-        self._counts["not forgotten"] += db.value(standing, rows=theirs)
+        forgotten_in_export = [row for key, row in existing.items() if by_key[key].tombstones]
+        self._counts["not forgotten"] += self._db.value(_COUNT_WITHOUT_TOMBSTONE, rows=forgotten_in_export)
 
-    def _document(self, row: int, document: DocumentRecord) -> list[Any]:
-        if document.owner not in self._sources:
-            _lacks("source", document.owner)
-        rows = {
+    def _insert_documents(self, documents: Sequence[DocumentRecord]) -> None:
+        """Insert documents with their links and tombstones."""
+        db = self._db
+        numbered = list(zip(db.reserve("documents", len(documents)), documents, strict=True))
+        db.insert("documents", DOCUMENT_COLUMNS, [self._document_values(row, document) for row, document in numbered])
+        links = []
+        tombstones = []
+        for row, document in numbered:
+            for kind, target in set(document.links):
+                links.append((row, kind, target))
+            for tombstone in document.tombstones:
+                tombstones.append((row, tombstone.target, _stored(tombstone.marks), _stored(tombstone.created_at)))
+        db.insert("links", LINK_COLUMNS, links)
+        db.insert("tombstones", TOMBSTONE_COLUMNS, tombstones)
+
+    def _document_values(self, row: int, document: DocumentRecord) -> list[Any]:
+        """Return a document's values in the order of `DOCUMENT_COLUMNS`."""
+        if document.owner not in self._known_sources:
+            raise _missing_record("source", document.owner)
+        values = {
             "row": row,
-            "collection": self._collection(document.source, document.collection),
-            "room": self._room(document.wing_name, document.room_name),
+            "collection": self._collection_row(document.source, document.collection),
+            "room": self._room_row(document.wing_name, document.room_name),
         }
-        values = _columns(document, [name for name in DOCUMENT_COLUMNS if name not in rows]) | rows
+        values |= _stored_values(document, [name for name in DOCUMENT_COLUMNS if name not in values])
         return [values[name] for name in DOCUMENT_COLUMNS]
 
-    def _drawers(self, offered: Sequence[Drawer]) -> None:
-        db, new = self._db, self._lacking(offered)
-        replacing = [each for each, document in new if each.supersedes and not document]
-        db.many(_CLOSE, [_columns(each, ("id", "supersedes", "valid_from")) for each in replacing])
-        wanted = [(self._room(each.wing_name, each.room_name), each.name) for each, _ in new]
-        taken, rows, entries = (taken_names(db, [(room, name) for room, name in wanted if name]), [], [])
-        for row, (room, name), (drawer, document) in zip(db.reserve("drawers", len(new)), wanted, new, strict=True):
-            if drawer.valid_to is None:
-                self._reopen(drawer.wing_name, drawer.room_name)
-                name = None if (room, name) in taken else name
-                taken.add((room, name or ""))
-            rows.append([row, room, name, document, *_own_columns(drawer)])
-            origin = drawer.source.origin
-            entries.append(IndexedText(row, origin.title if origin else name, drawer.content))
-        db.insert("drawers", _DRAWER_COLUMNS, rows)
-        store_texts(db, entries)
-        self._counts["drawers"] += len(rows)
+    def _load_drawers(self, drawers: Sequence[Drawer]) -> None:
+        db = self._db
+        new = self._select_new_drawers(drawers)
+        replacements = [drawer for drawer, document in new if drawer.supersedes and not document]
+        db.run_many(
+            _CLOSE_REPLACED, [_stored_values(drawer, ("id", "supersedes", "valid_from")) for drawer in replacements]
+        )
 
-    def _lacking(self, drawers: Sequence[Drawer]) -> list[tuple[Drawer, int | None]]:
-        """Those to add, each with its document's row."""
-        db, ids, new = self._db, [each.id for each in drawers], []
-        is_current = dict(db.rows("SELECT id, valid_to IS NULL FROM drawers WHERE id IN :ids", ids=ids))
+        rooms_and_names = [(self._room_row(drawer.wing_name, drawer.room_name), drawer.name) for drawer, _ in new]
+        taken = taken_names(db, [(room, name) for room, name in rooms_and_names if name])
+        rows = db.reserve("drawers", len(new))
+        values = []
+        entries = []
+        for row, (room, name), (drawer, document) in zip(rows, rooms_and_names, new, strict=True):
+            if drawer.valid_to is None:
+                # A current drawer brings its room back if that was deleted, and does without a name that is taken.
+                self._open_room(drawer.wing_name, drawer.room_name)
+                if (room, name) in taken:
+                    name = None
+                taken.add((room, name or ""))
+            values.append(_drawer_values(drawer, row=row, room=room, name=name, document=document))
+            origin = drawer.source.origin
+            title = origin.title if origin else name
+            entries.append(IndexedText(row, title, drawer.content))
+        db.insert("drawers", _DRAWER_COLUMNS, values)
+        store_texts(db, entries)
+        self._counts["drawers"] += len(values)
+
+    def _select_new_drawers(self, drawers: Sequence[Drawer]) -> list[tuple[Drawer, int | None]]:
+        """Return the drawers to add, each with its document's row, and count the others by why they are left out."""
+        db = self._db
+        ids = [drawer.id for drawer in drawers]
+        is_current_by_id = dict(db.rows("SELECT id, valid_to IS NULL FROM drawers WHERE id IN :ids", ids=ids))
         forgotten = db.column("SELECT key FROM facts WHERE key IN :keys", keys=[f"forgotten {id}" for id in ids])
-        documents = self._rows_of(filter(None, map(document_of, drawers)))
-        for drawer in drawers:
-            key = document_of(drawer)
-            document = (documents.get(key) or _lacks("document", key[2])) if key else None
-            if drawer.id in is_current:
+        keys = [document_of(drawer) for drawer in drawers]
+        document_rows = self._find_documents(key for key in keys if key)
+        new = []
+        for drawer, key in zip(drawers, keys, strict=True):
+            document = document_rows.get(key) if key else None
+            if key and not document:
+                _, _, document_id = key
+                raise _missing_record("document", document_id)
+            if drawer.id in is_current_by_id:
                 self._counts["kept"] += 1
-                self._counts["ended"] += drawer.valid_to is None and not is_current[drawer.id]
+                if drawer.valid_to is None and not is_current_by_id[drawer.id]:
+                    self._counts["ended"] += 1
             elif f"forgotten {drawer.id}" in forgotten:
                 self._counts["forgotten"] += 1
-            elif document and document <= self._last_of_ours:
+            elif document and document <= self._last_existing_document:
                 self._counts["other version"] += 1
             else:
-                is_current[drawer.id] = True
+                is_current_by_id[drawer.id] = True  # The batch may have it a second time.
                 new.append((drawer, document))
         return new
 
 
-def _own_columns(drawer: Drawer) -> list[Any]:
-    source, origin = drawer.source, drawer.source.origin
-    written = (source.kind, drawer.project, source.uri, source.agent, as_json(drawer.tags))
-    return [
-        bytes.fromhex(drawer.content_hash),
-        drawer.provenance.requested_by,
-        drawer.provenance.job_id,
-        *((origin.chunk, origin.revision, *[None] * len(written)) if origin else (None, None, *written)),
-        *_columns(drawer, _DRAWER_COLUMNS[_DRAWER_COLUMNS.index("id") :]).values(),
-    ]
+def _drawer_values(drawer: Drawer, *, row: int, room: int, name: str | None, document: int | None) -> list[Any]:
+    """Return a drawer's values in the order of `_DRAWER_COLUMNS`."""
+    values = _stored_values(drawer, _COPIED_DRAWER_COLUMNS)
+    values.update(row=row, room=room, name=name, document=document, content_hash=bytes.fromhex(drawer.content_hash))
+    values.update(requested_by=drawer.provenance.requested_by, job_id=drawer.provenance.job_id)
+    source = drawer.source
+    if source.origin:
+        values.update(chunk=source.origin.chunk, revision=source.origin.revision)
+    else:  # A mined drawer leaves these NULL, and takes what it needs from its document.
+        values.update(
+            kind=source.kind, project=drawer.project, uri=source.uri, agent=source.agent, tags=as_json(drawer.tags)
+        )
+    return [values.get(column) for column in _DRAWER_COLUMNS]
 
 
-def _columns(record: object, names: Iterable[str]) -> dict[str, Any]:
-    def stored(value: object) -> object:
-        if isinstance(value, datetime):
-            return to_micros(value)
-        return as_json(value) if isinstance(value, list | dict) else value
-
-    return {name: stored(getattr(record, name)) for name in names}
+def _stored_values(record: object, names: Iterable[str]) -> dict[str, Any]:
+    """Return some fields of a record by name, as the tables hold them."""
+    return {name: _stored(getattr(record, name)) for name in names}
 
 
-def _lacks(what: str, name: str) -> NoReturn:
-    raise InvalidInput(
+def _stored(value: object) -> object:
+    """Return a value as the tables hold it: a time in microseconds, and a list or a mapping as JSON."""
+    if isinstance(value, datetime):
+        return to_micros(value)
+    if isinstance(value, list | dict):
+        return as_json(value)
+    return value
+
+
+def _missing_record(what: str, name: str) -> InvalidInput:
+    return InvalidInput(
         "import::invalid",
-        f"the export refers to the {what} {name[:200]!r}, and has no line for it",
+        f"the export refers to the {what} {name[:_QUOTED_NAME_CHARS]!r}, and has no line for it",
         "Nothing was imported. Export it again, and leave the file as it is.",
     )

@@ -17,69 +17,111 @@ DOCUMENT_COLUMNS = (
     "occurred_at kind project name title uri tags metadata"
 ).split()
 LINK_COLUMNS = ("document", "kind", "target")
+_UPDATED_DOCUMENT_COLUMNS = [name for name in DOCUMENT_COLUMNS if name not in ("row", "collection", "id")]
+
+# `_add_drawers` joins a drawer's values from three tuples, since the last two are the same for many drawers.
 _DRAWER_COLUMNS = (
-    "row id name supersedes content_hash chunk room document revision valid_from valid_to "
-    "requested_by job_id created_at updated_at"
+    "row id name supersedes content_hash chunk "  # Its own.
+    "room document revision valid_from valid_to "  # Its document's.
+    "requested_by job_id created_at updated_at"  # Its page's.
 ).split()
+
 _UPDATE_DOCUMENT = f"""
-    UPDATE documents SET {", ".join(f"{name} = :{name}" for name in DOCUMENT_COLUMNS[3:])} WHERE row = :row
+    UPDATE documents SET {", ".join(f"{name} = :{name}" for name in _UPDATED_DOCUMENT_COLUMNS)} WHERE row = :row
 """
-_CLOSE = "UPDATE drawers SET valid_to = greatest(valid_from, :at), updated_at = :now WHERE valid_to IS NULL"
-_KEEP = "UPDATE drawers SET chunk = :chunk, revision = :revision, name = NULL WHERE id = :id"
-_TAKEN = "SELECT room, name FROM drawers WHERE valid_to IS NULL AND room IN :rooms AND name IN :names"
-_TOUCH = """
+
+_RETIRE_DOCUMENTS = """
+    UPDATE documents SET status = 'retired', valid_from = greatest(valid_from, :now) WHERE row IN :rows
+"""
+
+# Save a document's new state, unless it has another revision by now.
+_TOUCH_DOCUMENT = """
     UPDATE documents SET state = :state WHERE collection = :collection AND id = :id AND revision = :revision
 """
-_POSITION = """
+
+# Close current drawers at the time `:at`, but none before it was opened. The caller adds which ones.
+_CLOSE_DRAWERS = "UPDATE drawers SET valid_to = greatest(valid_from, :at), updated_at = :now WHERE valid_to IS NULL"
+
+# Give a drawer whose text stays its place in the new revision. Names are given out again afterwards.
+_KEEP_DRAWER = "UPDATE drawers SET chunk = :chunk, revision = :revision, name = NULL WHERE id = :id"
+
+# Move a document's drawers, of every version, to the document's room.
+_MOVE_DRAWERS = "UPDATE drawers SET room = :room WHERE document = :row AND room != :room"
+
+_NAME_FIRST_DRAWER = "UPDATE drawers SET name = :name WHERE document = :row AND chunk = 0 AND valid_to IS NULL"
+
+_TAKEN_NAMES = "SELECT room, name FROM drawers WHERE valid_to IS NULL AND room IN :rooms AND name IN :names"
+
+_SAVE_POSITION = """
     INSERT INTO positions VALUES (:source, :item, :state)
     ON CONFLICT (source, item) DO UPDATE SET state = :state
 """
 
 
 class Planned(NamedTuple):
+    """The plan for one document, and what the palace had of it before."""
+
     row: int
-    """The document's."""
+    """The document's row. It is 0 for a new document until one is reserved."""
     known: Known | None
     plan: Plan
 
 
 def open_collection(db: Session, source: str, name: str) -> int:
-    find = "SELECT row FROM collections WHERE source = :source AND name = :name"
-    add = "INSERT INTO collections (source, name) VALUES (:source, :name) RETURNING row"
-    return int(db.value(find, source=source, name=name) or db.value(add, source=source, name=name))
+    """Return the row of a collection, which is created if need be."""
+    row = db.value("SELECT row FROM collections WHERE source = :source AND name = :name", source=source, name=name)
+    if not row:
+        insert = "INSERT INTO collections (source, name) VALUES (:source, :name) RETURNING row"
+        row = db.value(insert, source=source, name=name)
+    return int(row)
 
 
 def taken_names(db: Session, wanted: Sequence[tuple[int, str]]) -> set[tuple[int, str]]:
-    """Holds those of the rooms' rows and names that a current drawer has."""
-    rooms, names = [*{room for room, _ in wanted}], [name for _, name in wanted]
-    return {(room, name) for room, name in db.rows(_TAKEN, rooms=rooms, names=names)} if wanted else set()
+    """Return those pairs of a room's row and a name that a current drawer has.
+
+    Rooms and names are matched apart, so the result may also hold pairs that were not asked about.
+    """
+    if not wanted:
+        return set()
+    rooms = {room for room, _ in wanted}
+    names = [name for _, name in wanted]
+    return set(db.rows(_TAKEN_NAMES, rooms=list(rooms), names=names))
 
 
 class PageWriter:
+    """Writes what one page of a mine changes. The caller holds the locks, and has checked the job's turn."""
+
     def __init__(self, db: Session, filer: Filer, job_id: str, requested_by: str, read_at: times.Micros) -> None:
-        self._db, self._filer, self._read_at, self._now = db, filer, read_at, times.now()
-        self._provenance = (requested_by, job_id, self._now, self._now)
+        self._db = db
+        self._filer = filer
+        self._read_at = read_at
+        self._now = times.now()
+        self._page_values = (requested_by, job_id, self._now, self._now)
         self._collection = open_collection(db, filer.source, filer.collection)
         self._open_room = cache(partial(open_room, db))
 
     def file(self, plans: Sequence[Planned]) -> None:
-        db, old, new = (self._db, [each for each in plans if each.known], [each for each in plans if not each.known])
-        rows = db.reserve("documents", len(new))
-        new = [each._replace(row=row) for each, row in zip(new, rows, strict=True)]
-        db.insert("documents", DOCUMENT_COLUMNS, [[*self._document(each).values()] for each in new])
-        if old:
-            self._update(old)
-        self._add_drawers([*old, *new])
-        links = [(row, *link) for row, _, plan in (*old, *new) for link in plan.document.links]
-        db.insert("links", LINK_COLUMNS, links)
+        """Carry out the plans: write their documents, then their drawers, then their links."""
+        existing = [planned for planned in plans if planned.known]
+        new = self._insert_documents([planned for planned in plans if not planned.known])
+        if existing:
+            self._update_documents(existing)
+        written = existing + new
+        self._add_drawers(written)
+        links = []
+        for row, _, plan in written:
+            for kind, target in plan.document.links:
+                links.append((row, kind, target))
+        self._db.insert("links", LINK_COLUMNS, links)
 
-    def _room(self, plan: Plan) -> int:
+    def _room_row(self, plan: Plan) -> int:
         return self._open_room(plan.document.placement.wing, plan.document.placement.room)
 
-    def _document(self, planned: Planned) -> dict[str, Any]:
-        """By `DOCUMENT_COLUMNS`, in their order."""
+    def _document_values(self, planned: Planned) -> dict[str, Any]:
+        """Return a document's values by column, in the order of `DOCUMENT_COLUMNS`."""
         row, _, plan = planned
-        document, place = plan.document, plan.document.placement
+        document = plan.document
+        placement = document.placement
         return {
             "row": row,
             "collection": self._collection,
@@ -88,89 +130,105 @@ class PageWriter:
             "revision": document.revision,
             "state": document.state,
             "recipe": self._filer.recipe,
-            "owner": place.owner,
-            "room": self._room(plan),
+            "owner": placement.owner,
+            "room": self._room_row(plan),
             "updated_at": document.updated_at,
             "read_at": self._read_at,
             "valid_from": plan.valid_from,
             "occurred_at": document.occurred_at,
             "kind": document.kind,
-            "project": place.project,
-            "name": place.name,
-            "title": place.title,
+            "project": placement.project,
+            "name": placement.name,
+            "title": placement.title,
             "uri": document.uri,
             "tags": as_json(document.tags),
             "metadata": as_json(document.metadata),
         }
 
-    def _update(self, old: Sequence[Planned]) -> None:
-        db, now = self._db, {"now": self._now}
-        documents = [*map(self._document, old)]
-        db.many(_UPDATE_DOCUMENT, documents)
-        db.many(f"{_CLOSE} AND id = :id", [now | {"at": plan.at, "id": id} for _, _, plan in old for id in plan.closed])
-        db.many(
-            f"{_CLOSE} AND document = :row",
-            [now | {"at": plan.ends_at, "row": row} for row, _, plan in old if plan.ends_at is not None],
-        )
-        db.many(
-            _KEEP,
-            [
-                {"chunk": chunk, "revision": plan.document.revision, "id": id}
-                for _, _, plan in old
-                for id, chunk in plan.kept
-            ],
-        )
-        db.many("UPDATE drawers SET room = :room WHERE document = :row AND room != :room", documents)
-        db.run("DELETE FROM links WHERE document IN :rows", rows=[each.row for each in old])
-        retitled = [row for row, known, plan in old if known and known.placement.title != plan.document.placement.title]
-        reindex(db, rows_of_documents(db, retitled))
+    def _insert_documents(self, plans: Sequence[Planned]) -> list[Planned]:
+        """Insert new documents, and return their plans with the rows that they were given."""
+        rows = self._db.reserve("documents", len(plans))
+        numbered = [planned._replace(row=row) for planned, row in zip(plans, rows, strict=True)]
+        values = [list(self._document_values(planned).values()) for planned in numbered]
+        self._db.insert("documents", DOCUMENT_COLUMNS, values)
+        return numbered
+
+    def _update_documents(self, plans: Sequence[Planned]) -> None:
+        """Update documents that the palace has, close or keep their drawers, and delete their old links."""
+        closed_drawers = []
+        ended_documents = []
+        kept_drawers = []
+        retitled_documents = []
+        for row, known, plan in plans:
+            for id in plan.closed:
+                closed_drawers.append({"id": id, "at": plan.at, "now": self._now})
+            if plan.ends_at is not None:
+                ended_documents.append({"row": row, "at": plan.ends_at, "now": self._now})
+            for id, chunk in plan.kept:
+                kept_drawers.append({"id": id, "chunk": chunk, "revision": plan.document.revision})
+            if known and known.placement.title != plan.document.placement.title:
+                retitled_documents.append(row)
+
+        db = self._db
+        documents = [self._document_values(planned) for planned in plans]
+        db.run_many(_UPDATE_DOCUMENT, documents)
+        db.run_many(f"{_CLOSE_DRAWERS} AND id = :id", closed_drawers)
+        db.run_many(f"{_CLOSE_DRAWERS} AND document = :row", ended_documents)
+        db.run_many(_KEEP_DRAWER, kept_drawers)
+        db.run_many(_MOVE_DRAWERS, documents)
+        db.run("DELETE FROM links WHERE document IN :rows", rows=[planned.row for planned in plans])
+        reindex(db, rows_of_documents(db, retitled_documents))
 
     def _add_drawers(self, plans: Sequence[Planned]) -> None:
-        db, names = self._db, self._names(plans)
-        numbers = iter(db.reserve("drawers", sum(len(each.plan.added) for each in plans)))
-        drawers, entries, replaced = [], [], []
-        for row, _, plan in plans:
-            shared = (self._room(plan), row, plan.document.revision, plan.at, plan.ends_at)
+        """Insert the drawers that the plans add, and give each document's first drawer its name."""
+        db = self._db
+        names = self._available_names(plans)
+        drawer_rows = iter(db.reserve("drawers", sum(len(planned.plan.added) for planned in plans)))
+        drawers = []
+        entries = []
+        replacements = []
+        for document_row, _, plan in plans:
+            document_values = (self._room_row(plan), document_row, plan.document.revision, plan.at, plan.ends_at)
             for chunk, piece, replaces in plan.added:
-                number, id, name = next(numbers), new_id(), None if chunk else names.pop(row, None)
-                own = (number, id, name, replaces, bytes.fromhex(piece.hash), chunk)
-                drawers.append((*own, *shared, *self._provenance))
-                entries.append(IndexedText(number, plan.document.placement.title, piece.text))
-                replaced += [{"new": id, "old": replaces}] if replaces else []
+                row = next(drawer_rows)
+                id = new_id()
+                name = names.pop(document_row, None) if chunk == 0 else None
+                own_values = (row, id, name, replaces, bytes.fromhex(piece.hash), chunk)
+                drawers.append((*own_values, *document_values, *self._page_values))
+                entries.append(IndexedText(row, plan.document.placement.title, piece.text))
+                if replaces:
+                    replacements.append({"new": id, "old": replaces})
         db.insert("drawers", _DRAWER_COLUMNS, drawers)
         store_texts(db, entries)
-        db.many("UPDATE drawers SET superseded_by = :new WHERE id = :old", replaced)
-        db.many(
-            "UPDATE drawers SET name = :name WHERE document = :row AND chunk = 0 AND valid_to IS NULL",
-            [{"row": row, "name": name} for row, name in names.items()],
-        )
+        db.run_many("UPDATE drawers SET superseded_by = :new WHERE id = :old", replacements)
+        # The names that are left are those of documents whose first drawer was kept.
+        db.run_many(_NAME_FIRST_DRAWER, [{"row": row, "name": name} for row, name in names.items()])
 
-    def _names(self, plans: Sequence[Planned]) -> dict[int, str]:
-        """By document. Its first drawer gets its name, unless the room has one of that name."""
+    def _available_names(self, plans: Sequence[Planned]) -> dict[int, str]:
+        """Return, by document row, the name for its first drawer, unless the room has a drawer of that name."""
         wanted: dict[tuple[int, str], int] = {}
         for row, _, plan in plans:
-            if (name := plan.document.placement.name) and plan.document.pieces and plan.ends_at is None:
-                wanted.setdefault((self._room(plan), name), row)
-        taken = taken_names(self._db, [*wanted])
-        return {row: key[1] for key, row in wanted.items() if key not in taken}
+            name = plan.document.placement.name
+            if name and plan.document.pieces and plan.ends_at is None:
+                wanted.setdefault((self._room_row(plan), name), row)
+        taken = taken_names(self._db, list(wanted))
+        return {row: name for (room, name), row in wanted.items() if (room, name) not in taken}
 
     def touch(self, touched: Sequence[Touch]) -> None:
-        self._db.many(_TOUCH, [each._asdict() | {"collection": self._collection} for each in touched])
+        """Save the new state of documents whose revision has not changed."""
+        self._db.run_many(_TOUCH_DOCUMENT, [touch._asdict() | {"collection": self._collection} for touch in touched])
 
-    def save_positions(self, positions: Mapping[str, str], afresh: bool) -> None:
+    def save_positions(self, positions: Mapping[str, str], starts_afresh: bool) -> None:
+        """Save the identity's positions. If it starts afresh, all its earlier ones are dropped first."""
         source = self._filer.source_id
-        if afresh:
+        if starts_afresh:
             self._db.run("DELETE FROM positions WHERE source = :source", source=source)
-        rows = [{"source": source, "item": item, "state": state} for item, state in positions.items()]
-        self._db.many(_POSITION, rows)
+        values = [{"source": source, "item": item, "state": state} for item, state in positions.items()]
+        self._db.run_many(_SAVE_POSITION, values)
 
     def retire(self, rows: list[int]) -> None:
+        """Mark these documents as retired, and close their drawers."""
         if not rows:
             return
-        self._db.run(f"{_CLOSE} AND document IN :rows", at=self._now, now=self._now, rows=rows)
-        self._db.run(
-            """UPDATE documents SET status = 'retired', valid_from = greatest(valid_from, :now)
-            WHERE row IN :rows""",
-            now=self._now,
-            rows=rows,
-        )
+        self._db.run(f"{_CLOSE_DRAWERS} AND document IN :rows", at=self._now, now=self._now, rows=rows)
+        self._db.run(_RETIRE_DOCUMENTS, now=self._now, rows=rows)

@@ -1,4 +1,4 @@
-"""Put the parts together."""
+"""Assemble the parts of this package into a backend."""
 
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from memcastle.palace.backend import Documents, Erasure, Firings, Runs, Transfer, Upkeep
     from memcastle.palace.optional import Paging
 
+# The numbers of wings, rooms, current drawers, closed drawers and filed documents.
 _COUNTS = """
     SELECT
         (SELECT count(*) FROM wings WHERE NOT deleted),
@@ -24,7 +25,7 @@ _COUNTS = """
         (SELECT count(*) FROM drawers WHERE valid_to IS NOT NULL),
         (SELECT count(*) FROM documents WHERE status = 'filed')
 """
-_EMBEDDED = "SELECT model, (SELECT count(*) FROM embedded WHERE space = s.row) FROM spaces s ORDER BY row"
+_EMBEDDED_BY_MODEL = "SELECT model, (SELECT count(*) FROM embedded WHERE space = s.row) FROM spaces s ORDER BY row"
 
 
 class SqlPalace(Part, ABC):
@@ -92,8 +93,20 @@ class SqlPalace(Part, ABC):
 
     @reads
     def info(self, db: Session) -> StoreInfo:
-        about = self._database.backend, self._database.location, self.schema().latest_version
-        return StoreInfo(*about, *db.rows(_COUNTS)[0], dict(db.rows(_EMBEDDED)))  # type: ignore[call-arg]
+        latest_version = self.schema().latest_version
+        wings, rooms, drawers, historical_drawers, documents = db.rows(_COUNTS)[0]
+        return StoreInfo(
+            backend=self._database.backend,
+            location=self._database.location,
+            migration_version=latest_version,
+            wings=wings,
+            rooms=rooms,
+            drawers=drawers,
+            historical_drawers=historical_drawers,
+            documents=documents,
+            embedded_drawers=dict(db.rows(_EMBEDDED_BY_MODEL)),
+        )
 
     @abstractmethod
-    def schema(self) -> Schema: ...
+    def schema(self) -> Schema:
+        """Return the version of the schema and the migrations that are pending, and change nothing."""

@@ -1,4 +1,4 @@
-"""What the parts share: reading drawers, and finding the rows that belong together."""
+"""Helpers that the parts share: loading drawers, and finding the rows that belong together."""
 
 import json
 from collections.abc import Sequence
@@ -9,15 +9,19 @@ from memcastle.model.times import to_datetime, to_optional_datetime
 from memcastle.palace.sql.dialect import Session
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
-_DETAILS = (
+_DETAIL_COLUMNS = (
     "row id room_id wing room name project content_hash kind uri agent tags requested_by job_id "
     "valid_from valid_to supersedes superseded_by created_at updated_at "
     "owner source collection document chunk revision title metadata occurred_at"
 ).split()
+
+# The text and the details of some drawers. One whose text is lost reads as empty.
 _DRAWERS = f"""
-    SELECT coalesce(t.content, ''), {", ".join(f"d.{name}" for name in _DETAILS)}
+    SELECT coalesce(t.content, ''), {", ".join(f"d.{name}" for name in _DETAIL_COLUMNS)}
     FROM drawer_details d LEFT JOIN texts t ON t.drawer = d.row WHERE d.row IN :rows
 """
+
+# Every version of a drawer, found by following its replacements in both directions.
 _CHAIN = """
     WITH RECURSIVE chain (row, id, supersedes, superseded_by) AS (
         SELECT row, id, supersedes, superseded_by FROM drawers WHERE id = :id
@@ -28,17 +32,28 @@ _CHAIN = """
     SELECT row, id, superseded_by FROM chain ORDER BY row
 """
 
+# Drop the cursor of every identity of the sources that some documents came from.
+_RESET_CURSORS = """
+    UPDATE sources SET cursor = NULL, recipe = '' WHERE source IN (
+        SELECT c.source FROM documents o JOIN collections c ON c.row = o.collection
+        WHERE o.row IN :rows)
+"""
+
 
 def as_json(value: Any) -> str:
+    """Return a value as the compact JSON that the tables hold."""
     return _ENCODER.encode(value)
 
 
 def load_drawers(db: Session, rows: Sequence[int]) -> list[Drawer]:
-    found = {
-        values[0]: _drawer(content, dict(zip(_DETAILS, values, strict=True)))
-        for content, *values in (db.rows(_DRAWERS, rows=rows) if rows else ())
-    }
-    return [found[row] for row in rows if row in found]
+    """Return the drawers of these rows in the same order, leaving out any that do not exist."""
+    if not rows:
+        return []
+    drawers = {}
+    for content, *values in db.rows(_DRAWERS, rows=rows):
+        details = dict(zip(_DETAIL_COLUMNS, values, strict=True))
+        drawers[details["row"]] = _drawer(content, details)
+    return [drawers[row] for row in rows if row in drawers]
 
 
 def _drawer(content: str, row: dict[str, Any]) -> Drawer:
@@ -77,27 +92,28 @@ def _drawer(content: str, row: dict[str, Any]) -> Drawer:
 
 
 def chain_of(db: Session, drawer_id: str) -> list[int]:
-    """The rows of every version of a drawer, oldest first."""
-    chain = {id: (row, successor) for row, id, successor in db.rows(_CHAIN, id=drawer_id)}
-    later, rows = {successor for _, successor in chain.values()}, []
-    for id in sorted(chain, key=lambda id: id in later):
-        while id in chain:
-            row, id = chain.pop(id)
+    """Return the rows of every version of a drawer, oldest first."""
+    unvisited = {id: (row, successor) for row, id, successor in db.rows(_CHAIN, id=drawer_id)}
+    successors = {successor for _, successor in unvisited.values()}
+    rows = []
+    # Walk forward from the versions that succeed no other. The rest come last, in case damage has made a cycle.
+    for start in sorted(unvisited, key=lambda id: id in successors):
+        id = start
+        while id in unvisited:
+            row, successor = unvisited.pop(id)
             rows.append(row)
+            id = successor
     return rows
 
 
 def rows_of_documents(db: Session, documents: Sequence[int]) -> list[int]:
-    sql = "SELECT row FROM drawers WHERE document IN :documents"
-    return db.column(sql, documents=documents) if documents else []
+    """Return the rows of all drawers of these documents, current or not."""
+    if not documents:
+        return []
+    return db.column("SELECT row FROM drawers WHERE document IN :documents", documents=documents)
 
 
 def mark_for_refetch(db: Session, documents: Sequence[int]) -> None:
     """Make the next run fetch these documents, whichever identity it is for."""
     db.run("UPDATE documents SET recipe = '' WHERE row IN :rows", rows=documents)
-    db.run(
-        """UPDATE sources SET cursor = NULL, recipe = '' WHERE source IN (
-            SELECT c.source FROM documents o JOIN collections c ON c.row = o.collection
-            WHERE o.row IN :rows)""",
-        rows=documents,
-    )
+    db.run(_RESET_CURSORS, rows=documents)

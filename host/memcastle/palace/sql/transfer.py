@@ -1,8 +1,8 @@
-"""Read the whole palace out as records."""
+"""Read the whole palace out as records for an export, and hand an import's records to the loader."""
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -17,15 +17,22 @@ from memcastle.model.records import (
     WingRecord,
 )
 from memcastle.model.times import to_optional_datetime
-from memcastle.palace.sql.dialect import PALACE, Part, Session, batches, writes
+from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, batches, writes
 from memcastle.palace.sql.loader import Loader
 from memcastle.palace.sql.rows import load_drawers
 
-_BATCH = 500
-_DRAWERS = """
+_BATCH_SIZE = 500
+_JSON_FIELDS = ("covers", "tags", "metadata", "marks")
+
+# The drawers to export, in an order that does not depend on how they were filed.
+_DRAWER_ROWS = """
     SELECT row FROM drawer_details WHERE :historical OR valid_to IS NULL
     ORDER BY wing, room, source NULLS FIRST, collection, document, chunk, valid_from, row
 """
+
+# Statements that are read into records select the fields of the record, in their order.
+# Without history, a deleted wing or room is exported only if an exported document lies in it: `:needed` lists
+# the rooms of those documents.
 _WINGS = """
     SELECT id, name, description, created_at, deleted FROM wings w
     WHERE :historical OR NOT deleted OR row IN (SELECT wing FROM rooms WHERE row IN :needed) ORDER BY name
@@ -35,14 +42,20 @@ _ROOMS = """
     FROM rooms r JOIN wings w ON w.row = r.wing
     WHERE :historical OR NOT r.deleted OR r.row IN :needed ORDER BY w.name, r.name
 """
-_SOURCES = f"SELECT {', '.join(each.name for each in fields(SourceRecord))} FROM sources ORDER BY id"
+_SOURCES = f"SELECT {', '.join(field.name for field in fields(SourceRecord))} FROM sources ORDER BY id"
 _POSITIONS = "SELECT source, item, state FROM positions ORDER BY source, item"
-# Without history, what has ended is left out, but not what keeps forgotten text from coming back.
-_WANTED = """
+
+# The documents to export. Without history, those that have ended are left out, unless they have a tombstone,
+# which keeps forgotten text from coming back.
+_FROM_EXPORTED_DOCUMENTS = """
     FROM documents o CROSS JOIN collections c ON c.row = o.collection
     WHERE :historical OR o.row IN (SELECT document FROM tombstones)
     OR EXISTS (SELECT 1 FROM drawers WHERE document = o.row AND valid_to IS NULL)
 """
+_NEEDED_ROOMS = f"SELECT DISTINCT o.room {_FROM_EXPORTED_DOCUMENTS}"
+_DOCUMENT_ROWS = f"SELECT o.row {_FROM_EXPORTED_DOCUMENTS} ORDER BY c.source, c.name, o.id"
+
+# Some documents, with their links and their tombstones. Each statement selects the document's row first.
 _DOCUMENTS = """
     SELECT o.row, c.source, c.name, o.id, o.status, o.revision, o.state, o.recipe, o.owner, w.name, r.name,
         o.updated_at, o.read_at, o.valid_from, o.occurred_at, o.kind, o.project, o.name, o.title, o.uri,
@@ -59,47 +72,57 @@ _TOMBSTONES = """
 
 
 class SqlTransfer(Part):
+    """The `Transfer` part of the backend protocol."""
+
     def dump(self, *, historical: bool) -> Iterator[Record]:
+        """Yield the records from one transaction, which stays open until the last one has been taken."""
         with self._database.reading() as db:
-            for rows in batches(db.column(_DRAWERS, historical=historical), _BATCH):
+            for rows in batches(db.column(_DRAWER_ROWS, historical=historical), _BATCH_SIZE):
                 yield from load_drawers(db, rows)
-            needed = db.column(f"SELECT DISTINCT o.room {_WANTED}", historical=historical)
-            for type, sql in (
+            needed_rooms = db.column(_NEEDED_ROOMS, historical=historical)
+            for record_type, sql in (
                 (WingRecord, _WINGS),
                 (RoomRecord, _ROOMS),
                 (SourceRecord, _SOURCES),
                 (PositionRecord, _POSITIONS),
             ):
-                rows = db.rows(sql, historical=historical, needed=needed)
-                yield from (_record(type, *row) for row in rows)
-            ordered = f"SELECT o.row {_WANTED} ORDER BY c.source, c.name, o.id"
-            for rows in batches(db.column(ordered, historical=historical), _BATCH):
-                yield from _documents(db, rows)
+                for values in db.rows(sql, historical=historical, needed=needed_rooms):
+                    yield _make_record(record_type, values)
+            for rows in batches(db.column(_DOCUMENT_ROWS, historical=historical), _BATCH_SIZE):
+                yield from _document_records(db, rows)
 
     @writes
     def load(self, db: Session, records: Callable[[], Iterable[Record]], machine: tuple[str, str]) -> Imported:
-        db.lock(PALACE)
-        self._database.adopt_machine(db, *machine)
+        """Load all records in one transaction. If that is repeated, `records` is called again."""
+        db.lock(PALACE_LOCK)
+        machine_id, machine_name = machine
+        self._database.adopt_machine(db, machine_id, machine_name)
         return Loader(db).load(records())
 
 
-def _documents(db: Session, rows: list[int]) -> Iterator[Record]:
-    links, stones = defaultdict(list), defaultdict(list)
+def _document_records(db: Session, rows: list[int]) -> Iterator[Record]:
+    links = defaultdict(list)
     for row, kind, target in db.rows(_LINKS, rows=rows):
         links[row].append((kind, target))
+    tombstones = defaultdict(list)
     for row, *values in db.rows(_TOMBSTONES, rows=rows):
-        stones[row].append(_record(TombstoneRecord, *values))
+        tombstones[row].append(_make_record(TombstoneRecord, values))
     for row, *values in db.rows(_DOCUMENTS, rows=rows):
-        yield _record(DocumentRecord, *values, links[row], stones[row])
+        yield _make_record(DocumentRecord, [*values, links[row], tombstones[row]])
 
 
-def _record(type: Any, *values: Any) -> Any:
-    return type(*(_read(each.name, value) for each, value in zip(fields(type), values, strict=True)))
+def _make_record(record_type: Any, values: Sequence[Any]) -> Any:
+    """Build a record from stored values, which come in the order of its fields."""
+    pairs = zip(fields(record_type), values, strict=True)
+    return record_type(**{field.name: _from_stored(field.name, value) for field, value in pairs})
 
 
-def _read(column: str, value: Any) -> Any:
-    if column.endswith(("_at", "_from")):
+def _from_stored(field_name: str, value: Any) -> Any:
+    """Turn a stored value into what a record's field of that name holds."""
+    if field_name.endswith(("_at", "_from")):
         return to_optional_datetime(value)
-    if column in ("covers", "tags", "metadata", "marks"):
-        return json.loads(value or "null")
-    return bool(value) if column == "deleted" else value
+    if field_name in _JSON_FIELDS:
+        return json.loads(value) if value else None
+    if field_name == "deleted":
+        return bool(value)
+    return value

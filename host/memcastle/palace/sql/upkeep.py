@@ -1,34 +1,45 @@
 """Check and rebuild all that is derived from the texts."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
 
 from memcastle.model.errors import StoreFailed
 from memcastle.model.status import Finding
 from memcastle.model.text import count
 from memcastle.palace.sql import rewriting
 from memcastle.palace.sql.derived import DERIVED
-from memcastle.palace.sql.dialect import PALACE, Part, Session, batches, reads, writes
+from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, batches, reads, writes
 from memcastle.palace.sql.erasure import SqlErasure
 from memcastle.palace.sql.rewriting import Rule
 from memcastle.palace.sql.rows import mark_for_refetch
 from memcastle.palace.sql.texts import stored_hash
 
-_BATCH, _NAMED = 500, 20
-_REPAIR = "Run `memcastle repair --apply`."
-_LOST = "[lost]"
-_DANGLING = """
+_BATCH_SIZE = 500
+_MAX_IDS_SHOWN = 20
+_REPAIR_HELP = "Run `memcastle repair --apply`."
+_LOST_TEXT = "[lost]"
+
+# The number of links, and of those whose target is not in the palace.
+_COUNT_LINKS = """
     SELECT count(*), count(*) - count(target.row) FROM links l JOIN documents o ON o.row = l.document
     LEFT JOIN documents target ON target.collection = o.collection AND target.id = l.target
 """
-_HASHED = "SELECT row, content_hash, content FROM drawers LEFT JOIN texts ON drawer = row WHERE row IN :rows"
+
+# The hash and the text of some drawers. A text that is lost is NULL.
+_HASHES_AND_TEXTS = "SELECT row, content_hash, content FROM drawers LEFT JOIN texts ON drawer = row WHERE row IN :rows"
+
+# Give a placeholder to each drawer that has no text.
+_FILL_LOST_TEXTS = f"""
+    INSERT INTO texts SELECT row, '{_LOST_TEXT}' FROM drawers
+    WHERE NOT EXISTS (SELECT 1 FROM texts WHERE drawer = row)
+"""
 
 
 class SqlUpkeep(Part):
-    """Audit, repair and redact the palace."""
+    """The `Upkeep` part of the backend protocol, which audits, repairs and redacts the palace."""
 
     def audit(self) -> list[Finding]:
-        problems = self._database.faults()  # What the database's own checks find stands, and is not looked for again.
+        # What the database's own checks find stands, and is not looked for again.
+        problems = self._database.check_integrity()
         findings = [
             _finding("storage", problems.get("storage"), "the database is sound"),
             _finding("hashes", self._check(_find_damaged_texts), "every text has its hash"),
@@ -37,28 +48,28 @@ class SqlUpkeep(Part):
             problem = problems.get(derived.name) or self._check(derived.find_problem)
             findings.append(_finding(derived.name, problem, derived.sound))
         if "storage" not in problems:
-            findings.append(Finding("palace", "links", "ok", self._links()))
+            findings.append(Finding("palace", "links", "ok", self._describe_links()))
         return findings
 
     def _check(self, find_problem: Callable[[Session], str | None]) -> str | None:
         """Run one check in a transaction of its own. If it cannot read what it checks, that is the problem."""
         try:
-            return self._read(find_problem)
+            return self._check_in_transaction(find_problem)
         except StoreFailed as error:
             return error.message
 
     @reads
-    def _read(self, db: Session, find_problem: Callable[[Session], str | None]) -> str | None:
+    def _check_in_transaction(self, db: Session, find_problem: Callable[[Session], str | None]) -> str | None:
         return find_problem(db)
 
     @reads
-    def _links(self, db: Session) -> str:
-        links, dangling = db.rows(_DANGLING)[0]
+    def _describe_links(self, db: Session) -> str:
+        links, dangling = db.rows(_COUNT_LINKS)[0]
         return f"{count(links, 'link')}, {dangling:,} to what has not been mined"
 
     @writes
     def rebuild(self, db: Session) -> None:
-        db.lock(PALACE)
+        db.lock(PALACE_LOCK)
         for derived in DERIVED:
             derived.prepare_rebuild(db)
         self._database.reindex(db)
@@ -84,35 +95,39 @@ class SqlUpkeep(Part):
 
 
 def _finding(check: str, problem: str | None, sound: str) -> Finding:
+    """Return an error if there is a problem, or else a finding that says `sound`."""
     if problem:
-        return Finding("palace", check, "error", problem, _REPAIR)
+        return Finding("palace", check, "error", problem, _REPAIR_HELP)
     return Finding("palace", check, "ok", sound)
 
 
 def _find_damaged_texts(db: Session) -> str | None:
-    rows = [wrong["row"] for wrong in _wrong_hashes(db)]
+    """Describe the drawers whose texts do not match their hashes, if there are any."""
+    rows = list(_mismatched_hashes(db))
     if not rows:
         return None
-    ids = db.column("SELECT id FROM drawers WHERE row IN :rows", rows=rows[:_NAMED])
+    ids = db.column("SELECT id FROM drawers WHERE row IN :rows", rows=rows[:_MAX_IDS_SHOWN])
     return f"the text of {count(len(rows), 'drawer')} may be damaged: {', '.join(ids)}"
 
 
 def _accept_damaged_texts(db: Session) -> list[int]:
-    """Give each damaged or lost text a hash that fits it, and have it mined again. Returns the drawers' rows."""
-    wrong = list(_wrong_hashes(db))
-    db.many("UPDATE drawers SET content_hash = :hash WHERE row = :row", wrong)
-    db.run(
-        f"""INSERT INTO texts SELECT row, '{_LOST}' FROM drawers
-        WHERE NOT EXISTS (SELECT 1 FROM texts WHERE drawer = row)"""
-    )
-    rows = [drawer["row"] for drawer in wrong]
+    """Give each damaged or lost text a hash that fits it, and have it mined again. Return the drawers' rows."""
+    hashes = _mismatched_hashes(db)
+    updates = [{"row": row, "hash": actual_hash} for row, actual_hash in hashes.items()]
+    db.run_many("UPDATE drawers SET content_hash = :hash WHERE row = :row", updates)
+    db.run(_FILL_LOST_TEXTS)
+    rows = list(hashes)
     documents = db.column("SELECT document FROM drawers WHERE row IN :rows AND document IS NOT NULL", rows=rows)
     mark_for_refetch(db, documents)
     return rows
 
 
-def _wrong_hashes(db: Session) -> Iterator[dict[str, Any]]:
-    for rows in batches(db.column("SELECT row FROM drawers"), _BATCH):
-        for row, stored, text in db.rows(_HASHED, rows=rows):
-            if (hash := stored_hash(_LOST if text is None else text)) != stored:
-                yield {"row": row, "hash": hash}
+def _mismatched_hashes(db: Session) -> dict[int, bytes]:
+    """Return, by drawer row, the actual hash of each text that is recorded with another."""
+    mismatched = {}
+    for rows in batches(db.column("SELECT row FROM drawers"), _BATCH_SIZE):
+        for row, recorded_hash, text in db.rows(_HASHES_AND_TEXTS, rows=rows):
+            actual_hash = stored_hash(_LOST_TEXT if text is None else text)
+            if actual_hash != recorded_hash:
+                mismatched[row] = actual_hash
+    return mismatched

@@ -8,19 +8,29 @@ from memcastle.palace.sql.dialect import Part, Session, reads
 from memcastle.palace.sql.filters import condition
 from memcastle.palace.sql.rows import load_drawers
 
+# A search first asks the index for so many times its limit, and then for so many times more at each further try.
+_OVERFETCH = 2
+_OVERFETCH_GROWTH = 16
+
+# The highest row is close to the number of drawers, and needs no scan.
+_ESTIMATE_DRAWERS = "SELECT coalesce(max(row), 0) FROM drawers"
+
 
 class SqlWords(Part):
+    """The `Words` part of the backend protocol."""
+
     @reads
     def count(self, db: Session, phrases: Sequence[Phrase]) -> tuple[list[int], int]:
         counts = [self._database.words.count(db, phrase) for phrase in phrases]
-        return counts, db.value("SELECT coalesce(max(row), 0) FROM drawers")
+        return counts, db.value(_ESTIMATE_DRAWERS)
 
     @reads
     def search(self, db: Session, match: Match, weights: Sequence[float], where: Filter, limit: int) -> list[Drawer]:
-        asked = 2 * limit
-        while True:  # Many copies of one text must not crowd out all others.
-            found = self._database.words.best(db, match, weights, condition(db, where), asked)
-            distinct = [row for row, _ in unique_by(found, lambda each: each[1])]
-            if len(distinct) >= limit or len(found) < asked:
-                return load_drawers(db, distinct[:limit])
-            asked *= 16
+        """Ask the index for more and more matches, so that many copies of one text cannot crowd out all others."""
+        wanted = _OVERFETCH * limit
+        while True:
+            found = self._database.words.best(db, match, weights, condition(db, where), wanted)
+            one_per_hash = unique_by(found, lambda row_and_hash: row_and_hash[1])
+            if len(one_per_hash) >= limit or len(found) < wanted:
+                return load_drawers(db, [row for row, _ in one_per_hash[:limit]])
+            wanted *= _OVERFETCH_GROWTH

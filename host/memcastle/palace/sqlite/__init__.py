@@ -8,8 +8,10 @@ from memcastle.palace.sqlite.database import SqliteDatabase
 
 
 class SqlitePalace(SqlPalace):
-    """Nothing is created until something is written; until then the palace reads as empty.
-    It is migrated whenever it is opened."""
+    """A palace in an SQLite file, which is migrated whenever it is opened.
+
+    Nothing is created until something is written; until then the palace reads as empty.
+    """
 
     _database: SqliteDatabase
 
@@ -20,6 +22,7 @@ class SqlitePalace(SqlPalace):
         return self._database.schema()
 
     def migrate(self) -> None:
+        """Open the palace for writing, which creates and migrates it."""
         with self._database.writing():
             pass
 

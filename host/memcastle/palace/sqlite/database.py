@@ -1,4 +1,4 @@
-"""Open the palace's file, lend out connections, and give SQLite's errors codes."""
+"""Open the palace's file, pool connections to it, and translate SQLite's errors into memcastle's."""
 
 import os
 import random
@@ -14,17 +14,21 @@ from memcastle.model.errors import Conflict, StoreFailed
 from memcastle.model.status import Schema
 from memcastle.palace.sql.changes import save_changes
 from memcastle.palace.sql.dialect import Database, Session, batches
-from memcastle.palace.sql.facts import fact, set_fact
+from memcastle.palace.sql.facts import get_fact, set_fact
 from memcastle.palace.sqlite import schema
 from memcastle.palace.sqlite.session import SqliteSession
 from memcastle.palace.sqlite.vectors import UsearchIndex
 from memcastle.palace.sqlite.words import Fts5Index
 from memcastle.private_files import coded_os_errors, disk_full, locked, make_folder
 
-_FILE = "palace.db"
-_HARMLESS = {".DS_Store", "lost+found", ".keep", ".gitkeep"}
-_MEAN_NAP_SECS = 0.005
-_IDLE_CONNECTIONS = 2  # Each keeps its cache, so those of a burst are closed.
+_FILE_NAME = "palace.db"
+_IGNORED_NAMES = {".DS_Store", "lost+found", ".keep", ".gitkeep"}  # A folder that has only these counts as empty.
+_MEAN_LOCK_POLL_SECS = 0.005
+_CHECKPOINT_POLL_SECS = 0.01
+_MAX_IDLE_CONNECTIONS = 2  # Each keeps its cache, so those of a burst are closed.
+_BATCH_SIZE = 500
+
+# What each new connection runs. It gets a cache of 16 MiB, and cuts the log back to 64 MiB.
 _PRAGMAS = """
     PRAGMA foreign_keys = ON;
     PRAGMA synchronous = FULL;
@@ -32,15 +36,24 @@ _PRAGMAS = """
     PRAGMA journal_size_limit = 67108864;
 """
 
+# Texts as bytes, which can be read even if they are not valid UTF-8.
+_TEXTS_AS_BYTES = "SELECT drawer, CAST(content AS BLOB) FROM texts WHERE drawer IN :rows"
+
 
 class SqliteDatabase(Database):
-    backend, is_shared = "sqlite", False
+    """An SQLite file in WAL mode, and a small pool of connections to it that threads share."""
+
+    backend = "sqlite"
+    is_shared = False
     vectors: UsearchIndex
 
     def __init__(self, folder: Path, machine: str) -> None:
-        self.folder, self.location = folder, str(folder)
-        self.words, self.vectors = Fts5Index(), UsearchIndex(self)
-        self._path, self._machine = folder / _FILE, machine
+        self.folder = folder
+        self.location = str(folder)
+        self.words = Fts5Index()
+        self.vectors = UsearchIndex(self)
+        self._path = folder / _FILE_NAME
+        self._machine = machine
         self._idle: list[apsw.Connection] = []
 
     @contextmanager
@@ -51,26 +64,31 @@ class SqliteDatabase(Database):
     @contextmanager
     def writing(self) -> Iterator[Session]:
         with self._connection(create=True) as db, _transaction(db, "BEGIN IMMEDIATE"):
-            yield (session := SqliteSession(self, db))
+            session = SqliteSession(self, db)
+            yield session
             save_changes(session)
 
     def has_tags(self, tags: str) -> str:
         return f"NOT EXISTS (SELECT value FROM json_each(:{tags}) EXCEPT SELECT value FROM json_each(d.tags))"
 
     def has_metadata(self, path: str, value: str) -> str:
+        # This matches a lone value or an item of a list, but no member of an object, whose key is a text.
+        # JSON's `true`, `false` and `null` are compared by their names.
         return f"""EXISTS (SELECT 1 FROM json_each(d.metadata, :{path}) WHERE typeof(key) != 'text'
             AND lower(iif(type IN ('true', 'false', 'null'), type, atom)) = :{value})"""
 
     def machine(self, db: Session) -> str:
-        """The one that made the palace, so that it files no path twice after a move to another."""
-        return str(fact(db, "machine"))
+        """Return the machine that made the palace, so that no path is filed twice after a move to another."""
+        return str(get_fact(db, "machine"))
 
     def adopt_machine(self, db: Session, id: str, name: str) -> None:
+        """Take over the name in the export, unless this palace has filed paths under its own already."""
         if not db.value("SELECT 1 FROM sources WHERE machine IS NOT NULL"):
             set_fact(db, "machine", name)
 
     def schema(self) -> Schema:
-        with self._coding_errors(), coded_os_errors(self.folder):
+        """Return the state of the schema. This uses a connection of its own, since a pooled one would migrate."""
+        with self._translating_errors(), coded_os_errors(self.folder):
             if not self._exists():
                 return schema.state(None, self.folder)
             with closing(apsw.Connection(str(self._path), flags=apsw.SQLITE_OPEN_READWRITE)) as db:
@@ -78,38 +96,41 @@ class SqliteDatabase(Database):
                 return schema.state(db, self.folder)
 
     def scrub(self) -> None:
-        """Deleted bytes linger in index segments, in free space and in the log."""
+        """Rewrite the three places where deleted bytes linger: the index's segments, free space and the log."""
         with self._connection(create=False) as db:
             db.execute("INSERT INTO words (words) VALUES ('optimize')")
             db.execute("VACUUM")
-            _empty_log(db)
+            _truncate_log(db)
 
-    def faults(self) -> dict[str, str]:
-        faults = {}
+    def check_integrity(self) -> dict[str, str]:
         with self._connection(create=False) as db:
             try:
-                said = [line for (line,) in db.execute("PRAGMA integrity_check(5)") if line != "ok"]
+                complaints = [str(line) for (line,) in db.execute("PRAGMA integrity_check(5)") if line != "ok"]
             except (apsw.CorruptError, apsw.SQLError) as error:
-                said = [str(error)]
-        for line in map(str, said):
-            check = "words" if _is_about_words(line) else "storage"
-            faults[check] = f"SQLite reports: {line}"
-        if "storage" not in faults and (fault := self.vectors.fault()):
-            faults["vectors"] = fault
-        return faults
+                complaints = [str(error)]
+        problems = {}
+        for complaint in complaints:
+            check = "words" if _is_about_word_index(complaint) else "storage"
+            problems[check] = f"SQLite reports: {complaint}"
+        if "storage" not in problems:
+            vector_problem = self.vectors.find_problem()
+            if vector_problem:
+                problems["vectors"] = vector_problem
+        return problems
 
     def reindex(self, db: Session) -> None:
+        """Build the indexes again, and replace any bytes of a text that are not valid UTF-8."""
         db.run("REINDEX")
-        for rows in batches(db.column("SELECT drawer FROM texts"), 500):
-            for row, data in db.rows(
-                "SELECT drawer, CAST(content AS BLOB) FROM texts WHERE drawer IN :rows", rows=rows
-            ):
-                if (text := data.decode(errors="replace")).encode() != data:
+        for rows in batches(db.column("SELECT drawer FROM texts"), _BATCH_SIZE):
+            for row, data in db.rows(_TEXTS_AS_BYTES, rows=rows):
+                text = data.decode(errors="replace")
+                if text.encode() != data:
                     db.run("UPDATE texts SET content = :text WHERE drawer = :row", text=text, row=row)
 
     @contextmanager
     def _connection(self, *, create: bool) -> Iterator[apsw.Connection]:
-        with self._coding_errors():
+        """Lend a connection from the pool, or a new one. SQLite's errors leave the block as `MemcastleError`s."""
+        with self._translating_errors():
             try:
                 db = self._idle.pop()
             except IndexError:
@@ -117,7 +138,8 @@ class SqliteDatabase(Database):
             try:
                 yield db
             finally:
-                if db.filename and len(self._idle) < _IDLE_CONNECTIONS:
+                # One without a file stands in for a palace that may exist by the next call, so it is not kept.
+                if db.filename and len(self._idle) < _MAX_IDLE_CONNECTIONS:
                     self._idle.append(db)
                 else:
                     db.close()
@@ -125,13 +147,15 @@ class SqliteDatabase(Database):
     def close(self) -> None:
         while self._idle:
             with suppress(apsw.Error):
-                self._idle.pop().close(True)
+                self._idle.pop().close(force=True)
 
     def _open(self, create: bool) -> apsw.Connection:
+        """Open and migrate the file. If there is none, create it, or else return an empty palace in memory."""
         with coded_os_errors(self.folder):
             if not self._exists():
                 if not create:
-                    schema.migrate(empty := apsw.Connection(":memory:"), self._machine)
+                    empty = apsw.Connection(":memory:")
+                    schema.migrate(empty, self._machine)
                     return empty
                 make_folder(self.folder)
                 # SQLite gives its log the mode of this file.
@@ -145,27 +169,29 @@ class SqliteDatabase(Database):
                     schema.migrate(db, self._machine)
             db.execute(_PRAGMAS).fetchall()
         except BaseException:
-            db.close(True)
+            db.close(force=True)
             raise
         return db
 
     def _exists(self) -> bool:
+        """Return whether the palace has been created. Raise if its folder holds other things instead."""
         try:
-            names = set(os.listdir(self.folder)) - _HARMLESS
+            names = set(os.listdir(self.folder)) - _IGNORED_NAMES
         except FileNotFoundError:
             return False
         if names and not self._path.exists():
-            raise schema.foreign(self.folder)
+            raise schema.not_a_palace(self.folder)
         return bool(names)
 
     @contextmanager
-    def _coding_errors(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except apsw.FullError:
             raise disk_full(self._path) from None
         except (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeDecodeError) as error:
-            if isinstance(error, apsw.SQLError) and not _is_about_words(str(error)):
+            # A damaged word index shows as an SQL error. Any other SQL error is a mistake in a statement.
+            if isinstance(error, apsw.SQLError) and not _is_about_word_index(str(error)):
                 raise
             raise StoreFailed(
                 "palace::corrupt",
@@ -189,6 +215,7 @@ class SqliteDatabase(Database):
 
 @contextmanager
 def _transaction(db: apsw.Connection, begin: str) -> Iterator[None]:
+    """Run the block in a transaction, which is rolled back if the block raises."""
     try:
         db.execute(begin)
         yield
@@ -198,24 +225,33 @@ def _transaction(db: apsw.Connection, begin: str) -> Iterator[None]:
             db.execute("ROLLBACK")
 
 
-def _wait_for_lock(naps: int) -> bool:
-    """Short naps find the gap between two pages of a mine, and let Ctrl-C through."""
-    time.sleep(random.uniform(0, 2 * _MEAN_NAP_SECS))
-    return naps * _MEAN_NAP_SECS < limits.PALACE_BUSY_SECS
+def _wait_for_lock(earlier_calls: int) -> bool:
+    """Sleep briefly, and return whether SQLite should try for the lock again. This is the busy handler.
+
+    Short sleeps find the gap between two pages of a mine, and let Ctrl-C through.
+    """
+    time.sleep(random.uniform(0, 2 * _MEAN_LOCK_POLL_SECS))
+    return earlier_calls * _MEAN_LOCK_POLL_SECS < limits.PALACE_BUSY_SECS
 
 
-def _is_about_words(complaint: str) -> bool:
+def _is_about_word_index(complaint: str) -> bool:
     return any(sign in complaint.lower() for sign in ("fts5", "words", "vtable"))
 
 
-def _empty_log(db: apsw.Connection) -> None:
-    """SQLite waits for readers and writers here, but not for another process's checkpoint."""
+def _truncate_log(db: apsw.Connection) -> None:
+    """Move the write-ahead log into the file, and empty it.
+
+    SQLite waits for readers and writers here, but not for another process's checkpoint, so this tries again.
+    """
     deadline = time.monotonic() + limits.PALACE_BUSY_SECS
-    while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get[0]:
+    while True:
+        was_busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
+        if not was_busy:
+            return
         if time.monotonic() > deadline:
             raise Conflict(
                 "palace::busy",
                 "the text is forgotten, but a process that is still reading keeps it in the palace's log",
                 "Let that process finish, then run the command again.",
             )
-        time.sleep(0.01)
+        time.sleep(_CHECKPOINT_POLL_SECS)

@@ -1,4 +1,4 @@
-"""Numbered migrations. A released one never changes; `user_version` counts those applied."""
+"""Apply the numbered migrations. A released one never changes, and `user_version` counts those applied."""
 
 from pathlib import Path
 
@@ -9,10 +9,12 @@ from memcastle.model.ids import new_id
 from memcastle.model.status import Schema
 from memcastle.palace.sql.versions import schema_at
 
-_APPLICATION_ID = int.from_bytes(b"MCpl")
+_APPLICATION_ID = int.from_bytes(b"MCpl")  # In the file's header, it marks the file as a palace.
 _MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 # Drawers are a few kilobytes each, and would leave a third of a default page empty.
 _PAGE_BYTES = 16_384
+
+# Whose file it is, its version, and whether it holds anything.
 _STATE = """
     SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
     FROM pragma_application_id, pragma_user_version
@@ -20,14 +22,18 @@ _STATE = """
 
 
 def state(db: apsw.Connection | None, folder: Path) -> Schema:
-    """Refuses, before anything is written, a file that is not ours or is from a later version."""
-    application, version, tables = db.execute(_STATE).get if db else (0, 0, 0)
-    if tables and application != _APPLICATION_ID:
-        raise foreign(folder)
+    """Return the schema's version and the pending migrations. `db` is `None` if there is no file yet.
+
+    A file that is not a palace, or is from a later version, is refused here before anything is written.
+    """
+    application_id, version, tables = db.execute(_STATE).get if db else (0, 0, 0)
+    if tables and application_id != _APPLICATION_ID:
+        raise not_a_palace(folder)
     return schema_at(version, _MIGRATIONS, str(folder))
 
 
 def migrate(db: apsw.Connection, machine: str) -> None:
+    """Apply each pending migration in a transaction of its own. A new palace records the machine that made it."""
     db.pragma("page_size", _PAGE_BYTES)
     db.pragma("journal_mode", "wal")
     for version in range(db.pragma("user_version"), len(_MIGRATIONS)):
@@ -40,7 +46,8 @@ def migrate(db: apsw.Connection, machine: str) -> None:
         db.execute("COMMIT")
 
 
-def foreign(folder: Path) -> StoreFailed:
+def not_a_palace(folder: Path) -> StoreFailed:
+    """Return the error for a folder that holds something other than a palace."""
     return StoreFailed(
         "palace::foreign",
         f"{folder} holds something that is not a palace of this memcastle, so it was left alone",

@@ -1,4 +1,4 @@
-"""A transaction in SQLite. It has one writer at a time, so there is nothing to lock."""
+"""Run the shared SQL in an SQLite transaction. SQLite has one writer at a time, so there is nothing to lock."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,38 +11,48 @@ import apsw
 from memcastle.palace.sql.dialect import Database, Session, batches
 from memcastle.palace.sql.rows import as_json
 
-# Each statement gives up the interpreter's lock, and waits for it again behind other threads.
-_ROWS_AT_ONCE = 250
-_LIST = re.compile(r"\bIN :(\w+)")
+# Rows are inserted many to a statement, since each statement gives up the interpreter's lock, and waits for it
+# again behind other threads.
+_ROWS_PER_INSERT = 250
+_IN_LIST = re.compile(r"\bIN :(\w+)")
+
+# The highest row that a table has or, if it is AUTOINCREMENT, has ever had. The caller adds `FROM` and the table.
 _LAST_ROW = """
     SELECT max(coalesce(max(row), 0), coalesce((SELECT seq FROM sqlite_sequence WHERE name = :table), 0))
 """
 
 
 class SqliteSession(Session):
+    """One transaction on a connection that has begun it."""
+
     def __init__(self, database: Database, connection: apsw.Connection) -> None:
         super().__init__(database)
         self._connection = connection
 
     def rows(self, sql: str, /, **values: Any) -> list[Any]:
-        sql, lists = _translated(sql)
-        values |= {name: as_json(values[name]) for name in lists}
+        sql, list_names = _translate(sql)
+        for name in list_names:
+            values[name] = as_json(values[name])
         return self._connection.execute(sql, values).fetchall()
 
     def run(self, sql: str, /, **values: Any) -> int:
         self.rows(sql, **values)
         return self._connection.changes()
 
-    def many(self, sql: str, values: Sequence[Mapping[str, Any]]) -> None:
-        self._connection.executemany(_translated(sql)[0], values)
+    def run_many(self, sql: str, values: Sequence[Mapping[str, Any]]) -> None:
+        sql, _ = _translate(sql)
+        self._connection.executemany(sql, values)
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-        marks = f"({','.join('?' * len(columns))})"
-        for some in batches(rows, _ROWS_AT_ONCE):
-            sql = f"INSERT INTO {table} ({','.join(columns)}) VALUES {','.join([marks] * len(some))}"
-            self._connection.execute(sql, [*chain(*some)], can_cache=len(some) in (1, _ROWS_AT_ONCE))
+        placeholders = f"({','.join('?' * len(columns))})"
+        for batch in batches(rows, _ROWS_PER_INSERT):
+            sql = f"INSERT INTO {table} ({','.join(columns)}) VALUES {','.join([placeholders] * len(batch))}"
+            # A statement of any other length is seldom used again, and would only crowd the cache.
+            is_common_length = len(batch) in (1, _ROWS_PER_INSERT)
+            self._connection.execute(sql, list(chain.from_iterable(batch)), can_cache=is_common_length)
 
     def reserve(self, table: str, count: int) -> Sequence[int]:
+        """Return the next free numbers. Nothing holds them, so insert the rows before reserving more."""
         last = self.value(f"{_LAST_ROW} FROM {table}", table=table) if count else 0
         return range(last + 1, last + 1 + count)
 
@@ -51,6 +61,8 @@ class SqliteSession(Session):
 
 
 @lru_cache(512)
-def _translated(sql: str) -> tuple[str, frozenset[str]]:
-    plain = sql.replace("greatest(", "max(").replace(" FOR UPDATE", "")
-    return _LIST.sub(r"IN (SELECT value FROM json_each(:\1))", plain), frozenset(_LIST.findall(sql))
+def _translate(sql: str) -> tuple[str, frozenset[str]]:
+    """Rewrite a shared statement for SQLite. Also return the names of its lists, which must be passed as JSON."""
+    sql = sql.replace("greatest(", "max(").replace(" FOR UPDATE", "")
+    list_names = frozenset(_IN_LIST.findall(sql))
+    return _IN_LIST.sub(r"IN (SELECT value FROM json_each(:\1))", sql), list_names

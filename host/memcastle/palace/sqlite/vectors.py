@@ -1,7 +1,9 @@
-"""The vector index: a usearch graph in a file, and the vectors saved since, compared one by one.
+"""Index vectors for SQLite: a usearch graph in a file, and the vectors saved since, which are compared one by one.
 
-The file is only a speed-up. Its name says what it holds, and one that is missing, damaged or out of
-date is passed over. Deleting a vector starts a new epoch, which outdates every file.
+The file is only a speed-up. Its name, `SPACE.EPOCH.LAST_ROW.CHECKSUM.usearch`, says what it holds, and one that is
+missing, damaged or out of date is passed over. Deleting a vector starts a new epoch, which outdates every file.
+
+numpy and usearch are imported where they are used, since they are slow to load and most commands need neither.
 """
 
 import os
@@ -9,93 +11,119 @@ import threading
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from memcastle.model.ids import new_id
 from memcastle.model.vectors import Vector
 from memcastle.palace.sql.dialect import Database, Session, StoredSpace
-from memcastle.palace.sql.facts import fact, set_fact
+from memcastle.palace.sql.facts import get_fact, set_fact
 from memcastle.private_files import coded_os_errors, locked
 
 FOLD_AT = 10_000
-"""Fewer vectors than this are compared as fast as a graph is searched."""
-_BATCH = 20_000
-_BREADTH = 256
-_AFTER = """
+"""How many new vectors there must be to add them to the graph. Fewer are compared as fast as a graph is searched."""
+
+_BATCH_SIZE = 20_000
+_EXPANSION_SEARCH = 256  # How many candidates a search of the graph keeps.
+_EPOCH_CHARS = 12
+_CHECKSUM_BLOCK_BYTES = 1 << 20
+
+# A space's vectors after some row, but for damaged ones of another size. The `+` keeps SQLite from using the index
+# on `space`, so that it reads only the end of the table.
+_VECTORS_AFTER = """
     SELECT row, vector FROM vectors
     WHERE row > :last AND +space = :space AND length(vector) = :dimensions ORDER BY row LIMIT :limit
 """
+_COUNT_VECTORS_AFTER = "SELECT count(*) FROM vectors WHERE row > :last AND +space = :space"
 
 
-class _File(NamedTuple):
-    last: int
-    """The last row that it holds."""
+class _GraphFile(NamedTuple):
+    """A saved graph, and what its name says of it."""
+
     path: Path
+    last_row: int
+    """The row of the last vector that it holds."""
+    checksum: str
 
     def is_intact(self) -> bool:
-        return _checksum(self.path) == self.path.name.split(".")[3]
+        return _checksum(self.path) == self.checksum
 
 
 @dataclass
-class _Loaded:
-    about: tuple[str, _File | None]
+class _LoadedSpace:
+    """What is in memory of one space: its graph, if it has a usable one, and the tail of vectors that are newer."""
+
+    epoch: str
+    file: _GraphFile | None
     graph: Any
-    last: int
-    rows: list[int]
-    tail: bytearray
+    last_row: int
+    """The row of the last vector in the graph or the tail."""
+    tail_rows: list[int] = field(default_factory=list)
+    tail_vectors: bytearray = field(default_factory=bytearray)
 
 
 class UsearchIndex:
+    """The `VectorIndex` of SQLite."""
+
     def __init__(self, database: Database) -> None:
-        self._database, self._folder = database, database.folder / "vectors"
-        self._loaded: dict[int, _Loaded] = {}
-        self._lock = threading.Lock()
+        self._database = database
+        self._folder = database.folder / "vectors"
+        self._loaded: dict[int, _LoadedSpace] = {}
+        self._loaded_lock = threading.Lock()
 
     def add(self, db: Session, space: StoredSpace, vectors: Sequence[tuple[int, Vector]]) -> None:
-        """`settle` does that."""
+        """Do nothing: `nearest` reads new vectors from their table until `settle` adds them to the graph."""
 
     def nearest(self, db: Session, space: StoredSpace, query: Vector, count: int) -> list[int]:
         from usearch.compiled import MetricKind
         from usearch.index import search
 
-        with self._lock:
-            loaded, wanted = self._load(db, space), _matrix(query, space)[0]
-            found: list[tuple[float, int]] = []
+        distances_and_rows: list[tuple[float, int]] = []
+        with self._loaded_lock:
+            loaded = self._load(db, space)
+            query_array = _matrix(query, space)[0]
             if loaded.graph is not None:
-                matches = loaded.graph.search(wanted, count, threads=1)
-                found += zip(matches.distances.tolist(), matches.keys.tolist(), strict=True)
-            if rows := loaded.rows:
-                tail, most = _matrix(loaded.tail, space), min(count, len(rows))
-                matches = search(tail, wanted, most, MetricKind.Cos, exact=True, threads=1)
-                keys = [rows[at] for at in matches.keys.tolist()]
-                found += zip(matches.distances.tolist(), keys, strict=True)
-                del tail  # While there is a view of it, the buffer cannot grow.
-        return [row for _, row in sorted(found)[:count]]
+                matches = loaded.graph.search(query_array, count, threads=1)
+                distances_and_rows += zip(matches.distances.tolist(), matches.keys.tolist(), strict=True)
+            if loaded.tail_rows:
+                tail = _matrix(loaded.tail_vectors, space)
+                tail_count = min(count, len(loaded.tail_rows))
+                matches = search(tail, query_array, tail_count, MetricKind.Cos, exact=True, threads=1)
+                rows = [loaded.tail_rows[index] for index in matches.keys.tolist()]
+                distances_and_rows += zip(matches.distances.tolist(), rows, strict=True)
+                del tail  # While there is a view of the buffer, it cannot grow.
+        return [row for _, row in sorted(distances_and_rows)[:count]]
 
-    def _load(self, db: Session, space: StoredSpace) -> _Loaded:
-        about = (epoch := _epoch(db)), (file := self._file(space.row, epoch))
-        if (loaded := self._loaded.get(space.row)) is None or loaded.about != about:
-            graph = _open(file, space, view=True)
-            last = file.last if file and graph is not None else 0
-            loaded = self._loaded[space.row] = _Loaded(about, graph, last, [], bytearray())
-        while some := _after(db, space, loaded.last):
-            loaded.tail += b"".join(vector for _, vector in some)
-            loaded.rows += (row for row, _ in some)
-            loaded.last = some[-1][0]
+    def _load(self, db: Session, space: StoredSpace) -> _LoadedSpace:
+        """Bring what is in memory of a space up to date, and return it. A new epoch or file starts it afresh."""
+        epoch = _epoch(db)
+        file = self._find_file(space.row, epoch)
+        loaded = self._loaded.get(space.row)
+        if loaded is None or loaded.epoch != epoch or loaded.file != file:
+            graph = _open_graph(file, space, memory_mapped=True)
+            last_row = file.last_row if file and graph is not None else 0
+            loaded = _LoadedSpace(epoch, file, graph, last_row)
+            self._loaded[space.row] = loaded
+        while batch := _vectors_after(db, space, loaded.last_row):
+            loaded.tail_vectors += b"".join(vector for _, vector in batch)
+            loaded.tail_rows.extend(row for row, _ in batch)
+            loaded.last_row = loaded.tail_rows[-1]
         return loaded
 
     def settle(self, space: StoredSpace) -> None:
+        """Replace the space's file by one that has the newer vectors too, if there are `FOLD_AT` of those."""
         with self._database.reading() as db:
-            file = self._file(space.row, epoch := _epoch(db))
-            newer = "SELECT count(*) FROM vectors WHERE row > :last AND +space = :space"
-            if db.value(newer, last=file.last if file else 0, space=space.row) < FOLD_AT:
+            epoch = _epoch(db)
+            file = self._find_file(space.row, epoch)
+            newer_vectors = db.value(_COUNT_VECTORS_AFTER, last=file.last_row if file else 0, space=space.row)
+            if newer_vectors < FOLD_AT:
                 return
         with locked(self._folder / "building.lock"), coded_os_errors(self._folder):
+            file = self._find_file(space.row, epoch)  # Another process may have built one while this one waited.
             scratch = self._folder / "next.usearch"
-            last = self._build(space, self._file(space.row, epoch), scratch)
-            name = f"{space.row}.{epoch}.{last}.{_checksum(scratch)}.usearch"
+            last_row = self._build(space, file, into=scratch)
+            name = f"{space.row}.{epoch}.{last_row}.{_checksum(scratch)}.usearch"
             with self._database.writing() as db:  # No `forget` can come between the check and the move.
                 if _epoch(db) == epoch:
                     for old in self._folder.glob(f"{space.row}.*.usearch"):
@@ -103,57 +131,67 @@ class UsearchIndex:
                     scratch.replace(self._folder / name)
             scratch.unlink(missing_ok=True)
 
-    def _build(self, space: StoredSpace, file: _File | None, into: Path) -> int:
+    def _build(self, space: StoredSpace, file: _GraphFile | None, into: Path) -> int:
+        """Save a graph of all the space's vectors, starting from `file` if that is usable. Return its last row."""
         import numpy
 
-        graph = _open(file, space, view=False)
-        last = file.last if file and graph is not None else 0
-        graph = _new_graph(space) if graph is None else graph
+        graph = _open_graph(file, space, memory_mapped=False)
+        last_row = file.last_row if file and graph is not None else 0
+        if graph is None:
+            graph = _new_graph(space)
         while True:
             with self._database.reading() as db:
-                if not (some := _after(db, space, last)):
-                    break
-            vectors = _matrix(b"".join(vector for _, vector in some), space)
-            graph.add(numpy.array([row for row, _ in some], numpy.uint64), vectors)
-            last = some[-1][0]
-        os.close(os.open(into, os.O_CREAT | os.O_WRONLY, 0o600))
+                batch = _vectors_after(db, space, last_row)
+            if not batch:
+                break
+            rows = [row for row, _ in batch]
+            vectors = _matrix(b"".join(vector for _, vector in batch), space)
+            graph.add(numpy.array(rows, numpy.uint64), vectors)
+            last_row = rows[-1]
+        os.close(os.open(into, os.O_CREAT | os.O_WRONLY, 0o600))  # Created here, so that only its owner can read it.
         try:
             graph.save(str(into))
         except (RuntimeError, ValueError) as error:
             into.unlink()
             raise OSError(0, str(error)) from None
-        return last
+        return last_row
 
     def invalidate(self, db: Session) -> None:
-        set_fact(db, "vector_epoch", new_id()[-12:])
+        """Start a new epoch, and delete every file, since any may hold a deleted vector."""
+        set_fact(db, "vector_epoch", new_id()[-_EPOCH_CHARS:])
         for path in self._folder.glob("*.usearch"):
             with coded_os_errors(path):
                 path.unlink(missing_ok=True)
 
-    reset = invalidate
+    def reset(self, db: Session) -> None:
+        self.invalidate(db)
 
-    def fault(self) -> str | None:
+    def find_problem(self) -> str | None:
+        """Return what is wrong with the files of the index, if anything is."""
         with self._database.reading() as db:
-            files = [self._file(row, _epoch(db)) for row in db.column("SELECT row FROM spaces")]
+            files = [self._find_file(space, _epoch(db)) for space in db.column("SELECT row FROM spaces")]
         damaged = [file.path for file in files if file and not file.is_intact()]
         return f"the vector index {damaged[0]} is damaged" if damaged else None
 
-    def _file(self, space: int, epoch: str) -> _File | None:
+    def _find_file(self, space: int, epoch: str) -> _GraphFile | None:
         for path in self._folder.glob(f"{space}.{epoch}.*.*.usearch"):
+            last_row, checksum = path.name.split(".")[2:4]
             with suppress(ValueError):
-                return _File(int(path.name.split(".")[2]), path)
+                return _GraphFile(path, int(last_row), checksum)
         return None
 
 
 def _epoch(db: Session) -> str:
-    return fact(db, "vector_epoch") or "first"
+    return get_fact(db, "vector_epoch") or "first"
 
 
-def _after(db: Session, space: StoredSpace, last: int) -> list[tuple[int, Vector]]:
-    return db.rows(_AFTER, last=last, space=space.row, dimensions=space.dimensions, limit=_BATCH)
+def _vectors_after(db: Session, space: StoredSpace, last_row: int) -> list[tuple[int, Vector]]:
+    """Return the next batch of a space's vectors, each with its row."""
+    return db.rows(_VECTORS_AFTER, last=last_row, space=space.row, dimensions=space.dimensions, limit=_BATCH_SIZE)
 
 
 def _matrix(joined: bytes | bytearray, space: StoredSpace) -> Any:
+    """Return a view of concatenated vectors as a matrix, with a row for each."""
     import numpy
 
     return numpy.frombuffer(joined, numpy.int8).reshape(-1, space.dimensions)
@@ -165,25 +203,29 @@ def _new_graph(space: StoredSpace) -> Any:
     return Index(ndim=space.dimensions, metric="cos", dtype="i8", enable_key_lookups=False)
 
 
-def _open(file: _File | None, space: StoredSpace, *, view: bool) -> Any:
-    """usearch would crash on a damaged file."""
-    if not (file and file.is_intact()):
+def _open_graph(file: _GraphFile | None, space: StoredSpace, *, memory_mapped: bool) -> Any:
+    """Return the graph in a file, or `None` if there is no usable one. A memory-mapped graph cannot be added to."""
+    if file is None or not file.is_intact():  # usearch would crash on a damaged file.
         return None
     graph = _new_graph(space)
     try:
-        (graph.view if view else graph.load)(str(file.path))
-    except (RuntimeError, ValueError, OSError):  # It has just been replaced.
+        if memory_mapped:
+            graph.view(str(file.path))
+        else:
+            graph.load(str(file.path))
+    except (RuntimeError, ValueError, OSError):  # The file has just been replaced.
         return None
-    graph.expansion_search = _BREADTH
+    graph.expansion_search = _EXPANSION_SEARCH
     return graph
 
 
 def _checksum(path: Path) -> str | None:
-    total = 0
+    """Return a file's CRC-32 in hexadecimal, or `None` if it cannot be read."""
+    crc = 0
     try:
         with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                total = zlib.crc32(block, total)
+            while block := file.read(_CHECKSUM_BLOCK_BYTES):
+                crc = zlib.crc32(block, crc)
     except OSError:
         return None
-    return f"{total:08x}"
+    return f"{crc:08x}"

@@ -1,4 +1,4 @@
-"""The word index: an FTS5 table, by `drawers.row`. It holds no copy of the text."""
+"""Index words in SQLite, with an FTS5 table whose rowids are drawers' rows. It holds no copy of the text."""
 
 from collections.abc import Sequence
 
@@ -8,20 +8,37 @@ from memcastle.model.weights import DRAWER_WEIGHT_SQL, TITLE_WEIGHT
 from memcastle.palace.sql.dialect import Condition, IndexedText, Session
 from memcastle.palace.sql.rows import as_json
 
-# One statement, so that other threads run meanwhile.
+# Index a JSON list of `[row, title, terms]`. Where `terms` is null, the stored text is indexed as it is.
+# It is one statement, so that other threads run meanwhile.
 _ADD = """
     INSERT INTO words (rowid, title, content)
     SELECT drawer, value ->> 1, coalesce(value ->> 2, content)
     FROM json_each(:entries) CROSS JOIN texts ON drawer = value ->> 0
 """
+
+# Every match with its score, which is higher for a better one.
 _SCORED = f"SELECT rowid, -bm25(words, {TITLE_WEIGHT}, 1.0) AS score FROM words WHERE words MATCH :match"
-_SPARE = 4
+
+# Only the best matches by that score: so many times the limit, since the filter has yet to be applied.
+_OVERFETCH = 4
+_TOP_SCORED = f"{_SCORED} ORDER BY 2 DESC LIMIT {_OVERFETCH} * :limit"
+
+# The best of the scored matches that pass a filter, with each score multiplied by its drawer's weight.
+_BEST = f"""
+    SELECT d.row, d.content_hash FROM ({{scored}}) s CROSS JOIN drawer_details d ON d.row = s.rowid
+    WHERE {{passes_filter}}
+    ORDER BY s.score * {DRAWER_WEIGHT_SQL} DESC, d.row LIMIT :limit
+"""
+
 # A damaged virtual table cannot be dropped, so its line is taken out of the schema.
 _DROP = """
     PRAGMA writable_schema = ON;
     DELETE FROM sqlite_schema WHERE name = 'words';
     PRAGMA writable_schema = RESET;
 """
+_SHADOW_TABLES = ("words_data", "words_idx", "words_docsize", "words_config")
+
+# The table as the migrations leave it.
 _CREATE = """
     CREATE VIRTUAL TABLE words USING fts5 (
         title, content,
@@ -33,16 +50,19 @@ _CREATE = """
 
 
 class Fts5Index:
+    """The `WordIndex` of SQLite."""
+
     def add(self, db: Session, entries: Sequence[IndexedText]) -> None:
-        rows = [
-            (row, index_text(title or ""), None if (terms := index_text(text)) == text else terms)
-            for row, title, text in entries
-        ]
+        rows = []
+        for row, title, text in entries:
+            terms = index_text(text)
+            # Most texts are indexed as they are, and need not be sent to SQLite a second time.
+            rows.append((row, index_text(title or ""), None if terms == text else terms))
         if rows:
             db.run(_ADD, entries=as_json(rows))
 
     def remove(self, db: Session, rows: Sequence[int]) -> None:
-        db.many("DELETE FROM words WHERE rowid = :row", [{"row": row} for row in rows])
+        db.run_many("DELETE FROM words WHERE rowid = :row", [{"row": row} for row in rows])
 
     def count(self, db: Session, phrase: Phrase) -> int:
         return int(db.value("SELECT count(*) FROM words WHERE words MATCH :match", match=_quoted(phrase)))
@@ -50,35 +70,36 @@ class Fts5Index:
     def best(
         self, db: Session, match: Match, weights: Sequence[float], where: Condition, limit: int
     ) -> list[tuple[int, bytes]]:
-        def among(scored: str) -> list[tuple[int, bytes]]:
-            sql = f"""
-                SELECT d.row, d.content_hash FROM ({scored}) s CROSS JOIN drawer_details d ON d.row = s.rowid
-                WHERE {where.sql}
-                ORDER BY s.score * {DRAWER_WEIGHT_SQL} DESC, d.row LIMIT :limit
-            """
-            return db.rows(sql, match=_fts(match), limit=limit, **where.values)
+        def best_among(scored: str) -> list[tuple[int, bytes]]:
+            sql = _BEST.format(scored=scored, passes_filter=where.sql)
+            return db.rows(sql, match=_fts_query(match), limit=limit, **where.values)
 
         # Looking every match up costs as much as scoring it, and the best few will usually do.
-        if where.is_broad and len(found := among(f"{_SCORED} ORDER BY 2 DESC LIMIT {_SPARE} * :limit")) == limit:
-            return found
-        return among(_SCORED)
+        if where.is_broad:
+            found = best_among(_TOP_SCORED)
+            if len(found) == limit:
+                return found
+        return best_among(_SCORED)
 
     def reset(self, db: Session) -> None:
         db.run(_DROP)
-        for table in ("data", "idx", "docsize", "config"):
-            db.run(f"DROP TABLE IF EXISTS words_{table}")
+        for table in _SHADOW_TABLES:
+            db.run(f"DROP TABLE IF EXISTS {table}")
         db.run(_CREATE)
 
 
-def _fts(match: Match) -> str:
-    """Each phrase is a quoted string, so nothing that a user types is an operator."""
+def _fts_query(match: Match) -> str:
+    """Return the FTS5 query for a match."""
     required = [_quoted(phrase) for phrase in match.required]
-    if not match.optional:
+    optional = [_quoted(phrase) for phrase in match.optional]
+    if not optional:
         return " AND ".join(required)
     # Repeating a required phrase makes the others optional, while they still add to the score.
-    either = " OR ".join([*required[:1], *map(_quoted, match.optional)])
-    return " AND ".join([*required, f"({either})"])
+    any_of = " OR ".join(required[:1] + optional)
+    return " AND ".join([*required, f"({any_of})"])
 
 
 def _quoted(phrase: Phrase) -> str:
-    return '"' + phrase.words.replace('"', '""') + ('"*' if phrase.prefix else '"')
+    """Return a phrase as a quoted FTS5 string, so that nothing that a user types is an operator."""
+    escaped = phrase.words.replace('"', '""')
+    return f'"{escaped}"*' if phrase.prefix else f'"{escaped}"'
