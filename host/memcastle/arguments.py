@@ -101,7 +101,7 @@ class Checkpoint(Arguments):
     """Your context is about to be lost."""
 
 
-class Origin(Arguments):
+class MineTarget(Arguments):
     path: str | None = None
     """The absolute path of a folder or file. Give this or `source`."""
     source: str | None = None
@@ -119,7 +119,7 @@ class Origin(Arguments):
         raise invalid("give either `path`, or `source` and perhaps `locator`", "Leave one out.")
 
 
-class Mine(Origin):
+class Mine(MineTarget):
     miner: str | None = None
     """A saved miner to run, in place of `path` or `source`."""
     wing: str | None = None

@@ -12,8 +12,9 @@ from starlette.types import ASGIApp
 
 from memcastle import __version__
 from memcastle.api import automation, events, hierarchy, jobs, memory, packages, sign_in, system, transfer
-from memcastle.api.common import BEARER, Error, refuse
+from memcastle.api.common import BEARER, refuse
 from memcastle.api.guard import Guard
+from memcastle.api.schemas.common import Error
 from memcastle.arguments import refusal
 from memcastle.model.errors import MemcastleError, NotFound, invalid
 from memcastle.services.castle import Castle

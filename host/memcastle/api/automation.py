@@ -1,19 +1,26 @@
 """Miners and triggers."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
 from memcastle.api.common import Admin, Client, answer, answer_made, need_token
-from memcastle.api.shapes import creates
+from memcastle.api.responses import creates
+from memcastle.api.schemas.automation import (
+    Miner,
+    MinerList,
+    ReloadedMiners,
+    ReloadedTriggers,
+    RemovedMiner,
+    SavedMiner,
+    SavedTrigger,
+    Trigger,
+    TriggerList,
+)
+from memcastle.api.schemas.common import Removed
+from memcastle.api.schemas.jobs import Job
 from memcastle.arguments import Arguments, Options
-from memcastle.automation.miners import Miner
-from memcastle.automation.triggers import Trigger
 from memcastle.model.firings import Fired
-from memcastle.model.jobs import Job
-from memcastle.services.automation.miners import SavedMiner
-from memcastle.services.automation.triggers import SavedTrigger
 
 router = APIRouter(tags=["miners and triggers"])
 
@@ -53,27 +60,12 @@ class TriggerChange(Arguments):
     unset: list[str] = []
 
 
-@dataclass
-class MinerList:
-    miners: list[Miner]
-    config_file: str
-    error: str | None
-
-
-@dataclass
-class TriggerList:
-    triggers: list[Trigger]
-    config_file: str
-    error: str | None
-    webhook: dict[str, Any]
-
-
 @router.get("/miners", response_model=MinerList)
 def list_miners(castle: Client) -> Response:
     return answer(castle.miners.overview())
 
 
-@router.post("/miners/reload", response_model=dict[str, Any])
+@router.post("/miners/reload", response_model=ReloadedMiners)
 def reload_miners(castle: Admin) -> Response:
     return answer(castle.miners.reload())
 
@@ -90,9 +82,9 @@ def set_miner(castle: Admin, name: str, change: MinerChange) -> Response:
 
 
 @router.delete("/miners/{name}")
-def remove_miner(castle: Admin, name: str) -> dict[str, Any]:
+def remove_miner(castle: Admin, name: str) -> RemovedMiner:
     """With its triggers."""
-    return {"removed": name, "triggers": castle.miners.remove(name)}
+    return RemovedMiner(removed=name, triggers=list(castle.miners.remove(name)))
 
 
 @router.post("/miners/{name}/enable", response_model=Miner)
@@ -118,7 +110,7 @@ def list_triggers(castle: Client) -> Response:
     return answer(castle.triggers.overview())
 
 
-@router.post("/triggers/reload", response_model=dict[str, Any])
+@router.post("/triggers/reload", response_model=ReloadedTriggers)
 def reload_triggers(castle: Admin) -> Response:
     return answer(castle.triggers.reload())
 
@@ -135,9 +127,9 @@ def set_trigger(castle: Admin, name: str, change: TriggerChange) -> Response:
 
 
 @router.delete("/triggers/{name}")
-def remove_trigger(castle: Admin, name: str) -> dict[str, str]:
+def remove_trigger(castle: Admin, name: str) -> Removed:
     castle.triggers.remove(name)
-    return {"removed": name}
+    return Removed(name)
 
 
 @router.post("/triggers/{name}/enable", response_model=Trigger)

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import Depends, Header, Request, Response
 from fastapi.security import HTTPBearer
 
+from memcastle.api.responses import NEXT_CURSOR_HEADER
 from memcastle.model import errors
 from memcastle.model.errors import MemcastleError
 from memcastle.model.paging import PagedList
@@ -33,13 +33,6 @@ _STATUS_BY_CODE = {
 
 # Only for the OpenAPI document: `guard.py` does the checking, before any route is looked for.
 BEARER = Depends(HTTPBearer(auto_error=False))
-
-
-@dataclass
-class Error:
-    error: str
-    code: str
-    help: str
 
 
 def answer(value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -84,4 +77,4 @@ def answer_made(value: Any, *, is_new: bool) -> Response:
 
 def page_headers(page: PagedList[Any]) -> dict[str, str]:
     """Return the header that leads to a list's next page, if it has one. The body stays a plain list."""
-    return {"X-MemCastle-Next-Cursor": page.next_cursor} if page.next_cursor else {}
+    return {NEXT_CURSOR_HEADER: page.next_cursor} if page.next_cursor else {}

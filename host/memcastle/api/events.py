@@ -11,6 +11,8 @@ from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 
 from memcastle.api.common import Client
+from memcastle.api.responses import streams
+from memcastle.api.schemas.system import Event
 from memcastle.model.errors import MemcastleError
 from memcastle.services.castle import Castle
 
@@ -24,7 +26,10 @@ class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
-@router.get("/events", response_class=EventStream)
+_EVENTS = streams(Event, EventStream.media_type, "An endless stream. The schema is that of each event's `data`.")
+
+
+@router.get("/events", response_class=EventStream, responses=_EVENTS)
 def events(castle: Client, request: Request) -> EventStream:
     """Server-sent events for what any process changes: `open` first, then `job`, `drawer`, `wing`,
     `room` and `trigger`, or `resync` if some were missed. They hold ids, never text."""

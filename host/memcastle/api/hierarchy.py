@@ -1,15 +1,22 @@
 """Wings, rooms and drawers. An id may stand for any name."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
 from memcastle.api.common import Client, answer, answer_made, page_headers
-from memcastle.api.shapes import BriefDrawer, Written, creates
+from memcastle.api.responses import PAGE, creates
+from memcastle.api.schemas.palace import (
+    BriefDrawer,
+    CreatedRoom,
+    CreatedWing,
+    Duplicates,
+    Graph,
+    WingWithRooms,
+    Written,
+)
 from memcastle.arguments import Arguments, Linking
 from memcastle.model.drawers import Deleted, Drawer, History, Room, Superseded, Wing
-from memcastle.model.links import Duplicates
 from memcastle.model.names import check_name
 
 router = APIRouter(tags=["palace"])
@@ -34,18 +41,12 @@ class Replacement(Arguments):
     tags: list[str] | None = None
 
 
-@dataclass
-class WingWithRooms:
-    wing: Wing
-    rooms: list[Room]
-
-
 @router.get("/wings", response_model=list[Wing])
 def list_wings(castle: Client) -> Response:
     return answer(castle.wings.list())
 
 
-@router.post("/wings", response_model=Wing, responses=creates(Wing))
+@router.post("/wings", response_model=CreatedWing, responses=creates(CreatedWing))
 def create_wing(castle: Client, new: NewPlace) -> Response:
     return _made(*castle.wings.create(new.name, new.description))
 
@@ -66,7 +67,7 @@ def list_rooms(castle: Client, wing: str) -> Response:
     return answer(castle.rooms.list(wing))
 
 
-@router.post("/wings/{wing}/rooms", response_model=Room, responses=creates(Room))
+@router.post("/wings/{wing}/rooms", response_model=CreatedRoom, responses=creates(CreatedRoom))
 def create_room(castle: Client, wing: str, new: NewPlace) -> Response:
     return _made(*castle.rooms.create(f"{wing}/{check_name(new.name, 'room')}", new.description))
 
@@ -81,7 +82,7 @@ def delete_room(castle: Client, wing: str, room: str) -> Response:
     return answer(castle.rooms.delete(f"{wing}/{room}"))
 
 
-@router.get(f"{_ROOM}/drawers", response_model=list[BriefDrawer])
+@router.get(f"{_ROOM}/drawers", response_model=list[BriefDrawer], responses=PAGE)
 def list_drawers(
     castle: Client, wing: str, room: str, limit: Annotated[int, Query(ge=0)] = 50, cursor: str | None = None
 ) -> Response:
@@ -121,7 +122,7 @@ def get_duplicates(castle: Client, id: str) -> Response:
     return answer(castle.drawers.duplicates(id))
 
 
-@router.get("/drawers/{id}/links", response_model=dict[str, Any])
+@router.get("/drawers/{id}/links", response_model=Graph)
 def get_links(castle: Client, id: str, asked: Annotated[Linking, Query()]) -> Response:
     """`nodes`, `edges` and `truncated`."""
     return answer(castle.drawers.links(id, **asked.model_dump()))

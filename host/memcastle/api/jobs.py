@@ -1,12 +1,14 @@
 """Jobs."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Query, Request, Response
 
 from memcastle import arguments
 from memcastle.api.common import Client, answer, need_token, page_headers
-from memcastle.model.jobs import ACKNOWLEDGED, Job
+from memcastle.api.responses import PAGE
+from memcastle.api.schemas.jobs import Job, Reconciliation, SteeredJob
+from memcastle.model.jobs import ACKNOWLEDGED
 
 router = APIRouter(tags=["jobs"])
 
@@ -39,7 +41,7 @@ class NewRepairJob(arguments.Arguments):
 NewJob = NewMineJob | NewCheckpointJob | NewEmbedJob | NewAuditJob | NewRepairJob
 
 
-@router.get("/jobs", response_model=list[Job])
+@router.get("/jobs", response_model=list[Job], responses=PAGE)
 def list_jobs(
     castle: Client,
     status: str | None = None,
@@ -75,12 +77,12 @@ def get_job(castle: Client, id: str) -> Response:
     return answer(castle.jobs.get(id))
 
 
-@router.post("/jobs/{id}/{action}", response_model=dict[str, Any])
+@router.post("/jobs/{id}/{action}", response_model=SteeredJob)
 def steer_job(castle: Client, id: str, action: Literal["pause", "resume", "cancel", "retry"]) -> Response:
     return answer({"status": ACKNOWLEDGED[action], "job": getattr(castle.jobs, action)(id)})
 
 
-@router.post("/reconcile", response_model=dict[str, Any])
-def reconcile(castle: Client, origin: arguments.Origin) -> Response:
+@router.post("/reconcile", response_model=Reconciliation)
+def reconcile(castle: Client, origin: arguments.MineTarget) -> Response:
     """Compare the palace with an origin, and change nothing."""
     return answer(castle.reconcile(*origin.place()))

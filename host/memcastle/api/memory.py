@@ -8,7 +8,8 @@ from pydantic import AliasChoices, Field, field_validator
 
 from memcastle import arguments
 from memcastle.api.common import Admin, Client, answer, answer_made, page_headers
-from memcastle.api.shapes import Hit, Written, creates
+from memcastle.api.responses import NOTICE_HEADER, PAGE, PAGE_OF_HITS, RANKING_HEADER, creates
+from memcastle.api.schemas.palace import Hit, Unforgotten, Written
 from memcastle.arguments import Arguments, SearchArguments, with_search_parameters
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import invalid
@@ -94,24 +95,24 @@ class Target(Arguments):
     target: str
 
 
-@router.get("/recall", response_model=list[Hit], name="recall")
-@router.get("/search", response_model=list[Hit])
+@router.get("/recall", response_model=list[Hit], responses=PAGE_OF_HITS, name="recall")
+@router.get("/search", response_model=list[Hit], responses=PAGE_OF_HITS)
 def search(castle: Client, asked: Annotated[SearchQuery, Query()]) -> Response:
     if not asked.model_fields_set & {"q", "query"}:
         raise invalid("there is no query", "Add ?q=WORDS.")
     return _found(asked.run(castle, query=asked.query or asked.q, where=read_where(asked.where)))
 
 
-@router.post("/recall", response_model=list[Hit], name="recall_by_body")
-@router.post("/search", response_model=list[Hit])
+@router.post("/recall", response_model=list[Hit], responses=PAGE_OF_HITS, name="recall_by_body")
+@router.post("/search", response_model=list[Hit], responses=PAGE_OF_HITS)
 def search_by_body(castle: Client, asked: SearchBody) -> Response:
     return _found(castle.search(**asked.model_dump(exclude={"filter"}), **asked.filter.to_keywords()))
 
 
 def _found(hits: Hits) -> Response:
-    headers = {"X-MemCastle-Ranking": hits.ranking, **page_headers(hits)}
+    headers = {RANKING_HEADER: hits.ranking, **page_headers(hits)}
     if hits.notices:
-        headers["X-MemCastle-Notice"] = json.dumps(" ".join(hits.notices))[1:-1].replace("\x7f", "")
+        headers[NOTICE_HEADER] = json.dumps(" ".join(hits.notices))[1:-1].replace("\x7f", "")
     return answer(hits, headers=headers)
 
 
@@ -120,7 +121,7 @@ def wake_up(castle: Client, asked: Annotated[arguments.Waking, Query()]) -> Resp
     return answer(asked.run(castle))
 
 
-@router.get("/diary", response_model=list[Drawer])
+@router.get("/diary", response_model=list[Drawer], responses=PAGE)
 def read_diary(castle: Client, asked: Annotated[DiaryPage, Query()]) -> Response:
     entries = castle.diary.read(**asked.model_dump())
     return answer(entries, headers=page_headers(entries))
@@ -147,8 +148,8 @@ def forget(castle: Admin, asked: Forget) -> Response:
 
 
 @router.post("/forget/undo")
-def undo_forgetting(castle: Admin, asked: Target) -> dict[str, int]:
-    return {"documents": castle.forgetting.undo(asked.target)}
+def undo_forgetting(castle: Admin, asked: Target) -> Unforgotten:
+    return Unforgotten(documents=castle.forgetting.undo(asked.target))
 
 
 @router.get("/tombstones", response_model=list[Tombstone])

@@ -1,25 +1,25 @@
 """Sources, and the registries that they are installed from."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from pydantic import Field
 
 from memcastle.api.common import Admin, Client, answer, need_token
+from memcastle.api.responses import BINARY
+from memcastle.api.schemas.common import Removed
+from memcastle.api.schemas.sources import AvailableUpdates, Installed, Offer, PackageUpdate, SourceInfo, Sources
 from memcastle.arguments import Arguments
-from memcastle.catalog.entries import SourceInfo
+from memcastle.catalog.discovery import Discovery
 from memcastle.catalog.offers import is_path
 from memcastle.model.errors import invalid
-from memcastle.model.identities import MinedSource
 from memcastle.services.sources.package_search import Found
-from memcastle.services.sources.packages import Installed
 from memcastle.services.sources.registries import RegistryInfo
 
 router = APIRouter(tags=["sources"])
 
 _NAME, _VERSION = r"^[a-z0-9][a-z0-9_-]*$", r"^[0-9][0-9A-Za-z.+-]*$"
-_ARCHIVE = {"application/gzip": {"schema": {"type": "string", "format": "binary"}}}
+_ARCHIVE = {"application/gzip": BINARY}
 
 
 class Install(Arguments):
@@ -41,12 +41,6 @@ class NewRegistry(Arguments):
     keys: list[str] = []
 
 
-@dataclass
-class Sources:
-    adapters: list[SourceInfo]
-    sources: list[MinedSource]
-
-
 async def _body(request: Request) -> bytes:
     return await request.body()
 
@@ -56,7 +50,7 @@ def list_sources(castle: Client) -> Response:
     return answer({"sources": castle.sources.mined(), "adapters": castle.sources.list()})
 
 
-@router.get("/sources/discovered", response_model=list[dict[str, Any]])
+@router.get("/sources/discovered", response_model=list[Discovery])
 def discover_sources(castle: Admin) -> Response:
     """The agents' history on this machine, as `memcastle init` finds it."""
     return answer(castle.sources.discover())
@@ -80,9 +74,9 @@ def get_source(castle: Client, name: str) -> Response:
 
 
 @router.delete("/source-packages/{name}")
-def remove_source(castle: Admin, name: str) -> dict[str, str]:
+def remove_source(castle: Admin, name: str) -> Removed:
     castle.packages.remove(name)
-    return {"removed": name}
+    return Removed(name)
 
 
 @router.post("/source-packages/{name}/enable", response_model=SourceInfo)
@@ -103,14 +97,14 @@ def search_registries(castle: Client, request: Request, q: str = "", registry: s
     return answer(castle.packages.search(q, registry=registry))
 
 
-@router.get("/source-registry/updates", response_model=dict[str, Any])
+@router.get("/source-registry/updates", response_model=AvailableUpdates)
 def list_updates(castle: Client) -> Response:
     found = castle.packages.update(check=True)
     available = [each for each in found if each.status == "available"]
     return answer({"updates": available, "warnings": [each.error.message for each in found if each.error]})
 
 
-@router.get("/source-registry/sources/{name}", response_model=dict[str, Any])
+@router.get("/source-registry/sources/{name}", response_model=Offer)
 def preview_package(
     castle: Admin,
     name: Annotated[str, Path(pattern=_NAME)],
@@ -127,7 +121,7 @@ def install_package(castle: Admin, asked: Install) -> Response:
     return answer(castle.packages.install(_target(asked.name, asked.version), **more), 201)
 
 
-@router.post("/source-registry/update", response_model=list[dict[str, Any]])
+@router.post("/source-registry/update", response_model=list[PackageUpdate])
 def update_packages(castle: Admin, asked: Update) -> Response:
     return answer(castle.packages.update(asked.name, consent=asked.consent))
 
@@ -143,15 +137,15 @@ def add_registry(castle: Admin, new: NewRegistry) -> Response:
 
 
 @router.delete("/registries")
-def remove_registry(castle: Admin, location: str) -> dict[str, str]:
+def remove_registry(castle: Admin, location: str) -> Removed:
     castle.registries.remove(location)
-    return {"removed": location}
+    return Removed(location)
 
 
 @router.delete("/trusted-keys/{id}")
-def distrust_key(castle: Admin, id: str) -> dict[str, str]:
+def distrust_key(castle: Admin, id: str) -> Removed:
     castle.registries.distrust(id)
-    return {"removed": id}
+    return Removed(id)
 
 
 def _target(name: str, version: str | None) -> str:

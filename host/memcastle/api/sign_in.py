@@ -2,12 +2,12 @@
 
 import threading
 from concurrent.futures import Future
-from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from memcastle.api.common import Admin, Client, answer
+from memcastle.api.schemas.sources import BrowserFlow, DeviceFlow, SignedIn, SignInPending
 from memcastle.arguments import Arguments
 from memcastle.catalog.entries import SignIn
 from memcastle.model import limits
@@ -39,7 +39,7 @@ def list_accounts(castle: Client, name: str) -> Response:
     return answer(castle.auth.status(name))
 
 
-@router.post(_PATH, response_model=dict[str, Any])
+@router.post(_PATH, response_model=SignedIn | DeviceFlow | BrowserFlow)
 def sign_in(castle: Admin, request: Request, name: str, asked: SignInRequest | None = None) -> Response:
     """Answers with the account, or with a `flow` to wait for and the page that the user must open."""
     asked = asked or SignInRequest()
@@ -72,7 +72,7 @@ def sign_in(castle: Admin, request: Request, name: str, asked: SignInRequest | N
     return answer({"flow": id, **page})
 
 
-@router.post(f"{_PATH}/{{flow}}/wait", response_model=dict[str, Any])
+@router.post(f"{_PATH}/{{flow}}/wait", response_model=SignedIn | SignInPending)
 def wait_for_sign_in(_: Admin, request: Request, name: str, flow: str, asked: Patience | None = None) -> Response:
     if (outcome := request.app.state.flows.get((name, flow))) is None:
         raise NotFound("credential::flow_not_found", "there is no such sign-in", "Start another.")

@@ -1,31 +1,23 @@
 """The daemon itself."""
 
-from dataclasses import dataclass
-from typing import Any
-
 from fastapi import APIRouter, Request, Response
 
 from memcastle.api.common import Admin, Client, answer
+from memcastle.api.schemas.system import Config, Findings, GeneratedToken, Health, RevokedToken, ShuttingDown, Status
 from memcastle.config.token import Token
 from memcastle.model import times
-from memcastle.model.status import Finding
 
 open_router = APIRouter(tags=["daemon"])
 router = APIRouter(tags=["daemon"])
 
 
-@dataclass
-class Findings:
-    findings: list[Finding]
-
-
 @open_router.get("/health")
-async def health() -> dict[str, str]:
+async def health() -> Health:
     """Needs no token."""
-    return {"status": "ok"}
+    return Health(status="ok")
 
 
-@router.get("/status", response_model=dict[str, Any])
+@router.get("/status", response_model=Status)
 def status(castle: Client) -> Response:
     """Counts of drawers and jobs, and `problems` with the config, miners and triggers."""
     return answer(castle.status())
@@ -36,7 +28,7 @@ def doctor(castle: Client) -> Response:
     return answer({"findings": castle.doctor()})
 
 
-@router.get("/config", response_model=dict[str, Any])
+@router.get("/config", response_model=Config)
 def config(castle: Client) -> Response:
     """The settings in force, without secrets."""
     settings = castle.config.settings.without_secrets()
@@ -44,17 +36,17 @@ def config(castle: Client) -> Response:
 
 
 @router.post("/shutdown")
-def shutdown(_: Admin, request: Request) -> dict[str, str]:
+def shutdown(_: Admin, request: Request) -> ShuttingDown:
     request.app.state.stopping.set()
-    return {"status": "shutting_down"}
+    return ShuttingDown(status="shutting_down")
 
 
-@router.post("/auth/token", response_model=dict[str, str])
+@router.post("/auth/token", response_model=GeneratedToken)
 def generate_token(castle: Admin) -> Response:
     """The token that was generated before stops working."""
     return answer({"token": Token(castle.config).generate(), "created_at": times.to_datetime(times.now())})
 
 
 @router.delete("/auth/token")
-def revoke_token(castle: Admin) -> dict[str, bool]:
-    return {"revoked": Token(castle.config).revoke()}
+def revoke_token(castle: Admin) -> RevokedToken:
+    return RevokedToken(revoked=Token(castle.config).revoke())

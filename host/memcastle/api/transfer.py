@@ -13,11 +13,15 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from memcastle.api.common import Admin, Client, answer
+from memcastle.api.responses import streams
+from memcastle.api.schemas.transfer import ExportLine
 from memcastle.model.records import Imported
 from memcastle.private_files import make_folder
 from memcastle.services.castle import Castle
 
 _EXPORT_LINES = 100
+_ZIP = "application/zip"
+
 router = APIRouter(tags=["memory"])
 
 
@@ -25,7 +29,15 @@ class JsonLines(StreamingResponse):
     media_type = "application/x-ndjson"
 
 
-@router.get("/export", response_class=JsonLines)
+_EXPORT = streams(
+    ExportLine,
+    JsonLines.media_type,
+    "JSON Lines, whose schema is that of each line, or a ZIP file of Markdown.",
+    archive_type=_ZIP,
+)
+
+
+@router.get("/export", response_class=JsonLines, responses=_EXPORT)
 def export(
     castle: Client, include_historical: bool = False, format: Literal["jsonl", "markdown"] = "jsonl"
 ) -> Response:
@@ -43,7 +55,7 @@ def _zipped(castle: Castle, historical: bool) -> Response:
     make_folder(cache := castle.config.folders.cache)
     with tempfile.TemporaryDirectory(dir=cache) as scratch:
         castle.export_markdown(folder := f"{scratch}/palace", include_historical=historical)
-        return Response(Path(shutil.make_archive(folder, "zip", folder)).read_bytes(), media_type="application/zip")
+        return Response(Path(shutil.make_archive(folder, "zip", folder)).read_bytes(), media_type=_ZIP)
 
 
 @router.post("/import", response_model=Imported)

@@ -1,0 +1,115 @@
+"""Answers about the daemon itself, and its events."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, create_model
+
+from memcastle.api.schemas.common import Omittable
+from memcastle.config.settings import Settings, Table
+from memcastle.model.status import Finding
+
+
+@dataclass(frozen=True)
+class Health:
+    """The daemon is answering."""
+
+    status: Literal["ok"]
+
+
+@dataclass(frozen=True)
+class Datastore:
+    """The database that holds the palace."""
+
+    ok: bool
+    backend: str
+    location: str
+    migration_version: int
+
+
+@dataclass(frozen=True)
+class Status:
+    """The state of the palace and of its daemon. `embedded_drawer_counts` is by model, and counts every version."""
+
+    version: str
+    mode: str
+    palace_name: str
+    palace_path: str
+    config_file: str
+    wing_count: int
+    room_count: int
+    drawer_count: int
+    historical_drawer_count: int
+    document_count: int
+    embedded_drawer_counts: dict[str, int]
+    jobs_queued: int
+    jobs_running: int
+    jobs_paused: int
+    datastore: Datastore
+    pid: int | None
+    started_at: datetime | None
+    bind_addr: str | None
+    auth_enabled: bool | None
+    uptime_secs: int | None
+    problems: list[Finding]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The outcome of each check of the installation."""
+
+    findings: list[Finding]
+
+
+def _shown_settings() -> type[BaseModel]:
+    """Return the schema of the config's answer. It is made from `Settings`, so that no new setting is missed."""
+    tables: dict[str, Any] = {}
+    for name, shown in Settings().without_secrets().items():
+        table = Settings.model_fields[name].annotation
+        if isinstance(table, type) and issubclass(table, Table):
+            keys: dict[str, Any] = {key: table.model_fields[key].annotation for key in shown}
+            table = create_model(table.__name__, __doc__=table.__doc__, **keys)
+        tables[name] = table
+    doc = "The settings in force, by their tables in the config file, without those that may hold a secret."
+    return create_model("Config", __doc__=doc, config_file=str, **tables)
+
+
+Config = _shown_settings()
+
+
+@dataclass(frozen=True)
+class ShuttingDown:
+    """The daemon has begun to stop."""
+
+    status: Literal["shutting_down"]
+
+
+@dataclass(frozen=True)
+class GeneratedToken:
+    """The daemon's new token."""
+
+    token: str
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class RevokedToken:
+    """Whether there was a generated token to revoke."""
+
+    revoked: bool
+
+
+@dataclass(frozen=True)
+class Event:
+    """The `data` of a server-sent event, whose name is its `kind`.
+
+    All but `open` have an `action`. There is no `id` when many things have changed at once. The event of a job or a
+    trigger has its `status`, and that of a job its `job_kind`.
+    """
+
+    kind: Literal["open", "job", "drawer", "wing", "room", "trigger", "resync"]
+    action: Omittable[str]
+    id: Omittable[str]
+    status: Omittable[str]
+    job_kind: Omittable[str]

@@ -1,0 +1,81 @@
+"""The lines of an export."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from memcastle.model import records
+from memcastle.model.drawers import Drawer
+
+
+@dataclass(frozen=True)
+class ExportHeader:
+    """The first line of an export. `machine` is the name under which the palace files local paths."""
+
+    type: Literal["header"]
+    format: int
+    memcastle: str
+    include_historical: bool
+    machine: str
+    exported_on: str
+
+
+@dataclass(frozen=True)
+class ExportedWing(records.WingRecord):
+    """A wing in an export."""
+
+    type: Literal["wing"]
+
+
+@dataclass(frozen=True)
+class ExportedRoom(records.RoomRecord):
+    """A room in an export."""
+
+    type: Literal["room"]
+
+
+@dataclass(frozen=True)
+class ExportedSource(records.SourceRecord):
+    """A mined place in an export, with its cursor."""
+
+    type: Literal["source"]
+
+
+@dataclass(frozen=True)
+class ExportedPosition(records.PositionRecord):
+    """How far a source has read one item, in an export."""
+
+    type: Literal["position"]
+
+
+@dataclass(frozen=True)
+class ExportedDocument(records.DocumentRecord):
+    """A mined document in an export. Each of its `links` is a kind and a target."""
+
+    type: Literal["document"]
+
+
+@dataclass(frozen=True)
+class ExportedDrawer(Drawer):
+    """A drawer in an export."""
+
+    type: Literal["drawer"]
+
+
+@dataclass(frozen=True)
+class ExportEnd:
+    """The last line of an export, which counts the lines between the header and itself."""
+
+    type: Literal["end"]
+    records: int
+
+
+ExportLine = (
+    ExportHeader
+    | ExportedWing
+    | ExportedRoom
+    | ExportedSource
+    | ExportedPosition
+    | ExportedDocument
+    | ExportedDrawer
+    | ExportEnd
+)
