@@ -11,6 +11,7 @@ from schemathesis import GenerationMode
 
 from support.clients import ok, refused, shared_daemon
 from support.mutation import ROUNDS
+from support.openapi import Contract
 
 EXAMPLES = 4 * ROUNDS
 LEFT_OUT = r"^/api/(events|shutdown|auth/token)$"
@@ -50,8 +51,10 @@ def tamed(value, daemon):
     return [tamed(item, daemon) for item in value] if isinstance(value, list) else value
 
 
-def test_schemathesis_finds_no_server_error(fuzzed):
-    schema = schemathesis.openapi.from_dict(ok(fuzzed.api.get("/openapi.json")))
+def test_schemathesis_finds_no_server_error_and_no_undeclared_answer(fuzzed):
+    openapi = ok(fuzzed.api.get("/openapi.json"))
+    schema = schemathesis.openapi.from_dict(openapi)
+    contract = Contract(openapi)
 
     def tame(case):
         case.query, case.body = tamed(case.query, fuzzed), tamed(case.body, fuzzed)
@@ -80,6 +83,12 @@ def test_schemathesis_finds_no_server_error(fuzzed):
             answer = case.call(fuzzed.url, headers=fuzzed.api.headers, proxies={"http": ""})
             assert answer.status_code < 500, (operation.label, answer.text, fuzzed.log[-3000:])
             statuses.add(answer.status_code)
+            if answer.status_code < 300 and answer.headers["content-type"] == ["application/json"]:
+                body = answer.json()
+                found = contract.problems(
+                    operation.label, answer.status_code, "application/json", answer.headers, [body]
+                )
+                assert list(found) == []
             assert fuzzed.api.get("/wings").is_success
 
         send()
