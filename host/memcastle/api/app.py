@@ -1,4 +1,4 @@
-"""Put the routes together."""
+"""Put the routes together into the daemon's app."""
 
 import threading
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from memcastle.api import automation, events, hierarchy, jobs, memory, packages,
 from memcastle.api.common import BEARER, refuse
 from memcastle.api.guard import Guard
 from memcastle.api.schemas.common import Error
-from memcastle.arguments import refusal
+from memcastle.arguments import invalid_arguments
 from memcastle.model.errors import MemcastleError, NotFound, invalid
 from memcastle.services.castle import Castle
 
@@ -25,6 +25,7 @@ _HELP = "/api/openapi.json describes every route."
 def make_app(
     castle: Castle, stopping: threading.Event, mcp: ASGIApp, lifespan: Callable[[], AbstractAsyncContextManager[None]]
 ) -> ASGIApp:
+    """Return all that the daemon serves: REST, and `mcp` at `/mcp`, both behind the guard."""
     app = make_api(castle, stopping)
     app.router.lifespan_context = lambda _: lifespan()
     app.router.routes.append(Route("/mcp", mcp))
@@ -32,6 +33,7 @@ def make_app(
 
 
 def make_api(castle: Castle, stopping: threading.Event) -> FastAPI:
+    """Return the REST routes, without the guard. `stopping` ends the event streams, and `shutdown` sets it."""
     app = FastAPI(
         title="memcastle",
         version=__version__,
@@ -42,9 +44,11 @@ def make_api(castle: Castle, stopping: threading.Event) -> FastAPI:
         telemetry={"auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
         responses={"4XX": {"model": Error}, "5XX": {"model": Error}},
-        exception_handlers={MemcastleError: _refuse, RequestValidationError: _refuse, HTTPException: _refuse},
+        exception_handlers=dict.fromkeys((MemcastleError, RequestValidationError, HTTPException), _answer_error),
     )
-    app.state.castle, app.state.stopping, app.state.flows = castle, stopping, {}
+    app.state.castle = castle
+    app.state.stopping = stopping
+    app.state.sign_in_flows = {}
     app.include_router(system.open_router, prefix="/api")
     for group in (system, events, memory, transfer, hierarchy, jobs, automation, packages, sign_in):
         router: APIRouter = group.router
@@ -52,16 +56,17 @@ def make_api(castle: Castle, stopping: threading.Event) -> FastAPI:
     return app
 
 
-async def _refuse(request: Request, error: Exception) -> Response:
+async def _answer_error(request: Request, error: Exception) -> Response:
+    """Answer with our form of an error, whether we or the framework raised it."""
     if isinstance(error, MemcastleError):
         return refuse(error)
     if isinstance(error, RequestValidationError):
-        return refuse(refusal(error.errors(), _HELP))
+        return refuse(invalid_arguments(error.errors(), _HELP))
     assert isinstance(error, HTTPException)
     if error.status_code == 404:
         return refuse(NotFound("http::not_found", "there is no such route", _HELP))
-    if error.status_code != 405:
-        return refuse(invalid("the body cannot be read as JSON", _HELP))
-    response = refuse(MemcastleError("http::method_not_allowed", f"this route takes no {request.method}", _HELP))
-    response.headers.update(error.headers or {})
-    return response
+    if error.status_code == 405:
+        response = refuse(MemcastleError("http::method_not_allowed", f"this route takes no {request.method}", _HELP))
+        response.headers.update(error.headers or {})
+        return response
+    return refuse(invalid("the body cannot be read as JSON", _HELP))

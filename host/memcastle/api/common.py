@@ -14,7 +14,7 @@ from memcastle.model.paging import PagedList
 from memcastle.model.serial import to_json
 from memcastle.services.castle import Castle
 
-_STATUSES = {
+_STATUS_BY_TYPE = {
     errors.InvalidInput: 400,
     errors.Forbidden: 403,
     errors.NotFound: 404,
@@ -36,20 +36,36 @@ BEARER = Depends(HTTPBearer(auto_error=False))
 
 
 def answer(value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    """Return a response that holds a value's JSON form."""
     return Response(json.dumps(to_json(value)), status, headers, "application/json")
 
 
+def answer_created(value: Any, *, is_new: bool) -> Response:
+    """Return a value with the status 201 if it is new, or 200 if it was there already."""
+    return answer(value, 201 if is_new else 200)
+
+
+def page_headers(page: PagedList[Any]) -> dict[str, str]:
+    """Return the header that leads to a list's next page, if it has one. The body stays a plain list."""
+    return {NEXT_CURSOR_HEADER: page.next_cursor} if page.next_cursor else {}
+
+
 def refuse(error: MemcastleError) -> Response:
-    status = _STATUS_BY_CODE.get(error.code.removeprefix("memcastle::"), _STATUSES.get(type(error), 500))
-    return answer(error.to_json(), status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+    """Return the response for an error. Its status follows from its code or, failing that, from its type."""
+    code = error.code.removeprefix("memcastle::")
+    status = _STATUS_BY_CODE.get(code) or _STATUS_BY_TYPE.get(type(error), 500)
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return answer(error.to_json(), status, headers)
 
 
 def unauthorized(message: str) -> MemcastleError:
+    """Return the error for a request that lacks the right token."""
     help = "Send `Authorization: Bearer TOKEN`, with what `memcastle auth token` prints."
     return MemcastleError("auth::unauthorized", message, help)
 
 
-def need_token(request: Request) -> None:
+def require_token(request: Request) -> None:
+    """Raise unless the request came with the daemon's token, whatever `auth.enabled` says."""
     if not request.state.has_token:
         raise unauthorized("this needs the daemon's token, even though `auth.enabled` is off")
 
@@ -62,19 +78,12 @@ def _client(
 
 
 def _admin(request: Request, castle: "Client") -> Castle:
-    need_token(request)
+    require_token(request)
     return castle
 
 
 Client = Annotated[Castle, Depends(_client)]
+"""The castle, as the request's mode limits it."""
+
 Admin = Annotated[Castle, Depends(_admin)]
-"""For routes that need the token whatever `auth.enabled` says."""
-
-
-def answer_made(value: Any, *, is_new: bool) -> Response:
-    return answer(value, 201 if is_new else 200)
-
-
-def page_headers(page: PagedList[Any]) -> dict[str, str]:
-    """Return the header that leads to a list's next page, if it has one. The body stays a plain list."""
-    return {NEXT_CURSOR_HEADER: page.next_cursor} if page.next_cursor else {}
+"""The same, for routes that need the token whatever `auth.enabled` says."""

@@ -1,4 +1,4 @@
-"""The event stream."""
+"""The route that streams what changes in the palace."""
 
 import asyncio
 import json
@@ -17,12 +17,15 @@ from memcastle.model.errors import MemcastleError
 from memcastle.services.castle import Castle
 
 _POLL_SECS = 0.2
-_COMMENT_SECS = 15
+_KEEP_ALIVE_SECS = 15
+_KEEP_ALIVE = ":\n\n"  # An empty comment, which clients ignore.
 
 router = APIRouter(tags=["daemon"])
 
 
 class EventStream(StreamingResponse):
+    """A response of server-sent events."""
+
     media_type = "text/event-stream"
 
 
@@ -31,20 +34,26 @@ _EVENTS = streams(Event, EventStream.media_type, "An endless stream. The schema 
 
 @router.get("/events", response_class=EventStream, responses=_EVENTS)
 def events(castle: Client, request: Request) -> EventStream:
-    """Server-sent events for what any process changes: `open` first, then `job`, `drawer`, `wing`,
-    `room` and `trigger`, or `resync` if some were missed. They hold ids, never text."""
-    return EventStream(_frames(castle, castle.changes()[1], request.app.state.stopping))
+    """Stream server-sent events for what any process changes.
+
+    `open` comes first, then `job`, `drawer`, `wing`, `room` and `trigger`, or `resync` if some were missed. They hold
+    ids, never text.
+    """
+    _, position = castle.changes()
+    return EventStream(_frames(castle, position, request.app.state.stopping))
 
 
 async def _frames(castle: Castle, position: int, stopping: threading.Event) -> AsyncIterator[str]:
+    """Yield the events of the changes after `position`, until the daemon stops."""
     yield _frame({"kind": "open"})
-    spoke = time.monotonic()
+    last_sent = time.monotonic()
     with suppress(MemcastleError):  # The client connects again, and is then told what is wrong.
         while not stopping.is_set():
             changes, position = await asyncio.to_thread(castle.changes, position)
-            if changes or time.monotonic() > spoke + _COMMENT_SECS:
-                yield "".join(_frame(each.to_json()) for each in changes) or ":\n\n"
-                spoke = time.monotonic()
+            if changes or time.monotonic() > last_sent + _KEEP_ALIVE_SECS:
+                frames = "".join(_frame(change.to_json()) for change in changes)
+                yield frames or _KEEP_ALIVE
+                last_sent = time.monotonic()
             await asyncio.sleep(_POLL_SECS)
 
 

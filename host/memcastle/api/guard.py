@@ -22,46 +22,56 @@ from memcastle.model.ids import new_id
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
 _REQUEST_ID = re.compile(r"[\x21-\x7e]{1,200}")
+_SECURITY_HEADERS = {"x-content-type-options": "nosniff", "cache-control": "no-store"}
 
 log = logging.getLogger("memcastle")
 
 
 class Guard:
+    """Middleware that checks a request's host, origin, token and size before the app sees it.
+
+    It also gives every answer a request id, and turns an unexpected exception into an error that names that id.
+    """
+
     def __init__(self, app: ASGIApp, config: Config) -> None:
-        self._app, self._token = app, Token(config)
-        self._server, self._auth = config.settings.server, config.settings.auth
+        self._app = app
+        self._token = Token(config)
+        self._server = config.settings.server
+        self._auth = config.settings.auth
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        headers, has_answered = Headers(scope=scope), False
-        id = offered if _REQUEST_ID.fullmatch(offered := headers.get("x-request-id", "")) else new_id()
+        headers = Headers(scope=scope)
+        request_id = _request_id(headers)
+        has_answered = False
 
-        async def stamped(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal has_answered
             if message["type"] == "http.response.start":
                 has_answered = True
-                ours = {"x-request-id": id, "x-content-type-options": "nosniff", "cache-control": "no-store"}
-                MutableHeaders(scope=message).update(ours)
+                MutableHeaders(scope=message).update({"x-request-id": request_id, **_SECURITY_HEADERS})
                 log.debug("%s %r: %s", scope["method"], scope["path"], message["status"])
             await send(message)
 
         try:
-            self._check_place(headers)
+            self._check_host_and_origin(headers)
             scope.setdefault("state", {})["has_token"] = self._check_token(scope, headers)
             body = await read_body(headers, receive, limits.REQUEST_BYTES)
-            await self._app(scope, _replaying(body, receive), stamped)
+            await self._app(scope, _replaying(body, receive), send_with_headers)
         except ConnectionAbortedError:
-            pass
+            pass  # The client has gone, so there is nobody to answer.
         except Exception as error:
             if not isinstance(error, MemcastleError):
-                log.exception("request %s failed", id)
-                error = MemcastleError("internal", f"request {id} failed", "This is a bug: the daemon's log has more.")
+                log.exception("request %s failed", request_id)
+                help = "This is a bug: the daemon's log has more."
+                error = MemcastleError("internal", f"request {request_id} failed", help)
             if not has_answered:
-                await refuse(error)(scope, receive, stamped)
+                await refuse(error)(scope, receive, send_with_headers)
 
-    def _check_place(self, headers: Headers) -> None:
+    def _check_host_and_origin(self, headers: Headers) -> None:
+        """Raise if the request may have come from a web page."""
         host = headers.get("host", "").lower()
         is_open = not ip_address(self._server.bind).is_loopback
         if not is_our_host(host, self._server.allowed_hosts, any_address=is_open):
@@ -70,7 +80,8 @@ class Guard:
                 "the request's Host is not this daemon's",
                 "Use its address, or add the name to `server.allowed_hosts`.",
             )
-        if any(each.lower() not in (f"http://{host}", f"https://{host}") for each in headers.getlist("origin")):
+        own_origins = (f"http://{host}", f"https://{host}")
+        if any(origin.lower() not in own_origins for origin in headers.getlist("origin")):
             raise Forbidden(
                 "http::origin_refused",
                 "web pages may not call this daemon",
@@ -78,48 +89,69 @@ class Guard:
             )
 
     def _check_token(self, scope: Scope, headers: Headers) -> bool:
+        """Return whether the request has the right token. Raise if it has not, and needs one."""
         scheme, _, offered = headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and self._token.accepts(offered.strip().encode("latin-1")):
             return True
-        if self._auth.enabled and (scope["method"], scope["path"]) != ("GET", "/api/health"):
+        is_health_check = scope["method"] == "GET" and scope["path"] == "/api/health"
+        if self._auth.enabled and not is_health_check:
             raise unauthorized("the token is wrong" if offered else "the request has no token")
         return False
 
 
+def _request_id(headers: Headers) -> str:
+    """Return the id that the client gave its request, or a new one if that is missing or unfit to repeat."""
+    offered = headers.get("x-request-id", "")
+    return offered if _REQUEST_ID.fullmatch(offered) else new_id()
+
+
 def is_our_host(host: str, allowed: Sequence[str], *, any_address: bool) -> bool:
-    """An address, unlike a name, cannot be pointed here by a stranger."""
-    if not (parts := _HOST.fullmatch(host)):
+    """Return whether a `Host` header names this daemon: by a loopback address, `localhost` or an allowed name.
+
+    With `any_address`, every IP address passes too. An address, unlike a name, cannot be pointed here by a stranger.
+    """
+    match = _HOST.fullmatch(host)
+    if not match:
         return False
+    bracketed, name = match.groups()
     try:
-        return ip_address(parts[1] or parts[2]).is_loopback or any_address
+        return ip_address(bracketed or name).is_loopback or any_address
     except ValueError:
-        return parts[2] == "localhost" or parts[2] in allowed or host in allowed
+        return name == "localhost" or name in allowed or host in allowed
 
 
 async def read_body(headers: Headers, receive: Receive, most: int) -> bytes:
-    """Raises `ConnectionAbortedError` if the sender goes away."""
+    """Return a request's whole body, or raise if it is over `most` bytes or too slow to arrive.
+
+    Raises `ConnectionAbortedError` if the sender goes away.
+    """
     too_large = MemcastleError("http::too_large", f"the body is larger than {most:,} bytes", "Send less.")
     if int(headers.get("content-length", 0)) > most:
         raise too_large
     body = bytearray()
     try:
         async with asyncio.timeout(limits.REQUEST_SECS):
-            while (message := await receive())["type"] == "http.request":
+            while True:
+                message = await receive()
+                if message["type"] != "http.request":
+                    raise ConnectionAbortedError
                 body += message.get("body", b"")
                 if len(body) > most:
                     raise too_large
                 if not message.get("more_body"):
                     return bytes(body)
     except TimeoutError:
-        slow = f"the body took longer than {limits.REQUEST_SECS} s to arrive"
-        raise MemcastleError("http::too_slow", slow, "Send it again.") from None
-    raise ConnectionAbortedError
+        cause = f"the body took longer than {limits.REQUEST_SECS} s to arrive"
+        raise MemcastleError("http::too_slow", cause, "Send it again.") from None
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:
+    """Return a `receive` that first gives the body, which the guard has already read."""
     unread = [body]
 
     async def replay() -> Message:
-        return {"type": "http.request", "body": unread.pop()} if unread else await receive()
+        if unread:
+            return {"type": "http.request", "body": unread.pop()}
+        return await receive()
 
     return replay

@@ -1,11 +1,11 @@
-"""Jobs."""
+"""The routes for jobs, and for reconciling."""
 
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Query, Request, Response
 
 from memcastle import arguments
-from memcastle.api.common import Client, answer, need_token, page_headers
+from memcastle.api.common import Client, answer, page_headers, require_token
 from memcastle.api.responses import PAGE
 from memcastle.api.schemas.jobs import Job, Reconciliation, SteeredJob
 from memcastle.model.jobs import ACKNOWLEDGED
@@ -14,25 +14,35 @@ router = APIRouter(tags=["jobs"])
 
 
 class NewMineJob(arguments.Mine):
+    """Queue a mine."""
+
     type: Literal["mine"]
     priority: int = 0
 
 
 class NewCheckpointJob(arguments.Checkpoint):
+    """Save a checkpoint."""
+
     type: Literal["checkpoint"]
 
 
 class NewEmbedJob(arguments.Arguments):
+    """Queue a job that gives drawers their vectors."""
+
     type: Literal["embed"]
     wing: str | None = None
     refresh: str = "missing"
 
 
 class NewAuditJob(arguments.Arguments):
+    """Check the palace's indexes."""
+
     type: Literal["audit"]
 
 
 class NewRepairJob(arguments.Arguments):
+    """Repair the palace's indexes. Unless it is a dry run, this needs the token."""
+
     type: Literal["repair"]
     dry_run: bool = True
     redact: bool = False
@@ -49,40 +59,48 @@ def list_jobs(
     limit: Annotated[int, Query(ge=0)] = 50,
     cursor: str | None = None,
 ) -> Response:
+    """List jobs, newest first, a page at a time."""
     jobs = castle.jobs.list(status, kind, limit, cursor=cursor)
     return answer(jobs, headers=page_headers(jobs))
 
 
 @router.post("/jobs", response_model=Job, status_code=201)
 def create_job(castle: Client, request: Request, job: Annotated[NewJob, Body(discriminator="type")]) -> Response:
-    """A mine or an embedding is queued, and joins an equal one that is waiting. The others run at once."""
+    """Start a job.
+
+    A mine or an embedding is queued, and joins an equal one that is waiting. The others run at once.
+    """
     match job:
         case NewMineJob():
-            made = job.run(castle, job.priority)
+            created = job.run(castle, job.priority)
         case NewEmbedJob():
-            made = castle.embed(wing=job.wing, refresh=job.refresh, detach=True)
+            created = castle.embed(wing=job.wing, refresh=job.refresh, detach=True)
         case NewCheckpointJob():
-            made = castle.checkpoint(job.payload, emergency=job.emergency)
+            created = castle.checkpoint(job.payload, emergency=job.emergency)
         case NewAuditJob():
-            made = castle.audit()
+            created = castle.audit()
         case NewRepairJob():
             if not job.dry_run:
-                need_token(request)
-            made = castle.repair(apply=not job.dry_run, redact=job.redact)
-    return answer(made, 201)
+                require_token(request)
+            created = castle.repair(apply=not job.dry_run, redact=job.redact)
+    return answer(created, 201)
 
 
 @router.get("/jobs/{id}", response_model=Job)
 def get_job(castle: Client, id: str) -> Response:
+    """Show a job's status, progress and result."""
     return answer(castle.jobs.get(id))
 
 
 @router.post("/jobs/{id}/{action}", response_model=SteeredJob)
 def steer_job(castle: Client, id: str, action: Literal["pause", "resume", "cancel", "retry"]) -> Response:
-    return answer({"status": ACKNOWLEDGED[action], "job": getattr(castle.jobs, action)(id)})
+    """Pause, resume, cancel or retry a job."""
+    steer = getattr(castle.jobs, action)
+    return answer({"status": ACKNOWLEDGED[action], "job": steer(id)})
 
 
 @router.post("/reconcile", response_model=Reconciliation)
-def reconcile(castle: Client, origin: arguments.MineTarget) -> Response:
+def reconcile(castle: Client, target: arguments.MineTarget) -> Response:
     """Compare the palace with an origin, and change nothing."""
-    return answer(castle.reconcile(*origin.place()))
+    source, locator = target.source_and_locator()
+    return answer(castle.reconcile(source, locator, target.options))

@@ -1,4 +1,4 @@
-"""Search, write and forget."""
+"""The routes that search, write and forget."""
 
 import json
 from typing import Annotated, Any, Literal
@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import AliasChoices, Field, field_validator
 
 from memcastle import arguments
-from memcastle.api.common import Admin, Client, answer, answer_made, page_headers
+from memcastle.api.common import Admin, Client, answer, answer_created, page_headers
 from memcastle.api.responses import NOTICE_HEADER, PAGE, PAGE_OF_HITS, RANKING_HEADER, creates
 from memcastle.api.schemas.palace import Hit, Unforgotten, Written
 from memcastle.arguments import Arguments, SearchArguments, with_search_parameters
@@ -23,6 +23,8 @@ router = APIRouter(tags=["memory"])
 
 @with_search_parameters()
 class SearchQuery(SearchArguments):
+    """A search, as the parameters of a URL."""
+
     query: str = ""
     """Words, or a question. A phrase in double quotes must be there as it stands."""
     q: str = Field(default="", exclude=True)
@@ -32,25 +34,33 @@ class SearchQuery(SearchArguments):
 
     @field_validator("tags", check_fields=False)
     @classmethod
-    def _split(cls, values: list[str]) -> list[str]:
-        return [tag for value in values for tag in value.split(",") if tag]
+    def _split_at_commas(cls, values: list[str]) -> list[str]:
+        return [tag for tag in ",".join(values).split(",") if tag]
 
 
 class Span(Arguments):
+    """A span of time that includes `from`, and ends before `until`."""
+
     since: str = Field(alias="from")
     until: str
 
 
 class AsOf(Arguments):
+    """Search what was current at one time."""
+
     as_of: str
 
 
 class Between(Arguments):
+    """Search what was current at any time in a span."""
+
     between: Span
 
 
 @with_search_parameters(roles=["filter"])
 class SearchFilter(Arguments):
+    """Which drawers a search is to consider."""
+
     temporal: Literal["current", "all"] | AsOf | Between = "current"
 
     def to_keywords(self) -> dict[str, Any]:
@@ -67,15 +77,21 @@ class SearchFilter(Arguments):
 
 @with_search_parameters(roles=["option"])
 class SearchBody(Arguments):
+    """A search, as a JSON body."""
+
     query: str = Field(validation_alias=AliasChoices("query", "text"))
     filter: SearchFilter = SearchFilter()
 
 
 class DiaryPage(arguments.DiaryQuery):
+    """Which page of which diary to read."""
+
     cursor: str | None = None
 
 
 class Note(Arguments):
+    """A note to write."""
+
     wing: str
     room: str
     content: str
@@ -84,74 +100,94 @@ class Note(Arguments):
     requested_by: str | None = Field(default=None, max_length=100, pattern=r"^[\w.:@ -]+$")
 
 
-class Forget(Arguments):
+class ForgetRequest(Arguments):
+    """What to forget. With `document`, a drawer takes its whole document with it."""
+
     target: str
     """A drawer, a mined path or URL, or a mined source."""
     document: bool = False
     dry_run: bool = False
 
 
-class Target(Arguments):
+class UndoRequest(Arguments):
+    """A target that was forgotten, as its tombstone names it."""
+
     target: str
 
 
 @router.get("/recall", response_model=list[Hit], responses=PAGE_OF_HITS, name="recall")
 @router.get("/search", response_model=list[Hit], responses=PAGE_OF_HITS)
-def search(castle: Client, asked: Annotated[SearchQuery, Query()]) -> Response:
-    if not asked.model_fields_set & {"q", "query"}:
+def search(castle: Client, params: Annotated[SearchQuery, Query()]) -> Response:
+    """Search the palace, a page of hits at a time."""
+    if params.model_fields_set.isdisjoint({"q", "query"}):
         raise invalid("there is no query", "Add ?q=WORDS.")
-    return _found(asked.run(castle, query=asked.query or asked.q, where=read_where(asked.where)))
+    hits = params.run(castle, query=params.query or params.q, where=read_where(params.where))
+    return _answer_hits(hits)
 
 
 @router.post("/recall", response_model=list[Hit], responses=PAGE_OF_HITS, name="recall_by_body")
 @router.post("/search", response_model=list[Hit], responses=PAGE_OF_HITS)
-def search_by_body(castle: Client, asked: SearchBody) -> Response:
-    return _found(castle.search(**asked.model_dump(exclude={"filter"}), **asked.filter.to_keywords()))
+def search_by_body(castle: Client, body: SearchBody) -> Response:
+    """Search the palace, with the query and its filter in the body."""
+    options = body.model_dump(exclude={"filter"})
+    return _answer_hits(castle.search(**options, **body.filter.to_keywords()))
 
 
-def _found(hits: Hits) -> Response:
+def _answer_hits(hits: Hits) -> Response:
     headers = {RANKING_HEADER: hits.ranking, **page_headers(hits)}
     if hits.notices:
-        headers[NOTICE_HEADER] = json.dumps(" ".join(hits.notices))[1:-1].replace("\x7f", "")
+        headers[NOTICE_HEADER] = _header_value(" ".join(hits.notices))
     return answer(hits, headers=headers)
 
 
+def _header_value(text: str) -> str:
+    """Return a text as printable ASCII, escaped as in a JSON string and without any DEL."""
+    return json.dumps(text)[1:-1].replace("\x7f", "")
+
+
 @router.get("/wake-up", response_model=WakeUp)
-def wake_up(castle: Client, asked: Annotated[arguments.Waking, Query()]) -> Response:
-    return answer(asked.run(castle))
+def wake_up(castle: Client, query: Annotated[arguments.WakeUpQuery, Query()]) -> Response:
+    """Give an agent its last diary entry, and the project's newest checkpoints, notes and conversations."""
+    return answer(query.run(castle))
 
 
 @router.get("/diary", response_model=list[Drawer], responses=PAGE)
-def read_diary(castle: Client, asked: Annotated[DiaryPage, Query()]) -> Response:
-    entries = castle.diary.read(**asked.model_dump())
+def read_diary(castle: Client, query: Annotated[DiaryPage, Query()]) -> Response:
+    """List an agent's diary entries, newest first, a page at a time."""
+    entries = castle.diary.read(**query.model_dump())
     return answer(entries, headers=page_headers(entries))
 
 
 @router.post("/diary", response_model=Written, responses=creates(Written))
 def write_diary(castle: Client, entry: arguments.DiaryEntry) -> Response:
+    """Write an entry in an agent's diary."""
     written = castle.diary.write(**entry.model_dump())
-    return answer_made(written, is_new=written.created)
+    return answer_created(written, is_new=written.created)
 
 
 @router.post("/notes", response_model=Written, responses=creates(Written))
 def write_note(castle: Client, note: Note) -> Response:
+    """Write a note, unless the room already holds the same text."""
     drawers = castle.for_client(note.requested_by or "http").drawers
     written = drawers.note(note.wing, note.room, note.content, uri=note.uri, project=note.project)
-    return answer_made(written, is_new=written.created)
+    return answer_created(written, is_new=written.created)
 
 
 @router.post("/forget", response_model=Forgotten)
-def forget(castle: Admin, asked: Forget) -> Response:
-    """Erase every version, for good."""
-    act = castle.forgetting.preview if asked.dry_run else castle.forgetting.forget
-    return answer(act(asked.target, document=asked.document))
+def forget(castle: Admin, body: ForgetRequest) -> Response:
+    """Erase every version of a drawer, or of what was mined from a place, for good."""
+    if body.dry_run:
+        return answer(castle.forgetting.preview(body.target, document=body.document))
+    return answer(castle.forgetting.forget(body.target, document=body.document))
 
 
 @router.post("/forget/undo")
-def undo_forgetting(castle: Admin, asked: Target) -> Unforgotten:
-    return Unforgotten(documents=castle.forgetting.undo(asked.target))
+def undo_forgetting(castle: Admin, body: UndoRequest) -> Unforgotten:
+    """Let what was forgotten be mined again. This does not bring the erased text back."""
+    return Unforgotten(documents=castle.forgetting.undo(body.target))
 
 
 @router.get("/tombstones", response_model=list[Tombstone])
 def list_tombstones(castle: Client) -> Response:
+    """List what has been forgotten, and is kept from being mined again."""
     return answer(castle.forgetting.tombstones())

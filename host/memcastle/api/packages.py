@@ -1,11 +1,11 @@
-"""Sources, and the registries that they are installed from."""
+"""The routes for sources, and for the registries that they are installed from."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from pydantic import Field
 
-from memcastle.api.common import Admin, Client, answer, need_token
+from memcastle.api.common import Admin, Client, answer, require_token
 from memcastle.api.responses import BINARY
 from memcastle.api.schemas.common import Removed
 from memcastle.api.schemas.sources import AvailableUpdates, Installed, Offer, PackageUpdate, SourceInfo, Sources
@@ -18,11 +18,14 @@ from memcastle.services.sources.registries import RegistryInfo
 
 router = APIRouter(tags=["sources"])
 
-_NAME, _VERSION = r"^[a-z0-9][a-z0-9_-]*$", r"^[0-9][0-9A-Za-z.+-]*$"
+_NAME = r"^[a-z0-9][a-z0-9_-]*$"
+_VERSION = r"^[0-9][0-9A-Za-z.+-]*$"
 _ARCHIVE = {"application/gzip": BINARY}
 
 
-class Install(Arguments):
+class InstallRequest(Arguments):
+    """Which source to install from a registry."""
+
     name: str = Field(pattern=_NAME)
     version: str | None = Field(default=None, pattern=_VERSION)
     registry: str | None = None
@@ -31,28 +34,33 @@ class Install(Arguments):
     enable: bool = False
 
 
-class Update(Arguments):
+class UpdateRequest(Arguments):
+    """Which source to update. Without a `name`, all are updated."""
+
     name: str | None = None
     consent: str | None = None
 
 
 class NewRegistry(Arguments):
+    """A registry to add, and the public keys to trust along with it."""
+
     location: str
     keys: list[str] = []
 
 
-async def _body(request: Request) -> bytes:
+async def _raw_body(request: Request) -> bytes:
     return await request.body()
 
 
 @router.get("/sources", response_model=Sources)
 def list_sources(castle: Client) -> Response:
+    """List the sources on this machine, and the places that have been mined."""
     return answer({"sources": castle.sources.mined(), "adapters": castle.sources.list()})
 
 
 @router.get("/sources/discovered", response_model=list[Discovery])
 def discover_sources(castle: Admin) -> Response:
-    """The agents' history on this machine, as `memcastle init` finds it."""
+    """Find the agents' history on this machine, as `memcastle init` does."""
     return answer(castle.sources.discover())
 
 
@@ -63,45 +71,52 @@ def discover_sources(castle: Admin) -> Response:
     openapi_extra={"requestBody": {"required": True, "content": _ARCHIVE}},
 )
 def upload_package(
-    castle: Admin, archive: Annotated[bytes, Depends(_body)], consent: str | None = None, enable: bool = False
+    castle: Admin, archive: Annotated[bytes, Depends(_raw_body)], consent: str | None = None, enable: bool = False
 ) -> Response:
+    """Install a source from the archive in the body."""
     return answer(castle.packages.install(archive, consent=consent, enable=enable), 201)
 
 
 @router.get("/source-packages/{name}", response_model=SourceInfo)
 def get_source(castle: Client, name: str) -> Response:
+    """Show a source's state, permissions, accounts and options."""
     return answer(castle.sources.show(name))
 
 
 @router.delete("/source-packages/{name}")
 def remove_source(castle: Admin, name: str) -> Removed:
+    """Remove an installed source, with its credentials. What it has filed stays."""
     castle.packages.remove(name)
     return Removed(name)
 
 
 @router.post("/source-packages/{name}/enable", response_model=SourceInfo)
 def enable_source(castle: Admin, name: str) -> Response:
+    """Let a source run."""
     return answer(castle.sources.enable(name))
 
 
 @router.post("/source-packages/{name}/disable", response_model=SourceInfo)
 def disable_source(castle: Admin, name: str) -> Response:
+    """Keep a source from running."""
     return answer(castle.sources.disable(name))
 
 
 @router.get("/source-registry/search", response_model=Found)
 def search_registries(castle: Client, request: Request, q: str = "", registry: str | None = None) -> Response:
-    """Naming a `registry` needs the token."""
+    """Search the registries for sources. Naming a `registry` needs the token."""
     if registry:
-        need_token(request)
+        require_token(request)
     return answer(castle.packages.search(q, registry=registry))
 
 
 @router.get("/source-registry/updates", response_model=AvailableUpdates)
 def list_updates(castle: Client) -> Response:
-    found = castle.packages.update(check=True)
-    available = [each for each in found if each.status == "available"]
-    return answer({"updates": available, "warnings": [each.error.message for each in found if each.error]})
+    """List the installed sources that have a newer version."""
+    updates = castle.packages.update(check=True)
+    available = [update for update in updates if update.status == "available"]
+    warnings = [update.error.message for update in updates if update.error]
+    return answer({"updates": available, "warnings": warnings})
 
 
 @router.get("/source-registry/sources/{name}", response_model=Offer)
@@ -111,44 +126,53 @@ def preview_package(
     version: Annotated[str | None, Query(pattern=_VERSION)] = None,
     registry: str | None = None,
 ) -> Response:
-    """Its permissions, and the `consent_digest` that installing it takes."""
+    """Show a package's permissions, and the `consent_digest` that installing it takes."""
     return answer(castle.packages.offer(_target(name, version), registry=registry))
 
 
 @router.post("/source-registry/install", response_model=Installed, status_code=201)
-def install_package(castle: Admin, asked: Install) -> Response:
-    more = asked.model_dump(exclude={"name", "version"})
-    return answer(castle.packages.install(_target(asked.name, asked.version), **more), 201)
+def install_package(castle: Admin, body: InstallRequest) -> Response:
+    """Install a source from a registry."""
+    target = _target(body.name, body.version)
+    installed = castle.packages.install(target, registry=body.registry, consent=body.consent, enable=body.enable)
+    return answer(installed, 201)
 
 
 @router.post("/source-registry/update", response_model=list[PackageUpdate])
-def update_packages(castle: Admin, asked: Update) -> Response:
-    return answer(castle.packages.update(asked.name, consent=asked.consent))
+def update_packages(castle: Admin, body: UpdateRequest) -> Response:
+    """Update installed sources, each from the registry that it came from."""
+    return answer(castle.packages.update(body.name, consent=body.consent))
 
 
 @router.get("/registries", response_model=list[RegistryInfo])
 def list_registries(castle: Client) -> Response:
+    """List the registries."""
     return answer(castle.registries.list())
 
 
 @router.post("/registries", response_model=RegistryInfo, status_code=201)
 def add_registry(castle: Admin, new: NewRegistry) -> Response:
+    """Add a registry."""
     return answer(castle.registries.add(new.location, new.keys), 201)
 
 
 @router.delete("/registries")
 def remove_registry(castle: Admin, location: str) -> Removed:
+    """Remove a registry."""
     castle.registries.remove(location)
     return Removed(location)
 
 
 @router.delete("/trusted-keys/{id}")
 def distrust_key(castle: Admin, id: str) -> Removed:
+    """Stop trusting a signing key."""
     castle.registries.distrust(id)
     return Removed(id)
 
 
 def _target(name: str, version: str | None) -> str:
-    if is_path(target := f"{name}@{version}" if version else name):  # `install` would read it.
+    """Return the `NAME` or `NAME@VERSION` to install, or raise if that could be taken for a path."""
+    target = f"{name}@{version}" if version else name
+    if is_path(target):  # `install` would read a file of that name.
         raise invalid("that is not a version", "Give one such as 1.2.0, or leave it out.")
     return target

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Any
 
 from memcastle.model import limits
@@ -16,84 +15,138 @@ from memcastle.model.serial import to_json
 from memcastle.model.text import shorten
 from memcastle.services.memory.wake_up import Conversation
 
-_LEFT_OUT = ("room", "content_hash", "created_at", "updated_at", "highlights")
-_ORIGIN = ("source", "document", "chunk", "title", "occurred_at")
-_LABEL_CHARS, _METADATA_CHARS = 300, 500
-_LEAD_CHARS = 200
-_TAG_COST = 5  # Its quotes, its comma and its line.
+_LEFT_OUT = ("room", "content_hash", "created_at", "updated_at", "highlights", "content", "snippet")
+_ORIGIN_KEYS = ("source", "document", "chunk", "title", "occurred_at")
+_LABEL_CHARS = 300
+_METADATA_CHARS = 500
+_LEAD_CHARS = 200  # What is shown before the match, in a hit that must be cut.
+_TAG_OVERHEAD_CHARS = 5  # A tag's quotes, its comma and its line.
+_SKIP_REASONS = 10
+_EDGES = 2 * limits.AGENT_RESULTS
 
 
-def at_most(limit: int, default: int) -> int:
+def bounded_limit(limit: int, default: int) -> int:
+    """Return the limit that was asked for, or `default` for 0, but no more than an agent may be given."""
     return min(limit or default, limits.AGENT_RESULTS)
 
 
 def drawers(found: Sequence[Drawer | Hit]) -> list[dict[str, Any]]:
-    """Short texts stay whole, and the long ones share what is left."""
-    lengths = sorted(len(_drawer_of(each).content) for each in found)
-    room = share = limits.AGENT_TEXT_CHARS
-    for taken, length in enumerate(lengths):
-        if length > (share := room // (len(lengths) - taken)):
+    """Return drawers or hits within one budget of text. Short texts stay whole, and long ones share what is left."""
+    chars = _fair_share([len(_drawer_of(item).content) for item in found])
+    return [excerpt(item, _excerpt_start(item, chars), chars) for item in found]
+
+
+def drawer(found: Drawer) -> dict[str, Any]:
+    """Return one drawer, with as much of its text as the budget allows."""
+    return drawers([found])[0]
+
+
+def _fair_share(lengths: list[int]) -> int:
+    """Return how many characters each text may have, so that together they fit the budget."""
+    remaining = limits.AGENT_TEXT_CHARS
+    share = remaining
+    for whole_texts, length in enumerate(sorted(lengths)):
+        share = remaining // (len(lengths) - whole_texts)
+        if length > share:
             break
-        room -= length
-    return [part(each, _start(each, share), share) for each in found]
+        remaining -= length
+    return share
 
 
-def part(found: Drawer | Hit, start: int, chars: int) -> dict[str, Any]:
-    text, whole = _drawer_of(found).content, found.to_json()
-    source = whole["source"]
-    if origin := source["origin"]:
-        metadata = origin["metadata"] if len(json.dumps(origin["metadata"])) <= _METADATA_CHARS else None
-        source["origin"] = {key: origin[key] for key in _ORIGIN} | {"metadata": metadata}
-    ends = accumulate(len(tag) + _TAG_COST for tag in whole["tags"])
-    whole["tags"] = [tag for tag, end in zip(whole["tags"], ends, strict=True) if end <= _LABEL_CHARS]
-    whole |= {"copies": whole.get("copies", [])[:1], "copy_count": whole.get("copy_count") or None}
-    shown: dict[str, Any] = _lean({key: whole[key] for key in whole if key not in (*_LEFT_OUT, "content", "snippet")})
-    shown["content"] = text[start : start + chars]
+def excerpt(found: Drawer | Hit, start: int, chars: int) -> dict[str, Any]:
+    """Return a drawer or a hit with `chars` of its text from `start`. If that is not all, `truncated` says so."""
+    shown = _labels(found)
+    text = _drawer_of(found).content
+    end = start + chars
+    shown["content"] = text[start:end]
     if shown["content"] != text:
-        end = start + chars if start + chars < len(text) else None
-        shown["truncated"] = {"chars": len(text), "offset": start, "next_offset": end}
+        next_offset = end if end < len(text) else None
+        shown["truncated"] = {"chars": len(text), "offset": start, "next_offset": next_offset}
     return shown
+
+
+def _labels(found: Drawer | Hit) -> dict[str, Any]:
+    """Return what an agent is told of a drawer or a hit, apart from its text."""
+    fields = found.to_json()
+    source = fields["source"]
+    if source["origin"]:
+        source["origin"] = _brief_origin(source["origin"])
+    fields["tags"] = _first_tags(fields["tags"])
+    fields["copies"] = fields.get("copies", [])[:1]
+    fields["copy_count"] = fields.get("copy_count") or None
+    labels: dict[str, Any] = _prune({key: value for key, value in fields.items() if key not in _LEFT_OUT})
+    return labels
+
+
+def _brief_origin(origin: dict[str, Any]) -> dict[str, Any]:
+    """Return the main keys of a drawer's origin, with its metadata if that is short."""
+    brief = {key: origin[key] for key in _ORIGIN_KEYS}
+    if len(json.dumps(origin["metadata"])) <= _METADATA_CHARS:
+        brief["metadata"] = origin["metadata"]
+    return brief
+
+
+def _first_tags(tags: list[str]) -> list[str]:
+    """Return as many tags as take no more room than one label."""
+    kept = []
+    chars = 0
+    for tag in tags:
+        chars += len(tag) + _TAG_OVERHEAD_CHARS
+        if chars > _LABEL_CHARS:
+            break
+        kept.append(tag)
+    return kept
 
 
 def job(found: Job, *, brief: bool = False) -> dict[str, Any]:
-    whole = found.to_json()
-    if result := whole["result"]:
-        figures = {key: value for key, value in result.items() if not isinstance(value, list | dict)}
-        whole["result"] = figures if brief else figures | _lists_of(result)
-    shown: dict[str, Any] = _lean(whole)
+    """Return a job with the figures of its result and, unless it is to be `brief`, the lists that an agent can use."""
+    fields = found.to_json()
+    result = fields["result"]
+    if result:
+        fields["result"] = {key: value for key, value in result.items() if not isinstance(value, list | dict)}
+        if not brief:
+            fields["result"] |= _result_lists(result)
+    shown: dict[str, Any] = _prune(fields)
     return shown
 
 
-def _lists_of(result: dict[str, Any]) -> dict[str, Any]:
-    lists = {key: result.get(key) for key in ("warnings", "findings")}
-    lists["skips"] = [{"reason": each["reason"], "count": each["count"]} for each in result.get("skips", [])[:10]]
-    if isinstance(saved := result.get("drawers"), list):  # A checkpoint's ids; other jobs have a number there.
-        lists["drawers"] = saved[: limits.AGENT_RESULTS]
+def _result_lists(result: dict[str, Any]) -> dict[str, Any]:
+    skips = result.get("skips", [])[:_SKIP_REASONS]
+    lists = {
+        "warnings": result.get("warnings"),
+        "findings": result.get("findings"),
+        "skips": [{"reason": skip["reason"], "count": skip["count"]} for skip in skips],
+    }
+    drawer_ids = result.get("drawers")
+    if isinstance(drawer_ids, list):  # A checkpoint has ids there, and other jobs have a number.
+        lists["drawers"] = drawer_ids[: limits.AGENT_RESULTS]
     return lists
 
 
 def graph(found: Graph) -> dict[str, Any]:
+    """Return a graph with a preview of each drawer, and a bounded number of edges."""
     nodes = [
         {
-            "id": each.id,
-            "label": each.label,
-            "uri": each.source.uri,
-            "preview": each.preview(),
-            "valid_to": to_json(each.valid_to),
+            "id": node.id,
+            "label": node.label,
+            "uri": node.source.uri,
+            "preview": node.preview(),
+            "valid_to": to_json(node.valid_to),
         }
-        for each in found.nodes
+        for node in found.nodes
     ]
-    edges = found.edges[: 2 * limits.AGENT_RESULTS]
-    truncated = found.truncated or edges != found.edges
-    return {"nodes": _lean(nodes), "edges": _lean(to_json(edges)), "truncated": truncated}
+    edges = to_json(found.edges[:_EDGES])
+    truncated = found.truncated or len(found.edges) > _EDGES
+    return {"nodes": _prune(nodes), "edges": _prune(edges), "truncated": truncated}
 
 
 def conversations(found: Sequence[Conversation]) -> list[dict[str, Any]]:
-    return [_lean(each.to_json()) for each in found]
+    """Return conversations without their empty fields, and with long labels cut."""
+    return [_prune(conversation.to_json()) for conversation in found]
 
 
 def error(found: MemcastleError) -> dict[str, Any]:
-    """A message may repeat what it was given."""
+    """Return an error with its texts cut short, since a message may repeat what it was given."""
     return {key: shorten(text, limits.MESSAGE_CHARS) for key, text in found.to_json().items()}
 
 
@@ -101,19 +154,26 @@ def _drawer_of(found: Drawer | Hit) -> Drawer:
     return found.drawer if isinstance(found, Hit) else found
 
 
-def _start(found: Drawer | Hit, chars: int) -> int:
-    """A hit that must be cut shows the part that matched."""
-    if not isinstance(found, Hit) or len(text := found.drawer.content) <= chars:
+def _excerpt_start(found: Drawer | Hit, chars: int) -> int:
+    """Return where an excerpt of `chars` starts. A hit that must be cut shows the part that matched."""
+    text = _drawer_of(found).content
+    if not isinstance(found, Hit) or len(text) <= chars:
         return 0
-    words = [re.escape(each) for each in found.snippet.strip("… ").split()]
-    at = match.start() if (match := re.search(r"\s+".join(words), text)) else 0
-    return max(0, min(at - min(_LEAD_CHARS, chars // 4), len(text) - chars))
+    # The snippet's words may be spaced otherwise in the text.
+    words = [re.escape(word) for word in found.snippet.strip("… ").split()]
+    match = re.search(r"\s+".join(words), text)
+    match_start = match.start() if match else 0
+    lead = min(_LEAD_CHARS, chars // 4)
+    latest_start = len(text) - chars
+    return max(0, min(match_start - lead, latest_start))
 
 
-def _lean(value: Any) -> Any:
-    """Without what says nothing, and with no label of unbounded length."""
+def _prune(value: Any) -> Any:
+    """Return a JSON value without its null and empty fields, and with every text cut to the length of a label."""
     if isinstance(value, dict):
-        return {key: _lean(item) for key, item in value.items() if item not in (None, [], {})}
+        return {key: _prune(item) for key, item in value.items() if item not in (None, [], {})}
     if isinstance(value, list):
-        return [*map(_lean, value)]
-    return shorten(value, _LABEL_CHARS) if isinstance(value, str) else value
+        return [_prune(item) for item in value]
+    if isinstance(value, str):
+        return shorten(value, _LABEL_CHARS)
+    return value

@@ -13,19 +13,20 @@ from memcastle.services.castle import Castle
 
 
 def serve_stdio(castle: Castle) -> None:
-    ours: set[str] = set()
+    """Serve the tools until the agent closes standard input."""
+    job_ids: set[str] = set()
     lock = threading.Lock()
     with ExitStack() as stack:
 
         def attend(job: Job) -> None:
-            """A daemon outlives the agent, so it gets the job if there is one."""
+            """Run a job that the agent has queued, unless there is a daemon, which outlives the agent."""
             if DaemonFolder.of(castle.config).live():
                 return
             with lock:
-                is_first = not ours
-                ours.add(job.id)
-                if is_first:
-                    stack.enter_context(castle.unattended().working(ours))
+                is_first = not job_ids
+                job_ids.add(job.id)
+                if is_first:  # The one worker shares the set, so it sees the later jobs too.
+                    stack.enter_context(castle.unattended().working(job_ids))
 
         async def serve() -> None:
             server = make_server(castle, attend)

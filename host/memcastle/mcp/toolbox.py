@@ -12,33 +12,63 @@ from memcastle.services.castle import Castle
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """What a tool works with in one call. Its `castle` is limited to the client's mode."""
+
     castle: Castle
     set_mode: Callable[[str], str]
+    """Set the session's mode, and return the mode that is then in force."""
     attend: Callable[[Job], None]
     """See that somebody runs a job that this client has queued."""
 
 
 @dataclass(frozen=True, slots=True)
 class Tool:
+    """A tool's function, and all that clients are told of it."""
+
     title: str
     description: str
-    hints: str
-    """Those that are true of Read-only, Destructive, Idempotent and Open-world."""
     arguments: type[Arguments]
     run: Callable[[Call, Any], object]
+    read_only: bool
+    destructive: bool
+    idempotent: bool
+    open_world: bool
 
 
 Handler = TypeVar("Handler", bound=Callable[..., object])
 
 
 class Toolbox(dict[str, Tool]):
-    def add(self, title: str, hints: str) -> Callable[[Handler], Handler]:
-        """A decorator. The function gives the tool its name, its description and its arguments."""
+    """The tools, by name."""
+
+    def add(
+        self,
+        title: str,
+        *,
+        read_only: bool = False,
+        destructive: bool = False,
+        idempotent: bool = False,
+        open_world: bool = False,
+    ) -> Callable[[Handler], Handler]:
+        """Return a decorator that adds a function as a tool. The flags are the protocol's hints of those names.
+
+        The function's name names the tool, its docstring describes it, and the type of its second parameter is the
+        model of its arguments.
+        """
 
         def register(run: Handler) -> Handler:
-            model = [*inspect.signature(run).parameters.values()][1].annotation
+            _, arguments = inspect.signature(run).parameters.values()
             description = " ".join((run.__doc__ or "").split())
-            self[f"memcastle_{run.__name__}"] = Tool(title, description, hints, model, run)
+            self[f"memcastle_{run.__name__}"] = Tool(
+                title=title,
+                description=description,
+                arguments=arguments.annotation,
+                run=run,
+                read_only=read_only,
+                destructive=destructive,
+                idempotent=idempotent,
+                open_world=open_world,
+            )
             return run
 
         return register
