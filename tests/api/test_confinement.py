@@ -8,10 +8,10 @@ from support.home import fails
 
 @pytest.fixture
 def queue(home):
-    """Asks as a client, and gives the run that was queued."""
+    """A function that mines as a client, and returns the `kind` of the job that it has queued."""
     home.write({"config.toml": '[mining]\nallowed_roots = ["~/allowed"]\n'}, ".config/memcastle")
     home.write({"allowed/inside/a.md": "a", "allowed-not/a.md": "a", "private/a.md": "a"}, ".")
-    return lambda *asked: home.castle.for_client("http").mine(*asked, detach=True).kind
+    return lambda *arguments: home.castle.for_client("http").mine(*arguments, detach=True).kind
 
 
 def test_rest_mines_and_reconciles_under_an_allowed_root_and_nowhere_else(shared, api):
@@ -38,13 +38,14 @@ def test_a_sources_default_place_is_allowed_to_that_source_alone(home, queue):
     home.castle.sources.enable("claude")
     assert queue("claude")["locator"] is None
     assert queue("claude", place / "one")["locator"] == str(place / "one")
-    for asked in (("directory", place), ("claude", "~/private")):
+    for arguments in (("directory", place), ("claude", "~/private")):
         with fails("mining::not_allowed"):
-            queue(*asked)
+            queue(*arguments)
 
 
 def test_a_saved_miner_allows_its_place_but_no_more_of_it(home, queue):
-    miners, place = home.castle.miners, {"source": "directory", "locator": "~/private"}
+    miners = home.castle.miners
+    place = {"source": "directory", "locator": "~/private"}
     miners.set("text", **place, options={"include": "*.txt"})
     miners.set("notes", **place, options={"include": "*.md"})
     assert queue("directory", "~/private")["options"] == {"include": "*.txt"}
@@ -61,9 +62,9 @@ def test_a_remote_place_must_be_a_saved_miners(home, github, queue):
     home.environ["GH_TOKEN"] = "a-token"
     home.castle.miners.set("ours", source="github", locator="acme/rocket")
     assert queue("github", "acme/rocket")["miner"] == "ours"
-    for asked in (("acme/boat",), (None, {"include": "acme/*"})):
+    for arguments in (("acme/boat",), (None, {"include": "acme/*"})):
         with fails("mining::not_allowed"):
-            queue("github", *asked)
+            queue("github", *arguments)
 
 
 def test_a_client_cannot_consent_for_the_user(home, queue, serve):

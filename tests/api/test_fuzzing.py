@@ -20,7 +20,7 @@ ODD_TEXTS = ["", "\0", "a\ud800", "\n", "x" * 5_000]
 
 @pytest.fixture(scope="module")
 def fuzzed(tmp_path_factory, cache):
-    """Its only source is `inert`, which has no permissions, and it has no registries."""
+    """A daemon whose only source is `inert`, which has no permissions, and which has no registries."""
 
     def prepare(home):
         home.add_source(name="inert")
@@ -35,7 +35,7 @@ def fuzzed(tmp_path_factory, cache):
 
 
 def tamed(value, daemon):
-    """With something harmless in place of all that names a source, a place or a secret."""
+    """Return a value with something harmless in place of all that names a source, a place or a secret."""
     folder = str(daemon.home.path / "allowed")
     safe = dict.fromkeys(("locator", "path", "location", "registry", "target"), folder) | {
         "source": "inert",
@@ -57,11 +57,12 @@ def test_schemathesis_finds_no_server_error_and_no_undeclared_answer(fuzzed):
     contract = Contract(openapi)
 
     def tame(case):
-        case.query, case.body = tamed(case.query, fuzzed), tamed(case.body, fuzzed)
+        case.query = tamed(case.query, fuzzed)
+        case.body = tamed(case.body, fuzzed)
         if case.path.startswith("/api/source-") and "name" in case.path_parameters:
             case.path_parameters["name"] = "inert"
-        if case.path.startswith("/api/source-") and isinstance(case.body, dict):
-            case.body |= {"name": "inert"} if "name" in case.body else {}
+        if case.path.startswith("/api/source-") and isinstance(case.body, dict) and "name" in case.body:
+            case.body["name"] = "inert"
 
     @schemathesis.serializer("application/gzip")
     def as_bytes(context, value):
@@ -78,7 +79,7 @@ def test_schemathesis_finds_no_server_error_and_no_undeclared_answer(fuzzed):
         @given(st.one_of(*(operation.as_strategy(mode, headers=headers) for mode in modes)), st.booleans())
         def send(case, of_known):
             if of_known:
-                case.path_parameters |= dict.fromkeys({*case.path_parameters} - {"action"}, "known")
+                case.path_parameters |= {name: "known" for name in case.path_parameters if name != "action"}
             tame(case)
             answer = case.call(fuzzed.url, headers=fuzzed.api.headers, proxies={"http": ""})
             assert answer.status_code < 500, (operation.label, answer.text, fuzzed.log[-3000:])
@@ -93,8 +94,8 @@ def test_schemathesis_finds_no_server_error_and_no_undeclared_answer(fuzzed):
 
         send()
 
-    operations = [each.ok() for each in schema.exclude(path_regex=LEFT_OUT).get_all_operations()]
-    for operation in sorted(operations, key=lambda each: each.method.upper() == "DELETE"):
+    operations = [result.ok() for result in schema.exclude(path_regex=LEFT_OUT).get_all_operations()]
+    for operation in sorted(operations, key=lambda operation: operation.method.upper() == "DELETE"):
         fuzz(operation)
     assert {200, 201, 400, 404} <= statuses
 
@@ -125,10 +126,11 @@ BODIES = {
 @pytest.mark.slow
 def test_text_that_no_file_or_database_can_hold_is_no_server_error(fuzzed, route):
     """Schemathesis sends no lone surrogates, and seldom a body that is sound but for one value."""
-    body, headers = json.dumps(BODIES[route]), {"Content-Type": "application/json"}
-    for at in re.finditer('"a"', body):
+    body = json.dumps(BODIES[route])
+    headers = {"Content-Type": "application/json"}
+    for match in re.finditer('"a"', body):
         for text in ODD_TEXTS:
-            odd = body[: at.start()] + json.dumps(text) + body[at.end() :]
+            odd = body[: match.start()] + json.dumps(text) + body[match.end() :]
             answer = fuzzed.api.request(*route.split(), content=odd, headers=headers)
             assert answer.is_success or refused(answer)[0] < 500, odd[:200]
             assert ok(fuzzed.api.get("/miners")).get("error") is None, odd[:200]

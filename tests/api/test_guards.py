@@ -71,7 +71,7 @@ def test_the_daemons_own_origin_passes_and_no_other_on_this_machine(shared, api)
     ],
 )
 def test_a_host_must_be_loopback_a_listed_name_or_an_open_daemons_address(host, on_loopback, when_open):
-    verdicts = [is_our_host(host, ["castle.example"], any_address=each) for each in (False, True)]
+    verdicts = [is_our_host(host, ["castle.example"], any_address=is_open) for is_open in (False, True)]
     assert verdicts == [on_loopback, when_open]
 
 
@@ -107,13 +107,12 @@ def test_a_new_or_revoked_token_counts_at_once_and_a_configured_one_stays(home, 
     started = daemon()
 
     def accepted(*tokens):
-        headers = [{"Authorization": f"bearer {each}"} for each in tokens]
-        return [started.api.get("/wings", headers=each).is_success for each in headers]
+        return [started.api.get("/wings", headers={"Authorization": f"bearer {token}"}).is_success for token in tokens]
 
     assert accepted(first, configured) == [True, True]
     assert home.error("auth", "generate")["help"]
-    _, second, said = home.run("auth", "generate", "--yes")
-    assert "`auth.token` still works" in said
+    _, second, stderr = home.run("auth", "generate", "--yes")
+    assert "`auth.token` still works" in stderr
     assert accepted(first, second.strip()) == [False, True]
     third = ok(started.api.post("/auth/token"))["token"]
     assert accepted(second.strip(), third) == [False, True]
@@ -122,8 +121,8 @@ def test_a_new_or_revoked_token_counts_at_once_and_a_configured_one_stays(home, 
     assert ok(started.api.delete("/auth/token")) == {"revoked": True}
     assert home.json("auth", "revoke", "--yes") == {"revoked": False}
     assert accepted(third, configured) == [False, True]
-    told = "".join(started.api.get(each).text for each in ("/config", "/status", "/doctor"))
-    assert configured not in told + started.log
+    answers = "".join(started.api.get(path).text for path in ("/config", "/status", "/doctor"))
+    assert configured not in answers + started.log
 
 
 def test_the_mode_header_limits_one_request(api):

@@ -14,7 +14,7 @@ ENDLESS = "def acquire(self, run):\n    import time\n    time.sleep(600)\n    yi
 
 
 def ids(answer):
-    return [each["id"] for each in ok(answer)]
+    return [item["id"] for item in ok(answer)]
 
 
 def test_the_daemon_describes_itself(shared, api):
@@ -36,7 +36,7 @@ def test_wings_rooms_and_drawers_are_made_read_replaced_and_deleted(api):
     assert refused(taken) == (409, "palace::drawer_name_taken")
     new = ok(api.post(f"/drawers/{old['id']}/supersede", json={"content": "new"}))["replacement"]
     assert ok(api.get(f"{at}/drawers/a/b.md")) == ok(api.get(f"/drawers/{new['id']}")) == new
-    assert [each["preview"] for each in ok(api.get(f"{at}/drawers"))] == ["new"]
+    assert [drawer["preview"] for drawer in ok(api.get(f"{at}/drawers"))] == ["new"]
     assert len(ok(api.get(f"/drawers/{old['id']}/history"))["versions"]) == 2
     assert ok(api.get("/wings/west wing"))["rooms"] == [ok(api.get(at))]
     assert ok(api.delete(f"{at}/drawers/a/b.md"))["drawers"] == 1
@@ -61,8 +61,8 @@ def test_search_and_recall_take_their_filters_in_the_query_or_the_body(api):
             ({"as_of": old["valid_from"]}, {old["id"]}),
             ({"between": span}, {old["id"]}),
         ):
-            asked = {"text": "zebra", "filter": {"temporal": temporal}}
-            assert {*ids(api.post(path, json=asked))} == expected
+            body = {"text": "zebra", "filter": {"temporal": temporal}}
+            assert set(ids(api.post(path, json=body))) == expected
         assert refused(api.get(path)) == (400, "input::invalid")
 
 
@@ -81,7 +81,7 @@ def test_what_is_written_is_there_on_waking_and_in_the_export(api):
     header, *rest = map(json.loads, api.get("/export").iter_lines())
     drawers = drawers_in(rest)
     assert header["type"] == "header"
-    assert {*job["result"]["drawers"]} < {each["id"] for each in drawers}
+    assert set(job["result"]["drawers"]) < {drawer["id"] for drawer in drawers}
 
 
 def test_a_mined_folder_is_listed_reconciled_and_forgotten(shared, api):
@@ -102,7 +102,8 @@ def test_a_mined_folder_is_listed_reconciled_and_forgotten(shared, api):
 
 def test_miners_and_triggers_are_saved_run_and_removed_and_their_jobs_steered(shared, api):
     shared.home.add_source(ENDLESS, name="endless")
-    miner, trigger = "/miners/slow", "/triggers/often"
+    miner = "/miners/slow"
+    trigger = "/triggers/often"
     assert ok(api.put(miner, json={"source": "endless"}), 201)["created"]
     assert ok(api.put(miner, json={"wing": "slow"}))["changed"]
     polling = {"miner": "slow", "type": "schedule", "settings": {"cron": "0 0 29 2 *"}}
@@ -111,7 +112,7 @@ def test_miners_and_triggers_are_saved_run_and_removed_and_their_jobs_steered(sh
         assert ok(api.post(f"{path}/disable"))["enabled"] is False
         assert ok(api.post(f"{path}/enable"))["enabled"] is ok(api.get(path))["enabled"] is True
     for kind, name in (("miners", "slow"), ("triggers", "often")):
-        assert [each["name"] for each in ok(api.get(f"/{kind}"))[kind]] == [name]
+        assert [entry["name"] for entry in ok(api.get(f"/{kind}"))[kind]] == [name]
         assert ok(api.post(f"/{kind}/reload"))[kind] == 1
 
     job = f"/jobs/{ok(api.post(f'{miner}/run'), 201)['id']}"
@@ -127,18 +128,19 @@ def test_miners_and_triggers_are_saved_run_and_removed_and_their_jobs_steered(sh
 
 
 def test_a_source_is_found_installed_with_consent_updated_and_removed(shared, api):
-    publisher, reads = Publisher(shared.home), '[permissions.filesystem]\nread = ["locator"]'
+    publisher = Publisher(shared.home)
+    reads = '[permissions.filesystem]\nread = ["locator"]'
     publisher.publish("1.0.0-alpha.beta", reads)
     new = {"location": str(publisher.site), "keys": [publisher.key]}
     registry = ok(api.post("/registries", json=new), 201)
     assert ok(api.get("/registries")) == [registry]
     assert ok(api.get("/source-registry/search?q=demo"))["entries"][0]["name"] == "demo"
-    asked = {"name": "demo", "version": "1.0.0-alpha.beta"}
-    offer = ok(api.get("/source-registry/sources/demo", params={"version": asked["version"]}))
+    body = {"name": "demo", "version": "1.0.0-alpha.beta"}
+    offer = ok(api.get("/source-registry/sources/demo", params={"version": body["version"]}))
     install = "/source-registry/install"
-    assert refused(api.post(install, json=asked)) == (400, "source::consent_required")
-    assert "version" in api.post(install, json=asked | {"version": "1.tar.gz"}).json()["error"]
-    ok(api.post(install, json=asked | {"consent": offer["consent_digest"]}), 201)
+    assert refused(api.post(install, json=body)) == (400, "source::consent_required")
+    assert "version" in api.post(install, json=body | {"version": "1.tar.gz"}).json()["error"]
+    ok(api.post(install, json=body | {"consent": offer["consent_digest"]}), 201)
     publisher.publish("1.1.0", reads)
     assert ok(api.get("/source-registry/updates"))["updates"][0]["to"] == "1.1.0"
     assert ok(api.post("/source-registry/update", json={}))[0]["status"] == "updated"
@@ -182,7 +184,8 @@ def test_an_uploaded_source_signs_in_with_either_flow_or_a_token_and_out(shared,
 def test_events_name_what_any_process_changes_and_hold_no_text(shared, api):
     with api.stream("GET", "/events") as stream:
         assert stream.headers["content-type"].startswith("text/event-stream")
-        lines, events = stream.iter_lines(), []
+        lines = stream.iter_lines()
+        events = []
         assert [next(lines), next(lines)] == ["event: open", 'data: {"kind": "open"}']
         item = {"destination": "general", "wing": "eventful", "content": "confidential"}
         job = shared.home.castle.checkpoint({"items": [item]})
@@ -193,4 +196,4 @@ def test_events_name_what_any_process_changes_and_hold_no_text(shared, api):
                 if (events[-1].get("id"), events[-1].get("status")) == (job.id, "completed"):
                     break
     assert {"kind": "drawer", "action": "created", "id": job.result["drawers"][0]} in events
-    assert {"job", "wing", "room", "drawer"} <= {each["kind"] for each in events}
+    assert {"job", "wing", "room", "drawer"} <= {event["kind"] for event in events}
