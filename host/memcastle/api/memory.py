@@ -141,8 +141,8 @@ def _answer_hits(hits: Hits) -> Response:
 
 
 def _header_value(text: str) -> str:
-    """Return a text as printable ASCII, escaped as in a JSON string and without any DEL."""
-    return json.dumps(text)[1:-1].replace("\x7f", "")
+    """Return a text as printable ASCII, escaped as in a JSON string."""
+    return json.dumps(text)[1:-1]
 
 
 @router.get("/wake-up", response_model=WakeUp)
