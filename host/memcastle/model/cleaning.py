@@ -1,4 +1,4 @@
-"""Make all that is stored or logged fit for that: without secrets, NUL or terminal escapes."""
+"""Remove secrets, NUL and terminal escapes from whatever is stored or logged."""
 
 import math
 from itertools import accumulate
@@ -9,29 +9,40 @@ from memcastle.model.text import shorten, split_at, storable, strip_colours
 
 
 class Cleaner:
-    """Every string that is stored or logged passes through here."""
+    """Cleans every string that is stored or logged. Secrets are removed only if `redact` is set."""
 
     def __init__(self, redact: bool) -> None:
         self._redact = redact
 
     def __call__(self, text: str) -> str:
+        """Return the cleaned text."""
         text = strip_colours(storable(text))
         return redaction.redact(text) if self._redact else text
 
     def leaves(self, *notes: str) -> bool:
-        """Whether a source's notes to itself can be kept as they are. Altered, they would mislead it."""
+        """Return whether a source's notes to itself, such as a document's state, can be stored unchanged.
+
+        A note that was shortened or cleaned would mislead the source, so the caller drops it instead.
+        """
         return all(len(note) <= limits.STATE_CHARS and self(note) == note for note in notes)
 
     def label(self, text: str | None) -> str | None:
+        """Return a title, name or address cleaned and shortened, or `None` if it is empty."""
         return shorten(self(text), limits.ID_CHARS) if text else None
 
     def text(self, text: str, offsets: list[int]) -> tuple[str, list[int]]:
+        """Return a document's text cleaned, and where the offsets into it now lie."""
         if "\0" in text or "\x1b" in text:
             parts = [strip_colours(storable(part)) for part in split_at(text, offsets)]
-            text, offsets = "".join(parts), [*accumulate(map(len, parts[:-1]))]
+            text = "".join(parts)
+            offsets = list(accumulate(map(len, parts[:-1])))
         return redaction.redact_at(text, offsets) if self._redact else (text, offsets)
 
     def json(self, value: Any, depth: int = 0) -> Any:
+        """Return a JSON value with every key and string cleaned, and `None` for NaN and infinity.
+
+        Raises `ValueError` if it is nested too deep.
+        """
         if depth > limits.METADATA_DEPTH:
             raise ValueError(f"it is nested more than {limits.METADATA_DEPTH} deep")
         if isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""The contract's records as the host holds them. `wit/` documents each field.
+"""The records of the contract with sources, as the host holds them. `wit/` documents each field.
 
 Values that came from a source have the right types and nothing more: the pipeline checks the rest.
 """
@@ -7,14 +7,19 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 CONTRACT = (1, 0)
+"""The major and minor version of the contract that this host implements."""
 
 
 class Project(NamedTuple):
+    """The project in which the user's path lies, with the wing that its own settings ask for."""
+
     name: str
     wing: str | None
 
 
 class Request(NamedTuple):
+    """What the user asked to mine."""
+
     locator: str | None
     places: Sequence[str]
     options: Mapping[str, str]
@@ -23,6 +28,8 @@ class Request(NamedTuple):
 
 
 class Identity(NamedTuple):
+    """A source's answer to `identify`: what a request names, and where its documents go by default."""
+
     account: str | None
     locator: str
     collection: str
@@ -32,6 +39,8 @@ class Identity(NamedTuple):
 
 
 class PageRequest(NamedTuple):
+    """The argument of `acquire`, which asks for the page that follows `cursor`."""
+
     request: Request
     identity: Identity
     cursor: str | None
@@ -41,6 +50,8 @@ class PageRequest(NamedTuple):
 
 
 class RawDocument(NamedTuple):
+    """A document as the origin has it, before `normalize`."""
+
     id: str
     revision: str
     body: str
@@ -50,18 +61,26 @@ class RawDocument(NamedTuple):
 
 
 class Removal(NamedTuple):
+    """A source's report that a filed document should stop being current."""
+
     id: str
     reason: str
+    """`deleted` if the origin confirms that it is gone, or `ignored` if the user's ignore rules now cover it."""
 
 
 class Skip(NamedTuple):
+    """Something that a source passed over. Whatever is already filed for it stays."""
+
     item: str
     reason: str
     detail: str = ""
     times: int = 1
+    """How many things this one skip stands for."""
 
 
 class Page(NamedTuple):
+    """A source's answer to `acquire`. It is committed together with its cursor."""
+
     documents: list[RawDocument]
     removed: list[Removal]
     skipped: list[Skip]
@@ -73,11 +92,17 @@ class Page(NamedTuple):
 
 
 class Link(NamedTuple):
+    """A link to another document of the same collection, which need not exist yet."""
+
     kind: str
+    """Such as `child-of`, `mentions` or `supersedes`."""
     target: str
+    """The other document's id."""
 
 
 class Document(NamedTuple):
+    """A document as `normalize` returns it, not yet redacted or cut."""
+
     text: str
     boundaries: list[int]
     title: str | None
@@ -94,38 +119,58 @@ class Document(NamedTuple):
 
 
 class Uncut(NamedTuple):
+    """What `chunk` sees of a document."""
+
     id: str
     text: str
     boundaries: list[int]
 
 
 class Normalized(NamedTuple):
+    """A normalized document, with the source's answer to `chunk`."""
+
     document: Document
     cuts: list[int] | None
-    """The source's own, if it has any."""
+    """The offsets at which the source wants drawers to start, or `None` if the host is to choose."""
 
 
 class Filed(NamedTuple):
+    """What a source is told of a document that the palace holds, so that it can skip one that is unchanged.
+
+    The revision and the state are empty if the host wants the document again.
+    """
+
     id: str
     revision: str
     state: str
 
 
 class Refusal(Exception):
-    """An import's `host-error`: the source is told, and the run goes on."""
+    """Raised when the host will not or cannot do what a source asked.
+
+    The source receives it as the import's `host-error`, and the run goes on.
+    """
 
     def __init__(self, kind: str, message: str, seconds: int = 0) -> None:
         super().__init__(kind, message, seconds)
-        self.kind, self.message, self.seconds = kind, message, seconds
+        self.kind = kind
+        self.message = message
+        self.seconds = seconds
 
     def bare(self) -> "Refusal":
-        """To keep as a value. A traceback holds on to all that was read before the refusal."""
+        """Return a copy without the traceback, to keep as a value.
+
+        A traceback holds on to all that was read before the refusal.
+        """
         return Refusal(*self.args)
 
 
 class SourceError(Exception):
-    """An export's `source-error`, by the name of its case."""
+    """Raised when a source's export returns a `source-error`. `kind` is the name of the case."""
 
     def __init__(self, kind: str, message: str, help: str = "", seconds: int = 0) -> None:
         super().__init__(kind, message, help, seconds)
-        self.kind, self.message, self.help, self.seconds = kind, message, help, seconds
+        self.kind = kind
+        self.message = message
+        self.help = help
+        self.seconds = seconds

@@ -10,27 +10,40 @@ from memcastle.model.text import shorten
 
 SourceKind = Literal["file", "manual", "note", "transcript", "other"]
 
+_BRIEF_FIELDS = ("id", "room", "wing_name", "room_name", "name", "source", "created_at")
+_TITLE_LABEL_CHARS = 80
+_TEXT_LABEL_CHARS = 60
+
 
 @dataclass(frozen=True, slots=True)
 class Wing(Result):
+    """The upper of the two levels under which drawers are filed, such as a project."""
+
     id: str
     palace: str
+    """The palace's id."""
     name: str
     description: str | None
     created_at: datetime
     rooms: int
+    """How many rooms it has."""
     drawers: int
+    """How many current drawers it has."""
 
 
 @dataclass(frozen=True, slots=True)
 class Room(Result):
+    """A group of drawers within a wing, such as a project's notes."""
+
     id: str
     wing: str
+    """The wing's id."""
     name: str
     description: str | None
     created_at: datetime
     wing_name: str
     drawers: int
+    """How many current drawers it has."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,70 +51,101 @@ class Origin(Result):
     """The mined document that a drawer was cut from."""
 
     source_id: str
+    """The id of the identity that owns the document: see `MinedSource`."""
     source: str
+    """The source's name, such as `github`."""
     collection: str
+    """The set within which the document's id is unique, such as a machine or a server."""
     document: str
+    """The document's id."""
     chunk: int
+    """The drawer's place in the document, counting from 0."""
     revision: str
     title: str | None
     metadata: dict[str, Any]
     occurred_at: datetime | None
+    """When the document was written or said, if the source knows."""
 
 
 @dataclass(frozen=True, slots=True)
 class DrawerSource(Result):
+    """Where a drawer's text came from."""
+
     kind: str
+    """`file`, `manual`, `note`, `transcript` or `other`."""
     uri: str | None = None
+    """The path or URL at which a person can see the original."""
     agent: str | None = None
+    """The agent that wrote it, if one is named."""
     origin: Origin | None = None
+    """The document, if the drawer was mined. It is `None` if the drawer was written."""
 
 
 @dataclass(frozen=True, slots=True)
 class Provenance(Result):
+    """Who asked for a drawer to be stored, such as `cli` or `mcp`, and the job that stored it, if any."""
+
     requested_by: str
     job_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Drawer(Result):
-    """A piece of text that was true from `valid_from` until `valid_to`."""
+    """A piece of text that was true from `valid_from` until `valid_to`. It is the unit that a search finds.
+
+    An edit closes the drawer and opens another, so the old text stays in history.
+    """
 
     id: str
     room: str
+    """The room's id."""
     wing_name: str
     room_name: str
     name: str | None
+    """A name that no other current drawer of its room has."""
     project: str | None
+    """The repository or folder that it is about."""
     content: str
     content_hash: str
+    """The SHA-256 of `content`, in hexadecimal."""
     source: DrawerSource
     tags: list[str]
     provenance: Provenance
     valid_from: datetime
     valid_to: datetime | None
+    """When it was closed, or `None` while it is current."""
     supersedes: str | None
+    """The id of the drawer that it replaced."""
     superseded_by: str | None
+    """The id of the drawer that replaced it."""
     created_at: datetime
     updated_at: datetime
 
     def preview(self, chars: int = 120) -> str:
-        return shorten(" ".join(self.content[: 4 * chars].split()), chars)
+        """Return the start of the text as one line of at most `chars` characters."""
+        start = self.content[: 4 * chars]  # More than is shown, since runs of spaces shrink.
+        return shorten(" ".join(start.split()), chars)
 
     @property
     def label(self) -> str:
-        """One line to know it by."""
+        """One line to know it by: its title, its name, or else the start of its text."""
         title = title_of(self) or self.name
-        return shorten(" ".join(title.split()), 80) if title else self.preview(60)
+        if title:
+            return shorten(" ".join(title.split()), _TITLE_LABEL_CHARS)
+        return self.preview(_TEXT_LABEL_CHARS)
 
     def brief(self) -> dict[str, Any]:
-        """As lists show it."""
-        whole, kept = self.to_json(), "id room wing_name room_name name source created_at".split()
-        return {key: whole[key] for key in kept} | {"chars": len(self.content), "preview": self.preview()}
+        """Return the short JSON form that lists use, with a `preview` in place of the text."""
+        whole = self.to_json()
+        return {key: whole[key] for key in _BRIEF_FIELDS} | {"chars": len(self.content), "preview": self.preview()}
 
 
 @dataclass(frozen=True, slots=True)
 class NewDrawer:
-    """A drawer that a person or an agent writes, as opposed to one that is mined."""
+    """A drawer that a person or an agent writes, as opposed to one that is mined.
+
+    `wing` and `room` are names, and are created if they do not exist.
+    """
 
     wing: str
     room: str
@@ -116,9 +160,10 @@ class NewDrawer:
 
 @dataclass(frozen=True, slots=True)
 class Written(Result):
-    """`created` is false if the room already held the same text."""
+    """The result of writing a drawer."""
 
     created: bool
+    """False if the room already held the same text. `drawer` is then the one that holds it."""
     drawer: Drawer
 
     def to_json(self) -> dict[str, Any]:
@@ -127,6 +172,8 @@ class Written(Result):
 
 @dataclass(frozen=True, slots=True)
 class Superseded(Result):
+    """The result of replacing a drawer: the closed drawer, and the new one unless it was only retired."""
+
     superseded: Drawer
     replacement: Drawer | None
 
@@ -136,26 +183,30 @@ class History(Result):
     """Every version of a drawer, oldest first."""
 
     drawer: str
+    """The id of the drawer that was asked about."""
     versions: list[Drawer]
 
 
 @dataclass(frozen=True, slots=True)
 class Deleted(Result):
+    """How many wings and rooms a deletion hid, and how many drawers it closed. Those stay in history."""
+
     wings: int
     rooms: int
     drawers: int
 
 
 def content_hash(content: str) -> str:
+    """Return the hash by which drawers of equal text are matched: SHA-256, in hexadecimal."""
     return hashlib.sha256(content.encode()).hexdigest()
 
 
 def title_of(drawer: Drawer) -> str | None:
-    """What is indexed beside its text."""
+    """Return the title that is indexed beside a drawer's text: its document's or, if it was written, its name."""
     return drawer.source.origin.title if drawer.source.origin else drawer.name
 
 
 def document_of(drawer: Drawer) -> tuple[str, str, str] | None:
-    """The source, collection and id of the document that it was cut from."""
+    """Return the source, collection and id of a drawer's document, or `None` if it was not mined."""
     origin = drawer.source.origin
     return (origin.source, origin.collection, origin.document) if origin else None

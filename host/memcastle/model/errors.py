@@ -1,4 +1,4 @@
-"""Errors, sorted by what the caller does next. Each has a stable code and names the way out."""
+"""Errors, sorted by what the caller does next. Each has a stable code, and says how to fix it."""
 
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,10 +9,14 @@ _PREFIX = "memcastle::"
 
 
 class MemcastleError(Exception):
-    """The root of every error that memcastle raises on purpose."""
+    """The root of every error that memcastle raises on purpose.
+
+    `code` is stable, and is what a program should test, such as `memcastle::input::invalid`. It can be given without
+    the `memcastle::`. `message` says what went wrong, and `help` what to do about it.
+    """
 
     job: "Job | None" = None
-    """The job that it ended, if it ended one."""
+    """The job that this error ended, if it ended one."""
 
     def __init__(self, code: str, message: str, help: str) -> None:
         super().__init__(message)
@@ -21,14 +25,16 @@ class MemcastleError(Exception):
         self.help = help
 
     def __reduce__(self) -> tuple[type[Self], tuple[str, str, str], dict[str, Any]]:
+        # An exception is copied and pickled through its `args`, which hold only the message.
         return type(self), (self.code, self.message, self.help), self.__dict__
 
     def to_json(self) -> dict[str, Any]:
+        """Return the form in which the front ends report it."""
         return {"error": self.message, "code": self.code, "help": self.help}
 
 
 class InvalidInput(MemcastleError):
-    """Correct the request or the configuration."""
+    """The request or the configuration is wrong, and must be corrected."""
 
 
 class NotFound(MemcastleError):
@@ -40,7 +46,7 @@ class Conflict(MemcastleError):
 
 
 class Forbidden(MemcastleError):
-    """The memory mode does not allow it, or a client may not ask for it."""
+    """The memory mode does not allow the request, or a client may not make it."""
 
 
 class SourceFailed(MemcastleError):
@@ -52,8 +58,10 @@ class StoreFailed(MemcastleError):
 
 
 def has_code(error: MemcastleError, code: str) -> bool:
+    """Return whether an error has this code, which is given without `memcastle::`."""
     return error.code == _PREFIX + code
 
 
 def invalid(message: str, help: str) -> InvalidInput:
+    """Return the error for bad input that has no code of its own."""
     return InvalidInput("input::invalid", message, help)

@@ -4,17 +4,20 @@ from memcastle.model.jobs import Progress
 
 
 class Observer:
-    """Override what you want to hear of. Calls come from the thread that started the work."""
+    """Receives the progress and messages of long work, such as a mine.
+
+    Subclass it, and override what you want to hear of. Calls come from the thread that started the work.
+    """
 
     def progress(self, progress: Progress) -> None:
-        """The work has moved on."""
+        """Called when the work has moved on."""
 
     def notice(self, message: str) -> None:
-        """Something is taking long, such as a compilation or a rate limit."""
+        """Called when something is taking long, such as a compilation or a rate limit."""
 
     def log(self, level: str, message: str) -> None:
-        """A `debug`, `info` or `warning` line, redacted and safe to print."""
+        """Called with a `debug`, `info` or `warning` line, which is redacted and safe to print."""
 
     def confirm(self, question: str) -> bool:
-        """Whether to go on with something that needs the user's yes."""
+        """Return whether to go on with something that needs the user's yes. By default the answer is no."""
         return False

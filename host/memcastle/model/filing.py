@@ -12,57 +12,74 @@ from memcastle.model.jobs import Progress
 from memcastle.model.times import Micros
 
 Tally = Counter[str]
-"""Counts `documents`, `unchanged`, `outdated`, `forgotten` and `removed` documents, and `created`,
-`superseded` and `retired` drawers."""
+"""The counts of what a page changed.
+
+The keys `documents`, `unchanged`, `outdated`, `forgotten` and `removed` count documents. The keys `created`,
+`superseded` and `retired` count drawers.
+"""
 
 
 @dataclass(frozen=True, slots=True)
 class Filer:
-    """Who files, and how. A document made by another recipe is processed again."""
+    """The identity, collection and recipe under which a run files its documents."""
 
     source_id: str
+    """The identity's id: see `SourceKey`."""
     source: str
     collection: str
     recipe: str
+    """A hash of all that decides how a document is cut and, after a colon, one of how it is labelled.
+
+    A document that was made by another recipe is processed again.
+    """
     wing: str
     wing_is_chosen: bool
-    """The user named the wing, so this identity takes over the documents that it meets."""
+    """Whether the user named the wing. If so, this identity takes over the documents that it meets."""
     locator: str
 
 
 class Piece(NamedTuple):
+    """The text of one chunk of a document, with its `content_hash`."""
+
     text: str
     hash: str
 
 
 @dataclass(frozen=True, slots=True)
 class Placement:
-    """What the identity that owns a document decides about it."""
+    """Where a document is filed and what it is called. The identity that owns the document decides this."""
 
     owner: str
+    """The id of that identity."""
     wing: str
     room: str
     name: str | None
+    """A name for the first drawer, which is used if it is free in the room."""
     title: str | None
     project: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class Incoming:
-    """A document after redaction and cutting."""
+    """A document as a run brings it, after redaction and cutting."""
 
     id: str
     revision: str
+    """Any text that changes exactly when the content does."""
     state: str
+    """The source's note to itself, which it gets back in `Filed`."""
     updated_at: Micros | None
+    """When the origin made this revision, if it has a time that never runs backwards."""
     placement: Placement
     kind: str
     uri: str | None
     tags: list[str]
     metadata: dict[str, Any]
     occurred_at: Micros | None
+    """When it was written or said."""
     links: list[Link]
     superseded: bool
+    """Whether the origin has replaced it with another document. If so, it is filed as history only."""
     pieces: list[Piece]
 
 
@@ -76,19 +93,23 @@ class Touch(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class FilingPage:
-    """What one transaction commits."""
+    """One page of a run, which a backend commits in one transaction."""
 
     documents: Sequence[Incoming]
     touched: Sequence[Touch]
     removed: Sequence[Removal]
     read_at: Micros
+    """When the page was read. It orders revisions for which the origin gives no time."""
     progress: Progress
     positions: Mapping[str, str] = field(default_factory=dict)
+    """How far each item, such as a transcript, has been read. They are saved for the identity."""
     starts_afresh: bool = False
-    """The identity's earlier positions are dropped first."""
+    """Whether to drop the identity's earlier positions first."""
 
 
 class KnownDrawer(NamedTuple):
+    """One drawer of a `Known` document, with its `content_hash` and its place in the document."""
+
     id: str
     hash: str
     chunk: int
@@ -97,117 +118,155 @@ class KnownDrawer(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Known:
-    """A document as the palace has it. `valid_from` is when its text last changed."""
+    """A document as the palace has it. A backend loads this for `plan`."""
 
     status: Literal["filed", "retired", "forgotten"]
     revision: str
     recipe: str
     updated_at: Micros | None
+    """The `Incoming.updated_at` of the revision that is filed."""
     read_at: Micros
+    """The `FilingPage.read_at` of the page that brought that revision."""
     valid_from: Micros
+    """When its text last changed."""
     placement: Placement
     drawers: Sequence[KnownDrawer]
+    """Every drawer that it has had, current or closed, the newest first."""
     forgotten: frozenset[int]
+    """The marks of the parts of it that were forgotten: see `marks_of`."""
 
 
 class Addition(NamedTuple):
+    """A piece that a `Plan` adds as a new drawer, at place `chunk` in the document."""
+
     chunk: int
     piece: Piece
     replaces: str | None
+    """The id of the closed drawer that it supersedes, if there is one."""
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """Save `document`, then keep, close and add drawers. Text changes hands at `at`."""
+    """What a backend writes for one document: it saves `document`, and then keeps, closes and adds drawers."""
 
     document: Incoming
+    """The document to save, which may have another placement or less text than the one that came."""
     at: Micros
-    kept: list[tuple[str, int]]  # drawer, chunk
+    """When the closed drawers end and the added ones begin."""
+    kept: list[tuple[str, int]]
+    """The id of each drawer that stays, with its new place in the document."""
     closed: list[str]
+    """The ids of the drawers to close."""
     added: list[Addition]
     ends_at: Micros | None
     """Set when the origin has superseded the document: no drawer stays current past it."""
     valid_from: Micros
+    """The document's `Known.valid_from` from now on."""
 
 
 def is_stale(filer: Filer, recipe: str, owner: str, wing: str) -> bool:
-    """Whether a filed document must be processed again although its origin has not changed."""
+    """Return whether a filed document must be processed again although its origin has not changed.
+
+    `recipe`, `owner` and `wing` are those that it is filed with.
+    """
     if recipe == filer.recipe and wing == filer.wing:
         return False
-    # What follows the colon, like the wing, is only the owner's to change.
+    # What follows the recipe's colon, like the wing, is only the owner's to change.
     return _may_move(filer, owner) or recipe.partition(":")[0] != filer.recipe.partition(":")[0]
 
 
 def _may_move(filer: Filer, owner: str) -> bool:
+    """Return whether the filer may change the placement of a document that `owner` owns."""
     return filer.wing_is_chosen or owner == filer.source_id
 
 
 def may_retire(filer: Filer, removal: Removal, owners_locator: str) -> bool:
-    """What one folder ignores, the user may have mined by naming a folder inside it."""
+    """Return whether a removal counts for a document whose owner has this locator.
+
+    A deletion always does. Being ignored counts only from the owner's locator: what one folder ignores, the user may
+    have mined by naming a folder inside it.
+    """
     return removal.reason == "deleted" or owners_locator == filer.locator
 
 
 def plan(
     filer: Filer, known: Known | None, document: Incoming, read_at: Micros, now: Micros, tally: Tally
 ) -> Plan | None:
-    """What to write for a document, if anything. Counts the outcome in `tally`."""
-    if known and (outcome := _reason_to_pass(filer, known, document, read_at, now)):
-        tally[outcome] += 1
-        return None
-    if known and known.status == "filed" and not _may_move(filer, known.placement.owner):
-        document = replace(document, placement=known.placement)
-    if known and known.forgotten:
-        document = _without_forgotten(document, known.forgotten)
+    """Return what to write for a document, or `None` if it is unchanged, outdated or forgotten.
+
+    `known` is `None` for a document that the palace has never had. The outcome is counted in `tally`.
+    """
+    if known:
+        reason = _reason_to_skip(filer, known, document, read_at, now)
+        if reason:
+            tally[reason] += 1
+            return None
+        if known.status == "filed" and not _may_move(filer, known.placement.owner):
+            document = replace(document, placement=known.placement)
+        if known.forgotten:
+            document = _without_forgotten(document, known.forgotten)
 
     at = _moment_of_change(known, document, now)
     drawers = known.drawers if known else ()
     kept, closed, added = _match(drawers, document)
-    ends_at = max(at, min(document.updated_at or now, now)) if document.superseded else None
-    valid_from = at if closed or added or not known else known.valid_from
+    valid_from = known.valid_from if known and not closed and not added else at
 
+    if document.superseded:
+        ends_at = max(at, min(document.updated_at or now, now))
+        ended = sum(drawer.current for drawer in drawers)
+    else:
+        ends_at = None
+        ended = len(closed)
     replaced = sum(addition.replaces is not None for addition in added)
-    retired = sum(d.current for d in drawers) if document.superseded else len(closed)
-    tally.update(documents=1, created=len(added) - replaced, superseded=replaced)
-    tally.update(retired=retired - replaced)
-    return Plan(document, at, kept, closed, added, ends_at, ends_at or valid_from)
+    tally.update(documents=1, created=len(added) - replaced, superseded=replaced, retired=ended - replaced)
+    return Plan(document, at, kept, closed, added, ends_at, valid_from=ends_at or valid_from)
 
 
-def _reason_to_pass(filer: Filer, known: Known, document: Incoming, read_at: Micros, now: Micros) -> str | None:
+def _reason_to_skip(filer: Filer, known: Known, document: Incoming, read_at: Micros, now: Micros) -> str | None:
+    """Return why nothing is to be written for a document, as a key of the tally; or `None` if something is."""
     if known.status == "forgotten":
         return "forgotten"
+    # A filed time that lies in the future comes from a wrong clock, and must not hold back later revisions.
     if known.updated_at is not None and document.updated_at is not None:
         if document.updated_at < known.updated_at <= now:
             return "outdated"
     elif read_at < known.read_at <= now and known.revision != document.revision:
         # The origin gives no order, and another run has filed what it read after this one did.
         return "outdated"
-    owner, wing = known.placement.owner, known.placement.wing
-    same = known.status == "filed" and known.revision == document.revision
-    return "unchanged" if same and not is_stale(filer, known.recipe, owner, wing) else None
+    is_filed = known.status == "filed" and known.revision == document.revision
+    if is_filed and not is_stale(filer, known.recipe, known.placement.owner, known.placement.wing):
+        return "unchanged"
+    return None
 
 
 def _moment_of_change(known: Known | None, document: Incoming, now: Micros) -> Micros:
+    """Return when the incoming text became true.
+
+    That is the origin's time, unless it lies in the future or not after the last change.
+    """
     if known is None:
-        first = document.occurred_at if document.occurred_at is not None else document.updated_at
-        return now if first is None else min(first, now)
+        written_at = document.occurred_at if document.occurred_at is not None else document.updated_at
+        return now if written_at is None else min(written_at, now)
     if known.status == "filed" and known.revision == document.revision:
         return known.valid_from  # Only the recipe changed, so the dates stay.
-    event = document.updated_at if document.updated_at is not None else document.occurred_at
-    if event is not None and known.valid_from < event <= now:
-        return event
+    edited_at = document.updated_at if document.updated_at is not None else document.occurred_at
+    if edited_at is not None and known.valid_from < edited_at <= now:
+        return edited_at
     return max(now, known.valid_from)
 
 
 def _match(
     drawers: Sequence[KnownDrawer], document: Incoming
 ) -> tuple[list[tuple[str, int]], list[str], list[Addition]]:
-    """Pair pieces with drawers of equal content. What is left pairs up by the kept drawer before it."""
+    """Return a plan's `kept`, `closed` and `added`.
+
+    A drawer is kept if a piece has its content. As in a diff, the others lie in gaps between the kept ones, and a new
+    piece replaces a drawer of the same gap. A gap is known by its anchor: the kept drawer before it, if there is one.
+    """
     # A superseded document has only closed drawers to be matched with.
-    candidates = sorted((d for d in drawers if d.current or document.superseded), key=_by_place)
-    by_hash: dict[str, deque[KnownDrawer]] = defaultdict(deque)
-    for drawer in candidates:
-        by_hash[drawer.hash].append(drawer)
-    matches = [by_hash[p.hash].popleft() if by_hash[p.hash] else None for p in document.pieces]
+    candidates = [drawer for drawer in drawers if drawer.current or document.superseded]
+    candidates.sort(key=_current_first_in_order)
+    matches = _equal_drawers(candidates, document.pieces)
     kept = {match.id: chunk for chunk, match in enumerate(matches) if match}
 
     gaps: dict[str | None, deque[str]] = defaultdict(deque)
@@ -217,18 +276,28 @@ def _match(
             anchor = drawer.id
         elif drawer.current:
             gaps[anchor].append(drawer.id)
-    closed = [each for gap in gaps.values() for each in gap]
+    closed = [drawer_id for gap in gaps.values() for drawer_id in gap]
 
-    added, anchor = [], None
+    added = []
+    anchor = None
     for chunk, (piece, match) in enumerate(zip(document.pieces, matches, strict=True)):
         if match:
             anchor = match.id
         else:
-            added.append(Addition(chunk, piece, gaps[anchor].popleft() if gaps[anchor] else None))
+            replaces = gaps[anchor].popleft() if gaps[anchor] else None
+            added.append(Addition(chunk, piece, replaces))
     return list(kept.items()), closed, added
 
 
-def _by_place(drawer: KnownDrawer) -> tuple[bool, int]:
+def _equal_drawers(drawers: Sequence[KnownDrawer], pieces: Sequence[Piece]) -> list[KnownDrawer | None]:
+    """Return, for each piece, the first drawer of equal content that no earlier piece has taken."""
+    by_hash: dict[str, deque[KnownDrawer]] = defaultdict(deque)
+    for drawer in drawers:
+        by_hash[drawer.hash].append(drawer)
+    return [by_hash[piece.hash].popleft() if by_hash[piece.hash] else None for piece in pieces]
+
+
+def _current_first_in_order(drawer: KnownDrawer) -> tuple[bool, int]:
     return not drawer.current, drawer.chunk
 
 

@@ -16,9 +16,14 @@ from memcastle.model.serial import Result
 from memcastle.model.terms import UNSPACED
 
 STRUCK = "[forgotten]"
+"""What stands in a drawer in place of forgotten words."""
 
+# A mark is one byte for the number of words in its run, and then their hash. Marks are stored, so these cannot change.
 _RUN_WORDS = 6
-_MARK_BYTES = 5
+_HASH_BYTES = 5
+_HASH_BITS = 8 * _HASH_BYTES
+
+# In a script without spaces, each character counts as a word.
 _ONE_UNSPACED = UNSPACED.pattern.removesuffix("+")
 _WORD = re.compile(rf"{_ONE_UNSPACED}|(?:(?!{_ONE_UNSPACED})\w)+")
 
@@ -28,63 +33,94 @@ class Target:
     """What to forget: one drawer, or every document that `source_ids` filed or that lies under `uris`."""
 
     label: str
+    """What the user named. Results and tombstones show it."""
     drawer_id: str | None = None
     whole_document: bool = False
+    """Whether to forget the whole document that `drawer_id` is part of."""
     source_ids: list[str] = field(default_factory=list)
     uris: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
 class Forgotten(Result):
+    """What `forget` erased or, in a preview, would erase."""
+
     target: str
+    """The label of what was to be forgotten."""
     documents: int
     drawers: int
-    """Counting every version."""
+    """How many drawers, counting every version."""
     copies: list[str]
-    """Other drawers that hold exactly the same text, as a renamed file leaves behind."""
+    """The ids of the first few other drawers that hold exactly the same text, as a renamed file leaves behind."""
 
 
 @dataclass(frozen=True, slots=True)
 class Tombstone(Result):
+    """A record that `target` was forgotten, which keeps its documents from being filed again."""
+
     target: str
     documents: int
     created_at: datetime
 
 
 def marks_of(texts: Iterable[str]) -> frozenset[int]:
-    """A text with fewer words than a run is one shorter run."""
-    lists = (_WORD.findall(text) for text in texts)
-    return frozenset(mark for words in lists if words for mark in _marks(words, min(len(words), _RUN_WORDS)))
+    """Return the marks that a tombstone keeps for these texts, for `strike` to find them by.
+
+    A text with fewer words than a run is one shorter run.
+    """
+    marks: set[int] = set()
+    for text in texts:
+        words = _WORD.findall(text)
+        if words:
+            marks.update(_marks(words, min(len(words), _RUN_WORDS)))
+    return frozenset(marks)
 
 
 def strike(pieces: Sequence[str], marks: frozenset[int]) -> list[str]:
-    """The pieces of one text without its marked runs, which may cross from one piece to the next."""
-    found = [list(_WORD.finditer(piece)) for piece in pieces]
-    words = [word[0] for each in found for word in each]
-    struck = bytearray(len(words))
-    for length in {mark >> 8 * _MARK_BYTES for mark in marks}:
-        for at, mark in enumerate(_marks(words, length)):
+    """Return the pieces of one text with `[forgotten]` in place of its marked runs.
+
+    A run may cross from one piece to the next. A piece that has no word left comes back empty.
+    """
+    words_by_piece = [list(_WORD.finditer(piece)) for piece in pieces]
+    words = [word[0] for piece_words in words_by_piece for word in piece_words]
+    flags = iter(_struck_flags(words, marks))
+    remains = []
+    for piece, piece_words in zip(pieces, words_by_piece, strict=True):
+        flagged = [(word, next(flags)) for word in piece_words]
+        remains.append(_without_struck(piece, flagged))
+    return remains
+
+
+def _struck_flags(words: Sequence[str], marks: frozenset[int]) -> bytearray:
+    """Return a byte for each word: 1 if it lies in a marked run, or else 0."""
+    flags = bytearray(len(words))
+    run_lengths = {mark >> _HASH_BITS for mark in marks}
+    for length in run_lengths:
+        for start, mark in enumerate(_marks(words, length)):
             if mark in marks:
-                struck[at : at + length] = b"\1" * length
-    flags = iter(struck)
-    return [_without(piece, [(word, next(flags)) for word in each]) for piece, each in zip(pieces, found, strict=True)]
+                flags[start : start + length] = b"\1" * length
+    return flags
 
 
 def _marks(words: Sequence[str], length: int) -> Iterator[int]:
-    """The mark of each run of that length. Its top bits say the length."""
-    for at in range(len(words) - length + 1):
-        digest = blake2b(" ".join(words[at : at + length]).encode(), digest_size=_MARK_BYTES).digest()
+    """Yield the mark of each run of `length` words, in order."""
+    for start in range(len(words) - length + 1):
+        run = " ".join(words[start : start + length])
+        digest = blake2b(run.encode(), digest_size=_HASH_BYTES).digest()
         yield int.from_bytes(bytes([length]) + digest)
 
 
-def _without(piece: str, words: list[tuple[re.Match[str], int]]) -> str:
+def _without_struck(piece: str, words: list[tuple[re.Match[str], int]]) -> str:
+    """Return a piece with one `STRUCK` for each series of struck words, and for whatever lies between them."""
     if words and all(is_struck for _, is_struck in words):
         return ""
     parts: list[str] = []
-    done, in_run = 0, False
+    done = 0  # All before this offset has been copied or dropped.
+    follows_struck = False
     for word, is_struck in words:
         if is_struck:
-            parts += () if in_run else (piece[done : word.start()], STRUCK)
+            if not follows_struck:
+                parts += (piece[done : word.start()], STRUCK)
             done = word.end()
-        in_run = bool(is_struck)
+        follows_struck = bool(is_struck)
     return "".join(parts) + piece[done:]

@@ -11,17 +11,17 @@ from memcastle.model.serial import Result
 
 @dataclass(frozen=True, slots=True)
 class SourceKey:
-    """The identity that owns a cursor."""
+    """An identity: a source with one account and locator. It owns a cursor, and one job at a time mines it."""
 
     source: str
     account: str | None
     locator: str
     machine: str | None = None
-    """For what lies on one computer: another may have other files at the same path."""
+    """Set for what lies on one computer, since another may have other files at the same path."""
 
     @property
     def id(self) -> str:
-        """The same in every palace."""
+        """A UUID that is made from the fields, and so is the same in every palace."""
         return str(uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(astuple(self))))
 
 
@@ -32,6 +32,7 @@ class Bookmark:
     cursor: str | None = None
     recipe: str = ""
     wing: str | None = None
+    """The wing that the user chose, if any."""
     covers: tuple[str, ...] = ()
     """The addresses under which all its documents lie."""
     job_id: str | None = None
@@ -40,15 +41,21 @@ class Bookmark:
 
 @dataclass(frozen=True, slots=True)
 class MinedSource(Result):
+    """An identity that has been mined, as `memcastle sources` lists it."""
+
     id: str
+    """Its `SourceKey.id`."""
     source: str
     account: str | None
     locator: str
     wing: str | None
     """The wing that the user chose, which later runs keep to."""
     cursor: Any
+    """Where its last run left off, as a JSON value that only the source understands."""
     last_job: str | None
     last_run_at: datetime | None
     documents: int
     covers: list[str]
+    """The addresses under which all its documents lie."""
     machine: str | None
+    """The computer that it lies on, if it is local."""

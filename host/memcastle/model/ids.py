@@ -5,7 +5,8 @@ import time
 
 
 def new_id() -> str:
-    """A version 7 UUID. It starts with the time, so new ones gather in a few pages of an index."""
-    when, rest = f"{time.time_ns() // 1_000_000:012x}", os.urandom(10).hex()
-    variant = "89ab"[int(rest[3], 16) % 4]
-    return f"{when[:8]}-{when[8:]}-7{rest[:3]}-{variant}{rest[4:7]}-{rest[7:19]}"
+    """Return a new version 7 UUID. It starts with the time, so new ones gather in a few pages of an index."""
+    millis = f"{time.time_ns() // 1_000_000:012x}"
+    random = os.urandom(10).hex()
+    variant = "89ab"[int(random[3], 16) % 4]  # The bits `10`, and two random ones.
+    return f"{millis[:8]}-{millis[8:]}-7{random[:3]}-{variant}{random[4:7]}-{random[7:19]}"

@@ -25,8 +25,8 @@ METADATA_CHARS = 1 * MIB
 METADATA_DEPTH = 64
 CURSOR_CHARS = 4 * MIB
 MESSAGE_CHARS = 2_000
-IDLE_PAGES = 1_000
-SOURCE_DELAYS = 8
+IDLE_PAGES = 1_000  # Equal pages in a row, after which a source counts as stuck.
+SOURCE_DELAYS = 8  # Rate limits in a row, after which a run fails.
 
 # What a source may ask of the host
 LISTING_ENTRIES = 4_000
@@ -35,24 +35,24 @@ READ_BATCH_BYTES = 2 * MIB
 READ_SPAN_BYTES = 16 * MIB
 IGNORE_FILE_BYTES = 1 * MIB
 OPEN_READERS = 8
-UNPACKED_FREE_BYTES = 256 * MIB
-UNPACKED_RATIO = 200
+UNPACKED_FREE_BYTES = 256 * MIB  # Any compressed file may unpack to this size.
+UNPACKED_RATIO = 200  # Beyond that size, it may unpack to so many times its own.
 HTTP_BODY_BYTES = 32 * MIB
 HTTP_REDIRECTS = 5
 HTTP_TRIES = 5
 HTTP_TIMEOUT_SECS = 30
-HTTP_WAIT_SECS = 120
+HTTP_WAIT_SECS = 120  # The rate limits that the host waits out within a request.
 PROCESS_OUTPUT_BYTES = 64 * MIB
 LOG_BURST = 200
 LOG_LINES_PER_SEC = 20
 
 # Jobs and triggers
 JOB_RECOVERIES = 3
-PRIORITY = 100
+PRIORITY = 100  # Priorities run from minus this to this.
 JOBS_QUEUED = 1_000
-WORKER_WAIT_SECS = 5
+WORKER_WAIT_SECS = 5  # A job that must wait longer goes back to the queue.
 CHANGES_KEPT = 1_000
-DELIVERY_DAYS = 7
+DELIVERY_DAYS = 7  # How long a webhook's delivery is remembered.
 DAEMON_LOG_BYTES = 5 * MIB
 DAEMON_LOGS = 4
 
@@ -65,12 +65,12 @@ AGENT_RESULTS = 50
 AGENT_TEXT_CHARS = 20_000
 
 # Filing
-LARGE_RETIREMENT = 20
+LARGE_RETIREMENT = 20  # Retiring so many documents needs the user's yes, if fewer stay.
 SKIP_EXAMPLES = 10
 SKIP_REASONS = 100
 WARNINGS = 20
 PALACE_BUSY_SECS = 120
-SERVER_PATIENCE_SECS = 60
+SERVER_PATIENCE_SECS = 60  # The timeout for reaching PostgreSQL, and for an idle transaction there.
 
 # Embeddings, links and imports
 PASSAGE_CHARS = 300

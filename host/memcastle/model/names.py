@@ -10,11 +10,12 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def is_uuid(text: str) -> bool:
+    """Return whether a text has the form of an id, in either letter case."""
     return _UUID.fullmatch(text) is not None
 
 
 def name_problem(name: str, level: str) -> str | None:
-    """Why this cannot name a `wing`, a `room`, a `drawer` or an `agent`, if it cannot."""
+    """Return why a name is not valid, or `None` if it is. `level` is `wing`, `room`, `drawer` or `agent`."""
     max_chars = limits.DRAWER_NAME_CHARS if level == "drawer" else limits.NAME_CHARS
     if not name:
         return "is empty"
@@ -34,25 +35,30 @@ def name_problem(name: str, level: str) -> str | None:
 
 
 def check_name(name: str, level: str) -> str:
-    if fault := name_problem(name, level):
+    """Return the name, or raise `InvalidInput` if it has a `name_problem`."""
+    problem = name_problem(name, level)
+    if problem:
         raise InvalidInput(
             "palace::path_invalid",
-            f"the {level} name {name[: limits.NAME_CHARS]!r} {fault}",
+            f"the {level} name {name[: limits.NAME_CHARS]!r} {problem}",
             f"Choose another name for the {level}.",
         )
     return name
 
 
 def name_from(text: str, fallback: str) -> str:
-    """The valid wing or room name that is nearest to some text, such as a folder's name."""
+    """Return the valid wing or room name that is nearest to some text, such as a folder's name."""
     name = _UNPRINTABLE.sub("", text).replace("/", "-")[: limits.NAME_CHARS].strip()
-    return f"project-{name}" if is_uuid(name) else name or fallback
+    if is_uuid(name):
+        return f"project-{name}"
+    return name or fallback
 
 
 def fits_a_key(text: str) -> bool:
+    """Return whether a text is short enough to be a key in every backend's indexes."""
     return len(text.encode(errors="replace")) <= limits.KEY_BYTES
 
 
 def project_named(text: str) -> str:
-    """`owner/repo`, like a path, names the project of its last part."""
+    """Return the project that a path or an `owner/repo` names, which is its last part."""
     return text.rstrip("/").rpartition("/")[2]

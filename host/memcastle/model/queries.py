@@ -15,22 +15,31 @@ T = TypeVar("T")
 
 
 class Phrase(NamedTuple):
-    """Words that must stand together, spelt as `terms.index_text` would."""
+    """Words that must stand together in a drawer. A single word is a phrase too."""
 
     words: str
+    """The words with spaces between them, spelt as `terms.index_text` would."""
     prefix: bool = False
-    """The last word need only start a term."""
+    """Whether the last word need only start a term."""
 
     @property
     def terms(self) -> list[str]:
-        """As `terms.words` gives them for a text that has the phrase."""
-        parts = ([word] if UNSPACED.fullmatch(word) else words(word) for word in self.words.split())
-        return [term for part in parts for term in part] or ["_"]
+        """The phrase's terms before stemming, as `terms.words` gives them for a text that has the phrase."""
+        terms = []
+        for word in self.words.split():
+            if UNSPACED.fullmatch(word):
+                terms.append(word)  # It has been split into pairs already.
+            else:
+                terms += words(word)
+        return terms or ["_"]  # No text has this term, so a phrase without terms matches nothing.
 
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """A drawer matches if it has all that is `required` and, if nothing is, any `optional`."""
+    """What a backend looks for in its word index.
+
+    A drawer matches if it has every `required` phrase or, if there are none, any `optional` one.
+    """
 
     required: tuple[Phrase, ...]
     optional: tuple[Phrase, ...]
@@ -38,7 +47,9 @@ class Match:
 
 @dataclass(frozen=True, slots=True)
 class Filter:
-    """Which drawers a backend is to consider. Wings and rooms go by name or id.
+    """Which drawers a backend is to consider: those that meet every field that is set.
+
+    Wings and rooms go by name or id. Only current drawers pass, unless `valid` or `historical` is set.
 
     A new field belongs to an optional part in `palace/optional.py`, since a backend of version 1 would ignore it.
     """
@@ -47,42 +58,56 @@ class Filter:
     room: str | None = None
     project: str | None = None
     source: str | None = None
+    """The name of the source that mined the drawer."""
     source_kind: str | None = None
+    """The drawer's `DrawerSource.kind`."""
     tags: tuple[str, ...] = ()
+    """Tags, all of which the drawer must have."""
     valid: tuple[Micros, Micros] | None = None
     """A span [from, until) that a drawer's validity must touch."""
     historical: bool = False
+    """Whether closed drawers pass too."""
     agent: str | None = None
     checkpointed: bool = False
+    """Whether to consider only the drawers that a checkpoint wrote."""
     metadata: tuple[tuple[str, str], ...] = ()
     """Dotted keys, and a value that each must equal or hold in a list, in any ASCII letter case."""
 
 
 @dataclass(frozen=True, slots=True)
 class Copy(Result):
+    """The id and the address of a drawer that has the very same text as another."""
+
     id: str
     uri: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class Hit(Result):
+    """A drawer that a search found, with the evidence for it."""
+
     drawer: Drawer
     score: float
+    """Higher is better. Scores can be compared only within one search."""
     snippet: str
+    """One line of the text, which shows best why it matched."""
     highlights: list[tuple[int, int]]
     """Where the matching words start and end in `snippet`, in characters."""
 
     signals: dict[str, float] = field(default_factory=dict)
-    """`lexical`, `semantic` (a cosine) and `graph`: those that had a say."""
+    """The scores that had a say in `score`, out of `lexical`, `semantic` (a cosine) and `graph`."""
     copies: list[Copy] = field(default_factory=list)
     """The first few other drawers that have the very same text."""
     copy_count: int = 0
+    """How many such drawers there are in all."""
     link: Edge | None = None
-    """Set if it did not match, but is linked to a hit."""
+    """The link by which it was reached, if it did not match but is linked to a hit."""
 
     def to_json(self) -> dict[str, Any]:
-        found = Result.to_json(self)
-        return found.pop("drawer") | found | {"via": [self.link.kind] if self.link else []}  # type: ignore[no-any-return]
+        fields = Result.to_json(self)
+        drawer: dict[str, Any] = fields.pop("drawer")
+        via = [self.link.kind] if self.link else []
+        return drawer | fields | {"via": via}
 
 
 class Hits(PagedList[Hit]):
@@ -97,8 +122,11 @@ class Hits(PagedList[Hit]):
 
 
 def unique_by(best_first: Iterable[T], text: Callable[[T], Hashable]) -> list[T]:
-    """Drawers of the very same text are one hit, so that copies crowd nothing out."""
+    """Return the first item for each `text(item)`, in order.
+
+    Drawers of the very same text are one hit, so that copies crowd nothing out.
+    """
     firsts: dict[Hashable, T] = {}
-    for each in best_first:
-        firsts.setdefault(text(each), each)
-    return [*firsts.values()]
+    for item in best_first:
+        firsts.setdefault(text(item), item)
+    return list(firsts.values())

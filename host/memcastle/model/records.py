@@ -10,6 +10,8 @@ from memcastle.model.serial import Result
 
 @dataclass(frozen=True, slots=True)
 class WingRecord(Result):
+    """A wing in an export. One that is `deleted` is there for the history that it holds."""
+
     id: str
     name: str
     description: str | None
@@ -19,11 +21,15 @@ class WingRecord(Result):
 
 @dataclass(frozen=True, slots=True)
 class RoomRecord(WingRecord):
+    """A room in an export. It has a wing's fields, and the name of the wing that it is in."""
+
     wing_name: str
 
 
 @dataclass(frozen=True, slots=True)
 class SourceRecord(Result):
+    """An identity in an export: its `SourceKey` and its `Bookmark`, so that mining can go on from there."""
+
     id: str
     source: str
     account: str | None
@@ -38,6 +44,8 @@ class SourceRecord(Result):
 
 @dataclass(frozen=True, slots=True)
 class PositionRecord(Result):
+    """How far the identity `source_id` has read one item, such as a transcript."""
+
     source_id: str
     item: str
     state: str
@@ -45,13 +53,21 @@ class PositionRecord(Result):
 
 @dataclass(frozen=True, slots=True)
 class TombstoneRecord(Result):
+    """A tombstone of a document in an export."""
+
     target: str
     marks: list[int] | None
+    """The marks of the part that was forgotten, or `None` if the whole document was."""
     created_at: datetime
 
 
 @dataclass(frozen=True, slots=True)
 class DocumentRecord(Result):
+    """A mined document in an export, without its text, which is in its drawers.
+
+    The fields mean what they do in `Incoming`, `Known` and `Placement`.
+    """
+
     source: str
     collection: str
     id: str
@@ -87,13 +103,15 @@ RECORD_TYPES: dict[str, type[Record]] = {
     "document": DocumentRecord,
     "drawer": Drawer,
 }
-"""By `type`. Each refers only to those before it."""
+"""The class of each `type` of record in an export. Each refers only to those before it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Imported(Result):
+    """The result of an import: how many drawers and documents it added."""
+
     drawers: int
     documents: int
     kept: int
-    """Drawers that the palace had already. `warnings` tell of any others that were left out."""
+    """How many drawers the palace had already. `warnings` tell of any others that were left out."""
     warnings: list[str]

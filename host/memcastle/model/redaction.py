@@ -14,13 +14,22 @@ from typing import NamedTuple
 from ahocorasick_rs import BytesAhoCorasick
 
 VERSION = 1
-"""Raise it when the rules change, and every document will be processed again."""
+"""The version of the rules. Raise it when they change, and every document will be processed again."""
 
-_SHORTEST, _BRIEF_BYTES = 10, 300
+_MIN_TEXT_CHARS = 10  # `redact` passes over a shorter text, such as most keys of metadata.
+_SHORT_TEXT_BYTES = 300  # Below this, a text is first checked for literals in a cheaper way.
+_SHORT_PREFIX_CHARS = 3  # A token's prefix of up to this length counts only at the start of a word.
+_KEY_QUALIFIER_CHARS = 12  # How far before `key` to look for a word such as `api`.
+# A value looks random if it has this length, and either so many digits or so many changes from a letter to a digit.
+_RANDOM_CHARS = 16
+_RANDOM_DIGITS = 4
+_RANDOM_CHANGES = 2
+
 _WORD = "[A-Za-z0-9_-]"
 _ALNUM = "[A-Za-z0-9]"
 
-# kind, literal prefix, the pattern of the rest. The secret is group `s`, or else the whole match.
+# Secrets that are known by their own form. A rule is a kind, a literal prefix, and the pattern of the rest.
+# The secret is group `s`, or else the whole match.
 _TOKENS = [
     (
         "private-key",
@@ -53,7 +62,8 @@ _TOKENS = [
     ("password", "://", r"[^\s/:@\"'<>]{0,100}+:(?P<s>[^\s/@\"'<>${%][^\s/@\"'<>]{2,200}+)@"),
 ]
 
-# These run on lower-case text, and count only if the value looks random.
+# Secrets that are known by the label before them. These rules run on lower-case text, and count only if the value looks
+# random. The value is group `quoted` or, if it has no quotes, group `s`.
 _VALUE = r"(?P<s>[a-z0-9+/_~.-]{16,}+=*+)(?![(\[])"
 # What may stand between a label and its value: `"] = `, `: str = `, `     = `, ` => `.
 _ASSIGNED = r"\\?[\"'`]?\]?(?:: ?[a-z]{3,9} (?==))?[ \t]{0,40}+(?:=>|:=|[:=])[ \t]{0,40}+\\?"
@@ -67,8 +77,10 @@ _LABELLED = [
     ("bearer-token", "bearer ", _VALUE),
     ("basic-auth", "authorization: basic ", _VALUE),
 ]
+# Most keys are no secret, so the label `key` counts only after one of these words.
 _SECRET_KEY = re.compile(r"(?:api|access|secret|private|auth|license|signing|encryption)[ _.-]?$")
 _LETTERS_THEN_DIGITS = re.compile(r"[a-z][0-9]")
+# A name in code, such as `self.oauth2_client.token`.
 _IDENTIFIER = re.compile(r"_*[a-z]+\d{0,3}(?:[._]+(?:[a-z]+\d{0,3}|\d{1,4}))+")
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
@@ -80,93 +92,127 @@ class _Secret(NamedTuple):
 
 
 class _Rules:
+    """A table of rules, with an automaton that finds all their literals in one pass."""
+
     def __init__(self, table: list[tuple[str, str, str]]) -> None:
         self._table = table
-        self._literals = BytesAhoCorasick(literals := [literal.encode() for _, literal, _ in table])
-        self._any = re.compile(b"|".join(map(re.escape, literals)))
+        literals = [literal.encode() for _, literal, _ in table]
+        self._automaton = BytesAhoCorasick(literals)
+        self._any_literal = re.compile(b"|".join(map(re.escape, literals)))
 
-    def matches(self, text: str, narrow: bytes) -> Iterator[tuple[str, str, re.Match[str]]]:
-        """Each rule's kind and literal, with a match. `narrow` has one byte for each character."""
-        ends: dict[int, int] = {}
-        # Giving up the interpreter's lock for that search would cost a short text far more than it saves.
-        if len(narrow) < _BRIEF_BYTES and not self._any.search(narrow):
+    def matches(self, text: str, ascii_text: bytes) -> Iterator[tuple[str, str, re.Match[str]]]:
+        """Yield each match in the text, after the kind and the literal of its rule.
+
+        `ascii_text` is the text with one byte for each character, so that an offset in one is an offset in the other.
+        """
+        # The automaton gives up the interpreter's lock, which would cost a short text far more than it saves.
+        if len(ascii_text) < _SHORT_TEXT_BYTES and not self._any_literal.search(ascii_text):
             return
-        for rule, at, _ in self._literals.find_matches_as_indexes(narrow, overlapping=True):
+        last_end: dict[int, int] = {}  # By rule. No rule is tried again inside its own match.
+        for rule, start, _ in self._automaton.find_matches_as_indexes(ascii_text, overlapping=True):
+            if start < last_end.get(rule, 0):
+                continue
             kind, literal, rest = self._table[rule]
-            if at >= ends.get(rule, 0) and (found := _compiled(literal, rest).match(text, at)):
-                ends[rule] = found.end()
-                yield kind, literal, found
+            if match := _compiled(literal, rest).match(text, start):
+                last_end[rule] = match.end()
+                yield kind, literal, match
 
 
 @cache
 def _compiled(literal: str, rest: str) -> re.Pattern[str]:
+    """Return a rule's pattern. It is compiled when its literal is first met, which for most rules is never."""
     return re.compile(re.escape(literal) + rest)
 
 
-_TOKEN_RULES, _LABELLED_RULES = _Rules(_TOKENS), _Rules(_LABELLED)
+_TOKEN_RULES = _Rules(_TOKENS)
+_LABELLED_RULES = _Rules(_LABELLED)
 
 
 def redact(text: str) -> str:
-    return redact_at(text, ())[0] if len(text) >= _SHORTEST else text
+    """Return the text with `[redacted:<kind>]` in place of each secret."""
+    if len(text) < _MIN_TEXT_CHARS:
+        return text
+    redacted, _ = redact_at(text, ())
+    return redacted
 
 
 def redact_at(text: str, offsets: Sequence[int]) -> tuple[str, list[int]]:
-    """The redacted text, and where the offsets now lie. One inside a secret moves to its end."""
-    parts: list[str] = []
-    starts, moves = [0], [(0, 0)]  # from each start on: the least new offset, and the shift
-    done = length = 0
-    narrow = text.encode("ascii", "replace")
-    secrets = [*_tokens(text, narrow), *_labelled(text, narrow)]
-    for start, end, kind in sorted(secrets, key=_earliest_longest):
-        if start >= done:
-            parts += (text[done:start], f"[redacted:{kind}]")
-            length += start - done + len(parts[-1])
-            starts.append(start + 1)
-            moves.append((0, 0))
-        done = max(done, end)
-        moves[-1] = (length, length - done)
-    if not parts:
+    """Return the redacted text, and where the offsets now lie. One inside a secret moves to its end."""
+    ascii_text = text.encode("ascii", "replace")
+    secrets = [*_tokens(text, ascii_text), *_labelled(text, ascii_text)]
+    if not secrets:
         return text, list(offsets)
-    moved = ((moves[bisect_right(starts, at) - 1], at) for at in offsets)
-    return "".join(parts) + text[done:], [max(least, at + shift) for (least, shift), at in moved]
+
+    parts: list[str] = []
+    old_end = 0  # How much of the text has been copied or replaced.
+    new_end = 0  # How long the parts are.
+    # The text falls into regions, and a new one starts just inside each secret. The offsets in a region all shift by
+    # the same amount, but to no less than its floor, which is the end of that secret's replacement.
+    region_starts = [0]
+    floors_and_shifts = [(0, 0)]
+    for start, end, kind in sorted(secrets, key=_earliest_longest):
+        if start >= old_end:  # Otherwise it overlaps the secret before it, and shares that one's replacement.
+            replacement = f"[redacted:{kind}]"
+            parts += (text[old_end:start], replacement)
+            new_end += start - old_end + len(replacement)
+            region_starts.append(start + 1)
+            floors_and_shifts.append((0, 0))
+        old_end = max(old_end, end)
+        floors_and_shifts[-1] = (new_end, new_end - old_end)
+    parts.append(text[old_end:])
+
+    moved = []
+    for offset in offsets:
+        floor, shift = floors_and_shifts[bisect_right(region_starts, offset) - 1]
+        moved.append(max(floor, offset + shift))
+    return "".join(parts), moved
 
 
 def _earliest_longest(secret: _Secret) -> tuple[int, int]:
     return secret.start, -secret.end
 
 
-def _tokens(text: str, narrow: bytes) -> Iterator[_Secret]:
-    for kind, literal, found in _TOKEN_RULES.matches(text, narrow):
-        if "s" in found.re.groupindex:
-            yield _Secret(*found.span("s"), kind)
-        elif len(literal) > 3 or _starts_a_word(text, found.start()):
-            yield _Secret(*found.span(), kind)
+def _tokens(text: str, ascii_text: bytes) -> Iterator[_Secret]:
+    """Yield the secrets that are known by their own form."""
+    for kind, literal, match in _TOKEN_RULES.matches(text, ascii_text):
+        if "s" in match.re.groupindex:
+            yield _Secret(*match.span("s"), kind)
+        elif len(literal) > _SHORT_PREFIX_CHARS or _starts_a_word(text, match.start()):
+            yield _Secret(*match.span(), kind)
 
 
 def _starts_a_word(text: str, at: int) -> bool:
-    """Tells `sk-…` from `task-…`. An escape such as `\\n` or `%20` ends a word too."""
+    """Return whether a word starts at this offset, which tells `sk-…` from `task-…`.
+
+    An escape such as `\\n` or `%20` ends a word too.
+    """
     before = text[max(0, at - 3) : at].rjust(3)
-    glued = before[2].isascii() and before[2].isalnum()
-    return not glued or before[1] == "\\" or before[0] == "%"
+    follows_alphanumeric = before[-1].isascii() and before[-1].isalnum()
+    follows_escape = before[-2] == "\\" or before[-3] == "%"
+    return not follows_alphanumeric or follows_escape
 
 
-def _labelled(text: str, narrow: bytes) -> Iterator[_Secret]:
-    if len(lower := text.lower()) != len(text):
+def _labelled(text: str, ascii_text: bytes) -> Iterator[_Secret]:
+    """Yield the secrets that are known by a label, such as `password = …`."""
+    lower = text.lower()
+    if len(lower) != len(text):  # A letter such as `İ` has become two, which would shift every offset after it.
         lower = text.translate(_ASCII_LOWER)
-    for kind, literal, found in _LABELLED_RULES.matches(lower, narrow.lower()):
-        at, group = found.start(), found.lastgroup or "s"
-        if literal == "key" and not _SECRET_KEY.search(lower, max(0, at - 12), at):
+    for kind, literal, match in _LABELLED_RULES.matches(lower, ascii_text.lower()):
+        start = match.start()
+        if literal == "key" and not _SECRET_KEY.search(lower, max(0, start - _KEY_QUALIFIER_CHARS), start):
             continue
-        if _looks_random(found[group], kind, is_code=group == "s"):
-            yield _Secret(*found.span(group), kind)
+        group = match.lastgroup or "s"
+        if _looks_random(match[group], kind, may_be_code=group == "s"):
+            yield _Secret(*match.span(group), kind)
 
 
-def _looks_random(value: str, kind: str, *, is_code: bool) -> bool:
-    """Tells a secret from code such as `token = self.oauth2_client.token`."""
-    if is_code and _IDENTIFIER.fullmatch(value) and (kind != "password" or "." in value):
+def _looks_random(value: str, kind: str, *, may_be_code: bool) -> bool:
+    """Return whether a labelled value is a secret, and not code such as `token = self.oauth2_client.token`."""
+    # People choose passwords such as `summer_2024`, so there only a dot shows that it is code.
+    if may_be_code and _IDENTIFIER.fullmatch(value) and (kind != "password" or "." in value):
         return False
     digits = sum(map(str.isdigit, value))
     if kind == "password":
         return digits > 0
-    is_mixed = len(_LETTERS_THEN_DIGITS.findall(value)) >= 2 or digits >= 4
-    return len(value) >= 16 and is_mixed and "://" not in value
+    is_mixed = len(_LETTERS_THEN_DIGITS.findall(value)) >= _RANDOM_CHANGES or digits >= _RANDOM_DIGITS
+    return len(value) >= _RANDOM_CHARS and is_mixed and "://" not in value

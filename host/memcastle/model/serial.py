@@ -9,15 +9,17 @@ from memcastle.model.times import rfc3339
 
 
 class Result:
-    """A dataclass that a front end can print."""
+    """The base of the dataclasses that a front end can print."""
 
     __slots__ = ()
 
     def to_json(self) -> dict[str, Any]:
+        """Return the JSON form, as plain dicts and lists. Times are in RFC 3339."""
         return {field.name: to_json(getattr(self, field.name)) for field in fields(self)}  # type: ignore[arg-type]
 
 
 def to_json(value: Any) -> Any:
+    """Return a value with every result and time in it, at any depth, in its JSON form."""
     if isinstance(value, Result):
         return value.to_json()
     if isinstance(value, datetime):

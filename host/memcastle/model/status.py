@@ -8,39 +8,55 @@ from typing import Any, Literal, Self
 from memcastle.model.errors import MemcastleError
 from memcastle.model.serial import Result, to_json
 
+_LOOPBACK_FOR_WILDCARD = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+
 
 @dataclass(frozen=True, slots=True)
 class StoreInfo(Result):
+    """Where a palace is kept, and how much it holds."""
+
     backend: str
+    """The backend's name, such as `sqlite`."""
     location: str
     migration_version: int
     wings: int
     rooms: int
     drawers: int
+    """How many drawers are current."""
     historical_drawers: int
+    """How many drawers are closed."""
     documents: int
     embedded_drawers: dict[str, int]
-    """Of every version, by model."""
+    """How many drawers have vectors, current or closed, by model."""
 
 
 @dataclass(frozen=True, slots=True)
 class Schema(Result):
+    """The version of a palace's schema, and the latest one that this memcastle knows."""
+
     version: int
     latest_version: int
     pending: list[str]
+    """The names of the migrations that have yet to be applied."""
 
 
 @dataclass(frozen=True, slots=True)
 class Finding(Result):
+    """The result of one check by `doctor` or `audit`."""
+
     area: str
+    """The part of the installation that `check` is about."""
     check: str
     status: Literal["ok", "warning", "error", "skipped"]
     summary: str
     remediation: str | None = None
+    """What to do about it."""
 
     @classmethod
     def of(cls, area: str, error: MemcastleError) -> Self:
-        return cls(area, error.code.rpartition("::")[2], "error", error.message, error.help)
+        """Return an error as a finding, whose `check` is the last part of the error's code."""
+        check = error.code.rpartition("::")[2]
+        return cls(area, check, status="error", summary=error.message, remediation=error.help)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,26 +74,32 @@ class DaemonInfo(Result):
 
     @property
     def url(self) -> str:
-        """Where this machine reaches it."""
+        """The URL at which this machine reaches the daemon."""
         host, _, port = self.bind_addr.rpartition(":")
-        return f"http://{ {'0.0.0.0': '127.0.0.1', '[::]': '[::1]'}.get(host, host) }:{port}"
+        host = _LOOPBACK_FOR_WILDCARD.get(host, host)
+        return f"http://{host}:{port}"
 
 
 @dataclass(frozen=True, slots=True)
 class Status(Result):
+    """What `memcastle status` shows: the palace, its jobs, the daemon, and whatever needs attention."""
+
     version: str
     mode: str
+    """The caller's memory mode."""
     palace_path: str
     config_file: str
     store: StoreInfo
     jobs: dict[str, int]
-    """How many there are of each status."""
+    """How many jobs there are of each status."""
     daemon: DaemonInfo | None
+    """`None` if no daemon is running."""
     problems: list[Finding]
 
     def to_json(self) -> dict[str, Any]:
-        store, daemon = self.store, self.daemon
-        age = datetime.now(UTC) - datetime.fromisoformat(daemon.started_at) if daemon else None
+        store = self.store
+        daemon = self.daemon
+        uptime = datetime.now(UTC) - datetime.fromisoformat(daemon.started_at) if daemon else None
         return {
             "version": self.version,
             "mode": self.mode,
@@ -90,18 +112,24 @@ class Status(Result):
             "historical_drawer_count": store.historical_drawers,
             "document_count": store.documents,
             "embedded_drawer_counts": store.embedded_drawers,
-            **{f"jobs_{each}": self.jobs.get(each, 0) for each in ("queued", "running", "paused")},
+            "jobs_queued": self.jobs.get("queued", 0),
+            "jobs_running": self.jobs.get("running", 0),
+            "jobs_paused": self.jobs.get("paused", 0),
             "datastore": {
                 "ok": True,
                 "backend": store.backend,
                 "location": store.location,
                 "migration_version": store.migration_version,
             },
-            **{name: daemon and getattr(daemon, name) for name in ("pid", "started_at", "bind_addr", "auth_enabled")},
-            "uptime_secs": None if age is None else int(age.total_seconds()),
+            "pid": daemon.pid if daemon else None,
+            "started_at": daemon.started_at if daemon else None,
+            "bind_addr": daemon.bind_addr if daemon else None,
+            "auth_enabled": daemon.auth_enabled if daemon else None,
+            "uptime_secs": None if uptime is None else int(uptime.total_seconds()),
             "problems": to_json(self.problems),
         }
 
 
 def socket_address(bind: str, port: int) -> str:
+    """Return `host:port`, with brackets around an IPv6 address."""
     return f"[{bind}]:{port}" if ":" in bind else f"{bind}:{port}"

@@ -11,41 +11,58 @@ UNSPACED = re.compile(
     "\U00020000-\U0003134f]+"
 )
 
-
-_ASCII_FOLD = bytes(c if c > 127 else ord(chr(c).lower()) if chr(c).isalnum() else 32 for c in range(256))
+# A table for `bytes.translate`, which is the quickest way through a text. It lowers ASCII letters, keeps digits, turns
+# the rest of ASCII into spaces, and leaves the bytes of all other characters alone.
+_ASCII_FOLD = bytes(code if chr(code).isalnum() else ord(" ") for code in range(128)).lower() + bytes(range(128, 256))
+# Only after a Latin letter: in other scripts, a combining mark may make another letter.
 _LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
+_CACHED_WORDS = 20_000
 
 
 def fold(text: str) -> str:
-    """One spelling for full-width letters, ligatures and composed accents."""
+    """Return the text with one spelling for full-width letters, ligatures and composed accents."""
     return text if text.isascii() else unicodedata.normalize("NFKC", text)
 
 
 def bigrams(run: str) -> list[str]:
+    """Return the overlapping pairs of characters in a run: `ab` and `bc` for `abc`."""
     return [run[at : at + 2] for at in range(len(run) - 1)]
 
 
 def index_text(text: str) -> str:
-    """Unspaced runs become overlapping pairs, then their last character.
+    """Return the text folded, with each unspaced run as its overlapping pairs and then its last character.
 
     So every character starts a term, and a query of any length is a phrase or a prefix.
     """
     if text.isascii():
         return text
-    return UNSPACED.sub(lambda run: f" {' '.join(bigrams(run[0]))} {run[0][-1]} ", fold(text))
+    return UNSPACED.sub(_spaced_out, fold(text))
+
+
+def _spaced_out(match: re.Match[str]) -> str:
+    run = match[0]
+    pairs = " ".join(bigrams(run))
+    return f" {pairs} {run[-1]} "
 
 
 def words(text: str) -> list[str]:
-    """What an index makes of a text, before stemming: runs of letters, digits and marks, in lower
-    case and without Latin accents."""
-    found = text.encode().translate(_ASCII_FOLD).decode().split()
+    """Return the words that an index makes of a text, before stemming.
+
+    They are its runs of letters, digits and marks, in lower case and without Latin accents. A script without spaces
+    gives overlapping pairs of characters.
+    """
+    rough_words = text.encode().translate(_ASCII_FOLD).decode().split()
     if text.isascii():
-        return found
-    return [part for word in found for part in ((word,) if word.isascii() else _parts(word))]
+        return rough_words
+    # This runs for every word that is indexed or ranked, so it is one comprehension, and ASCII takes the short way.
+    return [part for word in rough_words for part in ((word,) if word.isascii() else _non_ascii_words(word))]
 
 
-@lru_cache(20_000)
-def _parts(word: str) -> tuple[str, ...]:
-    plain = _LATIN_ACCENTS.sub("", unicodedata.normalize("NFD", index_text(word).lower()))
-    letters = unicodedata.normalize("NFC", plain)
-    return tuple("".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in letters).split())
+@lru_cache(_CACHED_WORDS)
+def _non_ascii_words(word: str) -> tuple[str, ...]:
+    """Return the words in a run that is not all ASCII. Its punctuation or its script may make it several."""
+    decomposed = unicodedata.normalize("NFD", index_text(word).lower())
+    unaccented = unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", decomposed))
+    # The categories are those of letters, numbers and marks.
+    spaced = "".join(char if unicodedata.category(char)[0] in "LNM" else " " for char in unaccented)
+    return tuple(spaced.split())

@@ -7,55 +7,67 @@ from datetime import UTC, datetime, timedelta
 from memcastle.model.errors import invalid
 
 Micros = int
+"""An instant, as microseconds since 1970 in UTC."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_TYPED = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ]\s*(\d.*))?)?)?")
-_UNIT_SECS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
+# A year, and then as many of month, day and time as are given.
+_YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ]\s*(\d.*))?)?)?")
 _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}")
+_UNIT_SECS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
+_SHOWN_UNIT_SECS = {"d": 86_400, "h": 3_600, "min": 60}
 
 
 def now() -> Micros:
+    """Return the present instant."""
     return time.time_ns() // 1000
 
 
 def to_micros(moment: datetime) -> Micros:
-    """A time without a zone counts as UTC."""
+    """Return a time as microseconds since 1970. A time without a zone counts as UTC."""
     aware = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     return (aware - _EPOCH) // timedelta(microseconds=1)
 
 
 def to_datetime(micros: Micros) -> datetime:
+    """Return microseconds since 1970 as a time in UTC."""
     return _EPOCH + timedelta(microseconds=micros)
 
 
 def rfc3339(moment: datetime) -> str:
+    """Return a time in the form `2026-09-30T12:00:00Z`."""
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
 def read_instant(text: str) -> Micros | None:
-    """A year-first date, or a date and time; `None` for anything else."""
-    typed = _TYPED.fullmatch(text.strip().upper())
-    if not typed:
+    """Return the instant of a year-first date, or date and time; or `None` for anything else.
+
+    A year, a month or a day stands for its first instant.
+    """
+    match = _YEAR_FIRST.fullmatch(text.strip().upper())
+    if not match:
         return None
-    year, month, day, clock = typed.groups()
+    year, month, day, clock = match.groups()
+    date = f"{year}-{month or 1:0>2}-{day or 1:0>2}"
     clock = re.sub(r"\s*(UTC|GMT|Z)$", "Z", clock or "00:00").replace(" ", "")
     try:
-        moment = datetime.fromisoformat(f"{year}-{month or 1:0>2}-{day or 1:0>2}T{clock}")
+        moment = datetime.fromisoformat(f"{date}T{clock}")
         return to_micros(moment.astimezone(UTC) if moment.tzinfo else moment)
     except (ValueError, OverflowError):
         return None
 
 
 def parse_duration(text: str, what: str) -> timedelta:
-    """Such as `100ms`, `30s`, `5m`, `2h` or `1d`."""
-    if typed := re.fullmatch(r"([1-9]\d{0,5}) ?(ms|s|m|h|d)", text.strip().lower()):
-        return int(typed[1]) * timedelta(seconds=_UNIT_SECS[typed[2]])
+    """Return a duration such as `100ms`, `30s`, `5m`, `2h` or `1d`, or raise an error that names `what`."""
+    if match := re.fullmatch(r"([1-9]\d{0,5}) ?(ms|s|m|h|d)", text.strip().lower()):
+        number, unit = match.groups()
+        return int(number) * timedelta(seconds=_UNIT_SECS[unit])
     raise invalid(f"{what}: {text!r} is not a duration", "Write a number and a unit: 30s, 5m, 2h or 90d.")
 
 
 def parse_instant(text: str, what: str) -> Micros:
-    """A date that a user typed as `what`."""
-    if (micros := read_instant(text)) is not None:
+    """Return the instant of a date that a user typed, or raise an error that names `what`."""
+    micros = read_instant(text)
+    if micros is not None:
         return micros
     cause = "could be day-first or month-first" if _YEAR_LAST.match(text) else "is not a date"
     raise invalid(
@@ -65,15 +77,21 @@ def parse_instant(text: str, what: str) -> Micros:
 
 
 def ago(moment: datetime | None, now: datetime) -> str:
-    """Such as `5 min ago` or `in 2 h`."""
+    """Return how far a moment is from now, such as `5 min ago` or `in 2 h`."""
     if moment is None:
         return "never"
-    seconds = abs((now - moment).total_seconds())
-    units = ((86_400, "d"), (3_600, "h"), (60, "min"))
-    size, unit = next((each for each in units if seconds >= 1.5 * each[0]), (1, "s"))
-    span = f"{round(seconds / size)} {unit}"
+    span = _rounded_span(abs((now - moment).total_seconds()))
     return f"{span} ago" if moment <= now else f"in {span}"
 
 
+def _rounded_span(seconds: float) -> str:
+    """Return a span in the largest unit of which it rounds to two or more."""
+    for unit, unit_secs in _SHOWN_UNIT_SECS.items():
+        if seconds >= 1.5 * unit_secs:
+            return f"{round(seconds / unit_secs)} {unit}"
+    return f"{round(seconds)} s"
+
+
 def to_optional_datetime(micros: Micros | None) -> datetime | None:
+    """Return what `to_datetime` does, or `None` for `None`."""
     return None if micros is None else to_datetime(micros)

@@ -16,9 +16,14 @@ MOVES: dict[JobStatus, tuple[JobStatus, ...]] = {
     "completed": (),
     "cancelled": (),
 }
+"""The statuses that a job can go to, by the one that it has."""
 
 
 def move(job: Job, status: JobStatus, now: datetime, **changes: Any) -> Job:
+    """Return the job with another status and these changes, or raise `InvalidInput` if it cannot go there.
+
+    Its lease, its delay and any request to stop are cleared. Once a job is queued, it is a worker's to run.
+    """
     if status not in MOVES[job.status]:
         raise _refused(job, status)
     cleared: dict[str, Any] = {
@@ -30,25 +35,28 @@ def move(job: Job, status: JobStatus, now: datetime, **changes: Any) -> Job:
         "cancel_requested": False,
         "background": job.background or status == "queued",
     }
-    return replace(job, status=status, **cleared | changes)
+    return replace(job, status=status, **(cleared | changes))
 
 
 # What users ask for. A running job is only told, and stops itself.
 
 
 def pause(job: Job, now: datetime) -> Job:
+    """Return the job paused or, if it is running, asked to pause."""
     if job.status == "running":
         return replace(job, pause_requested=True)
     return job if job.status == "paused" else move(job, "paused", now)
 
 
 def cancel(job: Job, now: datetime) -> Job:
+    """Return the job cancelled or, if it is running, asked to cancel."""
     if job.status == "running":
         return replace(job, cancel_requested=True)
     return job if job.status == "cancelled" else move(job, "cancelled", now)
 
 
 def resume(job: Job, now: datetime) -> Job:
+    """Return a paused job queued again, or a running one without its request to pause."""
     if job.status == "running" and job.pause_requested:
         return replace(job, pause_requested=False)
     if job.status != "paused":
@@ -57,6 +65,7 @@ def resume(job: Job, now: datetime) -> Job:
 
 
 def retry(job: Job, now: datetime) -> Job:
+    """Return a failed job queued again, with its error and its counts of setbacks cleared."""
     if job.status != "failed":
         raise _refused(job, "retried")
     return move(job, "queued", now, error=None, help=None, recovery_attempts=0, delays=0)
@@ -66,19 +75,35 @@ def retry(job: Job, now: datetime) -> Job:
 
 
 def claim(job: Job, now: datetime, owner: str, ttl: timedelta) -> Job:
-    lease = {"lease_owner": owner, "lease_expires_at": now + ttl, "attempt": job.attempt + 1}
-    return move(job, "running", now, started_at=job.started_at or now, **lease)
+    """Return the job running as a new attempt, with a lease that `owner` holds for `ttl`."""
+    return move(
+        job,
+        "running",
+        now,
+        started_at=job.started_at or now,
+        lease_owner=owner,
+        lease_expires_at=now + ttl,
+        attempt=job.attempt + 1,
+    )
 
 
 def interrupt(job: Job, now: datetime, **changes: Any) -> Job:
-    """Where a job goes that has stopped short through no fault of its own."""
+    """Return a job that has stopped short through no fault of its own.
+
+    It is cancelled or paused if that was asked for, and otherwise queued again with `changes`.
+    """
     if job.cancel_requested:
         return move(job, "cancelled", now)
-    return move(job, "paused", now) if job.pause_requested else move(job, "queued", now, **changes)
+    if job.pause_requested:
+        return move(job, "paused", now)
+    return move(job, "queued", now, **changes)
 
 
 def defer(job: Job, now: datetime, delay: Deferred, *, has_advanced: bool) -> Job:
-    delays = (0 if has_advanced else job.delays) + delay.is_rate_limit
+    """Return the job queued until the delay is over, or failed if it has met too many rate limits in a row."""
+    delays = 0 if has_advanced else job.delays
+    if delay.is_rate_limit:
+        delays += 1
     if delays > limits.SOURCE_DELAYS:
         error = f"memcastle::source::rate_limited: {delay.reason}, {delays} times in a row"
         return move(job, "failed", now, error=error, help=_retry_hint(job))
@@ -88,7 +113,11 @@ def defer(job: Job, now: datetime, delay: Deferred, *, has_advanced: bool) -> Jo
 
 
 def recover(job: Job, now: datetime) -> Job:
-    """Its process has died or stalled. A command that was killed is not carried on unasked."""
+    """Return a job whose process has died or stalled: queued again, or failed if that has happened too often.
+
+    A job that was asked to stop is stopped. One that a command was running fails, since a command that was killed is
+    not carried on unasked.
+    """
     is_asked_to_stop = job.cancel_requested or job.pause_requested
     if is_asked_to_stop or (job.background and job.recovery_attempts < job.max_attempts):
         return interrupt(job, now, recovery_attempts=job.recovery_attempts + 1)
@@ -102,7 +131,7 @@ def _retry_hint(job: Job) -> str:
 
 
 def _refused(job: Job, wanted: str) -> InvalidInput:
-    ways_on = {
+    help_by_status = {
         "failed": "A failed job can only be retried.",
         "paused": "A paused job can be resumed or cancelled.",
         "completed": "Start a new job instead.",
@@ -111,5 +140,5 @@ def _refused(job: Job, wanted: str) -> InvalidInput:
     return InvalidInput(
         "job::invalid_transition",
         f"the job {job.id} is {job.status}, so it cannot be {wanted}",
-        ways_on.get(job.status, "It can be paused or cancelled."),
+        help_by_status.get(job.status, "It can be paused or cancelled."),
     )

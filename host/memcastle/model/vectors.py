@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memcastle.model.serial import Result
 
 Vector = bytes
-"""One signed byte for each dimension. Only its direction means anything."""
+"""An embedding, as one signed byte for each dimension. Only its direction means anything."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,21 +21,27 @@ class Space(Result):
 
 
 class Passage(NamedTuple):
+    """A part of a drawer that has one vector."""
+
     start: int
-    """In characters, within its drawer."""
+    """Where it starts in the drawer's text, in characters."""
     key: int
+    """The hash of its text, under which its vector is stored."""
 
 
 class Closeness(NamedTuple):
+    """The cosine between a query and the passage that starts at `start` in its drawer."""
+
     cosine: float
     start: int
 
 
 def key_of(text: str) -> int:
-    """Passages of equal text share one vector."""
+    """Return the key of a passage's text, as a signed 64-bit number. Passages of equal text share one vector."""
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
 def quantized(numbers: Sequence[float]) -> Vector:
+    """Return a model's output as a vector, scaled so that its largest component is 127 or -127."""
     largest = max(map(abs, numbers))
-    return bytes(round(each / largest * 127) & 0xFF for each in numbers)
+    return bytes(round(number / largest * 127) & 0xFF for number in numbers)  # The mask gives two's complement.
