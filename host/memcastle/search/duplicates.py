@@ -18,48 +18,76 @@ from memcastle.model.terms import fold, words
 from memcastle.palace.backend import Backend
 from memcastle.search.lexical import rarities
 
-_SAMPLED, _ASKED, _POOL = 48, 16, 40
-_SHORTEST, _LONGEST_EDITED = 12, 2_000
+_COUNTED_WORDS = 48  # So many of a drawer's longest words are counted in the index,
+_SEARCHED_WORDS = 16  # the rarest of those are searched for,
+_CANDIDATES = 40  # and so many of the drawers that are found are compared with it.
+_MIN_NEAR_CHARS = 12  # A shorter text has no near duplicates.
+_MAX_EDIT_DISTANCE_CHARS = 2_000  # Edit distance takes quadratic time, so longer texts are compared by trigrams.
+
+_Kind = Literal["exact", "normalized", "near"]
 
 
 def similar_to(palace: Backend, drawer: Drawer, threshold: float) -> list[Similar]:
-    """Current drawers, the most alike first."""
-    ours, similar = _normalized(drawer.content), []
-    texts = {each.content_hash: each.content for each in (drawer, *_likely(palace, drawer))}
-    for hash, text in texts.items():
-        is_exact, theirs = hash == drawer.content_hash, _normalized(text)
-        is_same = is_exact or (bool(ours) and ours == theirs)
-        if (similarity := 1.0 if is_same else _similarity(ours, theirs)) < threshold:
+    """Return the current drawers whose similarity to this one reaches the threshold, the most alike first."""
+    normalized = _normalized(drawer.content)
+    texts = {candidate.content_hash: candidate.content for candidate in (drawer, *_candidates(palace, drawer))}
+    duplicates = []
+    for content_hash, text in texts.items():
+        kind: _Kind
+        if content_hash == drawer.content_hash:
+            kind, similarity = "exact", 1.0
+        else:
+            kind, similarity = _compare(normalized, _normalized(text))
+        if similarity < threshold:
             continue
-        kind: Literal["exact", "normalized", "near"] = "exact" if is_exact else "normalized" if is_same else "near"
-        signals = {"same_hash": is_exact, "same_fingerprint": is_same, "similarity": similarity, "threshold": threshold}
-        copies, _ = palace.drawers.copies(hash, Filter(), limits.RESULTS)
-        for each in palace.drawers.many([copy.id for copy in copies if copy.id != drawer.id]):
-            is_older = (each.created_at, each.id) < (drawer.created_at, drawer.id)
-            since = max(each.created_at, drawer.created_at)
-            similar.append(Similar(each.id, "older" if is_older else "newer", kind, similarity, signals, since))
-    return sorted(similar, key=lambda each: -each.similarity)[: limits.RESULTS]
+        signals = {
+            "same_hash": kind == "exact",
+            "same_fingerprint": kind != "near",
+            "similarity": similarity,
+            "threshold": threshold,
+        }
+        copies, _ = palace.drawers.copies(content_hash, Filter(), limits.RESULTS)
+        for other in palace.drawers.many([copy.id for copy in copies if copy.id != drawer.id]):
+            is_older = (other.created_at, other.id) < (drawer.created_at, drawer.id)
+            since = max(other.created_at, drawer.created_at)
+            duplicates.append(Similar(other.id, "older" if is_older else "newer", kind, similarity, signals, since))
+    duplicates.sort(key=lambda duplicate: -duplicate.similarity)
+    return duplicates[: limits.RESULTS]
 
 
-def _likely(palace: Backend, drawer: Drawer) -> list[Drawer]:
-    longest = sorted({*words(drawer.content)}, key=lambda word: (-len(word), word))[:_SAMPLED]
-    counts, total = palace.words.count(phrases := [Phrase(word) for word in longest])
-    shared = sorted(each for each in zip(counts, phrases, strict=True) if each[0] > 1)[:_ASKED]
-    if not shared:
+def _candidates(palace: Backend, drawer: Drawer) -> list[Drawer]:
+    """Return the drawers that share this one's rarest words. Long words are the likeliest to be rare."""
+    longest_first = sorted(set(words(drawer.content)), key=lambda word: (-len(word), word))
+    phrases = [Phrase(word) for word in longest_first[:_COUNTED_WORDS]]
+    counts, total = palace.words.count(phrases)
+    # A word that only one drawer has is in this one alone.
+    shared = [(count, phrase) for count, phrase in zip(counts, phrases, strict=True) if count > 1]
+    rarest = sorted(shared)[:_SEARCHED_WORDS]
+    if not rarest:
         return []
-    match = Match((), tuple(phrase for _, phrase in shared))
-    return palace.words.search(match, rarities([count for count, _ in shared], total), Filter(), _POOL)
+    match = Match(required=(), optional=tuple(phrase for _, phrase in rarest))
+    weights = rarities([count for count, _ in rarest], total)
+    return palace.words.search(match, weights, Filter(), _CANDIDATES)
 
 
 def _normalized(text: str) -> str:
-    """Without case, punctuation and spacing. Accents count."""
+    """Return a text without case, punctuation and spacing. Accents count."""
     return " ".join(re.findall(r"[^\W_]+", fold(text).casefold()))
 
 
-def _similarity(one: str, other: str) -> float:
-    if min(len(one), len(other)) < _SHORTEST:
-        return 0
-    if max(len(one), len(other)) <= _LONGEST_EDITED:
-        return round(OSA.normalized_similarity(one, other), 4)
-    ours, theirs = (Counter(zip(text, text[1:], text[2:], strict=False)) for text in (one, other))
-    return round((ours & theirs).total() / (ours | theirs).total(), 4)
+def _compare(one: str, other: str) -> tuple[_Kind, float]:
+    """Return in what way two normalized texts are alike, and how much, from 0 to 1."""
+    if one and one == other:
+        return "normalized", 1.0
+    if min(len(one), len(other)) < _MIN_NEAR_CHARS:
+        return "near", 0
+    if max(len(one), len(other)) <= _MAX_EDIT_DISTANCE_CHARS:
+        return "near", round(OSA.normalized_similarity(one, other), 4)
+    in_one = _trigrams(one)
+    in_other = _trigrams(other)
+    jaccard = (in_one & in_other).total() / (in_one | in_other).total()
+    return "near", round(jaccard, 4)
+
+
+def _trigrams(text: str) -> Counter[tuple[str, str, str]]:
+    return Counter(zip(text, text[1:], text[2:], strict=False))

@@ -1,11 +1,13 @@
 """One search: gather candidates, rank them, and make hits of the best."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from memcastle.embedding.queries import QueryVector
 from memcastle.model import limits
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import MemcastleError, invalid
+from memcastle.model.links import Edge
 from memcastle.model.paging import SearchPosition, write_cursor
 from memcastle.model.queries import Filter, Hit, Hits, Match, unique_by
 from memcastle.model.text import count, storable
@@ -18,15 +20,26 @@ from memcastle.search.snippets import Snippets
 
 RANKINGS = ("auto", "lexical", "semantic", "hybrid")
 _ORDERS = {"lexical": fusion.by_words, "semantic": fusion.by_meaning, "hybrid": fusion.by_both}
-_POOL, _MEANING_POOL = 40, 20
-_EXACT_POOL, _WIDEST_POOL = 200, 5_000
+
+# A pool is how many candidates a backend is asked for.
+_MIN_LEXICAL_POOL = 40
+_MIN_EXACT_POOL = 200  # For a query with identifiers or quotes, which the index cannot match exactly.
+_MAX_LEXICAL_POOL = 5_000
+_POOL_GROWTH = 5
+_MIN_SEMANTIC_POOL = 20
+
+_SPARE_NEIGHBOURS = 40  # Fetched beyond the limit, since some links dangle or lead to text that is shown already.
+_LINKED_SCORE_FACTOR = 0.5  # A linked drawer scores so much of the lowest hit's score, at most.
+_STRONG_LEXICAL_SCORE = 0.5  # From this score on, a snippet shows the words, however near a passage is.
 _COPIES_SHOWN = 5
-_EXPANDED, _TELLING = 0.5, 0.5
-_NOTHING = Query(Match((), ()), Match((), ()), (), frozenset())
+
+_EMPTY_QUERY = Query(strict=Match((), ()), loose=Match((), ()), exact=(), names=frozenset())
 
 
 def read_ranking(text: str) -> str:
-    if (ranking := text.strip().lower()) not in RANKINGS:
+    """Return the ranking that a user typed, or raise `InvalidInput`."""
+    ranking = text.strip().lower()
+    if ranking not in RANKINGS:
         raise invalid(f"{text[:80]!r} is not a ranking", f"The rankings are: {', '.join(RANKINGS)}.")
     return ranking
 
@@ -41,7 +54,7 @@ def search(
     position: SearchPosition,
 ) -> Hits:
     """Return `limit` hits from `position` on. The ranking `auto` goes by words alone if the query has no vector."""
-    query = parse_query(text) or _NOTHING
+    query = parse_query(text) or _EMPTY_QUERY
     meaning = None
     notices = []
     if ranking != "lexical":
@@ -95,58 +108,95 @@ def _text_of(candidate: Candidate) -> str:
 
 
 def expanded(palace: Backend, hits: Hits, where: Filter, limit: int) -> Hits:
-    """The hits, then up to `limit` drawers one link away, taken from each hit in turn."""
-    seen, snippets = {hit.drawer.content_hash for hit in hits}, Snippets(_NOTHING.strict)
-    around = [
-        (turn, hit, edge, drawer)
-        for hit in hits
-        for id in (hit.drawer.id, *(each.id for each in hit.copies))
-        for turn, (edge, drawer) in enumerate(palace.drawers.neighbours(id, where, _POOL + limit))
-        if drawer
-    ]
-    more: list[Hit] = []
-    for _, hit, edge, drawer in sorted(around, key=lambda each: each[0]):
-        if len(more) < limit and drawer.content_hash not in seen:
+    """Return the hits, and then up to `limit` drawers one link away, taken from each hit in turn."""
+    links = [link for hit in hits for link in _links_of(palace, hit, where, _SPARE_NEIGHBOURS + limit)]
+    links.sort(key=lambda link: link.turn)
+
+    seen = {hit.drawer.content_hash for hit in hits}
+    snippets = Snippets(_EMPTY_QUERY.strict)
+    linked: list[Hit] = []
+    for _, hit, edge, drawer in links:
+        if len(linked) < limit and drawer.content_hash not in seen:
             seen.add(drawer.content_hash)
-            score = min(hits[-1].score, hit.score) * _EXPANDED
-            more.append(Hit(drawer, score, *snippets.of(drawer.content), {"graph": hit.score}, link=edge))
-    return Hits([*hits, *more], hits.ranking, hits.notices, hits.next_cursor)
+            score = min(hits[-1].score, hit.score) * _LINKED_SCORE_FACTOR
+            snippet, highlights = snippets.of(drawer.content)
+            linked.append(Hit(drawer, score, snippet, highlights, signals={"graph": hit.score}, link=edge))
+    return Hits([*hits, *linked], hits.ranking, hits.notices, hits.next_cursor)
+
+
+class _Link(NamedTuple):
+    turn: int
+    """Its place among the links of the drawer that it comes from."""
+    hit: Hit
+    edge: Edge
+    drawer: Drawer
+
+
+def _links_of(palace: Backend, hit: Hit, where: Filter, limit: int) -> Iterator[_Link]:
+    """Yield the links from a hit, and from its copies, that lead to a drawer."""
+    copy_ids = [copy.id for copy in hit.copies]
+    for drawer_id in (hit.drawer.id, *copy_ids):
+        for turn, (edge, drawer) in enumerate(palace.drawers.neighbours(drawer_id, where, limit)):
+            if drawer:
+                yield _Link(turn, hit, edge, drawer)
 
 
 def _candidates(
     palace: Backend, query: Query, meaning: QueryVector | None, where: Filter, limit: int, ranking: str
 ) -> tuple[Match, list[Candidate]]:
-    pool = max(2 * limit, _EXACT_POOL if query.exact or query.strict.required else _POOL)
-    drawers: list[Drawer] = []
-    for match in dict.fromkeys((query.strict, query.loose)):
-        counts, total = palace.words.count([*match.required, *match.optional])
-        scorer = Scorer(query, match, counts, total)
-        is_needed = any(counts) and (ranking != "semantic" or match.required)
-        if is_needed and (drawers := palace.words.search(match, scorer.weights, where, pool)):
-            break
-    while len(drawers) == pool < _WIDEST_POOL and scorer.wants_more(drawers, limit):
-        drawers = palace.words.search(match, scorer.weights, where, pool := min(5 * pool, _WIDEST_POOL))
+    """Return the match that was used, and the candidates for `limit` hits, in no order."""
+    match, scorer, drawers = _find_by_words(palace, query, where, limit, ranking)
     closeness = {}
     if meaning:
-        near = palace.vectors.nearest(*meaning, where, max(limit, _MEANING_POOL))
-        found = {each.id for each in drawers}
-        drawers += palace.drawers.many([id for id in near if id not in found])
-        closeness = palace.vectors.closeness(*meaning, [each.id for each in drawers])
+        nearest_ids = palace.vectors.nearest(*meaning, where, max(limit, _MIN_SEMANTIC_POOL))
+        found_ids = {drawer.id for drawer in drawers}
+        drawers += palace.drawers.many([drawer_id for drawer_id in nearest_ids if drawer_id not in found_ids])
+        closeness = palace.vectors.closeness(*meaning, [drawer.id for drawer in drawers])
     scores = scorer.scores(drawers)
-    return match, [
-        Candidate(each, scores[each.id], closeness.get(each.id, ())) for each in drawers if each.id in scores
+    candidates = [
+        Candidate(drawer, lexical=scores[drawer.id], passages=closeness.get(drawer.id, ()))
+        for drawer in drawers
+        if drawer.id in scores
     ]
+    return match, candidates
 
 
-def _hit(palace: Backend, found: Candidate, snippets: Snippets, where: Filter, ranking: str) -> Hit:
-    drawer, signals = found.drawer, {}
-    if found.lexical and ranking != "semantic":
-        signals["lexical"] = round(found.lexical, 4)
-    if found.passages:
-        signals["semantic"] = round(found.cosine, 4)
+def _find_by_words(
+    palace: Backend, query: Query, where: Filter, limit: int, ranking: str
+) -> tuple[Match, Scorer, list[Drawer]]:
+    """Search the word index strictly or, failing that, loosely. Return the match, its scorer and the drawers."""
+    min_pool = _MIN_EXACT_POOL if query.exact or query.strict.required else _MIN_LEXICAL_POOL
+    pool = max(2 * limit, min_pool)
+    drawers: list[Drawer] = []
+    for match in dict.fromkeys((query.strict, query.loose)):  # The two are often equal.
+        counts, total = palace.words.count([*match.required, *match.optional])
+        scorer = Scorer(query, match, counts, total)
+        # Even a search by meaning alone must have the quoted phrases.
+        if any(counts) and (ranking != "semantic" or match.required):
+            drawers = palace.words.search(match, scorer.weights, where, pool)
+        if drawers:
+            break
+    while len(drawers) == pool and pool < _MAX_LEXICAL_POOL and scorer.wants_more(drawers, limit):
+        pool = min(_POOL_GROWTH * pool, _MAX_LEXICAL_POOL)
+        drawers = palace.words.search(match, scorer.weights, where, pool)
+    return match, scorer, drawers
+
+
+def _hit(palace: Backend, candidate: Candidate, snippets: Snippets, where: Filter, ranking: str) -> Hit:
+    """Return a ranked candidate as a hit, with its signals, its snippet and its copies."""
+    drawer = candidate.drawer
+    signals = {}
+    if candidate.lexical and ranking != "semantic":
+        signals["lexical"] = round(candidate.lexical, 4)
+    if candidate.passages:
+        signals["semantic"] = round(candidate.cosine, 4)
+
     # The snippet shows whichever had more to do with it: its words, or its nearest passage.
-    is_by_words = not found.passages or signals.get("lexical", -1) >= min(found.cosine, _TELLING)
-    passage = None if is_by_words else found.passages[0].start
+    is_by_words = not candidate.passages or signals.get("lexical", -1) >= min(candidate.cosine, _STRONG_LEXICAL_SCORE)
+    passage = None if is_by_words else candidate.passages[0].start
+    snippet, highlights = snippets.of(drawer.content, passage)
+
+    # The drawer counts among its own copies.
     copies, total = palace.drawers.copies(drawer.content_hash, where, _COPIES_SHOWN + 1)
-    others = [each for each in copies if each.id != drawer.id][:_COPIES_SHOWN]
-    return Hit(drawer, found.score, *snippets.of(drawer.content, passage), signals, others, max(total - 1, 0))
+    others = [copy for copy in copies if copy.id != drawer.id][:_COPIES_SHOWN]
+    return Hit(drawer, candidate.score, snippet, highlights, signals, copies=others, copy_count=max(total - 1, 0))
