@@ -27,23 +27,28 @@ _FAILURES_COUNTED = 100
 
 @dataclass(frozen=True, slots=True)
 class Miner(Result):
+    """A saved run of a source, with whether it could run now and how its last runs went."""
+
     name: str
     source: str
     enabled: bool
     state: Literal["ready", "disabled", "unavailable"]
     reason: str | None
+    """Why it is unavailable."""
     help: str | None
+    """What to do about `reason`."""
     locator: str | None
     wing: str | None
     credential: dict[str, Any] | None
-    """Its `kind`, its `place`, and whether it is `available`. Never the secret."""
+    """The `kind` and `place` of its credential, and whether that is `available`. Never the secret."""
     options: dict[str, str]
     documents: int
     source_id: str | None
+    """The id of the identity that its last completed run mined."""
     last_run_at: datetime | None
     """When a run last completed."""
     last_error: str | None
-    """Only if no run has completed since."""
+    """The error of its last failed run, unless a run has completed since."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,53 +56,68 @@ class RunHistory:
     """What the job history says of a miner."""
 
     pending: list[Job]
+    """Its queued and running jobs."""
     completed: Job | None
+    """Its last completed job."""
     failed: Job | None
+    """Its last failed job."""
     failures: int
-    """In a row, up to now."""
+    """How many runs have failed since one last completed."""
 
     @classmethod
     def of(cls, jobs: Jobs, miner: str) -> Self:
-        def newest(*statuses: JobStatus, limit: int | None = 1) -> list[Job]:
+        """Read the history of the miner of this name."""
+
+        def newest(*statuses: JobStatus, limit: int | None) -> list[Job]:
             return jobs.newest(JobFilter(statuses, miner=miner), limit)
 
-        completed = next(iter(newest("completed")), None)
+        completed = next(iter(newest("completed", limit=1)), None)
         failed = newest("failed", limit=_FAILURES_COUNTED)
-        since = [*takewhile(lambda job: not completed or ended(job) > ended(completed), failed)]
-        pending = newest(*PENDING, limit=None)
-        return cls(pending, completed, next(iter(failed), None), len(since))
+        failed_since = list(takewhile(lambda job: not completed or ended(job) > ended(completed), failed))
+        return cls(
+            pending=newest(*PENDING, limit=None),
+            completed=completed,
+            failed=failed[0] if failed else None,
+            failures=len(failed_since),
+        )
 
     @property
     def last_end(self) -> datetime | None:
+        """When a run last completed or failed."""
         return max((ended(job) for job in (self.completed, self.failed) if job), default=None)
 
 
 def ended(job: Job) -> datetime:
+    """Return when a finished job ended."""
     return job.completed_at or job.created_at
 
 
 def kind_of(miner: MinerEntry, catalog: Catalog, palace: Backend) -> MineJob:
     """Return the job that a trigger queues for a miner."""
     kind = mine_kind(miner.source, miner.locator, miner.options, miner.wing, full=False)
+    # Without the source's manifest, nothing shows that another machine could do the run.
     is_tied = miner.source not in catalog.names() or is_bound_to_machine(catalog.get(miner.source).manifest, miner)
     return replace(kind, miner=miner.name, machine=palace.machine() if is_tied else None)
 
 
 def place_of(source: str, locator: str | None, catalog: Catalog) -> str | None:
-    """A locator in the one spelling by which it can be compared."""
+    """Return a locator in the one spelling by which it can be compared."""
     if locator and catalog.get(source).manifest.reads_locator:
         return places.canonical(locator, catalog.config)
     return locator
 
 
 def check_request(miner: MinerEntry, catalog: Catalog) -> Request:
-    """Raises what is wrong with the entry itself."""
+    """Return the request that a miner makes of its source, or raise what is wrong with the entry itself."""
     manifest = catalog.get(miner.source).manifest
     if miner.wing is not None:
         check_name(miner.wing, "wing")
     if manifest.reads_locator:
-        is_needed = not (manifest.locator.default or manifest.locator.signs)
-        if is_needed if miner.locator is None else not os.path.isabs(miner.locator):
+        if miner.locator is None:
+            is_valid = bool(manifest.locator.default or manifest.locator.signs)
+        else:
+            is_valid = os.path.isabs(miner.locator)
+        if not is_valid:
             raise InvalidInput(
                 "miner::invalid",
                 f"{miner.source} needs an absolute path as its locator",
@@ -108,7 +128,9 @@ def check_request(miner: MinerEntry, catalog: Catalog) -> Request:
 
 
 def check_credential(miner: MinerEntry, catalog: Catalog) -> None:
-    accounts = Accounts(catalog, entry := catalog.get(miner.source))
+    """Raise if the miner's credential cannot be had, or if its source needs a sign-in that is lacking."""
+    entry = catalog.get(miner.source)
+    accounts = Accounts(catalog, entry)
     account, _ = accounts.take_account(miner.options)
     if miner.credential:
         secret_for(accounts, account, miner.credential, catalog.config)
@@ -119,7 +141,7 @@ def check_credential(miner: MinerEntry, catalog: Catalog) -> None:
 
 
 def find_problem(miner: MinerEntry, catalog: Catalog, *, with_credential: bool = True) -> MemcastleError | None:
-    """Why a run would fail before it began."""
+    """Return the error with which a run would fail before it began, if there is one."""
     try:
         check_runnable(catalog.get(miner.source))
         check_request(miner, catalog)
@@ -131,20 +153,28 @@ def find_problem(miner: MinerEntry, catalog: Catalog, *, with_credential: bool =
 
 
 def describe(miners: list[MinerEntry], catalog: Catalog, palace: Backend) -> list[Miner]:
-    documents = {each.id: each.documents for each in palace.runs.sources()}
-    return [_describe(each, catalog, RunHistory.of(palace.jobs, each.name), documents) for each in miners]
+    """Return the config's miners as users see them."""
+    documents = {source.id: source.documents for source in palace.runs.sources()}
+    return [_describe(miner, catalog, RunHistory.of(palace.jobs, miner.name), documents) for miner in miners]
+
+
+def _state(miner: MinerEntry, problem: MemcastleError | None) -> Literal["ready", "disabled", "unavailable"]:
+    if not miner.enabled:
+        return "disabled"
+    return "unavailable" if problem else "ready"
 
 
 def _describe(miner: MinerEntry, catalog: Catalog, history: RunHistory, documents: Mapping[str, int]) -> Miner:
-    fault = find_problem(miner, catalog) if miner.enabled else None
-    source_id = ((history.completed and history.completed.result) or {}).get("source_id")
+    problem = find_problem(miner, catalog) if miner.enabled else None
+    last_result = history.completed.result if history.completed else None
+    source_id = last_result.get("source_id") if last_result else None
     return Miner(
         name=miner.name,
         source=miner.source,
         enabled=miner.enabled,
-        state="unavailable" if fault else "ready" if miner.enabled else "disabled",
-        reason=fault.message if fault else None,
-        help=fault.help if fault else None,
+        state=_state(miner, problem),
+        reason=problem.message if problem else None,
+        help=problem.help if problem else None,
         locator=miner.locator,
         wing=miner.wing,
         credential=miner.credential.shown(lambda: check_credential(miner, catalog)) if miner.credential else None,

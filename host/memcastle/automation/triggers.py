@@ -20,43 +20,56 @@ from memcastle.model.serial import Result
 from memcastle.model.status import DaemonInfo
 
 OWN_KEYS = ("name", "miner", "type", "enabled", "credential")
-"""All other keys of an entry are its type's settings."""
+"""The keys that every trigger's entry may have. All others are its type's settings."""
 
-_BACKOFF_INTERVALS = 8
+_BACKOFF_INTERVALS = 8  # The longest back-off of a poll that sets no `max_backoff`, in its own intervals.
 
 
 @dataclass(frozen=True, slots=True)
 class Trigger(Result):
+    """What starts a miner unasked, with whether it is working and how often it has fired."""
+
     name: str
     miner: str
     type: str
+    """`schedule`, `poll`, `watch` or `webhook`."""
     enabled: bool
     status: Literal["disabled", "active", "failing", "unavailable"]
     running: bool
-    """A daemon is attending to it."""
+    """Whether a daemon is attending to it."""
     reason: str | None
+    """Why it is unavailable, or else the problem or warning that the daemon reports for it."""
     setup: str | None
     """What to do about `reason`."""
     credential: dict[str, Any] | None
+    """Where a webhook's secret is, and whether it is available. Never the secret."""
     settings: dict[str, Any]
+    """The settings of its type, as they are written in the config."""
     endpoint: str | None
+    """The URL to which a webhook's deliveries go, while a daemon is listening."""
     next_due: datetime | None
     fired: int
+    """How often it has fired, counting coalesced firings but not duplicates."""
     coalesced: int
+    """How many firings joined a job that was queued already."""
     duplicates: int
+    """How many firings were dropped as repeats, such as a delivery that was sent again."""
     last_fired_at: datetime | None
     last_job: str | None
     consecutive_failures: int
+    """How many runs of its miner have failed since one last completed."""
     last_error: str | None
+    """The later of its own last error and that of its miner's last failed run."""
     last_error_at: datetime | None
 
 
 def check_sound(trigger: TriggerEntry, catalog: Catalog) -> None:
-    """Raises what is wrong with the entry itself."""
+    """Raise what is wrong with a trigger's entry itself, whether or not it is enabled."""
     automation = catalog.config.automation
-    if error := automation.bad_schedules.get(trigger.name):
-        raise error
-    if (miner := automation.miners.get(trigger.miner)) is None:
+    if trigger.name in automation.bad_schedules:
+        raise automation.bad_schedules[trigger.name]
+    miner = automation.miners.get(trigger.miner)
+    if miner is None:
         raise _blocked(f"there is no miner {trigger.miner}", "See `memcastle miner list`.")
     if isinstance(trigger, ScheduleTrigger | PollTrigger):
         return
@@ -73,7 +86,7 @@ def check_sound(trigger: TriggerEntry, catalog: Catalog) -> None:
 
 
 def find_problem(trigger: TriggerEntry, catalog: Catalog) -> MemcastleError | None:
-    """Why an enabled trigger is not attended to."""
+    """Return the error that keeps an enabled trigger from being attended to, if there is one."""
     try:
         check_sound(trigger, catalog)
         if not catalog.config.automation.miners[trigger.miner].enabled:
@@ -86,6 +99,7 @@ def find_problem(trigger: TriggerEntry, catalog: Catalog) -> MemcastleError | No
 
 
 def _check_listener(config: Config) -> None:
+    """Raise unless the config lets the webhook listener run."""
     webhook = config.settings.webhook
     if not webhook.enable:
         raise _blocked("the webhook listener is off", f"Put `enable = true` under [webhook] in {config.file}.")
@@ -97,16 +111,22 @@ def _check_listener(config: Config) -> None:
 
 
 def watched_paths(trigger: WatchTrigger, catalog: Catalog) -> list[str]:
-    """Raises unless there is something to watch, and all that was named exists."""
+    """Return the paths that a trigger watches: its own, its miner's locator, or its source's default places.
+
+    Raises unless there is something to watch, and all that was named exists.
+    """
     config = catalog.config
     miner = config.automation.miners[trigger.miner]
     manifest = catalog.get(miner.source).manifest
-    if named := trigger.path or (manifest.reads_locator and miner.locator):
+    miner_path = miner.locator if manifest.reads_locator else None
+    named = trigger.path or miner_path
+    if named:
         if not os.path.exists(named):
             raise _blocked(f"{named} does not exist", "Make it or bring it back, or name another path.")
         return [places.given_place(str(named), config)]
-    if found := places.existing(manifest.locator.default, config):
-        return found
+    default_places = places.existing(manifest.locator.default, config)
+    if default_places:
+        return default_places
     raise _blocked(
         f"the miner {miner.name} has no folder here to watch",
         "Name one with `--setting path=FOLDER`, or use a `poll` trigger.",
@@ -114,14 +134,21 @@ def watched_paths(trigger: WatchTrigger, catalog: Catalog) -> list[str]:
 
 
 def plan_of(trigger: TriggerEntry) -> str:
+    """Return a trigger's settings as the text that `TriggerState.plan` holds, by which a change is noticed."""
     return trigger.model_dump_json(exclude={"name", "enabled"})
 
 
 def poll_due(trigger: PollTrigger, history: RunHistory, state: TriggerState) -> datetime | None:
-    """An interval after the miner's last run ended, or more after failures. `None` is at once."""
-    most = trigger.max_backoff or trigger.every * _BACKOFF_INTERVALS
-    last = max(filter(None, (history.last_end, times.to_optional_datetime(state.last_fired_at))), default=None)
-    return last and last + backoff_delay(trigger.every, most, history.failures)
+    """Return when a poll is next due, or `None` if that is at once.
+
+    It is an interval after the miner's last run ended or the trigger last fired, and longer after failures.
+    """
+    last_fired_at = times.to_optional_datetime(state.last_fired_at)
+    moments = [moment for moment in (history.last_end, last_fired_at) if moment]
+    if not moments:
+        return None
+    max_backoff = trigger.max_backoff or trigger.every * _BACKOFF_INTERVALS
+    return max(moments) + backoff_delay(trigger.every, max_backoff, history.failures)
 
 
 def describe(
@@ -132,36 +159,35 @@ def describe(
     daemon: DaemonInfo | None,
     now: datetime,
 ) -> Trigger:
-    fault = find_problem(trigger, catalog) if trigger.enabled else None
-    if trigger.enabled and not fault and daemon is None and isinstance(trigger, WatchTrigger):
-        try:
-            watched_paths(trigger, catalog)  # A daemon reports this by itself.
-        except MemcastleError as error:
-            fault = error
-    is_ready = trigger.enabled and not fault
+    """Return a trigger of the config as users see it. `history` is that of its miner."""
+    problem = _problem_to_show(trigger, catalog, daemon) if trigger.enabled else None
+    is_ready = trigger.enabled and not problem
     running = is_ready and daemon is not None
-    is_failing = history.failures or (running and state.is_failing)
-    errors = [(times.to_optional_datetime(state.last_error_at), state.last_error)] if state.last_error_at else []
-    errors += [(ended(history.failed), history.failed.error)] if history.failed else []
-    last_error_at, last_error = max(errors, key=lambda pair: pair[0] or now, default=(None, None))
-    written = catalog.config.automation.written["triggers"][trigger.name]
-    address = daemon.webhook_addr if daemon and running else None
+
+    status: Literal["disabled", "active", "failing", "unavailable"]
+    if not trigger.enabled:
+        status = "disabled"
+    elif problem:
+        status = "unavailable"
+    elif history.failures or (running and state.is_failing):
+        status = "failing"
+    else:
+        status = "active"
+
+    daemon_reason = state.reason if running else None
+    last_error_at, last_error = _last_error(state, history)
     return Trigger(
         name=trigger.name,
         miner=trigger.miner,
         type=trigger.type,
         enabled=trigger.enabled,
-        status=("failing" if is_failing else "active") if is_ready else ("unavailable" if fault else "disabled"),
+        status=status,
         running=running,
-        reason=fault.message if fault else state.reason if running else None,
-        setup=fault.help if fault else None,
+        reason=problem.message if problem else daemon_reason,
+        setup=problem.help if problem else None,
         credential=_credential(trigger, catalog.config),
-        settings={
-            key: value if isinstance(value, str | int) else str(value)
-            for key, value in written.items()
-            if key not in OWN_KEYS
-        },
-        endpoint=f"http://{address}/hooks/{trigger.name}" if address and isinstance(trigger, WebhookTrigger) else None,
+        settings=_written_settings(trigger, catalog.config),
+        endpoint=_endpoint(trigger, daemon) if running else None,
         next_due=_next_due(trigger, state, history, now) if is_ready else None,
         fired=state.fired,
         coalesced=state.coalesced,
@@ -174,6 +200,42 @@ def describe(
     )
 
 
+def _problem_to_show(trigger: TriggerEntry, catalog: Catalog, daemon: DaemonInfo | None) -> MemcastleError | None:
+    """Return what `find_problem` does or, with no daemon to report it, why a watch has nothing to watch."""
+    problem = find_problem(trigger, catalog)
+    if not problem and daemon is None and isinstance(trigger, WatchTrigger):
+        try:
+            watched_paths(trigger, catalog)
+        except MemcastleError as error:
+            return error
+    return problem
+
+
+def _last_error(state: TriggerState, history: RunHistory) -> tuple[datetime | None, str | None]:
+    """Return the time and the text of the later error: the trigger's own, or that of its miner's last failed run."""
+    errors = []
+    if state.last_error_at:
+        errors.append((times.to_datetime(state.last_error_at), state.last_error))
+    if history.failed:
+        errors.append((ended(history.failed), history.failed.error))
+    if not errors:
+        return None, None
+    return max(errors, key=lambda error: error[0])
+
+
+def _written_settings(trigger: TriggerEntry, config: Config) -> dict[str, Any]:
+    """Return the settings of a trigger's type as the user wrote them, with text for any value that JSON may lack."""
+    written = config.automation.written["triggers"][trigger.name]
+    settings = {key: value for key, value in written.items() if key not in OWN_KEYS}
+    return {key: value if isinstance(value, str | int) else str(value) for key, value in settings.items()}
+
+
+def _endpoint(trigger: TriggerEntry, daemon: DaemonInfo | None) -> str | None:
+    if isinstance(trigger, WebhookTrigger) and daemon and daemon.webhook_addr:
+        return f"http://{daemon.webhook_addr}/hooks/{trigger.name}"
+    return None
+
+
 def _next_due(trigger: TriggerEntry, state: TriggerState, history: RunHistory, now: datetime) -> datetime | None:
     if isinstance(trigger, PollTrigger):
         return poll_due(trigger, history, state) or now
@@ -184,9 +246,10 @@ def _next_due(trigger: TriggerEntry, state: TriggerState, history: RunHistory, n
 
 
 def _credential(trigger: TriggerEntry, config: Config) -> dict[str, Any] | None:
-    if isinstance(trigger, WebhookTrigger) and (secret := trigger.credential):
-        return secret.shown(lambda: read_secret(secret, config))
-    return None
+    credential = trigger.credential if isinstance(trigger, WebhookTrigger) else None
+    if not credential:
+        return None
+    return credential.shown(lambda: read_secret(credential, config))
 
 
 def _blocked(message: str, help: str) -> Conflict:

@@ -22,13 +22,21 @@ from memcastle.catalog.catalog import Catalog
 from memcastle.config.automation import WatchTrigger
 from memcastle.model.errors import MemcastleError
 
+# The longest that a watch's thread sleeps.
 _CHECK_SECS = 1
-_POLL_SECS, _POLL_SHARE = 2, 20
-_BACKSTOP_SECS, _BACKSTOP_SHARE = 300, 1_000
+
+# Listings are at least so many seconds apart, and at least so many times as long as one takes, so that a large tree
+# costs only a small share of the time. The first two hold without notifications, and the others with them.
+_POLL_SECS = 2
+_POLL_COST_FACTOR = 20
+_BACKSTOP_SECS = 300
+_BACKSTOP_COST_FACTOR = 1_000
+
 # A file that never stops changing is still mined after so many debounces.
-_PATIENCE = 10
-# Not opening or closing: a mine does that.
-_HEARD: list[type[events.FileSystemEvent]] = [
+_MAX_DEBOUNCES = 10
+
+# Opening and closing are left out, since a mine does that.
+_EVENT_TYPES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
     events.FileDeletedEvent,
@@ -42,40 +50,56 @@ _HEARD: list[type[events.FileSystemEvent]] = [
 log = logging.getLogger("memcastle")
 
 
-class OnTrouble(Protocol):
+class _Report(Protocol):
+    """Takes a watch's problem or warning, or `None` when it has none."""
+
     def __call__(self, reason: str | None, *, is_failing: bool = False) -> None: ...
 
 
 class Watch(events.FileSystemEventHandler):
-    """It fires when it begins, too: nobody has heard what changed before."""
+    """Watches a trigger's files on a thread of its own, and calls `fire` when changes to them have settled.
 
-    def __init__(self, trigger: WatchTrigger, catalog: Catalog, fire: Callable[[], object], report: OnTrouble) -> None:
-        self._trigger, self._catalog, self._fire, self._report = trigger, catalog, fire, report
-        self._debounce = trigger.debounce.total_seconds()
+    It fires when it begins, too, since nobody has heard what changed before.
+    """
+
+    def __init__(self, trigger: WatchTrigger, catalog: Catalog, fire: Callable[[], object], report: _Report) -> None:
+        self._trigger = trigger
+        self._catalog = catalog
+        self._fire = fire
+        self._report = report
+        self._debounce_secs = trigger.debounce.total_seconds()
+
         self._watched: WatchedFiles | None = None
         self._observer: BaseObserver | None = None
-        self._fallback: str | None = None
-        self._listing, self._list_at = 0, 0.0
+        self._polling_reason: str | None = None  # Why there is no observer.
+        self._listing_hash = 0
+        self._next_listing_at = 0.0  # Zero until there is a listing to compare with.
+        # The times of the first and the last change that have not yet fired.
         self._first_change: float | None = None
         self._last_change = 0.0
-        self._wake, self._is_closed = threading.Event(), False
+
+        self._wake = threading.Event()
+        self._is_closed = False
         self._thread = threading.Thread(target=self._run, name="watch", daemon=True)
         self._thread.start()
 
     def close(self) -> None:
+        """Stop watching, and wait a moment for the thread to end."""
         self._is_closed = True
         self._wake.set()
         self._thread.join(_CHECK_SECS)
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
-        paths = [os.fsdecode(each) for each in (event.src_path, event.dest_path) if each]
-        if (watched := self._watched) and (
-            isinstance(event, events.EventsLostEvent)
-            or any(watched.matters(path, is_folder=event.is_directory) for path in paths)
-        ):
-            self._changed(time.monotonic())
+        """Note a change, if it is to a file that matters. watchdog calls this from its own thread."""
+        watched = self._watched  # Read once, since the watch's thread may clear it.
+        if not watched:
+            return
+        paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
+        events_were_lost = isinstance(event, events.EventsLostEvent)
+        if events_were_lost or any(watched.matters(path, is_folder=event.is_directory) for path in paths):
+            self._note_change(time.monotonic())
 
-    def _changed(self, when: float) -> None:
+    def _note_change(self, when: float) -> None:
         self._last_change = when
         if self._first_change is None:
             self._first_change = when
@@ -84,40 +108,57 @@ class Watch(events.FileSystemEventHandler):
     def _run(self) -> None:
         while not self._is_closed:
             self._wake.clear()
-            nap: float = _CHECK_SECS
+            sleep_secs: float = _CHECK_SECS
             try:
-                nap = min(nap, self._step())
-                self._report(self._fallback)
+                sleep_secs = min(sleep_secs, self._step())
+                self._report(self._polling_reason)
             except (MemcastleError, OSError) as error:
-                self._disarm()
-                self._wake.clear()
+                self._stop_watching()
+                self._wake.clear()  # Starting notes a change, which would make it try again without a pause.
                 with suppress(MemcastleError):
                     self._report(str(error), is_failing=True)
-            self._wake.wait(nap)
-        self._disarm()
+            self._wake.wait(sleep_secs)
+        self._stop_watching()
 
     def _step(self) -> float:
-        """Returns how long there is nothing to do."""
+        """Do whatever is due, and return for how many seconds there is nothing to do."""
         if self._watched is None or not self._watched.is_in_place():
-            self._arm()
+            self._start_watching()
         assert self._watched
-        if (began := time.monotonic()) >= self._list_at:
-            if self._listing != (listing := self._watched.listing()) and self._list_at:
-                self._changed(began)
-            least, share = (_BACKSTOP_SECS, _BACKSTOP_SHARE) if self._observer else (_POLL_SECS, _POLL_SHARE)
-            self._listing = listing
-            self._list_at = began + max(least, share * (time.monotonic() - began))
+        self._compare_listing_if_due(self._watched)
+        return self._fire_if_settled()
+
+    def _compare_listing_if_due(self, watched: WatchedFiles) -> None:
+        began = time.monotonic()
+        if began < self._next_listing_at:
+            return
+        listing_hash = watched.listing_hash()
+        if self._next_listing_at and listing_hash != self._listing_hash:
+            self._note_change(began)
+        self._listing_hash = listing_hash
+        cost_secs = time.monotonic() - began
+        if self._observer:
+            interval = max(_BACKSTOP_SECS, _BACKSTOP_COST_FACTOR * cost_secs)
+        else:
+            interval = max(_POLL_SECS, _POLL_COST_FACTOR * cost_secs)
+        self._next_listing_at = began + interval
+
+    def _fire_if_settled(self) -> float:
+        """Fire if there are changes and they have settled. Return the seconds until it is worth looking again."""
         if self._first_change is None:
             return _CHECK_SECS
-        due = min(self._last_change + self._debounce, self._first_change + _PATIENCE * self._debounce)
-        if (remaining := due - time.monotonic()) > 0:
+        settles_at = self._last_change + self._debounce_secs
+        deadline = self._first_change + _MAX_DEBOUNCES * self._debounce_secs
+        remaining = min(settles_at, deadline) - time.monotonic()
+        if remaining > 0:
             return remaining
         self._first_change = None
         self._fire()
         return _CHECK_SECS
 
-    def _arm(self) -> None:
-        self._disarm()
+    def _start_watching(self) -> None:
+        """Find the paths afresh and ask for notifications, or else fall back to polling."""
+        self._stop_watching()
         source = self._catalog.config.automation.miners[self._trigger.miner].source
         declared = self._catalog.get(source).manifest.triggers.get("watch")
         roots = watched_paths(self._trigger, self._catalog)
@@ -126,15 +167,18 @@ class Watch(events.FileSystemEventHandler):
         try:
             self._observer.start()
             for folder, recursive in self._watched.folders():
-                self._observer.schedule(self, folder, recursive=recursive, event_filter=_HEARD)
+                self._observer.schedule(self, folder, recursive=recursive, event_filter=_EVENT_TYPES)
         except OSError as error:
             self._stop_observer()
-            self._fallback = f"polling, since the system cannot watch it: {error.strerror or error}"
-        self._changed(time.monotonic() - self._debounce)
+            self._polling_reason = f"polling, since the system cannot watch it: {error.strerror or error}"
+        # Dated back, so that it has settled already and fires at once.
+        self._note_change(time.monotonic() - self._debounce_secs)
 
-    def _disarm(self) -> None:
+    def _stop_watching(self) -> None:
         self._stop_observer()
-        self._watched, self._fallback, self._list_at = None, None, 0.0
+        self._watched = None
+        self._polling_reason = None
+        self._next_listing_at = 0.0
 
     def _stop_observer(self) -> None:
         if self._observer:

@@ -11,65 +11,82 @@ from memcastle.sandbox.files.listing import Walk
 from memcastle.sandbox.grants import FileGrants, is_within
 from memcastle_registry.manifest import Trigger
 
-# What editors and git write on their own, while the user changes nothing.
-_CHATTER = (".git/", ".DS_Store", ".*.sw[a-p]", ".#*", "4913")
-_FOLDERS_REMEMBERED = 4_096
+# What editors and git write on their own, while the user changes nothing. Vim probes a folder with a file `4913`.
+_ALWAYS_IGNORED = (".git/", ".DS_Store", ".*.sw[a-p]", ".#*", "4913")
+_CACHED_FOLDERS = 4_096
 
 
 class WatchedFiles:
+    """The files under a watch's roots, less those that are ignored or protected. A root is a folder or one file."""
+
     def __init__(self, roots: Sequence[str], recursive: bool, declared: Trigger | None, config: Config) -> None:
+        """`declared` is what the source's manifest says about watches."""
         self._grants = FileGrants(tuple(roots), places.protected(config))
-        self._ignore = [*_CHATTER, *(declared.ignore if declared else ()), *([] if recursive else ["*/"])]
+        self._ignore = list(_ALWAYS_IGNORED)
+        if declared:
+            self._ignore += declared.ignore
+        if not recursive:
+            self._ignore.append("*/")
         self._ignore_files = declared.ignore_files if declared else []
-        self._recursive, self._home = recursive, os.path.realpath(config.folders.home)
-        self._homes = {root: root if os.path.isdir(root) else os.path.dirname(root) for root in roots}
+        self._recursive = recursive
+        self._home = os.path.realpath(config.folders.home)
+        self._folder_by_root = {root: root if os.path.isdir(root) else os.path.dirname(root) for root in roots}
         self._inodes = self._read_inodes()
-        self._rules = lru_cache(_FOLDERS_REMEMBERED)(self._read_rules)
+        self._cached_rules = lru_cache(_CACHED_FOLDERS)(self._read_rules)
 
     def folders(self) -> Iterator[tuple[str, bool]]:
-        """A file is watched through its folder, since editors save by replacing it."""
-        return ((home, self._recursive and home == root) for root, home in self._homes.items())
+        """Yield each folder to ask the system to watch, and whether to watch what is below it too.
+
+        A file is watched through its folder, since editors save by replacing it.
+        """
+        for root, folder in self._folder_by_root.items():
+            yield folder, self._recursive and folder == root
 
     def is_in_place(self) -> bool:
-        """False once a folder has gone, or another has taken its name."""
+        """Return whether the folders are still the same ones: none has gone, and no other has taken its name."""
         try:
             return self._read_inodes() == self._inodes
         except OSError:
             return False
 
-    def listing(self) -> int:
-        """A number that changes when a file does."""
+    def listing_hash(self) -> int:
+        """List the files, and return a number that changes when any of them does."""
         walk = Walk(self._grants, self._ignore, self._ignore_files)
-        entries = (each for root in self._homes for each in walk.entries(root, ""))
-        return sum(hash(each) for each in entries if each[1] == "file")
+        entries = (entry for root in self._folder_by_root for entry in walk.entries(root, ""))
+        # An entry is a path, a kind, a size and two times.
+        return sum(hash(entry) for entry in entries if entry[1] == "file")
 
     def matters(self, path: str, *, is_folder: bool) -> bool:
-        root = next((root for root in self._homes if is_within(path, root)), None)
+        """Return whether a change at this path could change what the source would list."""
+        root = next((root for root in self._folder_by_root if is_within(path, root)), None)
         if root is None or self._grants.is_protected(path):
             return False
         if path == root:
             return True
         folder, name = os.path.split(path)
-        if (rules := self._rules(root, folder)) is None:
+        rules = self._cached_rules(root, folder)
+        if rules is None:
             return False
-        if name in self._ignore_files or is_folder:
-            self._rules.cache_clear()
-        return name in self._ignore_files or not is_ignored(rules, path, name, is_folder)
+        is_ignore_file = name in self._ignore_files
+        if is_ignore_file or is_folder:  # A folder may bring ignore files with it, or take them away.
+            self._cached_rules.cache_clear()
+        return is_ignore_file or not is_ignored(rules, path, name, is_folder)
 
     def _read_rules(self, root: str, folder: str) -> Sequence[Rules] | None:
-        """Those in force inside a folder; `None` if it is ignored itself."""
+        """Return the ignore rules that are in force inside a folder, or `None` if it is ignored itself."""
         if folder == root:
             base = [Rules(root.rstrip("/") + "/", self._ignore)]
-            above = rules_above(root, self._ignore_files, base, self._home)
+            inherited = rules_above(root, self._ignore_files, base, self._home)
         else:
             parent, name = os.path.split(folder)
-            if (found := self._rules(root, parent)) is None or is_ignored(found, folder, name, True):
+            parent_rules = self._cached_rules(root, parent)
+            if parent_rules is None or is_ignored(parent_rules, folder, name, True):
                 return None
-            above = found
+            inherited = parent_rules
         try:
-            return with_rules_of(folder.rstrip("/") + "/", self._ignore_files, above)
+            return with_rules_of(folder.rstrip("/") + "/", self._ignore_files, inherited)
         except OSError:
-            return above
+            return inherited
 
     def _read_inodes(self) -> list[tuple[int, int]]:
-        return [(each.st_dev, each.st_ino) for each in map(os.stat, self._homes.values())]
+        return [(stat.st_dev, stat.st_ino) for stat in map(os.stat, self._folder_by_root.values())]
