@@ -21,6 +21,7 @@ from memcastle.palace.backend import Backend
 from memcastle.palace.postgres import PostgresPalace
 from memcastle.palace.postgres.server import SET_UP
 
+# Procrastinate is imported where it is used, so that a command which neither queues nor runs a job does not load it.
 if TYPE_CHECKING:
     import procrastinate
 
@@ -29,28 +30,38 @@ if TYPE_CHECKING:
 
 _TASK = "memcastle.job"
 _POLL_SECS = 1
-_LONGEST_SWEEP_SECS = 5
+_ROOM_POLL_SECS = 0.05
+_MAX_SWEEP_INTERVAL_SECS = 5
+_STOP_TIMEOUT_SECS = 5
+_HEARTBEATS_PER_TTL = 3
+_DIGEST_CHARS = 32
+
 log = logging.getLogger("memcastle")
 
 
 class ProcrastinateQueue:
+    """The `Queue` of a palace in PostgreSQL. A Procrastinate job, which carries one id, is a *delivery*."""
+
     def __init__(self, palace: Backend, settings: JobsTable) -> None:
         assert isinstance(palace, PostgresPalace)
-        self._server, self._jobs, self._ttl = palace.server, palace.jobs, settings.lease_ttl_secs
+        self._server = palace.server
+        self._jobs = palace.jobs
+        self._ttl = settings.lease_ttl_secs
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
-        self._idle: set[int | None] = set()
+        # The deliveries that were taken, but whose jobs were not running, at the last sweep.
+        self._idle_delivery_ids: set[int | None] = set()
 
     @cached_property
     def _manager(self) -> "procrastinate.manager.JobManager":
-        """It is lent one of the palace's connections for each call."""
+        """Procrastinate's job manager. It has no pool, and is lent one of the palace's connections for each call."""
         from procrastinate import SyncPsycopgConnector
         from procrastinate.manager import JobManager
 
         return JobManager(SyncPsycopgConnector())
 
     def offer(self, job: Job) -> None:
-        """If this fails, the next sweep does it."""
+        """Add a delivery for the job. If that fails, the next sweep does it."""
         from procrastinate import exceptions, jobs
 
         delivery = jobs.Job(
@@ -77,10 +88,13 @@ class ProcrastinateQueue:
     def stop(self) -> None:
         self._stopping.set()
         if self._thread:
-            self._thread.join(_LONGEST_SWEEP_SECS)
+            self._thread.join(_STOP_TIMEOUT_SECS)
 
     def _supervise(self, worker: "Worker") -> None:
-        """Procrastinate's worker ends when it loses its connection. Running jobs go on meanwhile."""
+        """Start Procrastinate's worker again whenever it ends, as it does when it loses its connection.
+
+        Running jobs go on meanwhile.
+        """
         while not self._stopping.is_set():
             try:
                 asyncio.run(self._work(worker))
@@ -90,6 +104,7 @@ class ProcrastinateQueue:
             self._stopping.wait(_POLL_SECS)
 
     async def _work(self, worker: "Worker") -> None:
+        """Run Procrastinate's worker and sweep beside it, until it fails, the routes change or the queue stops."""
         import procrastinate
 
         async def set_up(connection: Any) -> None:
@@ -100,14 +115,15 @@ class ProcrastinateQueue:
             await self._deliver(worker, id)
 
         # Its tasks fail unheard when a delivery has been swept away, or the server has gone.
-        asyncio.get_running_loop().set_exception_handler(lambda _, about: log.debug(about["message"]))
+        asyncio.get_running_loop().set_exception_handler(lambda _, context: log.debug(context["message"]))
         await asyncio.to_thread(self._jobs.counts)  # Waits for a server that is restarting.
         parameters = self._server.parameters | {"prepare_threshold": None}
         app = procrastinate.App(
             connector=procrastinate.PsycopgConnector(kwargs=parameters, configure=set_up, min_size=1, max_size=2)
         )
         app.task(name=_TASK)(deliver)
-        queues = [*map(_digest, worker.routes())]
+        queues = _queues_of(worker)
+        heartbeat_secs = self._ttl / _HEARTBEATS_PER_TTL
         async with app.open_async():
             working = asyncio.create_task(
                 app.run_worker_async(
@@ -117,15 +133,15 @@ class ProcrastinateQueue:
                     shutdown_graceful_timeout=0,
                     delete_jobs="always",
                     install_signal_handlers=False,
-                    update_heartbeat_interval=self._ttl / 3,
+                    update_heartbeat_interval=heartbeat_secs,
                     stalled_worker_timeout=self._ttl,
                 )
             )
             try:
-                pause = min(self._ttl / 3, _LONGEST_SWEEP_SECS)
-                while not working.done() and [*map(_digest, worker.routes())] == queues:
+                sweep_interval = min(heartbeat_secs, _MAX_SWEEP_INTERVAL_SECS)
+                while not working.done() and _queues_of(worker) == queues:
                     await self._sweep(app.job_manager, worker)
-                    if await asyncio.to_thread(self._stopping.wait, pause):
+                    if await asyncio.to_thread(self._stopping.wait, sweep_interval):
                         return
                 if working.done():
                     raise ConnectionError
@@ -135,51 +151,70 @@ class ProcrastinateQueue:
                     await working
 
     async def _deliver(self, worker: "Worker", id: str) -> None:
-        """It holds its lane's lock until this returns."""
-        loop, stopped = asyncio.get_running_loop(), asyncio.Event()
+        """Have the worker run a job, and wait until it stops. The delivery holds its lane's lock until this returns."""
+        loop = asyncio.get_running_loop()
+        stopped = asyncio.Event()
 
-        def then() -> None:
+        def on_stopped() -> None:
             with suppress(RuntimeError):  # The loop has gone.
                 loop.call_soon_threadsafe(stopped.set)
 
         def begin() -> bool:
-            job, now = self._jobs.get(id), datetime.now(UTC)
-            is_due = job is not None and (job.not_before or now) <= now and worker.takes(job)
-            return is_due and not self._stopping.is_set() and worker.begin(id, then)
+            job = self._jobs.get(id)
+            if job is None:
+                return False
+            is_due = job.not_before is None or job.not_before <= datetime.now(UTC)
+            if not is_due or not worker.takes(job) or self._stopping.is_set():
+                return False
+            return worker.begin(id, then=on_stopped)
 
         while not worker.has_room():
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(_ROOM_POLL_SECS)
         if not await asyncio.to_thread(begin):
             return  # If it is still waiting, the next sweep offers it again.
         await stopped.wait()
-        if (job := await asyncio.to_thread(self._jobs.get, id)) and job.status == "queued":
+        job = await asyncio.to_thread(self._jobs.get, id)
+        if job and job.status == "queued":
             await asyncio.to_thread(self.offer, job)
 
     async def _sweep(self, manager: "procrastinate.manager.JobManager", worker: "Worker") -> None:
+        """Make the deliveries agree with the palace: one for each queued job, and no lock held for nothing."""
         from procrastinate import exceptions, jobs
 
         await asyncio.to_thread(worker.recover)
         stalled = await manager.get_stalled_jobs(task_name=_TASK, seconds_since_heartbeat=self._ttl)
-        taken, waiting = [await manager.list_jobs_async(task=_TASK, status=each) for each in ("doing", "todo")]
+        taken = await manager.list_jobs_async(task=_TASK, status="doing")
+        waiting = await manager.list_jobs_async(task=_TASK, status="todo")
         pending = await asyncio.to_thread(self._jobs.newest, JobFilter(PENDING))
-        queued, running = ({job.id: job for job in pending if job.status == each} for each in ("queued", "running"))
-        # A delivery keeps its lock if its worker has died, or could not record that it had finished.
-        idle, before = [each for each in taken if each.task_kwargs["id"] not in running], self._idle
-        self._idle = {each.id for each in idle}
-        for delivery in (*stalled, *(each for each in idle if each.id in before)):
+        queued = {job.id: job for job in pending if job.status == "queued"}
+        running_ids = {job.id for job in pending if job.status == "running"}
+
+        # A delivery keeps its lock if its worker has died, or could not record that it had finished. One whose job is
+        # not running may only be about to start it, so it counts as stuck once two sweeps have found it so.
+        idle = [delivery for delivery in taken if delivery.task_kwargs["id"] not in running_ids]
+        stuck = [delivery for delivery in idle if delivery.id in self._idle_delivery_ids]
+        self._idle_delivery_ids = {delivery.id for delivery in idle}
+        for delivery in (*stalled, *stuck):
             with suppress(exceptions.ConnectorException):  # Another sweep was first.
                 await manager.finish_job(delivery, jobs.Status.ABORTED, delete_job=True)
         await asyncio.to_thread(worker.fail_unknown, list(queued.values()))
 
+        # Cancel the deliveries that no longer fit a queued job. Then offer the jobs that have none, oldest first.
+        undelivered = dict(queued)
         for delivery in waiting:
-            job = queued.get(str(delivery.task_kwargs["id"]))
+            job = undelivered.get(str(delivery.task_kwargs["id"]))
             if job and (job.priority, job.not_before) == (delivery.priority, delivery.scheduled_at):
-                del queued[job.id]
+                del undelivered[job.id]
             elif delivery.id:
                 await manager.cancel_job_by_id_async(delivery.id, delete_job=True)
-        for job in reversed(queued.values()):
+        for job in reversed(undelivered.values()):
             await asyncio.to_thread(self.offer, job)
 
 
+def _queues_of(worker: "Worker") -> list[str]:
+    return [_digest(route) for route in worker.routes()]
+
+
 def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+    """Return a name of fixed length for a route, a lane or a kind, to use as a queue or a lock."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:_DIGEST_CHARS]
