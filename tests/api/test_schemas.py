@@ -75,6 +75,10 @@ def test_every_field_of_an_answer_has_a_type(openapi):
     assert untyped == FREE_FORM
 
 
+def test_every_schema_of_an_answer_is_described(openapi):
+    assert [name for name, component in answer_components(openapi).items() if "description" not in component] == []
+
+
 def test_no_two_schemas_have_one_name(openapi):
     """Those that do are told apart by their modules' paths, or by `-Input` and `-Output`."""
     assert [name for name in openapi["components"]["schemas"] if not name.isalnum()] == []
