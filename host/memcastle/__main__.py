@@ -11,6 +11,7 @@ from memcastle.cli.global_flags import split_global_flags
 
 _LONG_RUNNING = [["serve"], ["worker"], ["mcp"]]
 _RUNS_A_SOURCE = [["mine"], ["reconcile"], ["source", "test"], ["source", "run"], ["miner", "run"], ["miners", "run"]]
+_INTERRUPT_EXIT = 130
 
 
 def main() -> NoReturn:
@@ -24,8 +25,10 @@ def main() -> NoReturn:
         gc.set_threshold(100_000)
     # Otherwise pydantic reads the metadata of every installed package, looking for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # Being terminated is handled as Ctrl-C is, so that the command cleans up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        # The imports wait until here, so that a sandbox starts up while the slow ones run, and Ctrl-C is caught.
         if _is_one_of(words, _RUNS_A_SOURCE):
             from memcastle.sandbox.spawn import warm_up
 
@@ -34,13 +37,13 @@ def main() -> NoReturn:
 
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
-        status = 130
+        status = _INTERRUPT_EXIT
     gc.freeze()  # Spares the interpreter a last collection on its way out.
     sys.exit(status)
 
 
 def _is_one_of(words: list[str], commands: list[list[str]]) -> bool:
-    """Whether the words start with one of the commands. A query or a note may hold the same words later on."""
+    """Return whether the words start with one of the commands. A query or a note may hold the same words later on."""
     return any(words[: len(command)] == command for command in commands)
 
 

@@ -1,4 +1,4 @@
-"""`memcastle audit`."""
+"""`memcastle audit`: check the palace for damage."""
 
 from memcastle.cli.finding_text import show_findings
 from memcastle.cli.progress import ProgressDisplay

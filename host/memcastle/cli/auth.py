@@ -1,4 +1,4 @@
-"""`memcastle auth`."""
+"""`memcastle auth`: manage the daemon's token."""
 
 import typer
 
@@ -18,10 +18,11 @@ def token() -> None:
 @app.command()
 def generate(yes: Yes = False) -> None:
     """Print a new token, and shut out the one generated before."""
-    if (tokens := Token(terminal.castle.config)).path.exists():
+    tokens = Token(terminal.castle.config)
+    if tokens.path.exists():
         terminal.confirm("Replace the token, and shut out the clients that have it?", yes)
     print(tokens.generate())
-    _mention_configured()
+    _mention_configured_token()
 
 
 @app.command()
@@ -33,9 +34,9 @@ def revoke(yes: Yes = False) -> None:
     terminal.confirm("Revoke the token, and shut out the clients that have it?", yes)
     revoked = Token(terminal.castle.config).revoke()
     terminal.answer({"revoked": revoked}, lambda: ["The token is revoked." if revoked else "There was none."])
-    _mention_configured()
+    _mention_configured_token()
 
 
-def _mention_configured() -> None:
+def _mention_configured_token() -> None:
     if terminal.castle.config.settings.auth.token:
         terminal.tell("`auth.token` still works: remove it, and restart the daemon.")

@@ -1,4 +1,4 @@
-"""`memcastle checkpoint`."""
+"""`memcastle checkpoint`: save an agent's items from JSON."""
 
 from typing import Annotated
 
@@ -24,7 +24,9 @@ def checkpoint(
     """
     if payload is None and not text_input.is_piped():
         raise usage("pipe the JSON in, or name it with --payload", command="memcastle checkpoint")
-    job = terminal.castle_here.checkpoint(text_input.read_file(payload or "-"), emergency=emergency)
+    castle = terminal.castle_here
+    text = text_input.read_file(payload or "-")
+    job = castle.checkpoint(text, emergency=emergency)
     result = job.result or {}
-    known = f", of which {result['duplicates']} were there already" if result["duplicates"] else ""
-    terminal.answer(job, lambda: [f"Saved {count(result['items'], 'item')}{known}."])
+    duplicates = f", of which {result['duplicates']} were there already" if result["duplicates"] else ""
+    terminal.answer(job, lambda: [f"Saved {count(result['items'], 'item')}{duplicates}."])

@@ -1,4 +1,4 @@
-"""`memcastle completions`. The scripts only ask memcastle, so they never go out of date."""
+"""`memcastle completions`, and the answers to its scripts. They only ask memcastle, so they never go out of date."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, get_args
@@ -10,6 +10,7 @@ from memcastle.model.errors import MemcastleError
 from memcastle.model.jobs import JobStatus
 from memcastle.model.modes import Mode
 
+# In each script, `ASK` stands for the hidden command that lists the candidates.
 _SCRIPTS = {
     "bash": """\
 _memcastle() {
@@ -37,13 +38,15 @@ function __memcastle_complete
 end
 complete -c memcastle -f -a '(__memcastle_complete)'""",
 }
+# Whether each flag takes a value.
 _GLOBAL_FLAGS = {"--json": False, "--config": True, "--palace": True, "--mode": True, "--help": False}
-_PATHS = ("FOLDER", "FILE", "ARCHIVE")
-_VALUES = {
-    "--mode": [*get_args(Mode)],
+_PATH_METAVARS = ("FOLDER", "FILE", "ARCHIVE")
+_JOBS_OFFERED = 20
+_FIXED_VALUES = {
+    "--mode": list(get_args(Mode)),
     "--type": ["schedule", "poll", "watch", "webhook"],
-    "--status": [*get_args(JobStatus)],
-    "completions": [*_SCRIPTS],
+    "--status": list(get_args(JobStatus)),
+    "completions": list(_SCRIPTS),
 }
 
 
@@ -54,67 +57,93 @@ def completions(shell: Annotated[str, typer.Argument(metavar="(bash | zsh | fish
       source <(memcastle completions bash)     in ~/.bashrc; likewise for zsh
       memcastle completions fish | source      in config.fish
     """
-    if shell.lower() not in _SCRIPTS:
+    script = _SCRIPTS.get(shell.lower())
+    if script is None:
         raise usage(f"there are no completions for {shell}", command="memcastle completions")
-    print(_SCRIPTS[shell.lower()].replace("ASK", COMPLETE))
+    print(script.replace("ASK", COMPLETE))
 
 
 def candidates(
     build: Callable[[list[str]], Any], commands: list[str], aliases: Mapping[str, str], words: Sequence[str]
 ) -> list[str]:
-    """What the last word could become. With none, the shell offers files."""
+    """Return what the last of the words could become. With no candidates, the shell offers files.
+
+    `build` makes the typer command that has the named subcommands.
+    """
     *typed, current = words or [""]
     # Bash makes three words of `--flag=value`.
-    typed, current = [word for word in typed if word != "="], current.removeprefix("=")
-    command: Any = None
-    path, flag = list[str](), ""
+    typed = [word for word in typed if word != "="]
+    current = current.removeprefix("=")
+
+    command: Any = None  # The innermost command that has been named so far.
+    positionals: list[str] = []
+    open_flag = ""  # A flag whose value is the next word.
     for word in typed:
-        if flag in ("--config", "--palace"):
-            terminal.flags[flag.removeprefix("--")] = word
-        if flag or word.startswith("-"):
-            flag = word if not flag and _flags(command).get(word) else ""
-            continue
-        if not path and (word := aliases.get(word, word)) in commands:
-            command = build([word])
-        command = getattr(command, "commands", {}).get(word, command)
-        path.append(word)
+        if open_flag:
+            if open_flag in ("--config", "--palace"):  # These decide which names there are to offer.
+                terminal.flags[open_flag.removeprefix("--")] = word
+            open_flag = ""
+        elif word.startswith("-"):
+            takes_value = _flags(command).get(word)
+            if takes_value:
+                open_flag = word
+        else:
+            if not positionals:
+                word = aliases.get(word, word)
+                if word in commands:
+                    command = build([word])
+            subcommands = getattr(command, "commands", {})
+            command = subcommands.get(word, command)
+            positionals.append(word)
+
     choices: Iterable[str]
-    if flag:
-        choices = _names(flag)
+    if open_flag:
+        choices = _values_for(open_flag)
     elif current.startswith("-"):
         choices = _flags(command)
-    elif not path:
+    elif not positionals:
         choices = commands
     elif hasattr(command, "commands"):
         choices = command.commands
     else:
-        is_first_argument = command is not None and path[-1] == command.name
-        choices = _names(path[0]) if is_first_argument and _takes_a_name(command) else []
-    return [each for each in choices if each.startswith(current)]
+        is_first_argument = command is not None and positionals[-1] == command.name
+        choices = _values_for(positionals[0]) if is_first_argument and _takes_a_name(command) else []
+    return [choice for choice in choices if choice.startswith(current)]
 
 
 def _takes_a_name(command: Any) -> bool:
-    arguments = [each for each in command.params if each.param_type_name == "argument"]
-    return bool(arguments) and not (arguments[0].metavar or "").strip("[]").startswith(_PATHS)
+    """Return whether the command has a first argument, and one that is not a path."""
+    arguments = [parameter for parameter in command.params if parameter.param_type_name == "argument"]
+    if not arguments:
+        return False
+    metavar = (arguments[0].metavar or "").strip("[]")
+    return not metavar.startswith(_PATH_METAVARS)
 
 
 def _flags(command: Any) -> dict[str, bool]:
-    """Whether each takes a value."""
-    options = [each for each in getattr(command, "params", []) if each.param_type_name == "option" and not each.hidden]
-    return {name: not each.is_flag for each in options for name in each.opts} | _GLOBAL_FLAGS
+    """Return the command's flags and the global ones, each with whether it takes a value."""
+    flags = {}
+    for parameter in getattr(command, "params", []):
+        if parameter.param_type_name == "option" and not parameter.hidden:
+            for spelling in parameter.opts:
+                flags[spelling] = not parameter.is_flag
+    return flags | _GLOBAL_FLAGS
 
 
-def _names(of: str) -> Iterable[str]:
+def _values_for(flag_or_command: str) -> Iterable[str]:
+    """Return the values that a flag, or a command's first argument, could have."""
     try:
-        match of.removeprefix("--"):
-            case "miner" | "trigger" as kind:
-                return [*getattr(terminal.castle.config.automation, f"{kind}s")]
+        match flag_or_command.removeprefix("--"):
+            case "miner":
+                return list(terminal.castle.config.automation.miners)
+            case "trigger":
+                return list(terminal.castle.config.automation.triggers)
             case "mine" | "reconcile" | "source":
                 return terminal.castle.sources.names()
             case "wing":
-                return [each.name for each in terminal.castle.wings.list()]
+                return [wing.name for wing in terminal.castle.wings.list()]
             case "job":
-                return [each.id for each in terminal.castle.jobs.list(limit=20)]
+                return [job.id for job in terminal.castle.jobs.list(limit=_JOBS_OFFERED)]
     except MemcastleError:
-        pass
-    return _VALUES.get(of, [])
+        pass  # A broken config or palace only means that there is nothing to offer.
+    return _FIXED_VALUES.get(flag_or_command, [])

@@ -1,4 +1,4 @@
-"""`memcastle daemon`."""
+"""`memcastle daemon`: start and stop the daemon, and install it as a service."""
 
 import sys
 from contextlib import suppress
@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memcastle.cli.daemon_client import find_daemon_folder, passed_on, start_daemon, started_line
+from memcastle.cli.daemon_client import find_daemon_folder, forwarded_flags, start_daemon, started_line
 from memcastle.cli.options import Bind, Port
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import abbreviate_home, bold, dim
@@ -24,7 +24,8 @@ Manager = Annotated[str | None, typer.Option(metavar="NAME", help="systemd or la
 @app.command()
 def start(bind: Bind = None, port: Port = None) -> None:
     """Start the daemon, and wait until it listens."""
-    daemon, log = start_daemon(_flags(bind, port)), DaemonFolder.of(terminal.castle.config).log
+    daemon = start_daemon(_address_flags(bind, port))
+    log = DaemonFolder.of(terminal.castle.config).log
     terminal.report(daemon, [started_line(daemon), dim(f"Its log is {abbreviate_home(str(log))}")])
 
 
@@ -40,9 +41,10 @@ def stop() -> None:
 def restart(bind: Bind = None, port: Port = None) -> None:
     """Stop the daemon if it is running, and start it."""
     config = terminal.castle.config
-    # What it could not start with must not cost the one that runs.
-    _ = config.automation, _flags(bind, port)
-    with suppress(Conflict):
+    # Check the miners, the triggers and the flags first: a daemon that could not start must not cost the one that runs.
+    _ = config.automation
+    _address_flags(bind, port)
+    with suppress(Conflict):  # None is running.
         control.stop(DaemonFolder.of(config), config.settings.jobs.drain_timeout_secs + units.STOP_MARGIN_SECS)
     start(bind, port)
 
@@ -50,14 +52,16 @@ def restart(bind: Bind = None, port: Port = None) -> None:
 @app.command()
 def install(bind: Bind = None, port: Port = None, manager: Manager = None) -> None:
     """Write a systemd or launchd unit that starts the daemon at each login."""
-    unit = _unit(manager, _flags(bind, port))
+    unit = _unit(manager, _address_flags(bind, port))
     replace_file(unit.path, unit.text, 0o644)
-    first = "memcastle daemon stop && " if DaemonFolder.of(terminal.castle.config).live() else ""
+    enable = unit.enable
+    if DaemonFolder.of(terminal.castle.config).live():
+        enable = f"memcastle daemon stop && {enable}"
     terminal.answer(
-        {"path": str(unit.path), "enable": first + unit.enable, "disable": unit.disable},
+        {"path": str(unit.path), "enable": enable, "disable": unit.disable},
         lambda: [
             f"Wrote {abbreviate_home(str(unit.path))}. To turn it on:",
-            bold(f"  {first}{unit.enable}"),
+            bold(f"  {enable}"),
             dim("It gets none of your shell's variables, so keep credentials in `source auth` or in files."),
         ],
     )
@@ -77,20 +81,32 @@ def uninstall(manager: Manager = None) -> None:
     )
 
 
-def _flags(bind: str | None, port: int | None) -> list[str]:
-    try:
-        bind = None if bind is None else check_address(bind.strip().lower())
-    except ValueError as error:
-        raise usage(f"--bind {error}", command="memcastle daemon start") from None
-    given = {"--bind": bind, "--port": port}
-    return [word for flag, value in given.items() if value is not None for word in (flag, str(value))]
+def _address_flags(bind: str | None, port: int | None) -> list[str]:
+    """Return `--bind` and `--port` as words for `memcastle serve`. Raise if the address is not valid."""
+    words = []
+    if bind is not None:
+        try:
+            address = check_address(bind.strip().lower())
+        except ValueError as error:
+            raise usage(f"--bind {error}", command="memcastle daemon start") from None
+        words += ["--bind", address]
+    if port is not None:
+        words += ["--port", str(port)]
+    return words
 
 
 def _unit(manager: str | None, flags: list[str]) -> units.Unit:
+    """Return the unit with which a service manager, by default this system's, runs `memcastle serve` with `flags`."""
     makers = {"systemd": units.systemd_unit, "launchd": units.launchd_unit}
-    if (manager := (manager or ("launchd" if sys.platform == "darwin" else "systemd")).lower()) not in makers:
+    default_manager = "launchd" if sys.platform == "darwin" else "systemd"
+    make_unit = makers.get((manager or default_manager).lower())
+    if make_unit is None:
         raise usage("--manager is systemd or launchd", command="memcastle daemon install")
-    config, words = terminal.castle.config, passed_on()
+    config = terminal.castle.config
+    global_flags = forwarded_flags()
     folder = DaemonFolder.of(config)
-    name = f"memcastle-{folder.path.name[:8]}" if {"--palace", "--config"} & {*words} else "memcastle"
-    return makers[manager](name, control.serve_command([*flags, *words, "--log-file", str(folder.log)]), config)
+    name = "memcastle"
+    if "--palace" in global_flags or "--config" in global_flags:
+        name = f"memcastle-{folder.path.name[:8]}"  # So that it can stand beside the default palace's unit.
+    command = control.serve_command([*flags, *global_flags, "--log-file", str(folder.log)])
+    return make_unit(name, command, config)

@@ -1,4 +1,4 @@
-"""`memcastle diary`."""
+"""`memcastle diary`: write and read an agent's diary."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,8 @@ def write(
     agent_identity: Agent, wing: Wing, words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...")] = None
 ) -> None:
     """Add an entry, from words or a pipe."""
-    text = text_input.read_file("-") if not words and text_input.is_piped() else free_text(words, "diary write")
+    from_pipe = not words and text_input.is_piped()
+    text = text_input.read_file("-") if from_pipe else free_text(words, "diary write")
     written = terminal.castle_here.diary.write(agent_identity, wing, text)
     verb = "Saved entry" if written.created else "Already saved as entry"
     terminal.answer(written, lambda: [f"{verb} {written.drawer.id} in {written.drawer.wing_name}/diary"])
@@ -38,6 +39,7 @@ def read(agent_identity: Agent, wing: Wing, limit: Limit = 20, cursor: Cursor = 
 
 
 def entry_lines(drawers: Sequence[Drawer]) -> Iterator[Line]:
-    for each in drawers:
-        yield dim(f"{local_time(each.valid_from)}  {each.id}")
-        yield textwrap.indent(each.content.rstrip(), "  ")
+    """Yield each drawer's time and id, and under them its whole text."""
+    for drawer in drawers:
+        yield dim(f"{local_time(drawer.valid_from)}  {drawer.id}")
+        yield textwrap.indent(drawer.content.rstrip(), "  ")

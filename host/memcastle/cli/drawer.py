@@ -1,6 +1,6 @@
-"""`memcastle drawer`."""
+"""`memcastle drawer`: read and write single drawers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import typer
@@ -18,6 +18,9 @@ app = typer.Typer(help="Read and write single drawers, and see their history.")
 Path = Annotated[str, typer.Argument(metavar="ID | WING/ROOM/NAME")]
 Content = Annotated[str | None, typer.Option(metavar="TEXT", help="The text; otherwise --file or standard input.")]
 
+_LIST_LABEL_WIDTH = 42
+_QUESTION_LABEL_WIDTH = 60
+
 
 @app.command("list")
 def list_drawers(
@@ -27,8 +30,8 @@ def list_drawers(
 ) -> None:
     """List current drawers, newest first."""
     drawers = terminal.castle.drawers.list(room, limit, cursor=cursor)
-    rows = [(dim(each.id), shorten(each.name or each.preview(), 42)) for each in drawers]
-    terminal.answer([each.brief() for each in drawers], lambda: table(rows, if_empty="There are no drawers."))
+    rows = [(dim(drawer.id), _label(drawer, _LIST_LABEL_WIDTH)) for drawer in drawers]
+    terminal.answer([drawer.brief() for drawer in drawers], lambda: table(rows, if_empty="There are no drawers."))
     terminal.mention_next_page(drawers, limit, cursor)
 
 
@@ -36,21 +39,21 @@ def list_drawers(
 def show(path: Path) -> None:
     """Show a drawer whole."""
     drawer = terminal.castle.drawers.get(path)
-    terminal.answer(drawer, lambda: _whole(drawer))
+    terminal.answer(drawer, lambda: _drawer_lines(drawer))
 
 
 @app.command()
 def history(path: Path) -> None:
     """Show every version of a drawer, oldest first."""
     found = terminal.castle.drawers.history(path)
-    terminal.answer(found, lambda: [line for each in found.versions for line in (*_whole(each), "")])
+    terminal.answer(found, lambda: _history_lines(found.versions))
 
 
 @app.command()
 def duplicates(path: Path) -> None:
     """List the drawers that have its text, or nearly, with the evidence."""
     found = terminal.castle.drawers.duplicates(path)
-    rows = [(dim(each.drawer), each.kind, f"{each.similarity:.0%}", each.side) for each in found.similar]
+    rows = [(dim(other.drawer), other.kind, f"{other.similarity:.0%}", other.side) for other in found.similar]
     terminal.answer(found, lambda: table(rows, if_empty="It has no duplicates."))
 
 
@@ -62,7 +65,7 @@ def create(
     tag: Annotated[list[str] | None, typer.Option(metavar="TAG", help="May be repeated.")] = None,
 ) -> None:
     """Write a drawer, creating its wing and room if need be."""
-    written = terminal.castle.drawers.create(path, _text(content, file), tag or ())
+    written = terminal.castle.drawers.create(path, _given_text(content, file), tag or ())
     verb = "Created drawer" if written.created else "That text is already in drawer"
     terminal.answer(written, lambda: [f"{verb} {written.drawer.id}"])
 
@@ -75,37 +78,52 @@ def supersede(
     invalidate: Annotated[bool, typer.Option("--invalidate", help="End it without a replacement.")] = False,
 ) -> None:
     """Replace a drawer's text. The old text stays in history."""
-    if invalidate and (content, file) != (None, None):
+    if invalidate and (content is not None or file is not None):
         raise usage("--invalidate takes no text", command="memcastle drawer supersede")
-    result = terminal.castle.drawers.supersede(path, None if invalidate else _text(content, file))
-    how = f"Replaced by drawer {result.replacement.id}" if result.replacement else "It is no longer current"
-    terminal.answer(result, lambda: [f"{how}. History keeps {result.superseded.id}."])
+    result = terminal.castle.drawers.supersede(path, None if invalidate else _given_text(content, file))
+    outcome = f"Replaced by drawer {result.replacement.id}" if result.replacement else "It is no longer current"
+    terminal.answer(result, lambda: [f"{outcome}. History keeps {result.superseded.id}."])
 
 
 @app.command()
 def delete(path: Path, yes: Yes = False) -> None:
     """Take a drawer out of search. It stays in history."""
     drawer = terminal.castle.drawers.get(path)
-    terminal.confirm(f"Delete the drawer {shorten(drawer.name or drawer.preview(), 60)!r}?", yes)
+    terminal.confirm(f"Delete the drawer {_label(drawer, _QUESTION_LABEL_WIDTH)!r}?", yes)
     deleted = terminal.castle.drawers.delete(drawer.id)
     terminal.answer(deleted, lambda: deleted_lines(drawer.id, deleted))
 
 
-def _text(content: str | None, file: str | None) -> str:
-    if (content is not None and file is not None) or (content is None and not file and not text_input.is_piped()):
+def _given_text(content: str | None, file: str | None) -> str:
+    """Return the text from `--content`, from `--file` or from a pipe."""
+    has_both = content is not None and file is not None
+    has_none = content is None and not file and not text_input.is_piped()
+    if has_both or has_none:
         raise usage("give the text with one of --content, --file and a pipe", command="memcastle drawer")
-    return text_input.read_file(file or "-") if content is None else content
+    if content is not None:
+        return content
+    return text_input.read_file(file or "-")
 
 
-def _whole(drawer: Drawer) -> Iterator[Line]:
-    place = "/".join(filter(None, (drawer.wing_name, drawer.room_name, drawer.name)))
+def _label(drawer: Drawer, width: int) -> str:
+    return shorten(drawer.name or drawer.preview(), width)
+
+
+def _history_lines(versions: Sequence[Drawer]) -> Iterator[Line]:
+    for version in versions:
+        yield from _drawer_lines(version)
+        yield ""
+
+
+def _drawer_lines(drawer: Drawer) -> Iterator[Line]:
+    place = "/".join(name for name in (drawer.wing_name, drawer.room_name, drawer.name) if name)
     yield [bold(place), dim(f"  {drawer.id}")]
     until = f"until {local_time(drawer.valid_to)}" if drawer.valid_to else "and current"
-    facts = [
+    rows = [
         ("From", abbreviate_home(drawer.source.uri or drawer.source.kind)),
         ("Valid", f"since {local_time(drawer.valid_from)} {until}"),
         ("Tags", ", ".join(drawer.tags)),
     ]
-    yield from table((dim(label), value) for label, value in facts if value)
+    yield from table((dim(label), value) for label, value in rows if value)
     yield ""
     yield drawer.content.rstrip()

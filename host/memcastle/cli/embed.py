@@ -1,4 +1,4 @@
-"""`memcastle embed`."""
+"""`memcastle embed`: give drawers their vectors."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -27,17 +27,17 @@ def embed(
     """
     with ProgressDisplay("Embedding") as display:
         job = terminal.castle.embed(wing=wing, refresh=refresh, detach=detach, observer=display)
-    terminal.answer(job, lambda: _lines(job))
+    terminal.answer(job, lambda: _outcome_lines(job))
     mention_daemon(job)
 
 
-def _lines(job: Job) -> Iterator[Line]:
-    if not (job.result and job.completed_at and job.started_at):
+def _outcome_lines(job: Job) -> Iterator[Line]:
+    result = job.result
+    if not (result and job.completed_at and job.started_at):
         yield ["Queued as job ", bold(job.id)]
-    elif drawers := job.result["drawers"]:
+    elif result["drawers"]:
         seconds = (job.completed_at - job.started_at).total_seconds()
-        yield [good("Embedded"), " ", bold(count(drawers, "drawer")), dim(f" in {seconds:.1f} s")]
-        passages, new, model = (job.result[key] for key in ("passages", "embedded", "model"))
-        yield f"  {count(passages, 'passage')}, {new:,} of them new to {model}"
+        yield [good("Embedded"), " ", bold(count(result["drawers"], "drawer")), dim(f" in {seconds:.1f} s")]
+        yield f"  {count(result['passages'], 'passage')}, {result['embedded']:,} of them new to {result['model']}"
     else:
         yield "No drawer is waiting to be embedded."

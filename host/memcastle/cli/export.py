@@ -1,4 +1,4 @@
-"""`memcastle export`."""
+"""`memcastle export`: write the palace out as JSON Lines or as Markdown."""
 
 from typing import Annotated
 
@@ -22,11 +22,14 @@ def export(
       memcastle export --include-historical > backup.jsonl
       memcastle export --format markdown ~/memory
     """
-    if (format.lower(), folder is None) not in (("jsonl", True), ("markdown", False)):
+    expected_format = "jsonl" if folder is None else "markdown"
+    if format.lower() != expected_format:
         raise usage("give `--format markdown` with a folder, or neither", command="memcastle export")
     if folder is None:
         for record in terminal.castle.export(include_historical=include_historical):
             print(dump(record))
         return
-    done = terminal.castle.export_markdown(folder, include_historical=include_historical)
-    terminal.answer(done, lambda: [f"Wrote {count(done.files, 'file')} into {abbreviate_home(done.folder)}."])
+    exported = terminal.castle.export_markdown(folder, include_historical=include_historical)
+    terminal.answer(
+        exported, lambda: [f"Wrote {count(exported.files, 'file')} into {abbreviate_home(exported.folder)}."]
+    )

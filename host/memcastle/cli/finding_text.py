@@ -1,4 +1,4 @@
-"""Findings, for a terminal."""
+"""Print the findings of `doctor`, `status`, `audit` and `repair`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -13,16 +13,20 @@ _MARKS = {"ok": good("✓"), "warning": warn("!"), "error": bad("✗"), "skipped
 
 
 def finding_lines(findings: Sequence[Finding]) -> Iterator[Line]:
-    width = max(len(each.area) for each in findings)
-    for each in findings:
-        yield [_MARKS[each.status], " ", dim(each.area.ljust(width)), f"  {each.summary}"]
-        if each.remediation:
-            yield f"{'':{width + 4}}{each.remediation}"
+    """Yield a line for each finding, with its remediation under its summary. There must be at least one finding."""
+    area_width = max(len(finding.area) for finding in findings)
+    indent = " " * (area_width + 4)  # The mark and the spaces around the area take four columns.
+    for finding in findings:
+        yield [_MARKS[finding.status], " ", dim(finding.area.ljust(area_width)), f"  {finding.summary}"]
+        if finding.remediation:
+            yield indent + finding.remediation
 
 
-def show_findings(job: Job, more: Iterable[Line]) -> None:
+def show_findings(job: Job, closing_lines: Iterable[Line]) -> None:
+    """Print the findings of an audit or a repair, and exit with 1 if any is an error."""
     assert job.result
-    findings = [Finding(**each | {"area": each["check"]}) for each in job.result["findings"]]
-    terminal.answer(job, lambda: [*finding_lines(findings), *more])
-    if any(each.status == "error" for each in findings):
+    # Each is labelled with its check, since all are of the same area.
+    findings = [Finding(**(fields | {"area": fields["check"]})) for fields in job.result["findings"]]
+    terminal.answer(job, lambda: [*finding_lines(findings), *closing_lines])
+    if any(finding.status == "error" for finding in findings):
         raise typer.Exit(1)

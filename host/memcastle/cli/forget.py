@@ -1,4 +1,4 @@
-"""`memcastle forget`."""
+"""`memcastle forget`: erase text for good, and list or lift what keeps it from being filed again."""
 
 from typing import Annotated
 
@@ -30,9 +30,13 @@ def forget(
     """
     forgetting = terminal.castle.forgetting
     if listing:
-        stones = forgetting.tombstones()
-        rows = [(abbreviate_home(each.target), f"{each.documents:,}", local_time(each.created_at)) for each in stones]
-        terminal.answer(stones, lambda: table(rows, ("FORGOTTEN", "DOCUMENTS", "ON"), if_empty="Nothing is forgotten."))
+        tombstones = forgetting.tombstones()
+        rows = [
+            (abbreviate_home(tombstone.target), f"{tombstone.documents:,}", local_time(tombstone.created_at))
+            for tombstone in tombstones
+        ]
+        header = ("FORGOTTEN", "DOCUMENTS", "ON")
+        terminal.answer(tombstones, lambda: table(rows, header, if_empty="Nothing is forgotten."))
     elif target is None:
         raise usage("name what to forget", command="memcastle forget")
     elif undo:
@@ -43,7 +47,8 @@ def forget(
         )
     else:
         if not yes:
-            terminal.confirm(f"Erase {_amount(forgetting.preview(target, document=document))} for good?", False)
+            preview = forgetting.preview(target, document=document)
+            terminal.confirm(f"Erase {_amount(preview)} for good?", yes=False)
         result = forgetting.forget(target, document=document)
         terminal.answer(result, lambda: [f"Erased {_amount(result)}."])
         if result.copies:
@@ -51,5 +56,6 @@ def forget(
 
 
 def _amount(result: Forgotten) -> str:
-    of = f" of {count(result.documents, 'document')}" if result.documents else ""
-    return count(result.drawers, "drawer") + of
+    """Say how much is erased, such as "3 drawers of 1 document"."""
+    drawers = count(result.drawers, "drawer")
+    return f"{drawers} of {count(result.documents, 'document')}" if result.documents else drawers

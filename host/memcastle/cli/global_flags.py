@@ -15,7 +15,7 @@ class CommandLine(NamedTuple):
     json: bool
     verbosity: int
     values: dict[str, str]
-    """By the flag's name without its dashes. A value that was left out is empty."""
+    """The value of each flag that takes one, by its name without the dashes. A value that was left out is empty."""
 
 
 def split_global_flags(arguments: Sequence[str]) -> CommandLine:

@@ -1,4 +1,4 @@
-"""`memcastle import`."""
+"""`memcastle import`: add an export to the palace."""
 
 import sys
 from typing import Annotated
@@ -20,8 +20,8 @@ def import_(file: Annotated[str | None, typer.Argument(metavar="[FILE]")] = None
         raise usage("name an export, or pipe one in", command="memcastle import")
     export = sys.stdin.buffer if file is None or file == "-" else open(file, "rb")  # noqa: SIM115
     with export, ProgressDisplay("Importing"):
-        done = terminal.castle.import_(export)
-    kept = f" The palace had {count(done.kept, 'other')} already." if done.kept else ""
-    terminal.answer(done, lambda: [f"Imported {count(done.drawers, 'drawer')}.{kept}"])
-    for warning in done.warnings:
+        imported = terminal.castle.import_(export)
+    kept = f" The palace had {count(imported.kept, 'other')} already." if imported.kept else ""
+    terminal.answer(imported, lambda: [f"Imported {count(imported.drawers, 'drawer')}.{kept}"])
+    for warning in imported.warnings:
         terminal.warn(warning)

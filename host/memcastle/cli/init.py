@@ -1,4 +1,4 @@
-"""`memcastle init`."""
+"""`memcastle init`: find the agents' history on this machine, and mine it."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -10,12 +10,14 @@ from memcastle.catalog.discovery import Discovery
 from memcastle.cli.daemon_client import offer_daemon, saved_line
 from memcastle.cli.options import Yes
 from memcastle.cli.progress import ProgressDisplay
-from memcastle.cli.terminal import terminal, write
+from memcastle.cli.terminal import print_json, terminal, write
 from memcastle.cli.text import Line, abbreviate_home, bad, bold, bullet, dim, good, table, warn
 from memcastle.model.text import count
 from memcastle.services.setup import FirstMine
 
-_MORE = [
+_FOLDERS_SHOWN = 3
+_SKIP_REASONS_SHOWN = 3
+_MORE_COMMANDS = [
     ("memcastle mine ~/project", "a folder"),
     ("memcastle mine github owner/repo", "issues and pull requests"),
     ("memcastle mine chatgpt export.zip", "a ChatGPT export; `slack` reads Slack's"),
@@ -41,17 +43,20 @@ def init(
         terminal.tell(*_found_lines(found))
     them = "it" if len(found) == 1 else "them all"
     if not yes and not terminal.ask(f"Enable and mine {them}? Nothing leaves this machine."):
-        terminal.answer({"found": found, "mined": []}, list)
+        if terminal.wants_json:
+            print_json({"found": found, "mined": []})
         terminal.tell("Nothing was changed. `memcastle init --yes` mines them all, and `memcastle mine SOURCE` one.")
         return
 
     mined = _mine_all([discovery.source for discovery in found])
     answer: dict[str, Any] = {"found": found, "mined": mined}
-    filled = [outcome.source for outcome in mined if outcome.job]
-    if filled and not watch and not yes:
+    mined_sources = [outcome.source for outcome in mined if outcome.job]
+    if mined_sources and not watch and not yes:
         watch = terminal.ask("Keep it fresh, by mining new history as it is written?")
-    if filled and watch:
-        triggers = [trigger for source in filled for trigger in castle.setup.keep_fresh(source)]
+    if mined_sources and watch:
+        triggers = []
+        for source in mined_sources:
+            triggers += castle.setup.keep_fresh(source)
         answer["triggers"] = triggers
         terminal.tell(*map(saved_line, triggers))
         offer_daemon()
@@ -74,21 +79,35 @@ def _mine_all(sources: Sequence[str]) -> list[FirstMine]:
 
 
 def _nothing_found_lines() -> list[Line]:
-    return ["No agent's history was found on this machine.", "", *_more()]
+    return ["No agent's history was found on this machine.", "", *_more_commands_lines()]
 
 
 def _found_lines(found: Sequence[Discovery]) -> Iterator[Line]:
     yield bold("Found on this machine:")
-    for each in found:
+    for discovery in found:
+        amount = f"{count(discovery.files, 'file')}, {_size_text(discovery.bytes)}"
         yield ""
-        yield [bold(each.source), f"  {each.description}", dim(f"  {count(each.files, 'file')}, {_size(each.bytes)}")]
-        reads = [f"Read {abbreviate_home(line[5:])}" for line in each.allowed if line.startswith("Read ")]
-        reads[3:] = [f"Read {len(reads) - 3} more such folders"] if len(reads) > 4 else reads[3:]
-        yield from map(bullet, [*reads, *(line for line in each.allowed if not line.startswith("Read "))])
+        yield [bold(discovery.source), f"  {discovery.description}", dim(f"  {amount}")]
+        yield from map(bullet, _brief_permissions(discovery.allowed))
     yield ""
 
 
-def _size(size: int) -> str:
+def _brief_permissions(allowed: Sequence[str]) -> list[str]:
+    """Return what a source may do, with the folders that it reads first, and a long list of them cut short."""
+    reads = []
+    others = []
+    for permission in allowed:
+        if permission.startswith("Read "):
+            reads.append(f"Read {abbreviate_home(permission.removeprefix('Read '))}")
+        else:
+            others.append(permission)
+    left_out = len(reads) - _FOLDERS_SHOWN
+    if left_out > 1:  # A single one takes no more room than the line that would count it.
+        reads = [*reads[:_FOLDERS_SHOWN], f"Read {left_out} more such folders"]
+    return reads + others
+
+
+def _size_text(size: int) -> str:
     for unit, name in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")):
         if size >= unit:
             return f"{size / unit:.1f} {name}"
@@ -102,11 +121,11 @@ def _outcome_line(outcome: FirstMine, width: int) -> Line:
     assert outcome.job and outcome.job.result
     result = outcome.job.result
     if not (result["documents"] or result["unchanged"]):
-        reasons = ", ".join(skip["reason"] for skip in result["skips"][:3])
-        return [warn("- "), name, f"  nothing to file{reasons and ': '}{reasons}"]
-    known = f", {result['unchanged']:,} already there" if result["unchanged"] else ""
+        reasons = ", ".join(skip["reason"] for skip in result["skips"][:_SKIP_REASONS_SHOWN])
+        return [warn("- "), name, f"  nothing to file: {reasons}" if reasons else "  nothing to file"]
+    unchanged = f", {result['unchanged']:,} already there" if result["unchanged"] else ""
     skipped = dim(f"; {result['skipped']:,} skipped") if result["skipped"] else ""
-    return [good("✓ "), name, f"  {count(result['documents'], 'document')} filed{known}", skipped]
+    return [good("✓ "), name, f"  {count(result['documents'], 'document')} filed{unchanged}", skipped]
 
 
 def _closing_lines() -> Iterator[Line]:
@@ -117,9 +136,9 @@ def _closing_lines() -> Iterator[Line]:
     query = castle.setup.suggest_query()
     yield ["  ", bold(f'memcastle search "{query}"')]
     yield ""
-    yield from _more()
+    yield from _more_commands_lines()
 
 
-def _more() -> Iterator[Line]:
+def _more_commands_lines() -> Iterator[Line]:
     yield "To add more:"
-    yield from table(((command, dim(what)) for command, what in _MORE), indent="  ")
+    yield from table(((command, dim(what)) for command, what in _MORE_COMMANDS), indent="  ")

@@ -1,12 +1,12 @@
-"""`memcastle job`."""
+"""`memcastle job`: see and control jobs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import typer
 
-from memcastle.cli import job_text
 from memcastle.cli.daemon_client import mention_daemon
+from memcastle.cli.job_text import detail_lines, styled_status
 from memcastle.cli.options import Cursor, Limit, Yes
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, abbreviate_home, dim, table, time_ago
@@ -17,7 +17,8 @@ app = typer.Typer(help="See, pause, resume, cancel and retry jobs.")
 
 Id = Annotated[str, typer.Argument(metavar="ID")]
 
-_STOP_SECS = 5
+_STOP_TIMEOUT_SECS = 5
+_TITLE_WIDTH = 48
 
 
 @app.command("list")
@@ -31,20 +32,7 @@ def list_jobs(
 ) -> None:
     """List jobs, newest first."""
     jobs = terminal.castle.jobs.list(status, limit=limit, cursor=cursor)
-
-    def lines() -> Iterator[Line]:
-        rows = [
-            (
-                dim(job.id),
-                job_text.status(job),
-                time_ago(job.created_at),
-                shorten(" ".join(map(abbreviate_home, job.title.split(" ", 1))), 48),
-            )
-            for job in jobs
-        ]
-        yield from table(rows, ("ID", "STATUS", "CREATED", "JOB"), if_empty="There are no jobs.")
-
-    terminal.answer(jobs, lines)
+    terminal.answer(jobs, lambda: _job_table(jobs))
     terminal.mention_next_page(jobs, limit, cursor)
 
 
@@ -57,7 +45,7 @@ def show(
     if wait:
         mention_daemon(job)
         job = terminal.castle.jobs.wait(id)
-    terminal.answer(job, lambda: job_text.details(job))
+    terminal.answer(job, lambda: detail_lines(job))
     if wait and job.status != "completed":
         raise typer.Exit(1)
 
@@ -77,7 +65,8 @@ def resume(id: Id) -> None:
 @app.command()
 def cancel(id: Id, yes: Yes = False) -> None:
     """End a job. What it has filed stays."""
-    if (job := terminal.castle.jobs.get(id)).status not in FINISHED:
+    job = terminal.castle.jobs.get(id)
+    if job.status not in FINISHED:
         terminal.confirm(f"Cancel `{job.title}`?", yes)
     _acknowledge("cancel", terminal.castle.jobs.cancel(id))
 
@@ -88,9 +77,25 @@ def retry(id: Id) -> None:
     _acknowledge("retry", terminal.castle.jobs.retry(id))
 
 
+def _job_table(jobs: Sequence[Job]) -> Iterator[Line]:
+    rows = [(dim(job.id), styled_status(job), time_ago(job.created_at), _short_title(job)) for job in jobs]
+    return table(rows, ("ID", "STATUS", "CREATED", "JOB"), if_empty="There are no jobs.")
+
+
+def _short_title(job: Job) -> str:
+    """Return a job's title, cut to fit its column. What follows the first word may be a path."""
+    parts = [abbreviate_home(part) for part in job.title.split(" ", 1)]
+    return shorten(" ".join(parts), _TITLE_WIDTH)
+
+
 def _acknowledge(action: str, job: Job) -> None:
-    if job.pause_requested or job.cancel_requested:
-        job = terminal.castle.jobs.wait(job.id, _STOP_SECS)
-    state = "has been asked to stop" if job.pause_requested or job.cancel_requested else f"is {job.status}"
+    """Print a job's state after an action. A job that was asked to stop is first given a moment to do so."""
+    if _is_stopping(job):
+        job = terminal.castle.jobs.wait(job.id, _STOP_TIMEOUT_SECS)
+    state = "has been asked to stop" if _is_stopping(job) else f"is {job.status}"
     terminal.answer({"status": ACKNOWLEDGED[action], "job": job}, lambda: [f"The job {state}."])
     mention_daemon(job)
+
+
+def _is_stopping(job: Job) -> bool:
+    return job.pause_requested or job.cancel_requested

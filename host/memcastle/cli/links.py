@@ -1,16 +1,28 @@
-"""`memcastle links`."""
+"""`memcastle links`: draw a drawer's links as a tree, or as a Mermaid chart."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
 from memcastle.cli.terminal import terminal, usage
-from memcastle.cli.text import Line, Styled, bold, dim, warn
+from memcastle.cli.text import Line, Part, accent, bold, dim, warn
+from memcastle.model.drawers import Drawer
 from memcastle.model.links import Edge, Graph
 from memcastle.model.text import shorten
 
 _FORMATS = ("tree", "json", "mermaid")
+_LABEL_WIDTH = 50
+
+
+class _Branch(NamedTuple):
+    """An edge, as it hangs under a drawer in the tree."""
+
+    edge: Edge
+    drawer: Drawer | None
+    """The drawer at its other end, or `None` if the link dangles."""
+    is_first_visit: bool
+    """Whether the tree reaches that drawer here first, and so shows its branches here."""
 
 
 def links(
@@ -26,57 +38,86 @@ def links(
 
     A drawer is its id, or WING/ROOM/NAME.
     """
-    if (format := format and format.lower()) not in (None, *_FORMATS):
-        raise usage(f"--format is one of {', '.join(_FORMATS)}", command="memcastle links")
+    if format is not None:
+        format = format.lower()
+        if format not in _FORMATS:
+            raise usage(f"--format is one of {', '.join(_FORMATS)}", command="memcastle links")
     graph = terminal.castle.drawers.links(drawer, to=to, depth=depth, limit=limit)
-    terminal.json |= format == "json"
+    if format == "json":
+        terminal.json = True
     if format is None:
-        terminal.answer(graph, lambda: _tree(graph))
+        terminal.answer(graph, lambda: _tree_lines(graph))
+    elif format == "mermaid":
+        terminal.report(graph, _mermaid_lines(graph))
     else:
-        terminal.report(graph, _mermaid(graph) if format == "mermaid" else _tree(graph))
+        terminal.report(graph, _tree_lines(graph))
     if graph.truncated:
         terminal.note("there is more than was followed.")
 
 
-def _tree(graph: Graph) -> Iterator[Line]:
+def _tree_lines(graph: Graph) -> Iterator[Line]:
     if not graph.nodes:
         yield "No path links them."
         return
-    drawers = {each.id: each for each in graph.nodes}
+    root = graph.nodes[0]
+    yield _drawer_parts(root)
+    if graph.edges:
+        yield from _branch_lines(_branches_by_drawer(graph), root.id, indent="")
+    else:
+        yield dim("It has no links.")
+
+
+def _branches_by_drawer(graph: Graph) -> dict[str, list[_Branch]]:
+    """Hang each edge under the end that was reached first, and return the branches by that drawer's id."""
+    drawers = {drawer.id: drawer for drawer in graph.nodes}
     ranks = {id: rank for rank, id in enumerate(drawers)}
-    below: dict[str, list[tuple[Edge, str | None, bool]]] = {id: [] for id in drawers}
-    shown = {graph.nodes[0].id}
-    for edge in graph.edges:  # Each hangs under the end that was reached first.
-        near, *far = sorted(filter(None, (edge.start, edge.end)), key=ranks.__getitem__)
-        below[near].append((edge, next(iter(far), None), not shown.issuperset(far)))
-        shown.update(far)
-
-    def named(id: str) -> list[Styled]:
-        return [bold(shorten(drawers[id].label, 50)), dim(f"{' (earlier)' if drawers[id].valid_to else ''}  {id}")]
-
-    def branches(id: str, indent: str) -> Iterator[Line]:
-        for number, (edge, other, is_first) in enumerate(below[id], 1):
-            is_last = number == len(below[id])
-            proof = f" ({edge.evidence['kind']}, {edge.evidence['similarity']:.0%})" if edge.evidence else ""
-            arrow = Styled(f"{edge.kind}{proof} → " if edge.start == id else f"← {edge.kind}{proof} ", "36")
-            end = named(other) if other else [warn(f"{edge.target} (not in the palace)")]
-            yield [indent, "└─ " if is_last else "├─ ", arrow, *end]
-            if other and is_first:
-                yield from branches(other, indent + ("   " if is_last else "│  "))
-
-    yield [*named(root := graph.nodes[0].id)]
-    yield from branches(root, "") if graph.edges else [dim("It has no links.")]
+    branches: dict[str, list[_Branch]] = {id: [] for id in drawers}
+    visited = {graph.nodes[0].id}
+    for edge in graph.edges:
+        if edge.end:
+            near, far = sorted((edge.start, edge.end), key=lambda id: ranks[id])
+            branches[near].append(_Branch(edge, drawers[far], is_first_visit=far not in visited))
+            visited.add(far)
+        else:
+            branches[edge.start].append(_Branch(edge, None, is_first_visit=False))
+    return branches
 
 
-def _mermaid(graph: Graph) -> Iterator[Line]:
-    names = {each.id: f"d{number}" for number, each in enumerate(graph.nodes)}
+def _branch_lines(branches: dict[str, list[_Branch]], parent_id: str, indent: str) -> Iterator[Line]:
+    """Yield the part of the tree that hangs under one drawer."""
+    siblings = branches[parent_id]
+    for number, (edge, drawer, is_first_visit) in enumerate(siblings, 1):
+        is_last = number == len(siblings)
+        kind = edge.kind
+        if edge.evidence:
+            kind += f" ({edge.evidence['kind']}, {edge.evidence['similarity']:.0%})"
+        arrow = f"{kind} → " if edge.start == parent_id else f"← {kind} "
+        end = _drawer_parts(drawer) if drawer else [warn(f"{edge.target} (not in the palace)")]
+        yield [indent, "└─ " if is_last else "├─ ", accent(arrow), *end]
+        if drawer and is_first_visit:
+            yield from _branch_lines(branches, drawer.id, indent + ("   " if is_last else "│  "))
+
+
+def _drawer_parts(drawer: Drawer) -> list[Part]:
+    earlier = " (earlier)" if drawer.valid_to else ""
+    return [bold(shorten(drawer.label, _LABEL_WIDTH)), dim(f"{earlier}  {drawer.id}")]
+
+
+def _mermaid_lines(graph: Graph) -> Iterator[Line]:
+    names = {drawer.id: f"d{number}" for number, drawer in enumerate(graph.nodes)}
     yield "flowchart LR"
-    yield from (f"  {names[each.id]}[{_quoted(each.label)}]" for each in graph.nodes)
+    for drawer in graph.nodes:
+        yield f"  {names[drawer.id]}[{_quoted(drawer.label)}]"
     for number, edge in enumerate(graph.edges):
-        arrow, end = ("-->", names[edge.end]) if edge.end else ("-.->", f"m{number}([{_quoted(edge.target or '')}])")
-        yield f"  {names[edge.start]} {arrow}|{_quoted(edge.kind)}| {end}"
+        start = names[edge.start]
+        label = _quoted(edge.kind)
+        if edge.end:
+            yield f"  {start} -->|{label}| {names[edge.end]}"
+        else:  # A link that dangles is a dotted arrow to a node of its own.
+            yield f"  {start} -.->|{label}| m{number}([{_quoted(edge.target or '')}])"
 
 
 def _quoted(text: str) -> str:
-    """Nothing in it can be Mermaid's syntax, or HTML."""
-    return '"' + "".join(c if c.isalnum() or c in " .,-_/" else f"#{ord(c)};" for c in text or " ") + '"'
+    """Return text as a Mermaid string, escaped so that nothing in it can be Mermaid's syntax, or HTML."""
+    escaped = "".join(char if char.isalnum() or char in " .,-_/" else f"#{ord(char)};" for char in text)
+    return f'"{escaped}"' if escaped else '" "'

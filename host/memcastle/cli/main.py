@@ -1,4 +1,4 @@
-"""Global flags, finding the command, and the last word on errors."""
+"""Find the command that a command line names, run it, and turn its errors into a message and an exit status."""
 
 import os
 import sys
@@ -51,6 +51,7 @@ COMMANDS = {
     "doctor": "doctor",
     "completions": "completions",
 }
+# Other spellings that are accepted, but not listed in the help.
 _ALIASES = {
     "wings": "wing",
     "rooms": "room",
@@ -77,15 +78,15 @@ These flags may stand before or after any command:
 
 
 def run(arguments: list[str]) -> int:
+    """Run a command line, print any error, and return the exit status."""
     try:
         try:
             if arguments[:1] == [COMPLETE]:
-                from memcastle.cli.completions import candidates
-
-                print(*candidates(build_command, [*COMMANDS], _ALIASES, arguments[1:]), sep="\n")
+                _print_completions(arguments[1:])
                 return 0
-            status = _dispatch(_take_global_flags(arguments, terminal))
-            sys.stdout.flush()
+            words = _take_global_flags(arguments, terminal)
+            status = _dispatch(words)
+            sys.stdout.flush()  # Here, so that a failure to write is reported like any other.
         finally:
             terminal.close()
     except MemcastleError as error:
@@ -94,7 +95,7 @@ def run(arguments: list[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         status = _INTERRUPT_EXIT
     except Exception as error:
-        return _unexpected(error)
+        return _report_unexpected(error)
     if status == _INTERRUPT_EXIT:
         terminal.fail(
             MemcastleError("cli::interrupted", "interrupted", "What was filed stays; run it again to resume.")
@@ -103,37 +104,56 @@ def run(arguments: list[str]) -> int:
 
 
 def build_command(names: Sequence[str]) -> Any:
+    """Return the `memcastle` command with only these subcommands, whose modules it imports.
+
+    A module offers either a group, as `app`, or one function that has the module's name. For a function, it may set
+    `CONTEXT_SETTINGS` too.
+    """
     app = typer.Typer(
         help=_HELP,
-        callback=lambda: None,
+        callback=lambda: None,  # Without one, typer makes a lone subcommand the whole program.
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in names:
-        module = import_module(f"memcastle.cli.{COMMANDS[name]}")
+        module_name = COMMANDS[name]
+        module = import_module(f"memcastle.cli.{module_name}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name, no_args_is_help=True)
         else:
-            app.command(name, context_settings=getattr(module, "SETTINGS", None))(getattr(module, COMMANDS[name]))
-    _tidy_help(command := typer.main.get_command(app))
+            register = app.command(name, context_settings=getattr(module, "CONTEXT_SETTINGS", None))
+            register(getattr(module, module_name))
+    command = typer.main.get_command(app)
+    _tidy_help(command)
     return command
 
 
 def _tidy_help(command: Any) -> None:
-    """Show each argument once, in the usage line, just as its metavar spells it. In a list of
-    commands, wrap a long summary instead of cutting it."""
-    command.short_help = " ".join((command.help or "").partition("\n\n")[0].split())
-    for argument in command.params:
-        if argument.param_type_name == "argument":
-            argument.hidden = True
-            argument.get_usage_pieces = lambda _, usage=argument.metavar: [usage] if usage else []
-    for each in getattr(command, "commands", {}).values():
-        _tidy_help(each)
+    """Adjust typer's help for a command and all those under it.
+
+    Each argument is shown once, in the usage line, just as its metavar spells it. In a list of commands, a long
+    summary is wrapped instead of cut.
+    """
+    first_paragraph, _, _ = (command.help or "").partition("\n\n")
+    command.short_help = " ".join(first_paragraph.split())
+    for parameter in command.params:
+        if parameter.param_type_name == "argument":
+            parameter.hidden = True
+            parameter.get_usage_pieces = lambda _, metavar=parameter.metavar: [metavar] if metavar else []
+    for subcommand in getattr(command, "commands", {}).values():
+        _tidy_help(subcommand)
+
+
+def _print_completions(words: list[str]) -> None:
+    from memcastle.cli.completions import candidates  # Like any command's module, only when it runs.
+
+    print("\n".join(candidates(build_command, list(COMMANDS), _ALIASES, words)))
 
 
 def _dispatch(words: list[str]) -> int:
+    """Run the command that the first word names, and return its exit status."""
     first, *rest = words or ["--help"]
     if first in ("--version", "-V"):
         print(f"memcastle {__version__}")
@@ -141,17 +161,19 @@ def _dispatch(words: list[str]) -> int:
     name = _ALIASES.get(first, first)
     if name not in COMMANDS and not name.startswith("-"):
         raise usage(f"there is no command `{name}`", did_you_mean(name, COMMANDS))
-    command = build_command([name] if name in COMMANDS else [*COMMANDS])
+    # A flag in first place is most likely `--help`, which lists every command.
+    command = build_command([name] if name in COMMANDS else list(COMMANDS))
     try:
         status = command.main([name, *rest], "memcastle", standalone_mode=False)
     except typer.TyperException as error:
-        from memcastle.model.redaction import redact  # A token is sometimes typed as an argument.
+        from memcastle.model.redaction import redact  # Only a mistyped command pays for this import.
 
         if type(error).__name__ == "NoArgsIsHelpError":
             print(error.format_message(), file=sys.stderr)
             return _USAGE_EXIT
+        message = redact(error.format_message())  # A token is sometimes typed as an argument.
         context = getattr(error, "ctx", None)
-        raise usage(redact(error.format_message()), command=context.command_path if context else "memcastle") from None
+        raise usage(message, command=context.command_path if context else "memcastle") from None
     return status if isinstance(status, int) else 0
 
 
@@ -167,7 +189,8 @@ def _take_global_flags(arguments: Sequence[str], into: Terminal) -> list[str]:
     return line.words
 
 
-def _unexpected(error: Exception) -> int:
+def _report_unexpected(error: Exception) -> int:
+    """Print an error that has no code of its own, and return the exit status. With `-vv`, raise it instead."""
     if isinstance(error, OSError) and error.filename is None and error.errno:
         # Standard output is gone or full. Keep Python from trying to flush it again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

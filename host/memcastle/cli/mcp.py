@@ -1,4 +1,4 @@
-"""`memcastle mcp`."""
+"""`memcastle mcp`: serve MCP on standard input and output."""
 
 import sys
 
@@ -13,6 +13,7 @@ def mcp() -> None:
     \b
       claude mcp add memcastle -- memcastle mcp
     """
+    # Imported here, since `memcastle --help` loads the module of every command.
     from memcastle.daemon.logs import start_logging
     from memcastle.mcp.stdio import serve_stdio
 

@@ -1,4 +1,4 @@
-"""`memcastle migrate`."""
+"""`memcastle migrate`: bring the palace's schema up to date."""
 
 from typing import Annotated
 
@@ -13,9 +13,10 @@ def migrate(
 ) -> None:
     """Create the palace's schema, or bring it up to date. Only PostgreSQL needs this."""
     schema = terminal.castle.migrate(check=check or status)
-    pending = f"Pending: {', '.join(schema.pending)}. `memcastle migrate` applies them."
-    terminal.answer(
-        schema, lambda: [pending if schema.pending else f"The palace is up to date, at format {schema.version}."]
-    )
+    if schema.pending:
+        message = f"Pending: {', '.join(schema.pending)}. `memcastle migrate` applies them."
+    else:
+        message = f"The palace is up to date, at format {schema.version}."
+    terminal.answer(schema, lambda: [message])
     if check and schema.pending:
         raise typer.Exit(1)

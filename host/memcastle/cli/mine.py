@@ -1,4 +1,4 @@
-"""`memcastle mine`."""
+"""`memcastle mine`: run a source, and perhaps save the run for the daemon to repeat."""
 
 from functools import partial
 from typing import Annotated, Any
@@ -8,7 +8,7 @@ import typer
 from memcastle.cli.daemon_client import offer_daemon, saved_line
 from memcastle.cli.options import Detach, Full, Priority
 from memcastle.cli.progress import ProgressDisplay
-from memcastle.cli.running import offer_to_enable, read_words, run_and_show
+from memcastle.cli.running import offer_to_enable, parse_source_words, run_and_show
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import abbreviate_home
 
@@ -37,21 +37,21 @@ def mine(
     A second run files only what has changed. `memcastle source show SOURCE` lists a source's options.
     """
     castle = terminal.castle
-    source, locator, options = read_words(words, castle.sources.names())
+    source, locator, options = parse_source_words(words, castle.sources.names())
     offer_to_enable(source)
     title = f"Mining {abbreviate_home(locator or source)}"
-    flags: dict[str, Any] = {"full": full, "yes": yes, "detach": detach, "priority": priority}
+    run_flags: dict[str, Any] = {"full": full, "yes": yes, "detach": detach, "priority": priority}
     if not watch and every is None:
-        mining = partial(castle.mine, source, locator, options, wing=wing, dry_run=dry_run, **flags)
-        run_and_show(title, lambda display: mining(observer=display))
+        mine_once = partial(castle.mine, source, locator, options, wing=wing, dry_run=dry_run, **run_flags)
+        run_and_show(title, lambda display: mine_once(observer=display))
         return
     if dry_run:
         raise usage("--dry-run saves nothing, so it goes with neither --watch nor --every", command="memcastle mine")
     triggers = castle.keep_fresh(
         source, locator, options, watch=watch, every=every, wing=wing, yes=yes, observer=ProgressDisplay()
     )
-    miner = triggers[0].miner
+    miner = triggers[0].miner  # They all run the same one.
     terminal.tell(*map(saved_line, triggers))
-    run_and_show(title, lambda display: castle.miners.run(miner, observer=display, **flags), triggers=triggers)
+    run_and_show(title, lambda display: castle.miners.run(miner, observer=display, **run_flags), triggers=triggers)
     if not detach:
         offer_daemon()

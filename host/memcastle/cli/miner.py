@@ -1,18 +1,28 @@
-"""`memcastle miner`."""
+"""`memcastle miner`: save, change and run miners."""
 
+import sys
 from collections.abc import Iterator
 from functools import partial
 from typing import Annotated, Any
 
 import typer
 
-from memcastle.cli import options as flags
 from memcastle.cli.automation_text import miner_lines, miner_table, saved_verb
-from memcastle.cli.daemon_client import mention_daemon, reload
-from memcastle.cli.options import Detach, Full, Priority, Yes
+from memcastle.cli.daemon_client import mention_daemon, reload_config
+from memcastle.cli.options import (
+    CredentialEnv,
+    CredentialFile,
+    Detach,
+    Full,
+    Priority,
+    Yes,
+    parse_credential,
+    parse_pairs,
+    place_and_options,
+)
 from memcastle.cli.progress import ProgressDisplay
-from memcastle.cli.running import offer_to_enable, outcome, run_and_show
-from memcastle.cli.terminal import terminal, usage
+from memcastle.cli.running import offer_to_enable, outcome_lines, run_and_show
+from memcastle.cli.terminal import terminal, usage, write
 from memcastle.cli.text import Line, bad, bold
 from memcastle.model.errors import MemcastleError
 from memcastle.model.jobs import Job
@@ -48,8 +58,8 @@ def set_miner(
     option: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="An option of the source; may be repeated.")
     ] = None,
-    credential_env: flags.CredentialEnv = None,
-    credential_file: flags.CredentialFile = None,
+    credential_env: CredentialEnv = None,
+    credential_file: CredentialFile = None,
     credential_oauth: Annotated[
         bool, typer.Option("--credential-oauth", help="Run only when signed in with `source auth`.")
     ] = False,
@@ -74,8 +84,10 @@ def set_miner(
         locator=locator,
         wing=wing,
         enabled=False if disabled else None,
-        credential=flags.credential(credential_env, credential_file, credential_oauth, "miner set"),
-        options=flags.pairs(option, "--option", "miner set"),
+        credential=parse_credential(
+            env=credential_env, file=credential_file, oauth=credential_oauth, command="miner set"
+        ),
+        options=parse_pairs(option, "--option", "miner set"),
         unset_options=unset_option or (),
         unset=unset or (),
         allow_broaden=allow_broaden,
@@ -103,9 +115,11 @@ def disable(name: Name) -> None:
 def remove(name: Name, yes: Yes = False) -> None:
     """Remove a miner and its triggers. What it has filed stays."""
     castle = terminal.castle
-    castle.miners.get(name)
-    triggers = [each.name for each in castle.triggers.list() if each.miner == name]
-    what = f"the miner {name}" + (f" and its {count(len(triggers), 'trigger')}" if triggers else "")
+    castle.miners.get(name)  # A name that is unknown fails before the question is asked.
+    triggers = [trigger for trigger in castle.triggers.list() if trigger.miner == name]
+    what = f"the miner {name}"
+    if triggers:
+        what += f" and its {count(len(triggers), 'trigger')}"
     terminal.confirm(f"Remove {what}?", yes)
     removed = {"removed": name, "triggers": castle.miners.remove(name)}
     terminal.answer(removed, lambda: [f"Removed {what}. What it has filed stays."])
@@ -114,7 +128,7 @@ def remove(name: Name, yes: Yes = False) -> None:
 @app.command("reload")
 def reload_miners() -> None:
     """Check the config, and say what its last edit changed for the daemon."""
-    reload("miners")
+    reload_config("miners")
 
 
 @app.command()
@@ -128,29 +142,39 @@ def run(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Agree to a large retirement.")] = False,
 ) -> None:
     """Run a miner now. Options that are given override its own, for this run."""
-    name, options = flags.place_and_options(words or [], "miner run")
-    if every == bool(words) or (words and name is None):
+    name, options = place_and_options(words or [], "miner run")
+    names_one = name is not None and not every
+    names_all = every and not words
+    if not (names_one or names_all):
         raise usage("name one miner, or give --all alone", command="memcastle miner run")
     start = partial(terminal.castle.miners.run, full=full, yes=yes, detach=detach, priority=priority)
-    if name is not None:
+    if name is None:
+        _run_all(start)
+    else:
         run_and_show(
             f"Mining {name}", lambda display: start(name, options, allow_broaden=allow_broaden, observer=display)
         )
-        return
+
+
+def _run_all(start: partial[Job]) -> None:
+    """Run every enabled miner in turn, and show how each went as soon as it has. Exit with 1 if any failed."""
+    names = [miner.name for miner in terminal.castle.miners.list() if miner.enabled]
     outcomes = []
-    for miner in (each.name for each in terminal.castle.miners.list() if each.enabled):
-        outcomes.append(ran := _run_one(miner, start))
+    for name in names:
+        outcome = _run_one(name, start)
+        outcomes.append(outcome)
         if not terminal.wants_json:
-            terminal.report(None, _outcome_lines(ran))
+            write(sys.stdout, _job_or_error_lines(outcome))
     terminal.answer(outcomes, lambda: [] if outcomes else ["No miner is enabled."])
-    if queued := next((each["job"] for each in outcomes if "job" in each), None):
-        mention_daemon(queued)
-    if any("error" in each for each in outcomes):
+    jobs = [outcome["job"] for outcome in outcomes if "job" in outcome]
+    if jobs:
+        mention_daemon(jobs[0])
+    if any("error" in outcome for outcome in outcomes):
         raise typer.Exit(1)
 
 
 def _run_one(miner: str, start: partial[Job]) -> dict[str, Any]:
-    """One that fails stops no other."""
+    """Run a miner, and return its name with its job or its error, so that one that fails stops no other."""
     try:
         with ProgressDisplay(f"Mining {miner}") as display:
             return {"miner": miner, "job": start(miner, observer=display)}
@@ -158,8 +182,8 @@ def _run_one(miner: str, start: partial[Job]) -> dict[str, Any]:
         return {"miner": miner, **error.to_json()}
 
 
-def _outcome_lines(ran: dict[str, Any]) -> Iterator[Line]:
-    if "job" in ran:
-        yield from outcome(ran["job"])
+def _job_or_error_lines(outcome: dict[str, Any]) -> Iterator[Line]:
+    if "job" in outcome:
+        yield from outcome_lines(outcome["job"])
     else:
-        yield [bad("Failed "), bold(ran["miner"]), f": {ran['error']}. {ran['help']}"]
+        yield [bad("Failed "), bold(outcome["miner"]), f": {outcome['error']}. {outcome['help']}"]

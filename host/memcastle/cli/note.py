@@ -1,4 +1,4 @@
-"""`memcastle note`."""
+"""`memcastle note`: save a note."""
 
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from memcastle.cli.options import TAKES_ANY_TEXT, File, free_text
 from memcastle.cli.terminal import terminal, usage
 from memcastle.model.errors import MemcastleError
 
-SETTINGS = TAKES_ANY_TEXT
+CONTEXT_SETTINGS = TAKES_ANY_TEXT
 
 
 def note(
@@ -25,18 +25,19 @@ def note(
 
     Without words or --file, the text comes from a pipe, or else from your editor.
     """
-    text, castle = free_text(words, "note"), terminal.castle
+    text = free_text(words, "note")
+    castle = terminal.castle  # A broken config fails now, before anything is typed into the editor.
     if file is not None and (words or edit):
         raise usage("--file goes with neither words nor --edit", command="memcastle note")
-    edited = edit or not (words or file or text_input.is_piped())
-    if edited:
+    uses_editor = edit or not (words or file or text_input.is_piped())
+    if uses_editor:
         text = text_input.edit(text)
     elif not words:
         text = text_input.read_file(file or "-")
     try:
         written = castle.note(text, wing=wing, room=room)
     except MemcastleError:
-        if edited and text:
+        if uses_editor and text:  # The editor's file is gone, so this is the only copy.
             terminal.tell("This is what you wrote:", "", text, "")
         raise
     drawer = written.drawer

@@ -1,11 +1,10 @@
-"""Flags that several commands share."""
+"""Declare the flags that several commands share, and parse the words that typer leaves as they are."""
 
 import json
 import os
 import re
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,22 +32,32 @@ CredentialEnv = Annotated[
     str | None, typer.Option(metavar="VAR", help="Read the secret from this variable of the daemon.")
 ]
 CredentialFile = Annotated[str | None, typer.Option(metavar="PATH", help="Read the secret from this file.")]
+Bind = Annotated[str | None, typer.Option(metavar="IP", help="The address to listen on; default 127.0.0.1.")]
+Port = Annotated[int | None, typer.Option(metavar="N", min=0, max=65_535, help="Default 8420; 0 takes any.")]
 
 TAKES_ANY_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+"""The context settings of a command whose words are free text, which may start with a dash, or even be `-h`."""
 
 
 def free_text(words: list[str] | None, command: str) -> str:
-    """Text may start with a dash. Among other words, though, `--word` is a mistyped flag."""
+    """Join a command's words into one text.
+
+    The text may start with a dash. Among other words, though, `--word` is refused as a mistyped flag, unless it
+    follows a `--`.
+    """
     words = words or []
-    literal = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
-    for word in words if len(words) > 1 else ():
-        if word.startswith("--") and word[2:3].isalpha() and " " not in word and word not in literal:
-            raise usage(f"there is no option {word}", "If it is text, put `--` before it. ", f"memcastle {command}")
+    if len(words) > 1:
+        # Typer has dropped the `--` by now.
+        literal_words = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
+        for word in words:
+            looks_like_flag = word.startswith("--") and word[2:3].isalpha() and " " not in word
+            if looks_like_flag and word not in literal_words:
+                raise usage(f"there is no option {word}", "If it is text, put `--` before it. ", f"memcastle {command}")
     return " ".join(words)
 
 
 def place_and_options(words: Sequence[str], command: str, *given: str) -> tuple[str | None, dict[str, str]]:
-    """Split `[PLACE] [KEY=VALUE]...`. `given` is a place that came earlier."""
+    """Split `[PLACE] [KEY=VALUE]...` into the place, if any, and the options. `given` is a place that came earlier."""
     places = list(given)
     options: dict[str, str] = {}
     for word in words:
@@ -61,30 +70,41 @@ def place_and_options(words: Sequence[str], command: str, *given: str) -> tuple[
             options[key] = value
     if len(places) > 1:
         raise usage(f"{places[0]!r} and {places[1]!r} are two places", "Name one at a time. ", f"memcastle {command}")
-    return places[0] if places else None, options
+    place = places[0] if places else None
+    return place, options
 
 
-def pairs(words: Sequence[str] | None, flag: str, command: str) -> dict[str, Any]:
-    """A value is JSON if it is a list, a boolean or a quoted text, and else text as it stands."""
+def parse_pairs(words: Sequence[str] | None, flag: str, command: str) -> dict[str, Any]:
+    """Return the values of a repeated `KEY=VALUE` flag, by key.
+
+    A value is read as JSON if it is a list, an object, a boolean or a quoted text. Any other is text as it stands.
+    """
     values: dict[str, Any] = {}
     for word in words or ():
         key, is_pair, text = word.partition("=")
         if not is_pair or key in values:
             raise usage(f"{flag} takes KEY=VALUE, with each key once", command=f"memcastle {command}")
-        values[key] = text
-        with suppress(ValueError, RecursionError):
-            if isinstance(value := json.loads(text), list | dict | bool | str):
-                values[key] = value
+        values[key] = _json_or_text(text)
     return values
 
 
-def credential(env: str | None, file: str | None, oauth: bool, command: str) -> dict[str, str] | None:
-    if (env is not None) + (file is not None) + oauth > 1:
+def _json_or_text(text: str) -> Any:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    return value if isinstance(value, list | dict | bool | str) else text
+
+
+def parse_credential(*, env: str | None, file: str | None, oauth: bool = False, command: str) -> dict[str, str] | None:
+    """Return the credential that the `--credential-…` flags name, as the config holds it, or `None` without them."""
+    given = [env is not None, file is not None, oauth]
+    if given.count(True) > 1:
         raise usage("give one credential", command=f"memcastle {command}")
     if file is not None:
         return {"type": "file", "path": os.path.abspath(os.path.expanduser(file))}
-    return {"type": "env", "name": env} if env is not None else {"type": "oauth"} if oauth else None
-
-
-Bind = Annotated[str | None, typer.Option(metavar="IP", help="The address to listen on; default 127.0.0.1.")]
-Port = Annotated[int | None, typer.Option(metavar="N", min=0, max=65_535, help="Default 8420; 0 takes any.")]
+    if env is not None:
+        return {"type": "env", "name": env}
+    if oauth:
+        return {"type": "oauth"}
+    return None

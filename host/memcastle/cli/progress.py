@@ -14,19 +14,20 @@ if TYPE_CHECKING:
     import rich.progress
 
 # A run that ends sooner shows no bar, and does not pay for importing one.
-_PATIENCE_SECS = 0.4
+_BAR_DELAY_SECS = 0.4
+_TITLE_WIDTH = 36
 _VERBOSITY_NEEDED = {"warning": 0, "info": 1, "debug": 2}
 
 
 class ProgressDisplay(Observer):
-    """Prints notices and warnings. Used in `with`, it draws a progress bar too."""
+    """An observer that prints notices and warnings, and asks questions. Used in `with`, it draws a progress bar too."""
 
     def __init__(self, title: str = "") -> None:
-        self._title = shorten(printable(title), 36)
+        self._title = shorten(printable(title), _TITLE_WIDTH)
         self._latest = Progress()
         self._bar: rich.progress.Progress | None = None
-        self._lock = threading.RLock()
-        self._timer = threading.Timer(_PATIENCE_SECS, self._start)
+        self._lock = threading.RLock()  # The bar is started on the timer's thread.
+        self._timer = threading.Timer(_BAR_DELAY_SECS, self._start_bar)
 
     def __enter__(self) -> Self:
         if sys.stderr.isatty():
@@ -34,16 +35,16 @@ class ProgressDisplay(Observer):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop()
+        self._stop_bar()
 
-    def _start(self) -> None:
+    def _start_bar(self) -> None:
         from rich import progress
         from rich.console import Console
         from rich.table import Column
 
         with self._lock:
             if self._timer.finished.is_set():
-                return
+                return  # The run ended during the imports.
             self._bar = progress.Progress(
                 progress.TextColumn("{task.description}", markup=False),
                 progress.BarColumn(bar_width=20),
@@ -58,7 +59,7 @@ class ProgressDisplay(Observer):
             self.progress(self._latest)
             self._bar.start()
 
-    def _stop(self) -> None:
+    def _stop_bar(self) -> None:
         with self._lock:
             self._timer.cancel()
             if self._bar:
@@ -68,17 +69,20 @@ class ProgressDisplay(Observer):
     def progress(self, progress: Progress) -> None:
         with self._lock:
             self._latest = progress
-            if bar := self._bar:
-                bar.update(bar.task_ids[0], completed=progress.current, total=progress.total, message=progress.message)
+            if self._bar:
+                task = self._bar.task_ids[0]
+                self._bar.update(task, completed=progress.current, total=progress.total, message=progress.message)
 
     def notice(self, message: str) -> None:
         self._tell(message)
 
     def log(self, level: str, message: str) -> None:
         if terminal.verbosity >= _VERBOSITY_NEEDED[level]:
-            self._tell([(warn if level == "warning" else dim)(level), f": {message}"])
+            label = warn(level) if level == "warning" else dim(level)
+            self._tell([label, f": {message}"])
 
     def confirm(self, question: str) -> bool:
+        """Ask a question, with the bar out of the way until it is answered."""
         with self._lock:
             if self._bar:
                 self._bar.stop()
@@ -88,10 +92,12 @@ class ProgressDisplay(Observer):
             return answer
 
     def _tell(self, line: Line) -> None:
+        """Print a line on standard error, above the bar if there is one."""
         with self._lock:
             if self._bar is None:
                 terminal.tell(line)
                 return
             from rich.text import Text
 
-            self._bar.console.print(Text.from_ansi(render(line, has_colour(sys.stderr))))
+            rendered = render(line, has_colour(sys.stderr))
+            self._bar.console.print(Text.from_ansi(rendered))

@@ -1,14 +1,14 @@
-"""`memcastle recall`."""
+"""`memcastle recall`: `search` under another name."""
 
 from functools import wraps
 from typing import Any
 
-from memcastle.cli.search import SETTINGS, search
+from memcastle.cli.search import CONTEXT_SETTINGS, search
 
-__all__ = ["SETTINGS", "recall"]
+__all__ = ["CONTEXT_SETTINGS", "recall"]
 
 
-@wraps(search)
+@wraps(search)  # This gives it the signature of `search`, from which typer reads the flags.
 def recall(**arguments: Any) -> None:
     search(**arguments)
 

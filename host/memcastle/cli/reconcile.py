@@ -1,4 +1,4 @@
-"""`memcastle reconcile`."""
+"""`memcastle reconcile`: compare the palace with a source's origin."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -7,12 +7,12 @@ import typer
 
 from memcastle.cli.options import Yes
 from memcastle.cli.progress import ProgressDisplay
-from memcastle.cli.running import offer_to_enable, read_words
+from memcastle.cli.running import offer_to_enable, parse_source_words
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, abbreviate_home, bold, dim, good, table, warn
+from memcastle.cli.text import Line, abbreviate_home, bold, dim, facts, good, table, warn
 from memcastle.model.reconciliation import Reconciliation
 
-_SHOWN = 30
+_DIFFERENCES_SHOWN = 30
 
 
 def reconcile(
@@ -27,26 +27,36 @@ def reconcile(
     gone     the palace has it, and the origin no longer does
     unknown  it could not be read, or an option left it out
     """
-    source, locator, options = read_words(words, terminal.castle.sources.names())
+    source, locator, options = parse_source_words(words, terminal.castle.sources.names())
     offer_to_enable(source)
     with ProgressDisplay(f"Reading {abbreviate_home(locator or source)}") as display:
         found = terminal.castle.reconcile(source, locator, options, yes=yes, observer=display)
-    terminal.answer(found, lambda: _lines(found))
+    terminal.answer(found, lambda: _reconciliation_lines(found))
 
 
-def _lines(found: Reconciliation) -> Iterator[Line]:
-    counts, drawers = found.counts(), found.drawers()
+def _reconciliation_lines(found: Reconciliation) -> Iterator[Line]:
+    counts = found.counts()
+    drawers = found.drawers()
+    documents = ", ".join(f"{number:,} {status}" for status, number in counts.items() if number)
+    skip_rows = [("Skipped", f"{skip['count']:,} × {skip['reason']}") for skip in found.skips]
     yield bold(f"{found.source} {abbreviate_home(found.locator)}")
-    rows = [
-        ("Documents", ", ".join(f"{number:,} {status}" for status, number in counts.items() if number) or "none"),
+    yield from facts(
+        ("Documents", documents or "none"),
         ("Drawers", f"{drawers['searchable']:,} searchable, {drawers['lagging']:,} lagging"),
-        *(("Skipped", f"{skip['count']:,} × {skip['reason']}") for skip in found.skips),
-    ]
-    yield from table([(dim(label), text) for label, text in rows], indent="  ")
-    odd = [(warn(status), abbreviate_home(place)) for place, status in found.places().items() if status != "filed"]
+        *skip_rows,
+    )
     yield ""
-    yield from table(odd if terminal.verbosity else odd[:_SHOWN], indent="  ")
-    if len(odd) > _SHOWN and not terminal.verbosity:
-        yield dim(f"  and {len(odd) - _SHOWN:,} more; -v shows them")
-    behind = counts["missing"] or counts["stale"]
-    yield ("Mine it to bring the palace up to date." if behind else good("The palace has all that could be read."))
+    yield from _difference_lines(found)
+    if counts["missing"] or counts["stale"]:
+        yield "Mine it to bring the palace up to date."
+    else:
+        yield good("The palace has all that could be read.")
+
+
+def _difference_lines(found: Reconciliation) -> Iterator[Line]:
+    """Yield the places where the palace and the origin differ: the first few or, with `-v`, all."""
+    rows = [(warn(status), abbreviate_home(place)) for place, status in found.places().items() if status != "filed"]
+    shown = rows if terminal.verbosity else rows[:_DIFFERENCES_SHOWN]
+    yield from table(shown, indent="  ")
+    if len(shown) < len(rows):
+        yield dim(f"  and {len(rows) - len(shown):,} more; -v shows them")

@@ -1,6 +1,6 @@
-"""`memcastle registry`."""
+"""`memcastle registry`: add, list and remove the registries of sources."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import typer
@@ -28,14 +28,7 @@ def add(
 def list_registries() -> None:
     """List the registries in the order in which they are asked."""
     registries = terminal.castle.registries.list()
-
-    rows = [(abbreviate_home(each.location), _signers(each)) for each in registries]
-
-    def lines() -> Iterator[Line]:
-        yield from table(rows, if_empty="There is no registry. Add one with `memcastle registry add`.")
-        yield from (f"Trusted key {id}: {key}" for id, key in terminal.castle.registries.trusted_keys().items())
-
-    terminal.answer(registries, lines)
+    terminal.answer(registries, lambda: _registry_lines(registries))
 
 
 @app.command()
@@ -52,6 +45,13 @@ def remove(
     else:
         terminal.castle.registries.remove(location or "")
     terminal.answer({"removed": location or key}, lambda: [f"Removed {location or key}."])
+
+
+def _registry_lines(registries: Sequence[RegistryInfo]) -> Iterator[Line]:
+    rows = [(abbreviate_home(registry.location), _signers(registry)) for registry in registries]
+    yield from table(rows, if_empty="There is no registry. Add one with `memcastle registry add`.")
+    for key_id, key in terminal.castle.registries.trusted_keys().items():
+        yield f"Trusted key {key_id}: {key}"
 
 
 def _signers(registry: RegistryInfo) -> Part:

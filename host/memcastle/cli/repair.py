@@ -1,4 +1,4 @@
-"""`memcastle repair`."""
+"""`memcastle repair`: rebuild the palace's indexes."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -24,12 +24,13 @@ def repair(
         terminal.confirm("Erase whatever looks like a secret from all history, for good?", yes)
     with ProgressDisplay("Repairing"):
         job = terminal.castle.repair(apply=apply, redact=redact)
-    show_findings(job, _lines(job.result or {}))
+    show_findings(job, _outcome_lines(job.result or {}))
 
 
-def _lines(result: dict[str, Any]) -> Iterator[Line]:
-    if (redacted := result["redacted"]) is not None:
-        yield f"Drawers, documents and links {'to redact' if result['dry_run'] else 'redacted'}: {redacted:,}"
+def _outcome_lines(result: dict[str, Any]) -> Iterator[Line]:
+    if result["redacted"] is not None:
+        verb = "to redact" if result["dry_run"] else "redacted"
+        yield f"Drawers, documents and links {verb}: {result['redacted']:,}"
     if result["dry_run"]:
         yield "Nothing was changed. Add --apply to do it."
     else:

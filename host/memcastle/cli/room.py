@@ -1,4 +1,4 @@
-"""`memcastle room`."""
+"""`memcastle room`: manage the rooms of a wing."""
 
 from typing import Annotated
 
@@ -31,8 +31,8 @@ def show(path: Path) -> None:
 def create(path: Path, description: Description = None) -> None:
     """Create a room, and its wing if need be."""
     room, created = terminal.castle.rooms.create(path, description)
-    said = f"Created the room {room_path(room)}" if created else f"The room {room_path(room)} exists already"
-    terminal.answer({"created": created, **room.to_json()}, lambda: [said])
+    message = f"Created the room {room_path(room)}" if created else f"The room {room_path(room)} exists already"
+    terminal.answer({"created": created, **room.to_json()}, lambda: [message])
 
 
 @app.command()

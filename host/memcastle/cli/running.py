@@ -1,4 +1,4 @@
-"""What the commands that run a source share."""
+"""The steps that `mine`, `reconcile` and `miner` share: choose a source, run it, and show the job."""
 
 import os
 import re
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from memcastle.catalog.entries import DEFAULT_SOURCE
 from memcastle.cli.daemon_client import mention_daemon
-from memcastle.cli.job_text import summary
+from memcastle.cli.job_text import summary_lines
 from memcastle.cli.options import place_and_options
 from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.source_text import permission_lines
@@ -16,40 +16,60 @@ from memcastle.model.errors import MemcastleError, NotFound
 from memcastle.model.jobs import Job
 from memcastle.model.text import did_you_mean
 
+_LOOKS_LIKE_PATH = re.compile(r"^[.~]|[/A-Z]")
 
-def read_words(words: Sequence[str], sources: Sequence[str]) -> tuple[str, str | None, dict[str, str]]:
+
+def parse_source_words(words: Sequence[str], sources: Sequence[str]) -> tuple[str, str | None, dict[str, str]]:
+    """Split `(PATH | SOURCE [PLACE]) [KEY=VALUE]...` into the source, the locator and the options.
+
+    A first word that names none of `sources` is a path for the default source, if it looks like one or exists.
+    """
     first, *rest = words
-    source, places = first, []
-    if first not in sources:
-        if not (re.search(r"^[.~]|[/A-Z]", first) or os.path.exists(first)):
-            raise NotFound(
-                "source::not_found",
-                f"{first!r} is neither a source nor a folder",
-                f"{did_you_mean(first, sources)}The sources are: {', '.join(sources)}.",
-            )
-        source, places = DEFAULT_SOURCE, [first]
-    return source, *place_and_options(rest, "mine", *places)
+    if first in sources:
+        locator, options = place_and_options(rest, "mine")
+        return first, locator, options
+    if _LOOKS_LIKE_PATH.search(first) or os.path.exists(first):
+        locator, options = place_and_options(rest, "mine", first)
+        return DEFAULT_SOURCE, locator, options
+    raise NotFound(
+        "source::not_found",
+        f"{first!r} is neither a source nor a folder",
+        f"{did_you_mean(first, sources)}The sources are: {', '.join(sources)}.",
+    )
 
 
 def offer_to_enable(source: str) -> None:
-    if terminal.can_ask and (info := terminal.castle.sources.show(source)).state in ("installed", "disabled"):
+    """If the source is not enabled and a person is there to ask, show what it may do and offer to enable it."""
+    if not terminal.can_ask:
+        return
+    info = terminal.castle.sources.show(source)
+    if info.state in ("installed", "disabled"):
         terminal.tell(f"{source} is not enabled.", *permission_lines(info.allowed, info.warnings))
         if terminal.ask(f"Enable {source}?"):
             terminal.castle.sources.enable(source)
 
 
-def run_and_show(title: str, run: Callable[[ProgressDisplay], Job], **more: object) -> None:
-    """`more` goes into the JSON answer."""
+def run_and_show(title: str, run: Callable[[ProgressDisplay], Job], **extra_json: object) -> None:
+    """Call `run` under a progress bar, and print the job that it returns, with `extra_json` added to its JSON.
+
+    A job that fails is printed before its error is raised: always as JSON, and as text if it filed anything.
+    """
     try:
         with ProgressDisplay(title) as display:
             job = run(display)
     except MemcastleError as error:
-        if (failed := error.job) and (terminal.wants_json or (failed.result or {}).get("documents")):
-            terminal.answer(failed, lambda: summary(failed))
+        failed = error.job
+        if failed is not None:
+            has_filed = failed.result and failed.result.get("documents")
+            if terminal.wants_json or has_filed:
+                terminal.answer(failed, lambda: summary_lines(failed))
         raise
-    terminal.answer(job.to_json() | more, lambda: outcome(job))
+    terminal.answer(job.to_json() | extra_json, lambda: outcome_lines(job))
     mention_daemon(job)
 
 
-def outcome(job: Job) -> Iterable[Line]:
-    return [["Queued as job ", bold(job.id)]] if job.status == "queued" else summary(job)
+def outcome_lines(job: Job) -> Iterable[Line]:
+    """Return the lines that say that a mine job was queued, or else what it did."""
+    if job.status == "queued":
+        return [["Queued as job ", bold(job.id)]]
+    return summary_lines(job)

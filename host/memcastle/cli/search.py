@@ -1,4 +1,4 @@
-"""`memcastle search`."""
+"""`memcastle search`: find drawers, and show the hits."""
 
 import textwrap
 from collections.abc import Iterator
@@ -9,13 +9,15 @@ import typer
 from memcastle.cli.options import TAKES_ANY_TEXT, free_text
 from memcastle.cli.search_flags import search_keywords, with_search_flags
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, Part, Styled, abbreviate_home, bold, dim, line_width, local_time
+from memcastle.cli.text import Line, Part, abbreviate_home, accent, bold, dim, highlight, line_width, local_time
+from memcastle.model.drawers import Drawer
 from memcastle.model.errors import NotFound
 from memcastle.model.queries import Hit
 from memcastle.model.text import shorten
 
-SETTINGS = TAKES_ANY_TEXT
+CONTEXT_SETTINGS = TAKES_ANY_TEXT
 _INDENT = "    "
+_MIN_TITLE_WIDTH = 30
 
 
 @with_search_flags
@@ -25,14 +27,18 @@ def search(words: Annotated[list[str], typer.Argument(metavar="QUERY...")], **fl
     Any text is a query. A phrase in double quotes must be there as it stands.
     """
     hits = terminal.castle.search(free_text(words, "search"), **search_keywords(flags))
-    terminal.answer(hits, lambda: _lines(hits) if hits else ["Nothing matches."])
-    if hits or not _explain_nothing(flags["wing"], flags["room"]):
+    terminal.answer(hits, lambda: _hit_lines(hits) if hits else ["Nothing matches."])
+    is_explained = False
+    if not hits:
+        is_explained = _explain_no_hits(flags["wing"], flags["room"])
+    if not is_explained:
         for notice in hits.notices:
             terminal.note(notice)
     terminal.mention_next_page(hits, flags["limit"], flags["cursor"])
 
 
-def _explain_nothing(wing: str | None, room: str | None) -> bool:
+def _explain_no_hits(wing: str | None, room: str | None) -> bool:
+    """Say so if the palace is empty, or if the wing or the room does not exist. Return whether anything was said."""
     castle = terminal.castle
     if not castle.wings.list():
         terminal.tell("The palace is empty. Fill it with `memcastle mine PATH` or `memcastle note TEXT`.")
@@ -40,54 +46,80 @@ def _explain_nothing(wing: str | None, room: str | None) -> bool:
     try:
         if wing:
             castle.wings.get(wing)
-        if room and not any(
-            room in (each.id, each.name, f"{each.wing_name}/{each.name}") for each in castle.rooms.list()
-        ):
-            raise NotFound("palace::room_not_found", f"there is no room {room!r}", "See `memcastle room list`.")
+        if room:
+            _require_room(room)
     except NotFound as error:
         terminal.note(f"{error.message}. {error.help}")
         return True
     return False
 
 
-def _lines(hits: list[Hit]) -> Iterator[Line]:
+def _require_room(name: str) -> None:
+    """Raise unless some room has this as its id, its name or its `WING/ROOM`."""
+    for room in terminal.castle.rooms.list():
+        if name in (room.id, room.name, f"{room.wing_name}/{room.name}"):
+            return
+    raise NotFound("palace::room_not_found", f"there is no room {name!r}", "See `memcastle room list`.")
+
+
+def _hit_lines(hits: list[Hit]) -> Iterator[Line]:
     width = line_width() - len(_INDENT)
     for number, hit in enumerate(hits, 1):
-        drawer, origin = hit.drawer, hit.drawer.source.origin
-        title = (origin and origin.title) or drawer.name or drawer.source.kind.capitalize()
-        when = local_time(drawer.valid_from) + (f" until {local_time(drawer.valid_to)}" if drawer.valid_to else "")
-        place = f"  {drawer.wing_name}/{drawer.room_name} · {when}"
+        drawer = hit.drawer
         if number > 1:
             yield ""
-        yield [f"{number:>2}. ", bold(shorten(" ".join(title.split()), max(30, width - len(place)))), dim(place)]
-        if origin and drawer.source.uri:
-            yield [_INDENT, Styled(abbreviate_home(drawer.source.uri), "36")]
-        yield from _wrapped(hit, width)
+        yield _heading(number, drawer, width)
+        if drawer.source.origin and drawer.source.uri:
+            yield [_INDENT, accent(abbreviate_home(drawer.source.uri))]
+        yield from _snippet_lines(hit, width)
         if hit.copies:
-            names = ", ".join(abbreviate_home(each.uri or each.id) for each in hit.copies)
+            names = ", ".join(abbreviate_home(copy.uri or copy.id) for copy in hit.copies)
             yield [_INDENT, dim(shorten(f"{hit.copy_count:,} more with this text: {names}", width))]
-        yield [_INDENT, dim(f"{drawer.id} · {_why(hit, hits)}")]
+        yield [_INDENT, dim(f"{drawer.id} · {_why_found(hit, hits)}")]
 
 
-def _why(hit: Hit, hits: list[Hit]) -> str:
-    if not (link := hit.link):
+def _heading(number: int, drawer: Drawer, width: int) -> Line:
+    """Return a hit's number, title, room and date. The title is cut to leave room for the rest."""
+    origin = drawer.source.origin
+    document_title = origin.title if origin else None
+    title = document_title or drawer.name or drawer.source.kind.capitalize()
+    one_line_title = " ".join(title.split())
+    when = local_time(drawer.valid_from)
+    if drawer.valid_to:
+        when += f" until {local_time(drawer.valid_to)}"
+    place = f"  {drawer.wing_name}/{drawer.room_name} · {when}"
+    title_width = max(_MIN_TITLE_WIDTH, width - len(place))
+    return [f"{number:>2}. ", bold(shorten(one_line_title, title_width)), dim(place)]
+
+
+def _why_found(hit: Hit, hits: list[Hit]) -> str:
+    """Return a hit's signals or, if it did not match itself, how it is linked to another of the hits."""
+    link = hit.link
+    if link is None:
         return " ".join(f"{name} {value:.2f}" for name, value in hit.signals.items())
-    names = {
-        id: f"hit {number}"
-        for number, each in enumerate(hits, 1)
-        for id in (each.drawer.id, *(copy.id for copy in each.copies))
-    } | {hit.drawer.id: "this"}
+    names = {}
+    for number, other in enumerate(hits, 1):
+        names[other.drawer.id] = f"hit {number}"
+        for copy in other.copies:
+            names[copy.id] = f"hit {number}"
+    names[hit.drawer.id] = "this"
     return f"linked: {names[link.start]} {link.kind} {names[link.end or '']}"
 
 
-def _wrapped(hit: Hit, width: int) -> Iterator[Line]:
-    end = 0
-    for text in textwrap.wrap(hit.snippet, width):
-        at = hit.snippet.index(text, end)
-        end = at + len(text)
+def _snippet_lines(hit: Hit, width: int) -> Iterator[Line]:
+    """Yield a hit's snippet, wrapped, with the words that matched highlighted."""
+    snippet = hit.snippet
+    line_end = 0
+    for text in textwrap.wrap(snippet, width):
+        # Highlights are offsets into the snippet, so find where this line lies in it.
+        position = snippet.index(text, line_end)
+        line_end = position + len(text)
         line: list[Part] = [_INDENT]
-        for left, right in hit.highlights:
-            if (left := max(left, at)) < (right := min(right, end)):
-                line += (hit.snippet[at:left], Styled(hit.snippet[left:right], "1;33"))
-                at = right
-        yield [*line, hit.snippet[at:end]]
+        for match_start, match_end in hit.highlights:
+            start = max(match_start, position)
+            end = min(match_end, line_end)
+            if start < end:
+                line += [snippet[position:start], highlight(snippet[start:end])]
+                position = end
+        line.append(snippet[position:line_end])
+        yield line

@@ -33,6 +33,7 @@ def search_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _flag(parameter: Parameter) -> inspect.Parameter:
+    """Return a search parameter as the keyword parameter from which typer makes its flag."""
     name, type, about, default = parameter
     help = about.help
     if type in (_TEXTS, _PAIRS):

@@ -1,27 +1,35 @@
-"""How sources read in a terminal."""
+"""Describe sources for a terminal."""
 
 from collections.abc import Iterator, Sequence
 
 from memcastle.catalog.entries import SignIn, SourceInfo
 from memcastle.cli.text import Line, Styled, abbreviate_home, bold, bullet, dim, good, table, warn
 
+_STATE_STYLES = {"enabled": good, "unavailable": warn}
+
 
 def source_table(sources: Sequence[SourceInfo]) -> Iterator[Line]:
-    rows = ((bold(each.name), state_of(each), each.version, each.origin, each.description) for each in sources)
+    """Return a table of sources, with the state of each and what it mines."""
+    rows = ((bold(info.name), styled_state(info), info.version, info.origin, info.description) for info in sources)
     return table(rows, ("NAME", "STATE", "VERSION", "ORIGIN", "MINES"))
 
 
-def state_of(info: SourceInfo) -> Styled:
-    return {"enabled": good, "unavailable": warn}.get(info.state, dim)(info.state)
+def styled_state(info: SourceInfo) -> Styled:
+    """Return a source's state, in its colour."""
+    style = _STATE_STYLES.get(info.state, dim)
+    return style(info.state)
 
 
 def permission_lines(allowed: Sequence[str], warnings: Sequence[str]) -> Iterator[Line]:
+    """Yield a list of what a source may do, and then the warnings about it."""
     yield "It may:" if allowed else "It needs no permissions."
     yield from map(bullet, allowed)
-    yield from (warn(bullet(warning, "!")) for warning in warnings)
+    for warning in warnings:
+        yield warn(bullet(warning, "!"))
 
 
 def signature_line(signed_by: str | None, trusted: bool = True) -> Line:
+    """Return the line that says which key signed a package, if any, and whether the user trusts it."""
     if signed_by and not trusted:
         return warn(f"Signed by the key {signed_by}, which you no longer trust.")
     if signed_by:
@@ -30,9 +38,11 @@ def signature_line(signed_by: str | None, trusted: bool = True) -> Line:
 
 
 def sign_in_line(status: SignIn) -> Line:
+    """Return the line that says where and as whom a source is signed in, or why it is not."""
     whose = f"{status.source} ({status.account})" if status.account else status.source
     if not status.signed_in:
-        return [f"{whose} is not signed in", warn(f": {status.problem}") if status.problem else "", "."]
+        problem = warn(f": {status.problem}") if status.problem else ""
+        return [f"{whose} is not signed in", problem, "."]
     who = f" as {status.login}" if status.login else ""
     return [
         good(f"{whose} is signed in to {status.endpoint}{who}"),

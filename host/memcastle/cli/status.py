@@ -1,4 +1,4 @@
-"""`memcastle status`."""
+"""`memcastle status`: show the state of the palace and the daemon."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -6,14 +6,15 @@ from typing import Any
 
 import typer
 
-from memcastle.cli.daemon_client import find_daemon_folder, status_of
+from memcastle.cli.daemon_client import fetch_daemon_status, find_daemon_folder
 from memcastle.cli.finding_text import finding_lines
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, abbreviate_home, dim, good, table, time_ago, warn
-from memcastle.model.status import Finding, socket_address
+from memcastle.model.status import DaemonInfo, Finding, socket_address
 from memcastle.model.text import count
 
-_DEGRADED, _NOT_RUNNING = 1, 3
+_DEGRADED_EXIT = 1
+_NOT_RUNNING_EXIT = 3
 
 
 def status() -> None:
@@ -22,29 +23,46 @@ def status() -> None:
     The exit status is 0 if all is well, 1 if something is not, and 3 if no daemon is running.
     """
     folder, _ = find_daemon_folder()
-    daemon, recorded = folder.live(), folder.recorded()
+    daemon = folder.live()
+    recorded = folder.recorded()
+    daemon_status = None
+    problems: list[Finding] = []
+    if daemon:
+        daemon_status, problems = fetch_daemon_status(daemon)
     # The daemon's own view counts: it has other variables, and maybe an earlier config.
-    told, trouble = status_of(daemon) if daemon else (None, [])
-    found = told or terminal.castle.status().to_json()
-    problems = [*trouble, *(Finding(**each) for each in found["problems"])]
+    found = daemon_status or terminal.castle.status().to_json()
+    problems += [Finding(**problem) for problem in found["problems"]]
     url = daemon.url if daemon else _configured_url()
-    about = {
+    answer = found | {
         "problems": problems,
         "running": daemon is not None,
         "endpoint": url,
         "endpoint_source": "registry" if daemon else "config",
         "mcp_url": f"{url}/mcp",
         "log_file": str(folder.log),
-        "registry": {
-            "state": "live" if daemon else "stale" if recorded else "absent",
-            "pid": recorded and recorded.pid,
-            "bind_addr": recorded and recorded.bind_addr,
-        },
-        "daemon": told,
+        "registry": _describe_record(recorded, is_live=daemon is not None),
+        "daemon": daemon_status,
     }
-    terminal.answer(found | about, lambda: _lines(found | about))
-    if problems or not daemon:
-        raise typer.Exit(_DEGRADED if daemon else _NOT_RUNNING)
+    terminal.answer(answer, lambda: _status_lines(answer))
+    if not daemon:
+        raise typer.Exit(_NOT_RUNNING_EXIT)
+    if problems:
+        raise typer.Exit(_DEGRADED_EXIT)
+
+
+def _describe_record(recorded: DaemonInfo | None, is_live: bool) -> dict[str, Any]:
+    """Describe the record that a daemon keeps in its folder. It is stale if that daemon no longer runs."""
+    if is_live:
+        state = "live"
+    elif recorded:
+        state = "stale"
+    else:
+        state = "absent"
+    return {
+        "state": state,
+        "pid": recorded.pid if recorded else None,
+        "bind_addr": recorded.bind_addr if recorded else None,
+    }
 
 
 def _configured_url() -> str:
@@ -52,15 +70,17 @@ def _configured_url() -> str:
     return f"http://{socket_address(server.bind, server.port)}"
 
 
-def _lines(found: dict[str, Any]) -> Iterator[Line]:
+def _status_lines(found: dict[str, Any]) -> Iterator[Line]:
     store = found["datastore"]
     places = f"{count(found['room_count'], 'room')} of {count(found['wing_count'], 'wing')}"
-    jobs = [f"{found[f'jobs_{each}']:,} {each}" for each in ("running", "queued", "paused") if found[f"jobs_{each}"]]
+    job_counts = {"running": found["jobs_running"], "queued": found["jobs_queued"], "paused": found["jobs_paused"]}
+    jobs = [f"{number:,} {state}" for state, number in job_counts.items() if number]
     embedded = [f"{count(number, 'drawer')} with {model}" for model, number in found["embedded_drawer_counts"].items()]
-    daemon = warn("not running; `memcastle daemon start` starts it")
     if found["running"]:
         started = time_ago(datetime.fromisoformat(found["started_at"]))
         daemon = good(f"running at {found['endpoint']} (pid {found['pid']}, started {started})")
+    else:
+        daemon = warn("not running; `memcastle daemon start` starts it")
     rows = [
         ("Version", found["version"]),
         ("Palace", f"{abbreviate_home(store['location'])} ({store['backend']}, format {store['migration_version']})"),

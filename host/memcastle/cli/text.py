@@ -1,4 +1,4 @@
-"""Lines for a terminal. All text passes through `render`, so none can carry escapes of its own."""
+"""Style and lay out lines for a terminal. All text passes through `render`, so none can carry escapes of its own."""
 
 import os
 import shutil
@@ -11,88 +11,144 @@ from typing import NamedTuple
 from memcastle.model.text import printable
 from memcastle.model.times import ago
 
+# ANSI's codes for styles, which a terminal takes between `ESC [` and `m`.
+_RESET = "0"
+_BOLD = "1"
+_DIM = "2"
+_RED = "31"
+_GREEN = "32"
+_YELLOW = "33"
+_CYAN = "36"
+_BOLD_RED = f"{_BOLD};{_RED}"
+_BOLD_YELLOW = f"{_BOLD};{_YELLOW}"
+
+_COLUMN_GAP = 2
+_MIN_LINE_WIDTH = 40
+_MAX_LINE_WIDTH = 110
+
 
 class Styled(NamedTuple):
+    """A piece of text, and the ANSI code of its style."""
+
     text: str
     style: str
 
 
 Part = str | Styled
 Line = Part | list[Part]
+"""One line of output: a part, or several that are printed side by side."""
 
 
 def bold(text: str) -> Styled:
-    return Styled(text, "1")
+    """Style a name or a heading."""
+    return Styled(text, _BOLD)
 
 
 def dim(text: str) -> Styled:
-    return Styled(text, "2")
+    """Style a label or a detail."""
+    return Styled(text, _DIM)
 
 
 def good(text: str) -> Styled:
-    return Styled(text, "32")
+    """Style a success."""
+    return Styled(text, _GREEN)
 
 
 def warn(text: str) -> Styled:
-    return Styled(text, "33")
+    """Style what needs attention."""
+    return Styled(text, _YELLOW)
 
 
 def bad(text: str) -> Styled:
-    return Styled(text, "31")
+    """Style a failure."""
+    return Styled(text, _RED)
+
+
+def alarm(text: str) -> Styled:
+    """Style the word that announces a failure, such as `error`."""
+    return Styled(text, _BOLD_RED)
+
+
+def accent(text: str) -> Styled:
+    """Style what points elsewhere, such as an address or a link."""
+    return Styled(text, _CYAN)
+
+
+def highlight(text: str) -> Styled:
+    """Style the words that matched a query."""
+    return Styled(text, _BOLD_YELLOW)
 
 
 def render(line: Line, colour: bool) -> str:
+    """Return a line as printable text, with the escapes of its styles if `colour` is set."""
     parts = line if isinstance(line, list) else [line]
-    return "".join(
-        f"\x1b[{part.style}m{printable(part.text)}\x1b[0m" if colour and isinstance(part, Styled) else _plain(part)
-        for part in parts
-    )
+    pieces = []
+    for part in parts:
+        if colour and isinstance(part, Styled):
+            pieces.append(f"\x1b[{part.style}m{printable(part.text)}\x1b[{_RESET}m")
+        else:
+            pieces.append(_plain(part))
+    return "".join(pieces)
 
 
 def table(
     rows: Iterable[Sequence[Part]], header: Sequence[str] = (), indent: str = "", *, if_empty: str = ""
 ) -> Iterator[Line]:
-    if not (rows := [*rows]) and if_empty:
+    """Yield the rows with their columns aligned, or only `if_empty` if that is given and there are no rows."""
+    all_rows = list(rows)
+    if not all_rows and if_empty:
         yield if_empty
         return
-    every = [[dim(title) for title in header], *rows] if header else rows
-    widths = [max(map(_width, column)) for column in zip(*every, strict=True)]
-    for row in every:
+    if header:
+        all_rows.insert(0, [dim(title) for title in header])
+    widths = [max(map(_width, column)) for column in zip(*all_rows, strict=True)]
+    for row in all_rows:
         line: list[Part] = [indent]
         for cell, width in zip(row[:-1], widths, strict=False):
-            line += (cell, " " * (width - _width(cell) + 2))
-        yield [*line, row[-1]]
+            padding = " " * (width - _width(cell) + _COLUMN_GAP)
+            line += [cell, padding]
+        line.append(row[-1])  # The last cell needs no padding.
+        yield line
 
 
 def facts(*rows: tuple[str, Part | None]) -> Iterator[Line]:
-    """Labels and values, under a heading. Those without a value are left out."""
+    """Return a table of labels and values, indented to go under a heading. Rows without a value are left out."""
     return table([(dim(label), value) for label, value in rows if value], indent="  ")
 
 
 def line_width() -> int:
-    return max(40, min(shutil.get_terminal_size().columns, 110))
+    """Return the width to wrap text at: the terminal's, within the bounds of what reads well."""
+    return max(_MIN_LINE_WIDTH, min(shutil.get_terminal_size().columns, _MAX_LINE_WIDTH))
 
 
 def bullet(text: str, mark: str = "•") -> str:
-    lines = textwrap.wrap(text, line_width() - 4, break_on_hyphens=False, break_long_words=False)
-    return f"  {mark} " + "\n    ".join(lines)
+    """Return an item of a list, wrapped so that its later lines start under its first word."""
+    indent = "    "
+    lines = textwrap.wrap(text, line_width() - len(indent), break_on_hyphens=False, break_long_words=False)
+    return f"  {mark} " + f"\n{indent}".join(lines)
 
 
 def local_time(when: datetime | None) -> str:
-    """In local time."""
+    """Return a time to the minute in the local zone, or "never" for `None`."""
+    if when is None:
+        return "never"
     try:
-        return when.astimezone().strftime("%Y-%m-%d %H:%M") if when else "never"
-    except (OverflowError, ValueError):
+        return when.astimezone().strftime("%Y-%m-%d %H:%M")
+    except (OverflowError, ValueError):  # It is too near the year 1 or 9999 to be converted.
         return str(when)
 
 
 def time_ago(when: datetime | None) -> str:
+    """Say how long ago a time was, or how far ahead it is."""
     return ago(when, datetime.now(UTC))
 
 
 def abbreviate_home(path: str) -> str:
+    """Return the path with `~` in place of the home folder, if it lies under that."""
     home = os.path.expanduser("~").rstrip("/")
-    return "~" + path[len(home) :] if home and path.startswith(home + "/") else path
+    if home and path.startswith(home + "/"):
+        return "~" + path.removeprefix(home)
+    return path
 
 
 def _plain(part: Part) -> str:
@@ -100,4 +156,11 @@ def _plain(part: Part) -> str:
 
 
 def _width(part: Part) -> int:
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c) for c in _plain(part))
+    """Return how many columns a part takes: two for a wide character, and none for a combining mark."""
+    width = 0
+    for character in _plain(part):
+        if unicodedata.east_asian_width(character) in ("W", "F"):
+            width += 2
+        elif not unicodedata.combining(character):
+            width += 1
+    return width

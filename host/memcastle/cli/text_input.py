@@ -13,35 +13,42 @@ from memcastle.model.errors import invalid
 from memcastle.model.text import mebibytes
 from memcastle.sandbox.files.decoding import decode
 
+_STDIN_FD = 0
+
 
 def is_piped() -> bool:
+    """Return whether standard input is a pipe or a file, and so can be read without waiting for a person."""
     return sys.stdin is not None and not sys.stdin.isatty()
 
 
 def read_file(path: str) -> str:
-    """`-` is standard input."""
-    name = "standard input" if path == "-" else path
+    """Return the text of a file, or of standard input for `-`, with Unix line ends and no space at its end."""
+    is_stdin = path == "-"
+    name = "standard input" if is_stdin else path
+    max_bytes = 2 * limits.NOTE_BYTES  # UTF-16 takes twice the room.
     try:
-        with open(0 if path == "-" else os.path.expanduser(path), "rb", closefd=path != "-") as file:
-            data = file.read(2 * limits.NOTE_BYTES + 1)  # UTF-16 takes twice the room.
-        if len(data) > 2 * limits.NOTE_BYTES:
+        with open(_STDIN_FD if is_stdin else os.path.expanduser(path), "rb", closefd=not is_stdin) as file:
+            data = file.read(max_bytes + 1)
+        if len(data) > max_bytes:
             raise invalid(
                 f"{name} is larger than {mebibytes(limits.NOTE_BYTES)}, so nothing was saved", "Mine it instead."
             )
-        return decode(data)[0].replace("\r\n", "\n").rstrip()
+        text, _encoding = decode(data)
     except OSError as error:
         raise invalid(f"cannot read {name}: {error.strerror}", "Check the path.") from None
     except Refusal:
         raise invalid(f"{name} is not text, so nothing was saved", "Give a text file.") from None
+    return text.replace("\r\n", "\n").rstrip()
 
 
-def edit(seed: str) -> str:
+def edit(initial_text: str) -> str:
+    """Open the user's editor on a file that holds `initial_text`, and return what they saved."""
     editor = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip()
     if not editor:
         raise invalid("no text was given, and no editor is set", "Give the text as words, or set $EDITOR.")
     with tempfile.TemporaryDirectory(prefix="memcastle-") as folder:
         path = Path(folder, "note.md")
-        path.write_text(seed, encoding="utf-8", errors="replace")
+        path.write_text(initial_text, encoding="utf-8", errors="replace")
         try:
             subprocess.run([*shlex.split(editor), str(path)], check=True)
         except (OSError, ValueError, subprocess.CalledProcessError) as error:

@@ -1,14 +1,13 @@
-"""`memcastle trigger`."""
+"""`memcastle trigger`: save, change and fire triggers."""
 
 from typing import Annotated
 
 import typer
 
 from memcastle.automation.triggers import Trigger
-from memcastle.cli import options as flags
 from memcastle.cli.automation_text import saved_verb, trigger_lines, trigger_table
-from memcastle.cli.daemon_client import mention_daemon, reload
-from memcastle.cli.options import Yes
+from memcastle.cli.daemon_client import mention_daemon, reload_config
+from memcastle.cli.options import CredentialEnv, CredentialFile, Yes, parse_credential, parse_pairs
 from memcastle.cli.terminal import terminal
 
 app = typer.Typer(help="Have the daemon run miners: on a schedule, on a change, or when called.")
@@ -21,7 +20,7 @@ def list_triggers() -> None:
     """List the triggers, with what fires next and what last failed."""
     overview = terminal.castle.triggers.overview()
     terminal.answer(overview, lambda: trigger_table(overview["triggers"]))
-    _mention_daemon(*overview["triggers"])
+    _mention_daemon_if_enabled(*overview["triggers"])
 
 
 @app.command()
@@ -40,8 +39,8 @@ def set_trigger(
     setting: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="A setting of its type; may be repeated.")
     ] = None,
-    credential_env: flags.CredentialEnv = None,
-    credential_file: flags.CredentialFile = None,
+    credential_env: CredentialEnv = None,
+    credential_file: CredentialFile = None,
     unset_setting: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Drop a setting.")] = None,
     unset: Annotated[list[str] | None, typer.Option(metavar="FIELD", help="Drop the credential.")] = None,
     enable: Annotated[bool, typer.Option("--enable", help="Turn it on; a new one is off.")] = False,
@@ -59,14 +58,14 @@ def set_trigger(
         name,
         miner=miner,
         type=type,
-        enabled=enable or None,
-        credential=flags.credential(credential_env, credential_file, False, "trigger set"),
-        settings=flags.pairs(setting, "--setting", "trigger set"),
+        enabled=True if enable else None,
+        credential=parse_credential(env=credential_env, file=credential_file, command="trigger set"),
+        settings=parse_pairs(setting, "--setting", "trigger set"),
         unset_settings=unset_setting or (),
         unset=unset or (),
     )
     terminal.answer(saved, lambda: trigger_lines(saved.trigger, saved_verb(saved)))
-    _mention_daemon(saved.trigger)
+    _mention_daemon_if_enabled(saved.trigger)
 
 
 @app.command("enable")
@@ -85,7 +84,8 @@ def disable(name: Name) -> None:
 @app.command()
 def remove(name: Name, yes: Yes = False) -> None:
     """Remove a trigger. Its miner stays."""
-    terminal.confirm(f"Remove the trigger {terminal.castle.triggers.get(name).name}?", yes)
+    trigger = terminal.castle.triggers.get(name)
+    terminal.confirm(f"Remove the trigger {trigger.name}?", yes)
     terminal.castle.triggers.remove(name)
     terminal.answer({"removed": name}, lambda: [f"Removed the trigger {name}."])
 
@@ -102,14 +102,14 @@ def fire(name: Name) -> None:
 @app.command("reload")
 def reload_triggers() -> None:
     """Check the config, and say what its last edit changed for the daemon."""
-    reload("triggers")
+    reload_config("triggers")
 
 
 def _show(trigger: Trigger) -> None:
     terminal.answer(trigger, lambda: trigger_lines(trigger))
-    _mention_daemon(trigger)
+    _mention_daemon_if_enabled(trigger)
 
 
-def _mention_daemon(*triggers: Trigger) -> None:
-    if any(each.enabled for each in triggers):
+def _mention_daemon_if_enabled(*triggers: Trigger) -> None:
+    if any(trigger.enabled for trigger in triggers):
         mention_daemon()

@@ -1,4 +1,4 @@
-"""`memcastle wake-up`."""
+"""`memcastle wake-up`: show where a project stands."""
 
 import textwrap
 from collections.abc import Iterator
@@ -27,23 +27,35 @@ def wake_up(
     found = terminal.castle_here.wake_up(
         agent_identity, wing=wing, project=project, max_items=max_items, max_bytes=max_bytes
     )
-    of = f" of the project {found.project}" if found.project else ""
-    terminal.answer(found, lambda: [*_lines(found)][1:] or [f"There is nothing to recall{of} yet."])
+    terminal.answer(found, lambda: _wake_up_lines(found))
 
 
-def _lines(found: WakeUp) -> Iterator[Line]:
-    written = {
+def _wake_up_lines(found: WakeUp) -> list[Line]:
+    lines = list(_section_lines(found))
+    if not lines:
+        of_project = f" of the project {found.project}" if found.project else ""
+        return [f"There is nothing to recall{of_project} yet."]
+    return lines[1:]  # The first section needs no blank line above it.
+
+
+def _section_lines(found: WakeUp) -> Iterator[Line]:
+    """Yield each section that is not empty, after a blank line."""
+    drawers_by_title = {
         "Diary": [found.diary] if found.diary else [],
         "Checkpoints": found.recent_highlights,
         "Notes": found.recent_notes,
     }
-    for title, drawers in written.items():
+    for title, drawers in drawers_by_title.items():
         if drawers:
-            yield from ("", bold(title), *entry_lines(drawers))
+            yield ""
+            yield bold(title)
+            yield from entry_lines(drawers)
     if found.recent_conversations:
-        yield from ("", bold("Conversations"))
-    for each in found.recent_conversations:
-        yield dim(f"{local_time(each.at)}  {each.source}  {each.drawer}")
-        yield from textwrap.wrap(each.preview, line_width(), initial_indent="  ", subsequent_indent="  ")
+        yield ""
+        yield bold("Conversations")
+    for conversation in found.recent_conversations:
+        yield dim(f"{local_time(conversation.at)}  {conversation.source}  {conversation.drawer}")
+        yield from textwrap.wrap(conversation.preview, line_width(), initial_indent="  ", subsequent_indent="  ")
     if found.omitted:
-        yield from ("", dim(f"{found.omitted} more would not fit into --max-bytes."))
+        yield ""
+        yield dim(f"{found.omitted} more would not fit into --max-bytes.")

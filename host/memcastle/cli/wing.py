@@ -1,4 +1,4 @@
-"""`memcastle wing`."""
+"""`memcastle wing`: manage wings."""
 
 from typing import Annotated
 
@@ -18,7 +18,7 @@ Wing = Annotated[str, typer.Argument(metavar="WING")]
 def list_wings() -> None:
     """List the wings."""
     wings = terminal.castle.wings.list()
-    rows = [(bold(each.name), f"{each.rooms:,}", f"{each.drawers:,}", each.description or "") for each in wings]
+    rows = [(bold(wing.name), f"{wing.rooms:,}", f"{wing.drawers:,}", wing.description or "") for wing in wings]
     terminal.answer(wings, lambda: table(rows, ("WING", "ROOMS", "DRAWERS", ""), if_empty="There are no wings yet."))
 
 
@@ -36,9 +36,9 @@ def show(wing: Wing) -> None:
 @app.command()
 def create(wing: Wing, description: Description = None) -> None:
     """Create a wing."""
-    made, created = terminal.castle.wings.create(wing, description)
-    said = f"Created the wing {made.name}" if created else f"The wing {made.name} exists already"
-    terminal.answer({"created": created, **made.to_json()}, lambda: [said])
+    saved, created = terminal.castle.wings.create(wing, description)
+    message = f"Created the wing {saved.name}" if created else f"The wing {saved.name} exists already"
+    terminal.answer({"created": created, **saved.to_json()}, lambda: [message])
 
 
 @app.command()

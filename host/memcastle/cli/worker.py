@@ -1,4 +1,4 @@
-"""`memcastle worker`."""
+"""`memcastle worker`: run queued jobs in the foreground."""
 
 import os
 from typing import Annotated
@@ -17,9 +17,11 @@ def worker(
 
     It takes those whose source is enabled on this machine, and whose files are on it.
     """
+    # Imported here, since `memcastle --help` loads the module of every command.
     from memcastle.daemon.logs import start_logging
     from memcastle.daemon.working import work
 
+    # The flag overrides the config through its variables, so they are set before the castle is opened.
     if concurrency:
         os.environ["MEMCASTLE_JOBS_BACKGROUND_CONCURRENCY"] = str(concurrency)
         os.environ["MEMCASTLE_JOBS_MAX_CONCURRENCY"] = str(concurrency + 1)

@@ -1,4 +1,4 @@
-"""`memcastle source`."""
+"""`memcastle source`: one group of commands, gathered from the modules of this package."""
 
 import typer
 

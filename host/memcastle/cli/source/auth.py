@@ -1,8 +1,10 @@
-"""`source auth`."""
+"""`source auth`: sign a source in or out."""
 
 import getpass
 import os
 import sys
+import threading
+import webbrowser
 from typing import Annotated
 
 import typer
@@ -36,7 +38,9 @@ def auth(
         raise usage(
             "a token is not taken as an argument, where others could see it", "Pipe it in. ", "memcastle source auth"
         )
-    if sum(map(bool, (with_token, from_env is not None, client_id or browser, status, logout))) > 1:
+    wants_oauth = bool(client_id or browser)
+    actions = [with_token, from_env is not None, wants_oauth, status, logout]
+    if actions.count(True) > 1:
         raise usage("those options exclude each other", command="memcastle source auth")
     has_app, hint = service.how(name)
     if status:
@@ -46,7 +50,7 @@ def auth(
         result = service.logout(name, account=account)
     elif from_env is not None:
         result = service.from_env(name, from_env, account=account, endpoint=endpoint, observer=ProgressDisplay())
-    elif not with_token and (has_app or client_id or browser):
+    elif not with_token and (has_app or wants_oauth):
         result = service.with_oauth(
             name,
             _show_url,
@@ -57,34 +61,37 @@ def auth(
             observer=ProgressDisplay(),
         )
     else:
-        result = service.with_token(
-            name, _read_token(name, hint), account=account, endpoint=endpoint, observer=ProgressDisplay()
-        )
+        token = _read_token(name, hint)
+        result = service.with_token(name, token, account=account, endpoint=endpoint, observer=ProgressDisplay())
     terminal.answer(result, lambda: [sign_in_line(result)])
 
 
 def _show_status(name: str, account: str | None) -> None:
-    every = terminal.castle.auth.status(name)
-    if not (chosen := [each for each in every if account in (None, each.account)]):
+    """Print whether one of a source's accounts is signed in or, without `account`, whether each is."""
+    sign_ins = terminal.castle.auth.status(name)
+    chosen = [sign_in for sign_in in sign_ins if account is None or sign_in.account == account]
+    if not chosen:
         raise usage(f"{name} has no account {account!r}", command="memcastle source auth")
-    terminal.answer({**chosen[0].to_json(), "accounts": every}, lambda: map(sign_in_line, chosen))
+    terminal.answer({**chosen[0].to_json(), "accounts": sign_ins}, lambda: map(sign_in_line, chosen))
 
 
 def _read_token(name: str, hint: str) -> str:
+    """Read a token from a pipe, or else ask for it without showing what is typed."""
     if text_input.is_piped():
         return text_input.read_file("-")
-    terminal.tell(*([dim(hint)] if hint else []))
+    if hint:
+        terminal.tell(dim(hint))
     return getpass.getpass(f"Token for {name} (not shown): ", sys.stderr)
 
 
 def _show_url(url: str, code: str | None) -> None:
+    """Tell the user where to sign in. In the browser flow, which has no code, also open a browser if there is one."""
     terminal.tell(
         [f"Open {url}", " and enter the code " if code else "", bold(code or "")],
         dim("Waiting for you to finish there…"),
     )
-    has_desktop = sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
-    if code is None and (os.environ.get("BROWSER") or (terminal.can_ask and has_desktop)):
-        import threading
-        import webbrowser
-
+    has_desktop = sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    has_browser = os.environ.get("BROWSER") or (terminal.can_ask and has_desktop)
+    if code is None and has_browser:
+        # On a thread, since opening some browsers does not return until they are closed.
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()

@@ -1,4 +1,7 @@
-"""`source init`, `test`, `run` and `build`. These print text in a pipe too, unless asked for JSON."""
+"""`source init`, `test`, `run` and `build`. These print text in a pipe too, unless asked for JSON.
+
+The tools for authors are imported where they are used, since every `source` command loads this module.
+"""
 
 import sys
 from pathlib import Path
@@ -32,8 +35,10 @@ def init(
     from memcastle.catalog.bundled import bundled_folders
 
     files = scaffold(folder, template.lower(), bundled_folders(None))
-    lines: list[Line] = [[good("Created "), bold(str(folder)), ":"], *(f"  {path}" for path in files)]
-    terminal.report({"folder": str(folder), "files": files}, [*lines, f"Next: `memcastle source test {folder}`."])
+    lines: list[Line] = [[good("Created "), bold(str(folder)), ":"]]
+    lines += [f"  {path}" for path in files]
+    lines.append(f"Next: `memcastle source test {folder}`.")
+    terminal.report({"folder": str(folder), "files": files}, lines)
 
 
 @app.command("test")
@@ -50,7 +55,8 @@ def check(
     """Run the conformance suite on a source's cases, in the real sandbox."""
     from memcastle_conformance.suite import check_source
 
-    if (format := format.lower()) not in ("text", "json", "junit"):
+    format = format.lower()
+    if format not in ("text", "json", "junit"):
         raise usage(f"there is no format {format!r}", command="memcastle source test")
     report = check_source(
         path,
@@ -64,7 +70,8 @@ def check(
         config=terminal.castle.config,
         observer=ProgressDisplay(),
     )
-    terminal.json |= format == "json"
+    if format == "json":
+        terminal.json = True
     if format == "junit":
         print(report.to_junit())
     else:
@@ -74,6 +81,7 @@ def check(
 
 
 def _wait_for_change(case: "Case", step: "Step") -> None:
+    """While a case is recorded, wait until the author has made a step's change at the server."""
     terminal.tell(["Now make this change at the server, then press Enter: ", bold(step.description)])
     if not sys.stdin.readline():
         raise invalid(f"nobody is here to make the steps of {case.name}", "Record a case with steps in a terminal.")
@@ -93,11 +101,11 @@ def run(
 
     folder = path if path.is_dir() else bundled_folders(None).get(str(path), path)
     locator, options = place_and_options(words or (), "source run")
-    shown, error = preview(
+    previewed, error = preview(
         folder, locator, options, limit, endpoint, from_env, terminal.castle.config, ProgressDisplay()
     )
-    if shown.identity:
-        terminal.report(shown, preview_lines(shown))
+    if previewed.identity:  # What came before an error is worth seeing too.
+        terminal.report(previewed, preview_lines(previewed))
     if error:
         raise error
 
@@ -108,6 +116,10 @@ def build(path: Project = Path()) -> None:
     from memcastle.authoring.build import built, output_of
     from memcastle.catalog.installing import probe
 
-    probe(package := built(path, component=True), terminal.castle.config, ProgressDisplay())
-    output = path / (output_of(package.manifest) if (path / output_of(package.manifest)).exists() else "source.wasm")
-    terminal.report({"component": str(output)}, [[good("Built "), f"{output} ({output.stat().st_size / 1e6:.1f} MB)"]])
+    package = built(path, component=True)
+    probe(package, terminal.castle.config, ProgressDisplay())
+    output = path / output_of(package.manifest)
+    if not output.exists():
+        output = path / "source.wasm"
+    megabytes = output.stat().st_size / 1e6
+    terminal.report({"component": str(output)}, [[good("Built "), f"{output} ({megabytes:.1f} MB)"]])

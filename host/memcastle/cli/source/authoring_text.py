@@ -1,4 +1,4 @@
-"""How a test report and a preview read."""
+"""Describe the report of `source test`, and the preview of `source run`, for a terminal."""
 
 import json
 from collections import Counter
@@ -7,88 +7,112 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, Styled, abbreviate_home, bold, bullet, dim, good, line_width, table, warn
+from memcastle.cli.text import Line, Part, abbreviate_home, alarm, bad, bold, bullet, dim, good, line_width, table, warn
 from memcastle.model.serial import to_json
 from memcastle.model.text import count, shorten
 
 if TYPE_CHECKING:
     from memcastle_conformance.preview import Preview
-    from memcastle_conformance.reports import Report
+    from memcastle_conformance.reports import Outcome, Report
 
-_FAIL = Styled("FAIL", "1;31")
+_FAIL = alarm("FAIL")
 _MARKS = {"passed": good("pass"), "failed": _FAIL, "skipped": warn("skip")}
-_CHUNK_LINES = 6
+_DOCUMENT_FIELDS = ("id", "uri", "occurred_at", "project", "tags", "links", "metadata", "superseded")
+_CHUNK_MARGIN = "  │ "
+# Without `-v`, a preview shows only this many.
+_CHUNK_LINES_SHOWN = 6
 _CALLS_SHOWN = 30
 
 
 def report_lines(report: "Report") -> Iterator[Line]:
+    """Yield a table of the checks, the details of each failure, the verdict on each case, and the totals."""
     checks = report.by_check().values()
-    yield from table(
-        (
-            _MARKS[each.status] if each.applies else dim("skip"),
-            bold(each.check),
-            dim(each.detail) if each.status == "skipped" else each.rule,
-        )
-        for each in checks
-    )
-    for each in report.outcomes:
-        if each.status == "failed":
+    yield from table(_check_row(outcome) for outcome in checks)
+    for outcome in report.outcomes:
+        if outcome.status == "failed":
             yield ""
-            yield [_FAIL, " ", bold(each.check), f" in the case {each.case}. {each.rule}, but:"]
-            yield from (["  ", _diff_line(line)] for line in each.detail.split("\n"))
-            yield bullet(each.fix, "→")
+            yield from _failure_lines(outcome)
     yield ""
     for warning in report.warnings:
         yield [warn("warning"), f": {warning}"]
     for case, passed in report.by_case().items():
         yield [good("PASS") if passed else _FAIL, f" {case}"]
-    totals: Counter[str] = Counter(each.status for each in checks)
+    totals: Counter[str] = Counter(outcome.status for outcome in checks)
     yield f"{report.source}: " + ", ".join(f"{totals[status]} {status}" for status in _MARKS if totals[status])
 
 
-def _diff_line(line: str) -> Styled | str:
-    return {"-": Styled(line, "31"), "+": good(line)}.get(line[:1], line)
+def _check_row(outcome: "Outcome") -> tuple[Part, Part, Part]:
+    mark = _MARKS[outcome.status] if outcome.applies else dim("skip")
+    explanation = dim(outcome.detail) if outcome.status == "skipped" else outcome.rule
+    return mark, bold(outcome.check), explanation
 
 
-def preview_lines(shown: "Preview") -> Iterator[Line]:
-    for document in shown.documents:
-        yield from _document_lines(document, shown.identity["wing"])
+def _failure_lines(outcome: "Outcome") -> Iterator[Line]:
+    yield [_FAIL, " ", bold(outcome.check), f" in the case {outcome.case}. {outcome.rule}, but:"]
+    for line in outcome.detail.split("\n"):
+        yield ["  ", _diff_line(line)]
+    yield bullet(outcome.fix, "→")
+
+
+def _diff_line(line: str) -> Part:
+    if line.startswith("-"):
+        return bad(line)
+    if line.startswith("+"):
+        return good(line)
+    return line
+
+
+def preview_lines(preview: "Preview") -> Iterator[Line]:
+    """Yield the documents that a source would file, what it skipped, its host calls, and the totals."""
+    for document in preview.documents:
+        yield from _document_lines(document, preview.identity["wing"])
         yield ""
-    for skip in shown.skipped:
+    for skip in preview.skipped:
         yield [warn("skipped"), f" {abbreviate_home(skip['item'])}: {skip['reason']} {skip['detail']}".rstrip()]
-    yield bold("Host calls") if shown.calls else "It made no host call."
-    runs = [(call, len([*same])) for call, same in groupby(shown.calls)]
-    for call, times in runs if terminal.verbosity else runs[:_CALLS_SHOWN]:
-        refusal = warn(f"  {call['refusal']}: {call['detail']}") if call["refusal"] else ""
-        yield [
-            f"  {call['capability']} {call['action']} {abbreviate_home(call['target'])}",
-            f" ×{times}" * (times > 1),
-            refusal,
-        ]
-    if len(runs) > _CALLS_SHOWN and not terminal.verbosity:
-        yield dim(f"  and {len(runs) - _CALLS_SHOWN:,} more; -v shows them")
-    chunks = sum(len(document["chunks"]) for document in shown.documents)
-    more = " There are more: raise --limit." * shown.truncated
-    yield f"It would file {count(len(shown.documents), 'document')} as {count(chunks, 'drawer')}.{more}"
+    yield from _host_call_lines(preview)
+    chunks = sum(len(document["chunks"]) for document in preview.documents)
+    more = " There are more: raise --limit." if preview.truncated else ""
+    yield f"It would file {count(len(preview.documents), 'document')} as {count(chunks, 'drawer')}.{more}"
+
+
+def _host_call_lines(preview: "Preview") -> Iterator[Line]:
+    """Yield a line for each call to the host. A call that was repeated at once is shown once, with a count."""
+    yield bold("Host calls") if preview.calls else "It made no host call."
+    counted_calls = [(call, len(list(repeats))) for call, repeats in groupby(preview.calls)]
+    shown = counted_calls if terminal.verbosity else counted_calls[:_CALLS_SHOWN]
+    for call, times in shown:
+        line: list[Part] = [f"  {call['capability']} {call['action']} {abbreviate_home(call['target'])}"]
+        if times > 1:
+            line.append(f" ×{times}")
+        if call["refusal"]:
+            line.append(warn(f"  {call['refusal']}: {call['detail']}"))
+        yield line
+    if len(shown) < len(counted_calls):
+        yield dim(f"  and {len(counted_calls) - len(shown):,} more; -v shows them")
 
 
 def _document_lines(document: dict[str, Any], wing: str) -> Iterator[Line]:
     yield [bold(document["title"] or abbreviate_home(document["id"])), dim(f"  {wing}/{document['room']}")]
-    facts = {
-        key: to_json(document[key])
-        for key in ("id", "uri", "occurred_at", "project", "tags", "links", "metadata", "superseded")
-    }
-    rows = [
-        (dim(key), value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
-        for key, value in facts.items()
-        if value
-    ]
+    rows = []
+    for field in _DOCUMENT_FIELDS:
+        value = to_json(document[field])
+        if value:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            rows.append((dim(field), text))
     yield from table(rows, indent="  ")
     for number, chunk in enumerate(document["chunks"], 1):
         yield dim(f"  drawer {number}, {count(len(chunk), 'character')}")
-        lines = chunk.rstrip().split("\n")
-        if not terminal.verbosity:
-            lines = [shorten(line, line_width() - 4) for line in lines[:_CHUNK_LINES]] + ["…"] * (
-                len(lines) > _CHUNK_LINES
-            )
-        yield from ([dim("  │ "), line] for line in lines)
+        for line in _chunk_excerpt(chunk):
+            yield [dim(_CHUNK_MARGIN), line]
+
+
+def _chunk_excerpt(chunk: str) -> list[str]:
+    """Return a chunk's first lines, cut to fit, or with `-v` all its lines whole."""
+    lines = chunk.rstrip().split("\n")
+    if terminal.verbosity:
+        return lines
+    width = line_width() - len(_CHUNK_MARGIN)
+    excerpt = [shorten(line, width) for line in lines[:_CHUNK_LINES_SHOWN]]
+    if len(lines) > _CHUNK_LINES_SHOWN:
+        excerpt.append("…")
+    return excerpt

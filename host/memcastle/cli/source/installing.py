@@ -30,12 +30,12 @@ def search(query: Annotated[str, typer.Argument(metavar="[QUERY]")] = "", regist
     found = terminal.castle.packages.search(query, registry=registry, observer=ProgressDisplay())
     rows = [
         (
-            bold(each.name),
-            each.version or "none",
-            dim("included") if each.registry is None else good(each.installed or ""),
-            each.description,
+            bold(entry.name),
+            entry.version or "none",
+            dim("included") if entry.registry is None else good(entry.installed or ""),
+            entry.description,
         )
-        for each in found.entries
+        for entry in found.entries
     ]
     terminal.answer(found, lambda: table(rows, ("NAME", "VERSION", "INSTALLED", "MINES"), if_empty="Nothing matches."))
     for warning in found.warnings:
@@ -51,11 +51,11 @@ def install(
     consent: Consent = None,
 ) -> None:
     """Install a source, once you have agreed to what it may do."""
-    asked = not (yes or consent) and terminal.can_ask
+    is_interactive = not (yes or consent) and terminal.can_ask
     installed = terminal.castle.packages.install(
-        target, registry=registry, consent=consent or _agreeing(yes), enable=enable, observer=ProgressDisplay()
+        target, registry=registry, consent=consent or _consent_callback(yes), enable=enable, observer=ProgressDisplay()
     )
-    terminal.answer(installed, lambda: _installed_lines(installed, asked))
+    terminal.answer(installed, lambda: _installed_lines(installed, show_permissions=not is_interactive))
 
 
 @app.command()
@@ -67,12 +67,15 @@ def update(
 ) -> None:
     """Update sources from their registries. New permissions need your consent."""
     updates = terminal.castle.packages.update(
-        name, check=check, consent=consent or _agreeing(yes), observer=ProgressDisplay()
+        name, check=check, consent=consent or _consent_callback(yes), observer=ProgressDisplay()
     )
-    lines = [line for each in updates for line in _update_lines(each)]
+    lines: list[Line] = []
+    for outcome in updates:
+        lines += _update_lines(outcome)
     terminal.answer(updates, lambda: lines or ["No source was installed from a registry."])
-    if error := next((each.error for each in updates if each.error), None):
-        raise error
+    for outcome in updates:
+        if outcome.error:
+            raise outcome.error
 
 
 @app.command()
@@ -84,18 +87,23 @@ def remove(name: SourceName, yes: Yes = False) -> None:
     terminal.answer({"removed": name}, lambda: [f"Removed {name}. To erase what it filed: `memcastle forget {name}`."])
 
 
-def _agreeing(yes: bool) -> "Agree":
+def _consent_callback(yes: bool) -> "Agree":
+    """Return the function that answers an offer: with its digest to agree, or with `None` if nobody can be asked."""
+
     def agree(offer: "Offer") -> str | None:
-        if not yes and terminal.can_ask:
-            terminal.tell(*_offer_lines(offer))
-            question = f"{'Replace' if offer.replaces else 'Install'} {offer.package.name}?"
-            if not terminal.ask(question):
-                raise MemcastleError(
-                    "cli::aborted",
-                    f"you declined {offer.package.name} {offer.package.version}",
-                    "Run it again to be asked again.",
-                )
-        return offer.consent_digest if yes or terminal.can_ask else None
+        if yes:
+            return offer.consent_digest
+        if not terminal.can_ask:
+            return None
+        terminal.tell(*_offer_lines(offer))
+        verb = "Replace" if offer.replaces else "Install"
+        if not terminal.ask(f"{verb} {offer.package.name}?"):
+            raise MemcastleError(
+                "cli::aborted",
+                f"you declined {offer.package.name} {offer.package.version}",
+                "Run it again to be asked again.",
+            )
+        return offer.consent_digest
 
     return agree
 
@@ -108,37 +116,42 @@ def _offer_lines(offer: "Offer") -> Iterator[Line]:
     yield from permission_lines(offer.allowed, offer.warnings)
     if offer.replaces:
         yield f"Compared with {offer.replaces.manifest.source.version}, which you have:"
-        yield from _difference(offer) or [bullet("Nothing in that list is new.")]
+        yield from _permission_changes(offer) or [bullet("Nothing in that list is new.")]
 
 
-def _difference(offer: "Offer") -> list[Line]:
-    return [*(warn(bullet(each, "+")) for each in offer.added), *(dim(bullet(each, "-")) for each in offer.dropped)]
+def _permission_changes(offer: "Offer") -> list[Line]:
+    """Return a line for each permission that an offer adds to the installed version's, and each that it drops."""
+    added = [warn(bullet(permission, "+")) for permission in offer.added]
+    dropped = [dim(bullet(permission, "-")) for permission in offer.dropped]
+    return [*added, *dropped]
 
 
-def _installed_lines(installed: "Installed", asked: bool) -> Iterator[Line]:
+def _installed_lines(installed: "Installed", show_permissions: bool) -> Iterator[Line]:
+    """Yield what was installed, and what to run next. A user who was asked has seen the permissions already."""
     info = installed.source
     if installed.included:
         yield [bold(info.name), " is included with memcastle, so there is nothing to install."]
     else:
         yield [good("Installed "), bold(f"{info.name} {info.version}"), "."]
         yield signature_line(info.signed_by, info.signer_trusted)
-        if not asked:
+        if show_permissions:
             yield from permission_lines(info.allowed, info.warnings)
     steps = [] if info.state == "enabled" else ["source enable"]
-    if info.capabilities["needs_credentials"] and not any(each.signed_in for each in info.auth):
+    if info.capabilities["needs_credentials"] and not any(sign_in.signed_in for sign_in in info.auth):
         steps.append("source auth")
-    yield f"Next: {', then '.join(f'`memcastle {step} {info.name}`' for step in steps or ['mine'])}."
+    commands = [f"`memcastle {step} {info.name}`" for step in steps or ["mine"]]
+    yield f"Next: {', then '.join(commands)}."
 
 
 def _update_lines(update: "Update") -> Iterator[Line]:
-    said = {
+    messages = {
         "current": dim("is up to date"),
         "available": good(f"can be updated to {update.latest}"),
         "updated": good(f"was updated to {update.latest}"),
         "needs_consent": warn(f"was not updated to {update.latest}, which needs your consent"),
         "failed": warn(f"was not updated: {update.error}"),
     }
-    yield [bold(update.name), f" {update.current} ", said[update.status]]
+    yield [bold(update.name), f" {update.current} ", messages[update.status]]
     if update.offer and update.status != "failed":
         yield signature_line(update.offer.provenance.signed_by)
-        yield from _difference(update.offer)
+        yield from _permission_changes(update.offer)

@@ -1,4 +1,7 @@
-"""`source keygen`, `package` and `index`. These print text in a pipe too, unless asked for JSON."""
+"""`source keygen`, `package` and `index`. These print text in a pipe too, unless asked for JSON.
+
+`memcastle.authoring` is imported where it is used, since every `source` command loads this module.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -42,8 +45,13 @@ def package(
     """Pack a source into an archive. The same files always give the same bytes."""
     from memcastle.authoring import publish
 
-    made = publish.package(path, output, build=not no_build, component=component)
-    terminal.report(made, [[good("Wrote "), made.archive], f"files: {', '.join(made.files)}", f"sha256: {made.sha256}"])
+    packed = publish.package(path, output, build=not no_build, component=component)
+    lines: list[Line] = [
+        [good("Wrote "), packed.archive],
+        f"files: {', '.join(packed.files)}",
+        f"sha256: {packed.sha256}",
+    ]
+    terminal.report(packed, lines)
 
 
 @app.command()
@@ -65,18 +73,20 @@ def index(
     """Add archives to a registry's index. With none, renew its signature."""
     from memcastle.authoring import publish
 
-    made = publish.update_index(
+    indexed = publish.update_index(
         output, archives or [], key_files=sign or [], yank=yank or [], base_url=base_url, name=name, expires=expires
     )
-    terminal.report(made, _index_lines(made))
+    terminal.report(indexed, _index_lines(indexed))
 
 
-def _index_lines(made: "Indexed") -> Iterator[Line]:
-    yield from (f"Listed {each}" for each in made.listed)
-    yield from (f"Yanked {each}" for each in made.yanked)
-    yield [good("Wrote "), made.index]
-    if made.signed_by:
-        expiry = f"expires {made.expires}" if made.expires else "never expires"
-        yield f"Signed by {', '.join(made.signed_by)}: serial {made.serial}, {expiry}."
+def _index_lines(indexed: "Indexed") -> Iterator[Line]:
+    for release in indexed.listed:
+        yield f"Listed {release}"
+    for release in indexed.yanked:
+        yield f"Yanked {release}"
+    yield [good("Wrote "), indexed.index]
+    if indexed.signed_by:
+        expiry = f"expires {indexed.expires}" if indexed.expires else "never expires"
+        yield f"Signed by {', '.join(indexed.signed_by)}: serial {indexed.serial}, {expiry}."
     else:
         yield warn("It is not signed. Add --sign KEYFILE so that users can tell that it is yours.")

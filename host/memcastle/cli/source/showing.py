@@ -8,7 +8,7 @@ import typer
 
 from memcastle.catalog.entries import SourceInfo
 from memcastle.cli.options import SourceName
-from memcastle.cli.source_text import permission_lines, sign_in_line, signature_line, source_table, state_of
+from memcastle.cli.source_text import permission_lines, sign_in_line, signature_line, source_table, styled_state
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, abbreviate_home, bold, bullet, good, local_time, table, warn
 from memcastle.model.text import count
@@ -27,7 +27,7 @@ def list_sources() -> None:
 def show(name: SourceName) -> None:
     """Show what a source may do, what its last run did, and the options that it takes."""
     info = terminal.castle.sources.show(name)
-    terminal.answer(info, lambda: _details(info))
+    terminal.answer(info, lambda: _detail_lines(info))
 
 
 @app.command()
@@ -44,8 +44,8 @@ def disable(name: SourceName) -> None:
     terminal.answer(info, lambda: [["Disabled ", bold(name), ". What it has filed stays."]])
 
 
-def _details(info: SourceInfo) -> Iterator[Line]:
-    yield [bold(info.name), f" {info.version}, ", state_of(info)]
+def _detail_lines(info: SourceInfo) -> Iterator[Line]:
+    yield [bold(info.name), f" {info.version}, ", styled_state(info)]
     yield info.description
     if info.installed_from:
         yield f"Installed from {abbreviate_home(info.installed_from)}."
@@ -57,18 +57,31 @@ def _details(info: SourceInfo) -> Iterator[Line]:
     yield from permission_lines(info.allowed, info.warnings)
     if info.last_run:
         yield ""
-        yield from _last_run(info.last_run)
+        yield from _last_run_lines(info.last_run)
     yield ""
-    grammar = (" PLACE" if info.locator else "") + (" [KEY=VALUE ...]" if info.options else "")
-    yield f"memcastle mine {info.name}{grammar}"
-    place = [(bold("PLACE"), info.locator)] if info.locator else []
-    yield from table([*place, *((bold(each["name"]), each["description"]) for each in info.options)], indent="  ")
+    yield from _usage_lines(info)
 
 
-def _last_run(run: dict[str, Any]) -> Iterator[Line]:
+def _usage_lines(info: SourceInfo) -> Iterator[Line]:
+    """Yield the command that mines a source, and what its place and its options mean."""
+    command = f"memcastle mine {info.name}"
+    rows = []
+    if info.locator:
+        command += " PLACE"
+        rows.append((bold("PLACE"), info.locator))
+    if info.options:
+        command += " [KEY=VALUE ...]"
+        rows += [(bold(option["name"]), option["description"]) for option in info.options]
+    yield command
+    yield from table(rows, indent="  ")
+
+
+def _last_run_lines(run: dict[str, Any]) -> Iterator[Line]:
+    """Yield what a source got from the host in its last run, and what it was refused."""
     yield f"Its last run, on {local_time(datetime.fromisoformat(run['at']))}:"
-    did = [f"Read {count(uses, 'file')} in {abbreviate_home(folder)}" for folder, uses in run["folders"].items()]
-    did += (f"Sent {count(uses, 'request')} to {origin}" for origin, uses in run["origins"].items())
-    did += (f"Ran {program} {count(uses, 'time')}" for program, uses in run["programs"].items())
-    yield from map(bullet, did or ["Asked the host for nothing that it got"])
-    yield from (warn(bullet(f"Refused: {refusal}", "!")) for refusal in run["refused"])
+    actions = [f"Read {count(uses, 'file')} in {abbreviate_home(folder)}" for folder, uses in run["folders"].items()]
+    actions += [f"Sent {count(uses, 'request')} to {origin}" for origin, uses in run["origins"].items()]
+    actions += [f"Ran {program} {count(uses, 'time')}" for program, uses in run["programs"].items()]
+    yield from map(bullet, actions or ["Asked the host for nothing that it got"])
+    for refusal in run["refused"]:
+        yield warn(bullet(f"Refused: {refusal}", "!"))
