@@ -98,7 +98,7 @@ class Harness(Observer):
         if full:
             palace.cursor = None
             palace.saved_positions = {}
-        self.sandbox.show_records(palace)
+        self.sandbox.serve_filed(palace)
         identity = self.sandbox.identify(self.request)
         delays = 0
         for _ in range(_MAX_PAGES):

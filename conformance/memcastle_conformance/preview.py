@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from memcastle.authoring.build import built
+from memcastle.authoring.build import build_package
 from memcastle.catalog.granting import make_grants
 from memcastle.catalog.requests import make_request
 from memcastle.config.config import Config
@@ -51,7 +51,7 @@ def preview(
 
     If the run fails, the error is returned and not raised, since what came before it is worth seeing too.
     """
-    package = built(folder)
+    package = build_package(folder)
     settings = config.settings.mining
     request = make_request(package.manifest, locator, options, config, config.machine, user)
     http_grant = live_grant(package.manifest, config, endpoint, from_env)

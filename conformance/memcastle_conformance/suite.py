@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from memcastle.authoring.build import built
+from memcastle.authoring.build import build_package
 from memcastle.config.config import Config
 from memcastle.config.load import load_config
 from memcastle.model.contract import SourceError
@@ -43,7 +43,7 @@ def check_source(
     folder = Path(folder)
     config = config or load_config()
     observer = observer or Observer()
-    package = built(folder, build=build, component=component)
+    package = build_package(folder, build=build, component=component)
     manifest = package.manifest
     if (endpoint or from_env) and not record:
         raise invalid("an endpoint and a credential are only for recording", "Add --record.")

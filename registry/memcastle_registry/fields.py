@@ -15,7 +15,7 @@ VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 _SPACES_AND_JOINERS = "\xa0\u202f\u3000\u200c\u200d"
 
 
-def shaped(pattern: str, rule: str, also: str = "") -> AfterValidator:
+def matching(pattern: str, rule: str, also: str = "") -> AfterValidator:
     """Return a validator for text that matches `pattern` and has no invisible characters but those in `also`.
 
     `rule` says the pattern in words, and follows "must be" in the error.
@@ -42,14 +42,14 @@ def _check_requirement(text: str) -> str:
     return text
 
 
-SourceName = Annotated[str, shaped(SOURCE_NAME, "1 to 48 of a-z, 0-9 and `-`, with no `-` at an end")]
+SourceName = Annotated[str, matching(SOURCE_NAME, "1 to 48 of a-z, 0-9 and `-`, with no `-` at an end")]
 VersionText = Annotated[str, AfterValidator(_check_version)]
 Requirement = Annotated[str, AfterValidator(_check_requirement)]
-Contract = Annotated[str, shaped(r"\d{1,9}\.\d{1,9}(\.\d{1,9})?", "a contract version such as 1.0")]
-Line = Annotated[str, shaped(r"\S.{0,499}", "one line of up to 500 characters", also=_SPACES_AND_JOINERS)]
-Variable = Annotated[str, shaped(VARIABLE, "the name of an environment variable")]
+Contract = Annotated[str, matching(r"\d{1,9}\.\d{1,9}(\.\d{1,9})?", "a contract version such as 1.0")]
+Line = Annotated[str, matching(r"\S.{0,499}", "one line of up to 500 characters", also=_SPACES_AND_JOINERS)]
+Variable = Annotated[str, matching(VARIABLE, "the name of an environment variable")]
 Url = Annotated[str, AfterValidator(check_url)]
-ProjectPath = Annotated[str, shaped(r"(?!/)(?!(.*/)?\.\.(/|$)).+", "a path inside the project")]
+ProjectPath = Annotated[str, matching(r"(?!/)(?!(.*/)?\.\.(/|$)).+", "a path inside the project")]
 BaseUrl = Annotated[str, AfterValidator(check_base_url)]
 
 

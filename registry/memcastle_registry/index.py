@@ -7,7 +7,7 @@ from typing import Annotated, Self, TypeVar
 from pydantic import Field, ValidationError, model_validator
 
 from memcastle_registry.errors import PackageError
-from memcastle_registry.fields import Contract, Line, Requirement, SourceName, Strict, VersionText, shaped
+from memcastle_registry.fields import Contract, Line, Requirement, SourceName, Strict, VersionText, matching
 from memcastle_registry.keys import Signature
 from memcastle_registry.tomltext import explain
 from memcastle_registry.versions import Version
@@ -17,7 +17,7 @@ INDEX_BYTES = 4 << 20
 
 _VERSIONS_IN_HELP = 10
 
-Sha256 = Annotated[str, shaped(r"[0-9a-f]{64}", "64 lower-case hexadecimal digits")]
+Sha256 = Annotated[str, matching(r"[0-9a-f]{64}", "64 lower-case hexadecimal digits")]
 _Model = TypeVar("_Model", bound=Strict)
 
 
@@ -47,7 +47,7 @@ class Listing(Strict):
     license: Line | None = None
     homepage: Line | None = None
     versions: list[Release] | None = None
-    repository: Annotated[str, shaped(r"[\w-]+/(?!\.+$)[\w.-]+", "owner/name")] | None = None
+    repository: Annotated[str, matching(r"[\w-]+/(?!\.+$)[\w.-]+", "owner/name")] | None = None
 
     @model_validator(mode="after")
     def _has_releases(self) -> Self:

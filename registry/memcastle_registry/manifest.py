@@ -18,9 +18,9 @@ from memcastle_registry.fields import (
     Url,
     Variable,
     VersionText,
-    shaped,
+    matching,
 )
-from memcastle_registry.tomltext import TomlFault, TomlText, explain
+from memcastle_registry.tomltext import TomlError, TomlText, explain
 
 MANIFEST_FILE = "memcastle-source.toml"
 MANIFEST_BYTES = 256 * 1024
@@ -66,7 +66,7 @@ class Capabilities(Strict):
     needs_credentials: bool = False
 
 
-DefaultPlace = Annotated[str, shaped(DEFAULT_PLACE, "a path that starts with `/`, `~` or `${NAME:-~/…}`")]
+DefaultPlace = Annotated[str, matching(DEFAULT_PLACE, "a path that starts with `/`, `~` or `${NAME:-~/…}`")]
 
 
 class Locator(Strict):
@@ -84,7 +84,7 @@ class Filesystem(Strict):
     """`[permissions.filesystem]`: the paths that the source may read."""
 
     read: list[
-        Annotated[str, shaped(r"locator|(?!.*/\.\.(/|$))(~|~?/.*)", "`locator`, or an absolute path without `..`")]
+        Annotated[str, matching(r"locator|(?!.*/\.\.(/|$))(~|~?/.*)", "`locator`, or an absolute path without `..`")]
     ] = []
 
 
@@ -93,10 +93,10 @@ class Http(Strict):
 
     base_url: BaseUrl | None = None
     hosts: list[
-        Annotated[str, shaped(r"(\*\.(?=.+\..))?[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:\d{1,5})?", "a lower-case host name")]
+        Annotated[str, matching(r"(\*\.(?=.+\..))?[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:\d{1,5})?", "a lower-case host name")]
     ] = []
     methods: list[Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]] = ["GET"]
-    auth: Annotated[str, shaped(r"bearer|basic|header:[\w-]+", "`bearer`, `basic` or `header:NAME`")] | None = None
+    auth: Annotated[str, matching(r"bearer|basic|header:[\w-]+", "`bearer`, `basic` or `header:NAME`")] | None = None
     credential_env: list[Variable] = []
 
 
@@ -105,11 +105,11 @@ class OAuth(Strict):
 
     client_id: Line | None = None
     """The id of the source's OAuth app. If it is left out, the user must bring an app of their own."""
-    scopes: list[Annotated[str, shaped(r"\S+", "one word")]] = []
+    scopes: list[Annotated[str, matching(r"\S+", "one word")]] = []
     token_url: Url
     authorize_url: Url | None = None
     device_authorization_url: Url | None = None
-    callback_path: Annotated[str, shaped(r"(?!.*//)/[A-Za-z0-9/_-]{0,79}", "a short absolute path")] | None = None
+    callback_path: Annotated[str, matching(r"(?!.*//)/[A-Za-z0-9/_-]{0,79}", "a short absolute path")] | None = None
     on_demand: bool = False
     follows_endpoint: bool = False
     """When the user moves the base URL, these URLs move to the same server."""
@@ -128,7 +128,7 @@ class Permissions(Strict):
     network: bool = False
     http: Http | None = None
     oauth: OAuth | None = None
-    process: list[Annotated[str, shaped(r"\w[\w.+-]*", "a program's name, without a path")]] = []
+    process: list[Annotated[str, matching(r"\w[\w.+-]*", "a program's name, without a path")]] = []
     env: list[Annotated[Variable, AfterValidator(_not_a_secret)]] = []
 
     @model_validator(mode="after")
@@ -145,7 +145,7 @@ class SignIn(Strict):
 
     help: Line | None = None
     """Where to get a token."""
-    check: Annotated[str, shaped(r"/\S*", "a path under the base URL")] | None = None
+    check: Annotated[str, matching(r"/\S*", "a path under the base URL")] | None = None
     account_field: Line | None = None
     """The field of that path's JSON reply that names the account; dots lead into objects."""
 
@@ -176,7 +176,7 @@ class Trigger(Strict):
 
     description: Line
     ignore: list[Line] = []
-    ignore_files: list[Annotated[str, shaped(r"[^/]+", "a file's name")]] = []
+    ignore_files: list[Annotated[str, matching(r"[^/]+", "a file's name")]] = []
     """With `ignore`, what the source leaves out of its listing, so that a watch need not hear it."""
 
 
@@ -196,7 +196,7 @@ class Manifest(Strict):
     capabilities: Capabilities = Field(default_factory=Capabilities)
     locator: Locator = Field(default_factory=Locator)
     permissions: Permissions = Field(default_factory=Permissions)
-    options: dict[Annotated[str, shaped(OPTION_KEY, "a lower-case word")], Option] = {}
+    options: dict[Annotated[str, matching(OPTION_KEY, "a lower-case word")], Option] = {}
     triggers: dict[Literal["watch", "webhook"], Trigger] = {}
     limits: Limits = Field(default_factory=Limits)
     sign_in: SignIn = Field(default_factory=SignIn)
@@ -234,7 +234,7 @@ def parse_manifest(data: bytes, file: object = MANIFEST_FILE) -> Manifest:
         raise _invalid(f"{file} is larger than {MANIFEST_BYTES // 1024} KiB")
     try:
         toml = TomlText.parse(data)
-    except TomlFault as error:
+    except TomlError as error:
         raise _invalid(f"{file}:{error.line}: {error.cause}") from None
     _check_format(toml.values, file)
     try:

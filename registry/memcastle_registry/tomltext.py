@@ -15,7 +15,7 @@ _ASSIGNMENT = re.compile(r"\s*([^=#]+?)\s*=")
 _PLAIN_CAUSES = {"extra_forbidden": "is not a known key", "missing": "is missing", "model_type": "must be a table"}
 
 
-class TomlFault(Exception):
+class TomlError(Exception):
     """A file is not valid TOML, for a `cause` that lies on `line`."""
 
     def __init__(self, line: int, cause: str) -> None:
@@ -43,16 +43,16 @@ class TomlText:
             text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
-            raise TomlFault(line, "the file is not saved as UTF-8") from None
+            raise TomlError(line, "the file is not saved as UTF-8") from None
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         try:
             return cls(text, tomllib.loads(text))
         except RecursionError:
-            raise TomlFault(1, "values are nested too deeply") from None
+            raise TomlError(1, "values are nested too deeply") from None
         except ValueError as error:
             position = _POSITION.search(str(error))
             line = int(position[1]) if position and position[1] else len(text.splitlines())
-            raise TomlFault(line, _POSITION.sub("", str(error))) from None
+            raise TomlError(line, _POSITION.sub("", str(error))) from None
 
     def where(self, file: object, location: Sequence[str]) -> str:
         """Return `file:line` for the line that sets a key, or that comes nearest to it, or else just `file`."""

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memcastle import InvalidInput
-from memcastle.jobs.queue import in_line
+from memcastle.jobs.queue import startable_jobs
 from memcastle.model import limits, transitions
 from memcastle.model.jobs import FINISHED, Deferred, new_job
 from support.home import fails
@@ -87,5 +87,5 @@ def test_higher_priorities_go_first_and_a_busy_lane_waits():
     old, young, urgent = mine("a"), mine("b"), mine("c", 5)
     limited = transitions.defer(claimed(mine("e")), NOW, LIMITED, has_advanced=True)
     jobs = [old, young, urgent, claimed(mine("d")), mine("d", 9), limited, mine("e"), mine("a")]
-    assert in_line(jobs, NOW) == [urgent, old, young]
-    assert in_line(jobs, NOW + timedelta(seconds=60)) == [urgent, old, young, limited]
+    assert startable_jobs(jobs, NOW) == [urgent, old, young]
+    assert startable_jobs(jobs, NOW + timedelta(seconds=60)) == [urgent, old, young, limited]

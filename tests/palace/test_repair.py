@@ -11,7 +11,7 @@ from support.prose import fake_key
 
 @pytest.fixture
 def filled(home, embeddings, monkeypatch):
-    monkeypatch.setattr(vectors, "FOLD_AT", 1)
+    monkeypatch.setattr(vectors, "MIN_VECTORS_TO_INDEX", 1)
     home.mine(home.write({"a.txt": "the kitten", "b.txt": "the broth"}))
     home.castle.embed()
     home.close()

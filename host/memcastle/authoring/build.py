@@ -19,7 +19,7 @@ _NOT_INPUTS = {"__pycache__", "dist", "node_modules", "target", "venv"}
 
 
 @coded_package_errors()
-def built(folder: Path, *, build: bool = True, component: bool = False) -> Package:
+def build_package(folder: Path, *, build: bool = True, component: bool = False) -> Package:
     """Return the project as a package, building it first if it is stale and `build` is set.
 
     Python files stay as they are, unless `component` is asked for.

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from urllib.parse import quote
 
-from memcastle.authoring.build import built
+from memcastle.authoring.build import build_package
 from memcastle.catalog import download
 from memcastle.catalog.errors import coded_package_errors
 from memcastle.model.errors import InvalidInput, invalid
@@ -72,7 +72,7 @@ def keygen(file: Path) -> KeyPair:
 @coded_package_errors()
 def package(folder: Path, output: Path | None, *, build: bool = True, component: bool = False) -> Packaged:
     """Write the project's archive, and its `.sha256` file. `output` is the archive, or a folder for it."""
-    project = built(folder, build=build, component=component)
+    project = build_package(folder, build=build, component=component)
     output = output or folder / "dist"
     path = output if output.name.endswith(archive.ENDINGS) else output / project.archive_name
     data = archive.pack(project)

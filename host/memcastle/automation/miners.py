@@ -11,7 +11,7 @@ from memcastle.catalog import places
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.auth.references import secret_for
 from memcastle.catalog.catalog import Catalog, check_runnable
-from memcastle.catalog.requests import is_bound_to_machine, make_request, mine_kind
+from memcastle.catalog.requests import is_bound_to_machine, make_mine_job, make_request
 from memcastle.config.automation import MinerEntry
 from memcastle.model.contract import Request
 from memcastle.model.errors import InvalidInput, MemcastleError
@@ -94,7 +94,7 @@ def ended(job: Job) -> datetime:
 
 def kind_of(miner: MinerEntry, catalog: Catalog, palace: Backend) -> MineJob:
     """Return the job that a trigger queues for a miner."""
-    kind = mine_kind(miner.source, miner.locator, miner.options, miner.wing, full=False)
+    kind = make_mine_job(miner.source, miner.locator, miner.options, miner.wing, full=False)
     # Without the source's manifest, nothing shows that another machine could do the run.
     is_tied = miner.source not in catalog.names() or is_bound_to_machine(catalog.get(miner.source).manifest, miner)
     return replace(kind, miner=miner.name, machine=palace.machine() if is_tied else None)
@@ -123,7 +123,7 @@ def check_request(miner: MinerEntry, catalog: Catalog) -> Request:
                 f"{miner.source} needs an absolute path as its locator",
                 f"Run `memcastle miner set {miner.name} --locator PATH`.",
             )
-    _, options = Accounts(catalog, catalog.get(miner.source)).take_account(miner.options)
+    _, options = Accounts(catalog, catalog.get(miner.source)).select_account(miner.options)
     return make_request(manifest, miner.locator, options, catalog.config, "", Observer())
 
 
@@ -131,7 +131,7 @@ def check_credential(miner: MinerEntry, catalog: Catalog) -> None:
     """Raise if the miner's credential cannot be had, or if its source needs a sign-in that is lacking."""
     entry = catalog.get(miner.source)
     accounts = Accounts(catalog, entry)
-    account, _ = accounts.take_account(miner.options)
+    account, _ = accounts.select_account(miner.options)
     if miner.credential:
         secret_for(accounts, account, miner.credential, catalog.config)
     elif accounts.scheme:

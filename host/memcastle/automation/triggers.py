@@ -63,7 +63,7 @@ class Trigger(Result):
     last_error_at: datetime | None
 
 
-def check_sound(trigger: TriggerEntry, catalog: Catalog) -> None:
+def check_entry(trigger: TriggerEntry, catalog: Catalog) -> None:
     """Raise what is wrong with a trigger's entry itself, whether or not it is enabled."""
     automation = catalog.config.automation
     if trigger.name in automation.bad_schedules:
@@ -88,7 +88,7 @@ def check_sound(trigger: TriggerEntry, catalog: Catalog) -> None:
 def find_problem(trigger: TriggerEntry, catalog: Catalog) -> MemcastleError | None:
     """Return the error that keeps an enabled trigger from being attended to, if there is one."""
     try:
-        check_sound(trigger, catalog)
+        check_entry(trigger, catalog)
         if not catalog.config.automation.miners[trigger.miner].enabled:
             raise _blocked(f"its miner {trigger.miner} is disabled", f"Run `memcastle miner enable {trigger.miner}`.")
         if isinstance(trigger, WebhookTrigger):
@@ -123,7 +123,7 @@ def watched_paths(trigger: WatchTrigger, catalog: Catalog) -> list[str]:
     if named:
         if not os.path.exists(named):
             raise _blocked(f"{named} does not exist", "Make it or bring it back, or name another path.")
-        return [places.given_place(str(named), config)]
+        return [places.check_place(str(named), config)]
     default_places = places.existing(manifest.locator.default, config)
     if default_places:
         return default_places

@@ -198,11 +198,11 @@ def _make_offer(
     )
 
 
-Agree = Callable[[Offer], str | None]
+ConsentCallback = Callable[[Offer], str | None]
 """A callback that is shown an offer that needs consent, and returns the digest that the user agrees to, if any."""
 
 
-def agreed(consent: str | Agree | None, offer: Offer) -> str | None:
+def resolve_consent(consent: str | ConsentCallback | None, offer: Offer) -> str | None:
     """Return the digest that the user agrees to, if any. A callback is asked only if the offer needs consent."""
     if callable(consent):
         return consent(offer) if offer.needs_consent else None

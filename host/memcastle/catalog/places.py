@@ -39,7 +39,7 @@ def protected(config: Config) -> tuple[str, ...]:
     return tuple(dict.fromkeys(os.path.realpath(path) for path in paths))
 
 
-def given_place(locator: str, config: Config) -> str:
+def check_place(locator: str, config: Config) -> str:
     """Return the canonical path of a place that the user named, or raise if it is protected or out of reach."""
     if not locator.strip():
         raise invalid("the path is empty", "Name a folder or a file; `.` is the current folder.")

@@ -45,7 +45,7 @@ class Registry:
     """The keys that its signature file names, trusted or not."""
 
 
-def typed_location(text: str, config: Config) -> str:
+def parse_location(text: str, config: Config) -> str:
     """Return the canonical form of a location as a user types it, which may be a relative path."""
     try:
         return check_location(text if "://" in text else os.path.abspath(config.folders.expand(text)))

@@ -37,13 +37,13 @@ def make_request(
     For a source that reads files, its places are the locator's path or, without a locator, the default places that
     exist.
     """
-    typed = {key: typed_option(manifest, key, value, config) for key, value in options.items()}
+    typed = {key: normalize_option(manifest, key, value, config) for key, value in options.items()}
     if not manifest.reads_locator:
         if locator:
             locator = storable(locator)
         return Request(locator=locator, places=[], options=typed, machine=machine, project=None)
     if locator is not None:
-        path = places.given_place(locator, config)
+        path = places.check_place(locator, config)
         project = _project(path, config, observer)
         return Request(locator=path, places=[path], options=typed, machine=machine, project=project)
     found = places.existing(manifest.locator.default, config)
@@ -56,13 +56,15 @@ def make_request(
     return Request(locator=None, places=found, options=typed, machine=machine, project=None)
 
 
-def mine_kind(source: str, locator: str | None, options: Mapping[str, str], wing: str | None, full: bool) -> MineJob:
+def make_mine_job(
+    source: str, locator: str | None, options: Mapping[str, str], wing: str | None, full: bool
+) -> MineJob:
     """Return a run as its job records it."""
     path = locator if source == DEFAULT_SOURCE else None
     return MineJob(source=source, locator=locator, wing=wing, full=full, options=dict(options), path=path)
 
 
-def typed_option(manifest: Manifest, key: str, value: str, config: Config) -> str:
+def normalize_option(manifest: Manifest, key: str, value: str, config: Config) -> str:
     """Return an option's value in the standard form of its declared type. Raise if it is unknown or invalid."""
     option = manifest.options.get(key)
     if option is None:

@@ -107,7 +107,7 @@ def reload_config(kind: str) -> None:
     changes = service.reload().to_json()
     bad_schedules = castle.config.automation.bad_schedules
     if bad_schedules:
-        raise castle.config.schedule_fault(next(iter(bad_schedules)))
+        raise castle.config.schedule_error(next(iter(bad_schedules)))
     daemon = DaemonFolder.of(castle.config).live()
     if daemon:
         changes = ask_daemon(daemon, f"{kind}/reload", "POST")

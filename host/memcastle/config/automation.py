@@ -24,7 +24,7 @@ from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.redaction import redact
 from memcastle.model.text import storable
 from memcastle.model.times import parse_duration
-from memcastle_registry.fields import Variable, shaped
+from memcastle_registry.fields import Variable, matching
 from memcastle_registry.tomltext import TomlText, explain
 
 _SECRET_KEY = re.compile(r"(^|[_-])(password|passwd|token|secret|api[_-]?key|credentials?)($|[_-])", re.IGNORECASE)
@@ -68,11 +68,11 @@ def _clock_time(value: object) -> time:
 
 
 Name = Annotated[
-    str, shaped(r"[a-z0-9_][a-z0-9_-]{0,63}", "up to 64 of a-z, 0-9, `_` and `-`"), AfterValidator(_not_reserved)
+    str, matching(r"[a-z0-9_][a-z0-9_-]{0,63}", "up to 64 of a-z, 0-9, `_` and `-`"), AfterValidator(_not_reserved)
 ]
 Text = Annotated[str, AfterValidator(_harmless)]
 Period = Annotated[timedelta, _duration("1s", "3660d")]
-Header = Annotated[str, AnyCase, shaped(r"[a-z0-9_-]{1,100}", "the name of an HTTP header")]
+Header = Annotated[str, AnyCase, matching(r"[a-z0-9_-]{1,100}", "the name of an HTTP header")]
 
 
 class Strict(Table):
@@ -235,7 +235,7 @@ TRIGGER_TYPES: dict[str, type[TriggerEntry]] = {
 Kind = Literal["miners", "triggers"]
 
 
-class EntryFault(Exception):
+class InvalidEntry(Exception):
     """An entry is invalid. `location` holds the keys that lead to the bad value."""
 
     def __init__(self, location: tuple[str, ...], cause: str) -> None:
@@ -250,14 +250,14 @@ def read_entry(kind: Kind, values: Mapping[str, Any], folders: Folders) -> Any:
     if kind == "triggers":
         model = TRIGGER_TYPES.get(str(values.get("type")).strip().lower())
     if model is None:
-        raise EntryFault(("type",), f"must be one of {', '.join(TRIGGER_TYPES)}")
+        raise InvalidEntry(("type",), f"must be one of {', '.join(TRIGGER_TYPES)}")
     try:
         return model.model_validate(values, context=folders)
     except ValidationError as error:
         location, cause = explain(error)
         if len(location) == 1 and location[0] not in model.model_fields:
             cause += f" (the keys are {', '.join(model.model_fields)})"
-        raise EntryFault(location, cause) from None
+        raise InvalidEntry(location, cause) from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -313,7 +313,7 @@ def _read_all(kind: Kind, toml: TomlText, file: Path, folders: Folders) -> dict[
     for number, values in enumerate(listed):
         try:
             entry = read_entry(kind, values, folders)
-        except EntryFault as error:
+        except InvalidEntry as error:
             raise invalid((str(number), *error.location), f"{kind}: {error}") from None
         if entry.name in entries:
             raise invalid((str(number), "name"), f"two {kind} are named {entry.name}")

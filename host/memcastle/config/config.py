@@ -36,7 +36,7 @@ class Config:
 
         return Automation.read(self.toml, self.file, self.folders)
 
-    def schedule_fault(self, trigger: str) -> InvalidInput:
+    def schedule_error(self, trigger: str) -> InvalidInput:
         """Return the error of a trigger's bad schedule, with the trigger's place in the file."""
         error = self.automation.bad_schedules[trigger]
         number = list(self.automation.triggers).index(trigger)

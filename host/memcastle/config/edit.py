@@ -30,7 +30,7 @@ class Draft:
 
 
 @contextmanager
-def drafting(config: Config) -> Iterator[Draft]:
+def editing_text(config: Config) -> Iterator[Draft]:
     """Yield the file's text to edit, and save it after the block if it has changed.
 
     The file is replaced whole, and only by one that would load. Other edits wait until then.
@@ -67,7 +67,7 @@ def _check_settings(text: str, path: Path, config: Config) -> None:
 @contextmanager
 def editing_config(config: Config) -> Iterator[tomlkit.TOMLDocument]:
     """Yield the file as a TOML document to edit, and save it as `drafting` does."""
-    with drafting(config) as draft:
+    with editing_text(config) as draft:
         document = tomlkit.parse(draft.text)
         yield document
         draft.text = tomlkit.dumps(document)

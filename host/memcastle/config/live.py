@@ -47,7 +47,7 @@ class LiveConfig:
         for name, error in new.automation.bad_schedules.items():
             known_error = in_force.bad_schedules.get(name)
             if known_error is None or known_error.message != error.message:
-                raise new.schedule_fault(name)
+                raise new.schedule_error(name)
 
     def _reload(self) -> Config:
         """Read the file, and return the config that should be in force from now on."""

@@ -16,7 +16,7 @@ from memcastle.config.settings import Settings, Table
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput
 from memcastle.model.text import mebibytes
-from memcastle_registry.tomltext import TomlFault, TomlText, explain
+from memcastle_registry.tomltext import TomlError, TomlText, explain
 
 _PREFIX = "MEMCASTLE_"
 
@@ -98,7 +98,7 @@ def read_toml(path: Path, code: str) -> TomlText:
         )
     try:
         return TomlText.parse(data)
-    except TomlFault as error:
+    except TomlError as error:
         message = f"{path}:{error.line}: {error.cause}{_lookalike_hint(data, error.line)}"
         raise InvalidInput(code, message, "Correct that line; the file must be TOML.") from None
 

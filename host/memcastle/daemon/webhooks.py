@@ -60,7 +60,7 @@ class Webhooks:
             problem = f"{error.message}. {error.help}"
             self._retry_at = time.monotonic() + _REBIND_SECS
         for name in names:
-            self._background.firing.report(name, problem, is_failing=problem is not None)
+            self._background.dispatcher.report(name, problem, is_failing=problem is not None)
 
     def close(self) -> None:
         if self._listener:

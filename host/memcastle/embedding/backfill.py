@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from memcastle.config.settings import EmbeddingsTable
-from memcastle.embedding.embedder import Embedder, check_sizes, model_name
+from memcastle.embedding.embedder import Embedder, check_dimensions, model_name
 from memcastle.jobs.lease import Lease
 from memcastle.model import limits
 from memcastle.model.drawers import Drawer
@@ -128,7 +128,7 @@ class Backfill:
                 with suppress(SourceFailed):
                     vectors[key] = self._embedder.embed([text])[0]
         if vectors:
-            self._dimensions = check_sizes(list(vectors.values()), self._dimensions)
+            self._dimensions = check_dimensions(list(vectors.values()), self._dimensions)
         return vectors
 
 

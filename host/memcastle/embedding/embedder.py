@@ -39,7 +39,7 @@ def model_name(settings: EmbeddingsTable) -> str:
     return DEFAULT_MODEL if settings.provider == "local" else settings.provider
 
 
-def model_mark(settings: EmbeddingsTable) -> str:
+def model_fingerprint(settings: EmbeddingsTable) -> str:
     """Return the model's name, with a hash of the settings that decide its vectors.
 
     It tells workers, before they have any model's files, whether their settings would give a job's vectors.
@@ -78,7 +78,7 @@ def read_vectors(values: Any, count: int) -> list[Vector]:
     return [quantized(numbers) for numbers in values]
 
 
-def check_sizes(vectors: Sequence[Vector], dimensions: int | None) -> int:
+def check_dimensions(vectors: Sequence[Vector], dimensions: int | None) -> int:
     """Return how many dimensions the vectors have. Raise unless all have `dimensions`, or else as many as the first."""
     wanted = dimensions or min(len(vectors[0]), limits.DIMENSIONS)
     wrong_sizes = set(map(len, vectors)) - {wanted}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memcastle.config.config import Config
 from memcastle.config.settings import EmbeddingsTable
-from memcastle.embedding.embedder import Embedder, check_sizes, model_name
+from memcastle.embedding.embedder import Embedder, check_dimensions, model_name
 from memcastle.embedding.providers import open_embedder
 from memcastle.model.errors import InvalidInput
 from memcastle.model.vectors import Vector
@@ -45,7 +45,7 @@ class QueryEmbedder:
                 f"nothing is embedded with {model_name(settings)} as it is now", "Run `memcastle embed`."
             )
         embedded = embedder.embed([text[:_QUERY_CHARS]], is_query=True)
-        check_sizes(embedded, space.dimensions)
+        check_dimensions(embedded, space.dimensions)
         return QueryVector(space.id, embedded[0])
 
     def _embedder_for(self, config: Config) -> Embedder:

@@ -122,7 +122,7 @@ def _recover_if_unchanged(seen: Job, job: Job) -> Job:
     return transitions.recover(job, datetime.now(UTC)) if is_unchanged else job
 
 
-def recovered(jobs: Jobs) -> Jobs:
+def after_recovery(jobs: Jobs) -> Jobs:
     """Return the job records after a recovery, so that no job is shown as running whose process has died."""
     with suppress(StoreFailed):  # A palace that cannot be written can still be looked at.
         recover(jobs)

@@ -19,7 +19,7 @@ from memcastle.model.errors import MemcastleError
 from memcastle.model.jobs import PENDING, Job, JobFilter
 from memcastle.palace.backend import Backend
 from memcastle.palace.postgres import PostgresPalace
-from memcastle.palace.postgres.server import SET_UP
+from memcastle.palace.postgres.server import CONNECTION_SETUP_SQL
 
 # Procrastinate is imported where it is used, so that a command which neither queues nor runs a job does not load it.
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class ProcrastinateQueue:
         import procrastinate
 
         async def set_up(connection: Any) -> None:
-            await connection.execute(SET_UP)
+            await connection.execute(CONNECTION_SETUP_SQL)
             await connection.commit()
 
         async def deliver(id: str) -> None:

@@ -76,7 +76,7 @@ class PalaceQueue:
 
     def _start_due_jobs(self, worker: "Worker") -> None:
         pending = self._jobs.newest(JobFilter(PENDING))
-        startable = in_line(reversed(pending), datetime.now(UTC))
+        startable = startable_jobs(reversed(pending), datetime.now(UTC))
         for job in filter(worker.takes, startable):
             if self._stopping.is_set() or not worker.has_room():
                 break
@@ -84,7 +84,7 @@ class PalaceQueue:
                 worker.begin(job.id, then=self._wake.set)
 
 
-def in_line(oldest_first: Iterable[Job], now: datetime) -> list[Job]:
+def startable_jobs(oldest_first: Iterable[Job], now: datetime) -> list[Job]:
     """Return the pending jobs that may start: the first of each free lane, by priority and then by age.
 
     A job that runs, or waits out a rate limit, holds up its lane.

@@ -35,7 +35,7 @@ _STDIO_SESSION = "the only one"
 log = logging.getLogger("memcastle")
 
 
-def make_server(castle: Castle, attend: Callable[[Job], None] = lambda job: None) -> Server[Any]:
+def make_server(castle: Castle, ensure_worker: Callable[[Job], None] = lambda job: None) -> Server[Any]:
     """Return a server of the tools. `attend` is called with each job that a client queues."""
     session_modes: dict[str, str] = {}
     # The loop's own pool is small, and a few calls that wait for a mine would hold up all others.
@@ -60,7 +60,7 @@ def make_server(castle: Castle, attend: Callable[[Job], None] = lambda job: None
             return ceiling.for_client("mcp", mode).mode
 
         session_mode = session_modes.get(session or "", "")
-        return Call(ceiling.for_client("mcp", session_mode), set_mode, attend)
+        return Call(ceiling.for_client("mcp", session_mode), set_mode, ensure_worker)
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams

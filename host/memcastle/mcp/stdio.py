@@ -18,7 +18,7 @@ def serve_stdio(castle: Castle) -> None:
     lock = threading.Lock()
     with ExitStack() as stack:
 
-        def attend(job: Job) -> None:
+        def ensure_worker(job: Job) -> None:
             """Run a job that the agent has queued, unless there is a daemon, which outlives the agent."""
             if DaemonFolder.of(castle.config).live():
                 return
@@ -29,7 +29,7 @@ def serve_stdio(castle: Castle) -> None:
                     stack.enter_context(castle.unattended().working(job_ids))
 
         async def serve() -> None:
-            server = make_server(castle, attend)
+            server = make_server(castle, ensure_worker)
             async with stdio_server() as (incoming, outgoing):
                 await server.run(incoming, outgoing, server.create_initialization_options())
 

@@ -17,7 +17,7 @@ class Call:
     castle: Castle
     set_mode: Callable[[str], str]
     """Set the session's mode, and return the mode that is then in force."""
-    attend: Callable[[Job], None]
+    ensure_worker: Callable[[Job], None]
     """See that somebody runs a job that this client has queued."""
 
 

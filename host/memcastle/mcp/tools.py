@@ -191,7 +191,7 @@ def mine(call: Call, args: arguments.Mine) -> object:
     """Bring memory up to date with the project's folder, a saved miner, a source's default place or
     a folder that the user has allowed. If the job has not finished yet, see memcastle_job_get."""
     job = args.run(call.castle)
-    call.attend(job)
+    call.ensure_worker(job)
     return compact.job(call.castle.jobs.wait(job.id, _MINE_WAIT_SECS))
 
 
@@ -237,7 +237,7 @@ def _steer(call: Call, action: str, id: str) -> object:
     steer = getattr(call.castle.jobs, action)
     job = steer(id)
     if job.status == "queued":
-        call.attend(job)
+        call.ensure_worker(job)
     return {"status": ACKNOWLEDGED[action]}
 
 

@@ -62,7 +62,7 @@ class PageLoop:
         self._prepare = Preparer(self._filer, default_room, spec.settings.chunk_chars, clean)
         self._reader = PageReader(sandbox, spec, identity, report, lease)
         self._writer = Writer(palace.documents, self._filer, report, sandbox.clock)
-        sandbox.show_records(self._writer)
+        sandbox.serve_filed(self._writer)
 
         # Under another recipe or wing, the documents behind the saved cursor must be processed again.
         is_outdated = saved.recipe != self._bookmark.recipe or saved.wing != chosen_wing
@@ -132,7 +132,7 @@ class PageLoop:
         positions = {
             item: position
             for item, position in page.positions.items()
-            if fits_a_key(item) and self._clean.leaves(item, position)
+            if fits_a_key(item) and self._clean.keeps_unchanged(item, position)
         }
         filing = FilingPage(
             documents=[],

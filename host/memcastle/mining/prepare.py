@@ -27,7 +27,7 @@ def admit(raw: RawDocument, clean: Cleaner) -> RawDocument | Skip:
     if clean(raw.id) != raw.id:
         # A redacted id would no longer be the origin's.
         return Skip(raw.id, "secret or control character in its id")
-    state = raw.state if clean.leaves(raw.state) else ""
+    state = raw.state if clean.keeps_unchanged(raw.state) else ""
     return raw._replace(revision=clean(raw.revision), state=state)
 
 

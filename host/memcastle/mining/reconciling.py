@@ -13,7 +13,7 @@ from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Filed, Identity, Page, RawDocument, Skip
 from memcastle.model.filing import FilingPage, Incoming
 from memcastle.model.jobs import Progress
-from memcastle.model.reconciliation import DocumentState, Holding, Reconciliation, Standing
+from memcastle.model.reconciliation import DocumentState, DocumentStatus, Holding, Reconciliation
 from memcastle.palace.backend import Backend
 from memcastle.sandbox.grants import is_within
 from memcastle.sandbox.runner import Sandbox
@@ -23,7 +23,7 @@ def reconcile(palace: Backend, sandbox: Sandbox, spec: RunSpec, report: Report) 
     """Return how each document stands, whether it is at the origin, in the palace or both. Nothing is written."""
     with translate_source_errors(spec.source, report):
         identity = spec.apply_account(sandbox.identify(spec.request))
-        sandbox.show_records(_NothingFiled())
+        sandbox.serve_filed(_NothingFiled())
         return _Comparison(palace, sandbox, spec, identity, report).run()
 
 
@@ -92,7 +92,7 @@ class _Comparison:
                 status = self._status_of(document, holding)
                 self._states[document.id] = _state(holding._replace(uri=document.uri), status)
 
-    def _status_of(self, document: Incoming, holding: Holding) -> Standing:
+    def _status_of(self, document: Incoming, holding: Holding) -> DocumentStatus:
         """Judge a document that is held in another revision. It is stale only if mining would change its text."""
         if holding.forgotten:
             return "forgotten"
@@ -117,7 +117,7 @@ class _Comparison:
                 self._states[holding.id] = _state(holding, "gone")
 
 
-def _state(holding: Holding, status: Standing) -> DocumentState:
+def _state(holding: Holding, status: DocumentStatus) -> DocumentState:
     searchable = holding.drawers - holding.lagging
     return DocumentState(holding.id, holding.uri, status, searchable, holding.lagging)
 

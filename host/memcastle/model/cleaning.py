@@ -19,7 +19,7 @@ class Cleaner:
         text = strip_colours(storable(text))
         return redaction.redact(text) if self._redact else text
 
-    def leaves(self, *notes: str) -> bool:
+    def keeps_unchanged(self, *notes: str) -> bool:
         """Return whether a source's notes to itself, such as a document's state, can be stored unchanged.
 
         A note that was shortened or cleaned would mislead the source, so the caller drops it instead.

@@ -157,7 +157,7 @@ class Refusal(Exception):
         self.message = message
         self.seconds = seconds
 
-    def bare(self) -> "Refusal":
+    def without_traceback(self) -> "Refusal":
         """Return a copy without the traceback, to keep as a value.
 
         A traceback holds on to all that was read before the refusal.

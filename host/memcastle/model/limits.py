@@ -70,7 +70,7 @@ SKIP_EXAMPLES = 10
 SKIP_REASONS = 100
 WARNINGS = 20
 PALACE_BUSY_SECS = 120
-SERVER_PATIENCE_SECS = 60  # The timeout for reaching PostgreSQL, and for an idle transaction there.
+SERVER_TIMEOUT_SECS = 60  # The timeout for reaching PostgreSQL, and for an idle transaction there.
 
 # Embeddings, links and imports
 PASSAGE_CHARS = 300

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from memcastle.model.serial import Result
 
-Standing = Literal["filed", "missing", "stale", "gone", "forgotten", "unknown"]
+DocumentStatus = Literal["filed", "missing", "stale", "gone", "forgotten", "unknown"]
 """How a document compares.
 
 - `filed`: the palace has its text.
@@ -39,7 +39,7 @@ class DocumentState(Result):
 
     id: str
     uri: str | None
-    status: Standing
+    status: DocumentStatus
     searchable: int = 0
     """How many of its drawers the word index has."""
     lagging: int = 0
@@ -59,7 +59,7 @@ class Reconciliation(Result):
     def counts(self) -> dict[str, int]:
         """Return how many documents there are of each status."""
         counts = Counter[str](document.status for document in self.documents)
-        return {status: counts[status] for status in get_args(Standing)}
+        return {status: counts[status] for status in get_args(DocumentStatus)}
 
     def drawers(self) -> dict[str, int]:
         """Return how many of the documents' drawers are `searchable`, and how many `lagging`."""
@@ -68,12 +68,12 @@ class Reconciliation(Result):
             "lagging": sum(document.lagging for document in self.documents),
         }
 
-    def places(self) -> dict[str, Standing]:
+    def places(self) -> dict[str, DocumentStatus]:
         """Return one status for each address, such as a file that holds many documents.
 
         An address that is partly filed is stale.
         """
-        by_place: dict[str, set[Standing]] = defaultdict(set)
+        by_place: dict[str, set[DocumentStatus]] = defaultdict(set)
         for document in self.documents:
             by_place[document.uri or document.id].add(document.status)
         return {place: _overall(statuses) for place, statuses in sorted(by_place.items())}
@@ -90,7 +90,7 @@ class Reconciliation(Result):
         }
 
 
-def _overall(statuses: set[Standing]) -> Standing:
+def _overall(statuses: set[DocumentStatus]) -> DocumentStatus:
     if len(statuses) == 1:
         return next(iter(statuses))
     if statuses & {"missing", "stale", "gone"}:

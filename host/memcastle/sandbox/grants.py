@@ -78,7 +78,7 @@ class HttpGrant:
     set_by_user: bool = False
     """The user configured the base URL, so it may be a private or loopback address."""
     credential: Credential | None = None
-    patience_secs: int = limits.HTTP_WAIT_SECS
+    max_wait_secs: int = limits.HTTP_WAIT_SECS
     """The longest rate limit that is waited out inside a request. A longer one refuses the request."""
 
 

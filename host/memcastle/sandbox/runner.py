@@ -17,7 +17,7 @@ from memcastle.sandbox.process import run_program
 from memcastle.sandbox.spawn import spawn
 
 if TYPE_CHECKING:
-    from memcastle.sandbox.http.client import Client, Wire
+    from memcastle.sandbox.http.client import Client
 
 _COMPILE_SECS = 900
 
@@ -38,7 +38,7 @@ class Sandbox:
         cache: Path,
         observer: Observer,
         on_call: Callable[[HostCall], None] = lambda call: None,
-        wire: "Wire | None" = None,
+        transport: "Wire | None" = None,
     ) -> None:
         self.clock = Clock()
         self.filed: FiledImport | None = None
@@ -47,7 +47,7 @@ class Sandbox:
         self._budget = budget
         self._observer = observer
         self._on_call = on_call
-        self._wire = wire
+        self._transport = transport
         self._client: Client | None = None
         self._child, connection = spawn()
         self._channel = Channel(connection)
@@ -71,7 +71,7 @@ class Sandbox:
         """Kill the child, so that the call in progress fails. Any thread may call this."""
         self._child.kill()
 
-    def show_records(self, records: Records) -> None:
+    def serve_filed(self, records: Records) -> None:
         """Let the `filed` import answer from `records`. Until this is called, it refuses."""
         self.filed = FiledImport(records, self._grants.files)
 
@@ -166,7 +166,7 @@ class Sandbox:
                 try:
                     answer = self._serve(*message)
                 except Refusal as refusal:
-                    answer = refusal.bare()
+                    answer = refusal.without_traceback()
                 self._channel.send(answer)
             case "calls":
                 for call in message:
@@ -201,5 +201,5 @@ class Sandbox:
         if self._client is None:
             from memcastle.sandbox.http.client import Client  # httpx is slow to import, and many sources never use it.
 
-            self._client = Client(grant, self.clock, self._observer.notice, self._wire, self._on_call)
+            self._client = Client(grant, self.clock, self._observer.notice, self._transport, self._on_call)
         return self._client.send(*arguments)

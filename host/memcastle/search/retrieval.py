@@ -107,7 +107,7 @@ def _text_of(candidate: Candidate) -> str:
     return candidate.drawer.content_hash
 
 
-def expanded(palace: Backend, hits: Hits, where: Filter, limit: int) -> Hits:
+def with_linked_drawers(palace: Backend, hits: Hits, where: Filter, limit: int) -> Hits:
     """Return the hits, and then up to `limit` drawers one link away, taken from each hit in turn."""
     links = [link for hit in hits for link in _links_of(palace, hit, where, _SPARE_NEIGHBOURS + limit)]
     links.sort(key=lambda link: link.turn)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, create_model
 from memcastle.api.schemas.common import Omittable
 from memcastle.model import jobs
 from memcastle.model.job_kinds import JOB_KINDS, JobKind
-from memcastle.model.reconciliation import DocumentState, Standing
+from memcastle.model.reconciliation import DocumentState, DocumentStatus
 from memcastle.model.status import Finding
 
 
@@ -163,6 +163,6 @@ class Reconciliation:
     locator: str
     counts: DocumentCounts
     drawers: DrawerCounts
-    places: dict[str, Standing]
+    places: dict[str, DocumentStatus]
     documents: list[DocumentState]
     skips: list[Skips]

@@ -64,7 +64,7 @@ class Accounts:
         account_flag = f" --account {name}" if name else ""
         return f"`memcastle source auth {self.entry.name}{account_flag}`"
 
-    def take_account(self, options: Mapping[str, str]) -> tuple[str, Mapping[str, str]]:
+    def select_account(self, options: Mapping[str, str]) -> tuple[str, Mapping[str, str]]:
         """Return the account that a run's options pick, and the options to pass on to the source.
 
         `account=` picks a stored credential. A source that declares the option sees it too, and until it has

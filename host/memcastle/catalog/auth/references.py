@@ -53,11 +53,11 @@ def secret_for(accounts: Accounts, account: str, reference: Reference, config: C
             raise accounts.required(account, status.problem or "it is not signed in")
         return None
     secret = check_secret(read_secret(reference, config), accounts.scheme, reference.place)
-    bind(accounts, account, reference, config, anew=False)
+    bind(accounts, account, reference, config, rebind=False)
     return secret
 
 
-def bind(accounts: Accounts, account: str, reference: Reference, config: Config, *, anew: bool) -> None:
+def bind(accounts: Accounts, account: str, reference: Reference, config: Config, *, rebind: bool) -> None:
     """Record which publisher and server a secret is given to, and raise if it was given to others before.
 
     A secret goes only to those that it was first given to, since the config names a source by its name alone.
@@ -72,7 +72,7 @@ def bind(accounts: Accounts, account: str, reference: Reference, config: Config,
         return
     with locked(path.with_suffix(".lock")):
         bindings = read_json(path)
-        if key in bindings and bindings[key] != receiver and not anew:
+        if key in bindings and bindings[key] != receiver and not rebind:
             raise Conflict(
                 "credential::required",
                 f"{reference.place} was given to another publisher's {accounts.entry.name}, or for another server",

@@ -25,7 +25,7 @@ _CHECK_TIMEOUT_SECS = 30
 _LOGIN_CHARS = 100
 
 
-class SigningIn:
+class SignInFlow:
     """One sign-in of the account `name`, whose own server is `endpoint` if that is given."""
 
     def __init__(self, accounts: Accounts, name: str, endpoint: str | None, observer: Observer) -> None:

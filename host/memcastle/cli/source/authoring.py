@@ -113,10 +113,10 @@ def run(
 @app.command()
 def build(path: Project = Path()) -> None:
     """Make a self-contained component. A Python source runs without one."""
-    from memcastle.authoring.build import built, output_of
+    from memcastle.authoring.build import build_package, output_of
     from memcastle.catalog.installing import probe
 
-    package = built(path, component=True)
+    package = build_package(path, component=True)
     probe(package, terminal.castle.config, ProgressDisplay())
     output = path / output_of(package.manifest)
     if not output.exists():

@@ -13,7 +13,7 @@ from memcastle.cli.text import Line, abbreviate_home, bold, bullet, dim, good, t
 from memcastle.model.errors import MemcastleError
 
 if TYPE_CHECKING:
-    from memcastle.catalog.offers import Agree, Offer
+    from memcastle.catalog.offers import ConsentCallback, Offer
     from memcastle.services.sources.package_updates import Update
     from memcastle.services.sources.packages import Installed
 
@@ -87,7 +87,7 @@ def remove(name: SourceName, yes: Yes = False) -> None:
     terminal.answer({"removed": name}, lambda: [f"Removed {name}. To erase what it filed: `memcastle forget {name}`."])
 
 
-def _consent_callback(yes: bool) -> "Agree":
+def _consent_callback(yes: bool) -> "ConsentCallback":
     """Return the function that answers an offer: with its digest to agree, or with `None` if nobody can be asked."""
 
     def agree(offer: "Offer") -> str | None:

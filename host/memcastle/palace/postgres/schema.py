@@ -11,7 +11,7 @@ from psycopg import errors
 from memcastle.model.errors import StoreFailed
 from memcastle.model.ids import new_id
 from memcastle.model.status import Schema
-from memcastle.palace.postgres.server import SET_UP, Connection
+from memcastle.palace.postgres.server import CONNECTION_SETUP_SQL, Connection
 from memcastle.palace.postgres.session import lock_key
 from memcastle.palace.sql.versions import schema_at
 
@@ -30,7 +30,7 @@ def state(connection: Connection, location: str) -> Schema:
 
 def migrate(connection: Connection, location: str) -> None:
     """Apply all pending migrations in one transaction, so that either all take effect or none does."""
-    connection.execute(SET_UP)  # The extension may have been created since the connection was opened.
+    connection.execute(CONNECTION_SETUP_SQL)  # The extension may have been created since the connection was opened.
     with connection.transaction():
         connection.execute(f"SELECT pg_advisory_xact_lock({lock_key('migration')})")
         before = state(connection, location)

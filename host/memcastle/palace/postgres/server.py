@@ -18,7 +18,7 @@ from memcastle.palace.postgres.address import display_url, read_url
 Connection = psycopg.Connection[Any]
 T = TypeVar("T")
 
-SET_UP = f"""
+CONNECTION_SETUP_SQL = f"""
     SELECT set_config('search_path', concat_ws(', ', 'memcastle', (
         SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'
     )), false);
@@ -86,7 +86,7 @@ class Server:
 
         A server that has never answered is not waited for: its URL is probably wrong.
         """
-        deadline = time.monotonic() + limits.SERVER_PATIENCE_SECS
+        deadline = time.monotonic() + limits.SERVER_TIMEOUT_SECS
         tries = 0
         while True:
             try:
@@ -110,7 +110,7 @@ class Server:
 
     def _connect(self) -> Connection:
         connection = psycopg.connect(autocommit=True, prepare_threshold=None, **self.parameters)
-        connection.execute(SET_UP)
+        connection.execute(CONNECTION_SETUP_SQL)
         self._has_answered = True
         return connection
 

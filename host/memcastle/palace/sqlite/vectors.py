@@ -21,7 +21,7 @@ from memcastle.palace.sql.dialect import Database, Session, StoredSpace
 from memcastle.palace.sql.facts import get_fact, set_fact
 from memcastle.private_files import coded_os_errors, locked
 
-FOLD_AT = 10_000
+MIN_VECTORS_TO_INDEX = 10_000
 """How many new vectors there must be to add them to the graph. Fewer are compared as fast as a graph is searched."""
 
 _BATCH_SIZE = 20_000
@@ -112,12 +112,12 @@ class UsearchIndex:
         return loaded
 
     def settle(self, space: StoredSpace) -> None:
-        """Replace the space's file by one that has the newer vectors too, if there are `FOLD_AT` of those."""
+        """Replace the space's file by one that has the newer vectors too, if there are `MIN_VECTORS_TO_INDEX` of those."""
         with self._database.reading() as db:
             epoch = _epoch(db)
             file = self._find_file(space.row, epoch)
             newer_vectors = db.value(_COUNT_VECTORS_AFTER, last=file.last_row if file else 0, space=space.row)
-            if newer_vectors < FOLD_AT:
+            if newer_vectors < MIN_VECTORS_TO_INDEX:
                 return
         with locked(self._folder / "building.lock"), coded_os_errors(self._folder):
             file = self._find_file(space.row, epoch)  # Another process may have built one while this one waited.

@@ -93,7 +93,7 @@ class Imports:
                 self._check_impure()
                 answer: _Fields | Refusal = serve(*arguments)
             except Refusal as refusal:
-                answer = refusal.bare()
+                answer = refusal.without_traceback()
             action, target = describe(*arguments)
             self._channel.send("calls", _host_call(capability, action, target, answer))
             return write_answer(answer)

@@ -78,7 +78,7 @@ class Files:
                 answers.append((text, encoding))
                 size += len(text)
             except Refusal as refusal:
-                answers.append(refusal.bare())
+                answers.append(refusal.without_traceback())
         return answers
 
     def _read_text(self, path: str) -> tuple[str, str]:

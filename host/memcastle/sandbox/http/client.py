@@ -26,7 +26,7 @@ _MAX_UNCOUNTED_SECS = 600
 _RETRY_AFTER_SECS = 60
 
 
-class Wire(Protocol):
+class Transport(Protocol):
     """What carries a request once it has passed the checks: `network.Network`, or a stand-in for it."""
 
     def exchange(self, request: Outgoing, check: Callable[[list[str]], None], remaining: Callable[[], float]) -> Reply:
@@ -49,20 +49,20 @@ class Client:
         grant: HttpGrant,
         clock: Clock,
         notice: Callable[[str], None],
-        wire: Wire | None = None,
+        transport: Transport | None = None,
         on_call: Callable[[HostCall], None] = lambda call: None,
     ) -> None:
         self._grant = grant
         self._clock = clock
         self._notice = notice
         self._on_call = on_call
-        self._wire = wire or Network()
+        self._transport = transport or Network()
         self._used_credentials = [grant.credential] if grant.credential else []
         # Set while the server refuses even a fresh credential, so that not every 401 renews it again.
         self._renewed_in_vain = False
 
     def close(self) -> None:
-        self._wire.close()
+        self._transport.close()
 
     def send(
         self, method: str, url: str, headers: list[tuple[str, str]], body: str | None
@@ -131,7 +131,7 @@ class Client:
             is_last_try = tries == limits.HTTP_TRIES
             began = time.monotonic()
             try:
-                reply = self._wire.exchange(
+                reply = self._transport.exchange(
                     request._replace(headers=headers),
                     lambda addresses: policy.check_addresses(self._grant, request.url, addresses),
                     self._clock.remaining,
@@ -152,9 +152,9 @@ class Client:
         """Sleep off the clock, or refuse if a rate limit lasts too long or no try is left."""
         seconds = math.ceil(wait.seconds)
         if wait.is_rate_limit:
-            if is_last_try or seconds > self._grant.patience_secs:
+            if is_last_try or seconds > self._grant.max_wait_secs:
                 hint = "" if self._grant.credential else " (the limit is higher when signed in)"
                 raise Refusal("rate-limited", f"{origin} has limited the request rate{hint}", seconds)
             self._notice(f"{origin} has limited the request rate: waiting {seconds} s")
         with self._clock.paused():
-            self._wire.sleep(wait.seconds)
+            self._transport.sleep(wait.seconds)

@@ -7,9 +7,9 @@ from typing import Any
 
 from memcastle.automation.scope import broadened
 from memcastle.catalog.catalog import Catalog
-from memcastle.config.automation import Automation, EntryFault, Kind, read_entry
+from memcastle.config.automation import Automation, InvalidEntry, Kind, read_entry
 from memcastle.config.config import Config
-from memcastle.config.edit import Draft, drafting
+from memcastle.config.edit import Draft, editing_text
 from memcastle.config.edit_entries import put_entry
 from memcastle.model.errors import Conflict, InvalidInput, NotFound, has_code
 from memcastle.model.firings import TriggerState
@@ -68,7 +68,7 @@ class Editor:
             raise invalid_entry(kind, f"a new {_singular(kind)} needs {' and '.join(missing_flags)}")
         try:
             read_entry(kind, values, self._config.folders)
-        except EntryFault as error:
+        except InvalidEntry as error:
             raise invalid_entry(kind, str(error)) from None
         self._draft.text = put_entry(self._draft.text, kind, values["name"], values)
         self._read()
@@ -83,7 +83,7 @@ class Editor:
 def editing(context: Context) -> Iterator[Editor]:
     """Yield an editor of the config file, then save the draft and put it in force, unless the block raises."""
     try:
-        with drafting(context.config) as draft:
+        with editing_text(context.config) as draft:
             editor = Editor(context.config, draft)
             yield editor
             context.live.check(editor.catalog.config)  # Or it would be saved, and not in force.

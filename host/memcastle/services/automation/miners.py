@@ -12,7 +12,7 @@ from memcastle.catalog import places
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.auth.references import bind
 from memcastle.catalog.catalog import Catalog
-from memcastle.catalog.requests import typed_option
+from memcastle.catalog.requests import normalize_option
 from memcastle.config.automation import MinerEntry
 from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.model.errors import Conflict
@@ -114,8 +114,8 @@ class Miners:
                 consent_to_places(self._context, catalog.get(new.source), request, yes, observer or Observer())
             if credential and new.credential and new.source in catalog.names():
                 accounts = Accounts(catalog, catalog.get(new.source))
-                account, _ = accounts.take_account(new.options)
-                bind(accounts, account, new.credential, catalog.config, anew=True)
+                account, _ = accounts.select_account(new.options)
+                bind(accounts, account, new.credential, catalog.config, rebind=True)
         identity_changed = old is not None and (old.source, old.locator) != (new.source, new.locator)
         return SavedMiner(
             self._describe(name), created=old is None, changed=old != new, identity_changed=identity_changed
@@ -228,7 +228,7 @@ def with_absolute_paths(
             given = options.get(key)
             if option.type == "path" and isinstance(given, str | list):
                 text = ",".join(map(str, given)) if isinstance(given, list) else given
-                values["options"] = {**values["options"], key: typed_option(manifest, key, text, config)}
+                values["options"] = {**values["options"], key: normalize_option(manifest, key, text, config)}
     if values.get("options") == {}:
         del values["options"]
     return values

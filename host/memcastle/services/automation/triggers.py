@@ -171,6 +171,6 @@ def check_edit(new: TriggerEntry, old: TriggerEntry | None, editor: entries.Edit
         raise schedule_error
     entries.get_entry("miners", editor.automation, new.miner)  # Raises if there is none.
     if new.enabled:
-        triggers.check_sound(new, editor.catalog)
+        triggers.check_entry(new, editor.catalog)
         if isinstance(new, WatchTrigger):
             triggers.watched_paths(new, editor.catalog)  # Raises if there is nothing to watch.

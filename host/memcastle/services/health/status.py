@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from memcastle import __version__
 from memcastle.config.daemon_folder import DaemonFolder
-from memcastle.jobs.attempts import recovered
+from memcastle.jobs.attempts import after_recovery
 from memcastle.model.errors import InvalidInput
 from memcastle.model.jobs import PENDING, JobFilter
 from memcastle.model.status import DaemonInfo, Finding, Status
@@ -20,7 +20,7 @@ def status(context: Context) -> Status:
     """Return what the palace holds, the state of its jobs and its daemon, and its problems."""
     config = context.live.refresh()
     store = context.palace.info()
-    job_counts = recovered(context.palace.jobs).counts()
+    job_counts = after_recovery(context.palace.jobs).counts()
     daemon = DaemonFolder.of(config).live()
     return Status(
         version=__version__,

@@ -4,7 +4,7 @@ import time
 from datetime import timedelta
 
 from memcastle.config.settings import EmbeddingsTable
-from memcastle.embedding.embedder import model_mark
+from memcastle.embedding.embedder import model_fingerprint
 from memcastle.model import limits
 from memcastle.model.job_kinds import EmbedJob
 from memcastle.model.jobs import FINISHED
@@ -62,7 +62,7 @@ class AutoEmbedding:
             self._failures = 0
 
         if self._is_due and palace.drawers.newest(Filter(historical=True), 1):
-            job = self._context.enqueue(EmbedJob(model=model_mark(settings)), _PRIORITY)
+            job = self._context.enqueue(EmbedJob(model=model_fingerprint(settings)), _PRIORITY)
             self._job_id = job.id
             self._is_due = False
 

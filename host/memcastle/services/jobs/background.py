@@ -9,7 +9,7 @@ from memcastle.automation import webhook_auth
 from memcastle.automation.scheduler import Scheduler
 from memcastle.catalog.auth.references import read_secret
 from memcastle.config.automation import WebhookTrigger
-from memcastle.embedding.embedder import model_mark
+from memcastle.embedding.embedder import model_fingerprint
 from memcastle.jobs.lease import Lease
 from memcastle.jobs.queue import PalaceQueue
 from memcastle.jobs.worker import Worker
@@ -27,8 +27,8 @@ class BackgroundServices:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.firing = context.dispatcher()
-        self._scheduler = Scheduler(context.palace, self.firing)
+        self.dispatcher = context.dispatcher()
+        self._scheduler = Scheduler(context.palace, self.dispatcher)
         self._is_serving = False
         self._embedding: AutoEmbedding | None = None
 
@@ -100,13 +100,13 @@ class BackgroundServices:
         try:
             secret = read_secret(trigger.credential, self._context.config)
         except Conflict as error:
-            self.firing.report(name, error.message, is_failing=True)
+            self.dispatcher.report(name, error.message, is_failing=True)
             return None
-        self.firing.report(name, None)
+        self.dispatcher.report(name, None)
         if not webhook_auth.is_genuine(trigger, secret, headers, body):
             return None
-        occasion = webhook_auth.occasion_of(trigger, headers, self.firing.now())
-        return self.firing.fire(name, occasion)
+        occasion = webhook_auth.occasion_of(trigger, headers, self.dispatcher.now())
+        return self.dispatcher.fire(name, occasion)
 
     def _routes(self, machine: str) -> list[str]:
         """Return the routes of the jobs that this process could run, with the config as it is now."""
@@ -118,7 +118,7 @@ class BackgroundServices:
                 if catalog.get(name).state == "enabled":
                     sources.append(name)
         embeddings = self._context.config.settings.embeddings
-        models = [model_mark(embeddings)] if embeddings.is_on else []
+        models = [model_fingerprint(embeddings)] if embeddings.is_on else []
         return list(routes_offered({"source": sources, "model": models}, machine))
 
     def _work(self, lease: Lease) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import get_args
 
-from memcastle.jobs.attempts import recovered
+from memcastle.jobs.attempts import after_recovery
 from memcastle.model import transitions
 from memcastle.model.errors import NotFound, invalid
 from memcastle.model.jobs import PENDING, Job, JobFilter, JobStatus
@@ -36,12 +36,12 @@ class Jobs:
         """
         statuses = (_read_status(status),) if status else ()
         where = JobFilter(statuses, None if kind is None else storable(kind))
-        jobs = recovered(self._context.readable_palace().jobs)
+        jobs = after_recovery(self._context.readable_palace().jobs)
         return page_of_jobs(jobs, where, read_limit(limit, 50), cursor)
 
     def get(self, id: str) -> Job:
         """Return a job as it is now, or raise `NotFound`."""
-        jobs = recovered(self._context.readable_palace().jobs)
+        jobs = after_recovery(self._context.readable_palace().jobs)
         job = jobs.get(storable(id).strip().lower())
         return _check_found(id, job)
 

@@ -4,7 +4,7 @@ import time
 from contextlib import closing
 
 from memcastle.embedding.backfill import PROBE, Backfill
-from memcastle.embedding.embedder import Embedder, check_sizes, model_mark, model_name
+from memcastle.embedding.embedder import Embedder, check_dimensions, model_fingerprint, model_name
 from memcastle.embedding.providers import open_embedder
 from memcastle.jobs.lease import Lease
 from memcastle.model.errors import invalid
@@ -27,7 +27,7 @@ def embed(context: Context, wing: str | None, refresh: str, detach: bool, observ
     if refresh not in _REFRESHES:
         raise invalid(f"{refresh[:80]!r} is not a way to refresh", f"They are: {', '.join(_REFRESHES)}.")
     open_embedder(context.config).close()  # Raises now, so that a provider that is not set up leaves no job behind.
-    model = model_mark(context.config.settings.embeddings)
+    model = model_fingerprint(context.config.settings.embeddings)
     if wing:
         wing = Wings(context).get(wing).name
     kind = EmbedJob(model=model, wing=wing, refresh=refresh)
@@ -71,7 +71,7 @@ def run_embed(context: Context, kind: EmbedJob, lease: Lease, observer: Observer
 def _drop_vectors(context: Context, embedder: Embedder, where: Filter, *, of_all_models: bool) -> None:
     """Delete the vectors of other models than the embedder's, or those of all models."""
     # Nothing is thrown away for a provider that does not work.
-    check_sizes(embedder.embed([PROBE]), context.config.settings.embeddings.dimensions)
+    check_dimensions(embedder.embed([PROBE]), context.config.settings.embeddings.dimensions)
     for space in context.palace.vectors.spaces():
         if of_all_models or space.id != embedder.space:
             context.palace.vectors.drop(space.id, where)

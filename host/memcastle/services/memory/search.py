@@ -24,5 +24,5 @@ def search(context: Context, request: SearchRequest) -> Hits:
     embed = partial(context.queries.embed, context.config, palace.vectors)
     hits = retrieval.search(palace, embed, request.query, where, limit, ranking, position)
     if request.expand:
-        return retrieval.expanded(palace, hits, where, limit)
+        return retrieval.with_linked_drawers(palace, hits, where, limit)
     return hits

@@ -15,7 +15,7 @@ from memcastle.catalog.catalog import check_runnable
 from memcastle.catalog.describe import remember_run
 from memcastle.catalog.entries import CatalogEntry
 from memcastle.catalog.granting import make_budget, make_grants
-from memcastle.catalog.requests import is_bound_to_machine, make_request, mine_kind
+from memcastle.catalog.requests import is_bound_to_machine, make_mine_job, make_request
 from memcastle.jobs.lease import Lease
 from memcastle.mining import reconciling
 from memcastle.mining.report import Report
@@ -150,7 +150,7 @@ def _check(context: Context, asked: MineRequest, observer: Observer) -> _Checked
     accounts = Accounts(context.catalog, entry)
     if asked.wing is not None:
         check_name(asked.wing, "wing")
-    account, options = accounts.take_account(asked.options)
+    account, options = accounts.select_account(asked.options)
     request = make_request(entry.manifest, asked.locator, options, context.config, palace.machine(), observer)
     check_runnable(entry)
     consent_to_places(context, entry, request, asked.yes, observer)
@@ -161,13 +161,13 @@ def _check(context: Context, asked: MineRequest, observer: Observer) -> _Checked
 def _job_kind(context: Context, asked: MineRequest, entry: CatalogEntry, request: Request, account: str) -> MineJob:
     """Return the run as its job records it."""
     if asked.miner:  # As its triggers would queue it, so that the two can join.
-        kind = mine_kind(asked.source, asked.locator, asked.options, asked.wing, asked.full)
+        kind = make_mine_job(asked.source, asked.locator, asked.options, asked.wing, asked.full)
         miner = context.config.automation.miners.get(asked.miner)
     else:
         options = dict(request.options)
         if account:
             options["account"] = account
-        kind = mine_kind(asked.source, request.locator, options, asked.wing, asked.full)
+        kind = make_mine_job(asked.source, request.locator, options, asked.wing, asked.full)
         miner = None
     machine = request.machine if is_bound_to_machine(entry.manifest, miner) else None
     return replace(kind, miner=asked.miner, machine=machine, yes=asked.yes)
@@ -186,7 +186,7 @@ def _running(
     secret = _miners_secret(context, asked, checked)
     http = checked.accounts.grant(checked.account, lambda message: observer.log("warning", message), secret)
     if http and background:
-        http = replace(http, patience_secs=limits.WORKER_WAIT_SECS)
+        http = replace(http, max_wait_secs=limits.WORKER_WAIT_SECS)
     grants = make_grants(entry.manifest, checked.request.places, http, config)
 
     is_account_unknown_to_source = checked.account and "account" not in checked.request.options

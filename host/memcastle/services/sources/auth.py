@@ -10,7 +10,7 @@ from memcastle.model.events import Observer
 from memcastle.services.context import Context
 
 if TYPE_CHECKING:
-    from memcastle.catalog.auth.signing_in import SigningIn
+    from memcastle.catalog.auth.signing_in import SignInFlow
 
 
 class Auth:
@@ -97,10 +97,10 @@ class Auth:
 
     def _signing_in(
         self, source: str, account: str | None, endpoint: str | None, observer: Observer | None
-    ) -> "SigningIn":
-        from memcastle.catalog.auth.signing_in import SigningIn  # It needs httpx, which is slow to import.
+    ) -> "SignInFlow":
+        from memcastle.catalog.auth.signing_in import SignInFlow  # It needs httpx, which is slow to import.
 
-        return SigningIn(self._accounts(source), account or "", endpoint, observer or Observer())
+        return SignInFlow(self._accounts(source), account or "", endpoint, observer or Observer())
 
     def _accounts(self, source: str) -> Accounts:
         """Return a source's accounts, or raise if it takes no credential."""

@@ -8,7 +8,7 @@ from memcastle.catalog.catalog import Catalog
 from memcastle.catalog.entries import CatalogEntry
 from memcastle.catalog.errors import coded_package_errors
 from memcastle.catalog.json_files import read_json
-from memcastle.catalog.offers import Agree, Offer, agreed
+from memcastle.catalog.offers import ConsentCallback, Offer, resolve_consent
 from memcastle.catalog.registries import Registry, choose_release, open_registry, registry_state_file
 from memcastle.model.errors import MemcastleError, NotFound, has_code
 from memcastle.model.events import Observer
@@ -46,7 +46,9 @@ class Update(Result):
 class Updater:
     """Updates sources one by one, and reads each registry only once."""
 
-    def __init__(self, catalog: Catalog, check: bool, consent: str | Agree | None, observer: Observer) -> None:
+    def __init__(
+        self, catalog: Catalog, check: bool, consent: str | ConsentCallback | None, observer: Observer
+    ) -> None:
         self._catalog = catalog
         self._only_check = check
         self._consent = consent
@@ -74,7 +76,7 @@ class Updater:
                     return update
                 offer = offers.offer_of(self._catalog, registry, name, release)
                 update = replace(update, offer=offer)
-                consent = agreed(self._consent, offer) if offer.needs_consent else None
+                consent = resolve_consent(self._consent, offer) if offer.needs_consent else None
                 installing.install(self._catalog, offer, consent, enable=False, observer=self._observer)
         except MemcastleError as error:
             lacks_consent = has_code(error, "source::consent_required")

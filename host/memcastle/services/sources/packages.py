@@ -7,8 +7,8 @@ from memcastle.catalog import installing, offers
 from memcastle.catalog.describe import describe
 from memcastle.catalog.entries import SourceInfo
 from memcastle.catalog.errors import coded_package_errors
-from memcastle.catalog.offers import Agree, Offer, agreed
-from memcastle.catalog.registries import typed_location
+from memcastle.catalog.offers import ConsentCallback, Offer, resolve_consent
+from memcastle.catalog.registries import parse_location
 from memcastle.model.events import Observer
 from memcastle.model.serial import Result
 from memcastle.services.context import Context
@@ -54,7 +54,7 @@ class Packages:
         target: str | bytes,
         *,
         registry: str | None = None,
-        consent: str | Agree | None = None,
+        consent: str | ConsentCallback | None = None,
         enable: bool = False,
         observer: Observer | None = None,
     ) -> Installed:
@@ -71,7 +71,7 @@ class Packages:
                 entry = catalog.set_enabled(name, True) if enable else catalog.get(name)
                 return Installed(describe(catalog, entry), replaced=False, included=True)
         offer = self.offer(target, registry=registry, observer=observer)
-        installing.install(catalog, offer, agreed(consent, offer), enable, observer)
+        installing.install(catalog, offer, resolve_consent(consent, offer), enable, observer)
         entry = catalog.get(offer.package.name)
         return Installed(describe(catalog, entry), replaced=offer.replaces is not None, included=False)
 
@@ -90,7 +90,7 @@ class Packages:
         name: str | None = None,
         *,
         check: bool = False,
-        consent: str | Agree | None = None,
+        consent: str | ConsentCallback | None = None,
         observer: Observer | None = None,
     ) -> Sequence[Update]:
         """Update one source, or all that came from a registry, and return how each went.
@@ -113,4 +113,4 @@ class Packages:
 
     def _locations(self, registry: str | None) -> list[str]:
         config = self._context.config
-        return [typed_location(registry, config)] if registry else config.settings.mining.registries
+        return [parse_location(registry, config)] if registry else config.settings.mining.registries

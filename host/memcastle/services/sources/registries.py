@@ -7,7 +7,7 @@ from typing import Any
 
 from memcastle.catalog.errors import coded_package_errors
 from memcastle.catalog.json_files import read_json, write_json
-from memcastle.catalog.registries import open_registry, registry_state_file, typed_location
+from memcastle.catalog.registries import open_registry, parse_location, registry_state_file
 from memcastle.config.edit import list_in
 from memcastle.model.errors import NotFound, invalid
 from memcastle.model.serial import Result
@@ -50,7 +50,7 @@ class Registries:
         The registry is read first, so a wrong address changes nothing, and a signed index is pinned.
         """
         config = self._context.config
-        location = typed_location(location, config)
+        location = parse_location(location, config)
         public_keys = [_read_public_key(key) for key in as_texts(keys)]
         registry = open_registry(location, config, public_keys)
         if public_keys and registry.claimed and not registry.signers:
@@ -80,7 +80,7 @@ class Registries:
     def remove(self, location: str) -> None:
         """Remove a registry, with the keys that were trusted for it alone. Its sources stay, and get no updates."""
         config = self._context.config
-        location = typed_location(location, config)
+        location = parse_location(location, config)
         path = registry_state_file(location, config)
         others = [registry for registry in self.list() if registry.location != location]
         if location not in config.settings.mining.registries and "seen" not in read_json(path):
@@ -107,7 +107,7 @@ class Registries:
             _remove_from(document, "trusted_keys", lambda trusted: key_id(trusted) == id)
 
     def _normalized(self, location: str) -> str:
-        return typed_location(str(location), self._context.config)
+        return parse_location(str(location), self._context.config)
 
     def _info(self, location: str) -> RegistryInfo:
         state = read_json(registry_state_file(location, self._context.config))
