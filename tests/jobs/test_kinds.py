@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from memcastle.api.schemas.jobs import result_schema
 from memcastle.model.job_kinds import JOB_KINDS, CheckpointJob, JobKind, read_kind, route_of, routes_offered
 from memcastle.model.jobs import new_job
 from support.home import fails
@@ -79,6 +80,11 @@ def test_a_row_in_the_table_is_all_that_a_worker_needs_for_a_new_kind(home, eith
     with castle.unattended().working():
         job = castle.jobs.wait(queued.id, 60)
     assert (job.status, job.title, job.result) == ("completed", "greet", {"greeting": "Hello, world"})
+
+
+def test_the_result_of_a_new_kind_has_a_named_schema_in_rest():
+    schema = result_schema(GreetJob).model_json_schema()
+    assert (schema["title"], schema["additionalProperties"]) == ("GreetResult", True)
 
 
 def test_a_kind_that_no_worker_could_run_is_refused_before_it_is_queued(home, either_backend):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Union, get_type_hints
 
-from pydantic import BaseModel, create_model
+from pydantic import BaseModel, ConfigDict, create_model
 
 from memcastle.api.schemas.common import Omittable
 from memcastle.model import jobs
@@ -116,6 +116,26 @@ class CheckpointResult:
     drawers: list[str]
 
 
+_RESULTS: dict[str, type] = {
+    "mine": MineResult,
+    "embed": EmbedResult,
+    "audit": AuditResult,
+    "repair": RepairResult,
+    "checkpoint": CheckpointResult,
+}
+
+
+def result_schema(kind: type[JobKind]) -> type:
+    """Return the schema of a kind's result. One whose fields are not spelt out above may have any."""
+    if kind.type in _RESULTS:
+        return _RESULTS[kind.type]
+    name = kind.__name__.removesuffix("Job") + "Result"
+    return create_model(name, __doc__=f"What a {kind.type} job has done.", __config__=ConfigDict(extra="allow"))
+
+
+_ANY_RESULT: Any = Union[tuple(result_schema(kind) for kind in JOB_KINDS.values())]  # noqa: UP007
+
+
 @dataclass(frozen=True)
 class Job(jobs.Job):
     """Work that is recorded in the palace. `kind.type` says which form `kind` and `result` have.
@@ -124,7 +144,7 @@ class Job(jobs.Job):
     """
 
     kind: _ANY_KIND
-    result: MineResult | EmbedResult | AuditResult | RepairResult | CheckpointResult | None = None  # type: ignore[assignment]
+    result: _ANY_RESULT | None = None
 
 
 @dataclass(frozen=True)
