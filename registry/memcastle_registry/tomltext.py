@@ -37,7 +37,7 @@ class TomlText:
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
-        """Parse UTF-8, or UTF-16 with a byte order mark, whatever its line endings. Raises `TomlFault`."""
+        """Parse UTF-8, or UTF-16 with a byte order mark, whatever its line endings. Raises `TomlError`."""
         is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         try:
             text = data.decode("utf-16" if is_utf16 else "utf-8-sig")

@@ -245,7 +245,7 @@ class InvalidEntry(Exception):
 
 
 def read_entry(kind: Kind, values: Mapping[str, Any], folders: Folders) -> Any:
-    """Validate the values of one entry, and return the miner or the trigger. Raises `EntryFault`."""
+    """Validate the values of one entry, and return the miner or the trigger. Raises `InvalidEntry`."""
     model: type[Table] | None = MinerEntry
     if kind == "triggers":
         model = TRIGGER_TYPES.get(str(values.get("type")).strip().lower())

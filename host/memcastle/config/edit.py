@@ -66,7 +66,7 @@ def _check_settings(text: str, path: Path, config: Config) -> None:
 
 @contextmanager
 def editing_config(config: Config) -> Iterator[tomlkit.TOMLDocument]:
-    """Yield the file as a TOML document to edit, and save it as `drafting` does."""
+    """Yield the file as a TOML document to edit, and save it as `editing_text` does."""
     with editing_text(config) as draft:
         document = tomlkit.parse(draft.text)
         yield document

@@ -36,7 +36,7 @@ log = logging.getLogger("memcastle")
 
 
 def make_server(castle: Castle, ensure_worker: Callable[[Job], None] = lambda job: None) -> Server[Any]:
-    """Return a server of the tools. `attend` is called with each job that a client queues."""
+    """Return a server of the tools. `ensure_worker` is called with each job that a client queues."""
     session_modes: dict[str, str] = {}
     # The loop's own pool is small, and a few calls that wait for a mine would hold up all others.
     threads = ThreadPoolExecutor(_THREADS, "mcp")

@@ -17,7 +17,7 @@ from memcastle.sandbox.process import run_program
 from memcastle.sandbox.spawn import spawn
 
 if TYPE_CHECKING:
-    from memcastle.sandbox.http.client import Client
+    from memcastle.sandbox.http.client import Client, Transport
 
 _COMPILE_SECS = 900
 
@@ -38,7 +38,7 @@ class Sandbox:
         cache: Path,
         observer: Observer,
         on_call: Callable[[HostCall], None] = lambda call: None,
-        transport: "Wire | None" = None,
+        transport: "Transport | None" = None,
     ) -> None:
         self.clock = Clock()
         self.filed: FiledImport | None = None

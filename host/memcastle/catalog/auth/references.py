@@ -61,7 +61,7 @@ def bind(accounts: Accounts, account: str, reference: Reference, config: Config,
     """Record which publisher and server a secret is given to, and raise if it was given to others before.
 
     A secret goes only to those that it was first given to, since the config names a source by its name alone.
-    With `anew`, the user has named it again, and the record is replaced.
+    With `rebind`, the user has named it again, and the record is replaced.
     """
     _check_takes_credential(accounts)
     server = accounts.server(accounts.facts(account).get("own_endpoint"))

@@ -22,7 +22,7 @@ _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
 # A process that is stopped half way must not keep its locks for ever.
 _BEGIN_WRITING = f"""BEGIN ISOLATION LEVEL READ COMMITTED;
-    SET LOCAL idle_in_transaction_session_timeout = '{limits.SERVER_PATIENCE_SECS}s'"""
+    SET LOCAL idle_in_transaction_session_timeout = '{limits.SERVER_TIMEOUT_SECS}s'"""
 
 # End those connections of another process that are inside a transaction, which frees their locks.
 _EVICT = """

@@ -112,7 +112,7 @@ class UsearchIndex:
         return loaded
 
     def settle(self, space: StoredSpace) -> None:
-        """Replace the space's file by one that has the newer vectors too, if there are `MIN_VECTORS_TO_INDEX` of those."""
+        """Replace the space's file by one that has the newer vectors too, if there are enough of those."""
         with self._database.reading() as db:
             epoch = _epoch(db)
             file = self._find_file(space.row, epoch)
