@@ -55,7 +55,10 @@ class SearchArguments(Arguments):
 def with_search_parameters(
     *, roles: Container[str] = ("option", "filter", "validity"), without: Container[str] = ()
 ) -> Callable[[type[Model]], type[Model]]:
-    """Return a decorator that gives a model a field for each parameter of `SearchRequest` that it lacks."""
+    """Return a decorator that gives a model a field for each parameter of `SearchRequest` that it lacks.
+
+    It adds only those that have one of the `roles`, and are not named in `without`.
+    """
 
     def add_fields(model: type[Model]) -> type[Model]:
         added: dict[str, Any] = {}

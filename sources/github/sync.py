@@ -75,6 +75,7 @@ class RepositorySync:
             if error.status not in _TURNED_OFF:
                 raise
             issues_error = error
+        # Pull requests come in the list of issues. Their own is read if that failed, or has never yielded an item.
         if "pull" in self._thread_kinds and (issues_error or not self._position("issues").done):
             try:
                 yield from self._sync_list("pulls", "pull", self._read_pulls, self._handle_thread)
@@ -153,7 +154,10 @@ class RepositorySync:
         return ids
 
     def _filed_ids(self, prefix: str, floor: str = "") -> Iterator[str]:
-        """Return the ids of the filed documents that a list from `floor` on must have. Their state is their time."""
+        """Return the ids of the filed documents that a list from `floor` on must have.
+
+        A record's `state` holds its item's `updated_at`.
+        """
         records = filed.scan(f"{self._repository.id}/{prefix}")
         return (record.id for record in records if not floor or record.state > floor)
 
@@ -172,7 +176,8 @@ class RepositorySync:
             yield Filtered()
         elif item.get("draft") or item.get("state") == "PENDING":
             yield Skip(raw.metadata.get("url") or raw.id, "unpublished draft")
-        elif raw.body or item.get("state") != "COMMENTED":  # Such a review only holds inline comments.
+        elif raw.body or item.get("state") != "COMMENTED":
+            # A COMMENTED review with no body is left out: it only wraps inline comments.
             yield raw
 
     def _handle_thread(self, item: Object, raw: Raw, position: ListPosition) -> Iterator[Item]:
@@ -184,7 +189,8 @@ class RepositorySync:
             return
         yield raw
         if updated(item) < position.done:
-            return  # It came again only through the overlap, and its comments and reviews are filed.
+            # A scan rereads from a little before its position, and this one's comments and reviews are filed.
+            return
         number = raw.metadata["number"]
         if labels and self._wants_comments:
             yield from self._sync_in_thread("comment", f"/issues/{number}/comments", number, position)

@@ -146,3 +146,16 @@ def test_a_cursor_gives_its_position_back(time, id):
 def test_anything_else_is_refused_with_a_code(cursor):
     with pytest.raises(MemcastleError, match="not a cursor"):
         read_cursor(cursor, DrawerPosition)
+
+
+def test_the_links_of_a_drawer_reach_past_one_page(home):
+    home.add_source("""
+        def acquire(self, run):
+            for number in range(261):
+                yield Raw(str(number), f"text {number * 7919:x}")
+        def normalize(self, raw):
+            return Document(raw.body, name=raw.id, links=[Link("child-of", "0")])
+    """)
+    home.mine("tested")
+    graph = home.castle.drawers.links("tests/things/0", limit=1_000)
+    assert (len(graph.nodes), graph.truncated) == (261, False)

@@ -36,7 +36,7 @@ class Trigger(Result):
     enabled: bool
     status: Literal["disabled", "active", "failing", "unavailable"]
     running: bool
-    """Whether a daemon is attending to it."""
+    """Whether a daemon is running that will fire it."""
     reason: str | None
     """Why it is unavailable, or else the problem or warning that the daemon reports for it."""
     setup: str | None
@@ -86,7 +86,7 @@ def check_entry(trigger: TriggerEntry, catalog: Catalog) -> None:
 
 
 def find_problem(trigger: TriggerEntry, catalog: Catalog) -> MemcastleError | None:
-    """Return the error that keeps an enabled trigger from being attended to, if there is one."""
+    """Return the error that keeps an enabled trigger from firing, if there is one."""
     try:
         check_entry(trigger, catalog)
         if not catalog.config.automation.miners[trigger.miner].enabled:

@@ -33,6 +33,7 @@ class Offer(Result):
     provenance: SourceProvenance
     replaces: CatalogEntry | None
     same_publisher: bool
+    """Whether the installed version has the same publisher, or one that vouches for this one."""
     allowed: list[str]
     """Its permissions, in plain words."""
     added: list[str]
@@ -111,6 +112,7 @@ def offer_from_upload(catalog: Catalog, data: bytes) -> Offer:
 def _check_unsigned_is_allowed(catalog: Catalog, where: str) -> None:
     """Raise if `mining.trust` requires a signature, which only a package from a registry can have."""
     mining = catalog.config.settings.mining
+    # This asks the trust rule about an unsigned package. Only whether it raises matters.
     trust.signer_of(b"", signature=None, trust=mining.trust, keys=mining.trusted_keys, where=where)
 
 

@@ -31,7 +31,7 @@ def links(
     depth: Annotated[
         int | None, typer.Option(metavar="N", help="Links to follow, up to 6; default 1, or 6 for a path.")
     ] = None,
-    limit: Annotated[int, typer.Option(metavar="N", help="How many drawers, up to 200.")] = 50,
+    limit: Annotated[int, typer.Option(metavar="N", help="How many drawers, up to 1,000.")] = 50,
     format: Annotated[str | None, typer.Option(metavar="NAME", help="tree, json or mermaid.")] = None,
 ) -> None:
     """Show what a drawer is linked to: replies, mentions, relations, versions and duplicates.

@@ -1,7 +1,8 @@
 """The queue for several machines: Procrastinate delivers the ids of the palace's queued jobs.
 
-A job's route is its Procrastinate queue, its lane the `lock`, and its kind the `queueing_lock`. The
-palace stays the truth. A sweep makes the deliveries agree with it again after whatever has gone wrong.
+A job's route is its Procrastinate queue, its lane the `lock`, and its whole stored kind, arguments included, the
+`queueing_lock`. The palace stays the truth. A sweep makes the deliveries agree with it again after whatever has gone
+wrong.
 """
 
 import asyncio
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 _TASK = "memcastle.job"
 _POLL_SECS = 1
-_ROOM_POLL_SECS = 0.05
+_FREE_SLOT_POLL_SECS = 0.05
 _MAX_SWEEP_INTERVAL_SECS = 5
 _STOP_TIMEOUT_SECS = 5
 _HEARTBEATS_PER_TTL = 3
@@ -144,7 +145,7 @@ class ProcrastinateQueue:
                     if await asyncio.to_thread(self._stopping.wait, sweep_interval):
                         return
                 if working.done():
-                    raise ConnectionError
+                    raise ConnectionError  # Procrastinate's worker ended by itself, so `_supervise` starts it again.
             finally:
                 working.cancel()
                 with suppress(asyncio.CancelledError):
@@ -169,7 +170,7 @@ class ProcrastinateQueue:
             return worker.begin(id, then=on_stopped)
 
         while not worker.has_room():
-            await asyncio.sleep(_ROOM_POLL_SECS)
+            await asyncio.sleep(_FREE_SLOT_POLL_SECS)
         if not await asyncio.to_thread(begin):
             return  # If it is still waiting, the next sweep offers it again.
         await stopped.wait()

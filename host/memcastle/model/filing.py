@@ -171,7 +171,8 @@ def is_stale(filer: Filer, recipe: str, owner: str, wing: str) -> bool:
     """
     if recipe == filer.recipe and wing == filer.wing:
         return False
-    # What follows the recipe's colon, like the wing, is only the owner's to change.
+    # A recipe is `how it is cut:how it is labelled`. Another cut makes a document stale for every filer. Other labels,
+    # or another wing, do so only for a filer that may move it.
     return _may_move(filer, owner) or recipe.partition(":")[0] != filer.recipe.partition(":")[0]
 
 
@@ -183,8 +184,8 @@ def _may_move(filer: Filer, owner: str) -> bool:
 def may_retire(filer: Filer, removal: Removal, owners_locator: str) -> bool:
     """Return whether a removal counts for a document whose owner has this locator.
 
-    A deletion always does. Being ignored counts only from the owner's locator: what one folder ignores, the user may
-    have mined by naming a folder inside it.
+    A deletion always does. An "ignored" removal counts only from the owner's own locator, since the user may have
+    mined an ignored subfolder by naming it.
     """
     return removal.reason == "deleted" or owners_locator == filer.locator
 

@@ -146,7 +146,7 @@ class Drawers(Protocol):
         """Return the room's current drawer of that name, or else the last one to have had it."""
 
     def newest(self, where: Filter, limit: int) -> list[Drawer]:
-        """Return the drawers that pass the filter, by descending `valid_from`. Ties keep one order in every call."""
+        """Return the drawers that pass the filter, by descending `valid_from`. Paging relies on the order of ties."""
 
     def many(self, ids: Sequence[str]) -> list[Drawer]:
         """Return those of the drawers that exist, in the order of their ids here."""

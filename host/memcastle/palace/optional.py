@@ -60,8 +60,9 @@ def check_filter(backend: Backend, where: Filter) -> None:
     for part in OPTIONAL_PARTS:
         if part.find(backend) is not None:
             known.update(part.filters)
+    unset = type(where)()
     for field in fields(where):
-        if field.name not in known and getattr(where, field.name) != field.default:
+        if field.name not in known and getattr(where, field.name) != getattr(unset, field.name):
             raise Conflict(
                 "store::unsupported",
                 f"this palace's backend cannot filter by `{field.name}`",

@@ -1,8 +1,10 @@
 """Score drawers by their words. A backend only finds the candidates, so all backends rank alike.
 
-A score adds three things, each weighted by how rare the words are: BM25 over the whole drawer, the
-same over its best stretch, and neighbours in the query that are neighbours in the text. It is near 1
-for a drawer that has all the words together.
+A score adds three things, each weighted by how rare the words are: BM25 over the whole drawer, the same over its
+best run of 70 words (a *stretch*), and neighbours in the query that are neighbours in the text. It is near 1 for a
+drawer that has all the words together. Identifiers that stand there exactly as typed add up to 3 more.
+
+A *name* is a word of the query that was typed with a capital, such as "Williams".
 """
 
 import math

@@ -58,12 +58,12 @@ class SearchRequest:
     cursor: Annotated[str | None, About("Go on from where an earlier page ended.", "option", "CURSOR")] = None
 
     def to_filter(self) -> Filter:
-        """Return the checked filter that a backend is given."""
+        """Return the filter that the fields ask for. `filters.checked` makes it fit for a backend."""
         values = {name: getattr(self, name) for name, _, about, _ in PARAMETERS if about.role == "filter"}
         values["tags"] = tuple(as_texts(self.tags))
         values["metadata"] = filters.pairs(values.pop("where") or {})
         valid = filters.valid_span(self.as_of, self.since, self.until, self.include_historical)
-        return filters.checked(Filter(**values, valid=valid, historical=self.include_historical))
+        return Filter(**values, valid=valid, historical=self.include_historical)
 
 
 class Parameter(NamedTuple):

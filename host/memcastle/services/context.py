@@ -128,8 +128,8 @@ def find_work(kind: JobKind) -> "Callable[[Context, JobKind, Lease, Observer], N
     return getattr(import_module(module), name)  # type: ignore[no-any-return]
 
 
-def read_limit(limit: int, default: int) -> int:
-    """Return how many results to give: the default for 0, and never more than a page can hold."""
+def read_limit(limit: int, default: int, *, most: int = limits.RESULTS) -> int:
+    """Return how many results to give: the default for 0, and never more than `most`."""
     if limit < 0:
-        raise invalid("the limit is negative", f"Give a number from 1 to {limits.RESULTS}.")
-    return min(limit or default, limits.RESULTS)
+        raise invalid("the limit is negative", f"Give a number from 1 to {most}.")
+    return min(limit or default, most)

@@ -31,7 +31,10 @@ def page_of_drawers(palace: Backend, where: Filter, limit: int, cursor: str | No
 
 
 def page_of_jobs(jobs: Jobs, where: JobFilter, limit: int, cursor: str | None) -> PagedList[Job]:
-    """Return up to `limit` jobs, newest first. Only `jobs.history` of them are kept, so later pages read them all."""
+    """Return up to `limit` jobs, newest first.
+
+    A later page loads every job and skips to the cursor. That is cheap, since `jobs.history` caps the finished ones.
+    """
     if not cursor:
         return _page(jobs.newest(where, limit + 1), limit, _job_position)
     position = read_cursor(cursor, JobPosition)

@@ -1,4 +1,8 @@
-"""Add an export's records to the palace. Whatever the palace has already stays as it is."""
+"""Add an export's records to the palace.
+
+What the palace has already stays as it is, except that an imported replacement closes the drawer that it supersedes,
+and a current drawer brings back its room if that was deleted.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -41,7 +45,7 @@ _DRAWER_COLUMNS = [
     *_COPIED_DRAWER_COLUMNS,
 ]
 
-# By the key under which `Loader` counts them. Each follows its number.
+# The warnings of an import, by the key under which `Loader` counts them. Each is printed after its count.
 _WARNINGS = {
     "other version": "of its drawers were left out, since this palace has its own version of their document",
     "ended": "of its current drawers have been replaced or deleted in this palace, and stay so",
@@ -221,6 +225,7 @@ class Loader:
         db = self._db
         ids = [drawer.id for drawer in drawers]
         is_current_by_id = dict(db.rows("SELECT id, valid_to IS NULL FROM drawers WHERE id IN :ids", ids=ids))
+        # `facts` is a table of keys and values, with the key `forgotten ID` for each written drawer that was erased.
         forgotten = db.column("SELECT key FROM facts WHERE key IN :keys", keys=[f"forgotten {id}" for id in ids])
         keys = [document_of(drawer) for drawer in drawers]
         document_rows = self._find_documents(key for key in keys if key)

@@ -3,8 +3,9 @@
 wasmtime's own bindings do this with dozens of ctypes calls for each value, which cost more than all the work of most
 sources. Here whole arrays are packed and unpacked at once.
 
-A record is a tuple of its fields, without the last, which is always `extra`. An option is its value or `None`, an enum
-is its name, and a variant or a result is a `Case`.
+A record is a tuple of its fields, without the last. That is always `extra`, the contract's room for later additions,
+which is dropped on reading and written empty. An option is its value or `None`, an enum is its name, and a variant or a
+result is a `Case`.
 
 The readers and writers run once for each value that crosses. So they call no helper that they can do without, and
 collect with `[*…]` and `(*…,)`, which spare even the call of `list` or `tuple`.

@@ -71,7 +71,7 @@ class Drawers:
             raise invalid(f"the depth {depth} is out of range", f"Give one from 1 to {limits.LINK_DEPTH}.")
         walk = LinkWalk(self._context.palace, self.get(path), self._context.config.settings.dedup.near_threshold)
         if to is None:
-            return walk.neighbourhood(depth or 1, read_limit(limit, 50))
+            return walk.neighbourhood(depth or 1, read_limit(limit, 50, most=limits.LINKED_DRAWERS))
         return walk.path_to(self.get(to), depth or limits.LINK_DEPTH)
 
     def create(self, path: str, content: str, tags: Sequence[str] = ()) -> Written:

@@ -5,18 +5,19 @@ from functools import partial
 from memcastle.model.paging import SearchPosition, read_cursor
 from memcastle.model.queries import Hits
 from memcastle.palace.optional import check_filter
-from memcastle.search import retrieval
+from memcastle.search import filters, retrieval
 from memcastle.search.request import SearchRequest
 from memcastle.services.context import Context, read_limit
 
 
 def search(context: Context, request: SearchRequest) -> Hits:
     """Check a request, and return its page of hits."""
+    where = request.to_filter()
     limit = read_limit(request.limit, SearchRequest.limit)
     ranking = retrieval.read_ranking(request.ranking)
-    where = request.to_filter()
     position = read_cursor(request.cursor, SearchPosition) if request.cursor else SearchPosition(limit, 0)
     palace = context.readable_palace()
+    where = filters.checked(where)
     check_filter(palace, where)
 
     if ranking == "auto" and not context.config.settings.embeddings.is_on:
