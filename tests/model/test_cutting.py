@@ -1,4 +1,5 @@
 import random
+import tracemalloc
 from collections import Counter
 from itertools import pairwise
 
@@ -53,3 +54,16 @@ def test_offsets_survive_the_trip_through_bytes(text, data):
 def test_offsets_inside_a_character_out_of_range_or_out_of_order_are_refused(offsets):
     with pytest.raises(ValueError, match="offset"):
         to_chars("éé", offsets)
+
+
+@pytest.mark.parametrize("unit", ["a\n", "the same line\n", "a ", "one\ntwo\nthree\n\n"], ids=repr)
+def test_a_text_that_repeats_itself_is_cut_without_a_record_of_each_break(unit):
+    text = unit * (100_000 // len(unit))
+    tracemalloc.start()
+    try:
+        cuts = choose_cuts(text, 6_000)
+        _, peak_bytes = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert len(cuts) >= len(text) // 6_000
+    assert peak_bytes < len(text) / 2

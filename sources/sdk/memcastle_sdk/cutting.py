@@ -7,8 +7,8 @@ edit is cut exactly as before. The host uses this module too, for what a source 
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from zlib import crc32
 
 # From the best kind of break to the worst: paragraph, line, sentence, word.
@@ -34,10 +34,11 @@ def choose_cuts(text: str, max_chars: int, preferred: Sequence[int] = ()) -> lis
         if kind > len(_BREAKS):
             yield from _greedy_cuts(text, start, end, max_chars)
             return
+        offsets: Iterable[int]
         if kind == 0:
             offsets = preferred[bisect_right(preferred, start) : bisect_left(preferred, end)]
         else:
-            offsets = [found.end() for found in _BREAKS[kind - 1].finditer(text, start, end)]
+            offsets = map(re.Match.end, _BREAKS[kind - 1].finditer(text, start, end))
         min_chars = max(1, max_chars // (64 if second_try else 8))
         cuts = _best_cuts(text, offsets, start, end, min_chars, max_chars)
         for left, right in pairwise([start, *cuts, end]):
@@ -48,30 +49,31 @@ def choose_cuts(text: str, max_chars: int, preferred: Sequence[int] = ()) -> lis
     return list(split(0, len(text), 0))
 
 
-def _best_cuts(text: str, offsets: Sequence[int], start: int, end: int, min_chars: int, max_chars: int) -> list[int]:
+def _best_cuts(text: str, offsets: Iterable[int], start: int, end: int, min_chars: int, max_chars: int) -> list[int]:
     """Return the offsets that outrank all others within `min_chars`, and are needed to get under `max_chars`."""
-    places = [(offset, crc32(text[offset : offset + _RANKED_CHARS].encode("utf-8", "replace"))) for offset in offsets]
-    peaks = sorted(
-        place
-        for left, place, right in _between_better_places(places, start, end)
-        if place[0] - left >= min_chars and right - place[0] >= min_chars
-    )
-    return sorted(
-        offset for left, (offset, _), right in _between_better_places(peaks, start, end) if right - left > max_chars
-    )
+    # A text may have millions of places, so they are never all held at once.
+    places = ((offset, crc32(text[offset : offset + _RANKED_CHARS].encode("utf-8", "replace"))) for offset in offsets)
+    peaks = sorted(place for _, place, _ in _peaks(places, start, end, min_chars))
+    return sorted(offset for left, (offset, _), right in _peaks(peaks, start, end, 0) if right - left > max_chars)
 
 
-def _between_better_places(places: list[_Place], start: int, end: int) -> Iterator[tuple[int, _Place, int]]:
-    """Yield each place, between the offsets of the nearest better places on either side.
+def _peaks(places: Iterable[_Place], start: int, end: int, min_chars: int) -> Iterator[tuple[int, _Place, int]]:
+    """Yield each place that has no better one within `min_chars`, between the offsets of the nearest better ones.
 
-    It takes one pass, with a stack whose ranks fall towards the top. `start` and `end` outrank every place.
+    Of places that rank alike, the earlier is the better. It takes one pass, with a stack whose ranks fall towards the
+    top. `start` and `end` outrank every place.
     """
-    stack = [(start, _ABOVE_ALL_RANKS + 1)]
-    for place in [*places, (end, _ABOVE_ALL_RANKS)]:
-        while stack[-1][1] < place[1]:
-            outranked = stack.pop()
-            yield stack[-1][0], outranked, place[0]
-        stack.append(place)
+    stack = [(start, _ABOVE_ALL_RANKS + 1, start)]  # offset, rank, and the offset of the better place before it
+    for offset, rank in chain(places, [(end, _ABOVE_ALL_RANKS)]):
+        while stack[-1][1] < rank:
+            outranked, its_rank, left = stack.pop()
+            if outranked - left >= min_chars and offset - outranked >= min_chars:
+                yield left, (outranked, its_rank), offset
+        previous, previous_rank, left = stack[-1]
+        # This one takes the place of an equal that is no peak. Otherwise every repeat of a line would stay here.
+        if previous_rank == rank and previous - left < min_chars:
+            stack.pop()
+        stack.append((offset, rank, previous))
 
 
 def _greedy_cuts(text: str, start: int, end: int, max_chars: int) -> Iterator[int]:
