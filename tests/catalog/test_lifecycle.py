@@ -106,7 +106,7 @@ def test_the_highest_version_that_fits_and_is_not_yanked_is_chosen(home, package
     assert packages.install("demo").source.version == "1.10.0"
     assert packages.install("demo@1.11.0").source.version == "1.11.0"
     listener = Listener()
-    assert packages.update(observer=listener)[0].status == "current"
+    assert packages.update(observer=listener)[0].status == "withdrawn"
     assert "withdrawn" in listener.lines[0]
     for target, code in [
         ("demo@3.0.0", "incompatible"),

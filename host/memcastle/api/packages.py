@@ -12,6 +12,7 @@ from memcastle.api.schemas.sources import AvailableUpdates, Installed, Offer, Pa
 from memcastle.arguments import Arguments
 from memcastle.catalog.discovery import Discovery
 from memcastle.catalog.offers import is_path
+from memcastle.catalog.withdrawals import withdrawal_message
 from memcastle.model.errors import invalid
 from memcastle.services.sources.package_search import Found
 from memcastle.services.sources.registries import RegistryInfo
@@ -116,6 +117,7 @@ def list_updates(castle: Client) -> Response:
     updates = castle.packages.update(check=True)
     available = [update for update in updates if update.status == "available"]
     warnings = [update.error.message for update in updates if update.error]
+    warnings += [withdrawal_message(update.name, update.current) for update in updates if update.status == "withdrawn"]
     return answer({"updates": available, "warnings": warnings})
 
 

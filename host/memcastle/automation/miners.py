@@ -155,7 +155,24 @@ def find_problem(miner: MinerEntry, catalog: Catalog, *, with_credential: bool =
 def describe(miners: list[MinerEntry], catalog: Catalog, palace: Backend) -> list[Miner]:
     """Return the config's miners as users see them."""
     documents = {source.id: source.documents for source in palace.runs.sources()}
-    return [_describe(miner, catalog, RunHistory.of(palace.jobs, miner.name), documents) for miner in miners]
+    return [_describe(miner, catalog, palace.jobs, documents) for miner in miners]
+
+
+def last_completed(miner: MinerEntry, history: RunHistory, catalog: Catalog, jobs: Jobs) -> Job | None:
+    """Return a miner's last completed run or, if it has none, the same run as it was made by hand.
+
+    `init`, for one, mines a source first and saves it as a miner afterwards.
+    """
+    if history.completed or find_problem(miner, catalog, with_credential=False):
+        return history.completed
+    request = check_request(miner, catalog)
+    options = {**miner.options, **request.options}  # The request has them in the spelling that a job records.
+    for job in jobs.newest(JobFilter(("completed",), MineJob.type)):
+        kind = job.kind
+        is_same_run = (kind["source"], kind["locator"], kind["options"]) == (miner.source, request.locator, options)
+        if is_same_run and miner.wing in (None, kind["wing"]) and "miner" not in kind:
+            return job
+    return None
 
 
 def _state(miner: MinerEntry, problem: MemcastleError | None) -> Literal["ready", "disabled", "unavailable"]:
@@ -164,9 +181,11 @@ def _state(miner: MinerEntry, problem: MemcastleError | None) -> Literal["ready"
     return "unavailable" if problem else "ready"
 
 
-def _describe(miner: MinerEntry, catalog: Catalog, history: RunHistory, documents: Mapping[str, int]) -> Miner:
+def _describe(miner: MinerEntry, catalog: Catalog, jobs: Jobs, documents: Mapping[str, int]) -> Miner:
     problem = find_problem(miner, catalog) if miner.enabled else None
-    last_result = history.completed.result if history.completed else None
+    history = RunHistory.of(jobs, miner.name)
+    completed = last_completed(miner, history, catalog, jobs)
+    last_result = completed.result if completed else None
     source_id = last_result.get("source_id") if last_result else None
     return Miner(
         name=miner.name,
@@ -181,6 +200,6 @@ def _describe(miner: MinerEntry, catalog: Catalog, history: RunHistory, document
         options=miner.options,
         documents=documents.get(source_id or "", 0),
         source_id=source_id,
-        last_run_at=history.completed.completed_at if history.completed else None,
+        last_run_at=completed.completed_at if completed else None,
         last_error=history.failed.error if history.failed and history.failures else None,
     )

@@ -9,6 +9,7 @@ from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.catalog import LAST_RUN_FILE, Catalog
 from memcastle.catalog.entries import CatalogEntry, SourceInfo
 from memcastle.catalog.json_files import read_json, write_json
+from memcastle.catalog.withdrawals import is_withdrawn
 from memcastle.model.errors import StoreFailed
 from memcastle.model.times import rfc3339
 from memcastle_registry.consent import consent_digest
@@ -44,6 +45,7 @@ def describe(catalog: Catalog, entry: CatalogEntry) -> SourceInfo:
         options=[{"name": name, **option.model_dump()} for name, option in manifest.options.items()],
         triggers={name: trigger.description for name, trigger in manifest.triggers.items()},
         last_run=read_json(catalog.home_of(entry.name) / LAST_RUN_FILE) or None,
+        yanked=is_withdrawn(entry, catalog.config),
     )
 
 

@@ -93,3 +93,5 @@ class SourceInfo(Result):
     triggers: dict[str, str]
     last_run: dict[str, Any] | None
     """When it last ran, what it touched, and what it was refused."""
+    yanked: bool = False
+    """Its publisher has withdrawn this version, as its registry said when it was last read."""

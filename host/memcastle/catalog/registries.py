@@ -3,11 +3,11 @@
 import os
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 
 from memcastle.catalog import download
 from memcastle.catalog.catalog import incompatibility_of
 from memcastle.catalog.json_files import read_json, write_json
+from memcastle.catalog.registry_state import registry_state_file
 from memcastle.config.config import Config
 from memcastle.model.errors import invalid
 from memcastle.model.events import Observer
@@ -53,11 +53,6 @@ def parse_location(text: str, config: Config) -> str:
         raise invalid(f"the registry's location {error}", "Give a folder, or an https:// URL.") from None
 
 
-def registry_state_file(location: str, config: Config) -> Path:
-    """Return the file in which this machine remembers what it has seen of a registry."""
-    return config.sources_dir / ".registries" / f"{trust.sha256(location.encode())[:16]}.json"
-
-
 def open_registry(location: str, config: Config, more_keys: list[str] | None = None) -> Registry:
     """Fetch and verify a registry's index, and remember it so that a rollback is noticed.
 
@@ -74,11 +69,23 @@ def open_registry(location: str, config: Config, more_keys: list[str] | None = N
         before = trust.Seen(**state["seen"]) if "seen" in state else None
         seen = trust.accept_index(data, seal, keys, before, datetime.now(UTC), location)
         index = parse_index(data, location)
-        if seen and seen != before:
-            write_json(path, state | {"location": location, "seen": seen._asdict()})
+        now_known = state | {"seen": seen._asdict()} if seen else dict(state)
+        yanked = _yanked_versions(index)
+        if yanked or "yanked" in state:
+            now_known["yanked"] = yanked
+        if now_known != state:
+            write_json(path, now_known | {"location": location})
     signatures = parse_json(trust.Seal, seal, location).signatures if seal else []
     claimed = [signature.key for signature in signatures]
     return Registry(location=location, index=index, signers=seen.signers if seen else [], claimed=claimed)
+
+
+def _yanked_versions(index: Index) -> list[str]:
+    """Return each withdrawn release as `NAME@VERSION`."""
+    yanked = []
+    for listing in index.sources:
+        yanked += [f"{listing.name}@{release.version}" for release in listing.versions or () if release.yanked]
+    return yanked
 
 
 def choose_release(listing: Listing, version: str | None, config: Config, observer: Observer) -> Release:

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from memcastle.cli import text_input
-from memcastle.cli.options import TAKES_ANY_TEXT, Cursor, Limit, free_text
+from memcastle.cli.free_text import TAKES_ANY_TEXT
+from memcastle.cli.options import Cursor, Limit
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, dim, local_time
 from memcastle.model.drawers import Drawer
@@ -24,7 +25,7 @@ def write(
 ) -> None:
     """Add an entry, from words or a pipe."""
     from_pipe = not words and text_input.is_piped()
-    text = text_input.read_file("-") if from_pipe else free_text(words, "diary write")
+    text = text_input.read_file("-") if from_pipe else " ".join(words or [])
     written = terminal.castle_here.diary.write(agent_identity, wing, text)
     verb = "Saved entry" if written.created else "Already saved as entry"
     terminal.answer(written, lambda: [f"{verb} {written.drawer.id} in {written.drawer.wing_name}/diary"])

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_VALUE_FLAGS = ("--config", "--palace", "--mode")
+VALUE_FLAGS = ("--config", "--palace", "--mode")
 _VERBOSITY = {"-v": 1, "--verbose": 1, "-vv": 2}
+SWITCHES = ("--json", *_VERBOSITY)
 
 
 class CommandLine(NamedTuple):
@@ -33,7 +34,7 @@ def split_global_flags(arguments: Sequence[str]) -> CommandLine:
             json = True
         elif word in _VERBOSITY:
             verbosity += _VERBOSITY[word]
-        elif flag in _VALUE_FLAGS:
+        elif flag in VALUE_FLAGS:
             values[flag.removeprefix("--")] = value if has_value else next(rest, "")
         else:
             words.append(word)

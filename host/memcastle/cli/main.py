@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 from memcastle import __version__
+from memcastle.cli.free_text import protect_text
 from memcastle.cli.global_flags import split_global_flags
 from memcastle.cli.terminal import COMPLETE, Terminal, terminal, usage
 from memcastle.model.errors import MemcastleError, has_code
@@ -84,8 +85,7 @@ def run(arguments: list[str]) -> int:
             if arguments[:1] == [COMPLETE]:
                 _print_completions(arguments[1:])
                 return 0
-            words = _take_global_flags(arguments, terminal)
-            status = _dispatch(words)
+            status = _dispatch(arguments)
             sys.stdout.flush()  # Here, so that a failure to write is reported like any other.
         finally:
             terminal.close()
@@ -152,8 +152,9 @@ def _print_completions(words: list[str]) -> None:
     print("\n".join(candidates(build_command, list(COMMANDS), _ALIASES, words)))
 
 
-def _dispatch(words: list[str]) -> int:
+def _dispatch(arguments: list[str]) -> int:
     """Run the command that the first word names, and return its exit status."""
+    words = _take_global_flags(arguments, terminal)
     first, *rest = words or ["--help"]
     if first in ("--version", "-V"):
         print(f"memcastle {__version__}")
@@ -163,6 +164,11 @@ def _dispatch(words: list[str]) -> int:
         raise usage(f"there is no command `{name}`", did_you_mean(name, COMMANDS))
     # A flag in first place is most likely `--help`, which lists every command.
     command = build_command([name] if name in COMMANDS else list(COMMANDS))
+    protected = protect_text(command, arguments, words)
+    if protected.arguments != arguments:  # What looked like a global flag may have been part of a note.
+        _, *rest = _take_global_flags(protected.arguments, terminal)
+    if protected.remark:
+        terminal.note(protected.remark)
     try:
         status = command.main([name, *rest], "memcastle", standalone_mode=False)
     except typer.TyperException as error:

@@ -37,7 +37,7 @@ def mine(
     A second run files only what has changed. `memcastle source show SOURCE` lists a source's options.
     """
     castle = terminal.castle
-    source, locator, options = parse_source_words(words, castle.sources.names())
+    source, locator, options = parse_source_words(words, castle.sources.names(), "mine")
     offer_to_enable(source)
     title = f"Mining {abbreviate_home(locator or source)}"
     run_flags: dict[str, Any] = {"full": full, "yes": yes, "detach": detach, "priority": priority}

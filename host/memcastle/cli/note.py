@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from memcastle.cli import text_input
-from memcastle.cli.options import TAKES_ANY_TEXT, File, free_text
+from memcastle.cli.free_text import TAKES_ANY_TEXT
+from memcastle.cli.options import File
 from memcastle.cli.terminal import terminal, usage
 from memcastle.model.errors import MemcastleError
 
@@ -25,7 +26,7 @@ def note(
 
     Without words or --file, the text comes from a pipe, or else from your editor.
     """
-    text = free_text(words, "note")
+    text = " ".join(words or [])
     castle = terminal.castle  # A broken config fails now, before anything is typed into the editor.
     if file is not None and (words or edit):
         raise usage("--file goes with neither words nor --edit", command="memcastle note")

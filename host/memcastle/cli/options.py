@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -34,26 +33,6 @@ CredentialEnv = Annotated[
 CredentialFile = Annotated[str | None, typer.Option(metavar="PATH", help="Read the secret from this file.")]
 Bind = Annotated[str | None, typer.Option(metavar="IP", help="The address to listen on; default 127.0.0.1.")]
 Port = Annotated[int | None, typer.Option(metavar="N", min=0, max=65_535, help="Default 8420; 0 takes any.")]
-
-TAKES_ANY_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
-"""The context settings of a command whose words are free text, which may start with a dash, or even be `-h`."""
-
-
-def free_text(words: list[str] | None, command: str) -> str:
-    """Join a command's words into one text.
-
-    The text may start with a dash. Among other words, though, `--word` is refused as a mistyped flag, unless it
-    follows a `--`.
-    """
-    words = words or []
-    if len(words) > 1:
-        # Typer has dropped the `--` by now.
-        literal_words = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
-        for word in words:
-            looks_like_flag = word.startswith("--") and word[2:3].isalpha() and " " not in word
-            if looks_like_flag and word not in literal_words:
-                raise usage(f"there is no option {word}", "If it is text, put `--` before it. ", f"memcastle {command}")
-    return " ".join(words)
 
 
 def place_and_options(words: Sequence[str], command: str, *given: str) -> tuple[str | None, dict[str, str]]:

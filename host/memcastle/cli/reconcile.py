@@ -27,7 +27,7 @@ def reconcile(
     gone     the palace has it, and the origin no longer does
     unknown  it could not be read, or an option left it out
     """
-    source, locator, options = parse_source_words(words, terminal.castle.sources.names())
+    source, locator, options = parse_source_words(words, terminal.castle.sources.names(), "reconcile")
     offer_to_enable(source)
     with ProgressDisplay(f"Reading {abbreviate_home(locator or source)}") as display:
         found = terminal.castle.reconcile(source, locator, options, yes=yes, observer=display)

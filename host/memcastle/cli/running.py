@@ -19,17 +19,19 @@ from memcastle.model.text import did_you_mean
 _LOOKS_LIKE_PATH = re.compile(r"^[.~]|[/A-Z]")
 
 
-def parse_source_words(words: Sequence[str], sources: Sequence[str]) -> tuple[str, str | None, dict[str, str]]:
+def parse_source_words(
+    words: Sequence[str], sources: Sequence[str], command: str
+) -> tuple[str, str | None, dict[str, str]]:
     """Split `(PATH | SOURCE [PLACE]) [KEY=VALUE]...` into the source, the locator and the options.
 
     A first word that names none of `sources` is a path for the default source, if it looks like one or exists.
     """
     first, *rest = words
     if first in sources:
-        locator, options = place_and_options(rest, "mine")
+        locator, options = place_and_options(rest, command)
         return first, locator, options
     if _LOOKS_LIKE_PATH.search(first) or os.path.exists(first):
-        locator, options = place_and_options(rest, "mine", first)
+        locator, options = place_and_options(rest, command, first)
         return DEFAULT_SOURCE, locator, options
     raise NotFound(
         "source::not_found",

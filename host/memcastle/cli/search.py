@@ -6,12 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from memcastle.cli.options import TAKES_ANY_TEXT, free_text
+from memcastle.cli.free_text import TAKES_ANY_TEXT
 from memcastle.cli.search_flags import search_keywords, with_search_flags
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, Part, abbreviate_home, accent, bold, dim, highlight, line_width, local_time
 from memcastle.model.drawers import Drawer
-from memcastle.model.errors import NotFound
 from memcastle.model.queries import Hit
 from memcastle.model.text import shorten
 
@@ -26,40 +25,14 @@ def search(words: Annotated[list[str], typer.Argument(metavar="QUERY...")], **fl
 
     Any text is a query. A phrase in double quotes must be there as it stands.
     """
-    hits = terminal.castle.search(free_text(words, "search"), **search_keywords(flags))
+    hits = terminal.castle.search(" ".join(words), **search_keywords(flags))
     terminal.answer(hits, lambda: _hit_lines(hits) if hits else ["Nothing matches."])
-    is_explained = False
-    if not hits:
-        is_explained = _explain_no_hits(flags["wing"], flags["room"])
-    if not is_explained:
+    if not hits and not terminal.castle.wings.list():
+        terminal.tell("The palace is empty. Fill it with `memcastle mine PATH` or `memcastle note TEXT`.")
+    else:
         for notice in hits.notices:
             terminal.note(notice)
     terminal.mention_next_page(hits, flags["limit"], flags["cursor"])
-
-
-def _explain_no_hits(wing: str | None, room: str | None) -> bool:
-    """Say so if the palace is empty, or if the wing or the room does not exist. Return whether anything was said."""
-    castle = terminal.castle
-    if not castle.wings.list():
-        terminal.tell("The palace is empty. Fill it with `memcastle mine PATH` or `memcastle note TEXT`.")
-        return True
-    try:
-        if wing:
-            castle.wings.get(wing)
-        if room:
-            _require_room(room)
-    except NotFound as error:
-        terminal.note(f"{error.message}. {error.help}")
-        return True
-    return False
-
-
-def _require_room(name: str) -> None:
-    """Raise unless some room has this as its id, its name or its `WING/ROOM`."""
-    for room in terminal.castle.rooms.list():
-        if name in (room.id, room.name, f"{room.wing_name}/{room.name}"):
-            return
-    raise NotFound("palace::room_not_found", f"there is no room {name!r}", "See `memcastle room list`.")
 
 
 def _hit_lines(hits: list[Hit]) -> Iterator[Line]:

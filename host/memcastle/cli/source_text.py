@@ -10,8 +10,12 @@ _STATE_STYLES = {"enabled": good, "unavailable": warn}
 
 def source_table(sources: Sequence[SourceInfo]) -> Iterator[Line]:
     """Return a table of sources, with the state of each and what it mines."""
-    rows = ((bold(info.name), styled_state(info), info.version, info.origin, info.description) for info in sources)
+    rows = ((bold(info.name), styled_state(info), _version(info), info.origin, info.description) for info in sources)
     return table(rows, ("NAME", "STATE", "VERSION", "ORIGIN", "MINES"))
+
+
+def _version(info: SourceInfo) -> Styled | str:
+    return warn(f"{info.version} (withdrawn)") if info.yanked else info.version
 
 
 def styled_state(info: SourceInfo) -> Styled:

@@ -28,6 +28,8 @@ def wake_up(
         agent_identity, wing=wing, project=project, max_items=max_items, max_bytes=max_bytes
     )
     terminal.answer(found, lambda: _wake_up_lines(found))
+    for notice in found.notices:
+        terminal.note(notice)
 
 
 def _wake_up_lines(found: WakeUp) -> list[Line]:

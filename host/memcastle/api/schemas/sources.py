@@ -87,7 +87,7 @@ class PackageUpdate:
     name: str
     current: Annotated[str, Field(alias="from")]
     to: str
-    status: Literal["current", "available", "updated", "needs_consent", "failed"]
+    status: Literal["current", "withdrawn", "available", "updated", "needs_consent", "failed"]
     signed_by: Omittable[str | None]
     permissions: Omittable[Permissions]
     added: Omittable[list[str]]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memcastle.catalog.withdrawals import withdrawal_help
 from memcastle.cli.options import SourceName, Yes
 from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.source_text import permission_lines, signature_line
@@ -146,6 +147,7 @@ def _installed_lines(installed: "Installed", show_permissions: bool) -> Iterator
 def _update_lines(update: "Update") -> Iterator[Line]:
     messages = {
         "current": dim("is up to date"),
+        "withdrawn": warn(f"was withdrawn, and has no newer version. {withdrawal_help(update.name)}"),
         "available": good(f"can be updated to {update.latest}"),
         "updated": good(f"was updated to {update.latest}"),
         "needs_consent": warn(f"was not updated to {update.latest}, which needs your consent"),

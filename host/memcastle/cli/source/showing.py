@@ -7,6 +7,7 @@ from typing import Any
 import typer
 
 from memcastle.catalog.entries import SourceInfo
+from memcastle.catalog.withdrawals import withdrawal_help
 from memcastle.cli.options import SourceName
 from memcastle.cli.source_text import permission_lines, sign_in_line, signature_line, source_table, styled_state
 from memcastle.cli.terminal import terminal
@@ -52,6 +53,8 @@ def _detail_lines(info: SourceInfo) -> Iterator[Line]:
         yield signature_line(info.signed_by, info.signer_trusted)
     if info.unavailable_reason:
         yield warn(f"It cannot run: {info.unavailable_reason}.")
+    if info.yanked:
+        yield warn(f"Its publisher has withdrawn this version. {withdrawal_help(info.name)}")
     yield from map(sign_in_line, info.auth)
     yield ""
     yield from permission_lines(info.allowed, info.warnings)

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from memcastle.automation.miners import RunHistory, find_problem
+from memcastle.automation.miners import RunHistory, find_problem, last_completed
 from memcastle.automation.triggers import Trigger
 from memcastle.config.automation import MinerEntry
 from memcastle.model.status import DaemonInfo, Finding
@@ -40,7 +40,8 @@ def _check_miner(context: Context, miner: MinerEntry, is_unattended: bool) -> Fi
 
     history = RunHistory.of(context.palace.jobs, miner.name)
     now = datetime.now(UTC)
-    since = f"last completed {ago(history.completed.completed_at, now)}" if history.completed else "has never completed"
+    completed = last_completed(miner, history, context.catalog, context.palace.jobs)
+    since = f"last completed {ago(completed.completed_at, now)}" if completed else "has never completed"
     if history.failures and history.failed:
         code, _, message = (history.failed.error or "").partition(": ")
         cause = f"it {since}, and its last run failed: {message}"

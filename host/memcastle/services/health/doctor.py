@@ -8,6 +8,7 @@ from typing import Any
 
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.catalog import check_runnable
+from memcastle.catalog.withdrawals import is_withdrawn, withdrawal_help, withdrawal_message
 from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.config.settings import Settings, Table
 from memcastle.config.token import Token
@@ -98,6 +99,9 @@ def _check_sources(context: Context) -> Iterator[Finding]:
             if entry.state == "unavailable":
                 check_runnable(entry)  # Raises with the reason.
             intact += 1
+            if is_withdrawn(entry, catalog.config):
+                summary = withdrawal_message(name, entry.manifest.source.version)
+                yield Finding("sources", "withdrawn", "warning", summary, withdrawal_help(name))
         except MemcastleError as error:
             yield Finding.of("sources", error)
     yield Finding("sources", "integrity", "ok", f"{count(intact, 'source')} intact")

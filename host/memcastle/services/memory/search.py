@@ -3,7 +3,7 @@
 from functools import partial
 
 from memcastle.model.paging import SearchPosition, read_cursor
-from memcastle.model.queries import Hits
+from memcastle.model.queries import Filter, Hits
 from memcastle.palace.optional import check_filter
 from memcastle.search import filters, retrieval
 from memcastle.search.request import SearchRequest
@@ -24,6 +24,10 @@ def search(context: Context, request: SearchRequest) -> Hits:
         ranking = "lexical"
     embed = partial(context.queries.embed, context.config, palace.vectors)
     hits = retrieval.search(palace, embed, request.query, where, limit, ranking, position)
+    if not hits and where != Filter():
+        from memcastle.search.empty_filters import explain_empty_filters  # Only an empty answer needs it.
+
+        hits.notices = list(explain_empty_filters(palace, where)) or hits.notices
     if request.expand:
         return retrieval.with_linked_drawers(palace, hits, where, limit)
     return hits

@@ -1,7 +1,7 @@
 """What an agent should know as it starts: little enough to read every time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import zip_longest
 
@@ -12,6 +12,7 @@ from memcastle.model.queries import Filter
 from memcastle.model.serial import Result
 from memcastle.palace.backend import Drawers
 from memcastle.search import filters
+from memcastle.search.empty_filters import explain_empty_filters
 from memcastle.services.context import Context, read_limit
 from memcastle.services.memory import diary
 from memcastle.services.memory.checkpoints import PLACES
@@ -49,6 +50,8 @@ class WakeUp(Result):
     omitted: int
     """How many more would have been given, but for `max_bytes`."""
     generated_at: datetime
+    notices: list[str] = field(default_factory=list)
+    """Why there is nothing, if the project that was named does not exist."""
 
 
 def wake_up(
@@ -76,6 +79,9 @@ def wake_up(
     for turn in zip_longest(highlights, notes, conversations):
         wanted += [item for item in turn if item is not None]
     kept = _fit(wanted, max_bytes or _DEFAULT_BYTES)
+    notices = []
+    if project and not (notes or conversations):
+        notices = list(explain_empty_filters(context.palace, Filter(project=scope.project)))
     return WakeUp(
         project=scope.project,
         diary=next((entry for entry in entries if entry in kept), None),
@@ -84,6 +90,7 @@ def wake_up(
         recent_conversations=[conversation for conversation in conversations if conversation in kept],
         omitted=len(wanted) - len(kept),
         generated_at=datetime.now(UTC),
+        notices=notices,
     )
 
 

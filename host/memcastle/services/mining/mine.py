@@ -16,6 +16,7 @@ from memcastle.catalog.describe import remember_run
 from memcastle.catalog.entries import CatalogEntry
 from memcastle.catalog.granting import make_budget, make_grants
 from memcastle.catalog.requests import is_bound_to_machine, make_mine_job, make_request
+from memcastle.catalog.withdrawals import is_withdrawn, withdrawal_help, withdrawal_message
 from memcastle.jobs.lease import Lease
 from memcastle.mining import reconciling
 from memcastle.mining.report import Report
@@ -151,8 +152,8 @@ def _check(context: Context, asked: MineRequest, observer: Observer) -> _Checked
     if asked.wing is not None:
         check_name(asked.wing, "wing")
     account, options = accounts.select_account(asked.options)
+    check_runnable(entry)  # Before the request, which would look for the source's files.
     request = make_request(entry.manifest, asked.locator, options, context.config, palace.machine(), observer)
-    check_runnable(entry)
     consent_to_places(context, entry, request, asked.yes, observer)
     kind = _job_kind(context, asked, entry, request, account)
     return _Checked(entry, accounts, account, request, kind)
@@ -203,6 +204,9 @@ def _running(
         is_local=entry.manifest.is_local,
     )
     report = Report(observer, Cleaner(config.settings.mining.redact), grants.files.roots)
+    if is_withdrawn(entry, config):
+        message = withdrawal_message(entry.name, entry.manifest.source.version)
+        report.log("warning", f"{message}. {withdrawal_help(entry.name)}")
     budget = make_budget(entry.manifest, config)
     with Sandbox(entry.name, code, grants, budget, config.compiled_dir, report, report.call) as sandbox:
         try:

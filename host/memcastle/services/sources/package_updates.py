@@ -9,7 +9,9 @@ from memcastle.catalog.entries import CatalogEntry
 from memcastle.catalog.errors import coded_package_errors
 from memcastle.catalog.json_files import read_json
 from memcastle.catalog.offers import ConsentCallback, Offer, resolve_consent
-from memcastle.catalog.registries import Registry, choose_release, open_registry, registry_state_file
+from memcastle.catalog.registries import Registry, choose_release, open_registry
+from memcastle.catalog.registry_state import registry_state_file
+from memcastle.catalog.withdrawals import is_withdrawn, withdrawal_message
 from memcastle.model.errors import MemcastleError, NotFound, has_code
 from memcastle.model.events import Observer
 from memcastle.model.serial import Result
@@ -25,8 +27,11 @@ class Update(Result):
     current: str
     """The version that was installed before."""
     latest: str
-    status: Literal["current", "available", "updated", "needs_consent", "failed"]
-    """`current` means that there is no newer version, and `available` that there is one, which was only checked for."""
+    status: Literal["current", "withdrawn", "available", "updated", "needs_consent", "failed"]
+    """`current` means that there is no newer version, and `withdrawn` that the installed one is yanked besides.
+
+    `available` means that there is a newer version, which was only checked for.
+    """
     offer: Offer | None = None
     """The new version's package and what it asks for, once that has been fetched."""
     error: MemcastleError | None = None
@@ -70,7 +75,7 @@ class Updater:
                 registry = self._open(location, name)
                 release = self._newest(registry, name, current)
                 if release.order <= Version.parse(current):
-                    return update
+                    return replace(update, status="withdrawn") if is_withdrawn(entry, self._catalog.config) else update
                 update = replace(update, latest=release.version, status="available")
                 if self._only_check:
                     return update
@@ -100,5 +105,5 @@ class Updater:
             message = f"{registry.location} no longer lists {name}"
             raise NotFound("source::not_in_registry", message, "Remove it if you no longer trust it.")
         if any(release.version == current and release.yanked for release in listing.versions or ()):
-            self._observer.log("warning", f"{name} {current}, which you have, was withdrawn by its publisher")
+            self._observer.log("warning", withdrawal_message(name, current))
         return choose_release(listing, None, self._catalog.config, self._observer)

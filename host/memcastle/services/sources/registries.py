@@ -7,7 +7,8 @@ from typing import Any
 
 from memcastle.catalog.errors import coded_package_errors
 from memcastle.catalog.json_files import read_json, write_json
-from memcastle.catalog.registries import open_registry, parse_location, registry_state_file
+from memcastle.catalog.registries import open_registry, parse_location
+from memcastle.catalog.registry_state import registry_state_file
 from memcastle.config.edit import list_in
 from memcastle.model.errors import NotFound, invalid
 from memcastle.model.serial import Result
