@@ -1,5 +1,6 @@
 """Fetch a registry's files, from a folder or a server, up to a size."""
 
+import math
 import os
 import time
 from collections.abc import Mapping
@@ -17,6 +18,13 @@ _DEADLINE_SECS = 600
 _ABSENT_STATUSES = (403, 404, 410)  # An object store says 403 of what it does not have.
 
 
+class _RateLimited(Exception):
+    """The server wants to be asked again after `seconds`."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
 def fetch(location: str, max_bytes: int, headers: Mapping[str, str] | None = None) -> bytes | None:
     """Return the bytes at a path or a URL, or `None` if there is no such file.
 
@@ -24,7 +32,7 @@ def fetch(location: str, max_bytes: int, headers: Mapping[str, str] | None = Non
     location only, not to where it redirects.
     """
     if is_remote(location):
-        return _download(location, max_bytes, headers or {})
+        return _download_patiently(location, max_bytes, headers or {})
     try:
         with open_regular(os.path.realpath(location)) as file:
             return file.read(max_bytes + 1)
@@ -42,11 +50,26 @@ def require(location: str, max_bytes: int, headers: Mapping[str, str] | None = N
     return data
 
 
+def _download_patiently(location: str, max_bytes: int, headers: Mapping[str, str]) -> bytes | None:
+    """Fetch a URL, and wait out rate limits if they are short."""
+    tries = 0
+    while True:
+        tries += 1
+        try:
+            return _download(location, max_bytes, headers)
+        except _RateLimited as limit:
+            if limit.seconds > limits.REGISTRY_WAIT_SECS or tries == limits.HTTP_TRIES:
+                help = f"Try again in {math.ceil(limit.seconds):,} s."
+                raise unavailable(location, "the server has limited the request rate", help) from None
+            time.sleep(limit.seconds)
+
+
 def _download(location: str, max_bytes: int, headers: Mapping[str, str]) -> bytes | None:
     """Fetch a URL, following redirects here so that each one is checked."""
     import httpx  # slow to import, and a registry in a folder does not need it
 
-    from memcastle.sandbox.http.network import web_client
+    from memcastle.sandbox.http import retrying
+    from memcastle.sandbox.http.connections import web_client
 
     url = location
     deadline = time.monotonic() + _DEADLINE_SECS
@@ -59,6 +82,9 @@ def _download(location: str, max_bytes: int, headers: Mapping[str, str]) -> byte
                     url = next_hop(url, urljoin(url, reply.headers["location"]))
                     headers = {}  # They may hold a token, which is for the first location only.
                     continue
+                wait = retrying.wait_after(reply.status_code, reply.headers, body="", tries=1, now=time.time())
+                if wait and wait.is_rate_limit:
+                    raise _RateLimited(wait.seconds)
                 if reply.status_code in _ABSENT_STATUSES:
                     return None
                 if reply.status_code != 200:
@@ -77,8 +103,6 @@ def _download(location: str, max_bytes: int, headers: Mapping[str, str]) -> byte
     raise unavailable(location, "it redirects too often")
 
 
-def unavailable(location: str, cause: str) -> PackageError:
+def unavailable(location: str, cause: str, help: str = "Check the address and your network.") -> PackageError:
     """Return the error for a file that cannot be fetched."""
-    return PackageError(
-        "source::registry_unavailable", f"cannot get {location}: {cause}", "Check the address and your network."
-    )
+    return PackageError("source::registry_unavailable", f"cannot get {location}: {cause}", help)

@@ -5,6 +5,7 @@ It is a process of its own because Hugging Face's client reads the environment a
 
 import sys
 
+import truststore
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import RemoteEntryNotFoundError
 
@@ -26,6 +27,7 @@ def fetch(name: str, revision: str, folder: str, tokenizer: str, *candidates: st
 
 
 if __name__ == "__main__":
+    truststore.inject_into_ssl()  # So that the system's authorities count, beside any in SSL_CERT_FILE.
     try:
         fetch(*sys.argv[1:])
     except Exception as error:

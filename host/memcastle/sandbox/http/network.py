@@ -1,20 +1,18 @@
 """One HTTP exchange over the real network."""
 
 import socket
-import ssl
 import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
 from typing import NamedTuple
-from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
 from memcastle.model import limits
 from memcastle.model.contract import Refusal
 from memcastle.model.text import mebibytes
-from memcastle_registry.urls import is_loopback
+from memcastle.sandbox.http.connections import proxy_for, web_client
+from memcastle.sandbox.http.policy import without_fake_addresses
 
 # The `wbits` with which zlib accepts both its own header and gzip's.
 _ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
@@ -65,14 +63,14 @@ class Network:
         """
         url = request.url
         host = url.raw_host.decode()
-        proxy = _proxy(host)
+        proxy = proxy_for(url)
         try:
             addresses = self._addresses.get(host) or self.resolve(host)
         except (OSError, UnicodeError) as error:
             if not proxy:
                 raise NoAnswer(f"its name does not resolve ({error})") from None
             addresses = []  # Behind a proxy, only the proxy may be able to look names up.
-        check(addresses)
+        check(without_fake_addresses(host, addresses) if proxy else addresses)
         failure: Exception | None = None
         candidates = [host] if proxy else addresses
         for address in candidates:
@@ -92,12 +90,16 @@ class Network:
     def _exchange(self, client: httpx.Client, request: Outgoing, address: str, remaining: Callable[[], float]) -> Reply:
         """Send `request` to `address`, with the URL's own host name in the `Host` header and for TLS."""
         url = request.url
+        host = url.raw_host.decode()
+        extensions: dict[str, object] = {"timeout": client.timeout.as_dict()}
+        if address != host:  # Not through a proxy, whose own certificate would be checked against this name too.
+            extensions["sni_hostname"] = host
         outgoing = httpx.Request(
             request.method,
             url.copy_with(host=address),
             headers={**request.headers, "host": url.netloc.decode(), "accept-encoding": "gzip"},
             content=request.body,
-            extensions={"sni_hostname": url.raw_host.decode(), "timeout": client.timeout.as_dict()},
+            extensions=extensions,
         )
         response = client.send(outgoing, stream=True)
         try:
@@ -133,35 +135,6 @@ class Network:
     def close(self) -> None:
         for client in self._clients.values():
             client.close()
-
-
-def web_client(url: str) -> httpx.Client:
-    """Return a client for one origin, with the user's proxy and certificate authorities.
-
-    Raises `ValueError` if the proxy's URL cannot be used.
-    """
-    target = httpx.URL(url)
-    # Plain HTTP gets an empty context, which spares loading the certificates.
-    verify = _tls() if target.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    try:
-        return httpx.Client(verify=verify, proxy=_proxy(target.host), trust_env=False, timeout=limits.HTTP_TIMEOUT_SECS)
-    except (ImportError, ValueError, httpx.InvalidURL):
-        raise ValueError("HTTPS_PROXY must be an http:// or https:// URL") from None
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    context = httpx.create_ssl_context()
-    context.load_default_certs()  # A company's own authority is in the system's store.
-    return context
-
-
-def _proxy(host: str) -> str | None:
-    """Return the URL of the proxy through which `host` is reached, if there is one."""
-    if is_loopback(host) or proxy_bypass(host):
-        return None
-    proxy = getproxies().get("https") or getproxies().get("all")
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 def _unpacked(response: httpx.Response) -> Iterator[bytes]:

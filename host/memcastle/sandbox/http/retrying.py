@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
@@ -26,9 +27,7 @@ def backoff(tries: int) -> Wait:
 
 def wait_after(status: int, headers: Mapping[str, str], body: str, tries: int, now: float) -> Wait | None:
     """Return how long to wait before asking again, or `None` if the reply is final."""
-    # The server's own clock, if it shows it, is the one that its deadlines are set by.
-    now = _date(headers.get("date", "")) or now
-    retry_after = _retry_after_secs(headers.get("retry-after", ""), now)
+    retry_after = retry_after_secs(headers, now)
     if status == 501:  # "Not Implemented" will not pass.
         return None
     if status >= 500:
@@ -40,19 +39,25 @@ def wait_after(status: int, headers: Mapping[str, str], body: str, tries: int, n
         return _rate_limit(retry_after)
     reset = _number(headers.get("x-ratelimit-reset", ""))
     if headers.get("x-ratelimit-remaining") == "0" and reset is not None:
-        return _rate_limit(max(0, reset - now) + 1)
+        return _rate_limit(max(0, reset - _server_time(headers, now)) + 1)
     if status == 429 or "rate limit" in body[:_SEARCHED_CHARS].lower():
         return _rate_limit(_UNEXPLAINED_LIMIT_SECS * 2 ** (tries - 1))
     return None
 
 
-def _retry_after_secs(header: str, now: float) -> float | None:
-    """Read a `Retry-After` header, which holds either seconds or a date."""
+def retry_after_secs(headers: Mapping[str, str], now: float) -> float | None:
+    """Return the wait that a reply asks for in `Retry-After`, which holds either seconds or a date."""
+    header = headers.get("retry-after", "")
     seconds = _number(header)
     if seconds is not None:
         return seconds
     date = _date(header)
-    return date - now if date else None
+    return date - _server_time(headers, now) if date else None
+
+
+def _server_time(headers: Mapping[str, str], now: float) -> float:
+    """Return the time on the server's own clock if it shows it, since its deadlines are set by that."""
+    return _date(headers.get("date", "")) or now
 
 
 def _rate_limit(seconds: float) -> Wait:
@@ -69,6 +74,8 @@ def _number(text: str) -> float | None:
 
 def _date(text: str) -> float | None:
     try:
-        return parsedate_to_datetime(text).timestamp()
+        date = parsedate_to_datetime(text)
+        # HTTP's oldest form of date names no zone, and is in UTC like the others.
+        return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
         return None
