@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from memcastle.catalog import download
+from memcastle.catalog.auth.github_releases import token_for_releases
 from memcastle.catalog.catalog import incompatibility_of
 from memcastle.catalog.json_files import read_json, write_json
 from memcastle.catalog.registry_state import registry_state_file
@@ -99,12 +100,10 @@ def choose_release(listing: Listing, version: str | None, config: Config, observ
 
 
 def _github_releases(listing: Listing, config: Config, observer: Observer) -> list[Release]:
-    """Fetch the releases of a source that is listed by its repository, with the user's GitHub token if one is set."""
+    """Fetch the releases of a source that is listed by its repository, with that server's token if there is one."""
     url = f"{config.settings.mining.github_api_url}/repos/{listing.repository}/releases?per_page=100"
-    token = (config.environ.get("GH_TOKEN") or config.environ.get("GITHUB_TOKEN") or "").strip()
-    headers = {}
-    if token and token.isascii() and token.isprintable():
-        headers["authorization"] = f"Bearer {token}"
+    token = token_for_releases(config, lambda message: observer.log("warning", message))
+    headers = {"authorization": f"Bearer {token}"} if token else {}
     reply = download.require(url, _RELEASES_BYTES, headers)
     releases, warnings = releases_from(listing.name, reply)
     for warning in warnings:

@@ -23,21 +23,24 @@ _DEFAULT_HELP = {
     "source::failed": "Run it again to resume, with -v for more. If it fails again, tell its author.",
     "source::cursor_invalid": "The source refuses even to start afresh: tell its author.",
     "source::rate_limited": "Run it again later to resume, or raise `mining.max_wait_secs`.",
-    "credential::required": "Sign in with `memcastle source auth {source}`.",
+    "credential::required": "{sign_in_help}",
     "input::invalid": "`memcastle source show {source}` lists what it takes.",
 }
 
 
 @contextmanager
-def translate_source_errors(source: str, report: Report) -> Iterator[None]:
-    """Raise a `SourceError` from the block as the host's own error, with a code, help and a redacted message."""
+def translate_source_errors(source: str, report: Report, sign_in_help: str) -> Iterator[None]:
+    """Raise a `SourceError` from the block as the host's own error, with a code, help and a redacted message.
+
+    `sign_in_help` says how this run could get a credential, which depends on the source and on the account.
+    """
     try:
         yield
     except SourceError as error:
         error_class, code = _ERRORS[error.kind]
         if error.kind == "failed":
             code = _REFUSAL_CODES.get(report.last_refusal or "", code)
-        help = error.help or _DEFAULT_HELP[code].format(source=source)
+        help = error.help or _DEFAULT_HELP[code].format(source=source, sign_in_help=sign_in_help)
         if error.message == "out of memory":
             help = "Raise `mining.source_memory_mib` if the source really needs more."
         message = report.sanitize(f"{source}: {error.message}")

@@ -8,11 +8,12 @@ An account's `facts` are all that the vault records of it, such as its method, s
 
 import hashlib
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
+from memcastle.catalog.auth import servers
 from memcastle.catalog.auth.vault import Vault
 from memcastle.catalog.catalog import Catalog
 from memcastle.catalog.entries import CatalogEntry, SignIn
@@ -59,10 +60,26 @@ class Accounts:
         """Return the facts of one account, which are empty if nothing is stored for it."""
         return self.stored().get(name, {})
 
+    def stored_for(self, base_url: str | None) -> list[str]:
+        """Return the names of the accounts whose credential was given for this server, the default one first."""
+        signed_in = {name: facts for name, facts in self.stored().items() if "method" in facts}
+        return sorted(name for name, facts in signed_in.items() if servers.is_same_server(facts["endpoint"], base_url))
+
     def command(self, name: str) -> str:
         """Return the command that signs an account in, quoted for a message."""
         account_flag = f" --account {name}" if name else ""
         return f"`memcastle source auth {self.entry.name}{account_flag}`"
+
+    def sign_in_help(self, name: str) -> str:
+        """Return what to do when an account needs a credential. It names only a command that would take one."""
+        source = self.entry.name
+        if self.scheme is None:
+            return (
+                f"{source} takes no credential, so it reads only what is public. Check the address, or tell its author."
+            )
+        if self.server(self.facts(name).get("own_endpoint")).base_url is None:
+            return self.no_server().help
+        return f"Sign in with {self.command(name)}."
 
     def select_account(self, options: Mapping[str, str]) -> tuple[str, Mapping[str, str]]:
         """Return the account that a run's options pick, and the options to pass on to the source.
@@ -99,12 +116,10 @@ class Accounts:
     def no_server(self) -> InvalidInput:
         """Return the error for a source whose server neither the manifest nor the user has named."""
         name = self.entry.name
-        return InvalidInput(
-            "source::endpoint_required",
-            f"{name} needs the address of your server",
-            f'Put {name} = "https://…" under [endpoints] in {self._config.file}, or run '
-            f"`memcastle source auth {name} --account NAME --endpoint URL`.",
-        )
+        help = f'Put {name} = "https://…" under [endpoints] in {self._config.file}'
+        if self.scheme:  # `source auth` refuses a source that takes no credential.
+            help += f", or run `memcastle source auth {name} --account NAME --endpoint URL` and mine with account=NAME"
+        return InvalidInput("source::endpoint_required", f"{name} needs the address of your server", f"{help}.")
 
     def oauth_for(self, server: HttpGrant, client_id: str | None) -> OAuth | None:
         """Return the manifest's OAuth settings, if it has any, as they apply to `server` and the user's own app."""
@@ -113,11 +128,12 @@ class Accounts:
             return None
         changes = {"client_id": client_id or oauth.client_id}
         if oauth.follows_endpoint and server.base_url and self._http and server.base_url != self._http.base_url:
-            base = urlsplit(server.base_url)
+            scheme = urlsplit(server.base_url).scheme
+            netloc = servers.sign_in_netloc(server.base_url)
             for key in ("token_url", "authorize_url", "device_authorization_url"):
                 url = getattr(oauth, key)
                 if url:
-                    changes[key] = urlsplit(url)._replace(scheme=base.scheme, netloc=base.netloc).geturl()
+                    changes[key] = urlsplit(url)._replace(scheme=scheme, netloc=netloc).geturl()
         return oauth.model_copy(update=changes)
 
     def statuses(self) -> list[SignIn]:
@@ -130,19 +146,40 @@ class Accounts:
     def status(self, name: str) -> SignIn:
         """Return the status of the credential that a run would get.
 
-        For the default account, a variable that the manifest names comes before what is stored.
+        Only the default account takes a token from a variable unasked. A server's own credential always comes before
+        a token that is meant for another.
         """
-        variable = None if name else self._manifest_variable()
-        if variable:
-            return SignIn(
-                source=self.entry.name,
-                account=None,
-                signed_in=True,
-                endpoint=self.server(None).base_url,
-                method="environment",
-                stored_in=f"${variable}",
-            )
-        return self.stored_status(name, self.facts(name))
+        stored = self.stored_status(name, self.facts(name))
+        if name:
+            return stored
+        variables = self._token_variables(stored.endpoint)
+        overriding = self.first_set(variables.overriding)
+        if overriding:
+            return self._variable_status(overriding, stored.endpoint)
+        if stored.signed_in:
+            return stored
+        fallback = self.first_set(variables.fallback)
+        if fallback:
+            return self._variable_status(fallback, stored.endpoint)
+        borrowed = self.first_set(variables.borrowed)
+        owners = self.stored_for(stored.endpoint)
+        if not borrowed or "" in owners:  # Its own credential needs mending, and `stored` says how.
+            return stored
+        if owners:
+            problem = f"{borrowed} is not sent to {stored.endpoint}, which has an account: add account={owners[0]}"
+            return replace(stored, problem=problem)
+        warning = borrowing_warning(borrowed, stored.endpoint, variables, self.command(""))
+        return replace(self._variable_status(borrowed, stored.endpoint), warning=warning)
+
+    def _variable_status(self, variable: str, endpoint: str | None) -> SignIn:
+        return SignIn(
+            source=self.entry.name,
+            account=None,
+            signed_in=True,
+            endpoint=endpoint,
+            method="environment",
+            stored_in=f"${variable}",
+        )
 
     def stored_status(self, name: str, facts: JsonObject) -> SignIn:
         """Return the status of the credential that `facts` describe, even if a variable overrides it."""
@@ -173,7 +210,7 @@ class Accounts:
 
     def _problem(self, facts: JsonObject, server: HttpGrant) -> str | None:
         """Return why a stored credential cannot be used with `server`, or `None` if it can."""
-        if facts["endpoint"] != server.base_url:
+        if not servers.is_same_server(facts["endpoint"], server.base_url):
             return f"the credential is for {facts['endpoint']}, not for {server.base_url}"
         if facts["method"] == "oauth" and facts["app"] != fingerprint(self.oauth_for(server, facts["client_id"])):
             return "the source's sign-in settings have changed"
@@ -182,7 +219,7 @@ class Accounts:
         expires_at = facts.get("expires_at") or _NEVER
         if not facts.get("renewable") and expires_at < time.time():
             return "the credential has expired"
-        return None
+        return servers.wrong_server_problem(facts.get("variable", ""), server.base_url)
 
     def grant(self, name: str, warn: Callable[[str], None], secret: str | None = None) -> HttpGrant | None:
         """Return the HTTP grant for a run as this account, or `None` if the source asks for no network.
@@ -201,6 +238,8 @@ class Accounts:
         if secret is not None:
             return replace(server, credential=Credential(self.scheme, secret))
         status = self.status(name)
+        if status.warning:
+            warn(status.warning)
         if status.signed_in:
             return replace(server, credential=self._credential(name, facts, status))
         if self.entry.manifest.must_sign_in:
@@ -208,6 +247,13 @@ class Accounts:
         if status.problem:
             warn(f"going on signed out: {status.problem}")
         return server
+
+    def stored_credential(self, name: str, base_url: str) -> Credential | None:
+        """Return an account's stored credential, or `None` if it cannot be used with that server."""
+        facts = self.facts(name)
+        if "method" not in facts or self._problem(facts, self.server(base_url)):
+            return None
+        return self._credential(name, facts, self.stored_status(name, facts))
 
     def _credential(self, name: str, facts: JsonObject, status: SignIn) -> Credential:
         """Read the secret of an account that is signed in, from its variable or from the vault."""
@@ -272,23 +318,34 @@ class Accounts:
         kept = {"holder": self.holder, "own_endpoint": own_endpoint} if own_endpoint else None
         self.vault.save(name, kept)
 
-    def _manifest_variable(self) -> str | None:
-        """Return the first of the manifest's `credential_env` that is set.
+    def _token_variables(self, base_url: str | None) -> servers.TokenVariables:
+        """Return the variables that may hold the token for a server.
 
         Only a source that comes with memcastle may name variables of its own accord.
         """
         if not self._http or not self.entry.provenance.is_included:
-            return None
-        for variable in self._http.credential_env:
+            return servers.TokenVariables()
+        return servers.token_variables(self._http, base_url)
+
+    def first_set(self, variables: Iterable[str]) -> str | None:
+        """Return the name of the first of these variables that is set."""
+        for variable in variables:
             if self._config.environ.get(variable, "").strip():
                 return variable
         return None
 
     def required(self, name: str, cause: str) -> Conflict:
         """Return the error for a run that cannot go on until the account signs in."""
-        return Conflict(
-            "credential::required", f"{self.entry.name} cannot run: {cause}", f"Sign in with {self.command(name)}."
-        )
+        return Conflict("credential::required", f"{self.entry.name} cannot run: {cause}", self.sign_in_help(name))
+
+
+def borrowing_warning(variable: str, base_url: str | None, variables: servers.TokenVariables, command: str) -> str:
+    """Return the warning for a token that goes to a server for which it is not meant."""
+    other_way = f", or set {variables.fallback[0]}" if variables.fallback else ""
+    return (
+        f"{variable} is meant for another server, but is sent to {base_url}, which has no credential of its own. "
+        f"Give it one with {command}{other_way}."
+    )
 
 
 def fingerprint(oauth: OAuth | None) -> str:

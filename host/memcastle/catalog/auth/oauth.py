@@ -10,7 +10,7 @@ import httpx
 
 from memcastle.model.errors import Conflict, MemcastleError, SourceFailed
 from memcastle.model.text import printable, shorten
-from memcastle.sandbox.http.network import web_client
+from memcastle.sandbox.http.connections import web_client
 from memcastle_registry.manifest import OAuth
 
 WAIT_SECS = 600
@@ -82,17 +82,19 @@ def tokens_in(reply: Reply, oauth: OAuth) -> Tokens:
 
 
 def refusal(reply: Reply) -> MemcastleError:
-    """Return the error for a reply in which the server refuses.
-
-    Only the error's name is repeated: its description could quote a secret.
-    """
-    error = shorten(printable(str(reply.get("error") or "no token")), _ERROR_NAME_CHARS)
+    """Return the error for a reply in which the server refuses a sign-in."""
+    error = error_name(reply)
     match error:
         case "access_denied":
             return Conflict("credential::declined", "the sign-in was declined", "Run the command again to retry.")
         case "expired_token" | "token_expired":
             return expired()
     return flow_failed(f"the server answered `{error}`")
+
+
+def error_name(reply: Reply) -> str:
+    """Return the name of the error in a reply. Its description is never repeated, since it could quote a secret."""
+    return shorten(printable(str(reply.get("error") or "no token")), _ERROR_NAME_CHARS)
 
 
 def expired() -> MemcastleError:
@@ -113,6 +115,6 @@ def seconds_in(reply: Reply, key: str) -> float | None:
     """Return a field of a reply as seconds, or `None` if it is missing or not a plausible duration."""
     try:
         seconds = float(reply[key])
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, OverflowError):
         return None
     return seconds if 0 <= seconds < _MAX_SECS else None

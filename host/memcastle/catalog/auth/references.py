@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from memcastle.catalog.auth.accounts import Accounts, check_secret
+from memcastle.catalog.auth.servers import check_variable
 from memcastle.catalog.json_files import read_json, write_json
 from memcastle.config.automation import Reference
 from memcastle.config.config import Config
@@ -65,6 +66,7 @@ def bind(accounts: Accounts, account: str, reference: Reference, config: Config,
     """
     _check_takes_credential(accounts)
     server = accounts.server(accounts.facts(account).get("own_endpoint"))
+    check_variable(reference.name or "", server.base_url)
     receiver = [accounts.holder, server.base_url]
     path = config.credentials_dir / "miners.bound"
     key = f"{accounts.entry.name} {account} {reference.place}"

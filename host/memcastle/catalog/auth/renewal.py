@@ -6,7 +6,7 @@ from dataclasses import replace
 from memcastle.catalog.auth import oauth as exchanges
 from memcastle.catalog.auth.vault import Vault
 from memcastle.catalog.json_files import JsonObject
-from memcastle.model.errors import SourceFailed
+from memcastle.model.errors import Conflict, SourceFailed
 from memcastle_registry.manifest import OAuth
 
 _RENEW_EARLY_SECS = 60
@@ -34,14 +34,18 @@ def refresh_tokens(oauth: OAuth, refresh_token: str) -> exchanges.Tokens | None:
     form = {"grant_type": "refresh_token", "client_id": oauth.client_id, "refresh_token": refresh_token}
     try:
         reply = exchanges.post(oauth.token_url, **form)
-        if reply.get("error") in _REVOKED_ERRORS:
-            return None
+    except exchanges.Unreachable as error:
+        raise _not_renewed(str(error), "Try again later; you are still signed in.") from None
+    if reply.get("error") in _REVOKED_ERRORS:
+        return None
+    try:
         tokens = exchanges.tokens_in(reply, oauth)
-    except (exchanges.Unreachable, SourceFailed) as error:
-        raise SourceFailed(
-            "credential::refresh_failed",
-            f"cannot renew the sign-in: {error}",
-            "Try again later; you are still signed in.",
-        ) from None
+    except (Conflict, SourceFailed):  # Their words are for a sign-in at which the user is present.
+        cause = f"the server answered `{exchanges.error_name(reply)}`"
+        raise _not_renewed(cause, "Try again later. If it lasts, sign in again with `memcastle source auth`.") from None
     # A server that does not rotate refresh tokens sends no new one.
     return replace(tokens, refresh=tokens.refresh or refresh_token)
+
+
+def _not_renewed(cause: str, help: str) -> SourceFailed:
+    return SourceFailed("credential::refresh_failed", f"cannot renew the sign-in: {cause}", help)

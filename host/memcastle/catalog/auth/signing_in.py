@@ -10,6 +10,7 @@ from memcastle.catalog.auth.accounts import Accounts, check_secret, fingerprint
 from memcastle.catalog.auth.browser import browser_flow
 from memcastle.catalog.auth.device import device_flow
 from memcastle.catalog.auth.renewal import keep_tokens
+from memcastle.catalog.auth.servers import check_variable
 from memcastle.catalog.entries import SignIn
 from memcastle.catalog.json_files import JsonObject
 from memcastle.model.contract import Refusal
@@ -64,6 +65,7 @@ class SignInFlow:
         if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", variable):
             # Not repeated, since the usual mistake is to give the token itself.
             raise invalid("that is not the name of a variable", "Write it without `$`, as in --from-env MY_TOKEN.")
+        check_variable(variable, self._server.base_url)
         login = self._fetch_login(self._accounts.read_variable(variable))
         facts = self._facts | {"method": "environment", "variable": variable, "login": login}
         with self._accounts.vault.lock():

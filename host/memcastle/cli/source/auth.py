@@ -61,7 +61,7 @@ def auth(
             observer=ProgressDisplay(),
         )
     else:
-        token = _read_token(name, hint)
+        token = _read_token(name, hint, account, endpoint)
         result = service.with_token(name, token, account=account, endpoint=endpoint, observer=ProgressDisplay())
     terminal.answer(result, lambda: [sign_in_line(result)])
 
@@ -75,13 +75,17 @@ def _show_status(name: str, account: str | None) -> None:
     terminal.answer({**chosen[0].to_json(), "accounts": sign_ins}, lambda: map(sign_in_line, chosen))
 
 
-def _read_token(name: str, hint: str) -> str:
+def _read_token(name: str, hint: str, account: str | None, endpoint: str | None) -> str:
     """Read a token from a pipe, or else ask for it without showing what is typed."""
     if text_input.is_piped():
         return text_input.read_file("-")
     if hint:
         terminal.tell(dim(hint))
-    return getpass.getpass(f"Token for {name} (not shown): ", sys.stderr)
+    # The prompt names the server, so that the user does not paste another's token.
+    servers = {sign_in.account: sign_in.endpoint for sign_in in terminal.castle.auth.status(name)}
+    server = endpoint or servers.get(account) or servers[None]
+    where = f" at {server}" if server else ""
+    return getpass.getpass(f"Token for {name}{where} (not shown): ", sys.stderr)
 
 
 def _show_url(url: str, code: str | None) -> None:
