@@ -1,27 +1,45 @@
 """Embeddings from an OpenAI-compatible server, or from a command."""
 
 import json
+import math
 import subprocess
 import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 
 from memcastle.config.config import Config
 from memcastle.config.settings import EmbeddingsTable
 from memcastle.embedding.embedder import add_prefix, failed, not_configured, read_vectors, space_id
+from memcastle.model import limits
 from memcastle.model.redaction import redact
 from memcastle.model.text import printable, shorten
 from memcastle.model.vectors import Vector
-from memcastle_registry.urls import is_loopback
+from memcastle.sandbox.http.connections import web_client
+from memcastle.sandbox.http.retrying import retry_after_secs
 
 _QUERY_TIMEOUT_SECS = 10
 _RETRY_DELAYS = (1, 4)
+# Servers refuse a parameter with all sorts of statuses, even 500, but not with these.
+_NOT_ABOUT_A_PARAMETER = (200, 401, 429, 502, 503, 504)
 _MAX_BYTES_PER_VECTOR = 200_000
 _EXCERPT_SOURCE_BYTES = 2_000
 _EXCERPT_CHARS = 200
+
+
+class _Reply(NamedTuple):
+    """A server's answer."""
+
+    status: int
+    body: bytes
+    asks_to_wait: bool
+    """Whether it has a `Retry-After` that can be read."""
+
+    @property
+    def is_worth_retrying(self) -> bool:
+        return self.status == 429 or self.status >= 500
 
 
 class _Remote:
@@ -55,42 +73,91 @@ class _Remote:
 class HttpServer(_Remote):
     """An `Embedder` that posts texts to a server's OpenAI-compatible `/embeddings`."""
 
-    def __init__(self, settings: EmbeddingsTable) -> None:
+    def __init__(self, settings: EmbeddingsTable, sleep: Callable[[float], None] = time.sleep) -> None:
+        """`sleep` waits between tries, and may raise to end the wait."""
         if not (settings.url and settings.model):
             raise not_configured("a server needs `embeddings.url` and `.model`", "Set both.")
         super().__init__(settings, settings.url)
         self._url = httpx.URL(f"{settings.url.removesuffix('/embeddings')}/embeddings")
+        self._sleep = sleep
+        self._notice: Callable[[str], None] = lambda message: None
+        self._sends_dimensions = settings.dimensions is not None
+        self._not_before = 0.0
+        """The monotonic time before which the server has asked to be left alone."""
+
+    def prepare(self, notice: Callable[[str], None]) -> None:
+        """Keep `notice`, to tell the user of waits. There is nothing to fetch."""
+        self._notice = notice
 
     @cached_property
     def _client(self) -> httpx.Client:
-        key = self._settings.api_key
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        # A server on this machine is never reached through the environment's proxy.
-        return httpx.Client(headers=headers, trust_env=not is_loopback(self._url.host))
+        try:
+            client = web_client(str(self._url))
+        except ValueError as error:
+            raise failed(f"cannot be reached: {error}", "Correct that variable.") from None
+        if self._settings.api_key:
+            client.headers["Authorization"] = f"Bearer {self._settings.api_key}"
+        return client
 
     def embed(self, texts: Sequence[str], *, is_query: bool = False) -> list[Vector]:
         """Return a vector for each text. After a 429 or a 5xx, passages are sent again, but a query is not."""
-        request = {"model": self._settings.model, "input": add_prefix(self._settings, texts, is_query)}
-        timeout_secs = self._timeout_secs(is_query)
-        max_bytes = len(texts) * _MAX_BYTES_PER_VECTOR
+        prefixed = add_prefix(self._settings, texts, is_query)
         retry_delays = () if is_query else _RETRY_DELAYS
 
-        status, body = self._post(request, timeout_secs, max_bytes)
+        reply = self._ask(prefixed, is_query)
         for delay in retry_delays:
-            if status != 429 and status < 500:
+            if not reply.is_worth_retrying:
                 break
-            time.sleep(delay)
-            status, body = self._post(request, timeout_secs, max_bytes)
-        if status != 200:
-            raise failed(f"answered {status}: {self._excerpt(body)}")
-        try:
-            items = sorted(json.loads(body)["data"], key=lambda item: item.get("index", 0))
-            return read_vectors([item["embedding"] for item in items], len(texts))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise failed(f"answered with no list of embeddings: {self._excerpt(body)}") from None
+            if not reply.asks_to_wait:
+                self._sleep(delay)
+            reply = self._ask(prefixed, is_query)
+        return self._vectors_in(reply, len(texts))
 
-    def _post(self, request: Any, timeout_secs: float, max_bytes: int) -> tuple[int, bytes]:
-        """Post JSON, and return the reply's status and body. Raise if it is too slow or too large."""
+    def _ask(self, texts: list[str], is_query: bool) -> _Reply:
+        """Ask for vectors of the configured size and, if the server refuses that, for those of the model's own."""
+        self._wait_as_asked(is_query)
+        timeout_secs = self._timeout_secs(is_query)
+        max_bytes = len(texts) * _MAX_BYTES_PER_VECTOR
+        request = {"model": self._settings.model, "input": texts}
+        if not self._sends_dimensions:
+            return self._post(request, timeout_secs, max_bytes)
+
+        sized = self._post(request | {"dimensions": self._settings.dimensions}, timeout_secs, max_bytes)
+        if sized.status in _NOT_ABOUT_A_PARAMETER or sized.asks_to_wait:
+            return sized
+        # Many servers refuse `dimensions` for a model that has one size, even when it is that very size.
+        plain = self._post(request, timeout_secs, max_bytes)
+        if plain.status != 200:
+            return plain
+        if len(self._vectors_in(plain, len(texts))[0]) == self._settings.dimensions:
+            self._sends_dimensions = False
+            return plain
+        # The size is wrong, which the caller reports, unless the first answer was only a passing failure.
+        return sized if sized.is_worth_retrying else plain
+
+    def _wait_as_asked(self, is_query: bool) -> None:
+        """Wait until the server's last `Retry-After` is over. Raise if that is too long, as any wait is for a query."""
+        seconds = self._not_before - time.monotonic()
+        if seconds <= 0:
+            return
+        cause = "has limited the request rate"
+        if is_query or seconds > limits.HTTP_WAIT_SECS:
+            raise failed(cause, f"Try again in {math.ceil(seconds):,} s or later. What is embedded stays.")
+        self._notice(f"the embedding provider {cause}: waiting {math.ceil(seconds)} s")
+        self._sleep(seconds)
+
+    def _vectors_in(self, reply: _Reply, count: int) -> list[Vector]:
+        """Return the vectors in a reply, or raise if it is an error or does not hold `count` of them."""
+        if reply.status != 200:
+            raise failed(f"answered {reply.status}: {self._excerpt(reply.body)}")
+        try:
+            items = sorted(json.loads(reply.body)["data"], key=lambda item: item.get("index", 0))
+            return read_vectors([item["embedding"] for item in items], count)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise failed(f"answered with no list of embeddings: {self._excerpt(reply.body)}") from None
+
+    def _post(self, request: Any, timeout_secs: float, max_bytes: int) -> _Reply:
+        """Post JSON, note any wait that the reply asks for, and return it. Raise if it is too slow or too large."""
         # httpx's timeout is for each read, so a reply that trickles in needs a deadline too.
         deadline = time.monotonic() + timeout_secs
         body = bytearray()
@@ -102,11 +169,14 @@ class HttpServer(_Remote):
                         raise httpx.ReadTimeout("")
                     if len(body) > max_bytes:
                         raise failed("sent far more than those vectors would take")
-                return reply.status_code, bytes(body)
         except httpx.TimeoutException:
             raise failed(f"did not answer within {timeout_secs:g} s") from None
         except httpx.HTTPError as error:
             raise failed(f"cannot be reached at {self._url}: {error}") from None
+        wait_secs = None if reply.is_success else retry_after_secs(reply.headers, time.time())
+        if wait_secs is not None:
+            self._not_before = time.monotonic() + min(wait_secs, limits.EMBEDDING_PAUSE_SECS)
+        return _Reply(reply.status_code, bytes(body), asks_to_wait=wait_secs is not None)
 
     def close(self) -> None:
         # Reading `self._client` would make a client if there is none, so it is taken from the cache.
