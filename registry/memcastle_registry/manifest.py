@@ -34,8 +34,13 @@ _SECRET_VARIABLE = re.compile(
 DEFAULT_PLACE = rf"(?:\$\{{({VARIABLE}):-([~/][^}}]*)\}}|~|(?=/))(/.*)?"
 
 
+def names_a_secret(variable: str) -> bool:
+    """Return whether a variable's name suggests that it holds a secret."""
+    return bool(_SECRET_VARIABLE.search(variable))
+
+
 def _not_a_secret(variable: str) -> str:
-    if _SECRET_VARIABLE.search(variable):
+    if names_a_secret(variable):
         raise ValueError("must not name a secret: the host attaches credentials, see [permissions.http]")
     return variable
 
@@ -221,6 +226,12 @@ class Manifest(Strict):
     def is_local(self) -> bool:
         """Whether what the source mines lies on the machine that runs it."""
         return bool(self.permissions.filesystem.read or self.permissions.process)
+
+    @property
+    def place_variables(self) -> list[str]:
+        """The variables that can move the source's default places and signs."""
+        matches = (re.fullmatch(DEFAULT_PLACE, place) for place in [*self.locator.default, *self.locator.signs])
+        return [match[1] for match in matches if match and match[1]]
 
     @property
     def reads_locator(self) -> bool:

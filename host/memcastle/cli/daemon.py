@@ -1,6 +1,7 @@
 """`memcastle daemon`: start and stop the daemon, and install it as a service."""
 
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 from memcastle.cli.daemon_client import find_daemon_folder, forwarded_flags, start_daemon, started_line
 from memcastle.cli.options import Bind, Port
 from memcastle.cli.terminal import terminal, usage
-from memcastle.cli.text import abbreviate_home, bold, dim
+from memcastle.cli.text import Line, abbreviate_home, bold, dim, warn
 from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.config.settings import check_address
 from memcastle.daemon import control, units
@@ -52,25 +53,31 @@ def restart(bind: Bind = None, port: Port = None) -> None:
 @app.command()
 def install(bind: Bind = None, port: Port = None, manager: Manager = None) -> None:
     """Write a systemd or launchd unit that starts the daemon at each login."""
-    unit = _unit(manager, _address_flags(bind, port))
-    replace_file(unit.path, unit.text, 0o644)
+    from memcastle.daemon.unit_variables import unit_variables  # It loads the catalog, which the others need not.
+
+    variables = unit_variables(terminal.castle.config)
+    unit = _unit(manager, _address_flags(bind, port), variables.kept)
+    replace_file(unit.path, unit.text, 0o600)  # A proxy's URL may hold a password.
     enable = unit.enable
     if DaemonFolder.of(terminal.castle.config).live():
         enable = f"memcastle daemon stop && {enable}"
-    terminal.answer(
-        {"path": str(unit.path), "enable": enable, "disable": unit.disable},
-        lambda: [
-            f"Wrote {abbreviate_home(str(unit.path))}. To turn it on:",
-            bold(f"  {enable}"),
-            dim("It gets none of your shell's variables, so keep credentials in `source auth` or in files."),
-        ],
-    )
+    lines: list[Line] = [
+        f"Wrote {abbreviate_home(str(unit.path))}, which only you can read. To turn it on:",
+        bold(f"  {enable}"),
+    ]
+    if variables.kept:
+        lines.append(dim(f"It keeps {', '.join(variables.kept)}. Install it again when they change."))
+    if variables.left_out:
+        lines.append(warn(f"It does not get {', '.join(variables.left_out)}."))
+    lines.append(dim("Keep settings in the config, and credentials in `source auth` or in files."))
+    answer = {"path": str(unit.path), "enable": enable, "disable": unit.disable}
+    terminal.answer(answer | {"variables": list(variables.kept), "left_out": variables.left_out}, lambda: lines)
 
 
 @app.command()
 def uninstall(manager: Manager = None) -> None:
     """Remove that unit."""
-    unit = _unit(manager, [])
+    unit = _unit(manager, flags=[], variables={})
     with coded_os_errors(unit.path):
         existed = unit.path.exists()
         unit.path.unlink(missing_ok=True)
@@ -95,7 +102,7 @@ def _address_flags(bind: str | None, port: int | None) -> list[str]:
     return words
 
 
-def _unit(manager: str | None, flags: list[str]) -> units.Unit:
+def _unit(manager: str | None, flags: list[str], variables: Mapping[str, str]) -> units.Unit:
     """Return the unit with which a service manager, by default this system's, runs `memcastle serve` with `flags`."""
     makers = {"systemd": units.systemd_unit, "launchd": units.launchd_unit}
     default_manager = "launchd" if sys.platform == "darwin" else "systemd"
@@ -109,4 +116,4 @@ def _unit(manager: str | None, flags: list[str]) -> units.Unit:
     if "--palace" in global_flags or "--config" in global_flags:
         name = f"memcastle-{folder.path.name[:8]}"  # So that it can stand beside the default palace's unit.
     command = control.serve_command([*flags, *global_flags, "--log-file", str(folder.log)])
-    return make_unit(name, command, config)
+    return make_unit(name, command, variables, config)

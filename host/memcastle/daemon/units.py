@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from memcastle.config.config import Config
 
-_COPIED_VARIABLES = ("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 STOP_MARGIN_SECS = 15
 """How much longer than its drain timeout a daemon gets to stop before it is killed."""
 
@@ -22,12 +21,12 @@ class Unit(NamedTuple):
     disable: str
 
 
-def systemd_unit(name: str, command: Sequence[str], config: Config) -> Unit:
-    """Return a systemd user service that runs `command`."""
+def systemd_unit(name: str, command: Sequence[str], variables: Mapping[str, str], config: Config) -> Unit:
+    """Return a systemd user service that runs `command` with these environment variables."""
     program, *arguments = command
     # systemd expands variables in the arguments, but not in the program's path.
     words = [_quoted(program)] + [_quoted(argument).replace("$", "$$") for argument in arguments]
-    assignments = [_quoted(f"{key}={value}") for key, value in _environment(config).items()]
+    assignments = [_quoted(f"{key}={value}") for key, value in variables.items()]
     lines = [
         "[Unit]",
         "Description=memcastle, one searchable local memory",
@@ -53,13 +52,13 @@ def systemd_unit(name: str, command: Sequence[str], config: Config) -> Unit:
     )
 
 
-def launchd_unit(name: str, command: Sequence[str], config: Config) -> Unit:
-    """Return a launchd agent that runs `command`."""
+def launchd_unit(name: str, command: Sequence[str], variables: Mapping[str, str], config: Config) -> Unit:
+    """Return a launchd agent that runs `command` with these environment variables."""
     path = config.folders.home / "Library/LaunchAgents" / f"{name}.plist"
     job = {
         "Label": name,
         "ProgramArguments": list(command),
-        "EnvironmentVariables": _environment(config),
+        "EnvironmentVariables": variables,
         "RunAtLoad": True,
         "KeepAlive": {"SuccessfulExit": False},
         "ExitTimeOut": _stop_secs(config),
@@ -70,11 +69,6 @@ def launchd_unit(name: str, command: Sequence[str], config: Config) -> Unit:
         enable=f"launchctl bootstrap gui/$(id -u) {shlex.quote(str(path))}",
         disable=f"launchctl bootout gui/$(id -u)/{name}",
     )
-
-
-def _environment(config: Config) -> Mapping[str, str]:
-    """Return the variables that the service is given. No other is copied, since it may hold a secret."""
-    return {name: config.environ[name] for name in _COPIED_VARIABLES if config.environ.get(name)}
 
 
 def _stop_secs(config: Config) -> int:
