@@ -80,3 +80,18 @@ def test_a_taken_port_is_reported_and_tried_again(home, castle, daemon):
         assert "another program has that port" in castle.triggers.get("a").reason
         assert running.api.get("/health").is_success
     assert deliver(running).status_code == 202
+
+
+def test_githubs_largest_delivery_is_taken_and_no_larger_one(home, castle, daemon):
+    del home.environ["MEMCASTLE_WEBHOOK_MAX_BODY_BYTES"], home.environ["MEMCASTLE_WEBHOOK_MAX_CONCURRENT"]
+    running = daemon()
+    largest = b"x" * (25 << 20)
+    assert deliver(running, secret="forged", body=largest).status_code == 401
+    assert deliver(running, name="unknown", body=largest).status_code == 401
+
+    host, port = running.record()["webhook_addr"].split(":")
+    head = f"POST /hooks/a HTTP/1.1\r\nHost: a\r\nX-Hub-Signature-256: 0\r\nContent-Length: {len(largest) + 1}"
+    with socket.create_connection((host, int(port)), 60) as larger:
+        larger.sendall(f"{head}\r\n\r\n".encode())
+        assert larger.recv(100).startswith(b"HTTP/1.1 413")
+    assert deliver(running, body=largest).status_code == 202

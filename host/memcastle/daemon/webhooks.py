@@ -10,14 +10,17 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from memcastle.api.common import answer, refuse
-from memcastle.api.guard import read_body
+from memcastle.api.guard import stream_body
 from memcastle.config.settings import WebhookTable
 from memcastle.daemon.listener import Listener
+from memcastle.model import limits
 from memcastle.model.errors import Conflict, MemcastleError
+from memcastle.model.firings import Fired
 from memcastle.services.jobs.background import BackgroundServices
 
 _PATH = "/hooks/"
 _REBIND_SECS = 2
+_GITHUB_SIGNATURE = "x-hub-signature-256"
 
 log = logging.getLogger("memcastle")
 
@@ -99,11 +102,31 @@ class Webhooks:
             return Response(status_code=429, headers={"Retry-After": "1"})
         self._in_flight[known_name] += 1
         try:
-            body = await read_body(headers, receive, self._settings.max_body_bytes)
-            fired = await asyncio.to_thread(self._background.deliver, name, dict(headers), body)
+            fired = await self._deliver(name, headers, receive)
         finally:
             self._in_flight[known_name] -= 1
         if fired is None:
             log.debug("a delivery to %r was refused", known_name or "an unknown trigger")
             return Response(status_code=401)
         return answer({"status": fired.outcome, "job": fired.job}, 202)
+
+    async def _deliver(self, name: str, headers: Headers, receive: Receive) -> Fired | None:
+        """Read a delivery and fire its trigger. It returns `None` for a wrong name and a wrong proof alike.
+
+        No body is kept, so a stranger cannot fill the memory, however large the limit is.
+        """
+        max_bytes = self._max_body_bytes(headers)
+        delivery = await asyncio.to_thread(self._background.begin_delivery, name)
+        if delivery is None:
+            # An early answer would tell a stranger which names exist.
+            await stream_body(headers, receive, max_bytes, lambda piece: None)
+            return None
+        await stream_body(headers, receive, max_bytes, delivery.add)
+        return await asyncio.to_thread(self._background.deliver, name, dict(headers), delivery)
+
+    def _max_body_bytes(self, headers: Headers) -> int:
+        """Return how large a delivery may be. Unless the user has set a limit, GitHub's get all that they need."""
+        is_set_by_user = "max_body_bytes" in self._settings.model_fields_set
+        if _GITHUB_SIGNATURE in headers and not is_set_by_user:
+            return limits.GITHUB_DELIVERY_BYTES
+        return self._settings.max_body_bytes
