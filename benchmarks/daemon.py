@@ -1,10 +1,12 @@
 """The daemon: a burst of deliveries, the wait for a saved file, and what it costs to be idle."""
 
 import hmac
+import socket
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
@@ -17,6 +19,7 @@ from memcastle import Castle
 from support.daemon import eventually
 
 DELIVERIES, SENDERS = 1_000, 8
+STRANGERS, STRANGER_BYTES = 16, 25 << 20
 SAVES, DEBOUNCE_SECS = 7, 0.5
 IDLE_SECS = 30
 SECRET = "the benchmark's secret"
@@ -41,6 +44,7 @@ def run(bench: Bench) -> None:
             ratio = (median(waits) - DEBOUNCE_SECS) / unchanged
             report("(save until searchable - debounce) / unchanged mine", ratio, "×", at_most=1.5)
             _idle(castle, psutil.Process(pid))
+            _strangers(castle, psutil.Process(pid))
 
 
 def await_rest(castle: Castle) -> None:
@@ -74,6 +78,19 @@ def _burst(castle: Castle) -> None:
     report("deliveries lost", DELIVERIES - served, at_most=0)
     report("most runs running at once", most["running"], at_most=1)
     report("most runs waiting at once", most["queued"], at_most=1)
+
+
+def _strangers(castle: Castle, process: psutil.Process) -> None:
+    """Report how much of the largest forged deliveries the daemon holds, just before their last bytes."""
+    url = httpx.URL(castle.triggers.get("webhook").endpoint)
+    head = f"POST {url.path} HTTP/1.1\r\nHost: a\r\nX-Hub-Signature-256: 0\r\nContent-Length: {STRANGER_BYTES}\r\n\r\n"
+    unfinished = head.encode() + bytes(STRANGER_BYTES - 1)
+    before = process.memory_info().rss
+    with ExitStack() as stack:
+        for _ in range(STRANGERS):
+            stack.enter_context(socket.create_connection((url.host, url.port))).sendall(unfinished)
+        growth = process.memory_info().rss - before
+    report("memory taken / bytes of unfinished deliveries", growth / (STRANGERS * STRANGER_BYTES), "×", at_most=0.05)
 
 
 def _save(castle: Castle, folder: Path, number: int) -> float:

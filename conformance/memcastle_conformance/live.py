@@ -1,11 +1,14 @@
 """Grant a project's source the real server that it is run or recorded against."""
 
 from memcastle.catalog.auth.accounts import check_secret
+from memcastle.catalog.auth.servers import check_variable
 from memcastle.config.config import Config
 from memcastle.model.errors import InvalidInput, invalid
 from memcastle.sandbox.grants import Credential, HttpGrant
 from memcastle_registry.manifest import Manifest
 from memcastle_registry.urls import check_base_url
+
+SIGN_IN_HELP = "Set `auth` under [permissions.http], and name a variable that holds the token with --from-env VAR."
 
 
 def live_grant(manifest: Manifest, config: Config, endpoint: str | None, from_env: str | None) -> HttpGrant | None:
@@ -27,6 +30,7 @@ def live_grant(manifest: Manifest, config: Config, endpoint: str | None, from_en
         )
     credential = None
     if from_env and permission.auth:
+        check_variable(from_env, user_url or permission.base_url)
         secret = check_secret(config.environ.get(from_env, ""), permission.auth, "that variable")
         credential = Credential(permission.auth, secret)
     elif manifest.must_sign_in:

@@ -21,7 +21,7 @@ from memcastle.model.filing import Incoming
 from memcastle.model.names import name_from
 from memcastle.model.serial import Result
 from memcastle_conformance.harness import DUMMY_FILER, FakePalace, Harness, open_harness
-from memcastle_conformance.live import live_grant
+from memcastle_conformance.live import SIGN_IN_HELP, live_grant
 
 _MAX_PAGE_SIZE = 100
 
@@ -62,7 +62,7 @@ def preview(
     failure = None
     with open_harness(package, request, grants, None, config, report) as harness:
         try:
-            with translate_source_errors(package.name, report):
+            with translate_source_errors(package.name, report, SIGN_IN_HELP):
                 try:
                     _collect(result, harness, limit, settings.chunk_chars, clean)
                 finally:

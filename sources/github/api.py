@@ -11,7 +11,7 @@ Object = dict[str, Any]
 PER_PAGE = 100
 _STAMP_CHARS = len("2026-03-01T12:00:00Z")
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
-TOKEN_HELP = "Run `memcastle source auth github`, or set GH_TOKEN to a valid token."
+TOKEN_HELP = "Run `memcastle source auth github`, or set GH_TOKEN (for an Enterprise server, GH_ENTERPRISE_TOKEN)."
 
 
 class Unreadable(Exception):

@@ -50,9 +50,10 @@ class Server:
                 for name, value in {"Content-Length": len(body), **extra}.items():
                     self.send_header(name, str(value))
                 self.end_headers()
-                self.wfile.write(body)
+                if self.command != "HEAD":
+                    self.wfile.write(body)
 
-            do_GET = do_POST = do_DELETE = do_CONNECT = answer
+            do_GET = do_HEAD = do_POST = do_DELETE = do_CONNECT = answer
 
             def log_message(self, *_):
                 pass

@@ -7,7 +7,7 @@ away the first, and `Host` the second.
 import asyncio
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ipaddress import ip_address
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -121,25 +121,34 @@ def is_our_host(host: str, allowed: Sequence[str], *, any_address: bool) -> bool
 
 
 async def read_body(headers: Headers, receive: Receive, most: int) -> bytes:
-    """Return a request's whole body, or raise if it is over `most` bytes or too slow to arrive.
+    """Return a request's whole body, or raise as `stream_body` does."""
+    body = bytearray()
+    await stream_body(headers, receive, most, body.extend)
+    return bytes(body)
+
+
+async def stream_body(headers: Headers, receive: Receive, most: int, take: Callable[[bytes], None]) -> None:
+    """Pass each piece of a request's body to `take`, or raise if it is over `most` bytes or too slow to arrive.
 
     Raises `ConnectionAbortedError` if the sender goes away.
     """
     too_large = MemcastleError("http::too_large", f"the body is larger than {most:,} bytes", "Send less.")
     if int(headers.get("content-length", 0)) > most:
         raise too_large
-    body = bytearray()
+    size = 0
     try:
         async with asyncio.timeout(limits.REQUEST_SECS):
             while True:
                 message = await receive()
                 if message["type"] != "http.request":
                     raise ConnectionAbortedError
-                body += message.get("body", b"")
-                if len(body) > most:
+                piece = message.get("body", b"")
+                size += len(piece)
+                if size > most:
                     raise too_large
+                take(piece)
                 if not message.get("more_body"):
-                    return bytes(body)
+                    return
     except TimeoutError:
         cause = f"the body took longer than {limits.REQUEST_SECS} s to arrive"
         raise MemcastleError("http::too_slow", cause, "Send it again.") from None

@@ -15,24 +15,40 @@ _DEFAULTS = {"hmac-sha256": ("x-hub-signature-256", "sha256="), "token": ("x-mem
 _OCCASION_ID_CHARS = 32
 
 
-def is_genuine(trigger: WebhookTrigger, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
-    """Return whether a delivery carries the secret itself or, for `hmac-sha256`, its body's signature by the secret.
+class Delivery:
+    """One delivery to a trigger. Its body is signed piece by piece as it arrives, so that none of it is kept."""
+
+    def __init__(self, trigger: WebhookTrigger, secret: str) -> None:
+        self.trigger = trigger
+        self._key = secret.encode(errors="surrogateescape")
+        self._signature = hmac.new(self._key, digestmod="sha256")
+
+    def add(self, piece: bytes) -> None:
+        """Take the next piece of the body."""
+        self._signature.update(piece)
+
+    def is_genuine(self, headers: Mapping[str, str]) -> bool:
+        """Return whether it carries the secret itself or, for `hmac-sha256`, its body's signature by the secret."""
+        return _is_genuine(self.trigger, self._key, headers, self._signature.digest())
+
+
+def _is_genuine(trigger: WebhookTrigger, key: bytes, headers: Mapping[str, str], signature: bytes) -> bool:
+    """Return whether the headers hold the proof that the trigger asks for.
 
     `headers` have lower-case names, and values as Latin-1.
     """
     default_header, default_prefix = _DEFAULTS[trigger.auth]
     offered = headers.get(trigger.header or default_header, "").strip().encode("latin-1")
     prefix = default_prefix if trigger.prefix is None else trigger.prefix
-    key = secret.encode(errors="surrogateescape")
     if trigger.auth != "hmac-sha256":
         proof = key
     elif trigger.encoding == "hex":
-        proof = hmac.digest(key, body, "sha256").hex().encode()
+        proof = signature.hex().encode()
         # Hexadecimal may come in either letter case.
         offered = offered.lower()
         prefix = prefix.lower()
     else:
-        proof = base64.b64encode(hmac.digest(key, body, "sha256"))
+        proof = base64.b64encode(signature)
     return hmac.compare_digest(offered, prefix.encode() + proof)
 
 

@@ -65,6 +65,8 @@ class SignIn(Result):
     scopes: tuple[str, ...] = ()
     expires_at: str | None = None
     problem: str | None = None
+    warning: str | None = None
+    """What is amiss with a credential that is used all the same."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
+from memcastle.catalog.auth.servers import token_variables
 from memcastle_registry.manifest import Http, Manifest, OAuth
 
 _SCHEMES = {"bearer": "as a bearer token", "basic": "as Basic authentication"}
@@ -70,7 +71,8 @@ def _network(asked: Http, endpoint: str | None, included: bool) -> Iterator[str]
     for host in sorted(set(asked.hosts)):
         yield f"Send {methods} requests to https://{host}"
     if asked.auth:
-        variables = f" (or {' or '.join(asked.credential_env)})" if included and asked.credential_env else ""
+        names = [name for group in token_variables(asked, endpoint) for name in group]
+        variables = f" (or {' or '.join(names)})" if included and names else ""
         how = _SCHEMES.get(asked.auth) or f"in the header {asked.auth.removeprefix('header:')}"
         yield f"Have your credential{variables} sent to {base} only, {how}; the source never sees it"
 

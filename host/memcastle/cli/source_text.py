@@ -51,4 +51,5 @@ def sign_in_line(status: SignIn) -> Line:
     return [
         good(f"{whose} is signed in to {status.endpoint}{who}"),
         dim(f" (kept in {abbreviate_home(status.stored_in or '')})"),
+        warn(f". {status.warning}") if status.warning else "",
     ]

@@ -25,6 +25,8 @@ _PINNED_DIGESTS = {
     _USUAL_MODEL_FILES[0]: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
     _TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
 }
+# Xet would download through a client of its own, with its own rules for proxies and certificates.
+_HUB_SETTINGS = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_DISABLE_XET": "1"}
 _FETCH_TIMEOUT_SECS = 1_800
 _NAME_CHARS = 80
 _ERROR_CHARS = 300
@@ -95,7 +97,7 @@ class ModelFiles:
         try:
             process = subprocess.run(
                 [sys.executable, "-P", "-m", "memcastle.embedding.download", *arguments],
-                env={**self._environ, "HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"},
+                env={**self._environ, **_HUB_SETTINGS},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=_FETCH_TIMEOUT_SECS,

@@ -1,10 +1,15 @@
 """Open the embedding provider that the settings name."""
 
+import time
+from collections.abc import Callable
+
 from memcastle.config.config import Config
 from memcastle.embedding.embedder import Embedder, not_configured
 
 
-def open_embedder(config: Config, *, is_background: bool = False) -> Embedder:
+def open_embedder(
+    config: Config, *, is_background: bool = False, sleep: Callable[[float], None] = time.sleep
+) -> Embedder:
     """Return the configured provider. Only its own module is imported, since the others are slow to load."""
     settings = config.settings.embeddings
     if not settings.is_on:
@@ -17,4 +22,4 @@ def open_embedder(config: Config, *, is_background: bool = False) -> Embedder:
 
     if settings.provider == "command":
         return Command(config)
-    return HttpServer(settings)
+    return HttpServer(settings, sleep)

@@ -21,7 +21,7 @@ from memcastle.sandbox.runner import Sandbox
 
 def reconcile(palace: Backend, sandbox: Sandbox, spec: RunSpec, report: Report) -> Reconciliation:
     """Return how each document stands, whether it is at the origin, in the palace or both. Nothing is written."""
-    with translate_source_errors(spec.source, report):
+    with translate_source_errors(spec.source, report, spec.sign_in_help):
         identity = spec.apply_account(sandbox.identify(spec.request))
         sandbox.serve_filed(_NothingFiled())
         return _Comparison(palace, sandbox, spec, identity, report).run()

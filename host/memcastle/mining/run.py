@@ -32,7 +32,7 @@ class Run:
 
     def identify(self) -> Identity:
         """Ask the source which account, locator and collection the request stands for."""
-        with translate_source_errors(self.spec.source, self.report):
+        with translate_source_errors(self.spec.source, self.report, self.spec.sign_in_help):
             identity = self.sandbox.identify(self.spec.request)
         return self.spec.apply_account(identity)
 
@@ -60,7 +60,7 @@ class Run:
             lease.has_advanced = report.seen > 0
 
     def _run_pages(self, identity: Identity, key: SourceKey, lease: Lease | None) -> None:
-        with translate_source_errors(self.spec.source, self.report):
+        with translate_source_errors(self.spec.source, self.report, self.spec.sign_in_help):
             loop = PageLoop(self.palace, self.sandbox, self.spec, identity, key, lease, self.report, self.user)
             loop.run()
 

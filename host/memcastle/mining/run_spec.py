@@ -30,6 +30,8 @@ class RunSpec:
     """A named account that the source knows nothing of."""
     is_local: bool = False
     """The source reads what lies on this machine, so its cursor belongs to the machine too."""
+    sign_in_help: str = ""
+    """What to tell the user if the server asks for a credential."""
 
     def key(self, identity: Identity) -> SourceKey:
         """Return the key under which an identity's cursor is saved."""

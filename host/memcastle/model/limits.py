@@ -42,6 +42,7 @@ HTTP_REDIRECTS = 5
 HTTP_TRIES = 5
 HTTP_TIMEOUT_SECS = 30
 HTTP_WAIT_SECS = 120  # The rate limits that the host waits out within a request.
+REGISTRY_WAIT_SECS = 10  # The same, for the files of a registry.
 PROCESS_OUTPUT_BYTES = 64 * MIB
 LOG_BURST = 200
 LOG_LINES_PER_SEC = 20
@@ -53,6 +54,7 @@ JOBS_QUEUED = 1_000
 WORKER_WAIT_SECS = 5  # A job that must wait longer goes back to the queue.
 CHANGES_KEPT = 1_000
 DELIVERY_DAYS = 7  # How long a webhook's delivery is remembered.
+GITHUB_DELIVERY_BYTES = 25 * MIB  # The most that GitHub sends to a webhook.
 DAEMON_LOG_BYTES = 5 * MIB
 DAEMON_LOGS = 4
 
@@ -75,6 +77,7 @@ SERVER_TIMEOUT_SECS = 60  # The timeout for reaching PostgreSQL, and for an idle
 # Embeddings, links and imports
 PASSAGE_CHARS = 300
 DIMENSIONS = 4_000
+EMBEDDING_PAUSE_SECS = 3_600  # The longest that a server's `Retry-After` keeps requests from it.
 FILTERS = 100
 LINK_DEPTH = 6
 LINKED_DRAWERS = 1_000

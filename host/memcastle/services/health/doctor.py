@@ -119,7 +119,11 @@ def _check_credentials(context: Context) -> Iterator[Finding]:
         for sign_in in accounts.statuses():
             who = f"{entry.name} {sign_in.account}" if sign_in.account else entry.name
             help = f"Run {accounts.command(sign_in.account or '')}."
-            if sign_in.signed_in:
+            if sign_in.endpoint is None:  # That command would refuse, for want of a server.
+                help = accounts.no_server().help
+            if sign_in.warning:
+                yield Finding("credentials", "signed_in", "warning", f"{who}: {sign_in.warning}", help)
+            elif sign_in.signed_in:
                 yield Finding("credentials", "signed_in", "ok", f"{who} is signed in")
             elif sign_in.problem or (entry.manifest.must_sign_in and entry.name not in covered_by_miners):
                 cause = sign_in.problem or "it has no credential"

@@ -88,12 +88,8 @@ class BackgroundServices:
         active = self._scheduler.active.items()
         return {name: trigger for name, (trigger, _) in active if isinstance(trigger, WebhookTrigger)}
 
-    def deliver(self, name: str, headers: Mapping[str, str], body: bytes) -> Fired | None:
-        """Fire a webhook trigger, if the delivery proves that its sender has the secret.
-
-        It returns `None` for a wrong name and a wrong proof alike. The body is used for the proof, and for nothing
-        else.
-        """
+    def begin_delivery(self, name: str) -> webhook_auth.Delivery | None:
+        """Return a delivery to which its body can be added, or `None` if no such trigger can take one."""
         trigger = self.webhooks().get(name)
         if trigger is None or not trigger.credential:
             return None
@@ -103,9 +99,13 @@ class BackgroundServices:
             self.dispatcher.report(name, error.message, is_failing=True)
             return None
         self.dispatcher.report(name, None)
-        if not webhook_auth.is_genuine(trigger, secret, headers, body):
+        return webhook_auth.Delivery(trigger, secret)
+
+    def deliver(self, name: str, headers: Mapping[str, str], delivery: webhook_auth.Delivery) -> Fired | None:
+        """Fire a webhook trigger, or return `None` unless the delivery proves that its sender has the secret."""
+        if name not in self.webhooks() or not delivery.is_genuine(headers):
             return None
-        occasion = webhook_auth.occasion_of(trigger, headers, self.dispatcher.now())
+        occasion = webhook_auth.occasion_of(delivery.trigger, headers, self.dispatcher.now())
         return self.dispatcher.fire(name, occasion)
 
     def _routes(self, machine: str) -> list[str]:

@@ -53,7 +53,7 @@ def run_embed(context: Context, kind: EmbedJob, lease: Lease, observer: Observer
 
     if not palace.drawers.newest(where, 1):
         return
-    with closing(open_embedder(context.config, is_background=job.background)) as embedder:
+    with closing(open_embedder(context.config, is_background=job.background, sleep=lease.wait)) as embedder:
         embedder.prepare(observer.notice)
         if kind.refresh != "missing" and not earlier.get("refreshed"):
             _drop_vectors(context, embedder, where, of_all_models=kind.refresh == "all")
