@@ -1,5 +1,6 @@
 """`memcastle export`: write the palace out as JSON Lines or as Markdown."""
 
+from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -26,8 +27,9 @@ def export(
     if format.lower() != expected_format:
         raise usage("give `--format markdown` with a folder, or neither", command="memcastle export")
     if folder is None:
-        for record in terminal.castle.export(include_historical=include_historical):
-            print(dump(record))
+        with closing(terminal.castle.export(include_historical=include_historical)) as records:
+            for record in records:
+                print(dump(record))
         return
     exported = terminal.castle.export_markdown(folder, include_historical=include_historical)
     terminal.answer(

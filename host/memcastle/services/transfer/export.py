@@ -1,6 +1,6 @@
 """The export format: JSON values, each with a `type`."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import Any
 
 from memcastle import __version__
@@ -8,16 +8,18 @@ from memcastle.model.drawers import Drawer, content_hash
 from memcastle.model.errors import StoreFailed
 from memcastle.model.records import RECORD_TYPES
 from memcastle.model.text import count
+from memcastle.palace.backend import Backend
 from memcastle.services.context import Context
+from memcastle.services.transfer.read_ahead import read_ahead
 
 FORMAT = 1
 _TYPE_NAMES = {type: name for name, type in RECORD_TYPES.items()}
 
 
-def export(context: Context, historical: bool) -> Iterator[dict[str, Any]]:
+def export(context: Context, historical: bool) -> Generator[dict[str, Any], None, None]:
     """Yield a header, every record of the palace, and an `end` that counts the records.
 
-    Damage is raised after the last value, so that all that can be saved has been.
+    The records are those of one moment, but a caller that is slow to take them holds no snapshot of the palace.
     """
     palace = context.readable_palace()
     yield {
@@ -28,6 +30,11 @@ def export(context: Context, historical: bool) -> Iterator[dict[str, Any]]:
         "machine": palace.machine(),  # A palace that cannot be opened fails here, before anything is written.
         "exported_on": context.config.machine,
     }
+    yield from read_ahead(_records_and_end(palace, historical), context.config.folders.cache)
+
+
+def _records_and_end(palace: Backend, historical: bool) -> Generator[dict[str, Any], None, None]:
+    """Yield all that follows the header. Damage is raised last, so that all that can be saved has been."""
     records = 0
     damaged = 0
     for record in palace.transfer.dump(historical=historical):

@@ -1,26 +1,33 @@
 """The palace as plain files: `WING/ROOM/TITLE.md`, one for each document or written drawer."""
 
-import os
+import io
 import re
+import stat
+import time
 import unicodedata
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Generator
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from memcastle.model.drawers import Drawer, document_of, title_of
-from memcastle.model.errors import Conflict
 from memcastle.model.queries import Filter
 from memcastle.model.serial import Result, to_json
 from memcastle.palace.backend import Backend
-from memcastle.private_files import coded_os_errors, make_folder
+from memcastle.services.context import Context
+from memcastle.services.transfer.export_folder import MARKER, exporting_into
+from memcastle.services.transfer.read_ahead import read_ahead
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]+')
 _NAME_BYTES = 150
 _MAX_LINKS = 200
+_ZIP_PIECE_BYTES = 1 << 16
+_ZIP_ATTRIBUTES = (stat.S_IFREG | 0o600) << 16  # A ZIP file keeps a Unix mode in the upper half.
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,27 +39,69 @@ class Exported(Result):
     drawers: int
 
 
-def export_markdown(palace: Backend, folder: Path, historical: bool) -> Exported:
+class _File(NamedTuple):
+    """One file of an export."""
+
+    name: str
+    data: bytes
+    drawers: int
+
+
+def export_markdown(context: Context, folder: Path, historical: bool) -> Exported:
     """Write the palace into a new or empty folder, as files that only their owner can read."""
-    taken: set[str] = set()
+    context.readable_palace().machine()  # A palace that cannot be opened fails here, before the folder is made.
+    file_count = 0
     drawer_count = 0
-    with coded_os_errors(folder):
-        if folder.exists() and os.listdir(folder):
-            raise Conflict("export::folder_not_empty", f"{folder} is not empty", "Name a new or empty folder.")
-        make_folder(folder)
-        for drawers in _drawers_by_file(palace, historical):
-            path = folder / _claim_name(drawers[0], taken)
-            make_folder(path.parent)
+    with exporting_into(folder) as target, closing(_files(context, historical)) as files:
+        for file in files:
+            target.add(file.name, file.data)
+            file_count += 1
+            drawer_count += file.drawers
+    return Exported(folder=str(folder), files=file_count, drawers=drawer_count)
+
+
+def export_markdown_zip(context: Context, historical: bool) -> Generator[bytes, None, None]:
+    """Yield the pieces of a ZIP file of the same files. Its directory comes last, so a part of it does not open."""
+    output = _Pieces()
+    now = time.localtime()[:6]
+    with closing(_files(context, historical)) as files, zipfile.ZipFile(output, "w") as archive:
+        for file in files:
+            entry = zipfile.ZipInfo(file.name, now)
+            entry.external_attr = _ZIP_ATTRIBUTES
+            archive.writestr(entry, file.data, zipfile.ZIP_DEFLATED)
+            if len(output.unsent) >= _ZIP_PIECE_BYTES:
+                yield output.take()
+    yield output.take()
+
+
+class _Pieces(io.RawIOBase):
+    """A stream that keeps what is written until that is taken. It cannot seek, so `zipfile` never goes back."""
+
+    def __init__(self) -> None:
+        self.unsent = bytearray()
+
+    def write(self, data: Any) -> int:
+        self.unsent += data
+        return len(data)
+
+    def take(self) -> bytes:
+        piece = bytes(self.unsent)
+        self.unsent.clear()
+        return piece
+
+
+def _files(context: Context, historical: bool) -> Generator[_File, None, None]:
+    """Yield the files of an export. The snapshot does not wait for them, since making one is far slower."""
+    palace = context.readable_palace()
+    taken: set[str] = set()
+    with closing(read_ahead(_drawers_by_file(palace, historical), context.config.folders.cache)) as groups:
+        for drawers in groups:
             head = yaml.safe_dump(_frontmatter(palace, drawers), sort_keys=False, allow_unicode=True)
             body = "".join(drawer.content for drawer in drawers)
-            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-            with open(descriptor, "wb") as file:
-                file.write(f"---\n{head}---\n\n{body}".encode())
-            drawer_count += len(drawers)
-    return Exported(folder=str(folder), files=len(taken), drawers=drawer_count)
+            yield _File(_claim_name(drawers[0], taken), f"---\n{head}---\n\n{body}".encode(), len(drawers))
 
 
-def _drawers_by_file(palace: Backend, historical: bool) -> Iterator[list[Drawer]]:
+def _drawers_by_file(palace: Backend, historical: bool) -> Generator[list[Drawer], None, None]:
     """Yield the drawers of each file: a document's current ones together, and each earlier one by itself."""
     records = palace.transfer.dump(historical=historical)
     all_drawers: Any = takewhile(lambda record: isinstance(record, Drawer), records)  # A dump has them first.
@@ -69,6 +118,8 @@ def _drawers_by_file(palace: Backend, historical: bool) -> Iterator[list[Drawer]
 def _claim_name(drawer: Drawer, taken: set[str]) -> str:
     """Return an unused path for a drawer's file, and add it to `taken`. Some file systems ignore case, so this does."""
     parts = [_safe_name(drawer.wing_name), _safe_name(drawer.room_name)]
+    if parts[0].casefold() == MARKER.casefold():
+        parts[0] += "-"
     if drawer.valid_to:
         parts.append("history")
     parts.append(_safe_name(drawer.label.removesuffix(".md")))
