@@ -5,17 +5,13 @@ covers network mounts, and is all there is where the system has no more watches 
 """
 
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol
 
-from watchdog import events
-from watchdog.observers import Observer
-from watchdog.observers.api import BaseObserver
-
+from memcastle.automation.notifiers import Notifier, open_notifier
 from memcastle.automation.triggers import watched_paths
 from memcastle.automation.watched_files import WatchedFiles
 from memcastle.catalog.catalog import Catalog
@@ -35,18 +31,6 @@ _BACKSTOP_COST_FACTOR = 1_000
 # A file that never stops changing is still mined after so many debounces.
 _MAX_DEBOUNCES = 10
 
-# Opening and closing are left out, since a mine does that.
-_EVENT_TYPES: list[type[events.FileSystemEvent]] = [
-    events.FileCreatedEvent,
-    events.FileModifiedEvent,
-    events.FileDeletedEvent,
-    events.FileMovedEvent,
-    events.DirCreatedEvent,
-    events.DirDeletedEvent,
-    events.DirMovedEvent,
-    events.EventsLostEvent,
-]
-
 log = logging.getLogger("memcastle")
 
 
@@ -56,7 +40,7 @@ class _Report(Protocol):
     def __call__(self, reason: str | None, *, is_failing: bool = False) -> None: ...
 
 
-class Watch(events.FileSystemEventHandler):
+class Watch:
     """Watches a trigger's files on a thread of its own, and calls `fire` when changes to them have settled.
 
     It fires when it begins, too, since nobody has heard what changed before.
@@ -70,8 +54,9 @@ class Watch(events.FileSystemEventHandler):
         self._debounce_secs = trigger.debounce.total_seconds()
 
         self._watched: WatchedFiles | None = None
-        self._observer: BaseObserver | None = None
-        self._polling_reason: str | None = None  # Why there is no observer.
+        self._notifier: Notifier | None = None
+        self._polling_reason: str | None = None  # Why there is no notifier.
+        self._outer_rules_hash = 0
         self._listing_hash = 0
         self._next_listing_at = 0.0  # Zero until there is a listing to compare with.
         # The times of the first and the last change that have not yet fired.
@@ -89,15 +74,9 @@ class Watch(events.FileSystemEventHandler):
         self._wake.set()
         self._thread.join(_CHECK_SECS)
 
-    def on_any_event(self, event: events.FileSystemEvent) -> None:
-        """Note a change, if it is to a file that matters. watchdog calls this from its own thread."""
-        watched = self._watched  # Read once, since the watch's thread may clear it.
-        if not watched:
-            return
-        paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
-        events_were_lost = isinstance(event, events.EventsLostEvent)
-        if events_were_lost or any(watched.matters(path, is_folder=event.is_directory) for path in paths):
-            self._note_change(time.monotonic())
+    def _hear_change(self) -> None:
+        """Note a change that has just happened. The notifier calls this, mostly from another thread."""
+        self._note_change(time.monotonic())
 
     def _note_change(self, when: float) -> None:
         self._last_change = when
@@ -125,8 +104,30 @@ class Watch(events.FileSystemEventHandler):
         if self._watched is None or not self._watched.is_in_place():
             self._start_watching()
         assert self._watched
+        self._refresh_notifier(everything=self._have_outer_rules_changed(self._watched))
         self._compare_listing_if_due(self._watched)
         return self._fire_if_settled()
+
+    def _have_outer_rules_changed(self, watched: WatchedFiles) -> bool:
+        """Return whether an ignore file has changed where no notification tells of it, and note that as a change."""
+        earlier_hash = self._outer_rules_hash
+        self._outer_rules_hash = watched.outer_rules_hash()
+        if self._outer_rules_hash == earlier_hash:
+            return False
+        self._hear_change()
+        return True
+
+    def _refresh_notifier(self, *, everything: bool) -> None:
+        try:
+            if self._notifier:
+                self._notifier.refresh(everything=everything)
+        except OSError as error:
+            self._fall_back_to_polling(error)
+
+    def _fall_back_to_polling(self, error: OSError) -> None:
+        self._close_notifier()
+        self._polling_reason = f"polling, since the system cannot watch it: {error.strerror or error}"
+        self._next_listing_at = min(self._next_listing_at, time.monotonic())
 
     def _compare_listing_if_due(self, watched: WatchedFiles) -> None:
         began = time.monotonic()
@@ -135,9 +136,10 @@ class Watch(events.FileSystemEventHandler):
         listing_hash = watched.listing_hash()
         if self._next_listing_at and listing_hash != self._listing_hash:
             self._note_change(began)
+            self._refresh_notifier(everything=True)  # The change may be in a folder that it does not know of.
         self._listing_hash = listing_hash
         cost_secs = time.monotonic() - began
-        if self._observer:
+        if self._notifier:
             interval = max(_BACKSTOP_SECS, _BACKSTOP_COST_FACTOR * cost_secs)
         else:
             interval = max(_POLL_SECS, _POLL_COST_FACTOR * cost_secs)
@@ -163,24 +165,22 @@ class Watch(events.FileSystemEventHandler):
         declared = self._catalog.get(source).manifest.triggers.get("watch")
         roots = watched_paths(self._trigger, self._catalog)
         self._watched = WatchedFiles(roots, self._trigger.recursive, declared, self._catalog.config)
-        self._observer = Observer()
+        self._outer_rules_hash = self._watched.outer_rules_hash()
         try:
-            self._observer.start()
-            for folder, recursive in self._watched.folders():
-                self._observer.schedule(self, folder, recursive=recursive, event_filter=_EVENT_TYPES)
+            self._notifier = open_notifier(self._watched, self._hear_change)
         except OSError as error:
-            self._stop_observer()
-            self._polling_reason = f"polling, since the system cannot watch it: {error.strerror or error}"
+            self._fall_back_to_polling(error)
+        self._refresh_notifier(everything=True)
         # Dated back, so that it has settled already and fires at once.
         self._note_change(time.monotonic() - self._debounce_secs)
 
     def _stop_watching(self) -> None:
-        self._stop_observer()
+        self._close_notifier()
         self._watched = None
         self._polling_reason = None
         self._next_listing_at = 0.0
 
-    def _stop_observer(self) -> None:
-        if self._observer:
-            self._observer.stop()
-        self._observer = None
+    def _close_notifier(self) -> None:
+        if self._notifier:
+            self._notifier.close()
+        self._notifier = None

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 
 from memcastle.catalog import places
 from memcastle.config.config import Config
@@ -32,6 +34,7 @@ class WatchedFiles:
         self._home = os.path.realpath(config.folders.home)
         self._folder_by_root = {root: root if os.path.isdir(root) else os.path.dirname(root) for root in roots}
         self._inodes = self._read_inodes()
+        self._outer_ignore_files = list(self._find_outer_ignore_files())
         self._cached_rules = lru_cache(_CACHED_FOLDERS)(self._read_rules)
 
     def folders(self) -> Iterator[tuple[str, bool]]:
@@ -41,6 +44,43 @@ class WatchedFiles:
         """
         for root, folder in self._folder_by_root.items():
             yield folder, self._recursive and folder == root
+
+    def needs_watching(self, folder: str) -> bool:
+        """Return whether a file that matters could lie directly in this folder."""
+        if folder in self._folder_by_root.values():
+            return True
+        root = self._root_of(folder)
+        if root is None or not self._recursive or self._grants.is_protected(folder):
+            return False
+        return self._cached_rules(root, folder) is not None
+
+    def is_ignore_file(self, path: str) -> bool:
+        """Return whether a file holds ignore rules for its folder."""
+        return os.path.basename(path) in self._ignore_files
+
+    def reread_rules(self) -> None:
+        """Drop what is remembered of the ignore files."""
+        self._cached_rules.cache_clear()
+
+    def outer_rules_hash(self) -> int:
+        """Return a number that changes with the ignore files outside the watched folders: above them, or in `.git`."""
+        stamps = []
+        for path in self._outer_ignore_files:
+            with suppress(OSError):
+                status = os.stat(path)
+                stamps.append((path, status.st_size, status.st_mtime_ns))
+        return hash(tuple(stamps))
+
+    def _find_outer_ignore_files(self) -> Iterator[str]:
+        """Yield the paths at which there may be such an ignore file."""
+        for root in map(Path, self._folder_by_root):
+            for folder in (root, *root.parents):
+                if folder != root:
+                    yield from (str(folder / name) for name in self._ignore_files)
+                if ".gitignore" in self._ignore_files:
+                    yield str(folder / ".git/info/exclude")
+                if os.path.lexists(folder / ".git"):  # No rule reaches into a repository from above.
+                    break
 
     def is_in_place(self) -> bool:
         """Return whether the folders are still the same ones: none has gone, and no other has taken its name."""
@@ -58,7 +98,7 @@ class WatchedFiles:
 
     def matters(self, path: str, *, is_folder: bool) -> bool:
         """Return whether a change at this path could change what the source would list."""
-        root = next((root for root in self._folder_by_root if is_within(path, root)), None)
+        root = self._root_of(path)
         if root is None or self._grants.is_protected(path):
             return False
         if path == root:
@@ -67,10 +107,13 @@ class WatchedFiles:
         rules = self._cached_rules(root, folder)
         if rules is None:
             return False
-        is_ignore_file = name in self._ignore_files
+        is_ignore_file = self.is_ignore_file(path)
         if is_ignore_file or is_folder:  # A folder may bring ignore files with it, or take them away.
-            self._cached_rules.cache_clear()
+            self.reread_rules()
         return is_ignore_file or not is_ignored(rules, path, name, is_folder)
+
+    def _root_of(self, path: str) -> str | None:
+        return next((root for root in self._folder_by_root if is_within(path, root)), None)
 
     def _read_rules(self, root: str, folder: str) -> Sequence[Rules] | None:
         """Return the ignore rules that are in force inside a folder, or `None` if it is ignored itself."""
