@@ -1,4 +1,4 @@
-"""1,000 commands, each killed or failed at one step, run again, and compared with an undisturbed run."""
+"""1,500 commands, each killed or failed at one step, run again, and compared with an undisturbed run."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,7 +6,7 @@ from benchmarks.harness import Bench, report, skip
 from support import faults
 from support.postgres import cluster_if_any
 
-ROUNDS = 1_000
+ROUNDS = 1_500
 
 
 def run(bench: Bench) -> None:
@@ -24,7 +24,7 @@ def run(bench: Bench) -> None:
         with ThreadPoolExecutor(2) as pool:
             lost = sum(pool.map(_try_all, [*shares][::-1], [*shares.values()][::-1]))
     report("rounds", ROUNDS - left, at_least=ROUNDS)
-    report("rounds that lost or doubled something", lost, at_most=0)
+    report("rounds that lost, doubled or leaked something", lost, at_most=0)
     return None
 
 

@@ -58,6 +58,7 @@ STEP(int, ftruncate64, (int f, off64_t size), (f, size), is_our_file(f), 0)
 STEP(int, mkdir, (const char *path, mode_t mode), (path, mode), is_ours(path), 1)
 STEP(int, rename, (const char *from, const char *to), (from, to), is_ours(to), 0)
 STEP(int, unlink, (const char *path), (path), is_ours(path), 0)
+STEP(int, unlinkat, (int f, const char *name, int flags), (f, name, flags), is_our_file(f), 0)
 STEP(int, rmdir, (const char *path), (path), is_ours(path), 0)
 
 /* Sending fails only when the connection has gone. */

@@ -10,11 +10,14 @@ import shutil
 import subprocess
 import sys
 from collections import defaultdict
+from contextlib import nullcontext
 from itertools import zip_longest
 from pathlib import Path
 
 from memcastle import Castle
+from support.bulk import add_notes
 from support.home import Home, drawers_in, essence
+from support.leaks import files_with, leave_release_export, move_scratch_into
 from support.prose import paragraphs
 from support.registry import Publisher, agree
 
@@ -30,6 +33,10 @@ class Scenario:
     """A subclass has `prepare`, which returns the command, and `outcome`."""
 
     kinds = KINDS
+    output = None
+    """The file in the home folder that takes the command's output, if any."""
+    done_already = None
+    """The error with which the command, run again, may say that nothing is left to do."""
 
     def __init__(self, folder, cache, cluster=None):
         self.folder, self.cluster, self.home = folder, cluster, Home(folder / "home", cache)
@@ -59,12 +66,17 @@ class Scenario:
         status, _, said = self._run(kind, step)
         where = f"{type(self).__name__}: {kind} at step {step}, {self.steps[step - 1]}: {said}"
         if status > 0:
-            assert "internal" not in json.loads(said[said.rindex('{\n  "error"') :])["code"], where
+            assert "internal" not in _error_code(said), where
+        self.check_files(where, has_succeeded=status == 0)  # First, since opening the palace tidies it.
         self.check_meanwhile(self._outcome(), where, has_succeeded=status == 0)
-        again, _, said = self.home.run(*self.words)
-        assert again == 0, f"{where}; then {said}"
+        again, _, said = self._run_command()
+        assert again == 0 or _error_code(said) == self.done_already, f"{where}; then {said}"
+        self.check_files(where, has_succeeded=True)
         assert self._outcome() == self.after, where
         return status != 0
+
+    def check_files(self, where, has_succeeded):
+        """Check the bytes that the command has left under the home folder."""
 
     def check_meanwhile(self, outcome, where, has_succeeded):
         assert outcome == self.after or (outcome == self.before and not has_succeeded), where
@@ -73,9 +85,13 @@ class Scenario:
         (self.folder / "steps").unlink(missing_ok=True)
         fault = {"KIND": kind, "STEP": step, "FOLDER": self.home.path, "LOG": self.folder / "steps"}
         environ = {f"FAULT_{key}": str(value) for key, value in fault.items()}
-        return self.home.run(
-            *self.words, env=self.home.environ | environ | {"LD_PRELOAD": str(self.folder / "faults.so")}
-        )
+        return self._run_command(env=self.home.environ | environ | {"LD_PRELOAD": str(self.folder / "faults.so")})
+
+    def _run_command(self, **popen):
+        with (self.home.path / self.output).open("wb") if self.output else nullcontext() as file:
+            if file:
+                popen["stdout"] = file
+            return self.home.run(*self.words, **popen)
 
     def _reset(self):
         shutil.rmtree(self.home.path)
@@ -90,6 +106,10 @@ class Scenario:
     def _outcome(self):
         with Castle(environ=self.home.environ) as castle:
             return self.outcome(castle)
+
+
+def _error_code(said):
+    return json.loads(said[said.rindex('{\n  "error"') :])["code"].removeprefix("memcastle::")
 
 
 def sound_drawers(castle):
@@ -168,6 +188,79 @@ class Migration(Scenario):
         return castle.migrate(check=True).pending or sound_drawers(castle)
 
 
+class Searched(Scenario):
+    """After each run, every byte under the home folder is searched. The cache and temporary folders are there too."""
+
+    KEPT = "vqkeptjxwz"
+    may_hold_text = (".local/share/memcastle/default/palace.db",)
+    """How the paths begin of the files in which the palace's text belongs."""
+
+    def check_files(self, where, has_succeeded):
+        holders = files_with(self.home, self.KEPT)
+        assert holders, where
+        assert [path for path in holders if not path.startswith(self.may_hold_text)] == [], where
+
+
+class Forget(Searched):
+    """A document with two versions, of which an interrupted export of the first release has left a copy too."""
+
+    SECRET = "zqsecretjxkw"
+    done_already = "forget::not_found"
+
+    def prepare(self):
+        files = {f"{n}.md": f"{self.KEPT} {paragraphs(n, 10)}" for n in range(3)}
+        folder = self.home.write(files | {"secret.md": f"{self.SECRET} at first"}, "../files").resolve()
+        self.home.mine(folder)
+        self.home.write({"secret.md": f"# {self.SECRET}\n{paragraphs(9, 40)}\n{self.SECRET}"}, "../files")
+        self.home.mine(folder)
+        move_scratch_into(self.home)
+        leave_release_export(self.home, f"{self.KEPT} {self.SECRET}")
+        return "forget", folder / "secret.md", "--yes"
+
+    def outcome(self, castle):
+        return sound_drawers(castle), len(castle.forgetting.tombstones())
+
+    def check_files(self, where, has_succeeded):
+        if has_succeeded:
+            # The word index may store a word without the letters that it shares with the one before.
+            assert files_with(self.home, self.SECRET[2:]) == [], where
+            super().check_files(where, has_succeeded)
+
+
+class Export(Searched):
+    """Into a file, with more drawers than an export keeps in memory."""
+
+    output = "backup.jsonl"
+    may_hold_text = (*Searched.may_hold_text, output)
+    words = ("export",)
+    drawers = 600
+
+    def prepare(self):
+        add_notes(self.home, [f"{self.KEPT} number {n}" for n in range(self.drawers)])
+        move_scratch_into(self.home)
+        return self.words
+
+    def outcome(self, castle):
+        """The export, or `None` if there is none that passes for whole."""
+        path = self.home.path / self.output
+        lines = path.read_bytes().splitlines() if path.exists() else [b""]
+        has_end = bool(lines) and lines[-1].startswith(b'{"type": "end"') and lines[-1].endswith(b"}")
+        return lines if has_end else None
+
+
+class MarkdownExport(Export):
+    output = None
+    may_hold_text = (*Searched.may_hold_text, "exported/")
+    words = ("export", "--format", "markdown", "exported")
+    drawers = 20
+    done_already = "export::folder_not_empty"
+
+    def outcome(self, castle):
+        files = self.home.files("exported")
+        is_marked = (self.home.path / "exported/UNFINISHED-EXPORT.txt").exists()
+        return files if files and not is_marked else None
+
+
 class MigrationInPostgres(Migration):
     kinds = ("kill", "io")
 
@@ -181,5 +274,5 @@ class MineInPostgres(Mine):
             castle.import_(self.export)
 
 
-SCENARIOS = [Mine, Install, ConfigEdit, Import, Migration]
+SCENARIOS = [Mine, Install, ConfigEdit, Import, Migration, Forget, Export, MarkdownExport]
 WITH_A_SERVER = [MigrationInPostgres, MineInPostgres]
