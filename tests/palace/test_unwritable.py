@@ -67,7 +67,7 @@ def test_the_other_commands_read_it_or_name_the_cause(home, disk, cause):
     with Castle(home.path / "first", environ=home.environ) as castle:
         drawer_id = castle.search("leaks")[0].drawer.id
     use_mounts(home, disk(home.path))
-    assert json.loads(home.run("status")[1])["store"]["drawers"] == 2
+    assert json.loads(home.run("status")[1])["drawer_count"] == 2
     for words in (["wing", "list"], ["drawer", "list"], ["drawer", "history", drawer_id], ["job", "list"], ["wake-up"]):
         assert home.run(*words)[0] == 0, words
     assert home.json("export", "--format", "markdown", home.path.parent / "out")["files"] == 2
