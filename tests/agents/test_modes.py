@@ -80,6 +80,7 @@ NEEDS_READ_ONLY = [
     Call("changes"),
     Call("export"),
     Call("export_markdown", "~/exported"),
+    Call("export_markdown_zip"),
     Call("mine", "directory", "~/project", dry_run=True),
     Call("reconcile", "directory", "~/project"),
     Call("repair"),

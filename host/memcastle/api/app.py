@@ -48,6 +48,7 @@ def make_api(castle: Castle, stopping: threading.Event) -> FastAPI:
     )
     app.state.castle = castle
     app.state.stopping = stopping
+    app.state.change_feed = events.ChangeFeed(castle, stopping)
     app.state.sign_in_flows = {}
     app.include_router(system.open_router, prefix="/api")
     for group in (system, events, memory, transfer, hierarchy, jobs, automation, packages, sign_in):

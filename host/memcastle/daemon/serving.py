@@ -24,6 +24,7 @@ from memcastle.model.text import count
 from memcastle.model.times import rfc3339
 from memcastle.services.castle import Castle
 from memcastle.services.jobs.background import BackgroundServices
+from memcastle.services.transfer.leftovers import sweep_leftovers
 
 _TICK_SECS = 0.5
 
@@ -47,6 +48,10 @@ def serve(castle: Castle, on_ready: Callable[[DaemonInfo], None]) -> None:
     summary = f"{count(len(automation.miners), 'miner')}, {count(len(automation.triggers), 'trigger')}"
     location = castle.status().store.location  # A palace that cannot be opened fails here.
     with folder.occupied(), ExitStack() as stack:
+        try:
+            sweep_leftovers(config.folders.cache)
+        except MemcastleError as error:
+            log.warning("%s", error.message)
         listener = stack.enter_context(closing(Listener(server.bind, server.port, "--port or `server.port`")))
         token = Token(config)
         token.ensure()

@@ -61,6 +61,8 @@ DAEMON_LOGS = 4
 # What clients send, and agents get
 REQUEST_BYTES = 32 * MIB
 REQUEST_SECS = 10
+EXPORT_STALL_SECS = 600  # A client that reads nothing of an export for so long is cut off.
+EXPORT_UNSPOOLED_SECS = 30  # The same for any reader, if no disk has room for the rest of the export.
 SIGN_IN_FLOWS = 16
 CHECKPOINT_ITEMS = 1_000
 AGENT_RESULTS = 50

@@ -1,7 +1,7 @@
 """`Castle`, the public Python API, which every front end calls."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from datetime import datetime
@@ -364,7 +364,7 @@ class Castle:
         """
         return notes.write_note(self._context, text, wing, room, folder)
 
-    def export(self, *, include_historical: bool = False) -> Iterator[dict[str, Any]]:
+    def export(self, *, include_historical: bool = False) -> Generator[dict[str, Any], None, None]:
         """Yield the palace as JSON values with a `type`: a header, every drawer, then all else that `import_` needs.
 
         Replaced and deleted text is left out, unless `include_historical` is set.
@@ -382,7 +382,14 @@ class Castle:
         from memcastle.services.transfer.markdown_export import export_markdown
 
         path = Path(self.config.folders.expand(os.fspath(folder))).absolute()
-        return export_markdown(self._context.readable_palace(), path, include_historical)
+        return export_markdown(self._context, path, include_historical)
+
+    def export_markdown_zip(self, *, include_historical: bool = False) -> Generator[bytes, None, None]:
+        """Yield the pieces of a ZIP file that holds what `export_markdown` writes."""
+        from memcastle.services.transfer.markdown_export import export_markdown_zip
+
+        self._context.readable_palace()  # Refuses now, and not at the first piece.
+        return export_markdown_zip(self._context, include_historical)
 
     def import_(self, export: IO[bytes] | Iterable[Mapping[str, Any]]) -> "Imported":
         """Add an export to the palace, from a binary file or as `export` yields it.

@@ -16,6 +16,7 @@ from memcastle.palace.sql.changes import save_changes
 from memcastle.palace.sql.dialect import Database, Session, batches
 from memcastle.palace.sql.facts import get_fact, set_fact
 from memcastle.palace.sqlite import schema
+from memcastle.palace.sqlite.read_only import WRITE_ERRORS, ReadOnlyPalace, why_unwritable
 from memcastle.palace.sqlite.session import SqliteSession
 from memcastle.palace.sqlite.vectors import UsearchIndex
 from memcastle.palace.sqlite.words import Fts5Index
@@ -55,6 +56,7 @@ class SqliteDatabase(Database):
         self._path = folder / _FILE_NAME
         self._machine = machine
         self._idle: list[apsw.Connection] = []
+        self._read_only = ReadOnlyPalace(self._path, machine)
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
@@ -91,8 +93,11 @@ class SqliteDatabase(Database):
         with self._translating_errors(), coded_os_errors(self.folder):
             if not self._exists():
                 return schema.state(None, self.folder)
-            with closing(apsw.Connection(str(self._path), flags=apsw.SQLITE_OPEN_READWRITE)) as db:
+            flags = apsw.SQLITE_OPEN_READWRITE
+            with suppress(*WRITE_ERRORS), closing(apsw.Connection(str(self._path), flags=flags)) as db:
                 db.set_busy_handler(_wait_for_lock)
+                return schema.state(db, self.folder)
+            with self._read_only.unmigrated() as db:
                 return schema.state(db, self.folder)
 
     def scrub(self) -> None:
@@ -131,10 +136,15 @@ class SqliteDatabase(Database):
     def _connection(self, *, create: bool) -> Iterator[apsw.Connection]:
         """Lend a connection from the pool, or a new one. SQLite's errors leave the block as `MemcastleError`s."""
         with self._translating_errors():
+            db: apsw.Connection | None
             try:
                 db = self._idle.pop()
             except IndexError:
-                db = self._open(create)
+                db = self._open(create) if create else self._read_only.try_first(lambda: self._open(create))
+            if db is None:
+                with self._read_only.connection() as read_only:
+                    yield read_only
+                return
             try:
                 yield db
             finally:
@@ -145,6 +155,7 @@ class SqliteDatabase(Database):
                     db.close()
 
     def close(self) -> None:
+        self._read_only.close()
         while self._idle:
             with suppress(apsw.Error):
                 self._idle.pop().close(force=True)
@@ -206,7 +217,7 @@ class SqliteDatabase(Database):
                 "Let it finish, or stop it, then run the command again.",
             ) from None
         except (apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, apsw.PermissionsError) as error:
-            raise StoreFailed(
+            raise why_unwritable(self._path) or StoreFailed(
                 "store::io",
                 f"cannot use {self._path}: {error}",
                 "Check that its disk has free space and that you may write to its folder.",

@@ -11,6 +11,7 @@ from memcastle.model.serial import to_json
 from memcastle.model.status import Finding
 from memcastle.model.text import split_at
 from memcastle.services.context import Context
+from memcastle.services.transfer.leftovers import sweep_leftovers
 
 
 def audit(context: Context) -> Job:
@@ -45,6 +46,7 @@ def run_repair(context: Context, kind: RepairJob, lease: Lease, observer: Observ
     if apply:
         for space in palace.vectors.spaces():
             palace.vectors.settle(space.id)
+        sweep_leftovers(context.config.folders.cache)
         result = _outcome(before, palace.upkeep.audit())
     lease.result = to_json(result | {"dry_run": kind.dry_run, "redacted": redacted})
 

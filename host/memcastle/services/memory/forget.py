@@ -9,6 +9,7 @@ from memcastle.model.forgetting import Forgotten, Target, Tombstone
 from memcastle.model.text import storable
 from memcastle.services.context import Context
 from memcastle.services.memory.drawers import Drawers
+from memcastle.services.transfer.leftovers import sweep_leftovers
 
 
 class Forgetting:
@@ -33,6 +34,7 @@ class Forgetting:
         """Erase every version of the target for good, and return how much that was. Raise `NotFound` if nothing."""
         erasure = self._context.writable_palace().erasure
         result = erasure.forget(self._resolve(target, document))
+        sweep_leftovers(self._context.config.folders.cache)
         return self._check_found(target, result)
 
     def undo(self, target: str) -> int:
@@ -55,6 +57,7 @@ class Forgetting:
         if result.drawers or result.documents:
             return result
         self._context.palace.erasure.scrub()  # The user may be repeating a command that was cut short.
+        sweep_leftovers(self._context.config.folders.cache)
         raise NotFound(
             "forget::not_found",
             f"the palace holds nothing for {target!r}",
