@@ -44,4 +44,5 @@ def make_budget(manifest: Manifest, config: Config) -> Budget:
         memory_mib=min(host.source_memory_mib, asked.memory_mib or host.source_memory_mib),
         timeout_secs=min(host.source_timeout_secs, asked.timeout_secs or host.source_timeout_secs),
         max_file_bytes=host.max_file_bytes,
+        stall_secs=host.source_stall_secs,
     )

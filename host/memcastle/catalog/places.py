@@ -5,18 +5,15 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+from memcastle.catalog.key_stores import key_stores
 from memcastle.config.config import Config
 from memcastle.model.errors import InvalidInput, invalid
 from memcastle.model.text import storable
 from memcastle.sandbox.grants import FileGrants
 from memcastle_registry.manifest import DEFAULT_PLACE
 
-_KEY_STORES = """
-    ~/.ssh ~/.gnupg ~/.aws ~/.azure ~/.kube ~/.docker ~/.password-store ~/.pki ~/.netrc ~/.npmrc
-    ~/.pypirc ~/.pgpass ~/.git-credentials ~/.vault-token ~/.cargo/credentials.toml ~/.config/gh
-    ~/.config/gcloud ~/.config/op ~/.local/share/keyrings ~/.local/share/kwalletd ~/Library/Keychains
-    /etc/ssh /etc/shadow /etc/ssl/private /proc /sys
-""".split()
+# These show every process's variables and memory.
+_KERNEL_FOLDERS = ("/proc", "/sys")
 
 
 def canonical(path: str, config: Config) -> str:
@@ -35,7 +32,7 @@ def canonical(path: str, config: Config) -> str:
 def protected(config: Config) -> tuple[str, ...]:
     """Return the real paths that no source may read: memcastle's own files, and well-known stores of keys."""
     paths = [str(path) for path in config.own_paths()]
-    paths += [config.folders.expand(path) for path in _KEY_STORES]
+    paths += [*key_stores(config), *_KERNEL_FOLDERS]
     return tuple(dict.fromkeys(os.path.realpath(path) for path in paths))
 
 

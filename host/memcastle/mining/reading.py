@@ -30,12 +30,11 @@ class PageReader:
         """Yield the pages from `cursor` to the end, waiting whenever the source asks to.
 
         If `on_restart` is given and the source refuses the cursor, it is called and the reading starts from the
-        beginning. That happens only once.
+        beginning. That happens only once. The sandbox stops a source that makes no progress.
         """
-        previous: Page | None = None
-        repeats = 0  # Of the same page, in a row.
+        is_done = False
         delays = 0  # Since the source last made progress.
-        while previous is None or not previous.done:
+        while not is_done:
             try:
                 page = self._acquire()
             except SourceError as error:
@@ -50,13 +49,10 @@ class PageReader:
                 else:
                     raise
                 continue
-            repeats = repeats + 1 if page == previous else 0
-            if repeats >= limits.IDLE_PAGES:
-                raise SourceError("failed", f"it returned the same page {repeats} times")
             # A page without news is no progress: it is how a source hands over what it has before it asks to wait.
             if page.documents or page.cursor != self.cursor:
                 delays = 0
-            previous = page
+            is_done = page.done
             self.cursor = page.cursor
             yield page
 

@@ -12,6 +12,8 @@ class Clock:
         self._deadline = 0.0
         self.uncounted_secs = 0.0
         """How much of this call's time does not count against its limit."""
+        self.paused_secs = 0.0
+        """The time of all pauses so far, in this call and in earlier ones."""
 
     def start(self, seconds: float) -> None:
         """Begin a new call, which may take `seconds`."""
@@ -32,4 +34,6 @@ class Clock:
         try:
             yield
         finally:
-            self.uncounted_secs += time.monotonic() - began
+            seconds = time.monotonic() - began
+            self.uncounted_secs += seconds
+            self.paused_secs += seconds

@@ -1,7 +1,10 @@
 """What a sandbox is handed: the code to run, and what that code may touch."""
 
 import os
+import stat
+from collections import deque
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +12,9 @@ from typing import NamedTuple
 
 from memcastle.model import limits
 from memcastle.model.contract import Refusal
+from memcastle.model.text import storable
+
+PURE_REFUSAL = "`normalize` and `chunk` may not use files, records or the network"
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -40,20 +46,69 @@ class FileGrants:
         """Return the canonical form of `path`, after following every link, or refuse it unless that may be read."""
         if os.path.isabs(path) and "\0" not in path:
             real = os.path.realpath(path)
-            if self.covers(real):
+            if self.covers(real) and not self._is_hard_link_to_protected(real):
                 return real
         raise Refusal("denied", f"reading {path} is not allowed")
 
-    def preopens(self) -> list[str]:
-        """Return the roots that WASI may open.
+    @cached_property
+    def _hard_linked(self) -> set[tuple[int, int]]:
+        """The device and inode of each protected file that has another name too. There is seldom one."""
+        linked = set()
+        for path in self.protected:
+            with suppress(OSError):
+                status = os.stat(path)
+                if stat.S_ISREG(status.st_mode) and status.st_nlink > 1:
+                    linked.add((status.st_dev, status.st_ino))
+        return linked
 
-        WASI cannot leave out a part of a folder, so a root that holds a protected path is not among them.
+    def _is_hard_link_to_protected(self, path: str) -> bool:
+        if not self._hard_linked:
+            return False
+        try:
+            status = os.lstat(path)
+        except OSError:
+            return False
+        return (status.st_dev, status.st_ino) in self._hard_linked
+
+    def preopens(self) -> list[str]:
+        """Return the folders that WASI may open.
+
+        WASI cannot leave out a part of a folder. So a folder that holds a protected path is not among them, and its
+        subfolders take its place, nearest first.
         """
-        folders = [root for root in self.roots if os.path.isdir(root) and self.covers(root)]
-        return [folder for folder in folders if not self._holds_protected(folder)]
+        roots = [root for root in self.roots if os.path.isdir(root)]
+        waiting = deque(roots)
+        opened: list[str] = []
+        # Each takes a file descriptor.
+        while waiting and len(opened) < len(roots) + limits.WASI_SUBFOLDERS:
+            folder = waiting.popleft()
+            if self.is_protected(folder):
+                continue
+            if self._holds_protected(folder):
+                waiting.extend(_subfolders(folder))
+            else:
+                opened.append(folder)
+        return opened
 
     def _holds_protected(self, folder: str) -> bool:
-        return any(is_within(path.lower(), folder.lower()) for path in self.protected)
+        """Return whether a protected path, or a hard link to a protected file, lies anywhere under `folder`."""
+        prefix = folder.lower().rstrip("/") + "/"
+        if any(path.startswith(prefix) for path in self._protected_folders):
+            return True
+        if not self._hard_linked:
+            return False
+        paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
+        return any(self._is_hard_link_to_protected(path) for path in paths)
+
+
+def _subfolders(folder: str) -> list[str]:
+    """Return the folders directly inside `folder`, without links, and without names that cannot cross to a guest."""
+    try:
+        with os.scandir(folder) as entries:
+            paths = [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+    except OSError:
+        return []
+    return sorted(path for path in paths if storable(path) == path)
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +164,8 @@ class Budget:
     memory_mib: int
     timeout_secs: int
     max_file_bytes: int
+    stall_secs: int | None = None
+    """How long `acquire` may go without progress. Without it, that is as long as one call may take."""
 
 
 class HostCall(NamedTuple):

@@ -1,5 +1,7 @@
 """The parent's side of a sandbox: starts the child, calls into it, and serves what it asks for."""
 
+import signal
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -9,17 +11,21 @@ from memcastle.model.contract import Refusal
 from memcastle.model.errors import SourceFailed
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Progress
+from memcastle.sandbox import address_space
 from memcastle.sandbox.channel import Channel
 from memcastle.sandbox.clock import Clock
 from memcastle.sandbox.filed import FiledImport, Records
 from memcastle.sandbox.grants import Budget, Code, Grants, HostCall
 from memcastle.sandbox.process import run_program
 from memcastle.sandbox.spawn import spawn
+from memcastle.sandbox.stalling import StallWatch
 
 if TYPE_CHECKING:
     from memcastle.sandbox.http.client import Client, Transport
 
 _COMPILE_SECS = 900
+# How the child ends when an allocation fails: in Python, in wasmtime, or as its stack grows.
+_NO_MEMORY_STATUSES = (1, -signal.SIGABRT, -signal.SIGSEGV)
 
 
 class Sandbox:
@@ -49,6 +55,7 @@ class Sandbox:
         self._on_call = on_call
         self._transport = transport
         self._client: Client | None = None
+        self._watch = self._new_watch()
         self._child, connection = spawn()
         self._channel = Channel(connection)
         # The arguments of the child's `load`, until they have been sent.
@@ -84,14 +91,14 @@ class Sandbox:
         self._call("restart")
 
     def identify(self, request: contract.Request) -> contract.Identity:
-        """Ask the source what `request` names."""
+        """Ask the source what `request` names. This starts a run."""
+        self._watch = self._new_watch()
         identity: contract.Identity = self._call("identify", request)
         return identity
 
     def acquire(self, request: contract.PageRequest) -> contract.Page:
         """Ask the source for a page of raw documents."""
-        page: contract.Page = self._call("acquire", request)
-        return page
+        return self._acquire("acquire", request)
 
     def normalize(self, batch: Sequence[contract.RawDocument]) -> list[contract.Document | contract.Skip]:
         """Turn each raw document into a document or a skip."""
@@ -107,8 +114,7 @@ class Sandbox:
         They stay there until the next page. Each document has a number in place of its body, so it is of use to
         `normalize_held` alone.
         """
-        page: contract.Page = self._call("acquire held", request)
-        return page
+        return self._acquire("acquire held", request)
 
     def normalize_held(
         self, batch: Sequence[contract.RawDocument], max_chars: int
@@ -118,6 +124,25 @@ class Sandbox:
             return []
         numbers = [int(raw.body) for raw in batch]
         return list(self._call("normalize held", numbers, max_chars))
+
+    def _new_watch(self) -> StallWatch:
+        return StallWatch(self._name, self._budget.stall_secs or self._budget.timeout_secs)
+
+    def _acquire(self, export: str, request: contract.PageRequest) -> contract.Page:
+        """Ask for a page, and raise if the source has now gone too long without progress."""
+        began = self._working_time()
+        try:
+            page: contract.Page = self._call(export, request)
+        except contract.SourceError as error:
+            if error.kind == "retry-after":  # The run goes on after this one.
+                self._watch.end_call(None, self._working_time() - began)
+            raise
+        self._watch.end_call(page, self._working_time() - began)
+        return page
+
+    def _working_time(self) -> float:
+        """Return the time on a clock that stands still while the host waits for a rate limit or for the palace."""
+        return time.monotonic() - self.clock.paused_secs
 
     def _call(self, export: str, *arguments: object) -> Any:
         """Call an export, after loading the component if this is the first call."""
@@ -151,11 +176,16 @@ class Sandbox:
                 "Run it again to resume. If it is only slow, raise `mining.source_timeout_secs`.",
             ) from None
         except (EOFError, ConnectionError):
-            raise SourceFailed(
-                "source::failed",
-                f"the sandbox of {self._name} ended during `{name}` (status {self._child.wait()})",
-                "Run it again to resume. If memory ran out, lower `mining.max_file_bytes`.",
-            ) from None
+            raise self._ended(name) from None
+
+    def _ended(self, export: str) -> SourceFailed:
+        """Return the error for a child that died in the middle of a call."""
+        status = self._child.wait()
+        message = f"the sandbox of {self._name} ended during `{export}` (status {status})"
+        if status in _NO_MEMORY_STATUSES and address_space.tight_limit():
+            return address_space.no_memory(f"{message}, most likely for lack of memory")
+        help = "Run it again to resume. If memory ran out, lower `mining.max_file_bytes`."
+        return SourceFailed("source::failed", message, help)
 
     def _handle(self, kind: str, message: list[Any]) -> None:
         """Act on a message that the child sent in the middle of a call."""
@@ -163,18 +193,25 @@ class Sandbox:
             case "raise":
                 raise message[0]
             case "ask":
+                if message[0] in ("send", "run"):  # By all its arguments, since GraphQL has one URL for everything.
+                    self._watch.note_activity([repr(message)])
                 try:
                     answer = self._serve(*message)
                 except Refusal as refusal:
                     answer = refusal.without_traceback()
                 self._channel.send(answer)
+            case "span":
+                self._watch.note_activity([tuple(message)])
             case "calls":
+                self._watch.note_activity(call for call in message if call.capability == "files" and not call.refusal)
                 for call in message:
                     self._on_call(call)
             case "log":
                 self._observer.log(*message)
             case "progress":
-                self._observer.progress(Progress(*message))
+                progress = Progress(*message)
+                self._watch.note_report(progress.current, progress.total)
+                self._observer.progress(progress)
             case "notice":
                 self._observer.notice(*message)
 

@@ -53,7 +53,10 @@ class Child:
             granted = Imports(self._channel, log, Files(files, budget.max_file_bytes))
             acquiring = Guest(engine, component, code, budget, imports=granted, folders=files.preopens(), env=env)
             refused = Imports(self._channel, log, files=None)
-            pure = PureGuest(lambda: Guest(engine, component, code, budget, imports=refused, folders=[], env={}))
+            pure = PureGuest(
+                make=lambda: Guest(engine, component, code, budget, imports=refused, folders=[], env={}),
+                warn=lambda text: log.write("warning", text),
+            )
             held = HeldPages(acquiring, pure, lambda export: self._channel.send("calling", export))
             self._exports = {
                 "restart": restart,

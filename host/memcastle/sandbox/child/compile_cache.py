@@ -8,7 +8,7 @@ import hashlib
 import os
 import platform
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +16,9 @@ import wasmtime
 from wasmtime.component import Component
 
 from memcastle.model.errors import SourceFailed, StoreFailed
+from memcastle.model.limits import KIB, MIB
 from memcastle.private_files import coded_os_errors, locked, make_folder, replace_file
+from memcastle.sandbox import address_space
 from memcastle.sandbox.grants import Code
 
 # The parent kills a guest that overruns, so the code needs no checks of its own for that.
@@ -27,6 +29,14 @@ _SETTINGS = {
     # Enough for Python code to reach its own limit first, and raise an error that it can catch.
     "max_wasm_stack": 2 << 20,
 }
+# wasmtime reserves all 4 GiB that a guest can address, which spares the code a check at each access. Under
+# `ulimit -v` there is no room for that, so the code makes those checks, and a memory moves when it outgrows its place.
+_TIGHT_SETTINGS = {
+    "memory_reservation": 64 * MIB,
+    "memory_reservation_for_growth": 64 * MIB,
+    "memory_guard_size": 64 * KIB,
+    "memory_may_move": True,
+}
 _KEPT_ENTRIES = 16
 
 
@@ -35,11 +45,13 @@ def load_component(code: Code, cache: Path, notice: Callable[[str], None]) -> tu
 
     If the cache cannot be used, `notice` is told and the component is compiled all the same.
     """
+    settings = _SETTINGS | _TIGHT_SETTINGS if address_space.tight_limit() else _SETTINGS
     config = wasmtime.Config()
-    for name, value in _SETTINGS.items():
+    for name, value in settings.items():
         setattr(config, name, value)
+    config.parallel_compilation = address_space.has_room_for_threads()  # The code is the same either way.
     engine = wasmtime.Engine(config)
-    entry = cache / f"{_key(code)}.cwasm"
+    entry = cache / f"{_key(code, settings)}.cwasm"
     component = None
     try:
         _check_folder(cache)
@@ -68,11 +80,11 @@ def _check_folder(cache: Path) -> None:
             raise PermissionError(0, "others can write to it")
 
 
-def _key(code: Code) -> str:
+def _key(code: Code, settings: Mapping[str, object]) -> str:
     """Return a digest of all that the compiled code depends on: the component, wasmtime, its settings and the CPU."""
     site = Path(wasmtime.__file__).parent.parent
     versions = [folder.name for folder in site.glob("wasmtime-*.dist-info")]
-    inputs = (code.sha256, versions, _SETTINGS, _cpu())
+    inputs = (code.sha256, versions, settings, _cpu())
     return hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
 
 
@@ -108,6 +120,8 @@ def _compile(engine: wasmtime.Engine, code: Code, notice: Callable[[str], None])
     try:
         return Component(engine, data)
     except wasmtime.WasmtimeError as error:
+        if address_space.is_refused_memory(error):
+            raise address_space.no_memory(f"{what} cannot be compiled") from None
         cause = " ".join(str(error).split())
         raise SourceFailed(
             "source::not_a_component",

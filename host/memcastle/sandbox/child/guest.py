@@ -10,6 +10,7 @@ from wasmtime.component import Component, Instance, Linker
 from memcastle.model import contract
 from memcastle.model.errors import SourceFailed
 from memcastle.model.limits import MIB
+from memcastle.sandbox import address_space
 from memcastle.sandbox.child import wire
 from memcastle.sandbox.child.calls import Export
 from memcastle.sandbox.child.imports import Imports
@@ -113,7 +114,12 @@ class Guest:
 
     def _export(self, name: str, *arguments: Any) -> Any:
         """Call an export of the contract, and return its value or raise its `SourceError`."""
-        return wire.read_result(self._call(self._instance, _MINER, name, *arguments))
+        try:
+            return wire.read_result(self._call(self._instance, _MINER, name, *arguments))
+        except contract.SourceError as error:
+            if error.message == "out of memory" and address_space.is_too_tight_for(self._budget.memory_mib):
+                raise address_space.no_memory(f"the source ran out of memory in `{name}`") from None
+            raise
 
     @cached_property
     def _instance(self) -> Instance:
@@ -121,6 +127,8 @@ class Guest:
         try:
             instance = self._linker.instantiate(self._store, self._component)
         except wasmtime.WasmtimeError as error:
+            if address_space.is_refused_memory(error):
+                raise address_space.no_memory("the sandbox cannot start") from None
             if "memory minimum size" in str(error):
                 raise contract.SourceError("failed", "out of memory") from None
             raise _incompatible(" ".join(str(error).split())) from None

@@ -12,7 +12,7 @@ from memcastle.sandbox.child.calls import Import
 from memcastle.sandbox.child.values import Case
 from memcastle.sandbox.child.wire import PACKAGE, write_answer
 from memcastle.sandbox.files.reading import Files
-from memcastle.sandbox.grants import HostCall
+from memcastle.sandbox.grants import PURE_REFUSAL, HostCall
 from memcastle.sandbox.log import Log
 
 # How much of a guest's own text goes into the report of a call.
@@ -56,7 +56,7 @@ class Imports:
         return {
             "list-folder": guard(lambda request: self._files.list_folder(*request), _describe_as("list")),
             "read-texts": self._read_texts,
-            "read-span": guard(lambda span: self._files.read_span(*span), _describe_as("read")),
+            "read-span": guard(self._read_span, _describe_as("read")),
             "hash-span": guard(lambda span: self._files.hash_span(*span), _describe_as("read")),
             "list-members": guard(lambda path: (self._files.list_members(path),), lambda path: ("list", path)),
         }
@@ -102,7 +102,7 @@ class Imports:
 
     def _check_impure(self) -> None:
         if self._granted_files is None:
-            raise Refusal("denied", "`normalize` and `chunk` may not use files, records or the network")
+            raise Refusal("denied", PURE_REFUSAL)
 
     @property
     def _files(self) -> Files:
@@ -116,6 +116,12 @@ class Imports:
         if isinstance(answer, Refusal):
             raise answer
         return tuple(answer)
+
+    def _read_span(self, span: _Fields) -> _Fields:
+        """Serve `read-span`, and tell the parent which part was read: going through one large file is no stall."""
+        answer = self._files.read_span(*span)
+        self._channel.send("span", *span)
+        return answer
 
     def _read_texts(self, paths: list[str]) -> list[Case]:
         """Serve `read-texts`, which `_guard` does not fit: each path has a result and a report of its own."""

@@ -14,7 +14,8 @@ class PureGuest:
     fresh one.
     """
 
-    def __init__(self, make: Callable[[], Guest]) -> None:
+    def __init__(self, make: Callable[[], Guest], warn: Callable[[str], None]) -> None:
+        self._warn = warn
         self._make = make
         self._guest = make()
 
@@ -28,7 +29,10 @@ class PureGuest:
 
     def chunk(self, batch: Sequence[contract.Uncut], max_chars: int) -> list[Any]:
         """Chunk `batch`. A text that crashes the guest gets `None`, which leaves its cuts to the host."""
-        return self._bisect(batch, lambda guest, part: guest.chunk(part, max_chars), lambda uncut, cause: None)
+        return self._bisect(batch, lambda guest, part: guest.chunk(part, max_chars), self._leave_uncut)
+
+    def _leave_uncut(self, uncut: contract.Uncut, cause: str) -> None:
+        self._warn(f"chunk failed on {uncut.id}, so the host cut it: {cause}")
 
     def _bisect(self, batch: Sequence[Any], call: Callable[..., list[Any]], fallback: Callable[..., Any]) -> list[Any]:
         """Return `call(guest, batch)`, with `fallback(item, cause)` as the answer for each item that traps."""
