@@ -36,13 +36,16 @@ class FakePalace:
         return replace(self, documents=dict(self.documents), saved_positions=dict(self.saved_positions))
 
     def commit(self, page: Page) -> None:
-        """Apply a page's removals, documents, positions and cursor. An older revision never replaces a newer one."""
-        for removal in page.removed:
-            self.documents.pop(removal.id, None)
+        """Apply a page's documents, removals, positions and cursor, in the host's order.
+
+        An older revision never replaces a newer one.
+        """
         for raw in page.documents:
             filed = self.documents.get(raw.id)
             if filed is None or not is_older(raw, filed):
                 self.documents[raw.id] = raw
+        for removal in page.removed:
+            self.documents.pop(removal.id, None)
         self.saved_positions |= page.positions
         self.cursor = page.cursor
 

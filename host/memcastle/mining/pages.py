@@ -14,7 +14,7 @@ from memcastle.mining.run_spec import RunSpec
 from memcastle.mining.writer import Writer
 from memcastle.model import limits, times
 from memcastle.model.cleaning import Cleaner
-from memcastle.model.contract import Identity, Normalized, Page, RawDocument, Removal, Skip
+from memcastle.model.contract import Identity, Normalized, Page, RawDocument, Skip
 from memcastle.model.errors import Conflict
 from memcastle.model.events import Observer
 from memcastle.model.filing import FilingPage, Incoming, Tally, Touch
@@ -48,7 +48,6 @@ class PageLoop:
         self._lease = lease
         self._report = report
         self._user = user
-        self._pending_removals: dict[str, Removal] = {}
         self._must_drop_positions = False
 
         saved = palace.runs.bookmark(key)
@@ -76,7 +75,7 @@ class PageLoop:
     def _start_afresh(self) -> None:
         """Hide the saved positions from the source, and have the next page's commit drop them."""
         self._must_drop_positions = True
-        self._writer.serves_positions = False
+        self._writer.hide_positions()
 
     def run(self) -> None:
         """File every page, and then retire the documents that the source removed."""
@@ -134,6 +133,7 @@ class PageLoop:
             for item, position in page.positions.items()
             if fits_a_key(item) and self._clean.keeps_unchanged(item, position)
         }
+        self._writer.add_positions(positions)
         filing = FilingPage(
             documents=[],
             touched=touched,
@@ -145,7 +145,7 @@ class PageLoop:
         )
         self._must_drop_positions = False
         # Removals wait for the end of the run, and until then the saved cursor must not pass them.
-        bookmark = None if self._pending_removals else self._current_bookmark()
+        bookmark = None if self._writer.pending_removals else self._current_bookmark()
         self._submit(normalized, filing, bookmark)
 
     def _admit(self, page: Page) -> dict[str, RawDocument]:
@@ -161,12 +161,13 @@ class PageLoop:
                 self._report.add(Tally(outdated=1))
             else:
                 admitted[outcome.id] = outcome
-                self._pending_removals.pop(outcome.id, None)  # An earlier page removed it, and it is back.
+                self._writer.pending_removals.pop(outcome.id, None)  # An earlier page removed it, and it is back.
 
+        # The contract does not order a page's lists, and a removal outweighs a document of the same page.
         # A source may not remove what it is not allowed to see.
         assert self._sandbox.filed is not None
         may_see = self._sandbox.filed.may_see
-        self._pending_removals |= {removal.id: removal for removal in page.removed if may_see(removal.id)}
+        self._writer.pending_removals |= {removal.id: removal for removal in page.removed if may_see(removal.id)}
         return admitted
 
     def _drop_unchanged(self, admitted: dict[str, RawDocument]) -> list[Touch]:
@@ -219,10 +220,10 @@ class PageLoop:
 
     def _retire(self) -> None:
         """Commit the run's removals, with the cursor that they held back. Ask first if most documents would go."""
-        if not self._pending_removals:
+        if not self._writer.pending_removals:
             return
         self._writer.wait()  # The counts below must include every page.
-        removals = list(self._pending_removals.values())
+        removals = list(self._writer.pending_removals.values())
         tally = self._report.tally
         retiring, owned = self._documents.weigh(self._filer, removals)
         staying = max(owned - retiring, tally["documents"] + tally["unchanged"] + tally["filtered"])

@@ -12,12 +12,12 @@ read, which is why one thread commits them all, and no page may be committed aft
 """
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from memcastle.mining.report import Report
-from memcastle.model.contract import Filed, Skip
+from memcastle.model.contract import Filed, Removal, Skip
 from memcastle.model.filing import Filer, Incoming, Tally
 from memcastle.palace.backend import Documents
 from memcastle.sandbox.clock import Clock
@@ -41,11 +41,14 @@ class Writer:
 
     It also answers the `filed` import, because the palace lags behind what the source has returned.
     `lookup` and `scan` wait for the pages in flight, but only if the question touches their documents.
+    `positions` need not wait, since those of this run are kept here.
     """
 
     def __init__(self, documents: Documents, filer: Filer, report: Report, clock: Clock) -> None:
-        self.serves_positions = True
-        """False in a run that starts afresh, whose source must not see the positions of earlier runs."""
+        self.pending_removals: dict[str, Removal] = {}
+        """What the source has removed in this run, by id. It stays filed until the run ends."""
+        self._serves_saved_positions = True
+        self._new_positions: dict[str, str] = {}
         self._documents = documents
         self._filer = filer
         self._report = report
@@ -108,13 +111,27 @@ class Writer:
         """Return the records of those ids that are filed."""
         if any(not page.ids.isdisjoint(ids) for page in self._in_flight):
             self.wait()
-        return self._documents.lookup(self._filer, ids)
+        return self._blank_removed(self._documents.lookup(self._filer, ids))
+
+    def _blank_removed(self, records: list[Filed]) -> list[Filed]:
+        """Blank the revision and state of what is about to be retired, so that a source which has it again sends it."""
+        if not self.pending_removals:
+            return records
+        return [Filed(record.id, "", "") if record.id in self.pending_removals else record for record in records]
 
     def positions(self, items: Sequence[str]) -> dict[str, str]:
-        """Return the committed position of each item that has one. This never waits for a page in flight."""
-        if not self.serves_positions:
-            return {}
-        return self._documents.positions(self._filer.source_id, items)
+        """Return the latest position of each item that has one, whether or not its page is committed yet."""
+        saved = self._documents.positions(self._filer.source_id, items) if self._serves_saved_positions else {}
+        return saved | {item: self._new_positions[item] for item in items if item in self._new_positions}
+
+    def add_positions(self, positions: Mapping[str, str]) -> None:
+        """Answer with a page's positions from now on."""
+        self._new_positions.update(positions)
+
+    def hide_positions(self) -> None:
+        """Answer with none of the positions so far, for a run that starts afresh."""
+        self._serves_saved_positions = False
+        self._new_positions = {}
 
     def scan(self, prefix: str, after: str | None, limit: int) -> list[Filed]:
         """Return the first records whose ids start with `prefix` and come after `after`."""
@@ -127,7 +144,7 @@ class Writer:
             last_id = records[-1].id
             next_scan = self._preparing.submit(self._documents.scan, self._filer, prefix, last_id, limit)
             self._prefetched[prefix, last_id, limit] = next_scan
-        return records
+        return self._blank_removed(records)
 
     def _has_in_flight(self, prefix: str) -> bool:
         """Return whether a page in flight changes a document whose id starts with `prefix`."""

@@ -57,6 +57,7 @@ class Pager:
     def next_page(self, max_documents: int, max_bytes: int) -> Page:
         """Take items from the stream until the page is full, its time is up, or the stream ends or fails."""
         page = Page()
+        removed_ids: set[str] = set()
         size = 0
         is_empty = True
         deadline = time.monotonic() + _PAGE_SECONDS
@@ -76,10 +77,14 @@ class Pager:
                     self._held = item
                     return page
                 case Raw():
+                    if item.id in removed_ids:
+                        # It is back. The host cannot tell which came last, and would retire it.
+                        page.removed = [removal for removal in page.removed if removal.id != item.id]
                     page.documents.append(item)
                     size += len(item.body)
                 case Removed():
                     page.removed.append(item)
+                    removed_ids.add(item.id)
                 case Skip():
                     page.skipped.append(item)
                 case Position():
