@@ -1,39 +1,10 @@
-"""Decide by their names which files are mined."""
+"""Match paths against the patterns of the `include` and `exclude` options."""
 
 import re
 from collections.abc import Callable
 
-# Weaker than the user's ignore files, so `!build/` in `.memcastleignore` brings one back.
-NOT_WORTH_MINING = [
-    ".*/",
-    "!.github/",
-    ".git",
-    ".gitignore",
-    ".memcastleignore",
-    ".DS_Store",
-    "node_modules/",
-    "venv/",
-    "__pycache__/",
-    "target/",
-    "dist/",
-    "build/",
-]
-
-_SECRETS = re.compile(
-    r"""\.env(?!\.(example|sample|template)$)([._-].*)? | .*\.env | \.envrc
-    | .*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfstate\.backup)
-    | id_(rsa|dsa|ecdsa|ed25519)([_-][^.]*)?
-    | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials
-    | \.?credentials(\.json)? | auth\.json""",
-    re.VERBOSE | re.IGNORECASE,
-)
 _GLOB_PART = re.compile(r"\*\*/|\*+|\?|\[!?[\w-]+\]|\{[^{}]*\}|.", re.DOTALL)
 _COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{}]*\})")
-
-
-def holds_secrets(path: str) -> bool:
-    """Return whether a file has the name of one that holds keys or passwords."""
-    return _SECRETS.fullmatch(path.rpartition("/")[2]) is not None
 
 
 def matcher(patterns: str) -> Callable[[str], object] | None:

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator, Sequence
 
 from outline import starts
-from patterns import NOT_WORTH_MINING, holds_secrets, matcher
+from patterns import matcher
 
 from memcastle_sdk import Document, Identity, InvalidInput, Item, Raw, Request, Run, Source, Uncut, folders
 from memcastle_sdk.cutting import choose_cuts
@@ -35,13 +35,11 @@ class Directory(Source):
         since = request.date("since")
         earliest = since.timestamp() * 1e6 if since else float("-inf")  # In microseconds, as an entry's times are.
 
-        def choose(entry: Entry) -> bool | str:
+        def choose(entry: Entry) -> bool:
             path = folders.relative(root, entry.path)
-            if entry.modified < earliest or not included(path) or excluded(path):
-                return False
-            return "secrets file" if holds_secrets(path) else True
+            return entry.modified >= earliest and bool(included(path)) and not excluded(path)
 
-        return folders.sync(run, root, choose, ignore=NOT_WORTH_MINING)
+        return folders.sync(run, root, choose, ignore=folders.NOT_WORTH_MINING)
 
     def normalize(self, raw: Raw) -> Document:
         return Document(

@@ -4,6 +4,7 @@ A document's id is its path, so use `request.machine` as the collection. No curs
 listing is compared with what is filed, and both come in the same order.
 """
 
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -23,6 +24,33 @@ In a run without options, it is not asked about a file that is filed and unchang
 IGNORE_FILES = (".gitignore", ".memcastleignore")
 """The ignore files that `sync` honours by default, weakest first."""
 
+NOT_WORTH_MINING = (
+    ".*/",
+    "!.github/",
+    ".git",
+    ".gitignore",
+    ".memcastleignore",
+    ".DS_Store",
+    "node_modules/",
+    "venv/",
+    "__pycache__/",
+    "target/",
+    "dist/",
+    "build/",
+)
+"""Hidden folders and what tools generate, for the `ignore` of `sync`.
+The user's ignore files are stronger, so `!build/` in `.memcastleignore` brings one back."""
+
+SECRET_NAMES = (
+    r"\.env(?!\.(example|sample|template)$)([._-].*)?",
+    r".*\.env|\.envrc",
+    r".*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfstate\.backup)",
+    r"id_(rsa|dsa|ecdsa|ed25519)([_-][^.]*)?",
+    r"[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|\.git-credentials",
+    r"\.?credentials(\.json)?|auth\.json",
+)
+"""Regular expressions for the whole names of files that hold keys or passwords, in any letter case."""
+
 NOT_READ = {
     "link": "symbolic link",
     "special": "special file",
@@ -32,6 +60,7 @@ NOT_READ = {
 }
 """The reason of the skip, for each kind of entry that is not a file."""
 
+_SECRET_NAME = re.compile("|".join(SECRET_NAMES), re.IGNORECASE)
 _READ_ERRORS = {"not-text": "binary file", "too-large": "file too large"}
 # How many entries are looked at between reports: while files wait to be read, and while none does.
 _BATCH = 128
@@ -52,12 +81,13 @@ def sync(
     *,
     ignore: Sequence[str] = (),
     ignore_files: Sequence[str] = IGNORE_FILES,
+    skip_secrets: bool = True,
 ) -> Iterator[Item]:
     """Yield the files under `root` that are new or changed, and those that have gone.
 
     Each `Raw` has the file's text with line feeds for line ends. Its metadata holds `path` (relative
     to the root), `modified` and `project`. `choose` is a `Chooser`, and `ignore` and `ignore_files` are
-    those of `files.walk`.
+    those of `files.walk`. A chosen file that `holds_secrets` is skipped, unless `skip_secrets` is false.
     """
     pending: list[_Pending] = []
     counts: Counter[str] = Counter()
@@ -74,7 +104,9 @@ def sync(
                 counts["unchanged"] += 1
         else:
             verdict = choose(entry)
-            if verdict is True:
+            if verdict is True and skip_secrets and holds_secrets(entry.path):
+                yield Skip(entry.path, "secrets file")
+            elif verdict is True:
                 pending.append((entry, record is not None))
             elif verdict is False:
                 counts["filtered"] += 1
@@ -85,6 +117,11 @@ def sync(
             # Files that have gone are seen but were not counted.
             log.progress(seen, max(seen, total) if total else total)
     yield from _flush(run, root, pending, counts)
+
+
+def holds_secrets(path: str) -> bool:
+    """Return whether a file has the name of one that holds keys or passwords."""
+    return _SECRET_NAME.fullmatch(path.rpartition("/")[2]) is not None
 
 
 def relative(root: str, path: str) -> str:

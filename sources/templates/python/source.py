@@ -15,8 +15,8 @@ class Notes(Source):
         return Identity(request.locator, collection=request.machine, wing="my-source", room="notes")
 
     def acquire(self, run: Run) -> Iterator[Item]:
-        # Yields what is new, changed or gone. A third argument can choose among the files.
-        return folders.sync(run, run.identity.locator)
+        # Yields what is new, changed or gone, and skips files of secrets. A third argument can choose among the rest.
+        return folders.sync(run, run.identity.locator, ignore=folders.NOT_WORTH_MINING)
 
     def normalize(self, raw: Raw) -> Document:
         return Document(

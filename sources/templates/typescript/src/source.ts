@@ -2,6 +2,7 @@
 import { scan } from "memcastle:mining/filed@1.0.0";
 import { hashSpan, listFolder, readTexts } from "memcastle:mining/files@1.0.0";
 import type * as wit from "memcastle:mining/types@1.0.0";
+import { holdsSecrets, NOT_WORTH_MINING } from "./skipping";
 
 type Entry = [path: string, kind: string, size: number, modified: number, changed: number];
 type Filed = [id: string, revision: string, state: string];
@@ -27,11 +28,12 @@ const stamp = ([, , ...facts]: Entry) => facts.join(" ");
 function compare(root: string, full: boolean, page: wit.Page): Entry[] {
   const prefix = root.endsWith("/") ? root : `${root}/`;
   const filed = new Map([...rows<Filed>((after) => scan(prefix, after))].map(([id, , state]) => [id, state]));
-  const listing = { root, ignore: [".git"], ignoreFiles: [".gitignore"], extra };
+  const listing = { root, ignore: NOT_WORTH_MINING, ignoreFiles: [".gitignore", ".memcastleignore"], extra };
   const changed: Entry[] = [];
   for (const entry of rows<Entry>((after) => listFolder({ ...listing, after }))) {
     const [path, kind] = entry;
-    if (kind !== "file") page.skipped.push({ item: path, reason: kind, detail: "", count: 1, extra });
+    const reason = kind === "file" && holdsSecrets(path) ? "secrets file" : kind;
+    if (reason !== "file") page.skipped.push({ item: path, reason, detail: "", count: 1, extra });
     else if (!full && filed.get(path) === stamp(entry)) page.unchanged += 1;
     else changed.push(entry);
     // What lies in a folder that was not entered is unknown, not gone.
