@@ -27,6 +27,10 @@ class NotApplicable(CheckSkipped):
     """No case could exercise the check, because the source does not do what it checks."""
 
 
+class CheckBlocked(Exception):
+    """The check cannot run, because of what another check has already reported as a failure."""
+
+
 def require_equal(expected: Any, actual: Any, message: str) -> None:
     """Fail the check unless two values are equal, showing a diff of their JSON under `message`."""
     if expected == actual:

@@ -1,6 +1,7 @@
 """Find and read a source's cases. A case is a folder with `case.json`, and whatever the source is to read."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any, Literal
 
@@ -63,6 +64,12 @@ def find_cases(fixtures: Path) -> list[tuple[Path, Case]]:
         )
     cases = [(path.parent, _read_case(path)) for path in paths]
     return sorted(cases, key=lambda pair: pair[1].name)
+
+
+def folders_without_a_case(fixtures: Path) -> list[Path]:
+    """Return the folders among the cases that have no `case.json`, as when its name is mistyped."""
+    folders = [path for path in sorted(fixtures.glob("[!._]*")) if path.is_dir()]
+    return [folder for folder in folders if not os.path.exists(folder / CASE_FILE)]
 
 
 def _read_case(path: Path) -> Case:

@@ -19,15 +19,13 @@ class Check(NamedTuple):
     fix: str
 
 
-def refused_calls(scenario: Scenario) -> list[HostCall]:
-    """Return the host calls that lacked a permission. Those of `normalize` and `chunk` are left to the `pure` check."""
-    return [call for call in scenario.harness.calls if call.refusal == "denied" and "`normalize`" not in call.detail]
-
-
 def _check_permissions(scenario: Scenario) -> None:
-    refused = refused_calls(scenario)
-    if refused:
-        raise CheckFailed(f"the host refused: {refused[0].detail}")
+    """Check that the host denied no call in any of the case's runs, even if the source went on without it."""
+    scenario.require_no_denial()
+    # `pure` sees only the documents of the first run.
+    impure = [call for call in scenario.harness.calls if call.refusal == "denied"]
+    if impure and "pure" not in scenario.failed_checks:
+        raise CheckFailed(f"the host refused: {impure[0].detail}", "Read it in `acquire`, and pass it in the document.")
 
 
 def unused_permissions(manifest: Manifest, calls: Iterable[HostCall]) -> Iterator[str]:

@@ -21,6 +21,11 @@ from memcastle_conformance.harness import DUMMY_FILER, FakePalace
 from memcastle_conformance.scenario import Scenario
 from memcastle_sdk.offsets import to_chars
 
+NOTHING_CHECKED_FIX = (
+    "Give a case something to mine, and write its `documents` with --update. "
+    "If it has something, `memcastle source run` shows what the source does with it."
+)
+
 _SMALL_CHUNK_CHARS = 200
 _LARGE_CHUNK_CHARS = 6_000
 _OFFSETS_SHOWN = 10
@@ -31,6 +36,9 @@ def check_documents(scenario: Scenario) -> None:
     case = scenario.case
     _require_fileable(scenario, scenario.baseline())
     if case.documents is None:
+        gave_nothing = not scenario.documents(scenario.baseline())
+        if gave_nothing and not case.skipped and not case.steps:
+            raise CheckFailed("the case expects nothing and the source gave nothing", NOTHING_CHECKED_FIX)
         raise CheckSkipped("the case lists no `documents`: write them with --update")
     _require_expected(scenario, case.documents, scenario.baseline(), "the documents differ")
     if case.skipped is not None:
@@ -177,6 +185,8 @@ def check_steps(scenario: Scenario) -> None:
         # What has gone from the origin may stay filed. The step's `documents` say whether it should.
         still_there = {id: revision for id, revision in resumed.revisions().items() if id in fresh.documents}
         require_same_documents(fresh.revisions(), still_there, f"{when}, compared with a first run")
+        if "documents" not in scenario.failed_checks:
+            _require_fileable(scenario, resumed)
         if step.documents is not None:
             _require_expected(scenario, step.documents, resumed, f"{when}, the documents differ")
     if any(step.documents is None for step in steps):

@@ -15,13 +15,16 @@ from memcastle.mining.report import Report
 from memcastle.model import times
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import RawDocument, Skip, Uncut
-from memcastle.model.errors import MemcastleError
+from memcastle.model.errors import MemcastleError, SourceFailed
 from memcastle.model.events import Observer
 from memcastle.model.filing import Incoming
 from memcastle.model.names import name_from
 from memcastle.model.serial import Result
+from memcastle.sandbox.grants import HostCall
 from memcastle_conformance.harness import DUMMY_FILER, FakePalace, Harness, open_harness
 from memcastle_conformance.live import SIGN_IN_HELP, live_grant
+from memcastle_conformance.refusals import denied_calls, permission_fix
+from memcastle_registry.manifest import Manifest
 
 _MAX_PAGE_SIZE = 100
 
@@ -70,8 +73,35 @@ def preview(
                     report.last_refusal = harness.calls[-1].refusal if harness.calls else None
         except MemcastleError as error:
             failure = error
+    denied = denied_calls(harness.calls)
+    if failure is None and not result.documents:
+        failure = _hidden_failure(package.manifest, result, harness.calls, report)
+    elif failure and denied and failure.code.endswith("source::permission_denied"):
+        failure.help = report.sanitize(permission_fix(package.manifest, denied[-1]))
     result.calls = [clean.json(call._asdict()) for call in harness.calls if call.capability != "connection"]
     return result, failure
+
+
+def _hidden_failure(manifest: Manifest, result: Preview, calls: list[HostCall], report: Report) -> SourceFailed | None:
+    """Return why a run that ended without an error gave no document, unless there was simply none to give."""
+    denied = denied_calls(calls)
+    unanswered = [call for call in calls if call.refusal == "unreachable"]
+    if denied:
+        code = "source::permission_denied"
+        cause = f"the host refused: {denied[0].detail}"
+        help = permission_fix(manifest, denied[0])
+    elif unanswered:
+        code = "source::unreachable"
+        cause = unanswered[0].detail
+        help = "Check your network, and the endpoint."
+    elif any(skip["reason"] == "normalize failed" for skip in result.skipped):
+        code = "source::failed"
+        cause = "`normalize` failed"
+        help = "Mend the line that the skips name."
+    else:
+        return None
+    message = f"{manifest.source.name} gave no document, and {cause}"
+    return SourceFailed(code, report.sanitize(message), report.sanitize(help))
 
 
 def _collect(result: Preview, harness: Harness, limit: int, chunk_chars: int, clean: Cleaner) -> None:

@@ -56,6 +56,11 @@ class CheckItem(pytest.Item):
         outcome = report.by_check()[self.name]
         if outcome.status == "failed":
             pytest.fail(outcome.explanation(), pytrace=False)
+        # The test that failed may not be among those selected, and a skip would then end in success.
+        blocked_cases = {other.case for other in report.outcomes if other.check == self.name and other.blocked}
+        for other in report.outcomes:
+            if other.status == "failed" and other.case in blocked_cases:
+                pytest.fail(f"It could not run, since `{other.check}` failed. {other.explanation()}", pytrace=False)
         if outcome.status == "skipped":
             pytest.skip(outcome.detail)
 

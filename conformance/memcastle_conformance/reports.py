@@ -24,6 +24,8 @@ class Outcome(Result):
     fix: str = ""
     applies: bool = True
     """False for a check that was skipped because the source does not do what it checks."""
+    blocked: bool = False
+    """True for a check that was skipped because another one had failed."""
 
     def explanation(self) -> str:
         """Return the text of a failure: the rule, how the case broke it, and the fix."""
@@ -32,7 +34,7 @@ class Outcome(Result):
 
 @dataclass(frozen=True, slots=True)
 class Report(Result):
-    """The outcome of every check on every case of a source, and warnings about permissions that it never used."""
+    """The outcome of every check on every case of a source, and warnings about what was never used."""
 
     source: str
     outcomes: list[Outcome]
@@ -40,8 +42,9 @@ class Report(Result):
 
     @property
     def passed(self) -> bool:
-        """Whether no check failed. A skipped check is no failure."""
-        return all(outcome.status != "failed" for outcome in self.outcomes)
+        """Whether there is a case, and every case passed."""
+        verdicts = self.by_case()
+        return bool(verdicts) and all(verdicts.values())
 
     def by_check(self) -> dict[str, Outcome]:
         """Return, for each check, the outcome that speaks for all cases: a failure, else a pass, else a skip."""
@@ -51,9 +54,11 @@ class Report(Result):
         return {check: min(outcomes, key=_rank) for check, outcomes in grouped.items()}
 
     def by_case(self) -> dict[str, bool]:
-        """Return, for each case, whether no check failed on it."""
+        """Return, for each case, whether it passed: some check ran on it, and none failed."""
+        checked = {outcome.case for outcome in self.outcomes if outcome.status == "passed"}
         failed = {outcome.case for outcome in self.outcomes if outcome.status == "failed"}
-        return {outcome.case: outcome.case not in failed for outcome in self.outcomes}
+        passed = checked - failed
+        return {outcome.case: outcome.case in passed for outcome in self.outcomes}
 
     def to_json(self) -> dict[str, Any]:
         return {

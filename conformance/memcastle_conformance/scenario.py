@@ -5,7 +5,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -21,9 +21,11 @@ from memcastle.model.contract import Document, Page, Skip
 from memcastle.model.events import Observer
 from memcastle.private_files import coded_os_errors
 from memcastle.sandbox.grants import HttpGrant
+from memcastle_conformance.assertions import CheckBlocked, CheckFailed
 from memcastle_conformance.cases import CASE_FILE, Case, Step, invalid_case
 from memcastle_conformance.cassette import RECORDING_FILE, Cassette
 from memcastle_conformance.harness import FakePalace, Harness, open_harness
+from memcastle_conformance.refusals import denied_calls, permission_fix
 from memcastle_registry.manifest import Manifest
 from memcastle_registry.package import Package
 from memcastle_sdk.offsets import to_chars
@@ -60,11 +62,14 @@ class Scenario:
     harness: Harness
     cassette: Cassette | None
     before_step: BeforeStep | None
+    failed_checks: set[str] = field(default_factory=set)
+    _steps_have_begun: bool = False
 
     @cached_property
     def _first_run(self) -> FirstRun:
         palace = FakePalace()
-        pages = list(self.harness.pages(palace, self.case.limit))
+        with self._requiring_answers():
+            pages = list(self.harness.pages(palace, self.case.limit))
         return FirstRun(palace, pages)
 
     @property
@@ -80,19 +85,45 @@ class Scenario:
     def step_results(self) -> list[StepResult]:
         """Apply the case's steps in turn, and run the source after each.
 
-        This changes the origin for good, so the checks that use it come last.
+        This changes the origin for good, so the checks that use it come last, and it is not tried again if it fails.
         """
+        if self._steps_have_begun:
+            raise CheckBlocked
+        self._steps_have_begun = True
         results = []
         resumed = self.baseline()
         for step in self.case.steps:
             self._apply(step)
             self.harness.sandbox.restart()
             resumed = resumed.copy()
-            self.harness.run(resumed, self.case.limit, full=step.full)
             fresh = FakePalace()
-            self.harness.run(fresh)
+            with self._requiring_answers():
+                self.harness.run(resumed, self.case.limit, full=step.full)
+                self.harness.run(fresh)
             results.append(StepResult(resumed, fresh))
         return results
+
+    @contextmanager
+    def _requiring_answers(self) -> Iterator[None]:
+        """Fail the check if a request in the block got no answer, and the source went on without one.
+
+        What the source gives then says nothing of how it treats the origin.
+        """
+        calls_before = len(self.harness.calls)
+        if self.cassette:
+            self.cassette.missing.clear()
+        yield
+        if self.cassette and self.cassette.missing:
+            raise CheckFailed(f"{self.cassette.missing[0]} is not in the recording")
+        for call in self.harness.calls[calls_before:]:
+            if call.refusal == "unreachable":
+                raise CheckFailed(f"a request got no answer: {call.detail}", "Check the server, and record again.")
+
+    def require_no_denial(self) -> None:
+        """Fail the check, naming the permission, if the host has denied the source a call."""
+        denied = denied_calls(self.harness.calls)
+        if denied:
+            raise CheckFailed(f"the host refused: {denied[0].detail}", permission_fix(self.manifest, denied[0]))
 
     def _apply(self, step: Step) -> None:
         """Make a step's change at the origin: in the recording, at the real server, and to the files."""
@@ -130,6 +161,11 @@ class Scenario:
         """Return the documents of a palace that `normalize` does not skip, in the form that `case.json` has."""
         answers = self.harness.normalize(palace)
         return [self._describe(id, answer) for id, answer in answers.items() if isinstance(answer, Document)]
+
+    def gives_a_document(self) -> bool:
+        """Return whether the source gives a document that `normalize` accepts, at first or after any step."""
+        palaces = [self.baseline(), *(result.resumed for result in self.step_results)]
+        return any(self.documents(palace) for palace in palaces)
 
     def _describe(self, id: str, document: Document) -> dict[str, Any]:
         text = document.text

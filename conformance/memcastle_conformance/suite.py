@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,13 @@ from memcastle.model.contract import SourceError
 from memcastle.model.errors import SourceFailed, invalid
 from memcastle.model.events import Observer
 from memcastle.sandbox.grants import HostCall
-from memcastle_conformance.assertions import CheckFailed, CheckSkipped, NotApplicable
-from memcastle_conformance.cases import CASE_FILE, Case, find_cases, read_json, write_json
-from memcastle_conformance.checks import CHECKS, Check, refused_calls, unused_permissions
+from memcastle_conformance.assertions import CheckBlocked, CheckFailed, CheckSkipped, NotApplicable
+from memcastle_conformance.cases import CASE_FILE, Case, find_cases, folders_without_a_case, read_json, write_json
+from memcastle_conformance.checks import CHECKS, Check, unused_permissions
+from memcastle_conformance.content_checks import NOTHING_CHECKED_FIX
 from memcastle_conformance.harness import FakePalace
 from memcastle_conformance.live import live_grant
+from memcastle_conformance.refusals import denied_calls, permission_fix
 from memcastle_conformance.reports import Outcome, Report
 from memcastle_conformance.scenario import BeforeStep, Scenario, open_scenario
 
@@ -51,20 +54,34 @@ def check_source(
         raise invalid(f"{package.name} makes no requests, so there is nothing to record", "Leave out --record.")
     live = live_grant(manifest, config, endpoint, from_env) if record else None
 
+    fixtures = folder / manifest.test.fixtures
     outcomes: list[Outcome] = []
     calls: list[HostCall] = []
-    for case_folder, case in find_cases(folder / manifest.test.fixtures):
+    has_document = False
+    for case_folder, case in find_cases(fixtures):
         with open_scenario(package, case_folder, case, config, live, before_step, observer) as scenario:
             outcomes += _run_checks(scenario, case_folder, update)
             calls += scenario.harness.calls
-            # A recording that failed from the start would only replace a good one.
-            if scenario.cassette and scenario.has_first_run:
+            if not has_document and not scenario.failed_checks:
+                has_document = scenario.gives_a_document()
+            # A recording that failed from the start, or was cut short by a denial, would only replace a good one.
+            if scenario.cassette and scenario.has_first_run and not denied_calls(scenario.harness.calls):
                 scenario.cassette.save()
 
-    # A source that failed may not have got as far as using all its permissions.
-    has_failed = any(outcome.status == "failed" for outcome in outcomes)
-    warnings = [] if has_failed else list(unused_permissions(manifest, calls))
-    return Report(package.name, outcomes, warnings)
+    warnings = [f"{path} has no {CASE_FILE}, so it was not run" for path in folders_without_a_case(fixtures)]
+    # A source that failed may not have got as far as its documents, or as using all its permissions.
+    if any(outcome.status == "failed" for outcome in outcomes):
+        return Report(package.name, outcomes, warnings)
+    if not has_document:
+        return Report(package.name, [_fail_for_no_document(outcome) for outcome in outcomes], warnings)
+    return Report(package.name, outcomes, [*warnings, *unused_permissions(manifest, calls)])
+
+
+def _fail_for_no_document(outcome: Outcome) -> Outcome:
+    """Turn an outcome of `documents` into a failure. Most checks say nothing of a source that never gives one."""
+    if outcome.check != "documents":
+        return outcome
+    return replace(outcome, status="failed", detail="no case gave a document", fix=NOTHING_CHECKED_FIX)
 
 
 def _run_checks(scenario: Scenario, case_folder: Path, update: bool) -> Iterator[Outcome]:
@@ -72,39 +89,43 @@ def _run_checks(scenario: Scenario, case_folder: Path, update: bool) -> Iterator
     case_name = scenario.case.name
     is_blocked = False
     for check in CHECKS:
-        # The check of permissions runs even so: it only reads the host calls, and may name the cause.
-        if is_blocked and check.name != "permissions":
-            yield Outcome(check.name, case_name, "skipped", check.rule, "an earlier failure is in the way")
-            continue
         try:
+            # The check of permissions runs even so: it only reads the host calls, and may name the cause.
+            if is_blocked and check.name != "permissions":
+                raise CheckBlocked
             if update and check.name == "documents":
                 _update_documents(scenario, case_folder / CASE_FILE)
             elif update and check.name == "steps":
                 _update_steps(scenario, case_folder / CASE_FILE)
             check.run(scenario)
             yield Outcome(check.name, case_name, "passed", check.rule)
+        except CheckBlocked:
+            detail = "an earlier failure is in the way"
+            yield Outcome(check.name, case_name, "skipped", check.rule, detail, blocked=True)
         except CheckSkipped as skip:
             applies = not isinstance(skip, NotApplicable)
             yield Outcome(check.name, case_name, "skipped", check.rule, str(skip), applies=applies)
         except (CheckFailed, SourceError, SourceFailed) as error:
             # Without a first run there is nothing to compare with, and a stopped sandbox runs nothing.
             is_blocked = isinstance(error, SourceFailed) or not scenario.has_first_run
-            if is_blocked and refused_calls(scenario):
-                yield Outcome(check.name, case_name, "skipped", check.rule, "a permission is missing")
-            else:
-                yield _failed_outcome(scenario, check, error)
+            scenario.failed_checks.add(check.name)
+            yield _failed_outcome(scenario, check, error)
 
 
 def _failed_outcome(scenario: Scenario, check: Check, error: CheckFailed | SourceError | SourceFailed) -> Outcome:
     """Describe a failure. A request that the recording lacks is taken for its cause, whatever the error says."""
     cassette = scenario.cassette
-    if cassette and cassette.missing:
+    denied = denied_calls(scenario.harness.calls)
+    if cassette and cassette.missing and check.name != "permissions":
         detail = f"{cassette.missing[0]} is not in the recording"
         fix = "Record the case again, with --record."
         cassette.missing.clear()
     elif isinstance(error, CheckFailed):
         detail = str(error)
         fix = error.fix or check.fix
+    elif denied and isinstance(error, SourceError):
+        detail = error.message
+        fix = permission_fix(scenario.manifest, denied[-1])
     else:
         detail = error.message
         fix = error.help or "Mend the source so that it gets through this case."
@@ -115,6 +136,7 @@ def _update_documents(scenario: Scenario, case_file: Path) -> None:
     """Write what the first run gave into the case."""
     saved = read_json(case_file)
     saved["skipped"] = scenario.skipped_items()
+    scenario.require_no_denial()  # What it gives without a permission must not replace what it should give.
     saved["documents"] = _expectations(scenario, scenario.baseline())
     if "steps" in saved:
         saved["steps"] = saved.pop("steps")  # They read best last.
@@ -127,6 +149,7 @@ def _update_steps(scenario: Scenario, case_file: Path) -> None:
     saved = read_json(case_file)
     for step, result in zip(saved.get("steps", []), scenario.step_results, strict=True):
         step["documents"] = _expectations(scenario, result.resumed)
+    scenario.require_no_denial()
     write_json(case_file, saved)
     scenario.case = Case.model_validate(saved)
 

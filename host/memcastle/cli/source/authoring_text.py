@@ -35,10 +35,20 @@ def report_lines(report: "Report") -> Iterator[Line]:
     yield ""
     for warning in report.warnings:
         yield [warn("warning"), f": {warning}"]
-    for case, passed in report.by_case().items():
-        yield [good("PASS") if passed else _FAIL, f" {case}"]
+    yield from _verdict_lines(report)
     totals: Counter[str] = Counter(outcome.status for outcome in checks)
     yield f"{report.source}: " + ", ".join(f"{totals[status]} {status}" for status in _MARKS if totals[status])
+
+
+def _verdict_lines(report: "Report") -> Iterator[Line]:
+    """Yield each case's verdict. The table shows the best of all cases, and would hide one that expects nothing."""
+    skipped = [outcome for outcome in report.outcomes if outcome.status == "skipped"]
+    without_documents = {outcome.case for outcome in skipped if outcome.check == "documents"}
+    for case, passed in report.by_case().items():
+        line: list[Part] = [good("PASS") if passed else _FAIL, f" {case}"]
+        if passed and case in without_documents:
+            line.append(warn(", but it lists no `documents` to compare with: write them with --update"))
+        yield line
 
 
 def _check_row(outcome: "Outcome") -> tuple[Part, Part, Part]:
