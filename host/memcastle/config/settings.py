@@ -140,6 +140,7 @@ class MiningTable(Table):
     bundled_dir: AbsolutePath | None = None
     source_memory_mib: int = Field(default=256, ge=16, le=4_096)
     source_timeout_secs: int = Field(default=60, ge=1, le=3_600)
+    source_stall_secs: int = Field(default=300, ge=1)
     max_wait_secs: int = Field(default=3_900, ge=0)
     registries: Annotated[list[Annotated[str, AfterValidator(_location)]], CommaSeparated] = []
     trusted_keys: Annotated[list[Annotated[str, AfterValidator(_public_key)]], CommaSeparated] = []

@@ -26,6 +26,7 @@ METADATA_DEPTH = 64
 CURSOR_CHARS = 4 * MIB
 MESSAGE_CHARS = 2_000
 IDLE_PAGES = 1_000  # Equal pages in a row, after which a source counts as stuck.
+SCAN_STALL_FACTOR = 12  # A source that keeps reading new things gets so many times `mining.source_stall_secs`.
 SOURCE_DELAYS = 8  # Rate limits in a row, after which a run fails.
 
 # What a source may ask of the host
@@ -35,6 +36,7 @@ READ_BATCH_BYTES = 2 * MIB
 READ_SPAN_BYTES = 16 * MIB
 IGNORE_FILE_BYTES = 1 * MIB
 OPEN_READERS = 8
+WASI_SUBFOLDERS = 100  # Opened in place of granted folders that hold a protected path.
 UNPACKED_FREE_BYTES = 256 * MIB  # Any compressed file may unpack to this size.
 UNPACKED_RATIO = 200  # Beyond that size, it may unpack to so many times its own.
 HTTP_BODY_BYTES = 32 * MIB

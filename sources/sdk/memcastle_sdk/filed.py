@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from memcastle_sdk._host import call, crossing, interface, paged
-from memcastle_sdk.values import Item, Raw, Unchanged
+from memcastle_sdk.values import Item, Raw, Removed, Unchanged
 
 _LOOKUP_BATCH = 10_000  # The most that the contract allows in one call.
 # `only_changed` holds back this much, to look it up in one call.
@@ -84,6 +84,8 @@ def only_changed(items: Iterable[Item], settle: Callable[[Raw, Filed], Raw | Non
             held = []
             held_chars = 0
             yield from changed(batch)
+            if isinstance(item, Removed):
+                recent[item.id] = Filed(item.id, "", "")  # If it comes back, it must be sent again.
             if not isinstance(item, Raw):
                 yield item
     except Exception:
