@@ -72,6 +72,19 @@ class FilingChecks(WithClerk):
         assert clerk.texts(HISTORY) == ["new [forgotten]", "this stays"]
         assert [tombstone.target for tombstone in clerk.palace.erasure.tombstones()] == ["part"]
 
+    def test_equal_texts_come_back_and_are_forgotten_apart(self, clerk: Clerk) -> None:
+        clerk.file("a", "twin", "stays")
+        clerk.file("a", "stays")
+        first = clerk.drawer("twin")
+        clerk.file("b", "twin")
+        clerk.file("a", "stays", "twin")
+        assert clerk.palace.drawers.copies(first.content_hash, HISTORY, 9)[1] == 3
+        clerk.palace.erasure.forget(Target("part", first.id))
+        clerk.palace.erasure.forget(Target("b", uris=["/files/b"]))
+        assert clerk.texts(HISTORY) == ["stays", "twin"]
+        assert clerk.found("twin") == ["twin"]
+        assert clerk.faults() == []
+
     def test_rewriting_leaves_no_old_text_and_spares_notes(self, clerk: Clerk) -> None:
         clerk.file("a", "old key", title="key", metadata={"a": ["key"]})
         clerk.file("a", "new key", title="key", metadata={"a": ["key"]})

@@ -85,8 +85,8 @@ def _insert(ranked: list[Candidate], place: int, candidate: Candidate) -> None:
 
 
 def _best_first(candidates: list[Candidate]) -> list[Candidate]:
-    """Sort by score, with ties going to the older drawer and then by address."""
+    """Sort by score. Ties go by address and then by text, which do not depend on how the palace was filled."""
     return sorted(
         candidates,
-        key=lambda candidate: (-candidate.score, candidate.drawer.created_at, candidate.drawer.source.uri or ""),
+        key=lambda candidate: (-candidate.score, candidate.drawer.source.uri or "", candidate.drawer.content_hash),
     )

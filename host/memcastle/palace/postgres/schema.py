@@ -3,6 +3,8 @@
 The fact `version` counts the former, and the fact `procrastinate` names the last of the latter.
 """
 
+import logging
+import time
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,12 +14,18 @@ from memcastle.model.errors import StoreFailed
 from memcastle.model.ids import new_id
 from memcastle.model.status import Schema
 from memcastle.palace.postgres.server import CONNECTION_SETUP_SQL, Connection
-from memcastle.palace.postgres.session import lock_key
+from memcastle.palace.postgres.session import PostgresSession, lock_key
+from memcastle.palace.sql.dialect import Database, Session
+from memcastle.palace.sql.texts import fill_index_in_steps
 from memcastle.palace.sql.versions import schema_at
 
 _MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 _SET_FACT = "INSERT INTO facts VALUES (%s, %s) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
 _MIN_PGVECTOR_VERSION = [0, 7]
+_FIRST_VERSION_OF_WORD_INDEX = 2  # Migrating from an earlier one empties the index.
+_PROGRESS_SECS = 3
+
+log = logging.getLogger("memcastle")
 
 
 def state(connection: Connection, location: str) -> Schema:
@@ -28,8 +36,9 @@ def state(connection: Connection, location: str) -> Schema:
     return Schema(palace.version, palace.latest_version, palace.pending + queue_pending)
 
 
-def migrate(connection: Connection, location: str) -> None:
+def migrate(connection: Connection, database: Database) -> None:
     """Apply all pending migrations in one transaction, so that either all take effect or none does."""
+    location = database.location
     connection.execute(CONNECTION_SETUP_SQL)  # The extension may have been created since the connection was opened.
     with connection.transaction():
         connection.execute(f"SELECT pg_advisory_xact_lock({lock_key('migration')})")
@@ -44,9 +53,21 @@ def migrate(connection: Connection, location: str) -> None:
             connection.execute(path.read_bytes())
         if is_new:
             connection.execute(_SET_FACT, ["id", new_id()])
+        elif before.version < _FIRST_VERSION_OF_WORD_INDEX:
+            _fill_word_index(PostgresSession(database, connection))
         connection.execute(_SET_FACT, ["version", str(before.latest_version)])
         if queue_scripts:
             connection.execute(_SET_FACT, ["procrastinate", _queue_migrations()[-1].name])
+
+
+def _fill_word_index(db: Session) -> None:
+    """Index every drawer, and say every few seconds how far that is. It runs last, since it needs the latest schema."""
+    reported_at = time.monotonic()
+    for done, total in fill_index_in_steps(db):
+        if time.monotonic() - reported_at >= _PROGRESS_SECS:
+            log.warning("migrating: indexed %s of %s drawers", f"{done:,}", f"{total:,}")
+            reported_at = time.monotonic()
+    db.run("ANALYZE drawers, words")
 
 
 def check_version(version: str, location: str) -> None:

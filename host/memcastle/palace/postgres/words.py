@@ -1,15 +1,18 @@
 """Index words in PostgreSQL, as tsvectors under a GIN index.
 
 The tsvectors are written out here, with the stems that SQLite would give. The server's own parser depends on
-its locale, and is slower.
+its locale, and is slower. Every match is scored, by the formula of SQLite's FTS5.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.stems import stem
 from memcastle.model.terms import words
-from memcastle.model.weights import DRAWER_WEIGHT_SQL
+from memcastle.model.weights import TITLE_WEIGHT
+from memcastle.palace.sql.candidates import ScoredMatches, best_matches
 from memcastle.palace.sql.dialect import Condition, IndexedText, Session
 
 # A tsvector can number only so many words, so a long drawer has several. They overlap for the sake of phrases.
@@ -17,45 +20,73 @@ _WORDS_PER_ROW = 2_000
 _OVERLAP_WORDS = 16
 _MAX_WORD_CHARS = 100
 
-# What follows each word in a tsvector: ":1 ", ":2 " and so on.
-_POSITION_SUFFIXES = [f":{position} " for position in range(1, _WORDS_PER_ROW + _OVERLAP_WORDS + 1)]
+# What follows each word in a tsvector: ":1 ", ":2 " and so on. A word of the title has the label A too.
+_POSITIONS = range(1, _WORDS_PER_ROW + _OVERLAP_WORDS + 1)
+_POSITION_SUFFIXES = [f":{position} " for position in _POSITIONS]
+_TITLE_SUFFIXES = [f":{position}A " for position in _POSITIONS]
 
-# So many times the limit are ranked a second time.
-_OVERFETCH = 8
+# The constants of FTS5's BM25.
+_K1 = 1.2
+_B = 0.75
+_MIN_IDF = 1e-6
 
-# The best matches, in two rounds. `covered` has the drawers with every required phrase, and `likely` the best of them
-# by the rarity of the phrases that each has, which the index alone can tell. Those are then ranked by how often they
-# have the phrases, which means reading their tsvectors.
-_BEST = f"""
-    WITH asked AS (
-        SELECT * FROM unnest(:queries::text[]::tsquery[], :weights::float8[], :required::boolean[])
-            AS asked (query, weight, is_required)
-    ), covered AS (
-        SELECT drawer, sum(weight) AS weight FROM asked,
-            LATERAL (SELECT DISTINCT drawer FROM words WHERE terms @@ query) found
-        GROUP BY drawer HAVING count(*) FILTER (WHERE is_required) = :needed
-    ), likely AS (
-        SELECT d.row, d.content_hash, weight, {DRAWER_WEIGHT_SQL} AS boost
-        FROM covered JOIN drawer_details d ON d.row = drawer WHERE {{passes_filter}}
-        ORDER BY weight * {DRAWER_WEIGHT_SQL} DESC, d.row DESC
-        LIMIT {_OVERFETCH} * :limit::bigint
+# Add to the totals, and fold into the new row every row that no other writer has. So there are few rows, and no
+# writer waits for another. As in FTS5, nothing is subtracted when a drawer is removed.
+_ADD_TO_TOTALS = """
+    WITH folded AS (
+        DELETE FROM word_totals WHERE ctid = ANY(ARRAY(SELECT ctid FROM word_totals FOR UPDATE SKIP LOCKED))
+        RETURNING drawers, words
     )
-    SELECT row, content_hash FROM likely
-    ORDER BY boost * weight * (
-        SELECT sqrt(max(ts_rank(terms, :any::tsquery, 1))) FROM words WHERE drawer = likely.row
-    ) DESC, row LIMIT :limit
+    INSERT INTO word_totals SELECT :drawers + coalesce(sum(drawers), 0), :words + coalesce(sum(words), 0) FROM folded
 """
+_MEAN_LENGTH = "SELECT sum(words)::float8 / nullif(sum(drawers), 0)::float8 FROM word_totals"
+
+# How often a drawer has a phrase, where once in the title counts as several times in the text. `ts_rank_cd` adds up
+# a weight for each occurrence, by its label: D (the default), C, B or A. No weight may be above 1.
+_FREQUENCY = f"""
+    {TITLE_WEIGHT} * sum(ts_rank_cd(ARRAY[1 / {TITLE_WEIGHT}, 1, 1, 1]::float4[], terms, :query{{number}}::tsquery))
+"""
+
+# One phrase's share of BM25, for each drawer that has it.
+_PHRASE_SCORES = f"""
+    SELECT drawer AS entry, {{is_required}} AS is_required,
+        :idf{{number}} * {_K1 + 1} * frequency / (frequency + {_K1} * ({1 - _B} + {_B} * length::float8 / :mean_length))
+        AS score
+    FROM (
+        SELECT drawer, max(length) AS length, {_FREQUENCY} AS frequency
+        FROM words WHERE terms @@ :query{{number}}::tsquery GROUP BY drawer
+    ) counted
+"""
+
+# The drawers that have every required phrase, with the sum of their phrases' scores.
+_SUMMED_SCORES = """
+    SELECT entry, sum(score) AS score FROM ({phrase_scores}) phrases
+    GROUP BY entry HAVING count(*) FILTER (WHERE is_required) = :required
+"""
+
+_KEEP_TOP = "SELECT entry, score FROM weighted ORDER BY score DESC FETCH FIRST (:top) ROWS WITH TIES"
+
+# The planner knows nothing of what `terms` costs to read. With the default memory, a common word's matches would
+# spill to disk.
+_PLANNER_SETTINGS = "SET LOCAL enable_seqscan = off; SET LOCAL work_mem = '64MB'"
 
 
 class GinIndex:
     """The `WordIndex` of PostgreSQL."""
 
     def add(self, db: Session, entries: Sequence[IndexedText]) -> None:
+        if not entries:
+            return
         rows = []
+        total_length = 0
         for row, title, text in entries:
-            for tsvector in _tsvectors(f"{title or ''} {text}"):
-                rows.append((row, tsvector))
-        db.insert("words", ("drawer", "terms"), rows)
+            title_words = words(title or "")
+            stems = _stems(title_words + words(text))
+            total_length += len(stems)
+            for tsvector in _tsvectors(stems, len(title_words)):
+                rows.append((row, len(stems), tsvector))
+        db.insert("words", ("drawer", "length", "terms"), rows)
+        db.run(_ADD_TO_TOTALS, drawers=len(entries), words=total_length)
 
     def remove(self, db: Session, rows: Sequence[int]) -> None:
         db.run("DELETE FROM words WHERE drawer IN :rows", rows=rows)
@@ -67,23 +98,29 @@ class GinIndex:
     def best(
         self, db: Session, match: Match, weights: Sequence[float], where: Condition, limit: int
     ) -> list[tuple[int, bytes]]:
-        queries = [_tsquery(phrase) for phrase in (*match.required, *match.optional)]
-        # These are texts, which the statement casts to booleans.
-        is_required = ["True"] * len(match.required) + ["False"] * len(match.optional)
-        db.run("SET LOCAL enable_seqscan = off")  # The planner knows nothing of what `terms` costs to read.
-        return db.rows(
-            _BEST.format(passes_filter=where.sql),
-            queries=queries,
-            weights=[float(weight) for weight in weights],
-            required=is_required,
-            needed=len(match.required),
-            any=" | ".join(f"({query})" for query in queries),
-            limit=limit,
-            **where.values,
-        )
+        db.run(_PLANNER_SETTINGS)
+        values: dict[str, Any] = {"mean_length": db.value(_MEAN_LENGTH) or 1.0, "required": len(match.required)}
+        phrases = (*match.required, *match.optional)
+        statements = []
+        for number, (phrase, idf) in enumerate(zip(phrases, _fts5_idfs(match, weights), strict=True)):
+            values[f"query{number}"] = _tsquery(phrase)
+            values[f"idf{number}"] = idf
+            statements.append(_PHRASE_SCORES.format(number=number, is_required=number < len(match.required)))
+        scored = " UNION ALL ".join(statements)
+        if len(statements) > 1:
+            scored = _SUMMED_SCORES.format(phrase_scores=scored)
+        return best_matches(db, ScoredMatches(scored, _KEEP_TOP, values), where, limit)
 
     def reset(self, db: Session) -> None:
-        db.run("TRUNCATE words")
+        db.run("TRUNCATE words, word_totals")
+
+
+def _fts5_idfs(match: Match, weights: Sequence[float]) -> list[float]:
+    """Return the weights that FTS5 would give the phrases. It takes `log(odds)` where the host has `log(1 + odds)`."""
+    idfs = [math.log(max(math.expm1(weight), 1)) or _MIN_IDF for weight in weights]
+    if match.required and match.optional:
+        idfs[0] *= 2  # SQLite's query names this phrase twice.
+    return idfs
 
 
 def _stems(terms: list[str]) -> list[str]:
@@ -95,15 +132,15 @@ def _stems(terms: list[str]) -> list[str]:
     return [term[:_MAX_WORD_CHARS] for term in stems]
 
 
-def _tsvectors(text: str) -> Iterator[str]:
-    """Yield a text's tsvectors, such as `red:1 fox:2 `. A text without words has one that is empty."""
-    stems = _stems(words(text))
+def _tsvectors(stems: list[str], title_length: int) -> Iterator[str]:
+    """Yield the tsvectors of a title's and a text's stems, such as `red:1A fox:2 `. No stems give one that is empty."""
     for start in range(0, max(len(stems), 1), _WORDS_PER_ROW):
         window = stems[start : start + _WORDS_PER_ROW + _OVERLAP_WORDS]
+        in_title = max(title_length - start, 0)
         # Slices interleave the words and their positions without a step of Python for each word.
         parts = [""] * (2 * len(window))
         parts[::2] = window
-        parts[1::2] = _POSITION_SUFFIXES[: len(window)]
+        parts[1::2] = _TITLE_SUFFIXES[:in_title] + _POSITION_SUFFIXES[in_title : len(window)]
         yield "".join(parts)
 
 

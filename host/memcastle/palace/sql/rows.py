@@ -10,7 +10,7 @@ from memcastle.palace.sql.dialect import Session
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _DETAIL_COLUMNS = (
-    "row id room_id wing room name project content_hash kind uri agent tags requested_by job_id "
+    "row id room_id wing room name project content_hash kind uri agent tags requester job_id "
     "valid_from valid_to supersedes superseded_by created_at updated_at "
     "owner source collection document chunk revision title metadata occurred_at"
 ).split()
@@ -18,7 +18,7 @@ _DETAIL_COLUMNS = (
 # The text and the details of some drawers. One whose text is lost reads as empty.
 _DRAWERS = f"""
     SELECT coalesce(t.content, ''), {", ".join(f"d.{name}" for name in _DETAIL_COLUMNS)}
-    FROM drawer_details d LEFT JOIN texts t ON t.drawer = d.row WHERE d.row IN :rows
+    FROM drawer_details d LEFT JOIN texts t ON t.drawer = d.text_holder WHERE d.row IN :rows
 """
 
 # Every version of a drawer, found by following its replacements in both directions.
@@ -81,7 +81,7 @@ def _drawer(content: str, row: dict[str, Any]) -> Drawer:
         content_hash=row["content_hash"].hex(),
         source=DrawerSource(row["kind"], row["uri"], row["agent"], origin),
         tags=json.loads(row["tags"]),
-        provenance=Provenance(row["requested_by"], row["job_id"]),
+        provenance=Provenance(row["requester"], row["job_id"]),
         valid_from=to_datetime(row["valid_from"]),
         valid_to=to_optional_datetime(row["valid_to"]),
         supersedes=row["supersedes"],

@@ -41,7 +41,7 @@ TABLES: dict[str, Handling] = {
     "jobs": _NO_TEXT,
     "triggers": _NO_TEXT,
     "occasions": _NO_TEXT,
-    "changes": _NO_TEXT,
+    "change_log": _NO_TEXT,
     # What another palace can derive again.
     **{table: _ERASED for derived in DERIVED for table in derived.tables},
 }

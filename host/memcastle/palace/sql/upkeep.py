@@ -25,12 +25,19 @@ _COUNT_LINKS = """
 """
 
 # The hash and the text of some drawers. A text that is lost is NULL.
-_HASHES_AND_TEXTS = "SELECT row, content_hash, content FROM drawers LEFT JOIN texts ON drawer = row WHERE row IN :rows"
+_HASHES_AND_TEXTS = """
+    SELECT row, content_hash, content FROM drawers LEFT JOIN texts ON drawer = coalesce(text_holder, row)
+    WHERE row IN :rows
+"""
 
-# Give a placeholder to each drawer that has no text.
+# Give a placeholder of its own to each drawer that has no text.
+_DETACH_FROM_LOST_TEXTS = """
+    UPDATE drawers SET text_holder = NULL
+    WHERE text_holder IS NOT NULL AND NOT EXISTS (SELECT 1 FROM texts WHERE drawer = text_holder)
+"""
 _FILL_LOST_TEXTS = f"""
     INSERT INTO texts SELECT row, '{_LOST_TEXT}' FROM drawers
-    WHERE NOT EXISTS (SELECT 1 FROM texts WHERE drawer = row)
+    WHERE text_holder IS NULL AND NOT EXISTS (SELECT 1 FROM texts WHERE drawer = row)
 """
 
 
@@ -115,6 +122,7 @@ def _accept_damaged_texts(db: Session) -> list[int]:
     hashes = _mismatched_hashes(db)
     updates = [{"row": row, "hash": actual_hash} for row, actual_hash in hashes.items()]
     db.run_many("UPDATE drawers SET content_hash = :hash WHERE row = :row", updates)
+    db.run(_DETACH_FROM_LOST_TEXTS)
     db.run(_FILL_LOST_TEXTS)
     rows = list(hashes)
     documents = db.column("SELECT document FROM drawers WHERE row IN :rows AND document IS NOT NULL", rows=rows)

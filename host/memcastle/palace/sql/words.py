@@ -12,8 +12,11 @@ from memcastle.palace.sql.rows import load_drawers
 _OVERFETCH = 2
 _OVERFETCH_GROWTH = 16
 
-# The highest row is close to the number of drawers, and needs no scan.
-_ESTIMATE_DRAWERS = "SELECT coalesce(max(row), 0) FROM drawers"
+# The highest row is close to the number of drawers, and needs no scan. Those that share an entry in the index count
+# once, here as there: a word gets no commoner when its text comes back.
+_ESTIMATE_DRAWERS = """
+    SELECT (SELECT coalesce(max(row), 0) FROM drawers) - (SELECT count(*) FROM drawers WHERE index_holder IS NOT NULL)
+"""
 
 
 class SqlWords(Part):

@@ -46,6 +46,11 @@ def migrate(db: apsw.Connection, machine: str) -> None:
         db.execute("COMMIT")
 
 
+def check_version(db: apsw.Connection, folder: Path) -> None:
+    """Raise if the schema is too new for this memcastle."""
+    schema_at(db.pragma("user_version"), _MIGRATIONS, str(folder))
+
+
 def not_a_palace(folder: Path) -> StoreFailed:
     """Return the error for a folder that holds something other than a palace."""
     return StoreFailed(

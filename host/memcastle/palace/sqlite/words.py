@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.terms import index_text
-from memcastle.model.weights import DRAWER_WEIGHT_SQL, TITLE_WEIGHT
+from memcastle.model.weights import TITLE_WEIGHT
+from memcastle.palace.sql.candidates import ScoredMatches, best_matches
 from memcastle.palace.sql.dialect import Condition, IndexedText, Session
 from memcastle.palace.sql.rows import as_json
 
@@ -12,22 +13,22 @@ from memcastle.palace.sql.rows import as_json
 # It is one statement, so that other threads run meanwhile.
 _ADD = """
     INSERT INTO words (rowid, title, content)
-    SELECT drawer, value ->> 1, coalesce(value ->> 2, content)
-    FROM json_each(:entries) CROSS JOIN texts ON drawer = value ->> 0
+    SELECT d.row, value ->> 1, coalesce(value ->> 2, content)
+    FROM json_each(:entries) CROSS JOIN drawers d ON d.row = value ->> 0
+    CROSS JOIN texts ON drawer = coalesce(d.text_holder, d.row)
 """
 
 # Every match with its score, which is higher for a better one.
-_SCORED = f"SELECT rowid, -bm25(words, {TITLE_WEIGHT}, 1.0) AS score FROM words WHERE words MATCH :match"
+_SCORED = f"SELECT rowid AS entry, -bm25(words, {TITLE_WEIGHT}, 1.0) AS score FROM words WHERE words MATCH :match"
 
-# Only the best matches by that score: so many times the limit, since the filter has yet to be applied.
-_OVERFETCH = 4
-_TOP_SCORED = f"{_SCORED} ORDER BY 2 DESC LIMIT {_OVERFETCH} * :limit"
-
-# The best of the scored matches that pass a filter, with each score multiplied by its drawer's weight.
-_BEST = f"""
-    SELECT d.row, d.content_hash FROM ({{scored}}) s CROSS JOIN drawer_details d ON d.row = s.rowid
-    WHERE {{passes_filter}}
-    ORDER BY s.score * {DRAWER_WEIGHT_SQL} DESC, d.row LIMIT :limit
+# SQLite has no `WITH TIES`, and storing every score to find the ties would double the time. So they are looked for
+# among so many times more leaders. Those that tie for last among the leaders are dropped, since some may be missing.
+_LEADERS_FACTOR = 8
+_KEEP_TOP = f"""
+    WITH leaders AS MATERIALIZED (SELECT entry, score FROM weighted ORDER BY 2 DESC LIMIT {_LEADERS_FACTOR} * :top)
+    SELECT entry, score FROM leaders
+    WHERE score >= (SELECT min(score) FROM (SELECT score FROM leaders ORDER BY score DESC LIMIT :top))
+        AND score > (SELECT min(score) FROM leaders)
 """
 
 # A damaged virtual table cannot be dropped, so its line is taken out of the schema.
@@ -70,16 +71,8 @@ class Fts5Index:
     def best(
         self, db: Session, match: Match, weights: Sequence[float], where: Condition, limit: int
     ) -> list[tuple[int, bytes]]:
-        def best_among(scored: str) -> list[tuple[int, bytes]]:
-            sql = _BEST.format(scored=scored, passes_filter=where.sql)
-            return db.rows(sql, match=_fts_query(match), limit=limit, **where.values)
-
-        # Looking every match up costs as much as scoring it, and the best few will usually do.
-        if where.is_broad:
-            found = best_among(_TOP_SCORED)
-            if len(found) == limit:
-                return found
-        return best_among(_SCORED)
+        matches = ScoredMatches(_SCORED, _KEEP_TOP, {"match": _fts_query(match)})
+        return best_matches(db, matches, where, limit)
 
     def reset(self, db: Session) -> None:
         db.run(_DROP)
