@@ -18,6 +18,8 @@ The keys `documents`, `unchanged`, `outdated`, `forgotten` and `removed` count d
 `superseded` and `retired` count drawers.
 """
 
+_EARLIEST_PLAUSIBLE_NOW: Micros = 1_735_689_600_000_000  # The start of 2025, before which there was no memcastle.
+
 
 @dataclass(frozen=True, slots=True)
 class Filer:
@@ -190,6 +192,26 @@ def may_retire(filer: Filer, removal: Removal, owners_locator: str) -> bool:
     return removal.reason == "deleted" or owners_locator == filer.locator
 
 
+def is_plausible(now: Micros) -> bool:
+    """Return whether the clock may be right. One that has been reset to 1970, say, is no reason to change a date."""
+    return now >= _EARLIEST_PLAUSIBLE_NOW
+
+
+def is_dated_ahead(known: Known, document: Incoming, now: Micros) -> bool:
+    """Return whether a document was filed by a clock that was ahead, so that its later dates should become `now`.
+
+    If the origin dates the incoming revision later still, it is the present clock that is behind.
+    """
+    if known.valid_from <= now or not is_plausible(now):
+        return False
+    edited_at = _edited_at(document)
+    return edited_at is None or edited_at < known.valid_from
+
+
+def _edited_at(document: Incoming) -> Micros | None:
+    return document.updated_at if document.updated_at is not None else document.occurred_at
+
+
 def plan(
     filer: Filer, known: Known | None, document: Incoming, read_at: Micros, now: Micros, tally: Tally
 ) -> Plan | None:
@@ -250,7 +272,7 @@ def _moment_of_change(known: Known | None, document: Incoming, now: Micros) -> M
         return now if written_at is None else min(written_at, now)
     if known.status == "filed" and known.revision == document.revision:
         return known.valid_from  # Only the recipe changed, so the dates stay.
-    edited_at = document.updated_at if document.updated_at is not None else document.occurred_at
+    edited_at = _edited_at(document)
     if edited_at is not None and known.valid_from < edited_at <= now:
         return edited_at
     return max(now, known.valid_from)

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -50,7 +51,8 @@ _REMOVAL_CANDIDATES = f"""
 # The fields of `Holding`. The last two count the current drawers, and those of them that the word index lacks.
 _HOLDINGS = f"""
     SELECT o.id, o.revision, o.uri, o.owner, o.status = 'forgotten', (SELECT count(*) {_FROM_CURRENT_DRAWERS}),
-        (SELECT count(*) {_FROM_CURRENT_DRAWERS} AND NOT EXISTS (SELECT 1 FROM indexed_drawers WHERE drawer = d.row))
+        (SELECT count(*) {_FROM_CURRENT_DRAWERS}
+            AND NOT EXISTS (SELECT 1 FROM indexed_drawers WHERE drawer = coalesce(d.index_holder, d.row)))
     {_FROM_COLLECTION} AND o.status != 'retired'
 """
 
@@ -85,8 +87,9 @@ class SqlDocuments(Part):
         db.lock(f"collection {filer.source} {filer.collection}")
         requested_by = advance(db, filer.source_id, fence, page.progress, bookmark)
         tally = Tally()
-        writer = PageWriter(db, filer, fence.job_id, requested_by, page.read_at)
-        writer.file(_plan_documents(db, filer, page, tally))
+        now = times.now()
+        writer = PageWriter(db, filer, fence.job_id, requested_by, page.read_at, now)
+        writer.file(_plan_documents(db, filer, page, now, tally))
         writer.touch(page.touched)
         writer.save_positions(page.positions, page.starts_afresh)
         writer.retire(_plan_removals(db, filer, page.removed, tally))
@@ -97,7 +100,7 @@ class SqlDocuments(Part):
     @reads
     def preview(self, db: Session, filer: Filer, page: FilingPage) -> Tally:
         tally = Tally()
-        _plan_documents(db, filer, page, tally)
+        _plan_documents(db, filer, page, times.now(), tally)
         _plan_removals(db, filer, page.removed, tally)
         return tally
 
@@ -125,16 +128,18 @@ def _select_filed(db: Session, filer: Filer, sql: str, **values: Any) -> list[Fi
     ]
 
 
-def _plan_documents(db: Session, filer: Filer, page: FilingPage, tally: Tally) -> list[Planned]:
+def _plan_documents(db: Session, filer: Filer, page: FilingPage, now: times.Micros, tally: Tally) -> list[Planned]:
     """Return a plan for each document of the page that needs writing, and count every outcome in `tally`."""
     known_by_id = _load_known(db, filer, [document.id for document in page.documents])
-    now = times.now()
     plans = []
     for document in page.documents:
         row, known = known_by_id.get(document.id, (0, None))
+        is_dated_ahead = known is not None and filing.is_dated_ahead(known, document, now)
+        if known and is_dated_ahead:
+            known = replace(known, valid_from=now)
         plan = filing.plan(filer, known, document, page.read_at, now, tally)
         if plan:
-            plans.append(Planned(row, known, plan))
+            plans.append(Planned(row, known, plan, is_dated_ahead))
     return plans
 
 

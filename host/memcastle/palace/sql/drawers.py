@@ -12,6 +12,7 @@ from memcastle.model.queries import Copy, Filter
 from memcastle.palace.sql import links
 from memcastle.palace.sql.dialect import PALACE_LOCK, IndexedText, Part, Session, reads, writes
 from memcastle.palace.sql.filters import condition
+from memcastle.palace.sql.future_dates import correct_drawers
 from memcastle.palace.sql.hierarchy import open_room
 from memcastle.palace.sql.rows import as_json, chain_of, load_drawers
 from memcastle.palace.sql.texts import store_texts, stored_hash
@@ -122,7 +123,9 @@ class SqlDrawers(Part):
 
 def _close(db: Session, id: str, successor_id: str | None) -> Drawer:
     """Close a drawer and return it, or raise if it is not current."""
-    rows = db.column(_CLOSE_DRAWER, now=times.now(), successor=successor_id, id=id)
+    now = times.now()
+    correct_drawers(db, chain_of(db, id), now)
+    rows = db.column(_CLOSE_DRAWER, now=now, successor=successor_id, id=id)
     closed = load_drawers(db, rows)
     if not closed:
         raise Conflict(

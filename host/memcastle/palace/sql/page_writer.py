@@ -8,6 +8,7 @@ from memcastle.model import times
 from memcastle.model.filing import Filer, Known, Plan, Touch
 from memcastle.model.ids import new_id
 from memcastle.palace.sql.dialect import IndexedText, Session
+from memcastle.palace.sql.future_dates import correct_documents
 from memcastle.palace.sql.hierarchy import open_room
 from memcastle.palace.sql.rows import as_json, rows_of_documents
 from memcastle.palace.sql.texts import reindex, store_texts
@@ -65,6 +66,8 @@ class Planned(NamedTuple):
     """The document's row. It is 0 for a new document until one is reserved."""
     known: Known | None
     plan: Plan
+    is_dated_ahead: bool = False
+    """Whether a wrong clock left it with dates in the future, which the plan takes to be now."""
 
 
 def open_collection(db: Session, source: str, name: str) -> int:
@@ -91,11 +94,13 @@ def taken_names(db: Session, wanted: Sequence[tuple[int, str]]) -> set[tuple[int
 class PageWriter:
     """Writes what one page of a mine changes. The caller holds the locks, and has checked the job's turn."""
 
-    def __init__(self, db: Session, filer: Filer, job_id: str, requested_by: str, read_at: times.Micros) -> None:
+    def __init__(
+        self, db: Session, filer: Filer, job_id: str, requested_by: str, read_at: times.Micros, now: times.Micros
+    ) -> None:
         self._db = db
         self._filer = filer
         self._read_at = read_at
-        self._now = times.now()
+        self._now = now
         self._page_values = (requested_by, job_id, self._now, self._now)
         self._collection = open_collection(db, filer.source, filer.collection)
         self._open_room = cache(partial(open_room, db))
@@ -109,9 +114,9 @@ class PageWriter:
         written = existing + new
         self._add_drawers(written)
         links = []
-        for row, _, plan in written:
-            for kind, target in plan.document.links:
-                links.append((row, kind, target))
+        for planned in written:
+            for kind, target in planned.plan.document.links:
+                links.append((planned.row, kind, target))
         self._db.insert("links", LINK_COLUMNS, links)
 
     def _room_row(self, plan: Plan) -> int:
@@ -119,11 +124,11 @@ class PageWriter:
 
     def _document_values(self, planned: Planned) -> dict[str, Any]:
         """Return a document's values by column, in the order of `DOCUMENT_COLUMNS`."""
-        row, _, plan = planned
+        plan = planned.plan
         document = plan.document
         placement = document.placement
         return {
-            "row": row,
+            "row": planned.row,
             "collection": self._collection,
             "id": document.id,
             "status": "filed",
@@ -159,7 +164,7 @@ class PageWriter:
         ended_documents = []
         kept_drawers = []
         retitled_documents = []
-        for row, known, plan in plans:
+        for row, known, plan, _ in plans:
             for id in plan.closed:
                 closed_drawers.append({"id": id, "at": plan.at, "now": self._now})
             if plan.ends_at is not None:
@@ -171,6 +176,7 @@ class PageWriter:
 
         db = self._db
         documents = [self._document_values(planned) for planned in plans]
+        correct_documents(db, [planned.row for planned in plans if planned.is_dated_ahead], self._now)
         db.run_many(_UPDATE_DOCUMENT, documents)
         db.run_many(f"{_CLOSE_DRAWERS} AND id = :id", closed_drawers)
         db.run_many(f"{_CLOSE_DRAWERS} AND document = :row", ended_documents)
@@ -187,7 +193,7 @@ class PageWriter:
         drawers = []
         entries = []
         replacements = []
-        for document_row, _, plan in plans:
+        for document_row, _, plan, _ in plans:
             document_values = (self._room_row(plan), document_row, plan.document.revision, plan.at, plan.ends_at)
             for chunk, piece, replaces in plan.added:
                 row = next(drawer_rows)
@@ -207,7 +213,7 @@ class PageWriter:
     def _available_names(self, plans: Sequence[Planned]) -> dict[int, str]:
         """Return, by document row, the name for its first drawer, unless the room has a drawer of that name."""
         wanted: dict[tuple[int, str], int] = {}
-        for row, _, plan in plans:
+        for row, _, plan, _ in plans:
             name = plan.document.placement.name
             if name and plan.document.pieces and plan.ends_at is None:
                 wanted.setdefault((self._room_row(plan), name), row)
@@ -230,5 +236,6 @@ class PageWriter:
         """Mark these documents as retired, and close their drawers."""
         if not rows:
             return
+        correct_documents(self._db, rows, self._now)
         self._db.run(f"{_CLOSE_DRAWERS} AND document IN :rows", at=self._now, now=self._now, rows=rows)
         self._db.run(_RETIRE_DOCUMENTS, now=self._now, rows=rows)
