@@ -55,7 +55,7 @@ CREATE VIEW changes AS SELECT * FROM change_log;
 -- `schema.py` fills it again.
 TRUNCATE words;
 ALTER TABLE words ADD COLUMN length integer NOT NULL;
--- A search reads the tsvector of every match, which is several times quicker if it is not kept out of line.
+-- A search reads the tsvector of every match, which is quicker if it is not kept out of line.
 ALTER TABLE words SET (toast_tuple_target = 8160);
 
 -- The sums of these rows are how many drawers have been indexed, and how many words they had.
