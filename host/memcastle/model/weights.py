@@ -11,8 +11,8 @@ TITLE_WEIGHT = 2.0
 WRITTEN_WEIGHT = 1.5
 """A note was written to be found: with this, it beats a file that merely repeats the same words."""
 
-DRAWER_WEIGHT_SQL = f"CASE WHEN d.chunk IS NULL THEN {WRITTEN_WEIGHT} ELSE 1 END"
-"""`drawer_weight`, for a row of `drawer_details d`."""
+DRAWER_WEIGHT_SQL = f"CASE WHEN d.row IN (SELECT row FROM drawers WHERE chunk IS NULL) THEN {WRITTEN_WEIGHT} ELSE 1 END"
+"""`drawer_weight`, for the drawer `d.row`. It reads the few written drawers once, and looks no other up."""
 
 
 def drawer_weight(drawer: Drawer) -> float:

@@ -180,7 +180,10 @@ class Words(Protocol):
     """The index of every version's text and title, by the `stem` of each of its `words`."""
 
     def count(self, phrases: Sequence[Phrase]) -> tuple[list[int], int]:
-        """Return how many drawers have each phrase, and about how many drawers there are."""
+        """Return how many drawers have each phrase, and about how many drawers there are.
+
+        In both, a document's drawers of equal text may count as one.
+        """
 
     def search(self, match: Match, weights: Sequence[float], where: Filter, limit: int) -> list[Drawer]:
         """Return the likeliest matches that pass the filter, no two of equal text.

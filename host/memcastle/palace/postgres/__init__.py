@@ -22,7 +22,7 @@ class PostgresPalace(SqlPalace):
 
     def migrate(self) -> None:
         with self.server.connection() as connection:
-            schema.migrate(connection, self.server.location)
+            schema.migrate(connection, self._database)
 
     def close(self) -> None:
         self.server.close()

@@ -8,7 +8,7 @@ from memcastle.palace.sql.dialect import Part, Session, reads
 from memcastle.palace.sql.rows import as_json
 
 _COLUMNS = ("row", "kind", "action", "id", "details")
-_LATEST_POSITION = "SELECT coalesce(max(row), 0) FROM changes"
+_LATEST_POSITION = "SELECT coalesce(max(row), 0) FROM change_log"
 
 
 def save_changes(db: Session) -> None:
@@ -24,8 +24,8 @@ def save_changes(db: Session) -> None:
         (position, change.kind, change.action, change.id, as_json(change.details))
         for position, change in enumerate(db.changes, start=latest + 1)
     ]
-    db.insert("changes", _COLUMNS, rows[-limits.CHANGES_KEPT :])
-    db.run("DELETE FROM changes WHERE row <= :last", last=latest + len(rows) - limits.CHANGES_KEPT)
+    db.insert("change_log", _COLUMNS, rows[-limits.CHANGES_KEPT :])
+    db.run("DELETE FROM change_log WHERE row <= :last", last=latest + len(rows) - limits.CHANGES_KEPT)
 
 
 class SqlChanges(Part):
@@ -37,7 +37,7 @@ class SqlChanges(Part):
 
     @reads
     def after(self, db: Session, position: int) -> tuple[list[Change], int]:
-        rows = db.rows("SELECT * FROM changes WHERE row > :last ORDER BY row", last=position)
+        rows = db.rows("SELECT * FROM change_log WHERE row > :last ORDER BY row", last=position)
         if not rows:
             return [], position
         first_position = rows[0][0]

@@ -9,15 +9,14 @@ from collections.abc import Sequence
 
 from memcastle.model import limits
 from memcastle.model.text import count
-from memcastle.palace.sql.dialect import Session, batches
-from memcastle.palace.sql.texts import reindex, texts_of
+from memcastle.palace.sql.dialect import Session
+from memcastle.palace.sql.texts import fill_index, reindex
 from memcastle.palace.sql.vectors import unembed
-
-_BATCH = 500
 
 # The drawers that the index lacks, and its entries for drawers that are gone.
 _OUT_OF_STEP = """
-    SELECT (SELECT count(*) FROM drawers WHERE NOT EXISTS (SELECT 1 FROM indexed_drawers WHERE drawer = row))
+    SELECT (SELECT count(*) FROM drawers
+            WHERE NOT EXISTS (SELECT 1 FROM indexed_drawers WHERE drawer = coalesce(index_holder, row)))
         + (SELECT count(*) FROM indexed_drawers WHERE NOT EXISTS (SELECT 1 FROM drawers WHERE row = drawer))
 """
 
@@ -68,7 +67,7 @@ class IndexedWords(Derived):
 
     name = "words"
     sound = "every drawer is in the word index"
-    tables = ("words", "words_config", "words_data", "words_docsize", "words_idx")
+    tables = ("words", "words_config", "words_data", "words_docsize", "words_idx", "word_totals")
 
     def erase(self, db: Session, drawers: Sequence[int]) -> None:
         db.database.words.remove(db, drawers)
@@ -84,8 +83,7 @@ class IndexedWords(Derived):
         db.database.words.reset(db)
 
     def rebuild(self, db: Session, *, damaged: Sequence[int]) -> None:
-        for rows in batches(db.column("SELECT row FROM drawers ORDER BY row"), _BATCH):
-            db.database.words.add(db, texts_of(db, rows))
+        fill_index(db)
 
 
 class Embeddings(Derived):

@@ -8,6 +8,7 @@ from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, reads, writes
 from memcastle.palace.sql.facts import get_fact, set_fact
 from memcastle.palace.sql.rows import as_json, chain_of, mark_for_refetch, rows_of_documents
+from memcastle.palace.sql.texts import delete_texts
 
 TOMBSTONE_COLUMNS = ("document", "target", "marks", "created_at")
 
@@ -36,7 +37,7 @@ _WRITTEN_SUCCESSORS = """
 
 # Every drawer of a document, with whether it is current and its text.
 _TEXTS_OF_DOCUMENT = """
-    SELECT row, valid_to IS NULL, content FROM drawers JOIN texts ON drawer = row WHERE document = :row
+    SELECT row, valid_to IS NULL, content FROM drawers JOIN drawer_texts ON drawer = row WHERE document = :row
 """
 
 # The first few other drawers that have the same text as one of these.
@@ -218,7 +219,7 @@ def _delete_drawers(db: Session, drawers: list[int]) -> None:
     db.run(_RECORD_FORGOTTEN_IDS, rows=drawers)
     for derived in DERIVED:
         derived.erase(db, drawers)
-    db.run("DELETE FROM texts WHERE drawer IN :rows", rows=drawers)
+    delete_texts(db, drawers)
     db.run("DELETE FROM drawers WHERE row IN :rows", rows=drawers)
 
 

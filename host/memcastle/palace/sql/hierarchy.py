@@ -4,6 +4,7 @@ from memcastle.model import times
 from memcastle.model.drawers import Deleted, Room, Wing
 from memcastle.model.ids import new_id
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, reads, writes
+from memcastle.palace.sql.future_dates import correct_rooms
 from memcastle.palace.sql.rows import mark_for_refetch
 
 # Every wing that is not deleted, with the palace's id and the wing's numbers of rooms and current drawers.
@@ -111,6 +112,7 @@ class SqlHierarchy(Part):
         db.lock(PALACE_LOCK)
         rooms = db.column(_HIDE_ROOMS, wing=wing_id, room=room_id)
         now = times.now()
+        correct_rooms(db, rooms, now)
         closed = db.run(_CLOSE_DRAWERS_IN_ROOMS, now=now, rooms=rooms)
         retired = db.column(_RETIRE_DOCUMENTS_IN_ROOMS, now=now, rooms=rooms)
         mark_for_refetch(db, retired)

@@ -9,7 +9,7 @@ from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE_LOCK, Session, batches
 from memcastle.palace.sql.erasure import schedule_scrub
 from memcastle.palace.sql.rows import as_json, rows_of_documents
-from memcastle.palace.sql.texts import stored_hash, texts_of
+from memcastle.palace.sql.texts import replace_texts, texts_of
 
 Rule = Callable[[list[str]], list[str]]
 """Takes the adjoining pieces of one text, and returns what each of them becomes."""
@@ -21,7 +21,7 @@ _BATCH_SIZE = 500
 
 # The texts of some documents' drawers. Those that are current, or were closed together, follow each other in order.
 _PIECES = """
-    SELECT document, valid_to, row, content FROM drawers JOIN texts ON drawer = row
+    SELECT document, valid_to, row, content FROM drawers JOIN drawer_texts ON drawer = row
     WHERE document IN :rows ORDER BY document, valid_to, chunk, row
 """
 
@@ -51,8 +51,7 @@ def rewrite(db: Session, rule: Rule) -> int:
     db.run_many("INSERT INTO links VALUES (:row, :kind, :new) ON CONFLICT DO NOTHING", links)
     changed = len(links)
     for texts, labels in _batches_of_updates(db, rule):
-        db.run_many("UPDATE texts SET content = :text WHERE drawer = :row", texts)
-        db.run_many("UPDATE drawers SET content_hash = :hash WHERE row = :row", texts)
+        replace_texts(db, {text["row"]: text["text"] for text in texts})
         db.run_many(_UPDATE_LABELS, labels)
         rewritten = [text["row"] for text in texts]
         relabelled = rows_of_documents(db, [label["row"] for label in labels])
@@ -83,11 +82,7 @@ def _batches_of_updates(db: Session, rule: Rule) -> Iterator[tuple[_Updates, _Up
 def _text_updates(pieces: list[tuple[int, str]], rule: Rule) -> _Updates:
     """Return the updates for the pieces of one text, each of which is a drawer's row and its content."""
     new_texts = rule([text for _, text in pieces])
-    return [
-        {"row": row, "text": new, "hash": stored_hash(new)}
-        for (row, old), new in zip(pieces, new_texts, strict=True)
-        if new != old
-    ]
+    return [{"row": row, "text": new} for (row, old), new in zip(pieces, new_texts, strict=True) if new != old]
 
 
 def _label_updates(db: Session, documents: list[int], rule: Rule) -> _Updates:

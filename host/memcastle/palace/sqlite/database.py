@@ -66,6 +66,7 @@ class SqliteDatabase(Database):
     @contextmanager
     def writing(self) -> Iterator[Session]:
         with self._connection(create=True) as db, _transaction(db, "BEGIN IMMEDIATE"):
+            schema.check_version(db, self.folder)  # Another process may have migrated since this one connected.
             session = SqliteSession(self, db)
             yield session
             save_changes(session)
