@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from memcastle.cli.options import Yes
+from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import abbreviate_home, local_time, table
 from memcastle.model.forgetting import Forgotten
@@ -16,6 +17,7 @@ def forget(
     document: Annotated[bool, typer.Option("--document", help="Widen a drawer to its whole document.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Let later runs file the target again.")] = False,
     listing: Annotated[bool, typer.Option("--list", help="List what is kept from being filed again.")] = False,
+    finish: Annotated[bool, typer.Option("--finish", help="Finish an erasure that was cut short.")] = False,
     yes: Yes = False,
 ) -> None:
     """Erase a drawer, a document or a mined source for good, with all its history.
@@ -29,7 +31,12 @@ def forget(
     Later runs will not file it again.
     """
     forgetting = terminal.castle.forgetting
-    if listing:
+    if finish:
+        if target is not None or undo or listing or document:
+            raise usage("--finish takes no target and no other flag", command="memcastle forget")
+        forgetting.finish(observer=ProgressDisplay())
+        terminal.answer({"finished": True}, lambda: ["No erasure is left unfinished."])
+    elif listing:
         tombstones = forgetting.tombstones()
         rows = [
             (abbreviate_home(tombstone.target), f"{tombstone.documents:,}", local_time(tombstone.created_at))
@@ -46,13 +53,29 @@ def forget(
             lambda: [f"The next run may file {count(lifted, 'document')} again."],
         )
     else:
-        if not yes:
-            preview = forgetting.preview(target, document=document)
+        _erase(target, document=document, yes=yes)
+
+
+def _erase(target: str, *, document: bool, yes: bool) -> None:
+    """Ask, erase, and warn of what stays."""
+    forgetting = terminal.castle.forgetting
+    if not yes:
+        preview = forgetting.preview(target, document=document)
+        if not _only_finishes(preview):
             terminal.confirm(f"Erase {_amount(preview)} for good?", yes=False)
-        result = forgetting.forget(target, document=document)
-        terminal.answer(result, lambda: [f"Erased {_amount(result)}."])
-        if result.copies:
-            terminal.warn(f"the same text is also in the drawers {', '.join(result.copies)}")
+    result = forgetting.forget(target, document=document, observer=ProgressDisplay())
+    summary = "Finished erasing it." if _only_finishes(result) else f"Erased {_amount(result)}."
+    terminal.answer(result, lambda: [summary])
+    if result.copies:
+        terminal.warn(f"the same text is also in the drawers {', '.join(result.copies)}")
+    for leftover in result.leftovers:
+        if leftover.uri or leftover.drawer not in result.copies:
+            terminal.warn(leftover.describe())
+
+
+def _only_finishes(result: Forgotten) -> bool:
+    """Return whether an earlier command has deleted the rows, and left only their bytes to erase."""
+    return not (result.drawers or result.documents)
 
 
 def _amount(result: Forgotten) -> str:

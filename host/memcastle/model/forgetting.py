@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import blake2b
+from typing import Literal
 
 from memcastle.model.serial import Result
 from memcastle.model.terms import UNSPACED
@@ -39,6 +40,36 @@ class Target:
     """Whether to forget the whole document that `drawer_id` is part of."""
     source_ids: list[str] = field(default_factory=list)
     uris: list[str] = field(default_factory=list)
+    defer_scrub: bool = False
+    """Whether the host will call `Scrubbing.finish` itself. It is set only for a backend that has that part."""
+
+
+LeftoverReason = Literal["same_text", "similar_text", "similar_address"]
+
+_LEFTOVER_WORDING: dict[LeftoverReason, str] = {
+    "same_text": "holds some of the same text",
+    "similar_text": "holds similar text",
+    "similar_address": "has a similar address",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Leftover(Result):
+    """A document or a written drawer that `forget` leaves, though the user may have meant it too."""
+
+    reason: LeftoverReason
+    drawer: str
+    """The id of the drawer, or of one of the document's."""
+    uri: str | None
+    """The document's address."""
+    in_history: bool
+    """Whether that drawer has been replaced or deleted, like those of a file under its old name."""
+
+    def describe(self) -> str:
+        """Return a warning, which names it in a way that `forget` takes."""
+        name = self.uri or f"the drawer {self.drawer}"
+        where = " in history" if self.in_history else ""
+        return f"{name} stays{where}, and {_LEFTOVER_WORDING[self.reason]}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +83,8 @@ class Forgotten(Result):
     """How many drawers, counting every version."""
     copies: list[str]
     """The ids of the first few other drawers that hold exactly the same text, as a renamed file leaves behind."""
+    leftovers: list[Leftover] = field(default_factory=list)
+    """The first few things that stay, and have the same text, similar text or a similar address."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from memcastle.palace.postgres.session import PostgresSession
 from memcastle.palace.postgres.vectors import HnswIndex
 from memcastle.palace.postgres.words import GinIndex
 from memcastle.palace.sql.changes import save_changes
-from memcastle.palace.sql.dialect import Database, Session
+from memcastle.palace.sql.dialect import Database, Session, WaitUntil
 from memcastle.palace.sql.facts import get_fact, set_fact
 
 T = TypeVar("T")
@@ -29,6 +29,16 @@ _EVICT = """
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE application_name = %s AND datname = current_database() AND usename = current_user
     AND xact_start IS NOT NULL AND pid != pg_backend_pid()
+"""
+
+# The other transactions in this database that can still see deleted rows. A vacuum, and the server's own workers,
+# which have no user, keep none.
+_OPEN_TRANSACTIONS = """
+    SELECT l.virtualxid FROM pg_stat_activity a JOIN pg_locks l ON l.pid = a.pid
+    WHERE l.locktype = 'virtualxid' AND l.virtualxid = l.virtualtransaction
+    AND a.datname = current_database() AND a.pid != pg_backend_pid() AND a.usesysid IS NOT NULL
+    AND (a.backend_xmin IS NOT NULL OR a.backend_xid IS NOT NULL)
+    AND a.pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)
 """
 
 # The tables that hold text, or traces of it.
@@ -108,10 +118,19 @@ class PostgresDatabase(Database):
         if name != id and not db.value("SELECT 1 FROM sources WHERE machine = :id", id=id):
             set_fact(db, f"machine {id}", name)
 
-    def scrub(self) -> None:
-        """Vacuum dead rows away. What is in the server's log and backups is out of reach."""
+    def scrub(self, wait_until: WaitUntil) -> None:
+        """Vacuum dead rows away. What is in the server's log and backups is out of reach.
+
+        A vacuum passes over the rows that an open transaction can see, without a word, so those must end first.
+        """
+        earlier = self._open_transactions()
+        wait_until(lambda: earlier.isdisjoint(self._open_transactions()))
         with self._server.connection() as connection:
             connection.execute(f"VACUUM (ANALYZE) {_TABLES_TO_SCRUB}")
+
+    def _open_transactions(self) -> set[str]:
+        with self._server.connection() as connection:
+            return {id for (id,) in connection.execute(_OPEN_TRANSACTIONS).fetchall()}
 
     def check_integrity(self) -> dict[str, str]:
         with self.reading() as db:

@@ -53,6 +53,9 @@ class HnswIndex:
     def invalidate(self, db: Session) -> None:
         """Do nothing, since deleting a vector cascades to its row in `vector_index`."""
 
+    def note_erasure(self, db: Session) -> None:
+        """Do nothing, for the same reason. The scrub's vacuum takes those rows out of the graph."""
+
     def reset(self, db: Session) -> None:
         """Drop every graph, and copy all vectors again. `settle` builds the graphs anew."""
         for name in db.column(_INDEX_NAMES, pattern=r"^vector_index_\d+$"):

@@ -94,11 +94,12 @@ class Embeddings(Derived):
     tables = ("spaces", "vectors", "vector_index", "embedded", "passages")
 
     def erase(self, db: Session, drawers: Sequence[int]) -> None:
-        unembed(db, drawers)
+        if unembed(db, drawers):
+            db.database.vectors.note_erasure(db)
 
     def refresh(self, db: Session, *, rewritten: Sequence[int], relabelled: Sequence[int]) -> None:
         if rewritten:  # Titles and metadata are not embedded.
-            unembed(db, rewritten)
+            self.erase(db, rewritten)
 
     def find_problem(self, db: Session) -> str | None:
         wrong = len(_badly_embedded(db))

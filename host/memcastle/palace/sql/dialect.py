@@ -14,17 +14,23 @@ from contextlib import AbstractContextManager
 from functools import wraps
 from itertools import islice
 from pathlib import Path
-from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
 
 from memcastle.model.changes import Change
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.vectors import Vector
+
+if TYPE_CHECKING:
+    from memcastle.model.scrubbing import DiskSpace
 
 PALACE_LOCK = "palace"
 """The lock that writers of drawers share. Whatever closes or erases the drawers of others takes it exclusively."""
 
 T = TypeVar("T")
 P = ParamSpec("P")
+
+WaitUntil = Callable[[Callable[[], bool]], object]
+"""Calls a function until it returns true, and raises if other processes keep it from that for too long."""
 
 
 class Condition(NamedTuple):
@@ -130,7 +136,10 @@ class VectorIndex(Protocol):
         """Do the indexing that `add` put off. It opens transactions of its own."""
 
     def invalidate(self, db: Session) -> None:
-        """Bring the index into line after some vectors have been deleted."""
+        """Bring the index into line after vectors have been dropped, with no scrub to follow."""
+
+    def note_erasure(self, db: Session) -> None:
+        """Note that vectors have been erased. `nearest` may return their rows, and the scrub removes their bytes."""
 
     def reset(self, db: Session) -> None:
         """Discard the index, and start it again from the stored vectors."""
@@ -175,8 +184,12 @@ class Database(ABC):
         """Prepare for an import in which the paths of the computer `id` are filed under `name`."""
 
     @abstractmethod
-    def scrub(self) -> None:
-        """Get deleted bytes off the disk, as far as can be done."""
+    def scrub(self, wait_until: WaitUntil) -> None:
+        """Get deleted bytes off the disk, as far as can be done. No writer may be held up during `wait_until`."""
+
+    def space_to_scrub(self) -> "DiskSpace | None":
+        """Return how much free space a scrub needs and has, or `None` if that cannot be known here."""
+        return None
 
     @abstractmethod
     def check_integrity(self) -> dict[str, str]:

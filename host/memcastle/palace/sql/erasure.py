@@ -3,20 +3,19 @@
 from dataclasses import dataclass, field
 
 from memcastle.model import forgetting, times
+from memcastle.model.addresses import Fit, NamedAddress
+from memcastle.model.errors import StoreFailed, has_code
+from memcastle.model.events import Observer
 from memcastle.model.forgetting import Forgotten, Target, Tombstone
+from memcastle.palace.sql.coverage import find_coverage
 from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, reads, writes
-from memcastle.palace.sql.facts import get_fact, set_fact
+from memcastle.palace.sql.leftovers import find_leftovers
 from memcastle.palace.sql.rows import as_json, chain_of, mark_for_refetch, rows_of_documents
+from memcastle.palace.sql.scrubbing import SqlScrubbing, schedule_scrub
 from memcastle.palace.sql.texts import delete_texts
 
 TOMBSTONE_COLUMNS = ("document", "target", "marks", "created_at")
-
-# The documents at or under an address. A URL's letter case does not matter here, and a path's does.
-_UNDER_ADDRESS = """
-    SELECT row FROM documents
-    WHERE substr(CASE WHEN lower(uri) LIKE 'http%' THEN lower(uri) ELSE uri END || '/', 1, :chars) IN :starts
-"""
 
 _NOT_YET_FORGOTTEN = "SELECT row FROM documents WHERE status != 'forgotten' AND row IN :rows"
 
@@ -63,7 +62,7 @@ _MARK_FORGOTTEN = """
     name = NULL, tags = '[]' WHERE row IN :rows
 """
 
-_LIFT_TOMBSTONES = "DELETE FROM tombstones WHERE target = :label OR document IN :rows RETURNING document"
+_LIFT_TOMBSTONES = "DELETE FROM tombstones WHERE target IN :labels OR document IN :rows RETURNING document"
 
 # Let forgotten documents be filed again, unless another tombstone still covers them whole.
 _UNMARK_FORGOTTEN = """
@@ -84,6 +83,8 @@ class _ErasurePlan:
     """The documents that are forgotten whole."""
     marks: dict[int, frozenset[int]] = field(default_factory=dict)
     """The marks of the forgotten text, for each document that loses only some of its drawers."""
+    lookalikes: set[int] = field(default_factory=set)
+    """The documents that stay, though their addresses are much like the target's."""
 
 
 class SqlErasure(Part):
@@ -95,9 +96,22 @@ class SqlErasure(Part):
 
     def forget(self, target: Target) -> Forgotten:
         """Erase the rows in one transaction and scrub after it, since a vacuum cannot run inside one."""
-        forgotten = self._erase(target)
-        self.scrub()
+        try:
+            forgotten = self._erase(target)
+        except StoreFailed as error:
+            if not has_code(error, "store::disk_full"):
+                raise
+            raise self._nothing_erased(error) from None
+        if not target.defer_scrub and (forgotten.drawers or forgotten.documents):
+            SqlScrubbing(self._database).finish(Observer())
         return forgotten
+
+    def _nothing_erased(self, error: StoreFailed) -> StoreFailed:
+        """Return the error for a disk that is too full even to delete the rows."""
+        space = self._database.space_to_scrub()
+        needs = f" Erasing {space.describe()}." if space else ""
+        message = f"nothing was erased, since {error.message}"
+        return StoreFailed(error.code, message, f"Free some space and run the command again.{needs}")
 
     @writes
     def _erase(self, db: Session, target: Target) -> Forgotten:
@@ -109,25 +123,14 @@ class SqlErasure(Part):
         return forgotten
 
     def scrub(self) -> None:
-        """Scrub the database if that is due. If this is cut short it stays due, and the next call finishes it."""
-        due_since = self._scrub_due_since()
-        if due_since:
-            self._database.scrub()
-            self._mark_scrubbed(due_since)
-
-    @reads
-    def _scrub_due_since(self, db: Session) -> str | None:
-        return get_fact(db, "scrub_due")
-
-    @writes
-    def _mark_scrubbed(self, db: Session, due_since: str) -> None:
-        """Clear the note that a scrub is due, unless a later erasure has replaced it meanwhile."""
-        db.run("DELETE FROM facts WHERE key = 'scrub_due' AND value = :due", due=due_since)
+        """Finish an earlier erasure if nothing is in the way. A mine calls this, and must not wait or fail for it."""
+        SqlScrubbing(self._database).finish_if_unhindered()
 
     @writes
     def undo(self, db: Session, target: Target) -> int:
         db.lock(PALACE_LOCK)
-        lifted = db.column(_LIFT_TOMBSTONES, label=target.label, rows=_covered_documents(db, target))
+        covered = list(find_coverage(db, target).covered)
+        lifted = db.column(_LIFT_TOMBSTONES, labels=_covered_labels(db, target), rows=covered)
         documents = sorted(set(lifted))
         db.run(_UNMARK_FORGOTTEN, rows=documents)
         mark_for_refetch(db, documents)
@@ -141,30 +144,33 @@ class SqlErasure(Part):
         ]
 
 
-def schedule_scrub(db: Session) -> None:
-    """Note that this transaction leaves deleted text on the disk, for `SqlErasure.scrub` to remove."""
-    set_fact(db, "scrub_due", str(times.now()))
-
-
-def _covered_documents(db: Session, target: Target) -> list[int]:
-    """Return the rows of the documents that the target's identities own, or that lie under its addresses."""
-    rows = db.column("SELECT row FROM documents WHERE owner IN :ids", ids=target.source_ids)
-    addresses = {uri.lower() if uri.lower().startswith("http") else uri for uri in target.uris}
-    for address in addresses:
-        rows += db.column(_UNDER_ADDRESS, chars=len(address) + 1, starts=[f"{address}/", f"{address}#"])
-    return rows
+def _covered_labels(db: Session, target: Target) -> list[str]:
+    """Return the target's label, and the labels of tombstones that spell an address at or under it in any way."""
+    addresses = [NamedAddress(uri) for uri in target.uris]
+    labels = [target.label]
+    for label in db.column("SELECT DISTINCT target FROM tombstones"):
+        if any(address.fit(label) == Fit.EXACT for address in addresses):
+            labels.append(label)
+    return labels
 
 
 def _summarize(db: Session, target: Target, plan: _ErasurePlan) -> Forgotten:
-    copies = db.column(_COPIES, rows=list(plan.drawers))
-    return Forgotten(target.label, documents=len(plan.documents), drawers=len(plan.drawers), copies=copies)
+    return Forgotten(
+        target.label,
+        documents=len(plan.documents),
+        drawers=len(plan.drawers),
+        copies=db.column(_COPIES, rows=list(plan.drawers)),
+        leftovers=find_leftovers(db, plan.drawers, plan.lookalikes),
+    )
 
 
 def _plan_erasure(db: Session, target: Target) -> _ErasurePlan:
     """Find all that forgetting the target erases, with every version of each drawer."""
     plan = _ErasurePlan()
     if target.drawer_id is None:
-        documents = db.column(_NOT_YET_FORGOTTEN, rows=_covered_documents(db, target))
+        coverage = find_coverage(db, target)
+        plan.lookalikes = coverage.lookalikes
+        documents = db.column(_NOT_YET_FORGOTTEN, rows=list(coverage.covered))
         # What was deleted before its parent moved still has the old address.
         children = db.column(_RETIRED_CHILDREN, rows=documents)
         plan.documents = sorted(set(documents + children))
@@ -208,7 +214,7 @@ def _apply(db: Session, plan: _ErasurePlan, label: str) -> None:
     tombstones = [(document, label, marks_json, now) for document, marks_json in marks_by_document.items()]
     db.insert("tombstones", TOMBSTONE_COLUMNS, tombstones)
 
-    schedule_scrub(db)
+    schedule_scrub(db, label)
     db.announce("drawer", "deleted")
 
 

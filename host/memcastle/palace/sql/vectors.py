@@ -148,18 +148,21 @@ class SqlVectors(Part):
         allowed = condition(db, where)
         stored = _find_space(db, space)
         drawers = db.column(f"{_EMBEDDED_DRAWERS} AND {allowed.sql}", space=stored.row, **allowed.values)
-        unembed(db, drawers, stored.row)
+        if unembed(db, drawers, stored.row):
+            self._database.vectors.invalidate(db)
 
 
-def unembed(db: Session, drawers: Sequence[int], space: int | None = None) -> None:
-    """Delete these drawers' passages in one space or in all, and then the vectors and spaces that are left unused."""
+def unembed(db: Session, drawers: Sequence[int], space: int | None = None) -> int:
+    """Delete these drawers' passages in one space or in all, and then the vectors and spaces that are left unused.
+
+    Returns how many vectors were deleted. The caller must tell the index of them.
+    """
     spaces = [space] if space else db.column("SELECT row FROM spaces")
     vectors = db.column(_DELETE_PASSAGES, spaces=spaces, drawers=drawers)
     db.run(_DELETE_EMBEDDED, spaces=spaces, drawers=drawers)
     deleted_vectors = db.run(_DELETE_UNUSED_VECTORS, rows=vectors)
-    if deleted_vectors:
-        db.database.vectors.invalidate(db)
     db.run(_DELETE_EMPTY_SPACES)
+    return deleted_vectors
 
 
 def _find_space(db: Session, space: str) -> StoredSpace:

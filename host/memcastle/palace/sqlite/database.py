@@ -11,11 +11,12 @@ import apsw
 
 from memcastle.model import limits
 from memcastle.model.errors import Conflict, StoreFailed
+from memcastle.model.scrubbing import DiskSpace
 from memcastle.model.status import Schema
 from memcastle.palace.sql.changes import save_changes
-from memcastle.palace.sql.dialect import Database, Session, batches
+from memcastle.palace.sql.dialect import Database, Session, WaitUntil, batches
 from memcastle.palace.sql.facts import get_fact, set_fact
-from memcastle.palace.sqlite import schema
+from memcastle.palace.sqlite import schema, scrubbing
 from memcastle.palace.sqlite.read_only import WRITE_ERRORS, ReadOnlyPalace, why_unwritable
 from memcastle.palace.sqlite.session import SqliteSession
 from memcastle.palace.sqlite.vectors import UsearchIndex
@@ -25,7 +26,6 @@ from memcastle.private_files import coded_os_errors, disk_full, locked, make_fol
 _FILE_NAME = "palace.db"
 _IGNORED_NAMES = {".DS_Store", "lost+found", ".keep", ".gitkeep"}  # A folder that has only these counts as empty.
 _MEAN_LOCK_POLL_SECS = 0.005
-_CHECKPOINT_POLL_SECS = 0.01
 _MAX_IDLE_CONNECTIONS = 2  # Each keeps its cache, so those of a burst are closed.
 _BATCH_SIZE = 500
 
@@ -101,12 +101,32 @@ class SqliteDatabase(Database):
             with self._read_only.unmigrated() as db:
                 return schema.state(db, self.folder)
 
-    def scrub(self) -> None:
-        """Rewrite the three places where deleted bytes linger: the index's segments, free space and the log."""
+    def scrub(self, wait_until: WaitUntil) -> None:
+        """Erase deleted bytes from the vector index, the file and the log."""
+        # While a reader is in the way, rewriting the file would only add a copy of it to the log.
+        self._truncate_log(wait_until)
+        with self.writing() as session:
+            self.vectors.scrub(session)
+        try:
+            with self._connection(create=False) as db:
+                scrubbing.rewrite_file(db)
+        except StoreFailed:
+            with suppress(StoreFailed):  # The log may have taken all the space that was free, so give that back.
+                self._truncate_log(lambda attempt: attempt())
+            raise
+        self._truncate_log(wait_until)
+
+    def _truncate_log(self, wait_until: WaitUntil) -> None:
         with self._connection(create=False) as db:
-            db.execute("INSERT INTO words (words) VALUES ('optimize')")
-            db.execute("VACUUM")
-            _truncate_log(db)
+            try:
+                wait_until(scrubbing.LogTruncation(db).attempt)
+            finally:
+                db.set_busy_handler(_wait_for_lock)
+
+    def space_to_scrub(self) -> DiskSpace:
+        with self._connection(create=False) as db, coded_os_errors(self.folder):
+            disk = os.statvfs(self.folder)
+            return DiskSpace(needed=scrubbing.bytes_to_rewrite(db), free=disk.f_bavail * disk.f_frsize)
 
     def check_integrity(self) -> dict[str, str]:
         with self._connection(create=False) as db:
@@ -248,22 +268,3 @@ def _wait_for_lock(earlier_calls: int) -> bool:
 
 def _is_about_word_index(complaint: str) -> bool:
     return any(sign in complaint.lower() for sign in ("fts5", "words", "vtable"))
-
-
-def _truncate_log(db: apsw.Connection) -> None:
-    """Move the write-ahead log into the file, and empty it.
-
-    SQLite waits for readers and writers here, but not for another process's checkpoint, so this tries again.
-    """
-    deadline = time.monotonic() + limits.PALACE_BUSY_SECS
-    while True:
-        was_busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
-        if not was_busy:
-            return
-        if time.monotonic() > deadline:
-            raise Conflict(
-                "palace::busy",
-                "the text is forgotten, but a process that is still reading keeps it in the palace's log",
-                "Let that process finish, then run the command again.",
-            )
-        time.sleep(_CHECKPOINT_POLL_SECS)

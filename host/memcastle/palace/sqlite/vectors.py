@@ -1,24 +1,23 @@
 """Index vectors for SQLite: a usearch graph in a file, and the vectors saved since, which are compared one by one.
 
-The file is only a speed-up. Its name, `SPACE.EPOCH.LAST_ROW.CHECKSUM.usearch`, says what it holds, and one that is
-missing, damaged or out of date is passed over. Deleting a vector starts a new epoch, which outdates every file.
+The file is only a speed-up. Its name says what it holds, and one that is missing, damaged or out of date is passed
+over. Dropping vectors starts a new epoch, which outdates every file. Erasing some does not: they are blanked in the
+file. Files change only inside a writing transaction, so no erasure can come between a check and a change.
 
 numpy and usearch are imported where they are used, since they are slow to load and most commands need neither.
 """
 
-import os
 import threading
-import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from memcastle.model.ids import new_id
 from memcastle.model.vectors import Vector
 from memcastle.palace.sql.dialect import Database, Session, StoredSpace
 from memcastle.palace.sql.facts import get_fact, set_fact
+from memcastle.palace.sqlite import graph_files
+from memcastle.palace.sqlite.graph_files import GraphFile
 from memcastle.private_files import coded_os_errors, locked
 
 MIN_VECTORS_TO_INDEX = 10_000
@@ -27,7 +26,6 @@ MIN_VECTORS_TO_INDEX = 10_000
 _BATCH_SIZE = 20_000
 _EXPANSION_SEARCH = 256  # How many candidates a search of the graph keeps.
 _EPOCH_CHARS = 12
-_CHECKSUM_BLOCK_BYTES = 1 << 20
 
 # A space's vectors after some row, but for damaged ones of another size. The `+` keeps SQLite from using the index
 # on `space`, so that it reads only the end of the table.
@@ -38,24 +36,13 @@ _VECTORS_AFTER = """
 _COUNT_VECTORS_AFTER = "SELECT count(*) FROM vectors WHERE row > :last AND +space = :space"
 
 
-class _GraphFile(NamedTuple):
-    """A saved graph, and what its name says of it."""
-
-    path: Path
-    last_row: int
-    """The row of the last vector that it holds."""
-    checksum: str
-
-    def is_intact(self) -> bool:
-        return _checksum(self.path) == self.checksum
-
-
 @dataclass
 class _LoadedSpace:
     """What is in memory of one space: its graph, if it has a usable one, and the tail of vectors that are newer."""
 
     epoch: str
-    file: _GraphFile | None
+    last_erasure: str | None
+    file: GraphFile | None
     graph: Any
     last_row: int
     """The row of the last vector in the graph or the tail."""
@@ -96,14 +83,15 @@ class UsearchIndex:
         return [row for _, row in sorted(distances_and_rows)[:count]]
 
     def _load(self, db: Session, space: StoredSpace) -> _LoadedSpace:
-        """Bring what is in memory of a space up to date, and return it. A new epoch or file starts it afresh."""
+        """Bring what is in memory of a space up to date, and return it. Any change but growth starts it afresh."""
         epoch = _epoch(db)
         file = self._find_file(space.row, epoch)
         loaded = self._loaded.get(space.row)
-        if loaded is None or loaded.epoch != epoch or loaded.file != file:
+        last_erasure = get_fact(db, "vector_erasure")
+        if loaded is None or (loaded.epoch, loaded.last_erasure, loaded.file) != (epoch, last_erasure, file):
             graph = _open_graph(file, space, memory_mapped=True)
             last_row = file.last_row if file and graph is not None else 0
-            loaded = _LoadedSpace(epoch, file, graph, last_row)
+            loaded = _LoadedSpace(epoch, last_erasure, file, graph, last_row)
             self._loaded[space.row] = loaded
         while batch := _vectors_after(db, space, loaded.last_row):
             loaded.tail_vectors += b"".join(vector for _, vector in batch)
@@ -121,18 +109,15 @@ class UsearchIndex:
                 return
         with locked(self._folder / "building.lock"), coded_os_errors(self._folder):
             file = self._find_file(space.row, epoch)  # Another process may have built one while this one waited.
-            scratch = self._folder / "next.usearch"
-            last_row = self._build(space, file, into=scratch)
-            name = f"{space.row}.{epoch}.{last_row}.{_checksum(scratch)}.usearch"
-            with self._database.writing() as db:  # No `forget` can come between the check and the move.
+            graph, last_row = self._build(space, file)
+            with self._database.writing() as db:
                 if _epoch(db) == epoch:
-                    for old in self._folder.glob(f"{space.row}.*.usearch"):
-                        old.unlink()
-                    scratch.replace(self._folder / name)
-            scratch.unlink(missing_ok=True)
+                    built = GraphFile(self._folder, space.row, epoch, last_row, checksum="")
+                    # What was erased during the build must not reach the disk again.
+                    graph_files.save(graph, built, _stored_hashes(db, space.row))
 
-    def _build(self, space: StoredSpace, file: _GraphFile | None, into: Path) -> int:
-        """Save a graph of all the space's vectors, starting from `file` if that is usable. Return its last row."""
+    def _build(self, space: StoredSpace, file: GraphFile | None) -> tuple[bytearray, int]:
+        """Return the bytes of a graph of all the space's vectors, and its last row. It extends `file` if it can."""
         import numpy
 
         graph = _open_graph(file, space, memory_mapped=False)
@@ -148,18 +133,26 @@ class UsearchIndex:
             vectors = _matrix(b"".join(vector for _, vector in batch), space)
             graph.add(numpy.array(rows, numpy.uint64), vectors)
             last_row = rows[-1]
-        os.close(os.open(into, os.O_CREAT | os.O_WRONLY, 0o600))  # Created here, so that only its owner can read it.
-        try:
-            graph.save(str(into))
-        except (RuntimeError, ValueError) as error:
-            into.unlink()
-            raise OSError(0, str(error)) from None
-        return last_row
+        return graph.save(), last_row
+
+    def note_erasure(self, db: Session) -> None:
+        """Have every process load its tail again, without the erased vectors."""
+        set_fact(db, "vector_erasure", new_id())
+
+    def scrub(self, db: Session) -> None:
+        """Leave no vector in any file but those that the table has. `db` must be a writing transaction."""
+        for path in graph_files.all_paths(self._folder):
+            file = GraphFile.at(path)
+            with coded_os_errors(path):
+                if file and file.epoch == _epoch(db):
+                    graph_files.erase_deleted(file, _stored_hashes(db, file.space))
+                else:
+                    path.unlink(missing_ok=True)
 
     def invalidate(self, db: Session) -> None:
         """Start a new epoch, and delete every file, since any may hold a deleted vector."""
         set_fact(db, "vector_epoch", new_id()[-_EPOCH_CHARS:])
-        for path in self._folder.glob("*.usearch"):
+        for path in graph_files.all_paths(self._folder):
             with coded_os_errors(path):
                 path.unlink(missing_ok=True)
 
@@ -173,11 +166,11 @@ class UsearchIndex:
         damaged = [file.path for file in files if file and not file.is_intact()]
         return f"the vector index {damaged[0]} is damaged" if damaged else None
 
-    def _find_file(self, space: int, epoch: str) -> _GraphFile | None:
-        for path in self._folder.glob(f"{space}.{epoch}.*.*.usearch"):
-            last_row, checksum = path.name.split(".")[2:4]
-            with suppress(ValueError):
-                return _GraphFile(path, int(last_row), checksum)
+    def _find_file(self, space: int, epoch: str) -> GraphFile | None:
+        for path in graph_files.all_paths(self._folder):
+            file = GraphFile.at(path)
+            if file and (file.space, file.epoch) == (space, epoch) and not file.is_being_erased:
+                return file
         return None
 
 
@@ -188,6 +181,18 @@ def _epoch(db: Session) -> str:
 def _vectors_after(db: Session, space: StoredSpace, last_row: int) -> list[tuple[int, Vector]]:
     """Return the next batch of a space's vectors, each with its row."""
     return db.rows(_VECTORS_AFTER, last=last_row, space=space.row, dimensions=space.dimensions, limit=_BATCH_SIZE)
+
+
+def _stored_hashes(db: Session, space_row: int) -> set[int]:
+    """Return the `hash` of each of a space's vectors, which takes a fraction of the memory that they would."""
+    dimensions = db.value("SELECT dimensions FROM spaces WHERE row = :row", row=space_row)
+    space = StoredSpace(space_row, dimensions or 0)
+    hashes: set[int] = set()
+    last_row = 0
+    while batch := _vectors_after(db, space, last_row):
+        hashes.update(hash(vector) for _, vector in batch)
+        last_row = batch[-1][0]
+    return hashes
 
 
 def _matrix(joined: bytes | bytearray, space: StoredSpace) -> Any:
@@ -203,7 +208,7 @@ def _new_graph(space: StoredSpace) -> Any:
     return Index(ndim=space.dimensions, metric="cos", dtype="i8", enable_key_lookups=False)
 
 
-def _open_graph(file: _GraphFile | None, space: StoredSpace, *, memory_mapped: bool) -> Any:
+def _open_graph(file: GraphFile | None, space: StoredSpace, *, memory_mapped: bool) -> Any:
     """Return the graph in a file, or `None` if there is no usable one. A memory-mapped graph cannot be added to."""
     if file is None or not file.is_intact():  # usearch would crash on a damaged file.
         return None
@@ -217,15 +222,3 @@ def _open_graph(file: _GraphFile | None, space: StoredSpace, *, memory_mapped: b
         return None
     graph.expansion_search = _EXPANSION_SEARCH
     return graph
-
-
-def _checksum(path: Path) -> str | None:
-    """Return a file's CRC-32 in hexadecimal, or `None` if it cannot be read."""
-    crc = 0
-    try:
-        with path.open("rb") as file:
-            while block := file.read(_CHECKSUM_BLOCK_BYTES):
-                crc = zlib.crc32(block, crc)
-    except OSError:
-        return None
-    return f"{crc:08x}"

@@ -1,14 +1,15 @@
 """Erase for good, and keep later runs from filing it again."""
 
-import os
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import replace
 
-from memcastle.model.errors import InvalidInput, NotFound
+from memcastle.model.errors import MemcastleError, NotFound
+from memcastle.model.events import Observer
 from memcastle.model.forgetting import Forgotten, Target, Tombstone
+from memcastle.model.scrubbing import HOW_TO_FINISH, UnfinishedErasure, label_digest
 from memcastle.model.text import storable
+from memcastle.palace.optional import SCRUBBING
 from memcastle.services.context import Context
-from memcastle.services.memory.drawers import Drawers
 from memcastle.services.transfer.leftovers import sweep_leftovers
 
 
@@ -25,22 +26,55 @@ class Forgetting:
         self._context = context
 
     def preview(self, target: str, *, document: bool = False) -> Forgotten:
-        """Return what `forget` would erase, without erasing it. Raise `NotFound` if that is nothing."""
+        """Return what `forget` would erase, without erasing it. Raise `NotFound` if it would have nothing to do."""
         erasure = self._context.readable_palace().erasure
         result = erasure.preview(self._resolve(target, document))
-        return self._check_found(target, result)
+        if not self._has_work(target, result):
+            raise self._not_found(target, result)
+        return result
 
-    def forget(self, target: str, *, document: bool = False) -> Forgotten:
-        """Erase every version of the target for good, and return how much that was. Raise `NotFound` if nothing."""
-        erasure = self._context.writable_palace().erasure
-        result = erasure.forget(self._resolve(target, document))
+    def forget(self, target: str, *, document: bool = False, observer: Observer | None = None) -> Forgotten:
+        """Erase every version of the target for good, and return how much that was. Raise `NotFound` if nothing.
+
+        If the text is gone from search but not yet from the disk, this raises `forget::unfinished`. Then `finish`, or
+        the same call again, erases the rest. The `observer` is told of any wait for another process.
+        """
+        palace = self._context.writable_palace()
+        scrubbing = SCRUBBING.find(palace)
+        resolved = replace(self._resolve(target, document), defer_scrub=scrubbing is not None)
+        result = palace.erasure.forget(resolved)
         sweep_leftovers(self._context.config.folders.cache)
-        return self._check_found(target, result)
+        has_work = self._has_work(target, result)
+        # Even for a target that is not found, the user may be repeating a command that was cut short.
+        if scrubbing or not has_work:
+            try:
+                self.finish(observer=observer)
+            except MemcastleError as error:
+                error.help += _mention_leftovers(result)  # Once the text is erased, no later call can find them.
+                raise
+        if not has_work:
+            raise self._not_found(target, result)
+        return result
+
+    def finish(self, *, observer: Observer | None = None) -> None:
+        """Finish any erasure that was cut short or held up, or raise `forget::unfinished` if that is still so."""
+        palace = self._context.writable_palace()
+        sweep_leftovers(self._context.config.folders.cache)
+        scrubbing = SCRUBBING.find(palace)
+        if scrubbing:
+            scrubbing.finish(observer or Observer())
+        else:
+            palace.erasure.scrub()
 
     def undo(self, target: str) -> int:
         """Let the next run file forgotten documents again, and return how many they are."""
         erasure = self._context.writable_palace().erasure
-        lifted = erasure.undo(self._resolve(target, document=False))
+        resolved = self._resolve(target, document=False)
+        # A forgotten drawer's id or name is no longer known, and would be taken for a path.
+        typed = storable(target).strip()
+        if any(tombstone.target == typed for tombstone in erasure.tombstones()):
+            resolved = replace(resolved, label=typed)
+        lifted = erasure.undo(resolved)
         if lifted:
             return lifted
         raise NotFound(
@@ -53,44 +87,32 @@ class Forgetting:
         """Return the record of the mined documents that are forgotten, which holds none of their text."""
         return self._context.readable_palace().erasure.tombstones()
 
-    def _check_found(self, target: str, result: Forgotten) -> Forgotten:
-        if result.drawers or result.documents:
-            return result
-        self._context.palace.erasure.scrub()  # The user may be repeating a command that was cut short.
-        sweep_leftovers(self._context.config.folders.cache)
-        raise NotFound(
-            "forget::not_found",
-            f"the palace holds nothing for {target!r}",
-            "Name a drawer's id, a mined path or URL, or an id from `memcastle sources`.",
-        )
-
     def _resolve(self, target: str, document: bool) -> Target:
-        """Work out what the user means. A drawer comes before anything else of that name."""
-        text = storable(target).strip()
-        if not text:
-            raise InvalidInput("input::invalid", "the target is empty", "Name what to forget.")
-        with suppress(NotFound, InvalidInput):
-            drawer = Drawers(self._context).get(text)
-            # A drawer's name is its document's, and whoever types that means all of it.
-            is_by_name = not text.lower().endswith(drawer.id)
-            return Target(text, drawer_id=drawer.id, whole_document=document or is_by_name)
-        return self._resolve_mined(text)
+        from memcastle.services.memory.forget_targets import resolve_target  # Spares other commands its start-up time.
 
-    def _resolve_mined(self, text: str) -> Target:
-        """Return the target for a mined source, a URL or a path."""
-        lowered = text.lower()
-        sources = self._context.palace.runs.sources()
-        named = [mined for mined in sources if lowered in (mined.id, mined.source, mined.locator.lower())]
-        uris = [text] if "://" in text else []
-        label = text
-        if text.startswith("/") or not (named or uris):
-            path = os.path.realpath(self._context.config.folders.expand(text))
-            named = [mined for mined in sources if mined.locator == path]
-            uris = [path]
-            if os.path.lexists(path):
-                label = path
-        # Another identity may have filed some of its documents first. One with filters covers less.
-        for mined in named:
-            if lowered != mined.id or not mined.account:
-                uris += mined.covers
-        return Target(label, source_ids=[mined.id for mined in named], uris=[uri.rstrip("/") for uri in uris])
+        return resolve_target(self._context, target, document=document)
+
+    def _unfinished(self) -> UnfinishedErasure | None:
+        scrubbing = SCRUBBING.find(self._context.palace)
+        return scrubbing.unfinished() if scrubbing else None
+
+    def _has_work(self, target: str, result: Forgotten) -> bool:
+        """Return whether the target has rows to erase, or an erasure of it is unfinished."""
+        if result.drawers or result.documents:
+            return True
+        unfinished = self._unfinished()
+        digests = {label_digest(result.target), label_digest(target.strip())}
+        return unfinished is not None and not digests.isdisjoint(unfinished.targets)
+
+    def _not_found(self, target: str, result: Forgotten) -> NotFound:
+        help = "Name a drawer's id, a mined path or URL, or an id from `memcastle sources`."
+        help += _mention_leftovers(result)
+        if self._unfinished():
+            help += f" An earlier erasure is unfinished: {HOW_TO_FINISH}."
+        return NotFound("forget::not_found", f"the palace holds nothing for {target!r}", help)
+
+
+def _mention_leftovers(result: Forgotten) -> str:
+    """Return a sentence to add to an error's help, or nothing if there are no leftovers."""
+    warnings = "; ".join(leftover.describe() for leftover in result.leftovers)
+    return f" Note that {warnings}." if warnings else ""

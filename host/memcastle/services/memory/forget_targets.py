@@ -1,0 +1,71 @@
+"""Work out what the word after `forget` names: a drawer, a mined source, a URL or a path."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+from memcastle.model.addresses import Address
+from memcastle.model.errors import InvalidInput, NotFound
+from memcastle.model.forgetting import Target
+from memcastle.model.identities import MinedSource
+from memcastle.model.text import storable
+from memcastle.services.context import Context
+from memcastle.services.memory.drawers import Drawers
+
+
+def resolve_target(context: Context, target: str, *, document: bool) -> Target:
+    """Return what the user means. A drawer comes before anything else of that name."""
+    typed = storable(target)
+    text = typed.strip()
+    if not text:
+        raise InvalidInput("input::invalid", "the target is empty", "Name what to forget.")
+    if text != typed and os.path.lexists(context.config.folders.expand(typed)):
+        text = typed  # The spaces belong to a file's name.
+    with suppress(NotFound, InvalidInput):
+        drawer = Drawers(context).get(text)
+        # A drawer's name is its document's, and whoever types that means all of it.
+        is_by_name = not text.lower().endswith(drawer.id)
+        return Target(text, drawer_id=drawer.id, whole_document=document or is_by_name)
+    return _resolve_mined(context, text)
+
+
+def _resolve_mined(context: Context, text: str) -> Target:
+    """Return the target for a mined source, a URL or a path."""
+    sources = context.palace.runs.sources()
+    label = text
+    if "://" in text and not text.startswith("/"):
+        named = _located_at(sources, text)
+        uris = [text]
+    else:
+        named = [] if text.startswith("/") else _named_by(sources, text)
+        uris = []
+        if not named:
+            label = os.path.realpath(context.config.folders.expand(text))
+            named = _located_at(sources, label)
+            uris = [label]
+    # Another identity may have filed some of its documents first. One with filters covers less.
+    for mined in named:
+        if text.lower() != mined.id or not mined.account:
+            uris += mined.covers
+    return Target(label, source_ids=[mined.id for mined in named], uris=[uri.rstrip("/") for uri in uris])
+
+
+def _located_at(sources: Sequence[MinedSource], text: str) -> list[MinedSource]:
+    """Return the identities whose locator is this path or URL, however it is spelt."""
+    address = Address.parse(text)
+    return [mined for mined in sources if Address.parse(mined.locator) == address]
+
+
+def _named_by(sources: Sequence[MinedSource], text: str) -> list[MinedSource]:
+    """Return the identities that have this id, source or locator.
+
+    A locator that is a name, such as `owner/repo`, may be typed in another case if that leaves no doubt which it is.
+    """
+    by_id_or_source = [mined for mined in sources if text.lower() in (mined.id, mined.source)]
+    by_locator = _located_at(sources, text)
+    if not by_locator:
+        address = Address.parse(text).loosened()
+        in_any_case = [mined for mined in sources if Address.parse(mined.locator).loosened() == address]
+        if len({mined.locator for mined in in_any_case}) == 1:
+            by_locator = in_any_case
+    return by_id_or_source + by_locator
