@@ -13,7 +13,7 @@ import pytest
 
 from memcastle.model import limits
 from support import faults
-from support.home import Listener, fails
+from support.home import fails
 from support.prose import paragraphs
 
 WORD = "zqxjkvbw"
@@ -109,7 +109,7 @@ def test_a_reader_that_has_ended_its_transaction_is_not_waited_for(home, either_
     drawer = home.castle.note(WORD).drawer
     with snapshot(home) as reader:
         reader.execute("COMMIT")
-        assert home.castle.forgetting.forget(drawer.id, observer=Listener()).drawers == 1
+        assert home.castle.forgetting.forget(drawer.id).drawers == 1
 
 
 def test_redacting_history_does_not_succeed_while_a_reader_keeps_the_secret(home, short_waits):

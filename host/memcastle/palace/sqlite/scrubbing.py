@@ -1,7 +1,7 @@
 """Rewrite the places where SQLite keeps deleted bytes: the word index's segments, the file's free space and the log.
 
-Nothing less than a vacuum will do. `secure_delete` zeroes a deleted row, but not the copies of it that were left in
-pages' free space when rows were moved between pages.
+`secure_delete` would be cheaper than a vacuum, but holds only if every program that ever wrote the file had it on,
+which cannot be known. Nor does it reach the word index, which keeps deleted words until its segments are merged.
 """
 
 import time
