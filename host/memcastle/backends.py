@@ -17,6 +17,7 @@ from memcastle.model.drawers import (
     title_of,
 )
 from memcastle.model.errors import Conflict, InvalidInput, MemcastleError, NotFound, StoreFailed
+from memcastle.model.events import Observer
 from memcastle.model.filing import (
     Addition,
     Filer,
@@ -34,7 +35,7 @@ from memcastle.model.filing import (
     plan,
 )
 from memcastle.model.firings import Fired, Occasion, TriggerState
-from memcastle.model.forgetting import Forgotten, Target, Tombstone, marks_of, strike
+from memcastle.model.forgetting import Forgotten, Leftover, Target, Tombstone, marks_of, strike
 from memcastle.model.identities import Bookmark, MinedSource, SourceKey
 from memcastle.model.ids import new_id
 from memcastle.model.jobs import Fence, Job, JobFilter, JobStatus, Progress, Stopped
@@ -53,6 +54,7 @@ from memcastle.model.records import (
     TombstoneRecord,
     WingRecord,
 )
+from memcastle.model.scrubbing import DiskSpace, UnfinishedErasure, label_digest
 from memcastle.model.status import Finding, Schema, StoreInfo
 from memcastle.model.stems import stem
 from memcastle.model.terms import words
@@ -74,7 +76,7 @@ from memcastle.palace.backend import (
     Vectors,
     Words,
 )
-from memcastle.palace.optional import Paging
+from memcastle.palace.optional import Paging, Scrubbing
 from memcastle.palace.sqlite import SqlitePalace
 
 __all__ = [
@@ -88,6 +90,7 @@ __all__ = [
     "Conflict",
     "Copy",
     "Deleted",
+    "DiskSpace",
     "DocumentRecord",
     "Documents",
     "Drawer",
@@ -116,6 +119,7 @@ __all__ = [
     "Jobs",
     "Known",
     "KnownDrawer",
+    "Leftover",
     "Link",
     "Match",
     "MemcastleError",
@@ -124,6 +128,7 @@ __all__ = [
     "Neighbour",
     "NewDrawer",
     "NotFound",
+    "Observer",
     "Occasion",
     "Origin",
     "Paging",
@@ -141,6 +146,7 @@ __all__ = [
     "RoomRecord",
     "Runs",
     "Schema",
+    "Scrubbing",
     "SourceKey",
     "SourceRecord",
     "Space",
@@ -156,6 +162,7 @@ __all__ = [
     "Touch",
     "Transfer",
     "TriggerState",
+    "UnfinishedErasure",
     "Upkeep",
     "Vector",
     "Vectors",
@@ -166,6 +173,7 @@ __all__ = [
     "content_hash",
     "drawer_weight",
     "is_stale",
+    "label_digest",
     "marks_of",
     "may_retire",
     "new_id",

@@ -29,7 +29,7 @@ from memcastle.model.errors import (
 )
 from memcastle.model.events import Observer
 from memcastle.model.firings import Fired
-from memcastle.model.forgetting import Forgotten, Tombstone
+from memcastle.model.forgetting import Forgotten, Leftover, Tombstone
 from memcastle.model.identities import MinedSource
 from memcastle.model.jobs import Job, Progress
 from memcastle.model.links import Duplicates, Edge, Graph, Similar
@@ -81,6 +81,7 @@ __all__ = [
     "Installed",
     "InvalidInput",
     "Job",
+    "Leftover",
     "MemcastleError",
     "MinedSource",
     "Miner",

@@ -61,6 +61,7 @@ NEEDS_FULL = [
     Call("drawers.delete", "work/log/valve"),
     Call("drawers.note", "work", "log", "The pump is new."),
     Call("drawers.supersede", "work/log/valve", "The valve is mended."),
+    Call("forgetting.finish"),
     Call("forgetting.forget", "work/log/valve"),
     Call("forgetting.undo", "~/project/forgotten.txt"),
     Call("jobs.resume", Prepared("paused job")),

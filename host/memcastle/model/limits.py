@@ -76,6 +76,9 @@ SKIP_EXAMPLES = 10
 SKIP_REASONS = 100
 WARNINGS = 20
 PALACE_BUSY_SECS = 120
+SCRUB_WAIT_SECS = 20  # How long `forget` waits for a reader that keeps the text on the disk.
+LEFTOVERS = 10  # What `forget` names of what it leaves, for each reason.
+LEFTOVER_PROBES = 100  # The drawers whose near copies it looks up.
 SERVER_TIMEOUT_SECS = 60  # The timeout for reaching PostgreSQL, and for an idle transaction there.
 
 # Embeddings, links and imports

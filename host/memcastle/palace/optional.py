@@ -6,13 +6,17 @@ attribute of that name. Without it the host falls back on version 1, or raises `
 """
 
 from dataclasses import dataclass, fields
-from typing import Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import Conflict
 from memcastle.model.paging import DrawerPosition
 from memcastle.model.queries import Filter
 from memcastle.palace.backend import Backend
+
+if TYPE_CHECKING:
+    from memcastle.model.events import Observer
+    from memcastle.model.scrubbing import UnfinishedErasure
 
 P = TypeVar("P")
 
@@ -51,7 +55,20 @@ class Paging(Protocol):
 
 PAGING = OptionalPart[Paging]("paging", Paging)
 
-OPTIONAL_PARTS = (PAGING,)
+
+class Scrubbing(Protocol):
+    """Tell of erased text that is still on the disk, and finish erasing it. `forget` obeys `Target.defer_scrub`."""
+
+    def unfinished(self) -> "UnfinishedErasure | None":
+        """Return what is known of an erasure that is unfinished, if there is one. This changes nothing."""
+
+    def finish(self, observer: "Observer") -> None:
+        """Get erased text off the disk, or raise `forget::unfinished`. Tell the observer of any wait."""
+
+
+SCRUBBING = OptionalPart[Scrubbing]("scrubbing", Scrubbing)
+
+OPTIONAL_PARTS = (PAGING, SCRUBBING)
 
 
 def check_filter(backend: Backend, where: Filter) -> None:

@@ -14,7 +14,7 @@ from memcastle.palace.sql.words import SqlWords
 
 if TYPE_CHECKING:
     from memcastle.palace.backend import Documents, Erasure, Firings, Runs, Transfer, Upkeep
-    from memcastle.palace.optional import Paging
+    from memcastle.palace.optional import Paging, Scrubbing
 
 # The numbers of wings, rooms, current drawers, closed drawers and filed documents.
 _COUNTS = """
@@ -31,7 +31,7 @@ _EMBEDDED_BY_MODEL = "SELECT model, (SELECT count(*) FROM embedded WHERE space =
 class SqlPalace(Part, ABC):
     """A backend whose parts run on any `Database`."""
 
-    optional_parts = frozenset({"paging"})
+    optional_parts = frozenset({"paging", "scrubbing"})
 
     def __init__(self, database: Database) -> None:
         super().__init__(database)
@@ -86,6 +86,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.paging import SqlPaging
 
         return SqlPaging(self._database)
+
+    @property
+    def scrubbing(self) -> "Scrubbing":
+        from memcastle.palace.sql.scrubbing import SqlScrubbing
+
+        return SqlScrubbing(self._database)
 
     @reads
     def machine(self, db: Session) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 
 from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE_LOCK, Session, batches
-from memcastle.palace.sql.erasure import schedule_scrub
 from memcastle.palace.sql.rows import as_json, rows_of_documents
+from memcastle.palace.sql.scrubbing import schedule_scrub
 from memcastle.palace.sql.texts import replace_texts, texts_of
 
 Rule = Callable[[list[str]], list[str]]

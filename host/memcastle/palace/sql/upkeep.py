@@ -3,14 +3,15 @@
 from collections.abc import Callable
 
 from memcastle.model.errors import StoreFailed
+from memcastle.model.events import Observer
 from memcastle.model.status import Finding
 from memcastle.model.text import count
 from memcastle.palace.sql import rewriting
 from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, batches, reads, writes
-from memcastle.palace.sql.erasure import SqlErasure
 from memcastle.palace.sql.rewriting import Rule
 from memcastle.palace.sql.rows import mark_for_refetch
+from memcastle.palace.sql.scrubbing import SqlScrubbing
 from memcastle.palace.sql.texts import stored_hash
 
 _BATCH_SIZE = 500
@@ -89,7 +90,7 @@ class SqlUpkeep(Part):
         if not apply:
             return self._count_rewrites(rule)
         changed = self._rewrite(rule)
-        SqlErasure(self._database).scrub()
+        SqlScrubbing(self._database).finish(Observer())
         return changed
 
     @reads

@@ -18,6 +18,7 @@ from memcastle.model.text import count, did_you_mean
 from memcastle.sandbox.runtime import python_code
 from memcastle.services.context import Context
 from memcastle.services.health import status
+from memcastle.services.health.erasure_check import check_erasure
 
 _GROUP_AND_OTHERS = 0o077  # Their bits in a file's mode.
 _PASSWORD_IN_URL = re.compile(r"://[^/]*:[^/]*@|password=")
@@ -82,6 +83,7 @@ def _unknown_keys(values: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], 
 def _check_palace(context: Context) -> Iterator[Finding]:
     store = context.palace.info()
     yield Finding("palace", "open", "ok", f"{store.location} holds {count(store.drawers, 'drawer')}")
+    yield from check_erasure(context)
     config = context.config
     for path in (config.palace_path / "palace.db", config.credentials_dir, Token(config).path):
         if os.path.exists(path) and stat.S_IMODE(path.stat().st_mode) & _GROUP_AND_OTHERS:
