@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from memcastle.model.contract import Refusal
-from memcastle.model.redaction import redact
+from memcastle.model.redaction import redact, redact_key
 from memcastle.sandbox.clock import Clock
 from memcastle.sandbox.grants import Credential, HttpGrant
 from memcastle_conformance.cases import invalid_case, read_json, write_json
@@ -112,14 +112,23 @@ class Cassette:
         return Reply(reply["status"], reply.get("headers", {}), body)
 
     def _key_of(self, request: "Outgoing") -> str:
-        """Return the parts of a request that decide its reply, as redacted JSON."""
+        """Return the parts of a request that decide its reply, as redacted JSON.
+
+        Recordings hold requests as the first rules left them or, if today's rules find more, as these leave that.
+        """
         parts = {"step": self.step, "method": request.method, "url": str(request.url).removeprefix(self._base_url)}
         for name in _CONDITIONAL_HEADERS:
             if name in request.headers:
                 parts[name] = request.headers[name]
         if request.body:
             parts["body"] = request.body
-        return redact(json.dumps(parts, sort_keys=True))
+        key = redact_key(json.dumps(parts, sort_keys=True))
+        if key in self._exchanges:
+            return key
+        try:
+            return json.dumps(self._mask(json.loads(key), self._base_url), sort_keys=True)
+        except ValueError:  # The first rules took an escape for part of a secret.
+            return json.dumps(self._mask(parts, self._base_url), sort_keys=True)
 
     def _record(self, request: "Outgoing", live: HttpGrant) -> dict[str, Any]:
         """Send a request to the real server, and return its reply in the form that a recording has."""

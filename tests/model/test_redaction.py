@@ -1,9 +1,12 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from memcastle.model.redaction import redact, redact_at
 from support.prose import fake_key
+from support.secret_shapes import ALL_SHAPES, END, FORMS, HARMLESS, SHAPES, escaped_twice, is_caught_whole, sample
 
 PEM = "-----BEGIN RSA PRIVATE" + " KEY-----\n" + fake_key("MII", 60) + "\n" + fake_key("x", 60)
 SECRETS = {
@@ -85,3 +88,44 @@ def test_offsets_follow_the_text_and_never_split_a_marker(parts, data):
 )
 def test_a_quoted_secret_goes_whole_whatever_its_characters(label, value):
     assert redact(f"{label} = '{value}'") in (f"{label} = '[redacted:{kind}]'" for kind in ("password", "secret"))
+
+
+# What shows these to be secrets comes after them, so a head alone is not known. The SDK leaves no such head.
+KNOWN_BY_WHAT_FOLLOWS = ("$ tail", "echo ", "ann:«P»@tcp", "postgres://ann:«AT»")
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("group", SHAPES)
+def test_every_shape_is_caught_whole(group, form):
+    shapes = [shape for shape in SHAPES[group] if form != "cut off" or not shape.startswith(KNOWN_BY_WHAT_FOLLOWS)]
+    assert [shape for shape in shapes if not is_caught_whole(shape, form, redact)] == []
+
+
+@pytest.mark.parametrize("write", [str, json.dumps, lambda text: f"before\n{text}\nand after"])
+def test_what_only_looks_like_a_secret_is_kept(write):
+    texts = list(map(write, HARMLESS))
+    assert [redact(text) for text in texts] == texts
+
+
+def test_redacted_json_is_still_json_and_keeps_its_neighbours():
+    for shape in ALL_SHAPES:
+        outer = json.loads(redact(escaped_twice(sample(shape)).text))
+        output = json.loads(outer["result"])["output"]
+        assert output.startswith("first\n") and output.endswith("\nlast"), shape
+
+
+@given(st.lists(st.sampled_from([*(sample(shape).text for shape in ALL_SHAPES), *HARMLESS, *" \n\"'\\:=@"])))
+def test_redacting_twice_changes_nothing_more(parts):
+    once = redact("".join(parts))
+    assert redact(once) == once
+
+
+def test_a_secret_longer_than_what_is_judged_goes_whole():
+    assert redact(f"token={fake_key('', 5000)} next") == "token=[redacted:secret] next"
+
+
+def test_what_the_first_rules_left_of_a_secret_goes_too():
+    rest = fake_key("x", 12)
+    assert redact(f"postgres://ann:[redacted:password]@{rest}@db/shop") == "postgres://ann:[redacted:password]@db/shop"
+    assert redact(f"password=[redacted:password],{rest} next") == "password=[redacted:password] next"
+    assert redact(f"[redacted:private-key]\n7 {fake_key('y', 63)}\n8 {END}\n") == "[redacted:private-key]\n"

@@ -18,17 +18,19 @@ from memcastle_sdk.offsets import to_chars
 VERSION = 1
 """Raise it when the same document would be filed differently, and all will be processed again."""
 
+_QUOTED_TITLE_CHARS = 1_000  # How much of a text is searched for its title, and then read with it.
+
 
 def admit(raw: RawDocument, clean: Cleaner) -> RawDocument | Skip:
     """Return a raw document with a revision and a state that can be stored, or a skip if it cannot be filed."""
     if not (raw.id and raw.revision and fits_a_key(raw.id) and fits_a_key(raw.revision)):
         rule = f"an id and a revision have 1 to {limits.KEY_BYTES:,} bytes"
         return Skip(raw.id, "invalid document", rule)
-    if clean(raw.id) != raw.id:
+    if not clean.accepts(raw.id):
         # A redacted id would no longer be the origin's.
         return Skip(raw.id, "secret or control character in its id")
     state = raw.state if clean.keeps_unchanged(raw.state) else ""
-    return raw._replace(revision=clean(raw.revision), state=state)
+    return raw._replace(revision=clean.key(raw.revision), state=state)
 
 
 def is_older(raw: RawDocument, other: RawDocument) -> bool:
@@ -62,7 +64,7 @@ class Preparer:
             wing=self._filer.wing,
             room=self._valid_name(document.room, "room") or self._default_room,
             name=self._valid_name(document.name, "drawer"),
-            title=clean.label(document.title),
+            title=self._title(document),
             project=clean.label(document.project),
         )
         return Incoming(
@@ -80,6 +82,20 @@ class Preparer:
             superseded=document.superseded,
             pieces=[Piece(text, content_hash(text)) for text in self._cut(document, cuts) if text.strip()],
         )
+
+    def _title(self, document: Document) -> str | None:
+        """Return a document's title cleaned.
+
+        A title that quotes the start of the text is redacted with the rest of that line, which may be all that shows a
+        word to be a secret, as in `echo … | docker login`.
+        """
+        title = document.title or ""
+        quoted = title.removesuffix("…")
+        start = document.text.find(quoted, 0, _QUOTED_TITLE_CHARS) if quoted and quoted != title else -1
+        if start >= 0:
+            text, (end,) = self._clean.text(document.text[start : start + _QUOTED_TITLE_CHARS], [len(quoted)])
+            title = text[:end] + "…"
+        return self._clean.label(title)
 
     def _valid_name(self, name: str | None, level: str) -> str | None:
         """Return a name cleaned, or None if it cannot name a room or a drawer, whichever `level` says."""

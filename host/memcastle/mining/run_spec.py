@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from memcastle.config.settings import MiningTable
 from memcastle.mining import prepare
-from memcastle.model import redaction
+from memcastle.model import limits, redaction
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Identity, Request
 from memcastle.model.filing import Filer
 from memcastle.model.identities import SourceKey
 from memcastle.model.names import fits_a_key
+from memcastle.model.text import shorten
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,8 @@ class RunSpec:
         """Return the key under which an identity's cursor is saved."""
         clean = Cleaner(self.settings.redact)
         machine = self.request.machine if self.is_local else None
-        return SourceKey(self.source, clean.label(identity.account), clean(identity.locator), machine)
+        account = shorten(clean.key(identity.account), limits.ID_CHARS) if identity.account else None
+        return SourceKey(self.source, account, clean.key(identity.locator), machine)
 
     def filer(self, key: SourceKey, collection: str, wing: str) -> Filer:
         """Return who files this run's documents, and how. A collection whose name is too long goes by its hash."""

@@ -14,6 +14,9 @@ TOOL_OUTPUT_CHARS = 1_000
 """How much of a tool's output is kept."""
 
 _TITLE_CHARS = 80
+_LONGEST_DROPPED_CHARS = 200
+_WORD = re.compile(r"[!#-~]+")  # ASCII without spaces or double quotes, which part the strings of compact JSON.
+_PLAIN_WORD = re.compile(r"\W*(?:[A-Za-z][a-z]{0,11}|\d{1,6})?\W*")
 _BASE64 = re.compile(r"(?:data:[\w.+/-]{1,80};base64,[A-Za-z0-9+/=]*|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{500,}=*)")
 _BASE64_WINDOW = 250  # Half of the shortest run that `_BASE64` matches, so any such run covers a whole window.
 _MIN_MILLISECONDS = 1e11  # No time in seconds is this large, and none in milliseconds this small.
@@ -38,10 +41,27 @@ class Turn:
 
 def tool_output(text: str, time: str | None = None) -> Turn:
     """Return a turn for what a tool printed, without base64 and cut to `TOOL_OUTPUT_CHARS`."""
-    kept = without_base64(text[: 4 * TOOL_OUTPUT_CHARS]).strip()
+    kept = without_base64(_head(text, 4 * TOOL_OUTPUT_CHARS)).strip()
     if len(kept) > TOOL_OUTPUT_CHARS:
-        kept = kept[:TOOL_OUTPUT_CHARS] + " […]"
+        kept = _head(kept, TOOL_OUTPUT_CHARS) + " […]"
     return Turn("", "tool output", kept, time, "output")
+
+
+def _head(text: str, max_chars: int) -> str:
+    """Return the start of a text, without the head of a word that the cut would split and that could be a secret.
+
+    The host redacts only afterwards, and may not know a secret by its head. A plain word is cut like any other text.
+    """
+    head = text[:max_chars]
+    rest_of_word = _WORD.match(text, max_chars, max_chars + _LONGEST_DROPPED_CHARS)
+    start_of_word = _WORD.match(head[: -_LONGEST_DROPPED_CHARS - 1 : -1])
+    if not rest_of_word or not start_of_word:
+        return head
+    word = start_of_word[0][::-1] + rest_of_word[0]
+    # A head that long shows the host what it is, and may be all that there is to keep.
+    if _PLAIN_WORD.fullmatch(word) or start_of_word.end() == _LONGEST_DROPPED_CHARS:
+        return head
+    return head[: -start_of_word.end()]
 
 
 def without_base64(text: str) -> str:
@@ -147,7 +167,7 @@ def normalize(raw: Raw) -> Document:
 def _title(text: str) -> str:
     """Return the first line, shortened between words, since part of a secret would get past redaction."""
     first_line = text.partition("\n")[0]
-    title = without_base64(first_line[: 10 * _TITLE_CHARS])
+    title = without_base64(_head(first_line, 10 * _TITLE_CHARS))
     if len(title) <= _TITLE_CHARS:
         return title
     return title[:_TITLE_CHARS].rpartition(" ")[0] + "…"

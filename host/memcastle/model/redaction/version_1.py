@@ -1,23 +1,17 @@
-"""Replace secrets with `[redacted:<kind>]`.
+"""The first version of the rules, which decides keys and so must never change.
 
-Every pattern starts with a literal. One pass finds all the literals, and a pattern is tried only where
-its own stands, which is over ten times as fast as one combined pattern. All repeats are bounded or
-possessive, so no text makes it slow.
+Locators, accounts, collections, revisions and recorded requests were stored as these rules leave them. Text is
+redacted by today's rules.
 """
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
 
-from ahocorasick_rs import BytesAhoCorasick
+from memcastle.model.redaction.literals import Literals
+from memcastle.model.redaction.spans import Secret
 
-VERSION = 1
-"""The version of the rules. Raise it when they change, and every document will be processed again."""
-
-_MIN_TEXT_CHARS = 10  # `redact` passes over a shorter text, such as most keys of metadata.
-_SHORT_TEXT_BYTES = 300  # Below this, a text is first checked for literals in a cheaper way.
+_MIN_TEXT_CHARS = 10
 _SHORT_PREFIX_CHARS = 3  # A token's prefix of up to this length counts only at the start of a word.
 _KEY_QUALIFIER_CHARS = 12  # How far before `key` to look for a word such as `api`.
 # A value looks random if it has this length, and either so many digits or so many changes from a letter to a digit.
@@ -40,7 +34,7 @@ _TOKENS = [
     ),
     ("aws-key", "AKIA", "[A-Z0-9]{16,}+"),
     ("aws-key", "ASIA", "[A-Z0-9]{16}(?![A-Z0-9])"),
-    ("github-token", "gh", f"[pousr]_{_ALNUM}{{20,}}+"),
+    *(("github-token", f"gh{letter}", f"_{_ALNUM}{{20,}}+") for letter in "pousr"),
     ("github-token", "github_pat_", r"\w{22,}+"),
     ("gitlab-token", "glpat-", f"{_WORD}{{20,}}+"),
     ("api-key", "sk-", f"(?:(?:ant|proj|svcacct|admin|or)-{_WORD}{{20,}}+|{_ALNUM}{{20,}}+)"),
@@ -85,31 +79,17 @@ _IDENTIFIER = re.compile(r"_*[a-z]+\d{0,3}(?:[._]+(?:[a-z]+\d{0,3}|\d{1,4}))+")
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 
-class _Secret(NamedTuple):
-    start: int
-    end: int
-    kind: str
-
-
 class _Rules:
-    """A table of rules, with an automaton that finds all their literals in one pass."""
+    """A table of rules, and their literals."""
 
     def __init__(self, table: list[tuple[str, str, str]]) -> None:
         self._table = table
-        literals = [literal.encode() for _, literal, _ in table]
-        self._automaton = BytesAhoCorasick(literals)
-        self._any_literal = re.compile(b"|".join(map(re.escape, literals)))
+        self._literals = Literals([literal for _, literal, _ in table])
 
-    def matches(self, text: str, ascii_text: bytes) -> Iterator[tuple[str, str, re.Match[str]]]:
-        """Yield each match in the text, after the kind and the literal of its rule.
-
-        `ascii_text` is the text with one byte for each character, so that an offset in one is an offset in the other.
-        """
-        # The automaton gives up the interpreter's lock, which would cost a short text far more than it saves.
-        if len(ascii_text) < _SHORT_TEXT_BYTES and not self._any_literal.search(ascii_text):
-            return
+    def matches(self, text: str) -> Iterator[tuple[str, str, re.Match[str]]]:
+        """Yield each match in the text, after the kind and the literal of its rule."""
         last_end: dict[int, int] = {}  # By rule. No rule is tried again inside its own match.
-        for rule, start, _ in self._automaton.find_matches_as_indexes(ascii_text, overlapping=True):
+        for rule, start, _ in self._literals.find(text):
             if start < last_end.get(rule, 0):
                 continue
             kind, literal, rest = self._table[rule]
@@ -128,57 +108,23 @@ _TOKEN_RULES = _Rules(_TOKENS)
 _LABELLED_RULES = _Rules(_LABELLED)
 
 
-def redact(text: str) -> str:
-    """Return the text with `[redacted:<kind>]` in place of each secret."""
+def find(text: str) -> list[Secret]:
+    """Return the secrets in a text. Of those that have the same place, only the first rule's is returned."""
     if len(text) < _MIN_TEXT_CHARS:
-        return text
-    redacted, _ = redact_at(text, ())
-    return redacted
+        return []
+    by_place: dict[tuple[int, int], Secret] = {}
+    for secret in (*_tokens(text), *_labelled(text)):
+        by_place.setdefault((secret.start, secret.end), secret)
+    return list(by_place.values())
 
 
-def redact_at(text: str, offsets: Sequence[int]) -> tuple[str, list[int]]:
-    """Return the redacted text, and where the offsets now lie. One inside a secret moves to its end."""
-    ascii_text = text.encode("ascii", "replace")
-    secrets = [*_tokens(text, ascii_text), *_labelled(text, ascii_text)]
-    if not secrets:
-        return text, list(offsets)
-
-    parts: list[str] = []
-    old_end = 0  # How much of the text has been copied or replaced.
-    new_end = 0  # How long the parts are.
-    # The text falls into regions, and a new one starts just inside each secret. The offsets in a region all shift by
-    # the same amount, but to no less than its floor, which is the end of that secret's replacement.
-    region_starts = [0]
-    floors_and_shifts = [(0, 0)]
-    for start, end, kind in sorted(secrets, key=_earliest_longest):
-        if start >= old_end:  # Otherwise it overlaps the secret before it, and shares that one's replacement.
-            replacement = f"[redacted:{kind}]"
-            parts += (text[old_end:start], replacement)
-            new_end += start - old_end + len(replacement)
-            region_starts.append(start + 1)
-            floors_and_shifts.append((0, 0))
-        old_end = max(old_end, end)
-        floors_and_shifts[-1] = (new_end, new_end - old_end)
-    parts.append(text[old_end:])
-
-    moved = []
-    for offset in offsets:
-        floor, shift = floors_and_shifts[bisect_right(region_starts, offset) - 1]
-        moved.append(max(floor, offset + shift))
-    return "".join(parts), moved
-
-
-def _earliest_longest(secret: _Secret) -> tuple[int, int]:
-    return secret.start, -secret.end
-
-
-def _tokens(text: str, ascii_text: bytes) -> Iterator[_Secret]:
+def _tokens(text: str) -> Iterator[Secret]:
     """Yield the secrets that are known by their own form."""
-    for kind, literal, match in _TOKEN_RULES.matches(text, ascii_text):
+    for kind, literal, match in _TOKEN_RULES.matches(text):
         if "s" in match.re.groupindex:
-            yield _Secret(*match.span("s"), kind)
+            yield Secret(*match.span("s"), kind)
         elif len(literal) > _SHORT_PREFIX_CHARS or _starts_a_word(text, match.start()):
-            yield _Secret(*match.span(), kind)
+            yield Secret(*match.span(), kind)
 
 
 def _starts_a_word(text: str, at: int) -> bool:
@@ -192,18 +138,18 @@ def _starts_a_word(text: str, at: int) -> bool:
     return not follows_alphanumeric or follows_escape
 
 
-def _labelled(text: str, ascii_text: bytes) -> Iterator[_Secret]:
+def _labelled(text: str) -> Iterator[Secret]:
     """Yield the secrets that are known by a label, such as `password = …`."""
     lower = text.lower()
     if len(lower) != len(text):  # A letter such as `İ` has become two, which would shift every offset after it.
         lower = text.translate(_ASCII_LOWER)
-    for kind, literal, match in _LABELLED_RULES.matches(lower, ascii_text.lower()):
+    for kind, literal, match in _LABELLED_RULES.matches(lower):
         start = match.start()
         if literal == "key" and not _SECRET_KEY.search(lower, max(0, start - _KEY_QUALIFIER_CHARS), start):
             continue
         group = match.lastgroup or "s"
         if _looks_random(match[group], kind, may_be_code=group == "s"):
-            yield _Secret(*match.span(group), kind)
+            yield Secret(*match.span(group), kind)
 
 
 def _looks_random(value: str, kind: str, *, may_be_code: bool) -> bool:
