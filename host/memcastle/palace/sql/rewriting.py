@@ -1,18 +1,20 @@
 """Put all stored text through a rule, as when history is redacted anew."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 from typing import Any
 
+from memcastle.model.redaction.metadata import Rule, label_of, redact_member
+from memcastle.palace.sql import renaming
 from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE_LOCK, Session, batches
 from memcastle.palace.sql.rows import as_json, rows_of_documents
 from memcastle.palace.sql.scrubbing import schedule_scrub
 from memcastle.palace.sql.texts import replace_texts, texts_of
 
-Rule = Callable[[list[str]], list[str]]
-"""Takes the adjoining pieces of one text, and returns what each of them becomes."""
+__all__ = ["Rule", "count_rewrites", "rewrite"]
 
 _Updates = list[dict[str, Any]]
 """The values of a statement, for each row that it changes."""
@@ -29,27 +31,39 @@ _PIECES = """
 _WRITTEN_BY_AGENTS = "SELECT row FROM drawers WHERE document IS NULL AND coalesce(job_id, agent) IS NOT NULL"
 
 # A document's labels are its columns that may hold text from the origin.
-_LABELS = "SELECT row, title, uri, project, tags, metadata FROM documents WHERE row IN :rows"
+_LABELS = "SELECT row, name, title, uri, project, tags, metadata FROM documents WHERE row IN :rows"
 _UPDATE_LABELS = """
-    UPDATE documents SET title = :title, uri = :uri, project = :project, tags = :tags, metadata = :metadata
+    UPDATE documents
+    SET name = :name, title = :title, uri = :uri, project = :project, tags = :tags, metadata = :metadata
     WHERE row = :row
 """
+# A written drawer has labels of its own.
+_DRAWER_LABELS = f"SELECT row, uri, project, tags FROM drawers WHERE row IN ({_WRITTEN_BY_AGENTS})"
+_UPDATE_DRAWER_LABELS = "UPDATE drawers SET uri = :uri, project = :project, tags = :tags WHERE row = :row"
+
+# A job's record quotes what its source said. One that may still run is about to be written anew.
+_JOB_RECORDS = """
+    SELECT row, error, help, progress, result FROM jobs WHERE status IN ('completed', 'failed', 'cancelled', 'paused')
+"""
+_UPDATE_JOB = "UPDATE jobs SET error = :error, help = :help, progress = :progress, result = :result WHERE row = :row"
 
 
 def count_rewrites(db: Session, rule: Rule) -> int:
-    """Return how many drawers, documents and links `rewrite` would change."""
+    """Return how many texts, labels, names and links `rewrite` would change."""
+    rename = partial(_rewrite_text, rule=rule)
     changed = sum(len(texts) + len(labels) for texts, labels in _batches_of_updates(db, rule))
-    return changed + len(_link_updates(db, rule))
+    changed += len(renaming.new_room_names(db, rename)) + len(renaming.new_drawer_names(db, rename))
+    return changed + len(_link_updates(db, rule)) + len(_drawer_label_updates(db, rule))
 
 
 def rewrite(db: Session, rule: Rule) -> int:
-    """Apply the rule, and return how many drawers, documents and links changed. The caller must scrub afterwards."""
+    """Apply the rule, and return how many texts, labels, names and links changed. The caller must then scrub."""
     db.lock(PALACE_LOCK)
     links = _link_updates(db, rule)
     # A link is deleted and inserted, not updated, since two of them may become the same.
     db.run_many("DELETE FROM links WHERE document = :row AND kind = :kind AND target = :old", links)
     db.run_many("INSERT INTO links VALUES (:row, :kind, :new) ON CONFLICT DO NOTHING", links)
-    changed = len(links)
+    changed = len(links) + _rewrite_names(db, rule)
     for texts, labels in _batches_of_updates(db, rule):
         replace_texts(db, {text["row"]: text["text"] for text in texts})
         db.run_many(_UPDATE_LABELS, labels)
@@ -58,10 +72,29 @@ def rewrite(db: Session, rule: Rule) -> int:
         for derived in DERIVED:
             derived.refresh(db, rewritten=rewritten, relabelled=relabelled)
         changed += len(texts) + len(labels)
-    if changed:
+    jobs = _job_updates(db, rule)
+    db.run_many(_UPDATE_JOB, jobs)
+    if changed or jobs:
         schedule_scrub(db)
+    if changed:
         db.announce("drawer", "updated")
     return changed
+
+
+def _rewrite_names(db: Session, rule: Rule) -> int:
+    """Rewrite the names of rooms and drawers, and the labels of written drawers. Return how many changed."""
+    rename = partial(_rewrite_text, rule=rule)
+    rooms = renaming.new_room_names(db, rename)
+    drawers = renaming.new_drawer_names(db, rename)
+    labels = _drawer_label_updates(db, rule)
+    renaming.rename_rooms(db, rooms)
+    renaming.rename_drawers(db, drawers)
+    db.run_many(_UPDATE_DRAWER_LABELS, labels)
+    relabelled = sorted({*(drawer.row for drawer in drawers), *(label["row"] for label in labels)})
+    if relabelled:  # A written drawer's name is indexed as its title.
+        for derived in DERIVED:
+            derived.refresh(db, rewritten=[], relabelled=relabelled)
+    return len(rooms) + len(drawers) + len(labels)
 
 
 def _batches_of_updates(db: Session, rule: Rule) -> Iterator[tuple[_Updates, _Updates]]:
@@ -87,13 +120,35 @@ def _text_updates(pieces: list[tuple[int, str]], rule: Rule) -> _Updates:
 
 def _label_updates(db: Session, documents: list[int], rule: Rule) -> _Updates:
     updates = []
-    for row, title, uri, project, tags, metadata in db.rows(_LABELS, rows=documents):
+    for row, name, title, uri, project, tags, metadata in db.rows(_LABELS, rows=documents):
         old = [title, uri, project, json.loads(tags), json.loads(metadata)]
         new = _rewrite_json(old, rule)
-        if new != old:
+        new_name = renaming.drawer_name(name, partial(_rewrite_text, rule=rule))
+        if new != old or new_name != name:
             update = dict(zip(("title", "uri", "project", "tags", "metadata"), new, strict=True))
-            update.update(row=row, tags=as_json(update["tags"]), metadata=as_json(update["metadata"]))
+            update.update(row=row, name=new_name, tags=as_json(update["tags"]), metadata=as_json(update["metadata"]))
             updates.append(update)
+    return updates
+
+
+def _drawer_label_updates(db: Session, rule: Rule) -> _Updates:
+    updates = []
+    for row, uri, project, tags in db.rows(_DRAWER_LABELS):
+        old = [uri, project, json.loads(tags or "[]")]
+        new = _rewrite_json(old, rule)
+        if new != old:
+            updates.append({"row": row, "uri": new[0], "project": new[1], "tags": as_json(new[2])})
+    return updates
+
+
+def _job_updates(db: Session, rule: Rule) -> _Updates:
+    updates = []
+    for row, error, help, progress, result in db.rows(_JOB_RECORDS):
+        old = [error, help, json.loads(progress), json.loads(result)]
+        new = _rewrite_json(old, rule)
+        if new != old:
+            update = {"error": new[0], "help": new[1], "progress": as_json(new[2]), "result": as_json(new[3])}
+            updates.append(update | {"row": row})
     return updates
 
 
@@ -106,12 +161,18 @@ def _link_updates(db: Session, rule: Rule) -> _Updates:
     return updates
 
 
-def _rewrite_json(value: Any, rule: Rule) -> Any:
-    """Return a JSON value with the rule applied to each string in it, keys included."""
+def _rewrite_json(value: Any, rule: Rule, label: str = "") -> Any:
+    """Return a JSON value with the rule applied to each string in it, keys included, and to each value with its key."""
     if isinstance(value, dict):
-        return {_rewrite_json(key, rule): _rewrite_json(item, rule) for key, item in value.items()}
+        return {
+            _rewrite_text(key, rule): _rewrite_json(item, rule, label_of(key, value)) for key, item in value.items()
+        }
     if isinstance(value, list):
-        return [_rewrite_json(item, rule) for item in value]
+        return [_rewrite_json(item, rule, label) for item in value]
     if isinstance(value, str):
-        return rule([value])[0]
-    return value
+        value = _rewrite_text(value, rule)
+    return redact_member(label, value, rule)
+
+
+def _rewrite_text(text: str, rule: Rule) -> str:
+    return rule([text])[0]

@@ -1,7 +1,5 @@
 """Audit and repair, as jobs."""
 
-from itertools import accumulate
-
 from memcastle.jobs.lease import Lease
 from memcastle.model import redaction
 from memcastle.model.events import Observer
@@ -9,7 +7,8 @@ from memcastle.model.job_kinds import AuditJob, RepairJob
 from memcastle.model.jobs import Job
 from memcastle.model.serial import to_json
 from memcastle.model.status import Finding
-from memcastle.model.text import split_at
+from memcastle.palace.backend import Backend
+from memcastle.palace.optional import REDACTION_HISTORY
 from memcastle.services.context import Context
 from memcastle.services.transfer.leftovers import sweep_leftovers
 
@@ -42,7 +41,7 @@ def run_repair(context: Context, kind: RepairJob, lease: Lease, observer: Observ
     result: dict[str, object] = {"findings": before}
     if apply:
         palace.upkeep.rebuild()
-    redacted = palace.upkeep.rewrite(_redacted, apply=apply) if kind.redact else None
+    redacted = _redact_history(palace, apply) if kind.redact else None
     if apply:
         for space in palace.vectors.spaces():
             palace.vectors.settle(space.id)
@@ -63,12 +62,21 @@ def _outcome(before: list[Finding], after: list[Finding]) -> dict[str, object]:
     return {"findings": after, "repaired": repaired, "warnings": warnings}
 
 
+def _redact_history(palace: Backend, apply: bool) -> int:
+    """Redact all that is stored by today's rules, and return how many things change."""
+    history = REDACTION_HISTORY.find(palace)
+    if history and apply:
+        history.drop_notes(redaction.must_drop)  # First, so that the rewriting erases these too.
+    changed = palace.upkeep.rewrite(_redacted, apply=apply)
+    if history and apply:
+        history.set_rules_version(redaction.VERSION)  # Last, so that it stays due if this is cut short.
+    return changed
+
+
 def _redacted(pieces: list[str]) -> list[str]:
-    """Redact adjoining pieces as one text, since a secret may have been cut in two."""
-    offsets = list(accumulate(len(piece) for piece in pieces[:-1]))
-    text, cuts = redaction.redact_at("".join(pieces), offsets)
+    """Redact adjoining pieces. One that held only part of a secret is left a marker, since no drawer is blank."""
     redacted = []
-    for old, new in zip(pieces, split_at(text, cuts), strict=True):
+    for old, new in zip(pieces, redaction.redact_pieces(pieces), strict=True):
         is_emptied = new != old and not new.strip()
         redacted.append("[redacted]" if is_emptied else new)
     return redacted
