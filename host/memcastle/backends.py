@@ -54,6 +54,7 @@ from memcastle.model.records import (
     TombstoneRecord,
     WingRecord,
 )
+from memcastle.model.redaction import VERSION as REDACTION_VERSION
 from memcastle.model.scrubbing import DiskSpace, UnfinishedErasure, label_digest
 from memcastle.model.status import Finding, Schema, StoreInfo
 from memcastle.model.stems import stem
@@ -76,11 +77,12 @@ from memcastle.palace.backend import (
     Vectors,
     Words,
 )
-from memcastle.palace.optional import Paging, Scrubbing
+from memcastle.palace.optional import Paging, RedactionHistory, Scrubbing
 from memcastle.palace.sqlite import SqlitePalace
 
 __all__ = [
     "RECORD_TYPES",
+    "REDACTION_VERSION",
     "Addition",
     "Backend",
     "Bookmark",
@@ -141,6 +143,7 @@ __all__ = [
     "Progress",
     "Provenance",
     "Record",
+    "RedactionHistory",
     "Removal",
     "Room",
     "RoomRecord",

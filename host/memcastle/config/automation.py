@@ -21,7 +21,7 @@ from memcastle.config.folders import Folders
 from memcastle.config.settings import AbsolutePath, AnyCase, Table
 from memcastle.model import schedules
 from memcastle.model.errors import InvalidInput, MemcastleError
-from memcastle.model.redaction import redact
+from memcastle.model.redaction import must_refuse
 from memcastle.model.text import storable
 from memcastle.model.times import parse_duration
 from memcastle_registry.fields import Variable, matching
@@ -41,7 +41,7 @@ def _harmless(text: str) -> str:
     """Return `text`, unless it is not valid UTF-8 or looks like a secret."""
     if storable(text) != text:
         raise ValueError("must be valid UTF-8")
-    if redact(text) != text:
+    if must_refuse(text):
         raise ValueError("looks like a secret: use `credential`, which only names where one is")
     return text
 

@@ -23,8 +23,8 @@ from memcastle.model.status import DaemonInfo
 from memcastle.model.text import count
 from memcastle.model.times import rfc3339
 from memcastle.services.castle import Castle
+from memcastle.services.health.stray_exports import sweep_stray_exports
 from memcastle.services.jobs.background import BackgroundServices
-from memcastle.services.transfer.leftovers import sweep_leftovers
 
 _TICK_SECS = 0.5
 
@@ -49,7 +49,7 @@ def serve(castle: Castle, on_ready: Callable[[DaemonInfo], None]) -> None:
     location = castle.status().store.location  # A palace that cannot be opened fails here.
     with folder.occupied(), ExitStack() as stack:
         try:
-            sweep_leftovers(config.folders.cache)
+            sweep_stray_exports(config.folders.cache)
         except MemcastleError as error:
             log.warning("%s", error.message)
         listener = stack.enter_context(closing(Listener(server.bind, server.port, "--port or `server.port`")))

@@ -53,8 +53,8 @@ class PageLoop:
         saved = palace.runs.bookmark(key)
         chosen_wing = spec.wing or saved.wing
         wing = chosen_wing or name_from(clean(identity.wing), spec.source)
-        self._filer = spec.filer(key, clean(identity.collection), wing)
-        covers = tuple(clean(address) for address in identity.covers)
+        self._filer = spec.filer(key, clean.key(identity.collection), wing)
+        covers = tuple(clean.key(address) for address in identity.covers)
         self._bookmark = Bookmark(cursor=None, recipe=f"{spec.recipe} {wing}", wing=chosen_wing, covers=covers)
 
         default_room = name_from(clean(identity.room), "documents")
@@ -193,8 +193,7 @@ class PageLoop:
         if len(cursor) > limits.CURSOR_CHARS:
             return False
         try:
-            value = json.loads(cursor)
-            return bool(self._clean.json(value) == value)
+            return self._clean.keeps_cursor(json.loads(cursor))
         except (ValueError, RecursionError):
             return False
 

@@ -51,7 +51,7 @@ class _Comparison:
         self._clean = Cleaner(spec.settings.redact)
         self._key = spec.key(identity)
         # Only text is compared, so any wing and room will do.
-        self._filer = spec.filer(self._key, self._clean(identity.collection), "wing")
+        self._filer = spec.filer(self._key, self._clean.key(identity.collection), "wing")
         self._prepare = Preparer(self._filer, "room", spec.settings.chunk_chars, self._clean)
         self._reader = PageReader(sandbox, spec, identity, report)
         self._holdings = {holding.id: holding for holding in palace.documents.holdings(self._filer)}

@@ -5,6 +5,7 @@ that is a part that is declared here. A backend that has one lists its name in `
 attribute of that name. Without it the host falls back on version 1, or raises `store::unsupported`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
@@ -68,7 +69,26 @@ class Scrubbing(Protocol):
 
 SCRUBBING = OptionalPart[Scrubbing]("scrubbing", Scrubbing)
 
-OPTIONAL_PARTS = (PAGING, SCRUBBING)
+
+class RedactionHistory(Protocol):
+    """Remember which redaction rules the stored text is from. Without it, `doctor` cannot say when a repair is due."""
+
+    def rules_version(self) -> int:
+        """Return what `set_rules_version` last stored. At first it is `REDACTION_VERSION`, or 1 in an old palace."""
+
+    def set_rules_version(self, version: int) -> None:
+        """Store the version of the oldest rules that any text is from."""
+
+    def holds_redactable_text(self) -> bool:
+        """Return, quickly, whether there is any drawer that `Upkeep.rewrite` would look at."""
+
+    def drop_notes(self, holds_secret: Callable[[str], bool]) -> None:
+        """Drop the cursors, positions and documents' states that hold a secret. The next `rewrite` erases them."""
+
+
+REDACTION_HISTORY = OptionalPart[RedactionHistory]("redaction_history", RedactionHistory)
+
+OPTIONAL_PARTS = (PAGING, SCRUBBING, REDACTION_HISTORY)
 
 
 def check_filter(backend: Backend, where: Filter) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from psycopg import errors
 
+from memcastle.model import redaction
 from memcastle.model.errors import StoreFailed
 from memcastle.model.ids import new_id
 from memcastle.model.status import Schema
@@ -53,6 +54,7 @@ def migrate(connection: Connection, database: Database) -> None:
             connection.execute(path.read_bytes())
         if is_new:
             connection.execute(_SET_FACT, ["id", new_id()])
+            connection.execute(_SET_FACT, ["redaction", str(redaction.VERSION)])
         elif before.version < _FIRST_VERSION_OF_WORD_INDEX:
             _fill_word_index(PostgresSession(database, connection))
         connection.execute(_SET_FACT, ["version", str(before.latest_version)])

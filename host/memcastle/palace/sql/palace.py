@@ -14,7 +14,7 @@ from memcastle.palace.sql.words import SqlWords
 
 if TYPE_CHECKING:
     from memcastle.palace.backend import Documents, Erasure, Firings, Runs, Transfer, Upkeep
-    from memcastle.palace.optional import Paging, Scrubbing
+    from memcastle.palace.optional import Paging, RedactionHistory, Scrubbing
 
 # The numbers of wings, rooms, current drawers, closed drawers and filed documents.
 _COUNTS = """
@@ -31,7 +31,7 @@ _EMBEDDED_BY_MODEL = "SELECT model, (SELECT count(*) FROM embedded WHERE space =
 class SqlPalace(Part, ABC):
     """A backend whose parts run on any `Database`."""
 
-    optional_parts = frozenset({"paging", "scrubbing"})
+    optional_parts = frozenset({"paging", "scrubbing", "redaction_history"})
 
     def __init__(self, database: Database) -> None:
         super().__init__(database)
@@ -92,6 +92,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.scrubbing import SqlScrubbing
 
         return SqlScrubbing(self._database)
+
+    @property
+    def redaction_history(self) -> "RedactionHistory":
+        from memcastle.palace.sql.redaction_history import SqlRedactionHistory
+
+        return SqlRedactionHistory(self._database)
 
     @reads
     def machine(self, db: Session) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, reads, writes
-from memcastle.palace.sql.erasure import schedule_scrub
 from memcastle.palace.sql.facts import get_fact, set_fact
+from memcastle.palace.sql.scrubbing import schedule_scrub
 
 _FACT = "redaction"  # A new palace is given it with its first migration.
 _VERSION_WITHOUT_THE_FACT = 1

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import apsw
 
+from memcastle.model import redaction
 from memcastle.model.errors import StoreFailed
 from memcastle.model.ids import new_id
 from memcastle.model.status import Schema
@@ -42,6 +43,7 @@ def migrate(db: apsw.Connection, machine: str) -> None:
         if version == 0:
             db.pragma("application_id", _APPLICATION_ID)
             db.execute("INSERT INTO facts VALUES ('id', ?), ('machine', ?)", (new_id(), machine))
+            db.execute("INSERT INTO facts VALUES ('redaction', ?)", (str(redaction.VERSION),))
         db.pragma("user_version", version + 1)
         db.execute("COMMIT")
 

@@ -19,6 +19,7 @@ from memcastle.sandbox.runtime import python_code
 from memcastle.services.context import Context
 from memcastle.services.health import status
 from memcastle.services.health.erasure_check import check_erasure
+from memcastle.services.health.redaction_due import check_redaction
 
 _GROUP_AND_OTHERS = 0o077  # Their bits in a file's mode.
 _PASSWORD_IN_URL = re.compile(r"://[^/]*:[^/]*@|password=")
@@ -89,6 +90,7 @@ def _check_palace(context: Context) -> Iterator[Finding]:
         if os.path.exists(path) and stat.S_IMODE(path.stat().st_mode) & _GROUP_AND_OTHERS:
             summary = f"others can read {path}"
             yield Finding("palace", "permissions", "warning", summary, f"Run `chmod go= {path}`.")
+    yield from check_redaction(context)
 
 
 def _check_sources(context: Context) -> Iterator[Finding]:

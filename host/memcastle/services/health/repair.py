@@ -10,7 +10,7 @@ from memcastle.model.status import Finding
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import REDACTION_HISTORY
 from memcastle.services.context import Context
-from memcastle.services.transfer.leftovers import sweep_leftovers
+from memcastle.services.health.stray_exports import sweep_stray_exports
 
 
 def audit(context: Context) -> Job:
@@ -45,7 +45,7 @@ def run_repair(context: Context, kind: RepairJob, lease: Lease, observer: Observ
     if apply:
         for space in palace.vectors.spaces():
             palace.vectors.settle(space.id)
-        sweep_leftovers(context.config.folders.cache)
+        sweep_stray_exports(context.config.folders.cache)
         result = _outcome(before, palace.upkeep.audit())
     lease.result = to_json(result | {"dry_run": kind.dry_run, "redacted": redacted})
 

@@ -10,7 +10,7 @@ from memcastle.model.scrubbing import HOW_TO_FINISH, UnfinishedErasure, label_di
 from memcastle.model.text import storable
 from memcastle.palace.optional import SCRUBBING
 from memcastle.services.context import Context
-from memcastle.services.transfer.leftovers import sweep_leftovers
+from memcastle.services.health.stray_exports import sweep_stray_exports
 
 
 class Forgetting:
@@ -43,7 +43,7 @@ class Forgetting:
         scrubbing = SCRUBBING.find(palace)
         resolved = replace(self._resolve(target, document), defer_scrub=scrubbing is not None)
         result = palace.erasure.forget(resolved)
-        sweep_leftovers(self._context.config.folders.cache)
+        sweep_stray_exports(self._context.config.folders.cache)
         has_work = self._has_work(target, result)
         # Even for a target that is not found, the user may be repeating a command that was cut short.
         if scrubbing or not has_work:
@@ -59,7 +59,7 @@ class Forgetting:
     def finish(self, *, observer: Observer | None = None) -> None:
         """Finish any erasure that was cut short or held up, or raise `forget::unfinished` if that is still so."""
         palace = self._context.writable_palace()
-        sweep_leftovers(self._context.config.folders.cache)
+        sweep_stray_exports(self._context.config.folders.cache)
         scrubbing = SCRUBBING.find(palace)
         if scrubbing:
             scrubbing.finish(observer or Observer())

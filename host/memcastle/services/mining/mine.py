@@ -98,7 +98,7 @@ def _enqueue(context: Context, asked: MineRequest, priority: int, observer: Obse
             f"the priority {priority} is out of range", f"Give one from {-limits.PRIORITY} to {limits.PRIORITY}."
         )
     kind = _check(context, asked, observer).kind
-    if _redacted(context, kind) != kind:
+    if not Cleaner(context.config.settings.mining.redact).accepts_json(kind.to_json()):
         raise invalid(
             "the locator or an option looks like a secret, which a queued job would have to keep",
             "Give credentials with `memcastle source auth`.",
@@ -109,7 +109,9 @@ def _enqueue(context: Context, asked: MineRequest, priority: int, observer: Obse
 def _redacted(context: Context, kind: MineJob) -> MineJob:
     """Return a job's kind without the secrets that its locator or options may hold."""
     clean = Cleaner(context.config.settings.mining.redact)
-    return MineJob.from_json(clean.json(kind.to_json()))
+    stored = kind.to_json()
+    # What could be queued stays whole, so that the job can be resumed or retried under the same identity.
+    return kind if clean.accepts_json(stored) else MineJob.from_json(clean.json(stored))
 
 
 def run_queued(context: Context, kind: MineJob, lease: Lease, observer: Observer) -> None:

@@ -10,6 +10,7 @@ from memcastle.model.records import RECORD_TYPES
 from memcastle.model.text import count
 from memcastle.palace.backend import Backend
 from memcastle.services.context import Context
+from memcastle.services.health.redaction_due import rules_version
 from memcastle.services.transfer.read_ahead import read_ahead
 
 FORMAT = 1
@@ -29,6 +30,7 @@ def export(context: Context, historical: bool) -> Generator[dict[str, Any], None
         "include_historical": historical,
         "machine": palace.machine(),  # A palace that cannot be opened fails here, before anything is written.
         "exported_on": context.config.machine,
+        "redaction": rules_version(palace),
     }
     yield from read_ahead(_records_and_end(palace, historical), context.config.folders.cache)
 

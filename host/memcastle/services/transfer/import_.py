@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import IO, Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -30,6 +31,7 @@ from memcastle.model.records import (
 from memcastle.model.text import mebibytes, shorten, storable
 from memcastle.private_files import coded_os_errors, make_folder
 from memcastle.services.context import Context
+from memcastle.services.health.redaction_due import load_export
 from memcastle.services.transfer.export import FORMAT
 
 Export = IO[bytes] | Iterable[Mapping[str, Any]]
@@ -56,7 +58,8 @@ def import_(context: Context, export: Export) -> Imported:
         spools = {name: stack.enter_context(tempfile.TemporaryFile(dir=folder)) for name in RECORD_TYPES}
         warnings = _spool(values, spools)
         machine = (header["exported_on"], header["machine"])
-        result = palace.transfer.load(lambda: _read_spools(spools.values()), machine)
+        records = partial(_read_spools, spools.values())
+        result = load_export(palace, header, partial(palace.transfer.load, records, machine))
     if not header.get("include_historical"):
         warnings.append("this export has no earlier versions; `export --include-historical` carries those too")
     return replace(result, warnings=[*result.warnings, *warnings])

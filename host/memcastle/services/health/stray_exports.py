@@ -15,7 +15,7 @@ _SCRATCH_NAME = re.compile(r"tmp[a-z0-9_]{8}")
 _SCRATCH_CONTENTS = {"palace", "palace.zip"}
 
 
-def sweep_leftovers(cache: Path) -> None:
+def sweep_stray_exports(cache: Path) -> None:
     """Delete every such copy, and nothing else. Raise if one is there and cannot be deleted."""
     for folder in cache.glob("tmp*"):
         try:
