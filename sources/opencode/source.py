@@ -120,13 +120,26 @@ def _list_sessions() -> dict[str, Any]:
 
 
 def _run_opencode(*arguments: str) -> Any:
-    """Run the program and return the JSON that it prints, or raise `Failed`."""
-    output = process.run("opencode", *arguments)
+    """Run the program without its plugins, and return the JSON that it prints, or raise `Failed`."""
+    output = process.run("opencode", *arguments, "--pure")
     value = _parse_output(output.stdout) if output.status == 0 else None
     if value is not None:
         return value
+    if _lacks_pure_flag(output):
+        raise Failed(
+            "this OpenCode is too old: it has no `--pure`, without which it would run plugins",
+            "Run `opencode upgrade`, or name a file that `opencode export` wrote.",
+        )
     cause = output.stderr.strip()[:200] or "it did not print JSON"
-    raise Failed(f"`opencode {arguments[0]}` failed: {cause}", "The live history needs OpenCode 1.2 or later.")
+    raise Failed(f"`opencode {arguments[0]}` failed: {cause}", "Check that `opencode` works, and is up to date.")
+
+
+def _lacks_pure_flag(output: process.Output) -> bool:
+    """Return whether the program refused `--pure`, by naming it as unknown or by printing a help that lacks it."""
+    printed = output.stdout + output.stderr
+    if re.search(r"(?i)unknown (argument|option|flag).*\bpure\b", printed):
+        return True
+    return "--help" in printed and "--pure" not in printed
 
 
 def _parse_output(text: str) -> Any:

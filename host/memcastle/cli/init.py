@@ -12,6 +12,7 @@ from memcastle.cli.options import Yes
 from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.terminal import print_json, terminal, write
 from memcastle.cli.text import Line, abbreviate_home, bad, bold, bullet, dim, good, table, warn
+from memcastle.config.settings import Settings
 from memcastle.model.text import count
 from memcastle.services.setup import FirstMine
 
@@ -42,7 +43,7 @@ def init(
     elif terminal.can_ask:
         terminal.tell(*_found_lines(found))
     them = "it" if len(found) == 1 else "them all"
-    if not yes and not terminal.ask(f"Enable and mine {them}? Nothing leaves this machine."):
+    if not yes and not terminal.ask(f"Enable and mine {them}? {_where_text_goes(castle.config.settings)}"):
         if terminal.wants_json:
             print_json({"found": found, "mined": []})
         terminal.tell("Nothing was changed. `memcastle init --yes` mines them all, and `memcastle mine SOURCE` one.")
@@ -63,6 +64,19 @@ def init(
     terminal.answer(answer, _closing_lines)
     if any(outcome.error for outcome in mined):
         raise typer.Exit(1)
+
+
+def _where_text_goes(settings: Settings) -> str:
+    """Return who gets the mined text under these settings. No address is shown, since one may hold a password."""
+    sentences = []
+    if settings.store.url:
+        sentences.append("The text is sent to the database that `store.url` names.")
+    provider = settings.embeddings.provider
+    if provider in ("http", "openai"):
+        sentences.append("To be embedded, the text is sent to the server that `embeddings.url` names.")
+    elif provider == "command":
+        sentences.append("To be embedded, the text is given to `embeddings.command`, which may send it elsewhere.")
+    return " ".join(sentences) or "Nothing leaves this machine."
 
 
 def _mine_all(sources: Sequence[str]) -> list[FirstMine]:

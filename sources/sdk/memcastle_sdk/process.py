@@ -16,8 +16,8 @@ class Output(NamedTuple):
 def run(program: str, *args: str, stdin: str | None = None) -> Output:
     """Run a program to its end, and return its output whatever its exit status.
 
-    There is no shell: each argument reaches the program as it is. A program that the host refuses or cannot find
-    raises `HostError`.
+    There is no shell: each argument reaches the program as it is. It starts in an empty folder, so give it absolute
+    paths. A program that the host refuses or cannot find raises `HostError`.
     """
     host = interface("process")
     command = host.Command(crossing(program), [crossing(arg) for arg in args], optional(stdin), "")
