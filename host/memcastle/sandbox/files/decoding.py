@@ -21,15 +21,17 @@ _CONTROLS = bytes([*range(7), *range(14, 26), *range(28, 32)])
 # A file is binary if it has more than one of them in this many bytes.
 _BYTES_PER_CONTROL = 20
 _BYTES_PER_CONTROL_WITH_NUL = 1000
-_UTF16_SAMPLE_BYTES = 2048
-_SINGLE_BYTE_ENCODINGS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "koi8_r"]
-_MULTI_BYTE_ENCODINGS = ["cp932", "euc_jp", "gb18030", "big5", "cp949"]
-_NON_ASCII_RUN = re.compile(rb"[\x80-\xff]+")
-# Without eth, thorn and y-acute, which are more often Turkish letters read wrongly.
-_WESTERN = re.compile(r"[\x00-\x7f]|[À-ÏÑ-Üß-ïñ-üÿŒœŠšŽžŸ¡¿«»°§©®±µ·ªº£€™•…‘’“”„–—\xa0]")
-# Western text has at most this share of bytes outside ASCII, and at most this many in a row.
-_WESTERN_SHARE = 0.3
-_WESTERN_RUN_BYTES = 3
+_WIDE_SAMPLE_BYTES = 2048
+_ALL_CONTROLS = bytes(range(32)).translate(None, b"\t\n\r")
+
+# What chardet chooses among. With all that it knows, rare code pages win on short texts.
+_WIDE_ENCODINGS = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
+_LATIN_ENCODINGS = ["cp1252", "cp1250", "cp1254"]
+_EAST_ASIAN_ENCODINGS = ["cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"]
+_OTHER_ALPHABETS = ["cp1251", "cp1253", "cp1255", "cp1256", "koi8-r"]
+_WORD_OUTSIDE_ASCII = re.compile(rb"[\x80-\xff]{3}")
+# Windows-1252 is by far the commonest, so it wins a near tie.
+_WEIGHTS = {"cp1252": 1.25}
 
 
 def decode(data: bytes) -> tuple[str, str]:
@@ -47,36 +49,43 @@ def sniff(data: bytes, *, whole: bool) -> tuple[str, int]:
         if data.startswith(mark):
             return encoding, len(mark)
     head = data[:SNIFF_BYTES]
-    has_nul = b"\0" in head
-    if has_nul:
-        utf16 = _unmarked_utf16(head)
-        if utf16:
-            return utf16, 0
+    if head.startswith(_BINARY_STARTS):
+        encoding = None
+    elif _has_many_controls(head):
+        encoding = _wide_encoding(head)
+    elif _is_utf8(data, whole):
+        encoding = "utf-8"
+    else:
+        sample = _lines_outside_ascii(data)
+        encoding = _detect(sample, _legacy_candidates(sample))
+    if encoding is None:
+        raise Refusal("not-text", "it is not text")
+    return encoding, 0
+
+
+def _has_many_controls(head: bytes) -> bool:
+    """Return whether these bytes can only be binary data, UTF-16 or UTF-32."""
     controls = len(head) - len(head.translate(None, _CONTROLS))
     # A stray NUL, as a crash leaves in a log, does not make a long text binary.
-    bytes_per_control = _BYTES_PER_CONTROL_WITH_NUL if has_nul else _BYTES_PER_CONTROL
-    if head.startswith(_BINARY_STARTS) or controls * bytes_per_control > len(head):
-        raise Refusal("not-text", "it is not text")
-    if _is_utf8(data, whole):
-        return "utf-8", 0
-    return _guess_legacy_encoding(data), 0
+    bytes_per_control = _BYTES_PER_CONTROL_WITH_NUL if b"\0" in head else _BYTES_PER_CONTROL
+    return controls * bytes_per_control > len(head)
 
 
-def _unmarked_utf16(head: bytes) -> str | None:
-    """Return which UTF-16 this is, judging by whether its NUL bytes fall at even or odd offsets, or `None`."""
-    even = head[0::2].count(0)
-    odd = head[1::2].count(0)
-    # One side's NULs must make up a quarter of the bytes, and be ten times as many as the other side's.
-    if max(even, odd) * 4 < len(head) or min(even, odd) * 10 > max(even, odd):
+def _wide_encoding(head: bytes) -> str | None:
+    """Return which UTF-16 or UTF-32 this is, or `None`. A table of small numbers has the same pattern of NULs."""
+    encoding = _detect(head, _WIDE_ENCODINGS) if b"\0" in head else None
+    if encoding is None:
         return None
-    encoding = "utf-16-le" if odd > even else "utf-16-be"
-    text = head[:_UTF16_SAMPLE_BYTES].decode(encoding, errors="ignore")
-    sample = "".join(text.split())  # Line ends and tabs do not count as printable.
-    return encoding if sample and sample.isprintable() else None
+    text = head[:_WIDE_SAMPLE_BYTES].decode(encoding, errors="ignore")
+    words = text.split()  # Line ends and tabs do not count as printable.
+    return encoding if words and all(word.isprintable() for word in words) else None
 
 
 def _is_utf8(data: bytes, whole: bool) -> bool:
-    """Return whether `data` is UTF-8. A few damaged bytes do not outweigh many good sequences."""
+    """Return whether `data` is UTF-8. A few damaged bytes do not outweigh its good sequences.
+
+    This is not left to chardet, which reads all of a file as a legacy encoding if one byte is damaged.
+    """
     if data.isascii():
         return True
     text = codecs.getincrementaldecoder("utf-8")("replace").decode(data, whole)
@@ -86,31 +95,30 @@ def _is_utf8(data: bytes, whole: bool) -> bool:
         return True
     non_ascii = len(text) - len(text.encode("ascii", "ignore"))
     good = non_ascii - damaged
-    return good >= 2 * damaged
+    return good >= 2 * damaged - 1
 
 
-def _guess_legacy_encoding(data: bytes) -> str:
-    """Return the likeliest encoding of a text that is not Unicode, judging by its lines that are not ASCII."""
-    sample = b"\n".join(line for line in data.split(b"\n") if not line.isascii())[:SNIFF_BYTES]
-    if _is_western(sample):
-        return "cp1252"
-    from charset_normalizer import from_bytes  # It is slow to import, and rarely needed.
-
-    if len(sample) >= SNIFF_BYTES:
-        # The cut may have split a character, so the last line goes, unless it is the only one.
-        sample = sample.rpartition(b"\n")[0] or sample
-    guess = from_bytes(sample, cp_isolation=_SINGLE_BYTE_ENCODINGS + _MULTI_BYTE_ENCODINGS).best()
-    return guess.encoding if guess else "cp1252"
+def _lines_outside_ascii(data: bytes) -> bytes:
+    """Return the lines that tell legacy encodings apart. Among much ASCII, such as code, they would be drowned."""
+    lines = [line for line in data.split(b"\n") if not line.isascii()]
+    # chardet would take colour codes, or a first word such as "BMW", for signs of a binary file.
+    return b"\n".join([b"", *lines])[:SNIFF_BYTES].translate(None, _ALL_CONTROLS)
 
 
-def _is_western(data: bytes) -> bool:
-    """Return whether `data` reads as Windows-1252 with a few accents.
+def _legacy_candidates(sample: bytes) -> list[str]:
+    """Return the encodings to choose among. Another alphabet needs a whole word, or French "à" passes for Russian."""
+    candidates = _LATIN_ENCODINGS + _EAST_ASIAN_ENCODINGS
+    if _WORD_OUTSIDE_ASCII.search(sample):
+        candidates += _OTHER_ALPHABETS
+    return candidates
 
-    Statistics misjudge a short text of that kind, and it is the commonest case.
-    """
-    runs = _NON_ASCII_RUN.findall(data)
-    if sum(map(len, runs)) > _WESTERN_SHARE * len(data) or any(len(run) > _WESTERN_RUN_BYTES for run in runs):
-        return False
-    characters = b"".join(runs).decode("cp1252", errors="replace")
-    foreign = _WESTERN.sub("", characters)
-    return not foreign
+
+def _detect(sample: bytes, candidates: list[str]) -> str | None:
+    """Return the candidate that chardet finds likeliest, or `None` if it finds the sample to be binary."""
+    import chardet  # It is slow to import, and UTF-8 does without it.
+
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=candidates, no_match_encoding=candidates[0], compat_names=False
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] * _WEIGHTS.get(guess["encoding"] or "", 1))
+    return best["encoding"]
