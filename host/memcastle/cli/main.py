@@ -13,6 +13,7 @@ from memcastle.cli.free_text import protect_text
 from memcastle.cli.global_flags import split_global_flags
 from memcastle.cli.terminal import COMPLETE, Terminal, terminal, usage
 from memcastle.model.errors import MemcastleError, has_code
+from memcastle.model.installation import import_failure
 from memcastle.model.text import did_you_mean
 
 # Each command's module. Only the one that runs is imported.
@@ -204,7 +205,10 @@ def _report_unexpected(error: Exception) -> int:
         return 1
     if terminal.verbosity > 1:
         raise error
-    if isinstance(error, OSError):
+    broken = import_failure(error)
+    if broken:
+        failure = broken
+    elif isinstance(error, OSError):
         place = f": {error.filename}" if error.filename else ""
         failure = MemcastleError(
             "cli::io", f"{error.strerror or error}{place}", "Check the path, and its disk's free space."

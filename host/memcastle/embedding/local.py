@@ -18,8 +18,10 @@ from memcastle.embedding.embedder import add_prefix, failed, space_id
 from memcastle.embedding.model_files import ModelFiles
 from memcastle.model.text import printable, shorten
 from memcastle.model.vectors import Vector
+from memcastle.sandbox.diagnosis import check_child_imports
 from memcastle.sandbox.spawn import python_variables
 
+_CHILD_MODULE = "memcastle.embedding.inference"
 _IDLE_SECS = 120
 _LOADING_SECS = 60
 _MAX_THREADS = 8
@@ -87,6 +89,7 @@ class LocalModel:
             raise failed(f"did not answer within {timeout_secs} s")
         line = child.stdout.readline()
         if not line.endswith(b"\n"):
+            check_child_imports(_CHILD_MODULE, child.wait(), python_variables() | _CHILD_VARIABLES)
             raise failed(f"ended with status {child.wait()}", "Check its files, and the free memory.")
         answer: list[str] | str = json.loads(line)
         return answer
@@ -96,7 +99,7 @@ class LocalModel:
         model_file, tokenizer_file = self._files.paths()
         arguments = [str(model_file), str(tokenizer_file), self._settings.pooling, str(threads), str(self._niceness)]
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "memcastle.embedding.inference", *arguments],
+            [sys.executable, "-P", "-m", _CHILD_MODULE, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -15,7 +15,9 @@ from memcastle.model.errors import SourceFailed
 from memcastle.model.redaction import redact
 from memcastle.model.text import printable, shorten
 from memcastle.private_files import locked
+from memcastle.sandbox.diagnosis import check_child_imports
 
+_CHILD_MODULE = "memcastle.embedding.download"
 _TOKENIZER = "tokenizer.json"
 # Where a model's ONNX file is looked for, in this order, unless the settings name it.
 _USUAL_MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
@@ -96,7 +98,7 @@ class ModelFiles:
         arguments = [self.name, revision, str(self.folder), _TOKENIZER, *candidates]
         try:
             process = subprocess.run(
-                [sys.executable, "-P", "-m", "memcastle.embedding.download", *arguments],
+                [sys.executable, "-P", "-m", _CHILD_MODULE, *arguments],
                 env={**self._environ, **_HUB_SETTINGS},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
@@ -106,7 +108,10 @@ class ModelFiles:
             return "it took too long"
         if process.returncode == 0:
             return None
-        return process.stdout.decode(errors="replace").strip() or "it failed"
+        cause = process.stdout.decode(errors="replace").strip()
+        if not cause:
+            check_child_imports(_CHILD_MODULE, process.returncode, self._environ)
+        return cause or "it failed"
 
     def _is_complete(self) -> bool:
         """Return whether both files can be read and, if they are pinned, have the right digests."""

@@ -2,9 +2,12 @@
 
 import time
 from collections.abc import Callable
+from importlib.util import find_spec
 
 from memcastle.config.config import Config
+from memcastle.config.settings import EmbeddingsTable
 from memcastle.embedding.embedder import Embedder, not_configured
+from memcastle.model.errors import InvalidInput
 
 
 def open_embedder(
@@ -14,6 +17,9 @@ def open_embedder(
     settings = config.settings.embeddings
     if not settings.is_on:
         raise not_configured(f"`embeddings.provider` is {settings.provider}", "Remove that setting.")
+    error = missing_runtime(settings)
+    if error:
+        raise error
     if settings.provider == "local":
         from memcastle.embedding.local import LocalModel
 
@@ -23,3 +29,15 @@ def open_embedder(
     if settings.provider == "command":
         return Command(config)
     return HttpServer(settings, sleep)
+
+
+def missing_runtime(settings: EmbeddingsTable) -> InvalidInput | None:
+    """Return the error for a local model without onnxruntime, which pip leaves out where it has no wheel."""
+    if settings.provider != "local" or find_spec("onnxruntime"):
+        return None
+    return InvalidInput(
+        "embed::runtime_missing",
+        "the local model needs onnxruntime, which is not installed",
+        "Search still goes by words. Run `pip install onnxruntime`. If it has no wheel for this system, reinstall "
+        "memcastle with Python 3.12, or set `embeddings.provider` to a server or a command.",
+    )

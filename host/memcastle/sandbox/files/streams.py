@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, cast
 
 from memcastle.model import limits
 from memcastle.model.contract import Refusal
+from memcastle.model.installation import import_failure
 
 if TYPE_CHECKING:
     from zipfile import ZipInfo
@@ -25,7 +26,7 @@ _UTF8_NAME_FLAG = 0x800
 def refusing(path: str) -> Iterator[None]:
     """Turn any error in the block into a `Refusal` about `path`.
 
-    Whatever goes wrong with a file is that file's problem, not the run's.
+    Whatever goes wrong with a file is that file's problem, not the run's. A module that cannot be loaded is the run's.
     """
     try:
         yield
@@ -34,6 +35,9 @@ def refusing(path: str) -> Iterator[None]:
     except (FileNotFoundError, NotADirectoryError):
         raise Refusal("not-found", f"{path} does not exist") from None
     except Exception as error:  # Each decompressor has errors of its own.
+        broken = import_failure(error)
+        if broken:
+            raise broken from None
         cause = error.strerror if isinstance(error, OSError) and error.strerror else error
         raise Refusal("failed", f"cannot read {path}: {cause}") from None
 

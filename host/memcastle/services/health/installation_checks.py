@@ -1,0 +1,26 @@
+"""Check for the dependencies that are left out on a platform for which they have no wheel."""
+
+from collections.abc import Iterator
+from importlib.util import find_spec
+
+from memcastle.embedding.providers import missing_runtime
+from memcastle.model.status import Finding
+from memcastle.services.context import Context
+
+# By module: the name to install, and what is slower without it.
+_SPEED_UPS = {
+    "ahocorasick_rs": ("ahocorasick-rs", "redaction"),
+    "usearch": ("usearch", "search by meaning in a large SQLite palace"),
+}
+
+
+def check_installation(context: Context) -> Iterator[Finding]:
+    """Yield a warning for each optional dependency that is not installed."""
+    error = missing_runtime(context.config.settings.embeddings)
+    if error:
+        yield Finding("installation", "runtime_missing", "warning", error.message, error.help)
+    for module, (package, feature) in _SPEED_UPS.items():
+        if find_spec(module) is None:
+            summary = f"{package} is not installed, so {feature} is slower"
+            help = f"Run `pip install {package}`, or use a Python for which it has a wheel."
+            yield Finding("installation", "speed_up_missing", "warning", summary, help)
