@@ -45,9 +45,9 @@ def sniff(data: bytes, *, whole: bool) -> tuple[str, int]:
 
     `data` is the file if `whole`, and otherwise its start.
     """
-    for mark, encoding in _BYTE_ORDER_MARKS:
+    for mark, marked_encoding in _BYTE_ORDER_MARKS:
         if data.startswith(mark):
-            return encoding, len(mark)
+            return marked_encoding, len(mark)
     head = data[:SNIFF_BYTES]
     if head.startswith(_BINARY_STARTS):
         encoding = None
