@@ -42,6 +42,7 @@ def test_one_stray_byte_does_not_outweigh_one_accent():
     assert decode("café ".encode() + b"\xff")[0] == "café \ufffd"
 
 
-def test_a_table_of_small_numbers_is_not_taken_for_utf16():
+@pytest.mark.parametrize("data", [struct.pack("<200H", *range(200)), "Réunion à midi.\nLe café est prêt.\0\n".encode()])
+def test_small_numbers_or_a_stray_nul_are_not_taken_for_utf16(data):
     with pytest.raises(Refusal, match="not-text"):
-        decode(struct.pack("<200H", *range(200)))
+        decode(data)

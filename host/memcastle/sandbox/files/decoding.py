@@ -21,6 +21,8 @@ _CONTROLS = bytes([*range(7), *range(14, 26), *range(28, 32)])
 # A file is binary if it has more than one of them in this many bytes.
 _BYTES_PER_CONTROL = 20
 _BYTES_PER_CONTROL_WITH_NUL = 1000
+# In an alphabet, every other byte of UTF-16 is one of them.
+_WIDE_BYTES_PER_CONTROL = 4
 _WIDE_SAMPLE_BYTES = 2048
 _ALL_CONTROLS = bytes(range(32)).translate(None, b"\t\n\r")
 
@@ -65,15 +67,20 @@ def sniff(data: bytes, *, whole: bool) -> tuple[str, int]:
 
 def _has_many_controls(head: bytes) -> bool:
     """Return whether these bytes can only be binary data, UTF-16 or UTF-32."""
-    controls = len(head) - len(head.translate(None, _CONTROLS))
     # A stray NUL, as a crash leaves in a log, does not make a long text binary.
     bytes_per_control = _BYTES_PER_CONTROL_WITH_NUL if b"\0" in head else _BYTES_PER_CONTROL
-    return controls * bytes_per_control > len(head)
+    return _count_controls(head) * bytes_per_control > len(head)
+
+
+def _count_controls(data: bytes) -> int:
+    return len(data) - len(data.translate(None, _CONTROLS))
 
 
 def _wide_encoding(head: bytes) -> str | None:
     """Return which UTF-16 or UTF-32 this is, or `None`. A table of small numbers has the same pattern of NULs."""
-    encoding = _detect(head, _WIDE_ENCODINGS) if b"\0" in head else None
+    if _count_controls(head) * _WIDE_BYTES_PER_CONTROL < len(head):
+        return None  # chardet would read a short text with a stray NUL as Chinese.
+    encoding = _detect(head, _WIDE_ENCODINGS)
     if encoding is None:
         return None
     text = head[:_WIDE_SAMPLE_BYTES].decode(encoding, errors="ignore")
