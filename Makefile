@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := $(BIN)/memcastle --palace "$(CURDIR)/.demo"
 
-.PHONY: install demo test test-slow test-unforked test-builds test-installs lint recordings reference bench
+.PHONY: install demo test test-slow test-unforked test-builds test-installs lint recordings reference bench platforms
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -54,6 +54,11 @@ recordings: install
 # Writes docs/commands.md.
 reference: install
 	cd tests && ../$(BIN)/python -m support.reference
+
+# Checks that every dependency has a wheel on each platform that the README lists. It needs a package index.
+platforms: install
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	cd tests && ../$(BIN)/python -m support.platforms
 
 # `make bench WHAT="locomo FILE"` runs one.
 bench: install

@@ -38,6 +38,10 @@ def main() -> NoReturn:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
         status = _INTERRUPT_EXIT
+    except Exception as error:
+        from memcastle.cli.last_resort import report_import_failure
+
+        status = report_import_failure(error, split_global_flags(sys.argv[1:]).json)
     gc.freeze()  # Spares the interpreter a last collection on its way out.
     sys.exit(status)
 

@@ -19,6 +19,7 @@ from memcastle.config.token import Token
 from memcastle.model import limits
 from memcastle.model.errors import Forbidden, MemcastleError
 from memcastle.model.ids import new_id
+from memcastle.model.installation import import_failure
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
 _REQUEST_ID = re.compile(r"[\x21-\x7e]{1,200}")
@@ -63,6 +64,7 @@ class Guard:
         except ConnectionAbortedError:
             pass  # The client has gone, so there is nobody to answer.
         except Exception as error:
+            error = import_failure(error) or error
             if not isinstance(error, MemcastleError):
                 log.exception("request %s failed", request_id)
                 help = "This is a bug: the daemon's log has more."

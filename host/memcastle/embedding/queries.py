@@ -6,7 +6,7 @@ from typing import NamedTuple
 from memcastle.config.config import Config
 from memcastle.config.settings import EmbeddingsTable
 from memcastle.embedding.embedder import Embedder, check_dimensions, model_name
-from memcastle.embedding.providers import open_embedder
+from memcastle.embedding.providers import missing_runtime, open_embedder
 from memcastle.model.errors import InvalidInput
 from memcastle.model.vectors import Vector
 from memcastle.palace.backend import Vectors
@@ -35,6 +35,9 @@ class QueryEmbedder:
         settings = config.settings.embeddings
         if not settings.is_on:
             raise _unavailable(f"`embeddings.provider` is {settings.provider}", "Remove that setting.")
+        error = missing_runtime(settings)
+        if error:
+            raise error
         spaces = {space.id: space for space in vectors.spaces()}
         if not spaces:
             raise _unavailable("nothing is embedded yet", "Run `memcastle embed`, or start the daemon.")

@@ -10,6 +10,7 @@ from memcastle.config.settings import JobsTable
 from memcastle.jobs.lease import Lease
 from memcastle.model import limits, transitions
 from memcastle.model.errors import Conflict, MemcastleError, StoreFailed, has_code
+from memcastle.model.installation import import_failure
 from memcastle.model.jobs import Deferred, Job, JobFilter, Stopped, process_name
 from memcastle.model.redaction import redact
 from memcastle.model.text import printable
@@ -63,6 +64,7 @@ class Attempts:
         except BaseException as error:
             # A stop may end the work's blocking calls by force, so an error that follows one counts as the stop.
             cause = Stopped() if lease.is_stopped and isinstance(error, Exception) else error
+            cause = import_failure(cause) or cause
             job = None
             # If the palace is what failed, this fails too, and the first error is the one to tell.
             with suppress(MemcastleError):

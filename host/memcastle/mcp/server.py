@@ -18,6 +18,7 @@ from memcastle.mcp.schemas import flat_schema
 from memcastle.mcp.toolbox import Call
 from memcastle.mcp.tools import TOOLS
 from memcastle.model.errors import MemcastleError, NotFound, invalid
+from memcastle.model.installation import import_failure
 from memcastle.model.jobs import Job
 from memcastle.model.serial import to_json
 from memcastle.model.text import did_you_mean, shorten, storable
@@ -69,6 +70,7 @@ def make_server(castle: Castle, ensure_worker: Callable[[Job], None] = lambda jo
         try:
             value = await loop.run_in_executor(threads, lambda: _run(prepare(context), params))
         except Exception as error:
+            error = import_failure(error) or error
             if not isinstance(error, MemcastleError):
                 log.exception("%s failed", params.name)
                 error = MemcastleError(

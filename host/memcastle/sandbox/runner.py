@@ -14,6 +14,7 @@ from memcastle.model.jobs import Progress
 from memcastle.sandbox import address_space
 from memcastle.sandbox.channel import Channel
 from memcastle.sandbox.clock import Clock
+from memcastle.sandbox.diagnosis import check_child_imports
 from memcastle.sandbox.filed import FiledImport, Records
 from memcastle.sandbox.grants import Budget, Code, Grants, HostCall
 from memcastle.sandbox.process import run_program
@@ -51,6 +52,7 @@ class Sandbox:
         self._name = name
         self._grants = grants
         self._budget = budget
+        self._cache = cache
         self._observer = observer
         self._on_call = on_call
         self._transport = transport
@@ -184,6 +186,7 @@ class Sandbox:
         message = f"the sandbox of {self._name} ended during `{export}` (status {status})"
         if status in _NO_MEMORY_STATUSES and address_space.tight_limit():
             return address_space.no_memory(f"{message}, most likely for lack of memory")
+        check_child_imports("memcastle.sandbox.child.__main__", status)
         help = "Run it again to resume. If memory ran out, lower `mining.max_file_bytes`."
         return SourceFailed("source::failed", message, help)
 
@@ -223,7 +226,7 @@ class Sandbox:
             case "lookup" | "scan" | "positions":
                 return getattr(self.filed, action)(*arguments)
             case "run":
-                return run_program(self._grants, self.clock, *arguments)
+                return run_program(self._grants, self.clock, self._cache, *arguments)
             case _:
                 return self._serve_http(action, *arguments)
 

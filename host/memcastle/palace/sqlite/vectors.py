@@ -10,6 +10,7 @@ numpy and usearch are imported where they are used, since they are slow to load 
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any
 
 from memcastle.model.ids import new_id
@@ -63,6 +64,8 @@ class UsearchIndex:
         """Do nothing: `nearest` reads new vectors from their table until `settle` adds them to the graph."""
 
     def nearest(self, db: Session, space: StoredSpace, query: Vector, count: int) -> list[int]:
+        if not find_spec("usearch"):
+            return []  # It has no wheel for some platforms. The caller then compares every vector.
         from usearch.compiled import MetricKind
         from usearch.index import search
 
@@ -105,7 +108,7 @@ class UsearchIndex:
             epoch = _epoch(db)
             file = self._find_file(space.row, epoch)
             newer_vectors = db.value(_COUNT_VECTORS_AFTER, last=file.last_row if file else 0, space=space.row)
-            if newer_vectors < MIN_VECTORS_TO_INDEX:
+            if newer_vectors < MIN_VECTORS_TO_INDEX or not find_spec("usearch"):
                 return
         with locked(self._folder / "building.lock"), coded_os_errors(self._folder):
             file = self._find_file(space.row, epoch)  # Another process may have built one while this one waited.

@@ -20,6 +20,7 @@ from memcastle.services.context import Context
 from memcastle.services.health import status
 from memcastle.services.health.erasure_check import check_erasure
 from memcastle.services.health.redaction_due import check_redaction
+from memcastle.services.health.installation_checks import check_installation
 
 _GROUP_AND_OTHERS = 0o077  # Their bits in a file's mode.
 _PASSWORD_IN_URL = re.compile(r"://[^/]*:[^/]*@|password=")
@@ -29,6 +30,7 @@ def diagnose(context: Context) -> list[Finding]:
     """Run every check, and return the findings. A check that raises becomes a finding, and stops no other."""
     checks: dict[str, Callable[[Context], Iterator[Finding]]] = {
         "config": _check_config,
+        "installation": check_installation,
         "palace": _check_palace,
         "sources": _check_sources,
         "credentials": _check_credentials,

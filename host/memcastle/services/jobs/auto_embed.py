@@ -1,16 +1,20 @@
 """The rule by which a worker embeds new drawers unasked."""
 
+import logging
 import time
 from datetime import timedelta
 
 from memcastle.config.settings import EmbeddingsTable
 from memcastle.embedding.embedder import model_fingerprint
+from memcastle.embedding.providers import missing_runtime
 from memcastle.model import limits
 from memcastle.model.job_kinds import EmbedJob
 from memcastle.model.jobs import FINISHED
 from memcastle.model.queries import Filter
 from memcastle.model.schedules import backoff_delay
 from memcastle.services.context import Context
+
+log = logging.getLogger(__name__)
 
 _PRIORITY = -limits.PRIORITY
 _POLL_SECS = 2
@@ -42,6 +46,10 @@ class AutoEmbedding:
             self._is_due = True
             self._next_poll = 0.0
             self._failures = 0
+            error = missing_runtime(settings)
+            if error:
+                log.warning("nothing will be embedded: %s. %s", error.message, error.help)
+                self._next_poll = float("inf")  # Until the settings change, or the worker is started again.
         now = time.monotonic()
         if not settings.is_on or now < self._next_poll:
             return
