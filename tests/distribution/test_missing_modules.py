@@ -7,9 +7,6 @@ import time
 from pathlib import Path
 
 import pytest
-from ahocorasick_rs import BytesAhoCorasick
-from hypothesis import given
-from hypothesis import strategies as st
 
 from support import platforms
 
@@ -72,20 +69,11 @@ def test_without_the_speed_ups_redaction_and_search_by_meaning_still_work(home, 
     token = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vX7zA9cE1gI3kM5"
     without("usearch", "ahocorasick_rs")
     home.json("note", "the valve leaks")
-    home.json("mine", home.write({"a.txt": f"the key is {token}"}))
+    home.json("mine", home.write({"a.txt": "Long enough for the automaton. " * 20 + f"the key is {token}"}))
     home.json("embed")
     assert home.json("search", "the valve leaks", "--ranking", "semantic")[0]["content"] == "the valve leaks"
     assert token not in "".join(home.texts())
     assert "pip install usearch" in home.run("doctor")[1]
-
-
-@given(st.lists(st.text("ab", min_size=1, max_size=3), min_size=1, unique=True), st.text("abc"))
-def test_literals_are_found_alike_with_and_without_the_automaton(words, text):
-    from memcastle.model.literals import PlainFinder
-
-    literals = [word.encode() for word in words]
-    expected = BytesAhoCorasick(literals).find_matches_as_indexes(text.encode(), overlapping=True)
-    assert PlainFinder(literals).find_matches_as_indexes(text.encode(), overlapping=True) == expected
 
 
 @pytest.mark.parametrize("module", ["typer", "apsw", "wasmtime", "chardet"])

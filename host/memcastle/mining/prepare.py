@@ -15,7 +15,7 @@ from memcastle.model.times import Micros, read_instant
 from memcastle_sdk.cutting import choose_cuts
 from memcastle_sdk.offsets import to_chars
 
-VERSION = 1
+VERSION = 2
 """Raise it when the same document would be filed differently, and all will be processed again."""
 
 _QUOTED_TITLE_CHARS = 1_000  # How much of a text is searched for its title, and then read with it.

@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
+if TYPE_CHECKING:
+    from ahocorasick_rs import BytesAhoCorasick
 
 Hit = tuple[int, int, int]
 """The number of a literal, and where it starts and ends."""
@@ -26,15 +29,20 @@ class Literals:
         # One byte for each character, so that an offset in the bytes is an offset in the text.
         data = text.encode("ascii", "replace").lower()
         # The automaton gives up the interpreter's lock, which would cost a short text far more than it saves.
-        if len(data) < _SHORT_TEXT_BYTES:
-            return self._find_in_short(data)
+        if len(data) < _SHORT_TEXT_BYTES or self._automaton is None:
+            return self._find_one_by_one(data)
         return self._automaton.find_matches_as_indexes(data, overlapping=True)
 
     @cached_property
-    def _automaton(self) -> BytesAhoCorasick:
+    def _automaton(self) -> "BytesAhoCorasick | None":
+        """The automaton, or `None` on a Python for which ahocorasick-rs has no wheel."""
+        if find_spec("ahocorasick_rs") is None:
+            return None
+        from ahocorasick_rs import BytesAhoCorasick, Implementation
+
         return BytesAhoCorasick(self._literals, implementation=Implementation.DFA)
 
-    def _find_in_short(self, data: bytes) -> list[Hit]:
+    def _find_one_by_one(self, data: bytes) -> list[Hit]:
         """Look for only those literals whose first three bytes are in the data."""
         hits = []
         for head in self._numbers_by_head.keys() & zip(data, data[1:], data[2:], strict=False):

@@ -19,8 +19,8 @@ from memcastle.sandbox.runtime import python_code
 from memcastle.services.context import Context
 from memcastle.services.health import status
 from memcastle.services.health.erasure_check import check_erasure
-from memcastle.services.health.redaction_due import check_redaction
 from memcastle.services.health.installation_checks import check_installation
+from memcastle.services.health.redaction_due import check_redaction
 
 _GROUP_AND_OTHERS = 0o077  # Their bits in a file's mode.
 _PASSWORD_IN_URL = re.compile(r"://[^/]*:[^/]*@|password=")
