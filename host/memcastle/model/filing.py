@@ -9,7 +9,7 @@ from memcastle.model import forgetting
 from memcastle.model.contract import Link, Removal
 from memcastle.model.drawers import content_hash
 from memcastle.model.jobs import Progress
-from memcastle.model.times import Micros
+from memcastle.model.times import Micros, is_plausible
 
 Tally = Counter[str]
 """The counts of what a page changed.
@@ -17,8 +17,6 @@ Tally = Counter[str]
 The keys `documents`, `unchanged`, `outdated`, `forgotten` and `removed` count documents. The keys `created`,
 `superseded` and `retired` count drawers.
 """
-
-_EARLIEST_PLAUSIBLE_NOW: Micros = 1_735_689_600_000_000  # The start of 2025, before which there was no memcastle.
 
 
 @dataclass(frozen=True, slots=True)
@@ -190,11 +188,6 @@ def may_retire(filer: Filer, removal: Removal, owners_locator: str) -> bool:
     mined an ignored subfolder by naming it.
     """
     return removal.reason == "deleted" or owners_locator == filer.locator
-
-
-def is_plausible(now: Micros) -> bool:
-    """Return whether the clock may be right. One that has been reset to 1970, say, is no reason to change a date."""
-    return now >= _EARLIEST_PLAUSIBLE_NOW
 
 
 def is_dated_ahead(known: Known, document: Incoming, now: Micros) -> bool:

@@ -15,11 +15,17 @@ _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ]\s*(\d.*)
 _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}")
 _UNIT_SECS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _SHOWN_UNIT_SECS = {"d": 86_400, "h": 3_600, "min": 60}
+_EARLIEST_PLAUSIBLE_NOW: Micros = 1_735_689_600_000_000  # The start of 2025, before which there was no memcastle.
 
 
 def now() -> Micros:
     """Return the present instant."""
     return time.time_ns() // 1000
+
+
+def is_plausible(now: Micros) -> bool:
+    """Return whether the clock may be right. One that has been reset to 1970, say, is no reason to change a date."""
+    return now >= _EARLIEST_PLAUSIBLE_NOW
 
 
 def to_micros(moment: datetime) -> Micros:

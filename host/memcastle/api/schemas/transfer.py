@@ -9,7 +9,10 @@ from memcastle.model.drawers import Drawer
 
 @dataclass(frozen=True)
 class ExportHeader:
-    """The first line of an export. `machine` is the name under which the palace files local paths."""
+    """The first line of an export. `machine` is the name under which the palace files local paths.
+
+    `redaction` is the version of the oldest redaction rules that any of its text is from.
+    """
 
     type: Literal["header"]
     format: int
@@ -17,6 +20,7 @@ class ExportHeader:
     include_historical: bool
     machine: str
     exported_on: str
+    redaction: int
 
 
 @dataclass(frozen=True)

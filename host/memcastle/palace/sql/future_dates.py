@@ -6,8 +6,7 @@ Each date that is later than now becomes now, which keeps the spans in order and
 
 from collections.abc import Sequence
 
-from memcastle.model import filing
-from memcastle.model.times import Micros
+from memcastle.model.times import Micros, is_plausible
 from memcastle.palace.sql.dialect import Session
 
 _DATES = ("valid_from", "valid_to", "created_at", "updated_at")
@@ -38,5 +37,5 @@ def correct_rooms(db: Session, rows: Sequence[int], now: Micros) -> None:
 
 
 def _correct(db: Session, sql: str, rows: Sequence[int], now: Micros) -> None:
-    if rows and filing.is_plausible(now):
+    if rows and is_plausible(now):
         db.run(sql, rows=rows, now=now)
