@@ -19,7 +19,7 @@ class RuntimeHook(BuildHookInterface):  # type: ignore[type-arg]
             return  # Copies would go stale, so an editable install reads the checkout.
 
         included = build_data["force_include"]
-        included[str(Path(self.root, "wit/1.0.0"))] = "memcastle_sdk/_runtime/contract"
+        included[str(Path(self.root, "wit/1.1.0"))] = "memcastle_sdk/_runtime/contract"
         for path in (*self._source_files(sources), *self._template_files(sources)):
             included[str(path)] = f"memcastle/_bundled/{path.relative_to(sources)}"
 

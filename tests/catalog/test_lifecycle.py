@@ -128,6 +128,12 @@ def test_any_python_version_of_the_host_counts_as_its_three_release_numbers(home
         home.castle.packages.install(str(too_new))
 
 
+@pytest.mark.parametrize("requirement", ["^0.1", "~0.1.0", "=0.1.0", ">=0.1, <0.2", "0.1.*"])
+def test_a_package_that_was_written_for_an_earlier_release_still_installs(home, publisher, requirement):
+    folder = publisher.project("1.0.0", f'memcastle = "{requirement}"')
+    assert home.castle.packages.install(str(folder)).source.state == "installed"
+
+
 def test_the_first_registry_wins_and_is_not_passed_over_when_it_is_down(home, packages, publisher):
     (second := Publisher(home, "second")).publish("9.0.0")
     home.castle.registries.add(str(second.site))

@@ -141,11 +141,17 @@ class Catalog:
             write_json(self.home_of(name) / STATE_FILE, record)
 
 
+_EARLIER_RELEASES = [(0, 1, 0)]
+"""What ran on one of these still runs, even if it asks for a version such as `^0.1`."""
+
+
 def incompatibility_of(contract: str | None, requirement: str | None) -> str | None:
     """Return why this host cannot run a source that needs this contract and version, or `None` if it can."""
     # The host's version follows PEP 440, not semver. A pre-release such as 0.2.0rc1 counts as 0.2.0.
     host = Version(__version__)
-    return incompatibility(contract or "1.0", requirement or "*", CONTRACT, (host.major, host.minor, host.micro))
+    releases = [(host.major, host.minor, host.micro), *_EARLIER_RELEASES]
+    reasons = [incompatibility(contract or "1.0", requirement or "*", CONTRACT, release) for release in releases]
+    return reasons[0] if all(reasons) else None
 
 
 def code_of(package: Package, folder: Path) -> Code:

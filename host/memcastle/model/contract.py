@@ -6,7 +6,7 @@ Values that came from a source have the right types and nothing more: the pipeli
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-CONTRACT = (1, 0)
+CONTRACT = (1, 1)
 """The major and minor version of the contract that this host implements."""
 
 
@@ -116,6 +116,8 @@ class Document(NamedTuple):
     occurred_at: str | None
     links: list[Link]
     superseded: bool
+    extra: str = ""
+    """A JSON object with its thread, activity and workspace, or nothing."""
 
 
 class Uncut(NamedTuple):

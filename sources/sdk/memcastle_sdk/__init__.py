@@ -8,6 +8,7 @@ from memcastle_sdk.errors import Failed, HostError, InvalidCursor, InvalidInput,
 from memcastle_sdk.source import Source
 from memcastle_sdk.values import (
     STILL_WORKING,
+    Activity,
     Checkpoint,
     Document,
     Filtered,
@@ -21,12 +22,15 @@ from memcastle_sdk.values import (
     Request,
     Run,
     Skip,
+    Thread,
     Unchanged,
     Uncut,
+    Workspace,
 )
 
 __all__ = [
     "STILL_WORKING",
+    "Activity",
     "Checkpoint",
     "Document",
     "Failed",
@@ -48,6 +52,8 @@ __all__ = [
     "Skip",
     "Source",
     "SourceError",
+    "Thread",
     "Unchanged",
     "Uncut",
+    "Workspace",
 ]

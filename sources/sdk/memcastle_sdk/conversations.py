@@ -8,7 +8,7 @@ from itertools import accumulate, groupby
 from typing import Any, Literal
 
 from memcastle_sdk.jsonstreams import objects_of, text_of
-from memcastle_sdk.values import Document, Link, Raw
+from memcastle_sdk.values import Activity, Document, Link, Raw, Thread, Workspace, given_fields
 
 TOOL_OUTPUT_CHARS = 1_000
 """How much of a tool's output is kept."""
@@ -109,7 +109,7 @@ def instant(value: Any) -> str | None:
 
 
 def project_of(folder: str) -> str | None:
-    """Return the project's name: the last part of a working directory, or of the checkout that a worktree is in."""
+    """Guess a project's name from a working directory. Give a `Workspace` too, and the host will know better."""
     path = re.sub(r"/\.\w+/worktrees/.*", "", folder.replace("\\", "/"))
     return path.rstrip("/").rpartition("/")[2] or None
 
@@ -125,6 +125,9 @@ def conversation(
     tags: Sequence[str] = (),
     metadata: Mapping[str, Any] | None = None,
     links: Sequence[Link] = (),
+    thread: Thread | None = None,
+    activity: Activity | None = None,
+    workspace: Workspace | None = None,
 ) -> Raw:
     """Lay out one or more turns as a raw document, which this module's `normalize` can finish.
 
@@ -153,6 +156,7 @@ def conversation(
         "occurred_at": min(times, default=None),
         "links": [[link.kind, link.target] for link in links],
         "superseded": turns[0].standing == "abandoned",
+        **given_fields(thread=thread, activity=activity, workspace=workspace),
     }
     return Raw(id, "".join(segments), facts, updated_at=max(times, default=None))
 
@@ -161,6 +165,9 @@ def normalize(raw: Raw) -> Document:
     """Turn what `conversation` returned into a document. A source's own `normalize` can simply call this."""
     links = [Link(*link) for link in raw.metadata["links"]]
     fields: dict[str, Any] = {**raw.metadata, "links": links}
+    for key, record_type in (("thread", Thread), ("activity", Activity), ("workspace", Workspace)):
+        if key in fields:
+            fields[key] = record_type(**fields[key])
     return Document(raw.body, kind="transcript", **fields)
 
 

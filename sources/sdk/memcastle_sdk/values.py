@@ -1,12 +1,13 @@
 """The contract's records as Python values. `wit/` documents each field.
 
-Two things differ from the contract: offsets count characters, as Python's do, and JSON is parsed.
+Three things differ from the contract: offsets count characters, as Python's do, JSON is parsed, and the keys of a
+document's `extra` are fields.
 """
 
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, Literal
 
@@ -171,6 +172,39 @@ class Link:
     target: str
 
 
+@dataclass(frozen=True, slots=True)
+class Thread:
+    """The conversation or issue that a document is part of."""
+
+    id: str
+    """Unique in the collection: a session's id, or the id of the document that opens the thread."""
+    title: str | None = None
+    """The origin's name for it. Leave it out rather than quote a document, which the user may have forgotten."""
+    place: int | None = None
+    """Orders the thread's documents. It defaults to 0 for the opening one, and to their times in milliseconds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    """The work that a document tells of. It is for filters, so put it in the text too if a search should find it."""
+
+    read: Sequence[str] = ()
+    edited: Sequence[str] = ()
+    """With `read`, paths: absolute, or relative to the workspace's folder."""
+    commands: Sequence[str] = ()
+    errors: Sequence[str] = ()
+    branch: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Workspace:
+    """Where the work was done. The host finds the project from it."""
+
+    folder: str
+    repository: str | None = None
+    """The URL of the folder's repository, if the origin names one."""
+
+
 @dataclass(slots=True)
 class Document:
     """A document that is ready to be filed. Changing anything but `text` replaces no drawer."""
@@ -196,6 +230,10 @@ class Document:
     links: Sequence[Link] = ()
     superseded: bool = False
     """Whether the origin has replaced it with another document, so that it is filed as history only."""
+    thread: Thread | None = None
+    activity: Activity | None = None
+    workspace: Workspace | None = None
+    """If it is given, the project that the host finds replaces `project`, and a `room` that equals `project`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,6 +243,16 @@ class Uncut:
     id: str
     text: str
     boundaries: Sequence[int]
+
+
+def given_fields(**records: Thread | Activity | Workspace | None) -> dict[str, dict[str, Any]]:
+    """Return the records that are given as JSON objects, each without its empty fields."""
+    objects = {}
+    for key, record in records.items():
+        if record is not None:
+            values = {declared.name: getattr(record, declared.name) for declared in fields(record)}
+            objects[key] = {name: value for name, value in values.items() if value or value == 0}
+    return objects
 
 
 def fingerprint(text: str) -> str:

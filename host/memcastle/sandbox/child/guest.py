@@ -50,6 +50,8 @@ class Guest:
         env: Mapping[str, str],
     ) -> None:
         self._component = component
+        is_of_1_0 = wire.MINER_1_0 in component.type.exports(engine)
+        self._read_normalized = wire.read_normalized_1_0 if is_of_1_0 else wire.read_normalized
         self._code = code
         self._budget = budget
         wasi = wasmtime.WasiConfig()
@@ -99,7 +101,7 @@ class Guest:
 
     def normalize(self, batch: Sequence[contract.RawDocument]) -> list[contract.Document | contract.Skip]:
         """Turn each raw document into a document or a skip."""
-        return [wire.read_normalized(answer) for answer in self._export_batch("normalize", batch)]
+        return [self._read_normalized(answer) for answer in self._export_batch("normalize", batch)]
 
     def chunk(self, batch: Sequence[contract.Uncut], max_chars: int) -> list[list[int] | None]:
         """Return the source's own cuts for each text, or `None` where it has none."""
@@ -174,5 +176,5 @@ def _incompatible(cause: str) -> SourceFailed:
     return SourceFailed(
         "source::incompatible",
         f"the component does not fit the contract: {cause}",
-        "The source's author must build it against memcastle:mining@1.0.0.",
+        "The source's author must build it against memcastle:mining@1.1.0 or 1.0.0.",
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from wasmtime import component
 
-# What `shape_of` gives for each function in `wit/1.0.0`.
+# What `shape_of` gives for each function in `wit/`. They are the same in 1.0.0 and 1.1.0.
 EXPORT_SHAPES = {
     "identify": "228b30f8675e67b1",
     "acquire": "1468858fb93b0576",

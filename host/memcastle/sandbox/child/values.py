@@ -4,8 +4,8 @@ wasmtime's own bindings do this with dozens of ctypes calls for each value, whic
 sources. Here whole arrays are packed and unpacked at once.
 
 A record is a tuple of its fields, without the last. That is always `extra`, the contract's room for later additions,
-which is dropped on reading and written empty. An option is its value or `None`, an enum is its name, and a variant or a
-result is a `Case`.
+which is written empty, and dropped on reading from all but a document. An option is its value or `None`, an enum is its
+name, and a variant or a result is a `Case`.
 
 The readers and writers run once for each value that crosses. So they call no helper that they can do without, and
 collect with `[*…]` and `(*…,)`, which spare even the call of `list` or `tuple`.
@@ -98,7 +98,8 @@ def _read(kind: int, first: int, second: int, third: int) -> Any:
     if kind == _BOOL:
         return bool(first & 0xFF)
     if kind == _VARIANT:
-        return Case(string_at(second, first).decode(), _boxed(third))
+        name = string_at(second, first).decode()
+        return Case(name, _record_with_extra(third) if name == "document" else _boxed(third))
     if kind == _RESULT:
         return Case("ok" if first & 0xFF else "err", _boxed(second))
     raise TypeError("the contract gives the host no such value")
@@ -107,6 +108,12 @@ def _read(kind: int, first: int, second: int, third: int) -> Any:
 def _boxed(address: int) -> Any:
     """Return the value that `address` points to, or `None` for a null pointer."""
     return _read(*VALUE.unpack(string_at(address, VALUE.size))) if address else None
+
+
+def _record_with_extra(address: int) -> Any:
+    """Return every field of the record that `address` points to."""
+    kind, count, fields, _ = VALUE.unpack(string_at(address, VALUE.size))
+    return _read(kind, count + 1, fields, 0)
 
 
 def writer_for(kind: Any) -> Writer:

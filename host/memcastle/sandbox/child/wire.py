@@ -1,4 +1,4 @@
-"""Convert between the host's types and the records of contract 1.0.
+"""Convert between the host's types and the records of contracts 1.0 and 1.1.
 
 The host's types have their fields in the contract's order, so there is little to do.
 """
@@ -8,7 +8,9 @@ from typing import Any
 from memcastle.model import contract
 from memcastle.sandbox.child.values import Case
 
-PACKAGE = "memcastle:mining/{}@1.0.0"
+PACKAGE = "memcastle:mining/{}@1.1.0"
+"""The name of an interface. wasmtime matches it with the same interface of 1.0, which has the same types."""
+MINER_1_0 = "memcastle:mining/miner@1.0.0"
 
 
 def write_request(request: contract.Request) -> contract.Request:
@@ -55,6 +57,12 @@ def read_page(fields: tuple[Any, ...]) -> contract.Page:
         cursor=cursor,
         done=done,
     )
+
+
+def read_normalized_1_0(answer: Case) -> contract.Document | contract.Skip:
+    """Return an answer of a component of contract 1.0, in which `extra` may hold anything and means nothing."""
+    normalized = read_normalized(answer)
+    return normalized._replace(extra="") if isinstance(normalized, contract.Document) else normalized
 
 
 def read_normalized(answer: Case) -> contract.Document | contract.Skip:

@@ -20,7 +20,7 @@ STAMP = HERE / "runtime.wasm.json"
 
 _SDK = HERE.parent
 # A wheel has its own copy; a checkout has the original.
-CONTRACT = HERE / "contract" if (HERE / "contract").is_dir() else _SDK.parents[2] / "wit" / "1.0.0"
+CONTRACT = HERE / "contract" if (HERE / "contract").is_dir() else _SDK.parents[2] / "wit" / "1.1.0"
 _APP = "from memcastle_sdk._runtime.exports import Loader, Miner, install\n"
 _TOOL = "import sys, componentize_py; sys.argv[0] = 'componentize-py'; componentize_py.script()"
 
@@ -46,7 +46,7 @@ def build_source(files: dict[str, str]) -> bytes:
     """
     with tempfile.TemporaryDirectory() as scratch:
         app = f"{_APP}install({files!r}, building=True)\n"
-        return _componentize(Path(scratch), app, "memcastle:mining/source@1.0.0").read_bytes()
+        return _componentize(Path(scratch), app, "memcastle:mining/source@1.1.0").read_bytes()
 
 
 def digest_of_inputs() -> str:

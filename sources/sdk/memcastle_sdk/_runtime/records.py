@@ -15,7 +15,7 @@ from memcastle_sdk import errors, offsets
 from memcastle_sdk._host import crossing, optional
 from memcastle_sdk._runtime.loader import describe
 from memcastle_sdk._runtime.paging import Page
-from memcastle_sdk.values import Document, Identity, Project, Raw, Request, Skip
+from memcastle_sdk.values import Document, Identity, Project, Raw, Request, Skip, given_fields
 
 _MAX_U32 = 0xFFFF_FFFF
 
@@ -95,7 +95,7 @@ def write_normalized(answer: Document | Skip) -> Any:
         _instant(answer.occurred_at),
         [wit.Link(crossing(link.kind), crossing(link.target), "") for link in answer.links],
         bool(answer.superseded),
-        "",
+        _json(given_fields(thread=answer.thread, activity=answer.activity, workspace=answer.workspace)),
     )
     return wit.Normalized_Document(document)
 

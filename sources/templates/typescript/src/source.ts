@@ -1,7 +1,7 @@
 // The text files of a folder. The comments in wit/ say what each call must do.
-import { scan } from "memcastle:mining/filed@1.0.0";
-import { hashSpan, listFolder, readTexts } from "memcastle:mining/files@1.0.0";
-import type * as wit from "memcastle:mining/types@1.0.0";
+import { scan } from "memcastle:mining/filed@1.1.0";
+import { hashSpan, listFolder, readTexts } from "memcastle:mining/files@1.1.0";
+import type * as wit from "memcastle:mining/types@1.1.0";
 import { holdsSecrets, NOT_WORTH_MINING } from "./skipping";
 
 type Entry = [path: string, kind: string, size: number, modified: number, changed: number];
