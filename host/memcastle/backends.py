@@ -59,6 +59,7 @@ from memcastle.model.scrubbing import DiskSpace, UnfinishedErasure, label_digest
 from memcastle.model.status import Finding, Schema, StoreInfo
 from memcastle.model.stems import stem
 from memcastle.model.terms import words
+from memcastle.model.threads import Activity, ThreadKey, ThreadPlace
 from memcastle.model.times import Micros, to_datetime, to_micros
 from memcastle.model.vectors import Closeness, Passage, Space, Vector
 from memcastle.model.weights import drawer_weight
@@ -77,12 +78,13 @@ from memcastle.palace.backend import (
     Vectors,
     Words,
 )
-from memcastle.palace.optional import Paging, RedactionHistory, Scrubbing
+from memcastle.palace.optional import Paging, RedactionHistory, Scrubbing, Threads
 from memcastle.palace.sqlite import SqlitePalace
 
 __all__ = [
     "RECORD_TYPES",
     "REDACTION_VERSION",
+    "Activity",
     "Addition",
     "Backend",
     "Bookmark",
@@ -160,6 +162,9 @@ __all__ = [
     "Superseded",
     "Tally",
     "Target",
+    "ThreadKey",
+    "ThreadPlace",
+    "Threads",
     "Tombstone",
     "TombstoneRecord",
     "Touch",

@@ -104,8 +104,9 @@ class ForgetRequest(Arguments):
     """What to forget. With `document`, a drawer takes its whole document with it."""
 
     target: str
-    """A drawer, a mined path or URL, or a mined source."""
+    """A drawer, a thread, a mined path or URL, a mined source or, with `project`, a project."""
     document: bool = False
+    project: bool = False
     dry_run: bool = False
 
 
@@ -113,6 +114,7 @@ class UndoRequest(Arguments):
     """A target that was forgotten, as its tombstone names it."""
 
     target: str
+    project: bool = False
 
 
 @router.get("/recall", response_model=list[Hit], responses=PAGE_OF_HITS, name="recall")
@@ -177,14 +179,14 @@ def write_note(castle: Client, note: Note) -> Response:
 def forget(castle: Admin, body: ForgetRequest) -> Response:
     """Erase every version of a drawer, or of what was mined from a place, for good."""
     if body.dry_run:
-        return answer(castle.forgetting.preview(body.target, document=body.document))
-    return answer(castle.forgetting.forget(body.target, document=body.document))
+        return answer(castle.forgetting.preview(body.target, document=body.document, project=body.project))
+    return answer(castle.forgetting.forget(body.target, document=body.document, project=body.project))
 
 
 @router.post("/forget/undo")
 def undo_forgetting(castle: Admin, body: UndoRequest) -> Unforgotten:
     """Let what was forgotten be mined again. This does not bring the erased text back."""
-    return Unforgotten(documents=castle.forgetting.undo(body.target))
+    return Unforgotten(documents=castle.forgetting.undo(body.target, project=body.project))
 
 
 @router.get("/tombstones", response_model=list[Tombstone])

@@ -89,8 +89,8 @@ def normalize_option(manifest: Manifest, key: str, value: str, config: Config) -
     return storable(value)
 
 
-def _project(path: str, config: Config, observer: Observer) -> Project:
-    """Return the project that a path lies in. A broken project file is only a warning."""
+def _project(path: str, config: Config, observer: Observer) -> Project | None:
+    """Return the project that a path lies in, or `None` for the home folder. A broken project file only warns."""
     is_folder = os.path.isdir(path)
     folder = Path(path) if is_folder else Path(path).parent
     try:
@@ -101,7 +101,9 @@ def _project(path: str, config: Config, observer: Observer) -> Project:
     wing = scope.wing
     if not wing and not is_folder:
         wing = storable(folder.name)  # A single file goes into the wing of its folder.
-    return Project(storable(scope.name), wing or None)
+    if not scope.name and not wing:
+        return None
+    return Project(storable(scope.name or ""), wing or None)
 
 
 def is_bound_to_machine(manifest: Manifest, miner: "MinerEntry | None") -> bool:

@@ -15,24 +15,26 @@ from memcastle.model.text import count
 def forget(
     target: Annotated[str | None, typer.Argument(metavar="TARGET")] = None,
     document: Annotated[bool, typer.Option("--document", help="Widen a drawer to its whole document.")] = False,
+    project: Annotated[bool, typer.Option("--project", help="TARGET is a project: erase all that is in it.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Let later runs file the target again.")] = False,
     listing: Annotated[bool, typer.Option("--list", help="List what is kept from being filed again.")] = False,
     finish: Annotated[bool, typer.Option("--finish", help="Finish an erasure that was cut short.")] = False,
     yes: Yes = False,
 ) -> None:
-    """Erase a drawer, a document or a mined source for good, with all its history.
+    """Erase a drawer, a thread, a project or a mined source for good, with all its history.
 
     \b
     TARGET is one of:
       a drawer's id, or WING/ROOM/NAME
+      a session's id, or OWNER/REPO#N
       a mined path or URL, which covers all that lies under it
       an id or a locator from `memcastle sources`, or a source's name
 
-    Later runs will not file it again.
+    Later runs will not file it again, nor what is added to a forgotten thread or folder of transcripts.
     """
     forgetting = terminal.castle.forgetting
     if finish:
-        if target is not None or undo or listing or document:
+        if target is not None or undo or listing or document or project:
             raise usage("--finish takes no target and no other flag", command="memcastle forget")
         forgetting.finish(observer=ProgressDisplay())
         terminal.answer({"finished": True}, lambda: ["No erasure is left unfinished."])
@@ -47,23 +49,23 @@ def forget(
     elif target is None:
         raise usage("name what to forget", command="memcastle forget")
     elif undo:
-        lifted = forgetting.undo(target)
+        lifted = forgetting.undo(target, project=project)
         terminal.answer(
             {"target": target, "documents": lifted},
             lambda: [f"The next run may file {count(lifted, 'document')} again."],
         )
     else:
-        _erase(target, document=document, yes=yes)
+        _erase(target, document=document, project=project, yes=yes)
 
 
-def _erase(target: str, *, document: bool, yes: bool) -> None:
+def _erase(target: str, *, document: bool, project: bool, yes: bool) -> None:
     """Ask, erase, and warn of what stays."""
     forgetting = terminal.castle.forgetting
     if not yes:
-        preview = forgetting.preview(target, document=document)
+        preview = forgetting.preview(target, document=document, project=project)
         if not _only_finishes(preview):
             terminal.confirm(f"Erase {_amount(preview)} for good?", yes=False)
-    result = forgetting.forget(target, document=document, observer=ProgressDisplay())
+    result = forgetting.forget(target, document=document, project=project, observer=ProgressDisplay())
     summary = "Finished erasing it." if _only_finishes(result) else f"Erased {_amount(result)}."
     terminal.answer(result, lambda: [summary])
     if result.copies:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from memcastle.config.checkouts import main_checkout
 from memcastle.config.load import read_toml
 from memcastle.model.errors import InvalidInput
 from memcastle.model.names import name_from, name_problem
@@ -17,7 +18,8 @@ _KEYS = {"project": {"name"}, "memcastle": {"wing", "room"}, "mining": set[str](
 class ProjectScope:
     """A project's name, and the wing and room that its project file asks for."""
 
-    name: str
+    name: str | None
+    """`None` for the home folder, which is no project."""
     wing: str | None = None
     room: str | None = None
 
@@ -27,17 +29,49 @@ def find_project(folder: Path, home: Path) -> ProjectScope:
 
     The nearest project file decides alone. Without one, the project is only a name.
     """
-    for candidate in _upward(folder, home):
+    return _declared_project(folder, home) or plain_project(folder, home)
+
+
+def _declared_project(folder: Path, home: Path) -> ProjectScope | None:
+    """Return what the nearest project file says. A worktree without one has that of its main checkout."""
+    candidates = list(_upward(folder, home))
+    top = repository_top(folder, home)
+    if top:
+        candidates.append(_named_checkout(top, home))
+    for candidate in candidates:
         if os.path.isfile(candidate / _FILE):
-            return _read(candidate)
-    return plain_project(folder, home)
+            return _read(candidate, home)
+    return None
+
+
+def declared_name(folder: Path, home: Path) -> str | None:
+    """Return the name of the project whose project file holds for `folder`, if there is a valid one."""
+    try:
+        project = _declared_project(folder, home)
+    except InvalidInput:
+        return None
+    return project.name if project else None
 
 
 def plain_project(folder: Path, home: Path) -> ProjectScope:
     """Return a project that is named for the repository that holds `folder`, or else for the folder."""
-    repositories = (candidate for candidate in _upward(folder, home) if os.path.lexists(candidate / ".git"))
-    top = next(repositories, folder)
-    return ProjectScope(name_from(top.name, "root"))
+    if folder == Path(os.path.realpath(home)):
+        return ProjectScope(None)
+    top = repository_top(folder, home)
+    named = _named_checkout(top, home) if top else folder
+    return ProjectScope(name_from(named.name, "root"))
+
+
+def repository_top(folder: Path, home: Path) -> Path | None:
+    """Return the top of the checkout or worktree that `folder` lies in, if it lies in one."""
+    tops = (candidate for candidate in _upward(folder, home) if os.path.lexists(candidate / ".git"))
+    return next(tops, None)
+
+
+def _named_checkout(top: Path, home: Path) -> Path:
+    """Return the folder that gives the checkout at `top` its name: for a worktree, the one that it was made from."""
+    main = main_checkout(top)
+    return top if main == Path(os.path.realpath(home)) else main
 
 
 def project_root(folder: Path, home: Path) -> Path | None:
@@ -56,12 +90,9 @@ def project_root(folder: Path, home: Path) -> Path | None:
     return folder
 
 
-def project_name(folder: Path, home: Path) -> str:
+def project_name(folder: Path, home: Path) -> str | None:
     """Return the name of the project that `folder` lies in, passing over a project file that is invalid."""
-    try:
-        return find_project(folder, home).name
-    except InvalidInput:
-        return plain_project(folder, home).name
+    return declared_name(folder, home) or plain_project(folder, home).name
 
 
 def _upward(folder: Path, home: Path) -> Iterator[Path]:
@@ -75,7 +106,7 @@ def _upward(folder: Path, home: Path) -> Iterator[Path]:
             return
 
 
-def _read(root: Path) -> ProjectScope:
+def _read(root: Path, home: Path) -> ProjectScope:
     """Read and check the project file of the project whose top is `root`."""
     path = root / _FILE
     toml = read_toml(path, "project::invalid")
@@ -100,5 +131,5 @@ def _read(root: Path) -> ProjectScope:
             if problem:
                 raise invalid((table, key), problem)
             found[key] = value
-    name = found.get("name") or name_from(root.name, "root")
+    name = found.get("name") or name_from(_named_checkout(root, home).name, "root")
     return ProjectScope(name, wing=found.get("wing") or found.get("name"), room=found.get("room"))

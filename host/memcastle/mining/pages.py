@@ -58,7 +58,7 @@ class PageLoop:
         self._bookmark = Bookmark(cursor=None, recipe=f"{spec.recipe} {wing}", wing=chosen_wing, covers=covers)
 
         default_room = name_from(clean(identity.room), "documents")
-        self._prepare = Preparer(self._filer, default_room, spec.settings.chunk_chars, clean)
+        self._prepare = Preparer(self._filer, default_room, spec.settings.chunk_chars, clean, spec.home)
         self._reader = PageReader(sandbox, spec, identity, report, lease)
         self._writer = Writer(palace.documents, self._filer, report, sandbox.clock)
         sandbox.serve_filed(self._writer)
@@ -205,7 +205,10 @@ class PageLoop:
         # These two run on the writer's threads, when the loop may be at a later page. So the cursor and the
         # progress reach them as arguments, and they read nothing that the loop changes.
         def prepare() -> list[Incoming | Skip]:
-            return [self._prepare(raw, document, cuts) for raw, (document, cuts) in normalized]
+            outcomes = [self._prepare(raw, document, cuts) for raw, (document, cuts) in normalized]
+            # A blank document is filed all the same, since it retires what was there.
+            blank = [outcome for outcome in outcomes if isinstance(outcome, Incoming) and not outcome.pieces]
+            return outcomes + [Skip(document.uri or document.id, "no text") for document in blank]
 
         def commit(documents: list[Incoming]) -> Tally:
             ready = replace(page, documents=documents)

@@ -2,8 +2,12 @@
 
 import json
 from collections.abc import Sequence
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
+from memcastle.config.workspaces import Workspace, find_workspace
+from memcastle.mining.extras import Extras, read_extras
 from memcastle.model import limits
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Document, Link, RawDocument, Skip
@@ -11,6 +15,7 @@ from memcastle.model.drawers import content_hash
 from memcastle.model.filing import Filer, Incoming, Piece, Placement
 from memcastle.model.names import fits_a_key, name_problem
 from memcastle.model.text import mebibytes, shorten, split_at
+from memcastle.model.threads import Activity, ThreadPlace, default_place, default_thread
 from memcastle.model.times import Micros, read_instant
 from memcastle_sdk.cutting import choose_cuts
 from memcastle_sdk.offsets import to_chars
@@ -41,9 +46,15 @@ def is_older(raw: RawDocument, other: RawDocument) -> bool:
 
 
 class Preparer:
-    """Redacts and cuts normalized documents. It keeps nothing between calls, so any thread may call it."""
+    """Redacts and cuts normalized documents. Any thread may call it.
 
-    def __init__(self, filer: Filer, default_room: str, chunk_chars: int, clean: Cleaner) -> None:
+    `home` is the user's home folder. Without it, workspaces are taken to be on another computer.
+    """
+
+    def __init__(
+        self, filer: Filer, default_room: str, chunk_chars: int, clean: Cleaner, home: Path | None = None
+    ) -> None:
+        self._find_workspace = lru_cache(partial(find_workspace, home=home))
         self._filer = filer
         self._default_room = default_room
         self._chunk_chars = chunk_chars
@@ -59,6 +70,16 @@ class Preparer:
     def _prepare(self, raw: RawDocument, document: Document, cuts: list[int] | None) -> Incoming:
         clean = self._clean
         tags = filter(None, map(clean.label, document.tags))
+        extras = read_extras(document.extra)
+        workspace = self._find_workspace(extras.folder, extras.repository_url) if extras.folder else None
+        if workspace:
+            room = workspace.project if document.room == document.project and document.room else document.room
+            document = document._replace(project=workspace.project, room=room)
+        metadata = self._metadata(document.metadata)
+        links = self._links(document.links)
+        occurred_at = _parse_time(document.occurred_at)
+        thread = self._clean.key(extras.thread or "") or default_thread(raw.id, document.kind, metadata, links)
+        place = default_place(raw.id, thread, occurred_at) if extras.place is None else extras.place
         placement = Placement(
             owner=self._filer.source_id,
             wing=self._filer.wing,
@@ -76,12 +97,26 @@ class Preparer:
             kind=document.kind,
             uri=clean.label(document.uri),
             tags=list(dict.fromkeys(tags)),
-            metadata=self._metadata(document.metadata),
-            occurred_at=_parse_time(document.occurred_at),
-            links=self._links(document.links),
+            metadata=metadata,
+            occurred_at=occurred_at,
+            links=links,
             superseded=document.superseded,
             pieces=[Piece(text, content_hash(text)) for text in self._cut(document, cuts) if text.strip()],
+            thread=ThreadPlace(thread, place, clean.label(extras.thread_title)),
+            activity=self._activity(extras, workspace),
+            project_is_guess=workspace is not None and workspace.is_guess,
         )
+
+    def _activity(self, extras: Extras, workspace: Workspace | None) -> Activity:
+        """Return the activity cleaned, each item once, with paths relative to the repository."""
+        activity = []
+        for kind, value in extras.activity:
+            if workspace and value and kind in ("read", "edited"):
+                value = workspace.relative(value)
+            cleaned = self._clean.label(value)
+            if cleaned:
+                activity.append((kind, cleaned))
+        return list(dict.fromkeys(activity))
 
     def _title(self, document: Document) -> str | None:
         """Return a document's title cleaned.

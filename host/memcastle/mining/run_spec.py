@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 
 from memcastle.config.settings import MiningTable
 from memcastle.mining import prepare
@@ -33,6 +34,8 @@ class RunSpec:
     """The source reads what lies on this machine, so its cursor belongs to the machine too."""
     sign_in_help: str = ""
     """What to tell the user if the server asks for a credential."""
+    home: Path | None = None
+    """The user's home folder, if the working directories that the source names may be on this machine."""
 
     def key(self, identity: Identity) -> SourceKey:
         """Return the key under which an identity's cursor is saved."""

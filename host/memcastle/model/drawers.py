@@ -65,6 +65,10 @@ class Origin(Result):
     metadata: dict[str, Any]
     occurred_at: datetime | None
     """When the document was written or said, if the source knows."""
+    thread: str | None = None
+    """The id of its thread: a session's id, or that of the opening document. `None` if the backend has no threads."""
+    place: int = 0
+    """Orders the documents of the thread."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,8 @@ from memcastle.model import forgetting
 from memcastle.model.contract import Link, Removal
 from memcastle.model.drawers import content_hash
 from memcastle.model.jobs import Progress
+from memcastle.model.names import name_problem
+from memcastle.model.threads import Activity, ThreadPlace
 from memcastle.model.times import Micros, is_plausible
 
 Tally = Counter[str]
@@ -81,6 +83,16 @@ class Incoming:
     superseded: bool
     """Whether the origin has replaced it with another document. If so, it is filed as history only."""
     pieces: list[Piece]
+    thread: ThreadPlace | None = None
+    """With `activity`, what a backend that has the part `Threads` stores too."""
+    activity: Activity = field(default_factory=list)
+    project_is_guess: bool = False
+    """Whether the project is only a folder's name. If so, a project that is filed already stays."""
+
+    @property
+    def thread_id(self) -> str:
+        """The id of its thread, which is its own if it stands alone."""
+        return self.thread.thread if self.thread else self.id
 
 
 class Touch(NamedTuple):
@@ -219,6 +231,8 @@ def plan(
             return None
         if known.status == "filed" and not _may_move(filer, known.placement.owner):
             document = replace(document, placement=known.placement)
+        elif document.project_is_guess and known.placement.project:
+            document = _with_project(document, known.placement.project)
         if known.forgotten:
             document = _without_forgotten(document, known.forgotten)
 
@@ -320,6 +334,18 @@ def _current_first_in_order(drawer: KnownDrawer) -> tuple[bool, int]:
 def _without_forgotten(document: Incoming, marks: frozenset[int]) -> Incoming:
     texts = forgetting.strike([piece.text for piece in document.pieces], marks)
     pieces = [Piece(text, content_hash(text)) for text in texts if text.strip()]
-    # A title or metadata may quote the text that was forgotten.
+    return replace(without_labels(document), pieces=pieces)
+
+
+def without_labels(document: Incoming) -> Incoming:
+    """Return a document without its titles, metadata and activity, which may quote text that was forgotten."""
     placement = replace(document.placement, title=None)
-    return replace(document, pieces=pieces, placement=placement, metadata={})
+    thread = document.thread._replace(title=None) if document.thread else None
+    return replace(document, placement=placement, metadata={}, thread=thread, activity=[])
+
+
+def _with_project(document: Incoming, project: str) -> Incoming:
+    """Return a document in another project. A room that is named for the project goes with it."""
+    placement = document.placement
+    room = project if placement.room == placement.project and not name_problem(project, "room") else placement.room
+    return replace(document, placement=replace(placement, project=project, room=room))

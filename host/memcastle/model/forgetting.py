@@ -15,6 +15,7 @@ from typing import Literal
 
 from memcastle.model.serial import Result
 from memcastle.model.terms import UNSPACED
+from memcastle.model.threads import ThreadKey
 
 STRUCK = "[forgotten]"
 """What stands in a drawer in place of forgotten words."""
@@ -42,6 +43,10 @@ class Target:
     uris: list[str] = field(default_factory=list)
     defer_scrub: bool = False
     """Whether the host will call `Scrubbing.finish` itself. It is set only for a backend that has that part."""
+    threads: list[ThreadKey] = field(default_factory=list)
+    """More to forget. Like `project`, it is set only for a backend that has the part `Threads`."""
+    project: str | None = None
+    """The project whose documents and written drawers are all to go. Letter case does not matter."""
 
 
 LeftoverReason = Literal["same_text", "similar_text", "similar_address"]

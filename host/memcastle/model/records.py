@@ -1,6 +1,6 @@
 """What an export holds beside its drawers. With these, a palace can be made again from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
@@ -65,7 +65,7 @@ class TombstoneRecord(Result):
 class DocumentRecord(Result):
     """A mined document in an export, without its text, which is in its drawers.
 
-    The fields mean what they do in `Incoming`, `Known` and `Placement`.
+    The fields mean what they do in `Incoming`, `Known`, `Placement` and `ThreadPlace`.
     """
 
     source: str
@@ -92,6 +92,11 @@ class DocumentRecord(Result):
     links: list[tuple[str, str]]
     """Each is a kind and a target."""
     tombstones: list[TombstoneRecord]
+    thread: str | None = None
+    """An export of version 0.1 has none of these four, and `import` derives the first two."""
+    place: int = 0
+    thread_title: str | None = None
+    activity: list[tuple[str, str]] = field(default_factory=list)
 
 
 Record = WingRecord | RoomRecord | SourceRecord | PositionRecord | DocumentRecord | Drawer

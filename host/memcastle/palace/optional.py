@@ -18,6 +18,7 @@ from memcastle.palace.backend import Backend
 if TYPE_CHECKING:
     from memcastle.model.events import Observer
     from memcastle.model.scrubbing import UnfinishedErasure
+    from memcastle.model.threads import ThreadKey
 
 P = TypeVar("P")
 
@@ -41,6 +42,14 @@ class OptionalPart(Generic[P]):
         if self.name not in getattr(backend, "optional_parts", ()):
             return None
         part: P = getattr(backend, self.name)
+        return part
+
+    def require(self, backend: Backend, purpose: str) -> P:
+        """Return the backend's part, or raise `store::unsupported`. `purpose` completes "the backend cannot …"."""
+        part = self.find(backend)
+        if part is None:
+            help = f"Upgrade the backend to one that has the optional part `{self.name}`."
+            raise Conflict("store::unsupported", f"this palace's backend cannot {purpose}", help)
         return part
 
 
@@ -88,7 +97,21 @@ class RedactionHistory(Protocol):
 
 REDACTION_HISTORY = OptionalPart[RedactionHistory]("redaction_history", RedactionHistory)
 
-OPTIONAL_PARTS = (PAGING, SCRUBBING, REDACTION_HISTORY)
+
+class Threads(Protocol):
+    """Store each document's `Incoming.thread` and `activity`, and give them back in `Origin` and `DocumentRecord`.
+
+    `Erasure` obeys `Target.threads` and `Target.project`. `Documents.commit` files nothing new in a thread, or under a
+    path of transcripts, that was forgotten whole. Without this part, `forget` takes neither a thread nor a project.
+    """
+
+    def find(self, reference: str) -> list["ThreadKey"]:
+        """Return the threads, forgotten ones too, that a session's id or an `owner/repo#N` names."""
+
+
+THREADS = OptionalPart[Threads]("threads", Threads)
+
+OPTIONAL_PARTS = (PAGING, SCRUBBING, REDACTION_HISTORY, THREADS)
 
 
 def check_filter(backend: Backend, where: Filter) -> None:

@@ -51,7 +51,7 @@ class ExportedPosition(records.PositionRecord):
     type: Literal["position"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ExportedDocument(records.DocumentRecord):
     """A mined document in an export. Each of its `links` is a kind and a target."""
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from memcastle.model.addresses import Fit, NamedAddress
 from memcastle.model.forgetting import Target
 from memcastle.palace.sql.dialect import Session
+from memcastle.palace.sql.thread_tombstones import DOCUMENTS_OF_THREADS
 
 _PAGE_ROWS = 10_000
 
@@ -25,7 +26,7 @@ class Coverage:
 
 
 def find_coverage(db: Session, target: Target) -> Coverage:
-    """Return the documents that the target's identities own, or that lie under its addresses.
+    """Return the documents that the target's identities own, or that lie under its addresses, threads or project.
 
     An address in another Unicode normal form is covered only if none is spelt exactly so, since both may exist.
     """
@@ -33,8 +34,18 @@ def find_coverage(db: Session, target: Target) -> Coverage:
     for rows_by_fit in _fit_documents(db, [NamedAddress(uri) for uri in set(target.uris)]):
         coverage.covered.update(rows_by_fit[Fit.EXACT] or rows_by_fit[Fit.EQUIVALENT])
         coverage.lookalikes.update(rows_by_fit[Fit.EQUIVALENT], rows_by_fit[Fit.SIMILAR])
+    for key in target.threads:
+        rows = db.column(DOCUMENTS_OF_THREADS, source=key.source, collection=key.collection, threads=[key.id])
+        coverage.covered.update(rows)
+    if target.project:
+        coverage.covered.update(rows_of_project(db, "documents", target.project))
     coverage.lookalikes -= coverage.covered
     return coverage
+
+
+def rows_of_project(db: Session, table: str, project: str) -> list[int]:
+    """Return the rows of `documents`, or of the written `drawers`, that are in a project."""
+    return db.column(f"SELECT row FROM {table} WHERE lower(project) = lower(:project)", project=project)
 
 
 def _fit_documents(db: Session, addresses: list[NamedAddress]) -> list[dict[Fit, list[int]]]:

@@ -16,6 +16,7 @@ from memcastle.model.reconciliation import Holding
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, reads, writes
 from memcastle.palace.sql.page_writer import PageWriter, Planned
 from memcastle.palace.sql.runs import advance
+from memcastle.palace.sql.thread_tombstones import ThreadTombstones, recall_threads
 
 # The documents of one collection, with their rooms and wings. `_select_in_collection` supplies the values.
 _FROM_COLLECTION = """
@@ -89,6 +90,7 @@ class SqlDocuments(Part):
         tally = Tally()
         now = times.now()
         writer = PageWriter(db, filer, fence.job_id, requested_by, page.read_at, now)
+        recall_threads(db, filer, page.documents)
         writer.file(_plan_documents(db, filer, page, now, tally))
         writer.touch(page.touched)
         writer.save_positions(page.positions, page.starts_afresh)
@@ -131,9 +133,14 @@ def _select_filed(db: Session, filer: Filer, sql: str, **values: Any) -> list[Fi
 def _plan_documents(db: Session, filer: Filer, page: FilingPage, now: times.Micros, tally: Tally) -> list[Planned]:
     """Return a plan for each document of the page that needs writing, and count every outcome in `tally`."""
     known_by_id = _load_known(db, filer, [document.id for document in page.documents])
+    tombstones = ThreadTombstones(db, filer, page.documents)
     plans = []
     for document in page.documents:
         row, known = known_by_id.get(document.id, (0, None))
+        if known is None and tombstones.covers(document):
+            tally["forgotten"] += 1
+            continue
+        document = tombstones.without_quotations(document)
         is_dated_ahead = known is not None and filing.is_dated_ahead(known, document, now)
         if known and is_dated_ahead:
             known = replace(known, valid_from=now)

@@ -7,7 +7,7 @@ from memcastle.model.addresses import Fit, NamedAddress
 from memcastle.model.errors import StoreFailed, has_code
 from memcastle.model.events import Observer
 from memcastle.model.forgetting import Forgotten, Target, Tombstone
-from memcastle.palace.sql.coverage import find_coverage
+from memcastle.palace.sql.coverage import find_coverage, rows_of_project
 from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, reads, writes
 from memcastle.palace.sql.leftovers import find_leftovers
@@ -55,11 +55,26 @@ _RECORD_FORGOTTEN_IDS = """
     AND document IS NULL ON CONFLICT DO NOTHING
 """
 
-# A title or metadata may quote the forgotten text, so they go even if only a part of the document does.
-_CLEAR_LABELS = "UPDATE documents SET title = NULL, metadata = '{}' WHERE row IN :rows"
+# Titles, metadata and activity may quote the forgotten text, so they go even if only a part of the document does.
+_CLEAR_LABELS = """
+    UPDATE documents SET title = NULL, metadata = '{}', thread_title = NULL, activity = '[]' WHERE row IN :rows
+"""
 _MARK_FORGOTTEN = """
-    UPDATE documents SET status = 'forgotten', title = NULL, metadata = '{}', revision = '', state = '',
-    name = NULL, tags = '[]' WHERE row IN :rows
+    UPDATE documents SET status = 'forgotten', revision = '', state = '', name = NULL, tags = '[]' WHERE row IN :rows
+"""
+
+# The other documents of the threads that some documents open. They may repeat the opening's title.
+_REPLIES = """
+    SELECT reply.row FROM documents opening
+    CROSS JOIN documents reply ON reply.collection = opening.collection AND reply.thread = opening.id
+    WHERE opening.row IN :rows AND opening.thread IS NULL
+"""
+
+# A thread's title may quote any of its documents.
+_CLEAR_THREAD_TITLES = """
+    UPDATE documents SET thread_title = NULL
+    WHERE thread_title IS NOT NULL AND (collection, coalesce(thread, id)) IN (
+        SELECT collection, coalesce(thread, id) FROM documents WHERE row IN :rows)
 """
 
 _LIFT_TOMBSTONES = "DELETE FROM tombstones WHERE target IN :labels OR document IN :rows RETURNING document"
@@ -174,6 +189,10 @@ def _plan_erasure(db: Session, target: Target) -> _ErasurePlan:
         # What was deleted before its parent moved still has the old address.
         children = db.column(_RETIRED_CHILDREN, rows=documents)
         plan.documents = sorted(set(documents + children))
+        if target.project:
+            written = rows_of_project(db, "drawers", target.project)
+            for drawer_id in db.column("SELECT id FROM drawers WHERE row IN :rows", rows=written):
+                plan.drawers.update(chain_of(db, drawer_id))
     else:
         plan.drawers = set(chain_of(db, target.drawer_id))
         for document in db.column(_DOCUMENTS_OF_DRAWERS, rows=list(plan.drawers)):
@@ -233,7 +252,9 @@ def _blank_documents(db: Session, *, whole: list[int], partial: list[int]) -> No
     """Clear whatever may quote the forgotten text, in documents that are forgotten whole or in part."""
     db.run("DELETE FROM links WHERE document IN :rows", rows=whole + partial)
     db.run(_MARK_FORGOTTEN, rows=whole)
-    db.run(_CLEAR_LABELS, rows=partial)
-    relabelled = rows_of_documents(db, partial)
+    replies = db.column(_REPLIES, rows=whole + partial)
+    db.run(_CLEAR_LABELS, rows=whole + partial + replies)
+    db.run(_CLEAR_THREAD_TITLES, rows=whole + partial)
+    relabelled = rows_of_documents(db, partial + replies)
     for derived in DERIVED:
         derived.refresh(db, rewritten=[], relabelled=relabelled)

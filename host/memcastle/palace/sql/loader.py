@@ -28,7 +28,7 @@ from memcastle.model.times import to_micros
 from memcastle.palace.sql.dialect import IndexedText, Session, batches
 from memcastle.palace.sql.erasure import TOMBSTONE_COLUMNS
 from memcastle.palace.sql.hierarchy import open_room
-from memcastle.palace.sql.page_writer import DOCUMENT_COLUMNS, LINK_COLUMNS, open_collection, taken_names
+from memcastle.palace.sql.page_writer import DOCUMENT_COLUMNS, LINK_COLUMNS, open_collection, stored_thread, taken_names
 from memcastle.palace.sql.rows import as_json
 from memcastle.palace.sql.texts import store_texts
 
@@ -186,6 +186,7 @@ class Loader:
             raise _missing_record("source", document.owner)
         values = {
             "row": row,
+            "thread": stored_thread(document.id, document.thread),
             "collection": self._collection_row(document.source, document.collection),
             "room": self._room_row(document.wing_name, document.room_name),
         }

@@ -15,7 +15,7 @@ from memcastle.palace.sql.texts import reindex, store_texts
 
 DOCUMENT_COLUMNS = (
     "row collection id status revision state recipe owner room updated_at read_at valid_from "
-    "occurred_at kind project name title uri tags metadata"
+    "occurred_at kind project name title uri tags metadata thread place thread_title activity"
 ).split()
 LINK_COLUMNS = ("document", "kind", "target")
 _UPDATED_DOCUMENT_COLUMNS = [name for name in DOCUMENT_COLUMNS if name not in ("row", "collection", "id")]
@@ -77,6 +77,11 @@ def open_collection(db: Session, source: str, name: str) -> int:
         insert = "INSERT INTO collections (source, name) VALUES (:source, :name) RETURNING row"
         row = db.value(insert, source=source, name=name)
     return int(row)
+
+
+def stored_thread(document_id: str, thread_id: str | None) -> str | None:
+    """Return the column `thread`, which is NULL where it would repeat the document's id."""
+    return None if thread_id == document_id else thread_id
 
 
 def taken_names(db: Session, wanted: Sequence[tuple[int, str]]) -> set[tuple[int, str]]:
@@ -148,6 +153,10 @@ class PageWriter:
             "uri": document.uri,
             "tags": as_json(document.tags),
             "metadata": as_json(document.metadata),
+            "thread": stored_thread(document.id, document.thread_id),
+            "place": document.thread.place if document.thread else 0,
+            "thread_title": document.thread.title if document.thread else None,
+            "activity": as_json(document.activity),
         }
 
     def _insert_documents(self, plans: Sequence[Planned]) -> list[Planned]:

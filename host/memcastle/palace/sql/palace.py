@@ -14,7 +14,7 @@ from memcastle.palace.sql.words import SqlWords
 
 if TYPE_CHECKING:
     from memcastle.palace.backend import Documents, Erasure, Firings, Runs, Transfer, Upkeep
-    from memcastle.palace.optional import Paging, RedactionHistory, Scrubbing
+    from memcastle.palace.optional import Paging, RedactionHistory, Scrubbing, Threads
 
 # The numbers of wings, rooms, current drawers, closed drawers and filed documents.
 _COUNTS = """
@@ -31,7 +31,7 @@ _EMBEDDED_BY_MODEL = "SELECT model, (SELECT count(*) FROM embedded WHERE space =
 class SqlPalace(Part, ABC):
     """A backend whose parts run on any `Database`."""
 
-    optional_parts = frozenset({"paging", "scrubbing", "redaction_history"})
+    optional_parts = frozenset({"paging", "scrubbing", "redaction_history", "threads"})
 
     def __init__(self, database: Database) -> None:
         super().__init__(database)
@@ -98,6 +98,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.redaction_history import SqlRedactionHistory
 
         return SqlRedactionHistory(self._database)
+
+    @property
+    def threads(self) -> "Threads":
+        from memcastle.palace.sql.threads import SqlThreads
+
+        return SqlThreads(self._database)
 
     @reads
     def machine(self, db: Session) -> str:

@@ -31,10 +31,13 @@ _PIECES = """
 _WRITTEN_BY_AGENTS = "SELECT row FROM drawers WHERE document IS NULL AND coalesce(job_id, agent) IS NOT NULL"
 
 # A document's labels are its columns that may hold text from the origin.
-_LABELS = "SELECT row, name, title, uri, project, tags, metadata FROM documents WHERE row IN :rows"
+_LABELS = (
+    "SELECT row, name, title, uri, project, tags, metadata, thread_title, activity FROM documents WHERE row IN :rows"
+)
 _UPDATE_LABELS = """
     UPDATE documents
-    SET name = :name, title = :title, uri = :uri, project = :project, tags = :tags, metadata = :metadata
+    SET name = :name, title = :title, uri = :uri, project = :project, tags = :tags, metadata = :metadata,
+        thread_title = :thread_title, activity = :activity
     WHERE row = :row
 """
 # A written drawer has labels of its own.
@@ -120,13 +123,17 @@ def _text_updates(pieces: list[tuple[int, str]], rule: Rule) -> _Updates:
 
 def _label_updates(db: Session, documents: list[int], rule: Rule) -> _Updates:
     updates = []
-    for row, name, title, uri, project, tags, metadata in db.rows(_LABELS, rows=documents):
-        old = [title, uri, project, json.loads(tags), json.loads(metadata)]
+    for row, name, title, uri, project, tags, metadata, thread_title, activity in db.rows(_LABELS, rows=documents):
+        old = [title, uri, project, json.loads(tags), json.loads(metadata), thread_title, json.loads(activity)]
         new = _rewrite_json(old, rule)
         new_name = renaming.drawer_name(name, partial(_rewrite_text, rule=rule))
         if new != old or new_name != name:
-            update = dict(zip(("title", "uri", "project", "tags", "metadata"), new, strict=True))
-            update.update(row=row, name=new_name, tags=as_json(update["tags"]), metadata=as_json(update["metadata"]))
+            update = dict(
+                zip(("title", "uri", "project", "tags", "metadata", "thread_title", "activity"), new, strict=True)
+            )
+            update.update(row=row, name=new_name)
+            for column in ("tags", "metadata", "activity"):
+                update[column] = as_json(update[column])
             updates.append(update)
     return updates
 

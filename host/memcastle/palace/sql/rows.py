@@ -17,8 +17,9 @@ _DETAIL_COLUMNS = (
 
 # The text and the details of some drawers. One whose text is lost reads as empty.
 _DRAWERS = f"""
-    SELECT coalesce(t.content, ''), {", ".join(f"d.{name}" for name in _DETAIL_COLUMNS)}
-    FROM drawer_details d LEFT JOIN texts t ON t.drawer = d.text_holder WHERE d.row IN :rows
+    SELECT coalesce(t.content, ''), {", ".join(f"d.{name}" for name in _DETAIL_COLUMNS)}, o.thread, o.place
+    FROM drawer_details d LEFT JOIN texts t ON t.drawer = d.text_holder LEFT JOIN documents o ON o.row = d.document_row
+    WHERE d.row IN :rows
 """
 
 # Every version of a drawer, found by following its replacements in both directions.
@@ -51,7 +52,7 @@ def load_drawers(db: Session, rows: Sequence[int]) -> list[Drawer]:
         return []
     drawers = {}
     for content, *values in db.rows(_DRAWERS, rows=rows):
-        details = dict(zip(_DETAIL_COLUMNS, values, strict=True))
+        details = dict(zip((*_DETAIL_COLUMNS, "thread", "place"), values, strict=True))
         drawers[details["row"]] = _drawer(content, details)
     return [drawers[row] for row in rows if row in drawers]
 
@@ -69,6 +70,8 @@ def _drawer(content: str, row: dict[str, Any]) -> Drawer:
             title=row["title"],
             metadata=json.loads(row["metadata"]),
             occurred_at=to_optional_datetime(row["occurred_at"]),
+            thread=row["thread"] or row["document"],
+            place=row["place"],
         )
     return Drawer(
         id=row["id"],

@@ -59,7 +59,7 @@ _DOCUMENT_ROWS = f"SELECT o.row {_FROM_EXPORTED_DOCUMENTS} ORDER BY c.source, c.
 _DOCUMENTS = """
     SELECT o.row, c.source, c.name, o.id, o.status, o.revision, o.state, o.recipe, o.owner, w.name, r.name,
         o.updated_at, o.read_at, o.valid_from, o.occurred_at, o.kind, o.project, o.name, o.title, o.uri,
-        o.tags, o.metadata
+        o.tags, o.metadata, coalesce(o.thread, o.id), o.place, o.thread_title, o.activity
     FROM documents o CROSS JOIN collections c ON c.row = o.collection
     CROSS JOIN rooms r ON r.row = o.room CROSS JOIN wings w ON w.row = r.wing
     WHERE o.row IN :rows ORDER BY c.source, c.name, o.id
@@ -107,8 +107,10 @@ def _document_records(db: Session, rows: list[int]) -> Iterator[Record]:
     tombstones = defaultdict(list)
     for row, *values in db.rows(_TOMBSTONES, rows=rows):
         tombstones[row].append(_make_record(TombstoneRecord, values))
-    for row, *values in db.rows(_DOCUMENTS, rows=rows):
-        yield _make_record(DocumentRecord, [*values, links[row], tombstones[row]])
+    for row, *values, thread, place, thread_title, activity_json in db.rows(_DOCUMENTS, rows=rows):
+        activity = [(kind, value) for kind, value in json.loads(activity_json)]
+        values += [links[row], tombstones[row], thread, place, thread_title, activity]
+        yield _make_record(DocumentRecord, values)
 
 
 def _make_record(record_type: Any, values: Sequence[Any]) -> Any:

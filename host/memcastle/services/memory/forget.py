@@ -16,24 +16,27 @@ from memcastle.services.health.stray_exports import sweep_stray_exports
 class Forgetting:
     """Erases what the palace holds, with its history, and keeps later runs from filing it again.
 
-    A `target` is a drawer (its id or `wing/room/name`), a mined source (its id, its locator, or the name of a source
-    for all that it mined), or a path or URL, which covers all that lies under it.
+    A `target` is a drawer (its id or `wing/room/name`), a thread (a session's id or `owner/repo#N`), a mined source
+    (its id, its locator, or the name of a source for all that it mined), or a path or URL, which covers all that lies
+    under it. A thread, or a path of transcripts, stays forgotten when it goes on.
 
-    `document` widens a drawer to the document that it was cut from.
+    `document` widens a drawer to the document that it was cut from. With `project`, the target is a project's name.
     """
 
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def preview(self, target: str, *, document: bool = False) -> Forgotten:
+    def preview(self, target: str, *, document: bool = False, project: bool = False) -> Forgotten:
         """Return what `forget` would erase, without erasing it. Raise `NotFound` if it would have nothing to do."""
         erasure = self._context.readable_palace().erasure
-        result = erasure.preview(self._resolve(target, document))
+        result = erasure.preview(self._resolve(target, document, project))
         if not self._has_work(target, result):
             raise self._not_found(target, result)
         return result
 
-    def forget(self, target: str, *, document: bool = False, observer: Observer | None = None) -> Forgotten:
+    def forget(
+        self, target: str, *, document: bool = False, project: bool = False, observer: Observer | None = None
+    ) -> Forgotten:
         """Erase every version of the target for good, and return how much that was. Raise `NotFound` if nothing.
 
         If the text is gone from search but not yet from the disk, this raises `forget::unfinished`. Then `finish`, or
@@ -41,7 +44,7 @@ class Forgetting:
         """
         palace = self._context.writable_palace()
         scrubbing = SCRUBBING.find(palace)
-        resolved = replace(self._resolve(target, document), defer_scrub=scrubbing is not None)
+        resolved = replace(self._resolve(target, document, project), defer_scrub=scrubbing is not None)
         result = palace.erasure.forget(resolved)
         sweep_stray_exports(self._context.config.folders.cache)
         has_work = self._has_work(target, result)
@@ -66,13 +69,13 @@ class Forgetting:
         else:
             palace.erasure.scrub()
 
-    def undo(self, target: str) -> int:
+    def undo(self, target: str, *, project: bool = False) -> int:
         """Let the next run file forgotten documents again, and return how many they are."""
         erasure = self._context.writable_palace().erasure
-        resolved = self._resolve(target, document=False)
+        resolved = self._resolve(target, document=False, project=project)
         # A forgotten drawer's id or name is no longer known, and would be taken for a path.
         typed = storable(target).strip()
-        if any(tombstone.target == typed for tombstone in erasure.tombstones()):
+        if not project and any(tombstone.target == typed for tombstone in erasure.tombstones()):
             resolved = replace(resolved, label=typed)
         lifted = erasure.undo(resolved)
         if lifted:
@@ -87,10 +90,10 @@ class Forgetting:
         """Return the record of the mined documents that are forgotten, which holds none of their text."""
         return self._context.readable_palace().erasure.tombstones()
 
-    def _resolve(self, target: str, document: bool) -> Target:
+    def _resolve(self, target: str, document: bool, project: bool) -> Target:
         from memcastle.services.memory.forget_targets import resolve_target  # Spares other commands its start-up time.
 
-        return resolve_target(self._context, target, document=document)
+        return resolve_target(self._context, target, document=document, project=project)
 
     def _unfinished(self) -> UnfinishedErasure | None:
         scrubbing = SCRUBBING.find(self._context.palace)
@@ -105,7 +108,10 @@ class Forgetting:
         return unfinished is not None and not digests.isdisjoint(unfinished.targets)
 
     def _not_found(self, target: str, result: Forgotten) -> NotFound:
-        help = "Name a drawer's id, a mined path or URL, or an id from `memcastle sources`."
+        help = (
+            "Name a drawer's or a session's id, OWNER/REPO#N, a mined path or URL, or an id from `memcastle sources`."
+        )
+        help += " A project's name needs --project."
         help += _mention_leftovers(result)
         if self._unfinished():
             help += f" An earlier erasure is unfinished: {HOW_TO_FINISH}."

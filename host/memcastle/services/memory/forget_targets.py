@@ -1,4 +1,4 @@
-"""Work out what the word after `forget` names: a drawer, a mined source, a URL or a path."""
+"""Work out what the word after `forget` names: a drawer, a thread, a mined source, a URL, a path or a project."""
 
 import os
 from collections.abc import Sequence
@@ -8,17 +8,23 @@ from memcastle.model.addresses import Address
 from memcastle.model.errors import InvalidInput, NotFound
 from memcastle.model.forgetting import Target
 from memcastle.model.identities import MinedSource
+from memcastle.model.names import project_named
 from memcastle.model.text import storable
+from memcastle.palace.optional import THREADS
 from memcastle.services.context import Context
 from memcastle.services.memory.drawers import Drawers
 
 
-def resolve_target(context: Context, target: str, *, document: bool) -> Target:
-    """Return what the user means. A drawer comes before anything else of that name."""
+def resolve_target(context: Context, target: str, *, document: bool, project: bool) -> Target:
+    """Return what the user means. A drawer comes before anything else of that name, and then a thread."""
     typed = storable(target)
     text = typed.strip()
     if not text:
         raise InvalidInput("input::invalid", "the target is empty", "Name what to forget.")
+    if project:
+        THREADS.require(context.palace, "forget a project")
+        name = project_named(text)
+        return Target(f"project {name.lower()}", project=name)
     if text != typed and os.path.lexists(context.config.folders.expand(typed)):
         text = typed  # The spaces belong to a file's name.
     with suppress(NotFound, InvalidInput):
@@ -26,7 +32,19 @@ def resolve_target(context: Context, target: str, *, document: bool) -> Target:
         # A drawer's name is its document's, and whoever types that means all of it.
         is_by_name = not text.lower().endswith(drawer.id)
         return Target(text, drawer_id=drawer.id, whole_document=document or is_by_name)
-    return _resolve_mined(context, text)
+    return _resolve_thread(context, text) or _resolve_mined(context, text)
+
+
+def _resolve_thread(context: Context, text: str) -> Target | None:
+    """Return the target for a session's id or an `owner/repo#N`, unless there is a file of that name."""
+    threads = THREADS.find(context.palace)
+    if threads is None or "://" in text or os.path.lexists(context.config.folders.expand(text)):
+        return None
+    keys = threads.find(text)
+    if not keys:
+        return None
+    is_id = keys[0].id.lower() == text.lower()
+    return Target(keys[0].id if is_id else text.lower(), threads=keys)
 
 
 def _resolve_mined(context: Context, text: str) -> Target:

@@ -14,7 +14,7 @@ from memcastle.services.memory.drawers import Drawers
 def write_note(
     context: Context, text: str, wing: str | None, room: str | None, folder: str | os.PathLike[str] | None
 ) -> Written:
-    """Write a note. A wing or a room that is not given comes from the environment, or else from the folder."""
+    """Write a note. A wing or a room that is not given comes from the environment, or else from the project."""
     config = context.config
     try:
         here = Path(os.path.realpath(folder or os.getcwd()))
@@ -25,7 +25,8 @@ def write_note(
     else:  # No default is needed, so a broken project file must not stop the note.
         scope = plain_project(here, config.folders.home)
     if wing is None:
-        wing = config.environ.get("MEMCASTLE_WING", "").strip() or scope.wing or name_from(here.name, "root")
+        wing = config.environ.get("MEMCASTLE_WING", "").strip() or scope.wing or scope.name
+        wing = wing or name_from(here.name, "root")
     if room is None:
         room = config.environ.get("MEMCASTLE_ROOM", "").strip() or scope.room or "notes"
     return Drawers(context).note(check_name(wing, "wing"), room, text, uri=str(here), project=scope.name)

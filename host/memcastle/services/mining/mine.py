@@ -204,6 +204,7 @@ def _running(
         yes=asked.yes,
         account=checked.account if is_account_unknown_to_source else None,
         is_local=entry.manifest.is_local,
+        home=config.folders.home if entry.manifest.is_local else None,
         sign_in_help=checked.accounts.sign_in_help(checked.account),
     )
     report = Report(observer, Cleaner(config.settings.mining.redact), grants.files.roots)

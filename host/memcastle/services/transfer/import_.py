@@ -29,6 +29,7 @@ from memcastle.model.records import (
     WingRecord,
 )
 from memcastle.model.text import mebibytes, shorten, storable
+from memcastle.model.threads import MAX_PLACE, default_place, default_thread
 from memcastle.private_files import coded_os_errors, make_folder
 from memcastle.services.context import Context
 from memcastle.services.health.redaction_due import load_export
@@ -116,6 +117,8 @@ def _spool(values: Iterator[tuple[int, Any]], spools: Mapping[str, IO[bytes]]) -
             _check_texts(value, _MAX_DEPTH)
             record = _ADAPTERS[name].validate_python(value)
             _check_record(record)
+            if isinstance(record, DocumentRecord) and not record.thread:
+                record = _with_default_thread(record)
             pickle.dump(record, spools[name])
         except ValidationError as error:
             first = error.errors()[0]
@@ -124,6 +127,12 @@ def _spool(values: Iterator[tuple[int, Any]], spools: Mapping[str, IO[bytes]]) -
         except (ValueError, OverflowError, RecursionError, MemcastleError) as error:
             raise _invalid(f"line {number:,}: {error}") from None
     raise _invalid("it is cut short, for it has no `end` line")
+
+
+def _with_default_thread(document: DocumentRecord) -> DocumentRecord:
+    thread = default_thread(document.id, document.kind, document.metadata, document.links)
+    occurred_at = times.to_micros(document.occurred_at) if document.occurred_at else None
+    return replace(document, thread=thread, place=default_place(document.id, thread, occurred_at))
 
 
 def _check_texts(value: Any, depth: int) -> None:
@@ -156,7 +165,9 @@ def _check_record(record: Record) -> None:
         case PositionRecord():
             keys = [record.item]
         case DocumentRecord():
-            keys = [record.id, record.collection, *(target for _, target in record.links)]
+            keys = [record.id, record.collection, record.thread or "", *(target for _, target in record.links)]
+            if not 0 <= record.place < MAX_PLACE:
+                raise ValueError("its `place` is out of range")
             names = [record.source, *(kind for kind, _ in record.links)]
             if max(map(len, names)) > limits.LINK_KIND_CHARS:
                 raise ValueError("the name of its source or of a link's kind is too long")
