@@ -1,18 +1,36 @@
 """Mine the transcripts of Claude Code sessions."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from memcastle_sdk.conversations import Turn, instant, joined, texts_in, tool_output
+import results
+from rewinds import Rewinds
+
+from memcastle_sdk import activity, tools
+from memcastle_sdk.conversations import Step, Turn, instant, joined, texts_in, tool_output
 from memcastle_sdk.jsonstreams import object_of, objects_of, text_of
 from memcastle_sdk.transcripts import Reader, Record, TranscriptSource
 from memcastle_sdk.values import fingerprint
 
 _NOISE = set(
-    """summary ai-title custom-title agent-name agent-color agent-setting system progress mode tag pr-link
-    permission-mode last-prompt file-history-snapshot worktree-state""".split()
+    """agent-name agent-color agent-setting system progress mode tag pr-link permission-mode last-prompt
+    file-history-snapshot worktree-state atis-latch tools-used cost-state call-started""".split()
 )
+# The record types that name a session, each with its field and its rank. The user's own name for it outranks all.
+_TITLES = {"summary": ("summary", 1), "ai-title": ("aiTitle", 2), "custom-title": ("customTitle", 3)}
+# What the program itself says in the assistant's name.
+_NOTICE = re.compile(
+    r"""No\ response\ requested | \(no\ content\) | \[Request\ interrupted | API\ Error | Request\ timed\ out
+    | Prompt\ is\ too\ long | Credit\ balance\ is\ too\ low | Invalid\ API\ key | Not\ logged\ in
+    | Please\ run\ /login | OAuth\ token | Claude\ AI\ usage\ limit | [\w-]+\ (?:weekly\ )?limit\ reached
+    | You(?:'ve\ hit\ your\ [\w\ ]*limit|'re\ out\ of\ extra\ usage)""",
+    re.VERBOSE,
+)
+_NO_BRANCH = "HEAD"  # What `gitBranch` says outside a repository, or on no branch.
+_PLAN_TOOL = "ExitPlanMode"
+_AWAITED_CALLS = 8
 # What the program wraps around, or in place of, the user's words. Real text may follow.
 _WRAPPER = re.compile(
     r"""(?:^|(?<=>)) [ \t]* <(
@@ -35,10 +53,16 @@ _FACT_FIELDS = (("session_id", "sessionId"), ("cwd", "cwd"), ("agent_id", "agent
 
 
 class ClaudeReader(Reader):
-    """Reads the records of a Claude Code transcript.
+    """Reads the records of a Claude Code transcript. The private facts are:
 
-    Its one private fact, `_queued`, holds the hash and the record type of the last prompt that was typed mid-turn.
+    _queued       the hash and the record type of the last prompt that was typed mid-turn
+    _awaited      the tools of the latest calls whose results are speech, by a hash of each call's id
+    _title_rank   the rank of the record type that gave the title
     """
+
+    def __init__(self, facts: dict[str, Any], skipped: Counter[str], tools: bool) -> None:
+        super().__init__(facts, skipped, tools)
+        self._rewinds = Rewinds(resumed=bool(facts))
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -51,6 +75,18 @@ class ClaudeReader(Reader):
             # The first folder is the project's; later ones follow the agent about.
             if fact not in self.facts and text_of(record.get(field)):
                 self.facts[fact] = record[field]
+        branch = text_of(record.get("gitBranch"))
+        if branch:
+            self.facts["_branch"] = None if branch == _NO_BRANCH else branch
+        turns = self._turns_of(record)
+        has_prompt = turns and turns[-1].kind == "prompt" and turns[-1].text
+        self._rewinds.follow(record, turns[-1].key if has_prompt else None)
+        return turns
+
+    def withdrawn(self) -> frozenset[str] | None:
+        return self._rewinds.withdrawn()
+
+    def _turns_of(self, record: Record) -> Sequence[Turn]:
         if record.get("isMeta") or record.get("isApiErrorMessage") or record.get("isCompactSummary"):
             return ()
         kind = record.get("type")
@@ -68,21 +104,53 @@ class ClaudeReader(Reader):
                 if record.get("reason") != "absorbed_mid_turn":
                     return ()
                 return self._queued_prompt(record, record.get("content"))
-        return () if kind in _NOISE else self.unknown(kind)
+        if kind in _TITLES:
+            self._read_title(record, *_TITLES[kind])
+            return ()
+        if kind in _NOISE or text_of(kind).startswith("api-request"):
+            return ()
+        return self.unknown(kind, record)
+
+    def _read_title(self, record: Record, field: str, rank: int) -> None:
+        title = text_of(record.get(field)).strip()
+        if title and rank >= self.facts.get("_title_rank", 0):
+            self.title = title
+            self.facts["_title_rank"] = rank
 
     def _user_turns(self, record: Record, content: Any) -> Sequence[Turn]:
-        """Return the tool results in a user's record, if they are wanted, and then its prompt."""
+        """Return what is kept of the tool results in a user's record, and then its prompt."""
         turns = []
-        if self.tools:
-            for block in objects_of(content):
-                if block.get("type") == "tool_result":
-                    turns.append(tool_output(_without_wrappers(block.get("content"))))
+        for block in objects_of(content):
+            if block.get("type") == "tool_result":
+                turns += self._result_turns(record, block)
         text = _without_wrappers(content)
         if text:
             self.facts.pop("_queued", None)
             role = "agent" if record.get("isSidechain") else "user"
             turns.append(self._turn(record, role, text, is_prompt=True))
         return turns
+
+    def _result_turns(self, record: Record, block: Record) -> list[Turn]:
+        """Return what a tool's result holds: the user's words, a plan, a failure, or mere output if that is wanted."""
+        awaited = self.facts.get("_awaited")
+        tool = awaited.get(_call_hash(block.get("tool_use_id"))) if awaited else None
+        if not (tool or block.get("is_error")):
+            return [tool_output(_without_wrappers(block.get("content")))] if self.tools else []
+        result = _without_wrappers(block.get("content"))
+        assistant = _assistant_of(record)
+        if block.get("is_error"):
+            if results.is_refusal(result or joined(texts_in(block.get("content")))):
+                refusal = self._aside(record, assistant, steps=[activity.failure("refused by the user")])
+                return [refusal, self._aside(record, "user", results.reason_for_refusal(result))]
+            return [
+                self._aside(record, assistant, steps=[activity.failure(results.error(result))]),
+                tool_output(result),
+            ]
+        details = object_of(record.get("toolUseResult"))
+        if tool == _PLAN_TOOL:
+            plan, is_edited = results.approved_plan(result, details)
+            return [self._aside(record, "user" if is_edited else assistant, plan)]
+        return [self._aside(record, "user", results.answer(result, details))]
 
     def _queued_prompt(self, record: Record, content: Any) -> Sequence[Turn]:
         """Return a prompt that the user typed while the agent was at work.
@@ -99,12 +167,44 @@ class ClaudeReader(Reader):
         return [self._turn(record, "user", text, is_prompt=True)]
 
     def _assistant_turns(self, record: Record, message: Record) -> Sequence[Turn]:
-        if message.get("model") == "<synthetic>":
-            return ()
+        """Return a reply with its calls, and then the plans and questions that those put to the user."""
         content = message.get("content")
-        calls = [f"[tool: {block.get('name')}]" for block in objects_of(content) if block.get("type") == "tool_use"]
-        role = "subagent" if record.get("isSidechain") else "assistant"
-        return [self._turn(record, role, joined([*texts_in(content), *calls]), is_prompt=False)]
+        role = _assistant_of(record)
+        text = joined(texts_in(content))
+        if message.get("model") == "<synthetic>":
+            # A reply that Esc cut short has this model, as do the program's own notices.
+            return () if record.get("error") or _NOTICE.match(text) else [self._aside(record, role, text)]
+        outline = [text]
+        steps = []
+        asides = []
+        for block in objects_of(content):
+            if block.get("type") != "tool_use":
+                continue
+            tool = text_of(block.get("name"))
+            arguments = object_of(block.get("input"))
+            outline.append(f"[tool: {block.get('name')}]")
+            steps.append(tools.call(tool, arguments))
+            speech = tools.speech(tool, arguments)
+            if speech:
+                asides.append(self._aside(record, role, speech))
+            if tool == _PLAN_TOOL or tools.asks(tool):
+                self._await(block.get("id"), tool)
+        reply = self._turn(record, role, joined(outline), is_prompt=False)
+        reply.outline = reply.text
+        reply.text = text
+        reply.steps = steps
+        return [reply, *asides]
+
+    def _await(self, call_id: object, tool: str) -> None:
+        latest = list(self.facts.get("_awaited", {}).items())[-_AWAITED_CALLS:]
+        self.facts["_awaited"] = dict(latest) | {_call_hash(call_id): tool}
+
+    def _aside(self, record: Record, role: str, text: str = "", steps: Sequence[Step] = ()) -> Turn:
+        """Make a turn that moves no cut between exchanges."""
+        turn = self._turn(record, role, text, is_prompt=False)
+        turn.outline = ""
+        turn.steps = steps
+        return turn
 
     def _turn(self, record: Record, role: str, text: str, *, is_prompt: bool) -> Turn:
         """Make a turn whose key is the record's UUID or, without one, comes from its time and text.
@@ -117,6 +217,14 @@ class ClaudeReader(Reader):
             prefix = key or time or self.facts.get("session_id")
             key = f"{prefix}/{fingerprint(text)[:12]}"
         return Turn(key, role, text, time, "prompt" if is_prompt else "reply")
+
+
+def _assistant_of(record: Record) -> str:
+    return "subagent" if record.get("isSidechain") else "assistant"
+
+
+def _call_hash(call_id: object) -> str:
+    return fingerprint(str(call_id))[:8]
 
 
 def _without_wrappers(content: Any) -> str:

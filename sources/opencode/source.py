@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from sessions import read_session
+
 from memcastle_sdk import (
     STILL_WORKING,
     Document,
@@ -13,6 +15,7 @@ from memcastle_sdk import (
     Item,
     Position,
     Raw,
+    Removed,
     Request,
     Run,
     Skip,
@@ -24,12 +27,11 @@ from memcastle_sdk import (
     places,
     process,
 )
-from memcastle_sdk.conversations import Turn, instant, joined, tool_output
-from memcastle_sdk.exchanges import Session, Wanted, only_new
-from memcastle_sdk.jsonstreams import MAX_VALUE_CHARS, Bad, loads, object_of, objects_of, text_of, values
+from memcastle_sdk.conversations import instant
+from memcastle_sdk.exchanges import Wanted, only_new
+from memcastle_sdk.jsonstreams import MAX_VALUE_CHARS, Bad, loads, objects_of, text_of, values
 
 _TABLES = ("session", "session_v2")  # Both may be there; the later one has the last word.
-_NOISE = set("reasoning step-start step-finish compaction snapshot patch agent retry subtask".split())
 _LIVE = "live"  # The locator of the live history.
 _SESSION_ID = re.compile(r"\w[\w-]*")  # An id becomes an argument of the program, so it must not look like a flag.
 
@@ -70,7 +72,7 @@ def _read_part(request: Request, wanted: Wanted, part: places.Part) -> Iterator[
     if not sessions and not skips:
         yield places.wrong_kind(request, part.name, "an OpenCode export")
     for session in sessions:
-        yield from _read_session(session, wanted, part.name)
+        yield from read_session(session, wanted, part.name, is_live=False)
 
 
 def _read_live_history(wanted: Wanted) -> Iterator[Item]:
@@ -92,11 +94,13 @@ def _read_live_history(wanted: Wanted) -> Iterator[Item]:
         except (Failed, HostError) as error:
             yield Skip(uri, "export failed", str(error))
             continue
+        items: list[Item] = [Skip(uri, "export failed")]
         if _is_session(exported):
-            yield from _read_session(exported, wanted, uri)
-        else:
-            yield Skip(uri, "export failed")
-        yield Position(id, state)
+            items = list(read_session(exported, wanted, uri, is_live=True))
+        yield from items
+        # Removals wait for the end of the run. If it never gets there, the next must find them again.
+        if not any(isinstance(item, Removed) for item in items):
+            yield Position(id, state)
 
 
 def _list_sessions() -> dict[str, Any]:
@@ -153,46 +157,3 @@ def _parse_output(text: str) -> Any:
 
 def _is_session(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("info"), dict) and isinstance(value.get("messages"), list)
-
-
-def _read_session(exported: dict[str, Any], wanted: Wanted, uri: str) -> Iterator[Item]:
-    info = exported["info"]
-    folder = text_of(info.get("directory") or object_of(info.get("location")).get("directory"))
-    facts = {"session_id": info.get("id"), "cwd": folder, "parent_id": info.get("parentID")}
-    session = Session("opencode", uri, wanted, facts)
-    # From 2.0 a message is flat; before, its facts are under `info`.
-    messages = [object_of(message.get("info")) | message for message in objects_of(exported["messages"])]
-    messages.sort(key=lambda message: instant(object_of(message.get("time")).get("created")) or "")
-    turns: list[Turn] = []
-    for number, message in enumerate(messages):
-        turns += _turns(message, number, session)
-    if any(turn.text for turn in turns):
-        yield from session.whole(turns)
-    else:
-        yield Skip(uri, "nothing was said")
-
-
-def _turns(message: dict[str, Any], number: int, session: Session) -> Iterator[Turn]:
-    """Yield a message's turn, then the output of its tools. `number` stands in for an id that is missing."""
-    role = message.get("role") or message.get("type")
-    if role not in ("user", "assistant") or message.get("summary") is True:
-        return
-    texts = [text_of(message.get("text"))]
-    outputs = []
-    for part in objects_of(message.get("parts") or message.get("content")):
-        kind = text_of(part.get("type"))
-        if kind == "text":
-            if not part.get("synthetic") and not part.get("ignored"):
-                texts.append(text_of(part.get("text")))
-        elif kind == "tool":
-            texts.append(f"[tool: {part.get('tool') or part.get('name')}]")
-            state = object_of(part.get("state"))
-            outputs.append(text_of(state.get("output") or state.get("error")))
-        elif kind == "file":
-            texts.append(f"[file: {text_of(part.get('filename'))}]")
-        elif kind not in _NOISE:
-            session.skipped[f"unknown record type {kind[:40]}"] += 1
-    key = f"{session.facts['session_id']}/{message.get('id') or number}"
-    time = instant(object_of(message.get("time")).get("created"))
-    yield Turn(key, role, joined(texts), time, "prompt" if role == "user" else "reply")
-    yield from map(tool_output, outputs)

@@ -4,14 +4,18 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from memcastle_sdk.conversations import Turn, instant, joined, texts_in, tool_output
+from memcastle_sdk import activity, tools
+from memcastle_sdk.conversations import Step, Turn, instant, joined, texts_in, tool_output
 from memcastle_sdk.jsonstreams import Bad, Lines, object_of, objects_of, records, text_of
 from memcastle_sdk.transcripts import Reader, Record, TranscriptSource
 
 _NOISE = set(
-    """model_change thinking_level_change label custom custom_message session_info
-    compaction branch_summary""".split()
+    """model_change thinking_level_change label custom custom_message
+    compaction branch_summary usage context_edit""".split()
 )
+# What Pi puts in place of `/skill:NAME`: the skill's whole text. The user's own words follow.
+_SKILL = re.compile(r'<skill name="([^"]+)" location="[^"]*">\r?\n.*?\n</skill>(?:\s+|\Z)', re.DOTALL)
+_INJECTED_ROLES = ("custom", "hookMessage", "system", "branchSummary", "compactionSummary")
 _SESSION_IN_NAME = re.compile(r"_([0-9a-f-]{36})\.jsonl$")
 
 
@@ -71,28 +75,75 @@ class PiReader(Reader):
                 "_began": text_of(record.get("timestamp")),
             }
             return ()
+        if kind == "session_info":
+            self.title = text_of(record.get("name")).strip() or self.title
+            return ()
         if kind != "message":
-            return () if kind in _NOISE else self.unknown(kind)
+            return () if kind in _NOISE else self.unknown(kind, record)
         self.facts["_count"] = self.facts.get("_count", 0) + 1
         message = object_of(record.get("message"))
         content = message.get("content")
         role = message.get("role")
         match role:
             case "user":
-                return [self._turn(record, role, joined(texts_in(content)), "prompt")]
+                text = joined(texts_in(content))
+                return [self._turn(record, role, _as_typed(text), outline=text, kind="prompt")]
             case "assistant":
-                calls = [
-                    f"[tool: {block.get('name')}]" for block in objects_of(content) if block.get("type") == "toolCall"
-                ]
-                return [self._turn(record, role, joined([*texts_in(content), *calls]))]
+                return self._assistant_turns(record, content)
             case "bashExecution":
-                command = text_of(message.get("command")).partition("\n")[0]
-                return [self._turn(record, "user", f"[bash: {command}]"), tool_output(text_of(message.get("output")))]
+                return self._shell_turns(record, message)
             case "toolResult":
-                return [tool_output(joined(texts_in(content)))] if self.tools else ()
-        return () if role in ("custom", "hookMessage", "system") else self.unknown(f"message/{role}")
+                return self._result_turns(record, message)
+        return () if role in _INJECTED_ROLES else self.unknown(f"message/{role}", message)
 
-    def _turn(self, record: Record, role: str, text: str, kind: Literal["prompt", "reply"] = "reply") -> Turn:
+    def _assistant_turns(self, record: Record, content: object) -> Sequence[Turn]:
+        """Return a reply with its calls, and then the questions that those put to the user."""
+        text = joined(texts_in(content))
+        outline = [text]
+        steps = []
+        asides = []
+        for block in objects_of(content):
+            if block.get("type") != "toolCall":
+                continue
+            tool = text_of(block.get("name"))
+            arguments = object_of(block.get("arguments"))
+            outline.append(f"[tool: {block.get('name')}]")
+            steps.append(tools.call(tool, arguments))
+            speech = tools.speech(tool, arguments)
+            if speech:
+                asides.append(self._turn(record, "assistant", speech))
+        return [self._turn(record, "assistant", text, outline=joined(outline), steps=steps), *asides]
+
+    def _shell_turns(self, record: Record, message: Record) -> Sequence[Turn]:
+        """Return a command that the user ran from Pi's prompt, and its output."""
+        command = text_of(message.get("command"))
+        output = text_of(message.get("output"))
+        steps = [tools.call("bash", {"command": command})]
+        if message.get("exitCode"):
+            steps.append(activity.failure(f"Exit code {message['exitCode']}\n{output}"))
+        first_line = command.partition("\n")[0]
+        return [self._turn(record, "user", "", outline=f"[bash: {first_line}]", steps=steps), tool_output(output)]
+
+    def _result_turns(self, record: Record, message: Record) -> Sequence[Turn]:
+        """Return what a tool's result holds: a failure, the user's answer, or mere output if that is wanted."""
+        is_answer = tools.asks(text_of(message.get("toolName")))
+        if not (self.tools or is_answer or message.get("isError")):
+            return ()
+        result = joined(texts_in(message.get("content")))
+        if message.get("isError"):
+            return [self._turn(record, "assistant", "", steps=[activity.failure(result)]), tool_output(result)]
+        return [self._turn(record, "user", tools.quoted_answers(result)) if is_answer else tool_output(result)]
+
+    def _turn(
+        self,
+        record: Record,
+        role: str,
+        text: str,
+        *,
+        outline: str = "",
+        steps: Sequence[Step] = (),
+        kind: Literal["prompt", "reply"] = "reply",
+    ) -> Turn:
         """Make the turn of an entry.
 
         Entries' ids are short, so the key has a session's id too: the parent's, for an entry that a fork copied.
@@ -103,7 +154,13 @@ class PiReader(Reader):
         session = facts["forked_from"] if is_copied else facts.get("session_id")
         key = f"{session or record.get('timestamp')}/{id or facts['_count']}"
         time = instant(record.get("timestamp") or record["message"].get("timestamp"))
-        return Turn(key, role, text, time, kind, "abandoned" if id in self._abandoned else "live")
+        return Turn(key, role, text, time, kind, "abandoned" if id in self._abandoned else "live", steps, outline)
+
+
+def _as_typed(prompt: str) -> str:
+    """Return a prompt with the command for a skill in place of the skill's text."""
+    skill = _SKILL.match(prompt)
+    return f"/skill:{skill[1]} {prompt[skill.end() :]}".strip() if skill else prompt
 
 
 class Pi(TranscriptSource):

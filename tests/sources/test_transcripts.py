@@ -89,7 +89,7 @@ def test_each_kind_of_bad_record_costs_only_itself(home, mine):
         said(3, "user", image),
         said(4, "user", "too long " * 2_500_000),
         said(5, "user", "see data:image/png;base64,AAAA here"),
-        '[1]\n{"type": "novel"}\n{"type": ["list"]}\n\n',
+        '[1]\n{"type": "novel", "text": "hi"}\n{"type": ["list"]}\n\n',
         said(6, "user", "the last whole line"),
         said(7, "user", "torn")[:40],
     ]
@@ -179,8 +179,8 @@ def test_sessions_that_part_ways_inside_an_exchange_each_keep_their_ending(home,
 
 
 def test_text_that_is_taken_out_of_a_transcript_is_stale_or_gone(home, mine):
-    mine({"a.jsonl": talk(0, 2) + '{"type": "novel"}\n'})
-    root = home.write({"a.jsonl": said(0, "user", "question 0") + '{"type": "novel"}\n'}, "sessions")
+    mine({"a.jsonl": talk(0, 2) + '{"type": "novel", "text": "hi"}\n'})
+    root = home.write({"a.jsonl": said(0, "user", "question 0") + '{"type": "novel", "text": "hi"}\n'}, "sessions")
     assert [each.status for each in home.castle.reconcile("claude", root).documents] == ["stale", "gone"]
     mine({})
     assert "answer 0" not in "".join(home.texts())

@@ -23,6 +23,21 @@ _MIN_MILLISECONDS = 1e11  # No time in seconds is this large, and none in millis
 
 
 @dataclass(slots=True)
+class Step:
+    """One piece of an agent's work, such as a tool call. The modules `activity` and `tools` make them."""
+
+    label: str
+    """How its line starts: `[tool: NAME]`, `[failed]` or `[branch: NAME]`."""
+    subjects: Sequence[str] = ()
+    """What its line goes on to name, each already shortened to one line."""
+    read: Sequence[str] = ()
+    edited: Sequence[str] = ()
+    commands: Sequence[str] = ()
+    errors: Sequence[str] = ()
+    """With the three before it, what the step adds to the document's `Activity`."""
+
+
+@dataclass(slots=True)
 class Turn:
     """One message of a conversation, or the output of one tool."""
 
@@ -37,17 +52,32 @@ class Turn:
     """A `prompt` starts a new exchange, and `output` is a tool's."""
     standing: Literal["live", "abandoned", "replayed"] = "live"
     """`abandoned` is on a branch that was rewound. `replayed` is another file's turn, copied without its true time."""
+    steps: Sequence[Step] = ()
+    """The work that follows the text. An `exchanges.Session` lays it out."""
+    outline: str | None = None
+    """What stands for the turn, in place of `text`, when a session is cut into exchanges and forks are compared.
+
+    Documents get their ids from the cuts, and what was forgotten is known by id. So a source that comes to keep more or
+    less of a turn gives its former text here. A turn that it formerly dropped has the empty string, and moves no cut.
+    """
+
+    @property
+    def counted_text(self) -> str:
+        """The text that counts when exchanges are cut. It is empty for a turn that does not count."""
+        if self.kind == "output":
+            return ""
+        return self.text if self.outline is None else self.outline
 
 
 def tool_output(text: str, time: str | None = None) -> Turn:
     """Return a turn for what a tool printed, without base64 and cut to `TOOL_OUTPUT_CHARS`."""
-    kept = without_base64(_head(text, 4 * TOOL_OUTPUT_CHARS)).strip()
+    kept = without_base64(head_of(text, 4 * TOOL_OUTPUT_CHARS)).strip()
     if len(kept) > TOOL_OUTPUT_CHARS:
-        kept = _head(kept, TOOL_OUTPUT_CHARS) + " […]"
+        kept = head_of(kept, TOOL_OUTPUT_CHARS) + " […]"
     return Turn("", "tool output", kept, time, "output")
 
 
-def _head(text: str, max_chars: int) -> str:
+def head_of(text: str, max_chars: int) -> str:
     """Return the start of a text, without the head of a word that the cut would split and that could be a secret.
 
     The host redacts only afterwards, and may not know a secret by its head. A plain word is cut like any other text.
@@ -147,7 +177,7 @@ def conversation(
         tags = [tags]
     facts = {
         "boundaries": list(accumulate(map(len, segments[:-1]))),
-        "title": title or _title(turns[0].text),
+        "title": title or title_of(turns[0].text),
         "room": room or project,
         "project": project,
         "uri": uri,
@@ -171,10 +201,10 @@ def normalize(raw: Raw) -> Document:
     return Document(raw.body, kind="transcript", **fields)
 
 
-def _title(text: str) -> str:
+def title_of(text: str) -> str:
     """Return the first line, shortened between words, since part of a secret would get past redaction."""
     first_line = text.partition("\n")[0]
-    title = without_base64(_head(first_line, 10 * _TITLE_CHARS))
+    title = without_base64(head_of(first_line, 10 * _TITLE_CHARS))
     if len(title) <= _TITLE_CHARS:
         return title
     return title[:_TITLE_CHARS].rpartition(" ")[0] + "…"

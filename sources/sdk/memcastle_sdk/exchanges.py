@@ -6,28 +6,24 @@ copies the start of its parent adds only what is its own.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
-from zlib import crc32
 
-from memcastle_sdk import filed
-from memcastle_sdk.conversations import Turn, conversation, instant, project_of
-from memcastle_sdk.filed import Filed
-from memcastle_sdk.values import Filtered, Item, Raw, Request, Skip
+from memcastle_sdk import activity, filed
+from memcastle_sdk._drafts import Draft, Origin, milliseconds
+from memcastle_sdk._forks import Forks
+from memcastle_sdk.conversations import Turn, instant
+from memcastle_sdk.values import Filtered, Item, Removed, Request, Skip
 
 # Past either limit, an exchange ends without waiting for the next prompt.
 _EXCHANGE_CHARS = 24_000
 _EXCHANGE_TURNS = 200
-_HASH_CHARS = 8
-# A replayed exchange has no owner and the earliest time, so that the original replaces it.
-_NO_OWNER = "-"
-_EARLIEST_TIME = "1970-01-01T00:00:00Z"
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """The options that every transcript source takes: `since`, `tools`, `dir` and `exclude_dir`."""
+    """The options that every transcript source takes: `since`, `tools`, `activity`, `dir` and `exclude_dir`."""
 
     since: str
     """Exchanges that ended before this time are left out. It is empty if there is no such limit."""
@@ -39,21 +35,27 @@ class Wanted:
     """Matches those that `exclude_dir` names."""
     account: str | None
     """The options that select documents, in one spelling, for `Identity.account`."""
+    activity: bool = True
+    """Whether tool calls, failures and the branch are filed."""
 
     @classmethod
     def of(cls, request: Request) -> Self:
         """Read the options of a request."""
         options = request.options
         tools = request.flag("tools")
+        has_activity = request.flag("activity", default=True)
         account = [f"{key}={options[key]}" for key in ("dir", "exclude_dir") if key in options]
         if tools:
             account.append("tools=true")
+        if not has_activity:
+            account.append("activity=false")
         return cls(
             since=instant(options.get("since")) or "",
             tools=tools,
             inside=_folder_pattern(options.get("dir")),
             outside=_folder_pattern(options.get("exclude_dir")),
             account=" ".join(account) or None,
+            activity=has_activity,
         )
 
     def covers(self, folder: str) -> bool:
@@ -90,52 +92,110 @@ class Session:
     uri: str
     wanted: Wanted
     facts: dict[str, Any]
-    """`session_id`, `cwd` and any other metadata. Keys that start with an underscore are not filed."""
+    """`session_id`, `cwd` and any other metadata. Keys that start with an underscore are not filed as metadata.
+
+    Set `_branch` to the present branch, and `_repository` to the URL of the repository, if they are known. The session
+    keeps `_place` and `_shown_branch` here.
+    """
     skipped: Counter[str] = field(default_factory=Counter)
     """How many records were passed over, by reason."""
     held_back: bool = False
     """Whether `since` has left an exchange out."""
-    _turns: list[Turn] = field(default_factory=list)
+    title: str | None = None
+    """The agent's own name for the session. The exchanges that are closed from now on give it to their thread."""
+    withdrawn: frozenset[str] = frozenset()
+    """The keys of the prompts that the user took back. They and what follows them are filed as history."""
+    _drafts: list[Draft] = field(default_factory=list)
+    """The open exchange. It is several documents only if it holds a prompt that does not count: see `Turn.outline`."""
     _chars: int = 0
     _spoken: int = 0
+    _standing: str = ""
+    _is_withdrawn: bool = False
 
     def opens(self, turn: Turn) -> bool:
         """Return whether the turn starts a new exchange. Tool output never counts, so `tools` moves no cut."""
-        if turn.kind == "output":
+        if not turn.counted_text:
             return False
+        if turn.kind == "prompt" or not self._drafts:
+            return True
         is_full = self._chars > _EXCHANGE_CHARS or self._spoken >= _EXCHANGE_TURNS
-        return not self._turns or turn.kind == "prompt" or is_full or turn.standing != self._turns[0].standing
+        return is_full or (self._spoken > 0 and turn.standing != self._standing)
 
     def add(self, turn: Turn) -> None:
         """Add a turn to the open exchange. Tool output is dropped unless it is wanted and follows another turn."""
-        if turn.kind != "output":
-            self._chars += len(turn.text)
+        if turn.kind == "output":
+            if self._drafts and self.wanted.tools:
+                self._drafts[-1].turns.append(turn)
+            return
+        is_prompt = turn.kind == "prompt"
+        if not self._drafts or (is_prompt and self._drafts[-1].has_content()):
+            self._start_draft(turn)
+        draft = self._drafts[-1]
+        if is_prompt:
+            self._is_withdrawn = turn.key in self.withdrawn
+        draft.is_history = self._is_withdrawn or draft.standing == "abandoned"
+        counted_text = turn.counted_text
+        if counted_text:
+            if not self._spoken:
+                draft.id = turn.key
+                self._standing = turn.standing
+            self._chars += len(counted_text)
             self._spoken += 1
-        if turn.kind != "output" or (self._turns and self.wanted.tools):
-            self._turns.append(turn)
+        draft.branch = self.facts.get("_branch")
+        draft.turns.append(self._with_branch(turn, draft))
+
+    def _start_draft(self, turn: Turn) -> None:
+        place = max(self.facts.get("_place", 0) + 1, milliseconds(turn.time))
+        self.facts["_place"] = place
+        self._drafts.append(Draft(turn.key, place, turn.standing))
+
+    def _with_branch(self, turn: Turn, draft: Draft) -> Turn:
+        """Return the turn, with a step that names the branch if that is news. History does not tell what is current."""
+        if not draft.branch:
+            return turn
+        shown = [draft.branch, draft.is_history]
+        if shown == self.facts.get("_shown_branch") or not (turn.text or turn.steps):
+            return turn
+        self.facts["_shown_branch"] = shown
+        return replace(turn, steps=[activity.branch(draft.branch), *turn.steps])
 
     def close(self) -> Iterator[Item]:
         """End the open exchange, if there is one, and yield it, or `Filtered` if the options leave it out."""
-        turns = self._turns
-        self._turns = []
+        drafts = self._drafts
+        self._drafts = []
         self._chars = 0
         self._spoken = 0
-        if not turns:
+        if not drafts:
             return
-        metadata = {key: value for key, value in self.facts.items() if not key.startswith("_")}
-        exchange = _exchange(turns, self.source, self.uri, metadata)
-        if isinstance(exchange.updated_at, str) and exchange.updated_at < self.wanted.since:
+        # Turns that are not shown count too, or an exchange that lost one would pass for an older version.
+        times = [turn.time for draft in drafts for turn in draft.turns if turn.time and turn.kind != "output"]
+        updated_at = max(times, default=None)
+        origin = Origin(self.source, self.uri, dict(self.facts), self.title, updated_at, self.wanted.activity)
+        for draft in drafts:
+            yield from self._finish(draft, origin)
+
+    def _finish(self, draft: Draft, origin: Origin) -> Iterator[Item]:
+        """Yield a draft's document, or what stands in its place."""
+        updated_at = origin.time_of(draft)
+        if updated_at and updated_at < self.wanted.since:
             self.held_back = True
             yield Filtered()
-        elif not self.wanted.covers(metadata.get("cwd") or ""):
+        elif not self.wanted.covers(self.facts.get("cwd") or ""):
             yield Filtered()
+        elif draft.has_content(with_steps=self.wanted.activity):
+            if draft.id != draft.turns[0].key:
+                yield from _retire(draft.turns[0].key)  # It had this id until its first turn that counts.
+            yield origin.document(draft)
         else:
-            yield exchange
+            if draft.has_content():
+                yield Filtered()
+            if draft.standing != "replayed":  # A copy has no say over the original.
+                yield from _retire(draft.id)
 
     def whole(self, turns: Iterable[Turn]) -> Iterator[Item]:
-        """Yield the exchanges of a whole session, then its skips. Turns without text are left out."""
+        """Yield the exchanges of a whole session, then its skips. Turns that hold nothing are left out."""
         for turn in turns:
-            if turn.text:
+            if turn.text or turn.steps or turn.outline:
                 if self.opens(turn):
                     yield from self.close()
                 self.add(turn)
@@ -144,36 +204,16 @@ class Session:
 
     def skips(self) -> Iterator[Skip]:
         """Yield one skip for each reason that is counted in `skipped`."""
-        for reason, count in self.skipped.items():
+        for reason, count in (+self.skipped).items():
             # A skip that names the file says that some of what was said in it could not be read.
             item = f"in {self.uri}" if reason.startswith("unknown") else self.uri
             yield Skip(item, reason, "", count)
 
 
-@dataclass(slots=True)
-class _Exchange(Raw):
-    """The raw document of one exchange, with the turns that it was made from.
-
-    Its stored state is three words: a hash of the session that owns it, a hash of the file where it was found, and
-    the hashes of its turns, run together.
-    """
-
-    turns: Sequence[Turn] = ()
-
-
-def _exchange(turns: Sequence[Turn], source: str, uri: str, facts: dict[str, Any]) -> _Exchange:
-    project = project_of(facts.get("cwd") or "")
-    raw = conversation(turns[0].key, turns, project=project, uri=uri, tags=[source], metadata=facts)
-    is_replay = turns[0].standing == "replayed"
-    owner = _NO_OWNER if is_replay else _short_hash(str(facts.get("session_id")))
-    turn_hashes = "".join(_short_hash(turn.role + turn.text) for turn in turns if turn.kind != "output")
-    updated_at = _EARLIEST_TIME if is_replay else raw.updated_at
-    state = f"{owner} {_short_hash(uri)} {turn_hashes}"
-    return _Exchange(raw.id, raw.body, raw.metadata, raw.revision, updated_at, state, turns)
-
-
-def _short_hash(text: str) -> str:
-    return f"{crc32(text.encode(errors='replace')):0{_HASH_CHARS}x}"
+def _retire(id: str) -> Iterator[Removed]:
+    """Yield the removal of a document, if it is filed."""
+    if filed.lookup([id]):
+        yield Removed(id)
 
 
 def only_new(items: Iterable[Item]) -> Iterator[Item]:
@@ -181,44 +221,4 @@ def only_new(items: Iterable[Item]) -> Iterator[Item]:
 
     An exchange may have been filed from this file, from a copy of it, or from a fork or its parent.
     """
-    return filed.only_changed(items, _settle)
-
-
-def _settle(raw: Raw, record: Filed) -> Raw | None:
-    """Decide what to file for an exchange whose id is taken: itself, its turns that differ, or nothing."""
-    assert isinstance(raw, _Exchange)
-    if raw.revision == record.revision:
-        return None
-    if not record.state:
-        return raw
-    owner, file, hashes = raw.state.split(" ")
-    filed_owner, filed_file, filed_hashes = record.state.split(" ")
-    if file == filed_file:
-        # The file has the last word on its own exchanges, even if one has got shorter, and so older.
-        return raw if hashes.startswith(filed_hashes) else replace(raw, updated_at=None)
-    if filed_owner in (owner, _NO_OWNER):
-        is_shorter_copy = hashes != filed_hashes and filed_hashes.startswith(hashes)
-        return None if is_shorter_copy else raw
-    if filed_hashes.startswith(hashes):
-        return None
-    # Two sessions part ways inside this exchange. What follows is a document of its own.
-    shared_turns = _common_prefix_length(hashes, filed_hashes) // _HASH_CHARS
-    return _branch(raw, max(1, shared_turns), owner)
-
-
-def _common_prefix_length(first: str, second: str) -> int:
-    length = 0
-    while length < len(first) and length < len(second) and first[length] == second[length]:
-        length += 1
-    return length
-
-
-def _branch(exchange: _Exchange, shared_turns: int, owner: str) -> _Exchange | None:
-    """Return what follows the shared turns, under an id of the owner's own. Tool output does not count as a turn."""
-    spoken_indexes = [index for index, turn in enumerate(exchange.turns) if turn.kind != "output"]
-    if shared_turns >= len(spoken_indexes):
-        return None
-    first, *rest = exchange.turns[spoken_indexes[shared_turns] :]
-    turns = [replace(first, key=f"{first.key}/{owner}"), *rest]
-    metadata = exchange.metadata
-    return _exchange(turns, source=metadata["tags"][-1], uri=metadata["uri"], facts=metadata["metadata"])
+    return Forks().only_new(items)

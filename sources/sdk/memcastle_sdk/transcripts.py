@@ -10,20 +10,23 @@ A position is stored as a JSON object with these keys:
     end, check     how many bytes were read, and a hash of them
     floor          the `since` that left exchanges out, if one did
     documents      how many exchanges come before `place`
-    open           1 if an exchange starts at `place`, or else 0
+    open           how many come after it
+    title          where the record starts that names the session, if one does
 """
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from itertools import islice
 from typing import Any, ClassVar
 
 from memcastle_sdk import conversations, filed, files, log, places
+from memcastle_sdk._forks import Forks
 from memcastle_sdk.conversations import Turn
 from memcastle_sdk.errors import HostError
-from memcastle_sdk.exchanges import Session, Wanted, only_new
+from memcastle_sdk.exchanges import Session, Wanted
 from memcastle_sdk.files import Entry
 from memcastle_sdk.folders import stamp
 from memcastle_sdk.jsonstreams import Bad, Lines, Place, records
@@ -36,6 +39,7 @@ from memcastle_sdk.values import (
     Item,
     Position,
     Raw,
+    Removed,
     Request,
     Run,
     Skip,
@@ -48,6 +52,9 @@ Record = dict[str, Any]
 _SNIFFED_RECORDS = 100  # One of the first so many must show that the file is in the source's format.
 _HASHED_BYTES = 1 << 20
 _PROGRESS_BYTES = 4 << 20
+_HELD_CHARS = 2 << 20  # So much of a file's text waits, in case a rewind follows. Any more is filed and then retired.
+_SPEECH_KEYS = frozenset("text content message prompt question answer answers reply response feedback plan".split())
+_PROSE = re.compile(r"\w \w+ \w+ \w|[\u3040-\u9fff]{8}")  # Four words, or a sentence in Japanese or Chinese.
 
 
 class Reader(ABC):
@@ -56,6 +63,11 @@ class Reader(ABC):
     All that it must remember between records belongs in `facts`, as small JSON values and never as what was said.
     Keys without an underscore become the documents' metadata. `tools` says whether the user wants tool output.
     """
+
+    title: str | None = None
+    """The agent's own name for the session. Set it from one record alone, and never from a prompt."""
+    is_left_out = False
+    """Set it if the whole file is passed over on purpose, and `skip` has said why."""
 
     def __init__(self, facts: dict[str, Any], skipped: Counter[str], tools: bool) -> None:
         self.facts = facts
@@ -69,7 +81,7 @@ class Reader(ABC):
 
     @abstractmethod
     def read(self, record: Record) -> Sequence[Turn]:
-        """Return what was said in a record: at most one turn, and perhaps tool output before it."""
+        """Return what was said in a record: at most one turn that counts, and any others. See `Turn.outline`."""
 
     def survey(self, lines: Lines, resumed: bool) -> bool:
         """Look through the lines that are about to be read, if the format needs that, and return whether to go on.
@@ -78,9 +90,24 @@ class Reader(ABC):
         """
         return True
 
-    def unknown(self, kind: object) -> Sequence[Turn]:
-        """Count a record of an unknown type as skipped, and return no turns, for `read` to pass on."""
-        self._skipped[f"unknown record type {str(kind)[:40]}"] += 1
+    def withdrawn(self) -> frozenset[str] | None:
+        """Return the keys of the prompts that the user took back. It is called when all the records have been read.
+
+        A reader that was resumed returns `None` if a rewind reaches further back, and the file is read from the top.
+        """
+        return frozenset()
+
+    def skip(self, reason: str, count: int = 1) -> None:
+        """Count something that is passed over."""
+        self._skipped[reason] += count
+
+    def unknown(self, kind: object, record: Record | None = None) -> Sequence[Turn]:
+        """Count a record of an unknown type as skipped, and return no turns, for `read` to pass on.
+
+        If the record itself is given, it counts only if it seems to hold speech. Any other is bookkeeping.
+        """
+        if record is None or holds_speech(record):
+            self.skip(f"unknown record type {str(kind)[:40]}")
         return ()
 
 
@@ -99,14 +126,17 @@ class TranscriptSource(Source):
         return places.identify(request, self.name, "sessions", Wanted.of(request).account)
 
     def acquire(self, run: Run) -> Iterator[Item]:
-        return only_new(self._read_files(run.request, Wanted.of(run.request)))
+        forks = Forks()
+        return forks.only_new(self._read_files(run.request, Wanted.of(run.request), forks))
 
     def normalize(self, raw: Raw) -> Document:
         return conversations.normalize(raw)
 
-    def _read_files(self, request: Request, wanted: Wanted) -> Iterator[Item]:
+    def _read_files(self, request: Request, wanted: Wanted, forks: Forks) -> Iterator[Item]:
         entries = yield from places.listed(request, self.sidecars)
         saved = filed.positions([entry.path for entry in entries])
+        if not saved:
+            forks.recall()
         self._bytes_done = 0
         self._bytes_total = sum(entry.size for entry in entries)
         for entry in entries:
@@ -136,66 +166,162 @@ class TranscriptSource(Source):
                 else:
                     yield Skip(entry.path, "empty file")
                 return
-        session = Session(self.name, entry.path, wanted, dict(position.get("facts", {})))
-        reader = self.reader(session.facts, session.skipped, wanted.tools)
-        start = Place(*position.get("place", ()))
-        if not reader.survey(Lines(entry.path, start), bool(position)):
-            yield from self._read_file(request, wanted, entry, {})
-            return
+        # A rewind shows only after the turns that it takes back. Most files have none, and are read once.
+        withdrawn: frozenset[str] = frozenset()
+        while True:
+            session = Session(self.name, entry.path, wanted, dict(position.get("facts", {})), withdrawn=withdrawn)
+            reader = self.reader(session.facts, session.skipped, wanted.tools)
+            start = Place(*position.get("place", ()))
+            if reader.survey(Lines(entry.path, start), bool(position)):
+                reading = _Pass(entry, position, session, reader)
+                held = yield from _hold_back(reading.items(self._report_progress))
+                found = reader.withdrawn()
+                if found == withdrawn:
+                    yield from held
+                    return
+                withdrawn = found or frozenset()
+            position = {}
 
-        documents = position.get("documents", 0)
-        yield Unchanged(documents)
-        is_open = False
-        resume_place = start
-        resume_facts = dict(session.facts)
-        reported_end = 0
-        lines = Lines(entry.path, start)
-        for place, record in records(lines):
-            facts_before = session.facts.copy()
-            for turn in _turns(reader, record, session.skipped):
-                if session.opens(turn):
-                    yield from session.close()
-                    if is_open:
-                        documents += 1
-                    is_open = True
-                    resume_place = place
-                    resume_facts = facts_before
-                session.add(turn)
-            if lines.end > reported_end + _PROGRESS_BYTES:
-                reported_end = lines.end
-                # A compressed file has more bytes to read than its size says.
-                log.progress(self._bytes_done + min(lines.end, entry.size), self._bytes_total)
-                yield STILL_WORKING
-        yield from session.close()
-        yield from session.skips()
-        if not is_open:
-            yield Skip(entry.path, "nothing was said")
-
-        new_position = {
-            "place": resume_place,
-            "facts": resume_facts,
-            "stamp": stamp(entry),
-            "size": entry.size,
-            "end": lines.end,
-            "floor": wanted.since if session.held_back else position.get("floor", ""),
-            "documents": documents,
-            "open": int(is_open),
-            "check": _hash_of_ends(entry.path, lines.end),
-        }
-        yield Position(entry.path, json.dumps(new_position))
+    def _report_progress(self, bytes_of_file: int) -> None:
+        log.progress(self._bytes_done + bytes_of_file, self._bytes_total)
 
     def _is_transcript(self, path: str) -> bool:
         first_records = islice(records(Lines(path)), _SNIFFED_RECORDS)
         return any(self.reader.recognises(record) for _, record in first_records if not isinstance(record, Bad))
 
 
+class _Pass:
+    """One reading of a file, from a saved position or, if that is empty, from the top."""
+
+    def __init__(self, entry: Entry, position: dict[str, Any], session: Session, reader: Reader) -> None:
+        self._entry = entry
+        self._saved = position
+        self._session = session
+        self._reader = reader
+        self._start = Place(*position.get("place", ()))
+        self._documents: int = position.get("documents", 0)
+        self._title_place = position.get("title")
+        self._has_removed = False
+        # The part of the new position that says where the next run starts.
+        self._resume: dict[str, Any] = {
+            "place": self._start,
+            "facts": dict(session.facts),
+            "documents": self._documents,
+        }
+
+    def items(self, report_progress: Callable[[int], None]) -> Iterator[Item]:
+        """Yield the exchanges, the skips and then the new position."""
+        yield Unchanged(self._documents)
+        self._recall_title()
+        lines = Lines(self._entry.path, self._start)
+        yield from self._read(lines, report_progress)
+        yield from self._close()
+        yield from self._session.skips()
+        if not self._documents and not self._reader.is_left_out:
+            yield Skip(self._entry.path, "nothing was said")
+        # Removals wait for the end of the run. If it never gets there, the next must find them again.
+        if not self._has_removed:
+            yield Position(self._entry.path, json.dumps(self._new_position(lines.end)))
+
+    def _read(self, lines: Lines, report_progress: Callable[[int], None]) -> Iterator[Item]:
+        """Give the session every turn, and yield each exchange but the last."""
+        session = self._session
+        reader = self._reader
+        has_opened = False
+        is_from_top = self._start == Place()
+        reported_end = 0
+        for place, record in records(lines):
+            facts_before = session.facts.copy()
+            for turn in _turns(reader, record, session.skipped):
+                if session.opens(turn):
+                    yield from self._close()
+                    if has_opened:
+                        self._resume = {"place": place, "facts": facts_before, "documents": self._documents}
+                    has_opened = True
+                # The record that a position points to may begin with the end of the exchange before.
+                if has_opened or is_from_top:
+                    session.add(turn)
+            if reader.title is not session.title:  # Even for the same words, only the latest record is sure to count.
+                session.title = reader.title
+                self._title_place = place
+            if lines.end > reported_end + _PROGRESS_BYTES:
+                reported_end = lines.end
+                report_progress(min(lines.end, self._entry.size))  # A compressed file has more bytes than its size.
+                yield STILL_WORKING
+
+    def _close(self) -> Iterator[Item]:
+        for item in self._session.close():
+            if isinstance(item, Removed):
+                self._has_removed = True
+            else:
+                self._documents += 1
+            yield item
+
+    def _recall_title(self) -> None:
+        """Read the record again that gave the session its title, since a position may not hold the text itself."""
+        if not self._title_place:
+            return
+        reader = type(self._reader)(dict(self._session.facts), Counter(), self._reader.tools)
+        for _, record in islice(records(Lines(self._entry.path, Place(*self._title_place))), 1):
+            _turns(reader, record, Counter())
+        self._reader.title = reader.title
+        self._session.title = reader.title
+
+    def _new_position(self, end: int) -> dict[str, Any]:
+        return self._resume | {
+            "open": self._documents - self._resume["documents"],
+            "title": self._title_place,
+            "stamp": stamp(self._entry),
+            "size": self._entry.size,
+            "end": end,
+            "check": _hash_of_ends(self._entry.path, end),
+            "floor": self._session.wanted.since if self._session.held_back else self._saved.get("floor", ""),
+        }
+
+
+def _hold_back(items: Iterator[Item]) -> Generator[Item, None, list[Item]]:
+    """Return the last items of a stream, and yield the earlier ones only so that memory stays flat."""
+    held: list[Item] = []
+    held_chars = 0
+    try:
+        for item in items:
+            if item is STILL_WORKING:
+                yield item
+                continue
+            held.append(item)
+            if isinstance(item, Raw):
+                held_chars += len(item.body)
+                if held_chars > _HELD_CHARS:
+                    yield from held
+                    held = []
+                    held_chars = 0
+    except HostError:
+        yield from held  # What came before the damage is still filed.
+        raise
+    return held
+
+
+def holds_speech(value: Any) -> bool:
+    """Return whether a JSON value has, at any depth, text under a key such as `content`, or any run of words."""
+    pending = [("", value)]
+    while pending:
+        key, value = pending.pop()
+        if isinstance(value, dict):
+            pending.extend(value.items())
+        elif isinstance(value, list):
+            pending.extend((key, item) for item in value)
+        elif isinstance(value, str) and value.strip() and (key in _SPEECH_KEYS or _PROSE.search(value)):
+            return True
+    return False
+
+
 def _turns(reader: Reader, record: Record | Bad, skipped: Counter[str]) -> list[Turn]:
-    """Return those turns of a record that have text. A record that cannot be read is counted in `skipped`."""
+    """Return those turns of a record that hold something. A record that cannot be read is counted in `skipped`."""
     if isinstance(record, Bad):
         skipped[record.reason] += 1
         return []
     try:
-        return [turn for turn in reader.read(record) if turn.text]
+        return [turn for turn in reader.read(record) if turn.text or turn.steps or turn.outline]
     except (AttributeError, KeyError, TypeError, ValueError):
         skipped["malformed record"] += 1
         return []

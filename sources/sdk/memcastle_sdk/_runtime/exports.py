@@ -22,7 +22,7 @@ _IMPORTS = ("files", "filed", "http", "process", "log")
 stdlib.preload()
 for _name in _IMPORTS:
     importlib.import_module(f"wit_world.imports.{_name}")
-for _name in (*_IMPORTS, "cutting", "folders", "transcripts"):
+for _name in (*_IMPORTS, "cutting", "folders", "tools", "transcripts"):
     importlib.import_module(f"memcastle_sdk.{_name}")
 gc.freeze()  # A collection would copy each page of the snapshot that it looks at.
 

@@ -1,0 +1,124 @@
+"""Turn one exported OpenCode session into exchanges."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from memcastle_sdk import Item, Removed, Skip, activity, filed, tools
+from memcastle_sdk.conversations import Turn, instant, joined, texts_in, tool_output
+from memcastle_sdk.exchanges import Session, Wanted
+from memcastle_sdk.jsonstreams import object_of, objects_of, text_of
+from memcastle_sdk.transcripts import Record, holds_speech
+
+_NOISE = set("reasoning step-start step-finish compaction snapshot patch agent retry subtask".split())
+_DEFAULT_TITLE = re.compile(r"(?:New|Child) session - \d{4}-")
+_REFUSAL = re.compile(r"The user rejected permission[^\n]*?(?:with the following feedback: (.*)|\.\s*)", re.DOTALL)
+
+
+def read_session(exported: Record, wanted: Wanted, uri: str, *, is_live: bool) -> Iterator[Item]:
+    """Yield a session's exchanges, and the removal of those that were undone. `is_live` says that it is up to date."""
+    info = exported["info"]
+    folder = text_of(info.get("directory") or object_of(info.get("location")).get("directory"))
+    facts = {"session_id": info.get("id"), "cwd": folder, "parent_id": info.get("parentID")}
+    title = text_of(info.get("title")).strip()
+    session = Session("opencode", uri, wanted, facts, title=None if _DEFAULT_TITLE.match(title) else title)
+    # From 2.0 a message is flat; before, its facts are under `info`.
+    messages = [object_of(message.get("info")) | message for message in objects_of(exported["messages"])]
+    messages.sort(key=lambda message: instant(object_of(message.get("time")).get("created")) or "")
+    prefix = f"{info.get('id')}/"
+    keys = [f"{prefix}{message.get('id') or number}" for number, message in enumerate(messages)]
+    session.withdrawn = _undone(keys, prefix, object_of(info.get("revert")))
+    turns: list[Turn] = []
+    for key, message in zip(keys, messages, strict=True):
+        turns += _turns(message, key, session)
+    if not any(turn.counted_text for turn in turns):
+        yield Skip(uri, "nothing was said")
+        return
+    yield from session.whole(turns)
+    if wanted.covers(folder):
+        yield from _deleted(keys, prefix, is_live)
+
+
+def _undone(keys: Sequence[str], prefix: str, revert: Record) -> frozenset[str]:
+    """Return the keys of the messages that `/undo` has taken back. They stay in the session until its next prompt."""
+    first = f"{prefix}{revert.get('messageID')}"
+    if first not in keys:
+        return frozenset()
+    start = keys.index(first)
+    if revert.get("partID"):  # Only the end of that message is undone.
+        start += 1
+    return frozenset(keys[start:])
+
+
+def _deleted(keys: Sequence[str], prefix: str, is_live: bool) -> Iterator[Removed]:
+    """Yield the removal of each filed exchange that was undone, and that the next prompt then deleted.
+
+    Ids ascend with time. An export may be older than what is filed, so only a gap between its messages counts.
+    """
+    present = set(keys)
+    filed_ids = [record.id for record in filed.scan(prefix)]
+    was_started_over = is_live and present.isdisjoint(filed_ids)
+    for id in filed_ids:
+        if id not in present and (was_started_over or keys[0] < id < keys[-1]):
+            yield Removed(id)
+
+
+def _turns(message: Record, key: str, session: Session) -> list[Turn]:
+    """Return a message as one turn that counts, its parts in their order, and then the output of its tools."""
+    role = message.get("role") or message.get("type")
+    if role not in ("user", "assistant") or message.get("summary") is True:
+        return []
+    time = instant(object_of(message.get("time")).get("created"))
+    blank = Turn(key, role, "", time, outline="")
+    text = text_of(message.get("text")).strip()
+    outline = [text]
+    parts: list[Turn] = []
+    outputs = []
+    for part in objects_of(message.get("parts") or message.get("content")):
+        kind = text_of(part.get("type"))
+        if kind == "tool":
+            outline.append(f"[tool: {part.get('tool') or part.get('name')}]")
+            state = object_of(part.get("state"))
+            parts += _tool_turns(text_of(part.get("tool") or part.get("name")), state, blank)
+            outputs.append(tool_output(text_of(state.get("output") or state.get("error"))))
+        elif kind in ("text", "file"):
+            words = _words_of(part)
+            outline.append(words)
+            parts.append(replace(blank, text=words))
+        elif kind not in _NOISE and holds_speech(part):
+            session.skipped[f"unknown record type {kind[:40]}"] += 1
+    first = Turn(key, role, text, time, "prompt" if role == "user" else "reply", outline=joined(outline))
+    return [first, *parts, *outputs]
+
+
+def _words_of(part: Record) -> str:
+    """Return a text part's text, unless the program wrote it, or the name of an attached file."""
+    if part["type"] == "file":
+        return f"[file: {text_of(part.get('filename'))}]"
+    return "" if part.get("synthetic") or part.get("ignored") else text_of(part.get("text")).strip()
+
+
+def _tool_turns(tool: str, state: Record, blank: Turn) -> Iterator[Turn]:
+    """Yield a call, what it put to the user, and then its failure or the user's words. Each is made from `blank`."""
+    arguments = object_of(state.get("input"))
+    details = object_of(state.get("metadata"))
+    output = text_of(state.get("output")) or joined(texts_in(state.get("content")))
+    error = _message_of(state.get("error"))
+    yield replace(blank, steps=[tools.call(tool, arguments)])
+    yield replace(blank, text=tools.speech(tool, arguments))
+    refusal = _REFUSAL.fullmatch(error)
+    if refusal:
+        yield replace(blank, steps=[activity.failure("refused by the user")])
+        yield replace(blank, role="user", text=(refusal[1] or "").strip())
+    elif error or state.get("status") == "error":
+        yield replace(blank, steps=[activity.failure(error)])
+    elif details.get("exit"):
+        yield replace(blank, steps=[activity.failure(f"Exit code {details['exit']}\n{output}")])
+    elif tools.asks(tool):
+        yield replace(blank, role="user", text=tools.answers(details.get("answers")) or tools.quoted_answers(output))
+
+
+def _message_of(error: Any) -> str:
+    """Return the text of an error, which from 2.0 is an object."""
+    return text_of(error) or text_of(object_of(error).get("message"))
