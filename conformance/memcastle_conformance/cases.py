@@ -25,6 +25,9 @@ class ExpectedDocument(Strict):
     room: str | None = None
     superseded: bool | None = None
     links: list[str] | None = None
+    thread: dict[str, Any] | None = None
+    activity: dict[str, Any] | None = None
+    workspace: dict[str, Any] | None = None
     segments: list[str]
 
 

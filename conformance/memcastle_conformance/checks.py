@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from memcastle.sandbox.grants import HostCall
-from memcastle_conformance import acquire_checks, content_checks
+from memcastle_conformance import acquire_checks, content_checks, loss_check, thread_check
 from memcastle_conformance.assertions import CheckFailed
 from memcastle_conformance.scenario import Scenario
 from memcastle_registry.manifest import Manifest
@@ -48,7 +48,7 @@ def unused_permissions(manifest: Manifest, calls: Iterable[HostCall]) -> Iterato
             yield f"no case ran {program}: drop it from `process`"
 
 
-# The order matters. `revisions` and `steps` change the origin, so they follow the checks that need it unchanged,
+# The order matters. Those from `revisions` on change the origin, so they follow the checks that need it unchanged,
 # and `permissions` is last because it looks at the host calls of all the others.
 CHECKS = [
     Check(
@@ -123,6 +123,18 @@ CHECKS = [
         "Additions, edits and deletions at the origin are followed",
         "Return what changed since the cursor, and yield `Removed` for what is gone. If the step's "
         "`documents` are wrong, use --update.",
+    ),
+    Check(
+        "no-loss",
+        loss_check.check_no_loss,
+        "Every acquired document ends as drawers or as a skip",
+        "Put what it says into `text`, its title and properties too, or return a `Skip` from `normalize`.",
+    ),
+    Check(
+        "threads",
+        thread_check.check_threads,
+        "Threads, activity and workspaces are well formed",
+        "Give a thread an `id`, and a workspace a `folder`. The contract's `document.extra` has the other keys.",
     ),
     Check(
         "permissions",

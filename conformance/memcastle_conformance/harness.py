@@ -31,6 +31,7 @@ class FakePalace:
     documents: dict[str, RawDocument] = field(default_factory=dict)
     saved_positions: dict[str, str] = field(default_factory=dict)
     cursor: str | None = None
+    skipped_items: frozenset[str] = frozenset()
 
     def copy(self) -> Self:
         return replace(self, documents=dict(self.documents), saved_positions=dict(self.saved_positions))
@@ -47,6 +48,7 @@ class FakePalace:
         for removal in page.removed:
             self.documents.pop(removal.id, None)
         self.saved_positions |= page.positions
+        self.skipped_items |= {skip.item for skip in page.skipped}
         self.cursor = page.cursor
 
     def revisions(self) -> dict[str, str]:

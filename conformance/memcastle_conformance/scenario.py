@@ -1,5 +1,6 @@
 """Set up one case for the checks, in a scratch folder that stands for the user's home."""
 
+import json
 import os
 import shutil
 import time
@@ -103,6 +104,17 @@ class Scenario:
             results.append(StepResult(resumed, fresh))
         return results
 
+    def stages(self) -> Iterator[tuple[str, FakePalace]]:
+        """Yield the palace after the first run and after each step, each with words for that moment.
+
+        Steps that could not be run are left out, since an earlier check has reported that.
+        """
+        yield "in the first run", self.baseline()
+        if self._steps_have_begun and "step_results" not in vars(self):
+            return
+        for step, result in zip(self.case.steps, self.step_results, strict=True):
+            yield f"after the step `{step.description}`", result.resumed
+
     @contextmanager
     def _requiring_answers(self) -> Iterator[None]:
         """Fail the check if a request in the block got no answer, and the source went on without one.
@@ -182,8 +194,18 @@ class Scenario:
             "room": document.room,
             "superseded": document.superseded,
             "links": [f"{kind} {self.portable(target)}" for kind, target in document.links],
+            **self._describe_extra(document),
             "segments": [self.portable(segment) for segment in segments],
         }
+
+    def _describe_extra(self, document: Document) -> dict[str, Any]:
+        """Return a document's thread, activity and workspace, with `None` for each that it lacks."""
+        try:
+            extra = json.loads(self.portable(document.extra))
+        except (ValueError, RecursionError):
+            extra = None  # It has none, or the check of threads reports it.
+        given = extra if isinstance(extra, dict) else {}
+        return {key: given.get(key) for key in ("thread", "activity", "workspace")}
 
     def skipped_items(self) -> list[str]:
         """Return, sorted, what the first run skipped in `acquire` or in `normalize`."""

@@ -38,4 +38,5 @@ class Forum(sdk.Source):
 
     def normalize(self, raw: sdk.Raw) -> sdk.Document:
         node = raw.metadata
-        return sdk.Document(raw.body, title=node["title"], uri=node["url"], occurred_at=node["created"])
+        text = f"# {node['title']}\n\n{raw.body}"  # With the title, a thread without a body is not lost.
+        return sdk.Document(text, title=node["title"], uri=node["url"], occurred_at=node["created"])

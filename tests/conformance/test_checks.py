@@ -37,7 +37,7 @@ class Sound:
     def local(self, run):
         return folders.sync(run, run.request.locator)
     def normalize(self, raw):
-        return Document(raw.body, boundaries=[2])
+        return Document(raw.body, boundaries=[2], thread=Thread("all"))
 
 class Faulty(Sound, Source):
 """
@@ -81,7 +81,7 @@ FAULTS = {
         calls = 0
         def normalize(self, raw):
             self.calls += 1
-            return Document(raw.body, boundaries=[2], metadata={"number": self.calls})
+            return Document(raw.body, boundaries=[2], thread=Thread("all"), metadata={"number": self.calls})
     """,
     "cuts": """
         def chunk(self, document, max_chars):
@@ -106,6 +106,14 @@ FAULTS = {
     "steps": """
         def local(self, run):
             return (item for item in Sound.local(self, run) if not isinstance(item, Removed))
+    """,
+    "no-loss": """
+        def normalize(self, raw):
+            return Document("") if raw.id.endswith("/d") else Sound.normalize(self, raw)
+    """,
+    "threads": """
+        def normalize(self, raw):
+            return Document(raw.body, boundaries=[2], thread=Thread("all"), workspace=Workspace(""))
     """,
     "permissions": """
         def identify(self, request):
@@ -157,7 +165,7 @@ def test_the_sound_source_passes_every_check_once_its_case_is_written(check):
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_faulty_source_fails_its_check_and_no_other(home, check, name):
     check(update=True)
-    if name == "documents":  # A step that lists no documents leaves them to this check alone.
+    if name in ("documents", "no-loss"):  # A step that lists no documents leaves them to this check alone.
         path = home.path / "project/fixtures/one/case.json"
         path.write_text(json.dumps(json.loads(path.read_text()) | {"steps": STEPS}))
     report = check(FAULTS[name])
