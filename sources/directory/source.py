@@ -2,11 +2,27 @@
 
 import posixpath
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+import notebooks
 from outline import starts
 from patterns import matcher
 
-from memcastle_sdk import Document, Identity, InvalidInput, Item, Raw, Request, Run, Source, Uncut, folders
+from memcastle_sdk import (
+    Document,
+    Identity,
+    InvalidInput,
+    Item,
+    Raw,
+    Request,
+    Run,
+    Skip,
+    Source,
+    Uncut,
+    folders,
+    generated,
+)
+from memcastle_sdk.blobs import without_blobs
 from memcastle_sdk.cutting import choose_cuts
 from memcastle_sdk.files import Entry
 
@@ -18,9 +34,12 @@ class Directory(Source):
         if not request.locator:
             raise InvalidInput("no folder was named", "Run `memcastle mine PATH`.")
         wing = request.project.wing if request.project else None
+        selecting = ["include", "exclude"]
+        if request.flag("generated"):
+            selecting.append("generated")
         return Identity(
             locator=request.locator,
-            account=request.selection("include", "exclude"),
+            account=request.selection(*selecting),
             collection=request.machine,
             wing=wing or posixpath.basename(request.locator) or "root",
             room="files",
@@ -39,11 +58,19 @@ class Directory(Source):
             path = folders.relative(root, entry.path)
             return entry.modified >= earliest and bool(included(path)) and not excluded(path)
 
-        return folders.sync(run, root, choose, ignore=folders.NOT_WORTH_MINING)
+        skip_generated = not request.flag("generated")
+        for item in folders.sync(run, root, choose, ignore=folders.NOT_WORTH_MINING, skip_generated=skip_generated):
+            if isinstance(item, Raw):
+                yield _readable(item)
+            elif isinstance(item, Skip) and item.reason in generated.KINDS:
+                yield replace(item, detail="mine it with generated=true")
+            else:
+                yield item
 
     def normalize(self, raw: Raw) -> Document:
         return Document(
             raw.body,
+            boundaries=raw.metadata.get("cell_starts", ()),
             title=raw.metadata["path"],
             name=raw.metadata["path"],
             project=raw.metadata["project"],
@@ -58,3 +85,9 @@ class Directory(Source):
             return None
         preferred = starts(document.id, document.text)
         return choose_cuts(document.text, max_chars, preferred) if preferred else None
+
+
+def _readable(raw: Raw) -> Raw:
+    """Return a file without its base64 or, if it is a notebook, with only the text of its cells."""
+    notebook = notebooks.as_text(raw) if raw.id.lower().endswith(".ipynb") else None
+    return notebook or replace(raw, body=without_blobs(raw.body))

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
 
-from memcastle_sdk import filed, files, log
+from memcastle_sdk import filed, files, generated, log
 from memcastle_sdk.errors import HostError, SourceError
 from memcastle_sdk.filed import Filed
 from memcastle_sdk.files import Entry
@@ -71,7 +71,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _COARSE_TICK = 2_000_000
 _FINE_TICK = 20_000
 
-_Pending = tuple[Entry, bool]  # A file that waits to be read, and whether it is filed already.
+_Pending = tuple[Entry, Filed | None]  # A file that waits to be read, and its record if it is filed already.
 
 
 def sync(
@@ -82,12 +82,14 @@ def sync(
     ignore: Sequence[str] = (),
     ignore_files: Sequence[str] = IGNORE_FILES,
     skip_secrets: bool = True,
+    skip_generated: bool = False,
 ) -> Iterator[Item]:
     """Yield the files under `root` that are new or changed, and those that have gone.
 
     Each `Raw` has the file's text with line feeds for line ends. Its metadata holds `path` (relative
     to the root), `modified` and `project`. `choose` is a `Chooser`, and `ignore` and `ignore_files` are
     those of `files.walk`. A chosen file that `holds_secrets` is skipped, unless `skip_secrets` is false.
+    With `skip_generated`, so is a lock file or any other that the module `generated` knows, unless it is `root`.
     """
     pending: list[_Pending] = []
     counts: Counter[str] = Counter()
@@ -104,19 +106,22 @@ def sync(
                 counts["unchanged"] += 1
         else:
             verdict = choose(entry)
-            if verdict is True and skip_secrets and holds_secrets(entry.path):
-                yield Skip(entry.path, "secrets file")
-            elif verdict is True:
-                pending.append((entry, record is not None))
-            elif verdict is False:
+            generated_kind = generated.by_name(entry.path) if skip_generated and entry.path != root else None
+            if verdict is False:
                 counts["filtered"] += 1
-            else:
+            elif verdict is not True:
                 yield Skip(entry.path, verdict)
+            elif skip_secrets and holds_secrets(entry.path):
+                yield Skip(entry.path, "secrets file")
+            elif generated_kind:
+                yield from _leave_out_generated(entry, record, generated_kind)
+            else:
+                pending.append((entry, record))
         if seen % (_BATCH if pending else _QUIET_BATCH) == 0:
-            yield from _flush(run, root, pending, counts)
+            yield from _flush(run, root, pending, counts, skip_generated)
             # Files that have gone are seen but were not counted.
             log.progress(seen, max(seen, total) if total else total)
-    yield from _flush(run, root, pending, counts)
+    yield from _flush(run, root, pending, counts, skip_generated)
 
 
 def holds_secrets(path: str) -> bool:
@@ -165,25 +170,46 @@ def _not_a_file(entry: Entry | None, record: Filed | None) -> Iterator[Item]:
         yield Removed(record.id, "ignored")
 
 
-def _flush(run: Run, root: str, pending: list[_Pending], counts: Counter[str]) -> Iterator[Item]:
+def _leave_out_generated(entry: Entry, record: Filed | None, kind: str) -> Iterator[Item]:
+    """Yield the skip for a generated file, and retire it if an earlier version of the source filed it.
+
+    One whose record is up to date was asked for, by a run with other options, and so it stays.
+    """
+    yield Skip(entry.path, kind)
+    if record and not record.revision:
+        yield Removed(entry.path, "ignored")
+        # This tells the host that the file is still there. Otherwise many at once would look like a lost disk.
+        yield Filtered()
+
+
+def _flush(run: Run, root: str, pending: list[_Pending], counts: Counter[str], skip_generated: bool) -> Iterator[Item]:
     """Yield the counts so far and the pending files, and empty both."""
     yield Unchanged(counts.pop("unchanged", 0))
     yield Filtered(counts.pop("filtered", 0))
     project = run.request.project.name if run.request.project else None
     read_at = time.time_ns() // 1000
     texts = files.read_texts([entry.path for entry, _ in pending])
-    for (entry, was_filed), text in zip(pending, texts, strict=True):
+    for (entry, record), text in zip(pending, texts, strict=True):
         if isinstance(text, SourceError):
             kind = text.kind if isinstance(text, HostError) else ""
             yield Skip(entry.path, _READ_ERRORS.get(kind, "unreadable"), str(text))
-        elif not was_filed and (not text or text.isspace()):
+            continue
+        body = with_line_feeds(text)
+        generated_kind = generated.by_content(entry.path, body) if skip_generated and entry.path != root else None
+        if generated_kind:
+            yield from _leave_out_generated(entry, record, generated_kind)
+        elif record is None and (not body or body.isspace()):
             yield Skip(entry.path, "empty file")
         else:
-            body = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
             metadata = {"path": relative(root, entry.path), "modified": _instant(entry.modified), "project": project}
             state = stamp(entry) if _has_settled(entry, read_at) else ""
             yield Raw(entry.path, body, metadata, fingerprint(body), state=state)
     pending.clear()
+
+
+def with_line_feeds(text: str) -> str:
+    """Return a text with a line feed for each line end, whichever system wrote it."""
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def stamp(entry: Entry) -> str:
