@@ -1,6 +1,7 @@
 """Split a note into its YAML frontmatter and its body."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
@@ -43,3 +44,46 @@ def listed(value: Any, separators: str = ",") -> list[str]:
         return [word for item in value for word in listed(item, "\n")]
     words = re.split(f"[{separators}]", value) if isinstance(value, str) else []
     return [word.strip() for word in words if word.strip()]
+
+
+def texts_in(value: Any) -> list[str]:
+    """Return every string in a field, at any depth."""
+    return [child for child in _descendants(value) if isinstance(child, str)]
+
+
+def unquoted_links(value: Any) -> list[str]:
+    """Return each `[[name]]` in a field that was not in quotes, and that YAML therefore read as a list in a list."""
+    links = []
+    for child in _descendants(value):
+        match child:
+            case [[str(name)]]:
+                links.append(f"[[{name}]]")
+    return links
+
+
+def _descendants(value: Any) -> Iterator[Any]:
+    """Yield a value and all that it holds, in order."""
+    yield value
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for child in value:
+            yield from _descendants(child)
+
+
+def as_lines(value: Any, key: str = "", indent: str = "") -> Iterator[str]:
+    """Yield a `key: value` line for each string in the fields that is not blank.
+
+    Each item of a list repeats the key, since that is how the host's redaction knows a password.
+    """
+    if isinstance(value, dict):
+        if key:
+            yield f"{indent}{key}:"
+            indent += "  "
+        for child_key, child in value.items():
+            yield from as_lines(child, child_key, indent)
+    elif isinstance(value, list):
+        for child in value:
+            yield from as_lines(child, key, indent)
+    elif value.strip():
+        yield f"{indent}{key}: {value.strip()}"
