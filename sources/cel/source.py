@@ -7,7 +7,22 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from memcastle_sdk import Document, Identity, Item, Link, Raw, Request, Run, Skip, Source, filed, files, places
+from memcastle_sdk import (
+    Document,
+    Identity,
+    Item,
+    Link,
+    Raw,
+    Request,
+    Run,
+    Skip,
+    Source,
+    Thread,
+    Workspace,
+    filed,
+    files,
+    places,
+)
 from memcastle_sdk.conversations import instant, project_of
 from memcastle_sdk.jsonstreams import Bad, Lines, records, text_of, values
 
@@ -18,7 +33,7 @@ _NOT_JSON_LINES = re.compile(r"\[|\{[ \r]*\n")
 
 
 class Cel(Source):
-    """Files each chunk as a document, in the room of its project."""
+    """Files each chunk as a document, in the room of its project. The chunks of a session are a thread."""
 
     def identify(self, request: Request) -> Identity:
         return places.identify(request, "cel", "chunks", request.selection("callers"))
@@ -28,7 +43,9 @@ class Cel(Source):
 
     def normalize(self, raw: Raw) -> Document:
         facts = raw.metadata
-        project = project_of(text_of(facts.get("project_root")))
+        folder = text_of(facts.get("project_root"))
+        project = project_of(folder)
+        session = text_of(facts.get("session_id"))
         successor = facts.get("superseded_by")
         kind = text_of(facts.get("kind"))
         tags = ["cel"]
@@ -46,6 +63,8 @@ class Cel(Source):
             occurred_at=facts["created_at"],
             links=[Link("superseded-by", str(successor))] if successor else [],
             superseded=bool(successor),
+            thread=Thread(session) if session else None,
+            workspace=Workspace(folder) if project else None,
         )
 
 
@@ -70,6 +89,8 @@ def _read_part(request: Request, part: places.Part) -> Iterator[Item]:
             yield Skip(part.name, "private to its caller", "name the caller with callers=")
         elif not text_of(value["content"]).strip():
             yield Skip(part.name, "chunk without text")
+        elif places.is_nested_too_deep(value):
+            yield Skip(part.name, "nested too deep")
         else:
             facts = {key: value[key] for key in _METADATA_KEYS if value.get(key) is not None}
             facts["path"] = part.name

@@ -8,6 +8,9 @@ from collections import Counter
 from collections.abc import Generator, Iterator
 from typing import Any
 
+import deliverables
+from markup import plain_text
+
 from memcastle_sdk import (
     Document,
     Filtered,
@@ -19,6 +22,7 @@ from memcastle_sdk import (
     Run,
     Skip,
     Source,
+    Thread,
     Unchanged,
     conversations,
     filed,
@@ -38,8 +42,6 @@ _NOISE = set(
     """user_editable_context model_editable_context tether_browsing_display
     tether_quote thoughts reasoning_recap execution_output system_error""".split()
 )
-# Citations go whole. U+E203 and U+E204 wrap real text, so only the marks do.
-_CITATION = re.compile("\ue200[^\ue201]*\ue201|[\ue200-\ue206]|【[^【】]{0,200}†[^【】]{0,200}】")
 
 
 class ChatGpt(Source):
@@ -115,7 +117,8 @@ def _conversation(value: dict[str, Any], file: str, since: str) -> Iterator[Item
         yield Skip(uri, "nothing was said")
         return
     metadata = {"conversation_id": id, "model": text_of(value.get("default_model_slug"))}
-    raw = conversation(id, turns, title=text_of(value.get("title")), uri=uri, tags=["chatgpt"], metadata=metadata)
+    title = text_of(value.get("title")) or None
+    raw = conversation(id, turns, title=title, uri=uri, tags=["chatgpt"], metadata=metadata, thread=Thread(id, title))
     # The conversation's own times come before those of its turns.
     created = instant(value.get("create_time")) or raw.metadata["occurred_at"]
     updated = instant(value.get("update_time")) or instant(raw.updated_at)
@@ -125,18 +128,29 @@ def _conversation(value: dict[str, Any], file: str, since: str) -> Iterator[Item
 
 
 def _turns(nodes: _Nodes, file: str) -> Generator[Item, None, list[Turn]]:
-    """Return the turns that have text, and yield a skip for each message of an unknown type."""
+    """Return the turns that have text, and yield a skip for each message that cannot be read."""
     turns = []
+    reports = set()
     for key, node in nodes.items():
         message = object_of(node.get("message"))
-        if not _is_visible(message):
-            continue
+        time = instant(message.get("create_time"))
         content = object_of(message.get("content"))
         kind = text_of(content.get("content_type")) or "text"
-        if kind in _SPOKEN:
-            turns.append(Turn(key, message["author"]["role"], _text(content), instant(message.get("create_time"))))
-        elif kind not in _NOISE:
+        if deliverables.is_canvas_call(message):
+            turns.append(Turn(key, "assistant", plain_text(deliverables.canvas_text(_text(content))), time))
+        elif _is_visible(message) and kind in _SPOKEN:
+            turns.append(Turn(key, message["author"]["role"], plain_text(_text(content)), time))
+        elif _is_visible(message) and kind not in _NOISE:
             yield Skip(file, f"unknown record type {kind[:40]}")
+
+        try:
+            report = _text(object_of(deliverables.report_in(message).get("content")))
+        except ValueError:
+            yield Skip(file, "malformed report")
+            continue
+        if report not in reports:  # Later messages may repeat the widget's state.
+            reports.add(report)
+            turns.append(Turn(key, "assistant", plain_text(report), time))
     return [turn for turn in turns if turn.text]
 
 
@@ -176,11 +190,10 @@ def _is_visible(message: dict[str, Any]) -> bool:
 
 
 def _text(content: dict[str, Any]) -> str:
-    """Return what was typed or spoken in a message, without citations."""
+    """Return what was typed or spoken in a message, with its markup."""
     parts = content.get("parts")
     typed = [part for part in parts if isinstance(part, str)] if isinstance(parts, list) else []
     voiced = [
         text_of(part.get("text")) for part in objects_of(parts) if part.get("content_type") == "audio_transcription"
     ]
-    text = joined([*typed, *voiced, text_of(content.get("text"))])
-    return text if text.isascii() else _CITATION.sub("", text).strip()
+    return joined([*typed, *voiced, text_of(content.get("text"))])

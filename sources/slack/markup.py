@@ -1,7 +1,10 @@
-"""Turn Slack's ids and markup into text as a person would read it."""
+"""Turn a Slack message's markup, blocks and attachments into text as a person would read it."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
+
+from blocks import block_texts
+from names import Names
 
 from memcastle_sdk.conversations import joined
 from memcastle_sdk.jsonstreams import object_of, objects_of, text_of
@@ -9,102 +12,105 @@ from memcastle_sdk.jsonstreams import object_of, objects_of, text_of
 _REFERENCE = re.compile(r"<([@#!]?)([^<>|]+)(?:\|([^<>]*))?>")
 # An export's links to files carry an access token.
 _FILE_TOKEN = re.compile(r"[?&](?:amp;)?t=xox[\w.-]+")
+_MENTION = re.compile(r"<[@#!][^<>]*>")
+# What `text` and blocks may spell differently: emoji, escapes and formatting.
+_NOT_COMPARED = re.compile(r":[\w+'-]+:|&(?:amp|lt|gt);|[\W_]")
+_PREVIEW_KEYS = ("from_url", "original_url", "app_unfurl_url")
+_NO_PREVIEW = "[no preview available]"
 
 
-class Names:
-    """The names of an export's people and channels, by id."""
+class Passage(NamedTuple):
+    """What one person said in a message."""
 
-    def __init__(self) -> None:
-        self._names = {"USLACKBOT": "Slackbot"}
-        self._folders: dict[str, tuple[str, str]] = {}
-
-    def add_person(self, person: dict[str, Any]) -> None:
-        """Learn the name of an entry in the list of users."""
-        self._names[text_of(person.get("id"))] = _name_in(object_of(person.get("profile"))) or _name_in(person)
-
-    def add_channel(self, channel: dict[str, Any]) -> None:
-        """Learn the name and the folder of a channel. Add the people first.
-
-        A direct conversation has no name, so it is called after its members, and its folder by its id.
-        """
-        id = text_of(channel.get("id"))
-        own_name = text_of(channel.get("name"))
-        members = channel.get("members")
-        people = sorted(self.of(str(member)) for member in members) if isinstance(members, list) else []
-        name = own_name or ", ".join(people) or id
-        self._names[id] = name
-        self._folders[own_name or id] = (id or name, name)
-
-    def channel_in(self, folder: str) -> tuple[str, str]:
-        """Return the id and the name of the channel in a folder. If it is not listed, both are the folder's name."""
-        return self._folders.get(folder, (folder, folder))
-
-    def of(self, id: str) -> str:
-        """Return the name of a person or a channel, or the id if it has none."""
-        return self._names.get(id) or id
-
-    def author(self, message: dict[str, Any]) -> str:
-        """Return the best name that there is for whoever wrote a message."""
-        id = text_of(message.get("user"))
-        inline = _name_in(object_of(message.get("user_profile") or message.get("bot_profile")))
-        return (
-            self._names.get(id)
-            or inline
-            or text_of(message.get("username"))
-            or id
-            or text_of(message.get("bot_id"))
-            or "unknown"
-        )
+    speaker: str
+    text: str
 
 
-def _name_in(profile: dict[str, Any]) -> str:
-    return text_of(profile.get("real_name") or profile.get("display_name") or profile.get("name"))
-
-
-def render(message: dict[str, Any], names: Names) -> str:
-    """Return a message as plain text, with its attachments and the names of its files."""
-    text = text_of(message.get("text")) or joined(_texts_in_blocks(message.get("blocks")))
-    parts = [text]
+def passages(message: dict[str, Any], names: Names) -> list[Passage]:
+    """Return the author's own words, and then each message that they forwarded. None is without text."""
+    author = names.author(message)
+    text = _fullest(text_of(message.get("text")), message.get("blocks"))
+    own_parts = [text]
+    forwards = []
     for attachment in objects_of(message.get("attachments")):
         # A link's preview is not the author's words. A bot, though, speaks through attachments.
-        is_preview = "from_url" in attachment or "original_url" in attachment
-        if not (text and is_preview):
-            parts.append(_attachment_text(attachment))
-    for file in objects_of(message.get("files") or [message.get("file")]):
-        file_name = text_of(file.get("title") or file.get("name"))
-        if file_name:
-            parts.append(f"[file: {file_name}]")
+        is_preview = any(key in attachment for key in _PREVIEW_KEYS)
+        if attachment.get("is_share") or attachment.get("is_msg_unfurl"):
+            speaker = f"{names.author_of_forward(attachment)} (forwarded by {author})"
+            forwards.append(Passage(speaker, _forwarded_text(attachment)))
+        elif not (text and is_preview):
+            own_parts += [text_of(attachment.get("author_name")), _attachment_text(attachment)]
+    own = Passage(author, joined(own_parts + _file_names(message)))
+    return [Passage(speaker, _plain_text(marked_up, names)) for speaker, marked_up in [own, *forwards] if marked_up]
+
+
+def _fullest(text: str, blocks: Any) -> str:
+    """Return all that a text and its blocks say, once.
+
+    A person's blocks repeat the text. An app's text is often only a notification, and its blocks say the rest.
+    """
+    all_blocks = block_texts(blocks)
+    if not all_blocks or not text.strip():
+        return text.strip() or joined(all_blocks)
+    said = _comparable(text)
+    # Line by line, since `text` numbers the items of a list, and the blocks do not.
+    new_blocks = [block for block in all_blocks if any(_comparable(line) not in said for line in block.split("\n"))]
+    has_mentions = _MENTION.search(text) is not None  # Those are not compared, so the blocks may lack them.
+    if new_blocks and not has_mentions and said in _comparable("\n".join(all_blocks)):
+        return joined(all_blocks)
+    return joined([text, *new_blocks])
+
+
+def _comparable(marked_up: str) -> str:
+    """Return only the letters and digits of a text, without its mentions."""
+    spelled_out = _REFERENCE.sub(_link_text, _MENTION.sub("", marked_up))
+    return _NOT_COMPARED.sub("", spelled_out).casefold()
+
+
+def _link_text(reference: re.Match[str]) -> str:
+    _, address, label = reference.groups()
+    return f"{label} ({address})" if label and label not in address else address
+
+
+def _attachment_text(attachment: dict[str, Any], more_blocks: Any = None) -> str:
+    """Return what an attachment shows, or else its fallback."""
+    lines = [text_of(attachment.get(key)) for key in ("pretext", "title", "text")]
+    for field in objects_of(attachment.get("fields")):
+        label_and_value = [str(field[key]) for key in ("title", "value") if field.get(key) not in (None, "")]
+        lines.append(": ".join(label_and_value))
+    blocks = objects_of(attachment.get("blocks")) + objects_of(more_blocks)
+    fallback = text_of(attachment.get("fallback")).replace(_NO_PREVIEW, "")
+    return _fullest(joined(lines), blocks) or fallback
+
+
+def _forwarded_text(attachment: dict[str, Any]) -> str:
+    """Return the text of a forwarded message, with its own attachments and the names of its files."""
+    blocks = []
+    for entry in objects_of(attachment.get("message_blocks")):
+        blocks += objects_of(object_of(entry.get("message")).get("blocks"))
+    parts = [_attachment_text(attachment, blocks)]
+    parts += map(_attachment_text, objects_of(attachment.get("attachments")))
+    return joined(parts + _file_names(attachment))
+
+
+def _file_names(message: dict[str, Any]) -> list[str]:
+    files = objects_of(message.get("files") or [message.get("file")])
+    file_names = [text_of(file.get("title") or file.get("name")) for file in files]
+    return [f"[file: {name}]" for name in file_names if name]
+
+
+def _plain_text(marked_up: str, names: Names) -> str:
+    """Return a text with names in place of ids, and without Slack's escapes."""
 
     def resolve(reference: re.Match[str]) -> str:
         """Spell out `<@person>`, `<#channel>`, `<!here>` or `<url>`, each of which may have a `|label`."""
         sign, target, label = reference.groups()
         if not sign:
-            return f"{label} ({target})" if label and label not in target else target
+            return _link_text(reference)
         name = names.of(target)
         if name == target:
             name = label or target
         return sign.replace("!", "@") + name.lstrip("@")
 
-    marked_up = _FILE_TOKEN.sub("", joined(parts))
-    plain = _REFERENCE.sub(resolve, marked_up)
+    plain = _REFERENCE.sub(resolve, _FILE_TOKEN.sub("", marked_up))
     return plain.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-
-
-def _attachment_text(attachment: dict[str, Any]) -> str:
-    lines = [text_of(attachment.get(key)) for key in ("pretext", "title", "text")]
-    lines += [f"{field.get('title')}: {field.get('value')}" for field in objects_of(attachment.get("fields"))]
-    return joined(lines) or text_of(attachment.get("fallback"))
-
-
-def _texts_in_blocks(value: Any) -> list[str]:
-    """Return every `text` in a message's blocks, at any depth."""
-    if isinstance(value, list):
-        return [text for block in value for text in _texts_in_blocks(block)]
-    block = object_of(value)
-    if isinstance(block.get("text"), str):
-        return [block["text"]]
-    texts = []
-    for child in block.values():
-        if isinstance(child, list | dict):
-            texts += _texts_in_blocks(child)
-    return texts

@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Generator, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from markup import Names, render
+from markup import passages
+from names import Names
 
 from memcastle_sdk import (
     STILL_WORKING,
@@ -22,6 +23,7 @@ from memcastle_sdk import (
     Run,
     Skip,
     Source,
+    Thread,
     conversations,
     filed,
     log,
@@ -41,7 +43,15 @@ _HOUSEKEEPING = re.compile(
 )
 
 
-_Message = tuple[Turn, str]  # A turn, and when it was last edited or else written.
+class _Message(NamedTuple):
+    """One message, which has a turn for its author and one for each message that it forwards."""
+
+    ts: str
+    root: str
+    """The `ts` of the first message of its thread."""
+    turns: list[Turn]
+    changed: str
+    """When it was last edited, or else written. It is empty if that is not known."""
 
 
 class Slack(Source):
@@ -141,36 +151,43 @@ class _Channel:
         """Yield the threads. The days are read backwards, so replies come before their root and only they are held."""
         replies: dict[str, list[_Message]] = defaultdict(list)
         for day in reversed(days):
-            messages = yield from _read_objects(self._request, day)
-            messages.sort(key=lambda message: text_of(message.get("ts")), reverse=True)
-            for message in messages:
-                if _HOUSEKEEPING.fullmatch(text_of(message.get("subtype"))):
+            records = yield from _read_objects(self._request, day)
+            records.sort(key=lambda record: text_of(record.get("ts")), reverse=True)
+            for record in records:
+                if _HOUSEKEEPING.fullmatch(text_of(record.get("subtype"))):
                     continue
-                text = render(message, self._names)
-                if not text:
-                    yield Skip(day.name, "message without text")
-                    continue
-                ts = str(message.get("ts") or fingerprint(day.name[-_DAY_NAME_CHARS:] + text)[:12])
-                turn = Turn(ts, self._names.author(message), text, instant(message.get("ts")))
-                changed = instant(object_of(message.get("edited")).get("ts")) or turn.time or ""
-                root = str(message.get("thread_ts") or ts)
-                if root != ts:
-                    replies[root].append((turn, changed))
-                    continue
-                own_replies = replies.pop(ts, [])
-                thread = self._document(ts, [(turn, changed), *own_replies], root, links=[])
-                yield thread
-                if own_replies and isinstance(thread, Raw):
-                    yield from self._remove_filed_orphans(root, own_replies)
+                message = self._message(record, day)
+                if isinstance(message, Skip):
+                    yield message
+                elif message.root != message.ts:
+                    replies[message.root].append(message)
+                else:
+                    yield from self._thread(message, replies.pop(message.ts, []))
         for root, orphans in replies.items():
             yield from self._orphans(root, orphans)
 
-    def _remove_filed_orphans(self, root: str, replies: list[_Message]) -> Iterator[Removed]:
-        """Remove the replies that an earlier run filed alone, now that their thread holds them."""
-        for turn, _ in replies:
-            orphan_id = f"{self._id}/{root}/{turn.key}"
-            if orphan_id in self._filed:
-                yield Removed(orphan_id)
+    def _message(self, record: dict[str, Any], day: Part) -> _Message | Skip:
+        """Read one record of a day's file."""
+        if places.is_nested_too_deep(record):
+            return Skip(day.name, "nested too deep")
+        said = passages(record, self._names)
+        if not said:
+            return Skip(day.name, "message without text")
+        ts = str(record.get("ts") or fingerprint(day.name[-_DAY_NAME_CHARS:] + said[0].text)[:12])
+        written = instant(record.get("ts"))
+        edited = instant(object_of(record.get("edited")).get("ts"))
+        turns = [Turn(ts, speaker, text, written) for speaker, text in said]
+        return _Message(ts, str(record.get("thread_ts") or ts), turns, changed=edited or written or "")
+
+    def _thread(self, root: _Message, replies: list[_Message]) -> Iterator[Item]:
+        """Yield a thread, and remove those of its replies that an earlier run filed alone."""
+        document = self._document(root.ts, [root, *replies], links=[])
+        yield document
+        if isinstance(document, Raw):
+            for reply in replies:
+                orphan_id = f"{document.id}/{reply.ts}"
+                if orphan_id in self._filed:
+                    yield Removed(orphan_id)
 
     def _orphans(self, root: str, replies: list[_Message]) -> Iterator[Item]:
         """Yield each reply as a document of its own, unless the filed thread has it.
@@ -179,24 +196,26 @@ class _Channel:
         """
         thread_id = f"{self._id}/{root}"
         filed_replies = self._filed.get(thread_id, "").split()
-        for turn, changed in replies:
-            if turn.key not in filed_replies:
-                yield self._document(f"{root}/{turn.key}", [(turn, changed)], root, [Link("child-of", thread_id)])
+        for reply in replies:
+            if reply.ts not in filed_replies:
+                yield self._document(f"{root}/{reply.ts}", [reply], [Link("child-of", thread_id)])
 
-    def _document(self, key: str, messages: list[_Message], root: str, links: list[Link]) -> Raw | Filtered:
-        """Lay out messages in order, each once, unless all are older than `since`."""
-        turns_by_ts = {turn.key: turn for turn, _ in messages}
-        turns = sorted(turns_by_ts.values(), key=lambda turn: turn.key)
+    def _document(self, key: str, messages: list[_Message], links: list[Link]) -> Raw | Filtered:
+        """Lay out the messages of one thread in order, each once, unless all are older than `since`."""
+        root = messages[0].root
+        by_ts = {message.ts: message for message in messages}
+        order = sorted(by_ts)
         raw = conversation(
             f"{self._id}/{key}",
-            turns,
+            [turn for ts in order for turn in by_ts[ts].turns],
             room=self._name,
             uri=f"slack://channel/{self._id}/{root}",
             tags=["slack", f"channel:{self._name}"],
             metadata={"channel": self._name, "ts": root},
             links=links,
+            thread=Thread(f"{self._id}/{root}"),
         )
-        updated = max(changed for _, changed in messages)
-        raw.state = " ".join(turn.key for turn in turns[1:])
+        updated = max(message.changed for message in messages)
+        raw.state = " ".join(order[1:])
         raw.updated_at = updated or None
         return Filtered() if updated and updated < self._since else raw

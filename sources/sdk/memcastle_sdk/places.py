@@ -2,13 +2,16 @@
 
 import posixpath
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memcastle_sdk import filed, files, log
 from memcastle_sdk.errors import HostError, InvalidInput
 from memcastle_sdk.files import Entry
 from memcastle_sdk.folders import NOT_READ, stamp
 from memcastle_sdk.values import Identity, Item, Position, Raw, Request, Skip, Unchanged
+
+MAX_DEPTH = 60
+"""How deep a record that becomes metadata may be nested. The host allows little more."""
 
 _ALWAYS_IGNORED = (".git", "__MACOSX", ".DS_Store")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".zst")
@@ -140,3 +143,19 @@ def wrong_kind(request: Request, name: str, kind: str) -> Skip:
     if name == request.locator:
         raise InvalidInput(f"{name} is not {kind}", "`memcastle source list` shows which source reads what.")
     return Skip(name, f"not {kind}")
+
+
+def is_nested_too_deep(record: Any) -> bool:
+    """Return whether a JSON value has more than `MAX_DEPTH` levels, so that walking it could overflow the stack."""
+    level = [record]
+    for _ in range(MAX_DEPTH):
+        below: list[Any] = []
+        for value in level:
+            if isinstance(value, dict):
+                below += value.values()
+            elif isinstance(value, list):
+                below += value
+        if not below:
+            return False
+        level = below
+    return True
