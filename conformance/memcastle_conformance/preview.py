@@ -9,12 +9,13 @@ from memcastle.authoring.build import build_package
 from memcastle.catalog.granting import make_grants
 from memcastle.catalog.requests import make_request
 from memcastle.config.config import Config
+from memcastle.mining.extras import read_extras
 from memcastle.mining.failures import translate_source_errors
 from memcastle.mining.prepare import Preparer, admit
 from memcastle.mining.report import Report
 from memcastle.model import times
 from memcastle.model.cleaning import Cleaner
-from memcastle.model.contract import RawDocument, Skip, Uncut
+from memcastle.model.contract import Document, RawDocument, Skip, Uncut
 from memcastle.model.errors import MemcastleError, SourceFailed
 from memcastle.model.events import Observer
 from memcastle.model.filing import Incoming
@@ -61,13 +62,14 @@ def preview(
     grants = make_grants(package.manifest, request.places, http_grant, config)
     clean = Cleaner(settings.redact)
     report = Report(user, clean, ())
+    home = config.folders.home if package.manifest.is_local else None
     result = Preview()
     failure = None
     with open_harness(package, request, grants, None, config, report) as harness:
         try:
             with translate_source_errors(package.name, report, SIGN_IN_HELP):
                 try:
-                    _collect(result, harness, limit, settings.chunk_chars, clean)
+                    _collect(result, harness, limit, settings.chunk_chars, clean, home)
                 finally:
                     # Host calls go to the harness and not to the report, which needs this one to explain an error.
                     report.last_refusal = harness.calls[-1].refusal if harness.calls else None
@@ -104,14 +106,16 @@ def _hidden_failure(manifest: Manifest, result: Preview, calls: list[HostCall], 
     return SourceFailed(code, report.sanitize(message), report.sanitize(help))
 
 
-def _collect(result: Preview, harness: Harness, limit: int, chunk_chars: int, clean: Cleaner) -> None:
+def _collect(
+    result: Preview, harness: Harness, limit: int, chunk_chars: int, clean: Cleaner, home: Path | None
+) -> None:
     """Add the source's identity, documents and skips to `result`, a page at a time."""
     sandbox = harness.sandbox
     identity = sandbox.identify(harness.request)
     result.identity = clean.json(identity._asdict())
-    prepare = Preparer(DUMMY_FILER, name_from(identity.room, "documents"), chunk_chars, clean)
+    prepare = Preparer(DUMMY_FILER, name_from(identity.room, "documents"), chunk_chars, clean, home)
 
-    def process(raw: RawDocument) -> Incoming | Skip:
+    def process(raw: RawDocument) -> dict[str, Any] | Skip:
         admitted = admit(raw, clean)
         if isinstance(admitted, Skip):
             return admitted
@@ -119,7 +123,12 @@ def _collect(result: Preview, harness: Harness, limit: int, chunk_chars: int, cl
         if isinstance(document, Skip):
             return document
         cuts = sandbox.chunk([Uncut(raw.id, document.text, document.boundaries)], chunk_chars)[0]
-        return prepare(raw, document, cuts)
+        prepared = prepare(raw, document, cuts)
+        if isinstance(prepared, Skip):
+            return prepared
+        if not prepared.pieces:
+            return Skip(prepared.uri or prepared.id, "no text")
+        return _describe(prepared) | {"workspace": clean.json(_workspace(document))}
 
     for page in harness.pages(FakePalace(), min(limit, _MAX_PAGE_SIZE)):
         remaining = limit - len(result.documents)
@@ -129,7 +138,7 @@ def _collect(result: Preview, harness: Harness, limit: int, chunk_chars: int, cl
                 skip = {"item": outcome.item, "reason": outcome.reason, "detail": outcome.detail}
                 result.skipped.append(clean.json(skip))
             else:
-                result.documents.append(_describe(outcome))
+                result.documents.append(outcome)
         if len(result.documents) >= limit:
             result.truncated = not page.done or len(page.documents) > remaining
             return
@@ -152,4 +161,19 @@ def _describe(document: Incoming) -> dict[str, Any]:
         "superseded": document.superseded,
         "occurred_at": None if document.occurred_at is None else times.to_datetime(document.occurred_at),
         "chunks": [piece.text for piece in document.pieces],
+        "thread": _thread(document),
+        "activity": document.activity,
     }
+
+
+def _thread(document: Incoming) -> dict[str, Any] | None:
+    """Return the thread that the host would put a document in, whether the source named it or not."""
+    if document.thread is None:
+        return None
+    return {"id": document.thread.thread, "title": document.thread.title, "place": document.thread.place}
+
+
+def _workspace(document: Document) -> dict[str, str | None] | None:
+    """Return a document's workspace as the source gave it. The project that the host found is in `project`."""
+    extras = read_extras(document.extra)
+    return {"folder": extras.folder, "repository": extras.repository_url} if extras.folder else None

@@ -84,3 +84,13 @@ def test_update_writes_them_into_the_case(home, check):
     (document,) = json.loads((home.path / "project/fixtures/one/case.json").read_text())["documents"]
     assert document["thread"] == {"id": "s1", "title": "Fixing the pump", "place": 3}
     assert document["activity"] == {"edited": ["/gone/rocket/pump.py"], "commands": ["make"]}
+
+
+def test_source_run_shows_them_as_the_host_would_file_them(home):
+    methods = WELL_FORMED + 'def acquire(self, run):\n    return [Raw("one", "text"), Raw("blank", " ")]'
+    shown = home.json("source", "run", home.write(source_files(methods=methods)), "--json")
+    (document,) = shown["documents"]
+    assert document["thread"] == {"id": "s1", "title": "Fixing the pump", "place": 3}
+    assert document["activity"] == [["edited", "pump.py"], ["command", "make"]]
+    assert (document["workspace"]["folder"], document["project"]) == ("/gone/rocket", "rocket")
+    assert [(skip["item"], skip["reason"]) for skip in shown["skipped"]] == [("blank", "no text")]
