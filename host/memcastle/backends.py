@@ -40,6 +40,7 @@ from memcastle.model.identities import Bookmark, MinedSource, SourceKey
 from memcastle.model.ids import new_id
 from memcastle.model.jobs import Fence, Job, JobFilter, JobStatus, Progress, Stopped
 from memcastle.model.links import Edge, Neighbour
+from memcastle.model.moves import FiledWorkspace, Move, Moved
 from memcastle.model.paging import DrawerPosition
 from memcastle.model.queries import Copy, Filter, Match, Phrase
 from memcastle.model.reconciliation import Holding
@@ -78,7 +79,7 @@ from memcastle.palace.backend import (
     Vectors,
     Words,
 )
-from memcastle.palace.optional import Paging, RedactionHistory, Scrubbing, Threads
+from memcastle.palace.optional import Moving, Paging, RedactionHistory, Scrubbing, Threads
 from memcastle.palace.sqlite import SqlitePalace
 
 __all__ = [
@@ -105,6 +106,7 @@ __all__ = [
     "Erasure",
     "Fence",
     "Filed",
+    "FiledWorkspace",
     "Filer",
     "FilingPage",
     "Filter",
@@ -129,6 +131,9 @@ __all__ = [
     "MemcastleError",
     "Micros",
     "MinedSource",
+    "Move",
+    "Moved",
+    "Moving",
     "Neighbour",
     "NewDrawer",
     "NotFound",

@@ -33,6 +33,7 @@ from memcastle.model.forgetting import Forgotten, Leftover, Tombstone
 from memcastle.model.identities import MinedSource
 from memcastle.model.jobs import Job, Progress
 from memcastle.model.links import Duplicates, Edge, Graph, Similar
+from memcastle.model.moves import Moved
 from memcastle.model.paging import PagedList
 from memcastle.model.queries import Copy, Hit, Hits
 from memcastle.model.reconciliation import DocumentState, Reconciliation
@@ -85,6 +86,7 @@ __all__ = [
     "MemcastleError",
     "MinedSource",
     "Miner",
+    "Moved",
     "NotFound",
     "Observer",
     "Offer",

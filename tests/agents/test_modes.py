@@ -51,6 +51,7 @@ NEEDS_FULL = [
     Call("checkpoint", {"items": [{"destination": "general", "content": "The pump is new."}]}),
     Call("embed"),
     Call("import_", Prepared("export")),
+    Call("move", "~/project", "~/moved"),
     Call("keep_fresh", "directory", "~/project", every="1h"),
     Call("migrate"),
     Call("mine", "directory", "~/project"),
@@ -182,6 +183,7 @@ def fill(home, oauth_url):
     project = home.write({"kept.txt": "A kept file.", "forgotten.txt": "A forgotten file."})
     castle.mine("directory", project)
     castle.forgetting.forget(str(project / "forgotten.txt"))
+    home.write({}, "moved")
     castle.drawers.create("work/log/valve", "The valve sticks.")
     home.write({"new.txt": "A file that the next run would file."})
 

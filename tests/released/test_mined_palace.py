@@ -69,6 +69,38 @@ def test_transcripts_and_threads_are_found(home, stored):
     assert any("It drips" in hit.drawer.content for hit in comment_and_issue)
 
 
+@from_every_store
+def test_threads_come_without_mining_and_the_next_mine_agrees_and_doubles_nothing(home, stored):
+    def threads():
+        origins = [drawer["source"]["origin"] for drawer in home.drawers() if drawer["source"]["origin"]]
+        return {(origin["document"], origin["chunk"]): origin["thread"] for origin in origins}
+
+    migrated = threads()
+    issue, comment = (
+        home.castle.search(word, ranking="lexical")[0].drawer.source.origin for word in ("drips", "gasket")
+    )
+    assert (comment.thread, issue.place) == (issue.document, 0)
+    assert comment.place > 0
+    assert {"s1", "session-a"} < set(migrated.values())
+    assert home.castle.forgetting.preview(f"{REPOSITORY}#1").documents == 2
+
+    home.mine("claude")
+    home.mine("github", REPOSITORY)
+    assert threads() == migrated
+
+
+@pytest.mark.parametrize("stored", ["sqlite"], indirect=True)
+def test_a_transcript_that_is_gone_stays_and_moves_to_its_repository(home, stored):
+    (home.path / ".codex/sessions/2026/03/02/rollout-a.jsonl").unlink()
+    in_a_worktree = json.dumps(list(home.castle.export())).replace("/home/user/rocket", "/code/kiln/.worktrees/rocket")
+    home.environ["MEMCASTLE_PALACE_PATH"] = str(home.path / "imported")
+    home.castle.import_(json.loads(in_a_worktree))
+    home.mine("codex")
+    drawer = home.castle.search("centrifugal", ranking="lexical")[0].drawer
+    assert (drawer.project, drawer.room_name) == ("kiln", "kiln")
+    assert [room.name for room in home.castle.rooms.list("codex")] == ["kiln"]
+
+
 @from_each_database
 def test_the_vectors_are_used_and_not_made_again(home, stored, origins):
     castle = home.castle

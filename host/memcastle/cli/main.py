@@ -38,6 +38,7 @@ COMMANDS = {
     "repair": "repair",
     "migrate": "migrate",
     "forget": "forget",
+    "move": "move",
     "miner": "miner",
     "trigger": "trigger",
     "job": "job",

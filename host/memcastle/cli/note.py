@@ -17,9 +17,7 @@ def note(
     words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...")] = None,
     file: File = None,
     edit: Annotated[bool, typer.Option("--edit", help="Open $VISUAL or $EDITOR, starting with the words.")] = False,
-    wing: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: the project's, or this folder's name.")
-    ] = None,
+    wing: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the project's.")] = None,
     room: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the project's, or `notes`.")] = None,
 ) -> None:
     """Save a note, exactly as you type it.

@@ -10,6 +10,7 @@ from memcastle.jobs.lease import Lease
 from memcastle.mining.prepare import Preparer, admit, is_older
 from memcastle.mining.reading import PageReader
 from memcastle.mining.report import Report
+from memcastle.mining.reprojecting import correct_projects
 from memcastle.mining.run_spec import RunSpec
 from memcastle.mining.writer import Writer
 from memcastle.model import limits, times
@@ -67,6 +68,8 @@ class PageLoop:
         is_outdated = saved.recipe != self._bookmark.recipe or saved.wing != chosen_wing
         # A full run ignores the cursors of other jobs, but goes on from the one that it saved itself.
         is_resumed = lease is not None and saved.job_id == lease.job.id
+        if is_outdated and lease:
+            correct_projects(palace, self._filer, default_room, spec.home, clean)
         if is_outdated or (spec.full and not is_resumed):
             self._start_afresh()
         else:
@@ -75,6 +78,7 @@ class PageLoop:
     def _start_afresh(self) -> None:
         """Hide the saved positions from the source, and have the next page's commit drop them."""
         self._must_drop_positions = True
+        self._report.started_afresh = True
         self._writer.hide_positions()
 
     def run(self) -> None:

@@ -33,6 +33,8 @@ class Report(Observer):
         self.tally = Tally()
         self.truncated = False
         """Whether the run stopped at `max_documents` before the source was done."""
+        self.started_afresh = False
+        """Whether the run passed over a saved cursor, or had none."""
         self.last_refusal: str | None = None
         """How the last call to the host was refused, which is the likely cause of a failure."""
         self._observer = observer
@@ -40,7 +42,7 @@ class Report(Observer):
         self._source_progress = Progress()
         self._skip_counts: Counter[str] = Counter()
         self._skip_examples: dict[str, list[dict[str, str]]] = {}
-        self._warnings: list[str] = []
+        self.warnings: list[str] = []
 
     def sanitize(self, text: str) -> str:
         """Return text as it may be shown or stored: printable, redacted and of limited length."""
@@ -50,9 +52,9 @@ class Report(Observer):
         """Pass a line on. A warning is also kept for the result, but dropped if it is a repeat or one too many."""
         message = self.sanitize(message)
         if level == "warning":
-            if message in self._warnings or len(self._warnings) >= limits.WARNINGS:
+            if message in self.warnings or len(self.warnings) >= limits.WARNINGS:
                 return
-            self._warnings.append(message)
+            self.warnings.append(message)
         self._observer.log(level, message)
 
     def notice(self, message: str) -> None:
@@ -118,6 +120,6 @@ class Report(Observer):
             "skipped": self._skip_counts.total(),
             "truncated": self.truncated,
             "skips": skips,
-            "warnings": self._warnings,
+            "warnings": self.warnings,
             "access": self.access.summary(),
         }

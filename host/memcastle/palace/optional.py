@@ -17,6 +17,8 @@ from memcastle.palace.backend import Backend
 
 if TYPE_CHECKING:
     from memcastle.model.events import Observer
+    from memcastle.model.filing import Filer
+    from memcastle.model.moves import FiledWorkspace, Move, Moved
     from memcastle.model.scrubbing import UnfinishedErasure
     from memcastle.model.threads import ThreadKey
 
@@ -111,7 +113,30 @@ class Threads(Protocol):
 
 THREADS = OptionalPart[Threads]("threads", Threads)
 
-OPTIONAL_PARTS = (PAGING, SCRUBBING, REDACTION_HISTORY, THREADS)
+
+class Moving(Protocol):
+    """Follow a folder that has moved, and correct projects. Without it, `move` is refused."""
+
+    def preview(self, move: "Move") -> "Moved":
+        """Return what `move` would, and change nothing."""
+
+    def move(self, move: "Move") -> "Moved":
+        """Rewrite the paths of documents, links, identities, positions, tombstones and notes, all or none.
+
+        Drawers keep their ids. A document whose new id is taken is merged with that one, and the tombstones of both
+        hold for it.
+        """
+
+    def workspaces(self, filer: "Filer") -> list["FiledWorkspace"]:
+        """Return each `cwd` in the metadata of the collection's transcripts that have a project and another recipe."""
+
+    def change_projects(self, filer: "Filer", projects: dict["FiledWorkspace", str | None], room: str) -> None:
+        """Give those transcripts new projects. One in a room named for its project goes to the new one's, or `room`."""
+
+
+MOVING = OptionalPart[Moving]("moving", Moving)
+
+OPTIONAL_PARTS = (PAGING, SCRUBBING, REDACTION_HISTORY, THREADS, MOVING)
 
 
 def check_filter(backend: Backend, where: Filter) -> None:

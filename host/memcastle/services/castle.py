@@ -31,6 +31,7 @@ from memcastle.services.opening import open_palace, open_queue
 
 if TYPE_CHECKING:
     from memcastle.automation.triggers import Trigger
+    from memcastle.model.moves import Moved
     from memcastle.model.records import Imported
     from memcastle.services.automation.miners import Miners
     from memcastle.services.automation.triggers import Triggers
@@ -399,6 +400,23 @@ class Castle:
         from memcastle.services.transfer.import_ import import_
 
         return import_(self._context, export)
+
+    def move(
+        self,
+        old: StrPath,
+        new: StrPath,
+        *,
+        from_machine: str | None = None,
+        dry_run: bool = False,
+        observer: Observer | None = None,
+    ) -> "Moved":
+        """Tell the palace, the miners and the triggers that the folder or file `old` is now at `new`.
+
+        Documents keep their ids and history. `from_machine` names the machine of a shared palace that `old` was on.
+        """
+        from memcastle.services.transfer.move import move
+
+        return move(self._context, os.fspath(old), os.fspath(new), from_machine, dry_run, observer or Observer())
 
     def audit(self) -> Job:
         """Check all that is derived from the texts, and return the completed job. Its result has the `findings`."""

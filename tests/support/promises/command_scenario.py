@@ -195,6 +195,7 @@ def _maintain(run, stage):
     run("export --format markdown pages", "markdown")
     run("import --palace other", stdin="".join(json.dumps(record) + "\n" for record in export))
     run("forget ./rocket/secret.md --undo", "undo")
+    run("move ./rocket ./pages --dry-run")
     run("drawer delete shed/bench/saw --yes")
     run("room delete shed/bench --yes")
     run("wing delete shed --yes")

@@ -223,8 +223,8 @@ def _add_document_to_plan(db: Session, plan: _ErasurePlan, document: int, *, who
 def _apply(db: Session, plan: _ErasurePlan, label: str) -> None:
     """Erase what the plan lists, and leave a tombstone with this label for each of its documents."""
     now = times.now()
-    _delete_drawers(db, list(plan.drawers))
-    _blank_documents(db, whole=plan.documents, partial=list(plan.marks))
+    delete_drawers(db, list(plan.drawers))
+    blank_documents(db, whole=plan.documents, partial=list(plan.marks))
 
     # A tombstone without marks covers its whole document.
     marks_by_document: dict[int, str | None] = dict.fromkeys(plan.documents)
@@ -237,7 +237,7 @@ def _apply(db: Session, plan: _ErasurePlan, label: str) -> None:
     db.announce("drawer", "deleted")
 
 
-def _delete_drawers(db: Session, drawers: list[int]) -> None:
+def delete_drawers(db: Session, drawers: list[int]) -> None:
     """Delete drawers with their texts, the references to them and all that was derived from them."""
     for column in ("supersedes", "superseded_by"):
         db.run(_CLEAR_REFERENCES.format(column=column), rows=drawers)
@@ -248,7 +248,7 @@ def _delete_drawers(db: Session, drawers: list[int]) -> None:
     db.run("DELETE FROM drawers WHERE row IN :rows", rows=drawers)
 
 
-def _blank_documents(db: Session, *, whole: list[int], partial: list[int]) -> None:
+def blank_documents(db: Session, *, whole: list[int], partial: list[int]) -> None:
     """Clear whatever may quote the forgotten text, in documents that are forgotten whole or in part."""
     db.run("DELETE FROM links WHERE document IN :rows", rows=whole + partial)
     db.run(_MARK_FORGOTTEN, rows=whole)

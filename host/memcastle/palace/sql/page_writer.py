@@ -10,6 +10,7 @@ from memcastle.model.ids import new_id
 from memcastle.palace.sql.dialect import IndexedText, Session
 from memcastle.palace.sql.future_dates import correct_documents
 from memcastle.palace.sql.hierarchy import open_room
+from memcastle.palace.sql.reprojecting import hide_empty_rooms
 from memcastle.palace.sql.rows import as_json, rows_of_documents
 from memcastle.palace.sql.texts import reindex, store_texts
 
@@ -48,6 +49,8 @@ _KEEP_DRAWER = "UPDATE drawers SET chunk = :chunk, revision = :revision, name = 
 
 # Move a document's drawers, of every version, to the document's room.
 _MOVE_DRAWERS = "UPDATE drawers SET room = :room WHERE document = :row AND room != :room"
+
+_ROOMS_OF_DOCUMENTS = "SELECT DISTINCT room FROM documents WHERE row IN :rows"
 
 _NAME_FIRST_DRAWER = "UPDATE drawers SET name = :name WHERE document = :row AND chunk = 0 AND valid_to IS NULL"
 
@@ -94,6 +97,11 @@ def taken_names(db: Session, wanted: Sequence[tuple[int, str]]) -> set[tuple[int
     rooms = {room for room, _ in wanted}
     names = [name for _, name in wanted]
     return set(db.rows(_TAKEN_NAMES, rooms=list(rooms), names=names))
+
+
+def _leaves_its_projects_room(known: Known, plan: Plan) -> bool:
+    old = known.placement
+    return old.room == old.project and old.project != plan.document.placement.project
 
 
 class PageWriter:
@@ -185,12 +193,15 @@ class PageWriter:
 
         db = self._db
         documents = [self._document_values(planned) for planned in plans]
+        reprojected = [row for row, known, plan, _ in plans if known and _leaves_its_projects_room(known, plan)]
+        rooms_of_old_projects = db.column(_ROOMS_OF_DOCUMENTS, rows=reprojected) if reprojected else []
         correct_documents(db, [planned.row for planned in plans if planned.is_dated_ahead], self._now)
         db.run_many(_UPDATE_DOCUMENT, documents)
         db.run_many(f"{_CLOSE_DRAWERS} AND id = :id", closed_drawers)
         db.run_many(f"{_CLOSE_DRAWERS} AND document = :row", ended_documents)
         db.run_many(_KEEP_DRAWER, kept_drawers)
         db.run_many(_MOVE_DRAWERS, documents)
+        hide_empty_rooms(db, rooms_of_old_projects)
         db.run("DELETE FROM links WHERE document IN :rows", rows=[planned.row for planned in plans])
         reindex(db, rows_of_documents(db, retitled_documents))
 

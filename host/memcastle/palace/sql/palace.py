@@ -14,7 +14,7 @@ from memcastle.palace.sql.words import SqlWords
 
 if TYPE_CHECKING:
     from memcastle.palace.backend import Documents, Erasure, Firings, Runs, Transfer, Upkeep
-    from memcastle.palace.optional import Paging, RedactionHistory, Scrubbing, Threads
+    from memcastle.palace.optional import Moving, Paging, RedactionHistory, Scrubbing, Threads
 
 # The numbers of wings, rooms, current drawers, closed drawers and filed documents.
 _COUNTS = """
@@ -31,7 +31,7 @@ _EMBEDDED_BY_MODEL = "SELECT model, (SELECT count(*) FROM embedded WHERE space =
 class SqlPalace(Part, ABC):
     """A backend whose parts run on any `Database`."""
 
-    optional_parts = frozenset({"paging", "scrubbing", "redaction_history", "threads"})
+    optional_parts = frozenset({"paging", "scrubbing", "redaction_history", "threads", "moving"})
 
     def __init__(self, database: Database) -> None:
         super().__init__(database)
@@ -104,6 +104,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.threads import SqlThreads
 
         return SqlThreads(self._database)
+
+    @property
+    def moving(self) -> "Moving":
+        from memcastle.palace.sql.moving import SqlMoving
+
+        return SqlMoving(self._database)
 
     @reads
     def machine(self, db: Session) -> str:

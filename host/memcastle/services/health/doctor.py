@@ -21,6 +21,7 @@ from memcastle.services.health import status
 from memcastle.services.health.erasure_check import check_erasure
 from memcastle.services.health.installation_checks import check_installation
 from memcastle.services.health.redaction_due import check_redaction
+from memcastle.services.mining.moved_folders import vanished_folders
 
 _GROUP_AND_OTHERS = 0o077  # Their bits in a file's mode.
 _PASSWORD_IN_URL = re.compile(r"://[^/]*:[^/]*@|password=")
@@ -93,6 +94,11 @@ def _check_palace(context: Context) -> Iterator[Finding]:
             summary = f"others can read {path}"
             yield Finding("palace", "permissions", "warning", summary, f"Run `chmod go= {path}`.")
     yield from check_redaction(context)
+    for folder in vanished_folders(context.palace):
+        mined = folder.mined
+        summary = f"{mined.locator} has vanished, and the palace has {count(mined.documents, 'file')} from it"
+        help = f"If it has moved, run `{folder.move_command('NEW')}`. If it is no longer wanted, `forget` it."
+        yield Finding("palace", "vanished_folder", "warning", summary, help)
 
 
 def _check_sources(context: Context) -> Iterator[Finding]:

@@ -24,7 +24,7 @@ from memcastle.mining.run import Run
 from memcastle.mining.run_spec import RunSpec
 from memcastle.model import limits
 from memcastle.model.cleaning import Cleaner
-from memcastle.model.contract import Request
+from memcastle.model.contract import Identity, Request
 from memcastle.model.errors import Conflict, invalid
 from memcastle.model.events import Observer
 from memcastle.model.job_kinds import MineJob
@@ -33,6 +33,7 @@ from memcastle.model.names import check_name
 from memcastle.model.reconciliation import Reconciliation
 from memcastle.sandbox.runner import Sandbox
 from memcastle.services.context import Context
+from memcastle.services.mining import precautions
 from memcastle.services.mining.consent import consent_to_places
 
 
@@ -77,8 +78,11 @@ def _run_now(context: Context, asked: MineRequest, observer: Observer) -> Job:
     job = context.new_job(_redacted(context, checked.kind))
     with _running(context, asked, checked, observer) as run:
         identity = run.identify()  # What a source refuses outright leaves no job behind.
+        precautions.offer_move(context, run, identity)
+        if not asked.miner:
+            precautions.warn_of_unsaved_switches(context, run, checked.entry.manifest, identity)
         if not asked.dry_run:
-            return context.run_job(job, lambda lease: run.file(identity, lease))
+            return context.run_job(job, lambda lease: _file(context, asked, checked, run, identity, lease))
         result = run.preview(identity)
         return replace(
             job,
@@ -135,7 +139,15 @@ def run_queued(context: Context, kind: MineJob, lease: Lease, observer: Observer
         )
     with _running(context, asked, checked, observer, background=True) as run:
         lease.on_stop = run.sandbox.kill
-        run.file(run.identify(), lease)
+        identity = run.identify()
+        precautions.offer_move(context, run, identity)
+        _file(context, asked, checked, run, identity, lease)
+
+
+def _file(context: Context, asked: MineRequest, checked: _Checked, run: Run, identity: Identity, lease: Lease) -> None:
+    run.file(identity, lease)
+    precautions.warn_of_lost_switches(context, run, checked.entry.manifest, identity, asked.miner)
+    lease.result = {**(lease.result or {}), "warnings": run.report.warnings}
 
 
 def reconcile(context: Context, asked: MineRequest, observer: Observer) -> Reconciliation:

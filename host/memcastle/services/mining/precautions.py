@@ -1,0 +1,87 @@
+"""Tell the user before a run files a moved folder twice, or undoes what an option of another run has added."""
+
+import shlex
+
+from memcastle.mining.run import Run
+from memcastle.model.contract import Identity
+from memcastle.model.errors import MemcastleError
+from memcastle.model.text import count
+from memcastle.palace.optional import MOVING
+from memcastle.sandbox.grants import is_within
+from memcastle.services.context import Context
+from memcastle.services.mining.moved_folders import vanished_folders
+from memcastle_registry.manifest import Manifest
+
+
+def offer_move(context: Context, run: Run, identity: Identity) -> None:
+    """If the folder of a first run seems to be one that has moved, offer to tell the palace so, or else warn."""
+    palace = context.palace
+    key = run.spec.key(identity)
+    if not key.machine or not key.locator.startswith("/") or MOVING.find(palace) is None:
+        return
+    if palace.runs.bookmark(key).recipe:
+        return  # It has been mined before.
+    for folder in vanished_folders(palace):
+        if folder.mined.source != key.source or not folder.is_now_at(key.locator):
+            continue
+        old = folder.mined.locator
+        situation = f"{key.locator} seems to be {old}, of which the palace has {count(folder.mined.documents, 'file')}"
+        may_ask = not run.spec.dry_run and not context.is_client
+        if may_ask and run.user.confirm(run.report.sanitize(f"{situation}. Move them here, and file nothing twice?")):
+            from memcastle.services.transfer.move import move  # Spares other runs its start-up time.
+
+            move(context, old, key.locator, folder.mined.machine, dry_run=False, observer=run.user)
+        else:
+            command = folder.move_command(key.locator)
+            run.report.log("warning", f"{situation}. If it has moved, run `{command}`, or they are filed twice")
+        return
+
+
+def warn_of_unsaved_switches(context: Context, run: Run, manifest: Manifest, identity: Identity) -> None:
+    """Warn if a run by hand turns on what a saved miner of the same place lacks, and so will undo."""
+    switched_on = [name for name in _switches(manifest) if run.spec.request.options.get(name) == "true"]
+    if not switched_on:
+        return
+    try:
+        miners = context.config.automation.miners.values()
+    except MemcastleError:
+        return  # A mistake in a miner stops no run by hand.
+    for miner in miners:
+        is_same_place = miner.locator is None or _overlap(miner.locator, identity.locator)
+        if miner.source == run.spec.source and miner.enabled and is_same_place:
+            for name in switched_on:
+                if miner.options.get(name) != "true":
+                    loss = f"the miner {miner.name} lacks {name}=true, so its next full run retires what that adds"
+                    run.report.log("warning", f"{loss}. To keep it, run `{_save_command(miner.name, name)}`")
+
+
+def warn_of_lost_switches(
+    context: Context, run: Run, manifest: Manifest, identity: Identity, miner: str | None
+) -> None:
+    """Warn if a run from the start has replaced text, and lacks an option that the same place was mined with."""
+    tally = run.report.tally
+    if not run.report.started_afresh or not (tally["superseded"] or tally["retired"]):
+        return
+    lacking = [name for name in _switches(manifest) if run.spec.request.options.get(name) != "true"]
+    if not lacking:
+        return
+    for mined in context.palace.runs.sources():
+        if mined.source == run.spec.source and _overlap(mined.locator, identity.locator):
+            for name in lacking:
+                if f"{name}=true" in (mined.account or "").split():
+                    loss = f"what an earlier run added with {name}=true is now history, since this run lacks it"
+                    way_out = f"run `{_save_command(miner, name)}`, and then" if miner else f"add {name}=true, and"
+                    run.report.log("warning", f"{loss}. To bring it back, {way_out} mine with --full")
+
+
+def _switches(manifest: Manifest) -> list[str]:
+    """Return the boolean options that change what a document says, and not which documents there are."""
+    return [name for name, option in manifest.options.items() if option.type == "boolean" and not option.breadth]
+
+
+def _overlap(first: str, second: str) -> bool:
+    return is_within(first, second) or is_within(second, first)
+
+
+def _save_command(miner: str, switch: str) -> str:
+    return shlex.join(["memcastle", "miner", "set", miner, "--option", f"{switch}=true", "--allow-broaden"])

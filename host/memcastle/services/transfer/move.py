@@ -1,0 +1,151 @@
+"""Tell the palace, the miners and the triggers that a folder has moved."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from memcastle.catalog import places
+from memcastle.config.automation import Kind, MinerEntry
+from memcastle.config.config import Config
+from memcastle.config.project import project_name
+from memcastle.model.errors import NotFound, invalid
+from memcastle.model.events import Observer
+from memcastle.model.moves import Move, Moved
+from memcastle.model.names import name_from
+from memcastle.palace.backend import Backend
+from memcastle.palace.optional import MOVING
+from memcastle.sandbox.grants import is_within
+from memcastle.services.automation import entries
+from memcastle.services.context import Context
+from memcastle.services.memory.forget import Forgetting
+
+_Entries = dict[Kind, list[dict[str, Any]]]
+"""The miners and the triggers that change, each with all its new values."""
+
+_PATH_KEYS: dict[Kind, str] = {"miners": "locator", "triggers": "path"}
+
+
+def move(context: Context, old: str, new: str, from_machine: str | None, dry_run: bool, observer: Observer) -> Moved:
+    """Re-home all that lay at `old`. The palace changes in one transaction, and the config only if that succeeds."""
+    palace = context.readable_palace() if dry_run else context.writable_palace()
+    moving = MOVING.require(palace, "move a folder")
+    new_path = places.check_place(new, context.config)
+    for old_path in _spellings(old, context.config):
+        planned = _plan(palace, context.config, old_path, new_path, from_machine)
+        changed = _moved_entries(context, planned)
+        names = {kind: [values["name"] for values in changed[kind]] for kind in changed}
+        preview = replace(moving.preview(planned), miners=names["miners"], triggers=names["triggers"], dry_run=True)
+        if not preview.is_empty:
+            break
+    else:
+        help = "`memcastle sources` lists the folders that were mined, by the paths that they had."
+        raise NotFound("move::not_found", f"the palace and the miners have nothing at {old}", help)
+    _check(planned)
+    if dry_run:
+        return preview
+
+    with entries.editing(context) as editor:
+        for kind, entries_of_kind in changed.items():
+            for values in entries_of_kind:
+                editor.put(kind, values)
+        moved = moving.move(planned)
+    _move_consents(context, planned)
+    if moved.merged:  # That may have erased forgotten text which had been filed again.
+        Forgetting(context).finish(observer=observer)
+    return replace(moved, miners=preview.miners, triggers=preview.triggers)
+
+
+def _spellings(old: str, config: Config) -> list[str]:
+    """Return the paths that the palace may have for `old`. A link that was left in its place is not followed."""
+    if not old.strip():
+        raise invalid("the old path is empty", "Name the folder as `memcastle sources` shows it.")
+    places.canonical(old, config)  # Raises unless it is a valid path.
+    as_typed = os.path.abspath(config.folders.expand(old))
+    if as_typed == "/":
+        raise invalid("the top of the file system cannot have moved", "Name the folder that has.")
+    folder, name = os.path.split(as_typed)
+    return [as_typed, os.path.join(os.path.realpath(folder), name)]
+
+
+def _plan(palace: Backend, config: Config, old: str, new: str, from_machine: str | None) -> Move:
+    """Return the move. It is from this machine or, in a palace that is not shared, from any whose export it holds."""
+    machine = palace.machine()
+    from_machines = [from_machine or machine]
+    if not from_machine and not palace.is_shared:
+        overlapping = {
+            mined.machine
+            for mined in palace.runs.sources()
+            if mined.machine and (is_within(mined.locator, old) or is_within(old, mined.locator))
+        }
+        others = sorted(overlapping - {machine})
+        if others and (machine not in overlapping or old == new):
+            from_machines = others
+    if len(from_machines) > 1:
+        message = f"the palace has {old} from several machines: {', '.join(from_machines)}"
+        raise invalid(message, "Name one with --from-machine.")
+    old_project = name_from(os.path.basename(old), "root")
+    return Move(old, new, machine, from_machines, old_project, project_name(Path(new), config.folders.home))
+
+
+def _check(move: Move) -> None:
+    if move.old == move.new and move.from_machines == [move.machine]:
+        raise invalid(f"{move.old} is both the old and the new path", "Give the path that it had, then today's.")
+    if move.new == "/":
+        raise invalid("nothing can have moved to the top of the file system", "Name the folder that it is now.")
+    if move.covers(move.new) and move.old != move.new and move.from_machines == [move.machine]:
+        help = "Move it to a folder outside, and from there to its place."
+        raise invalid(f"{move.new} lies inside {move.old}, so the palace cannot tell what has moved", help)
+
+
+def _moved_entries(context: Context, move: Move) -> _Entries:
+    """Return the miners and the triggers that name a path under the old one."""
+    automation = context.live.refresh().automation
+    changed: _Entries = {"miners": [], "triggers": []}
+    for kind, key in _PATH_KEYS.items():
+        for name, written in automation.written[kind].items():
+            values = dict(written)
+            new_path = _new_path(written.get(key, ""), move, context.config)
+            if new_path:
+                values[key] = new_path
+            new_options = _moved_options(context, automation.miners[name], move) if kind == "miners" else {}
+            if new_options:
+                values["options"] = written["options"] | new_options
+            if values != written:
+                changed[kind].append(values)
+    return changed
+
+
+def _moved_options(context: Context, miner: MinerEntry, move: Move) -> dict[str, str]:
+    """Return those of a miner's options that name a moved path, with their new values.
+
+    A filter such as `exclude_dir` keeps the old path beside the new one, since older transcripts still name that.
+    """
+    if miner.source not in context.catalog.names():
+        return {}
+    changed = {}
+    for key, option in context.catalog.get(miner.source).manifest.options.items():
+        if option.type != "path" or key not in miner.options:
+            continue
+        paths = miner.options[key].split(",") if option.breadth else [miner.options[key]]
+        new_paths = [_new_path(path.strip(), move, context.config) for path in paths]
+        added = [path for path in new_paths if path and path not in paths]
+        if added:
+            changed[key] = ",".join(paths + added) if option.breadth else added[0]
+    return changed
+
+
+def _new_path(written: str, move: Move, config: Config) -> str | None:
+    """Return where a path in the config is now, or `None` if it has not moved."""
+    path = os.path.normpath(config.folders.expand(written))
+    new_path: str = move.apply(path)
+    return None if new_path == path else new_path
+
+
+def _move_consents(context: Context, move: Move) -> None:
+    """Let each source that the user allowed to read the folder read it at its new path."""
+    catalog = context.catalog
+    for name in catalog.names():
+        if any(map(move.covers, catalog.record(name).get("folders", []))):
+            with catalog.editing(name) as record:
+                record["folders"] = move.apply(record["folders"])
