@@ -73,7 +73,7 @@ def test_transcripts_and_threads_are_found(home, stored):
 def test_threads_come_without_mining_and_the_next_mine_agrees_and_doubles_nothing(home, stored):
     def threads():
         origins = [drawer["source"]["origin"] for drawer in home.drawers() if drawer["source"]["origin"]]
-        return {(origin["document"], origin["chunk"]): origin["thread"] for origin in origins}
+        return sorted((origin["document"], origin["thread"]) for origin in origins)
 
     migrated = threads()
     issue, comment = (
@@ -81,7 +81,7 @@ def test_threads_come_without_mining_and_the_next_mine_agrees_and_doubles_nothin
     )
     assert (comment.thread, issue.place) == (issue.document, 0)
     assert comment.place > 0
-    assert {"s1", "session-a"} < set(migrated.values())
+    assert {"s1", "session-a"} < {thread for _, thread in migrated}
     assert home.castle.forgetting.preview(f"{REPOSITORY}#1").documents == 2
 
     home.mine("claude")

@@ -21,9 +21,9 @@ class Commands:
         self._answers = answers
         self._names = [path for path, _ in reference.commands()]
 
-    def __call__(self, line, case="", stdin=""):
+    def __call__(self, line, case="", stdin="", **popen):
         """Note the answer, and return the JSON on its standard output."""
-        status, out, err = self._home.run(*shlex.split(line), stdin=stdin.encode())
+        status, out, err = self._home.run(*shlex.split(line), stdin=stdin.encode(), **popen)
         bodies = {}
         with suppress(ValueError):  # A few commands print text, and a failed one may print nothing.
             bodies["stdout"] = _parse(out)
@@ -81,7 +81,7 @@ def _mine(run, stage):
 
 def _write(run, stage):
     stage.write_near_duplicates()
-    run("note The valve was ordered. --wing work")
+    run("note The valve was ordered. --wing work", cwd=stage.project)  # In the home folder it would have no project.
     stage.home.castle.note("The pump was ordered.", folder=stage.project)
     run("checkpoint", stdin=json.dumps(CHECKPOINT))
     run("diary write Oiled the valve. --agent-identity ada --wing work")
