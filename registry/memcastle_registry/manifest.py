@@ -30,8 +30,8 @@ OPTION_KEY = r"[a-z][a-z0-9_-]*"
 _SECRET_VARIABLE = re.compile(
     r"^MEMCASTLE_|TOKEN|SECRET|PASSW|CREDENTIAL|BEARER|COOKIE|APIKEY|(^|_)(KEY|PAT|AUTH)(_|$)", re.IGNORECASE
 )
-# `${VARIABLE:-fallback}/rest`, `~/rest` or `/rest`. The groups are the variable, the fallback and the rest.
-DEFAULT_PLACE = rf"(?:\$\{{({VARIABLE}):-([~/][^}}]*)\}}|~|(?=/))(/.*)?"
+# `${VARIABLE:-fallback}/rest`, `${VARIABLE}/rest`, `~/rest` or `/rest`. The groups are variable, fallback and rest.
+DEFAULT_PLACE = rf"(?:\$\{{({VARIABLE})(?::-([~/][^}}]*))?\}}|~|(?=/))(/.*)?"
 
 
 def names_a_secret(variable: str) -> bool:

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from packaging.version import Version
 
 from memcastle import __version__
+from memcastle.catalog import added_variables
 from memcastle.catalog.bundled import bundled_folders
 from memcastle.catalog.entries import DEFAULT_SOURCE, CatalogEntry, SourceProvenance, State
 from memcastle.catalog.errors import coded_package_errors
@@ -69,7 +70,7 @@ class Catalog:
         if name in self.bundled:
             folder = self.bundled[name]
             record = self.record(name)
-            manifest = read_manifest(folder)
+            manifest = added_variables.as_agreed(read_manifest(folder), record)
             provenance = SourceProvenance("builtin" if name == DEFAULT_SOURCE else "bundled")
             reason = None
         elif self.is_installed(name):
@@ -104,6 +105,8 @@ class Catalog:
             _check_available(entry)
         with self.editing(name) as record:
             record["state"] = "enabled" if enabled else "disabled"
+            if enabled:
+                added_variables.agree(name, record)
         return self.get(name)
 
     @coded_package_errors()

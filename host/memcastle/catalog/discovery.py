@@ -10,6 +10,7 @@ from memcastle.catalog.catalog import Catalog
 from memcastle.catalog.entries import CatalogEntry
 from memcastle.config.config import Config
 from memcastle.model.serial import Result
+from memcastle_registry.project import read_manifest
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,7 @@ def discover(catalog: Catalog) -> list[Discovery]:
 
 def _discover_source(entry: CatalogEntry, config: Config) -> Discovery | None:
     """Return what one source would mine, or `None` if it finds no file or cannot run."""
-    manifest = entry.manifest
+    manifest = read_manifest(entry.folder)  # With all that enabling it would allow, though some may be withheld now.
     paths = places.existing([*manifest.locator.default, *manifest.locator.signs], config)
     search_path = config.environ.get("PATH")
     has_programs = all(shutil.which(program, path=search_path) for program in manifest.permissions.process)

@@ -65,13 +65,18 @@ def existing(places: Sequence[str], config: Config) -> list[str]:
 
 
 def patterns(places: Sequence[str], config: Config) -> Iterator[str]:
-    """Yield a glob pattern for each of a manifest's places, with its variable or `~` expanded."""
+    """Yield a glob pattern for each of a manifest's places, with its variable or `~` expanded.
+
+    A place whose variable is not set, and that has no fallback, is left out.
+    """
     for place in places:
         parts = re.fullmatch(DEFAULT_PLACE, place)
         assert parts is not None
         variable, fallback, rest = parts.groups()
         if variable:
             root = config.environ.get(variable) or fallback
+            if not root:
+                continue
         elif place.startswith("~"):
             root = "~"
         else:

@@ -59,6 +59,9 @@ def _default_place(place: str) -> str:
     if match := re.fullmatch(r"\$\{(\w+):-([^}]*)\}(.*)", place):
         variable, fallback, rest = match.groups()
         place = f"${variable}{rest} or, if {variable} is not set, {fallback}{rest}"
+    elif match := re.fullmatch(r"\$\{(\w+)\}(.*)", place):
+        variable, rest = match.groups()
+        place = f"${variable}{rest}, if {variable} is set"
     return f"Read {place}, when you name nothing"
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from memcastle.catalog import added_variables
 from memcastle.catalog.entries import CatalogEntry
 from memcastle.catalog.places import existing
 from memcastle.model.contract import Request
@@ -9,6 +10,17 @@ from memcastle.model.errors import Conflict
 from memcastle.model.events import Observer
 from memcastle.sandbox.grants import is_within
 from memcastle.services.context import Context
+
+
+def warn_of_withheld_variables(context: Context, entry: CatalogEntry, observer: Observer) -> None:
+    """Tell the user of each variable that is set, but that the source was not enabled with."""
+    for variable in added_variables.withheld(entry.name, context.catalog.record(entry.name)):
+        if context.config.environ.get(variable):
+            observer.log(
+                "warning",
+                f"{variable} is ignored, since {entry.name} was enabled before it could use it; "
+                f"run `memcastle source enable {entry.name}` to allow that",
+            )
 
 
 def consent_to_places(context: Context, entry: CatalogEntry, request: Request, yes: bool, observer: Observer) -> None:

@@ -34,7 +34,7 @@ from memcastle.model.reconciliation import Reconciliation
 from memcastle.sandbox.runner import Sandbox
 from memcastle.services.context import Context
 from memcastle.services.mining import precautions
-from memcastle.services.mining.consent import consent_to_places
+from memcastle.services.mining.consent import consent_to_places, warn_of_withheld_variables
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,6 +167,8 @@ def _check(context: Context, asked: MineRequest, observer: Observer) -> _Checked
         check_name(asked.wing, "wing")
     account, options = accounts.select_account(asked.options)
     check_runnable(entry)  # Before the request, which would look for the source's files.
+    if asked.locator is None:
+        warn_of_withheld_variables(context, entry, observer)
     request = make_request(entry.manifest, asked.locator, options, context.config, palace.machine(), observer)
     consent_to_places(context, entry, request, asked.yes, observer)
     kind = _job_kind(context, asked, entry, request, account)

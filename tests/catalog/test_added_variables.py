@@ -1,0 +1,56 @@
+"""The variables that move Pi's and OpenCode's history are honoured, but never by an upgrade alone."""
+
+import json
+import shutil
+from pathlib import Path
+
+from support.home import Listener
+
+FIXTURES = Path(__file__).parents[2] / "sources"
+
+
+def enable_as_the_first_release_did(home, source):
+    home.write({f"{source}/state.json": '{"state": "enabled"}'}, ".local/share/memcastle/sources")
+
+
+def pi_session(text):
+    message = {"type": "message", "message": {"role": "user", "content": text}}
+    return {"a.jsonl": json.dumps({"type": "session", "id": text}) + "\n" + json.dumps(message) + "\n"}
+
+
+def test_pis_session_folder_is_read_once_the_source_is_enabled_again(home):
+    home.write(pi_session("usual"), ".pi/agent/sessions")
+    home.environ["PI_CODING_AGENT_SESSION_DIR"] = str(home.write(pi_session("moved"), "elsewhere"))
+    enable_as_the_first_release_did(home, "pi")
+    listener = Listener()
+    assert home.mine("pi", observer=listener)["created"] == 1
+    assert any("memcastle source enable pi" in line for line in listener.lines)
+    assert "SESSION_DIR" not in str(home.castle.sources.show("pi").allowed)
+    (offered,) = home.castle.sources.discover()
+    assert str(home.path / "elsewhere") in offered.places
+
+    assert "SESSION_DIR" in str(home.castle.sources.enable("pi").allowed)
+    assert home.mine("pi")["created"] == 1
+    assert len(home.texts()) == 2
+
+
+def test_a_place_without_a_fallback_is_nowhere_while_its_variable_is_not_set(home):
+    home.write(pi_session("usual"), ".pi/agent/sessions")
+    home.environ["PI_CODING_AGENT_DIR"] = str(home.write(pi_session("moved"), "agent/sessions").parent)
+    home.castle.sources.enable("pi")
+    home.mine("pi")
+    assert ["moved" in text for text in home.texts()] == [True]
+
+
+def test_opencode_is_told_of_its_database_once_the_source_is_enabled_again(home):
+    shutil.copytree(FIXTURES / "opencode/fixtures/live", home.path, dirs_exist_ok=True)
+    program = home.path / "bin/opencode"
+    program.write_text(program.read_text().replace("case ", 'echo "$OPENCODE_DB" > "$HOME/seen"\ncase ', 1))
+    home.environ |= {"PATH": f"{home.path}/bin:{home.environ['PATH']}", "OPENCODE_DB": "other.db"}
+    enable_as_the_first_release_did(home, "opencode")
+    assert home.mine("opencode")["documents"] == 2
+    assert (home.path / "seen").read_text() == "\n"
+
+    home.castle.sources.enable("opencode")
+    home.mine("opencode")
+    assert (home.path / "seen").read_text() == "other.db\n"
