@@ -27,12 +27,15 @@ def passages(rng: random.Random) -> Callable[[int], str]:
     ]
 
 
-def claude_lines(rng: random.Random) -> Iterator[str]:
+def claude_exchanges(rng: random.Random) -> Iterator[str]:
     """Each prompt is followed by eight tool calls, whose results are written twice, as in real files."""
     some = passages(rng)
+    parent = None
 
     def line(role: str, content: Any, **more: Any) -> str:
-        ids = {key: str(uuid.UUID(int=rng.getrandbits(128))) for key in ("uuid", "parentUuid")}
+        nonlocal parent
+        ids = {"uuid": str(uuid.UUID(int=rng.getrandbits(128))), "parentUuid": parent}
+        parent = ids["uuid"]
         about = {
             "sessionId": "one",
             "cwd": "/work/rocket",
@@ -50,12 +53,16 @@ def claude_lines(rng: random.Random) -> Iterator[str]:
         )
 
     while True:
-        yield line("user", some(300))
-        for _ in range(8):
-            yield line("assistant", [{"type": "text", "text": some(200)}])
-            yield line("assistant", [{"type": "tool_use", "name": "Read", "input": {"path": some(40)}}])
-            yield line("user", [{"type": "tool_result", "content": (result := some(4000))}], toolUseResult=result)
-        yield line("assistant", [{"type": "text", "text": some(1500)}])
+        lines = [line("user", some(300))]
+        for tool in rng.choices(("Read", "Edit", "Bash"), k=8):
+            path = f"/work/rocket/src/module_{rng.randrange(500)}.py"
+            arguments = {"command": some(120)} if tool == "Bash" else {"file_path": path}
+            lines.append(line("assistant", [{"type": "text", "text": some(200)}]))
+            lines.append(line("assistant", [{"type": "tool_use", "name": tool, "input": arguments}]))
+            result = some(4000)
+            lines.append(line("user", [{"type": "tool_result", "content": result}], toolUseResult=result))
+        lines.append(line("assistant", [{"type": "text", "text": some(1500)}]))
+        yield "".join(lines)
 
 
 def write_export(path: Path, rng: random.Random) -> None:
@@ -86,11 +93,12 @@ def write_export(path: Path, rng: random.Random) -> None:
 
 def run(bench: Bench) -> None:
     transcript = bench.scratch / "transcript.jsonl"
-    lines = claude_lines(rng := random.Random(1))
+    rng = random.Random(1)
+    exchanges = claude_exchanges(rng)
     size = 0
     with transcript.open("w") as file:
         while size < TRANSCRIPT_BYTES:
-            size += file.write(next(lines))
+            size += file.write(next(exchanges))
     bench.memcastle(home := bench.new_home(), "source", "enable", "claude")
     mined = bench.memcastle(home, "mine", "claude", transcript)
     (kept := bench.scratch / "kept").mkdir()
@@ -108,11 +116,11 @@ def run(bench: Bench) -> None:
     for _ in range(5):
         unchanged.append(bench.memcastle(home, "mine", "claude", transcript).seconds)
         with transcript.open("a") as file:
-            file.write(next(line for line in lines if '"content": "' in line[:400] and "tool_result" not in line[:400]))
+            file.write(next(exchanges))
         appended.append(run := bench.memcastle(home, "mine", "claude", transcript))
         assert run.result["documents"] == 1
     report(
-        "  one more turn / an unchanged run",
+        "  one more exchange / an unchanged run",
         median(each.seconds for each in appended) / median(unchanged),
         "×",
         at_most=2,
