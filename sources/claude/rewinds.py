@@ -31,6 +31,7 @@ class Rewinds:
     def __init__(self, resumed: bool = False) -> None:
         self._resumed = resumed
         self._start = _Prompt(None)  # It stands for whatever comes before the first prompt.
+        self._unread = _Prompt(None)  # It stands for any prompt before the place where reading was resumed.
         self._prompts = [self._start]
         self._prompt_of: dict[str, _Prompt] = {}  # By the UUID of a record.
         self._reaches_further_back = False
@@ -38,26 +39,32 @@ class Rewinds:
     def follow(self, record: Record, prompt_key: str | None) -> None:
         """Take note of the next record. `prompt_key` is the key of its turn, if that is a prompt."""
         uuid = text_of(record.get("uuid"))
-        latest = self._prompts[-1]
-        if not record.get("isSidechain") and uuid not in self._prompt_of:
-            parent = self._prompt_of.get(text_of(record.get("parentUuid") or record.get("logicalParentUuid")))
-            if parent:
-                parent.has_children = True
-            if prompt_key and record.get("type") == "user":
-                latest = self._add_prompt(record, parent)
-                parent = latest
-            elif parent and parent is not latest and record.get("type") == "assistant":
-                latest.is_mixed = True
-            if uuid:
-                self._prompt_of[uuid] = parent or latest
-        elif uuid in self._prompt_of:
+        if uuid in self._prompt_of:
             return  # A record that is written again stays where it first stood.
+        if uuid and not record.get("isSidechain"):
+            parent = self._parent_of(record)
+            if prompt_key and record.get("type") == "user":
+                self._prompt_of[uuid] = self._add_prompt(record, parent)
+            else:
+                self._prompt_of[uuid] = parent or self._prompts[-1]
+                if parent and parent is not self._prompts[-1] and record.get("type") == "assistant":
+                    self._prompts[-1].is_mixed = True
         if prompt_key:
-            latest.keys.append(prompt_key)
+            self._prompts[-1].keys.append(prompt_key)
+
+    def _parent_of(self, record: Record) -> _Prompt | None:
+        """Return the prompt that a record's parent belongs to, or `None` if it has no parent or that is lost."""
+        parent_uuid = text_of(record.get("parentUuid") or record.get("logicalParentUuid"))
+        parent = self._prompt_of.get(parent_uuid)
+        if parent:
+            parent.has_children = True
+        elif parent_uuid and self._resumed and self._prompt_of:
+            return self._unread
+        return parent
 
     def _add_prompt(self, record: Record, parent: _Prompt | None) -> _Prompt:
-        is_root = record.get("parentUuid", "") is None
-        if self._resumed and self._prompt_of and not parent and "parentUuid" in record:
+        is_root = "parentUuid" in record and not record["parentUuid"]
+        if parent is self._unread or (is_root and self._resumed and self._prompt_of):
             self._reaches_further_back = True
         if is_root and not parent and len(self._prompts) > 1:
             first = self._prompts[1]

@@ -95,7 +95,7 @@ class Session:
     """`session_id`, `cwd` and any other metadata. Keys that start with an underscore are not filed as metadata.
 
     Set `_branch` to the present branch, and `_repository` to the URL of the repository, if they are known. The session
-    keeps `_place` and `_shown_branch` here.
+    keeps `_place`, `_shown_branch` and `_withdrawn` here.
     """
     skipped: Counter[str] = field(default_factory=Counter)
     """How many records were passed over, by reason."""
@@ -110,7 +110,6 @@ class Session:
     _chars: int = 0
     _spoken: int = 0
     _standing: str = ""
-    _is_withdrawn: bool = False
 
     def opens(self, turn: Turn) -> bool:
         """Return whether the turn starts a new exchange. Tool output never counts, so `tools` moves no cut."""
@@ -132,8 +131,8 @@ class Session:
             self._start_draft(turn)
         draft = self._drafts[-1]
         if is_prompt:
-            self._is_withdrawn = turn.key in self.withdrawn
-        draft.is_history = self._is_withdrawn or draft.standing == "abandoned"
+            self.facts["_withdrawn"] = turn.key in self.withdrawn
+        draft.is_history = self.facts.get("_withdrawn", False) or draft.standing == "abandoned"
         counted_text = turn.counted_text
         if counted_text:
             if not self._spoken:
@@ -151,7 +150,8 @@ class Session:
 
     def _with_branch(self, turn: Turn, draft: Draft) -> Turn:
         """Return the turn, with a step that names the branch if that is news. History does not tell what is current."""
-        if not draft.branch:
+        # A reply that does not count may be read again, or not, when a run resumes. So it must change no fact.
+        if not draft.branch or not (turn.counted_text or turn.kind == "prompt"):
             return turn
         shown = [draft.branch, draft.is_history]
         if shown == self.facts.get("_shown_branch") or not (turn.text or turn.steps):
