@@ -166,6 +166,6 @@ def test_a_move_that_makes_no_sense_changes_nothing(home, moved):
 
 @given(st.recursive(st.text("/ab"), lambda inner: st.lists(inner) | st.dictionaries(st.text("/ab"), inner)))
 def test_moving_there_and_back_restores_every_path(value):
-    there, back = Move("/a", "/x/y", "", []), Move("/x/y", "/a", "", [])
+    there, back = Move("/a", "/x/y", "", ""), Move("/x/y", "/a", "", "")
     assert back.apply(there.apply(value)) == value
     assert there.apply("/ab") == "/ab"

@@ -59,6 +59,16 @@ def test_a_bad_thread_costs_only_its_document(home, file, thread):
     assert home.texts() == ["good"]
 
 
+def test_a_markdown_export_has_each_thread_in_order_if_asked(home, file):
+    late, early = (comment(1) | {"occurred_at": f"2026-0{month}-01T00:00:00Z"} for month in (2, 1))
+    file(a=late, b=early, issue1=issue(1) | {"title": "Sinking"}, issue2=issue(2))
+    assert home.json("export", "--format", "markdown", "documents")["files"] == 4
+    assert home.json("export", "--format", "markdown", "threads", "--by-thread")["files"] == 2
+    heading = "## On: the zeppelin sinks"
+    text = (home.path / "threads/tests/things/Sinking.md").read_text()
+    assert text.endswith(f"---\n\nissue1\n\n{heading}\n\nb\n\n{heading}\n\na")
+
+
 def test_a_document_without_text_is_counted(file):
     assert skips(file(blank={"text": " "})) == {"no text": 1}
 

@@ -12,7 +12,7 @@ from memcastle.model.moves import FiledWorkspace, Move
 from memcastle.palace.optional import MOVING, Moving
 from memcastle_conformance.backends.clerk import FILER, HISTORY, Clerk, WithClerk
 
-_MOVE = Move("/old", "/new", "here", ["here"])
+_MOVE = Move("/old", "/new", "here", "here")
 
 
 def _file_in(clerk: Clerk, folder: str, *texts: str, machine: str = "here") -> None:

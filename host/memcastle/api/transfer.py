@@ -69,11 +69,14 @@ _EXPORT = streams(
 
 @router.get("/export", response_class=JsonLines, responses=_EXPORT)
 def export(
-    castle: Client, include_historical: bool = False, format: Literal["jsonl", "markdown"] = "jsonl"
+    castle: Client,
+    include_historical: bool = False,
+    format: Literal["jsonl", "markdown"] = "jsonl",
+    by_thread: bool = False,
 ) -> Response:
-    """Export the palace, as JSON Lines or as a ZIP file of Markdown."""
+    """Export the palace, as JSON Lines or as a ZIP file of Markdown, which may have one file for each thread."""
     if format == "markdown":
-        return _Download(castle.export_markdown_zip(include_historical=include_historical), _ZIP)
+        return _Download(castle.export_markdown_zip(include_historical=include_historical, by_thread=by_thread), _ZIP)
     return _Download(_chunks(castle.export(include_historical=include_historical)), JsonLines.media_type)
 
 

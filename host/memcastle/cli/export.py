@@ -16,6 +16,9 @@ def export(
     include_historical: Annotated[
         bool, typer.Option("--include-historical", help="Replaced and deleted drawers too.")
     ] = False,
+    by_thread: Annotated[
+        bool, typer.Option("--by-thread", help="One Markdown file for each conversation or issue.")
+    ] = False,
 ) -> None:
     """Write the palace to standard output as JSON Lines, or into a folder as Markdown.
 
@@ -26,12 +29,14 @@ def export(
     expected_format = "jsonl" if folder is None else "markdown"
     if format.lower() != expected_format:
         raise usage("give `--format markdown` with a folder, or neither", command="memcastle export")
+    if folder is None and by_thread:
+        raise usage("--by-thread goes with `--format markdown`", command="memcastle export")
     if folder is None:
         with closing(terminal.castle.export(include_historical=include_historical)) as records:
             for record in records:
                 print(dump(record))
         return
-    exported = terminal.castle.export_markdown(folder, include_historical=include_historical)
+    exported = terminal.castle.export_markdown(folder, include_historical=include_historical, by_thread=by_thread)
     terminal.answer(
         exported, lambda: [f"Wrote {count(exported.files, 'file')} into {abbreviate_home(exported.folder)}."]
     )

@@ -8,12 +8,12 @@ from memcastle.model.serial import Result
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """A file or folder that lay at `old` on one of `from_machines`, and now lies at `new` on `machine`."""
+    """A file or folder that lay at `old` on `from_machine`, and now lies at `new` on `machine`."""
 
     old: str
     new: str
     machine: str
-    from_machines: list[str]
+    from_machine: str
     old_project: str | None = None
     new_project: str | None = None
     """The notes that were written under `old`, in `old_project`, go to this one."""

@@ -375,22 +375,27 @@ class Castle:
         self._context.readable_palace()  # Refuses now, and not at the first value.
         return export.export(self._context, include_historical)
 
-    def export_markdown(self, folder: StrPath, *, include_historical: bool = False) -> "Exported":
+    def export_markdown(
+        self, folder: StrPath, *, include_historical: bool = False, by_thread: bool = False
+    ) -> "Exported":
         """Write the palace into a new or empty folder, as Markdown files with frontmatter.
 
-        The files are for people to read, and cannot be imported. `include_historical` adds earlier versions.
+        The files are for people to read, and cannot be imported. `include_historical` adds earlier versions. There is a
+        file for each document or, with `by_thread`, for each conversation or issue.
         """
         from memcastle.services.transfer.markdown_export import export_markdown
 
         path = Path(self.config.folders.expand(os.fspath(folder))).absolute()
-        return export_markdown(self._context, path, include_historical)
+        return export_markdown(self._context, path, include_historical, by_thread)
 
-    def export_markdown_zip(self, *, include_historical: bool = False) -> Generator[bytes, None, None]:
+    def export_markdown_zip(
+        self, *, include_historical: bool = False, by_thread: bool = False
+    ) -> Generator[bytes, None, None]:
         """Yield the pieces of a ZIP file that holds what `export_markdown` writes."""
         from memcastle.services.transfer.markdown_export import export_markdown_zip
 
         self._context.readable_palace()  # Refuses now, and not at the first piece.
-        return export_markdown_zip(self._context, include_historical)
+        return export_markdown_zip(self._context, include_historical, by_thread)
 
     def import_(self, export: IO[bytes] | Iterable[Mapping[str, Any]]) -> "Imported":
         """Add an export to the palace, from a binary file or as `export` yields it.

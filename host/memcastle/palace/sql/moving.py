@@ -18,12 +18,12 @@ _BATCH_SIZE = 500
 _IS_UNDER = "({0} = :old OR ({0} >= :old || '/' AND {0} < :old || '0'))"
 
 _MOVED_DOCUMENTS = f"""
-    SELECT o.row, o.id, o.owner, c.source, c.name, s.machine
+    SELECT o.row, o.id, o.owner, c.source, c.name
     FROM documents o CROSS JOIN sources s ON s.id = o.owner CROSS JOIN collections c ON c.row = o.collection
-    WHERE s.machine IN :machines AND ({_IS_UNDER.format("o.id")} OR {_IS_UNDER.format("o.uri")})
+    WHERE s.machine = :machine AND ({_IS_UNDER.format("o.id")} OR {_IS_UNDER.format("o.uri")})
 """
 _MOVED_NOTES = f"SELECT row, uri, project FROM drawers WHERE document IS NULL AND {_IS_UNDER.format('uri')}"
-_IDENTITIES = "SELECT id, source, account, locator, machine FROM sources WHERE machine IN :machines"
+_IDENTITIES = "SELECT id, source, account, locator, machine FROM sources WHERE machine = :machine"
 
 _DOCUMENTS_AT = """
     SELECT o.id, o.row FROM collections c CROSS JOIN documents o ON o.collection = c.row
@@ -87,8 +87,9 @@ class SqlMoving(Part):
 
 def _moved_documents(db: Session, move: Move) -> list[_MovedDocument]:
     documents = []
-    found = db.rows(_MOVED_DOCUMENTS, old=move.old, machines=move.from_machines)
-    for row, id, owner, source, collection, machine in found:
+    machine = move.from_machine
+    found = db.rows(_MOVED_DOCUMENTS, old=move.old, machine=machine)
+    for row, id, owner, source, collection in found:
         if collection == machine or collection.startswith(f"{machine} ("):  # A named account follows in brackets.
             collection = move.machine + collection.removeprefix(machine)
         documents.append(_MovedDocument(row, owner, source, collection, move.apply(id)))
@@ -114,7 +115,7 @@ def _summarize(db: Session, move: Move, documents: list[_MovedDocument], twins: 
 
 
 def _identities(db: Session, move: Move) -> dict[str, SourceKey]:
-    return {id: SourceKey(*key) for id, *key in db.rows(_IDENTITIES, machines=move.from_machines)}
+    return {id: SourceKey(*key) for id, *key in db.rows(_IDENTITIES, machine=move.from_machine)}
 
 
 def _notes(db: Session, move: Move) -> list[tuple[int, str, str | None]]:

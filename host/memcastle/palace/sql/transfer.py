@@ -24,10 +24,12 @@ from memcastle.palace.sql.rows import load_drawers
 _BATCH_SIZE = 500
 _JSON_FIELDS = ("covers", "tags", "metadata", "marks")
 
-# The drawers to export, in an order that does not depend on how they were filed.
+# The drawers to export, in an order that does not depend on how they were filed. A thread reads on.
 _DRAWER_ROWS = """
-    SELECT row FROM drawer_details WHERE :historical OR valid_to IS NULL
-    ORDER BY wing, room, source NULLS FIRST, collection, document, chunk, valid_from, row
+    SELECT d.row FROM drawer_details d LEFT JOIN documents o ON o.row = d.document_row
+    WHERE :historical OR d.valid_to IS NULL
+    ORDER BY d.wing, d.room, d.source NULLS FIRST, d.collection, coalesce(o.thread, o.id), o.place,
+        d.document, d.chunk, d.valid_from, d.row
 """
 
 # Statements that are read into records select the fields of the record, in their order.

@@ -1,4 +1,4 @@
-"""The palace as plain files: `WING/ROOM/TITLE.md`, one for each document or written drawer."""
+"""The palace as plain files: `WING/ROOM/TITLE.md`, one for each document, thread or written drawer."""
 
 import io
 import re
@@ -9,7 +9,8 @@ import zipfile
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import groupby, takewhile
+from functools import partial
+from itertools import chain, count, groupby, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,12 +48,12 @@ class _File(NamedTuple):
     drawers: int
 
 
-def export_markdown(context: Context, folder: Path, historical: bool) -> Exported:
+def export_markdown(context: Context, folder: Path, historical: bool, by_thread: bool) -> Exported:
     """Write the palace into a new or empty folder, as files that only their owner can read."""
     context.readable_palace().machine()  # A palace that cannot be opened fails here, before the folder is made.
     file_count = 0
     drawer_count = 0
-    with exporting_into(folder) as target, closing(_files(context, historical)) as files:
+    with exporting_into(folder) as target, closing(_files(context, historical, by_thread)) as files:
         for file in files:
             target.add(file.name, file.data)
             file_count += 1
@@ -60,11 +61,11 @@ def export_markdown(context: Context, folder: Path, historical: bool) -> Exporte
     return Exported(folder=str(folder), files=file_count, drawers=drawer_count)
 
 
-def export_markdown_zip(context: Context, historical: bool) -> Generator[bytes, None, None]:
+def export_markdown_zip(context: Context, historical: bool, by_thread: bool) -> Generator[bytes, None, None]:
     """Yield the pieces of a ZIP file of the same files. Its directory comes last, so a part of it does not open."""
     output = _Pieces()
     now = time.localtime()[:6]
-    with closing(_files(context, historical)) as files, zipfile.ZipFile(output, "w") as archive:
+    with closing(_files(context, historical, by_thread)) as files, zipfile.ZipFile(output, "w") as archive:
         for file in files:
             entry = zipfile.ZipInfo(file.name, now)
             entry.external_attr = _ZIP_ATTRIBUTES
@@ -90,22 +91,44 @@ class _Pieces(io.RawIOBase):
         return piece
 
 
-def _files(context: Context, historical: bool) -> Generator[_File, None, None]:
+def _files(context: Context, historical: bool, by_thread: bool) -> Generator[_File, None, None]:
     """Yield the files of an export. The snapshot does not wait for them, since making one is far slower."""
     palace = context.readable_palace()
     taken: set[str] = set()
-    with closing(read_ahead(_drawers_by_file(palace, historical), context.config.folders.cache)) as groups:
+    drawers_by_file = _drawers_by_file(palace, historical, by_thread)
+    with closing(read_ahead(drawers_by_file, context.config.folders.cache)) as groups:
         for drawers in groups:
             head = yaml.safe_dump(_frontmatter(palace, drawers), sort_keys=False, allow_unicode=True)
-            body = "".join(drawer.content for drawer in drawers)
+            body = _text_of(drawers)
             yield _File(_claim_name(drawers[0], taken), f"---\n{head}---\n\n{body}".encode(), len(drawers))
 
 
-def _drawers_by_file(palace: Backend, historical: bool) -> Generator[list[Drawer], None, None]:
-    """Yield the drawers of each file: a document's current ones together, and each earlier one by itself."""
+def _text_of(drawers: list[Drawer]) -> str:
+    """Join the drawers of one file. A later document of a thread has its title above it, unless it is an exchange."""
+    documents: list[str] = []
+    for _, group in groupby(drawers, document_of):
+        pieces = list(group)
+        text = "".join(piece.content for piece in pieces)
+        title = title_of(pieces[0])
+        if documents and title and pieces[0].source.kind != "transcript":
+            text = f"## {title}\n\n{text}"
+        documents.append(text)
+    return "\n\n".join([*(text.rstrip() for text in documents[:-1]), documents[-1]])
+
+
+def _file_key(drawer: Drawer, by_thread: bool) -> object:
+    """Return what the drawers of one file have in common."""
+    origin = drawer.source.origin
+    if by_thread and origin and origin.thread:
+        return origin.source, origin.collection, origin.thread
+    return document_of(drawer) or drawer.id
+
+
+def _drawers_by_file(palace: Backend, historical: bool, by_thread: bool) -> Generator[list[Drawer], None, None]:
+    """Yield the drawers of each file: the current ones together, and each earlier one by itself."""
     records = palace.transfer.dump(historical=historical)
     all_drawers: Any = takewhile(lambda record: isinstance(record, Drawer), records)  # A dump has them first.
-    for _, group in groupby(all_drawers, lambda drawer: document_of(drawer) or drawer.id):
+    for _, group in groupby(all_drawers, partial(_file_key, by_thread=by_thread)):
         drawers = list(group)
         current = [drawer for drawer in drawers if drawer.valid_to is None]
         if current:
@@ -124,7 +147,7 @@ def _claim_name(drawer: Drawer, taken: set[str]) -> str:
         parts.append("history")
     parts.append(_safe_name(drawer.label.removesuffix(".md")))
     stem = "/".join(parts)
-    candidates = (stem, f"{stem} {drawer.id}")
+    candidates = chain([stem, f"{stem} {drawer.id}"], (f"{stem} {drawer.id} {number}" for number in count(2)))
     name = next(candidate for candidate in candidates if candidate.casefold() not in taken)
     taken.add(name.casefold())
     return f"{name}.md"
@@ -150,6 +173,7 @@ def _frontmatter(palace: Backend, drawers: list[Drawer]) -> dict[str, Any]:
         "kind": first.source.kind,
         "source": origin.source if origin else None,
         "document": origin.document if origin else None,
+        "thread": origin.thread if origin and origin.thread != origin.document else None,
         "uri": first.source.uri,
         "agent": first.source.agent,
         "tags": first.tags,

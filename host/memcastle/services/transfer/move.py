@@ -69,31 +69,40 @@ def _spellings(old: str, config: Config) -> list[str]:
 
 
 def _plan(palace: Backend, config: Config, old: str, new: str, from_machine: str | None) -> Move:
-    """Return the move. It is from this machine or, in a palace that is not shared, from any whose export it holds."""
-    machine = palace.machine()
-    from_machines = [from_machine or machine]
-    if not from_machine and not palace.is_shared:
-        overlapping = {
-            mined.machine
-            for mined in palace.runs.sources()
-            if mined.machine and (is_within(mined.locator, old) or is_within(old, mined.locator))
-        }
-        others = sorted(overlapping - {machine})
-        if others and (machine not in overlapping or old == new):
-            from_machines = others
-    if len(from_machines) > 1:
-        message = f"the palace has {old} from several machines: {', '.join(from_machines)}"
-        raise invalid(message, "Name one with --from-machine.")
-    old_project = name_from(os.path.basename(old), "root")
-    return Move(old, new, machine, from_machines, old_project, project_name(Path(new), config.folders.home))
+    return Move(
+        old,
+        new,
+        machine=palace.machine(),
+        from_machine=from_machine or _machine_of(palace, old, is_same_path=old == new),
+        old_project=name_from(os.path.basename(old), "root"),
+        new_project=project_name(Path(new), config.folders.home),
+    )
+
+
+def _machine_of(palace: Backend, old: str, *, is_same_path: bool) -> str:
+    """Return the machine that a path was on: this one or, unless the palace is shared, one whose export it holds."""
+    this_machine = palace.machine()
+    if palace.is_shared:
+        return this_machine
+    machines = {
+        mined.machine
+        for mined in palace.runs.sources()
+        if mined.machine and (is_within(mined.locator, old) or is_within(old, mined.locator))
+    }
+    others = sorted(machines - {this_machine})
+    if not others or (this_machine in machines and not is_same_path):
+        return this_machine
+    if len(others) > 1:
+        raise invalid(f"the palace has {old} from the machines {', '.join(others)}", "Name one with --from-machine.")
+    return others[0]
 
 
 def _check(move: Move) -> None:
-    if move.old == move.new and move.from_machines == [move.machine]:
+    if move.old == move.new and move.from_machine == move.machine:
         raise invalid(f"{move.old} is both the old and the new path", "Give the path that it had, then today's.")
     if move.new == "/":
         raise invalid("nothing can have moved to the top of the file system", "Name the folder that it is now.")
-    if move.covers(move.new) and move.old != move.new and move.from_machines == [move.machine]:
+    if move.covers(move.new) and move.old != move.new and move.from_machine == move.machine:
         help = "Move it to a folder outside, and from there to its place."
         raise invalid(f"{move.new} lies inside {move.old}, so the palace cannot tell what has moved", help)
 
