@@ -6,6 +6,8 @@ from typing import Any
 
 import yaml
 
+from memcastle_sdk.places import is_nested_too_deep
+
 _FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
 _MAX_CHARS = 64 * 1024
 
@@ -33,7 +35,7 @@ def split(text: str) -> tuple[dict[str, Any] | None, str]:
         fields = yaml.load(found[1], _Loader) or {}
     except (yaml.YAMLError, RecursionError):
         return None, text
-    if not isinstance(fields, dict):
+    if not isinstance(fields, dict) or is_nested_too_deep(fields):
         return None, text
     return {key.lower(): value for key, value in fields.items()}, text[found.end() :]
 

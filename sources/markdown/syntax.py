@@ -11,18 +11,18 @@ _LIST_MARKER = r"(?:[-*+]|\d{1,9}[.)])[ \t]"
 _LIST_ITEM = re.compile(rf"[ \t>]*+{_LIST_MARKER}")
 # A fence may lie in a list, a quotation or a callout.
 _FENCE = re.compile(rf"(?P<prefix>(?:[ \t>]|{_LIST_MARKER})*+)(?P<fence>`{{3,}}+(?!.*`)|~{{3,}}+)(?P<info>.*)")
-_INLINE_CODE = re.compile(r"(?<![`\\])(`{1,8})(?!`).+?(?<!`)\1(?!`)")
+_INLINE_CODE = re.compile(r"(`(?<![`\\]`)`{0,7}+)(?!`)(?:[^`\n]++|`++)+?(?<!`)\1(?!`)")
 
-_WIKILINK = re.compile(r"(?<!\\)\[\[([^\[\]\n]++)\]\]")
+_WIKILINK = re.compile(r"\[(?<!\\\[)\[([^\[\]\n]++)\]\]")
 # The target is in angle brackets, or has no spaces and at most one level of parentheses. A title may follow.
 _MARKDOWN_LINK = re.compile(
-    r"""(?<!\\)\]\([ \t]*+(?:<([^<>\n]++)>|((?:[^\s()]|\([^\s()]*+\))++))(?:[ \t]++["'][^\n)]*+)?[ \t]*+\)"""
+    r"""\](?<!\\\])\([ \t]*+(?:<([^<>\n]++)>|((?:[^\s()]|\([^\s()]*+\))++))(?:[ \t]++["'][^\n)]{0,300}+)?[ \t]*+\)"""
 )
 _LINK_DEFINITION = re.compile(r"^ {0,3}\[(?!\^)[^\[\]\n]++\]:[ \t]*+(?:<([^<>\n]++)>|(\S++))", re.MULTILINE)
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 
 _HTML_TAG_OR_FORMULA = re.compile(r"<[A-Za-z][^<>\n]*+>|\$\$[^$]*+\$\$")
-_HASHTAG = re.compile(r"(?<!\S)[>|*=~]*+#(?=([^\s#]++))")
+_HASHTAG = re.compile(r"#(?<![^\s>|*]#)([^\s#]++)")  # After a space, or a mark of emphasis, a quotation or a cell.
 _TAG_PUNCTUATION = "_-/\u200d"  # The last joins the parts of an emoji.
 
 
@@ -44,7 +44,7 @@ def without_code(text: str) -> str:
     for line in text.split("\n"):
         if fence_is_quoted and not line.lstrip().startswith(">"):
             open_fence = ""  # The quotation has ended, and its code with it.
-        fence = _FENCE.match(line)
+        fence = _FENCE.match(line) if "```" in line or "~~~" in line else None
         is_indented = line.startswith(("    ", "\t"))
         if not open_fence and _LIST_ITEM.match(line):
             in_list = True
@@ -61,8 +61,8 @@ def without_code(text: str) -> str:
         else:
             is_code = is_indented and not in_paragraph and not in_list
         in_paragraph = not is_code and bool(line.strip())
-        lines.append(" " * len(line) if is_code else _INLINE_CODE.sub(_spaces, line))
-    return "\n".join(lines)
+        lines.append(" " * len(line) if is_code else line)
+    return _INLINE_CODE.sub(_spaces, "\n".join(lines))
 
 
 def _spaces(found: re.Match[str]) -> str:
@@ -72,7 +72,8 @@ def _spaces(found: re.Match[str]) -> str:
 def targets(prose: str) -> list[Target]:
     """Return the targets of the wikilinks, embeds and Markdown links in a text that is `without_code`."""
     found = [Target(wikilink_name(inside), is_path=False) for inside in _WIKILINK.findall(prose)]
-    for bracketed, bare in _MARKDOWN_LINK.findall(prose) + _LINK_DEFINITION.findall(prose):
+    definitions = _LINK_DEFINITION.findall(prose) if "]:" in prose else []
+    for bracketed, bare in _MARKDOWN_LINK.findall(prose) + definitions:
         address = bracketed or bare
         if not _URL.match(address):
             found.append(Target(unquote(address.partition("#")[0]), is_path=True))

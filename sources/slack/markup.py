@@ -68,7 +68,10 @@ def _comparable(marked_up: str) -> str:
 
 
 def _link_text(reference: re.Match[str]) -> str:
+    """Spell out `<url>` or `<url|label>`. An app may leave other angle brackets unescaped, and those stay."""
     _, address, label = reference.groups()
+    if not label and ":" not in address:
+        return reference[0]
     return f"{label} ({address})" if label and label not in address else address
 
 

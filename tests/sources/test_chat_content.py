@@ -110,7 +110,7 @@ def test_blocks_are_read_when_they_say_more_and_never_twice(home, slack):
             "blocks": [rich(run_of(mention, " un", "real", " <3 ", {"type": "emoji", "name": "+1"}, link), items)],
         },
         {"text": "Alert", "blocks": [section("Tank low", fields=[{"type": "mrkdwn", "text": "Level: 2"}]), button]},
-        {"text": "Build failed", "blocks": [section("*Build failed* on the linter")]},
+        {"text": "Build failed", "blocks": [section("*Build failed* on List<Pump>")]},
         {"text": "", "blocks": [rich(run_of("ask ", mention, " if a <b> c"))]},
         {"text": "Readings", "attachments": [{"fallback": "[no preview available]", "blocks": [table]}]},
         {"text": "see", "attachments": [{"from_url": "https://a.example", "blocks": [section("A preview")]}]},
@@ -118,7 +118,7 @@ def test_blocks_are_read_when_they_say_more_and_never_twice(home, slack):
     assert said_in(home) == [
         "@Ben un*real* <3 :+1::skin-tone-2: https://a.example\n1. one\n2. two",
         "Alert\nTank low\nLevel: 2",
-        "*Build failed* on the linter",
+        "*Build failed* on List<Pump>",
         "ask @Ben if a <b> c",
         "Readings\npsi | 90",
         "see",

@@ -108,6 +108,11 @@ Not #12, a#b, \\#escaped, https://example.com/#part, [[Note #heading]] or <b sty
     assert set(home.drawers()[0]["tags"]) == {"Engine", "to-do/later", "bold", "größe", "हिन्दी", "y2026", "🚀"}
 
 
+def test_a_note_that_is_hard_to_parse_is_filed_all_the_same(vault):
+    result = vault({"deep.md": f"---\na: {'[' * 100}{']' * 100}\n---\n", "open.md": '](a "' * 20_000})
+    assert (result["documents"], skips(result)) == (2, {"bad frontmatter": 1})
+
+
 def test_masking_code_keeps_every_offset(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "sources/markdown")
     import syntax
