@@ -36,3 +36,12 @@ def test_a_changed_piece_replaces_the_drawer_that_stood_in_its_place():
 
 def test_what_was_read_earlier_does_not_replace_what_another_run_read_later():
     assert planned("a", "b", read_at=0) == (None, {"outdated": 1})
+
+
+def test_a_newer_source_that_makes_more_of_the_same_original_keeps_its_dates():
+    def dated(recipe):
+        known = Known("filed", "old", recipe, 1, 1, 1, PLACE, [KnownDrawer("0", "a", 0, True)], frozenset())
+        document = Incoming("id", "new", "", 1, PLACE, "transcript", None, [], {}, 1, [], False, [Piece("b", "b")])
+        return plan(FILER, known, document, 2, 3, Tally()).at
+
+    assert (dated("older recipe"), dated("recipe")) == (1, 3)

@@ -185,7 +185,11 @@ def is_stale(filer: Filer, recipe: str, owner: str, wing: str) -> bool:
         return False
     # A recipe is `how it is cut:how it is labelled`. Another cut makes a document stale for every filer. Other labels,
     # or another wing, do so only for a filer that may move it.
-    return _may_move(filer, owner) or recipe.partition(":")[0] != filer.recipe.partition(":")[0]
+    return _may_move(filer, owner) or _is_cut_differently(filer, recipe)
+
+
+def _is_cut_differently(filer: Filer, recipe: str) -> bool:
+    return recipe.partition(":")[0] != filer.recipe.partition(":")[0]
 
 
 def _may_move(filer: Filer, owner: str) -> bool:
@@ -236,7 +240,7 @@ def plan(
         if known.forgotten:
             document = _without_forgotten(document, known.forgotten)
 
-    at = _moment_of_change(known, document, now)
+    at = _moment_of_change(filer, known, document, now)
     drawers = known.drawers if known else ()
     kept, closed, added = _match(drawers, document)
     valid_from = known.valid_from if known and not closed and not added else at
@@ -269,7 +273,7 @@ def _reason_to_skip(filer: Filer, known: Known, document: Incoming, read_at: Mic
     return None
 
 
-def _moment_of_change(known: Known | None, document: Incoming, now: Micros) -> Micros:
+def _moment_of_change(filer: Filer, known: Known | None, document: Incoming, now: Micros) -> Micros:
     """Return when the incoming text became true.
 
     That is the origin's time, unless it lies in the future or not after the last change.
@@ -280,6 +284,9 @@ def _moment_of_change(known: Known | None, document: Incoming, now: Micros) -> M
     if known.status == "filed" and known.revision == document.revision:
         return known.valid_from  # Only the recipe changed, so the dates stay.
     edited_at = _edited_at(document)
+    is_untouched = document.updated_at is not None and document.updated_at == known.updated_at
+    if known.status == "filed" and is_untouched and _is_cut_differently(filer, known.recipe):
+        return known.valid_from  # A newer source has made more of the same original.
     if edited_at is not None and known.valid_from < edited_at <= now:
         return edited_at
     return max(now, known.valid_from)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _FAIL = alarm("FAIL")
 _MARKS = {"passed": good("pass"), "failed": _FAIL, "skipped": warn("skip")}
-_DOCUMENT_FIELDS = ("id", "uri", "occurred_at", "project", "tags", "links", "metadata", "superseded")
+_DOCUMENT_FIELDS = "id uri occurred_at project tags links metadata superseded thread activity workspace".split()
 _CHUNK_MARGIN = "  │ "
 # Without `-v`, a preview shows only this many.
 _CHUNK_LINES_SHOWN = 6
