@@ -1,4 +1,8 @@
-"""Follow the links of one drawer: those between its document and others, and those to its other versions."""
+"""Follow the links of one drawer: those between its document and others, and those to its other versions.
+
+A link of the kind `alias` leads nowhere: it gives its document another name. A link whose target is no document's id
+leads to the document that has that alias. So a source can link to a document whose id it cannot know.
+"""
 
 from typing import NamedTuple
 
@@ -14,12 +18,27 @@ _FROM_MY_DOCUMENT = "FROM drawers me CROSS JOIN documents mine ON mine.row = me.
 _OUTGOING = f"""
     SELECT l.kind, l.target, o.row {_FROM_MY_DOCUMENT} CROSS JOIN links l ON l.document = mine.row
     LEFT JOIN documents o ON o.collection = mine.collection AND o.id = l.target AND o.status != 'forgotten'
-    WHERE me.id = :id AND l.target != mine.id ORDER BY l.kind, l.target
+    WHERE me.id = :id AND l.target != mine.id AND l.kind != 'alias' ORDER BY l.kind, l.target
 """
 
-# The links to the drawer's document, each with the row of the document that it comes from, oldest first.
+# The documents of the drawer's collection that have one of some aliases: the alias, and the document's id and row.
+_ALIASED = f"""
+    SELECT a.target, o.id, o.row {_FROM_MY_DOCUMENT} CROSS JOIN links a ON a.target IN :aliases AND a.kind = 'alias'
+    CROSS JOIN documents o ON o.row = a.document AND o.collection = mine.collection
+    WHERE me.id = :id ORDER BY o.status = 'filed', o.read_at
+"""
+
+# The id of the drawer's document, and its aliases.
+_MY_NAMES = f"""
+    SELECT mine.id {_FROM_MY_DOCUMENT} WHERE me.id = :id
+    UNION SELECT a.target {_FROM_MY_DOCUMENT} CROSS JOIN links a ON a.document = mine.row
+    WHERE me.id = :id AND a.kind = 'alias'
+"""
+
+# The links to the drawer's document by any of its names, each with the row of the document that it comes from, oldest
+# first.
 _INCOMING = f"""
-    SELECT l.kind, l.target, o.row {_FROM_MY_DOCUMENT} CROSS JOIN links l ON l.target = mine.id
+    SELECT l.kind, mine.id, o.row {_FROM_MY_DOCUMENT} CROSS JOIN links l ON l.target IN :names AND l.kind != 'alias'
     CROSS JOIN documents o ON o.row = l.document AND o.collection = mine.collection
     WHERE me.id = :id AND o.row != mine.row ORDER BY o.occurred_at NULLS FIRST, o.id, l.kind
 """
@@ -65,8 +84,8 @@ def neighbours(db: Session, id: str, where: Condition, limit: int) -> list[Neigh
 
 def _document_links(db: Session, id: str, where: Condition) -> list[_Link]:
     """Return the links of a drawer's document that dangle, or whose other end has a drawer that passes the filter."""
-    outgoing = db.rows(_OUTGOING, id=id)
-    incoming = db.rows(_INCOMING, id=id)
+    outgoing = _outgoing(db, id)
+    incoming = db.rows(_INCOMING, id=id, names=db.column(_MY_NAMES, id=id))
     documents = [document for _, _, document in outgoing + incoming if document]
     sql = _REPRESENTATIVES.format(passes_filter=where.sql)
     representatives = dict(db.rows(sql, documents=documents, **where.values))  # Each document's last row wins.
@@ -76,6 +95,16 @@ def _document_links(db: Session, id: str, where: Condition) -> list[_Link]:
             if document is None or document in representatives:
                 links.append(_Link(kind, target, representatives.get(document), is_outgoing))
     return links
+
+
+def _outgoing(db: Session, id: str) -> list[tuple[str, str, int | None]]:
+    """Return the kind, the target's id and the target's row of each link from a drawer's document."""
+    links = db.rows(_OUTGOING, id=id)
+    dangling = [target for _, target, row in links if row is None]
+    aliased = db.rows(_ALIASED, id=id, aliases=dangling) if dangling else []
+    # If documents share an alias, the last wins: the one that is filed, and was read most recently.
+    by_alias = {alias: (document_id, row) for alias, document_id, row in aliased}
+    return [(kind, *by_alias.get(target, (target, row))) for kind, target, row in links]
 
 
 def _neighbour(id: str, other: Drawer | None, kind: str, target: str | None, *, is_outgoing: bool) -> Neighbour:
