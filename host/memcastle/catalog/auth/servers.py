@@ -14,7 +14,7 @@ from memcastle_registry.manifest import Http
 GITHUB_API = Http(base_url="https://api.github.com", auth="bearer", credential_env=["GH_TOKEN", "GITHUB_TOKEN"])
 """How GitHub's API is called when no source's manifest says so."""
 
-_ENTERPRISE_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+ENTERPRISE_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -40,12 +40,12 @@ def token_variables(http: Http, base_url: str | None) -> TokenVariables:
         return TokenVariables(overriding=named)
     if _is_under(base_url, "ghe.com"):
         return TokenVariables(fallback=named)
-    return TokenVariables(fallback=_ENTERPRISE_VARIABLES, borrowed=named)
+    return TokenVariables(fallback=ENTERPRISE_VARIABLES, borrowed=named)
 
 
 def wrong_server_problem(variable: str, base_url: str | None) -> str | None:
     """Return why a variable may not go to `base_url` even though the user names it, or `None` if it may."""
-    if variable in _ENTERPRISE_VARIABLES and base_url and is_github_com(base_url):
+    if variable in ENTERPRISE_VARIABLES and base_url and is_github_com(base_url):
         return f"{variable} is for an Enterprise server, and is never sent to github.com"
     return None
 

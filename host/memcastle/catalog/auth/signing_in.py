@@ -2,15 +2,17 @@
 
 import json
 import re
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
 
+from memcastle.catalog.auth import github_cli
 from memcastle.catalog.auth import oauth as exchanges
 from memcastle.catalog.auth.accounts import Accounts, check_secret, fingerprint
 from memcastle.catalog.auth.browser import browser_flow
 from memcastle.catalog.auth.device import device_flow
 from memcastle.catalog.auth.renewal import keep_tokens
-from memcastle.catalog.auth.servers import check_variable
+from memcastle.catalog.auth.servers import check_variable, is_github_com
 from memcastle.catalog.entries import SignIn
 from memcastle.catalog.json_files import JsonObject
 from memcastle.model.contract import Refusal
@@ -59,6 +61,29 @@ class SignInFlow:
         with self._accounts.vault.lock():
             self._accounts.vault.save(self._name, facts, {"access": secret})
         return self._status()
+
+    def gh_host(self) -> str | None:
+        """Return the name under which GitHub's CLI knows this account's server, or `None` if the source is not GitHub.
+
+        A source that does not come with memcastle is never offered the user's sign-in, whatever its manifest says.
+        """
+        entry = self._accounts.entry
+        http = entry.manifest.permissions.http
+        if not (entry.provenance.is_included and http and http.base_url and is_github_com(http.base_url)):
+            return None
+        assert self._server.base_url
+        return github_cli.host_of(self._server.base_url)
+
+    def from_gh(self, environ: Mapping[str, str]) -> SignIn:
+        """Check the token that GitHub's CLI has for this account's server, and save a copy of it."""
+        host = self.gh_host()
+        if host is None:
+            raise InvalidInput(
+                "credential::unsupported",
+                f"gh's token is only for the bundled github source, not for {self._accounts.entry.name}",
+                "Give a token with --with-token.",
+            )
+        return self.with_token(github_cli.token_for(host, environ))
 
     def from_env(self, variable: str) -> SignIn:
         """Check the token in a variable, and save only the variable's name. It is read again at each run."""

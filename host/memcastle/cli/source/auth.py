@@ -9,12 +9,14 @@ from typing import Annotated
 
 import typer
 
+from memcastle.catalog.entries import SignIn
 from memcastle.cli import text_input
 from memcastle.cli.options import SourceName
 from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.source_text import sign_in_line
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import bold, dim
+from memcastle.model.errors import Conflict
 
 app = typer.Typer()
 
@@ -25,6 +27,7 @@ def auth(
     misplaced: Annotated[str | None, typer.Argument(metavar="")] = None,
     with_token: Annotated[bool, typer.Option("--with-token", help="Read a token from standard input.")] = False,
     from_env: Annotated[str | None, typer.Option(metavar="VAR", help="Read this variable at each run.")] = None,
+    from_gh: Annotated[bool, typer.Option("--from-gh", help="Take the token that `gh auth token` prints.")] = False,
     client_id: Annotated[str | None, typer.Option(metavar="ID", help="Sign in through your own OAuth app.")] = None,
     browser: Annotated[bool, typer.Option("--browser", help="Use the browser flow, not the device flow.")] = False,
     account: Annotated[str | None, typer.Option(metavar="NAME", help="For `mine SOURCE account=NAME`.")] = None,
@@ -39,7 +42,7 @@ def auth(
             "a token is not taken as an argument, where others could see it", "Pipe it in. ", "memcastle source auth"
         )
     wants_oauth = bool(client_id or browser)
-    actions = [with_token, from_env is not None, wants_oauth, status, logout]
+    actions = [with_token, from_env is not None, from_gh, wants_oauth, status, logout]
     if actions.count(True) > 1:
         raise usage("those options exclude each other", command="memcastle source auth")
     has_app, hint = service.how(name)
@@ -50,6 +53,8 @@ def auth(
         result = service.logout(name, account=account)
     elif from_env is not None:
         result = service.from_env(name, from_env, account=account, endpoint=endpoint, observer=ProgressDisplay())
+    elif from_gh:
+        result = service.from_gh(name, account=account, endpoint=endpoint, observer=ProgressDisplay())
     elif not with_token and (has_app or wants_oauth):
         result = service.with_oauth(
             name,
@@ -60,10 +65,32 @@ def auth(
             endpoint=endpoint,
             observer=ProgressDisplay(),
         )
+    elif with_token:
+        result = _sign_in_with_token(name, hint, account, endpoint)
     else:
-        token = _read_token(name, hint, account, endpoint)
-        result = service.with_token(name, token, account=account, endpoint=endpoint, observer=ProgressDisplay())
+        result = _offer_gh(name, account, endpoint) or _sign_in_with_token(name, hint, account, endpoint)
     terminal.answer(result, lambda: [sign_in_line(result)])
+
+
+def _offer_gh(name: str, account: str | None, endpoint: str | None) -> SignIn | None:
+    """Ask a person whether to use the sign-in of GitHub's CLI. Return `None` if they decline, or if it has none."""
+    service = terminal.castle.auth
+    host = service.gh_host(name, account=account, endpoint=endpoint) if terminal.can_ask else None
+    if not host or not terminal.ask(f"Use your sign-in of gh, from `gh auth token --hostname {host}`?"):
+        return None
+    try:
+        return service.from_gh(name, account=account, endpoint=endpoint, observer=ProgressDisplay())
+    except Conflict as error:
+        terminal.tell(f"{error.message}. {error.help}")
+        return None
+
+
+def _sign_in_with_token(name: str, hint: str, account: str | None, endpoint: str | None) -> SignIn:
+    service = terminal.castle.auth
+    token = _read_token(name, hint, account, endpoint)
+    if not token.strip() and service.gh_host(name, account=account, endpoint=endpoint):
+        terminal.tell(dim("To use the token that `gh auth token` prints, add --from-gh."))
+    return service.with_token(name, token, account=account, endpoint=endpoint, observer=ProgressDisplay())
 
 
 def _show_status(name: str, account: str | None) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from memcastle.catalog.auth import github_cli
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.entries import SignIn
 from memcastle.model.errors import InvalidInput, NotFound
@@ -61,6 +62,18 @@ class Auth:
     ) -> SignIn:
         """Sign in with the token in an environment variable. Only its name is stored, and it is read at each run."""
         return self._signing_in(source, account, endpoint, observer).from_env(variable)
+
+    def gh_host(self, source: str, *, account: str | None = None, endpoint: str | None = None) -> str | None:
+        """Return the host that `from_gh` would ask for, or `None` if `gh` is absent or is not for this source."""
+        if github_cli.find(self._context.config.environ) is None:
+            return None
+        return self._signing_in(source, account, endpoint, None).gh_host()
+
+    def from_gh(
+        self, source: str, *, account: str | None = None, endpoint: str | None = None, observer: Observer | None = None
+    ) -> SignIn:
+        """Sign in with the token that GitHub's CLI, `gh`, has for the account's server, and store a copy of it."""
+        return self._signing_in(source, account, endpoint, observer).from_gh(self._context.config.environ)
 
     def with_oauth(
         self,
