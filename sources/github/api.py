@@ -1,15 +1,12 @@
-"""Call GitHub's REST API, for single replies and for lists that are read to their end."""
+"""Call GitHub's REST API, and sort its answers into replies and errors."""
 
-from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
+from collections.abc import Mapping
 from typing import Any
 
 from memcastle_sdk import Failed, InvalidInput, SignInNeeded, SourceError, http, jsonstreams
 
 Object = dict[str, Any]
 
-PER_PAGE = 100
-_STAMP_CHARS = len("2026-03-01T12:00:00Z")
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 TOKEN_HELP = "Run `memcastle source auth github`, or set GH_TOKEN (for an Enterprise server, GH_ENTERPRISE_TOKEN)."
 
@@ -25,9 +22,19 @@ class Unreadable(Exception):
             detail = ""
         super().__init__(f"GitHub answered {reply.status}{detail}")
 
+    @property
+    def is_server_error(self) -> bool:
+        """Whether GitHub itself failed, at each of the host's tries."""
+        return self.status >= 500
+
+    @property
+    def is_turned_off(self) -> bool:
+        """Whether the repository has turned this off, or the token may not read it."""
+        return self.status in (403, 404, 410)
+
     def as_fatal(self, name: str) -> SourceError:
         """Return the error that ends a run which was asked for nothing but `name`."""
-        if self.status >= 500:
+        if self.is_server_error:
             return Failed(f"cannot read {name}. {self}", "Run it again later; it will resume.")
         if self.status != 404:
             return Failed(f"cannot read {name}. {self}", "Check that your token may read it.")
@@ -54,12 +61,6 @@ def get(url: str, params: Mapping[str, object] | None = None, etag: str = "") ->
     return reply
 
 
-def get_object(url: str) -> Object:
-    """Fetch one object, such as a user."""
-    reply = get(url)
-    return object_in(reply) if reply else {}
-
-
 def object_in(reply: http.Response) -> Object:
     """Return the object in a reply, or raise `Failed` if it is not one with an id."""
     body = reply.json()
@@ -68,9 +69,11 @@ def object_in(reply: http.Response) -> Object:
     return body
 
 
-def objects_in(reply: http.Response) -> list[Object]:
-    """Return the list in a reply, or raise `Failed` if it is not one. An item that is no object becomes `{}`."""
+def objects_in(reply: http.Response, under: str = "") -> list[Object]:
+    """Return the list in a reply, or `under` a key of it, or else raise `Failed`. What is no object becomes `{}`."""
     body = reply.json()
+    if under and isinstance(body, dict):
+        body = body.get(under)
     if not isinstance(body, list):
         raise _not_github(reply)
     return [item if isinstance(item, dict) else {} for item in body]
@@ -78,40 +81,3 @@ def objects_in(reply: http.Response) -> list[Object]:
 
 def _not_github(reply: http.Response) -> Failed:
     return Failed(f"{reply.url} did not answer as GitHub does", "Check `github` under [endpoints].")
-
-
-def pages(path: str, params: Mapping[str, object] | None = None, etag: str = "") -> Iterator[http.Response]:
-    """Yield the pages of a list, following `Link` to the end. There are none if the first still has this ETag."""
-    reply = get(path, {**(params or {}), "per_page": PER_PAGE}, etag)
-    visited = set()
-    while reply:
-        yield reply
-        url = reply.next_url
-        if not url or url in visited:
-            return
-        visited.add(url)
-        reply = get(url)
-
-
-def all_objects(path: str, params: Mapping[str, object] | None = None) -> Iterator[Object]:
-    """Yield the objects on every page of a list."""
-    for reply in pages(path, params):
-        yield from objects_in(reply)
-
-
-def stamp_of(moment: datetime) -> str:
-    """Return a time in GitHub's own spelling, which sorts as text."""
-    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def updated(item: Object) -> str:
-    """Return when an item last changed, as `stamp_of` spells it, or the empty string if it does not say."""
-    for key in ("updated_at", "submitted_at", "published_at", "created_at"):
-        text = item.get(key) or ""
-        try:
-            moment = datetime.fromisoformat(text)
-            is_stamp = len(text) == _STAMP_CHARS and text[-1] == "Z"
-            return text if is_stamp else stamp_of(moment)
-        except (TypeError, ValueError):
-            continue
-    return ""

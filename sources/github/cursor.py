@@ -1,69 +1,58 @@
-"""Keep track of how far each list of each repository has been read."""
+"""Keep track of how far a round of the selected repositories has come.
 
-from dataclasses import dataclass
-from typing import Any
+A run that is cut short leaves its round unfinished, and the next goes on with it. Starting again would spend the
+whole rate limit on repositories that are done, since even a 304 counts for someone who is signed out.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from memcastle_sdk import Checkpoint, InvalidCursor
 
 
 @dataclass
-class ListPosition:
-    """How far one list has been read.
-
-    Everything updated between `floor` and `since` is filed. An empty time means the beginning.
-    """
-
-    floor: str = ""
-    since: str = ""
-    etag: str = ""
-    """The ETag of the reply to asking from `since`, if that reply was the whole list."""
-    done: str = ""
-    """The time of the last item that was handled, along with all before it."""
-
-
 class Cursor:
-    """The source's cursor: a position in each list of each repository, and what is known of the repositories.
+    """The source's cursor. It stays small for any number of repositories, since each has a `Progress` of its own."""
 
-    It is saved as `{"known": {ASKED_AS: [ETAG, ID, NAME, TOPICS]}, "repositories": {ID: [NAME, {LIST: POSITION}]}}`,
-    where a position is the list of its fields.
-    """
+    after: str
+    """The `Selection.after` of the round."""
+    is_catching_up: bool = False
+    """Whether this round only follows one that was resumed, for what changed while that stood still."""
+    finished: int = 0
+    """How many repositories the round has read."""
+    pattern: int = 0
+    """The index of the present pattern in `Selection.include`."""
+    listing: str = ""
+    """The name of the list of repositories that is being read for it; empty before the first."""
+    page: str = ""
+    """The URL of the present page of that list; empty for the first."""
+    finished_on_page: list[str] = field(default_factory=list)
+    """The ids of that page's repositories that have been read."""
 
-    def __init__(self, saved: Any) -> None:
-        self.known: dict[str, list[Any]] = {}
-        """By the name that was asked for: the ETag, id, present name and topics of a repository."""
-        self._names: dict[str, str] = {}
-        self._positions: dict[str, dict[str, ListPosition]] = {}
+    @classmethod
+    def resume(cls, saved: Any, after: str) -> Self:
+        """Return the saved round, or a new one if there is none or if it left out something that is now wanted."""
         if saved is None:
-            return
+            return cls(after)
         try:
-            self.known = dict(saved["known"])
-            for repository, (name, lists) in saved["repositories"].items():
-                self._names[repository] = name
-                self._positions[repository] = {resource: ListPosition(*fields) for resource, fields in lists.items()}
-        except (AttributeError, KeyError, TypeError, ValueError):
+            cursor = cls(**saved["round"])
+            if after < cursor.after:
+                return cls(after)
+        except (KeyError, TypeError):
             raise InvalidCursor("the cursor has the wrong shape") from None
+        cursor.after = after
+        return cursor
 
-    def position(self, repository: str, name: str, resource: str, after: str) -> ListPosition:
-        """Return the position in one list of the repository with this id, for the caller to move.
+    def move_to(self, listing: str, page: str = "") -> None:
+        """Go on to a page of a list of repositories."""
+        self.listing = listing
+        self.page = page
+        self.finished_on_page = []
 
-        It starts afresh after a rename, which changes every URL, and when the run asks for a time
-        that does not join up with what is filed.
+    def checkpoint(self, step: str = "") -> Checkpoint:
+        """Return a checkpoint that saves the round.
+
+        `step` is any text that changes as a repository is read. The host gives up on a source that keeps meeting
+        rate limits without moving its cursor.
         """
-        if self._names.get(repository) != name:
-            self._names[repository] = name
-            self._positions[repository] = {}
-        lists = self._positions[repository]
-        if resource not in lists or not lists[resource].floor <= after <= lists[resource].since:
-            lists[resource] = ListPosition(floor=after, since=after)
-        return lists[resource]
-
-    def checkpoint(self) -> Checkpoint:
-        """Return a checkpoint that saves every position as it stands."""
-        repositories = {}
-        for repository, lists in self._positions.items():
-            saved_lists = {
-                resource: [position.floor, position.since, position.etag, position.done]
-                for resource, position in lists.items()
-            }
-            repositories[repository] = [self._names[repository], saved_lists]
-        return Checkpoint({"known": self.known, "repositories": repositories})
+        return Checkpoint({"round": vars(self).copy(), "step": step})

@@ -1,12 +1,21 @@
 """Turn GitHub's objects into documents.
 
-Ids start with the repository's numeric id, and no text has its name, so a rename replaces nothing.
+Ids start with the repository's numeric id, and no text has its name, so a rename replaces nothing. Likewise a
+comment has its thread's title in its own title and not in its text.
+
+A document's `state` has lines, and the first is when its item last changed.
 """
 
-from repositories import Repository
+from collections.abc import Mapping
+from typing import Any
 
-from api import Object, updated
-from memcastle_sdk import Document, Link, Raw
+from references import links_from, names_of
+from repositories import Repository
+from stamps import updated
+from threads import Heading
+
+from api import Object
+from memcastle_sdk import Document, Link, Raw, Thread
 
 _ROOMS = {"repository": "repositories", "issue": "issues", "comment": "issues", "release": "releases"}
 IN_A_THREAD = ("comment", "review", "review-comment")
@@ -39,6 +48,7 @@ def raw(repository: Repository, kind: str, item: Object, number: int | None) -> 
     if updated_at and kind != "repository":
         facts["updated_at"] = updated_at
     body = item.get("description" if kind == "repository" else "body") or ""
+    state = updated_at
     if kind == "repository":
         key = repository.id
         facts |= _repository_facts(item, repository.topics)
@@ -54,13 +64,25 @@ def raw(repository: Repository, kind: str, item: Object, number: int | None) -> 
         number = int(item["number"])
         key = str(number)
         facts |= _thread_facts(item, number)
+        state = Heading.of(facts).as_state()
     return Raw(
         f"{repository.id}/{kind}/{key}",
         body.replace("\r\n", "\n").strip(),
         {name: value for name, value in facts.items() if value is not None},
         updated_at=updated_at or None,
-        state=updated_at,
+        state=state,
     )
+
+
+def under_heading(comment: Raw, heading: Heading) -> Raw:
+    """Return a comment or a review with its thread's title, labels and state."""
+    facts = {**comment.metadata, "thread_labels": list(heading.labels)}
+    if heading.title:
+        facts["thread_title"] = heading.title
+    if heading.state:
+        facts["thread_state"] = heading.state
+    state = f"{comment.state}\n{heading.digest}"
+    return Raw(comment.id, comment.body, facts, updated_at=comment.updated_at, state=state)
 
 
 def _repository_facts(item: Object, topics: list[str]) -> Object:
@@ -96,24 +118,26 @@ def _comment_facts(item: Object, kind: str, number: int) -> Object:
 
 
 def _thread_facts(item: Object, number: int) -> Object:
+    title = item.get("title")
     merged = item.get("merged_at") or (item.get("pull_request") or {}).get("merged_at")
     labels = [label if isinstance(label, str) else label["name"] for label in item.get("labels") or []]
     return {
         "number": number,
-        "title": item.get("title"),
-        "labels": labels,
+        "title": None if title is None else str(title),
+        "labels": [label for label in labels if isinstance(label, str)],
         "state": "merged" if merged else item.get("state"),
     }
 
 
 def normalize(raw: Raw) -> Document:
-    """Turn what `raw` returned into a document, with a heading, tags, and links to the thread that it is in."""
+    """Turn what `raw` returned into a document, with a heading, tags, its thread and its links."""
     facts = raw.metadata
     kind = facts["kind"]
     repo = facts["repo"]
     title = facts.get("title")
     heading = ""
     links = []
+    thread = None
     if kind == "repository":
         title = repo
         heading = f"# {repo}"
@@ -122,33 +146,55 @@ def normalize(raw: Raw) -> Document:
         title = f"{kind.replace('-', ' ').capitalize()} by {author} on #{facts['number']}"
         if "path" in facts:
             title += f", {facts['path']}"
+        if "thread_title" in facts:
+            title = f"{facts['thread_title']} — {title}"
         if kind == "review":
             heading = f"Review: {facts.get('state')} by {author}"
-        links = _comment_links(raw)
-    elif title:
-        heading = f"# {title}"
+        thread = Thread(_thread_id(raw), facts.get("thread_title"))
+        links = _comment_links(raw) + links_from(raw, raw.body)
+    else:
+        heading = f"# {title}" if title else ""
+        links = links_from(raw, f"{heading}\n\n{raw.body}")
+        if kind != "release":
+            thread = Thread(raw.id, title, place=0)
+            links += names_of(raw)
     topics = f"Topics: {', '.join(facts['topics'])}" if facts.get("topics") else ""
-    tags = ["github", kind, f"repo:{repo.lower()}"]
-    tags += [f"label:{label}" for label in facts.get("labels", ())]
-    tags += [f"topic:{topic}" for topic in facts.get("topics", ())]
     return Document(
         "\n\n".join(part for part in (heading, raw.body, topics) if part),
         title=title,
         room=_ROOMS.get(kind, "pulls"),
         project=repo.partition("/")[2],
         uri=facts.get("url"),
-        tags=tags,
+        tags=_tags(facts),
         metadata=facts,
         occurred_at=facts.get("occurred_at"),
         links=links,
+        thread=thread,
     )
+
+
+def _tags(facts: Mapping[str, Any]) -> list[str]:
+    kind = facts["kind"]
+    tags = ["github", kind, f"repo:{facts['repo'].lower()}"]
+    labels = facts.get("labels") or facts.get("thread_labels") or ()
+    tags += [f"label:{label}" for label in labels]
+    tags += [f"topic:{topic}" for topic in facts.get("topics", ())]
+    thread_state = facts.get("state") if kind in ("issue", "pull") else facts.get("thread_state")
+    if thread_state:
+        tags.append(f"state:{thread_state}")
+    return tags
+
+
+def _thread_id(comment: Raw) -> str:
+    """Return the id of the document that opens a comment's thread."""
+    repository_id = comment.id.partition("/")[0]
+    return f"{repository_id}/{comment.metadata['thread']}/{comment.metadata['number']}"
 
 
 def _comment_links(comment: Raw) -> list[Link]:
     """Link a comment or a review to its thread, and to the comment that it answers."""
     facts = comment.metadata
-    repository_id = comment.id.partition("/")[0]
-    links = [Link("child-of", f"{repository_id}/{facts['thread']}/{facts['number']}")]
+    links = [Link("child-of", _thread_id(comment))]
     if "in_reply_to" in facts:
         thread_prefix = comment.id.rpartition("/")[0]
         links.append(Link("replies-to", f"{thread_prefix}/{facts['in_reply_to']}"))

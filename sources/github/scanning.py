@@ -4,11 +4,12 @@ Each reader yields items oldest first, and `None` where a checkpoint is worth sa
 """
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime, timedelta
 
-from cursor import ListPosition
+from paging import Pager
+from progress import ListPosition
+from stamps import earlier, updated
 
-from api import PER_PAGE, Object, Unreadable, get, objects_in, pages, stamp_of, updated
+from api import Object, Unreadable, get, objects_in
 from memcastle_sdk.http import Response
 
 _MAX_PASSES = 3  # How often a list that keeps shifting is read.
@@ -28,12 +29,12 @@ class Scan:
     def __init__(self, path: str, params: Mapping[str, str], position: ListPosition) -> None:
         self._path = path
         self._position = position
-        self._params = {**params, "sort": "updated", "direction": "asc", "per_page": PER_PAGE}
+        self._params = {**params, "sort": "updated", "direction": "asc"}
+        self._pager = Pager()
         self._seen: dict[object, str] = {}  # The last time that was seen for each id.
         self._newest = ""
-        self._page_size = PER_PAGE
+        self._shortest_full_page: int | None = None
         self._shifted = False
-        self.followed_link = False
 
     def __iter__(self) -> Iterator[Object | None]:
         for _ in range(_MAX_PASSES):
@@ -50,7 +51,7 @@ class Scan:
         is_safe = True  # Until `Link` is followed, nothing can have slipped by, so the position may move.
         visited = set()
         pages_to_recheck: list[Response] = []
-        reply = get(self._path, self._params_from(since), position.etag)
+        reply = self._get_from(since, position.etag)
         while reply:
             items = objects_in(reply)
             stamps = [updated(item) for item in items]
@@ -69,7 +70,7 @@ class Scan:
                 yield None
                 return
 
-            self._page_size = len(items)
+            self._shortest_full_page = min(len(items), self._shortest_full_page or len(items))
             next_since = _overlapping(stamps[-1]) if in_order and stamps else ""
             if is_safe and next_since > position.since:
                 position.since = next_since
@@ -80,21 +81,21 @@ class Scan:
             else:
                 link = reply.next_url
                 is_safe = False
-                self.followed_link = True
+                position.went_by_page = True
                 visited.add(link)
                 if len(pages_to_recheck) <= _MAX_RECHECKED_PAGES:
                     pages_to_recheck.append(reply)
             yield None
 
             try:
-                reply = get(link) if link else get(self._path, self._params_from(since))
+                reply = self._pager.follow(link) if link else self._get_from(since)
             except Unreadable as error:
                 # GitHub refuses to page very deep, but a later `since` starts the count again.
                 if error.status != 422 or not link or next_since <= since:
                     raise
                 since = next_since
                 link = None
-                reply = get(self._path, self._params_from(since))
+                reply = self._get_from(since)
 
     def _move_to_end(self, last_page: Response, item_count: int, since: str, *, through_link: bool) -> None:
         """Move the position past a pass that nothing shifted. The ETag is kept if it can stand for all from `since`."""
@@ -106,11 +107,12 @@ class Scan:
         else:
             position.since = since
             # A new item would go on the page after a full one, and leave its ETag as it is.
-            has_room = item_count < self._page_size
+            has_room = item_count < min(self._pager.size, self._shortest_full_page or self._pager.size)
             position.etag = last_page.headers.get("etag", "") if has_room else ""
 
-    def _params_from(self, since: str) -> dict[str, object]:
-        return {**self._params, "since": since} if since else dict(self._params)
+    def _get_from(self, since: str, etag: str = "") -> Response | None:
+        params = {**self._params, "since": since} if since else self._params
+        return self._pager.first(self._path, params, etag)
 
     def _note_seen(self, item: Object, stamp: str, is_safe: bool) -> bool:
         """Remember an item, and return whether it is new or was edited since it was last seen."""
@@ -143,7 +145,8 @@ def newest_first(path: str, position: ListPosition) -> Iterator[Object | None]:
     """Read a list that takes no `since` but can be sorted, going back from its newest item as far as the position."""
     found: dict[str, Object] = {}
     etag = None
-    for reply in pages(path, {"state": "all", "sort": "updated", "direction": "desc"}, position.etag):
+    position.went_by_page = True
+    for reply in Pager().pages(path, {"state": "all", "sort": "updated", "direction": "desc"}, position.etag):
         if etag is None:
             etag = reply.headers.get("etag", "")
         items = objects_in(reply)
@@ -164,7 +167,8 @@ def newest_first(path: str, position: ListPosition) -> Iterator[Object | None]:
 
 def unsorted(path: str, position: ListPosition) -> Iterator[Object | None]:
     """Read a list that can only be read whole. An ETag covers it only if it is one page long."""
-    for number, reply in enumerate(pages(path, etag=position.etag)):
+    position.went_by_page = True
+    for number, reply in enumerate(Pager().pages(path, etag=position.etag)):
         yield from objects_in(reply)
         is_whole = number == 0 and not reply.next_url
         position.etag = reply.headers.get("etag", "") if is_whole else ""
@@ -173,6 +177,4 @@ def unsorted(path: str, position: ListPosition) -> Iterator[Object | None]:
 
 def _overlapping(stamp: str) -> str:
     """Return the time a second earlier, since it is not certain that `since` includes its own moment."""
-    if stamp <= "1971":  # A time that is missing or as early as this means the beginning.
-        return ""
-    return stamp_of(datetime.fromisoformat(stamp) - timedelta(seconds=1))
+    return earlier(stamp, seconds=1)

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import Self
 from urllib.parse import urlsplit
 
-from api import stamp_of
+from stamps import earlier, stamp_of
+
 from memcastle_sdk import InvalidInput, Request, http
 
 _PUBLIC = "github.com"
@@ -62,11 +63,33 @@ class Selection:
         return len(self.include) == 1 and not is_wild(self.include[0])
 
     @property
+    def thread_kinds(self) -> set[str]:
+        """Which of `issue` and `pull` are wanted."""
+        return {kind for kind in ("issue", "pull") if f"{kind}s" in self.kinds}
+
+    @property
+    def comment_kinds(self) -> list[str]:
+        """Which of `comment`, `review-comment` and `review` are wanted."""
+        wanted = []
+        if "comments" in self.kinds and self.thread_kinds:
+            wanted.append("comment")
+        if "pulls" in self.kinds and self.kinds & {"comments", "reviews"}:
+            wanted.append("review-comment")
+        if "reviews" in self.kinds:
+            wanted.append("review")
+        return wanted
+
+    @property
     def web_urls(self) -> list[str]:
         """The pages of the owners and repositories that are named without a wildcard, for `Identity.covers`."""
         places = (pattern.removesuffix("/*") for pattern in self.include)
         site = _PUBLIC if _is_tunnel(self.host) else self.host
         return [f"https://{site}/{place}" for place in places if not is_wild(place)]
+
+    def selects_thread(self, kind: str, labels: list[str]) -> bool:
+        """Return whether an issue or a pull request with these labels is wanted."""
+        has_label = not self.labels or not self.labels.isdisjoint(map(str.lower, labels))
+        return kind in self.thread_kinds and has_label
 
     def excludes(self, name: str, topics: list[str]) -> bool:
         """Return whether `exclude` or `topics` leaves a repository out."""
@@ -152,4 +175,4 @@ def _check_kinds(kinds: frozenset[str], request: Request) -> None:
 
 def _just_before(since: datetime | None) -> str:
     """Return the time a second before `since`, or the empty string if there is no limit."""
-    return stamp_of(since - timedelta(seconds=1)) if since and since.year > 1970 else ""
+    return earlier(stamp_of(since), seconds=1) if since else ""

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 import documents
 from cursor import Cursor
-from repositories import find
+from repositories import Repository, Round
 from selection import Selection
 from sync import RepositorySync
 
-from api import Unreadable
-from memcastle_sdk import Document, Identity, Item, Raw, Request, Run, Skip, Source, filed, log
+from memcastle_sdk import Document, Identity, Item, Raw, Request, Run, Source, filed, http, log
 
 
 class GitHub(Source):
     """Files each repository, thread, comment, review and release as a document of its own."""
+
+    cursor_version = 2
 
     def identify(self, request: Request) -> Identity:
         selection = Selection.of(request)
@@ -30,18 +31,21 @@ class GitHub(Source):
         return filed.only_changed(self._sync_repositories(run))
 
     def _sync_repositories(self, run: Run) -> Iterator[Item]:
+        """Finish the cursor's round. With a token, for which a 304 is free, then look again at what it had done."""
         selection = Selection.of(run.request)
-        cursor = Cursor(run.cursor)
-        repositories = yield from find(selection, cursor)
-        total = len(repositories) if len(repositories) > 1 else None
-        for number, repository in enumerate(repositories):
-            log.progress(number, total, repository.name)
-            try:
-                yield from RepositorySync(repository, selection, cursor, run.full).items()
-            except Unreadable as error:
-                if selection.names_one:
-                    raise error.as_fatal(repository.name) from None
-                yield Skip(repository.name, "repository cannot be read", str(error))
+        seen: set[str] = set()
+
+        def sync(repository: Repository, cursor: Cursor) -> Iterator[Item]:
+            return RepositorySync(repository, selection, cursor, run.full).items()
+
+        cursor = Cursor.resume(run.cursor, selection.after)
+        is_resumed = cursor.finished > 0
+        if is_resumed:
+            log.info(f"going on where the last run stopped, with {cursor.finished:,} of the repositories read")
+        yield from Round(selection, cursor, sync, seen).items()
+        if is_resumed and http.endpoint().signed_in and not cursor.is_catching_up and not run.full:
+            yield from Round(selection, Cursor(selection.after, is_catching_up=True), sync, seen).items()
+        yield Cursor(selection.after).checkpoint()
 
     def normalize(self, raw: Raw) -> Document:
         return documents.normalize(raw)

@@ -53,7 +53,7 @@ def test_a_thread_is_filed_with_its_author_date_state_labels_and_url(home, rocke
     assert (facts["author"], facts["state"], facts["labels"]) == ("octocat", "closed", ["bug"])
     assert drawer.to_json()["valid_from"] == rocket.issues[0]["created_at"]
     assert drawer.source.uri == "https://github.com/acme/rocket/issues/1"
-    assert drawer.tags == ["github", "issue", "repo:acme/rocket", "label:bug"]
+    assert drawer.tags == ["github", "issue", "repo:acme/rocket", "label:bug", "state:closed"]
     assert (drawer.wing_name, drawer.room_name, drawer.project) == ("github", "issues", "rocket")
 
 

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import re
+import time
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlencode
 
@@ -33,14 +34,14 @@ class Repository:
 
     def issue(self, title, body="", labels=(), **more):
         labelled = [{"name": label} for label in labels]
-        fields = {"number": next(self._numbers), "title": title, "state": "open", "labels": labelled}
+        fields = {"number": next(self._numbers), "title": title, "state": "open", "labels": labelled, "comments": 0}
         return self._item(self.issues, body, **fields | more)
 
     def pull(self, title, body="", **more):
         return self.issue(title, body, pull_request={"merged_at": None}, **more)
 
     def comment(self, thread, body):
-        self.edit(thread)
+        self.edit(thread, comments=thread.get("comments", 0) + 1)
         return self._item(self.comments, body, thread=thread)
 
     def review_comment(self, pull, body, **more):
@@ -89,6 +90,10 @@ class GitHub:
         self.repositories, self.moved, self.users = [], {}, set()
         self.token, self.login = None, "octocat"
         self.page_size, self.deepest_page = 100, 100
+        self.is_app = False
+        """Whether the token is that of an app's installation, which belongs to no user."""
+        self.remaining = None
+        """The requests left before the rate limit, if there is one. A 304 is free only with a token."""
         self.intercept = lambda request: None
         """Sees each request first, and may answer it or change the data."""
         self._prefix, self._server = prefix, Server(self._answer)
@@ -109,6 +114,17 @@ class GitHub:
         self.intercept = lambda request: waiting.pop(0) if waiting and path in request.path else None
 
     def _answer(self, request):
+        if self.remaining is None:
+            return self._answer_unlimited(request)
+        if self.remaining == 0:
+            limit = {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": int(time.time()) + 3600}
+            return 403, {"message": "API rate limit exceeded"}, limit
+        status, body, headers = (*self._answer_unlimited(request), {})[:3]
+        if status != 304 or "authorization" not in request.headers:
+            self.remaining -= 1
+        return status, body, headers | {"X-RateLimit-Remaining": self.remaining}
+
+    def _answer_unlimited(self, request):
         if reply := self.intercept(request):
             return reply
         if "user-agent" not in request.headers:
@@ -129,13 +145,22 @@ class GitHub:
         if path.startswith("/user") and not path.startswith("/users"):
             if not signed_in:
                 return 401, {"message": "Requires authentication"}
-            own = [each.describe() for each in visible]
-            return (200, {"id": 1, "login": self.login}) if path == "/user" else self._page(request, path, own)
+            if self.is_app:
+                return 403, {"message": "Resource not accessible by integration"}
+            if path == "/user":
+                return 200, {"id": 1, "login": self.login}
+            return self._page(request, path, self._of_the_user(request.query, visible), Repository.describe)
+        if path == "/installation/repositories":
+            if not (signed_in and self.is_app):
+                return 403, {"message": "You must authenticate with an installation access token"}
+            status, page, headers = self._page(request, path, visible, Repository.describe)
+            return status, {"total_count": len(visible), "repositories": page}, headers
         if listed := re.fullmatch(r"/(orgs|users)/([^/]+)/repos", path):
-            owned = [each.describe() for each in visible if each.name.startswith(listed[2] + "/")]
+            owned = [each for each in visible if each.name.startswith(listed[2] + "/")]
             if not owned or (listed[1] == "orgs" and listed[2] in self.users):
                 return NOT_FOUND
-            return self._page(request, path, [r for r in owned if listed[1] == "orgs" or not r.get("private")])
+            shown = [each for each in owned if listed[1] == "orgs" or not each.details.get("private")]
+            return self._page(request, path, shown, Repository.describe)
         if not (found := re.fullmatch(r"/(?:repos/([^/]+/[^/]+)|repositories/(\d+))(.*)", path)):
             return NOT_FOUND
         name, number, rest = found.groups()
@@ -147,6 +172,19 @@ class GitHub:
                 return self._resource(request, each, rest)
         return NOT_FOUND
 
+    def _of_the_user(self, query, repositories):
+        def affiliation(repository):
+            owner = repository.name.partition("/")[0]
+            if owner == self.login:
+                return "owner"
+            return "collaborator" if owner in self.users else "organization_member"
+
+        if "affiliation" in query:
+            repositories = [each for each in repositories if affiliation(each) in query["affiliation"].split(",")]
+        if query.get("visibility") == "private":
+            repositories = [each for each in repositories if each.details.get("private")]
+        return repositories
+
     def _resource(self, request, repository, rest):
         if repository.status and (rest or repository.status == 404):
             return repository.status, {"message": "Repository access blocked"}
@@ -154,6 +192,9 @@ class GitHub:
             return 200, repository.describe()
         if rest == "/issues" and repository.issues_status:
             return repository.issues_status, {"message": "Issues are disabled for this repo"}
+        if one := re.fullmatch(r"/issues/(\d+)", rest):
+            found = [each for each in repository.issues if each["number"] == int(one[1])]
+            return (200, repository.show(found[0])) if found else NOT_FOUND
         pulls = [
             each | {"id": -each["id"]} for each in repository.issues if rest == "/pulls" and "pull_request" in each
         ]
