@@ -33,14 +33,10 @@ class Discussions:
         self._kinds = selection.comment_kinds
         # A list of comments cannot be narrowed to some labels, so with those, all go thread by thread.
         self._listed_kinds = [] if selection.labels else [kind for kind in self._kinds if kind in _LISTS]
-        self._threads = Threads(lists.repository.id, lists.progress, self._kinds)
+        self._threads = Threads(lists.repository.id)
         self._backlog = Backlog(lists, self._file_comment)
         self._asked_for: set[int] = set()
         self._can_fetch_threads = True
-        for number in self._threads.take_restored():
-            for kind in self._kinds:
-                if self._threads.filed_comments(kind, number):
-                    self._backlog.add(kind, number)
 
     def handle_thread(self, item: Object, raw: Raw, position: ListPosition) -> Iterator[Item]:
         """Yield an issue or a pull request from a list, and note which of its comments must be fetched for it."""
@@ -62,11 +58,14 @@ class Discussions:
         return bool(raw.updated_at) and str(raw.updated_at) <= self._progress.floor
 
     def _file_thread(self, item: Object, raw: Raw, *, is_new: bool) -> Iterator[Item]:
-        heading = self._threads.meet(raw, selects_by_label=bool(self._selection.labels))
+        """Yield a thread and, if its change `is_new`, put it into the backlog for each kind that needs it."""
+        number = raw.metadata["number"]
+        heading = self._threads.meet(raw)
+        self._progress.highest_number = max(self._progress.highest_number, number)
         yield raw
         for kind in self._kinds:
             if is_new and self._may_have(kind, item, raw) and not self._list_suffices(kind, item, heading):
-                self._backlog.add(kind, raw.metadata["number"])
+                self._backlog.add(kind, number)
 
     def _may_have(self, kind: str, item: Object, thread: Raw) -> bool:
         """Return whether a thread may have comments of this kind or, in a full run, may have had some."""
@@ -155,11 +154,8 @@ class Discussions:
     def _has_changed_lately(self, number: int) -> Generator[Item, None, bool]:
         """Return whether `since` selects a thread. Each that it does has been met, so few need a request."""
         heading = self._threads.heading(number)
-        if heading is None:
-            record = self._threads.opening_record(number)
-            has_secret_heading = record is not None and bool(record.revision)
-            if has_secret_heading or number in self._progress.untitled:
-                heading = yield from self._fetch_heading(number)
+        if heading is None and self._threads.is_filed(number):
+            heading = yield from self._fetch_heading(number)
         return heading is not None and heading.updated > self._progress.floor
 
     def _file_comment(self, item: Object, raw: Raw) -> Iterator[Item]:
@@ -191,9 +187,7 @@ class Discussions:
         raw = self._lists.raw_or_skip("thread", item)
         if isinstance(raw, Skip):
             return None
-        record = self._threads.opening_record(number)
-        is_seen_to = number in self._progress.untitled or (record is not None and bool(record.revision))
-        yield from self._file_thread(item, raw, is_new=not is_seen_to)
+        yield from self._file_thread(item, raw, is_new=not self._threads.is_filed(number))
         return self._threads.heading(number)
 
 

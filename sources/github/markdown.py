@@ -8,7 +8,7 @@ _LIST_MARK = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s")
 _FENCE = re.compile(r"\s*(?:(?:[-*+]|\d{1,9}[.)])\s+)?(?P<fence>`{3,}(?!.*`)|~{3,})")
 _OPENER = re.compile(r"\\.|`+|<!--|<(?P<tag>code|pre|a)\b(?P<attributes>[^<>]*)>", re.IGNORECASE)
 _HREF = re.compile(r"""href=["']?([^"'\s]+)""", re.IGNORECASE)
-_LINK = re.compile(r"\[[^\[\]]*\]\(([^()\s]*)[^()]*\)")
+_LINK = re.compile(r"\[[^\[\]]*\]\(([^()\s]*)(?:\s[^()]*)?\)")
 _GAP = "\ufffc"  # Stands for what was taken out, so that the words around it do not meet.
 
 

@@ -44,10 +44,6 @@ class Progress:
     """For each kind of comment, the numbers of the threads for which those must still be fetched."""
     highest_number: int = 0
     """Of the threads that were met."""
-    listed_number: int = 0
-    """The `highest_number` when the list of issues was last read to its end."""
-    untitled: list[int] = field(default_factory=list)
-    """The numbers of the threads that seemed forgotten, and whose comments therefore got no title."""
 
     @classmethod
     def load(cls, repository_id: str, name: str, after: str) -> Self:

@@ -16,14 +16,15 @@ from memcastle_sdk import Link, Raw
 _REPOSITORY = r"[a-z0-9_-]{1,100}/[a-z0-9._-]{1,100}"
 _REFERENCE = re.compile(
     rf"""
-    (?<![a-z0-9_])
+    (?<![a-z0-9])
     (?P<closing> (?:close[sd]?|fix(?:e[sd])?|resolve[sd]?) :? [ \t]{{1,9}} )?
     (?:
-        https?://(?:www\.)?(?P<host>[^/\s]{{1,260}})/(?P<url_repository>{_REPOSITORY})/(?:issues|pull)/
-        | (?<![/&.\\#-]) (?: (?P<repository>{_REPOSITORY})?\# | gh- )
+        <?https?://(?:www\.)?(?P<host>[^/\s]{{1,260}})/(?P<url_repository>{_REPOSITORY})/(?:issues|pull)/
+        | (?<![/._-]) (?: (?P<repository>{_REPOSITORY})\# | gh- )
+        | (?<![&\\#]) \#
     )
     (?P<number>[1-9][0-9]{{0,9}})
-    (?![a-z0-9_])
+    (?![a-z0-9])
     | https?://[^\s<>()]+  # Any other URL is passed over whole, since its fragment may look like a reference.
     """,
     re.IGNORECASE | re.VERBOSE | re.ASCII,

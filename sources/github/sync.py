@@ -68,19 +68,17 @@ class RepositorySync:
 
         The list of issues has the pull requests too, unless issues are off or closed to the token.
         """
-        progress = self._progress
         wanted = self._selection.thread_kinds
         handle = self._discussions.handle_thread
         issues_error = None
         try:
             yield from self._lists.sync("issues", "thread", self._thread_reader, handle)
-            progress.listed_number = progress.highest_number
         except Unreadable as error:
             if not error.is_turned_off:
                 raise
             issues_error = error
         # The pull requests' own list is read if that of the issues failed, or has never yielded an item.
-        if "pull" in wanted and (issues_error or not progress.position("issues").done):
+        if "pull" in wanted and (issues_error or not self._progress.position("issues").done):
             self._thread_reader = self._read_pulls
             try:
                 yield from self._lists.sync("pulls", "pull", self._read_pulls, handle)

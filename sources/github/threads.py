@@ -5,13 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, Self
 
-from progress import Progress
-from stamps import read_stamp
-
 from memcastle_sdk import Raw, filed
 from memcastle_sdk.values import fingerprint
-
-_MAX_UNTITLED = 1_000  # So that a repository's progress fits in a position.
 
 
 @dataclass(frozen=True)
@@ -54,60 +49,36 @@ def _one_line(value: object) -> str:
 class Threads:
     """The headings of one repository's threads: those that this run has met, and those that are filed."""
 
-    def __init__(self, repository_id: str, progress: Progress, comment_kinds: list[str]) -> None:
+    def __init__(self, repository_id: str) -> None:
         self._repository_id = repository_id
-        self._progress = progress
-        self._comment_kinds = comment_kinds
         self._headings: dict[int, Heading] = {}
         self._has_filed = cache(self._has_filed_any)
 
-    def meet(self, thread: Raw, *, selects_by_label: bool) -> Heading:
-        """Remember the heading of a thread that GitHub has just sent, and return it.
-
-        If the user has forgotten the thread's opening document, its comments must not bring the title back.
-        """
-        progress = self._progress
-        number = thread.metadata["number"]
+    def meet(self, thread: Raw) -> Heading:
+        """Remember the heading of a thread that GitHub has just sent, and return it."""
         heading = Heading.of(thread.metadata)
-        if number in self._headings:  # It may be on its way to the palace, where `filed` does not see it.
-            is_forgotten = number in progress.untitled
-        else:
-            is_forgotten = self._was_sent(thread, selects_by_label) and not self.opening_record(number)
-        if is_forgotten:
-            heading = replace(heading, title="")
-            if number not in progress.untitled:
-                progress.untitled = [*progress.untitled, number][-_MAX_UNTITLED:]
-        progress.highest_number = max(progress.highest_number, number)
-        self._headings[number] = heading
+        self._headings[thread.metadata["number"]] = heading
         return heading
 
-    def _was_sent(self, thread: Raw, selects_by_label: bool) -> bool:
-        """Return whether an earlier run must have sent this thread: it listed its number, or filed a comment of it."""
-        progress = self._progress
-        number = thread.metadata["number"]
-        created = read_stamp(thread.metadata.get("occurred_at"))
-        if number <= progress.listed_number and created > progress.floor and not selects_by_label:
-            return True
-        return number in progress.untitled or any(self.filed_comments(kind, number) for kind in self._comment_kinds)
-
-    def take_restored(self) -> list[int]:
-        """Return the threads whose comments got no title although they are filed now, and stop tracking them."""
-        restored = [number for number in self._progress.untitled if self.opening_record(number)]
-        for number in restored:
-            self._progress.untitled.remove(number)
-        return restored
-
     def heading(self, number: int) -> Heading | None:
-        """Return the heading of a thread, or `None` if only GitHub can tell."""
+        """Return the heading of a thread, or `None` if only GitHub can tell.
+
+        That is so if the thread is not filed or was forgotten, and if the host has blanked its state: after a change
+        of settings, or because it holds a secret.
+        """
         if number not in self._headings:
-            record = self.opening_record(number)
+            record = self._opening_record(number)
             heading = Heading.from_state(record.state) if record else None
             if heading:
                 self._headings[number] = heading
         return self._headings.get(number)
 
-    def opening_record(self, number: int) -> filed.Filed | None:
-        """Return what is filed of the issue or the pull request with this number."""
+    def is_filed(self, number: int) -> bool:
+        """Return whether a thread's opening document is filed, and under the present settings."""
+        record = self._opening_record(number)
+        return record is not None and bool(record.revision)
+
+    def _opening_record(self, number: int) -> filed.Filed | None:
         records = filed.lookup([f"{self._repository_id}/{kind}/{number}" for kind in ("issue", "pull")])
         return next(iter(records.values()), None)
 

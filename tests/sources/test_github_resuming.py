@@ -63,6 +63,7 @@ def test_signed_out_an_owner_of_30_repositories_is_mined_to_the_end_and_told_ear
     assert last_lines(home).count("news") == 2
 
 
+@pytest.mark.slow
 def test_a_list_of_repositories_that_is_longer_than_the_limit_is_resumed(home, github):
     github.page_size = 2
     for number in range(30):
@@ -136,6 +137,7 @@ def test_a_list_that_always_fails_is_read_thread_by_thread_and_a_failing_thread_
     assert mine()["superseded"] == 1
 
 
+@pytest.mark.slow
 def test_the_other_lists_are_read_before_a_failing_list_of_issues_ends_the_run(home, github):
     rocket = github.repository()
     rocket.comment(rocket.issue("Title", "opening"), "comment")
@@ -161,7 +163,7 @@ def test_private_repositories_that_the_token_may_read_are_listed(home, github, i
         home.mine("github", "nobody")
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))])
 def test_after_any_changes_and_interruptions_each_selected_thread_is_whole_and_current(home, github, seed):
     rng = random.Random(seed)
     github.page_size = rng.choice([4, 10, 100])

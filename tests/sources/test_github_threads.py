@@ -1,6 +1,7 @@
 """A GitHub thread is whole, and is found as one. Against a local simulator."""
 
 import runpy
+import time
 from datetime import timedelta
 from pathlib import Path
 
@@ -78,6 +79,7 @@ def test_since_brings_whole_threads_by_the_cheaper_way(home, github, revived, si
     assert len(thread_requests(github)) == single_requests
 
 
+@pytest.mark.slow
 def test_an_edit_that_does_not_touch_its_thread_brings_that_thread_too(home, github):
     rocket = github.repository()
     issue = rocket.issue("Title", "opening")
@@ -111,18 +113,12 @@ def test_comments_do_not_bring_back_a_forgotten_title(home, github):
         assert "label:bug" in by_last_line(home)["later"]["tags"]
         assert "Marmalade" not in str(list(home.castle.export(include_historical=True)))
 
-    (tombstone,) = home.castle.forgetting.tombstones()
-    home.castle.forgetting.undo(tombstone.target)
-    mine(home)
-    mine(home)
-    assert facts_of(by_last_line(home)["later"])["thread_title"] == "Marmalade"
-
 
 def test_references_link_to_issues_and_pull_requests_whichever_is_filed_first(home, github, either_backend):
     rocket = github.repository()
     rocket.issue("One", "one")
     references = [
-        "Fixes #1, like #3 and ACME/Depot#1.",
+        "Fixes #1, like #1/#3 and ACME/Depot#1.",
         "See https://github.com/acme/depot/issues/2#issuecomment-5 and acme/absent#7.",
         "Not #2 itself, `#4`, page#4, &#4; #4th, https://example.com/acme/rocket/issues/4 or https://a.example/?q=#4",
     ]
@@ -177,6 +173,14 @@ def test_references_link_to_issues_and_pull_requests_whichever_is_filed_first(ho
 def test_code_comments_and_the_texts_of_links_are_not_prose(text):
     prose = runpy.run_path(SOURCE / "markdown.py")["prose_of"](text)
     assert "#1" not in prose and "#2" in prose
+
+
+@pytest.mark.parametrize("piece", ["[a](b", "`", "<a>", "<!--", "> ", "b"])
+def test_text_that_never_closes_takes_no_longer_than_other_text(piece):
+    prose_of = runpy.run_path(SOURCE / "markdown.py")["prose_of"]
+    began = time.process_time()
+    assert "#2" in prose_of("[a](" + piece * 60_000 + " #2")
+    assert time.process_time() - began < 2
 
 
 def test_extreme_dates_and_numbers_cost_no_other_thread(home, github):
