@@ -22,6 +22,8 @@ class ListPosition:
     """The ETag of the reply to asking from `since`, if that reply was the whole list."""
     done: str = ""
     """The time of the last item that was handled, along with all before it."""
+    page_limit: int = 0
+    """How many items the server puts on a page, if it was seen to give fewer than were asked for."""
     went_by_page: bool = False
     """Whether pages were fetched by their numbers, so that a deletion may have shifted an item out of sight."""
     notes: int = 0

@@ -33,7 +33,6 @@ class Scan:
         self._pager = Pager()
         self._seen: dict[object, str] = {}  # The last time that was seen for each id.
         self._newest = ""
-        self._shortest_full_page: int | None = None
         self._shifted = False
 
     def __iter__(self) -> Iterator[Object | None]:
@@ -70,7 +69,8 @@ class Scan:
                 yield None
                 return
 
-            self._shortest_full_page = min(len(items), self._shortest_full_page or len(items))
+            if len(items) < self._pager.size:
+                position.page_limit = len(items)
             next_since = _overlapping(stamps[-1]) if in_order and stamps else ""
             if is_safe and next_since > position.since:
                 position.since = next_since
@@ -107,7 +107,7 @@ class Scan:
         else:
             position.since = since
             # A new item would go on the page after a full one, and leave its ETag as it is.
-            has_room = item_count < min(self._pager.size, self._shortest_full_page or self._pager.size)
+            has_room = item_count < min(self._pager.size, position.page_limit or self._pager.size)
             position.etag = last_page.headers.get("etag", "") if has_room else ""
 
     def _get_from(self, since: str, etag: str = "") -> Response | None:

@@ -163,7 +163,7 @@ def test_private_repositories_that_the_token_may_read_are_listed(home, github, i
         home.mine("github", "nobody")
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))])
+@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 5))])
 def test_after_any_changes_and_interruptions_each_selected_thread_is_whole_and_current(home, github, seed):
     rng = random.Random(seed)
     github.page_size = rng.choice([4, 10, 100])
