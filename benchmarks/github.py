@@ -50,7 +50,8 @@ def run(bench: Bench) -> None:
     mine("the same, unchanged", home, "big/one", 0, at_most=6)
     mine("the same, after 50 of them were closed", home, "big/one", close(big, big.issues[:50]), at_most=60)
 
-    for revived, at_most in ((50, 60), (2_000, 200)):
+    # A few cost one request for each issue and two for each pull request. Many cost one pass over all the comments.
+    for revived, at_most in ((50, 70), (2_000, 200)):
         github.clock += timedelta(days=2)
         since = github.clock.date()
         documents = close(big, big.issues[-revived:])
