@@ -28,6 +28,8 @@ _HASH_BITS = 8 * _HASH_BYTES
 # In a script without spaces, each character counts as a word.
 _ONE_UNSPACED = UNSPACED.pattern.removesuffix("+")
 _WORD = re.compile(rf"{_ONE_UNSPACED}|(?:(?!{_ONE_UNSPACED})\w)+")
+# A transcript's line of activity.
+_WORK_LINE = re.compile(r"^(?:(?P<call>\[tool: [^\]\n]*\])|\[failed\]|\[branch: ).*", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,12 +123,43 @@ def strike(pieces: Sequence[str], marks: frozenset[int]) -> list[str]:
     """
     words_by_piece = [list(_WORD.finditer(piece)) for piece in pieces]
     words = [word[0] for piece_words in words_by_piece for word in piece_words]
-    flags = iter(_struck_flags(words, marks))
+    struck = _struck_flags(words, marks)
+    for number in _struck_in_outline(pieces, words_by_piece, marks):
+        struck[number] = 1
+    flags = iter(struck)
     remains = []
     for piece, piece_words in zip(pieces, words_by_piece, strict=True):
         flagged = [(word, next(flags)) for word in piece_words]
         remains.append(_without_struck(piece, flagged))
     return remains
+
+
+def _struck_in_outline(
+    pieces: Sequence[str], words_by_piece: list[list[re.Match[str]]], marks: frozenset[int]
+) -> Iterator[int]:
+    """Yield the numbers of a transcript's words that lie in a marked run once the details of its work are left out.
+
+    Marks may have been made when a tool call was only `[tool: NAME]`. A short remark between two calls is known only
+    by runs that reach into them. The details go with the word before them.
+    """
+    text = "".join(pieces)
+    is_detail = bytearray(len(text))
+    for line in _WORK_LINE.finditer(text):
+        start = line.end("call") if line["call"] else line.start()
+        is_detail[start : line.end()] = b"\1" * (line.end() - start)
+    if not any(is_detail):
+        return
+    outline: list[str] = []
+    anchors: list[int] = []  # For each word of the text, the last word of the outline that is not after it.
+    offset = 0
+    for piece, piece_words in zip(pieces, words_by_piece, strict=True):
+        for word in piece_words:
+            if not is_detail[offset + word.start()]:
+                outline.append(word[0])
+            anchors.append(len(outline) - 1)
+        offset += len(piece)
+    flags = _struck_flags(outline, marks)
+    yield from (number for number, anchor in enumerate(anchors) if anchor >= 0 and flags[anchor])
 
 
 def _struck_flags(words: Sequence[str], marks: frozenset[int]) -> bytearray:
