@@ -69,6 +69,8 @@ class Capabilities(Strict):
     incremental: bool = False
     retains_raw: bool = False
     needs_credentials: bool = False
+    lasting_state: bool = False
+    """Whether `filed` gives back a document's state even when the host wants it again. Its revision is still empty."""
 
 
 DefaultPlace = Annotated[str, matching(DEFAULT_PLACE, "a path that starts with `/`, `~` or `${NAME:-~/…}`")]

@@ -30,7 +30,7 @@ def test_a_typed_prompt_takes_no_number_and_what_was_filed_of_an_envelope_is_ret
     assert [id.partition("+")[0] for id in ids(home)] == ["session-1/2", "session-1/3", "session-1/5"]
 
 
-@pytest.mark.parametrize("forgotten", [None, "parent only"])
+@pytest.mark.parametrize("forgotten", [None, "parent only", "fork only"])
 def test_a_fork_that_is_read_before_its_parent_keeps_its_ending_when_all_is_filed_again(home, forgotten):
     parent = Claude().user("question")
     fork = parent.fork("s2").assistant("fork only")
@@ -42,3 +42,15 @@ def test_a_fork_that_is_read_before_its_parent_keeps_its_ending_when_all_is_file
     home.set(chunk_chars=2_000)  # Like an upgrade, this makes every document stale.
     mine(home, "claude", {})
     assert home.texts() == before
+
+
+def test_a_shorter_fork_takes_nothing_from_its_parent_when_all_is_filed_again(home):
+    parent = Claude().user("first").user("question")
+    fork = parent.fork("s2").user("its own")
+    mine(home, "claude", {"b.jsonl": parent.assistant("parent only")})
+    mine(home, "claude", {"a.jsonl": fork})
+    before = home.texts()
+    home.set(chunk_chars=2_000)
+    mine(home, "claude", {})
+    assert home.texts() == before
+    assert sorted(document["thread"] for document in documents(home)) == ["s1", "s1", "s2"]

@@ -36,6 +36,8 @@ class RunSpec:
     """What to tell the user if the server asks for a credential."""
     home: Path | None = None
     """The user's home folder, if the working directories that the source names may be on this machine."""
+    has_lasting_state: bool = False
+    """The source wants the states of stale documents too."""
 
     def key(self, identity: Identity) -> SourceKey:
         """Return the key under which an identity's cursor is saved."""
@@ -56,6 +58,7 @@ class RunSpec:
             wing=wing,
             wing_is_chosen=bool(self.wing),
             locator=key.locator,
+            has_lasting_state=self.has_lasting_state,
         )
 
     def apply_account(self, identity: Identity) -> Identity:

@@ -38,6 +38,8 @@ class Filer:
     wing_is_chosen: bool
     """Whether the user named the wing. If so, this identity takes over the documents that it meets."""
     locator: str
+    has_lasting_state: bool = False
+    """Whether a stale document keeps its state in what the source is told, and loses only its revision."""
 
 
 class Piece(NamedTuple):

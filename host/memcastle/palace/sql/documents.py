@@ -122,12 +122,15 @@ def _select_in_collection(db: Session, filer: Filer, sql: str, **values: Any) ->
 
 
 def _select_filed(db: Session, filer: Filer, sql: str, **values: Any) -> list[Filed]:
-    """Run a form of `_FILED`. A stale document gets no revision or state, so that its source sends it again."""
+    """Run a form of `_FILED`. A stale document gets no revision, and as a rule no state, so that it is sent again."""
     is_stale = cache(partial(filing.is_stale, filer))  # Most documents have the same recipe, owner and wing.
-    return [
-        Filed(id, "", "") if is_stale(recipe, owner, wing) else Filed(id, revision, state)
-        for id, revision, state, recipe, owner, wing in _select_in_collection(db, filer, sql, **values)
-    ]
+    records = []
+    for id, revision, state, recipe, owner, wing in _select_in_collection(db, filer, sql, **values):
+        if is_stale(recipe, owner, wing):
+            records.append(Filed(id, "", state if filer.has_lasting_state else ""))
+        else:
+            records.append(Filed(id, revision, state))
+    return records
 
 
 def _plan_documents(db: Session, filer: Filer, page: FilingPage, now: times.Micros, tally: Tally) -> list[Planned]:

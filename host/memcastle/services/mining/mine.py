@@ -218,6 +218,7 @@ def _running(
         yes=asked.yes,
         account=checked.account if is_account_unknown_to_source else None,
         is_local=entry.manifest.is_local,
+        has_lasting_state=entry.manifest.capabilities.lasting_state,
         home=config.folders.home if entry.manifest.is_local else None,
         sign_in_help=checked.accounts.sign_in_help(checked.account),
     )
