@@ -9,13 +9,20 @@ from memcastle.config.workspaces import find_workspace
 
 SOURCE = """
 def acquire(self, run):
-    yield Raw("one", "some text", {"folder": run.request.options["folder"]})
+    yield Raw(run.request.options.get("id", "one"), "some text", {"folder": run.request.options["folder"]})
 def normalize(self, raw):
     from memcastle_sdk import Activity, Workspace
     activity = Activity(edited=["a.py", "/etc/hosts"])
-    return Document(raw.body, project="guess", room="guess", workspace=Workspace(**raw.metadata), activity=activity)
+    where = {"workspace": Workspace(**raw.metadata), "metadata": {"cwd": raw.metadata["folder"]}}
+    return Document(raw.body, kind="transcript", project="guess", room="guess", activity=activity, **where)
 """
-MANIFEST = '[permissions.filesystem]\nread = ["locator"]\n[options.folder]\ndescription = "Where the work was"'
+MANIFEST = """
+[permissions.filesystem]
+read = ["locator"]
+[options]
+folder.description = "Where the work was"
+id.description = "The document's id"
+"""
 
 
 def git(folder, *words):
@@ -81,10 +88,28 @@ def test_files_notes_and_transcripts_of_a_worktree_are_in_one_project(home, kiln
     assert document["activity"] == [["edited", "core/pkg/a.py"], ["edited", "/etc/hosts"]]
 
     shutil.rmtree(home.path / "hotfix")
-    home.set(chunk_chars=999)
-    assert home.mine("tested", kiln, {"folder": str(subfolder)})["documents"] == 1
-    drawer = home.castle.search("some text")[0].drawer
-    assert (drawer.project, drawer.room_name) == ("kiln", "kiln")
+    assert home.mine("tested", kiln, {"folder": str(subfolder), "id": "later"}, full=True)["documents"] == 1
+    exchanges = [drawer for drawer in home.drawers() if drawer["content"] == "some text"]
+    assert [(drawer["project"], drawer["room_name"]) for drawer in exchanges] == [("kiln", "kiln")] * 2
+
+
+@pytest.mark.parametrize("step", ["mine", "forget"])
+def test_notes_that_are_in_a_project_named_for_their_worktree_count_as_the_repositorys(home, kiln, step):
+    home.mine(kiln)
+    home.castle.drawers.note("w", "notes", "A note.", uri=str(home.path / "hotfix/core"), project="hotfix")
+    home.castle.drawers.note("w", "notes", "Labelled by hand.", uri=str(kiln), project="loom")
+    if step == "mine":
+        home.set(chunk_chars=999)
+        home.mine(kiln)
+        assert sorted(drawer["project"] for drawer in home.drawers()) == ["kiln", "kiln", "loom"]
+    else:
+        home.castle.forgetting.forget("kiln", project=True)
+        assert home.texts() == ["Labelled by hand."]
+
+
+def test_a_folder_that_only_looks_like_a_worktree_is_its_own_project(home):
+    assert find_workspace("/gone/git-worktrees/kiln", None, home.path).project == "kiln"
+    assert find_workspace(str(home.write({}, "old-worktrees/kiln")), None, home.path).project == "kiln"
 
 
 def test_a_clone_keeps_its_folders_name_unless_the_transcript_names_another_repository(home, kiln):

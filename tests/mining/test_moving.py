@@ -149,6 +149,57 @@ def test_an_export_moves_to_another_home_on_another_computer(home, tmp_path, cac
     other.close()
 
 
+def test_the_folder_that_it_was_moved_into_is_not_taken_for_its_new_path(home, moved):
+    old, other = moved
+    work = home.write({}, "work")
+    new = other.rename(work / "project")
+    assert f"memcastle move {old} {new}`" in home.error("move", old, work)["help"]
+    (work / "a.txt").touch()
+    assert f"{work}/a.txt`" in home.error("move", old / "a.txt", work)["help"]
+
+
+def test_a_move_into_a_mined_folder_is_noticed_once(home, moved):
+    old, other = moved
+    home.mine(work := home.write({"c.txt": "More."}, "work"))
+    other.rename(work / "project")
+    assert f"`memcastle move {old} {work}/project`" in home.mine(work)["warnings"][0]
+    assert home.mine(work)["warnings"] == []
+
+
+@pytest.mark.usefixtures("either_backend")
+def test_an_export_from_before_the_move_brings_nothing_back(home):
+    old = home.write(FILES)
+    home.mine(old)
+    backup = list(home.castle.export(include_historical=True))
+    home.castle.forgetting.forget(str(old / "secret.txt"))
+    home.castle.move(old, old.rename(home.path / "other"))
+    imported = home.castle.import_(backup)
+    assert (imported.documents, imported.drawers, imported.kept) == (0, 0, 2)
+    assert home.castle.forgetting.forget("other", project=True).documents == 2
+
+
+def test_a_merge_that_erases_or_joins_two_living_folders_needs_a_yes(home, moved):
+    old, new = moved
+    home.mine(new)
+    home.write(FILES)
+    assert "still there" in home.error("move", old, new)["error"]
+    home.castle.forgetting.forget(str(new / "a.txt"))
+    assert home.error("move", old, new)["code"] == "move::merge_refused"
+    assert "The valve sticks." in home.texts()
+    assert home.json("move", old, new, "--yes")["erased"] == 1
+    assert home.texts(historical=True) == ["The pump is new."]
+
+
+def test_a_merge_keeps_what_was_corrected_or_deleted_by_hand(home, moved):
+    old, new = moved
+    castle = home.castle
+    castle.drawers.supersede(castle.search("valve")[0].drawer.id, "The valve is mended.")
+    castle.drawers.delete(castle.search("pump")[0].drawer.id)
+    home.mine(new)
+    castle.move(old, new)
+    assert home.texts() == ["The valve is mended."]
+
+
 def test_a_move_that_makes_no_sense_changes_nothing(home, moved):
     old, new = moved
     before = home.drawers(historical=True)

@@ -99,6 +99,27 @@ def test_a_forgotten_session_stays_forgotten_when_it_goes_on_even_in_a_copy(home
     assert home.texts() == ["first", "other", "second"]
 
 
+def test_an_import_does_not_continue_a_forgotten_session(home, file, tmp_path):
+    file(first=exchange(), second=exchange(), other=exchange("other", "/logs/two.jsonl"))
+    elsewhere = list(home.castle.export())
+    home.environ["MEMCASTLE_PALACE_PATH"] = str(tmp_path / "palace")
+    file(first=exchange())
+    home.castle.forgetting.forget(SESSION)
+    assert any("forgotten here" in warning for warning in home.castle.import_(elsewhere).warnings)
+    assert home.texts() == ["other"]
+
+
+@pytest.mark.usefixtures("either_backend")
+@pytest.mark.parametrize("target", [SESSION, "/logs"])
+def test_a_session_whose_text_is_gone_can_still_be_closed(home, file, target):
+    file(first=exchange())
+    home.castle.forgetting.forget(home.drawers()[0]["id"])
+    home.castle.forgetting.forget(target)
+    assert skips(file(second=exchange())) == {"forgotten": 1}
+    with fails("forget::not_found"):
+        home.castle.forgetting.forget(target)
+
+
 def test_a_forgotten_folder_takes_no_new_transcript_but_a_forgotten_source_does(home, file):
     file(a=exchange("a", "/logs/private/a.jsonl"), b=exchange("b", "/logs/b.jsonl"))
     home.castle.forgetting.forget("/logs/private")
@@ -141,7 +162,8 @@ def test_comments_keep_no_quotation_of_a_forgotten_opening(home, file):
 
 @pytest.mark.usefixtures("either_backend")
 def test_a_project_is_forgotten_with_its_notes_but_only_when_it_is_called_one(home, file):
-    file(first=exchange(project="Kiln"), kept={"project": "loom"})
+    file(first=exchange(project="Kiln"), kept={"project": "loom"}, apart={"project": "kiln", "uri": "/apart"})
+    home.castle.forgetting.forget("/apart")
     home.castle.note("A note.", folder=home.write({}, "kiln"))
     (home.path / "kiln").rmdir()
     assert "--project" in home.error("forget", "kiln", "--yes")["help"]

@@ -58,9 +58,10 @@ class MovingSuite(WithClerk):
         assert (clerk.drawer("kept").id, clerk.found("kept"), clerk.faults()) == (drawer_id, ["kept"], [])
 
     def test_transcripts_change_their_project_by_their_working_directory(self, clerk: Clerk, moving: Moving) -> None:
-        transcript = clerk.document("talk", "talk", room="Rocket", metadata={"cwd": "/code"})
-        clerk.commit(replace(transcript, kind="transcript"))
-        later = replace(FILER, recipe="later:1")
-        assert moving.workspaces(later) == [FiledWorkspace("/code", "Rocket")]
-        moving.change_projects(later, {FiledWorkspace("/code", "Rocket"): "kiln"}, "sessions")
+        key = SourceKey(FILER.source, None, "/logs", clerk.palace.machine())
+        assert clerk.palace.runs.take_turn(key, clerk.job.fence)
+        document = clerk.document("talk", "talk", room="Rocket", metadata={"cwd": "/code"})
+        clerk.commit(replace(document, kind="transcript", placement=replace(document.placement, owner=key.id)))
+        assert moving.workspaces() == [FiledWorkspace("/code", "Rocket")]
+        moving.change_projects({FiledWorkspace("/code", "Rocket"): "kiln"})
         assert (clerk.drawer("talk").project, clerk.drawer("talk").room_name) == ("kiln", "kiln")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from memcastle.cli.options import Yes
 from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import abbreviate_home
@@ -18,6 +19,7 @@ def move(
         str | None, typer.Option(metavar="NAME", help="OLD was on this machine of a shared palace.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count what would move, and change nothing.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Tell the palace that a folder has moved, so that nothing is filed twice.
 
@@ -29,7 +31,7 @@ def move(
     No file is touched.
     """
     with ProgressDisplay("Moving") as display:
-        moved = terminal.castle.move(old, new, from_machine=from_machine, dry_run=dry_run, observer=display)
+        moved = terminal.castle.move(old, new, from_machine=from_machine, dry_run=dry_run, yes=yes, observer=display)
     terminal.answer(moved, lambda: _lines(moved))
 
 

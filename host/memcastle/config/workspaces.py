@@ -33,8 +33,8 @@ class Workspace:
         return path.removeprefix(self.top + "/") if self.top else path
 
 
-def find_workspace(folder: str, repository_url: str | None, home: Path | None) -> Workspace:
-    """Return a working directory's project. With `home=None` it is on another computer, and no file is read.
+def find_workspace(folder: str, repository_url: str | None, home: Path | None = None) -> Workspace:
+    """Return a working directory's project. Without `home` it is on another computer, and no file is read.
 
     The first of these decides: a project file; the repository that the transcript names; the repository that the folder
     lies in; a well-known layout of worktrees; the folder's name. A home folder is no project.
@@ -56,6 +56,8 @@ def find_workspace(folder: str, repository_url: str | None, home: Path | None) -
             top = folder.removesuffix(inner_path) if folder.endswith(inner_path) else str(checkout)
         if project:
             return Workspace(folder, project, top or folder)
+        if not checkout and worktree and os.path.isdir(worktree.top):
+            worktree = top = None  # It only looks like one.
 
     name = named or (worktree.repository if worktree else None)
     if name:

@@ -10,7 +10,7 @@ from memcastle.jobs.lease import Lease
 from memcastle.mining.prepare import Preparer, admit, is_older
 from memcastle.mining.reading import PageReader
 from memcastle.mining.report import Report
-from memcastle.mining.reprojecting import correct_projects
+from memcastle.mining.reprojecting import Projects
 from memcastle.mining.run_spec import RunSpec
 from memcastle.mining.writer import Writer
 from memcastle.model import limits, times
@@ -59,7 +59,8 @@ class PageLoop:
         self._bookmark = Bookmark(cursor=None, recipe=f"{spec.recipe} {wing}", wing=chosen_wing, covers=covers)
 
         default_room = name_from(clean(identity.room), "documents")
-        self._prepare = Preparer(self._filer, default_room, spec.settings.chunk_chars, clean, spec.home)
+        projects = Projects(palace, spec.home)
+        self._prepare = Preparer(self._filer, default_room, spec.settings.chunk_chars, clean, projects.workspace)
         self._reader = PageReader(sandbox, spec, identity, report, lease)
         self._writer = Writer(palace.documents, self._filer, report, sandbox.clock)
         sandbox.serve_filed(self._writer)
@@ -68,8 +69,8 @@ class PageLoop:
         is_outdated = saved.recipe != self._bookmark.recipe or saved.wing != chosen_wing
         # A full run ignores the cursors of other jobs, but goes on from the one that it saved itself.
         is_resumed = lease is not None and saved.job_id == lease.job.id
-        if is_outdated and lease:
-            correct_projects(palace, self._filer, default_room, spec.home, clean)
+        if is_outdated and saved.recipe and lease:
+            projects.correct(clean)
         if is_outdated or (spec.full and not is_resumed):
             self._start_afresh()
         else:

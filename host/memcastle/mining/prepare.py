@@ -1,9 +1,8 @@
 """Check what a source returned, redact it and cut it, ready to be filed."""
 
 import json
-from collections.abc import Sequence
-from functools import lru_cache, partial
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from memcastle.config.workspaces import Workspace, find_workspace
@@ -48,13 +47,18 @@ def is_older(raw: RawDocument, other: RawDocument) -> bool:
 class Preparer:
     """Redacts and cuts normalized documents. Any thread may call it.
 
-    `home` is the user's home folder. Without it, workspaces are taken to be on another computer.
+    `workspace_of` takes a working directory and its repository's URL. By default it reads no file.
     """
 
     def __init__(
-        self, filer: Filer, default_room: str, chunk_chars: int, clean: Cleaner, home: Path | None = None
+        self,
+        filer: Filer,
+        default_room: str,
+        chunk_chars: int,
+        clean: Cleaner,
+        workspace_of: Callable[[str, str | None], Workspace] = find_workspace,
     ) -> None:
-        self._find_workspace = lru_cache(partial(find_workspace, home=home))
+        self._find_workspace = lru_cache(workspace_of)
         self._filer = filer
         self._default_room = default_room
         self._chunk_chars = chunk_chars
@@ -104,7 +108,6 @@ class Preparer:
             pieces=[Piece(text, content_hash(text)) for text in self._cut(document, cuts) if text.strip()],
             thread=ThreadPlace(thread, place, clean.label(extras.thread_title)),
             activity=self._activity(extras, workspace),
-            project_is_guess=workspace is not None and workspace.is_guess,
         )
 
     def _activity(self, extras: Extras, workspace: Workspace | None) -> Activity:

@@ -9,7 +9,6 @@ from memcastle.model import forgetting
 from memcastle.model.contract import Link, Removal
 from memcastle.model.drawers import content_hash
 from memcastle.model.jobs import Progress
-from memcastle.model.names import name_problem
 from memcastle.model.threads import Activity, ThreadPlace
 from memcastle.model.times import Micros, is_plausible
 
@@ -88,8 +87,6 @@ class Incoming:
     thread: ThreadPlace | None = None
     """With `activity`, what a backend that has the part `Threads` stores too."""
     activity: Activity = field(default_factory=list)
-    project_is_guess: bool = False
-    """Whether the project is only a folder's name. If so, a project that is filed already stays."""
 
     @property
     def thread_id(self) -> str:
@@ -237,8 +234,6 @@ def plan(
             return None
         if known.status == "filed" and not _may_move(filer, known.placement.owner):
             document = replace(document, placement=known.placement)
-        elif document.project_is_guess and known.placement.project:
-            document = _with_project(document, known.placement.project)
         if known.forgotten:
             document = _without_forgotten(document, known.forgotten)
 
@@ -351,10 +346,3 @@ def without_labels(document: Incoming) -> Incoming:
     placement = replace(document.placement, title=None)
     thread = document.thread._replace(title=None) if document.thread else None
     return replace(document, placement=placement, metadata={}, thread=thread, activity=[])
-
-
-def _with_project(document: Incoming, project: str) -> Incoming:
-    """Return a document in another project. A room that is named for the project goes with it."""
-    placement = document.placement
-    room = project if placement.room == placement.project and not name_problem(project, "room") else placement.room
-    return replace(document, placement=replace(placement, project=project, room=room))

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 _HOME = r"(?:/home/[^/]+|/Users/[^/]+|/var/home/[^/]+|/root|(?:[A-Za-z]:|/mnt/[a-z])/Users/[^/]+)"
-_USUAL_HOME = re.compile(_HOME)
+_USUAL_HOME = re.compile(_HOME, re.IGNORECASE)
 
 # Where agents and people put worktrees. Each pattern matches the top of one, and the first that matches counts.
 _LAYOUTS = [
@@ -13,7 +13,7 @@ _LAYOUTS = [
         r".*/\.codex/worktrees/[^/]+/(?P<name>[^/]+)",
         r".*/(?:\.cursor/worktrees|\.windsurf/worktrees|\.claude-worktrees|conductor/workspaces)/(?P<name>[^/]+)/[^/]+",
         r"(?P<checkout>.*?/(?P<name>[^/]+))/(?:\.[\w-]+/worktrees|\.worktrees|\.conductor)/[^/]+",
-        r".*/(?P<name>[^/.][^/]*)[.-]worktrees/[^/]+",
+        r".*/(?!(?:git|my|code|dev|agent|claude|codex)-worktrees/)(?P<name>[^/.][^/]*)[.-]worktrees/[^/]+",
     )
 ]
 

@@ -13,6 +13,7 @@ from datetime import datetime
 from hashlib import blake2b
 from typing import Literal
 
+from memcastle.model.moves import FiledWorkspace
 from memcastle.model.serial import Result
 from memcastle.model.terms import UNSPACED
 from memcastle.model.threads import ThreadKey
@@ -49,6 +50,8 @@ class Target:
     """More to forget. Like `project`, it is set only for a backend that has the part `Threads`."""
     project: str | None = None
     """The project whose documents and written drawers are all to go. Letter case does not matter."""
+    misfiled: list[FiledWorkspace] = field(default_factory=list)
+    """The workspaces whose transcripts and notes belong to `project`, and have yet to be moved there."""
 
 
 LeftoverReason = Literal["same_text", "similar_text", "similar_address"]

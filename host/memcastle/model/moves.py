@@ -16,11 +16,19 @@ class Move:
     from_machine: str
     old_project: str | None = None
     new_project: str | None = None
-    """The notes that were written under `old`, in `old_project`, go to this one."""
+    """The files and notes under `old` that are in `old_project` go to this one."""
 
     def covers(self, path: str) -> bool:
         """Return whether a path is `old`, or lies under it."""
         return path == self.old or path.startswith(self.old + "/")
+
+    def is_from(self, collection: str) -> bool:
+        """Return whether a collection holds the old machine's paths. A named account follows that name in brackets."""
+        return collection == self.from_machine or collection.startswith(f"{self.from_machine} (")
+
+    def collection(self, collection: str) -> str:
+        """Return the collection in which a moved document of this one belongs."""
+        return self.machine + collection.removeprefix(self.from_machine) if self.is_from(collection) else collection
 
     def apply(self, value: Any) -> Any:
         """Return a text or any other JSON value, with `new` in place of `old` at the start of each path in it."""
@@ -43,6 +51,8 @@ class Moved(Result):
     """How many documents, with those that are deleted or forgotten."""
     merged: int
     """How many of them had been filed from the new place too, and are now one."""
+    erased: int
+    """How many of those lose text, since it was forgotten at the new place."""
     notes: int
     sources: int
     """How many identities, each with its cursor."""
@@ -57,7 +67,7 @@ class Moved(Result):
 
 
 class FiledWorkspace(NamedTuple):
-    """A working directory in the metadata of filed transcripts, and the project that those are in."""
+    """A folder in which transcripts or notes were made, and the project that those are in."""
 
     folder: str
     project: str

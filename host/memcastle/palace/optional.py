@@ -17,7 +17,6 @@ from memcastle.palace.backend import Backend
 
 if TYPE_CHECKING:
     from memcastle.model.events import Observer
-    from memcastle.model.filing import Filer
     from memcastle.model.moves import FiledWorkspace, Move, Moved
     from memcastle.model.scrubbing import UnfinishedErasure
     from memcastle.model.threads import ThreadKey
@@ -103,7 +102,7 @@ REDACTION_HISTORY = OptionalPart[RedactionHistory]("redaction_history", Redactio
 class Threads(Protocol):
     """Store each document's `Incoming.thread` and `activity`, and give them back in `Origin` and `DocumentRecord`.
 
-    `Erasure` obeys `Target.threads` and `Target.project`. `Documents.commit` files nothing new in a thread, or under a
+    `Erasure` obeys `Target.threads`, `project` and `misfiled`. Neither a mine nor an import adds to a thread, or to a
     path of transcripts, that was forgotten whole. Without this part, `forget` takes neither a thread nor a project.
     """
 
@@ -127,11 +126,11 @@ class Moving(Protocol):
         hold for it.
         """
 
-    def workspaces(self, filer: "Filer") -> list["FiledWorkspace"]:
-        """Return each `cwd` in the metadata of the collection's transcripts that have a project and another recipe."""
+    def workspaces(self) -> list["FiledWorkspace"]:
+        """Return where this machine's transcripts and notes were made, by their metadata's `cwd` and their `uri`."""
 
-    def change_projects(self, filer: "Filer", projects: dict["FiledWorkspace", str | None], room: str) -> None:
-        """Give those transcripts new projects. One in a room named for its project goes to the new one's, or `room`."""
+    def change_projects(self, projects: dict["FiledWorkspace", str | None]) -> None:
+        """Give those transcripts and notes new projects. A transcript's room that is named for its project follows."""
 
 
 MOVING = OptionalPart[Moving]("moving", Moving)

@@ -413,15 +413,18 @@ class Castle:
         *,
         from_machine: str | None = None,
         dry_run: bool = False,
+        yes: bool = False,
         observer: Observer | None = None,
     ) -> "Moved":
         """Tell the palace, the miners and the triggers that the folder or file `old` is now at `new`.
 
         Documents keep their ids and history. `from_machine` names the machine of a shared palace that `old` was on.
+        `yes` agrees to merge documents where `observer.confirm` would be asked.
         """
         from memcastle.services.transfer.move import move
 
-        return move(self._context, os.fspath(old), os.fspath(new), from_machine, dry_run, observer or Observer())
+        paths = (os.fspath(old), os.fspath(new))
+        return move(self._context, *paths, from_machine, dry_run=dry_run, yes=yes, observer=observer or Observer())
 
     def audit(self) -> Job:
         """Check all that is derived from the texts, and return the completed job. Its result has the `findings`."""

@@ -11,7 +11,6 @@ _WRAPPED = re.compile(
     rf"^(?:[A-Za-z0-9+/]{{64,}}+\n\n?){{{_MIN_WRAPPED_LINES},}}+(?:[A-Za-z0-9+/]*+==?$|[A-Za-z0-9+/]{{16,}}+$)?",
     re.MULTILINE,
 )
-_WEB_TOKEN = re.compile(r"(eyJ(?<![\w+/-]eyJ)[\w-]{10,1000}+\.[\w-]++\.[\w-]*+)")
 
 
 def without_blobs(text: str) -> str:
@@ -19,12 +18,10 @@ def without_blobs(text: str) -> str:
     windows = range(0, len(text) - _WINDOW, _WINDOW)
     if "base64," not in text and all(" " in text[start : start + _WINDOW] for start in windows):
         return text
-    # Private keys and web tokens are left whole, so that the host knows them and redacts all of them.
+    # A private key is left whole, so that the host knows it and redacts all of it.
     if "PRIVATE KEY" not in text:
         text = _WRAPPED.sub(_replace_wrapped, text)
-    parts = _WEB_TOKEN.split(text)  # Every second part is a token.
-    parts[::2] = map(without_base64, parts[::2])
-    return "".join(parts)
+    return without_base64(text)
 
 
 def _replace_wrapped(lines: re.Match[str]) -> str:

@@ -18,6 +18,7 @@ _LONGEST_DROPPED_CHARS = 200
 _WORD = re.compile(r"[!#-~]+")  # ASCII without spaces or double quotes, which part the strings of compact JSON.
 _PLAIN_WORD = re.compile(r"\W*(?:[A-Za-z][a-z]{0,11}|\d{1,6})?\W*")
 _BASE64 = re.compile(r"(?:data:[\w.+/-]{1,80};base64,[A-Za-z0-9+/=]*|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{500,}=*)")
+_WEB_TOKEN = re.compile(r"(eyJ(?<![\w+/-]eyJ)[\w-]{10,1000}+\.[\w-]++\.[\w-]*+)")
 _BASE64_WINDOW = 250  # Half of the shortest run that `_BASE64` matches, so any such run covers a whole window.
 _MIN_MILLISECONDS = 1e11  # No time in seconds is this large, and none in milliseconds this small.
 
@@ -95,11 +96,16 @@ def head_of(text: str, max_chars: int) -> str:
 
 
 def without_base64(text: str) -> str:
-    """Replace each base64 data URL, and each run of 500 or more base64 characters, with `[binary data]`."""
+    """Replace each base64 data URL, and each run of 500 or more base64 characters, with `[binary data]`.
+
+    A web token is left whole, so that the host knows it and redacts all of it.
+    """
     # A run that long has no space in it, which is far quicker to rule out than to search for.
     windows = range(0, len(text) - _BASE64_WINDOW, _BASE64_WINDOW)
     if "base64," in text or any(" " not in text[start : start + _BASE64_WINDOW] for start in windows):
-        return _BASE64.sub("[binary data]", text)
+        parts = _WEB_TOKEN.split(text)  # Every second part is a token.
+        parts[::2] = [_BASE64.sub("[binary data]", part) for part in parts[::2]]
+        return "".join(parts)
     return text
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from memcastle.model.addresses import Fit, NamedAddress
 from memcastle.model.forgetting import Target
 from memcastle.palace.sql.dialect import Session
+from memcastle.palace.sql.reprojecting import transcripts
 from memcastle.palace.sql.thread_tombstones import DOCUMENTS_OF_THREADS
 
 _PAGE_ROWS = 10_000
@@ -39,6 +40,8 @@ def find_coverage(db: Session, target: Target) -> Coverage:
         coverage.covered.update(rows)
     if target.project:
         coverage.covered.update(rows_of_project(db, "documents", target.project))
+    if target.misfiled:
+        coverage.covered.update(found.row for found in transcripts(db) if found.workspace in target.misfiled)
     coverage.lookalikes -= coverage.covered
     return coverage
 

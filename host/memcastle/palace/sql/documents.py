@@ -136,7 +136,7 @@ def _select_filed(db: Session, filer: Filer, sql: str, **values: Any) -> list[Fi
 def _plan_documents(db: Session, filer: Filer, page: FilingPage, now: times.Micros, tally: Tally) -> list[Planned]:
     """Return a plan for each document of the page that needs writing, and count every outcome in `tally`."""
     known_by_id = _load_known(db, filer, [document.id for document in page.documents])
-    tombstones = ThreadTombstones(db, filer, page.documents)
+    tombstones = ThreadTombstones(db, filer.source, filer.collection, page.documents)
     plans = []
     for document in page.documents:
         row, known = known_by_id.get(document.id, (0, None))

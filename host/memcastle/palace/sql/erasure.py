@@ -11,6 +11,7 @@ from memcastle.palace.sql.coverage import find_coverage, rows_of_project
 from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, reads, writes
 from memcastle.palace.sql.leftovers import find_leftovers
+from memcastle.palace.sql.reprojecting import notes
 from memcastle.palace.sql.rows import as_json, chain_of, mark_for_refetch, rows_of_documents
 from memcastle.palace.sql.scrubbing import SqlScrubbing, schedule_scrub
 from memcastle.palace.sql.texts import delete_texts
@@ -18,6 +19,12 @@ from memcastle.palace.sql.texts import delete_texts
 TOMBSTONE_COLUMNS = ("document", "target", "marks", "created_at")
 
 _NOT_YET_FORGOTTEN = "SELECT row FROM documents WHERE status != 'forgotten' AND row IN :rows"
+
+# Of some forgotten documents, those whose thread or folder of transcripts this label has yet to close.
+_STILL_OPEN = """
+    SELECT row FROM documents WHERE row IN :rows AND (:any OR kind = 'transcript')
+    AND row NOT IN (SELECT document FROM tombstones WHERE target = :label)
+"""
 
 # The retired documents that are children of some documents.
 _RETIRED_CHILDREN = """
@@ -144,7 +151,8 @@ class SqlErasure(Part):
     @writes
     def undo(self, db: Session, target: Target) -> int:
         db.lock(PALACE_LOCK)
-        covered = list(find_coverage(db, target).covered)
+        # What was forgotten by itself stays so when its project is let back in.
+        covered = [] if target.project else list(find_coverage(db, target).covered)
         lifted = db.column(_LIFT_TOMBSTONES, labels=_covered_labels(db, target), rows=covered)
         documents = sorted(set(lifted))
         db.run(_UNMARK_FORGOTTEN, rows=documents)
@@ -189,8 +197,12 @@ def _plan_erasure(db: Session, target: Target) -> _ErasurePlan:
         # What was deleted before its parent moved still has the old address.
         children = db.column(_RETIRED_CHILDREN, rows=documents)
         plan.documents = sorted(set(documents + children))
+        if not plan.documents and (target.threads or target.label.startswith("/")):
+            is_thread = bool(target.threads)
+            plan.documents = db.column(_STILL_OPEN, rows=list(coverage.covered), label=target.label, any=is_thread)
         if target.project:
             written = rows_of_project(db, "drawers", target.project)
+            written += [row for row, workspace in notes(db).items() if workspace in target.misfiled]
             for drawer_id in db.column("SELECT id FROM drawers WHERE row IN :rows", rows=written):
                 plan.drawers.update(chain_of(db, drawer_id))
     else:

@@ -5,7 +5,7 @@ and a current drawer brings back its room if that was deleted.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
 from functools import cache, partial
@@ -29,8 +29,10 @@ from memcastle.palace.sql.dialect import IndexedText, Session, batches
 from memcastle.palace.sql.erasure import TOMBSTONE_COLUMNS
 from memcastle.palace.sql.hierarchy import open_room
 from memcastle.palace.sql.page_writer import DOCUMENT_COLUMNS, LINK_COLUMNS, open_collection, stored_thread, taken_names
+from memcastle.palace.sql.past_moves import PastMoves
 from memcastle.palace.sql.rows import as_json
 from memcastle.palace.sql.texts import store_texts
+from memcastle.palace.sql.thread_tombstones import Arrival, ThreadTombstones
 
 _DocumentKey = tuple[str, str, str]
 """A document's source, collection and id."""
@@ -78,6 +80,11 @@ class Loader:
         self._counts = Counter[str]()
         self._known_sources = set(db.column("SELECT id FROM sources"))
         self._imported_sources: set[str] = set()
+        self._past_moves = PastMoves(db)
+        self._moved_rows: dict[_DocumentKey, int] = {}
+        """The documents that have moved here since the export was made, by the key that it has for them."""
+        self._kept_out: set[_DocumentKey] = set()
+        """The documents that continue a thread or a folder that was forgotten here."""
         # A document with a higher row than this comes from the export.
         self._last_existing_document = db.value("SELECT coalesce(max(row), 0) FROM documents")
         self._collection_row = cache(partial(open_collection, db))
@@ -145,25 +152,49 @@ class Loader:
             [position.to_json() for position in positions if position.source_id in self._imported_sources],
         )
 
-    def _find_documents(self, keys: Iterable[_DocumentKey]) -> dict[_DocumentKey, int]:
+    def _find_documents(self, keys: Collection[_DocumentKey]) -> dict[_DocumentKey, int]:
         """Return the rows of those of the documents that the palace has."""
         ids_by_collection = defaultdict(list)
         for source, collection, id in keys:
             ids_by_collection[source, collection].append(id)
-        rows = {}
+        rows = {key: self._moved_rows[key] for key in keys if key in self._moved_rows}
         for (source, collection), ids in ids_by_collection.items():
             for id, row in self._db.rows(_DOCUMENT_ROWS, collection=self._collection_row(source, collection), ids=ids):
-                rows[source, collection, id] = row
+                rows.setdefault((source, collection, id), row)
         return rows
 
     def _load_documents(self, documents: Sequence[DocumentRecord]) -> None:
         by_key = {(document.source, document.collection, document.id): document for document in documents}
+        self._follow_moves(by_key)
         existing = self._find_documents(by_key)
-        new = [document for key, document in by_key.items() if key not in existing]
+        self._keep_out_forgotten({key: document for key, document in by_key.items() if key not in existing})
+        new = [document for key, document in by_key.items() if key not in existing and key not in self._kept_out]
         self._insert_documents(new)
         self._counts["documents"] += len(new)
         forgotten_in_export = [row for key, row in existing.items() if by_key[key].tombstones]
         self._counts["not forgotten"] += self._db.value(_COUNT_WITHOUT_TOMBSTONE, rows=forgotten_in_export)
+
+    def _follow_moves(self, documents: dict[_DocumentKey, DocumentRecord]) -> None:
+        """Note those of the documents that the palace had before this import, under an id that a move gave them."""
+        present_keys = {key: self._past_moves.present_key(document) for key, document in documents.items()}
+        moved = {key: present_key for key, present_key in present_keys.items() if present_key != key}
+        rows = self._find_documents(list(moved.values()))
+        for key, present_key in moved.items():
+            row = rows.get(present_key)
+            if row and row <= self._last_existing_document:
+                self._moved_rows[key] = row
+
+    def _keep_out_forgotten(self, new: dict[_DocumentKey, DocumentRecord]) -> None:
+        """Note those of the new documents that continue a thread or a folder that was forgotten here."""
+        arrivals_by_collection: dict[tuple[str, str], dict[_DocumentKey, Arrival]] = defaultdict(dict)
+        for key, document in new.items():
+            if document.status != "forgotten":
+                arrival = Arrival(document.thread or document.id, document.kind, document.uri)
+                arrivals_by_collection[document.source, document.collection][key] = arrival
+        for (source, collection), arrivals in arrivals_by_collection.items():
+            last_row = self._last_existing_document
+            tombstones = ThreadTombstones(self._db, source, collection, list(arrivals.values()), last_row)
+            self._kept_out.update(key for key, arrival in arrivals.items() if tombstones.covers(arrival))
 
     def _insert_documents(self, documents: Sequence[DocumentRecord]) -> None:
         """Insert documents with their links and tombstones."""
@@ -229,10 +260,13 @@ class Loader:
         # `facts` is a table of keys and values, with the key `forgotten ID` for each written drawer that was erased.
         forgotten = db.column("SELECT key FROM facts WHERE key IN :keys", keys=[f"forgotten {id}" for id in ids])
         keys = [document_of(drawer) for drawer in drawers]
-        document_rows = self._find_documents(key for key in keys if key)
+        document_rows = self._find_documents([key for key in keys if key])
         new = []
         for drawer, key in zip(drawers, keys, strict=True):
             document = document_rows.get(key) if key else None
+            if key in self._kept_out:
+                self._counts["forgotten"] += 1
+                continue
             if key and not document:
                 _, _, document_id = key
                 raise _missing_record("document", document_id)

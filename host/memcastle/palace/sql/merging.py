@@ -3,6 +3,8 @@
 import json
 from collections import defaultdict, deque
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from memcastle.model import forgetting, times
 from memcastle.palace.sql.dialect import Session
@@ -12,15 +14,37 @@ from memcastle.palace.sql.scrubbing import schedule_scrub
 from memcastle.palace.sql.texts import reindex, texts_of
 
 _CURRENT_DRAWERS = """
-    SELECT row, content_hash, chunk, revision, name FROM drawers WHERE document = :row AND valid_to IS NULL
-    ORDER BY chunk
+    SELECT document, row, content_hash, chunk, revision, name FROM drawers
+    WHERE document IN :rows AND valid_to IS NULL ORDER BY chunk
 """
-_CLOSE_DRAWER = "UPDATE drawers SET valid_to = greatest(valid_from, :now), updated_at = :now WHERE row = :row"
+
+# The drawers of each document's last revision, current ones first. One that is closed was closed by hand.
+_LATEST_DRAWERS = """
+    SELECT o.row, d.row, d.content_hash, d.valid_to IS NULL FROM documents o CROSS JOIN drawers d ON d.document = o.row
+    WHERE o.row IN :rows AND o.status = 'filed' AND (d.valid_to IS NULL OR d.revision = o.revision AND (
+        d.superseded_by IS NULL AND d.valid_to > o.read_at
+        OR d.superseded_by IN (SELECT id FROM drawers WHERE chunk IS NULL)))
+    ORDER BY 4 DESC, d.chunk
+"""
+
+_CLOSE_DRAWERS = "UPDATE drawers SET valid_to = greatest(valid_from, :now), updated_at = :now WHERE row IN :rows"
 _HAND_OVER_DRAWERS = """
     UPDATE drawers SET document = :survivor, room = (SELECT room FROM documents WHERE row = :survivor), name = NULL
     WHERE document = :other
 """
 _TAKE_PLACE = "UPDATE drawers SET chunk = :chunk, revision = :revision, name = :name WHERE row = :row"
+
+
+@dataclass
+class _Matches:
+    """What becomes of the drawers of some pairs of documents."""
+
+    doubles: list[int] = field(default_factory=list)
+    """The newer drawers whose text an older one has."""
+    places: list[dict[str, Any]] = field(default_factory=list)
+    """The chunk, revision and name that each older drawer takes over from its double."""
+    outdated: list[int] = field(default_factory=list)
+    """The older drawers whose text has gone."""
 
 
 def merge_documents(db: Session, twins: Mapping[int, int]) -> dict[int, int]:
@@ -29,45 +53,46 @@ def merge_documents(db: Session, twins: Mapping[int, int]) -> dict[int, int]:
     The newer one tells what is current. The older drawers keep their ids and history, and whatever was forgotten of
     either document is forgotten of both.
     """
-    survivors = {}
-    doubles: list[int] = []
-    places: list[dict[str, object]] = []
-    for older, newer in twins.items():
-        if db.value("SELECT status FROM documents WHERE row = :row", row=newer) == "filed":
-            survivor, other = newer, older
-            _match_drawers(db, older, newer, doubles, places)
-        else:
-            survivor, other = older, newer
-        db.run(_HAND_OVER_DRAWERS, survivor=survivor, other=other)
-        db.run("UPDATE tombstones SET document = :survivor WHERE document = :other", survivor=survivor, other=other)
-        db.run("DELETE FROM links WHERE document = :row", row=other)
-        db.run("DELETE FROM documents WHERE row = :row", row=other)
-        survivors[older] = survivor
-    if survivors:
-        delete_drawers(db, doubles)
-        db.run_many(_TAKE_PLACE, places)
-        _apply_tombstones(db, list(survivors.values()))
-        reindex(db, rows_of_documents(db, list(survivors.values())))
-        schedule_scrub(db)
+    if not twins:
+        return {}
+    filed = set(db.column("SELECT row FROM documents WHERE row IN :rows AND status = 'filed'", rows=[*twins.values()]))
+    survivors = {older: newer if newer in filed else older for older, newer in twins.items()}
+    others = {older: older if newer in filed else newer for older, newer in twins.items()}
+    handovers = [{"survivor": survivors[older], "other": others[older]} for older in twins]
+
+    matches = _match_drawers(db, {older: newer for older, newer in twins.items() if newer in filed})
+    delete_drawers(db, matches.doubles)
+    db.run(_CLOSE_DRAWERS, rows=matches.outdated, now=times.now())
+    db.run_many(_HAND_OVER_DRAWERS, handovers)
+    db.run_many(_TAKE_PLACE, matches.places)
+
+    with_tombstones = set(db.column("SELECT document FROM tombstones WHERE document IN :rows", rows=[*others.values()]))
+    tombstone_handovers = [handover for handover in handovers if handover["other"] in with_tombstones]
+    db.run_many("UPDATE tombstones SET document = :survivor WHERE document = :other", tombstone_handovers)
+    db.run("DELETE FROM links WHERE document IN :rows", rows=[*others.values()])
+    db.run("DELETE FROM documents WHERE row IN :rows", rows=[*others.values()])
+
+    _apply_tombstones(db, [*survivors.values()])
+    reindex(db, rows_of_documents(db, [*survivors.values()]))
+    schedule_scrub(db)
     return survivors
 
 
-def _match_drawers(db: Session, older: int, newer: int, doubles: list[int], places: list[dict[str, object]]) -> None:
-    """Close the older document's drawers whose text has gone, and pair each of the others with its double.
-
-    The doubles are added to `doubles`, and what the older drawers take over from them to `places`.
-    """
-    by_hash: dict[bytes, deque[tuple[int, int, str, str | None]]] = defaultdict(deque)
-    for row, content_hash, chunk, revision, name in db.rows(_CURRENT_DRAWERS, row=newer):
-        by_hash[bytes(content_hash)].append((row, chunk, revision, name))
-    for row, content_hash, *_ in db.rows(_CURRENT_DRAWERS, row=older):
-        equal = by_hash[bytes(content_hash)]
+def _match_drawers(db: Session, twins: Mapping[int, int]) -> _Matches:
+    """Pair the drawers of each older document with the current ones of its twin that have the same text."""
+    newer_drawers: dict[tuple[int, bytes], deque[list[Any]]] = defaultdict(deque)
+    for document, row, content_hash, *place in db.rows(_CURRENT_DRAWERS, rows=[*twins.values()]):
+        newer_drawers[document, bytes(content_hash)].append([row, *place])
+    matches = _Matches()
+    for document, row, content_hash, is_current in db.rows(_LATEST_DRAWERS, rows=list(twins)):
+        equal = newer_drawers[twins[document], bytes(content_hash)]
         if equal:
             double, chunk, revision, name = equal.popleft()
-            doubles.append(double)
-            places.append({"row": row, "chunk": chunk, "revision": revision, "name": name})
-        else:
-            db.run(_CLOSE_DRAWER, row=row, now=times.now())
+            matches.doubles.append(double)
+            matches.places.append({"row": row, "chunk": chunk, "revision": revision, "name": name})
+        elif is_current:
+            matches.outdated.append(row)
+    return matches
 
 
 def _apply_tombstones(db: Session, documents: list[int]) -> None:

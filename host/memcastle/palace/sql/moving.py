@@ -3,13 +3,13 @@
 import json
 from typing import NamedTuple
 
-from memcastle.model.filing import Filer
 from memcastle.model.identities import SourceKey
 from memcastle.model.moves import FiledWorkspace, Move, Moved
 from memcastle.palace.sql import reprojecting
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, batches, reads, writes
 from memcastle.palace.sql.merging import merge_documents
 from memcastle.palace.sql.page_writer import open_collection
+from memcastle.palace.sql.past_moves import record_move
 from memcastle.palace.sql.rows import as_json, mark_for_refetch
 
 _BATCH_SIZE = 500
@@ -29,6 +29,11 @@ _DOCUMENTS_AT = """
     SELECT o.id, o.row FROM collections c CROSS JOIN documents o ON o.collection = c.row
     WHERE c.source = :source AND c.name = :collection AND o.id IN :ids
 """
+
+_WITH_TOMBSTONES = "SELECT document FROM tombstones WHERE document IN :rows"
+
+# A transcript's project is where it was held, and not where its file lies.
+_CHANGE_PROJECT = "UPDATE documents SET project = :new WHERE row IN :rows AND project = :old AND id = uri"
 
 _ADDRESSES = "SELECT row, uri, thread, metadata FROM documents WHERE row IN :rows"
 _SET_ADDRESSES = "UPDATE documents SET uri = :uri, thread = :thread, metadata = :metadata WHERE row = :row"
@@ -70,30 +75,31 @@ class SqlMoving(Part):
             _rewrite_addresses(db, move, rows)
         _move_identities(db, move, documents)
         _rename_documents(db, documents, twins)
+        rows = [*(document.row for document in documents), *twins.values()]
+        db.run(_CHANGE_PROJECT, rows=rows, old=move.old_project, new=move.new_project)
         _move_notes(db, move)
+        record_move(db, move)
         if not moved.is_empty:
             db.announce("drawer", "updated")
         return moved
 
     @reads
-    def workspaces(self, db: Session, filer: Filer) -> list[FiledWorkspace]:
-        return reprojecting.workspaces(db, filer)
+    def workspaces(self, db: Session) -> list[FiledWorkspace]:
+        of_transcripts = {transcript.workspace for transcript in reprojecting.transcripts(db)}
+        return sorted(of_transcripts | set(reprojecting.notes(db).values()))
 
     @writes
-    def change_projects(self, db: Session, filer: Filer, projects: dict[FiledWorkspace, str | None], room: str) -> None:
+    def change_projects(self, db: Session, projects: dict[FiledWorkspace, str | None]) -> None:
         db.lock(PALACE_LOCK)
-        reprojecting.change_projects(db, filer, projects, room)
+        reprojecting.change_projects(db, projects)
 
 
 def _moved_documents(db: Session, move: Move) -> list[_MovedDocument]:
-    documents = []
-    machine = move.from_machine
-    found = db.rows(_MOVED_DOCUMENTS, old=move.old, machine=machine)
-    for row, id, owner, source, collection in found:
-        if collection == machine or collection.startswith(f"{machine} ("):  # A named account follows in brackets.
-            collection = move.machine + collection.removeprefix(machine)
-        documents.append(_MovedDocument(row, owner, source, collection, move.apply(id)))
-    return documents
+    found = db.rows(_MOVED_DOCUMENTS, old=move.old, machine=move.from_machine)
+    return [
+        _MovedDocument(row, owner, source, move.collection(collection), move.apply(id))
+        for row, id, owner, source, collection in found
+    ]
 
 
 def _find_twins(db: Session, documents: list[_MovedDocument]) -> dict[int, int]:
@@ -110,8 +116,17 @@ def _find_twins(db: Session, documents: list[_MovedDocument]) -> dict[int, int]:
 
 def _summarize(db: Session, move: Move, documents: list[_MovedDocument], twins: dict[int, int]) -> Moved:
     identities = [key for key in _identities(db, move).values() if move.covers(key.locator)]
-    notes = _notes(db, move)
-    return Moved(move.old, move.new, len(documents), merged=len(twins), notes=len(notes), sources=len(identities))
+    forgotten_twins = set(db.column(_WITH_TOMBSTONES, rows=list(twins.values())))
+    losing_text = [older for older, newer in twins.items() if newer in forgotten_twins]
+    return Moved(
+        move.old,
+        move.new,
+        documents=len(documents),
+        merged=len(twins),
+        erased=db.value("SELECT count(DISTINCT document) FROM drawers WHERE document IN :rows", rows=losing_text),
+        notes=len(_notes(db, move)),
+        sources=len(identities),
+    )
 
 
 def _identities(db: Session, move: Move) -> dict[str, SourceKey]:

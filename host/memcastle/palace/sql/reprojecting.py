@@ -1,22 +1,27 @@
-"""Move filed transcripts to another project, by the working directory in their metadata."""
+"""Move transcripts and notes to another project, by the folder in which they were made."""
 
 import json
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
-from memcastle.model.filing import Filer
 from memcastle.model.moves import FiledWorkspace
 from memcastle.model.names import name_problem
 from memcastle.palace.sql.dialect import Session
 from memcastle.palace.sql.hierarchy import open_room
 
 _PAGE_ROWS = 5_000
+_ROOM_WITHOUT_PROJECT = "sessions"
 
 _TRANSCRIPTS = """
-    SELECT o.id, o.row, o.metadata, o.project, r.row, w.name, r.name
+    SELECT o.row, o.metadata, o.project, r.row, w.name, r.name
     FROM documents o CROSS JOIN rooms r ON r.row = o.room CROSS JOIN wings w ON w.row = r.wing
-    WHERE o.collection = (SELECT row FROM collections WHERE source = :source AND name = :collection)
-        AND o.id > :after AND o.kind = 'transcript' AND o.project IS NOT NULL AND o.recipe != :recipe
-    ORDER BY o.id LIMIT :limit
+    WHERE o.row > :after AND o.kind = 'transcript' AND o.project IS NOT NULL
+        AND o.owner IN (SELECT id FROM sources WHERE machine = :machine)
+    ORDER BY o.row LIMIT :limit
+"""
+_NOTES = """
+    SELECT row, uri, project FROM drawers WHERE chunk IS NULL AND kind = 'note' AND uri LIKE :paths
+        AND project IS NOT NULL
 """
 
 # Hide the rooms that a change of project has left with nothing in them, not even history.
@@ -26,29 +31,54 @@ _HIDE_EMPTY_ROOMS = """
 """
 
 
-def workspaces(db: Session, filer: Filer) -> list[FiledWorkspace]:
-    """Return the workspaces of the collection's transcripts that another recipe has filed."""
-    return sorted({workspace for workspace, *_ in _transcripts(db, filer)})
+class Transcript(NamedTuple):
+    """The row of an exchange, with its workspace and its room."""
+
+    row: int
+    workspace: FiledWorkspace
+    room_row: int
+    wing: str
+    room: str
 
 
-def change_projects(
-    db: Session, filer: Filer, projects: Mapping[FiledWorkspace, str | None], default_room: str
-) -> None:
-    """Give the transcripts of each workspace their new project. A room that is named for the old one goes with it."""
+def transcripts(db: Session) -> Iterator[Transcript]:
+    """Yield this machine's exchanges that have a project and a working directory."""
+    machine = db.database.machine(db)
+    after = 0
+    while page := db.rows(_TRANSCRIPTS, after=after, limit=_PAGE_ROWS, machine=machine):
+        for row, metadata, project, room_row, wing, room in page:
+            folder = json.loads(metadata).get("cwd")
+            if isinstance(folder, str):
+                yield Transcript(row, FiledWorkspace(folder, project), room_row, wing, room)
+        after = page[-1][0]
+
+
+def notes(db: Session) -> dict[int, FiledWorkspace]:
+    """Return where each note was written, by its row. In a shared palace nothing tells on which machine that was."""
+    if db.database.is_shared:
+        return {}
+    return {row: FiledWorkspace(folder, project) for row, folder, project in db.rows(_NOTES, paths="/%")}
+
+
+def change_projects(db: Session, projects: Mapping[FiledWorkspace, str | None]) -> None:
+    """Give what was made in each workspace its new project. A transcript's room that is named for it goes along."""
     updates = []
     old_rooms = set()
-    for workspace, row, room_row, wing, room in _transcripts(db, filer):
+    for row, workspace, room_row, wing, room in transcripts(db):
         if workspace not in projects:
             continue
         project = projects[workspace]
         if room == workspace.project:
             old_rooms.add(room_row)
-            new_room = project if project and not name_problem(project, "room") else default_room
+            new_room = project if project and not name_problem(project, "room") else _ROOM_WITHOUT_PROJECT
             room_row = open_room(db, wing, new_room)
         updates.append({"row": row, "project": project, "room": room_row})
     db.run_many("UPDATE documents SET project = :project, room = :room WHERE row = :row", updates)
     db.run_many("UPDATE drawers SET room = :room WHERE document = :row", updates)
     hide_empty_rooms(db, list(old_rooms))
+
+    moved_notes = [{"row": row, "project": projects[place]} for row, place in notes(db).items() if place in projects]
+    db.run_many("UPDATE drawers SET project = :project WHERE row = :row", moved_notes)
     db.announce("drawer", "updated")
 
 
@@ -56,15 +86,3 @@ def hide_empty_rooms(db: Session, rooms: list[int]) -> None:
     """Hide those of the rooms that have no drawer and no description. Filing into one brings it back."""
     if rooms:
         db.run(_HIDE_EMPTY_ROOMS, rows=rooms, deleted=True)
-
-
-def _transcripts(db: Session, filer: Filer) -> Iterator[tuple[FiledWorkspace, int, int, str, str]]:
-    """Yield each transcript's workspace, its row, and the row, the wing and the name of its room."""
-    collection = {"source": filer.source, "collection": filer.collection, "recipe": filer.recipe}
-    after = ""
-    while page := db.rows(_TRANSCRIPTS, after=after, limit=_PAGE_ROWS, **collection):
-        for _, row, metadata, project, room_row, wing, room in page:
-            folder = json.loads(metadata).get("cwd")
-            if isinstance(folder, str):
-                yield FiledWorkspace(folder, project), row, room_row, wing, room
-        after = page[-1][0]

@@ -94,10 +94,18 @@ def _check_palace(context: Context) -> Iterator[Finding]:
             summary = f"others can read {path}"
             yield Finding("palace", "permissions", "warning", summary, f"Run `chmod go= {path}`.")
     yield from check_redaction(context)
+    yield from _check_folders(context)
+
+
+def _check_folders(context: Context) -> Iterator[Finding]:
     for folder in vanished_folders(context.palace):
-        mined = folder.mined
-        summary = f"{mined.locator} has vanished, and the palace has {count(mined.documents, 'file')} from it"
-        help = f"If it has moved, run `{folder.move_command('NEW')}`. If it is no longer wanted, `forget` it."
+        files = count(folder.mined.documents, "file")
+        if os.path.isdir(folder.path) and folder.mined.machine != context.palace.machine():
+            summary = f"the palace has {files} of {folder.path} from another machine"
+            help = f"If that is the same folder as here, run `{folder.move_command(folder.path)}`."
+        else:
+            summary = f"{folder.path} has vanished, and the palace has {files} from it"
+            help = f"If it has moved, run `{folder.move_command('NEW')}`. If it is no longer wanted, `forget` it."
         yield Finding("palace", "vanished_folder", "warning", summary, help)
 
 

@@ -4,7 +4,9 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
+from memcastle.mining.reprojecting import Projects
 from memcastle.model.addresses import Address
+from memcastle.model.cleaning import Cleaner
 from memcastle.model.errors import InvalidInput, NotFound
 from memcastle.model.forgetting import Target
 from memcastle.model.identities import MinedSource
@@ -22,9 +24,7 @@ def resolve_target(context: Context, target: str, *, document: bool, project: bo
     if not text:
         raise InvalidInput("input::invalid", "the target is empty", "Name what to forget.")
     if project:
-        THREADS.require(context.palace, "forget a project")
-        name = project_named(text)
-        return Target(f"project {name.lower()}", project=name)
+        return _resolve_project(context, project_named(text))
     if text != typed and os.path.lexists(context.config.folders.expand(typed)):
         text = typed  # The spaces belong to a file's name.
     with suppress(NotFound, InvalidInput):
@@ -33,6 +33,14 @@ def resolve_target(context: Context, target: str, *, document: bool, project: bo
         is_by_name = not text.lower().endswith(drawer.id)
         return Target(text, drawer_id=drawer.id, whole_document=document or is_by_name)
     return _resolve_thread(context, text) or _resolve_mined(context, text)
+
+
+def _resolve_project(context: Context, name: str) -> Target:
+    """Return the target for a project, with all that the next mine would move into it."""
+    THREADS.require(context.palace, "forget a project")
+    corrections = Projects(context.palace, context.config.folders.home).corrections(Cleaner(redact=False))
+    misfiled = [workspace for workspace, project in corrections.items() if project and project.lower() == name.lower()]
+    return Target(f"project {name.lower()}", project=name, misfiled=misfiled)
 
 
 def _resolve_thread(context: Context, text: str) -> Target | None:

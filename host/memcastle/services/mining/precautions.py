@@ -1,40 +1,48 @@
 """Tell the user before a run files a moved folder twice, or undoes what an option of another run has added."""
 
+import os
 import shlex
 
 from memcastle.mining.run import Run
 from memcastle.model.contract import Identity
 from memcastle.model.errors import MemcastleError
+from memcastle.model.identities import SourceKey
 from memcastle.model.text import count
 from memcastle.palace.optional import MOVING
 from memcastle.sandbox.grants import is_within
 from memcastle.services.context import Context
-from memcastle.services.mining.moved_folders import vanished_folders
+from memcastle.services.mining.moved_folders import FiledFolder, is_filed, vanished_folders
 from memcastle_registry.manifest import Manifest
 
 
 def offer_move(context: Context, run: Run, identity: Identity) -> None:
-    """If the folder of a first run seems to be one that has moved, offer to tell the palace so, or else warn."""
-    palace = context.palace
+    """If the run is about to file a folder that has moved, offer to tell the palace so, or else warn."""
     key = run.spec.key(identity)
-    if not key.machine or not key.locator.startswith("/") or MOVING.find(palace) is None:
+    if not key.machine or not key.locator.startswith("/") or MOVING.find(context.palace) is None:
         return
-    if palace.runs.bookmark(key).recipe:
-        return  # It has been mined before.
-    for folder in vanished_folders(palace):
-        if folder.mined.source != key.source or not folder.is_now_at(key.locator):
+    for folder in list(vanished_folders(context.palace)):
+        new = _place_of(context, folder, key) if folder.mined.source == key.source else None
+        if new is None:
             continue
-        old = folder.mined.locator
-        situation = f"{key.locator} seems to be {old}, of which the palace has {count(folder.mined.documents, 'file')}"
+        situation = f"{new} seems to be {folder.path}, of which the palace has {count(folder.mined.documents, 'file')}"
         may_ask = not run.spec.dry_run and not context.is_client
         if may_ask and run.user.confirm(run.report.sanitize(f"{situation}. Move them here, and file nothing twice?")):
             from memcastle.services.transfer.move import move  # Spares other runs its start-up time.
 
-            move(context, old, key.locator, folder.mined.machine, dry_run=False, observer=run.user)
+            move(context, folder.path, new, folder.mined.machine, dry_run=False, yes=False, observer=run.user)
         else:
-            command = folder.move_command(key.locator)
+            command = folder.move_command(new)
             run.report.log("warning", f"{situation}. If it has moved, run `{command}`, or they are filed twice")
-        return
+
+
+def _place_of(context: Context, folder: FiledFolder, key: SourceKey) -> str | None:
+    """Return where a vanished folder is, if it is what the run mines or lies right in it, and is not yet filed there."""
+    assert key.machine
+    for path in (key.locator, os.path.join(key.locator, os.path.basename(folder.path))):
+        if folder.is_now_at(path):
+            files = [os.path.join(path, name) for name in folder.states]
+            return None if is_filed(context.palace, folder.mined, files, key.machine) else path
+    return None
 
 
 def warn_of_unsaved_switches(context: Context, run: Run, manifest: Manifest, identity: Identity) -> None:

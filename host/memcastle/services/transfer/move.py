@@ -1,6 +1,7 @@
 """Tell the palace, the miners and the triggers that a folder has moved."""
 
 import os
+import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,18 @@ from memcastle.catalog import places
 from memcastle.config.automation import Kind, MinerEntry
 from memcastle.config.config import Config
 from memcastle.config.project import project_name
-from memcastle.model.errors import NotFound, invalid
+from memcastle.model.errors import Conflict, NotFound, invalid
 from memcastle.model.events import Observer
 from memcastle.model.moves import Move, Moved
 from memcastle.model.names import name_from
+from memcastle.model.text import count, printable
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import MOVING
 from memcastle.sandbox.grants import is_within
 from memcastle.services.automation import entries
 from memcastle.services.context import Context
 from memcastle.services.memory.forget import Forgetting
+from memcastle.services.mining.moved_folders import filed_folder, is_filed
 
 _Entries = dict[Kind, list[dict[str, Any]]]
 """The miners and the triggers that change, each with all its new values."""
@@ -26,7 +29,9 @@ _Entries = dict[Kind, list[dict[str, Any]]]
 _PATH_KEYS: dict[Kind, str] = {"miners": "locator", "triggers": "path"}
 
 
-def move(context: Context, old: str, new: str, from_machine: str | None, dry_run: bool, observer: Observer) -> Moved:
+def move(
+    context: Context, old: str, new: str, from_machine: str | None, *, dry_run: bool, yes: bool, observer: Observer
+) -> Moved:
     """Re-home all that lay at `old`. The palace changes in one transaction, and the config only if that succeeds."""
     palace = context.readable_palace() if dry_run else context.writable_palace()
     moving = MOVING.require(palace, "move a folder")
@@ -42,8 +47,11 @@ def move(context: Context, old: str, new: str, from_machine: str | None, dry_run
         help = "`memcastle sources` lists the folders that were mined, by the paths that they had."
         raise NotFound("move::not_found", f"the palace and the miners have nothing at {old}", help)
     _check(planned)
+    _check_destination(palace, planned)
     if dry_run:
         return preview
+    if not yes:
+        _confirm_merging(planned, preview, observer)
 
     with entries.editing(context) as editor:
         for kind, entries_of_kind in changed.items():
@@ -105,6 +113,34 @@ def _check(move: Move) -> None:
     if move.covers(move.new) and move.old != move.new and move.from_machine == move.machine:
         help = "Move it to a folder outside, and from there to its place."
         raise invalid(f"{move.new} lies inside {move.old}, so the palace cannot tell what has moved", help)
+
+
+def _check_destination(palace: Backend, move: Move) -> None:
+    """Raise if `new` is the folder that it was moved into, as one writes it for `mv`, and not its own path."""
+    inner = os.path.join(move.new, os.path.basename(move.old))
+    if not os.path.lexists(inner):
+        return
+    for mined in palace.runs.sources():
+        if mined.machine != move.from_machine:
+            continue
+        folder = filed_folder(palace, mined, move.old, move.from_machine)
+        is_inner_folder = folder and folder.has_its_names_at(inner) and not folder.has_its_names_at(move.new)
+        if is_inner_folder or is_filed(palace, mined, [move.old], move.from_machine):
+            command = shlex.join(["memcastle", "move", move.old, inner])
+            raise invalid(f"{move.old} is now {inner}, and not {move.new} itself", f"Run `{command}`.")
+
+
+def _confirm_merging(move: Move, preview: Moved, observer: Observer) -> None:
+    """Raise unless the user agrees to merge documents that may not be the same, or that would lose text."""
+    is_still_there = os.path.exists(move.old) and not os.path.samefile(move.old, move.new)
+    if preview.erased:
+        risk = f"{count(preview.erased, 'document')} would lose text for good, since it was forgotten at {move.new}"
+    elif preview.merged and is_still_there:
+        risk = f"{move.old} is still there, and {count(preview.merged, 'document')} of it would merge with another"
+    else:
+        return
+    if not observer.confirm(printable(f"{risk}. Go on?")):
+        raise Conflict("move::merge_refused", f"{risk}, so nothing was moved", "If that is what you mean, add --yes.")
 
 
 def _moved_entries(context: Context, move: Move) -> _Entries:
