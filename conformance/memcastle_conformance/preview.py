@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from memcastle.authoring.build import build_package
 from memcastle.catalog.granting import make_grants
 from memcastle.catalog.requests import make_request
 from memcastle.config.config import Config
+from memcastle.config.workspaces import find_workspace
 from memcastle.mining.extras import read_extras
 from memcastle.mining.failures import translate_source_errors
 from memcastle.mining.prepare import Preparer, admit
@@ -113,7 +115,8 @@ def _collect(
     sandbox = harness.sandbox
     identity = sandbox.identify(harness.request)
     result.identity = clean.json(identity._asdict())
-    prepare = Preparer(DUMMY_FILER, name_from(identity.room, "documents"), chunk_chars, clean, home)
+    workspace_of = partial(find_workspace, home=home)
+    prepare = Preparer(DUMMY_FILER, name_from(identity.room, "documents"), chunk_chars, clean, workspace_of)
 
     def process(raw: RawDocument) -> dict[str, Any] | Skip:
         admitted = admit(raw, clean)

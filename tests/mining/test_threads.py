@@ -152,6 +152,20 @@ def test_forgetting_a_comment_leaves_its_thread_open(home, file):
     assert home.texts() == ["issue1", "later"]
 
 
+@pytest.mark.usefixtures("either_backend")
+def test_the_title_of_a_partly_forgotten_issue_is_left_nowhere(home, github):
+    home.set(chunk_chars=200)
+    repository = github.repository("acme/rocket")
+    long_issue = repository.issue("The zeppelin sinks", "\n\n".join(f"Step {n} of the repair. " * 6 for n in range(4)))
+    repository.comment(long_issue, "Patch it.")
+    home.mine("github", "acme/rocket")
+    home.castle.forgetting.forget(next(drawer["id"] for drawer in home.drawers() if "zeppelin" in drawer["content"]))
+    for _ in range(2):
+        assert "zeppelin" not in json.dumps(list(home.castle.export(include_historical=True)))
+        home.mine("github", "acme/rocket", full=True)
+    assert "Patch it." in home.texts()
+
+
 def test_comments_keep_no_quotation_of_a_forgotten_opening(home, file):
     file(issue1=issue(1) | {"text": "the zeppelin sinks"}, reply=comment(1))
     home.castle.forgetting.forget(next(drawer["id"] for drawer in home.drawers() if "sinks" in drawer["content"]))

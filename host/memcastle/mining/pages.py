@@ -69,7 +69,7 @@ class PageLoop:
         is_outdated = saved.recipe != self._bookmark.recipe or saved.wing != chosen_wing
         # A full run ignores the cursors of other jobs, but goes on from the one that it saved itself.
         is_resumed = lease is not None and saved.job_id == lease.job.id
-        if is_outdated and saved.recipe and lease:
+        if is_outdated and lease:
             projects.correct(clean)
         if is_outdated or (spec.full and not is_resumed):
             self._start_afresh()

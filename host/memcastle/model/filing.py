@@ -342,7 +342,8 @@ def _without_forgotten(document: Incoming, marks: frozenset[int]) -> Incoming:
 
 
 def without_labels(document: Incoming) -> Incoming:
-    """Return a document without its titles, metadata and activity, which may quote text that was forgotten."""
+    """Return a document without its titles, metadata, activity and state, which may quote text that was forgotten."""
     placement = replace(document.placement, title=None)
     thread = document.thread._replace(title=None) if document.thread else None
-    return replace(document, placement=placement, metadata={}, thread=thread, activity=[])
+    state = document.state if document.kind in forgetting.KINDS_WITH_PLAIN_STATE else ""
+    return replace(document, state=state, placement=placement, metadata={}, thread=thread, activity=[])

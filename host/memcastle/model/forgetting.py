@@ -21,6 +21,9 @@ from memcastle.model.threads import ThreadKey
 STRUCK = "[forgotten]"
 """What stands in a drawer in place of forgotten words."""
 
+KINDS_WITH_PLAIN_STATE = ["file", "transcript"]
+"""The documents whose state is sizes and hashes. Any other's may quote it, as an issue's has its title."""
+
 # A mark is one byte for the number of words in its run, and then their hash. Marks are stored, so these cannot change.
 _RUN_WORDS = 6
 _HASH_BYTES = 5

@@ -62,9 +62,11 @@ _RECORD_FORGOTTEN_IDS = """
     AND document IS NULL ON CONFLICT DO NOTHING
 """
 
-# Titles, metadata and activity may quote the forgotten text, so they go even if only a part of the document does.
+# These may quote the forgotten text, so they go even if only a part of the document does.
 _CLEAR_LABELS = """
-    UPDATE documents SET title = NULL, metadata = '{}', thread_title = NULL, activity = '[]' WHERE row IN :rows
+    UPDATE documents SET title = NULL, metadata = '{}', thread_title = NULL, activity = '[]',
+        state = CASE WHEN kind IN :plain_kinds THEN state ELSE '' END
+    WHERE row IN :rows
 """
 _MARK_FORGOTTEN = """
     UPDATE documents SET status = 'forgotten', revision = '', state = '', name = NULL, tags = '[]' WHERE row IN :rows
@@ -265,7 +267,7 @@ def blank_documents(db: Session, *, whole: list[int], partial: list[int]) -> Non
     db.run("DELETE FROM links WHERE document IN :rows", rows=whole + partial)
     db.run(_MARK_FORGOTTEN, rows=whole)
     replies = db.column(_REPLIES, rows=whole + partial)
-    db.run(_CLEAR_LABELS, rows=whole + partial + replies)
+    db.run(_CLEAR_LABELS, rows=whole + partial + replies, plain_kinds=forgetting.KINDS_WITH_PLAIN_STATE)
     db.run(_CLEAR_THREAD_TITLES, rows=whole + partial)
     relabelled = rows_of_documents(db, partial + replies)
     for derived in DERIVED:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from memcastle.model import times
 from memcastle.model.filing import Filer, Known, Plan, Touch
+from memcastle.model.forgetting import KINDS_WITH_PLAIN_STATE
 from memcastle.model.ids import new_id
 from memcastle.palace.sql.dialect import IndexedText, Session
 from memcastle.palace.sql.future_dates import correct_documents
@@ -36,9 +37,10 @@ _RETIRE_DOCUMENTS = """
     UPDATE documents SET status = 'retired', valid_from = greatest(valid_from, :now) WHERE row IN :rows
 """
 
-# Save a document's new state, unless it has another revision by now.
+# Save a document's new state, unless it has another revision by now, or the state may quote what was forgotten.
 _TOUCH_DOCUMENT = """
     UPDATE documents SET state = :state WHERE collection = :collection AND id = :id AND revision = :revision
+    AND (kind IN :plain_kinds OR NOT EXISTS (SELECT 1 FROM tombstones WHERE document = documents.row))
 """
 
 # Close current drawers at the time `:at`, but none before it was opened. The caller adds which ones.
@@ -242,7 +244,8 @@ class PageWriter:
 
     def touch(self, touched: Sequence[Touch]) -> None:
         """Save the new state of documents whose revision has not changed."""
-        self._db.run_many(_TOUCH_DOCUMENT, [touch._asdict() | {"collection": self._collection} for touch in touched])
+        shared = {"collection": self._collection, "plain_kinds": KINDS_WITH_PLAIN_STATE}
+        self._db.run_many(_TOUCH_DOCUMENT, [touch._asdict() | shared for touch in touched])
 
     def save_positions(self, positions: Mapping[str, str], starts_afresh: bool) -> None:
         """Save the identity's positions. If it starts afresh, all its earlier ones are dropped first."""

@@ -21,8 +21,12 @@ _LOST_TEXT = "[lost]"
 
 # The number of links, and of those whose target is not in the palace.
 _COUNT_LINKS = """
-    SELECT count(*), count(*) - count(target.row) FROM links l JOIN documents o ON o.row = l.document
+    SELECT count(*), count(*) FILTER (WHERE target.row IS NULL AND NOT EXISTS (
+        SELECT 1 FROM links a CROSS JOIN documents named ON named.row = a.document
+        WHERE a.target = l.target AND a.kind = 'alias' AND named.collection = o.collection))
+    FROM links l JOIN documents o ON o.row = l.document
     LEFT JOIN documents target ON target.collection = o.collection AND target.id = l.target
+    WHERE l.kind != 'alias'
 """
 
 # The hash and the text of some drawers. A text that is lost is NULL.

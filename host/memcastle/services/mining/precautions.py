@@ -36,7 +36,7 @@ def offer_move(context: Context, run: Run, identity: Identity) -> None:
 
 
 def _place_of(context: Context, folder: FiledFolder, key: SourceKey) -> str | None:
-    """Return where a vanished folder is, if it is what the run mines or lies right in it, and is not yet filed there."""
+    """Return where a vanished folder is, if the run mines it or its parent, and it is not yet filed there."""
     assert key.machine
     for path in (key.locator, os.path.join(key.locator, os.path.basename(folder.path))):
         if folder.is_now_at(path):
