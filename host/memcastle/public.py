@@ -40,10 +40,10 @@ from memcastle.model.reconciliation import DocumentState, Reconciliation
 from memcastle.model.records import Imported
 from memcastle.model.status import Finding, Schema, Status
 from memcastle.palace.backend import Backend
-from memcastle.services.automation.entries import Reloaded
 from memcastle.services.automation.miners import SavedMiner
 from memcastle.services.automation.triggers import SavedTrigger
 from memcastle.services.castle import Castle
+from memcastle.services.entries import Reloaded
 from memcastle.services.memory.wake_up import Conversation, WakeUp
 from memcastle.services.setup import FirstMine
 from memcastle.services.sources.package_search import Available, Found

@@ -421,7 +421,7 @@ class Castle:
         Documents keep their ids and history. `from_machine` names the machine of a shared palace that `old` was on.
         `yes` agrees to merge documents where `observer.confirm` would be asked.
         """
-        from memcastle.services.transfer.move import move
+        from memcastle.services.mining.move import move
 
         paths = (os.fspath(old), os.fspath(new))
         return move(self._context, *paths, from_machine, dry_run=dry_run, yes=yes, observer=observer or Observer())

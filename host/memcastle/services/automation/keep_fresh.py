@@ -12,7 +12,7 @@ from memcastle.catalog.entries import DEFAULT_SOURCE
 from memcastle.config.automation import Automation, MinerEntry
 from memcastle.model.errors import invalid
 from memcastle.model.events import Observer
-from memcastle.services.automation import entries
+from memcastle.services import entries
 from memcastle.services.automation.miners import refuse_broadening, with_absolute_paths
 from memcastle.services.automation.triggers import Triggers, check_edit
 from memcastle.services.context import Context

@@ -19,9 +19,9 @@ from memcastle.model.errors import Conflict
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
 from memcastle.model.serial import Result
-from memcastle.services.automation import entries
-from memcastle.services.automation.entries import Reloaded
+from memcastle.services import entries
 from memcastle.services.context import Context
+from memcastle.services.entries import Reloaded
 from memcastle.services.mining import mine
 from memcastle.services.mining.consent import consent_to_places
 

@@ -14,10 +14,10 @@ from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.model.errors import Conflict
 from memcastle.model.firings import Fired, TriggerState
 from memcastle.model.serial import Result
-from memcastle.services.automation import entries
-from memcastle.services.automation.entries import Reloaded
+from memcastle.services import entries
 from memcastle.services.automation.miners import Miners
 from memcastle.services.context import Context
+from memcastle.services.entries import Reloaded
 
 
 @dataclass(frozen=True, slots=True)

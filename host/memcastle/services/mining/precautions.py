@@ -27,7 +27,7 @@ def offer_move(context: Context, run: Run, identity: Identity) -> None:
         situation = f"{new} seems to be {folder.path}, of which the palace has {count(folder.mined.documents, 'file')}"
         may_ask = not run.spec.dry_run and not context.is_client
         if may_ask and run.user.confirm(run.report.sanitize(f"{situation}. Move them here, and file nothing twice?")):
-            from memcastle.services.transfer.move import move  # Spares other runs its start-up time.
+            from memcastle.services.mining.move import move  # Spares other runs its start-up time.
 
             move(context, folder.path, new, folder.mined.machine, dry_run=False, yes=False, observer=run.user)
         else:

@@ -18,7 +18,7 @@ from memcastle.model.text import count, printable
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import MOVING
 from memcastle.sandbox.grants import is_within
-from memcastle.services.automation import entries
+from memcastle.services import entries
 from memcastle.services.context import Context
 from memcastle.services.memory.forget import Forgetting
 from memcastle.services.mining.moved_folders import filed_folder, is_filed

@@ -1,4 +1,4 @@
-"""What the miner and trigger services share: reading and rewriting their entries in the config."""
+"""Read and rewrite the entries of miners and triggers in the config."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
