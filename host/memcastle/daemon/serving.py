@@ -23,8 +23,8 @@ from memcastle.model.status import DaemonInfo
 from memcastle.model.text import count
 from memcastle.model.times import rfc3339
 from memcastle.services.castle import Castle
-from memcastle.services.health.stray_exports import sweep_stray_exports
 from memcastle.services.jobs.background import BackgroundServices
+from memcastle.services.memory.stray_exports import sweep_stray_exports
 
 _TICK_SECS = 0.5
 

@@ -10,7 +10,7 @@ from memcastle.model.status import Finding
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import REDACTION_HISTORY
 from memcastle.services.context import Context
-from memcastle.services.health.stray_exports import sweep_stray_exports
+from memcastle.services.memory.stray_exports import sweep_stray_exports
 
 
 def audit(context: Context) -> Job:

@@ -10,7 +10,7 @@ from memcastle.model.scrubbing import HOW_TO_FINISH, UnfinishedErasure, label_di
 from memcastle.model.text import storable
 from memcastle.palace.optional import SCRUBBING
 from memcastle.services.context import Context
-from memcastle.services.health.stray_exports import sweep_stray_exports
+from memcastle.services.memory.stray_exports import sweep_stray_exports
 
 
 class Forgetting:
