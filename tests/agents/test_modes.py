@@ -122,6 +122,8 @@ WORKS_WHEN_DISABLED = [
     Call("migrate", check=True),
     Call("status"),
     Call("auth.from_env", "demo", "DEMO_TOKEN"),
+    Call("auth.from_gh", "github"),
+    Call("auth.gh_host", "github"),
     Call("auth.how", "demo"),
     Call("auth.logout", "demo"),
     Call("auth.status", "demo"),
@@ -172,6 +174,14 @@ def public_methods(owner, prefix=""):
             yield from public_methods(member, f"{prefix}{name}.")
         elif "Not part of the public API" not in (inspect.getdoc(member) or ""):
             yield prefix + name
+
+
+def install_gh(home, github_url):
+    """Put a stand-in for GitHub's CLI on the path, which is signed in to every server."""
+    folder = home.write({"gh": "#!/bin/sh\necho the-token-of-gh\n"}, "bin")
+    (folder / "gh").chmod(0o755)
+    home.environ["PATH"] = f"{folder}:{home.environ['PATH']}"
+    home.environ["MEMCASTLE_ENDPOINTS_GITHUB"] = github_url
 
 
 def fill(home, oauth_url):
@@ -236,7 +246,9 @@ def filled_once(tmp_path_factory, cache):
     provider = oauth.OAuthServer()
     provider.polls = []
     embeddings = Embeddings(home, Server)
-    with closing(embeddings.server), closing(Server(provider)) as oauth_server:
+    github = Server(lambda request: (200, {"login": "octocat"}))
+    install_gh(home, github.url)
+    with closing(embeddings.server), closing(github), closing(Server(provider)) as oauth_server:
         with closing(home):
             prepared = fill(home, oauth_server.url)
         backup = shutil.copytree(home.path, folder / "backup")

@@ -35,7 +35,8 @@ def test_the_readmes_commands_lead_to_a_found_memory(home, github, embeddings):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_every_link_leads_somewhere_and_every_flag_exists(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    without_code = re.sub(r"`[^`\n]+`", "", page.read_text())
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", without_code):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:

@@ -40,7 +40,9 @@ class SqliteSession(Session):
         return self._connection.changes()
 
     def run_many(self, sql: str, values: Sequence[Mapping[str, Any]]) -> None:
-        sql, _ = _translate(sql)
+        sql, list_names = _translate(sql)
+        if list_names:
+            values = [{**each, **{name: as_json(each[name]) for name in list_names}} for each in values]
         self._connection.executemany(sql, values)
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
