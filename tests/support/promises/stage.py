@@ -40,7 +40,8 @@ class Stage:
         github = stack.enter_context(closing(GitHub()))
         github.token = TOKEN
         repository = github.repository("acme/rocket")
-        repository.comment(repository.issue("The valve leaks", "It drips.", labels=["bug"]), "Change the seal.")
+        issue = repository.issue("A leak", "The valve drips.", labels=["bug"])
+        repository.comment(issue, "Change the seal.")  # A search for the valve reaches it only by its link.
         home.environ["MEMCASTLE_ENDPOINTS_GITHUB"] = github.url
 
         self.oauth = OAuthServer()
