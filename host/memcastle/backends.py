@@ -79,7 +79,7 @@ from memcastle.palace.backend import (
     Vectors,
     Words,
 )
-from memcastle.palace.optional import Moving, Paging, RedactionHistory, Scrubbing, Threads
+from memcastle.palace.optional import Moving, Owners, Paging, RedactionHistory, Scrubbing, Threads
 from memcastle.palace.sqlite import SqlitePalace
 
 __all__ = [
@@ -140,6 +140,7 @@ __all__ = [
     "Observer",
     "Occasion",
     "Origin",
+    "Owners",
     "Paging",
     "Passage",
     "Phrase",

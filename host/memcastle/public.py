@@ -38,7 +38,7 @@ from memcastle.model.paging import PagedList
 from memcastle.model.queries import Copy, Hit, Hits
 from memcastle.model.reconciliation import DocumentState, Reconciliation
 from memcastle.model.records import Imported
-from memcastle.model.status import Finding, Schema, Status
+from memcastle.model.status import EmbeddingTest, Finding, ProfileStatus, Schema, Status
 from memcastle.palace.backend import Backend
 from memcastle.services.automation.miners import SavedMiner
 from memcastle.services.automation.triggers import SavedTrigger
@@ -67,6 +67,7 @@ __all__ = [
     "DrawerSource",
     "Duplicates",
     "Edge",
+    "EmbeddingTest",
     "Exported",
     "Finding",
     "Fired",
@@ -92,6 +93,7 @@ __all__ = [
     "Offer",
     "Origin",
     "PagedList",
+    "ProfileStatus",
     "Progress",
     "Provenance",
     "Reconciliation",

@@ -80,6 +80,7 @@ NEEDS_FULL = [
 NEEDS_READ_ONLY = [
     Call("audit"),
     Call("changes"),
+    Call("embed_test"),
     Call("export"),
     Call("export_markdown", "~/exported"),
     Call("export_markdown_zip"),

@@ -47,7 +47,9 @@ def test_without_onnxruntime_only_the_local_model_is_missing(home, without):
     status, hits, notice = home.run("search", "valve")
     assert (status, "the valve leaks" in hits, "onnxruntime" in notice) == (0, True, True)
     findings = home.run("doctor")[1]
-    assert "pip install onnxruntime" in findings
+    assert "is optional, and would need `pip install onnxruntime`" in findings
+    home.environ["MEMCASTLE_EMBEDDINGS_PROVIDER"] = "local"
+    assert "the local model needs onnxruntime" in home.run("doctor")[1]
 
 
 def test_without_onnxruntime_the_daemon_says_so_once_and_queues_nothing(home, without):

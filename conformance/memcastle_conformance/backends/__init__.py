@@ -11,16 +11,33 @@ pytest.register_assert_rewrite(__name__)
 from memcastle_conformance.backends.filing import FilingChecks  # noqa: E402
 from memcastle_conformance.backends.jobs import JobChecks  # noqa: E402
 from memcastle_conformance.backends.moving import MovingSuite  # noqa: E402
+from memcastle_conformance.backends.owners import OwnersSuite  # noqa: E402
 from memcastle_conformance.backends.paging import PagingSuite  # noqa: E402
 from memcastle_conformance.backends.redaction_history import RedactionHistorySuite  # noqa: E402
 from memcastle_conformance.backends.scrubbing import ScrubbingSuite  # noqa: E402
 from memcastle_conformance.backends.search import SearchChecks  # noqa: E402
 from memcastle_conformance.backends.threads import ThreadsSuite  # noqa: E402
 
-__all__ = ["BackendSuite", "MovingSuite", "PagingSuite", "RedactionHistorySuite", "ScrubbingSuite", "ThreadsSuite"]
+__all__ = [
+    "BackendSuite",
+    "MovingSuite",
+    "OwnersSuite",
+    "PagingSuite",
+    "RedactionHistorySuite",
+    "ScrubbingSuite",
+    "ThreadsSuite",
+]
 
 
 class BackendSuite(
-    FilingChecks, SearchChecks, JobChecks, PagingSuite, ScrubbingSuite, RedactionHistorySuite, ThreadsSuite, MovingSuite
+    FilingChecks,
+    SearchChecks,
+    JobChecks,
+    OwnersSuite,
+    PagingSuite,
+    ScrubbingSuite,
+    RedactionHistorySuite,
+    ThreadsSuite,
+    MovingSuite,
 ):
     """The checks of version 1 of the protocol, and of each optional part that the backend declares."""

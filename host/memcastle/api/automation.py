@@ -39,6 +39,7 @@ class MinerChange(Arguments):
     source: str | None = None
     locator: str | None = None
     wing: str | None = None
+    embedding_profile: str | None = None
     enabled: bool | None = None
     credential: Credential | None = None
     options: dict[str, str | bool | int | list[str]] = {}

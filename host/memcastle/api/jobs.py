@@ -9,6 +9,7 @@ from memcastle.api.common import Client, answer, page_headers, require_token
 from memcastle.api.responses import PAGE
 from memcastle.api.schemas.jobs import Job, Reconciliation, SteeredJob
 from memcastle.model.jobs import ACKNOWLEDGED
+from memcastle.model.status import EmbeddingTest
 
 router = APIRouter(tags=["jobs"])
 
@@ -30,6 +31,7 @@ class NewEmbedJob(arguments.Arguments):
     """Queue a job that gives drawers their vectors."""
 
     type: Literal["embed"]
+    profile: str | None = None
     wing: str | None = None
     refresh: str = "missing"
 
@@ -46,6 +48,13 @@ class NewRepairJob(arguments.Arguments):
     type: Literal["repair"]
     dry_run: bool = True
     redact: bool = False
+
+
+class TextToEmbed(arguments.Arguments):
+    """Which embedding profile to test, and with what text."""
+
+    profile: str | None = None
+    text: str | None = None
 
 
 NewJob = NewMineJob | NewCheckpointJob | NewEmbedJob | NewAuditJob | NewRepairJob
@@ -74,7 +83,7 @@ def create_job(castle: Client, request: Request, job: Annotated[NewJob, Body(dis
         case NewMineJob():
             created = job.run(castle, job.priority)
         case NewEmbedJob():
-            created = castle.embed(wing=job.wing, refresh=job.refresh, detach=True)
+            created = castle.embed(profile=job.profile, wing=job.wing, refresh=job.refresh, detach=True)
         case NewCheckpointJob():
             created = castle.checkpoint(job.payload, emergency=job.emergency)
         case NewAuditJob():
@@ -97,6 +106,12 @@ def steer_job(castle: Client, id: str, action: Literal["pause", "resume", "cance
     """Pause, resume, cancel or retry a job."""
     steer = getattr(castle.jobs, action)
     return answer({"status": ACKNOWLEDGED[action], "job": steer(id)})
+
+
+@router.post("/embed/test", response_model=EmbeddingTest)
+def embed_test(castle: Client, asked: TextToEmbed) -> Response:
+    """Have a profile's provider embed one text, and store nothing."""
+    return answer(castle.embed_test(asked.text, profile=asked.profile))
 
 
 @router.post("/reconcile", response_model=Reconciliation)

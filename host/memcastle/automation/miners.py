@@ -1,7 +1,7 @@
 """A saved miner: the job that it stands for, whether that could run, and how its runs have gone."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import takewhile
@@ -16,6 +16,7 @@ from memcastle.config.automation import MinerEntry
 from memcastle.model.contract import Request
 from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.events import Observer
+from memcastle.model.identities import MinedSource
 from memcastle.model.job_kinds import MineJob
 from memcastle.model.jobs import PENDING, Job, JobFilter, JobStatus
 from memcastle.model.names import check_name
@@ -49,6 +50,8 @@ class Miner(Result):
     """When a run last completed."""
     last_error: str | None
     """The error of its last failed run, unless a run has completed since."""
+    embedding_profile: str | None = None
+    """The profile that embeds what it has mined, in place of the default."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,6 +178,24 @@ def last_completed(miner: MinerEntry, history: RunHistory, catalog: Catalog, job
     return None
 
 
+def identities_of(miner: MinerEntry, mined: Sequence[MinedSource], catalog: Catalog, jobs: Jobs) -> set[str]:
+    """Return the ids of those of the `mined` identities that a miner has filed for, or stands for."""
+    runs = jobs.newest(JobFilter(miner=miner.name))
+    completed = last_completed(miner, RunHistory.of(jobs, miner.name), catalog, jobs)
+    if completed:
+        runs.append(completed)
+    run_ids = {job.id for job in runs}
+    source_ids = {job.result.get("source_id") for job in runs if job.result}
+    place = place_of(miner.source, miner.locator, catalog) if miner.source in catalog.names() else miner.locator
+
+    found = set()
+    for identity in mined:
+        has_run_for_it = identity.id in source_ids or identity.last_job in run_ids  # A run under way has no result.
+        if identity.source == miner.source and (has_run_for_it or identity.locator == place):
+            found.add(identity.id)
+    return found
+
+
 def _state(miner: MinerEntry, problem: MemcastleError | None) -> Literal["ready", "disabled", "unavailable"]:
     if not miner.enabled:
         return "disabled"
@@ -202,4 +223,5 @@ def _describe(miner: MinerEntry, catalog: Catalog, jobs: Jobs, documents: Mappin
         source_id=source_id,
         last_run_at=completed.completed_at if completed else None,
         last_error=history.failed.error if history.failed and history.failures else None,
+        embedding_profile=miner.embedding_profile,
     )

@@ -59,6 +59,7 @@ def miner_lines(miner: Miner, verb: str = "") -> Iterator[Line]:
         ("Mines", _source_and_place(miner)),
         ("Options", _pairs_text(miner.options)),
         ("Wing", miner.wing),
+        ("Profile", miner.embedding_profile),
         ("Credential", _credential_text(miner.credential)),
         ("Last run", last_run if miner.last_run_at else None),
         ("Last error", _without_code(miner.last_error) if miner.last_error else None),

@@ -12,6 +12,7 @@ from memcastle.cli.options import Yes
 from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.terminal import print_json, terminal, write
 from memcastle.cli.text import Line, abbreviate_home, bad, bold, bullet, dim, good, table, warn
+from memcastle.config.profiles import choose_profile
 from memcastle.config.settings import Settings
 from memcastle.model.text import count
 from memcastle.services.setup import FirstMine
@@ -71,11 +72,13 @@ def _where_text_goes(settings: Settings) -> str:
     sentences = []
     if settings.store.url:
         sentences.append("The text is sent to the database that `store.url` names.")
-    provider = settings.embeddings.provider
-    if provider in ("http", "openai"):
-        sentences.append("To be embedded, the text is sent to the server that `embeddings.url` names.")
-    elif provider == "command":
-        sentences.append("To be embedded, the text is given to `embeddings.command`, which may send it elsewhere.")
+    profile = choose_profile(settings.embeddings)
+    if profile.provider in ("http", "openai"):
+        sentences.append(f"To be embedded, the text is sent to the server that `{profile.key('url')}` names.")
+    elif profile.provider == "command":
+        sentences.append(
+            f"To be embedded, the text is given to `{profile.key('command')}`, which may send it elsewhere."
+        )
     return " ".join(sentences) or "Nothing leaves this machine."
 
 

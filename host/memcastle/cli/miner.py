@@ -55,6 +55,9 @@ def set_miner(
     source: Annotated[str | None, typer.Option(metavar="NAME", help="The source that it runs.")] = None,
     locator: Annotated[str | None, typer.Option(metavar="PLACE", help="What that reads.")] = None,
     wing: Annotated[str | None, typer.Option(metavar="NAME", help="File into this wing.")] = None,
+    embedding_profile: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Embed what it mines with this profile, not the default.")
+    ] = None,
     option: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="An option of the source; may be repeated.")
     ] = None,
@@ -65,7 +68,7 @@ def set_miner(
     ] = False,
     unset_option: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Drop an option.")] = None,
     unset: Annotated[
-        list[str] | None, typer.Option(metavar="FIELD", help="Drop the locator, wing or credential.")
+        list[str] | None, typer.Option(metavar="FIELD", help="Drop the locator, wing, credential or embedding_profile.")
     ] = None,
     disabled: Annotated[bool, typer.Option("--disabled", help="Save it turned off.")] = False,
     allow_broaden: AllowBroaden = False,
@@ -83,6 +86,7 @@ def set_miner(
         source=source,
         locator=locator,
         wing=wing,
+        embedding_profile=embedding_profile,
         enabled=False if disabled else None,
         credential=parse_credential(
             env=credential_env, file=credential_file, oauth=credential_oauth, command="miner set"

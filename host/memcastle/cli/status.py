@@ -70,12 +70,29 @@ def _configured_url() -> str:
     return f"http://{socket_address(server.bind, server.port)}"
 
 
+def _embedding_rows(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Yield the rows about vectors: one for each profile if there are several, or else one for all models."""
+    profiles = found.get("embedding_profiles", [])  # A daemon of an earlier version has none.
+    if len(profiles) <= 1:
+        counts = found["embedded_drawer_counts"]
+        embedded = [f"{count(number, 'drawer')} with {model}" for model, number in counts.items()]
+        yield "Embedded", ", ".join(embedded) or "nothing; `memcastle embed` is optional"
+        return
+    label = "Profiles"
+    for profile in profiles:
+        name = f"{profile['name']} (the default)" if profile["is_default"] else profile["name"]
+        if profile["provider"] in ("none", "external"):
+            yield label, f"{name}: off"
+        else:
+            yield label, f"{name}: {count(profile['drawers'], 'drawer')} with {abbreviate_home(profile['model'])}"
+        label = ""
+
+
 def _status_lines(found: dict[str, Any]) -> Iterator[Line]:
     store = found["datastore"]
     places = f"{count(found['room_count'], 'room')} of {count(found['wing_count'], 'wing')}"
     job_counts = {"running": found["jobs_running"], "queued": found["jobs_queued"], "paused": found["jobs_paused"]}
     jobs = [f"{number:,} {state}" for state, number in job_counts.items() if number]
-    embedded = [f"{count(number, 'drawer')} with {model}" for model, number in found["embedded_drawer_counts"].items()]
     if found["running"]:
         started = time_ago(datetime.fromisoformat(found["started_at"]))
         daemon = good(f"running at {found['endpoint']} (pid {found['pid']}, started {started})")
@@ -88,7 +105,7 @@ def _status_lines(found: dict[str, Any]) -> Iterator[Line]:
         ("Holds", f"{count(found['drawer_count'], 'drawer')} in {places}"),
         ("History", count(found["historical_drawer_count"], "drawer")),
         ("Mined", count(found["document_count"], "document")),
-        ("Embedded", ", ".join(embedded) or "nothing yet"),
+        *_embedding_rows(found),
         ("Jobs", ", ".join(jobs) or "none under way"),
         ("Mode", found["mode"]),
         ("Daemon", daemon),

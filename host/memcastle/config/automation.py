@@ -123,6 +123,7 @@ class MinerEntry(Strict):
     source: Text
     locator: Text | None = None
     wing: Text | None = None
+    embedding_profile: Annotated[Text, AnyCase] | None = None
     enabled: bool = True
     credential: Reference | None = None
     options: dict[Text, Any] = {}

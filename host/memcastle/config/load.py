@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from memcastle.config.config import Config
 from memcastle.config.folders import Folders
-from memcastle.config.settings import Settings, Table
+from memcastle.config.settings import ProfileTable, ProviderTable, Settings, Table
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput
 from memcastle.model.text import mebibytes
@@ -30,8 +30,8 @@ _SHORT_NAMES = {
 # Word processors and web pages put these in, and they look like the ones that TOML wants.
 _LOOKALIKE = re.compile(r"[\u00a0\u2000-\u200f\u2018-\u201f\u202f\u3000]")
 
-_Key = tuple[str, str]
-"""A setting's table, and its key in that table."""
+_Key = tuple[str, ...]
+"""The tables that lead to a setting, and then its key."""
 
 
 def load_config(
@@ -48,21 +48,19 @@ def load_config(
     toml = read_toml(path, "config::invalid") if is_named or os.path.lexists(path) else TomlText.empty()
 
     values = deepcopy(toml.values)
-    variables = _variables(environ)
+    variables = _variables(environ, values)
     overrides: dict[_Key, Any] = {key: environ[name].strip() for key, name in variables.items()}
     if palace is not None:
         overrides["palace", "path"] = os.path.abspath(folders.expand(str(palace)))
         overrides["store", "url"] = None
-    for (table, key), value in overrides.items():
-        values.setdefault(table, {})
-        if isinstance(values[table], dict):  # Anything else fails validation below.
-            values[table][key] = value
+    for key, value in overrides.items():
+        _override(values, key, value)
 
     try:
         settings = Settings.model_validate(values, context=folders)
     except ValidationError as error:
         location, cause = explain(error)
-        variable = variables.get(location[:2])  # type: ignore[arg-type]
+        variable = next((name for key, name in variables.items() if location[: len(key)] == key), None)
         if variable:
             message = f"{variable}: {cause}"
             help = f"Correct or unset {variable}."
@@ -80,6 +78,16 @@ def config_file(file: Path | None, environ: Mapping[str, str]) -> Path:
     if named:
         return Path(folders.expand(str(named))).absolute()
     return folders.config / "config.toml"
+
+
+def named_tables(values: Mapping[str, Any]) -> Iterator[tuple[tuple[str, str, str], type[Table]]]:
+    """Yield the location and the model of each embedding provider and profile among a file's values."""
+    embeddings = values.get("embeddings")
+    for group, model in (("providers", ProviderTable), ("profiles", ProfileTable)):
+        tables = embeddings.get(group) if isinstance(embeddings, dict) else None
+        if isinstance(tables, dict):
+            for name in tables:
+                yield ("embeddings", group, name), model
 
 
 def read_toml(path: Path, code: str) -> TomlText:
@@ -112,7 +120,17 @@ def _lookalike_hint(data: bytes, line_number: int) -> str:
     return ""
 
 
-def _variables(environ: Mapping[str, str]) -> dict[_Key, str]:
+def _override(values: dict[str, Any], key: _Key, value: object) -> None:
+    """Set one setting among the file's values. Where something else stands in a table's place, validation fails."""
+    table = values
+    for name in key[:-1]:
+        table = table.setdefault(name, {})
+        if not isinstance(table, dict):
+            return
+    table[key[-1]] = value
+
+
+def _variables(environ: Mapping[str, str], values: Mapping[str, Any]) -> dict[_Key, str]:
     """Return the names of the variables that are set and not blank, by the setting that each overrides."""
     names: dict[_Key, str] = {}
     for table, field in Settings.model_fields.items():
@@ -122,5 +140,8 @@ def _variables(environ: Mapping[str, str]) -> dict[_Key, str]:
         else:  # `[endpoints]` takes any key.
             keys = [name.removeprefix(prefix).lower() for name in environ if name.startswith(prefix)]
         names |= {(table, key): prefix + key.upper() for key in keys}
+    for location, model in named_tables(values):
+        prefix = _PREFIX + "_".join(location).upper().replace("-", "_")
+        names |= {(*location, key): f"{prefix}_{key.upper()}" for key in model.model_fields}
     spellings = [*names.items(), *_SHORT_NAMES.items()]  # A short name comes last, so it wins if both are set.
     return {key: name for key, name in spellings if environ.get(name, "").strip()}

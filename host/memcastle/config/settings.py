@@ -4,9 +4,21 @@ import re
 import shlex
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import InitErrorDetails
 
 from memcastle.config.folders import Folders
 from memcastle.model.limits import DIMENSIONS, MIB
@@ -67,6 +79,18 @@ def _store_url(text: str) -> str:
     return text
 
 
+def _table_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9_][a-z0-9_-]{0,63}", name):
+        raise ValueError("must be named with up to 64 of a-z, 0-9, `_` and `-`")
+    return name
+
+
+def _invalid_at(location: tuple[str, ...], cause: str) -> ValidationError:
+    """Return an error about one key of a table, for a check that needs the whole table."""
+    details = InitErrorDetails(type="value_error", loc=location, input=None, ctx={"error": cause})
+    return ValidationError.from_exception_data("settings", [details])
+
+
 def check_address(text: str) -> str:
     """Return an IP address in its usual spelling, or raise `ValueError`. `localhost` and `[::1]` are accepted."""
     if text == "localhost":
@@ -100,27 +124,102 @@ class StoreTable(Table):
     machine: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] | None = None
 
 
-class EmbeddingsTable(Table):
-    """`[embeddings]`: which provider and model give drawers their vectors."""
+FLAT_PROFILE = "default"
+"""The name of the embedding profile that the flat keys of `[embeddings]` make."""
+LOCAL_PROVIDER: Final = "local"
+"""The name of the embedding provider that needs no table."""
+
+Pooling = Annotated[Literal["mean", "cls"], AnyCase]
+Dimensions = Annotated[int, Field(ge=1, le=DIMENSIONS)]
+ApiKey = Annotated[str, Field(pattern=r"^[!-~]+$")]
+Threads = Annotated[int, Field(ge=0, le=256)]
+BatchSize = Annotated[int, Field(ge=1, le=2_048)]
+TimeoutSecs = Annotated[int, Field(ge=1, le=3_600)]
+TableName = Annotated[str, AfterValidator(_table_name)]
+
+
+class ProviderTable(Table):
+    """`[embeddings.providers.NAME]`: a way to run embedding models, which several profiles may share."""
+
+    type: Annotated[Literal["local", "http", "openai", "command", "external"], AnyCase]
+    url: BaseUrl | None = Field(default=None, validation_alias=AliasChoices("url", "base_url"))
+    api_key: ApiKey | None = Field(default=None, repr=False)
+    command: Annotated[list[str], ShellWords] = []
+    threads: Threads | None = None
+    batch_size: BatchSize | None = None
+    timeout_secs: TimeoutSecs | None = None
+
+
+class ProfileTable(Table):
+    """`[embeddings.profiles.NAME]`: an embedding model, and the name of the provider that runs it."""
+
+    provider: Annotated[str, AnyCase] = LOCAL_PROVIDER
+    model: str | None = None
+    file: str | None = None
+    pooling: Pooling = "mean"
+    dimensions: Dimensions | None = None
+    query_prefix: str = ""
+    passage_prefix: str = ""
+
+
+class EmbedderKeys(Table):
+    """The flat keys of `[embeddings]`. Their order is part of the fingerprint by which queued jobs name a model."""
 
     provider: Annotated[Literal["local", "none", "http", "openai", "command", "external"], AnyCase] = "local"
     model: str | None = None
     file: str | None = None
-    pooling: Annotated[Literal["mean", "cls"], AnyCase] = "mean"
-    threads: int = Field(default=0, ge=0, le=256)
+    pooling: Pooling = "mean"
+    threads: Threads = 0
     url: BaseUrl | None = None
-    api_key: str | None = Field(default=None, repr=False, pattern=r"^[!-~]+$")
+    api_key: ApiKey | None = Field(default=None, repr=False)
     command: Annotated[list[str], ShellWords] = []
-    dimensions: int | None = Field(default=None, ge=1, le=DIMENSIONS)
+    dimensions: Dimensions | None = None
     query_prefix: str = ""
     passage_prefix: str = ""
-    batch_size: int = Field(default=64, ge=1, le=2_048)
-    timeout_secs: int = Field(default=30, ge=1, le=3_600)
+    batch_size: BatchSize = 64
+    timeout_secs: TimeoutSecs = 30
+
+
+class EmbeddingsTable(EmbedderKeys):
+    """`[embeddings]`: the profiles that give drawers their vectors. Its flat keys make the profile `default`."""
+
+    default: Annotated[str, AnyCase] | None = None
+    providers: dict[TableName, ProviderTable] = {}
+    profiles: dict[TableName, ProfileTable] = {}
 
     @property
-    def is_on(self) -> bool:
-        """Whether memcastle makes vectors itself."""
-        return self.provider not in ("none", "external")
+    def is_off(self) -> bool:
+        """Whether the user has turned meaning off altogether, for every profile and every ranking."""
+        return self.provider == "none"
+
+    @property
+    def profile_names(self) -> list[str]:
+        """The names of all profiles. That of the flat keys is always among them."""
+        return list(dict.fromkeys([FLAT_PROFILE, *self.profiles]))
+
+    @property
+    def has_default(self) -> bool:
+        """Whether it is clear which profile is to embed new drawers unasked."""
+        return bool(self.default or not self.profiles or FLAT_PROFILE in self.profiles or self._flat_model_keys())
+
+    def _flat_model_keys(self) -> list[str]:
+        """Return those of the flat keys that the user has set, and that choose a model."""
+        choosing = ["model", "url", "command"] if self.is_off else ["provider", "model", "url", "command"]
+        return [key for key in choosing if key in self.model_fields_set]
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        providers = list(dict.fromkeys([LOCAL_PROVIDER, *self.providers]))
+        for name, profile in self.profiles.items():
+            if profile.provider not in providers:
+                cause = f"must name one of the providers: {', '.join(providers)}"
+                raise _invalid_at(("profiles", name, "provider"), cause)
+        if self.default and self.default not in self.profile_names:
+            raise _invalid_at(("default",), f"must name one of the profiles: {', '.join(self.profile_names)}")
+        flat_keys = self._flat_model_keys()
+        if flat_keys and FLAT_PROFILE in self.profiles:
+            raise _invalid_at((flat_keys[0],), f"cannot be set beside [embeddings.profiles.{FLAT_PROFILE}]")
+        return self
 
 
 class DedupTable(Table):
@@ -231,5 +330,7 @@ class Settings(Table):
 
     def without_secrets(self) -> dict[str, Any]:
         """Return the settings as JSON values, without those that may hold a secret."""
-        secrets = {"auth": {"token"}, "store": {"url"}, "embeddings": {"api_key", "command"}}
+        of_provider = {"api_key": True, "command": True}
+        of_embeddings = {**of_provider, "providers": {"__all__": of_provider}}
+        secrets: dict[str, Any] = {"auth": {"token"}, "store": {"url"}, "embeddings": of_embeddings}
         return self.model_dump(mode="json", exclude=secrets)

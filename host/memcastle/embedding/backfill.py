@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 
-from memcastle.config.settings import EmbeddingsTable
+from memcastle.config.profiles import Profile
 from memcastle.embedding.embedder import Embedder, check_dimensions, model_name
 from memcastle.jobs.lease import Lease
 from memcastle.model import limits
@@ -16,6 +16,7 @@ from memcastle.model.queries import Filter
 from memcastle.model.text import count
 from memcastle.model.vectors import Passage, Space, Vector, key_of
 from memcastle.palace.backend import Backend
+from memcastle.palace.optional import OWNERS
 from memcastle_sdk.cutting import choose_cuts
 
 PROBE = "A provider that works can embed this."
@@ -38,22 +39,25 @@ def passages_of(text: str) -> Iterator[tuple[int, str]]:
 class Backfill:
     """Embeds the drawers that have no vectors in the embedder's space. `counts` says what it has done so far."""
 
-    def __init__(self, palace: Backend, embedder: Embedder, settings: EmbeddingsTable, lease: Lease) -> None:
+    def __init__(self, palace: Backend, embedder: Embedder, profile: Profile, lease: Lease) -> None:
         self.counts = Counter[str](drawers=0, passages=0, embedded=0, refused=0)
         self._palace = palace
         self._embedder = embedder
-        self._settings = settings
+        self._profile = profile
         self._lease = lease
         self._space_id = embedder.space
         saved_dimensions = {space.id: space.dimensions for space in palace.vectors.spaces()}
-        self._dimensions = saved_dimensions.get(self._space_id, settings.dimensions)
+        self._dimensions = saved_dimensions.get(self._space_id, profile.dimensions)
         """None until the first vector comes, if the space is new and the settings do not say."""
 
-    def run(self, where: Filter, on_progress: Callable[[Progress], None]) -> None:
-        """Embed the drawers that pass a filter, until only those that the provider refuses are left."""
+    def run(self, where: Filter, owners: Sequence[str], on_progress: Callable[[Progress], None]) -> None:
+        """Embed the drawers that pass a filter, until only those that the provider refuses are left.
+
+        If there are `owners`, only the drawers of those identities are embedded.
+        """
         tried: set[str] = set()  # Those that are still missing afterwards have been refused.
         while True:
-            missing, missing_count = self._palace.vectors.missing(self._space_id, where, _IDS_PER_LISTING)
+            missing, missing_count = self._list_missing(where, owners)
             untried = [id for id in missing if id not in tried]
             if not untried:
                 break
@@ -65,6 +69,13 @@ class Backfill:
                 self._lease.has_advanced = True
                 on_progress(self._lease.progress)
         self._palace.vectors.settle(self._space_id)
+
+    def _list_missing(self, where: Filter, owners: Sequence[str]) -> tuple[list[str], int]:
+        """Return the ids of the newest drawers that are still to be embedded, and how many there are in all."""
+        if not owners:
+            return self._palace.vectors.missing(self._space_id, where, _IDS_PER_LISTING)
+        part = OWNERS.require(self._palace, "give a miner an embedding profile of its own")
+        return part.unembedded(self._space_id, where, owners, _IDS_PER_LISTING)
 
     def _batches(self, ids: Sequence[str]) -> Iterator[list[Drawer]]:
         """Load drawers, and yield them in batches of about `_CHARS_PER_SAVE`."""
@@ -96,7 +107,7 @@ class Backfill:
                 kept = [passage for passage in passages if passage.key not in refused]
                 if kept:
                     embedded_drawers.append((drawer, kept))
-            space = Space(self._space_id, model_name(self._settings), self._dimensions)
+            space = Space(self._space_id, model_name(self._profile), self._dimensions)
             self._palace.vectors.save(space, vectors, embedded_drawers, self._lease.fence, progress)
 
         passage_count = sum(len(passages) for _, passages in cut_drawers)
@@ -107,7 +118,7 @@ class Backfill:
         """Return the vectors of the texts with these keys, asking for `batch_size` at a time."""
         # Texts of like length go together, so that the model's threads end a batch together.
         longest_first = sorted(keys, key=lambda key: (-len(texts[key]), key))
-        batch_size = self._settings.batch_size
+        batch_size = self._profile.batch_size
         vectors: dict[int, Vector] = {}
         for start in range(0, len(longest_first), batch_size):
             self._lease.wait()  # Raises if the job has been told to stop.
@@ -128,7 +139,7 @@ class Backfill:
                 with suppress(SourceFailed):
                     vectors[key] = self._embedder.embed([text])[0]
         if vectors:
-            self._dimensions = check_dimensions(list(vectors.values()), self._dimensions)
+            self._dimensions = check_dimensions(list(vectors.values()), self._dimensions, self._profile)
         return vectors
 
 

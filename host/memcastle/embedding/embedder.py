@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from memcastle.config.settings import EmbeddingsTable
+from memcastle.config.profiles import Profile
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput, SourceFailed
 from memcastle.model.vectors import Vector, quantized
@@ -32,35 +32,36 @@ class Embedder(Protocol):
     def close(self) -> None: ...
 
 
-def model_name(settings: EmbeddingsTable) -> str:
-    """Return the name that the configured model goes by. Without one, a server or a command goes by its kind."""
-    if settings.model:
-        return settings.model
-    return DEFAULT_MODEL if settings.provider == "local" else settings.provider
+def model_name(profile: Profile) -> str:
+    """Return the name that a profile's model goes by. Without one, a server or a command goes by its kind."""
+    if profile.model:
+        return profile.model
+    return DEFAULT_MODEL if profile.provider == "local" else profile.provider
 
 
-def model_fingerprint(settings: EmbeddingsTable) -> str:
+def model_fingerprint(profile: Profile) -> str:
     """Return the model's name, with a hash of the settings that decide its vectors.
 
     It tells workers, before they have any model's files, whether their settings would give a job's vectors.
+    Neither the profile's name nor its credential is part of it.
     """
     deciding = {"provider", "model", "file", "pooling", "url", "command", "passage_prefix", "dimensions"}
-    digest = hashlib.sha256(settings.model_dump_json(include=deciding).encode()).hexdigest()
-    return f"{model_name(settings)} {digest[:8]}"
+    digest = hashlib.sha256(profile.model_dump_json(include=deciding).encode()).hexdigest()
+    return f"{model_name(profile)} {digest[:8]}"
 
 
-def space_id(settings: EmbeddingsTable, *model: object) -> str:
+def space_id(profile: Profile, *model: object) -> str:
     """Return the id of a model's space, under which the palace stores its vectors.
 
     `model` is what really identifies it, such as its files' digests: a name may come to mean another.
     """
-    parts = [_PIPELINE_VERSION, settings.passage_prefix, settings.dimensions, *model]
+    parts = [_PIPELINE_VERSION, profile.passage_prefix, profile.dimensions, *model]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
-def add_prefix(settings: EmbeddingsTable, texts: Sequence[str], is_query: bool) -> list[str]:
+def add_prefix(profile: Profile, texts: Sequence[str], is_query: bool) -> list[str]:
     """Return the texts, each after the prefix that the model expects on a query or on a passage."""
-    prefix = settings.query_prefix if is_query else settings.passage_prefix
+    prefix = profile.query_prefix if is_query else profile.passage_prefix
     return [prefix + text for text in texts]
 
 
@@ -78,7 +79,7 @@ def read_vectors(values: Any, count: int) -> list[Vector]:
     return [quantized(numbers) for numbers in values]
 
 
-def check_dimensions(vectors: Sequence[Vector], dimensions: int | None) -> int:
+def check_dimensions(vectors: Sequence[Vector], dimensions: int | None, profile: Profile) -> int:
     """Return how many dimensions the vectors have. Raise unless all have `dimensions`, or else as many as the first."""
     wanted = dimensions or min(len(vectors[0]), limits.DIMENSIONS)
     wrong_sizes = set(map(len, vectors)) - {wanted}
@@ -86,8 +87,8 @@ def check_dimensions(vectors: Sequence[Vector], dimensions: int | None) -> int:
         raise SourceFailed(
             "embed::dimension_mismatch",
             f"the embedding provider returned a vector of {wrong_sizes.pop():,} dimensions, not {wanted:,}",
-            "Check `embeddings.model` and `.dimensions`. If the model has really changed, "
-            "run `memcastle embed --refresh all`.",
+            f"Check `{profile.key('model')}` and `.dimensions`. If the model has really changed, "
+            f"run `memcastle embed --refresh all{profile.flag}`.",
         )
     return wanted
 

@@ -14,8 +14,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from memcastle.config.config import Config
-from memcastle.embedding.embedder import add_prefix, failed, space_id
+from memcastle.config.profiles import Profile
+from memcastle.embedding.embedder import add_prefix, failed
 from memcastle.embedding.model_files import ModelFiles
+from memcastle.embedding.spaces import space_of
 from memcastle.model.text import printable, shorten
 from memcastle.model.vectors import Vector
 from memcastle.sandbox.diagnosis import check_child_imports
@@ -34,9 +36,10 @@ _CHILD_VARIABLES = {"ORT_DISABLE_TELEMETRY": "1", "TOKENIZERS_PARALLELISM": "fal
 class LocalModel:
     """An `Embedder` that starts its child process when it is needed, and ends it when it has been idle."""
 
-    def __init__(self, config: Config, is_background: bool) -> None:
-        self._settings = config.settings.embeddings
-        self._files = ModelFiles(config)
+    def __init__(self, config: Config, profile: Profile, is_background: bool) -> None:
+        self._config = config
+        self._profile = profile
+        self._files = ModelFiles(config, profile)
         self._niceness = _BACKGROUND_NICENESS if is_background else 0
         self._child: subprocess.Popen[bytes] | None = None
         self._idle_timer: threading.Timer | None = None
@@ -46,7 +49,7 @@ class LocalModel:
 
     @property
     def space(self) -> str:
-        return space_id(self._settings, *self._files.digests(), self._settings.pooling)
+        return space_of(self._config, self._profile)
 
     def prepare(self, notice: Callable[[str], None]) -> None:
         self._files.fetch(notice)
@@ -54,7 +57,7 @@ class LocalModel:
     def embed(self, texts: Sequence[str], *, is_query: bool = False) -> list[Vector]:
         with self._lock:
             try:
-                answer = self._ask_child(add_prefix(self._settings, texts, is_query))
+                answer = self._ask_child(add_prefix(self._profile, texts, is_query))
                 if isinstance(answer, str):
                     raise self._files.damaged_error(shorten(printable(answer), _ERROR_CHARS))
             except BaseException:
@@ -82,7 +85,7 @@ class LocalModel:
             child.stdin.write(json.dumps(texts).encode() + b"\n")
             child.stdin.flush()
 
-        timeout_secs = self._settings.timeout_secs + _LOADING_SECS
+        timeout_secs = self._profile.timeout_secs + _LOADING_SECS
         poller = select.poll()
         poller.register(child.stdout, select.POLLIN)
         if not poller.poll(timeout_secs * 1000):
@@ -95,9 +98,9 @@ class LocalModel:
         return answer
 
     def _start_child(self) -> subprocess.Popen[bytes]:
-        threads = self._settings.threads or min(os.cpu_count() or 1, _MAX_THREADS)
+        threads = self._profile.threads or min(os.cpu_count() or 1, _MAX_THREADS)
         model_file, tokenizer_file = self._files.paths()
-        arguments = [str(model_file), str(tokenizer_file), self._settings.pooling, str(threads), str(self._niceness)]
+        arguments = [str(model_file), str(tokenizer_file), self._profile.pooling, str(threads), str(self._niceness)]
         return subprocess.Popen(
             [sys.executable, "-P", "-m", _CHILD_MODULE, *arguments],
             stdin=subprocess.PIPE,

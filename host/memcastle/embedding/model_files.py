@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from memcastle.config.config import Config
+from memcastle.config.profiles import Profile
 from memcastle.embedding.embedder import DEFAULT_MODEL, model_name, not_configured
 from memcastle.model.errors import SourceFailed
 from memcastle.model.redaction import redact
@@ -35,19 +36,20 @@ _ERROR_CHARS = 300
 
 
 class ModelFiles:
-    """The ONNX file and the tokenizer of the configured model, which is on Hugging Face or in a user's folder."""
+    """The ONNX file and the tokenizer of a profile's model, which is on Hugging Face or in a user's folder."""
 
-    def __init__(self, config: Config) -> None:
-        settings = config.settings.embeddings
-        self.name = model_name(settings)
+    def __init__(self, config: Config, profile: Profile) -> None:
+        self.name = model_name(profile)
+        self._model_key = profile.key("model")
+        self._fetch_command = f"memcastle embed{profile.flag}"
         self._environ = config.environ
-        self._candidates = (settings.file,) if settings.file else _USUAL_MODEL_FILES
-        self._is_pinned = self.name == DEFAULT_MODEL and not settings.file
+        self._candidates = (profile.file,) if profile.file else _USUAL_MODEL_FILES
+        self._is_pinned = self.name == DEFAULT_MODEL and not profile.file
         expanded_name = config.folders.expand(self.name)
         self._is_on_hub = not os.path.isabs(expanded_name)
         # The name becomes a path, which must stay inside the folder of models.
         if self._is_on_hub and not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.name):
-            cause = f"`embeddings.model` is {shorten(self.name, _NAME_CHARS)!r}"
+            cause = f"`{self._model_key}` is {shorten(self.name, _NAME_CHARS)!r}"
             raise not_configured(cause, "Give OWNER/NAME on Hugging Face, or a folder's absolute path.")
         self.folder = config.models_dir / self.name if self._is_on_hub else Path(expanded_name)
 
@@ -58,9 +60,9 @@ class ModelFiles:
         tokenizer = self.folder / _TOKENIZER
         if model is None or not tokenizer.is_file():
             if self._is_on_hub:
-                raise _unavailable(f"{self.name} has not been fetched", "Run `memcastle embed`.")
+                raise _unavailable(f"{self.name} has not been fetched", f"Run `{self._fetch_command}`.")
             missing = _TOKENIZER if model else self._candidates[-1]
-            raise _unavailable(f"{self.folder} has no {missing}", "Check `embeddings.model` and `.file`.")
+            raise _unavailable(f"{self.folder} has no {missing}", f"Check `{self._model_key}` and `.file`.")
         return model, tokenizer
 
     def digests(self) -> list[str]:
@@ -72,7 +74,7 @@ class ModelFiles:
 
     def damaged_error(self, cause: str) -> SourceFailed:
         """Return the error for files that are there, but cannot be used."""
-        help = "Run `memcastle embed` to fetch it again." if self._is_pinned else "Replace its files."
+        help = f"Run `{self._fetch_command}` to fetch it again." if self._is_pinned else "Replace its files."
         message = f"the model in {self.folder} is damaged: {cause}"
         return SourceFailed("embed::model_damaged", message, help)
 
@@ -88,7 +90,7 @@ class ModelFiles:
         if problem:
             raise _unavailable(
                 f"{self.name} cannot be fetched: {shorten(redact(printable(problem)), _ERROR_CHARS)}",
-                "Search still goes by words. Try again online, or name a folder in `embeddings.model`.",
+                f"Search still goes by words. Try again online, or name a folder in `{self._model_key}`.",
             )
 
     def _download(self) -> str | None:

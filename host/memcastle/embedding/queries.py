@@ -1,17 +1,17 @@
-"""Embed queries, with one provider that is kept for as long as its settings stand."""
+"""Embed queries, with a provider for each profile that is kept for as long as its settings stand."""
 
 import threading
 from typing import NamedTuple
 
 from memcastle.config.config import Config
-from memcastle.config.settings import EmbeddingsTable
+from memcastle.config.profiles import Profile
 from memcastle.embedding.embedder import Embedder, check_dimensions, model_name
-from memcastle.embedding.providers import missing_runtime, open_embedder
+from memcastle.embedding.providers import missing_runtime, open_embedder, why_off
 from memcastle.model.errors import InvalidInput
 from memcastle.model.vectors import Vector
 from memcastle.palace.backend import Vectors
 
-_QUERY_CHARS = 2_000
+QUERY_CHARS = 2_000
 
 
 class QueryVector(NamedTuple):
@@ -21,52 +21,56 @@ class QueryVector(NamedTuple):
     vector: Vector
 
 
+class _OpenProvider(NamedTuple):
+    embedder: Embedder
+    profile: Profile
+    """The settings with which it was opened."""
+
+
 class QueryEmbedder:
-    """Embeds the queries of any thread. The provider is kept between them, since a model is slow to load."""
+    """Embeds the queries of any thread. Providers are kept between them, since a model is slow to load."""
 
     def __init__(self) -> None:
-        self._embedder: Embedder | None = None
-        self._settings: EmbeddingsTable | None = None
-        """Those with which the embedder was opened."""
-        self._lock = threading.RLock()
+        self._providers: dict[str, _OpenProvider] = {}
+        """By the name of their profile."""
+        self._lock = threading.Lock()
 
-    def embed(self, config: Config, vectors: Vectors, text: str) -> QueryVector:
-        """Return the vector of a query. Raise unless the palace has vectors from the configured model."""
-        settings = config.settings.embeddings
-        if not settings.is_on:
-            raise _unavailable(f"`embeddings.provider` is {settings.provider}", "Remove that setting.")
-        error = missing_runtime(settings)
+    def embed(self, config: Config, profile: Profile, vectors: Vectors, text: str) -> QueryVector:
+        """Return the vector of a query. Raise unless the palace has vectors from the profile's model."""
+        if not profile.is_on:
+            raise _unavailable(*why_off(profile))
+        error = missing_runtime(profile)
         if error:
             raise error
         spaces = {space.id: space for space in vectors.spaces()}
         if not spaces:
-            raise _unavailable("nothing is embedded yet", "Run `memcastle embed`, or start the daemon.")
-        embedder = self._embedder_for(config)
+            help = f"Run `memcastle embed{profile.flag}`" + (", or start the daemon." if profile.is_default else ".")
+            raise _unavailable("nothing is embedded yet", help)
+        embedder = self._embedder_for(config, profile)
         space = spaces.get(embedder.space)
         if space is None:
-            raise _unavailable(
-                f"nothing is embedded with {model_name(settings)} as it is now", "Run `memcastle embed`."
-            )
-        embedded = embedder.embed([text[:_QUERY_CHARS]], is_query=True)
-        check_dimensions(embedded, space.dimensions)
+            cause = f"nothing is embedded with {model_name(profile)} as it is now"
+            raise _unavailable(cause, f"Run `memcastle embed{profile.flag}`.")
+        embedded = embedder.embed([text[:QUERY_CHARS]], is_query=True)
+        check_dimensions(embedded, space.dimensions, profile)
         return QueryVector(space.id, embedded[0])
 
-    def _embedder_for(self, config: Config) -> Embedder:
-        """Return the open provider, first replacing it if the settings have changed."""
-        settings = config.settings.embeddings
+    def _embedder_for(self, config: Config, profile: Profile) -> Embedder:
+        """Return the profile's open provider, first replacing it if the settings have changed."""
         with self._lock:
-            if self._embedder is None or self._settings != settings:
-                self.close()
-                self._embedder = open_embedder(config)
-                self._settings = settings
-            return self._embedder
+            provider = self._providers.get(profile.name)
+            if provider is None or provider.profile != profile:
+                if provider:
+                    provider.embedder.close()
+                provider = _OpenProvider(open_embedder(config, profile), profile)
+                self._providers[profile.name] = provider
+            return provider.embedder
 
     def close(self) -> None:
         with self._lock:
-            if self._embedder:
-                self._embedder.close()
-            self._embedder = None
-            self._settings = None
+            for provider in self._providers.values():
+                provider.embedder.close()
+            self._providers.clear()
 
 
 def _unavailable(cause: str, help: str) -> InvalidInput:

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import httpx
 
 from memcastle.config.config import Config
-from memcastle.config.settings import EmbeddingsTable
-from memcastle.embedding.embedder import add_prefix, failed, not_configured, read_vectors, space_id
+from memcastle.config.profiles import Profile
+from memcastle.embedding.embedder import add_prefix, failed, not_configured, read_vectors
+from memcastle.embedding.spaces import space_of
 from memcastle.model import limits
 from memcastle.model.redaction import redact
 from memcastle.model.text import printable, shorten
@@ -43,11 +44,11 @@ class _Reply(NamedTuple):
 
 
 class _Remote:
-    """What a server and a command share. Their model's files are out of reach, so `origin` identifies the space."""
+    """What a server and a command share."""
 
-    def __init__(self, settings: EmbeddingsTable, origin: object) -> None:
-        self.space = space_id(settings, origin, settings.model)
-        self._settings = settings
+    def __init__(self, config: Config, profile: Profile) -> None:
+        self.space = space_of(config, profile)
+        self._profile = profile
 
     def prepare(self, notice: Callable[[str], None]) -> None:
         """Do nothing: there is nothing to fetch."""
@@ -58,30 +59,30 @@ class _Remote:
     def _timeout_secs(self, is_query: bool) -> float:
         """Return how long to wait for an answer. A query gets less, since someone is waiting for the search."""
         if is_query:
-            return min(self._settings.timeout_secs, _QUERY_TIMEOUT_SECS)
-        return self._settings.timeout_secs
+            return min(self._profile.timeout_secs, _QUERY_TIMEOUT_SECS)
+        return self._profile.timeout_secs
 
     def _excerpt(self, output: bytes) -> str:
         """Return the start of a provider's output for an error message, on one line and without secrets."""
         text = output[:_EXCERPT_SOURCE_BYTES].decode(errors="replace")
         text = " ".join(text.split())
-        if self._settings.api_key:
-            text = text.replace(self._settings.api_key, "…")
+        if self._profile.api_key:
+            text = text.replace(self._profile.api_key, "…")
         return shorten(redact(printable(text)), _EXCERPT_CHARS)
 
 
 class HttpServer(_Remote):
     """An `Embedder` that posts texts to a server's OpenAI-compatible `/embeddings`."""
 
-    def __init__(self, settings: EmbeddingsTable, sleep: Callable[[float], None] = time.sleep) -> None:
+    def __init__(self, config: Config, profile: Profile, sleep: Callable[[float], None] = time.sleep) -> None:
         """`sleep` waits between tries, and may raise to end the wait."""
-        if not (settings.url and settings.model):
-            raise not_configured("a server needs `embeddings.url` and `.model`", "Set both.")
-        super().__init__(settings, settings.url)
-        self._url = httpx.URL(f"{settings.url.removesuffix('/embeddings')}/embeddings")
+        if not (profile.url and profile.model):
+            raise not_configured(f"a server needs `{profile.key('url')}` and `{profile.key('model')}`", "Set both.")
+        super().__init__(config, profile)
+        self._url = httpx.URL(f"{profile.url.removesuffix('/embeddings')}/embeddings")
         self._sleep = sleep
         self._notice: Callable[[str], None] = lambda message: None
-        self._sends_dimensions = settings.dimensions is not None
+        self._sends_dimensions = profile.dimensions is not None
         self._not_before = 0.0
         """The monotonic time before which the server has asked to be left alone."""
 
@@ -95,13 +96,13 @@ class HttpServer(_Remote):
             client = web_client(str(self._url))
         except ValueError as error:
             raise failed(f"cannot be reached: {error}", "Correct that variable.") from None
-        if self._settings.api_key:
-            client.headers["Authorization"] = f"Bearer {self._settings.api_key}"
+        if self._profile.api_key:
+            client.headers["Authorization"] = f"Bearer {self._profile.api_key}"
         return client
 
     def embed(self, texts: Sequence[str], *, is_query: bool = False) -> list[Vector]:
         """Return a vector for each text. After a 429 or a 5xx, passages are sent again, but a query is not."""
-        prefixed = add_prefix(self._settings, texts, is_query)
+        prefixed = add_prefix(self._profile, texts, is_query)
         retry_delays = () if is_query else _RETRY_DELAYS
 
         reply = self._ask(prefixed, is_query)
@@ -118,18 +119,18 @@ class HttpServer(_Remote):
         self._wait_as_asked(is_query)
         timeout_secs = self._timeout_secs(is_query)
         max_bytes = len(texts) * _MAX_BYTES_PER_VECTOR
-        request = {"model": self._settings.model, "input": texts}
+        request = {"model": self._profile.model, "input": texts}
         if not self._sends_dimensions:
             return self._post(request, timeout_secs, max_bytes)
 
-        sized = self._post(request | {"dimensions": self._settings.dimensions}, timeout_secs, max_bytes)
+        sized = self._post(request | {"dimensions": self._profile.dimensions}, timeout_secs, max_bytes)
         if sized.status in _NOT_ABOUT_A_PARAMETER or sized.asks_to_wait:
             return sized
         # Many servers refuse `dimensions` for a model that has one size, even when it is that very size.
         plain = self._post(request, timeout_secs, max_bytes)
         if plain.status != 200:
             return plain
-        if len(self._vectors_in(plain, len(texts))[0]) == self._settings.dimensions:
+        if len(self._vectors_in(plain, len(texts))[0]) == self._profile.dimensions:
             self._sends_dimensions = False
             return plain
         # The size is wrong, which the caller reports, unless the first answer was only a passing failure.
@@ -188,22 +189,21 @@ class HttpServer(_Remote):
 class Command(_Remote):
     """An `Embedder` that runs the user's program for each batch, with JSON on its standard input and output."""
 
-    def __init__(self, config: Config) -> None:
-        settings = config.settings.embeddings
-        if not settings.command:
-            raise not_configured("`embeddings.command` is not set", "Give the program and its arguments.")
-        super().__init__(settings, settings.command)
-        self._argv = [config.folders.expand(word) for word in settings.command]
+    def __init__(self, config: Config, profile: Profile) -> None:
+        if not profile.command:
+            raise not_configured(f"`{profile.key('command')}` is not set", "Give the program and its arguments.")
+        super().__init__(config, profile)
+        self._argv = [config.folders.expand(word) for word in profile.command]
         # memcastle's own variables may hold its secrets.
         self._environ = {key: value for key, value in config.environ.items() if not key.startswith("MEMCASTLE_")}
 
     def embed(self, texts: Sequence[str], *, is_query: bool = False) -> list[Vector]:
-        settings = self._settings
+        profile = self._profile
         timeout_secs = self._timeout_secs(is_query)
         request = {
-            "model": settings.model,
-            "dimension": settings.dimensions,
-            "texts": add_prefix(settings, texts, is_query),
+            "model": profile.model,
+            "dimension": profile.dimensions,
+            "texts": add_prefix(profile, texts, is_query),
         }
         try:
             process = subprocess.run(

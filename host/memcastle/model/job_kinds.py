@@ -105,11 +105,20 @@ class EmbedJob(JobKind):
     work = "memcastle.services.memory.embed:run_embed"
     needs = "model"
     shown_results = ("passages", "embedded")
+    omitted_if_unset = ("profile", "owners")
 
     model: str
     """The model's name, with a digest of the settings that decide its vectors."""
     wing: str | None = None
     refresh: str = "missing"
+    profile: str | None = None
+    """The name of the profile where the job was made. A worker goes by `model`, and may have another name for it."""
+    owners: list[str] = field(default_factory=list)
+    """The identities whose drawers to embed, if not all. An empty id stands for what was written and not mined."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.type} {self.profile}" if self.profile else self.type
 
 
 @dataclass(frozen=True, kw_only=True)

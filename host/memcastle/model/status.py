@@ -1,7 +1,7 @@
 """The state of an installation."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
@@ -28,6 +28,32 @@ class StoreInfo(Result):
     documents: int
     embedded_drawers: dict[str, int]
     """How many drawers have vectors, current or closed, by model."""
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileStatus(Result):
+    """An embedding profile, and how far it has got."""
+
+    name: str
+    provider: str
+    """The provider's type, such as `local` or `openai`. It is `none` while embeddings are turned off."""
+    model: str | None
+    is_default: bool
+    drawers: int
+    """How many drawers, current or closed, have vectors that this profile can search."""
+
+
+@dataclass(frozen=True, slots=True)
+class EmbeddingTest(Result):
+    """What a profile's provider answered to one text."""
+
+    profile: str
+    provider: str
+    """The provider's type."""
+    model: str
+    dimensions: int
+    seconds: float
+    """How long the answer took, with the loading of a local model."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +121,8 @@ class Status(Result):
     daemon: DaemonInfo | None
     """`None` if no daemon is running."""
     problems: list[Finding]
+    embedding_profiles: list[ProfileStatus] = field(default_factory=list)
+    """The default comes first."""
 
     def to_json(self) -> dict[str, Any]:
         store = self.store
@@ -112,6 +140,7 @@ class Status(Result):
             "historical_drawer_count": store.historical_drawers,
             "document_count": store.documents,
             "embedded_drawer_counts": store.embedded_drawers,
+            "embedding_profiles": to_json(self.embedding_profiles),
             "jobs_queued": self.jobs.get("queued", 0),
             "jobs_running": self.jobs.get("running", 0),
             "jobs_paused": self.jobs.get("paused", 0),

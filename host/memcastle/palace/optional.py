@@ -5,7 +5,7 @@ that is a part that is declared here. A backend that has one lists its name in `
 attribute of that name. Without it the host falls back on version 1, or raises `store::unsupported`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
@@ -135,7 +135,23 @@ class Moving(Protocol):
 
 MOVING = OptionalPart[Moving]("moving", Moving)
 
-OPTIONAL_PARTS = (PAGING, SCRUBBING, REDACTION_HISTORY, THREADS, MOVING)
+WRITTEN = ""
+"""Stands for the owner of the drawers that were written, and not mined."""
+
+
+class Owners(Protocol):
+    """Tell drawers apart by the identity that owns their document. Without it, no miner has a profile of its own."""
+
+    def unembedded(self, space: str, where: Filter, owners: Sequence[str], limit: int) -> tuple[list[str], int]:
+        """Return what `Vectors.missing` would, among the drawers whose `Origin.source_id` is one of `owners`.
+
+        The empty string among them stands for the drawers that have no origin.
+        """
+
+
+OWNERS = OptionalPart[Owners]("owners", Owners)
+
+OPTIONAL_PARTS = (OWNERS, PAGING, SCRUBBING, REDACTION_HISTORY, THREADS, MOVING)
 
 
 def check_filter(backend: Backend, where: Filter) -> None:

@@ -52,6 +52,7 @@ class SearchRequest:
         About("Only with this metadata, such as state=open. Nested keys have dots.", "filter", "KEY=VALUE"),
     ] = None
     ranking: Annotated[str, About("auto, lexical, semantic or hybrid.", "option", "HOW")] = "auto"
+    profile: Annotated[str | None, About("Go by the vectors of this embedding profile.", "option")] = None
     expand: Annotated[bool, About("Add what the hits are linked to: replies, mentions and relations.", "option")] = (
         False
     )

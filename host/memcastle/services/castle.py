@@ -21,7 +21,7 @@ from memcastle.model.jobs import Job
 from memcastle.model.modes import read_mode, stricter
 from memcastle.model.queries import Hits
 from memcastle.model.reconciliation import Reconciliation
-from memcastle.model.status import Finding, Schema, Status
+from memcastle.model.status import EmbeddingTest, Finding, Schema, Status
 from memcastle.services.context import Context
 from memcastle.services.memory import notes
 from memcastle.services.memory.drawers import Drawers
@@ -316,6 +316,7 @@ class Castle:
         include_historical: bool = False,
         where: Mapping[str, object] | None = None,
         ranking: str = "auto",
+        profile: str | None = None,
         expand: bool = False,
         cursor: str | None = None,
     ) -> Hits:
@@ -329,7 +330,7 @@ class Castle:
         is a `datetime`, `YYYY-MM-DD` or RFC 3339. `include_historical` searches replaced text too.
 
         `ranking` is `auto`, `lexical`, `semantic` or `hybrid`. `expand` appends what the hits are linked to. `cursor`
-        is the `next_cursor` of the page before.
+        is the `next_cursor` of the page before. `profile` names the embedding profile whose vectors count.
         """
         # This comes first, while the parameters are the only locals. Each is a field of `SearchRequest`.
         arguments = {name: value for name, value in locals().items() if name != "self"}
@@ -341,6 +342,7 @@ class Castle:
     def embed(
         self,
         *,
+        profile: str | None = None,
         wing: str | None = None,
         refresh: str = "missing",
         detach: bool = False,
@@ -348,12 +350,24 @@ class Castle:
     ) -> Job:
         """Give vectors to the drawers that lack them, in `wing` or everywhere, and return the completed job.
 
-        `refresh="stale"` first deletes the vectors of other models, and `"all"` this one's too. With `detach`, the
-        job is queued and returned at once.
+        `profile` names the embedding profile. Without it the default embeds them, except those of a miner that has a
+        profile of its own, which get a further job. `refresh="stale"` first deletes the vectors that belong to no
+        profile, and `"all"` this one's too. With `detach`, the job is queued and returned at once.
         """
         from memcastle.services.memory import embed
 
-        return embed.embed(self._context, wing, refresh, detach, observer or Observer())
+        return embed.embed(self._context, profile, wing, refresh, detach, observer or Observer())
+
+    def embed_test(
+        self, text: str | None = None, *, profile: str | None = None, observer: Observer | None = None
+    ) -> EmbeddingTest:
+        """Have a profile's provider embed one text, and raise unless the vector is finite and of the right size.
+
+        Nothing is stored, but a local model is fetched if it is not here yet.
+        """
+        from memcastle.services.memory import embed
+
+        return embed.try_profile(self._context, profile, text, observer or Observer())
 
     def note(
         self, text: str, *, wing: str | None = None, room: str | None = None, folder: StrPath | None = None

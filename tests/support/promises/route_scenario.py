@@ -165,6 +165,7 @@ def _steer_jobs(call, stage):
     call("GET /api/jobs/{id}", MISSING_ID, case="not found")
     call("GET /api/jobs")
     call("POST /api/jobs/{id}/{action}", failed, "retry", case="retry")
+    call("POST /api/embed/test", json={})
     for kind in ("embed", "audit", "repair"):
         call("POST /api/jobs", json={"type": kind}, case=kind)
     call("POST /api/jobs", json={"type": "mine", "path": str(stage.home.path)}, case="not allowed")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, create_model
 
 from memcastle.api.schemas.common import Omittable
 from memcastle.config.settings import Settings, Table
-from memcastle.model.status import Finding
+from memcastle.model.status import Finding, ProfileStatus
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class Status:
     historical_drawer_count: int
     document_count: int
     embedded_drawer_counts: dict[str, int]
+    embedding_profiles: list[ProfileStatus]
     jobs_queued: int
     jobs_running: int
     jobs_paused: int

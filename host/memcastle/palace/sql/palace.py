@@ -9,7 +9,7 @@ from memcastle.palace.sql.dialect import Database, Part, Session, reads
 from memcastle.palace.sql.drawers import SqlDrawers
 from memcastle.palace.sql.hierarchy import SqlHierarchy
 from memcastle.palace.sql.jobs import SqlJobs
-from memcastle.palace.sql.vectors import SqlVectors
+from memcastle.palace.sql.vectors import SqlOwners, SqlVectors
 from memcastle.palace.sql.words import SqlWords
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _EMBEDDED_BY_MODEL = "SELECT model, (SELECT count(*) FROM embedded WHERE space =
 class SqlPalace(Part, ABC):
     """A backend whose parts run on any `Database`."""
 
-    optional_parts = frozenset({"paging", "scrubbing", "redaction_history", "threads", "moving"})
+    optional_parts = frozenset({"owners", "paging", "scrubbing", "redaction_history", "threads", "moving"})
 
     def __init__(self, database: Database) -> None:
         super().__init__(database)
@@ -41,6 +41,7 @@ class SqlPalace(Part, ABC):
         self.drawers = SqlDrawers(database)
         self.words = SqlWords(database)
         self.vectors = SqlVectors(database)
+        self.owners = SqlOwners(database)
         self.hierarchy = SqlHierarchy(database)
 
     # These load on first use, so that a search does not pay for importing them.

@@ -63,12 +63,7 @@ class SqlVectors(Part):
 
     @reads
     def missing(self, db: Session, space: str, where: Filter, limit: int) -> tuple[list[str], int]:
-        allowed = condition(db, where)
-        values = allowed.values | {"space": _find_space(db, space).row}
-        from_missing = f"{_FROM_UNEMBEDDED} AND {allowed.sql}"
-        ids = db.column(f"SELECT d.id {from_missing} ORDER BY d.row DESC LIMIT :limit", limit=limit, **values)
-        total = db.value(f"SELECT count(*) {from_missing}", **values) if ids else 0
-        return ids, total
+        return _unembedded_ids(db, space, condition(db, where), limit)
 
     @reads
     def known(self, db: Session, space: str, keys: Sequence[int]) -> set[int]:
@@ -150,6 +145,28 @@ class SqlVectors(Part):
         drawers = db.column(f"{_EMBEDDED_DRAWERS} AND {allowed.sql}", space=stored.row, **allowed.values)
         if unembed(db, drawers, stored.row):
             self._database.vectors.invalidate(db)
+
+
+class SqlOwners(Part):
+    """The optional part `owners`."""
+
+    @reads
+    def unembedded(
+        self, db: Session, space: str, where: Filter, owners: Sequence[str], limit: int
+    ) -> tuple[list[str], int]:
+        allowed = condition(db, where)
+        sql = f"{allowed.sql} AND coalesce(d.owner, '') IN :owners"
+        owned = Condition(sql, allowed.values | {"owners": list(owners)}, is_broad=False)
+        return _unembedded_ids(db, space, owned, limit)
+
+
+def _unembedded_ids(db: Session, space: str, allowed: Condition, limit: int) -> tuple[list[str], int]:
+    """Return the ids of the last drawers that meet a condition and have no passages, and how many there are."""
+    values = allowed.values | {"space": _find_space(db, space).row}
+    from_missing = f"{_FROM_UNEMBEDDED} AND {allowed.sql}"
+    ids = db.column(f"SELECT d.id {from_missing} ORDER BY d.row DESC LIMIT :limit", limit=limit, **values)
+    total = db.value(f"SELECT count(*) {from_missing}", **values) if ids else 0
+    return ids, total
 
 
 def unembed(db: Session, drawers: Sequence[int], space: int | None = None) -> int:

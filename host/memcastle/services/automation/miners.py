@@ -15,6 +15,7 @@ from memcastle.catalog.catalog import Catalog
 from memcastle.catalog.requests import normalize_option
 from memcastle.config.automation import MinerEntry
 from memcastle.config.daemon_folder import DaemonFolder
+from memcastle.config.profiles import choose_profile
 from memcastle.model.errors import Conflict
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
@@ -24,6 +25,8 @@ from memcastle.services.context import Context
 from memcastle.services.entries import Reloaded
 from memcastle.services.mining import mine
 from memcastle.services.mining.consent import consent_to_places
+
+_OPTIONAL_KEYS = ("locator", "wing", "credential", "embedding_profile")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +68,7 @@ class Miners:
         source: str | None = None,
         locator: str | None = None,
         wing: str | None = None,
+        embedding_profile: str | None = None,
         enabled: bool | None = None,
         credential: Mapping[str, str] | None = None,
         options: Mapping[str, Any] | None = None,
@@ -78,18 +82,23 @@ class Miners:
 
         `source`, `locator`, `wing` and `options` are as for `Castle.mine`, and `options` are added to the saved ones.
         `credential` is `{"type": "env", "name": …}`, `{"type": "file", "path": …}` or `{"type": "oauth"}`.
-        `unset_options` names options to remove, and `unset` any of `locator`, `wing` and `credential`.
+        `embedding_profile` embeds what it mines, in place of the default profile. `unset_options` names options to
+        remove, and `unset` any of `locator`, `wing`, `credential` and `embedding_profile`.
 
         A change that could make it mine more is refused, unless `allow_broaden` is set. `yes` agrees that the source
         may read the miner's folder, where `observer.confirm` would be asked.
         """
+        self._context.live.refresh()  # The profile may have been added a moment ago.
         with entries.editing(self._context) as editor:
             old = editor.automation.miners.get(name)
             written = editor.written("miners", name)
             values: dict[str, Any] = {"name": name}
-            values |= entries.without_keys("miners", written, unset, ("locator", "wing", "credential"))
+            values |= entries.without_keys("miners", written, unset, _OPTIONAL_KEYS)
             given = {"source": source, "locator": locator, "wing": wing, "credential": credential}
             values |= {key: value for key, value in given.items() if value is not None}
+            if embedding_profile is not None:
+                embeddings = editor.catalog.config.settings.embeddings
+                values["embedding_profile"] = choose_profile(embeddings, embedding_profile).name
             if enabled is not None and enabled != values.get("enabled", True):
                 values["enabled"] = enabled
             saved_options = values.get("options", {})

@@ -10,6 +10,7 @@ from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.catalog import check_runnable
 from memcastle.catalog.withdrawals import is_withdrawn, withdrawal_help, withdrawal_message
 from memcastle.config.daemon_folder import DaemonFolder
+from memcastle.config.load import named_tables
 from memcastle.config.settings import Settings, Table
 from memcastle.config.token import Token
 from memcastle.model.errors import MemcastleError
@@ -18,6 +19,7 @@ from memcastle.model.text import count, did_you_mean
 from memcastle.sandbox.runtime import python_code
 from memcastle.services.context import Context
 from memcastle.services.health import status
+from memcastle.services.health.embedding_checks import check_embeddings
 from memcastle.services.health.erasure_check import check_erasure
 from memcastle.services.health.installation_checks import check_installation
 from memcastle.services.health.redaction_due import check_redaction
@@ -33,6 +35,7 @@ def diagnose(context: Context) -> list[Finding]:
         "config": _check_config,
         "installation": check_installation,
         "palace": _check_palace,
+        "embeddings": check_embeddings,
         "sources": _check_sources,
         "credentials": _check_credentials,
         "miners": _check_miners,
@@ -54,11 +57,9 @@ def _check_config(context: Context) -> Iterator[Finding]:
         summary = f"{line}: `{'.'.join(location)}` is not a setting, and is ignored"
         help = f"{did_you_mean(location[-1], known)}Remove it or correct it."
         yield Finding("config", "unknown_key", "warning", summary, help)
-    for table, key in (("auth", "token"), ("embeddings", "api_key"), ("store", "url")):
-        value = str(config.toml.values.get(table, {}).get(key, ""))
-        is_secret = _PASSWORD_IN_URL.search(value) if key == "url" else value
-        if is_secret and config.file.stat().st_mode & _GROUP_AND_OTHERS:
-            summary = f"{config.file} holds a secret in `{table}.{key}`, and others can read it"
+    for key in _secret_keys(config.toml.values):
+        if config.file.stat().st_mode & _GROUP_AND_OTHERS:
+            summary = f"{config.file} holds a secret in `{key}`, and others can read it"
             help = f"Run `chmod 600 {config.file}`."
             yield Finding("config", "permissions", "warning", summary, help)
     try:
@@ -67,6 +68,18 @@ def _check_config(context: Context) -> Iterator[Finding]:
         return  # `_check_miners` reports it.
     summary = f"{config.file} is valid" if config.toml.text else "the defaults are in force"
     yield Finding("config", "file", "ok", summary)
+
+
+def _secret_keys(values: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the full name of each key under which the config holds a secret."""
+    for table, key in (("auth", "token"), ("embeddings", "api_key"), ("store", "url")):
+        value = str(values.get(table, {}).get(key, ""))
+        is_secret = _PASSWORD_IN_URL.search(value) if key == "url" else value
+        if is_secret:
+            yield f"{table}.{key}"
+    for name, provider in values.get("embeddings", {}).get("providers", {}).items():
+        if provider.get("api_key"):
+            yield f"embeddings.providers.{name}.api_key"
 
 
 def _unknown_keys(values: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], list[str]]]:
@@ -82,6 +95,12 @@ def _unknown_keys(values: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], 
             for key in table:
                 if key not in keys:
                     yield (name, key), keys
+    for location, model in named_tables(values):
+        _, group, name = location
+        keys = [*model.model_fields, "base_url"] if group == "providers" else list(model.model_fields)
+        for key in values["embeddings"][group][name]:
+            if key not in keys:
+                yield (*location, key), keys
 
 
 def _check_palace(context: Context) -> Iterator[Finding]:

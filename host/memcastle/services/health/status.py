@@ -12,6 +12,8 @@ from memcastle.model.jobs import PENDING, JobFilter
 from memcastle.model.status import DaemonInfo, Finding, Status
 from memcastle.model.text import count
 from memcastle.services.context import Context
+from memcastle.services.health.embedding_checks import profile_statuses
+from memcastle.services.jobs.embed_plan import check_miners_profiles
 
 _UNCLAIMED_AFTER = timedelta(seconds=10)
 
@@ -31,6 +33,7 @@ def status(context: Context) -> Status:
         jobs=job_counts,
         daemon=daemon,
         problems=list(problems(context, daemon)),
+        embedding_profiles=profile_statuses(context, store),
     )
 
 
@@ -47,6 +50,7 @@ def problems(context: Context, daemon: DaemonInfo | None) -> Iterator[Finding]:
     try:
         # Status works in every mode, and listing the triggers would be refused in a disabled one.
         yield from _automation_problems(replace(context, mode="full"), daemon)
+        yield from check_miners_profiles(context)
     except InvalidInput as error:
         yield Finding("config", "entries", "error", error.message, error.help)
 

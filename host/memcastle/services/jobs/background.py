@@ -9,6 +9,7 @@ from memcastle.automation import webhook_auth
 from memcastle.automation.scheduler import Scheduler
 from memcastle.catalog.auth.references import read_secret
 from memcastle.config.automation import WebhookTrigger
+from memcastle.config.profiles import all_profiles
 from memcastle.embedding.embedder import model_fingerprint
 from memcastle.jobs.lease import Lease
 from memcastle.jobs.queue import PalaceQueue
@@ -117,9 +118,9 @@ class BackgroundServices:
             with suppress(MemcastleError):  # One damaged source keeps no other from being offered.
                 if catalog.get(name).state == "enabled":
                     sources.append(name)
-        embeddings = self._context.config.settings.embeddings
-        models = [model_fingerprint(embeddings)] if embeddings.is_on else []
-        return list(routes_offered({"source": sources, "model": models}, machine))
+        profiles = all_profiles(self._context.config.settings.embeddings)
+        models = {model_fingerprint(profile) for profile in profiles if profile.is_on}
+        return list(routes_offered({"source": sources, "model": sorted(models)}, machine))
 
     def _work(self, lease: Lease) -> None:
         """Do a job that the worker has claimed."""

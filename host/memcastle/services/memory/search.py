@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from memcastle.config.profiles import choose_profile
 from memcastle.model.paging import SearchPosition, read_cursor
 from memcastle.model.queries import Filter, Hits
 from memcastle.palace.optional import check_filter
@@ -20,9 +21,10 @@ def search(context: Context, request: SearchRequest) -> Hits:
     where = filters.checked(where)
     check_filter(palace, where)
 
-    if ranking == "auto" and not context.config.settings.embeddings.is_on:
+    profile = choose_profile(context.config.settings.embeddings, request.profile)
+    if ranking == "auto" and not profile.is_on and not request.profile:  # Whoever names one is told that it is off.
         ranking = "lexical"
-    embed = partial(context.queries.embed, context.config, palace.vectors)
+    embed = partial(context.queries.embed, context.config, profile, palace.vectors)
     hits = retrieval.search(palace, embed, request.query, where, limit, ranking, position)
     if not hits and where != Filter():
         from memcastle.search.empty_filters import explain_empty_filters  # Only an empty answer needs it.
