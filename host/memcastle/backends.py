@@ -42,7 +42,7 @@ from memcastle.model.jobs import Fence, Job, JobFilter, JobStatus, Progress, Sto
 from memcastle.model.links import Edge, Neighbour
 from memcastle.model.moves import FiledWorkspace, Move, Moved
 from memcastle.model.paging import DrawerPosition
-from memcastle.model.queries import Copy, Filter, Match, Phrase
+from memcastle.model.queries import Copy, FileNames, Filter, Match, Phrase
 from memcastle.model.reconciliation import Holding
 from memcastle.model.records import (
     RECORD_TYPES,
@@ -79,7 +79,7 @@ from memcastle.palace.backend import (
     Vectors,
     Words,
 )
-from memcastle.palace.optional import Moving, Owners, Paging, RedactionHistory, Scrubbing, Threads
+from memcastle.palace.optional import Moving, Owners, Paging, RedactionHistory, Scrubbing, ShortIds, Threads
 from memcastle.palace.sqlite import SqlitePalace
 
 __all__ = [
@@ -105,6 +105,7 @@ __all__ = [
     "Edge",
     "Erasure",
     "Fence",
+    "FileNames",
     "Filed",
     "FiledWorkspace",
     "Filer",
@@ -158,6 +159,7 @@ __all__ = [
     "Runs",
     "Schema",
     "Scrubbing",
+    "ShortIds",
     "SourceKey",
     "SourceRecord",
     "Space",

@@ -112,7 +112,9 @@ def test_every_filter_is_of_version_1_or_belongs_to_a_part():
 
 @pytest.mark.parametrize("field", fields(backends.Filter), ids=lambda field: field.name)
 def test_every_filter_changes_the_sql(field, tmp_path):
-    value = {"tags": ("a",), "valid": (1, 2), "metadata": (("a", "b"),)}.get(field.name, "a")
+    value = {"tags": ("a",), "valid": (1, 2), "metadata": (("a", "b"),), "file": backends.FileNames("a")}.get(
+        field.name, "a"
+    )
     with SqliteDatabase(tmp_path, "machine").reading() as db:
         assert condition(db, backends.Filter(**{field.name: value})).sql != condition(db, backends.Filter()).sql
 

@@ -16,6 +16,7 @@ from memcastle_conformance.backends.paging import PagingSuite  # noqa: E402
 from memcastle_conformance.backends.redaction_history import RedactionHistorySuite  # noqa: E402
 from memcastle_conformance.backends.scrubbing import ScrubbingSuite  # noqa: E402
 from memcastle_conformance.backends.search import SearchChecks  # noqa: E402
+from memcastle_conformance.backends.short_ids import ShortIdsSuite  # noqa: E402
 from memcastle_conformance.backends.threads import ThreadsSuite  # noqa: E402
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "PagingSuite",
     "RedactionHistorySuite",
     "ScrubbingSuite",
+    "ShortIdsSuite",
     "ThreadsSuite",
 ]
 
@@ -38,6 +40,7 @@ class BackendSuite(
     ScrubbingSuite,
     RedactionHistorySuite,
     ThreadsSuite,
+    ShortIdsSuite,
     MovingSuite,
 ):
     """The checks of version 1 of the protocol, and of each optional part that the backend declares."""

@@ -6,6 +6,7 @@ import pytest
 
 from memcastle.model.filing import Incoming
 from memcastle.model.forgetting import Target
+from memcastle.model.queries import FileNames, Filter
 from memcastle.model.records import DocumentRecord
 from memcastle.model.threads import ThreadKey, ThreadPlace
 from memcastle.palace.optional import THREADS, Threads
@@ -64,3 +65,25 @@ class ThreadsSuite(WithClerk):
         clerk.commit(replace(document, placement=replace(document.placement, project="rocketry")))
         assert clerk.palace.erasure.forget(Target("project", project="rocket")).documents == 3
         assert clerk.texts(HISTORY) == ["kept"]
+
+    def test_a_drawer_happened_when_its_document_did_or_else_when_it_began(
+        self, clerk: Clerk, threads: Threads
+    ) -> None:
+        clerk.commit(*(clerk.document(f"at {time}", f"at {time}", at=time) for time in (-1, 0, 1)))
+        clerk.note("noted")
+        assert clerk.texts(Filter(happened_before=0)) == ["at -1"]
+        assert clerk.texts(Filter(happened_since=0, happened_before=1)) == ["at 0"]
+        assert clerk.texts(Filter(happened_since=2)) == ["else", "noted", "one", "two"]
+
+    def test_activity_is_filtered_by_file_command_and_branch(self, clerk: Clerk, threads: Threads) -> None:
+        activity = [("branch", "Fix"), ("edited", "src/My_Engine.py"), ("command", "pytest -k 100%"), ("error", "b.py")]
+        clerk.commit(replace(_exchange(clerk, "work"), activity=activity))
+        clerk.file("src/My_Engine.py", "code", name="src/My_Engine.py")
+        for names in (FileNames("my_engine.py"), FileNames("/elsewhere", ("rocket/src/my_engine.py",))):
+            assert clerk.texts(Filter(file=names)) == ["code", "work"]
+        for names in (FileNames("Engine.py"), FileNames("b.py"), FileNames("/x", ("other/src/My_Engine.py",))):
+            assert clerk.texts(Filter(file=names)) == []
+        assert clerk.found("work", "one", where=Filter(command="TEST -k 100%")) == ["work"]
+        assert clerk.texts(Filter(command="py%k")) == clerk.texts(Filter(command="pyt_st")) == []
+        assert clerk.texts(Filter(branch="fix")) == ["work"]
+        assert clerk.texts(Filter(branch="fi")) == []

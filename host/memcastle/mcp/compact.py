@@ -15,7 +15,7 @@ from memcastle.model.serial import to_json
 from memcastle.model.text import shorten
 from memcastle.services.memory.wake_up import Conversation
 
-_LEFT_OUT = ("room", "content_hash", "created_at", "updated_at", "highlights", "content", "snippet")
+_LEFT_OUT = ("short_id", "room", "content_hash", "created_at", "updated_at", "highlights", "content", "snippet")
 _ORIGIN_KEYS = ("source", "document", "chunk", "title", "occurred_at")
 _LABEL_CHARS = 300
 _METADATA_CHARS = 500

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from memcastle.model import ids
 from memcastle.model.serial import Result
 from memcastle.model.text import shorten
 
 SourceKind = Literal["file", "manual", "note", "transcript", "other"]
 
-_BRIEF_FIELDS = ("id", "room", "wing_name", "room_name", "name", "source", "created_at")
+_BRIEF_FIELDS = ("id", "short_id", "room", "wing_name", "room_name", "name", "source", "created_at")
 _TITLE_LABEL_CHARS = 80
 _TEXT_LABEL_CHARS = 60
 
@@ -101,6 +102,8 @@ class Drawer(Result):
     """
 
     id: str
+    short_id: str = field(default="", kw_only=True, repr=False, compare=False)
+    """The end of the id, which is accepted wherever the id is. It is always set from `id`."""
     room: str
     """The room's id."""
     wing_name: str
@@ -124,6 +127,9 @@ class Drawer(Result):
     """The id of the drawer that replaced it."""
     created_at: datetime
     updated_at: datetime
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "short_id", ids.short_id(self.id))
 
     def preview(self, chars: int = 120) -> str:
         """Return the start of the text as one line of at most `chars` characters."""

@@ -45,6 +45,15 @@ class Match:
     optional: tuple[Phrase, ...]
 
 
+class FileNames(NamedTuple):
+    """The names under which the palace may know a file. They match in any ASCII letter case."""
+
+    path: str
+    """A whole path, or its last steps."""
+    in_projects: tuple[str, ...] = ()
+    """Each is a project's name, a slash, and a path from the top of its repository."""
+
+
 @dataclass(frozen=True, slots=True)
 class Filter:
     """Which drawers a backend is to consider: those that meet every field that is set.
@@ -72,6 +81,16 @@ class Filter:
     """Whether to consider only the drawers that a checkpoint wrote."""
     metadata: tuple[tuple[str, str], ...] = ()
     """Dotted keys, and a value that each must equal or hold in a list, in any ASCII letter case."""
+    happened_since: Micros | None = None
+    """The earliest time at which it happened: its document's `occurred_at`, or else its own `valid_from`."""
+    happened_before: Micros | None = None
+    """The first such time that is left out."""
+    file: FileNames | None = None
+    """A file that its document's activity read or edited, or that its document is."""
+    command: str | None = None
+    """Text that is part of a command in its document's activity, in any ASCII letter case."""
+    branch: str | None = None
+    """The branch in its document's activity, in any ASCII letter case."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -104,13 +104,30 @@ class Threads(Protocol):
 
     `Erasure` obeys `Target.threads`, `project` and `misfiled`. Neither a mine nor an import adds to a thread, or to a
     path of transcripts, that was forgotten whole. Without this part, `forget` takes neither a thread nor a project.
+
+    With it, a backend obeys the filters by when a thing happened, and by file, command and branch.
     """
 
     def find(self, reference: str) -> list["ThreadKey"]:
         """Return the threads, forgotten ones too, that a session's id or an `owner/repo#N` names."""
 
 
-THREADS = OptionalPart[Threads]("threads", Threads)
+THREADS = OptionalPart[Threads](
+    "threads", Threads, filters=("happened_since", "happened_before", "file", "command", "branch")
+)
+
+
+class ShortIds(Protocol):
+    """Find an id by its last digits, of which there are at least seven. Without it, only whole ids are accepted."""
+
+    def drawers(self, digits: str) -> list[str]:
+        """Return, in order, the ids of the drawers of any version that end with these lower-case digits."""
+
+    def jobs(self, digits: str) -> list[str]:
+        """Return the ids of jobs in the same way."""
+
+
+SHORT_IDS = OptionalPart[ShortIds]("short_ids", ShortIds)
 
 
 class Moving(Protocol):
@@ -151,7 +168,7 @@ class Owners(Protocol):
 
 OWNERS = OptionalPart[Owners]("owners", Owners)
 
-OPTIONAL_PARTS = (OWNERS, PAGING, SCRUBBING, REDACTION_HISTORY, THREADS, MOVING)
+OPTIONAL_PARTS = (OWNERS, PAGING, SCRUBBING, REDACTION_HISTORY, THREADS, SHORT_IDS, MOVING)
 
 
 def check_filter(backend: Backend, where: Filter) -> None:

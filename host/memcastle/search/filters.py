@@ -29,9 +29,12 @@ def checked(where: Filter) -> Filter:
         raise invalid(f"there are more than {limits.FILTERS} filters", "Give fewer.")
     if any("" in key.split(".") for key, _ in where.metadata):
         raise invalid("a metadata key is empty", "Write KEY=VALUE, with dots between nested keys.")
-    names = [where.wing, where.room, where.project, where.source, *where.tags, *chain(*where.metadata)]
+    names = [where.wing, where.room, where.project, where.source, where.command, where.branch]
+    names += [*where.tags, *chain(*where.metadata)]
     if any(name and storable(name) != name for name in names):
         raise invalid("a filter is not valid UTF-8", "Type it again.")
+    if len(where.command or "") > limits.ID_CHARS:
+        raise invalid(f"the command is longer than {limits.ID_CHARS:,} characters", "Give a part of it.")
     kind = None if where.source_kind is None else where.source_kind.lower()
     if kind and kind not in _KINDS:
         raise invalid(f"{where.source_kind!r} is not a kind of source", f"The kinds are: {', '.join(_KINDS)}.")
@@ -81,6 +84,20 @@ def valid_span(as_of: When, since: When, until: When, historical: bool) -> tuple
     end = _FOREVER if until is None else _micros(until, "until")
     if start >= end:
         raise invalid("`from` is not before `until`", "`until` is the first moment that is left out.")
+    return start, end
+
+
+def happened_span(since: When, before: When, now: times.Micros) -> tuple[int | None, int | None]:
+    """Return the instants that `--since` and `--before` name in the user's time zone, with `None` for no limit."""
+    if since is None and before is None:
+        return None, None
+    from memcastle.model.periods import parse_boundary  # Spares other searches its start-up time.
+
+    start = None if since is None else parse_boundary(since, "since", now)
+    end = None if before is None else parse_boundary(before, "before", now)
+    if start is not None and end is not None and start >= end:
+        help = "`before` is the first moment that is left out: for one day, give that day and the next."
+        raise invalid("`since` is not earlier than `before`", help)
     return start, end
 
 

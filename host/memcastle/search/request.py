@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
+from memcastle.model import times
 from memcastle.model.queries import Filter
 from memcastle.model.text import as_texts
 from memcastle.search import filters
@@ -39,6 +41,13 @@ class SearchRequest:
     source: Annotated[str | None, About("Only what this source mined.", "filter")] = None
     source_kind: Annotated[str | None, About("file, note, manual, transcript or other.", "filter", "KIND")] = None
     tags: Annotated[Sequence[str], About("Only drawers with every tag given.", "filter", "TAG", flag="--tag")] = ()
+    happened_since: Annotated[
+        When, About("Only what happened since: 2026-09-30, 7d, yesterday, last week.", "filter", "WHEN", flag="--since")
+    ] = None
+    happened_before: Annotated[When, About("Only what happened before.", "filter", "WHEN", flag="--before")] = None
+    file: Annotated[str | None, About("Only this file, and work that read or edited it.", "filter", "PATH")] = None
+    command: Annotated[str | None, About("Only work that ran a command with this text.", "filter", "TEXT")] = None
+    branch: Annotated[str | None, About("Only work on this branch.", "filter")] = None
     as_of: Annotated[
         When, About("Search what was current at this time: YYYY-MM-DD or RFC 3339.", "validity", "TIME")
     ] = None
@@ -58,11 +67,20 @@ class SearchRequest:
     )
     cursor: Annotated[str | None, About("Go on from where an earlier page ended.", "option", "CURSOR")] = None
 
-    def to_filter(self) -> Filter:
-        """Return the filter that the fields ask for. `filters.checked` makes it fit for a backend."""
+    def to_filter(self, folder: Path | None = None, home: Path | None = None) -> Filter:
+        """Return the filter that the fields ask for. `filters.checked` makes it fit for a backend.
+
+        `folder` is where the user is working, and `home` is their home folder. A file's path may start from either.
+        """
         values = {name: getattr(self, name) for name, _, about, _ in PARAMETERS if about.role == "filter"}
         values["tags"] = tuple(as_texts(self.tags))
         values["metadata"] = filters.pairs(values.pop("where") or {})
+        happened = filters.happened_span(self.happened_since, self.happened_before, times.now())
+        values["happened_since"], values["happened_before"] = happened
+        if self.file is not None:
+            from memcastle.search.file_filter import file_names  # Spares other searches its start-up time.
+
+            values["file"] = file_names(self.file, folder, home or Path.home())
         valid = filters.valid_span(self.as_of, self.since, self.until, self.include_historical)
         return Filter(**values, valid=valid, historical=self.include_historical)
 

@@ -310,6 +310,11 @@ class Castle:
         source: str | None = None,
         source_kind: str | None = None,
         tags: Sequence[str] = (),
+        happened_since: datetime | str | None = None,
+        happened_before: datetime | str | None = None,
+        file: str | None = None,
+        command: str | None = None,
+        branch: str | None = None,
         as_of: datetime | str | None = None,
         since: datetime | str | None = None,
         until: datetime | str | None = None,
@@ -325,6 +330,10 @@ class Castle:
         Any text is a query, and a phrase in double quotes must be there as it stands. `wing`, `room`, `project`,
         `source` and `source_kind` narrow the search. A hit has all of the `tags`, and the metadata in `where`, whose
         nested keys have dots.
+
+        `happened_since` and `happened_before` are about when a thing was said or written, in this computer's time
+        zone. Each is a `datetime`, a date, or a phrase such as `7d` or `last week`. `file` keeps that file and the work
+        that read or edited it, `command` the work that ran a command with that text, and `branch` the work on it.
 
         `as_of` searches what was current at one time, and `since` and `until` what was current within a span. A time
         is a `datetime`, `YYYY-MM-DD` or RFC 3339. `include_historical` searches replaced text too.

@@ -65,6 +65,16 @@ class Context:
         folder = self.project_folder
         return project_name(folder, self.config.folders.home) if folder else None
 
+    @property
+    def working_folder(self) -> Path | None:
+        """The folder from which the caller's relative paths start. A client's is its project, if that is known."""
+        if self.is_client:
+            return self.project_folder
+        try:
+            return Path.cwd()
+        except OSError:
+            return None  # It has been deleted.
+
     def dispatcher(self) -> "TriggerDispatcher":
         """Return a dispatcher, which fires triggers and keeps their state."""
         from memcastle.automation.dispatcher import TriggerDispatcher

@@ -46,6 +46,7 @@ class BriefDrawer:
     """A drawer as lists show it, with the length of its text and a preview in place of the text."""
 
     id: str
+    short_id: str
     room: str
     wing_name: str
     room_name: str

@@ -14,7 +14,7 @@ from memcastle.palace.sql.words import SqlWords
 
 if TYPE_CHECKING:
     from memcastle.palace.backend import Documents, Erasure, Firings, Runs, Transfer, Upkeep
-    from memcastle.palace.optional import Moving, Paging, RedactionHistory, Scrubbing, Threads
+    from memcastle.palace.optional import Moving, Paging, RedactionHistory, Scrubbing, ShortIds, Threads
 
 # The numbers of wings, rooms, current drawers, closed drawers and filed documents.
 _COUNTS = """
@@ -31,7 +31,7 @@ _EMBEDDED_BY_MODEL = "SELECT model, (SELECT count(*) FROM embedded WHERE space =
 class SqlPalace(Part, ABC):
     """A backend whose parts run on any `Database`."""
 
-    optional_parts = frozenset({"owners", "paging", "scrubbing", "redaction_history", "threads", "moving"})
+    optional_parts = frozenset({"owners", "paging", "scrubbing", "redaction_history", "threads", "short_ids", "moving"})
 
     def __init__(self, database: Database) -> None:
         super().__init__(database)
@@ -105,6 +105,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.threads import SqlThreads
 
         return SqlThreads(self._database)
+
+    @property
+    def short_ids(self) -> "ShortIds":
+        from memcastle.palace.sql.short_ids import SqlShortIds
+
+        return SqlShortIds(self._database)
 
     @property
     def moving(self) -> "Moving":

@@ -8,11 +8,13 @@ from typing import get_args
 from memcastle.jobs.attempts import after_recovery
 from memcastle.model import transitions
 from memcastle.model.errors import NotFound, invalid
+from memcastle.model.ids import is_short_id
 from memcastle.model.jobs import PENDING, Job, JobFilter, JobStatus
 from memcastle.model.paging import PagedList
 from memcastle.model.text import shorten, storable
 from memcastle.services.context import Context, read_limit
 from memcastle.services.paging import page_of_jobs
+from memcastle.services.short_ids import whole_job_id
 
 _POLL_SECS = 0.05
 
@@ -40,9 +42,10 @@ class Jobs:
         return page_of_jobs(jobs, where, read_limit(limit, 50), cursor)
 
     def get(self, id: str) -> Job:
-        """Return a job as it is now, or raise `NotFound`."""
+        """Return a job as it is now, or raise `NotFound`. The last seven digits of its id will do."""
         jobs = after_recovery(self._context.readable_palace().jobs)
-        job = jobs.get(storable(id).strip().lower())
+        typed = storable(id).strip().lower()
+        job = jobs.get(whole_job_id(self._context.palace, typed) if is_short_id(typed) else typed)
         return _check_found(id, job)
 
     def wait(self, id: str, seconds: float | None = None) -> Job:

@@ -5,18 +5,21 @@ from collections.abc import Sequence
 from memcastle.model import limits
 from memcastle.model.drawers import Deleted, Drawer, DrawerSource, History, NewDrawer, Superseded, Written
 from memcastle.model.errors import NotFound, invalid
+from memcastle.model.ids import is_short_id
 from memcastle.model.links import Duplicates, Graph
 from memcastle.model.names import check_name, is_uuid
 from memcastle.model.paging import PagedList
 from memcastle.model.queries import Filter
 from memcastle.model.text import as_texts, mebibytes, storable
+from memcastle.palace.optional import SHORT_IDS
 from memcastle.services.context import Context, read_limit
 from memcastle.services.memory.hierarchy import Rooms, names_for, split_path
 from memcastle.services.paging import page_of_drawers
+from memcastle.services.short_ids import drawer_by_short_id
 
 
 class Drawers:
-    """The drawers of a palace, one at a time. A `path` is a drawer's id, or `wing/room/name`."""
+    """The drawers of a palace, one at a time. A `path` is a drawer's id, its short id, or `wing/room/name`."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -37,10 +40,14 @@ class Drawers:
         drawers = self._context.readable_palace().drawers
         if is_uuid(path):
             found = drawers.get(path.lower())
+        elif is_short_id(path):
+            found = drawer_by_short_id(self._context.palace, path)
         else:
             wing, room, name = split_path(storable(path), "wing/room/drawer")
             room_id = Rooms(self._context).get(f"{wing}/{room}").id
             found = drawers.get(name.lower()) if is_uuid(name) else drawers.named(room_id, name)
+            if found is None and is_short_id(name) and SHORT_IDS.find(self._context.palace):
+                found = drawer_by_short_id(self._context.palace, name)
             if found and found.room != room_id:
                 found = None
         if found is None:

@@ -10,11 +10,13 @@ from memcastle.model.cleaning import Cleaner
 from memcastle.model.errors import InvalidInput, NotFound
 from memcastle.model.forgetting import Target
 from memcastle.model.identities import MinedSource
-from memcastle.model.names import project_named
+from memcastle.model.ids import ends_with, is_short_id
+from memcastle.model.names import is_uuid, project_named
 from memcastle.model.text import storable
-from memcastle.palace.optional import THREADS
+from memcastle.palace.optional import SHORT_IDS, THREADS
 from memcastle.services.context import Context
 from memcastle.services.memory.drawers import Drawers
+from memcastle.services.short_ids import drawer_by_short_id
 
 
 def resolve_target(context: Context, target: str, *, document: bool, project: bool) -> Target:
@@ -27,12 +29,34 @@ def resolve_target(context: Context, target: str, *, document: bool, project: bo
         return _resolve_project(context, project_named(text))
     if text != typed and os.path.lexists(context.config.folders.expand(typed)):
         text = typed  # The spaces belong to a file's name.
+    if is_short_id(text):
+        return _resolve_thread(context, text) or _resolve_short_id(context, text, document)
     with suppress(NotFound, InvalidInput):
         drawer = Drawers(context).get(text)
         # A drawer's name is its document's, and whoever types that means all of it.
+        _, _, last_part = text.rpartition("/")
+        is_by_short_id = is_short_id(last_part) and ends_with(drawer.id, last_part) and drawer.name != last_part
+        if is_by_short_id:
+            return Target(drawer.id, drawer_id=drawer.id, whole_document=document)
         is_by_name = not text.lower().endswith(drawer.id)
         return Target(text, drawer_id=drawer.id, whole_document=document or is_by_name)
     return _resolve_thread(context, text) or _resolve_mined(context, text)
+
+
+def _resolve_short_id(context: Context, digits: str, document: bool) -> Target:
+    """Return the target for a drawer's short id, unless a file or a mined source has that name.
+
+    Its label is the whole id, so that a tombstone reads the same however the drawer was named.
+    """
+    mined = _resolve_mined(context, digits)
+    if mined.source_ids or os.path.lexists(digits) or SHORT_IDS.find(context.palace) is None:
+        return mined
+    drawer = drawer_by_short_id(context.palace, digits)
+    if drawer:
+        return Target(drawer.id, drawer_id=drawer.id, whole_document=document)
+    labels = {tombstone.target for tombstone in context.palace.erasure.tombstones()}
+    forgotten = [label for label in labels if is_uuid(label) and ends_with(label, digits)]
+    return Target(forgotten[0]) if len(forgotten) == 1 else mined
 
 
 def _resolve_project(context: Context, name: str) -> Target:

@@ -13,7 +13,7 @@ from memcastle.services.context import Context, read_limit
 
 def search(context: Context, request: SearchRequest) -> Hits:
     """Check a request, and return its page of hits."""
-    where = request.to_filter()
+    where = request.to_filter(context.working_folder, context.config.folders.home)
     limit = read_limit(request.limit, SearchRequest.limit)
     ranking = retrieval.read_ranking(request.ranking)
     position = read_cursor(request.cursor, SearchPosition) if request.cursor else SearchPosition(limit, 0)
