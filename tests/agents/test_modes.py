@@ -60,6 +60,7 @@ NEEDS_FULL = [
     Call("diary.write", "agent", "work", "I changed the pump."),
     Call("drawers.create", "work/log/pump", "The pump is new."),
     Call("drawers.delete", "work/log/valve"),
+    Call("drawers.get_editable", "work/log/valve"),
     Call("drawers.note", "work", "log", "The pump is new."),
     Call("drawers.supersede", "work/log/valve", "The valve is mended."),
     Call("forgetting.finish"),

@@ -5,12 +5,14 @@ from typing import Annotated
 
 import typer
 
-from memcastle.cli import text_input
+from memcastle.cli import editor, text_input
 from memcastle.cli.hierarchy_text import deleted_lines
 from memcastle.cli.options import Cursor, File, Limit, Yes
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import Line, abbreviate_home, bold, dim, local_time, table
 from memcastle.model.drawers import Drawer
+from memcastle.model.errors import InvalidInput, invalid
+from memcastle.model.ids import short_id
 from memcastle.model.text import shorten
 
 app = typer.Typer(help="Read and write single drawers, and see their history.")
@@ -71,6 +73,31 @@ def create(
 
 
 @app.command()
+def edit(path: Path) -> None:
+    """Correct a note in $VISUAL or $EDITOR. The old text stays in history."""
+    drawers = terminal.castle.drawers
+    drawer = drawers.get_editable(path)
+    id = short_id(drawer.id)
+    without_editor = f"run `memcastle drawer supersede {id} --file FILE`"
+    if not terminal.can_ask:
+        raise InvalidInput("cli::no_terminal", "an editor needs a terminal", f"In a script, {without_editor}.")
+
+    replacement = None
+    with editor.draft(drawer.content, without_editor=without_editor) as text:
+        if not text.strip():
+            raise invalid(
+                "the text is empty, so the note was left as it was", f"`memcastle drawer delete {id}` deletes it."
+            )
+        if not _is_same_text(text, drawer.content):
+            replacement = drawers.supersede(drawer.id, text).replacement
+    if replacement:
+        message = f"Saved as drawer {short_id(replacement.id)}. History keeps {id}."
+    else:
+        message = "Nothing was changed."
+    terminal.answer({"changed": replacement is not None, "drawer": replacement or drawer}, lambda: [message])
+
+
+@app.command()
 def supersede(
     path: Path,
     content: Content = None,
@@ -103,6 +130,11 @@ def _given_text(content: str | None, file: str | None) -> str:
     if content is not None:
         return content
     return text_input.read_file(file or "-")
+
+
+def _is_same_text(edited: str, original: str) -> bool:
+    """Return whether two texts differ only as an editor makes them: in their line ends, and in space at the end."""
+    return edited.rstrip().splitlines() == original.rstrip().splitlines()
 
 
 def _label(drawer: Drawer, width: int) -> str:

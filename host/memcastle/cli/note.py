@@ -8,7 +8,6 @@ from memcastle.cli import text_input
 from memcastle.cli.free_text import TAKES_ANY_TEXT
 from memcastle.cli.options import File
 from memcastle.cli.terminal import terminal, usage
-from memcastle.model.errors import MemcastleError
 
 CONTEXT_SETTINGS = TAKES_ANY_TEXT
 
@@ -28,17 +27,15 @@ def note(
     castle = terminal.castle  # A broken config fails now, before anything is typed into the editor.
     if file is not None and (words or edit):
         raise usage("--file goes with neither words nor --edit", command="memcastle note")
-    uses_editor = edit or not (words or file or text_input.is_piped())
-    if uses_editor:
-        text = text_input.edit(text)
-    elif not words:
-        text = text_input.read_file(file or "-")
-    try:
+    if edit or not (words or file or text_input.is_piped()):
+        from memcastle.cli import editor  # Most notes are typed on the command line.
+
+        with editor.draft(text, without_editor="give the text as words") as edited:
+            written = castle.note(edited, wing=wing, room=room)
+    else:
+        if not words:
+            text = text_input.read_file(file or "-")
         written = castle.note(text, wing=wing, room=room)
-    except MemcastleError:
-        if uses_editor and text:  # The editor's file is gone, so this is the only copy.
-            terminal.tell("This is what you wrote:", "", text, "")
-        raise
     drawer = written.drawer
     verb = "Saved note" if written.created else "Already saved as note"
     terminal.answer(written, lambda: [f"{verb} {drawer.id} in {drawer.wing_name}/{drawer.room_name}"])

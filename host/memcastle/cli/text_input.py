@@ -1,11 +1,7 @@
-"""Get text from a file, from standard input or from the user's editor."""
+"""Get text from a file or from standard input."""
 
 import os
-import shlex
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 from memcastle.model import limits
 from memcastle.model.contract import Refusal
@@ -39,21 +35,3 @@ def read_file(path: str) -> str:
     except Refusal:
         raise invalid(f"{name} is not text, so nothing was saved", "Give a text file.") from None
     return text.replace("\r\n", "\n").rstrip()
-
-
-def edit(initial_text: str) -> str:
-    """Open the user's editor on a file that holds `initial_text`, and return what they saved."""
-    editor = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip()
-    if not editor:
-        raise invalid("no text was given, and no editor is set", "Give the text as words, or set $EDITOR.")
-    with tempfile.TemporaryDirectory(prefix="memcastle-") as folder:
-        path = Path(folder, "note.md")
-        path.write_text(initial_text, encoding="utf-8", errors="replace")
-        try:
-            subprocess.run([*shlex.split(editor), str(path)], check=True)
-        except (OSError, ValueError, subprocess.CalledProcessError) as error:
-            cause = f"it ended with status {error.returncode}" if hasattr(error, "returncode") else error
-            raise invalid(
-                f"the editor {editor} failed, so nothing was saved: {cause}", "Check $VISUAL and $EDITOR."
-            ) from None
-        return read_file(str(path))

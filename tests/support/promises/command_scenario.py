@@ -89,6 +89,7 @@ def _write(run, stage):
     run("room create shed/bench --description Vices")
     run("drawer create shed/bench/saw --content Blunt. --tag tool")
     run("drawer supersede shed/bench/saw --content Sharp.")
+    run("drawer edit shed/bench/saw", "no terminal")
     run("embed")
 
 

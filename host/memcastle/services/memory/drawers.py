@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from memcastle.model import limits
 from memcastle.model.drawers import Deleted, Drawer, DrawerSource, History, NewDrawer, Superseded, Written
-from memcastle.model.errors import NotFound, invalid
-from memcastle.model.ids import is_short_id
+from memcastle.model.errors import Conflict, NotFound, invalid
+from memcastle.model.ids import is_short_id, short_id
 from memcastle.model.links import Duplicates, Graph
 from memcastle.model.names import check_name, is_uuid
 from memcastle.model.paging import PagedList
@@ -53,6 +53,25 @@ class Drawers:
         if found is None:
             raise NotFound("palace::drawer_not_found", f"there is no drawer {path!r}", "See `memcastle drawer list`.")
         return found
+
+    def get_editable(self, path: str) -> Drawer:
+        """Return a drawer that a person may correct with `supersede`, or raise if it was mined or is not current."""
+        self._context.writable_palace()
+        drawer = self.get(path)
+        if drawer.source.origin:
+            raise Conflict(
+                "palace::drawer_mined",
+                f"the drawer {short_id(drawer.id)} was mined from {drawer.source.uri or drawer.source.origin.source}",
+                "Change it there and mine again, or add a correction with `memcastle note`.",
+            )
+        if drawer.valid_to:
+            latest = self.history(drawer.id).versions[-1]
+            if latest.valid_to:
+                help = f"It was deleted. `memcastle drawer history {short_id(drawer.id)}` shows its text."
+            else:
+                help = f"Run `memcastle drawer edit {short_id(latest.id)}` for the current version."
+            raise Conflict("palace::drawer_superseded", f"the drawer {short_id(drawer.id)} is no longer current", help)
+        return drawer
 
     def history(self, path: str) -> History:
         """Return every version of a drawer, oldest first."""
