@@ -41,8 +41,9 @@ from memcastle.model.ids import new_id
 from memcastle.model.jobs import Fence, Job, JobFilter, JobStatus, Progress, Stopped
 from memcastle.model.links import Edge, Neighbour
 from memcastle.model.moves import FiledWorkspace, Move, Moved
-from memcastle.model.paging import DrawerPosition
+from memcastle.model.paging import DrawerPosition, ThreadPosition
 from memcastle.model.queries import Copy, FileNames, Filter, Match, Phrase
+from memcastle.model.reading import OPENING_TITLES, Outline, ThreadMatch, ThreadName
 from memcastle.model.reconciliation import Holding
 from memcastle.model.records import (
     RECORD_TYPES,
@@ -79,10 +80,11 @@ from memcastle.palace.backend import (
     Vectors,
     Words,
 )
-from memcastle.palace.optional import Moving, Owners, Paging, RedactionHistory, Scrubbing, ShortIds, Threads
+from memcastle.palace.optional import Moving, Owners, Paging, Reading, RedactionHistory, Scrubbing, ShortIds, Threads
 from memcastle.palace.sqlite import SqlitePalace
 
 __all__ = [
+    "OPENING_TITLES",
     "RECORD_TYPES",
     "REDACTION_VERSION",
     "Activity",
@@ -141,6 +143,7 @@ __all__ = [
     "Observer",
     "Occasion",
     "Origin",
+    "Outline",
     "Owners",
     "Paging",
     "Passage",
@@ -151,6 +154,7 @@ __all__ = [
     "PositionRecord",
     "Progress",
     "Provenance",
+    "Reading",
     "Record",
     "RedactionHistory",
     "Removal",
@@ -171,7 +175,10 @@ __all__ = [
     "Tally",
     "Target",
     "ThreadKey",
+    "ThreadMatch",
+    "ThreadName",
     "ThreadPlace",
+    "ThreadPosition",
     "Threads",
     "Tombstone",
     "TombstoneRecord",

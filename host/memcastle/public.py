@@ -36,6 +36,7 @@ from memcastle.model.links import Duplicates, Edge, Graph, Similar
 from memcastle.model.moves import Moved
 from memcastle.model.paging import PagedList
 from memcastle.model.queries import Copy, Hit, Hits
+from memcastle.model.reading import Thread, ThreadView, Timeline, TimelineEntry, Turn
 from memcastle.model.reconciliation import DocumentState, Reconciliation
 from memcastle.model.records import Imported
 from memcastle.model.status import EmbeddingTest, Finding, ProfileStatus, Schema, Status
@@ -110,8 +111,13 @@ __all__ = [
     "Status",
     "StoreFailed",
     "Superseded",
+    "Thread",
+    "ThreadView",
+    "Timeline",
+    "TimelineEntry",
     "Tombstone",
     "Trigger",
+    "Turn",
     "Update",
     "WakeUp",
     "Wing",

@@ -110,6 +110,8 @@ NEEDS_READ_ONLY = [
     Call("rooms.list"),
     Call("setup.suggest_query"),
     Call("sources.mined"),
+    Call("threads.read", "work/log/valve"),
+    Call("threads.timeline"),
     Call("triggers.get", "hourly"),
     Call("triggers.list"),
     Call("triggers.overview"),

@@ -13,6 +13,7 @@ from memcastle_conformance.backends.jobs import JobChecks  # noqa: E402
 from memcastle_conformance.backends.moving import MovingSuite  # noqa: E402
 from memcastle_conformance.backends.owners import OwnersSuite  # noqa: E402
 from memcastle_conformance.backends.paging import PagingSuite  # noqa: E402
+from memcastle_conformance.backends.reading import ReadingSuite  # noqa: E402
 from memcastle_conformance.backends.redaction_history import RedactionHistorySuite  # noqa: E402
 from memcastle_conformance.backends.scrubbing import ScrubbingSuite  # noqa: E402
 from memcastle_conformance.backends.search import SearchChecks  # noqa: E402
@@ -24,6 +25,7 @@ __all__ = [
     "MovingSuite",
     "OwnersSuite",
     "PagingSuite",
+    "ReadingSuite",
     "RedactionHistorySuite",
     "ScrubbingSuite",
     "ShortIdsSuite",
@@ -41,6 +43,7 @@ class BackendSuite(
     RedactionHistorySuite,
     ThreadsSuite,
     ShortIdsSuite,
+    ReadingSuite,
     MovingSuite,
 ):
     """The checks of version 1 of the protocol, and of each optional part that the backend declares."""

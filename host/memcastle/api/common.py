@@ -1,13 +1,13 @@
 """What every route uses: its client's castle, and the forms of answers and errors."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from fastapi import Depends, Header, Request, Response
 from fastapi.security import HTTPBearer
 
-from memcastle.api.responses import NEXT_CURSOR_HEADER
+from memcastle.api.responses import NEXT_CURSOR_HEADER, NOTICE_HEADER
 from memcastle.model import errors
 from memcastle.model.errors import MemcastleError
 from memcastle.model.paging import PagedList
@@ -48,6 +48,11 @@ def answer_created(value: Any, *, is_new: bool) -> Response:
 def page_headers(page: PagedList[Any]) -> dict[str, str]:
     """Return the header that leads to a list's next page, if it has one. The body stays a plain list."""
     return {NEXT_CURSOR_HEADER: page.next_cursor} if page.next_cursor else {}
+
+
+def notice_headers(notices: Sequence[str]) -> dict[str, str]:
+    """Return the header that holds any notices, as printable ASCII that is escaped like a JSON string."""
+    return {NOTICE_HEADER: json.dumps(" ".join(notices))[1:-1]} if notices else {}
 
 
 def refuse(error: MemcastleError) -> Response:

@@ -1,14 +1,13 @@
 """The routes that search, write and forget."""
 
-import json
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 from pydantic import AliasChoices, Field, field_validator
 
 from memcastle import arguments
-from memcastle.api.common import Admin, Client, answer, answer_created, page_headers
-from memcastle.api.responses import NOTICE_HEADER, PAGE, PAGE_OF_HITS, RANKING_HEADER, creates
+from memcastle.api.common import Admin, Client, answer, answer_created, notice_headers, page_headers
+from memcastle.api.responses import PAGE, PAGE_OF_HITS, RANKING_HEADER, creates
 from memcastle.api.schemas.palace import Hit, Unforgotten, Written
 from memcastle.arguments import Arguments, SearchArguments, with_search_parameters
 from memcastle.model.drawers import Drawer
@@ -21,14 +20,9 @@ from memcastle.services.memory.wake_up import WakeUp
 router = APIRouter(tags=["memory"])
 
 
-@with_search_parameters()
-class SearchQuery(SearchArguments):
-    """A search, as the parameters of a URL."""
+class FilterQuery(Arguments):
+    """The filters that a URL spells otherwise than JSON does."""
 
-    query: str = ""
-    """Words, or a question. A phrase in double quotes must be there as it stands."""
-    q: str = Field(default="", exclude=True)
-    """Short for `query`."""
     where: list[str] = []
     """KEY=VALUE, about metadata."""
 
@@ -36,6 +30,16 @@ class SearchQuery(SearchArguments):
     @classmethod
     def _split_at_commas(cls, values: list[str]) -> list[str]:
         return [tag for tag in ",".join(values).split(",") if tag]
+
+
+@with_search_parameters()
+class SearchQuery(SearchArguments, FilterQuery):
+    """A search, as the parameters of a URL."""
+
+    query: str = ""
+    """Words, or a question. A phrase in double quotes must be there as it stands."""
+    q: str = Field(default="", exclude=True)
+    """Short for `query`."""
 
 
 class Span(Arguments):
@@ -136,15 +140,8 @@ def search_by_body(castle: Client, body: SearchBody) -> Response:
 
 
 def _answer_hits(hits: Hits) -> Response:
-    headers = {RANKING_HEADER: hits.ranking, **page_headers(hits)}
-    if hits.notices:
-        headers[NOTICE_HEADER] = _header_value(" ".join(hits.notices))
+    headers = {RANKING_HEADER: hits.ranking, **page_headers(hits), **notice_headers(hits.notices)}
     return answer(hits, headers=headers)
-
-
-def _header_value(text: str) -> str:
-    """Return a text as printable ASCII, escaped as in a JSON string."""
-    return json.dumps(text)[1:-1]
 
 
 @router.get("/wake-up", response_model=WakeUp)

@@ -17,6 +17,7 @@ def _header(description: str, *, required: bool = False) -> dict[str, Any]:
 
 
 _PAGE_HEADERS = {NEXT_CURSOR_HEADER: _header("Sent if there may be more. Ask again, with this as `cursor`.")}
+_FILTER_HEADERS = {NOTICE_HEADER: _header("The filters that nothing passes, escaped as in a JSON string.")}
 _SEARCH_HEADERS = {
     RANKING_HEADER: _header("The ranking that was used.", required=True),
     NOTICE_HEADER: _header("What kept the ranking from being a better one, escaped as in a JSON string."),
@@ -24,6 +25,8 @@ _SEARCH_HEADERS = {
 
 PAGE: Responses = {200: {"headers": _PAGE_HEADERS}}
 """For a list that comes a page at a time."""
+
+PAGE_WITH_NOTICE: Responses = {200: {"headers": _PAGE_HEADERS | _FILTER_HEADERS}}
 
 PAGE_OF_HITS: Responses = {200: {"headers": _PAGE_HEADERS | _SEARCH_HEADERS}}
 

@@ -21,6 +21,8 @@ COMMANDS = {
     "init": "init",
     "mine": "mine",
     "search": "search",
+    "show": "show",
+    "timeline": "timeline",
     "note": "note",
     "sources": "sources",
     "source": "source",

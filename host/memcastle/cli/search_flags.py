@@ -15,9 +15,18 @@ _PAIRS = Mapping[str, object] | None
 
 def with_search_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Put a flag for each search parameter in place of a command's `**flags`. Typer reads the signature."""
+    return _with_flags(command, [parameter for parameter in PARAMETERS if parameter.name != "query"])
+
+
+def with_filter_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Do the same for only the parameters that say which drawers to consider."""
+    return _with_flags(command, [parameter for parameter in PARAMETERS if parameter.about.role != "option"])
+
+
+def _with_flags(command: Callable[..., None], flags: Sequence[Parameter]) -> Callable[..., None]:
     declared = inspect.signature(command).parameters.values()
     parameters = [parameter for parameter in declared if parameter.kind != parameter.VAR_KEYWORD]
-    parameters += [_flag(parameter) for parameter in PARAMETERS if parameter.name != "query"]
+    parameters += [_flag(parameter) for parameter in flags]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command

@@ -20,6 +20,7 @@ _GREEN = "32"
 _YELLOW = "33"
 _CYAN = "36"
 _BOLD_RED = f"{_BOLD};{_RED}"
+_BOLD_CYAN = f"{_BOLD};{_CYAN}"
 _BOLD_YELLOW = f"{_BOLD};{_YELLOW}"
 
 _COLUMN_GAP = 2
@@ -74,6 +75,11 @@ def accent(text: str) -> Styled:
     return Styled(text, _CYAN)
 
 
+def strong_accent(text: str) -> Styled:
+    """Style the name of a person who speaks."""
+    return Styled(text, _BOLD_CYAN)
+
+
 def highlight(text: str) -> Styled:
     """Style the words that matched a query."""
     return Styled(text, _BOLD_YELLOW)
@@ -101,11 +107,11 @@ def table(
         return
     if header:
         all_rows.insert(0, [dim(title) for title in header])
-    widths = [max(map(_width, column)) for column in zip(*all_rows, strict=True)]
+    widths = [max(map(width_of, column)) for column in zip(*all_rows, strict=True)]
     for row in all_rows:
         line: list[Part] = [indent]
         for cell, width in zip(row[:-1], widths, strict=False):
-            padding = " " * (width - _width(cell) + _COLUMN_GAP)
+            padding = " " * (width - width_of(cell) + _COLUMN_GAP)
             line += [cell, padding]
         line.append(row[-1])  # The last cell needs no padding.
         yield line
@@ -155,7 +161,7 @@ def _plain(part: Part) -> str:
     return printable(part if isinstance(part, str) else part.text)
 
 
-def _width(part: Part) -> int:
+def width_of(part: Part) -> int:
     """Return how many columns a part takes: two for a wide character, and none for a combining mark."""
     width = 0
     for character in _plain(part):

@@ -36,6 +36,13 @@ class JobPosition(NamedTuple):
     id: str
 
 
+class ThreadPosition(NamedTuple):
+    """The last thread of a page, as its `ThreadMatch` has it."""
+
+    last_at: Micros
+    least_id: str
+
+
 class SearchPosition(NamedTuple):
     """How far a search has been read."""
 
@@ -44,10 +51,10 @@ class SearchPosition(NamedTuple):
     offset: int
 
 
-Position = TypeVar("Position", DrawerPosition, JobPosition, SearchPosition)
+Position = TypeVar("Position", DrawerPosition, JobPosition, SearchPosition, ThreadPosition)
 
 
-def write_cursor(position: DrawerPosition | JobPosition | SearchPosition) -> str:
+def write_cursor(position: DrawerPosition | JobPosition | SearchPosition | ThreadPosition) -> str:
     """Return a position as an opaque word that is safe in a URL, a header and a shell."""
     text = json.dumps([type(position).__name__, *position], separators=(",", ":"))
     return base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")

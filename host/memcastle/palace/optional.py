@@ -5,19 +5,20 @@ that is a part that is declared here. A backend that has one lists its name in `
 attribute of that name. Without it the host falls back on version 1, or raises `store::unsupported`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import Conflict
-from memcastle.model.paging import DrawerPosition
+from memcastle.model.paging import DrawerPosition, ThreadPosition
 from memcastle.model.queries import Filter
 from memcastle.palace.backend import Backend
 
 if TYPE_CHECKING:
     from memcastle.model.events import Observer
     from memcastle.model.moves import FiledWorkspace, Move, Moved
+    from memcastle.model.reading import Outline, ThreadMatch, ThreadName
     from memcastle.model.scrubbing import UnfinishedErasure
     from memcastle.model.threads import ThreadKey
 
@@ -130,6 +131,36 @@ class ShortIds(Protocol):
 SHORT_IDS = OptionalPart[ShortIds]("short_ids", ShortIds)
 
 
+class Reading(Protocol):
+    """Read threads in order, and list them. It builds on `Threads`. Without it, only a written drawer can be shown.
+
+    A thread is asked for by the id of any of its drawers. It consists of its current drawers and, if that one is
+    closed, those of the same document that were closed with it. Documents go by their place, and drawers by their
+    chunk. Among documents of one place, the thread's opener comes first, and the others go by their ids.
+    """
+
+    def outline(self, drawer_id: str) -> "Outline | None":
+        """Describe a drawer's thread, or return `None` if there is no such mined drawer."""
+
+    def drawer_ids(self, drawer_id: str, skip: int, count: int | None) -> Iterator[str]:
+        """Yield, in order, the ids of the drawers of `count` documents, or of all, that follow the first `skip`.
+
+        The caller may take hours over them, so hold no transaction or lock in between.
+        """
+
+    def newest(self, where: Filter, after: ThreadPosition | None, limit: int) -> list["ThreadMatch"]:
+        """Return the threads in which a drawer passes the filter, by falling `last_at` and `least_id`.
+
+        With `after`, return only those that come after it in that order. A written drawer is a thread by itself.
+        """
+
+    def names(self, text: str, limit: int) -> list["ThreadName"]:
+        """Return, newest first, the names of current threads whose id or address holds a text, in any ASCII case."""
+
+
+READING = OptionalPart[Reading]("reading", Reading)
+
+
 class Moving(Protocol):
     """Follow a folder that has moved, and correct projects. Without it, `move` is refused."""
 
@@ -168,7 +199,7 @@ class Owners(Protocol):
 
 OWNERS = OptionalPart[Owners]("owners", Owners)
 
-OPTIONAL_PARTS = (OWNERS, PAGING, SCRUBBING, REDACTION_HISTORY, THREADS, SHORT_IDS, MOVING)
+OPTIONAL_PARTS = (OWNERS, PAGING, SCRUBBING, REDACTION_HISTORY, THREADS, SHORT_IDS, READING, MOVING)
 
 
 def check_filter(backend: Backend, where: Filter) -> None:

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from memcastle.services.memory.diary import Diary
     from memcastle.services.memory.wake_up import WakeUp
     from memcastle.services.mining.mine import MineRequest
+    from memcastle.services.reading.threads import Threads
     from memcastle.services.setup import Setup
     from memcastle.services.sources.auth import Auth
     from memcastle.services.sources.local import Sources
@@ -123,6 +124,13 @@ class Castle:
 
     # From here on, groups and methods import their code on first use, so that a command does not pay at start-up
     # for what it does not call.
+
+    @property
+    def threads(self) -> "Threads":
+        """Read a whole conversation, issue or file, and list the newest."""
+        from memcastle.services.reading.threads import Threads
+
+        return Threads(self._context)
 
     @property
     def sources(self) -> "Sources":

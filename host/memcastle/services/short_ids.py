@@ -7,7 +7,7 @@ from memcastle.model.errors import InvalidInput
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import SHORT_IDS
 
-_LISTED_CANDIDATES = 8
+LISTED_CANDIDATES = 8
 
 
 def drawer_by_short_id(palace: Backend, digits: str) -> Drawer | None:
@@ -35,7 +35,7 @@ def ambiguous(reference: str, things: str, candidates: Sequence[str]) -> Invalid
 
 def listing(lead: str, candidates: Sequence[str]) -> str:
     """Return the help of an error: a sentence, and under it the first few candidates."""
-    lines = [lead, *candidates[:_LISTED_CANDIDATES]]
-    if len(candidates) > _LISTED_CANDIDATES:
+    lines = [lead, *candidates[:LISTED_CANDIDATES]]
+    if len(candidates) > LISTED_CANDIDATES:
         lines.append("and more")
     return "\n  ".join(lines)

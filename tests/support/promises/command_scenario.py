@@ -99,6 +99,8 @@ def _read(run, stage):
     run("wake-up --agent-identity ada --wing work --project rocket")
     run("diary read --agent-identity ada --wing work")
     run(f"links {stage.drawer_id('Change the seal')}")
+    run(f"show {stage.drawer_id('Change the seal')} --around 1")
+    run("timeline --limit 2")
     run("wing list")
     run("wing show shed")
     run("room list")

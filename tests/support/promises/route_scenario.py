@@ -90,6 +90,8 @@ def _read(call, stage):
     call("GET /api/drawers/{id}", comment)
     call("GET /api/drawers/{id}", MISSING_ID, case="not found")
     call("GET /api/drawers/{id}/links", comment)
+    call("GET /api/thread", params={"reference": comment, "around": 1})
+    call("GET /api/timeline", params={"limit": 2})
     call("GET /api/drawers/{id}/duplicates", stage.drawer_id("Always."))
     call("GET /api/diary", params={"agent_identity": "ada", "wing": "work"})
     call("GET /api/wake-up", params={"agent_identity": "ada", "wing": "work", "project": "rocket"})

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from memcastle.api.schemas.common import Omittable
-from memcastle.model import links
+from memcastle.model import links, reading
 from memcastle.model.drawers import Drawer, DrawerSource, Room, Wing
 from memcastle.model.queries import Copy
 
@@ -146,6 +146,13 @@ class Hit(Drawer):
     copy_count: int
     link: Edge | None
     via: list[str]
+
+
+@dataclass(frozen=True)
+class ThreadView(reading.ThreadView):
+    """A thread, or the part of it around a hit. `earlier` and `later` count what is left out at either end."""
+
+    turns: list[reading.Turn]
 
 
 @dataclass(frozen=True)

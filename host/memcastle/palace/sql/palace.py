@@ -14,7 +14,7 @@ from memcastle.palace.sql.words import SqlWords
 
 if TYPE_CHECKING:
     from memcastle.palace.backend import Documents, Erasure, Firings, Runs, Transfer, Upkeep
-    from memcastle.palace.optional import Moving, Paging, RedactionHistory, Scrubbing, ShortIds, Threads
+    from memcastle.palace.optional import Moving, Paging, Reading, RedactionHistory, Scrubbing, ShortIds, Threads
 
 # The numbers of wings, rooms, current drawers, closed drawers and filed documents.
 _COUNTS = """
@@ -31,7 +31,9 @@ _EMBEDDED_BY_MODEL = "SELECT model, (SELECT count(*) FROM embedded WHERE space =
 class SqlPalace(Part, ABC):
     """A backend whose parts run on any `Database`."""
 
-    optional_parts = frozenset({"owners", "paging", "scrubbing", "redaction_history", "threads", "short_ids", "moving"})
+    optional_parts = frozenset(
+        {"owners", "paging", "scrubbing", "redaction_history", "threads", "short_ids", "reading", "moving"}
+    )
 
     def __init__(self, database: Database) -> None:
         super().__init__(database)
@@ -111,6 +113,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.short_ids import SqlShortIds
 
         return SqlShortIds(self._database)
+
+    @property
+    def reading(self) -> "Reading":
+        from memcastle.palace.sql.reading import SqlReading
+
+        return SqlReading(self._database)
 
     @property
     def moving(self) -> "Moving":

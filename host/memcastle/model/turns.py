@@ -1,0 +1,111 @@
+"""Tell who said what in a thread's drawers.
+
+A conversation is stored as text, in which each turn starts with a heading such as `### user · 2026-03-01T09:01:00Z`.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from itertools import groupby
+from typing import NamedTuple
+
+from memcastle.model.drawers import Drawer, document_of
+from memcastle.model.reading import Turn
+
+# Speech has headings of its own, such as `### Summary`. So one without a time counts only for a role that is known.
+_HEADING = re.compile(
+    r"(?:\A\n?|(?<=\n\n))### "
+    r"(?:(?P<speaker>[^\n]{1,200}?) · (?P<time>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)"
+    r"|(?P<role>user|assistant|agent|subagent|tool output))(?:\n|\Z)"
+)
+
+
+class _Speech(NamedTuple):
+    """Who is speaking, since when, and the text up to the next heading."""
+
+    speaker: str | None
+    at: datetime | None
+    text: str = ""
+    continues: bool = False
+
+
+def turns_of(drawers: Iterable[Drawer], is_hit: Callable[[Drawer], bool]) -> Iterator[Turn]:
+    """Yield the turns of drawers that are in their thread's order, and start with the first of a document."""
+    for _, one_document in groupby(drawers, document_of):
+        yield from _turns_of_document(one_document, is_hit)
+
+
+def _turns_of_document(drawers: Iterable[Drawer], is_hit: Callable[[Drawer], bool]) -> Iterator[Turn]:
+    speech: _Speech | None = None
+    line = 1
+    for drawer in drawers:
+        origin = drawer.source.origin
+        is_current = drawer.valid_to is None
+        going_on = speech._replace(continues=True) if speech else _opening(drawer)
+        for speech in _split(drawer, going_on):
+            yield Turn(
+                speaker=speech.speaker,
+                at=speech.at,
+                text=speech.text,
+                continues=speech.continues,
+                is_hit=is_hit(drawer),
+                about=_about(drawer),
+                line=line if is_current and _keeps_lines(drawer) else None,
+                valid_to=drawer.valid_to,
+                document=origin.document if origin else None,
+                uri=drawer.source.uri,
+                drawer=drawer.id,
+                short_id=drawer.short_id,
+            )
+        if is_current:
+            line += drawer.content.count("\n")
+
+
+def _opening(drawer: Drawer) -> _Speech:
+    """Return who wrote a document and when, which holds until a heading says otherwise."""
+    origin = drawer.source.origin
+    if origin is None:
+        return _Speech(drawer.source.agent, drawer.valid_from)
+    return _Speech(metadata_text(drawer, "author"), origin.occurred_at)
+
+
+def _split(drawer: Drawer, speech: _Speech) -> Iterator[_Speech]:
+    """Cut a conversation's drawer at its headings. What comes before the first belongs to `speech`."""
+    text = drawer.content
+    headings = _HEADING.finditer(text) if drawer.source.kind == "transcript" else ()
+    start = 0
+    for heading in headings:
+        if heading.start() > 0:
+            yield speech._replace(text=text[start : heading.start()])
+        speech = _Speech(heading["speaker"] or heading["role"], _read_time(heading["time"]))
+        start = heading.end()
+    yield speech._replace(text=text[start:])
+
+
+def _read_time(text: str | None) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
+
+
+def _about(drawer: Drawer) -> str | None:
+    """Return the subagent that an exchange is from, or the file that a comment is on."""
+    if drawer.source.kind == "transcript":
+        agent_id = metadata_text(drawer, "agent_id")
+        return f"subagent {agent_id}" if agent_id else None
+    is_review_comment = metadata_text(drawer, "kind") == "review-comment"
+    return metadata_text(drawer, "path") if is_review_comment else None
+
+
+def _keeps_lines(drawer: Drawer) -> bool:
+    """Return whether a drawer's text has the lines of its file. A notebook's has only what is in its cells."""
+    origin = drawer.source.origin
+    return origin is not None and origin.source == "directory" and not origin.document.lower().endswith(".ipynb")
+
+
+def metadata_text(drawer: Drawer, key: str) -> str | None:
+    """Return a value of the metadata of a drawer's document, if it is a text and is not empty."""
+    origin = drawer.source.origin
+    value = origin.metadata.get(key) if origin else None
+    return value if value and isinstance(value, str) else None

@@ -1,0 +1,1 @@
+"""Read threads: one of them whole, or many as a timeline."""

@@ -1,0 +1,34 @@
+"""`castle.threads`: read a thread, and list the newest."""
+
+from typing import Any
+
+from memcastle.model.reading import ThreadView, Timeline
+from memcastle.services.context import Context
+from memcastle.services.reading.timeline import DEFAULT_LIMIT, timeline
+from memcastle.services.reading.view import read_thread
+
+
+class Threads:
+    """The threads of a palace: conversations, issues with their comments, files and notes."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def read(self, reference: str, *, around: int | None = None) -> ThreadView:
+        """Return a thread with its turns, which are read from the palace as they are iterated.
+
+        `reference` is a drawer's id or short id, a session's id or its start, a URL, `owner/repo#N`, `repo#N`, or a
+        path, which may end in `:LINE`. If it fits no thread or several, the error lists the nearest.
+
+        With `around`, only so many documents are given before and after the one that the reference names. In a thread
+        of one document, such as a file, it counts drawers.
+        """
+        return read_thread(self._context, reference, around)
+
+    def timeline(self, *, limit: int = DEFAULT_LIMIT, cursor: str | None = None, **filters: Any) -> Timeline:
+        """Return a page of threads, newest first. Pass its `next_cursor` as `cursor` to get the next.
+
+        The filters are those of `Castle.search`, such as `project`, `happened_since` and `file`. A thread is listed if
+        any of its drawers passes them all, and goes by the time of the latest that does.
+        """
+        return timeline(self._context, filters, limit, cursor)
