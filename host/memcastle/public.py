@@ -45,6 +45,7 @@ from memcastle.services.automation.miners import SavedMiner
 from memcastle.services.automation.triggers import SavedTrigger
 from memcastle.services.castle import Castle
 from memcastle.services.entries import Reloaded
+from memcastle.services.first_find import FirstFind
 from memcastle.services.memory.wake_up import Conversation, WakeUp
 from memcastle.services.setup import FirstMine
 from memcastle.services.sources.package_search import Available, Found
@@ -72,6 +73,7 @@ __all__ = [
     "Exported",
     "Finding",
     "Fired",
+    "FirstFind",
     "FirstMine",
     "Forbidden",
     "Forgotten",

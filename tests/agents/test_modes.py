@@ -108,6 +108,7 @@ NEEDS_READ_ONLY = [
     Call("miners.overview"),
     Call("rooms.get", "work/log"),
     Call("rooms.list"),
+    Call("setup.first_find"),
     Call("setup.suggest_query"),
     Call("sources.mined"),
     Call("threads.read", "work/log/valve"),

@@ -1,6 +1,7 @@
 """`memcastle init`: find the agents' history on this machine, and mine it."""
 
 import sys
+import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
@@ -11,14 +12,30 @@ from memcastle.cli.daemon_client import offer_daemon, saved_line
 from memcastle.cli.options import Yes
 from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.terminal import print_json, terminal, write
-from memcastle.cli.text import Line, abbreviate_home, bad, bold, bullet, dim, good, table, warn
+from memcastle.cli.text import (
+    Line,
+    abbreviate_home,
+    accent,
+    bad,
+    bold,
+    bullet,
+    dim,
+    good,
+    line_width,
+    local_time,
+    table,
+    warn,
+)
 from memcastle.config.profiles import choose_profile
 from memcastle.config.settings import Settings
-from memcastle.model.text import count
+from memcastle.model.text import count, shorten
+from memcastle.services.first_find import FirstFind
 from memcastle.services.setup import FirstMine
 
 _FOLDERS_SHOWN = 3
 _SKIP_REASONS_SHOWN = 3
+_EXCERPT_LINES = 3
+_HIT_INDENT = "    "
 _MORE_COMMANDS = [
     ("memcastle mine ~/project", "a folder"),
     ("memcastle mine github owner/repo", "issues and pull requests"),
@@ -37,7 +54,7 @@ def init(
     castle = terminal.castle
     found = castle.sources.discover()
     if not found:
-        terminal.answer({"found": [], "mined": []}, _nothing_found_lines)
+        terminal.answer({"found": [], "mined": [], "first_find": None}, _nothing_found_lines)
         return
     if not terminal.wants_json:
         write(sys.stdout, _found_lines(found))
@@ -46,7 +63,7 @@ def init(
     them = "it" if len(found) == 1 else "them all"
     if not yes and not terminal.ask(f"Enable and mine {them}? {_where_text_goes(castle.config.settings)}"):
         if terminal.wants_json:
-            print_json({"found": found, "mined": []})
+            print_json({"found": found, "mined": [], "first_find": None})
         terminal.tell("Nothing was changed. `memcastle init --yes` mines them all, and `memcastle mine SOURCE` one.")
         return
 
@@ -62,7 +79,8 @@ def init(
         answer["triggers"] = triggers
         terminal.tell(*map(saved_line, triggers))
         offer_daemon()
-    terminal.answer(answer, _closing_lines)
+    find = castle.setup.first_find(mined_sources) if mined_sources else None
+    terminal.answer(answer | {"first_find": find}, lambda: _closing_lines(find))
     if any(outcome.error for outcome in mined):
         raise typer.Exit(1)
 
@@ -145,15 +163,36 @@ def _outcome_line(outcome: FirstMine, width: int) -> Line:
     return [good("✓ "), name, f"  {count(result['documents'], 'document')} filed{unchanged}", skipped]
 
 
-def _closing_lines() -> Iterator[Line]:
-    castle = terminal.castle
+def _closing_lines(find: FirstFind | None) -> Iterator[Line]:
+    drawers = terminal.castle.status().store.drawers
     yield ""
-    store = castle.status().store
-    yield f"Your palace holds {count(store.drawers, 'drawer')}. Ask it something:"
-    query = castle.setup.suggest_query()
-    yield ["  ", bold(f'memcastle search "{query}"')]
+    if find:
+        yield f"Your palace holds {count(drawers, 'drawer')}. Here is something from your own history:"
+        yield from _find_lines(find)
+    elif drawers:
+        yield f"Your palace holds {count(drawers, 'drawer')}. Ask it something:"
+        yield ["  ", bold("memcastle search WORDS")]
+    else:
+        yield "Your palace is still empty."
     yield ""
     yield from _more_commands_lines()
+
+
+def _find_lines(find: FirstFind) -> Iterator[Line]:
+    """Yield the search, the hit that it gives, and the commands that read on from there."""
+    drawer = find.hit.drawer
+    width = line_width() - len(_HIT_INDENT)
+    yield ""
+    yield ["  ", bold(f'memcastle search "{find.query}"')]
+    yield ""
+    yield [_HIT_INDENT, accent(shorten(find.subject, width))]
+    yield [_HIT_INDENT, dim(f"{drawer.wing_name}/{drawer.room_name} · {local_time(drawer.valid_from)}")]
+    for line in textwrap.wrap(find.answer or find.hit.snippet, width, max_lines=_EXCERPT_LINES, placeholder=" …"):
+        yield [_HIT_INDENT, line]
+    yield ""
+    yield "To read on:"
+    commands = [(f"memcastle show {drawer.short_id}", "that conversation"), ("memcastle timeline", "all, newest first")]
+    yield from table(((bold(command), dim(what)) for command, what in commands), indent="  ")
 
 
 def _more_commands_lines() -> Iterator[Line]:

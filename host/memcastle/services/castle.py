@@ -193,7 +193,7 @@ class Castle:
         """Take the steps of a first run."""
         from memcastle.services.setup import Setup
 
-        return Setup(self)
+        return Setup(self, self._context)
 
     @property
     def config(self) -> Config:

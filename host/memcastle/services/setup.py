@@ -1,6 +1,6 @@
 """The steps of a first run, for any front end that leads a new user through one."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,15 +8,17 @@ from memcastle.automation.triggers import Trigger
 from memcastle.model.errors import Conflict, MemcastleError, has_code
 from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
+from memcastle.model.queries import Filter
 from memcastle.model.serial import Result, to_json
+from memcastle.model.text import as_texts
+from memcastle.services.context import Context
+from memcastle.services.first_find import FirstFind, pick
 
 if TYPE_CHECKING:
     from memcastle.services.castle import Castle
 
 _POLL_EVERY = "15m"
-_RECENT_DRAWERS = 20
-_QUERY_WORDS = 3
-_LONG_WORD = re.compile(r"[^\W\d_]{4,}")
+_RECENT_DRAWERS = 200  # Of each source.
 _FALLBACK_QUERY = "what did we decide"
 
 
@@ -37,8 +39,9 @@ class FirstMine(Result):
 class Setup:
     """Fill a palace from what `castle.sources.discover()` finds. Ask the user before each step."""
 
-    def __init__(self, castle: "Castle") -> None:
+    def __init__(self, castle: "Castle", context: Context) -> None:
         self._castle = castle
+        self._context = context
 
     def mine(self, source: str, *, observer: Observer | None = None) -> FirstMine:
         """Enable a source and mine its default place. An error is returned, so that it stops no other source."""
@@ -57,16 +60,17 @@ class Setup:
                 raise
         return self._castle.keep_fresh(source, every=_POLL_EVERY)
 
+    def first_find(self, sources: Sequence[str] = ()) -> FirstFind | None:
+        """Return something recent and substantial that these sources, or any, have mined, with a search that finds it.
+
+        It is `None` if no recent document has a title to search for.
+        """
+        drawers = self._context.readable_palace().drawers
+        filters = [Filter(source=source) for source in as_texts(sources)] or [Filter()]
+        recent = [drawer for where in filters for drawer in drawers.newest(where, _RECENT_DRAWERS)]
+        return pick(recent, self._castle.search)
+
     def suggest_query(self) -> str:
-        """Return a first search that is sure to find something: the longest words of a recent title."""
-        words: list[str] = []
-        for drawer in self._castle.drawers.list(limit=_RECENT_DRAWERS):
-            origin = drawer.source.origin
-            found = _LONG_WORD.findall(origin.title or "") if origin else []
-            if len(found) > len(words):
-                words = found
-            if len(words) >= _QUERY_WORDS:
-                break
-        longest = sorted(words, key=len)[-_QUERY_WORDS:]
-        in_order = [word for word in dict.fromkeys(words) if word in longest]
-        return " ".join(in_order) or _FALLBACK_QUERY
+        """Return a first search: that of `first_find`, or else a general question."""
+        find = self.first_find()
+        return find.query if find else _FALLBACK_QUERY
