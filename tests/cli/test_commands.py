@@ -176,7 +176,7 @@ def test_a_deleted_wing_comes_back_when_it_is_mined_again(home):
 
 
 def test_no_list_of_commands_cuts_a_summary_short(home):
-    for group in ([], ["source"], ["trigger"]):
-        listed = home.run(*group, "--help")[1].partition("Commands:")[2]
+    for group, heading in (([], "Every day:"), (["source"], "Commands:"), (["trigger"], "Commands:")):
+        listed = home.run(*group, "--help")[1].partition(heading)[2]
         assert listed
         assert "..." not in listed

@@ -3,6 +3,7 @@
 import inspect
 from pathlib import Path
 
+from memcastle.cli.help_groups import GROUPS
 from memcastle.cli.main import COMMANDS, build_command
 
 ROOT = Path(__file__).parents[2]
@@ -25,8 +26,18 @@ def visible_options(command):
 
 def commands_page():
     """Return the text of the page."""
-    _, _, flags = build_command([]).help.partition("\b\n")
-    lines = ["# Commands", "", "`make reference` writes this page from `--help`.", "", "```text", flags.strip(), "```"]
+    _, _, flags = build_command([]).epilog.partition("\b\n")
+    lines = [
+        "# Commands",
+        "",
+        "`make reference` writes this page from `--help`.",
+        "",
+        "| Group | Commands |",
+        "|---|---|",
+    ]
+    for heading, names in GROUPS.items():
+        lines.append(f"| {heading} | {', '.join(f'`{name}`' for name in names)} |")
+    lines += ["", "```text", flags.strip(), "```"]
     for path, command in commands():
         lines += _section(path.removeprefix("memcastle "), command)
     return "\n".join(lines) + "\n"

@@ -15,7 +15,7 @@ from memcastle.model.errors import InvalidInput, invalid
 from memcastle.model.ids import short_id
 from memcastle.model.text import shorten
 
-app = typer.Typer(help="Read and write single drawers, and see their history.")
+app = typer.Typer(help="Read, write and edit single drawers, and see their history.")
 
 Path = Annotated[str, typer.Argument(metavar="ID | WING/ROOM/NAME")]
 Content = Annotated[str | None, typer.Option(metavar="TEXT", help="The text; otherwise --file or standard input.")]

@@ -29,7 +29,7 @@ def embed(
     detach: Detach = False,
     text: Annotated[str | None, typer.Option("--text", metavar="TEXT", help="What `embed test` is to embed.")] = None,
 ) -> None:
-    """Give drawers vectors, so that search goes by meaning too.
+    """Store a language model's vectors for search. It is optional.
 
     The first run fetches a model of 23 MB. Ctrl-C is safe, and the daemon does this by itself. `embed test` has the
     provider embed one text, checks the answer, and stores nothing.

@@ -11,12 +11,13 @@ import typer
 from memcastle import __version__
 from memcastle.cli.free_text import protect_text
 from memcastle.cli.global_flags import split_global_flags
+from memcastle.cli.help_groups import GroupedHelp
 from memcastle.cli.terminal import COMPLETE, Terminal, terminal, usage
 from memcastle.model.errors import MemcastleError, has_code
 from memcastle.model.installation import import_failure
 from memcastle.model.text import did_you_mean
 
-# Each command's module. Only the one that runs is imported.
+# Each command's module. Only the one that runs is imported. `help_groups.py` gives each its place in the help.
 COMMANDS = {
     "init": "init",
     "mine": "mine",
@@ -71,7 +72,9 @@ _INTERRUPT_EXIT = 130
 
 _HELP = """One searchable local memory, mined from your files, GitHub threads and agent history.
 
-\b
+If you are new here, run `memcastle init`.
+"""
+_GLOBAL_FLAGS_HELP = """\b
 These flags may stand before or after any command:
   --json          Print JSON in a terminal too, as is done in a pipe
   --config FILE   Read settings from this file
@@ -114,7 +117,9 @@ def build_command(names: Sequence[str]) -> Any:
     `CONTEXT_SETTINGS` too.
     """
     app = typer.Typer(
+        cls=GroupedHelp,
         help=_HELP,
+        epilog=_GLOBAL_FLAGS_HELP,
         callback=lambda: None,  # Without one, typer makes a lone subcommand the whole program.
         add_completion=False,
         rich_markup_mode=None,
