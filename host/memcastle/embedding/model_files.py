@@ -90,7 +90,7 @@ class ModelFiles:
         if problem:
             raise _unavailable(
                 f"{self.name} cannot be fetched: {shorten(redact(printable(problem)), _ERROR_CHARS)}",
-                f"Search still goes by words. Try again online, or name a folder in `{self._model_key}`.",
+                f"Search works without it. Try again online, or name a folder in `{self._model_key}`.",
             )
 
     def _download(self) -> str | None:

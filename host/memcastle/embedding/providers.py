@@ -49,6 +49,6 @@ def missing_runtime(profile: Profile) -> InvalidInput | None:
     return InvalidInput(
         "embed::runtime_missing",
         "the local model needs onnxruntime, which is not installed",
-        "Search still goes by words. Run `pip install onnxruntime`. If it has no wheel for this system, reinstall "
+        "Search works without it. Run `pip install onnxruntime`. If it has no wheel for this system, reinstall "
         "memcastle with Python 3.12, or set `embeddings.provider` to a server or a command.",
     )
