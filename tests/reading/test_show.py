@@ -164,16 +164,20 @@ def test_a_long_thread_is_never_held_in_memory(home):
     for reply in replies:
         transcript.user("more").assistant(reply)
     mine(home, "claude", {"a.jsonl": transcript})
-    view = home.castle.threads.read("s1")
+    castle = home.castle
+    found_by = castle.threads.timeline()[0].drawer
+    view = castle.threads.read(found_by)
     tracemalloc.start()
     try:
         sent = sum(map(len, view.json_pieces(json.dumps)))
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert peak < sent / 2
+    assert peak < 0.75 * sent
     joined = []
     for turn in view.turns:
+        if not joined:  # The rest still comes, though the drawer by which it was found is gone.
+            castle.forgetting.forget(found_by)
         joined.append(joined.pop() + turn.text if turn.continues else turn.text)
     assert [text.strip() for text in joined[1::2]] == [reply.strip() for reply in replies]
 

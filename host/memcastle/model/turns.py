@@ -14,7 +14,7 @@ from memcastle.model.reading import Turn
 
 # Speech has headings of its own, such as `### Summary`. So one without a time counts only for a role that is known.
 _HEADING = re.compile(
-    r"(?:\A\n?|(?<=\n\n))### "
+    r"### (?:(?<=\A### )|(?<=\A\n### )|(?<=\n\n### ))"  # After a blank line. Starting with a literal is far faster.
     r"(?:(?P<speaker>[^\n]{1,200}?) · (?P<time>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)"
     r"|(?P<role>user|assistant|agent|subagent|tool output))(?:\n|\Z)"
 )

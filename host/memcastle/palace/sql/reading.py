@@ -110,10 +110,13 @@ class SqlReading(Part):
         return Outline(first_drawer, db.value(_LAST_TITLE, **anchor), titles, *measures)
 
     def drawer_ids(self, drawer_id: str, skip: int, count: int | None) -> Iterator[str]:
+        anchor = self._read_anchor(drawer_id)  # Only once, since that drawer may be erased while the rest is read.
+        if anchor is None:
+            return
         position = _BEFORE_ALL
         while count is None or count > 0:
             wanted = min(count or _DOCUMENTS_PER_READ, _DOCUMENTS_PER_READ)
-            ids, position = self._next_ids(drawer_id, position, skip, wanted)
+            ids, position = self._next_ids(anchor, position, skip, wanted)
             if not ids:
                 return
             yield from ids
@@ -122,13 +125,14 @@ class SqlReading(Part):
                 count -= wanted
 
     @reads
+    def _read_anchor(self, db: Session, drawer_id: str) -> dict[str, Any] | None:
+        return _anchor(db, drawer_id)
+
+    @reads
     def _next_ids(
-        self, db: Session, drawer_id: str, position: dict[str, Any], skip: int, count: int
+        self, db: Session, anchor: dict[str, Any], position: dict[str, Any], skip: int, count: int
     ) -> tuple[list[str], dict[str, Any]]:
         """Return the drawers of some of the documents that follow a position, and the position of the last."""
-        anchor = _anchor(db, drawer_id)
-        if anchor is None:
-            return [], position
         documents = db.rows(_NEXT_DOCUMENTS, skip=skip, count=count, **position, **anchor)
         if not documents:
             return [], position
