@@ -1,4 +1,4 @@
-"""Build the Python runtime component, and put the bundled sources into the wheel."""
+"""Put into the wheel the Python runtime component, the table of word vectors and the bundled sources."""
 
 import runpy
 import sys
@@ -11,10 +11,12 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class RuntimeHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        """Build the runtime if it is stale, and name the files from outside the packages that the wheel holds."""
+        """Build the runtime, fetch the table, and name the files from outside the packages that the wheel holds."""
         sources = Path(self.root, "sources")
         runtime_builder = runpy.run_path(str(sources / "sdk/memcastle_sdk/_runtime/build.py"))
         runtime_builder["ensure_runtime"]()
+        table_fetcher = runpy.run_path(str(Path(self.root, "host/memcastle/embedding/_table/fetch.py")))
+        table_fetcher["ensure_table"]()
         if version == "editable":
             return  # Copies would go stale, so an editable install reads the checkout.
 

@@ -45,7 +45,7 @@ def measure(home: dict[str, str], queries: list[str]) -> None:
     ):
 
         def bare(query: str) -> None:
-            words = (f'"{each.words}"' for each in parse_query(query).strict.optional)
+            words = (f'"{each.words}"' for each in parse_query(query).match.optional)
             database.execute(BARE, [" OR ".join(words)]).fetchall()
             embedder.embed([query], is_query=True)
 

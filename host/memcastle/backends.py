@@ -35,12 +35,14 @@ from memcastle.model.filing import (
     plan,
 )
 from memcastle.model.firings import Fired, Occasion, TriggerState
+from memcastle.model.folding import folded_words
 from memcastle.model.forgetting import Forgotten, Leftover, Target, Tombstone, marks_of, strike
 from memcastle.model.identities import Bookmark, MinedSource, SourceKey
 from memcastle.model.ids import new_id
 from memcastle.model.jobs import Fence, Job, JobFilter, JobStatus, Progress, Stopped
 from memcastle.model.links import Edge, Neighbour
 from memcastle.model.moves import FiledWorkspace, Move, Moved
+from memcastle.model.name_parts import name_parts
 from memcastle.model.paging import DrawerPosition, ThreadPosition
 from memcastle.model.queries import Copy, FileNames, Filter, Match, Phrase
 from memcastle.model.reading import OPENING_TITLES, Outline, ThreadMatch, ThreadName
@@ -80,7 +82,17 @@ from memcastle.palace.backend import (
     Vectors,
     Words,
 )
-from memcastle.palace.optional import Moving, Owners, Paging, Reading, RedactionHistory, Scrubbing, ShortIds, Threads
+from memcastle.palace.optional import (
+    Moving,
+    Owners,
+    Paging,
+    Reading,
+    RedactionHistory,
+    Scrubbing,
+    ShortIds,
+    Terms,
+    Threads,
+)
 from memcastle.palace.sqlite import SqlitePalace
 
 __all__ = [
@@ -174,6 +186,7 @@ __all__ = [
     "Superseded",
     "Tally",
     "Target",
+    "Terms",
     "ThreadKey",
     "ThreadMatch",
     "ThreadName",
@@ -195,10 +208,12 @@ __all__ = [
     "Written",
     "content_hash",
     "drawer_weight",
+    "folded_words",
     "is_stale",
     "label_digest",
     "marks_of",
     "may_retire",
+    "name_parts",
     "new_id",
     "plan",
     "stem",

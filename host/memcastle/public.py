@@ -35,7 +35,7 @@ from memcastle.model.jobs import Job, Progress
 from memcastle.model.links import Duplicates, Edge, Graph, Similar
 from memcastle.model.moves import Moved
 from memcastle.model.paging import PagedList
-from memcastle.model.queries import Copy, Hit, Hits
+from memcastle.model.queries import Copy, Excerpt, Hit, Hits
 from memcastle.model.reading import Thread, ThreadView, Timeline, TimelineEntry, Turn
 from memcastle.model.reconciliation import DocumentState, Reconciliation
 from memcastle.model.records import Imported
@@ -70,6 +70,7 @@ __all__ = [
     "Duplicates",
     "Edge",
     "EmbeddingTest",
+    "Excerpt",
     "Exported",
     "Finding",
     "Fired",

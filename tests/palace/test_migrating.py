@@ -11,7 +11,7 @@ import psycopg
 import pytest
 
 from memcastle import Castle
-from memcastle.palace.postgres import schema
+from memcastle.palace.sql import versions
 from support import reference
 from support.daemon import eventually
 from support.home import fails
@@ -112,7 +112,7 @@ def test_a_process_that_has_the_file_open_is_told_why_it_cannot_go_on(home, old_
 
 
 def test_migrating_a_database_shows_progress_and_refuses_old_readers(home, postgres, old_url, monkeypatch, caplog):
-    monkeypatch.setattr(schema, "_PROGRESS_SECS", 0)
+    monkeypatch.setattr(versions, "_PROGRESS_SECS", 0)
     home.castle.migrate()
     assert "migrating: indexed" in caplog.text
     with pytest.raises(psycopg.Error, match=WHY):

@@ -22,7 +22,7 @@ def test_all_of_a_long_drawer_counts_and_no_text_is_embedded_twice(home, embeddi
     assert home.castle.embed().result["drawers"] == 0
     assert len(embeddings.texts) == len({*embeddings.texts})
     hit = home.castle.search("car")[0]
-    assert "automobile" in hit.drawer.content and [*hit.signals] == ["semantic"]
+    assert "automobile" in hit.drawer.content and "lexical" not in hit.signals
 
 
 def test_a_failed_job_goes_on_from_what_it_saved(home, embeddings):
@@ -59,7 +59,7 @@ def test_a_bad_provider_fails_an_embedding_and_leaves_search_to_words(home, embe
     with fails(f"embed::{code}", says):
         castle.search("cat", ranking="hybrid")
     hits = castle.search("cat")
-    assert (len(hits), hits.ranking) == (2, "lexical")
+    assert (len(hits), hits.ranking) == (2, "static")
     assert says in hits.notices[0] and "the-api-key" not in hits.notices[0]
     assert embeddings.server.requests[0].headers["authorization"] == "Bearer the-api-key"
 
@@ -97,7 +97,7 @@ def test_without_a_provider_or_vectors_search_goes_by_words(home):
     assert home.run("search", "cat")[2] == ""
     del home.environ["MEMCASTLE_EMBEDDINGS_PROVIDER"]
     status, out, said = home.run("search", "cat")
-    assert (status, len(json.loads(out))) == (0, 1) and "memcastle embed" in said
+    assert (status, len(json.loads(out))) == (0, 1) and said == ""
     assert home.error("search", "cat", "--ranking", "semantic")["code"] == "search::semantic_unavailable"
 
 

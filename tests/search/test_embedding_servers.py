@@ -107,5 +107,5 @@ def test_a_long_wait_ends_the_job_and_the_server_is_left_alone(castle, embedding
 def test_a_search_never_waits_and_goes_by_words_meanwhile(castle, embeddings):
     castle.embed()
     embeddings.answer = lambda texts: (429, "slow down", {"Retry-After": "100"})
-    assert [castle.search("cat").ranking for _ in range(2)] == ["lexical", "lexical"]
+    assert [castle.search("cat").ranking for _ in range(2)] == ["static", "static"]
     assert len(embeddings.server.requests) == 2

@@ -26,7 +26,7 @@ def test_a_hit_expands_to_what_it_links_to_and_what_links_to_it(home, ids):
         (["mentions"], ids["fuel"], ids["depot"]),
         (["mentions"], ids["engine"], ids["fuel"]),
     ]
-    assert "linked: this mentions hit 1" in home.terminal("search", "methane", "--expand")[1]
+    assert f"linked: this mentions {hit['short_id']}" in home.terminal("search", "methane", "--expand")[1]
 
 
 def test_a_comment_expands_to_its_issue(home, github):
@@ -86,4 +86,4 @@ def test_copies_expand_together(home):
     home.castle.sources.enable("markdown")
     home.mine("markdown", home.write({"a.md": "argon", "b.md": "argon", "c.md": "[[a]]", "d.md": "[[b]]"}))
     assert len(home.json("search", "argon", "--expand")) == 3
-    assert home.terminal("search", "argon", "--expand")[1].count("mentions hit 1") == 2
+    assert home.terminal("search", "argon", "--expand")[1].count("linked: this mentions") == 2

@@ -64,7 +64,7 @@ def test_a_folder_with_the_same_model_gives_the_same_space(home, model, local):
     (folder / "onnx/model_quantized.onnx").write_bytes(b"not a model")
     with fails("embed::model_damaged"):
         home.castle.embed()
-    assert home.castle.search("cat").ranking == "lexical"
+    assert home.castle.search("cat").ranking == "static"
 
 
 def test_a_damaged_download_is_never_run(home, model, local):
@@ -80,4 +80,4 @@ def test_without_the_network_embedding_fails_and_search_says_how_it_ranked(home,
     home.environ["XDG_CACHE_HOME"] = str(home.path / "cache")
     assert home.error("embed")["code"] == "embed::model_unavailable"
     hits = home.castle.search("cat")
-    assert (len(hits), hits.ranking) == (1, "lexical") and "words alone" in hits.notices[0]
+    assert (len(hits), hits.ranking) == (1, "static") and hits.notices == []

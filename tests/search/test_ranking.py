@@ -1,3 +1,5 @@
+import dataclasses
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,9 +25,9 @@ def test_each_ranking_shows_its_own_signals(home, embeddings):
     assert shown == {
         "lexical": [["lexical"]],
         "semantic": [["semantic"]] * 2,
-        "hybrid": [["lexical", "semantic"], ["semantic"]],
+        "hybrid": [["lexical", "static", "semantic"], ["static", "semantic"]],
     }
-    assert "semantic 1.00" in home.terminal("search", "car")[1]
+    assert home.json("search", "car")[0]["signals"]["semantic"] == pytest.approx(1, abs=0.01)
     with fails("input::invalid"):
         home.castle.search("car", ranking="best")
 
@@ -64,7 +66,8 @@ def test_a_copied_file_gives_one_hit_that_names_the_others(home, embeddings):
 
 
 def candidate(number, lexical, cosine):
-    fields = dict.fromkeys(Drawer.__dataclass_fields__, number) | {"source": DrawerSource("file")}
+    fields = {field.name: str(number) for field in dataclasses.fields(Drawer) if field.init}
+    fields["source"] = DrawerSource("file")
     return fusion.Candidate(Drawer(**fields), lexical, [] if cosine is None else [Closeness(cosine, 0)])
 
 

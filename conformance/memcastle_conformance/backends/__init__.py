@@ -18,6 +18,7 @@ from memcastle_conformance.backends.redaction_history import RedactionHistorySui
 from memcastle_conformance.backends.scrubbing import ScrubbingSuite  # noqa: E402
 from memcastle_conformance.backends.search import SearchChecks  # noqa: E402
 from memcastle_conformance.backends.short_ids import ShortIdsSuite  # noqa: E402
+from memcastle_conformance.backends.terms import TermsSuite  # noqa: E402
 from memcastle_conformance.backends.threads import ThreadsSuite  # noqa: E402
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "RedactionHistorySuite",
     "ScrubbingSuite",
     "ShortIdsSuite",
+    "TermsSuite",
     "ThreadsSuite",
 ]
 
@@ -44,6 +46,7 @@ class BackendSuite(
     ThreadsSuite,
     ShortIdsSuite,
     ReadingSuite,
+    TermsSuite,
     MovingSuite,
 ):
     """The checks of version 1 of the protocol, and of each optional part that the backend declares."""

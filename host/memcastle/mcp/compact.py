@@ -1,7 +1,6 @@
 """Answers that fit an agent's context: bounded, and saying how to get the rest."""
 
 import json
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +14,8 @@ from memcastle.model.serial import to_json
 from memcastle.model.text import shorten
 from memcastle.services.memory.wake_up import Conversation
 
-_LEFT_OUT = ("short_id", "room", "content_hash", "created_at", "updated_at", "highlights", "content", "snippet")
+_LEFT_OUT = ("short_id", "room", "content_hash", "created_at", "updated_at", "content")
+_SHOWN_BY_THE_CONTENT = ("snippet", "highlights", "offset", "excerpt", "location")
 _ORIGIN_KEYS = ("source", "document", "chunk", "title", "occurred_at")
 _LABEL_CHARS = 300
 _METADATA_CHARS = 500
@@ -74,7 +74,8 @@ def _labels(found: Drawer | Hit) -> dict[str, Any]:
     fields["tags"] = _first_tags(fields["tags"])
     fields["copies"] = fields.get("copies", [])[:1]
     fields["copy_count"] = fields.get("copy_count") or None
-    labels: dict[str, Any] = _prune({key: value for key, value in fields.items() if key not in _LEFT_OUT})
+    left_out = (*_LEFT_OUT, *_SHOWN_BY_THE_CONTENT)
+    labels: dict[str, Any] = _prune({key: value for key, value in fields.items() if key not in left_out})
     return labels
 
 
@@ -159,13 +160,9 @@ def _excerpt_start(found: Drawer | Hit, chars: int) -> int:
     text = _drawer_of(found).content
     if not isinstance(found, Hit) or len(text) <= chars:
         return 0
-    # The snippet's words may be spaced otherwise in the text.
-    words = [re.escape(word) for word in found.snippet.strip("… ").split()]
-    match = re.search(r"\s+".join(words), text)
-    match_start = match.start() if match else 0
     lead = min(_LEAD_CHARS, chars // 4)
     latest_start = len(text) - chars
-    return max(0, min(match_start - lead, latest_start))
+    return max(0, min(found.offset - lead, latest_start))
 
 
 def _prune(value: Any) -> Any:

@@ -220,3 +220,15 @@ def document_of(drawer: Drawer) -> tuple[str, str, str] | None:
     """Return the source, collection and id of a drawer's document, or `None` if it was not mined."""
     origin = drawer.source.origin
     return (origin.source, origin.collection, origin.document) if origin else None
+
+
+def thread_of(drawer: Drawer) -> tuple[str, ...]:
+    """Return what the drawers of one thread have in common. A written drawer is a thread of its own."""
+    origin = drawer.source.origin
+    return (origin.source, origin.collection, origin.thread or origin.document) if origin else (drawer.id,)
+
+
+def happened_at(drawer: Drawer) -> datetime:
+    """Return when a drawer's text was said or written, as far as that is known."""
+    origin = drawer.source.origin
+    return origin.occurred_at if origin and origin.occurred_at else drawer.valid_from

@@ -102,6 +102,17 @@ class Copy(Result):
 
 
 @dataclass(frozen=True, slots=True)
+class Excerpt(Result):
+    """A few lines of a file around a match, with their indentation."""
+
+    text: str
+    highlights: list[tuple[int, int]]
+    """Where the matching words start and end in `text`, in characters."""
+    lines_before: int
+    """How many of its lines come before the one that matched."""
+
+
+@dataclass(frozen=True, slots=True)
 class Hit(Result):
     """A drawer that a search found, with the evidence for it."""
 
@@ -114,19 +125,31 @@ class Hit(Result):
     """Where the matching words start and end in `snippet`, in characters."""
 
     signals: dict[str, float] = field(default_factory=dict)
-    """The scores that had a say in `score`, out of `lexical`, `semantic` (a cosine) and `graph`."""
+    """The scores that had a say in `score`, out of `lexical`, `static`, `hints`, `semantic` (a cosine) and `graph`."""
     copies: list[Copy] = field(default_factory=list)
     """The first few other drawers that have the very same text."""
     copy_count: int = 0
     """How many such drawers there are in all."""
     link: Edge | None = None
     """The link by which it was reached, if it did not match but is linked to a hit."""
+    offset: int = 0
+    """Where in the drawer's text the match is that the snippet shows, in characters."""
+    line: int | None = None
+    """The line of that match in its file, from 1, if the drawer is from a file and the line can be told."""
+    excerpt: Excerpt | None = None
+    """The lines around it, if the drawer is from a file."""
+
+    @property
+    def location(self) -> str | None:
+        """Where a person can see the match: `path:line` in a file, or else the drawer's address."""
+        uri = self.drawer.source.uri
+        return f"{uri}:{self.line}" if self.line else uri
 
     def to_json(self) -> dict[str, Any]:
         fields = Result.to_json(self)
         drawer: dict[str, Any] = fields.pop("drawer")
         via = [self.link.kind] if self.link else []
-        return drawer | fields | {"via": via}
+        return drawer | fields | {"via": via, "location": self.location}
 
 
 class Hits(PagedList[Hit]):

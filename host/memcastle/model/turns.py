@@ -13,7 +13,7 @@ from memcastle.model.drawers import Drawer, document_of
 from memcastle.model.reading import Turn
 
 # Speech has headings of its own, such as `### Summary`. So one without a time counts only for a role that is known.
-_HEADING = re.compile(
+HEADING = re.compile(
     r"### (?:(?<=\A### )|(?<=\A\n### )|(?<=\n\n### ))"  # After a blank line. Starting with a literal is far faster.
     r"(?:(?P<speaker>[^\n]{1,200}?) · (?P<time>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)"
     r"|(?P<role>user|assistant|agent|subagent|tool output))(?:\n|\Z)"
@@ -72,7 +72,7 @@ def _opening(drawer: Drawer) -> _Speech:
 def _split(drawer: Drawer, speech: _Speech) -> Iterator[_Speech]:
     """Cut a conversation's drawer at its headings. What comes before the first belongs to `speech`."""
     text = drawer.content
-    headings = _HEADING.finditer(text) if drawer.source.kind == "transcript" else ()
+    headings = HEADING.finditer(text) if drawer.source.kind == "transcript" else ()
     start = 0
     for heading in headings:
         if heading.start() > 0:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import Conflict
 from memcastle.model.paging import DrawerPosition, ThreadPosition
-from memcastle.model.queries import Filter
+from memcastle.model.queries import Filter, Match, Phrase
 from memcastle.palace.backend import Backend
 
 if TYPE_CHECKING:
@@ -199,15 +199,40 @@ class Owners(Protocol):
 
 OWNERS = OptionalPart[Owners]("owners", Owners)
 
-OPTIONAL_PARTS = (OWNERS, PAGING, SCRUBBING, REDACTION_HISTORY, THREADS, SHORT_IDS, READING, MOVING)
+
+class Terms(Protocol):
+    """Index words as people type them, and answer two more questions of the index.
+
+    The index of `Words` then goes by the `stem` of each of `folded_words`, in texts and in phrases alike, and also
+    holds the `name_parts` of each title and text.
+    """
+
+    def present(self, phrases: Sequence[Phrase]) -> list[Phrase]:
+        """Return those of some hundreds of phrases that any drawer has, in their order."""
+
+    def search_verbatim(
+        self, match: Match, weights: Sequence[float], texts: Sequence[str], where: Filter, limit: int
+    ) -> list[Drawer]:
+        """Return what `Words.search` would, of the drawers whose title or text has each of `texts`.
+
+        ASCII letter case does not count. A character beyond ASCII in one of `texts` may stand for any.
+        """
+
+
+TERMS = OptionalPart[Terms]("terms", Terms)
+
+OPTIONAL_PARTS = (OWNERS, PAGING, SCRUBBING, REDACTION_HISTORY, THREADS, SHORT_IDS, READING, MOVING, TERMS)
+
+
+def obeyed_filters(backend: Backend) -> set[str]:
+    """Return the fields of `Filter` that a backend obeys."""
+    declared = getattr(backend, "optional_parts", ())
+    return set(VERSION_1_FILTERS).union(*(part.filters for part in OPTIONAL_PARTS if part.name in declared))
 
 
 def check_filter(backend: Backend, where: Filter) -> None:
     """Raise `store::unsupported` if the filter sets a field that the backend would pass over."""
-    known = set(VERSION_1_FILTERS)
-    for part in OPTIONAL_PARTS:
-        if part.find(backend) is not None:
-            known.update(part.filters)
+    known = obeyed_filters(backend)
     unset = type(where)()
     for field in fields(where):
         if field.name not in known and getattr(where, field.name) != getattr(unset, field.name):

@@ -10,8 +10,16 @@ from memcastle.model.weights import drawer_weight
 _SEMANTIC_WEIGHT = 0.7
 """The most that meaning adds to a hybrid score. Having all the words together adds about 1."""
 
+_STATIC_WEIGHT = 2.0
+"""The most that the soft match adds."""
+
+_MIN_STATIC_SCORE = 0.3
+"""Below this, static vectors alone do not make a drawer a hit."""
+
 _MIN_COSINE = 0.25
 """Below this, a drawer without any of the words is not a hit."""
+
+_DEFINITION_MARGIN = 0.01
 
 _MIN_COSINE_RANGE = 1e-6
 """Keeps the scaling from dividing by zero when every cosine is 1."""
@@ -26,8 +34,21 @@ class Candidate:
     """Its score by words, which is 0 if it has none of them."""
     passages: Sequence[Closeness] = ()
     """How near its passages are to the query, nearest first. It is empty if the drawer has no vectors."""
+    static: float = 0
+    """Its soft match by static vectors, from 0 to 1. It stays 0 in a ranking that does not use them."""
+    nearest_words: Sequence[str] = ()
+    """Its words that stood in for the query's in that match."""
+    lift: float = 0
+    """What it gets for fitting the question's hints."""
+    defined_names: Sequence[str] = ()
+    """The names that the question is about, and that it defines."""
     score: float = 0
     """Set by the function that puts it in order."""
+
+    @property
+    def is_found_by_words(self) -> bool:
+        """Whether it is a hit without stored vectors: by its words, by words that mean the same, or by a hint."""
+        return bool(self.lexical or self.lift) or self.static >= _MIN_STATIC_SCORE
 
     @property
     def cosine(self) -> float:
@@ -36,10 +57,12 @@ class Candidate:
 
 
 def by_words(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Score all the candidates by their words, and return those that have any, best first."""
+    """Score all the candidates by all but stored vectors, and return those that are hits, best first."""
     for candidate in candidates:
-        candidate.score = candidate.lexical * drawer_weight(candidate.drawer)
-    return _best_first([candidate for candidate in candidates if candidate.lexical])
+        by_text = candidate.lexical + _STATIC_WEIGHT * candidate.static
+        candidate.score = by_text * drawer_weight(candidate.drawer) + candidate.lift
+    _put_definitions_above_calls(candidates)
+    return _best_first([candidate for candidate in candidates if candidate.is_found_by_words])
 
 
 def by_meaning(candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -61,11 +84,24 @@ def by_both(candidates: Sequence[Candidate]) -> list[Candidate]:
     lexical_order = by_words(candidates)
     embedded = [candidate for candidate in candidates if candidate.passages]
     _add_semantic_scores(embedded)
-    fused = _best_first([candidate for candidate in embedded if candidate.lexical or candidate.cosine >= _MIN_COSINE])
+    _put_definitions_above_calls(embedded)
+    fused = _best_first([each for each in embedded if each.is_found_by_words or each.cosine >= _MIN_COSINE])
     for place, candidate in enumerate(lexical_order):
         if not candidate.passages:
             _insert(fused, place, candidate)
     return fused
+
+
+def _put_definitions_above_calls(candidates: Sequence[Candidate]) -> None:
+    """Raise each definition just above the best file that only calls it, however often that does."""
+    others = [each for each in candidates if each.drawer.source.kind == "file" and not each.defined_names]
+    for candidate in candidates:
+        for name in candidate.defined_names:
+            call_scores = [other.score for other in others if f"{name}(" in other.drawer.content]
+            best_call = max(call_scores, default=0)
+            if best_call >= candidate.score:
+                # A little of its own score keeps several definitions in their order.
+                candidate.score = best_call + _DEFINITION_MARGIN * candidate.score
 
 
 def _add_semantic_scores(embedded: Sequence[Candidate]) -> None:

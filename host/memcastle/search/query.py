@@ -1,12 +1,14 @@
-"""Read any text as a query. Only double quotes mean something: the phrase must be there."""
+"""Read any text as a query. Only two signs mean something: double quotes require a phrase, and `*` ends a prefix."""
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from memcastle.model import limits
 from memcastle.model.errors import invalid
+from memcastle.model.folding import fold_letters
+from memcastle.model.name_parts import is_camel_case, parts_of
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.terms import UNSPACED, bigrams, fold, index_text
 from memcastle.model.text import storable
@@ -16,94 +18,173 @@ _POSSESSIVE = re.compile(r"['’]s$")
 _CONTRACTION = re.compile(r"\w+['’](t|re|ve|ll|d|m)", re.IGNORECASE)
 # Such as `parse_header`, `std::fs`, `os.path`, `1.2`, `utf-8`, `a/b/c` and `C++`.
 _CODE_LIKE = re.compile(r"\w_|_\w|::|\w\w\.\w|\d[-.]\w|\w-\d|/.*/|\w(\+\+|#)$")
+_DIGIT = re.compile(r"\d")
 _SYMBOL = re.compile(r"[_+#*&%$@=<>/\\|^~]")
+_PREFIX = re.compile(r"[^*]*\w\w\*[?!.]?")  # One star at the end. With one before too, it is emphasis.
 _PUNCTUATION_AROUND_WORDS = "\"'`*?!.:()[]{}<>"
-_STOP_WORDS = frozenset(
+STOP_WORDS = frozenset(
     """a about am an and are as at be been but by can could did do does for from had has have he her
     his how i if in into is it its me my of on or our she should so that the their them then there
     they this to us was we were what when where which who why will with would you your""".split()
 )
+
+# An index holds stems, which may be shorter than a prefix of their word: `configur` for `configura*`.
+_LONGEST_ENDING = 5
+_SHORTEST_STEM = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """One thing that a query asks for: a word, or a quoted phrase."""
+
+    typed: str
+    forms: tuple[Phrase, ...]
+    """The ways in which a text may have it, starting with the typed one. `resetTimer` may also be "reset timer"."""
+    is_required: bool = False
+    factor: float = 1
+    """Multiplies its weight. It is lower for a guess, and for a word that only frames the question."""
+
+    @property
+    def is_name(self) -> bool:
+        """Whether it was typed with a capital. "Williams" and "William" share a stem, but are different names."""
+        return not self.is_required and (self.typed[0].isupper() or is_camel_case(self.typed))
+
+    @property
+    def lookups(self) -> list[Phrase]:
+        """What to ask a word index for, so as to miss none of the forms."""
+        return list(dict.fromkeys(lookup for form in self.forms for lookup in _lookups(form)))
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
     """A parsed query: what to ask the index for, and what only the ranking can check."""
 
-    strict: Match
-    """What to look for first: the quoted phrases are required, and each other word is optional."""
-    loose: Match
-    """What to look for if `strict` finds nothing. Unspaced text and joined words are taken apart."""
-    exact: tuple[str, ...]
-    """Identifiers, in lower case. The index cannot tell `parse_header` from "parse headers"."""
-    names: frozenset[str]
-    """The phrases that were typed with a capital. "Williams" and "William" share a stem."""
+    terms: tuple[Term, ...] = ()
+    """The quoted phrases, and then the other words. It is empty if the text has nothing that an index could hold."""
+    exact: tuple[str, ...] = ()
+    """Identifiers, folded and in lower case. The index cannot tell `parse_header` from "parse headers"."""
     literals: tuple[str, ...] = ()
     """Quoted phrases with symbols, such as "C++", of which the index knows only the letters."""
+    is_cut: bool = False
+    """Whether the text has more words than a query may have."""
+
+    @property
+    def is_only_identifiers(self) -> bool:
+        """Whether every word is a name from code, or has a digit."""
+        typed = [term.typed for term in self.terms]
+        return bool(typed) and all(_is_identifier(word) or is_camel_case(word) or _DIGIT.search(word) for word in typed)
+
+    @property
+    def match(self) -> Match:
+        """What a backend is to look for."""
+        required = [lookup for term in self.terms if term.is_required for lookup in term.lookups]
+        optional = [lookup for term in self.terms if not term.is_required for lookup in term.lookups]
+        return Match(tuple(required), tuple(optional))
 
 
-def parse_query(text: str) -> Query | None:
-    """Return the query that a text asks, or `None` if it has nothing that an index could hold.
-
-    Raises `InvalidInput` if the text is empty or too long.
-    """
+def check_query(text: str) -> None:
+    """Raise `InvalidInput` if the text of a query is empty or too long."""
     if not text.strip():
         raise invalid("the query is empty", "Give some words to look for.")
     if len(text) > limits.QUERY_CHARS:
         raise invalid(f"the query is longer than {limits.QUERY_CHARS:,} characters", "Shorten it.")
+
+
+def parse_query(text: str) -> Query:
+    """Return the query that a text asks."""
     text = fold(storable(text))
-    quotations = _QUOTED.findall(text)
-    required = _unique(_phrase(quoted) for quoted in quotations if _tokens(quoted))
+    quotations = [quoted for quoted in _QUOTED.findall(text) if _tokens(quoted)]
+    required = unique_terms(Term(quoted, (phrase_of(quoted),), is_required=True) for quoted in quotations)
 
     words = [word for word in _words(_QUOTED.sub(" ", text)) if _tokens(word)]
     keywords = [word for word in words if not _is_stop_word(word)]
     if keywords or required:  # Stop words count only in a query that has nothing else.
         words = keywords
-    if not required and not words:
-        return None
+    optional = unique_terms(map(word_term, words))
 
-    identifiers = dict.fromkeys(word.lower() for word in words if _CODE_LIKE.search(word))
-    literals = [" ".join(quoted.lower().split()) for quoted in quotations if _SYMBOL.search(quoted)]
+    identifiers = dict.fromkeys(as_compared(word) for word in words if _is_identifier(word))
+    literals = [" ".join(as_compared(quoted).split()) for quoted in quotations if _SYMBOL.search(quoted)]
+    lengths = [len(required), len(optional), *(len(_tokens(typed)) for typed in (*quotations, *words))]
     return Query(
-        strict=Match(required, _unique(map(_phrase, words))),
-        loose=Match(required, _unique(_phrase(part) for word in words for part in _loose_parts(word))),
+        terms=(*required[: limits.QUERY_TERMS], *optional[: limits.QUERY_TERMS]),
         exact=tuple(identifiers)[: limits.QUERY_TERMS],
-        names=frozenset(_phrase(word).words for word in words if word[0].isupper()),
         literals=tuple(literals)[: limits.QUERY_TERMS],
+        is_cut=max(lengths) > limits.QUERY_TERMS,
     )
 
 
+def word_term(word: str) -> Term:
+    """Return the term for a word as it was typed, which is a prefix if it ends with `*`."""
+    bare = word.removesuffix("*")
+    forms = [phrase_of(bare)]
+    if is_camel_case(bare):
+        forms.append(phrase_of(" ".join(parts_of(bare))))
+    if bare != word:
+        forms = [form._replace(prefix=True) for form in forms]
+    return Term(word, tuple(forms))
+
+
+def pieces_of(word: str) -> list[str]:
+    """Return what to look for in place of a word that no drawer has whole. Numbers and plain names have no pieces.
+
+    Those are the pairs of an unspaced run, the parts of `read-only`, or the last step of a path or a dotted name.
+    """
+    if UNSPACED.fullmatch(word):
+        return bigrams(word) if len(word) > 2 else []
+    if not word.isalpha() and word.replace("-", "").replace("/", "").isalpha():
+        return _tokens(word)
+    last_step = re.split(r"[/\\]|::", word)[-1]
+    if last_step != word and _is_identifier(last_step):
+        return [last_step]
+    last_name = word.rpartition(".")[2]
+    if last_name != word and (is_camel_case(last_name) or _is_identifier(last_name)):
+        return [last_name]
+    return []
+
+
+def phrase_of(text: str) -> Phrase:
+    """Return the phrase that an index would make of a text."""
+    tokens = _tokens(text)[: limits.QUERY_TERMS]
+    terms = index_text(" ".join(tokens)).split() or ["_"]
+    # In a drawer the last run may go on, so the single character that ends it may start a pair.
+    return Phrase(" ".join(terms), prefix=UNSPACED.fullmatch(terms[-1]) is not None)
+
+
+def unique_terms(terms: Iterable[Term]) -> list[Term]:
+    """Return the terms without repeats in any letter case."""
+    by_phrase = {(term.forms[0].words.lower(), term.forms[0].prefix, term.is_required): term for term in terms}
+    return list(by_phrase.values())
+
+
+def as_compared(text: str) -> str:
+    """Return a text spelt as identifiers and literals are when they are compared."""
+    return fold_letters(text).lower()
+
+
+def _lookups(form: Phrase) -> Iterator[Phrase]:
+    yield form
+    last_word = form.words.rpartition(" ")[2]
+    if form.prefix and last_word.isascii():
+        for ending in range(1, min(_LONGEST_ENDING, len(last_word) - _SHORTEST_STEM) + 1):
+            yield Phrase(form.words[:-ending])
+
+
+def _is_identifier(word: str) -> bool:
+    return not word.endswith("*") and _CODE_LIKE.search(word) is not None
+
+
 def _is_stop_word(word: str) -> bool:
-    return word.lower() in _STOP_WORDS or _CONTRACTION.fullmatch(word) is not None
+    return word.lower() in STOP_WORDS or _CONTRACTION.fullmatch(word) is not None
 
 
 def _words(text: str) -> Iterator[str]:
     """Yield the words as they were typed, without `'s` or the punctuation around them. An unspaced run is one word."""
     spaced = UNSPACED.sub(r" \g<0> ", text)
     for word in re.split(r"[\s,;]+", spaced):
-        yield _POSSESSIVE.sub("", word.strip(_PUNCTUATION_AROUND_WORDS))
+        bare = _POSSESSIVE.sub("", word.strip(_PUNCTUATION_AROUND_WORDS))
+        yield f"{bare}*" if _PREFIX.fullmatch(word) else bare
 
 
 def _tokens(text: str) -> list[str]:
     """Return what the index keeps of a text: its runs of letters, digits and marks."""
     return "".join(char if unicodedata.category(char)[0] in "LNM" else " " for char in text).split()
-
-
-def _loose_parts(word: str) -> list[str]:
-    """Return the pairs of an unspaced run, or the parts of a word such as `read-only`. Code and numbers stay whole."""
-    if UNSPACED.fullmatch(word):
-        return bigrams(word) or [word]
-    has_only_letters = word.replace("-", "").replace("/", "").isalpha()
-    return _tokens(word) if has_only_letters else [word]
-
-
-def _phrase(text: str) -> Phrase:
-    tokens = _tokens(text)[: limits.QUERY_TERMS]
-    terms = index_text(" ".join(tokens)).split()
-    # In a drawer the last run may go on, so the single character that ends it may start a pair.
-    return Phrase(" ".join(terms), prefix=UNSPACED.fullmatch(terms[-1]) is not None)
-
-
-def _unique(phrases: Iterator[Phrase]) -> tuple[Phrase, ...]:
-    """Return the phrases without repeats in any letter case, and no more than a query may have."""
-    by_words = {phrase.words.lower(): phrase for phrase in phrases}
-    return tuple(by_words.values())[: limits.QUERY_TERMS]

@@ -30,7 +30,7 @@ class SearchRequest:
     """A search as it was asked for, unchecked. `Castle.search` has a parameter for each field."""
 
     query: Annotated[
-        str, About("Words, or a question. A phrase in double quotes must be there as it stands.", "option")
+        str, About("Words, or a question. A phrase in double quotes must be there. End a prefix with *.", "option")
     ]
     limit: Annotated[int, About("How many hits.", "option", "N")] = 10
     wing: Annotated[str | None, About("Only this wing.", "filter")] = None
@@ -60,7 +60,8 @@ class SearchRequest:
         Mapping[str, object] | None,
         About("Only with this metadata, such as state=open. Nested keys have dots.", "filter", "KEY=VALUE"),
     ] = None
-    ranking: Annotated[str, About("auto, lexical, semantic or hybrid.", "option", "HOW")] = "auto"
+    ranking: Annotated[str, About("auto, lexical, static, semantic or hybrid.", "option", "HOW")] = "auto"
+    sort: Annotated[str, About("relevance, or time for the newest first.", "option", "BY")] = "relevance"
     profile: Annotated[str | None, About("Go by the vectors of this embedding profile.", "option")] = None
     expand: Annotated[bool, About("Add what the hits are linked to: replies, mentions and relations.", "option")] = (
         False

@@ -1,123 +1,195 @@
-"""Find the passage of a drawer that shows best why it matched."""
+"""Find the passage of a drawer that shows best why it matched, and prefer an answer to the question that led to it."""
 
 import re
-from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-from memcastle.model.queries import Match
-from memcastle.model.stems import stem
-from memcastle.model.terms import UNSPACED, words
+from memcastle.model.drawers import Drawer
+from memcastle.model.folding import folded_words
+from memcastle.model.name_parts import is_camel_case, parts_of
+from memcastle.model.terms import UNSPACED
+from memcastle.model.turns import HEADING
+from memcastle.search.activity import ACTIVITY_LINE, is_transcript
+from memcastle.search.definitions import definitions_in
+from memcastle.search.lexical import Scorer
+
+Span = tuple[int, int]
 
 _SNIPPET_CHARS = 240
 _LEAD_CHARS = 60  # The context that is shown before the first match.
 _WORD_BREAK_CHARS = 20  # A snippet ends up to so much earlier, if it can then end between words.
 _SCANNED_CHARS = 200_000  # Matches beyond this are not looked for.
-_WORD = re.compile(r"[^\W_]+")
+_READ_AHEAD_CHARS = 8_000  # Enough to fill a snippet, after tool calls and indentation have been left out.
+_WORD = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0dff])*")
+_SENTENCE_START = re.compile(r"(?:\n|[.!?] )\s*")
+
+# What a match is worth in these places, beside one in what was answered.
+_QUESTION_FACTOR = 0.5
+_ACTIVITY_FACTOR = 0.9
+_DEFINITION_FACTOR = 2.0
+_RELATED_WORD_WEIGHT = 0.1  # A word that only means the same decides nothing, unless there are no others.
+
+
+class Passage(NamedTuple):
+    """The part of a drawer that a hit shows."""
+
+    offset: int
+    """Where its first match is in the drawer's text."""
+    snippet: str
+    highlights: list[Span]
 
 
 class _Occurrence(NamedTuple):
-    """One of the query's terms in a text, with its offsets in characters."""
+    """One of the query's words in a text, with its offsets in characters."""
 
     start: int
     end: int
-    term: str
+    key: str
+    weight: float
 
 
 class Snippets:
     """Makes the snippets for the hits of one query."""
 
-    def __init__(self, match: Match) -> None:
-        self._stem_cache: dict[str, str] = {}
-        terms = {term for phrase in (*match.required, *match.optional) for term in phrase.words.split()}
-        unspaced = {term for term in terms if UNSPACED.fullmatch(term)}
-        pairs = {term for term in unspaced if len(term) > 1}
+    def __init__(self, scorer: Scorer) -> None:
+        self._matcher = scorer.matcher
+        self._weights = {key: scorer.weights[term] for key, term in scorer.matcher.terms_by_key.items()}
+        self._keys_by_word: dict[str, set[str]] = {}
+        forms = [form for term in scorer.query.terms for form in term.forms]
+        unspaced = {word for form in forms for word in form.words.split() if UNSPACED.fullmatch(word)}
+        pairs = {word for word in unspaced if len(word) > 1}
         # A single character that only ends a run of pairs would match in many places that have nothing to do with it.
-        lone_characters = {term for term in unspaced if not any(term in pair for pair in pairs)}
-        self._unspaced_terms = pairs | lone_characters
-        self._query_stems = {self._stem(term) for term in terms - unspaced}
+        self._unspaced = pairs | {word for word in unspaced if not any(word in pair for pair in pairs)}
 
-    def of(self, content: str, passage: int | None = None) -> tuple[str, list[tuple[int, int]]]:
-        """Return one line of a drawer's text, and where the matching words start and end in that line.
+    def of(self, drawer: Drawer, start: int | None = None, related: Collection[str] = ()) -> Passage:
+        """Return one line of a drawer's text that shows its best matches or, given `start`, what begins there.
 
-        The line shows the best of those words or, given `passage`, the text that starts at that offset.
+        The words in `related` count as weak matches.
         """
-        scanned = content[passage or 0 :][:_SCANNED_CHARS]
-        text = " ".join(scanned.split())
-        occurrences = sorted(self._find(text))
-        focus = _best_start(occurrences) if passage is None else 0
-        start, end = _window(text, focus)
+        offset = self._best_offset(drawer, related) if start is None else start
+        begin = _beginning(drawer.content, offset) if start is None else start
+        text = _one_line(drawer, begin, offset)
+        end = _ending(text)
+        has_more_before = bool(ACTIVITY_LINE.sub("", HEADING.sub("", drawer.content[:begin])).strip())
+        has_more_after = end < len(text) or begin + _READ_AHEAD_CHARS < len(drawer.content)
+        snippet = ("… " if has_more_before else "") + text[:end] + (" …" if has_more_after else "")
+        return Passage(offset, snippet, self.highlights(snippet))
 
-        opening = "… " if start or passage else ""
-        closing = " …" if end < len(text) else ""
-        shown = [occurrence for occurrence in occurrences if start <= occurrence.start and occurrence.end <= end]
-        shift = len(opening) - start
-        highlights = [(left + shift, right + shift) for left, right in _joined_spans(text, shown)]
-        return opening + text[start:end] + closing, highlights
+    def highlights(self, text: str) -> list[Span]:
+        """Return where the query's words start and end in a text."""
+        return _joined_spans(text, self._find(text, ()))
 
-    def _find(self, text: str) -> list[_Occurrence]:
-        """Return the words that have one of the query's stems, and the places that have one of its unspaced terms."""
+    def _best_offset(self, drawer: Drawer, related: Collection[str]) -> int:
+        text = drawer.content[:_SCANNED_CHARS]
+        occurrences = self._find(text, related)
+        for span, factor in _weighted_places(drawer, text):
+            for number, occurrence in enumerate(occurrences):
+                if span[0] <= occurrence.start < span[1]:
+                    occurrences[number] = occurrence._replace(weight=occurrence.weight * factor)
+        return _best_start([occurrence for occurrence in occurrences if occurrence.weight])
+
+    def _find(self, text: str, related: Collection[str]) -> list[_Occurrence]:
+        """Return, in order, the words that match the query, and the places that have one of its unspaced terms."""
         # Blanks of the same length keep the offsets, and part an unspaced run from a word that touches it.
-        spaced = UNSPACED.sub(lambda run: " " * len(run[0]), text)
+        spaced = text if text.isascii() else UNSPACED.sub(lambda run: " " * len(run[0]), text)
         occurrences = []
         for word in _WORD.finditer(spaced):
-            word_stem = self._stem(word[0])
-            if word_stem in self._query_stems:
-                occurrences.append(_Occurrence(word.start(), word.end(), word_stem))
-        for term in self._unspaced_terms:
-            for match in re.finditer(re.escape(term), text):
-                occurrences.append(_Occurrence(match.start(), match.end(), term))
-        return occurrences
+            for key in self._keys_of(word[0]):
+                occurrences.append(_Occurrence(*word.span(), key, self._weights[key]))
+            if related and word[0].lower() in related:
+                occurrences.append(_Occurrence(*word.span(), word[0].lower(), _RELATED_WORD_WEIGHT))
+        for term in self._unspaced:
+            occurrences += [_Occurrence(*match.span(), term, 1) for match in re.finditer(re.escape(term), text)]
+        return sorted(occurrences)
 
-    def _stem(self, word: str) -> str:
-        if word not in self._stem_cache:
-            self._stem_cache[word] = " ".join(map(stem, words(word)))
-        return self._stem_cache[word]
-
-
-def _joined_spans(text: str, occurrences: list[_Occurrence]) -> list[tuple[int, int]]:
-    """Return the spans of sorted occurrences, with one for those that overlap, touch or have only `_` between them."""
-    spans: list[tuple[int, int]] = []
-    for start, end, _ in occurrences:
-        if spans:
-            last_start, last_end = spans[-1]
-            if start <= last_end or (start == last_end + 1 and text[last_end] == "_"):
-                spans[-1] = last_start, end
-                continue
-        spans.append((start, end))
-    return spans
+    def _keys_of(self, word: str) -> set[str]:
+        """Return the query's stems and prefixes that a word, or a part of it, matches."""
+        if word not in self._keys_by_word:
+            parts = [*folded_words(word), *(parts_of(word) if is_camel_case(word) else ())]
+            self._keys_by_word[word] = {key for part in parts for key in self._matcher.keys_of(part)}
+        return self._keys_by_word[word]
 
 
-def _best_start(occurrences: list[_Occurrence]) -> int:
-    """Return where the first match is of the stretch with the most different terms, and then the most matches."""
+def _weighted_places(drawer: Drawer, text: str) -> Iterator[tuple[Span, float]]:
+    """Yield the spans of a text in which a match is worth more or less, each with its factor."""
+    if drawer.source.kind == "file":
+        for name, start in definitions_in(text):
+            yield (start, start + len(name)), _DEFINITION_FACTOR
+    if not is_transcript(drawer):
+        return
+    for line in ACTIVITY_LINE.finditer(text):
+        yield line.span(), _ACTIVITY_FACTOR
+    headings = list(HEADING.finditer(text))
+    for heading in headings:
+        yield heading.span(), 0
+    for heading, following in pairwise(headings):
+        if _speaker(heading) == "user":
+            yield (heading.end(), following.start()), _QUESTION_FACTOR
+
+
+def _best_start(occurrences: Sequence[_Occurrence]) -> int:
+    """Return where the first match is of the stretch whose different words weigh most, and then has most matches."""
     best_start = 0
-    best_score = (0, 0)
+    best_score = (0.0, 0)
     # The stretch holds `occurrences[first:after]`: the first one, and all others that would fit in a snippet with it.
     after = 0
-    counts: Counter[str] = Counter()
     for first, occurrence in enumerate(occurrences):
         reach = occurrence.start + _SNIPPET_CHARS - _LEAD_CHARS
         while after < len(occurrences) and (after <= first or occurrences[after].end <= reach):
-            counts[occurrences[after].term] += 1
             after += 1
-        score = (len(counts), after - first)
+        weights: dict[str, float] = {}
+        for _, _, key, weight in occurrences[first:after]:
+            weights[key] = max(weights.get(key, 0), weight)
+        score = (round(sum(weights.values()), 6), after - first)
         if score > best_score:
             best_start = occurrence.start
             best_score = score
-        counts[occurrence.term] -= 1
-        if not counts[occurrence.term]:
-            del counts[occurrence.term]
     return best_start
 
 
-def _window(text: str, focus: int) -> tuple[int, int]:
-    """Return the start and the end of a snippet that shows the offset `focus`, between words where it can be."""
-    start = max(0, min(focus - _LEAD_CHARS, len(text) - _SNIPPET_CHARS))
-    if start:
-        space = text.find(" ", start, focus)
-        if space >= 0:
-            start = space + 1
-    end = start + _SNIPPET_CHARS
-    if end >= len(text):
-        return start, len(text)
-    space = text.rfind(" ", end - _WORD_BREAK_CHARS, end + 1)
-    return start, space if space >= 0 else end
+def _beginning(text: str, offset: int) -> int:
+    """Return where a snippet that shows an offset begins: with its sentence if that is near, or else between words."""
+    earliest = offset - _LEAD_CHARS
+    if earliest <= 0 and "\n" not in text[:offset]:
+        return 0
+    sentences = list(_SENTENCE_START.finditer(text, max(earliest, 0), offset))
+    if sentences:
+        return sentences[-1].end()
+    return text.find(" ", earliest, offset) + 1 or earliest
+
+
+def _one_line(drawer: Drawer, begin: int, offset: int) -> str:
+    """Return a drawer's text from `begin` as one line. Tool calls are left out, unless the match is in one."""
+    text = drawer.content[begin : begin + _READ_AHEAD_CHARS]
+    if is_transcript(drawer):
+        text = HEADING.sub(lambda heading: f"{_speaker(heading)}:\n", text)
+        line_start = drawer.content.rfind("\n", 0, offset) + 1
+        if not ACTIVITY_LINE.match(drawer.content, line_start):
+            text = ACTIVITY_LINE.sub("", text)
+    return " ".join(text.split())
+
+
+def _speaker(heading: re.Match[str]) -> str:
+    return heading["speaker"] or heading["role"]
+
+
+def _ending(text: str) -> int:
+    """Return where a snippet of this text ends, between words where it can."""
+    if len(text) <= _SNIPPET_CHARS:
+        return len(text)
+    space = text.rfind(" ", _SNIPPET_CHARS - _WORD_BREAK_CHARS, _SNIPPET_CHARS + 1)
+    return space if space >= 0 else _SNIPPET_CHARS
+
+
+def _joined_spans(text: str, occurrences: list[_Occurrence]) -> list[Span]:
+    """Return the spans of sorted occurrences, with one for those that overlap, touch or have only `_` between them."""
+    spans: list[Span] = []
+    for start, end, _, _ in occurrences:
+        if spans:
+            last_start, last_end = spans[-1]
+            if start <= last_end or (start == last_end + 1 and text[last_end] == "_"):
+                spans[-1] = last_start, max(end, last_end)
+                continue
+        spans.append((start, end))
+    return spans

@@ -329,6 +329,7 @@ class Castle:
         include_historical: bool = False,
         where: Mapping[str, object] | None = None,
         ranking: str = "auto",
+        sort: str = "relevance",
         profile: str | None = None,
         expand: bool = False,
         cursor: str | None = None,
@@ -346,8 +347,9 @@ class Castle:
         `as_of` searches what was current at one time, and `since` and `until` what was current within a span. A time
         is a `datetime`, `YYYY-MM-DD` or RFC 3339. `include_historical` searches replaced text too.
 
-        `ranking` is `auto`, `lexical`, `semantic` or `hybrid`. `expand` appends what the hits are linked to. `cursor`
-        is the `next_cursor` of the page before. `profile` names the embedding profile whose vectors count.
+        `ranking` is `auto`, `lexical`, `static`, `semantic` or `hybrid`, and `profile` names the embedding profile
+        whose vectors count. `sort="time"` puts the newest of the good matches first. `expand` appends what the hits
+        are linked to. `cursor` is the `next_cursor` of the page before.
         """
         # This comes first, while the parameters are the only locals. Each is a field of `SearchRequest`.
         arguments = {name: value for name, value in locals().items() if name != "self"}

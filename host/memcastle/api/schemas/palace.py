@@ -9,7 +9,7 @@ from pydantic import Field
 from memcastle.api.schemas.common import Omittable
 from memcastle.model import links, reading
 from memcastle.model.drawers import Drawer, DrawerSource, Room, Wing
-from memcastle.model.queries import Copy
+from memcastle.model.queries import Copy, Excerpt
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,8 @@ class RankingSignals:
     """The scores that had a say in a hit's rank. `semantic` is a cosine."""
 
     lexical: Omittable[float]
+    static: Omittable[float]
+    hints: Omittable[float]
     semantic: Omittable[float]
     graph: Omittable[float]
 
@@ -136,6 +138,9 @@ class Hit(Drawer):
     `highlights` say where the matching words start and end in `snippet`, in characters. `copies` are the first few
     other drawers that have the same text. A drawer that did not match, but is linked to a hit, has that `link`, and
     its kind in `via`.
+
+    `offset` is where the snippet's match is in `content`. A hit in a file has an `excerpt` and, if that can be told,
+    the `line` of the match. `location` is then `path:line`, and otherwise the drawer's address.
     """
 
     score: float
@@ -146,6 +151,10 @@ class Hit(Drawer):
     copy_count: int
     link: Edge | None
     via: list[str]
+    offset: int
+    line: int | None
+    excerpt: Excerpt | None
+    location: str | None
 
 
 @dataclass(frozen=True)

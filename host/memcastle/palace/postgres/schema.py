@@ -3,8 +3,6 @@
 The fact `version` counts the former, and the fact `procrastinate` names the last of the latter.
 """
 
-import logging
-import time
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,17 +14,13 @@ from memcastle.model.ids import new_id
 from memcastle.model.status import Schema
 from memcastle.palace.postgres.server import CONNECTION_SETUP_SQL, Connection
 from memcastle.palace.postgres.session import PostgresSession, lock_key
-from memcastle.palace.sql.dialect import Database, Session
-from memcastle.palace.sql.texts import fill_index_in_steps
-from memcastle.palace.sql.versions import schema_at
+from memcastle.palace.sql.dialect import Database
+from memcastle.palace.sql.versions import refill_word_index, schema_at
 
 _MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 _SET_FACT = "INSERT INTO facts VALUES (%s, %s) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
 _MIN_PGVECTOR_VERSION = [0, 7]
-_FIRST_VERSION_OF_WORD_INDEX = 2  # Migrating from an earlier one empties the index.
-_PROGRESS_SECS = 3
-
-log = logging.getLogger("memcastle")
+_EMPTIES_WORD_INDEX = "0005_terms"  # The last migration that does.
 
 
 def state(connection: Connection, location: str) -> Schema:
@@ -55,21 +49,12 @@ def migrate(connection: Connection, database: Database) -> None:
         if is_new:
             connection.execute(_SET_FACT, ["id", new_id()])
             connection.execute(_SET_FACT, ["redaction", str(redaction.VERSION)])
-        elif before.version < _FIRST_VERSION_OF_WORD_INDEX:
-            _fill_word_index(PostgresSession(database, connection))
+        elif _EMPTIES_WORD_INDEX in before.pending:
+            refill_word_index(PostgresSession(database, connection))
+            connection.execute("ANALYZE drawers, words")
         connection.execute(_SET_FACT, ["version", str(before.latest_version)])
         if queue_scripts:
             connection.execute(_SET_FACT, ["procrastinate", _queue_migrations()[-1].name])
-
-
-def _fill_word_index(db: Session) -> None:
-    """Index every drawer, and say every few seconds how far that is. It runs last, since it needs the latest schema."""
-    reported_at = time.monotonic()
-    for done, total in fill_index_in_steps(db):
-        if time.monotonic() - reported_at >= _PROGRESS_SECS:
-            log.warning("migrating: indexed %s of %s drawers", f"{done:,}", f"{total:,}")
-            reported_at = time.monotonic()
-    db.run("ANALYZE drawers, words")
 
 
 def check_version(version: str, location: str) -> None:

@@ -8,9 +8,10 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from memcastle.model.folding import fold_letters, folded_words
+from memcastle.model.name_parts import name_parts
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.stems import stem
-from memcastle.model.terms import words
 from memcastle.model.weights import TITLE_WEIGHT
 from memcastle.palace.sql.candidates import ScoredMatches, best_matches
 from memcastle.palace.sql.dialect import Condition, IndexedText, Session
@@ -64,6 +65,12 @@ _SUMMED_SCORES = """
     GROUP BY entry HAVING count(*) FILTER (WHERE is_required) = :required
 """
 
+# Those of some tsqueries that any drawer matches, by their places in the list.
+_PRESENT = """
+    SELECT place - 1 FROM unnest(:queries::text[]) WITH ORDINALITY AS asked (query, place)
+    WHERE EXISTS (SELECT FROM words WHERE terms @@ query::tsquery) ORDER BY place
+"""
+
 _KEEP_TOP = "SELECT entry, score FROM weighted ORDER BY score DESC FETCH FIRST (:top) ROWS WITH TIES"
 
 # The planner knows nothing of what `terms` costs to read. With the default memory, a common word's matches would
@@ -80,8 +87,8 @@ class GinIndex:
         rows = []
         total_length = 0
         for row, title, text in entries:
-            title_words = words(title or "")
-            stems = _stems(title_words + words(text))
+            title_words = folded_words(title or "")
+            stems = _stems(title_words + folded_words(text) + name_parts(f"{title or ''} {text}"))
             total_length += len(stems)
             for tsvector in _tsvectors(stems, len(title_words)):
                 rows.append((row, len(stems), tsvector))
@@ -94,6 +101,11 @@ class GinIndex:
     def count(self, db: Session, phrase: Phrase) -> int:
         sql = "SELECT count(DISTINCT drawer) FROM words WHERE terms @@ :query::tsquery"
         return int(db.value(sql, query=_tsquery(phrase)))
+
+    def present(self, db: Session, phrases: Sequence[Phrase]) -> list[Phrase]:
+        db.run(_PLANNER_SETTINGS)
+        places = db.column(_PRESENT, queries=[_tsquery(phrase) for phrase in phrases])
+        return [phrases[place] for place in places]
 
     def best(
         self, db: Session, match: Match, weights: Sequence[float], where: Condition, limit: int
@@ -146,5 +158,6 @@ def _tsvectors(stems: list[str], title_length: int) -> Iterator[str]:
 
 def _tsquery(phrase: Phrase) -> str:
     """Return the tsquery that matches a phrase's words next to each other, such as `'red' <-> 'fox'`."""
-    query = " <-> ".join(f"'{term}'" for term in _stems(phrase.terms))
+    terms = Phrase(fold_letters(phrase.words)).terms
+    query = " <-> ".join(f"'{term}'" for term in _stems(terms))
     return f"{query}:*" if phrase.prefix else query

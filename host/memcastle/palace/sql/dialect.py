@@ -114,6 +114,9 @@ class WordIndex(Protocol):
     def count(self, db: Session, phrase: Phrase) -> int:
         """Return how many drawers have the phrase."""
 
+    def present(self, db: Session, phrases: Sequence[Phrase]) -> list[Phrase]:
+        """Return those of the phrases that any drawer has."""
+
     def best(
         self, db: Session, match: Match, weights: Sequence[float], where: Condition, limit: int
     ) -> list[tuple[int, bytes]]:

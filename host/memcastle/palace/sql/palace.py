@@ -14,7 +14,7 @@ from memcastle.palace.sql.words import SqlWords
 
 if TYPE_CHECKING:
     from memcastle.palace.backend import Documents, Erasure, Firings, Runs, Transfer, Upkeep
-    from memcastle.palace.optional import Moving, Paging, Reading, RedactionHistory, Scrubbing, ShortIds, Threads
+    from memcastle.palace.optional import Moving, Paging, Reading, RedactionHistory, Scrubbing, ShortIds, Terms, Threads
 
 # The numbers of wings, rooms, current drawers, closed drawers and filed documents.
 _COUNTS = """
@@ -32,7 +32,7 @@ class SqlPalace(Part, ABC):
     """A backend whose parts run on any `Database`."""
 
     optional_parts = frozenset(
-        {"owners", "paging", "scrubbing", "redaction_history", "threads", "short_ids", "reading", "moving"}
+        {"owners", "paging", "scrubbing", "redaction_history", "threads", "short_ids", "reading", "moving", "terms"}
     )
 
     def __init__(self, database: Database) -> None:
@@ -119,6 +119,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.reading import SqlReading
 
         return SqlReading(self._database)
+
+    @property
+    def terms(self) -> "Terms":
+        from memcastle.palace.sql.terms import SqlTerms
+
+        return SqlTerms(self._database)
 
     @property
     def moving(self) -> "Moving":

@@ -56,7 +56,7 @@ class SqliteDatabase(Database):
         self._path = folder / _FILE_NAME
         self._machine = machine
         self._idle: list[apsw.Connection] = []
-        self._read_only = ReadOnlyPalace(self._path, machine)
+        self._read_only = ReadOnlyPalace(self._path, self._migrate)
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
@@ -187,7 +187,7 @@ class SqliteDatabase(Database):
             if not self._exists():
                 if not create:
                     empty = apsw.Connection(":memory:")
-                    schema.migrate(empty, self._machine)
+                    self._migrate(empty)
                     return empty
                 make_folder(self.folder)
                 # SQLite gives its log the mode of this file.
@@ -198,12 +198,15 @@ class SqliteDatabase(Database):
             db.set_busy_handler(_wait_for_lock)
             if schema.state(db, self.folder).pending:
                 with locked(self.folder / "migration.lock"):
-                    schema.migrate(db, self._machine)
+                    self._migrate(db)
             db.execute(_PRAGMAS).fetchall()
         except BaseException:
             db.close(force=True)
             raise
         return db
+
+    def _migrate(self, db: apsw.Connection) -> None:
+        schema.migrate(db, self, self._machine)
 
     def _exists(self) -> bool:
         """Return whether the palace has been created. Raise if its folder holds other things instead."""

@@ -51,9 +51,9 @@ def why_unwritable(path: Path) -> StoreFailed | None:
 class ReadOnlyPalace:
     """Lends connections that read a palace's file and write nothing beside it."""
 
-    def __init__(self, path: Path, machine: str) -> None:
+    def __init__(self, path: Path, migrate: Callable[[apsw.Connection], None]) -> None:
         self._path = path
-        self._machine = machine
+        self._migrate = migrate
         self._idle_copies: list[tuple[_Stamp, apsw.Connection]] = []
 
     def try_first(self, open_in_place: Callable[[], apsw.Connection]) -> apsw.Connection | None:
@@ -138,7 +138,7 @@ class ReadOnlyPalace:
             copy.pragma("cache_size", -_COPY_CACHE_KIB)
             with copy.backup("main", db, "main") as backup:
                 backup.step()
-            schema.migrate(copy, self._machine)
+            self._migrate(copy)
         except WRITE_ERRORS as error:
             copy.close(force=True)
             raise StoreFailed(

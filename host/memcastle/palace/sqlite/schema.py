@@ -8,7 +8,10 @@ from memcastle.model import redaction
 from memcastle.model.errors import StoreFailed
 from memcastle.model.ids import new_id
 from memcastle.model.status import Schema
-from memcastle.palace.sql.versions import schema_at
+from memcastle.palace.sql.dialect import Database
+from memcastle.palace.sql.versions import refill_word_index, schema_at
+from memcastle.palace.sqlite import words
+from memcastle.palace.sqlite.session import SqliteSession
 
 _APPLICATION_ID = int.from_bytes(b"MCpl")  # In the file's header, it marks the file as a palace.
 _MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
@@ -33,7 +36,7 @@ def state(db: apsw.Connection | None, folder: Path) -> Schema:
     return schema_at(version, _MIGRATIONS, str(folder))
 
 
-def migrate(db: apsw.Connection, machine: str) -> None:
+def migrate(db: apsw.Connection, database: Database, machine: str) -> None:
     """Apply each pending migration in a transaction of its own. A new palace records the machine that made it."""
     db.pragma("page_size", _PAGE_BYTES)
     db.pragma("journal_mode", "wal")
@@ -44,6 +47,8 @@ def migrate(db: apsw.Connection, machine: str) -> None:
             db.pragma("application_id", _APPLICATION_ID)
             db.execute("INSERT INTO facts VALUES ('id', ?), ('machine', ?)", (new_id(), machine))
             db.execute("INSERT INTO facts VALUES ('redaction', ?)", (str(redaction.VERSION),))
+        if _MIGRATIONS[version] == words.CREATION_SCRIPT:
+            refill_word_index(SqliteSession(database, db))
         db.pragma("user_version", version + 1)
         db.execute("COMMIT")
 

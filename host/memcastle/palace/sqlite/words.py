@@ -1,25 +1,27 @@
 """Index words in SQLite, with an FTS5 table whose rowids are drawers' rows. It holds no copy of the text."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
+from memcastle.model.folding import fold_letters, folded_text
+from memcastle.model.name_parts import name_parts
 from memcastle.model.queries import Match, Phrase
-from memcastle.model.terms import index_text
 from memcastle.model.weights import TITLE_WEIGHT
 from memcastle.palace.sql.candidates import ScoredMatches, best_matches
 from memcastle.palace.sql.dialect import Condition, IndexedText, Session
 from memcastle.palace.sql.rows import as_json
 
-# Index a JSON list of `[row, title, terms]`. Where `terms` is null, the stored text is indexed as it is.
+# Index a JSON list of `[row, title, terms, name parts]`. Where `terms` is null, the stored text is indexed as it is.
 # It is one statement, so that other threads run meanwhile.
 _ADD = """
-    INSERT INTO words (rowid, title, content)
-    SELECT d.row, value ->> 1, coalesce(value ->> 2, content)
+    INSERT INTO words (rowid, title, content, name_parts)
+    SELECT d.row, value ->> 1, coalesce(value ->> 2, content), value ->> 3
     FROM json_each(:entries) CROSS JOIN drawers d ON d.row = value ->> 0
     CROSS JOIN texts ON drawer = coalesce(d.text_holder, d.row)
 """
 
 # Every match with its score, which is higher for a better one.
-_SCORED = f"SELECT rowid AS entry, -bm25(words, {TITLE_WEIGHT}, 1.0) AS score FROM words WHERE words MATCH :match"
+_SCORED = f"SELECT rowid AS entry, -bm25(words, {TITLE_WEIGHT}) AS score FROM words WHERE words MATCH :match"
 
 # SQLite has no `WITH TIES`, and storing every score to find the ties would double the time. So they are looked for
 # among so many times more leaders. Those that tie for last among the leaders are dropped, since some may be missing.
@@ -31,23 +33,11 @@ _KEEP_TOP = f"""
         AND score > (SELECT min(score) FROM leaders)
 """
 
-# A damaged virtual table cannot be dropped, so its line is taken out of the schema.
-_DROP = """
-    PRAGMA writable_schema = ON;
-    DELETE FROM sqlite_schema WHERE name = 'words';
-    PRAGMA writable_schema = RESET;
-"""
-_SHADOW_TABLES = ("words_data", "words_idx", "words_docsize", "words_config")
+# Those of a JSON list of quoted phrases that any drawer has, by their places in the list.
+_PRESENT = "SELECT key FROM json_each(:phrases) WHERE EXISTS (SELECT 1 FROM words WHERE words MATCH value)"
 
-# The table as the migrations leave it.
-_CREATE = """
-    CREATE VIRTUAL TABLE words USING fts5 (
-        title, content,
-        content = '', contentless_delete = 1,
-        tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
-    );
-    INSERT INTO words (words, rank) VALUES ('hashsize', 8388608), ('automerge', 16), ('crisismerge', 32);
-"""
+CREATION_SCRIPT = Path(__file__).parent / "migrations" / "0005_terms.sql"
+"""The last migration that replaces the table, whatever state it is in, with an empty one."""
 
 
 class Fts5Index:
@@ -56,9 +46,10 @@ class Fts5Index:
     def add(self, db: Session, entries: Sequence[IndexedText]) -> None:
         rows = []
         for row, title, text in entries:
-            terms = index_text(text)
+            terms = folded_text(text)
+            parts = " ".join(name_parts(f"{title or ''} {text}"))
             # Most texts are indexed as they are, and need not be sent to SQLite a second time.
-            rows.append((row, index_text(title or ""), None if terms == text else terms))
+            rows.append((row, folded_text(title or ""), None if terms == text else terms, parts))
         if rows:
             db.run(_ADD, entries=as_json(rows))
 
@@ -68,6 +59,10 @@ class Fts5Index:
     def count(self, db: Session, phrase: Phrase) -> int:
         return int(db.value("SELECT count(*) FROM words WHERE words MATCH :match", match=_quoted(phrase)))
 
+    def present(self, db: Session, phrases: Sequence[Phrase]) -> list[Phrase]:
+        places = db.column(_PRESENT, phrases=as_json([_quoted(phrase) for phrase in phrases]))
+        return [phrases[place] for place in places]
+
     def best(
         self, db: Session, match: Match, weights: Sequence[float], where: Condition, limit: int
     ) -> list[tuple[int, bytes]]:
@@ -75,10 +70,7 @@ class Fts5Index:
         return best_matches(db, matches, where, limit)
 
     def reset(self, db: Session) -> None:
-        db.run(_DROP)
-        for table in _SHADOW_TABLES:
-            db.run(f"DROP TABLE IF EXISTS {table}")
-        db.run(_CREATE)
+        db.run(CREATION_SCRIPT.read_text(encoding="utf-8"))
 
 
 def _fts_query(match: Match) -> str:
@@ -94,5 +86,5 @@ def _fts_query(match: Match) -> str:
 
 def _quoted(phrase: Phrase) -> str:
     """Return a phrase as a quoted FTS5 string, so that nothing that a user types is an operator."""
-    escaped = phrase.words.replace('"', '""')
+    escaped = fold_letters(phrase.words).replace('"', '""')
     return f'"{escaped}"*' if phrase.prefix else f'"{escaped}"'

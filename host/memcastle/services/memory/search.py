@@ -1,35 +1,75 @@
 """Run a search with this castle's palace, mode and embeddings."""
 
-from functools import partial
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from memcastle.config.profiles import choose_profile
+from memcastle.embedding.queries import QueryVector
+from memcastle.model.errors import MemcastleError
 from memcastle.model.paging import SearchPosition, read_cursor
 from memcastle.model.queries import Filter, Hits
+from memcastle.model.text import count, storable
 from memcastle.palace.optional import check_filter
 from memcastle.search import filters, retrieval
+from memcastle.search.hits import with_linked_drawers
+from memcastle.search.query import check_query
 from memcastle.search.request import SearchRequest
 from memcastle.services.context import Context, read_limit
+
+
+class _Choice(NamedTuple):
+    """The ranking to use, the query's vector if that needs one, and notices of what limits it."""
+
+    ranking: str
+    meaning: QueryVector | None = None
+    notices: Sequence[str] = ()
 
 
 def search(context: Context, request: SearchRequest) -> Hits:
     """Check a request, and return its page of hits."""
     where = request.to_filter(context.working_folder, context.config.folders.home)
     limit = read_limit(request.limit, SearchRequest.limit)
-    ranking = retrieval.read_ranking(request.ranking)
+    ranking = retrieval.read_choice(request.ranking, "ranking", retrieval.RANKINGS)
+    sort = retrieval.read_choice(request.sort, "sort", retrieval.SORTS)
     position = read_cursor(request.cursor, SearchPosition) if request.cursor else SearchPosition(limit, 0)
     palace = context.readable_palace()
     where = filters.checked(where)
+    check_query(request.query)
     check_filter(palace, where)
 
-    profile = choose_profile(context.config.settings.embeddings, request.profile)
-    if ranking == "auto" and not profile.is_on and not request.profile:  # Whoever names one is told that it is off.
-        ranking = "lexical"
-    embed = partial(context.queries.embed, context.config, profile, palace.vectors)
-    hits = retrieval.search(palace, embed, request.query, where, limit, ranking, position)
+    choice = _choose_ranking(context, request, ranking, where)
+    asked = retrieval.Asked(request.query, where, limit, choice.ranking, choice.meaning, sort, position)
+    hits = retrieval.search(palace, asked)
+    hits.notices = [*choice.notices, *hits.notices]
     if not hits and where != Filter():
         from memcastle.search.empty_filters import explain_empty_filters  # Only an empty answer needs it.
 
         hits.notices = list(explain_empty_filters(palace, where)) or hits.notices
     if request.expand:
-        return retrieval.with_linked_drawers(palace, hits, where, limit)
+        return with_linked_drawers(palace, hits, where, limit)
     return hits
+
+
+def _choose_ranking(context: Context, request: SearchRequest, ranking: str, where: Filter) -> _Choice:
+    """Embed the query if the ranking needs that. `auto` is `hybrid` if it can be, and otherwise never fails."""
+    profile = choose_profile(context.config.settings.embeddings, request.profile)
+    vectors = context.palace.vectors
+    if ranking in ("lexical", "static"):
+        return _Choice(ranking)
+    without_vectors = "static" if profile.is_on else "lexical"
+    # Nobody has to embed. But whoever names a profile is told why it cannot be used.
+    if ranking == "auto" and not request.profile and not (profile.is_on and vectors.spaces()):
+        return _Choice(without_vectors)
+    try:
+        meaning = context.queries.embed(context.config, profile, vectors, storable(request.query))
+    except MemcastleError as error:
+        if ranking != "auto":
+            raise
+        return _Choice(without_vectors, notices=[f"ranked without embeddings: {error.message}. {error.help}"])
+
+    notices = []
+    _, unembedded = vectors.missing(meaning.space, where, 1)
+    if unembedded:
+        outcome = "left out" if ranking == "semantic" else "ranked by words"
+        notices.append(f"{count(unembedded, 'drawer')} without vectors {outcome}. Run `memcastle embed{profile.flag}`.")
+    return _Choice("hybrid" if ranking == "auto" else ranking, meaning, notices)

@@ -43,7 +43,9 @@ def _records_and_end(palace: Backend, historical: bool) -> Generator[dict[str, A
         records += 1
         if isinstance(record, Drawer) and record.content_hash != content_hash(record.content):
             damaged += 1
-        yield {"type": _TYPE_NAMES[type(record)], **record.to_json()}
+        line = {"type": _TYPE_NAMES[type(record)], **record.to_json()}
+        line.pop("short_id", None)  # It is only the end of the id.
+        yield line
     yield {"type": "end", "records": records}
     if damaged:
         message = f"the text of {count(damaged, 'drawer')} is damaged, so `import` will refuse this export"

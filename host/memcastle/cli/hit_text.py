@@ -1,0 +1,115 @@
+"""Show the hits of a search in a terminal, grouped by thread."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from memcastle.cli.text import Line, Part, abbreviate_home, accent, bold, dim, highlight, line_width, local_time
+from memcastle.model.drawers import Drawer, happened_at, thread_of, title_of
+from memcastle.model.ids import SHORT_ID_DIGITS, short_id
+from memcastle.model.queries import Excerpt, Hit
+from memcastle.model.text import shorten
+
+_INDENT = " " * (SHORT_ID_DIGITS + 4)  # Under the text that follows a short id.
+_MIN_TITLE_WIDTH = 30
+_TAB_COLUMNS = 4
+
+Span = tuple[int, int]
+
+
+def hit_lines(hits: Sequence[Hit], *, keep_order: bool = False) -> Iterator[Line]:
+    """Yield each thread's heading with its hits. It stands where its best hit does, unless `keep_order` is set."""
+    first_places = {thread_of(hit.drawer): place for place, hit in reversed(list(enumerate(hits)))}
+    ordered = hits if keep_order else sorted(hits, key=lambda hit: first_places[thread_of(hit.drawer)])
+    for number, (_, of_thread) in enumerate(groupby(ordered, lambda hit: thread_of(hit.drawer))):
+        first, *others = of_thread
+        if number:
+            yield ""
+        yield from _heading(first.drawer)
+        for hit in (first, *others):
+            yield from _one_hit(hit)
+
+
+def _heading(drawer: Drawer) -> Iterator[Line]:
+    """Yield a thread's title, project, source and time, and its address unless each hit has its own."""
+    origin = drawer.source.origin
+    title = " ".join((title_of(drawer) or drawer.name or drawer.source.kind.capitalize()).split())
+    labels = [drawer.project, origin.source] if origin else [f"{drawer.wing_name}/{drawer.room_name}"]
+    about = "  " + " · ".join(filter(None, [*labels, local_time(happened_at(drawer))]))
+    yield [bold(shorten(title, max(_MIN_TITLE_WIDTH, line_width() - len(about)))), dim(about)]
+    if origin and drawer.source.uri and drawer.source.kind != "file":
+        yield dim(abbreviate_home(drawer.source.uri))
+
+
+def _one_hit(hit: Hit) -> Iterator[Line]:
+    """Yield a hit's lines, with its short id before the first."""
+    width = line_width() - len(_INDENT)
+    lines: list[list[Part]] = []
+    if hit.drawer.source.kind == "file" and hit.location:
+        lines.append([dim(abbreviate_home(hit.location))])
+    lines += _excerpt_lines(hit.excerpt, hit.line, width) if hit.excerpt else _snippet_lines(hit, width)
+    lines += ([dim(shorten(remark, width))] for remark in _remarks(hit))
+    first, *others = lines or [[]]
+    yield ["  ", accent(hit.drawer.short_id), "  ", *first]
+    for line in others:
+        yield [_INDENT, *line]
+
+
+def _remarks(hit: Hit) -> Iterator[str]:
+    """Yield what else there is to know of a hit: that it has ended, has copies, or was reached by a link."""
+    if hit.drawer.valid_to:
+        yield f"current until {local_time(hit.drawer.valid_to)}"
+    if hit.copies:
+        names = ", ".join(abbreviate_home(copy.uri or short_id(copy.id)) for copy in hit.copies)
+        yield f"{hit.copy_count:,} more with this text: {names}"
+    if hit.link:
+        start, end = ("this" if id == hit.drawer.id else short_id(id or "") for id in (hit.link.start, hit.link.end))
+        yield f"linked: {start} {hit.link.kind} {end}"
+
+
+def _snippet_lines(hit: Hit, width: int) -> Iterator[list[Part]]:
+    """Yield a hit's snippet, wrapped, with the words that matched highlighted."""
+    end = 0
+    for text in textwrap.wrap(hit.snippet, width):
+        start = hit.snippet.index(text, end)
+        end = start + len(text)
+        yield _highlighted(hit.snippet, (start, end), hit.highlights)
+
+
+def _excerpt_lines(excerpt: Excerpt, matching_line: int | None, width: int) -> Iterator[list[Part]]:
+    """Yield a file's lines as they stand, after their numbers. One that is too long is wrapped."""
+    lines = excerpt.text.split("\n")
+    first_number = matching_line - excerpt.lines_before if matching_line else None
+    digits = len(str(first_number + len(lines))) if first_number else 0
+    line_start = 0
+    for place, line in enumerate(lines):
+        number = str(first_number + place) if first_number else ""
+        start = line_start
+        for piece in _wrapped(line, width - digits - len(" │ ")):
+            parts = _highlighted(excerpt.text, (start, start + len(piece)), excerpt.highlights)
+            yield [dim(f"{number:>{digits}} │ "), *parts]
+            start += len(piece)
+            number = ""
+        line_start += len(line) + 1
+
+
+def _wrapped(line: str, width: int) -> list[str]:
+    """Return a line in pieces that fit, and that add up to it again."""
+    return textwrap.wrap(line, width, expand_tabs=False, replace_whitespace=False, drop_whitespace=False) or [""]
+
+
+def _highlighted(text: str, shown: Span, highlights: Sequence[Span]) -> list[Part]:
+    """Return the span `shown` of a text, with those of the highlights that lie in it."""
+    position, line_end = shown
+    parts: list[Part] = []
+    for match_start, match_end in highlights:
+        start = max(match_start, position)
+        end = min(match_end, line_end)
+        if start < end:
+            parts += [_without_tabs(text[position:start]), highlight(text[start:end])]
+            position = end
+    return [*parts, _without_tabs(text[position:line_end])]
+
+
+def _without_tabs(text: str) -> str:
+    return text.replace("\t", " " * _TAB_COLUMNS)

@@ -1,0 +1,62 @@
+"""Take `camelCase` names apart, so that they are found by their words. An index splits `snake_case` by itself."""
+
+import re
+from functools import lru_cache
+
+from memcastle.model.folding import folded_words
+
+_MAX_NAME_BYTES = 80  # What is longer is encoded data, and no name.
+_CACHED_NAMES = 50_000
+
+# A table for `bytes.translate` that leaves only the shape of a text: `A` for a capital, `a` for any other byte of a
+# word, and a space for the rest. Looking for `aA` in that is several times quicker than any pattern over the text.
+_SHAPES = bytes(
+    ord("A") if bytes([code]).isupper() else ord("a") if code > 127 or bytes([code]).isalnum() else ord(" ")
+    for code in range(256)
+)
+# Before the capital in `resetTimer`, and before the last one in `HTTPServer`, but not in `URLs`.
+_HUMP = re.compile(r"(?<=[^\WA-Z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_SNAKE_NAME = re.compile(r"\b_*+[^\W_]++(?:_[^\W_]++)+")
+_WORD = re.compile(r"[^\W_]+")
+
+
+def is_camel_case(word: str) -> bool:
+    """Return whether a word is one name that has several parts, such as `resetTimer` or `HTTPServer`."""
+    return word.isalnum() and _HUMP.search(word) is not None
+
+
+def camel_names(text: str) -> list[str]:
+    """Return the names in a text that have several parts, such as `resetTimer` and `HTTPServer`, each once."""
+    data = text.encode()
+    shape = data.translate(_SHAPES).replace(b"AAaa", b"aAaa") + b" "
+    runs: dict[bytes, None] = {}
+    hump = shape.find(b"aA")
+    while hump >= 0:
+        start = shape.rfind(b" ", 0, hump) + 1
+        end = shape.find(b" ", hump)
+        if end - start <= _MAX_NAME_BYTES:
+            runs[data[start:end]] = None
+        hump = shape.find(b"aA", end)
+    return [name for run in runs for name in _names_in(run)]
+
+
+def snake_names(text: str) -> list[str]:
+    """Return the names in a text whose parts are joined by `_`."""
+    return _SNAKE_NAME.findall(text) if "_" in text else []
+
+
+@lru_cache(_CACHED_NAMES)
+def _names_in(run: bytes) -> list[str]:
+    """Return the names in a run of bytes, which may also hold punctuation from beyond ASCII."""
+    return [word for word in _WORD.findall(run.decode()) if _HUMP.search(word)]
+
+
+@lru_cache(_CACHED_NAMES)
+def parts_of(name: str) -> tuple[str, ...]:
+    """Return the folded words of a name: `reset` and `timer` for `resetTimer` or `reset_timer`."""
+    return tuple(folded_words(_HUMP.sub(" ", name)))
+
+
+def name_parts(text: str) -> list[str]:
+    """Return the parts of all the `camelCase` names in a text, which an index holds beside the text's words."""
+    return [part for name in camel_names(text) for part in parts_of(name)]

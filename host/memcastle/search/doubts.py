@@ -1,0 +1,42 @@
+"""Say when the hits of a search are unlikely to be what was asked for."""
+
+from collections.abc import Iterator, Sequence
+
+from memcastle.model.text import shorten
+from memcastle.search.fusion import Candidate
+from memcastle.search.hints import Hints
+from memcastle.search.lexical import Scorer
+from memcastle.search.lifts import is_in_issue
+
+_LEADING_HITS = 5
+_MIN_SHARE_OF_WORDS = 0.45  # Of the query's weight, in the best of those hits.
+_MIN_STATIC_SCORE = 0.6
+_MIN_COSINE = 0.5
+_MIN_LIFT = 0.7
+_WORDS_NAMED = 5
+_WORD_CHARS = 40
+
+
+def doubts(ranked: Sequence[Candidate], scorer: Scorer, counts: Sequence[int], hints: Hints) -> Iterator[str]:
+    """Yield a sentence if no leading hit has much of the question. `counts` says how many drawers have each term."""
+    leading = ranked[:_LEADING_HITS]
+    issue = hints.issue
+    if not leading or (issue and any(is_in_issue(candidate.drawer, issue) for candidate in leading)):
+        return
+    terms = scorer.query.terms
+    subject = {number for number, term in enumerate(terms) if hints.is_subject(term)}
+    if not subject or any(_is_convincing(candidate, scorer, subject) for candidate in leading):
+        return
+    unknown = [f'"{shorten(terms[term].typed, _WORD_CHARS)}"' for term in sorted(subject) if not counts[term]]
+    if unknown:
+        yield f"these hits are weak: nothing in the palace has {' or '.join(unknown[:_WORDS_NAMED])}."
+    else:
+        yield "these hits are weak: each has only a small part of the question."
+
+
+def _is_convincing(candidate: Candidate, scorer: Scorer, subject: set[int]) -> bool:
+    """Return whether a hit has much of the subject's weight, fits a hint well, or means much the same."""
+    found = set(filter(scorer.read(candidate.drawer).has, subject))
+    has_the_words = scorer.share_of_weight(found) >= _MIN_SHARE_OF_WORDS * scorer.share_of_weight(subject)
+    is_near = bool(candidate.passages) and candidate.cosine >= _MIN_COSINE
+    return has_the_words or candidate.lift >= _MIN_LIFT or is_near or candidate.static >= _MIN_STATIC_SCORE

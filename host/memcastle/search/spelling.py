@@ -1,0 +1,93 @@
+"""Find what was meant by a word that no drawer has: the start of a longer word, or a close spelling."""
+
+import string
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from rapidfuzz.distance import OSA
+
+from memcastle.model.drawers import Drawer, title_of
+from memcastle.model.folding import folded_words
+from memcastle.model.name_parts import name_parts, snake_names
+from memcastle.model.queries import Filter, Match, Phrase
+from memcastle.palace.backend import Backend
+from memcastle.palace.optional import TERMS
+from memcastle.search.lexical import rarities
+from memcastle.search.query import Term, word_term
+
+_MIN_LETTERS = 4  # A shorter word is close to too many others.
+_MAX_LETTERS = 40
+_LETTERS_FOR_TWO_SLIPS = 8
+_SAMPLED_PREFIX_LETTERS = (3, 4, 6)
+_SAMPLE_DRAWERS = 20
+_GUESS_FACTOR = 0.8
+
+
+def may_be_mistyped(term: Term) -> bool:
+    """Return whether a term is a word or a name of the kind that people mistype. A number or an id is not."""
+    letters = term.typed.replace("_", "")
+    is_plain = not term.is_required and not term.forms[0].prefix
+    return is_plain and letters.isalpha() and _MIN_LETTERS <= len(letters) <= _MAX_LETTERS
+
+
+def as_prefix(palace: Backend, term: Term) -> Term | None:
+    """Return the term as a prefix, if that finds anything."""
+    longer = replace(word_term(f"{term.typed}*"), factor=term.factor * _GUESS_FACTOR)
+    counts, _ = palace.words.count(longer.forms)
+    return longer if any(counts) else None
+
+
+def respelt(palace: Backend, term: Term, context: Sequence[Term], where: Filter) -> Term | None:
+    """Return the term for the closest word that some drawer has. Of equally close ones, the best beside `context` wins.
+
+    An index holds only stems, so the word itself is taken from a sample of the drawers that may have it.
+    """
+    word = "".join(folded_words(term.typed))
+    guesses = [Phrase(word[:letters], prefix=True) for letters in _SAMPLED_PREFIX_LETTERS if letters < len(word)]
+    terms = TERMS.find(palace)
+    if terms:
+        guesses += terms.present([Phrase(guess) for guess in dict.fromkeys(_one_slip_from(word))])
+    phrases = [*guesses, *(other.forms[0] for other in context), *term.forms[1:], *_parts(term)]
+    counts, total = palace.words.count(phrases)
+    if not any(counts[: len(guesses)]):
+        return None
+    sample = palace.words.search(Match((), tuple(phrases)), rarities(counts, total), where, _SAMPLE_DRAWERS)
+    closest = _closest(word, sample)
+    if closest is None and context:  # The context may have crowded every guess out.
+        return respelt(palace, term, (), where)
+    return replace(word_term(closest), factor=term.factor * _GUESS_FACTOR) if closest else None
+
+
+def _parts(term: Term) -> list[Phrase]:
+    """Return the parts of a name such as `parse_haeder`, of which the others lead to the right one."""
+    parts = term.forms[-1].words.split()
+    return [Phrase(part) for part in parts] if len(parts) > 1 else []
+
+
+def _one_slip_from(word: str) -> Iterator[str]:
+    """Yield every word that one letter more, less, other or swapped would make, out of ASCII and the word's own."""
+    letters = sorted({*string.ascii_lowercase, *word})
+    for at in range(len(word) + 1):
+        start, rest = word[:at], word[at:]
+        yield start + rest[1:]
+        yield start + rest[1:2] + rest[:1] + rest[2:]
+        for letter in letters:
+            yield start + letter + rest
+            yield start + letter + rest[1:]
+
+
+def _closest(word: str, drawers: Sequence[Drawer]) -> str | None:
+    """Return the drawers' word that is the fewest slips from `word`, and the first such, if any is close enough."""
+    allowed = 2 if len(word) >= _LETTERS_FOR_TWO_SLIPS else 1
+    known = dict.fromkeys(other for drawer in drawers for other in _words_of(drawer))
+    slips = {other: OSA.distance(word, other.replace("_", ""), score_cutoff=allowed) for other in known}
+    close = [other for other in known if slips[other] <= allowed and len(other) >= _MIN_LETTERS - 1]
+    # People drop letters more often than they add them, and seldom get the first one wrong.
+    return min(close, key=lambda other: (slips[other], other[0] != word[0], len(other) < len(word)), default=None)
+
+
+def _words_of(drawer: Drawer) -> list[str]:
+    """Return a drawer's words, with the parts of its `camelCase` names, and its `snake_case` names whole."""
+    text = f"{title_of(drawer) or ''} {drawer.content}"
+    words = [*folded_words(text), *name_parts(text), *snake_names(text.lower())]
+    return [word for word in words if word.replace("_", "").isalpha()]
