@@ -39,7 +39,8 @@ def run(bench: Bench) -> None:
             bench.memcastle(home, "source", "enable", "claude")
             bench.memcastle(home, "mine", "claude", transcripts)
             bench.memcastle(home, "mine", files)
-            report(f"{backend}: drawers", json.loads(bench.memcastle(home, "status").output)["drawer_count"])
+            wings = json.loads(bench.memcastle(home, "wing", "list").output)
+            report(f"{backend}: drawers", sum(wing["drawers"] for wing in wings))
             measure(bench, home, session)
     shutil.rmtree(transcripts)
 
