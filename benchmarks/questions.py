@@ -25,7 +25,7 @@ from typing import Any
 
 from benchmarks.harness import Bench, report, skip
 from memcastle import Castle
-from support.home import drawers_in
+from support.home import drawers_in, reaching_out
 from support.server import Request, Server
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "samples"
@@ -83,7 +83,7 @@ class Outcome:
     rank: int | None
     """The place of the first right hit, from 1, or `None` if there is none on the first page."""
     is_doubted: bool
-    """Whether the search returned nothing, or gave any notice."""
+    """Whether the search returned nothing, or called its hits weak."""
 
     def is_within(self, places: int) -> bool:
         """Return whether a right hit is among the first `places`."""
@@ -95,10 +95,23 @@ def run(bench: Bench) -> None:
         return skip("the recorded samples are not beside this checkout")
     folder = bench.scratch / "questions"
     build_palace(folder, cache=bench.scratch / "cache")
-    with open_palace(folder) as castle:
+    with open_palace(folder, **reaching_out()) as castle:
         for half in TARGETS:
             report_outcomes(half, score(castle, load(half)))
+        compare_rankings(castle)
     return None
+
+
+def compare_rankings(castle: Castle) -> None:
+    """Embed with the default model, and print how each ranking does on the `check` half, and on its paraphrases."""
+    castle.embed()
+    answerable = [question for question in load("check") if question.kind != NO_ANSWER]
+    for ranking in ("lexical", "static", "semantic", "hybrid"):
+        outcomes = [ask(castle, question, ranking) for question in answerable]
+        paraphrases = [outcome for outcome in outcomes if outcome.question.kind == "paraphrase"]
+        for measure, places in MEASURES.items():
+            report(f"{ranking}: right answer {measure}", fmean(outcome.is_within(places) for outcome in outcomes))
+            report("  paraphrase", sum(outcome.is_within(places) for outcome in paraphrases), f"of {len(paraphrases)}")
 
 
 def load(half: str) -> list[Question]:
@@ -123,10 +136,10 @@ def score(castle: Castle, questions: Sequence[Question]) -> list[Outcome]:
     return [ask(castle, question) for question in questions]
 
 
-def ask(castle: Castle, question: Question) -> Outcome:
+def ask(castle: Castle, question: Question, ranking: str = "auto") -> Outcome:
     """Search for one question, and find the first right hit."""
-    hits = castle.search(question.text)
-    is_doubted = not hits or bool(hits.notices)
+    hits = castle.search(question.text, ranking=ranking)
+    is_doubted = not hits or any("weak" in notice for notice in hits.notices)
     for rank, hit in enumerate(hits, start=1):
         if question.is_answered_by(hit.drawer.source.uri or "", hit.drawer.content):
             return Outcome(question, rank, is_doubted)
@@ -171,7 +184,7 @@ def report_outcomes(half: str, outcomes: Sequence[Outcome]) -> None:
             of_kind = [outcome for outcome in answerable if outcome.question.kind == kind]
             report(f"  {kind}", sum(outcome.is_within(places) for outcome in of_kind), f"of {len(of_kind)}")
     report(f"{half}: questions with no answer", len(unanswerable))
-    report("  that get nothing, or a notice", fmean(outcome.is_doubted for outcome in unanswerable))
+    report("  that get nothing, or hits that are called weak", fmean(outcome.is_doubted for outcome in unanswerable))
     # A notice on every search would make the figure above perfect, so the false alarms stand beside it.
     report("  the same, of questions with an answer", fmean(outcome.is_doubted for outcome in answerable))
 

@@ -18,8 +18,8 @@ from benchmarks.questions import NO_ANSWER, Question, parse_questions, score
 
 # Of the 40 questions that have an answer, how many must have it first, and in the top five. Raise these as search
 # gets better.
-FIRST_FLOOR = 19
-TOP_FIVE_FLOOR = 27
+FIRST_FLOOR = 36
+TOP_FIVE_FLOOR = 38
 
 # Written like the benchmark's questions. A note has the address of its folder, `rocket`.
 QUESTIONS = """

@@ -32,6 +32,8 @@ _MAX_WORDS_OF_A_NAME = 3
 
 _WEAK_LEXICAL_SCORE = 0.7  # If no drawer reaches this, related words are searched for too.
 _MAX_WORDS_TO_RELATE = 12
+_RELATED_PER_WORD = 4
+_FEW_DRAWERS = 50
 _MAX_SOFT_MATCHES = 400  # Of the best by words. A deep page of hits would otherwise take seconds.
 
 
@@ -176,16 +178,24 @@ class Gatherer:
         return max(self.scorer.scores(drawers).values(), default=0) < _WEAK_LEXICAL_SCORE
 
     def _by_related_words(self, limit: int) -> list[Drawer]:
+        """Return the drawers that have other words for the query's or, if the filter leaves only a few, all of them."""
+        few = self._palace.drawers.newest(self._where, _FEW_DRAWERS + 1)
+        if len(few) <= _FEW_DRAWERS:
+            return few
         from memcastle.search.soft_match import related_words  # It loads numpy.
 
         subject = [term.typed for term in self._query.terms if self._hints.is_subject(term)]
-        related = [Phrase(word) for word in related_words(folded_words(" ".join(subject)))]
-        counts, total = self._palace.words.count(related)
-        if not any(counts):
+        weights: dict[Phrase, float] = {}
+        for words in related_words(folded_words(" ".join(subject))):
+            phrases = [Phrase(word) for word in words]
+            counts, total = self._palace.words.count(phrases)
+            rated = zip(phrases, rarities(counts, total), counts, strict=True)
+            weights.update([(phrase, rarity) for phrase, rarity, count in rated if count][:_RELATED_PER_WORD])
+        if not weights:
             return []
-        match = Match((), (*self._match.optional, *related))
-        weights = [*self._weights, *rarities(counts, total)]
-        return self._palace.words.search(match, weights, self._where, max(limit, _MIN_SEMANTIC_POOL))
+        match = Match((), (*self._match.optional, *weights))
+        pool = max(limit, _MIN_LEXICAL_POOL)
+        return self._palace.words.search(match, [*self._weights, *weights.values()], self._where, pool)
 
     def _by_vectors(self, limit: int, found_ids: set[str]) -> list[Drawer]:
         if not self._meaning:

@@ -10,7 +10,7 @@ from memcastle.search.lifts import is_in_issue
 
 _LEADING_HITS = 5
 _MIN_SHARE_OF_WORDS = 0.45  # Of the query's weight, in the best of those hits.
-_MIN_STATIC_SCORE = 0.6
+_MIN_STATIC_SCORE = 0.42
 _MIN_COSINE = 0.5
 _MIN_LIFT = 0.7
 _WORDS_NAMED = 5

@@ -7,14 +7,14 @@ from memcastle.model.drawers import Drawer
 from memcastle.model.vectors import Closeness
 from memcastle.model.weights import drawer_weight
 
-_SEMANTIC_WEIGHT = 0.7
-"""The most that meaning adds to a hybrid score. Having all the words together adds about 1."""
+_SEMANTIC_WEIGHT = 1.4
+"""The most that stored vectors add to a hybrid score. Having all the words together adds about 1."""
 
 _STATIC_WEIGHT = 2.0
-"""The most that the soft match adds."""
+"""The most that static vectors add."""
 
-_MIN_STATIC_SCORE = 0.3
-"""Below this, static vectors alone do not make a drawer a hit."""
+_MIN_STATIC_SCORE = 0.2
+"""Below this, a related word does not make a drawer a hit."""
 
 _MIN_COSINE = 0.25
 """Below this, a drawer without any of the words is not a hit."""
@@ -48,7 +48,7 @@ class Candidate:
     @property
     def is_found_by_words(self) -> bool:
         """Whether it is a hit without stored vectors: by its words, by words that mean the same, or by a hint."""
-        return bool(self.lexical or self.lift) or self.static >= _MIN_STATIC_SCORE
+        return bool(self.lexical or self.lift) or (bool(self.nearest_words) and self.static >= _MIN_STATIC_SCORE)
 
     @property
     def cosine(self) -> float:

@@ -75,7 +75,7 @@ def _corrections(palace: Backend, unknown: list[Term], known: list[Term], where:
     corrections = {}
     for term in filter(spelling.may_be_mistyped, unknown):
         if not word_vectors().is_common(as_compared(term.typed)):
-            better = spelling.respelt(palace, term, known, where) or spelling.as_prefix(palace, term)
+            better = spelling.as_prefix(palace, term) or spelling.respelt(palace, term, known, where)
         else:  # It is spelt right, and the palace lacks it. It may still be the start of what was meant.
             better = None if known else spelling.as_prefix(palace, term)
         if better:

@@ -14,6 +14,7 @@ import numpy as np
 from memcastle.embedding.static import Matrix, unit, word_vectors
 from memcastle.model.drawers import Drawer
 from memcastle.model.folding import folded_words
+from memcastle.model.queries import unique_by
 from memcastle.model.stems import stem
 from memcastle.search.lexical import Reading, Scorer
 from memcastle.search.query import STOP_WORDS
@@ -23,8 +24,8 @@ _SCORED_WORDS = 6_000  # Of one drawer. Only a note can be longer.
 _MIN_COSINE = 0.2  # Unrelated words reach this by chance.
 _GIST_SHARE = 0.35
 
-_RELATED_PER_WORD = 6
-_MIN_RELATED_COSINE = 0.4
+_NEIGHBOURS = 20
+_MIN_RELATED_COSINE = 0.35
 
 
 class SoftMatch(NamedTuple):
@@ -89,18 +90,14 @@ class _Vocabulary:
         return cosines
 
 
-def related_words(words: Sequence[str]) -> list[str]:
-    """Return common words that mean nearly what one of these does, other than their own forms."""
-    meaningful = [word for word in words if _has_meaning(word)]
-    if not meaningful:
-        return []
+def related_words(words: Sequence[str]) -> list[list[str]]:
+    """Return for each word some common words that mean nearly the same, nearest first, without the words' own forms."""
     stems = set(map(stem, words))
+    meaningful = [word for word in words if _has_meaning(word)]
     related = []
-    for neighbours in word_vectors().neighbours(meaningful, _RELATED_PER_WORD, _MIN_RELATED_COSINE):
-        for word in neighbours:
-            if word.isascii() and word not in STOP_WORDS and stem(word) not in stems:
-                stems.add(stem(word))
-                related.append(word)
+    for neighbours in word_vectors().neighbours(meaningful, _NEIGHBOURS, _MIN_RELATED_COSINE):
+        others = [word for word in neighbours if word.isascii() and _has_meaning(word) and stem(word) not in stems]
+        related.append(unique_by(others, stem))
     return related
 
 
