@@ -12,6 +12,7 @@ from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Document, Link, RawDocument, Skip
 from memcastle.model.drawers import content_hash
 from memcastle.model.filing import Filer, Incoming, Piece, Placement
+from memcastle.model.name_parts import name_parts
 from memcastle.model.names import fits_a_key, name_problem
 from memcastle.model.text import mebibytes, shorten, split_at
 from memcastle.model.threads import Activity, ThreadPlace, default_place, default_thread
@@ -92,6 +93,7 @@ class Preparer:
             title=self._title(document),
             project=clean.label(document.project),
         )
+        pieces = [Piece(text, content_hash(text)) for text in self._cut(document, cuts) if text.strip()]
         return Incoming(
             id=raw.id,
             revision=raw.revision,
@@ -105,9 +107,11 @@ class Preparer:
             occurred_at=occurred_at,
             links=links,
             superseded=document.superseded,
-            pieces=[Piece(text, content_hash(text)) for text in self._cut(document, cuts) if text.strip()],
+            pieces=pieces,
             thread=ThreadPlace(thread, place, clean.label(extras.thread_title)),
             activity=self._activity(extras, workspace),
+            # The thread that commits is the busiest, so it is spared this.
+            name_parts={piece.hash: name_parts(piece.text) for piece in pieces},
         )
 
     def _activity(self, extras: Extras, workspace: Workspace | None) -> Activity:

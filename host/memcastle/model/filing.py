@@ -87,6 +87,8 @@ class Incoming:
     thread: ThreadPlace | None = None
     """With `activity`, what a backend that has the part `Threads` stores too."""
     activity: Activity = field(default_factory=list)
+    name_parts: Mapping[str, list[str]] = field(default_factory=dict, compare=False)
+    """By their hashes, the `name_parts` of any pieces for which those were worked out before the commit."""
 
     @property
     def thread_id(self) -> str:

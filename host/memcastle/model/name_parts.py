@@ -1,7 +1,9 @@
 """Take `camelCase` names apart, so that they are found by their words. An index splits `snake_case` by itself."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 
 from memcastle.model.folding import folded_words
 
@@ -27,17 +29,7 @@ def is_camel_case(word: str) -> bool:
 
 def camel_names(text: str) -> list[str]:
     """Return the names in a text that have several parts, such as `resetTimer` and `HTTPServer`, each once."""
-    data = text.encode()
-    shape = data.translate(_SHAPES).replace(b"AAaa", b"aAaa") + b" "
-    runs: dict[bytes, None] = {}
-    hump = shape.find(b"aA")
-    while hump >= 0:
-        start = shape.rfind(b" ", 0, hump) + 1
-        end = shape.find(b" ", hump)
-        if end - start <= _MAX_NAME_BYTES:
-            runs[data[start:end]] = None
-        hump = shape.find(b"aA", end)
-    return [name for run in runs for name in _names_in(run)]
+    return list(chain.from_iterable(map(_names_in, _runs_with_humps(text))))
 
 
 def snake_names(text: str) -> list[str]:
@@ -59,4 +51,23 @@ def parts_of(name: str) -> tuple[str, ...]:
 
 def name_parts(text: str) -> list[str]:
     """Return the parts of all the `camelCase` names in a text, which an index holds beside the text's words."""
-    return [part for name in camel_names(text) for part in parts_of(name)]
+    return list(chain.from_iterable(map(_parts_in, _runs_with_humps(text))))
+
+
+@lru_cache(_CACHED_NAMES)
+def _parts_in(run: bytes) -> list[str]:
+    return [part for name in _names_in(run) for part in parts_of(name)]
+
+
+def _runs_with_humps(text: str) -> Iterable[bytes]:
+    """Return the runs of letters and digits that have a capital after a small letter, each once."""
+    data = text.encode()
+    # `HTTPServer` is given the shape of `HTTpServer`, so that one search finds both kinds of hump.
+    shape = data.translate(_SHAPES).replace(b"AAaa", b"aAaa") + b" "
+    runs: dict[bytes, None] = {}
+    hump = shape.find(b"aA")
+    while hump >= 0:
+        end = shape.find(b" ", hump)
+        runs[data[shape.rfind(b" ", 0, hump) + 1 : end]] = None
+        hump = shape.find(b"aA", end)
+    return [run for run in runs if len(run) <= _MAX_NAME_BYTES]

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from memcastle.model.folding import fold_letters, folded_words
-from memcastle.model.name_parts import name_parts
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.stems import stem
 from memcastle.model.weights import TITLE_WEIGHT
@@ -86,12 +85,12 @@ class GinIndex:
             return
         rows = []
         total_length = 0
-        for row, title, text in entries:
-            title_words = folded_words(title or "")
-            stems = _stems(title_words + folded_words(text) + name_parts(f"{title or ''} {text}"))
+        for entry in entries:
+            title_words = folded_words(entry.title or "")
+            stems = _stems(title_words + folded_words(entry.text) + entry.all_name_parts())
             total_length += len(stems)
             for tsvector in _tsvectors(stems, len(title_words)):
-                rows.append((row, len(stems), tsvector))
+                rows.append((entry.row, len(stems), tsvector))
         db.insert("words", ("drawer", "length", "terms"), rows)
         db.run(_ADD_TO_TOTALS, drawers=len(entries), words=total_length)
 

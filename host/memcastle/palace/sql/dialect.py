@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
 
 from memcastle.model.changes import Change
+from memcastle.model.name_parts import name_parts
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.vectors import Vector
 
@@ -48,6 +49,13 @@ class IndexedText(NamedTuple):
     row: int
     title: str | None
     text: str
+    known_name_parts: list[str] | None = None
+    """The `name_parts` of the text, if those have been worked out already."""
+
+    def all_name_parts(self) -> list[str]:
+        """Return the parts of the names in the title and the text."""
+        in_text = name_parts(self.text) if self.known_name_parts is None else self.known_name_parts
+        return name_parts(self.title or "") + in_text
 
 
 class StoredSpace(NamedTuple):

@@ -88,7 +88,7 @@ def _candidates(db: Session, rows: list[int], where: Condition) -> Iterator[tupl
     Yields the row and the words of the one, and then of the other.
     """
     sample = db.column(_SAMPLE, rows=rows, limit=limits.LEFTOVER_PROBES)
-    texts = {row: words(text) for row, _, text in texts_of(db, sample)}
+    texts = {row: words(text) for row, _, text, _ in texts_of(db, sample)}
     in_sample = Counter(word for text in texts.values() for word in set(text))
     in_palace: dict[str, int] = {}
     for row, text in texts.items():
@@ -103,5 +103,5 @@ def _candidates(db: Session, rows: list[int], where: Condition) -> Iterator[tupl
         match = Match(required=(), optional=tuple(Phrase(word) for word in rarest))
         weights = [1 / math.log1p(in_palace[word]) for word in rarest]
         found = db.database.words.best(db, match, weights, where, _CANDIDATES)
-        for other, _, other_text in texts_of(db, [other for other, _ in found]):
+        for other, _, other_text, _ in texts_of(db, [other for other, _ in found]):
             yield row, text, other, words(other_text)

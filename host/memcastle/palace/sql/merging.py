@@ -107,7 +107,7 @@ def _apply_tombstones(db: Session, documents: list[int]) -> None:
     partial = [row for row in marks if row not in whole]
     erased = rows_of_documents(db, list(whole))
     for document in partial:
-        for row, _, text in texts_of(db, rows_of_documents(db, [document])):
+        for row, _, text, _ in texts_of(db, rows_of_documents(db, [document])):
             if forgetting.strike([text], marks[document]) != [text]:
                 erased.append(row)
     delete_drawers(db, erased)

@@ -223,7 +223,8 @@ class PageWriter:
                 name = names.pop(document_row, None) if chunk == 0 else None
                 own_values = (row, id, name, replaces, bytes.fromhex(piece.hash), chunk)
                 drawers.append((*own_values, *document_values, *self._page_values))
-                entries.append(IndexedText(row, plan.document.placement.title, piece.text))
+                name_parts = plan.document.name_parts.get(piece.hash)
+                entries.append(IndexedText(row, plan.document.placement.title, piece.text, name_parts))
                 if replaces:
                     replacements.append({"new": id, "old": replaces})
         db.insert("drawers", _DRAWER_COLUMNS, drawers)

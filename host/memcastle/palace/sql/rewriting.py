@@ -110,7 +110,7 @@ def _batches_of_updates(db: Session, rule: Rule) -> Iterator[tuple[_Updates, _Up
         yield texts, _label_updates(db, documents, rule)
     for drawers in batches(db.column(_WRITTEN_BY_AGENTS), _BATCH_SIZE):
         texts = []
-        for row, _, text in texts_of(db, drawers):
+        for row, _, text, _ in texts_of(db, drawers):
             texts += _text_updates([(row, text)], rule)
         yield texts, []
 

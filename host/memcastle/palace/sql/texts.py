@@ -54,7 +54,7 @@ def store_texts(db: Session, entries: Sequence[IndexedText]) -> None:
     holders = _holders_by_text(db, [entry.row for entry in entries])
     new_texts = []
     copies = []
-    for row, _, text in entries:
+    for row, _, text, _ in entries:
         holder = holders.setdefault(text, row)
         if holder == row:
             new_texts.append((row, text))
@@ -113,7 +113,7 @@ def replace_texts(db: Session, texts: Mapping[int, str]) -> None:
     if not texts:
         return
     rows = sorted(texts)
-    titles = {row: title for row, title, _ in texts_of(db, rows)}
+    titles = {row: title for row, title, _, _ in texts_of(db, rows)}
     delete_texts(db, rows)
     db.database.words.remove(db, rows)
     db.run_many(_DETACH, [{"row": row, "hash": stored_hash(texts[row])} for row in rows])

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from memcastle.model.folding import fold_letters, folded_text
-from memcastle.model.name_parts import name_parts
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.weights import TITLE_WEIGHT
 from memcastle.palace.sql.candidates import ScoredMatches, best_matches
@@ -45,11 +44,12 @@ class Fts5Index:
 
     def add(self, db: Session, entries: Sequence[IndexedText]) -> None:
         rows = []
-        for row, title, text in entries:
-            terms = folded_text(text)
-            parts = " ".join(name_parts(f"{title or ''} {text}"))
+        for entry in entries:
+            title = folded_text(entry.title or "")
+            terms = folded_text(entry.text)
+            parts = " ".join(entry.all_name_parts())
             # Most texts are indexed as they are, and need not be sent to SQLite a second time.
-            rows.append((row, folded_text(title or ""), None if terms == text else terms, parts))
+            rows.append((entry.row, title, None if terms == entry.text else terms, parts))
         if rows:
             db.run(_ADD, entries=as_json(rows))
 
