@@ -51,7 +51,7 @@ def test_the_terminal_groups_hits_by_thread_and_says_how_to_read_on(home):
     assert threads(hits) == ["one", "two", "one"]
     shown = plain(home.terminal("search", "pump")[1])
     assert re.findall(r"(?m)^  (\w{7})  ", shown) == [hits[place].drawer.short_id for place in (0, 2, 1)]
-    assert shown.count("one.jsonl") == 1
+    assert shown.count("one.jsonl") == 1 and hits[2].subject == "pump pump pump"
     assert f"memcastle show {hits[0].drawer.short_id}" in shown
 
 
@@ -94,13 +94,14 @@ def test_a_snippet_shows_the_answer_and_not_the_question_or_the_tool_calls(home)
     transcript.call("Bash", command="git log --oneline")
     transcript.assistant("Let me see. " * 30 + "We dropped the timer because the clock jumps.")
     transcript.user("Is the parachute packed?")
-    transcript.call("Read", file_path="/work/rocket/checklist.md")
+    transcript.call("Read", "No packed checklist found", is_error=True, file_path="/work/rocket/checklist.md")
     transcript.assistant("Yes, since Monday.")
     transcripts.mine(home, "claude", {"timer.jsonl": str(transcript)})
     castle = home.castle
     assert castle.search("why did we drop the timer")[0].snippet == "… We dropped the timer because the clock jumps."
     assert castle.search("parachute")[0].snippet == "Is the parachute packed? assistant: Yes, since Monday."
     assert "[tool: Bash] git log --oneline" in castle.search("git log")[0].snippet
+    assert "[failed] No packed checklist found" in castle.search("no checklist found packed")[0].snippet
 
 
 def test_an_issue_is_found_by_its_number_and_in_the_repository_that_is_named(home, github, either_backend):

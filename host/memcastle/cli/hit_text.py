@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from memcastle.cli.text import Line, Part, abbreviate_home, accent, bold, dim, highlight, line_width, local_time
-from memcastle.model.drawers import Drawer, happened_at, thread_of, title_of
+from memcastle.model.drawers import happened_at, thread_of, title_of
 from memcastle.model.ids import SHORT_ID_DIGITS, short_id
 from memcastle.model.queries import Excerpt, Hit
 from memcastle.model.text import shorten
@@ -25,15 +25,16 @@ def hit_lines(hits: Sequence[Hit], *, keep_order: bool = False) -> Iterator[Line
         first, *others = of_thread
         if number:
             yield ""
-        yield from _heading(first.drawer)
+        yield from _heading(first)
         for hit in (first, *others):
             yield from _one_hit(hit)
 
 
-def _heading(drawer: Drawer) -> Iterator[Line]:
+def _heading(hit: Hit) -> Iterator[Line]:
     """Yield a thread's title, project, source and time, and its address unless each hit has its own."""
+    drawer = hit.drawer
     origin = drawer.source.origin
-    title = " ".join((title_of(drawer) or drawer.name or drawer.source.kind.capitalize()).split())
+    title = " ".join((hit.subject or title_of(drawer) or drawer.name or drawer.source.kind.capitalize()).split())
     labels = [drawer.project, origin.source] if origin else [f"{drawer.wing_name}/{drawer.room_name}"]
     about = "  " + " · ".join(filter(None, [*labels, local_time(happened_at(drawer))]))
     yield [bold(shorten(title, max(_MIN_TITLE_WIDTH, line_width() - len(about)))), dim(about)]

@@ -15,7 +15,7 @@ from memcastle.model.text import shorten
 from memcastle.services.memory.wake_up import Conversation
 
 _LEFT_OUT = ("short_id", "room", "content_hash", "created_at", "updated_at", "content")
-_SHOWN_BY_THE_CONTENT = ("snippet", "highlights", "offset", "excerpt", "location")
+_FOR_PEOPLE = ("snippet", "highlights", "offset", "excerpt", "location", "subject")
 _ORIGIN_KEYS = ("source", "document", "chunk", "title", "occurred_at")
 _LABEL_CHARS = 300
 _METADATA_CHARS = 500
@@ -74,7 +74,7 @@ def _labels(found: Drawer | Hit) -> dict[str, Any]:
     fields["tags"] = _first_tags(fields["tags"])
     fields["copies"] = fields.get("copies", [])[:1]
     fields["copy_count"] = fields.get("copy_count") or None
-    left_out = (*_LEFT_OUT, *_SHOWN_BY_THE_CONTENT)
+    left_out = (*_LEFT_OUT, *_FOR_PEOPLE)
     labels: dict[str, Any] = _prune({key: value for key, value in fields.items() if key not in left_out})
     return labels
 

@@ -138,6 +138,8 @@ class Hit(Result):
     """The line of that match in its file, from 1, if the drawer is from a file and the line can be told."""
     excerpt: Excerpt | None = None
     """The lines around it, if the drawer is from a file."""
+    subject: str | None = None
+    """What its thread is about, such as a session's title, if it is part of a conversation or an issue."""
 
     @property
     def location(self) -> str | None:

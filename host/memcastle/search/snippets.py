@@ -1,8 +1,9 @@
 """Find the passage of a drawer that shows best why it matched, and prefer an answer to the question that led to it."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from memcastle.model.drawers import Drawer
@@ -20,6 +21,7 @@ _SNIPPET_CHARS = 240
 _LEAD_CHARS = 60  # The context that is shown before the first match.
 _WORD_BREAK_CHARS = 20  # A snippet ends up to so much earlier, if it can then end between words.
 _SCANNED_CHARS = 200_000  # Matches beyond this are not looked for.
+_WEIGHED_MATCHES = 2_000
 _READ_AHEAD_CHARS = 8_000  # Enough to fill a snippet, after tool calls and indentation have been left out.
 _WORD = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0dff])*")
 _SENTENCE_START = re.compile(r"(?:\n|[.!?] )\s*")
@@ -82,12 +84,19 @@ class Snippets:
 
     def _best_offset(self, drawer: Drawer, related: Collection[str]) -> int:
         text = drawer.content[:_SCANNED_CHARS]
-        occurrences = self._find(text, related)
+        occurrences = self._find(text, related)[:_WEIGHED_MATCHES]
         for span, factor in _weighted_places(drawer, text):
-            for number, occurrence in enumerate(occurrences):
-                if span[0] <= occurrence.start < span[1]:
-                    occurrences[number] = occurrence._replace(weight=occurrence.weight * factor)
-        return _best_start([occurrence for occurrence in occurrences if occurrence.weight])
+            for place in _places_in(occurrences, span):
+                occurrences[place] = occurrences[place]._replace(weight=occurrences[place].weight * factor)
+        # A snippet shows either speech or tool calls, and an excerpt only a few lines.
+        calls = [line.span() for line in ACTIVITY_LINE.finditer(text)] if is_transcript(drawer) else []
+        in_calls = {occurrences[place] for span in calls for place in _places_in(occurrences, span)}
+        spoken = [occurrence for occurrence in occurrences if occurrence.weight and occurrence not in in_calls]
+        best = max(_best_stretch(spoken), _best_stretch(sorted(in_calls)), key=_worth)
+        if best and drawer.source.kind == "file":
+            lines = groupby(best, lambda occurrence: text.rfind("\n", 0, occurrence.start))
+            best = max((list(on_line) for _, on_line in lines), key=_worth)
+        return best[0].start if best else 0
 
     def _find(self, text: str, related: Collection[str]) -> list[_Occurrence]:
         """Return, in order, the words that match the query, and the places that have one of its unspaced terms."""
@@ -128,24 +137,27 @@ def _weighted_places(drawer: Drawer, text: str) -> Iterator[tuple[Span, float]]:
             yield (heading.end(), following.start()), _QUESTION_FACTOR
 
 
-def _best_start(occurrences: Sequence[_Occurrence]) -> int:
-    """Return where the first match is of the stretch whose different words weigh most, and then has most matches."""
-    best_start = 0
-    best_score = (0.0, 0)
-    # The stretch holds `occurrences[first:after]`: the first one, and all others that would fit in a snippet with it.
-    after = 0
-    for first, occurrence in enumerate(occurrences):
-        reach = occurrence.start + _SNIPPET_CHARS - _LEAD_CHARS
-        while after < len(occurrences) and (after <= first or occurrences[after].end <= reach):
-            after += 1
-        weights: dict[str, float] = {}
-        for _, _, key, weight in occurrences[first:after]:
-            weights[key] = max(weights.get(key, 0), weight)
-        score = (round(sum(weights.values()), 6), after - first)
-        if score > best_score:
-            best_start = occurrence.start
-            best_score = score
-    return best_start
+def _places_in(occurrences: Sequence[_Occurrence], span: Span) -> range:
+    """Return the places, in a sorted list, of the occurrences that start within a span."""
+    first, after = (bisect_left(occurrences, offset, key=lambda occurrence: occurrence.start) for offset in span)
+    return range(first, after)
+
+
+def _best_stretch(occurrences: Sequence[_Occurrence]) -> Sequence[_Occurrence]:
+    """Return the worthiest run of sorted occurrences that fits in a snippet, and of equal ones the first."""
+    stretches = []
+    for occurrence in occurrences:
+        places = _places_in(occurrences, (occurrence.start, occurrence.start + _SNIPPET_CHARS - _LEAD_CHARS))
+        stretches.append(occurrences[places.start : places.stop])
+    return max(stretches, key=_worth, default=[])
+
+
+def _worth(occurrences: Sequence[_Occurrence]) -> tuple[float, int]:
+    """Return what some occurrences' different words weigh together, and then how many occurrences they are."""
+    weights: dict[str, float] = {}
+    for _, _, key, weight in occurrences:
+        weights[key] = max(weights.get(key, 0), weight)
+    return round(sum(weights.values()), 6), len(occurrences)
 
 
 def _beginning(text: str, offset: int) -> int:

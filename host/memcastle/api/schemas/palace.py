@@ -140,7 +140,8 @@ class Hit(Drawer):
     its kind in `via`.
 
     `offset` is where the snippet's match is in `content`. A hit in a file has an `excerpt` and, if that can be told,
-    the `line` of the match. `location` is then `path:line`, and otherwise the drawer's address.
+    the `line` of the match. `location` is then `path:line`, and otherwise the drawer's address. `subject`
+    is the title of the conversation or the issue that the drawer is part of.
     """
 
     score: float
@@ -154,6 +155,7 @@ class Hit(Drawer):
     offset: int
     line: int | None
     excerpt: Excerpt | None
+    subject: str | None
     location: str | None
 
 

@@ -1,20 +1,24 @@
 """Run a search with this castle's palace, mode and embeddings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from memcastle.config.profiles import choose_profile
 from memcastle.embedding.queries import QueryVector
+from memcastle.model.drawers import thread_of
 from memcastle.model.errors import MemcastleError
 from memcastle.model.paging import SearchPosition, read_cursor
 from memcastle.model.queries import Filter, Hits
 from memcastle.model.text import count, storable
-from memcastle.palace.optional import check_filter
+from memcastle.palace.backend import Backend
+from memcastle.palace.optional import READING, check_filter
 from memcastle.search import filters, retrieval
 from memcastle.search.hits import with_linked_drawers
 from memcastle.search.query import check_query
 from memcastle.search.request import SearchRequest
 from memcastle.services.context import Context, read_limit
+from memcastle.services.reading.overview import overview_of
 
 
 class _Choice(NamedTuple):
@@ -46,8 +50,24 @@ def search(context: Context, request: SearchRequest) -> Hits:
 
         hits.notices = list(explain_empty_filters(palace, where)) or hits.notices
     if request.expand:
-        return with_linked_drawers(palace, hits, where, limit)
+        hits = with_linked_drawers(palace, hits, where, limit)
+    _add_subjects(palace, hits)
     return hits
+
+
+def _add_subjects(palace: Backend, hits: Hits) -> None:
+    """Give each hit in a conversation or an issue the subject of its thread, if the backend can read threads."""
+    if READING.find(palace) is None:
+        return
+    subjects: dict[tuple[str, ...], str | None] = {}
+    for place, hit in enumerate(hits):
+        if hit.drawer.source.origin is None or hit.drawer.source.kind == "file":
+            continue
+        thread = thread_of(hit.drawer)
+        if thread not in subjects:
+            overview = overview_of(palace, hit.drawer)
+            subjects[thread] = overview.thread.subject if overview else None
+        hits[place] = replace(hit, subject=subjects[thread])
 
 
 def _choose_ranking(context: Context, request: SearchRequest, ranking: str, where: Filter) -> _Choice:
