@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := $(BIN)/memcastle --palace "$(CURDIR)/.demo"
 
-.PHONY: install demo test test-slow test-unforked test-builds test-installs lint recordings reference bench platforms
+.PHONY: install demo test test-slow test-unforked test-builds test-installs lint recordings reference picture bench platforms
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -54,6 +54,10 @@ recordings: install
 # Writes docs/commands.md.
 reference: install
 	cd tests && ../$(BIN)/python -m support.reference
+
+# Draws docs/search.svg.
+picture: install
+	cd tests && ../$(BIN)/python -m support.first_screen
 
 # Checks that every dependency has a wheel on each platform that the README lists. It needs a package index.
 platforms: install

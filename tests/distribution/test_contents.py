@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from memcastle.embedding._table import fetch
 from support.distributions import CHECKOUT, build
 from support.home import source_files
 
@@ -93,6 +94,12 @@ def test_a_bundled_source_with_a_subpackage_runs_from_the_wheel(home, unpacked_w
     assert home.texts() == ["from a subpackage"]
 
 
+def test_the_wheel_holds_the_pinned_word_vectors_with_their_licence(unpacked_wheel):
+    held = files_in(unpacked_wheel / "memcastle/embedding/_table")
+    assert all(file.matches(held[file.name]) for file in fetch.FILES)
+    assert b"MIT License" in held["LICENSE"]
+
+
 def test_the_wheel_holds_no_leftovers(unpacked_wheel):
     assert leftovers_among(files_in(unpacked_wheel)) == []
 
@@ -103,4 +110,4 @@ def test_the_source_distribution_holds_a_bundled_source_with_its_subfolders(sdis
 
 def test_the_source_distribution_holds_no_leftovers_and_nothing_built(sdist_files):
     assert leftovers_among(sdist_files) == []
-    assert [name for name in sdist_files if ".wasm" in name] == []
+    assert [name for name in sdist_files if ".wasm" in name or name.endswith(".safetensors")] == []

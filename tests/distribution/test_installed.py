@@ -2,17 +2,13 @@
 
 import json
 import os
-import re
-import shlex
 import sys
-from contextlib import closing
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
+from support import first_screen
 from support.distributions import CHECKOUT, build, run_tool
-from support.github import GitHub
 
 pytestmark = pytest.mark.installs
 
@@ -39,13 +35,6 @@ def home(home, venv):
     return home
 
 
-def first_commands_of_the_readme():
-    """The words of each line in the README's first block of shell."""
-    readme = (CHECKOUT / "README.md").read_text(encoding="utf-8")
-    block = re.search(r"```sh\n(.*?)```", readme, re.DOTALL)[1]
-    return [shlex.split(line, comments=True) for line in block.splitlines()]
-
-
 def test_nothing_can_be_imported_from_the_checkout(home, venv):
     script = "import json, sys, memcastle; print(json.dumps([memcastle.__file__, sys.path]))"
     printed = run_tool(venv / "bin/python", "-c", script, cwd=home.path, env=home.environ)
@@ -54,24 +43,11 @@ def test_nothing_can_be_imported_from_the_checkout(home, venv):
     assert [folder for folder in import_path if Path(folder).is_relative_to(CHECKOUT)] == []
 
 
-def test_the_readmes_first_commands_lead_to_a_found_memory(home, embeddings):
-    """GitHub and the embedding model are stand-ins."""
-    install, *commands = first_commands_of_the_readme()
-    assert install == ["pip", "install", "."]  # The `venv` fixture has taken its place.
-    home.write({"README.md": "The valve sticks."})
-
-    with closing(GitHub()) as github:
-        github.clock = datetime.now(UTC) - timedelta(hours=1)  # The README mines only recent threads.
-        github.repository("owner/repo").issue("Storage", "The pump needs a database.")
-        home.environ["MEMCASTLE_ENDPOINTS_GITHUB"] = github.url
-        answers = {}
-        for program, *words in commands:
-            assert program == "memcastle"
-            expanded = [word.replace("~", str(home.path)) for word in words]
-            answers[words[0]] = home.json(*expanded)
-
-    assert "we chose SQLite" in answers["search"][0]["content"]
-    assert any("we chose SQLite" in text for text in embeddings.texts)
+def test_the_readmes_commands_lead_to_a_whole_conversation(home):
+    assert first_screen.commands()[0] == ["pip", "install", "."]  # The `venv` fixture has taken its place.
+    answers = first_screen.play(home)
+    assert "static" in answers["search"][0]["signals"]
+    assert first_screen.ANSWER in answers["show"]["turns"][1]["text"]
     assert "The valve sticks." in home.json("search", "valve")[0]["content"]
     assert "The pump needs a database." in home.json("search", "pump")[0]["content"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from memcastle.config.settings import Settings
-from support import reference
+from support import first_screen, reference
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -22,15 +22,12 @@ def test_the_page_of_commands_is_up_to_date():
     assert reference.COMMANDS_PAGE.read_text() == reference.commands_page(), "run `make reference`"
 
 
-def test_the_readmes_commands_lead_to_a_found_memory(home, github, embeddings):
-    """GitHub and the model are stand-ins here. `.ci/run` runs the lines that start with `make`."""
-    github.repository("owner/repo").issue("Storage", "Why not a server?")
-    home.write({"README.md": "A project."})
-    answers = {}
-    for program, *words in filter(None, shell_lines(PAGES[0])):
-        if program == "memcastle":
-            answers[words[0]] = home.json(*(word.replace("~", str(home.path)) for word in words))
-    assert "we chose SQLite" in answers["search"][0]["content"]
+def test_the_readmes_commands_lead_to_a_whole_conversation(home):
+    """`.ci/run` runs the lines that start with `make`."""
+    answers = first_screen.play(home)
+    assert first_screen.ANSWER in answers["search"][0]["snippet"]
+    assert "monotonic deadline" in answers["show"]["turns"][-1]["text"]
+    assert "Storage" in [entry["subject"] for entry in answers["timeline"]]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
