@@ -18,7 +18,7 @@ from memcastle.search.hits import with_linked_drawers
 from memcastle.search.query import check_query
 from memcastle.search.request import SearchRequest
 from memcastle.services.context import Context, read_limit
-from memcastle.services.reading.overview import overview_of
+from memcastle.services.thread_overview import overview_of
 
 
 class _Choice(NamedTuple):

@@ -11,8 +11,8 @@ from memcastle.model.reading import Thread, ThreadName
 from memcastle.model.text import shorten
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import READING, SHORT_IDS
-from memcastle.services.reading.overview import Overview, overview_of
 from memcastle.services.short_ids import LISTED_CANDIDATES, ambiguous, listing
+from memcastle.services.thread_overview import Overview, overview_of
 
 _NEAREST = 5
 _LEAST_LIKENESS = 0.7

@@ -15,7 +15,7 @@ from memcastle.search.empty_filters import explain_empty_filters
 from memcastle.search.filters import checked
 from memcastle.search.request import PARAMETERS, SearchRequest
 from memcastle.services.context import Context, read_limit
-from memcastle.services.reading.overview import overview_of
+from memcastle.services.thread_overview import overview_of
 
 DEFAULT_LIMIT = 20
 FILTER_ROLES = ("filter", "validity")

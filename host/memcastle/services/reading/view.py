@@ -12,9 +12,9 @@ from memcastle.model.turns import turns_of
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import READING
 from memcastle.services.context import Context
-from memcastle.services.reading.overview import overview_of
 from memcastle.services.reading.references import Spot, find_spot
 from memcastle.services.reading.resume import resume_command
+from memcastle.services.thread_overview import overview_of
 
 _DRAWERS_PER_READ = 100
 
