@@ -45,7 +45,7 @@ def test_without_onnxruntime_only_the_local_model_is_missing(home, without):
     assert error["code"] == "embed::runtime_missing"
     assert "pip install onnxruntime" in error["help"]
     status, hits, notice = home.run("search", "valve")
-    assert (status, "the valve leaks" in hits, "onnxruntime" in notice) == (0, True, True)
+    assert (status, "the valve leaks" in hits, notice) == (0, True, "")
     findings = home.run("doctor")[1]
     assert "is optional, and would need `pip install onnxruntime`" in findings
     home.environ["MEMCASTLE_EMBEDDINGS_PROVIDER"] = "local"

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from memcastle.model import limits
+from memcastle.search.definitions import definitions_in
 from support import transcripts
 from support.home import fails
 from support.transcripts import Claude
@@ -111,7 +113,7 @@ def test_an_issue_is_found_by_its_number_and_in_the_repository_that_is_named(hom
         repository.comment(repository.issue("Leak", f"It drips in {name}."), f"Agreed, in {name}.")
         home.mine("github", name)
     castle = home.castle
-    for query in ("rocket#2", "ACME/Rocket#2", "issue 2 in rocket", "what came of rocket issue #2?"):
+    for query in ("rocket#2", "ACME/Rocket#2", "issue 2 in rocket", "what was rocket issue #2?"):
         assert castle.search(query)[0].drawer.source.uri.endswith("acme/rocket/issues/2"), query
     assert all("/issues/2" in hit.drawer.source.uri for hit in castle.search("issue 2")[:4])
     assert [hit.drawer.project for hit in castle.search("rocket#2", project="kiln")[:1]] == ["kiln"]
@@ -150,3 +152,76 @@ def test_sorting_by_time_puts_the_newest_good_match_first(home, either_backend):
     assert len(home.json("search", "migration", "--sort", "TIME", "--since", "2025-02", "--before", "2025-04")) == 2
     with fails("input::invalid", "not a sort"):
         castle.search("migration", sort="size")
+
+
+def test_the_newest_match_comes_first_behind_more_than_can_be_sorted(home, either_backend, monkeypatch):
+    monkeypatch.setattr(limits, "SORTED_HITS", 20)
+    exchanges = [(f"glaze glaze {number}", "ok") for number in range(100)]
+    last = session("last", "2026-04-01", ("Much else, and the glaze", "ok"))
+    transcripts.mine(home, "claude", {"many.jsonl": session("many", "2026-03-01", *exchanges), "last.jsonl": last})
+    hits = home.castle.search("glaze", sort="time", limit=3)
+    assert [hit.drawer.label for hit in hits] == ["Much else, and the glaze", "glaze glaze 99", "glaze glaze 98"]
+    assert "only the newest" in hits.notices[0]
+
+
+def test_a_question_that_is_only_a_time_gets_its_conversations_or_is_told_that_there_are_none(home):
+    now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S}Z"
+    current = re.sub(r"2026-03-01T[\d:]+Z", now, session("current", "2026-03-01", ("A fence", "Painted.")))
+    old = session("old", "2025-01-01", ("What did we work on today, and last year?", "Today, the work on the roof."))
+    transcripts.mine(home, "claude", {"current.jsonl": current, "old.jsonl": old})
+    home.mine(home.write({"plan.md": "Work for today: work on the working folder."}))
+    assert threads(home.castle.search("what did we work on today"))[0] == "current"
+    assert home.castle.search("what did we work on in 2019").notices[0].startswith("found nothing from that time")
+
+
+def test_an_opening_post_leads_its_comments_unless_one_of_them_was_asked_for(home, github):
+    repository = github.repository()
+    issue = repository.issue("Leak", "It drips.")
+    for text in ("ok", "Same here", "Me too", "Try a new gasket"):
+        repository.comment(issue, text)
+    home.mine("github", "acme/rocket")
+    castle = home.castle
+    for query in ("issue 1", "#1", "issue number 1", "acme/rocket#1", "https://github.com/acme/rocket/issues/1"):
+        assert "It drips" in castle.search(query, ranking="static")[0].drawer.content, query
+    assert castle.search("gasket in issue 1")[0].drawer.content == "Try a new gasket"
+    assert castle.search("issue 9").notices == ["found no issue or pull request #9 among what was mined."]
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "class Pen {\n  async countYaks (pen) {\n    return 1\n  }\n}\n",
+        "class Pen {\n  countYaks(pen: Pen): number {\n    return 1\n  }\n}\n",
+        "static int countYaks(int pen)\n{\n  return 1;\n}\n",
+        "func (p *Pen) countYaks(pen int) int {\n}\n",
+        "    public static List<Yak> countYaks(Pen pen) {\n    }\n",
+        "export const countYaks = async (pen) => 1\n",
+        "pub(crate) fn countYaks<T>(pen: T) {}\n",
+    ],
+)
+def test_a_definition_is_told_from_a_call_in_many_languages(definition):
+    calls = (
+        "countYaks(pen)\n  if (countYaks(pen)) {\n  return countYaks(pen);\n  while (ready) {\nCall countYaks(pen) now."
+    )
+    assert [name for name, _ in definitions_in(definition)][-1] == "countYaks"
+    assert definitions_in(calls) == []
+
+
+def test_a_pasted_error_is_found_whatever_it_quotes(home):
+    met = 'Error: ENOENT: no such file, open "/srv/light.json"'
+    home.mine(home.write({"met.txt": met, "delta.txt": "ValueError: negative delta", "other.txt": "A clean run."}))
+    castle = home.castle
+    hits = castle.search('Error: ENOENT: no such file, open "/home/me/dark.json"')
+    assert hits[0].drawer.content == met and "as plain words" in hits.notices[0]
+    traceback = 'Traceback (most recent call last):\n  File "/app/timer.py", line 3, in run\nValueError: negative delta'
+    assert castle.search(traceback)[0].drawer.name == "delta.txt"
+    hits = castle.search('such file "dark json"')
+    assert hits == [] and "double quotes" in hits.notices[0]
+
+
+def test_what_other_commands_print_can_be_searched_for(home):
+    home.mine(home.write({"lib/auth.js": "login()", "log.txt": "Merged f8d2bc0a11ce5e1f00d and auth."}))
+    castle = home.castle
+    assert castle.search("lib/auth.js:6:18")[0].drawer.name == "lib/auth.js"
+    assert castle.search("f8d2bc0")[0].drawer.name == "log.txt"
+    assert "`memcastle show 7f3a2c1`" in castle.search("7f3a2c1").notices[0]

@@ -41,7 +41,9 @@ def test_provider_none_stays_lexical_unless_static_is_asked_for(home, castle):
     assert castle.search("physician", ranking="lexical") == []
 
 
-@pytest.mark.parametrize("query", ["4711", "a1b2c3e", "parse_header", "volcano", '"physician"'])
+@pytest.mark.parametrize(
+    "query", ["4711", "a1b2c3e", "parse_header", "volcano", "mondayquest", "buildkite", '"physician"']
+)
 def test_nothing_unrelated_is_offered(castle, query):
     assert castle.search(query) == []
 

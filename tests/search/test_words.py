@@ -94,6 +94,7 @@ def test_a_word_that_matches_nothing_is_corrected_and_the_correction_is_shown(ho
     for query, name, correction in [
         ("kubrenetes", "deploy.md", "kubernetes"),
         ("kubarnetis", "deploy.md", "kubernetes"),
+        ("ticekt", "deploy.md", "ticket"),
         ("kube", "deploy.md", "kube*"),
         ("resetKlinTimer", "timer.ts", "resetkilntimer"),
         ("load_glase_table", "glaze.py", "load_glaze_table"),
@@ -105,8 +106,8 @@ def test_a_word_that_matches_nothing_is_corrected_and_the_correction_is_shown(ho
     assert 'searched for "kubernetes"' in home.run("search", "kubrenetes")[2]
 
 
-@pytest.mark.parametrize("query", ['"kubrenetes"', "KLN-0043", "real", "sel"])
-def test_a_quotation_an_id_a_common_word_and_a_short_one_are_not_corrected(home, query):
+@pytest.mark.parametrize("query", ['"kubrenetes"', "KLN-0043", "real", "sel", "sear", "sticket"])
+def test_what_may_well_be_spelt_right_is_not_corrected(home, query):
     home.mine(home.write(CODE))
     assert home.castle.search(query) == []
 

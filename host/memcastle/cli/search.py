@@ -20,13 +20,14 @@ def search(words: Annotated[list[str], typer.Argument(metavar="QUERY...")], **fl
     Any text is a query. A phrase in double quotes must be there as it stands, and `migr*` finds what starts so.
     """
     hits = terminal.castle.search(" ".join(words), **search_keywords(flags))
-    is_by_time = flags["sort"].strip().lower() == "time"
-    terminal.answer(hits, lambda: hit_lines(hits, keep_order=is_by_time) if hits else ["Nothing matches."])
     if not hits and not terminal.castle.wings.list():
+        terminal.answer(hits, lambda: ["Nothing matches."])
         terminal.tell("The palace is empty. Fill it with `memcastle mine PATH` or `memcastle note TEXT`.")
         return
+    for notice in hits.notices:  # First, since they say how to take what follows.
+        terminal.note(notice)
+    is_by_time = flags["sort"].strip().lower() == "time"
+    terminal.answer(hits, lambda: hit_lines(hits, keep_order=is_by_time) if hits else ["Nothing matches."])
     if hits and not terminal.wants_json:
         terminal.tell("", dim(f"Read on with `memcastle show {hits[0].drawer.short_id} --around 2`."))
-    for notice in hits.notices:
-        terminal.note(notice)
     terminal.mention_next_page(hits, flags["limit"], flags["cursor"])

@@ -13,7 +13,7 @@ QUERY_TERMS = 128
 RESULTS = 200  # On one page.
 SEARCH_DEPTH = 5_000  # Hits, over all the pages of a search.
 THREAD_NAMES = 20_000  # The newest addresses among which `show` looks for one that is like a reference.
-SORTED_HITS = 1_000  # The best matches, when a search is sorted by time.
+SORTED_HITS = 1_000  # Hits, when a search is sorted by time.
 CONFIG_BYTES = 1 * MIB
 
 # What a source returns

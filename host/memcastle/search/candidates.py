@@ -10,9 +10,10 @@ from memcastle.model import limits
 from memcastle.model.drawers import Drawer, thread_of
 from memcastle.model.folding import folded_words
 from memcastle.model.queries import Filter, Match, Phrase, unique_by
+from memcastle.model.times import Micros
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import TERMS, obeyed_filters
-from memcastle.search.definitions import KEYWORDS
+from memcastle.search.definitions import WORDS_BEFORE_A_NAME
 from memcastle.search.fusion import Candidate
 from memcastle.search.hints import Hints
 from memcastle.search.lexical import Scorer, rarities
@@ -27,7 +28,7 @@ _MAX_SPREAD_POOL = 1_000  # How far to look for other threads, behind one that h
 _POOL_GROWTH = 5
 _MIN_SEMANTIC_POOL = 20
 _HINT_POOL = 20
-_ISSUE_POOL = 200
+_NEWEST_POOL = 200
 _MAX_WORDS_OF_A_NAME = 3
 
 _WEAK_LEXICAL_SCORE = 0.7  # If no drawer reaches this, related words are searched for too.
@@ -81,6 +82,14 @@ class Gatherer:
             self._add_soft_matches(candidates)
         return candidates
 
+    def leave_out_before(self, moment: Micros) -> bool:
+        """From now on, gather only what happened since a moment. Return whether that narrows the search."""
+        since = self._where.happened_since
+        if "happened_since" not in obeyed_filters(self._palace) or (since is not None and moment <= since):
+            return False
+        self._where = replace(self._where, happened_since=moment)
+        return True
+
     def _by_words(self, limit: int) -> list[Drawer]:
         """Return the index's best matches, with those that have the exact forms, and enough from other threads."""
         if not self._has_matches:
@@ -101,7 +110,7 @@ class Gatherer:
             return []
         words = [term.forms[0].words for term in subject]
         names = dict.fromkeys([" ".join(words), "".join(words).replace(" ", "")])
-        phrases = tuple(Phrase(f"{keyword} {name}") for keyword in KEYWORDS for name in names)
+        phrases = tuple(Phrase(f"{keyword} {name}") for keyword in WORDS_BEFORE_A_NAME for name in names)
         return self._palace.words.search(Match((), phrases), [1.0] * len(phrases), self._where, _HINT_POOL)
 
     def _with_exact_forms(self, pool: int, limit: int) -> list[Drawer]:
@@ -152,14 +161,18 @@ class Gatherer:
         issue = self._hints.issue
         if issue:
             numbered = replace(self._where, metadata=(*self._where.metadata, ("number", str(issue.number))))
-            found = [*self._search(numbered, _HINT_POOL), *self._palace.drawers.newest(numbered, _ISSUE_POOL)]
+            found = [*self._search(numbered, _HINT_POOL), *self._palace.drawers.newest(numbered, _NEWEST_POOL)]
             drawers += [drawer for drawer in found if is_in_issue(drawer, issue)]
         within = self._within_period()
         if within:
             drawers += self._search(within, _MIN_LEXICAL_POOL) or self._palace.drawers.newest(within, _HINT_POOL)
             if not any(map(self._hints.is_subject, self._query.terms)):
-                drawers += unique_by(self._palace.drawers.newest(within, _ISSUE_POOL), thread_of)[:_HINT_POOL]
+                drawers += self._latest_of_each_thread(within)
+                drawers += self._latest_of_each_thread(replace(within, source_kind=within.source_kind or "transcript"))
         return drawers
+
+    def _latest_of_each_thread(self, where: Filter) -> list[Drawer]:
+        return unique_by(self._palace.drawers.newest(where, _NEWEST_POOL), thread_of)[:_HINT_POOL]
 
     def _within_period(self) -> Filter | None:
         """Return the search's filter narrowed to the hinted period, if there is one and the backend can."""
@@ -216,7 +229,7 @@ class Gatherer:
         from memcastle.search.soft_match import soft_matches  # It loads numpy.
 
         for candidate, match in zip(best, soft_matches(self.scorer, [each.drawer for each in best]), strict=True):
-            candidate.static, candidate.nearest_words = match
+            candidate.static, candidate.nearest_words, candidate.is_related = match
 
     def _search(self, where: Filter, pool: int) -> list[Drawer]:
         return self._palace.words.search(self._match, self._weights, where, pool) if self._has_matches else []

@@ -4,15 +4,22 @@ import re
 from typing import NamedTuple
 
 _MODIFIERS = "export default pub public private protected internal static final abstract async data sealed open".split()
-KEYWORDS = "def class function func fn fun struct enum trait interface type record module protocol object".split()
+_KEYWORDS = "def class function func fn fun struct enum trait interface type record module protocol object".split()
+_RETURN_TYPES = "void int bool boolean char string".split()
+
+WORDS_BEFORE_A_NAME = [*_KEYWORDS, *_RETURN_TYPES, "async", "static"]
+"""The words that most often come just before a name where it is defined."""
 _DEFINITION = re.compile(
     rf"""^[ \t]*(?:(?:{"|".join(_MODIFIERS)})(?:\(\w+\))?[ ])*
     (?:
-        (?:{"|".join(KEYWORDS)})\*?[ ](?:\([^()\n]*\)[ ])?(?P<named>\w+)(?=[ ]?[(<\[{{:=]|[ ](?:ext|impl|str|int)|$)
+        (?:{"|".join(_KEYWORDS)})\*?[ ](?:\([^()\n]*\)[ ])?(?P<named>\w+)(?=[ ]?[(<\[{{:=]|[ ](?:ext|impl|str|int)|$)
         | (?:const|let|var)[ ](?P<function>\w+)[ ]=[ ](?:async[ ])?(?:\(|function)
     )
     | ^(?:(?:export[ ])?const[ ]|\#define[ ])?(?P<constant>[A-Z_][A-Z0-9_]+)(?::[^=\n]+)?[ ]=[ ]
     | ^[ \t]*(?:(?:public|private|protected|static|void)[ ])+(?:[\w<>\[\],.*]+[ ]){{0,3}}\*?(?P<method>\w+)\([^;\n]*$
+    | ^[ \t]+(?:(?:static|async|get|set)[ ])*(?!(?:if|for|while|switch|catch|function)\b)
+        (?P<bare_method>\w+)[ ]?\([^()\n]*\)(?::[ ][^{{\n]+)?[ ]\{{
+    | ^(?:\w+[ ]){{1,4}}\**(?P<c_function>\w+)\([^;()\n]*\)(?:[ ]\{{|\r?\n\{{)
     """,
     re.MULTILINE | re.VERBOSE,
 )

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from memcastle.model.ids import is_short_id
+from memcastle.model.names import is_uuid
 from memcastle.model.text import shorten
 from memcastle.search.fusion import Candidate
 from memcastle.search.hints import Hints
 from memcastle.search.lexical import Scorer
-from memcastle.search.lifts import is_in_issue
+from memcastle.search.lifts import is_in_issue, is_in_period
+from memcastle.search.query import Query
 
 _LEADING_HITS = 5
 _MIN_SHARE_OF_WORDS = 0.45  # Of the query's weight, in the best of those hits.
@@ -18,11 +21,20 @@ _WORD_CHARS = 40
 
 
 def doubts(ranked: Sequence[Candidate], scorer: Scorer, counts: Sequence[int], hints: Hints) -> Iterator[str]:
-    """Yield a sentence if no leading hit has much of the question. `counts` says how many drawers have each term."""
+    """Yield a sentence for each thing asked for that the leading hits lack. `counts` has each term's drawers."""
     leading = ranked[:_LEADING_HITS]
     issue = hints.issue
-    if not leading or (issue and any(is_in_issue(candidate.drawer, issue) for candidate in leading)):
+    if issue and any(is_in_issue(candidate.drawer, issue) for candidate in leading):
         return
+    if issue:
+        yield f"found no issue or pull request {issue.repository or ''}#{issue.number} among what was mined."
+        return
+    if not leading:
+        yield from _advice(scorer.query)
+        return
+    has_subject = any(map(hints.is_subject, scorer.query.terms))
+    if hints.period and not has_subject and not any(is_in_period(each.drawer, hints.period) for each in leading):
+        yield "found nothing from that time. These hits are from others."
     terms = scorer.query.terms
     subject = {number for number, term in enumerate(terms) if hints.is_subject(term)}
     if not subject or any(_is_convincing(candidate, scorer, subject) for candidate in leading):
@@ -32,6 +44,14 @@ def doubts(ranked: Sequence[Candidate], scorer: Scorer, counts: Sequence[int], h
         yield f"these hits are weak: nothing in the palace has {' or '.join(unknown[:_WORDS_NAMED])}."
     else:
         yield "these hits are weak: each has only a small part of the question."
+
+
+def _advice(query: Query) -> Iterator[str]:
+    """Yield what to try after a query that found nothing, if its form suggests anything."""
+    if any(term.is_required for term in query.terms):
+        yield "what is in double quotes must be there as it stands. Leave them out to search by its words."
+    elif len(query.terms) == 1 and (is_uuid(query.terms[0].typed) or is_short_id(query.terms[0].typed)):
+        yield f"if that is the id of a drawer or a session, try `memcastle show {query.terms[0].typed}`."
 
 
 def _is_convincing(candidate: Candidate, scorer: Scorer, subject: set[int]) -> bool:

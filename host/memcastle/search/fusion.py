@@ -38,6 +38,8 @@ class Candidate:
     """Its soft match by static vectors, from 0 to 1. It stays 0 in a ranking that does not use them."""
     nearest_words: Sequence[str] = ()
     """Its words that stood in for the query's in that match."""
+    is_related: bool = False
+    """Whether those are close enough, or many enough, to make it a hit by themselves."""
     lift: float = 0
     """What it gets for fitting the question's hints."""
     defined_names: Sequence[str] = ()
@@ -48,7 +50,7 @@ class Candidate:
     @property
     def is_found_by_words(self) -> bool:
         """Whether it is a hit without stored vectors: by its words, by words that mean the same, or by a hint."""
-        return bool(self.lexical or self.lift) or (bool(self.nearest_words) and self.static >= _MIN_STATIC_SCORE)
+        return bool(self.lexical or self.lift) or (self.is_related and self.static >= _MIN_STATIC_SCORE)
 
     @property
     def cosine(self) -> float:

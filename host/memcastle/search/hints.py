@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from memcastle.model.periods import Period, find_period
 from memcastle.model.times import Micros
-from memcastle.search.query import Query, Term, as_compared, word_term
+from memcastle.search.query import Query, Term, as_compared, without_line, word_term
 
 Aim = Literal["reason", "conversation", "command", "error", "definition"]
 
@@ -29,9 +29,20 @@ _FRAMING_WORDS = frozenset(
 )
 _FRAMING_FACTOR = 0.4
 
-_ISSUE_WORDS = r"(?:issue|pr|pull request|pull|ticket|bug)"
+# A text that says "today" means its own day. But one that says "April 2026" may well be what was asked for.
+_RELATIVE_TIME = re.compile(r"\b(?:today|yesterday|last|this|past|ago)\b")
+_RELATIVE_TIME_FACTOR = 0.1
+
+_ISSUE_WORDS = r"(?:issues?|pr|pull[ ]request|pull|ticket|bug)(?:[ ]number|[ ]no\.)?"
 _ISSUE = re.compile(
-    rf"(?<![\w.-])(?:(?P<repository>(?:[\w.-]+/)?[\w.-]+)?#|{_ISSUE_WORDS} ?[ #])(?P<number>\d{{1,9}})(?!\w|\.\d)"
+    rf"""(?<![\w.-])
+    (?:
+        (?P<repository>(?:[\w.-]+/)?[\w.-]+)?\#
+        | https?://[^/\s]+/(?P<in_url>[\w.-]+/[\w.-]+)/(?:issues|pull)/
+        | {_ISSUE_WORDS}[ ]?[ \#]
+    )
+    (?P<number>\d{{1,9}})(?!\w|\.\d)""",
+    re.VERBOSE,
 )
 _FILE = re.compile(r"[\w./\\-]*\w\.[a-z]\w{0,9}|[\w./-]*(?:makefile|dockerfile|readme|license|changelog)")
 
@@ -52,6 +63,8 @@ class Hints:
     time_words: frozenset[str] = frozenset()
     """The words that name the period, in lower case."""
     issue: Issue | None = None
+    issue_words: frozenset[str] = frozenset()
+    """The words that name the issue, in lower case."""
     files: tuple[str, ...] = ()
     """The words that look like the names of files, in lower case."""
     aims: frozenset[Aim] = frozenset()
@@ -71,11 +84,12 @@ def read_hints(text: str, query: Query, now: Micros) -> Hints:
             question = question.replace(term.typed.lower(), " ")
     time = find_period(question, now)
     issue = _ISSUE.search(question)
-    words = [as_compared(term.typed) for term in query.terms if not term.is_required]
+    words = [without_line(as_compared(term.typed)) for term in query.terms if not term.is_required]
     return Hints(
         period=time.period if time else None,
         time_words=frozenset(question[time.start : time.end].replace(",", " ").split() if time else ()),
-        issue=Issue(int(issue["number"]), issue["repository"]) if issue else None,
+        issue=Issue(int(issue["number"]), issue["repository"] or issue["in_url"]) if issue else None,
+        issue_words=frozenset([*re.split(r"[ #]", issue[0]), *issue[0].split()] if issue else ()),
         files=tuple(word.replace("\\", "/").removeprefix("./") for word in words if _FILE.fullmatch(word)),
         aims=frozenset(aim for aim, pattern in _AIMS.items() if pattern.search(question)),
     )
@@ -92,7 +106,9 @@ def focused(query: Query, hints: Hints) -> Query:
             terms.append(term)
         elif hints.issue and word == f"{hints.issue.repository}#{hints.issue.number}":
             terms += map(word_term, term.typed.split("#"))
-        elif word in _FRAMING_WORDS or (hints.issue and re.fullmatch(f"{_ISSUE_WORDS}|request", word)):
+        elif word in hints.time_words and _RELATIVE_TIME.search(" ".join(hints.time_words)):
+            terms.append(replace(term, factor=_RELATIVE_TIME_FACTOR))
+        elif word in _FRAMING_WORDS or (hints.issue and re.fullmatch(f"{_ISSUE_WORDS}|request|number", word)):
             terms.append(replace(term, factor=_FRAMING_FACTOR))
         else:
             terms.append(term)

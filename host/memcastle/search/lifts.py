@@ -4,6 +4,7 @@ import re
 
 from memcastle.model.drawers import Drawer, happened_at
 from memcastle.model.name_parts import camel_names, snake_names
+from memcastle.model.periods import Period
 from memcastle.model.times import to_micros
 from memcastle.search.activity import activity_lines, is_transcript
 from memcastle.search.definitions import definitions_in
@@ -11,10 +12,13 @@ from memcastle.search.hints import Hints, Issue
 from memcastle.search.lexical import Scorer
 
 _IN_PERIOD = 1.0
+_IN_PERIOD_ALONE = 4.0  # If the time is all that was asked, it counts for more than the words of the question.
+_CONVERSATION_IN_PERIOD = 2.0  # Then "what did we do" is answered by a conversation, and not by a file that was saved.
 _IN_PERIOD_OFF_SUBJECT = 0.3  # The share of that for a drawer that has none of the other words.
 
-_OPENS_THE_ISSUE = 5.0  # More than words and meaning add, since the thread need not spell out its own number.
-_IS_IN_THE_ISSUE = 4.0
+# Each is more than words and meaning add, since an issue need not spell out its own number, as its comments' titles do.
+_IS_IN_THE_ISSUE = 4.5
+_OPENS_THE_ISSUE = 4.0
 _MENTIONS_THE_ISSUE = 0.6
 
 _IS_THE_FILE = 1.0
@@ -53,11 +57,13 @@ class Lifts:
 
     def _period(self, drawer: Drawer) -> float:
         """Lift what happened at the time that was named, the more the better it fits the rest."""
-        period = self._hints.period
-        if period is None or not period.start <= to_micros(happened_at(drawer)) < period.end:
+        if not is_in_period(drawer, self._hints.period):
             return 0
+        if not self._subject:
+            is_asked_for = "conversation" in self._hints.aims and is_transcript(drawer)
+            return _IN_PERIOD_ALONE + _CONVERSATION_IN_PERIOD * is_asked_for
         found = {term for term in self._subject if self._scorer.read(drawer).has(term)} | self._naming_origin(drawer)
-        fit = self._share_of_subject(found) if self._subject else 1
+        fit = self._share_of_subject(found)
         return _IN_PERIOD * (_IN_PERIOD_OFF_SUBJECT + (1 - _IN_PERIOD_OFF_SUBJECT) * fit)
 
     def _issue(self, drawer: Drawer) -> float:
@@ -67,9 +73,17 @@ class Lifts:
         if issue is None:
             return 0
         if origin and is_in_issue(drawer, issue):
-            return _OPENS_THE_ISSUE if (origin.place, origin.chunk) == (0, 0) else _IS_IN_THE_ISSUE
+            is_opening = (origin.place, origin.chunk) == (0, 0)
+            return _IS_IN_THE_ISSUE + (self._fit_of_opening(drawer) * _OPENS_THE_ISSUE if is_opening else 0)
         reference = rf"(?i)(?:#|\b(?:issues?|pr|pull|request)(?: view)?[ /-]){issue.number}\b"
         return _MENTIONS_THE_ISSUE if re.search(reference, drawer.content) else 0
+
+    def _fit_of_opening(self, drawer: Drawer) -> float:
+        """Return what share an opening post has of the words that ask for more than the issue, or 1 without any."""
+        issue_words = self._hints.issue_words
+        others = {term for term in self._subject if self._terms[term].typed.lower() not in issue_words}
+        others -= self._naming_origin(drawer)
+        return sum(map(self._scorer.read(drawer).has, others)) / len(others) if others else 1
 
     def _file(self, drawer: Drawer) -> float:
         """Lift a file that was named or, if the question is about work, the conversations that touched it."""
@@ -138,6 +152,11 @@ class Lifts:
     def _share_of_subject(self, terms: set[int]) -> float:
         share = self._scorer.share_of_weight
         return share(terms & self._subject) / (share(self._subject) or 1)
+
+
+def is_in_period(drawer: Drawer, period: Period | None) -> bool:
+    """Return whether there is a period, and a drawer's text was said or written in it."""
+    return period is not None and period.start <= to_micros(happened_at(drawer)) < period.end
 
 
 def is_in_issue(drawer: Drawer, issue: Issue) -> bool:

@@ -8,7 +8,7 @@ from memcastle.model import limits
 from memcastle.model.queries import Filter
 from memcastle.model.text import shorten
 from memcastle.palace.backend import Backend
-from memcastle.search.query import Query, Term, as_compared, pieces_of, unique_terms, word_term
+from memcastle.search.query import Query, Term, as_compared, is_identifier, pieces_of, unique_terms, word_term
 
 _MAX_CORRECTIONS = 4  # With more unknown words than this, they are no slips, and guessing would take long.
 _SHOWN_CHARS = 60
@@ -45,7 +45,18 @@ def look_up(palace: Backend, query: Query, where: Filter, *, may_guess: bool) ->
     notices = [f"searched for {_shown(new)} in place of {_shown(old)}." for old, new in corrections.items()]
     if query.is_cut:
         notices.append(f"only the first {limits.QUERY_TERMS} words of the query were searched for. Shorten it.")
-    return LookedUp(replace(query, terms=tuple(terms)), [counts[term] for term in terms], total, notices)
+    return LookedUp(
+        replace(query, terms=tuple(terms), exact=_exact_forms(query, terms)),
+        [counts[term] for term in terms],
+        total,
+        notices,
+    )
+
+
+def _exact_forms(typed: Query, terms: Sequence[Term]) -> tuple[str, ...]:
+    """Return the query's identifiers, with those that stand in for any that no drawer has."""
+    stand_ins = [as_compared(term.typed) for term in terms if term not in typed.terms and is_identifier(term.typed)]
+    return tuple(dict.fromkeys([*typed.exact, *stand_ins]))
 
 
 def _count(palace: Backend, terms: Sequence[Term], counts: dict[Term, int]) -> int:
@@ -72,12 +83,18 @@ def _corrections(palace: Backend, unknown: list[Term], known: list[Term], where:
     from memcastle.embedding.static import word_vectors
     from memcastle.search import spelling  # Most searches have no unknown word.
 
-    corrections = {}
-    for term in filter(spelling.may_be_mistyped, unknown):
-        if not word_vectors().is_common(as_compared(term.typed)):
+    corrections: dict[Term, Term] = {}
+    is_only_word = not known and len(unknown) == 1
+    for term in unknown:
+        if spelling.may_be_a_short_hash(term):
+            better = spelling.as_prefix(palace, term)
+        elif not spelling.may_be_mistyped(term):
+            better = None
+        elif word_vectors().is_common(as_compared(term.typed)):
+            # It is spelt right, and the palace lacks it. Alone, it may still be the start of what was meant.
+            better = spelling.as_prefix(palace, term) if is_only_word else None
+        else:
             better = spelling.as_prefix(palace, term) or spelling.respelt(palace, term, known, where)
-        else:  # It is spelt right, and the palace lacks it. It may still be the start of what was meant.
-            better = None if known else spelling.as_prefix(palace, term)
         if better:
             corrections[term] = better
     return corrections

@@ -14,6 +14,9 @@ from memcastle.model.terms import UNSPACED, bigrams, fold, index_text
 from memcastle.model.text import storable
 
 _QUOTED = re.compile(r'["“”]([^"“”]*)["“”]')
+_TRACEBACK_FILE = re.compile(r'File "([^"\n]*)"(?=, line \d)')  # Python has put these quotes, and not the user.
+_ERROR_MESSAGE = re.compile(r"(?i:error|exception|fatal|panic)\w*(?:\[\w+\])?:|Traceback")
+_LINE_SUFFIX = re.compile(r"(\.\w+):\d+(?::\d+)?$")
 _POSSESSIVE = re.compile(r"['’]s$")
 _CONTRACTION = re.compile(r"\w+['’](t|re|ve|ll|d|m)", re.IGNORECASE)
 # Such as `parse_header`, `std::fs`, `os.path`, `1.2`, `utf-8`, `a/b/c` and `C++`.
@@ -72,7 +75,7 @@ class Query:
     def is_only_identifiers(self) -> bool:
         """Whether every word is a name from code, or has a digit."""
         typed = [term.typed for term in self.terms]
-        return bool(typed) and all(_is_identifier(word) or is_camel_case(word) or _DIGIT.search(word) for word in typed)
+        return bool(typed) and all(is_identifier(word) or is_camel_case(word) or _DIGIT.search(word) for word in typed)
 
     @property
     def match(self) -> Match:
@@ -92,7 +95,7 @@ def check_query(text: str) -> None:
 
 def parse_query(text: str) -> Query:
     """Return the query that a text asks."""
-    text = fold(storable(text))
+    text = _TRACEBACK_FILE.sub(r"File \1", fold(storable(text)))
     quotations = [quoted for quoted in _QUOTED.findall(text) if _tokens(quoted)]
     required = unique_terms(Term(quoted, (phrase_of(quoted),), is_required=True) for quoted in quotations)
 
@@ -102,7 +105,7 @@ def parse_query(text: str) -> Query:
         words = keywords
     optional = unique_terms(map(word_term, words))
 
-    identifiers = dict.fromkeys(as_compared(word) for word in words if _is_identifier(word))
+    identifiers = dict.fromkeys(as_compared(word) for word in words if is_identifier(word))
     literals = [" ".join(as_compared(quoted).split()) for quoted in quotations if _SYMBOL.search(quoted)]
     lengths = [len(required), len(optional), *(len(_tokens(typed)) for typed in (*quotations, *words))]
     return Query(
@@ -111,6 +114,18 @@ def parse_query(text: str) -> Query:
         literals=tuple(literals)[: limits.QUERY_TERMS],
         is_cut=max(lengths) > limits.QUERY_TERMS,
     )
+
+
+def unquoted_error(text: str) -> str | None:
+    """Return the text without its double quotes, if it is an error message, which may have come with them."""
+    if _QUOTED.search(text) and _ERROR_MESSAGE.search(_QUOTED.sub(" ", text)):
+        return _QUOTED.sub(r" \1 ", text)
+    return None
+
+
+def without_line(word: str) -> str:
+    """Return a path without the `:line` or `:line:column` that follows it."""
+    return _LINE_SUFFIX.sub(r"\1", word)
 
 
 def word_term(word: str) -> Term:
@@ -133,11 +148,11 @@ def pieces_of(word: str) -> list[str]:
         return bigrams(word) if len(word) > 2 else []
     if not word.isalpha() and word.replace("-", "").replace("/", "").isalpha():
         return _tokens(word)
-    last_step = re.split(r"[/\\]|::", word)[-1]
-    if last_step != word and _is_identifier(last_step):
+    last_step = re.split(r"[/\\]|::", without_line(word))[-1]
+    if last_step != word and is_identifier(last_step):
         return [last_step]
     last_name = word.rpartition(".")[2]
-    if last_name != word and (is_camel_case(last_name) or _is_identifier(last_name)):
+    if last_name != word and (is_camel_case(last_name) or is_identifier(last_name)):
         return [last_name]
     return []
 
@@ -169,7 +184,8 @@ def _lookups(form: Phrase) -> Iterator[Phrase]:
             yield Phrase(form.words[:-ending])
 
 
-def _is_identifier(word: str) -> bool:
+def is_identifier(word: str) -> bool:
+    """Return whether a word looks like code, and so should be matched exactly."""
     return not word.endswith("*") and _CODE_LIKE.search(word) is not None
 
 

@@ -18,7 +18,7 @@ from memcastle.search.fusion import Candidate
 from memcastle.search.hints import focused, read_hints
 from memcastle.search.hits import make_hit
 from memcastle.search.lookup import look_up
-from memcastle.search.query import parse_query
+from memcastle.search.query import parse_query, unquoted_error
 from memcastle.search.snippets import Snippets
 from memcastle.search.spread import spread
 
@@ -31,6 +31,7 @@ _ORDERS = {
     "hybrid": fusion.by_both,
 }
 _MIN_SHARE_OF_BEST_SCORE = 0.4  # In the order of time a weak hit could come first, so it is left out.
+_TIME_NARROWING = 10  # Each step keeps about a tenth of the matches.
 
 
 class Asked(NamedTuple):
@@ -65,7 +66,21 @@ def read_choice(text: str, what: str, choices: tuple[str, ...]) -> str:
 
 
 def search(palace: Backend, asked: Asked) -> Hits:
-    """Return a page of hits."""
+    """Return a page of hits. A pasted error that finds nothing is searched for again without its double quotes."""
+    hits = _search(palace, asked)
+    unquoted = None if hits else unquoted_error(asked.text)
+    if unquoted is None or (asked.position.offset and _search(palace, _first_hit_of(asked))):
+        return hits
+    hits = _search(palace, asked._replace(text=unquoted))
+    hits.notices.insert(0, "nothing has the quoted parts of this error, so they were searched for as plain words.")
+    return hits
+
+
+def _first_hit_of(asked: Asked) -> Asked:
+    return asked._replace(limit=1, position=SearchPosition(1, 0))
+
+
+def _search(palace: Backend, asked: Asked) -> Hits:
     query = parse_query(asked.text)
     hints = read_hints(storable(asked.text), query, times.now())
     ranking = asked.ranking
@@ -110,12 +125,21 @@ def _by_relevance(gatherer: Gatherer, ranking: str, first_page: int, wanted: int
 
 
 def _by_time(gatherer: Gatherer, ranking: str) -> _Ranked:
-    """Put the good matches in order of time, newest first."""
-    best = _best_first(gatherer, ranking, limits.SORTED_HITS)[: limits.SORTED_HITS]
-    good = [candidate for candidate in best if candidate.score >= _MIN_SHARE_OF_BEST_SCORE * max(best[0].score, 0)]
-    good.sort(key=lambda candidate: happened_at(candidate.drawer), reverse=True)
-    limit_notice = f"only the best {limits.SORTED_HITS:,} matches were sorted by time. Narrow the search with --since."
-    return _Ranked(good, False, [limit_notice] if len(good) == limits.SORTED_HITS else [])
+    """Put the good matches in order of time, newest first. While there are too many, leave out the older ones."""
+    notices: list[str] = []
+    while True:
+        best = _best_first(gatherer, ranking, limits.SORTED_HITS)[: limits.SORTED_HITS]
+        least_score = _MIN_SHARE_OF_BEST_SCORE * max(best[0].score, 0) if best else 0
+        good = [candidate for candidate in best if candidate.score >= least_score]
+        good.sort(key=lambda candidate: happened_at(candidate.drawer), reverse=True)
+        if len(good) < limits.SORTED_HITS:
+            return _Ranked(good, False, notices)
+        oldest_kept = good[len(good) // _TIME_NARROWING]
+        if not gatherer.leave_out_before(times.to_micros(happened_at(oldest_kept.drawer))):
+            return _Ranked(
+                good, False, [f"only the best {len(good):,} matches were sorted by time. Narrow the search."]
+            )
+        notices = ["there are many matches, and only the newest were sorted by time. Reach the others with --before."]
 
 
 def _best_first(gatherer: Gatherer, ranking: str, depth: int) -> list[Candidate]:

@@ -24,8 +24,13 @@ _SCORED_WORDS = 6_000  # Of one drawer. Only a note can be longer.
 _MIN_COSINE = 0.2  # Unrelated words reach this by chance.
 _GIST_SHARE = 0.35
 
+_PIECE_LETTERS = 4
+_MIN_ROOT_LETTERS = 5
+_MIN_ROOT_SHARE = 0.6
+
 _NEIGHBOURS = 20
 _MIN_RELATED_COSINE = 0.35
+_MIN_SYNONYM_COSINE = 0.4
 
 
 class SoftMatch(NamedTuple):
@@ -35,6 +40,8 @@ class SoftMatch(NamedTuple):
     """From 0 to 1."""
     nearest_words: list[str]
     """The words of that passage that stood in for words of the query."""
+    is_related: bool
+    """Whether one of those is a near synonym, or there are several."""
 
 
 def soft_matches(scorer: Scorer, drawers: Sequence[Drawer]) -> list[SoftMatch]:
@@ -53,8 +60,12 @@ class _Vocabulary:
         # Row 0 is for all the words that have no meaning.
         self._rows = {word: row for row, word in enumerate(words, 1)}
         self._vectors = _vectors(["", *words])
-        terms = _vectors(["".join(folded_words(term.typed)) for term in scorer.query.terms])
+        term_words = ["".join(folded_words(term.typed)) for term in scorer.query.terms]
+        terms = _vectors(term_words)
         cosines = unit(self._vectors) @ unit(terms).T
+        for term, term_word in enumerate(term_words):
+            near = np.flatnonzero(cosines[:, term] >= _MIN_RELATED_COSINE)
+            cosines[[row for row in near if _only_shares_a_token(term_word, words[row - 1])], term] = 0
         self._cosines = np.where(cosines >= _MIN_COSINE, cosines, 0)
         self._gist = unit(terms.sum(axis=0, keepdims=True))[0]
         self._weights = np.array(scorer.weights, np.float32) / (sum(scorer.weights) or 1)
@@ -74,7 +85,9 @@ class _Vocabulary:
         start = int(scores.argmax()) * _BLOCK_WORDS
         best = cosines[start : start + 2 * _BLOCK_WORDS]
         places = [at for term, at in enumerate(best.argmax(axis=0)) if _MIN_RELATED_COSINE <= best[at, term] < 1]
-        return SoftMatch(float(scores.max()), [words[start + at] for at in places])
+        nearest_words = list(dict.fromkeys(words[start + at] for at in places))
+        is_related = len(nearest_words) > 1 or best.max() >= _MIN_SYNONYM_COSINE
+        return SoftMatch(float(scores.max()), nearest_words, bool(is_related))
 
     def _rows_in_blocks(self, words: Sequence[str]) -> list[int]:
         """Return the words' rows, padded to a whole number of blocks, and at least two."""
@@ -99,6 +112,15 @@ def related_words(words: Sequence[str]) -> list[list[str]]:
         others = [word for word in neighbours if word.isascii() and _has_meaning(word) and stem(word) not in stems]
         related.append(unique_by(others, stem))
     return related
+
+
+def _only_shares_a_token(asked: str, other: str) -> bool:
+    """Return whether two words are near only for a piece that both have, as `postgres` and `post` are."""
+    if word_vectors().is_common(asked):
+        return False
+    root = asked[: max(_MIN_ROOT_LETTERS, math.ceil(_MIN_ROOT_SHARE * len(asked)))]
+    is_another_form = other.startswith(root)
+    return not is_another_form and (other[:_PIECE_LETTERS] in asked or other[-_PIECE_LETTERS:] in asked)
 
 
 def _vectors(words: Sequence[str]) -> Matrix:

@@ -1,5 +1,6 @@
 """Find what was meant by a word that no drawer has: the start of a longer word, or a close spelling."""
 
+import re
 import string
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,14 +14,18 @@ from memcastle.model.queries import Filter, Match, Phrase
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import TERMS
 from memcastle.search.lexical import rarities
+from memcastle.search.matching import Matcher
 from memcastle.search.query import Term, word_term
 
 _MIN_LETTERS = 4  # A shorter word is close to too many others.
 _MAX_LETTERS = 40
-_LETTERS_FOR_TWO_SLIPS = 8
+_LETTERS_FOR_ANY_SLIP = 6
+_LETTERS_FOR_A_WRONG_START = 8
+_LETTERS_FOR_TWO_SLIPS = 10
 _SAMPLED_PREFIX_LETTERS = (3, 4, 6)
 _SAMPLE_DRAWERS = 20
 _GUESS_FACTOR = 0.8
+_SHORT_HASH = re.compile(r"(?=.*[a-f])[0-9a-f]{7,39}")
 
 
 def may_be_mistyped(term: Term) -> bool:
@@ -28,6 +33,11 @@ def may_be_mistyped(term: Term) -> bool:
     letters = term.typed.replace("_", "")
     is_plain = not term.is_required and not term.forms[0].prefix
     return is_plain and letters.isalpha() and _MIN_LETTERS <= len(letters) <= _MAX_LETTERS
+
+
+def may_be_a_short_hash(term: Term) -> bool:
+    """Return whether a term could be the start of a commit's hash."""
+    return not term.is_required and _SHORT_HASH.fullmatch(term.typed) is not None
 
 
 def as_prefix(palace: Backend, term: Term) -> Term | None:
@@ -52,7 +62,7 @@ def respelt(palace: Backend, term: Term, context: Sequence[Term], where: Filter)
     if not any(counts[: len(guesses)]):
         return None
     sample = palace.words.search(Match((), tuple(phrases)), rarities(counts, total), where, _SAMPLE_DRAWERS)
-    closest = _closest(word, sample)
+    closest = _closest(word, sample, Matcher(context))
     if closest is None and context:  # The context may have crowded every guess out.
         return respelt(palace, term, (), where)
     return replace(word_term(closest), factor=term.factor * _GUESS_FACTOR) if closest else None
@@ -76,14 +86,31 @@ def _one_slip_from(word: str) -> Iterator[str]:
             yield start + letter + rest[1:]
 
 
-def _closest(word: str, drawers: Sequence[Drawer]) -> str | None:
-    """Return the drawers' word that is the fewest slips from `word`, and the first such, if any is close enough."""
+def _closest(word: str, drawers: Sequence[Drawer], context: Matcher) -> str | None:
+    """Return the drawers' word that is the fewest slips from `word`, and the first such, if any is likely meant."""
     allowed = 2 if len(word) >= _LETTERS_FOR_TWO_SLIPS else 1
-    known = dict.fromkeys(other for drawer in drawers for other in _words_of(drawer))
-    slips = {other: OSA.distance(word, other.replace("_", ""), score_cutoff=allowed) for other in known}
-    close = [other for other in known if slips[other] <= allowed and len(other) >= _MIN_LETTERS - 1]
-    # People drop letters more often than they add them, and seldom get the first one wrong.
-    return min(close, key=lambda other: (slips[other], other[0] != word[0], len(other) < len(word)), default=None)
+    slips: dict[str, int] = {}
+    for drawer in drawers:
+        is_in_context = any(context.find(drawer.content).positions)
+        for other in dict.fromkeys(_words_of(drawer)):
+            distance = OSA.distance(word, other.replace("_", ""), score_cutoff=allowed)
+            if distance <= allowed and _is_likely_slip(word, other, is_in_context):
+                slips.setdefault(other, distance)
+    # People drop letters more often than they add them.
+    return min(slips, key=lambda other: (slips[other], len(other) < len(word)), default=None)
+
+
+def _is_likely_slip(typed: str, meant: str, is_in_context: bool) -> bool:
+    """Return whether one word is more likely a slip for a close one than a word of its own, as `helm` is beside `hell`.
+
+    `is_in_context` says that the close one stands with other words of the query.
+    """
+    if len(typed) >= _LETTERS_FOR_A_WRONG_START:
+        return True
+    if typed[0] != meant[0]:
+        return sorted(typed) == sorted(meant)
+    has_the_same_letters = set(typed) == set(meant)  # Two were swapped, or one was doubled.
+    return len(typed) >= _LETTERS_FOR_ANY_SLIP or is_in_context or has_the_same_letters or len(meant) > len(typed)
 
 
 def _words_of(drawer: Drawer) -> list[str]:
