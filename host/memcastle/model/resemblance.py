@@ -17,14 +17,31 @@ class Likeness(NamedTuple):
     """For two short texts, the share of their letters that are in words that both have."""
 
 
-def resembles(text: Sequence[str], other: Sequence[str], likeness: Likeness) -> bool:
-    """Return whether `other` repeats much of `text`. Both are given as their words."""
-    if max(len(text), len(other)) <= _SHORT_TEXT_WORDS:
-        in_both = _letters(set(text) & set(other))
-        return 2 * in_both > likeness.of_letters * (_letters(set(text)) + _letters(set(other)))
-    length = min(_SHINGLE_WORDS, len(text))
-    ours = _shingles(text, length)
-    theirs = _shingles(other, length)
+class Wording:
+    """The words of a text, ready to be compared with many others."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = words
+        self._shingles: dict[int, set[tuple[str, ...]]] = {}
+
+    def shingles(self, length: int) -> set[tuple[str, ...]]:
+        """Return its runs of so many words, which are worked out only once."""
+        if length not in self._shingles:
+            starts = range(len(self.words) - length + 1)
+            self._shingles[length] = {tuple(self.words[start : start + length]) for start in starts}
+        return self._shingles[length]
+
+
+def resembles(text: Wording, other: Wording, likeness: Likeness) -> bool:
+    """Return whether `other` repeats much of `text`."""
+    if max(len(text.words), len(other.words)) <= _SHORT_TEXT_WORDS:
+        our_words = set(text.words)
+        their_words = set(other.words)
+        in_both = _letters(our_words & their_words)
+        return 2 * in_both > likeness.of_letters * (_letters(our_words) + _letters(their_words))
+    length = min(_SHINGLE_WORDS, len(text.words))
+    ours = text.shingles(length)
+    theirs = other.shingles(length)
     shorter = min(len(ours), max(len(theirs), _MIN_SHINGLES))
     in_both = len(ours & theirs)
     return in_both > 0 and in_both >= likeness.of_shingles * shorter
@@ -32,7 +49,3 @@ def resembles(text: Sequence[str], other: Sequence[str], likeness: Likeness) -> 
 
 def _letters(words: set[str]) -> int:
     return sum(map(len, words))
-
-
-def _shingles(words: Sequence[str], length: int) -> set[tuple[str, ...]]:
-    return {tuple(words[start : start + length]) for start in range(len(words) - length + 1)}

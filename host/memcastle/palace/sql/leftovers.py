@@ -4,13 +4,13 @@ It runs before anything is erased. Near copies are looked up in the word index, 
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Set
 
 from memcastle.model import limits
 from memcastle.model.forgetting import Leftover, LeftoverReason
 from memcastle.model.queries import Match, Phrase
-from memcastle.model.resemblance import Likeness, resembles
+from memcastle.model.resemblance import Likeness, Wording, resembles
 from memcastle.model.terms import words
 from memcastle.palace.sql.dialect import Condition, Session
 from memcastle.palace.sql.texts import texts_of
@@ -82,17 +82,18 @@ def _near_copies(db: Session, erased: Set[int]) -> Iterator[int]:
                 yield row
 
 
-def _candidates(db: Session, rows: list[int], where: Condition) -> Iterator[tuple[int, list[str], int, list[str]]]:
+def _candidates(db: Session, rows: list[int], where: Condition) -> Iterator[tuple[int, Wording, int, Wording]]:
     """Pair a sample of these drawers with those that meet a condition and share their rarest words.
 
-    Yields the row and the words of the one, and then of the other.
+    Yields the row and the words of the one, and then of the other. Each text is read and split only once.
     """
     sample = db.column(_SAMPLE, rows=rows, limit=limits.LEFTOVER_PROBES)
-    texts = {row: words(text) for row, _, text, _ in texts_of(db, sample)}
-    in_sample = Counter(word for text in texts.values() for word in set(text))
+    texts = {row: Wording(words(text)) for row, _, text, _ in texts_of(db, sample)}
+    in_sample = Counter(word for text in texts.values() for word in set(text.words))
     in_palace: dict[str, int] = {}
+    found_by: dict[int, list[int]] = defaultdict(list)
     for row, text in texts.items():
-        longest = sorted(set(text), key=lambda word: (-len(word), word))[:_COUNTED_WORDS]
+        longest = sorted(set(text.words), key=lambda word: (-len(word), word))[:_COUNTED_WORDS]
         for word in longest:
             if word not in in_palace:
                 in_palace[word] = db.database.words.count(db, Phrase(word))
@@ -102,6 +103,9 @@ def _candidates(db: Session, rows: list[int], where: Condition) -> Iterator[tupl
             continue
         match = Match(required=(), optional=tuple(Phrase(word) for word in rarest))
         weights = [1 / math.log1p(in_palace[word]) for word in rarest]
-        found = db.database.words.best(db, match, weights, where, _CANDIDATES)
-        for other, _, other_text, _ in texts_of(db, [other for other, _ in found]):
-            yield row, text, other, words(other_text)
+        for other, _ in db.database.words.best(db, match, weights, where, _CANDIDATES):
+            found_by[other].append(row)
+    for other, _, other_text, _ in texts_of(db, list(found_by)):
+        wording = Wording(words(other_text))
+        for row in found_by[other]:
+            yield row, texts[row], other, wording
