@@ -65,7 +65,7 @@ def test_a_long_thread_goes_through_the_pager_which_may_leave_early(home):
     assert home.terminal("show", "long.txt:15000") == (0, "PAGED   long.txt -R -j4 +/^▶$ -i\n")
 
     status, shown = home.terminal("show", "long.txt:15000", "--around", 0, "--no-pager")
-    assert status == 0 and "┃ 15000  line 15000\n" in shown and "PAGED" not in shown
+    assert status == 0 and "▶ 15000  line 15000\n" in shown and "PAGED" not in shown
     home.environ["PAGER"] = "no-such-pager"
     status, shown = home.terminal("show", "long.txt", "--around", 0)
     assert status == 0 and "cannot be started" in shown and "    100  line 100\n" in shown

@@ -1,18 +1,27 @@
 """Show the hits of a search in a terminal, grouped by thread."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from memcastle.cli.text import Line, Part, abbreviate_home, accent, bold, dim, highlight, line_width, local_time
+from memcastle.cli.text import (
+    Line,
+    Part,
+    abbreviate_home,
+    accent,
+    bold,
+    dim,
+    highlight,
+    line_width,
+    local_time,
+    width_of,
+)
+from memcastle.cli.wrapping import TAB_COLUMNS, clip, split_to_fit
 from memcastle.model.drawers import happened_at, thread_of, title_of
 from memcastle.model.ids import SHORT_ID_DIGITS, short_id
 from memcastle.model.queries import Excerpt, Hit
-from memcastle.model.text import shorten
 
 _INDENT = " " * (SHORT_ID_DIGITS + 4)  # Under the text that follows a short id.
 _MIN_TITLE_WIDTH = 30
-_TAB_COLUMNS = 4
 
 Span = tuple[int, int]
 
@@ -37,7 +46,7 @@ def _heading(hit: Hit) -> Iterator[Line]:
     title = " ".join((hit.subject or title_of(drawer) or drawer.name or drawer.source.kind.capitalize()).split())
     labels = [drawer.project, origin.source] if origin else [f"{drawer.wing_name}/{drawer.room_name}"]
     about = "  " + " · ".join(filter(None, [*labels, local_time(happened_at(drawer))]))
-    yield [bold(shorten(title, max(_MIN_TITLE_WIDTH, line_width() - len(about)))), dim(about)]
+    yield [bold(clip(title, max(_MIN_TITLE_WIDTH, line_width() - width_of(about)))), dim(about)]
     if origin and drawer.source.uri and drawer.source.kind != "file":
         yield dim(abbreviate_home(drawer.source.uri))
 
@@ -48,8 +57,8 @@ def _one_hit(hit: Hit) -> Iterator[Line]:
     lines: list[list[Part]] = []
     if hit.drawer.source.kind == "file" and hit.location:
         lines.append([dim(abbreviate_home(hit.location))])
-    lines += _excerpt_lines(hit.excerpt, hit.line, width) if hit.excerpt else _snippet_lines(hit, width)
-    lines += ([dim(shorten(remark, width))] for remark in _remarks(hit))
+    lines += _excerpt_lines(hit.excerpt, width) if hit.excerpt else _snippet_lines(hit, width)
+    lines += ([dim(clip(remark, width))] for remark in _remarks(hit))
     first, *others = lines or [[]]
     yield ["  ", accent(hit.drawer.short_id), "  ", *first]
     for line in others:
@@ -61,8 +70,8 @@ def _remarks(hit: Hit) -> Iterator[str]:
     if hit.drawer.valid_to:
         yield f"current until {local_time(hit.drawer.valid_to)}"
     if hit.copies:
-        names = ", ".join(abbreviate_home(copy.uri or short_id(copy.id)) for copy in hit.copies)
-        yield f"{hit.copy_count:,} more with this text: {names}"
+        names = dict.fromkeys(abbreviate_home(copy.uri or short_id(copy.id)) for copy in hit.copies)
+        yield f"{hit.copy_count:,} more with this text: {', '.join(names)}"
     if hit.link:
         start, end = ("this" if id == hit.drawer.id else short_id(id or "") for id in (hit.link.start, hit.link.end))
         yield f"linked: {start} {hit.link.kind} {end}"
@@ -70,33 +79,25 @@ def _remarks(hit: Hit) -> Iterator[str]:
 
 def _snippet_lines(hit: Hit, width: int) -> Iterator[list[Part]]:
     """Yield a hit's snippet, wrapped, with the words that matched highlighted."""
-    end = 0
-    for text in textwrap.wrap(hit.snippet, width):
-        start = hit.snippet.index(text, end)
-        end = start + len(text)
-        yield _highlighted(hit.snippet, (start, end), hit.highlights)
+    start = 0
+    for piece in split_to_fit(hit.snippet, width):
+        if piece.strip():
+            yield _highlighted(hit.snippet, (start, start + len(piece.rstrip())), hit.highlights)
+        start += len(piece)
 
 
-def _excerpt_lines(excerpt: Excerpt, matching_line: int | None, width: int) -> Iterator[list[Part]]:
+def _excerpt_lines(excerpt: Excerpt, width: int) -> Iterator[list[Part]]:
     """Yield a file's lines as they stand, after their numbers. One that is too long is wrapped."""
-    lines = excerpt.text.split("\n")
-    first_number = matching_line - excerpt.lines_before if matching_line else None
-    digits = len(str(first_number + len(lines))) if first_number else 0
-    line_start = 0
-    for place, line in enumerate(lines):
-        number = str(first_number + place) if first_number else ""
-        start = line_start
-        for piece in _wrapped(line, width - digits - len(" │ ")):
-            parts = _highlighted(excerpt.text, (start, start + len(piece)), excerpt.highlights)
-            yield [dim(f"{number:>{digits}} │ "), *parts]
+    labels = [str(number or "") for number in excerpt.line_numbers]
+    digits = max(map(len, labels))
+    start = 0
+    for label, line in zip(labels, excerpt.text.split("\n"), strict=True):
+        for row, piece in enumerate(split_to_fit(line, width - digits - len(" │ "))):
+            margin = "" if row else label
+            parts = _highlighted(excerpt.text, (start, start + len(piece.rstrip())), excerpt.highlights)
+            yield [dim(f"{margin:>{digits}} │ "), *parts]
             start += len(piece)
-            number = ""
-        line_start += len(line) + 1
-
-
-def _wrapped(line: str, width: int) -> list[str]:
-    """Return a line in pieces that fit, and that add up to it again."""
-    return textwrap.wrap(line, width, expand_tabs=False, replace_whitespace=False, drop_whitespace=False) or [""]
+        start += len("\n")
 
 
 def _highlighted(text: str, shown: Span, highlights: Sequence[Span]) -> list[Part]:
@@ -113,4 +114,4 @@ def _highlighted(text: str, shown: Span, highlights: Sequence[Span]) -> list[Par
 
 
 def _without_tabs(text: str) -> str:
-    return text.replace("\t", " " * _TAB_COLUMNS)
+    return text.replace("\t", " " * TAB_COLUMNS)

@@ -19,11 +19,12 @@ from memcastle.cli.text import (
     warn,
 )
 from memcastle.cli.wrapping import clip, one_line, wrap
+from memcastle.model.line_numbers import lines_of
 from memcastle.model.reading import Thread, ThreadView, Turn
 from memcastle.model.text import count
 
 HIT_MARK = "▶"
-"""Starts the first line of the hit, and no other line."""
+"""Starts the line that was asked for, or else the first line of the hit, and no other line."""
 
 _HIT_BAR = "┃"
 _MARGIN = "  "
@@ -58,7 +59,7 @@ def thread_lines(view: ThreadView, width: int, *, expand: bool = False) -> Itera
 
 def is_marked(view: ThreadView) -> bool:
     """Return whether the hit gets a mark. Marking all of a thread would say nothing."""
-    return view.has_hit and view.thread.drawers > 1
+    return view.hit_line is not None or (view.has_hit and view.thread.drawers > 1)
 
 
 def size_of(thread: Thread) -> str:
@@ -115,6 +116,7 @@ class _Layout:
         self._thread = view.thread
         self._expand = expand
         self._marks_the_hit = is_marked(view)
+        self._hit_line = view.hit_line
         self._width = width
         self._last: Turn | None = None
         self._last_time: datetime | None = None
@@ -135,7 +137,7 @@ class _Layout:
             heading = self._heading(turn)
             if heading:
                 yield [self._margin(turn), *heading]
-        yield from self._prose(turn) if turn.line is None else self._numbered(turn, turn.line)
+        yield from self._numbered(turn) if turn.numbers() else self._prose(turn)
         self._last = turn
 
     def _heading(self, turn: Turn) -> list[Part]:
@@ -194,17 +196,19 @@ class _Layout:
             return map(dim, wrap(_STEP_BULLET + text, width))
         return [dim(_STEP_BULLET + clip(text, width - len(_STEP_BULLET)))]
 
-    def _numbered(self, turn: Turn, first_number: int) -> Iterator[Line]:
+    def _numbered(self, turn: Turn) -> Iterator[Line]:
         """Yield a part of a file, with the numbers of its lines."""
         width = self._width - len(_MARGIN + _INDENT) - _LINE_NUMBER_COLUMNS
-        for number, line in enumerate(turn.text.removesuffix("\n").split("\n"), first_number):
-            label = str(number)
+        for number, line in zip(turn.numbers(), lines_of(turn.text), strict=True):
+            label = str(number or "")
             for row in wrap(line, width):
-                yield [self._margin(turn), dim(label.rjust(_LINE_NUMBER_COLUMNS)), _INDENT if row else "", row]
+                yield [self._margin(turn, number), dim(label.rjust(_LINE_NUMBER_COLUMNS)), _INDENT if row else "", row]
                 label = ""
 
-    def _margin(self, turn: Turn) -> Part:
-        if not (turn.is_hit and self._marks_the_hit):
+    def _margin(self, turn: Turn, number: int | None = None) -> Part:
+        """Return the margin of a row, which has a mark if it is of the hit. `number` is that of its line in a file."""
+        is_hit = turn.is_hit and self._hit_line in (None, number)
+        if not (is_hit and self._marks_the_hit):
             return _MARGIN
         mark = _HIT_BAR if self._has_marked else HIT_MARK
         self._has_marked = True

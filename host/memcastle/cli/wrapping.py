@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from memcastle.cli.text import width_of
 from memcastle.model.text import printable
 
-_TAB_COLUMNS = 4
+TAB_COLUMNS = 4
 _HANGING = re.compile(r" *(?:[-*+•] +|\d{1,3}[.)] +)?")  # A line's indentation, and the bullet or number of a list.
 
 
@@ -23,7 +23,7 @@ def clip(text: str, width: int) -> str:
 
 def wrap(line: str, width: int) -> Iterator[str]:
     """Yield a line in rows of at most `width` columns, cut at spaces if it has any. Later rows keep its indentation."""
-    line = printable(line).expandtabs(_TAB_COLUMNS).rstrip()
+    line = printable(line).expandtabs(TAB_COLUMNS).rstrip()
     hanging = _HANGING.match(line)
     indent = " " * min(hanging.end() if hanging else 0, width // 2)
     lead = ""
@@ -41,6 +41,28 @@ def wrap(line: str, width: int) -> Iterator[str]:
             yield lead + line[start:end]
             start = end
         lead = indent
+
+
+def split_to_fit(line: str, width: int) -> Iterator[str]:
+    """Yield a line in pieces that add up to it again, cut after spaces if it has any.
+
+    Without the spaces at its end, each fits in `width` columns, of which a tab takes `TAB_COLUMNS`.
+    """
+    start = 0
+    columns = 0
+    for position, character in enumerate(line):
+        columns += _columns(character)
+        while columns > width and character != " " and position > start:
+            space = line.rfind(" ", (start + position) // 2, position)  # An earlier one would leave the row half empty.
+            end = space + 1 if space >= 0 else position
+            yield line[start:end]
+            start = end
+            columns = _columns(line[start : position + 1])
+    yield line[start:]
+
+
+def _columns(text: str) -> int:
+    return width_of(text.replace("\t", " " * TAB_COLUMNS))
 
 
 def _fitting(text: str, start: int, width: int) -> int:

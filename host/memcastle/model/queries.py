@@ -110,6 +110,8 @@ class Excerpt(Result):
     """Where the matching words start and end in `text`, in characters."""
     lines_before: int
     """How many of its lines come before the one that matched."""
+    line_numbers: list[int | None]
+    """The number of each of its lines in the file, or `None` for one that is not found there."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
+from memcastle.model.line_numbers import lines_of
 from memcastle.model.paging import PagedList
 from memcastle.model.serial import Result, to_json
 from memcastle.model.threads import ThreadKey
@@ -124,13 +125,23 @@ class Turn(Result):
     about: str | None
     """What sets its document apart, such as the subagent that it is from, or the file that it comments on."""
     line: int | None
-    """In a file, the number of its first line."""
+    """In a file, the number of its first line, as counted in the stored text."""
     valid_to: datetime | None
     """When it was replaced, removed or rewound, or `None` while it is current."""
     document: str | None
     uri: str | None
     drawer: str
     short_id: str
+    line_numbers: list[int | None] | None = None
+    """The number of each of its lines in the file as it is now, if they do not simply count on from `line`."""
+
+    def numbers(self) -> list[int | None]:
+        """Return the number to show beside each of its lines, or nothing if its lines are not numbered."""
+        if self.line_numbers is not None:
+            return self.line_numbers
+        if self.line is None:
+            return []
+        return list(range(self.line, self.line + len(lines_of(self.text))))
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,6 +158,8 @@ class ThreadView(Result):
     """How many documents are left out at either end or, if the thread has only one, how many drawers."""
     turns: Iterable[Turn]
     """They are read from the palace bit by bit, each time that they are iterated, so the castle must still be open."""
+    hit_line: int | None = None
+    """The line that the reference named or, if the palace lacks that one, the nearest before it."""
 
     def to_json(self) -> dict[str, Any]:
         return self._head() | {"turns": [turn.to_json() for turn in self.turns]}

@@ -11,6 +11,7 @@ from memcastle.model.text import count
 from memcastle.model.turns import turns_of
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import READING
+from memcastle.search.file_lines import read_file_of
 from memcastle.services.context import Context
 from memcastle.services.reading.references import Spot, find_spot
 from memcastle.services.reading.resume import resume_command
@@ -32,6 +33,7 @@ class _Turns:
 
     def __iter__(self) -> Iterator[Turn]:
         turns = turns_of(self._read_drawers(), self._is_hit)
+        turns = self._numbered_by_file(turns)
         if self.drawers is None:
             yield from turns
             return
@@ -45,6 +47,17 @@ class _Turns:
         if drawer.source.origin is None:
             return iter([drawer.id])
         return READING.require(self.palace, "read a thread").drawer_ids(drawer.id, self.skip, self.documents)
+
+    def _numbered_by_file(self, turns: Iterator[Turn]) -> Iterator[Turn]:
+        """Give a file's turns the numbers that their lines have in it now, which are those that a search gives."""
+        file = read_file_of(self.spot.drawer)
+        for turn in turns:
+            is_numbered = turn.line is not None or self.spot.line is not None
+            if file and is_numbered and turn.valid_to is None and turn.uri == self.spot.drawer.source.uri:
+                numbers = file.numbers(turn.text)
+                yield turn if numbers == turn.numbers() else replace(turn, line_numbers=numbers)
+            else:
+                yield turn
 
     def _read_drawers(self) -> Iterator[Drawer]:
         ids = self.drawer_ids()
@@ -64,7 +77,7 @@ def read_thread(context: Context, reference: str, around: int | None) -> ThreadV
         raise invalid("`around` is negative", "Give 0 for the hit alone, or how many to add on either side.")
     spot = find_spot(context, reference)
     if spot.line is not None:
-        spot = _at_line(palace, spot)
+        spot = _at_line(palace, spot, spot.line)
     overview = overview_of(palace, spot.drawer)
     if overview is None:
         raise _just_forgotten()
@@ -73,7 +86,13 @@ def read_thread(context: Context, reference: str, around: int | None) -> ThreadV
         thread = replace(thread, drawer=overview.first.id, short_id=overview.first.short_id)
     turns = _Turns(palace, spot)
     view = ThreadView(
-        thread, resume_command(overview.first), has_hit=spot.names != "thread", earlier=0, later=0, turns=turns
+        thread,
+        resume_command(overview.first),
+        has_hit=spot.names != "thread",
+        earlier=0,
+        later=0,
+        turns=turns,
+        hit_line=spot.line,
     )
     if around is None:
         return view
@@ -97,20 +116,31 @@ def _place_among(ids: Iterator[str], wanted: str) -> int:
     return next((place for place, id in enumerate(ids) if id == wanted), 0)
 
 
-def _at_line(palace: Backend, spot: Spot) -> Spot:
-    """Return the drawer of a file in which a line starts. A thread without numbered lines is taken whole."""
-    last_line = 0
+def _at_line(palace: Backend, spot: Spot, line: int) -> Spot:
+    """Return the drawer of a file that has a line or, if that was left out, the nearest line before it.
+
+    A thread without numbered lines is taken whole.
+    """
+    nearest = 0
+    drawer_id = None
     for turn in _Turns(palace, spot):
-        if turn.line is None or spot.line is None:
-            return spot
-        last_line = turn.line + turn.text.removesuffix("\n").count("\n")
-        if spot.line <= last_line:
-            drawer = palace.drawers.get(turn.drawer)
-            if drawer is None:
-                raise _just_forgotten()
-            return Spot(drawer, "drawer")
-    help = "Leave the line out or, if the file has grown, mine it again."
-    raise invalid(f"there is no line {spot.line}: the palace has {count(last_line, 'line')} of that file", help)
+        reached = max((number for number in turn.numbers() if number and number <= line), default=0)
+        if reached > nearest:
+            nearest = reached
+            drawer_id = turn.drawer
+        if nearest == line:
+            break
+    if nearest < line:
+        file = read_file_of(spot.drawer)
+        last_line = file.line_count() if file else nearest
+        if 0 < last_line < line:
+            raise invalid(f"there is no line {line}: that file has {count(last_line, 'line')}", "Leave the line out.")
+    if drawer_id is None:
+        return spot._replace(line=None)
+    drawer = palace.drawers.get(drawer_id)
+    if drawer is None:
+        raise _just_forgotten()
+    return Spot(drawer, "drawer", nearest)
 
 
 def _just_forgotten() -> NotFound:
