@@ -44,6 +44,17 @@ def test_a_file_is_found_however_it_is_typed(home, either_backend, checkout, mon
     assert "no conversation ran" in castle.search("valve", command="cargo").notices[0]
 
 
+def test_a_folder_stands_for_its_files(home, either_backend, checkout, monkeypatch):
+    castle = home.castle
+    monkeypatch.chdir(checkout)
+    for typed in ("src/", "src"):
+        assert found(castle, file=typed) == {"ours", "theirs", "src/engine.py"}
+    for typed in ("./src/", f"{checkout}/src", "~/elsewhere/src/"):
+        assert found(castle, file=typed) == {"ours", "src/engine.py"}, typed
+    assert len(castle.threads.timeline(file="src/")) == 3
+    assert not found(castle, file="sr/") and not found(castle, file="/a" * 1000)
+
+
 def test_since_and_before_are_in_the_users_zone(home):
     mine(home, "claude", {"a.jsonl": Claude().user("the valve").assistant("Yes.")})  # On 1 March, at 09:00 in UTC.
     for zone, day in (("Pacific/Honolulu", "2026-02-28"), ("Europe/Berlin", "2026-03-01")):

@@ -86,7 +86,7 @@ class Filter:
     happened_before: Micros | None = None
     """The first such time that is left out."""
     file: FileNames | None = None
-    """A file that its document's activity read or edited, or that its document is."""
+    """A file that its document's activity read or edited, or that its document is. A folder stands for its files."""
     command: str | None = None
     """Text that is part of a command in its document's activity, in any ASCII letter case."""
     branch: str | None = None

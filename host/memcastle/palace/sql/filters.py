@@ -3,7 +3,7 @@
 import string
 from typing import Any
 
-from memcastle.model.queries import Filter
+from memcastle.model.queries import FileNames, Filter
 from memcastle.palace.sql.dialect import Condition, Session
 from memcastle.palace.sql.rows import as_json
 
@@ -22,15 +22,11 @@ _HAS_ACTIVITY = "EXISTS (SELECT 1 FROM activities a WHERE a.document = d.documen
 _RAN_COMMAND = _HAS_ACTIVITY.format("a.kind = 'command' AND lower(a.value) LIKE :command ESCAPE '!'")
 _WAS_ON_BRANCH = _HAS_ACTIVITY.format("a.kind = 'branch' AND lower(a.value) = :branch")
 
-# `:file_ending` matches a path that has a slash put before it.
-_NAMES_THE_FILE = """(lower('/' || {path}) LIKE :file_ending ESCAPE '!'
-    OR lower(d.project || '/' || {path_in_project}) IN :project_files)"""
-_TOUCHED_FILE = _HAS_ACTIVITY.format(
-    "a.kind IN ('read', 'edited') AND " + _NAMES_THE_FILE.format(path="a.value", path_in_project="a.value")
-)
-_IS_FILE = "d.kind = 'file' AND " + _NAMES_THE_FILE.format(
-    path="d.uri", path_in_project="(SELECT name FROM documents WHERE row = d.document_row)"
-)
+# A path is compared with a slash on either side, so that a pattern fits a file and a folder on the way to it alike.
+_HAS_STEPS = "lower('/' || {path} || '/') LIKE :file_steps ESCAPE '!'"
+_IS_IN_PROJECT = "lower(d.project || '/' || {path} || '/') LIKE :project_file_{number} ESCAPE '!'"
+_DOCUMENT_NAME = "(SELECT name FROM documents WHERE row = d.document_row)"
+_MAX_NAMES_IN_PROJECTS = 64  # A path has one for each of its steps, and SQLite limits the depth of an expression.
 
 # The drawer was current at some time in the period. One that was closed as it was opened never was.
 _VALID_IN_PERIOD = """d.valid_from < :until
@@ -76,15 +72,26 @@ def _add_time_and_activity(where: Filter, clauses: list[str], values: dict[str, 
         values["happened_before"] = where.happened_before
         clauses.append("coalesce(d.occurred_at, d.valid_from) < :happened_before")
     if where.file:
-        values["file_ending"] = "%/" + like_literal(ascii_lower(where.file.path))
-        values["project_files"] = [ascii_lower(name) for name in where.file.in_projects]
-        clauses.append(f"({_IS_FILE} OR {_TOUCHED_FILE})")
+        clauses.append(_file_clause(where.file, values))
     if where.command:
         values["command"] = f"%{like_literal(ascii_lower(where.command))}%"
         clauses.append(_RAN_COMMAND)
     if where.branch:
         values["branch"] = ascii_lower(where.branch)
         clauses.append(_WAS_ON_BRANCH)
+
+
+def _file_clause(file: FileNames, values: dict[str, Any]) -> str:
+    """Return the clause for a file, or for the files in a folder, and add the values that it needs."""
+    values["file_steps"] = f"%/{like_literal(ascii_lower(file.path))}/%"
+    is_file = [_HAS_STEPS.format(path="d.uri")]
+    touched = [_HAS_STEPS.format(path="a.value")]
+    for number, name in enumerate(sorted(file.in_projects, key=len)[:_MAX_NAMES_IN_PROJECTS]):
+        values[f"project_file_{number}"] = f"{like_literal(ascii_lower(name))}/%"
+        is_file.append(_IS_IN_PROJECT.format(path=_DOCUMENT_NAME, number=number))
+        touched.append(_IS_IN_PROJECT.format(path="a.value", number=number))
+    has_touched = _HAS_ACTIVITY.format(f"a.kind IN ('read', 'edited') AND ({' OR '.join(touched)})")
+    return f"(d.kind = 'file' AND ({' OR '.join(is_file)}) OR {has_touched})"
 
 
 def ascii_lower(text: str) -> str:
