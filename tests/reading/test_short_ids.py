@@ -1,5 +1,6 @@
 """A short id is accepted wherever an id is."""
 
+from support.backends import use_shelf
 from support.home import fails
 
 
@@ -17,6 +18,21 @@ def test_a_short_id_finds_a_drawer_or_a_job(home, either_backend):
     assert castle.drawers.supersede(note.short_id, "the pump").superseded.id == note.id
     job = castle.audit()
     assert castle.jobs.get(job.id[-7:].upper()).id == job.id
+
+
+def test_the_terminal_shows_short_ids(home):
+    saved = home.terminal("note", "the valve")[1]
+    (note,) = home.castle.drawers.list()
+    for shown in (saved, home.terminal("links", note.id)[1], home.terminal("drawer", "history", note.id)[1]):
+        assert f" {note.short_id}" in shown and note.id not in shown
+
+
+def test_a_backend_without_short_ids_gets_whole_ones_and_no_advice_to_show(home, monkeypatch):
+    use_shelf(home, monkeypatch)
+    saved = home.terminal("note", "the valve")[1]
+    (hit,) = home.castle.search("valve")
+    status, shown = home.terminal("search", "valve")
+    assert status == 0 and hit.drawer.id in saved and hit.drawer.id in shown and "memcastle show" not in shown
 
 
 def test_an_ambiguous_short_id_lists_the_candidates_and_changes_nothing(home, monkeypatch):

@@ -12,7 +12,6 @@ from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import Line, abbreviate_home, bold, dim, local_time, table
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import InvalidInput, invalid
-from memcastle.model.ids import short_id
 from memcastle.model.text import shorten
 
 app = typer.Typer(help="Read, write and edit single drawers, and see their history.")
@@ -41,7 +40,7 @@ def list_drawers(
 def show(path: Path) -> None:
     """Show a drawer whole."""
     drawer = terminal.castle.drawers.get(path)
-    terminal.answer(drawer, lambda: _drawer_lines(drawer))
+    terminal.answer(drawer, lambda: _drawer_lines(drawer, drawer.id))
 
 
 @app.command()
@@ -77,7 +76,7 @@ def edit(path: Path) -> None:
     """Correct a note in $VISUAL or $EDITOR. The old text stays in history."""
     drawers = terminal.castle.drawers
     drawer = drawers.get_editable(path)
-    id = short_id(drawer.id)
+    id = _shown(drawer.id)
     without_editor = f"run `memcastle drawer supersede {id} --file FILE`"
     if not terminal.can_ask:
         raise InvalidInput("cli::no_terminal", "an editor needs a terminal", f"In a script, {without_editor}.")
@@ -91,7 +90,7 @@ def edit(path: Path) -> None:
         if not _is_same_text(text, drawer.content):
             replacement = drawers.supersede(drawer.id, text).replacement
     if replacement:
-        message = f"Saved as drawer {short_id(replacement.id)}. History keeps {id}."
+        message = f"Saved as drawer {_shown(replacement.id)}. History keeps {id}."
     else:
         message = "Nothing was changed."
     terminal.answer({"changed": replacement is not None, "drawer": replacement or drawer}, lambda: [message])
@@ -137,19 +136,23 @@ def _is_same_text(edited: str, original: str) -> bool:
     return edited.rstrip().splitlines() == original.rstrip().splitlines()
 
 
+def _shown(id: str) -> str:
+    return terminal.castle.drawers.shown_id(id)
+
+
 def _label(drawer: Drawer, width: int) -> str:
     return shorten(drawer.name or drawer.preview(), width)
 
 
 def _history_lines(versions: Sequence[Drawer]) -> Iterator[Line]:
     for version in versions:
-        yield from _drawer_lines(version)
+        yield from _drawer_lines(version, _shown(version.id))
         yield ""
 
 
-def _drawer_lines(drawer: Drawer) -> Iterator[Line]:
+def _drawer_lines(drawer: Drawer, id: str) -> Iterator[Line]:
     place = "/".join(name for name in (drawer.wing_name, drawer.room_name, drawer.name) if name)
-    yield [bold(place), dim(f"  {drawer.id}")]
+    yield [bold(place), dim(f"  {id}")]
     until = f"until {local_time(drawer.valid_to)}" if drawer.valid_to else "and current"
     rows = [
         ("From", abbreviate_home(drawer.source.uri or drawer.source.kind)),

@@ -1,6 +1,6 @@
 """Show the hits of a search in a terminal, grouped by thread."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from memcastle.cli.text import (
@@ -17,16 +17,18 @@ from memcastle.cli.text import (
 )
 from memcastle.cli.wrapping import TAB_COLUMNS, clip, split_to_fit
 from memcastle.model.drawers import happened_at, thread_of, title_of
-from memcastle.model.ids import SHORT_ID_DIGITS, short_id
+from memcastle.model.ids import SHORT_ID_DIGITS
 from memcastle.model.queries import Excerpt, Hit
 
 _INDENT = " " * (SHORT_ID_DIGITS + 4)  # Under the text that follows a short id.
 _MIN_TITLE_WIDTH = 30
 
 Span = tuple[int, int]
+ShownId = Callable[[str], str]
+"""Gives an id in the form that the palace accepts back."""
 
 
-def hit_lines(hits: Sequence[Hit], *, keep_order: bool = False) -> Iterator[Line]:
+def hit_lines(hits: Sequence[Hit], shown_id: ShownId, *, keep_order: bool = False) -> Iterator[Line]:
     """Yield each thread's heading with its hits. It stands where its best hit does, unless `keep_order` is set."""
     first_places = {thread_of(hit.drawer): place for place, hit in reversed(list(enumerate(hits)))}
     ordered = hits if keep_order else sorted(hits, key=lambda hit: first_places[thread_of(hit.drawer)])
@@ -36,7 +38,7 @@ def hit_lines(hits: Sequence[Hit], *, keep_order: bool = False) -> Iterator[Line
             yield ""
         yield from _heading(first)
         for hit in (first, *others):
-            yield from _one_hit(hit)
+            yield from _one_hit(hit, shown_id)
 
 
 def _heading(hit: Hit) -> Iterator[Line]:
@@ -51,29 +53,32 @@ def _heading(hit: Hit) -> Iterator[Line]:
         yield dim(abbreviate_home(drawer.source.uri))
 
 
-def _one_hit(hit: Hit) -> Iterator[Line]:
-    """Yield a hit's lines, with its short id before the first."""
+def _one_hit(hit: Hit, shown_id: ShownId) -> Iterator[Line]:
+    """Yield a hit's lines, with its short id before the first. A whole id has a line of its own."""
     width = line_width() - len(_INDENT)
     lines: list[list[Part]] = []
     if hit.drawer.source.kind == "file" and hit.location:
         lines.append([dim(abbreviate_home(hit.location))])
     lines += _excerpt_lines(hit.excerpt, width) if hit.excerpt else _snippet_lines(hit, width)
-    lines += ([dim(clip(remark, width))] for remark in _remarks(hit))
-    first, *others = lines or [[]]
-    yield ["  ", accent(hit.drawer.short_id), "  ", *first]
-    for line in others:
+    lines += ([dim(clip(remark, width))] for remark in _remarks(hit, shown_id))
+    id = shown_id(hit.drawer.id)
+    if lines and len(id) == SHORT_ID_DIGITS:
+        yield ["  ", accent(id), "  ", *lines.pop(0)]
+    else:
+        yield ["  ", accent(id)]
+    for line in lines:
         yield [_INDENT, *line]
 
 
-def _remarks(hit: Hit) -> Iterator[str]:
+def _remarks(hit: Hit, shown_id: ShownId) -> Iterator[str]:
     """Yield what else there is to know of a hit: that it has ended, has copies, or was reached by a link."""
     if hit.drawer.valid_to:
         yield f"current until {local_time(hit.drawer.valid_to)}"
     if hit.copies:
-        names = dict.fromkeys(abbreviate_home(copy.uri or short_id(copy.id)) for copy in hit.copies)
+        names = dict.fromkeys(abbreviate_home(copy.uri or shown_id(copy.id)) for copy in hit.copies)
         yield f"{hit.copy_count:,} more with this text: {', '.join(names)}"
     if hit.link:
-        start, end = ("this" if id == hit.drawer.id else short_id(id or "") for id in (hit.link.start, hit.link.end))
+        start, end = ("this" if id == hit.drawer.id else shown_id(id or "") for id in (hit.link.start, hit.link.end))
         yield f"linked: {start} {hit.link.kind} {end}"
 
 

@@ -189,6 +189,8 @@ def _find_lines(find: FirstFind) -> Iterator[Line]:
     yield [_HIT_INDENT, dim(f"{drawer.wing_name}/{drawer.room_name} · {local_time(drawer.valid_from)}")]
     for line in textwrap.wrap(find.answer or find.hit.snippet, width, max_lines=_EXCERPT_LINES, placeholder=" …"):
         yield [_HIT_INDENT, line]
+    if not terminal.castle.threads.are_readable:
+        return
     yield ""
     yield "To read on:"
     commands = [(f"memcastle show {drawer.short_id}", "that conversation"), ("memcastle timeline", "all, newest first")]

@@ -100,7 +100,7 @@ def _branch_lines(branches: dict[str, list[_Branch]], parent_id: str, indent: st
 
 def _drawer_parts(drawer: Drawer) -> list[Part]:
     earlier = " (earlier)" if drawer.valid_to else ""
-    return [bold(shorten(drawer.label, _LABEL_WIDTH)), dim(f"{earlier}  {drawer.id}")]
+    return [bold(shorten(drawer.label, _LABEL_WIDTH)), dim(f"{earlier}  {terminal.castle.drawers.shown_id(drawer.id)}")]
 
 
 def _mermaid_lines(graph: Graph) -> Iterator[Line]:

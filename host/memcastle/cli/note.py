@@ -38,4 +38,5 @@ def note(
         written = castle.note(text, wing=wing, room=room)
     drawer = written.drawer
     verb = "Saved note" if written.created else "Already saved as note"
-    terminal.answer(written, lambda: [f"{verb} {drawer.id} in {drawer.wing_name}/{drawer.room_name}"])
+    id = castle.drawers.shown_id(drawer.id)
+    terminal.answer(written, lambda: [f"{verb} {id} in {drawer.wing_name}/{drawer.room_name}"])

@@ -27,7 +27,8 @@ def search(words: Annotated[list[str], typer.Argument(metavar="QUERY...")], **fl
     for notice in hits.notices:  # First, since they say how to take what follows.
         terminal.note(notice)
     is_by_time = flags["sort"].strip().lower() == "time"
-    terminal.answer(hits, lambda: hit_lines(hits, keep_order=is_by_time) if hits else ["Nothing matches."])
-    if hits and not terminal.wants_json:
-        terminal.tell("", dim(f"Read on with `memcastle show {hits[0].drawer.short_id} --around 2`."))
+    shown_id = terminal.castle.drawers.shown_id
+    terminal.answer(hits, lambda: hit_lines(hits, shown_id, keep_order=is_by_time) if hits else ["Nothing matches."])
+    if hits and not terminal.wants_json and terminal.castle.threads.are_readable:
+        terminal.tell("", dim(f"Read on with `memcastle show {shown_id(hits[0].drawer.id)} --around 2`."))
     terminal.mention_next_page(hits, flags["limit"], flags["cursor"])

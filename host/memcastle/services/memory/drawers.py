@@ -32,6 +32,10 @@ class Drawers:
         room_id = None if room is None else Rooms(self._context).get(room).id
         return page_of_drawers(self._context.readable_palace(), Filter(room=room_id), read_limit(limit, 50), cursor)
 
+    def shown_id(self, id: str) -> str:
+        """Return an id as a person is to see it: short, unless the backend can only find a drawer by its whole id."""
+        return short_id(id) if SHORT_IDS.find(self._context.palace) else id
+
     def get(self, path: str) -> Drawer:
         """Return a drawer, or raise `NotFound`.
 

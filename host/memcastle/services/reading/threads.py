@@ -3,6 +3,7 @@
 from typing import Any
 
 from memcastle.model.reading import ThreadView, Timeline
+from memcastle.palace.optional import READING
 from memcastle.services.context import Context
 from memcastle.services.reading.timeline import DEFAULT_LIMIT, timeline
 from memcastle.services.reading.view import read_thread
@@ -13,6 +14,11 @@ class Threads:
 
     def __init__(self, context: Context) -> None:
         self._context = context
+
+    @property
+    def are_readable(self) -> bool:
+        """Whether the palace's backend can read and list threads."""
+        return READING.find(self._context.palace) is not None
 
     def read(self, reference: str, *, around: int | None = None) -> ThreadView:
         """Return a thread with its turns, which are read from the palace as they are iterated.
