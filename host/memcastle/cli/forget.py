@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from memcastle.cli.forget_text import drawer_lines
 from memcastle.cli.options import Yes
 from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.terminal import terminal, usage
@@ -64,6 +65,8 @@ def _erase(target: str, *, document: bool, project: bool, yes: bool) -> None:
     if not yes:
         preview = forgetting.preview(target, document=document, project=project)
         if not _only_finishes(preview):
+            if terminal.can_ask:
+                terminal.tell(*drawer_lines(terminal.castle, preview.target, document=document))
             terminal.confirm(f"Erase {_amount(preview)} for good?", yes=False)
     result = forgetting.forget(target, document=document, project=project, observer=ProgressDisplay())
     summary = "Finished erasing it." if _only_finishes(result) else f"Erased {_amount(result)}."

@@ -1,0 +1,55 @@
+"""Tell which drawer a `forget` is about to erase, and how much of its thread would stay."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from memcastle.cli.text import Line, accent, dim, line_width
+from memcastle.cli.thread_text import size_of
+from memcastle.cli.wrapping import clip
+from memcastle.model.drawers import Drawer
+from memcastle.model.errors import NotFound
+from memcastle.model.names import is_uuid
+from memcastle.model.reading import Thread
+from memcastle.model.text import count
+
+if TYPE_CHECKING:
+    from memcastle.services.castle import Castle
+
+_ISSUE_PAGE = re.compile(r"https?://[^/]+/(?P<repository>[^/]+/[^/]+)/(?:issues|pull)/(?P<number>\d+)(?:#.*)?")
+
+
+def drawer_lines(castle: "Castle", target: str, *, document: bool) -> Iterator[Line]:
+    """Yield the lines that go before the question, if the label of the target is a drawer's id."""
+    drawer = _drawer_with_id(castle, target)
+    if drawer is None:
+        return
+    id = castle.drawers.shown_id(drawer.id)
+    width = line_width() - len(id) - len("  ")
+    yield [accent(id), "  ", clip(drawer.label, width)]
+    if drawer.source.origin is None:
+        return
+    yield [" " * len(id), "  ", dim(clip(drawer.preview(width), width))]
+    if not castle.threads.are_readable:
+        return
+    thread = castle.threads.read(drawer.id).thread
+    if thread.documents > 1:
+        command = f"memcastle forget {shlex.quote(_reference(thread))}"
+        yield f"Its thread has {size_of(thread)}. To forget them all, run `{command}`."
+    elif thread.drawers > 1 and not document:
+        command = f"memcastle forget {id} --document"
+        yield f"Its thread has {count(thread.drawers, 'drawer')}. To forget them all, run `{command}`."
+
+
+def _drawer_with_id(castle: "Castle", id: str) -> Drawer | None:
+    try:
+        return castle.drawers.get(id) if is_uuid(id) else None
+    except NotFound:  # A session's id looks the same.
+        return None
+
+
+def _reference(thread: Thread) -> str:
+    """Return the name by which `forget` knows a thread."""
+    issue = _ISSUE_PAGE.fullmatch(thread.uri or "")
+    return f"{issue['repository']}#{issue['number']}" if issue else thread.id
