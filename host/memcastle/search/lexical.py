@@ -77,7 +77,7 @@ class Scorer:
         self.weights = [rarity * term.factor for rarity, term in zip(rarities(counts, total), query.terms, strict=True)]
         self._required = [number for number, term in enumerate(query.terms) if term.is_required]
         self._names = [number for number, term in enumerate(query.terms) if term.is_name]
-        self._identifiers = [re.compile(rf"(?<!\w){re.escape(identifier)}(?!\w)") for identifier in query.exact]
+        self._identifiers = {word: re.compile(rf"(?<!\w){re.escape(word)}(?!\w)") for word in query.exact}
         self._readings: dict[str, Reading] = {}
         # What the two BM25 parts give a drawer of mean length that has each term once, all in one stretch.
         self._scale = ((1 + _WHOLE_WEIGHT) * sum(self.weights)) or 1
@@ -150,7 +150,7 @@ class Scorer:
         if not self._identifiers:
             return 0
         text = _compared_text(drawer)
-        present = sum(1 for identifier in self._identifiers if identifier.search(text))
+        present = sum(1 for word, whole in self._identifiers.items() if word in text and whole.search(text))
         return present / len(self._identifiers)
 
 

@@ -53,6 +53,7 @@ class Matcher:
         """The stems, and the prefixes with their `*`, each with the number of a term that has it."""
         self._keys = set(self.terms_by_key)
         self._prefixes = [key[:-1] for key in self._keys if key.endswith("*")]
+        self._in_names: dict[str, tuple[set[int], float]] = {}
         # Only a word that begins in one of these ways can match, so most words need not be stemmed.
         self._beginnings = tuple({key[: max(1, len(key) - _STEM_TAIL_LETTERS)] for key in self._keys})
 
@@ -72,9 +73,15 @@ class Matcher:
 
     def in_name(self, name: str) -> tuple[set[int], float]:
         """Return the numbers of the terms that a name such as `resetTimer` has, and what share of it they are."""
-        parts = parts_of(name)
+        if name not in self._in_names:
+            self._in_names[name] = self._match_parts(parts_of(name))
+        return self._in_names[name]
+
+    def _match_parts(self, parts: Sequence[str]) -> tuple[set[int], float]:
         whole = self._key_positions(["".join(parts)])
         by_parts = self._key_positions(parts)
+        if not whole and not by_parts:
+            return set(), 0
         found = set()
         covered: set[int] = set()
         for number, patterns in enumerate(self._patterns):

@@ -15,7 +15,7 @@ from memcastle.model.text import storable
 
 _QUOTED = re.compile(r'["“”]([^"“”]*)["“”]')
 _TRACEBACK_FILE = re.compile(r'File "([^"\n]*)"(?=, line \d)')  # Python has put these quotes, and not the user.
-_ERROR_MESSAGE = re.compile(r"(?i:error|exception|fatal|panic)\w*(?:\[\w+\])?:|Traceback")
+_ERROR_MESSAGE = re.compile(r"(?i:error|exception|fatal|panic)(?:\[\w{1,20}\])?:|Traceback")
 _LINE_SUFFIX = re.compile(r"(\.\w+):\d+(?::\d+)?$")
 _POSSESSIVE = re.compile(r"['’]s$")
 _CONTRACTION = re.compile(r"\w+['’](t|re|ve|ll|d|m)", re.IGNORECASE)

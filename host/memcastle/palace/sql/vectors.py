@@ -26,6 +26,9 @@ _FROM_UNEMBEDDED = """
     WHERE NOT EXISTS (SELECT 1 FROM embedded e WHERE e.space = :space AND e.drawer = d.row)
 """
 
+# Every hybrid search asks what is missing, and counting is far quicker than looking each drawer up.
+_IS_ALL_EMBEDDED = "SELECT (SELECT count(*) FROM embedded WHERE space = :space) = (SELECT count(*) FROM drawers)"
+
 # The drawers that have their passages in a space.
 _EMBEDDED_DRAWERS = """
     SELECT d.row FROM embedded e CROSS JOIN drawer_details d ON d.row = e.drawer WHERE e.space = :space
@@ -163,6 +166,8 @@ class SqlOwners(Part):
 def _unembedded_ids(db: Session, space: str, allowed: Condition, limit: int) -> tuple[list[str], int]:
     """Return the ids of the last drawers that meet a condition and have no passages, and how many there are."""
     values = allowed.values | {"space": _find_space(db, space).row}
+    if db.value(_IS_ALL_EMBEDDED, space=values["space"]):
+        return [], 0
     from_missing = f"{_FROM_UNEMBEDDED} AND {allowed.sql}"
     ids = db.column(f"SELECT d.id {from_missing} ORDER BY d.row DESC LIMIT :limit", limit=limit, **values)
     total = db.value(f"SELECT count(*) {from_missing}", **values) if ids else 0
