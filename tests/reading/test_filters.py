@@ -36,7 +36,7 @@ def test_a_file_is_found_however_it_is_typed(home, either_backend, checkout, mon
     for typed in ("./engine.py", "../src/engine.py", f"{checkout}/src/engine.py", *worktrees):
         assert found(castle, file=typed) == {"ours", "src/engine.py"}, typed
     assert found(castle, file="/gone/kiln/src/engine.py") == {"theirs"}
-    assert "no file 'gine.py'" in castle.search("valve", file="gine.py").notices[0]
+    assert "no file or folder 'gine.py'" in castle.search("valve", file="gine.py").notices[0]
     with fails("input::invalid", "empty"):
         castle.search("valve", file=" ")
 

@@ -40,7 +40,7 @@ def explain_empty_filters(palace: Backend, where: Filter) -> Iterator[str]:
         if is_unknown(Filter(metadata=((key, value),), historical=True)):
             yield f"no drawer has the metadata {_quoted(f'{key}={value}')}."
     if where.file and is_unknown(Filter(file=where.file, historical=True)):
-        yield f"no file {_quoted(where.file.path)} was mined, and no conversation read or edited one."
+        yield f"no file or folder {_quoted(where.file.path)} was mined, and no conversation read or edited one."
     if where.command and is_unknown(Filter(command=where.command, historical=True)):
         yield f"no conversation ran a command with {_quoted(where.command)}."
     if where.branch and is_unknown(Filter(branch=where.branch, historical=True)):

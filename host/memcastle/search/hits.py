@@ -39,7 +39,9 @@ def make_hit(palace: Backend, candidate: Candidate, snippets: Snippets, where: F
     hit = Hit(drawer, candidate.score, snippet, highlights, signals, others, max(total - 1, 0), offset=offset)
     if drawer.source.kind != "file":
         return hit
-    return replace(hit, line=line_number(drawer, offset), excerpt=excerpt_at(drawer, offset, snippets))
+    excerpt = excerpt_at(drawer, offset, snippets)
+    line = excerpt.line_numbers[excerpt.lines_before] if excerpt else line_number(drawer, offset)
+    return replace(hit, line=line, excerpt=excerpt)
 
 
 def with_linked_drawers(palace: Backend, hits: Hits, where: Filter, limit: int) -> Hits:

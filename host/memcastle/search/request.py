@@ -45,7 +45,7 @@ class SearchRequest:
         When, About("Only what happened since: 2026-09-30, 7d, yesterday, last week.", "filter", "WHEN", flag="--since")
     ] = None
     happened_before: Annotated[When, About("Only what happened before.", "filter", "WHEN", flag="--before")] = None
-    file: Annotated[str | None, About("Only this file, and work that read or edited it.", "filter", "PATH")] = None
+    file: Annotated[str | None, About("Only this file or folder, and work that touched it.", "filter", "PATH")] = None
     command: Annotated[str | None, About("Only work that ran a command with this text.", "filter", "TEXT")] = None
     branch: Annotated[str | None, About("Only work on this branch.", "filter")] = None
     as_of: Annotated[
