@@ -134,6 +134,7 @@ WORKS_WHEN_DISABLED = [
     Call("auth.status", "demo"),
     Call("auth.with_oauth", "demo", lambda url, code: None),
     Call("auth.with_token", "demo", "a-token-for-the-demo"),
+    Call("drawers.shown_id", "00000000-0000-7000-8000-000000000000"),
     Call("miners.disable", "files"),
     Call("miners.enable", "files"),
     Call("miners.reload"),
@@ -166,7 +167,7 @@ ALL_CALLS = [*NEEDS_FULL, *NEEDS_READ_ONLY, *WORKS_WHEN_DISABLED]
 ALLOWED = {"full": ALL_CALLS, "read_only": [*NEEDS_READ_ONLY, *WORKS_WHEN_DISABLED], "disabled": WORKS_WHEN_DISABLED}
 
 # The attributes of a castle that are neither a method nor a group of methods.
-PLAIN_VALUES = {"config", "config_error", "mode"}
+PLAIN_VALUES = {"config", "config_error", "mode", "threads.are_readable"}
 
 
 def public_methods(owner, prefix=""):
