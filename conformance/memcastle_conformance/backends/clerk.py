@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import pytest
 
@@ -17,7 +17,9 @@ from memcastle.model.jobs import Job, Progress, new_job
 from memcastle.model.queries import Filter, Match, Phrase
 from memcastle.model.vectors import Passage, Space, Vector, key_of
 from memcastle.palace.backend import Backend
+from memcastle.palace.optional import OptionalPart
 
+P = TypeVar("P")
 Opener = Callable[[], Backend]
 KEY = SourceKey("suite", None, "place")
 FILER = Filer(KEY.id, KEY.source, "things", "recipe:1", "wing", False, KEY.locator)
@@ -44,6 +46,13 @@ class Clerk:
     def close(self) -> None:
         self.palace.jobs.release(self.job.fence)
         self.palace.close()
+
+    def part_or_skip(self, optional: OptionalPart[P]) -> P:
+        """Return an optional part of the backend, or skip the test if the backend does not declare it."""
+        part = optional.find(self.palace)
+        if part is None:
+            pytest.skip(f"the backend does not declare `{optional.name}` in its `optional_parts`")
+        return part
 
     def document(self, id: str, *texts: str, links: Sequence[tuple[str, str]] = (), **more: Any) -> Incoming:
         """Return a new revision of a document, with a drawer for each text."""

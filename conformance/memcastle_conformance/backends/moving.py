@@ -32,9 +32,7 @@ class MovingSuite(WithClerk):
     @pytest.fixture
     def moving(self, clerk: Clerk) -> Moving:
         """Return the part, of a palace with the document `/old/a`."""
-        part = MOVING.find(clerk.palace)
-        if part is None:
-            pytest.skip("the backend does not declare `moving` in its `optional_parts`")
+        part = clerk.part_or_skip(MOVING)
         _file_in(clerk, "/old", "kept", "edited")
         return part
 

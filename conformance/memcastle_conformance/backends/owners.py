@@ -13,9 +13,7 @@ class OwnersSuite(WithClerk):
     @pytest.fixture
     def owners(self, clerk: Clerk) -> Owners:
         """Return the part, of a palace with two mined drawers and a note."""
-        part = OWNERS.find(clerk.palace)
-        if part is None:
-            pytest.skip("the backend does not declare `owners` in its `optional_parts`")
+        part = clerk.part_or_skip(OWNERS)
         clerk.file("one", "first", tags=["odd"])
         clerk.file("two", "second")
         clerk.note("written")

@@ -21,9 +21,7 @@ class PagingSuite(WithClerk):
     @pytest.fixture
     def paging(self, clerk: Clerk) -> Paging:
         """Return the part, of a palace with four drawers at each of three times."""
-        part = PAGING.find(clerk.palace)
-        if part is None:
-            pytest.skip("the backend does not declare `paging` in its `optional_parts`")
+        part = clerk.part_or_skip(PAGING)
         documents = [clerk.document(str(n), f"text {n}", at=n % 3, tags=[str(n % 2)]) for n in range(12)]
         clerk.commit(*documents)
         return part

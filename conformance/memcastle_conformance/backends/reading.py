@@ -31,9 +31,7 @@ class ReadingSuite(WithClerk):
     @pytest.fixture
     def reading(self, clerk: Clerk) -> Reading:
         """Return the part, of a palace with a thread that was filed out of order, and a file."""
-        part = READING.find(clerk.palace)
-        if part is None:
-            pytest.skip("the backend does not declare `reading` in its `optional_parts`")
+        part = clerk.part_or_skip(READING)
         clerk.commit(
             _post(clerk, "c", 20, "é", title="New"),
             _post(clerk, "b", 20, "b1", "b2"),

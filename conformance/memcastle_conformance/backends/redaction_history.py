@@ -13,10 +13,7 @@ class RedactionHistorySuite(WithClerk):
     @pytest.fixture
     def history(self, clerk: Clerk) -> RedactionHistory:
         """Return the part, of an empty palace."""
-        part = REDACTION_HISTORY.find(clerk.palace)
-        if part is None:
-            pytest.skip("the backend does not declare `redaction_history` in its `optional_parts`")
-        return part
+        return clerk.part_or_skip(REDACTION_HISTORY)
 
     def test_a_new_palace_is_under_todays_rules_until_it_is_told_otherwise(self, history: RedactionHistory) -> None:
         assert history.rules_version() == redaction.VERSION

@@ -15,9 +15,7 @@ class ScrubbingSuite(WithClerk):
     @pytest.fixture
     def scrubbing(self, clerk: Clerk) -> Scrubbing:
         """Return the part, of a palace with one document."""
-        part = SCRUBBING.find(clerk.palace)
-        if part is None:
-            pytest.skip("the backend does not declare `scrubbing` in its `optional_parts`")
+        part = clerk.part_or_skip(SCRUBBING)
         clerk.commit(clerk.document("a", "some text"))
         return part
 

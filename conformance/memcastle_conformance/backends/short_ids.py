@@ -11,10 +11,7 @@ class ShortIdsSuite(WithClerk):
 
     @pytest.fixture
     def short_ids(self, clerk: Clerk) -> ShortIds:
-        part = SHORT_IDS.find(clerk.palace)
-        if part is None:
-            pytest.skip("the backend does not declare `short_ids` in its `optional_parts`")
-        return part
+        return clerk.part_or_skip(SHORT_IDS)
 
     def test_an_id_is_found_by_its_last_digits(self, clerk: Clerk, short_ids: ShortIds) -> None:
         drawer = clerk.note("old")

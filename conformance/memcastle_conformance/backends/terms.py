@@ -12,10 +12,7 @@ class TermsSuite(WithClerk):
 
     @pytest.fixture
     def terms(self, clerk: Clerk) -> Terms:
-        part = TERMS.find(clerk.palace)
-        if part is None:
-            pytest.skip("the backend does not declare `terms` in its `optional_parts`")
-        return part
+        return clerk.part_or_skip(TERMS)
 
     def test_letters_are_folded_in_texts_and_in_phrases(self, clerk: Clerk, terms: Terms) -> None:
         clerk.file("one", "Łódź Straße ёлка", "Lodz STRASSE елка", "other")

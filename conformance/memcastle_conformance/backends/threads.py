@@ -27,9 +27,7 @@ class ThreadsSuite(WithClerk):
     @pytest.fixture
     def threads(self, clerk: Clerk) -> Threads:
         """Return the part, of a palace with two threads."""
-        part = THREADS.find(clerk.palace)
-        if part is None:
-            pytest.skip("the backend does not declare `threads` in its `optional_parts`")
+        part = clerk.part_or_skip(THREADS)
         clerk.commit(_exchange(clerk, "one"), _exchange(clerk, "two", place=2), _exchange(clerk, "else", "other"))
         return part
 

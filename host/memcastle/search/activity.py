@@ -8,6 +8,7 @@ ACTIVITY_LINE = re.compile(r"^\[(?:tool: [^\]\n]*|failed|branch: [^\]\n]*)\].*$"
 
 
 def is_transcript(drawer: Drawer) -> bool:
+    """Return whether a drawer is from a conversation."""
     return drawer.source.kind == "transcript"
 
 

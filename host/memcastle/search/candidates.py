@@ -51,6 +51,8 @@ class Gatherer:
         self._meaning = meaning
         self._has_matches = any(looked_up.counts)
         self.scorer = Scorer(looked_up.query, looked_up.counts, looked_up.total)
+        self._lifts = Lifts(hints, self.scorer)
+        self._subject = [term for term in self._query.terms if hints.is_subject(term)]
         self._match = self._query.match
         weighted_terms = zip(self._query.terms, self.scorer.weights, strict=True)
         self._weights = [weight for term, weight in weighted_terms for _ in term.lookups]
@@ -74,10 +76,9 @@ class Gatherer:
         candidates = [Candidate(drawer, scores[drawer.id]) for drawer in drawers if drawer.id in scores]
         self._add_closeness(candidates)
         if ranking != "semantic":
-            lifts = Lifts(self._hints, self.scorer)
             for candidate in candidates:
-                candidate.lift = lifts.of(candidate.drawer)
-                candidate.defined_names = lifts.defined_names(candidate.drawer)
+                candidate.lift = self._lifts.of(candidate.drawer)
+                candidate.defined_names = self._lifts.defined_names(candidate.drawer)
         if ranking in ("static", "hybrid"):
             self._add_soft_matches(candidates)
         return candidates
@@ -104,11 +105,10 @@ class Gatherer:
         return drawers + self._from_other_threads(drawers, limit) + self._definitions()
 
     def _definitions(self) -> list[Drawer]:
-        """Return what may define the name that a short query is, since its calls can fill any pool."""
-        subject = [term for term in self._query.terms if self._hints.is_subject(term)]
-        if not 0 < len(subject) <= _MAX_WORDS_OF_A_NAME or self._match.required:
+        """Take a short query for a name in code, and return what may define it. Its calls can fill any pool."""
+        if not 0 < len(self._subject) <= _MAX_WORDS_OF_A_NAME or self._match.required:
             return []
-        words = [term.forms[0].words for term in subject]
+        words = [term.forms[0].words for term in self._subject]
         names = dict.fromkeys([" ".join(words), "".join(words).replace(" ", "")])
         phrases = tuple(Phrase(f"{keyword} {name}") for keyword in WORDS_BEFORE_A_NAME for name in names)
         return self._palace.words.search(Match((), phrases), [1.0] * len(phrases), self._where, _HINT_POOL)
@@ -118,18 +118,20 @@ class Gatherer:
         terms = TERMS.find(self._palace)
         drawers: list[Drawer] = []
         if terms:
-            drawers = terms.search_verbatim(self._match, self._weights, self._verbatim(), self._where, pool)
+            texts = self._verbatim()
+            drawers = terms.search_verbatim(self._match, self._weights, texts, self._where, pool)
             # Only for plain letters does the database compare as the scorer does.
-            is_plain = all(text.isascii() for text in self._verbatim())
+            is_plain = all(text.isascii() for text in texts)
             if (is_plain and len(drawers) < pool) or not self.scorer.lacks_exact_forms(drawers, limit):
                 return drawers
+        further: list[Drawer] = []
         while pool < _MAX_EXACT_POOL:
             pool = min(_POOL_GROWTH * pool, _MAX_EXACT_POOL)
             further = self._search(self._where, pool)
             if len(further) < pool or not self.scorer.lacks_exact_forms(further, limit):
                 return drawers + further
         self.gave_up_on_exact_form = True
-        return drawers + self._search(self._where, pool)
+        return drawers + further
 
     def _verbatim(self) -> list[str]:
         """Return pieces of text, each of which a drawer must have if it has the query's exact forms."""
@@ -166,7 +168,7 @@ class Gatherer:
         within = self._within_period()
         if within:
             drawers += self._search(within, _MIN_LEXICAL_POOL) or self._palace.drawers.newest(within, _HINT_POOL)
-            if not any(map(self._hints.is_subject, self._query.terms)):
+            if not self._subject:
                 drawers += self._latest_of_each_thread(within)
                 drawers += self._latest_of_each_thread(replace(within, source_kind=within.source_kind or "transcript"))
         return drawers
@@ -197,7 +199,7 @@ class Gatherer:
             return few
         from memcastle.search.soft_match import related_words  # It loads numpy.
 
-        subject = [term.typed for term in self._query.terms if self._hints.is_subject(term)]
+        subject = [term.typed for term in self._subject]
         weights: dict[Phrase, float] = {}
         for words in related_words(folded_words(" ".join(subject))):
             phrases = [Phrase(word) for word in words]

@@ -12,10 +12,13 @@ from memcastle.search.lifts import is_in_issue, is_in_period
 from memcastle.search.query import Query
 
 _LEADING_HITS = 5
-_MIN_SHARE_OF_WORDS = 0.45  # Of the query's weight, in the best of those hits.
+
+# The hits are weak unless one of those reaches one of these.
+_MIN_SHARE_OF_WORDS = 0.45  # By weight, of the words that the question is about.
 _MIN_STATIC_SCORE = 0.42
 _MIN_COSINE = 0.5
 _MIN_LIFT = 0.7
+
 _WORDS_NAMED = 5
 _WORD_CHARS = 40
 
@@ -24,20 +27,20 @@ def doubts(ranked: Sequence[Candidate], scorer: Scorer, counts: Sequence[int], h
     """Yield a sentence for each thing asked for that the leading hits lack. `counts` has each term's drawers."""
     leading = ranked[:_LEADING_HITS]
     issue = hints.issue
-    if issue and any(is_in_issue(candidate.drawer, issue) for candidate in leading):
-        return
     if issue:
-        yield f"found no issue or pull request {issue.repository or ''}#{issue.number} among what was mined."
+        if not any(is_in_issue(candidate.drawer, issue) for candidate in leading):
+            yield f"found no issue or pull request {issue.repository or ''}#{issue.number} among what was mined."
         return
     if not leading:
         yield from _advice(scorer.query)
         return
-    has_subject = any(map(hints.is_subject, scorer.query.terms))
-    if hints.period and not has_subject and not any(is_in_period(each.drawer, hints.period) for each in leading):
-        yield "found nothing from that time. These hits are from others."
     terms = scorer.query.terms
     subject = {number for number, term in enumerate(terms) if hints.is_subject(term)}
-    if not subject or any(_is_convincing(candidate, scorer, subject) for candidate in leading):
+    if not subject:
+        if hints.period and not any(is_in_period(candidate.drawer, hints.period) for candidate in leading):
+            yield "found nothing from that time. These hits are from others."
+        return
+    if any(_is_convincing(candidate, scorer, subject) for candidate in leading):
         return
     unknown = [f'"{shorten(terms[term].typed, _WORD_CHARS)}"' for term in sorted(subject) if not counts[term]]
     if unknown:

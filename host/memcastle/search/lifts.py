@@ -1,4 +1,8 @@
-"""Raise the drawers that are the kind of answer that a question is after. Beside these, its words score about 1."""
+"""Raise the drawers that are the kind of answer that a question is after.
+
+A *lift* is an amount that is added to a drawer's score. For scale, having all the words together adds about 1. The
+*subject* is the terms that the question is about, without those that only frame it or name a time.
+"""
 
 import re
 
@@ -12,9 +16,9 @@ from memcastle.search.hints import Hints, Issue
 from memcastle.search.lexical import Scorer
 
 _IN_PERIOD = 1.0
+_IN_PERIOD_OFF_SUBJECT = 0.3  # The share of that for a drawer that has none of the subject.
 _IN_PERIOD_ALONE = 4.0  # If the time is all that was asked, it counts for more than the words of the question.
 _CONVERSATION_IN_PERIOD = 2.0  # Then "what did we do" is answered by a conversation, and not by a file that was saved.
-_IN_PERIOD_OFF_SUBJECT = 0.3  # The share of that for a drawer that has none of the other words.
 
 # Each is more than words and meaning add, since an issue need not spell out its own number, as its comments' titles do.
 _IS_IN_THE_ISSUE = 4.5

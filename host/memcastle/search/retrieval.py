@@ -69,7 +69,9 @@ def search(palace: Backend, asked: Asked) -> Hits:
     """Return a page of hits. A pasted error that finds nothing is searched for again without its double quotes."""
     hits = _search(palace, asked)
     unquoted = None if hits else unquoted_error(asked.text)
-    if unquoted is None or (asked.position.offset and _search(palace, _first_hit_of(asked))):
+    if unquoted is None:
+        return hits
+    if asked.position.offset and _search(palace, _first_hit_of(asked)):  # Only this page is empty.
         return hits
     hits = _search(palace, asked._replace(text=unquoted))
     hits.notices.insert(0, "nothing has the quoted parts of this error, so they were searched for as plain words.")

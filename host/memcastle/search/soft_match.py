@@ -65,7 +65,7 @@ class _Vocabulary:
         cosines = unit(self._vectors) @ unit(terms).T
         for term, term_word in enumerate(term_words):
             near = np.flatnonzero(cosines[:, term] >= _MIN_RELATED_COSINE)
-            cosines[[row for row in near if _only_shares_a_token(term_word, words[row - 1])], term] = 0
+            cosines[[row for row in near if _only_shares_a_piece(term_word, words[row - 1])], term] = 0
         self._cosines = np.where(cosines >= _MIN_COSINE, cosines, 0)
         self._gist = unit(terms.sum(axis=0, keepdims=True))[0]
         self._weights = np.array(scorer.weights, np.float32) / (sum(scorer.weights) or 1)
@@ -114,7 +114,7 @@ def related_words(words: Sequence[str]) -> list[list[str]]:
     return related
 
 
-def _only_shares_a_token(asked: str, other: str) -> bool:
+def _only_shares_a_piece(asked: str, other: str) -> bool:
     """Return whether two words are near only for a piece that both have, as `postgres` and `post` are."""
     if word_vectors().is_common(asked):
         return False

@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rapidfuzz.distance import OSA
@@ -11,6 +11,7 @@ from memcastle.model.drawers import Drawer, title_of
 from memcastle.model.folding import folded_words
 from memcastle.model.name_parts import name_parts, snake_names
 from memcastle.model.queries import Filter, Match, Phrase
+from memcastle.model.slips import one_slip_from
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import TERMS
 from memcastle.search.lexical import rarities
@@ -56,7 +57,8 @@ def respelt(palace: Backend, term: Term, context: Sequence[Term], where: Filter)
     guesses = [Phrase(word[:letters], prefix=True) for letters in _SAMPLED_PREFIX_LETTERS if letters < len(word)]
     terms = TERMS.find(palace)
     if terms:
-        guesses += terms.present([Phrase(guess) for guess in dict.fromkeys(_one_slip_from(word))])
+        alphabet = sorted({*string.ascii_lowercase, *word})
+        guesses += terms.present([Phrase(guess) for guess in dict.fromkeys(one_slip_from(word, alphabet))])
     phrases = [*guesses, *(other.forms[0] for other in context), *term.forms[1:], *_parts(term)]
     counts, total = palace.words.count(phrases)
     if not any(counts[: len(guesses)]):
@@ -72,18 +74,6 @@ def _parts(term: Term) -> list[Phrase]:
     """Return the parts of a name such as `parse_haeder`, of which the others lead to the right one."""
     parts = term.forms[-1].words.split()
     return [Phrase(part) for part in parts] if len(parts) > 1 else []
-
-
-def _one_slip_from(word: str) -> Iterator[str]:
-    """Yield every word that one letter more, less, other or swapped would make, out of ASCII and the word's own."""
-    letters = sorted({*string.ascii_lowercase, *word})
-    for at in range(len(word) + 1):
-        start, rest = word[:at], word[at:]
-        yield start + rest[1:]
-        yield start + rest[1:2] + rest[:1] + rest[2:]
-        for letter in letters:
-            yield start + letter + rest
-            yield start + letter + rest[1:]
 
 
 def _closest(word: str, drawers: Sequence[Drawer], context: Matcher) -> str | None:

@@ -1,4 +1,4 @@
-"""Look words up for a search that found nothing, or too much."""
+"""Check many spellings against the word index at once, and find the matches that have a text exactly."""
 
 from collections.abc import Sequence
 

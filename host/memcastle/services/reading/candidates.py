@@ -1,19 +1,21 @@
 """The errors for a reference that fits no thread or several. Each lists the threads that may have been meant."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput, NotFound
 from memcastle.model.ids import SHORT_ID_DIGITS, is_short_id
 from memcastle.model.reading import Thread, ThreadName
+from memcastle.model.slips import one_slip_from
 from memcastle.model.text import shorten
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import READING, SHORT_IDS
 from memcastle.services.short_ids import LISTED_CANDIDATES, ambiguous, listing
 from memcastle.services.thread_overview import Overview, overview_of
 
+_HEX_DIGITS = "0123456789abcdef"
 _NEAREST = 5
 _LEAST_LIKENESS = 0.7
 _SHOWN_CHARS = 200  # Of the reference.
@@ -49,20 +51,9 @@ def _mistyped_ids(palace: Backend, reference: str) -> list[str]:
     short_ids = SHORT_IDS.find(palace)
     if short_ids is None or abs(len(reference) - SHORT_ID_DIGITS) > 1:
         return []
-    spellings = {typed for typed in _slips(reference.lower()) if len(typed) == SHORT_ID_DIGITS and is_short_id(typed)}
+    slips = one_slip_from(reference.lower(), _HEX_DIGITS)
+    spellings = {typed for typed in slips if len(typed) == SHORT_ID_DIGITS and is_short_id(typed)}
     return [id for spelling in sorted(spellings) for id in short_ids.drawers(spelling)]
-
-
-def _slips(text: str) -> Iterator[str]:
-    """Yield the text with one character left out, two swapped, or a hexadecimal digit put in or in place of one."""
-    for place in range(len(text) + 1):
-        before = text[:place]
-        rest = text[place:]
-        yield before + rest[1:]
-        yield before + rest[1:2] + rest[:1] + rest[2:]
-        for digit in "0123456789abcdef":
-            yield before + digit + rest
-            yield before + digit + rest[1:]
 
 
 def _alike(palace: Backend, reference: str) -> list[ThreadName]:
