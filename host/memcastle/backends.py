@@ -3,6 +3,7 @@
 from memcastle.model.changes import Change
 from memcastle.model.contract import Filed, Link, Removal
 from memcastle.model.drawers import (
+    Annotation,
     Deleted,
     Drawer,
     DrawerSource,
@@ -14,6 +15,7 @@ from memcastle.model.drawers import (
     Wing,
     Written,
     content_hash,
+    searched_title_of,
     title_of,
 )
 from memcastle.model.errors import Conflict, InvalidInput, MemcastleError, NotFound, StoreFailed
@@ -41,6 +43,7 @@ from memcastle.model.identities import Bookmark, MinedSource, SourceKey
 from memcastle.model.ids import new_id
 from memcastle.model.jobs import Fence, Job, JobFilter, JobStatus, Progress, Stopped
 from memcastle.model.links import Edge, Neighbour
+from memcastle.model.memories import Memory, mentioned_names, nearest_in_scope
 from memcastle.model.moves import FiledWorkspace, Move, Moved
 from memcastle.model.name_parts import name_parts
 from memcastle.model.paging import DrawerPosition, ThreadPosition
@@ -51,6 +54,7 @@ from memcastle.model.records import (
     RECORD_TYPES,
     DocumentRecord,
     Imported,
+    MemoryLinkRecord,
     PositionRecord,
     Record,
     RoomRecord,
@@ -83,6 +87,7 @@ from memcastle.palace.backend import (
     Words,
 )
 from memcastle.palace.optional import (
+    Memories,
     Moving,
     Owners,
     Paging,
@@ -101,6 +106,7 @@ __all__ = [
     "REDACTION_VERSION",
     "Activity",
     "Addition",
+    "Annotation",
     "Backend",
     "Bookmark",
     "Change",
@@ -144,6 +150,9 @@ __all__ = [
     "Link",
     "Match",
     "MemcastleError",
+    "Memories",
+    "Memory",
+    "MemoryLinkRecord",
     "Micros",
     "MinedSource",
     "Move",
@@ -213,9 +222,12 @@ __all__ = [
     "label_digest",
     "marks_of",
     "may_retire",
+    "mentioned_names",
     "name_parts",
+    "nearest_in_scope",
     "new_id",
     "plan",
+    "searched_title_of",
     "stem",
     "strike",
     "title_of",

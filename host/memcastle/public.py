@@ -6,7 +6,9 @@ from memcastle.catalog.discovery import Discovery
 from memcastle.catalog.entries import SignIn, SourceInfo
 from memcastle.catalog.offers import Offer
 from memcastle.model.changes import Change
+from memcastle.model.digest import Contradiction, Digest, DigestItem
 from memcastle.model.drawers import (
+    Annotation,
     Deleted,
     Drawer,
     DrawerSource,
@@ -33,6 +35,7 @@ from memcastle.model.forgetting import Forgotten, Leftover, Tombstone
 from memcastle.model.identities import MinedSource
 from memcastle.model.jobs import Job, Progress
 from memcastle.model.links import Duplicates, Edge, Graph, Similar
+from memcastle.model.memories import Memory
 from memcastle.model.moves import Moved
 from memcastle.model.paging import PagedList
 from memcastle.model.queries import Copy, Excerpt, Hit, Hits
@@ -55,14 +58,18 @@ from memcastle.services.sources.registries import RegistryInfo
 from memcastle.services.transfer.markdown_export import Exported
 
 __all__ = [
+    "Annotation",
     "Available",
     "Backend",
     "Castle",
     "Change",
     "Conflict",
+    "Contradiction",
     "Conversation",
     "Copy",
     "Deleted",
+    "Digest",
+    "DigestItem",
     "Discovery",
     "DocumentState",
     "Drawer",
@@ -89,6 +96,7 @@ __all__ = [
     "Job",
     "Leftover",
     "MemcastleError",
+    "Memory",
     "MinedSource",
     "Miner",
     "Moved",

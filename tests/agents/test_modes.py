@@ -68,6 +68,13 @@ NEEDS_FULL = [
     Call("forgetting.undo", "~/project/forgotten.txt"),
     Call("jobs.resume", Prepared("paused job")),
     Call("jobs.retry", Prepared("failed job")),
+    Call("memories.link", "valve", "seal"),
+    Call("memories.remember", "The pump is new."),
+    Call("memories.restore", "valve"),
+    Call("memories.retract", "valve"),
+    Call("memories.set", "valve", pinned=True),
+    Call("memories.supersede", "valve", "The valve is mended."),
+    Call("memories.unlink", "valve", "seal"),
     Call("miners.run", "files"),
     Call("rooms.create", "work/plans"),
     Call("rooms.delete", "work/log"),
@@ -81,6 +88,7 @@ NEEDS_FULL = [
 NEEDS_READ_ONLY = [
     Call("audit"),
     Call("changes"),
+    Call("digest"),
     Call("embed_test"),
     Call("export"),
     Call("export_markdown", "~/exported"),
@@ -103,6 +111,8 @@ NEEDS_READ_ONLY = [
     Call("jobs.list"),
     Call("jobs.pause", Prepared("queued job")),
     Call("jobs.wait", Prepared("failed job")),
+    Call("memories.get", "valve"),
+    Call("memories.list"),
     Call("miners.get", "files"),
     Call("miners.list"),
     Call("miners.overview"),
@@ -201,6 +211,7 @@ def fill(home, oauth_url):
     castle.forgetting.forget(str(project / "forgotten.txt"))
     home.write({}, "moved")
     castle.drawers.create("work/log/valve", "The valve sticks.")
+    castle.drawers.create("work/log/seal", "The seal leaks.")
     home.write({"new.txt": "A file that the next run would file."})
 
     castle.miners.set("files", source="directory", locator=str(project))

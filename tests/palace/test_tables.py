@@ -56,6 +56,8 @@ def filled(home, either_backend, embeddings):
     home.add_source(SOURCE)
     home.mine("tested")
     home.castle.checkpoint({"items": [{"destination": "general", "content": f"{WORD} again", "name": "again"}]})
+    home.castle.memories.set("again", description=WORD)
+    home.castle.memories.link("again", home.castle.search("valve")[0].drawer.id)
     home.castle.embed()
 
 
@@ -69,7 +71,7 @@ def test_a_table_either_holds_no_text_or_is_erased():
 
 
 def test_text_is_only_in_the_tables_that_forget_erases_and_leaves_them_all(home, filled):
-    assert {"documents", "texts", "links"} <= holding_the_word(home) <= classed(Handling.ERASED)
+    assert {"documents", "texts", "links", "memories"} <= holding_the_word(home) <= classed(Handling.ERASED)
     home.castle.forgetting.forget("https://a.example/one")
     home.castle.forgetting.forget("general/entries/again")
     assert holding_the_word(home) == set()

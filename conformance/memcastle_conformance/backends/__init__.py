@@ -10,6 +10,7 @@ pytest.register_assert_rewrite(__name__)
 
 from memcastle_conformance.backends.filing import FilingChecks  # noqa: E402
 from memcastle_conformance.backends.jobs import JobChecks  # noqa: E402
+from memcastle_conformance.backends.memories import MemoriesSuite  # noqa: E402
 from memcastle_conformance.backends.moving import MovingSuite  # noqa: E402
 from memcastle_conformance.backends.owners import OwnersSuite  # noqa: E402
 from memcastle_conformance.backends.paging import PagingSuite  # noqa: E402
@@ -23,6 +24,7 @@ from memcastle_conformance.backends.threads import ThreadsSuite  # noqa: E402
 
 __all__ = [
     "BackendSuite",
+    "MemoriesSuite",
     "MovingSuite",
     "OwnersSuite",
     "PagingSuite",
@@ -48,5 +50,6 @@ class BackendSuite(
     ReadingSuite,
     TermsSuite,
     MovingSuite,
+    MemoriesSuite,
 ):
     """The checks of version 1 of the protocol, and of each optional part that the backend declares."""

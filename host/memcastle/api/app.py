@@ -11,7 +11,19 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from memcastle import __version__
-from memcastle.api import automation, events, hierarchy, jobs, memory, packages, reading, sign_in, system, transfer
+from memcastle.api import (
+    automation,
+    events,
+    hierarchy,
+    jobs,
+    memories,
+    memory,
+    packages,
+    reading,
+    sign_in,
+    system,
+    transfer,
+)
 from memcastle.api.common import BEARER, refuse
 from memcastle.api.guard import Guard
 from memcastle.api.schemas.common import Error
@@ -51,7 +63,7 @@ def make_api(castle: Castle, stopping: threading.Event) -> FastAPI:
     app.state.change_feed = events.ChangeFeed(castle, stopping)
     app.state.sign_in_flows = {}
     app.include_router(system.open_router, prefix="/api")
-    for group in (system, events, memory, reading, transfer, hierarchy, jobs, automation, packages, sign_in):
+    for group in (system, events, memory, memories, reading, transfer, hierarchy, jobs, automation, packages, sign_in):
         router: APIRouter = group.router
         app.include_router(router, prefix="/api", dependencies=[BEARER])
     return app

@@ -6,9 +6,9 @@ from typer.core import TyperGroup
 
 # Each heading with its commands, in the order in which they are listed. Every command has one place here.
 GROUPS = {
-    "Every day": ("search", "show", "timeline", "note", "mine"),
+    "Every day": ("search", "show", "timeline", "note", "digest", "mine"),
     "Get started": ("init", "status", "doctor", "completions"),
-    "Browse and correct": ("drawer", "links", "room", "wing", "forget"),
+    "Browse and correct": ("memory", "drawer", "links", "room", "wing", "forget"),
     "Work with agents": ("mcp", "wake-up", "recall", "checkpoint", "diary"),
     "Choose sources": ("sources", "source", "registry"),
     "Keep it fresh": ("daemon", "miner", "trigger", "job", "serve", "worker", "auth"),

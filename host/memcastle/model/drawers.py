@@ -10,6 +10,7 @@ from memcastle.model.serial import Result
 from memcastle.model.text import shorten
 
 SourceKind = Literal["file", "manual", "note", "transcript", "other"]
+Actor = Literal["user", "agent"]
 
 _BRIEF_FIELDS = ("id", "short_id", "room", "wing_name", "room_name", "name", "source", "created_at")
 _TITLE_LABEL_CHARS = 80
@@ -95,6 +96,25 @@ class Provenance(Result):
 
 
 @dataclass(frozen=True, slots=True)
+class Annotation(Result):
+    """What a person or an agent has said about a drawer. A drawer's replacement inherits the first four fields."""
+
+    type: str | None = None
+    """Such as `decision`, `preference` or `correction`."""
+    description: str | None = None
+    """One line that says what it is about."""
+    importance: float | None = None
+    """From 0 to 1."""
+    pinned_by: Actor | None = None
+    """Who pinned it, if it is pinned."""
+    ending: Literal["superseded", "retracted"] | None = None
+    """How it was closed, if that was done to correct it. Mining then never brings its text back."""
+    ended_by: Actor | None = None
+    reason: str | None = None
+    """Who closed it, and why."""
+
+
+@dataclass(frozen=True, slots=True)
 class Drawer(Result):
     """A piece of text that was true from `valid_from` until `valid_to`. It is the unit that a search finds.
 
@@ -127,6 +147,7 @@ class Drawer(Result):
     """The id of the drawer that replaced it."""
     created_at: datetime
     updated_at: datetime
+    annotation: Annotation | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "short_id", ids.short_id(self.id))
@@ -211,9 +232,32 @@ def content_hash(content: str) -> str:
     return hashlib.sha256(content.encode()).hexdigest()
 
 
+def replacement_for(old: Drawer, content: str, requested_by: str) -> NewDrawer:
+    """Return the drawer that replaces another with new text. That of a mined drawer belongs to no document."""
+    kind = "manual" if old.source.origin else old.source.kind
+    return NewDrawer(
+        wing=old.wing_name,
+        room=old.room_name,
+        content=content,
+        source=DrawerSource(kind, old.source.uri, old.source.agent),
+        requested_by=requested_by,
+        name=old.name,
+        project=old.project,
+        tags=old.tags,
+    )
+
+
 def title_of(drawer: Drawer) -> str | None:
     """Return the title that is indexed beside a drawer's text: its document's or, if it was written, its name."""
     return drawer.source.origin.title if drawer.source.origin else drawer.name
+
+
+def searched_title_of(drawer: Drawer) -> str:
+    """Return the words that a search weighs as a drawer's title. A written drawer's description is among them."""
+    title = title_of(drawer) or ""
+    if drawer.source.origin is None and drawer.annotation and drawer.annotation.description:
+        return f"{title} {drawer.annotation.description}"
+    return title
 
 
 def document_of(drawer: Drawer) -> tuple[str, str, str] | None:

@@ -127,6 +127,8 @@ class KnownDrawer(NamedTuple):
     hash: str
     chunk: int
     current: bool
+    corrected: bool = False
+    """Whether its annotation has an `ending`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -238,6 +240,7 @@ def plan(
             document = replace(document, placement=known.placement)
         if known.forgotten:
             document = _without_forgotten(document, known.forgotten)
+        document = _without_corrected(document, known.drawers)
 
     at = _moment_of_change(filer, known, document, now)
     drawers = known.drawers if known else ()
@@ -341,6 +344,14 @@ def _without_forgotten(document: Incoming, marks: frozenset[int]) -> Incoming:
     texts = forgetting.strike([piece.text for piece in document.pieces], marks)
     pieces = [Piece(text, content_hash(text)) for text in texts if text.strip()]
     return replace(without_labels(document), pieces=pieces)
+
+
+def _without_corrected(document: Incoming, drawers: Sequence[KnownDrawer]) -> Incoming:
+    """Return a document without the pieces that somebody has retracted or superseded by hand."""
+    corrected = {drawer.hash for drawer in drawers if drawer.corrected}
+    if not corrected:
+        return document
+    return replace(document, pieces=[piece for piece in document.pieces if piece.hash not in corrected])
 
 
 def without_labels(document: Incoming) -> Incoming:

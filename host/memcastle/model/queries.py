@@ -91,6 +91,13 @@ class Filter:
     """Text that is part of a command in its document's activity, in any ASCII letter case."""
     branch: str | None = None
     """The branch in its document's activity, in any ASCII letter case."""
+    memories: bool = False
+    """Whether to consider only memories: annotated drawers, and written ones that are in no diary."""
+    memory_type: str | None = None
+    """The `Memory.type` that it must have."""
+    pinned: bool = False
+    projectless: bool = False
+    """Whether drawers of no project pass too. If no `project` is set, only they pass."""
 
 
 @dataclass(frozen=True, slots=True)

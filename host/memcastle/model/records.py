@@ -99,7 +99,16 @@ class DocumentRecord(Result):
     activity: list[tuple[str, str]] = field(default_factory=list)
 
 
-Record = WingRecord | RoomRecord | SourceRecord | PositionRecord | DocumentRecord | Drawer
+@dataclass(frozen=True, slots=True)
+class MemoryLinkRecord(Result):
+    """A link that was made by hand, between the drawers of these ids. It reads as "`start` `kind` `end`"."""
+
+    start: str
+    kind: str
+    end: str
+
+
+Record = WingRecord | RoomRecord | SourceRecord | PositionRecord | DocumentRecord | Drawer | MemoryLinkRecord
 RECORD_TYPES: dict[str, type[Record]] = {
     "wing": WingRecord,
     "room": RoomRecord,
@@ -107,6 +116,7 @@ RECORD_TYPES: dict[str, type[Record]] = {
     "position": PositionRecord,
     "document": DocumentRecord,
     "drawer": Drawer,
+    "memory_link": MemoryLinkRecord,
 }
 """The class of each `type` of record in an export. Each refers only to those before it."""
 

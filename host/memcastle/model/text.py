@@ -45,6 +45,11 @@ def shorten(text: str, max_chars: int) -> str:
     return text if len(text) <= max_chars else text[: max_chars - 1] + "…"
 
 
+def one_line(text: str, max_chars: int) -> str:
+    """Return the start of a text as one printable line of at most `max_chars` characters."""
+    return shorten(" ".join(printable(" ".join(text.split())).split()), max_chars)
+
+
 def count(number: int, noun: str) -> str:
     """Return a number with its noun, such as `1 drawer` or `2,000 drawers`."""
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -35,6 +35,25 @@ def turns_of(drawers: Iterable[Drawer], is_hit: Callable[[Drawer], bool]) -> Ite
         yield from _turns_of_document(one_document, is_hit)
 
 
+def agents_messages(exchange: Iterable[Drawer]) -> list[str]:
+    """Return what the agent said in an exchange, each message on one line. Lines about its tools divide them."""
+    speeches: list[str] = []
+    for turn in turns_of(exchange, is_hit=lambda drawer: False):
+        if turn.speaker != "assistant":
+            continue
+        if turn.continues and speeches:
+            speeches[-1] += turn.text
+        else:
+            speeches.append(turn.text)
+    messages = []
+    for speech in speeches:
+        for is_about_tools, lines in groupby(speech.splitlines(), lambda line: line.startswith("[")):
+            message = " ".join(" ".join(lines).split())
+            if message and not is_about_tools:
+                messages.append(message)
+    return messages
+
+
 def _turns_of_document(drawers: Iterable[Drawer], is_hit: Callable[[Drawer], bool]) -> Iterator[Turn]:
     speech: _Speech | None = None
     line = 1

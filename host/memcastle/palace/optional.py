@@ -5,11 +5,11 @@ that is a part that is declared here. A backend that has one lists its name in `
 attribute of that name. Without it the host falls back on version 1, or raises `store::unsupported`.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
-from memcastle.model.drawers import Drawer
+from memcastle.model.drawers import Drawer, NewDrawer, Written
 from memcastle.model.errors import Conflict
 from memcastle.model.paging import DrawerPosition, ThreadPosition
 from memcastle.model.queries import Filter, Match, Phrase
@@ -221,7 +221,52 @@ class Terms(Protocol):
 
 TERMS = OptionalPart[Terms]("terms", Terms)
 
-OPTIONAL_PARTS = (OWNERS, PAGING, SCRUBBING, REDACTION_HISTORY, THREADS, SHORT_IDS, READING, MOVING, TERMS)
+
+class Memories(Protocol):
+    """Store annotations, and links that are made by hand. Without it, `memory` and `digest` are refused.
+
+    Every drawer comes with its `annotation`, which its replacement inherits with its links, except for contradictions.
+    `Drawers.neighbours` follows those links and `[[name]]`, the word index holds `searched_title_of` a drawer,
+    `KnownDrawer.corrected` is set, and `Transfer` carries annotations and `MemoryLinkRecord`s.
+
+    `changes` and `ending` map fields of `Annotation` to their new values. Each method is all or nothing, and one that
+    needs a current drawer raises `palace::drawer_superseded` for a closed one.
+    """
+
+    def remember(self, new: NewDrawer, changes: Mapping[str, Any]) -> Written:
+        """Write a drawer as `Drawers.write` does, and annotate the one that then holds its text."""
+
+    def annotate(self, id: str, changes: Mapping[str, Any]) -> Drawer:
+        """Change a current drawer's annotation, and return the drawer."""
+
+    def supersede(self, id: str, new: NewDrawer, changes: Mapping[str, Any], ending: Mapping[str, Any]) -> Drawer:
+        """Replace a current drawer, and return the new one. It gets the `changes`, and the old one the `ending`."""
+
+    def end(self, id: str, ending: Mapping[str, Any], in_favour_of: str | None) -> Drawer:
+        """Close a current drawer and return it. The current drawer `in_favour_of` gets a link that `supersedes` it."""
+
+    def link(self, start: str, kind: str, end: str) -> bool:
+        """Link two current drawers. Return false if they were linked so or, for a two-way kind, the other way round."""
+
+    def unlink(self, one: str, other: str, kinds: list[str]) -> int:
+        """Delete the links of these kinds between two drawers, in either direction, and return their number."""
+
+    def named(self, name: str) -> list[Drawer]:
+        """Return the written drawers of a name in any ASCII letter case: the current ones, then the last closed."""
+
+    def most_important(self, where: Filter, limit: int) -> list[Drawer]:
+        """Return drawers by falling importance, then by falling `valid_from` and id."""
+
+    def count(self, where: Filter) -> int:
+        """Return how many drawers pass a filter."""
+
+    def contradictions(self, where: Filter, limit: int) -> list[tuple[Drawer, Drawer]]:
+        """Return, newest first, the current drawers that contradict each other, where either passes the filter."""
+
+
+MEMORIES = OptionalPart[Memories]("memories", Memories, filters=("memories", "memory_type", "pinned", "projectless"))
+
+OPTIONAL_PARTS = (OWNERS, PAGING, SCRUBBING, REDACTION_HISTORY, THREADS, SHORT_IDS, READING, MOVING, TERMS, MEMORIES)
 
 
 def obeyed_filters(backend: Backend) -> set[str]:

@@ -12,7 +12,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from memcastle.model.drawers import Drawer, title_of
+from memcastle.model.drawers import Drawer, searched_title_of
 from memcastle.model.folding import folded_words
 from memcastle.model.weights import TITLE_WEIGHT
 from memcastle.search.activity import split_activity
@@ -111,7 +111,7 @@ class Scorer:
         """Return where the terms are in a drawer."""
         if drawer.id not in self._readings:
             speech, activity = split_activity(drawer)
-            title = self.matcher.find(title_of(drawer) or "")
+            title = self.matcher.find(searched_title_of(drawer))
             body = self.matcher.find(f"{speech}\n{activity}")
             spoken_words = len(body.words) - len(folded_words(activity))
             self._readings[drawer.id] = Reading(title, body, spoken_words)
@@ -156,7 +156,7 @@ class Scorer:
 
 def _compared_text(drawer: Drawer) -> str:
     """Return a drawer's title and text, spelt as a query's identifiers and literals are."""
-    return as_compared(f"{title_of(drawer) or ''}\n{drawer.content}")
+    return as_compared(f"{searched_title_of(drawer)}\n{drawer.content}")
 
 
 def _saturated(count: float, k: float, k1: float) -> float:

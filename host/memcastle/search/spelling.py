@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from rapidfuzz.distance import OSA
 
-from memcastle.model.drawers import Drawer, title_of
+from memcastle.model.drawers import Drawer, searched_title_of
 from memcastle.model.folding import folded_words
 from memcastle.model.name_parts import name_parts, snake_names
 from memcastle.model.queries import Filter, Match, Phrase
@@ -105,6 +105,6 @@ def _is_likely_slip(typed: str, meant: str, is_in_context: bool) -> bool:
 
 def _words_of(drawer: Drawer) -> list[str]:
     """Return a drawer's words, with the parts of its `camelCase` names, and its `snake_case` names whole."""
-    text = f"{title_of(drawer) or ''} {drawer.content}"
+    text = f"{searched_title_of(drawer)} {drawer.content}"
     words = [*folded_words(text), *name_parts(text), *snake_names(text.lower())]
     return [word for word in words if word.replace("_", "").isalpha()]

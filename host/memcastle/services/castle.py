@@ -31,6 +31,7 @@ from memcastle.services.opening import open_palace, open_queue
 
 if TYPE_CHECKING:
     from memcastle.automation.triggers import Trigger
+    from memcastle.model.digest import Digest
     from memcastle.model.moves import Moved
     from memcastle.model.records import Imported
     from memcastle.services.automation.miners import Miners
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from memcastle.services.jobs.background import BackgroundServices
     from memcastle.services.jobs.control import Jobs
     from memcastle.services.memory.diary import Diary
+    from memcastle.services.memory.memories import Memories
     from memcastle.services.memory.wake_up import WakeUp
     from memcastle.services.mining.mine import MineRequest
     from memcastle.services.reading.threads import Threads
@@ -131,6 +133,13 @@ class Castle:
         from memcastle.services.reading.threads import Threads
 
         return Threads(self._context)
+
+    @property
+    def memories(self) -> "Memories":
+        """Write memories, and describe, pin, link, supersede and retract them."""
+        from memcastle.services.memory.memories import Memories
+
+        return Memories(self._context)
 
     @property
     def sources(self) -> "Sources":
@@ -510,6 +519,16 @@ class Castle:
         from memcastle.services.memory.wake_up import wake_up
 
         return wake_up(self._context, agent_identity, wing, project, max_items, max_bytes)
+
+    def digest(self, project: str | None = None, *, everyone: bool = False) -> "Digest":
+        """Return a project's current state: its pinned memories, decisions, open contradictions and recent threads.
+
+        `project` is this castle's by default. Text that others than the user and their agents wrote is left out,
+        unless `everyone` is set. `Digest.markdown` makes a page of it.
+        """
+        from memcastle.services.memory.digest import digest
+
+        return digest(self._context, project, everyone)
 
     def changes(self, after: int | None = None) -> tuple[list[Change], int]:
         """Return what any process has changed `after` a position, and the position to ask from next.

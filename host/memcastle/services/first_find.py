@@ -12,6 +12,7 @@ from memcastle.model.drawers import Drawer, document_of
 from memcastle.model.queries import Hit
 from memcastle.model.serial import Result
 from memcastle.model.text import shorten
+from memcastle.model.turns import agents_messages
 
 _SEARCHES_TRIED = 8
 _QUERY_WORDS = 4
@@ -21,7 +22,6 @@ _TELLING_CHARS = 12  # A title whose keywords have so many says what it is about
 _SIZE_STEPS = (300, 1_000, 3_000)  # In characters. Beyond the last, being recent counts for more than being long.
 _MIN_ANSWER_CHARS = 80  # Less is a remark between two tool calls.
 _MAX_ANSWER_CHARS = 400
-_ANSWER_HEADING = "\n### assistant"
 _FILLER = frozenset(
     """about again ahead also continue could does done from going good great have here into just like looks make need
     okay please should some sure than thank thanks that their them then there these they think this through want well
@@ -85,7 +85,6 @@ def _candidates(drawers: Iterable[Drawer]) -> list[_Candidate]:
     candidates = []
     for document, chunks in by_document.items():
         parts = [chunks[number] for number in sorted(chunks)]
-        text = "".join(part.content for part in parts)
         origin = parts[0].source.origin
         assert origin
         subject = " ".join((origin.title or "").split())
@@ -95,8 +94,8 @@ def _candidates(drawers: Iterable[Drawer]) -> list[_Candidate]:
                 document=document,
                 subject=subject,
                 keywords=keywords,
-                answer=_answer_in(text),
-                chars=len(text),
+                answer=_answer_in(parts),
+                chars=sum(len(part.content) for part in parts),
                 is_users_own="agent_id" not in origin.metadata,
                 opens_thread=origin.place == first_places[origin.thread],
                 when=parts[0].valid_from,
@@ -113,18 +112,10 @@ def _worth(candidate: _Candidate) -> tuple[bool, bool, bool, int, bool, datetime
     return is_telling, candidate.is_users_own, is_answered, size, candidate.opens_thread, candidate.when
 
 
-def _answer_in(exchange: str) -> str | None:
-    """Return the start of the agent's last real message. Lines about its tools, in brackets, divide its messages."""
-    _, has_answer, turn = exchange.rpartition(_ANSWER_HEADING)
-    if not has_answer:
-        return None
-    _rest_of_heading, *lines = turn.splitlines() or [""]
-    answer = None
-    for is_about_tools, run in groupby(lines, lambda line: line.startswith("[")):
-        message = " ".join(" ".join(run).split())
-        if not is_about_tools and len(message) >= _MIN_ANSWER_CHARS:
-            answer = shorten(message, _MAX_ANSWER_CHARS)
-    return answer
+def _answer_in(exchange: list[Drawer]) -> str | None:
+    """Return the start of the agent's last real message."""
+    answers = [message for message in agents_messages(exchange) if len(message) >= _MIN_ANSWER_CHARS]
+    return shorten(answers[-1], _MAX_ANSWER_CHARS) if answers else None
 
 
 def _keywords(title: str) -> list[str]:

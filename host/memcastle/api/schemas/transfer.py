@@ -66,6 +66,13 @@ class ExportedDrawer(Drawer):
 
 
 @dataclass(frozen=True)
+class ExportedMemoryLink(records.MemoryLinkRecord):
+    """A link that was made by hand, in an export. It reads as "`start` `kind` `end`"."""
+
+    type: Literal["memory_link"]
+
+
+@dataclass(frozen=True)
 class ExportEnd:
     """The last line of an export, which counts the lines between the header and itself."""
 
@@ -81,5 +88,6 @@ ExportLine = (
     | ExportedPosition
     | ExportedDocument
     | ExportedDrawer
+    | ExportedMemoryLink
     | ExportEnd
 )

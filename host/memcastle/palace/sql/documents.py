@@ -36,8 +36,8 @@ _KNOWN_DOCUMENTS = f"""
     {_FROM_COLLECTION} AND o.id IN :ids
 """
 _KNOWN_DRAWERS = """
-    SELECT document, id, content_hash, chunk, valid_to IS NULL
-    FROM drawers WHERE document IN :rows ORDER BY row DESC
+    SELECT document, id, content_hash, chunk, valid_to IS NULL, ending IS NOT NULL
+    FROM drawers LEFT JOIN memories ON drawer = row WHERE document IN :rows ORDER BY row DESC
 """
 _KNOWN_MARKS = "SELECT document, marks FROM tombstones WHERE document IN :rows AND marks IS NOT NULL"
 
@@ -161,8 +161,8 @@ def _load_known(db: Session, filer: Filer, ids: list[str]) -> dict[str, tuple[in
     rows = [values[0] for values in found]
 
     drawers: dict[int, list[KnownDrawer]] = defaultdict(list)
-    for row, drawer_id, content_hash, chunk, is_current in db.rows(_KNOWN_DRAWERS, rows=rows):
-        drawers[row].append(KnownDrawer(drawer_id, content_hash.hex(), chunk, is_current))
+    for row, drawer_id, content_hash, chunk, is_current, is_corrected in db.rows(_KNOWN_DRAWERS, rows=rows):
+        drawers[row].append(KnownDrawer(drawer_id, content_hash.hex(), chunk, is_current, is_corrected))
     marks: dict[int, frozenset[int]] = defaultdict(frozenset)
     for row, marks_json in db.rows(_KNOWN_MARKS, rows=rows):
         marks[row] |= frozenset(json.loads(marks_json))

@@ -1,15 +1,17 @@
 """Read drawers, and write and replace those that are not mined."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from memcastle.model import times
-from memcastle.model.drawers import Drawer, DrawerSource, NewDrawer, Superseded, Written
+from memcastle.model.drawers import Drawer, NewDrawer, Superseded, Written, replacement_for
 from memcastle.model.errors import Conflict
 from memcastle.model.ids import new_id
 from memcastle.model.links import Neighbour
 from memcastle.model.queries import Copy, Filter
 from memcastle.palace.sql import links
+from memcastle.palace.sql.annotations import pass_to_replacements
 from memcastle.palace.sql.dialect import PALACE_LOCK, IndexedText, Part, Session, reads, writes
 from memcastle.palace.sql.filters import condition
 from memcastle.palace.sql.future_dates import correct_drawers
@@ -89,51 +91,70 @@ class SqlDrawers(Part):
 
     @writes
     def write(self, db: Session, drawers: Sequence[NewDrawer]) -> list[Written]:
-        db.lock(PALACE_LOCK, shared=True)
-        db.lock("written")  # Two writers of the same text must not both find it missing.
-        return [_write(db, new) for new in drawers]
+        return write_drawers(db, drawers)
 
     @writes
     def supersede(
         self, db: Session, id: str, content: str | None, requested_by: str, tags: list[str] | None
     ) -> Superseded:
         db.lock(PALACE_LOCK)
-        successor_id = None if content is None else new_id()
-        old = _close(db, id, successor_id)
-        db.announce("drawer", "deleted" if content is None else "updated", id)
         if content is None:
-            return Superseded(old, None)
-        # The replacement of a mined drawer belongs to no document.
-        kind = "manual" if old.source.origin else old.source.kind
-        new = NewDrawer(
-            wing=old.wing_name,
-            room=old.room_name,
-            content=content,
-            source=DrawerSource(kind, old.source.uri, old.source.agent),
-            requested_by=requested_by,
-            name=old.name,
-            project=old.project,
-            tags=old.tags if tags is None else tags,
-        )
-        assert old.valid_to is not None
-        values = _column_values(db, new, at=times.to_micros(old.valid_to))
-        values.update(id=successor_id, supersedes=id)
-        return Superseded(old, _insert(db, new, values))
+            closed = close_drawer(db, id, successor_id=None)
+            db.announce("drawer", "deleted", id)
+            return Superseded(closed, None)
+        new = replacement_for(_load(db, id), content, requested_by)
+        if tags is not None:
+            new = replace(new, tags=tags)
+        replacement = replace_drawer(db, id, new)
+        return Superseded(_load(db, id), replacement)
 
 
-def _close(db: Session, id: str, successor_id: str | None) -> Drawer:
+def write_drawers(db: Session, drawers: Sequence[NewDrawer]) -> list[Written]:
+    """Take the locks of a writer, and write each drawer that its room lacks."""
+    db.lock(PALACE_LOCK, shared=True)
+    db.lock("written")  # Two writers of the same text must not both find it missing.
+    return [_write(db, new) for new in drawers]
+
+
+def replace_drawer(db: Session, id: str, new: NewDrawer) -> Drawer:
+    """Close a drawer, and return the new one that replaces it. The caller holds the palace's lock."""
+    successor_id = new_id()
+    old = close_drawer(db, id, successor_id)
+    db.announce("drawer", "updated", id)
+    assert old.valid_to is not None
+    values = _column_values(db, new, at=times.to_micros(old.valid_to))
+    values.update(id=successor_id, supersedes=id)
+    _insert(db, new, values)
+    pass_to_replacements(db, [id])
+    return _load(db, successor_id)
+
+
+def close_drawer(db: Session, id: str, successor_id: str | None) -> Drawer:
     """Close a drawer and return it, or raise if it is not current."""
     now = times.now()
     correct_drawers(db, chain_of(db, id), now)
     rows = db.column(_CLOSE_DRAWER, now=now, successor=successor_id, id=id)
     closed = load_drawers(db, rows)
     if not closed:
-        raise Conflict(
-            "palace::drawer_superseded",
-            f"the drawer {id} is no longer current",
-            f"See what replaced it with `memcastle drawer history {id}`.",
-        )
+        raise no_longer_current(id)
     return closed[0]
+
+
+def no_longer_current(id: str) -> Conflict:
+    """Return the error for a change to a drawer that has been closed."""
+    return Conflict(
+        "palace::drawer_superseded",
+        f"the drawer {id} is no longer current",
+        f"See what replaced it with `memcastle drawer history {id}`.",
+    )
+
+
+def _load(db: Session, id: str) -> Drawer:
+    """Return a drawer of any version. One that has been erased is reported as closed."""
+    drawers = load_drawers(db, db.column("SELECT row FROM drawers WHERE id = :id", id=id))
+    if not drawers:
+        raise no_longer_current(id)
+    return drawers[0]
 
 
 def _write(db: Session, new: NewDrawer) -> Written:

@@ -7,6 +7,7 @@ from memcastle.model.addresses import Fit, NamedAddress
 from memcastle.model.errors import StoreFailed, has_code
 from memcastle.model.events import Observer
 from memcastle.model.forgetting import Forgotten, Target, Tombstone
+from memcastle.palace.sql.annotations import delete_annotations
 from memcastle.palace.sql.coverage import find_coverage, rows_of_project
 from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, reads, writes
@@ -252,13 +253,14 @@ def _apply(db: Session, plan: _ErasurePlan, label: str) -> None:
 
 
 def delete_drawers(db: Session, drawers: list[int]) -> None:
-    """Delete drawers with their texts, the references to them and all that was derived from them."""
+    """Delete drawers with their texts and annotations, the references to them and all that was derived from them."""
     for column in ("supersedes", "superseded_by"):
         db.run(_CLEAR_REFERENCES.format(column=column), rows=drawers)
     db.run(_RECORD_FORGOTTEN_IDS, rows=drawers)
     for derived in DERIVED:
         derived.erase(db, drawers)
     delete_texts(db, drawers)
+    delete_annotations(db, drawers)
     db.run("DELETE FROM drawers WHERE row IN :rows", rows=drawers)
 
 

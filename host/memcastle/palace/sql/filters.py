@@ -3,19 +3,30 @@
 import string
 from typing import Any
 
+from memcastle.model.memories import CHECKPOINT_ROOM, DIARY_ROOM, TYPES_BY_CHECKPOINT_WING
 from memcastle.model.queries import FileNames, Filter
 from memcastle.palace.sql.dialect import Condition, Session
 from memcastle.palace.sql.rows import as_json
+
+_IS_WRITTEN_OR_ANNOTATED = "d.row IN (SELECT row FROM drawers WHERE chunk IS NULL UNION SELECT drawer FROM memories)"
+_IS_IN_NO_DIARY = f"(d.room != '{DIARY_ROOM}' OR d.row IN (SELECT drawer FROM memories))"
+# As `Memory.type` has it.
+_TYPE_BY_WING = " ".join(f"WHEN '{wing}' THEN '{type}'" for wing, type in TYPES_BY_CHECKPOINT_WING.items())
+_MEMORY_TYPE = f"""coalesce(
+    (SELECT type FROM memories WHERE drawer = d.row),
+    CASE WHEN d.chunk IS NULL AND d.room = '{CHECKPOINT_ROOM}' THEN CASE d.wing {_TYPE_BY_WING} END END)"""
 
 # The condition for each plain field of a filter. It applies if the field is set.
 _FIELD_CONDITIONS = {
     "wing": "(d.wing = :wing OR d.wing_id = :wing)",
     "room": "(d.room = :room OR d.room_id = :room)",
-    "project": "lower(d.project) = :project",
     "source": "d.source = :source",
     "source_kind": "d.kind = :source_kind",
     "agent": "d.agent = :agent",
     "checkpointed": "d.chunk IS NULL AND d.job_id IS NOT NULL",
+    "memories": f"{_IS_WRITTEN_OR_ANNOTATED} AND {_IS_IN_NO_DIARY}",
+    "memory_type": f"{_IS_WRITTEN_OR_ANNOTATED} AND {_MEMORY_TYPE} = :memory_type",
+    "pinned": "d.row IN (SELECT drawer FROM memories WHERE pinned_by IS NOT NULL)",
 }
 
 _HAS_ACTIVITY = "EXISTS (SELECT 1 FROM activities a WHERE a.document = d.document_row AND {})"
@@ -45,8 +56,7 @@ def condition(db: Session, where: Filter) -> Condition:
         if value:
             values[field] = value
             clauses.append(clause)
-    if where.project:
-        values["project"] = ascii_lower(where.project)
+    _add_project(where, clauses, values)
     if where.tags:
         values["tags"] = as_json(where.tags)
         clauses.append(db.database.has_tags("tags"))
@@ -61,6 +71,18 @@ def condition(db: Session, where: Filter) -> Condition:
     elif not where.historical:
         clauses.append("d.valid_to IS NULL")
     return Condition(" AND ".join(clauses) or "true", values, is_broad=not values)
+
+
+def _add_project(where: Filter, clauses: list[str], values: dict[str, Any]) -> None:
+    """Add the condition that a drawer is in the project or, if that is allowed, in none."""
+    choices = []
+    if where.project:
+        values["project"] = ascii_lower(where.project)
+        choices.append("lower(d.project) = :project")
+    if where.projectless:
+        choices.append("d.project IS NULL")
+    if choices:
+        clauses.append(f"({' OR '.join(choices)})")
 
 
 def _add_time_and_activity(where: Filter, clauses: list[str], values: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""Follow the links of one drawer: those between its document and others, and those to its other versions.
+"""Follow the links of one drawer: its own, those between its document and others, and those to its other versions.
 
 A link of the kind `alias` leads nowhere: it gives its document another name. A link whose target is no document's id
 leads to the document that has that alias. So a source can link to a document whose id it cannot know.
@@ -9,6 +9,7 @@ from typing import NamedTuple
 from memcastle.model.drawers import Drawer
 from memcastle.model.links import Edge, Neighbour
 from memcastle.palace.sql.dialect import Condition, Session
+from memcastle.palace.sql.memory_links import memory_neighbours
 from memcastle.palace.sql.rows import load_drawers
 
 # `me` is the drawer whose links are followed, and `mine` is its document.
@@ -67,11 +68,11 @@ class _Link(NamedTuple):
 
 
 def neighbours(db: Session, id: str, where: Condition, limit: int) -> list[Neighbour]:
-    """Return up to `limit` neighbours of a drawer: by outgoing links, by incoming ones, and then its versions."""
+    """Return up to `limit` neighbours of a drawer: by its own links, by its document's, and then its versions."""
     links = _document_links(db, id, where)[:limit]
     rows = [link.other_row for link in links if link.other_row]
     drawers = dict(zip(rows, load_drawers(db, rows), strict=True))
-    found = []
+    found = memory_neighbours(db, id, where, limit)
     for link in links:
         other = drawers[link.other_row] if link.other_row else None
         found.append(_neighbour(id, other, link.kind, link.target, is_outgoing=link.is_outgoing))

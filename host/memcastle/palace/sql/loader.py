@@ -1,7 +1,7 @@
 """Add an export's records to the palace.
 
 What the palace has already stays as it is, except that an imported replacement closes the drawer that it supersedes,
-and a current drawer brings back its room if that was deleted.
+an imported retraction closes its drawer, and a current drawer brings back its room if that was deleted.
 """
 
 from collections import Counter, defaultdict
@@ -18,6 +18,7 @@ from memcastle.model.ids import new_id
 from memcastle.model.records import (
     DocumentRecord,
     Imported,
+    MemoryLinkRecord,
     PositionRecord,
     Record,
     RoomRecord,
@@ -25,9 +26,11 @@ from memcastle.model.records import (
     WingRecord,
 )
 from memcastle.model.times import to_micros
+from memcastle.palace.sql.annotations import move_links_to_replacements
 from memcastle.palace.sql.dialect import IndexedText, Session, batches
 from memcastle.palace.sql.erasure import TOMBSTONE_COLUMNS
 from memcastle.palace.sql.hierarchy import open_room
+from memcastle.palace.sql.memory_loader import load_annotations, load_memory_links
 from memcastle.palace.sql.page_writer import DOCUMENT_COLUMNS, LINK_COLUMNS, open_collection, stored_thread, taken_names
 from memcastle.palace.sql.past_moves import PastMoves
 from memcastle.palace.sql.rows import as_json
@@ -100,6 +103,7 @@ class Loader:
             PositionRecord: self._load_positions,
             DocumentRecord: self._load_documents,
             Drawer: self._load_drawers,
+            MemoryLinkRecord: partial(load_memory_links, self._db),
         }
         for record_type, group in groupby(records, type):
             for batch in batches(group, _BATCH_SIZE):
@@ -250,6 +254,9 @@ class Loader:
             entries.append(IndexedText(row, title, drawer.content))
         db.insert("drawers", _DRAWER_COLUMNS, values)
         store_texts(db, entries)
+        load_annotations(db, drawers)
+        if replacements:
+            move_links_to_replacements(db, [drawer.supersedes or "" for drawer in replacements])
         self._counts["drawers"] += len(values)
 
     def _select_new_drawers(self, drawers: Sequence[Drawer]) -> list[tuple[Drawer, int | None]]:

@@ -8,6 +8,7 @@ from memcastle.model import times
 from memcastle.model.filing import Filer, Known, Plan, Touch
 from memcastle.model.forgetting import KINDS_WITH_PLAIN_STATE
 from memcastle.model.ids import new_id
+from memcastle.palace.sql.annotations import pass_to_replacements
 from memcastle.palace.sql.dialect import IndexedText, Session
 from memcastle.palace.sql.future_dates import correct_documents
 from memcastle.palace.sql.hierarchy import open_room
@@ -230,6 +231,7 @@ class PageWriter:
         db.insert("drawers", _DRAWER_COLUMNS, drawers)
         store_texts(db, entries)
         db.run_many("UPDATE drawers SET superseded_by = :new WHERE id = :old", replacements)
+        pass_to_replacements(db, [replacement["old"] for replacement in replacements])
         # The names that are left are those of documents whose first drawer was kept.
         db.run_many(_NAME_FIRST_DRAWER, [{"row": row, "name": name} for row, name in names.items()])
 

@@ -14,7 +14,17 @@ from memcastle.palace.sql.words import SqlWords
 
 if TYPE_CHECKING:
     from memcastle.palace.backend import Documents, Erasure, Firings, Runs, Transfer, Upkeep
-    from memcastle.palace.optional import Moving, Paging, Reading, RedactionHistory, Scrubbing, ShortIds, Terms, Threads
+    from memcastle.palace.optional import (
+        Memories,
+        Moving,
+        Paging,
+        Reading,
+        RedactionHistory,
+        Scrubbing,
+        ShortIds,
+        Terms,
+        Threads,
+    )
 
 # The numbers of wings, rooms, current drawers, closed drawers and filed documents.
 _COUNTS = """
@@ -33,6 +43,7 @@ class SqlPalace(Part, ABC):
 
     optional_parts = frozenset(
         {"owners", "paging", "scrubbing", "redaction_history", "threads", "short_ids", "reading", "moving", "terms"}
+        | {"memories"}
     )
 
     def __init__(self, database: Database) -> None:
@@ -131,6 +142,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.moving import SqlMoving
 
         return SqlMoving(self._database)
+
+    @property
+    def memories(self) -> "Memories":
+        from memcastle.palace.sql.memories import SqlMemories
+
+        return SqlMemories(self._database)
 
     @reads
     def machine(self, db: Session) -> str:

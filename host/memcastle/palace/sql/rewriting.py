@@ -6,8 +6,10 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
+from memcastle.model.drawers import Annotation
 from memcastle.model.redaction.metadata import Rule, label_of, redact_member
 from memcastle.palace.sql import renaming
+from memcastle.palace.sql.annotations import ANNOTATION_COLUMNS, save_annotations
 from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE_LOCK, Session, batches
 from memcastle.palace.sql.rows import as_json, rows_of_documents
@@ -56,6 +58,7 @@ def count_rewrites(db: Session, rule: Rule) -> int:
     rename = partial(_rewrite_text, rule=rule)
     changed = sum(len(texts) + len(labels) for texts, labels in _batches_of_updates(db, rule))
     changed += len(renaming.new_room_names(db, rename)) + len(renaming.new_drawer_names(db, rename))
+    changed += len(_new_annotations(db, rule))
     return changed + len(_link_updates(db, rule)) + len(_drawer_label_updates(db, rule))
 
 
@@ -66,7 +69,9 @@ def rewrite(db: Session, rule: Rule) -> int:
     # A link is deleted and inserted, not updated, since two of them may become the same.
     db.run_many("DELETE FROM links WHERE document = :row AND kind = :kind AND target = :old", links)
     db.run_many("INSERT INTO links VALUES (:row, :kind, :new) ON CONFLICT DO NOTHING", links)
-    changed = len(links) + _rewrite_names(db, rule)
+    annotations = _new_annotations(db, rule)
+    save_annotations(db, annotations)
+    changed = len(links) + len(annotations) + _rewrite_names(db, rule)
     for texts, labels in _batches_of_updates(db, rule):
         replace_texts(db, {text["row"]: text["text"] for text in texts})
         db.run_many(_UPDATE_LABELS, labels)
@@ -146,6 +151,16 @@ def _drawer_label_updates(db: Session, rule: Rule) -> _Updates:
         if new != old:
             updates.append({"row": row, "uri": new[0], "project": new[1], "tags": as_json(new[2])})
     return updates
+
+
+def _new_annotations(db: Session, rule: Rule) -> dict[int, Annotation]:
+    """Return the annotations that the rule changes, by their drawers' rows."""
+    changed = {}
+    for row, *old in db.rows(f"SELECT drawer, {', '.join(ANNOTATION_COLUMNS)} FROM memories"):
+        new = _rewrite_json(old, rule)
+        if new != old:
+            changed[row] = Annotation(*new)
+    return changed
 
 
 def _job_updates(db: Session, rule: Rule) -> _Updates:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from memcastle.model.drawers import Drawer, DrawerSource, Origin, Provenance
+from memcastle.model.drawers import Annotation, Drawer, DrawerSource, Origin, Provenance
 from memcastle.model.times import to_datetime, to_optional_datetime
 from memcastle.palace.sql.dialect import Session
 
@@ -17,8 +17,10 @@ _DETAIL_COLUMNS = (
 
 # The text and the details of some drawers. One whose text is lost reads as empty.
 _DRAWERS = f"""
-    SELECT coalesce(t.content, ''), {", ".join(f"d.{name}" for name in _DETAIL_COLUMNS)}, o.thread, o.place
+    SELECT coalesce(t.content, ''), {", ".join(f"d.{name}" for name in _DETAIL_COLUMNS)}, o.thread, o.place,
+        m.type, m.description, m.importance, m.pinned_by, m.ending, m.ended_by, m.reason
     FROM drawer_details d LEFT JOIN texts t ON t.drawer = d.text_holder LEFT JOIN documents o ON o.row = d.document_row
+    LEFT JOIN memories m ON m.drawer = d.row
     WHERE d.row IN :rows
 """
 
@@ -50,14 +52,17 @@ def load_drawers(db: Session, rows: Sequence[int]) -> list[Drawer]:
     """Return the drawers of these rows in the same order, leaving out any that do not exist."""
     if not rows:
         return []
+    columns = (*_DETAIL_COLUMNS, "thread", "place")
     drawers = {}
     for content, *values in db.rows(_DRAWERS, rows=rows):
-        details = dict(zip((*_DETAIL_COLUMNS, "thread", "place"), values, strict=True))
-        drawers[details["row"]] = _drawer(content, details)
+        details = dict(zip(columns, values, strict=False))
+        annotated = values[len(columns) :]
+        annotation = Annotation(*annotated) if any(value is not None for value in annotated) else None
+        drawers[details["row"]] = _drawer(content, details, annotation)
     return [drawers[row] for row in rows if row in drawers]
 
 
-def _drawer(content: str, row: dict[str, Any]) -> Drawer:
+def _drawer(content: str, row: dict[str, Any], annotation: Annotation | None) -> Drawer:
     origin = None
     if row["document"] is not None:
         origin = Origin(
@@ -91,6 +96,7 @@ def _drawer(content: str, row: dict[str, Any]) -> Drawer:
         superseded_by=row["superseded_by"],
         created_at=to_datetime(row["created_at"]),
         updated_at=to_datetime(row["updated_at"]),
+        annotation=annotation,
     )
 
 

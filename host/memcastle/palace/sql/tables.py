@@ -29,6 +29,8 @@ TABLES: dict[str, Handling] = {
     "drawers": _ERASED | _EXPORTED,
     "texts": _ERASED | _EXPORTED,
     "links": _ERASED | _EXPORTED,
+    "memories": _ERASED | _EXPORTED,
+    "memory_links": _EXPORTED | _NO_TEXT,
     # Where it is filed, where it came from, and what must not come back.
     "wings": _EXPORTED | _NO_TEXT,
     "rooms": _EXPORTED | _NO_TEXT,

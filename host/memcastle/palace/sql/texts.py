@@ -14,9 +14,11 @@ from memcastle.palace.sql.dialect import IndexedText, Session, batches
 
 _BATCH_SIZE = 500
 
-# The title and text of some drawers. A mined drawer's title is its document's, and a written one's is its name.
+# The title and text of some drawers. A mined drawer's title is its document's, and a written one's is its name
+# with its description.
 _INDEXED_TEXTS = """
-    SELECT d.row, coalesce(o.title, CASE WHEN d.document IS NULL THEN d.name END), t.content
+    SELECT d.row, coalesce(o.title, CASE WHEN d.document IS NULL THEN coalesce(
+        (SELECT coalesce(d.name, '') || ' ' || description FROM memories WHERE drawer = d.row), d.name) END), t.content
     FROM drawers d CROSS JOIN texts t ON t.drawer = coalesce(d.text_holder, d.row)
     LEFT JOIN documents o ON o.row = d.document
     WHERE d.row IN :rows ORDER BY d.row

@@ -9,6 +9,7 @@ from typing import Any
 from memcastle.model.records import (
     DocumentRecord,
     Imported,
+    MemoryLinkRecord,
     PositionRecord,
     Record,
     RoomRecord,
@@ -46,6 +47,11 @@ _ROOMS = """
 """
 _SOURCES = f"SELECT {', '.join(field.name for field in fields(SourceRecord))} FROM sources ORDER BY id"
 _POSITIONS = "SELECT source, item, state FROM positions ORDER BY source, item"
+_MEMORY_LINKS = """
+    SELECT a.id, l.kind, b.id FROM memory_links l
+    CROSS JOIN drawers a ON a.row = l.drawer CROSS JOIN drawers b ON b.row = l.target
+    WHERE :historical OR (a.valid_to IS NULL AND b.valid_to IS NULL) ORDER BY a.id, l.kind, b.id
+"""
 
 # The documents to export. Without history, those that have ended are left out, unless they have a tombstone,
 # which keeps forgotten text from coming back.
@@ -87,6 +93,7 @@ class SqlTransfer(Part):
                 (RoomRecord, _ROOMS),
                 (SourceRecord, _SOURCES),
                 (PositionRecord, _POSITIONS),
+                (MemoryLinkRecord, _MEMORY_LINKS),
             ):
                 for values in db.rows(sql, historical=historical, needed=needed_rooms):
                     yield _make_record(record_type, values)

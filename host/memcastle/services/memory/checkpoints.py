@@ -14,16 +14,17 @@ from memcastle.model.drawers import DrawerSource, NewDrawer, SourceKind
 from memcastle.model.errors import InvalidInput, MemcastleError, invalid
 from memcastle.model.job_kinds import CheckpointJob
 from memcastle.model.jobs import Job, Progress
+from memcastle.model.memories import CHECKPOINT_ROOM
 from memcastle.model.names import check_name, project_named
 from memcastle.services.context import Context
 from memcastle.services.memory import diary
 from memcastle_registry.tomltext import explain
 
 PLACES = {
-    "preference": ("preferences", "entries"),
-    "project": ("projects", "entries"),
+    "preference": ("preferences", CHECKPOINT_ROOM),
+    "project": ("projects", CHECKPOINT_ROOM),
     "diary": ("diary", diary.ROOM),
-    "general": ("general", "entries"),
+    "general": ("general", CHECKPOINT_ROOM),
 }
 """The wing and the room of each destination."""
 

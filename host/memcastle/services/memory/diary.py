@@ -3,6 +3,7 @@
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.drawers import Drawer, DrawerSource, NewDrawer, Written
 from memcastle.model.errors import invalid
+from memcastle.model.memories import DIARY_ROOM
 from memcastle.model.names import name_problem
 from memcastle.model.paging import PagedList
 from memcastle.model.queries import Filter
@@ -12,7 +13,7 @@ from memcastle.services.memory.drawers import check_content
 from memcastle.services.memory.hierarchy import names_for
 from memcastle.services.paging import page_of_drawers
 
-ROOM = "diary"
+ROOM = DIARY_ROOM
 
 
 class Diary:
@@ -31,7 +32,7 @@ class Diary:
             wing=wing,
             room=room,
             content=clean_content(content, clean),
-            source=DrawerSource("manual", agent=_check_agent(agent_identity)),
+            source=DrawerSource("manual", agent=check_agent(agent_identity)),
             requested_by=context.requested_by,
             project=context.project,
         )
@@ -41,7 +42,7 @@ class Diary:
         """Return a page of an agent's entries, newest first. `cursor` is the `next_cursor` of the page before."""
         if not wing.strip():
             raise invalid("the wing is empty", "Name the wing that the diary is in.")
-        where = Filter(wing=storable(wing), room=ROOM, agent=_check_agent(agent_identity))
+        where = Filter(wing=storable(wing), room=ROOM, agent=check_agent(agent_identity))
         return page_of_drawers(self._context.readable_palace(), where, read_limit(limit, 20), cursor)
 
 
@@ -54,7 +55,8 @@ def clean_content(content: str, clean: Cleaner) -> str:
     raise invalid("the text is blank, so nothing was saved", "Give the text to remember.")
 
 
-def _check_agent(name: str) -> str:
+def check_agent(name: str) -> str:
+    """Return an agent's name, or raise if it is not valid."""
     problem = name_problem(name, "agent")
     if problem:
         raise invalid(f"the agent identity {problem}", "Give a short name, such as `claude`.")

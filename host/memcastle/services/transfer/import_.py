@@ -15,13 +15,15 @@ from typing import IO, Any
 from pydantic import TypeAdapter, ValidationError
 
 from memcastle.model import limits, times
-from memcastle.model.drawers import Drawer, content_hash
+from memcastle.model.drawers import Annotation, Drawer, content_hash
 from memcastle.model.errors import InvalidInput, MemcastleError
+from memcastle.model.memories import LINK_KINDS, SUPERSEDES
 from memcastle.model.names import check_name, fits_a_key, is_uuid
 from memcastle.model.records import (
     RECORD_TYPES,
     DocumentRecord,
     Imported,
+    MemoryLinkRecord,
     PositionRecord,
     Record,
     RoomRecord,
@@ -30,6 +32,7 @@ from memcastle.model.records import (
 )
 from memcastle.model.text import mebibytes, shorten, storable
 from memcastle.model.threads import MAX_PLACE, default_place, default_thread
+from memcastle.palace.optional import MEMORIES
 from memcastle.private_files import coded_os_errors, make_folder
 from memcastle.services.context import Context
 from memcastle.services.health.redaction_due import load_export
@@ -59,6 +62,8 @@ def import_(context: Context, export: Export) -> Imported:
         spools = {name: stack.enter_context(tempfile.TemporaryFile(dir=folder)) for name in RECORD_TYPES}
         warnings = _spool(values, spools)
         machine = (header["exported_on"], header["machine"])
+        if MEMORIES.find(palace) is None:
+            warnings += _leave_out_memories(spools)
         records = partial(_read_spools, spools.values())
         result = load_export(palace, header, partial(palace.transfer.load, records, machine))
     if not header.get("include_historical"):
@@ -184,8 +189,31 @@ def _check_record(record: Record) -> None:
                 keys = [origin.source, origin.collection]
             if record.name is not None:
                 check_name(record.name, "drawer")
+            if record.annotation:
+                _check_annotation(record.annotation, is_current=record.valid_to is None)
+        case MemoryLinkRecord():
+            if record.kind not in (*LINK_KINDS, SUPERSEDES):
+                raise ValueError("its `kind` of link is unknown")
     if not all(map(fits_a_key, keys)):
         raise ValueError(f"an id is longer than {limits.KEY_BYTES:,} bytes")
+
+
+def _check_annotation(annotation: Annotation, *, is_current: bool) -> None:
+    if not 0 <= (annotation.importance or 0) <= 1:
+        raise ValueError("its `importance` is not from 0 to 1")
+    if len(annotation.type or "") > limits.MEMORY_TYPE_CHARS:
+        raise ValueError("its `type` of memory is too long")
+    if annotation.ending and is_current:
+        raise ValueError("it has an `ending`, and yet is current")
+
+
+def _leave_out_memories(spools: dict[str, IO[bytes]]) -> list[str]:
+    """Withhold the links between memories from a backend that cannot keep them. Return a warning if anything is lost."""
+    has_links = spools.pop("memory_link").tell() > 0
+    drawers = _read_spools([spools["drawer"]])
+    if has_links or any(isinstance(drawer, Drawer) and drawer.annotation for drawer in drawers):
+        return ["this palace's backend keeps no types, descriptions, pins or links of memories, so those were left out"]
+    return []
 
 
 def _read_spools(spools: Iterable[IO[bytes]]) -> Iterator[Record]:

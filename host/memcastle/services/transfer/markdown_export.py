@@ -17,6 +17,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from memcastle.model.drawers import Drawer, document_of, title_of
+from memcastle.model.links import Edge
+from memcastle.model.memories import Memory
 from memcastle.model.queries import Filter
 from memcastle.model.serial import Result, to_json
 from memcastle.palace.backend import Backend
@@ -164,7 +166,8 @@ def _frontmatter(palace: Backend, drawers: list[Drawer]) -> dict[str, Any]:
     """Return what is known of a file's drawers, without the empty values."""
     first = drawers[0]
     origin = first.source.origin
-    neighbours = palace.drawers.neighbours(first.id, Filter(historical=True), _MAX_LINKS) if origin else []
+    neighbours = palace.drawers.neighbours(first.id, Filter(historical=True), _MAX_LINKS)
+    memory = Memory.of(first)
     facts = {
         "title": title_of(first),
         "wing": first.wing_name,
@@ -177,12 +180,23 @@ def _frontmatter(palace: Backend, drawers: list[Drawer]) -> dict[str, Any]:
         "uri": first.source.uri,
         "agent": first.source.agent,
         "tags": first.tags,
+        "type": memory.type,
+        "description": memory.description,
+        "importance": memory.importance,
+        "pinned": memory.pinned,
+        "reason": memory.reason,
         "valid_from": max(drawer.valid_from for drawer in drawers),
         "valid_to": first.valid_to,
         "drawers": [drawer.id for drawer in drawers],
         "supersedes": first.supersedes,
         "superseded_by": first.superseded_by,
-        "links": [{edge.kind: edge.target} for edge, _ in neighbours if edge.target and edge.start == first.id],
+        "links": [{edge.kind: edge.target or edge.end} for edge, _ in neighbours if _is_link_from(first, edge)],
         "metadata": origin.metadata if origin else None,
     }
     return {key: to_json(value) for key, value in facts.items() if value}
+
+
+def _is_link_from(drawer: Drawer, edge: Edge) -> bool:
+    """Return whether an edge leads from a drawer to another, and not just to its own earlier version."""
+    is_to_earlier_version = edge.target is None and edge.end == drawer.supersedes
+    return edge.start == drawer.id and not is_to_earlier_version
