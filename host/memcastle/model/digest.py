@@ -7,7 +7,7 @@ from memcastle.model.serial import Result
 from memcastle.model.text import one_line
 
 _PINNED_SHARE = 0.5  # Of a page that is too short for everything, so much goes to pinned memories before any other.
-_FOOTER_CHARS = 160
+_FOOTER_CHARS = 110
 _PROJECT_CHARS = 60
 
 
@@ -86,16 +86,12 @@ class Digest(Result):
         return "".join(parts) + self._footer(left_out + self.omitted)
 
     def _footer(self, more: int) -> str:
-        counts = []
+        sentences = []
         if more:
-            counts.append(f"{more:,} more")
+            sentences.append(f"Not shown: {more:,} more, which a search finds.")
         if self.folded:
-            counts.append(f"{self.folded:,} superseded or retracted")
-        return (
-            f"\nNot shown: {', and '.join(counts)}. Search for them, or see `memcastle memory list`.\n"
-            if counts
-            else ""
-        )
+            sentences.append(f"Folded away: {self.folded:,} superseded or retracted.")
+        return f"\n{' '.join(sentences)}\n" if sentences else ""
 
     def _sections(self) -> dict[str, list[str]]:
         """Return the entries under each heading. Each ends with a line feed."""

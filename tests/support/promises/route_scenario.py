@@ -53,7 +53,18 @@ def play(home, answers):
         call = Routes(daemon, answers)
         try:
             with closing(call.client):
-                for part in (_write, _read, _search, _automate, _steer_jobs, _sign_in, _install, _erase, _administer):
+                for part in (
+                    _write,
+                    _correct,
+                    _read,
+                    _search,
+                    _automate,
+                    _steer_jobs,
+                    _sign_in,
+                    _install,
+                    _erase,
+                    _administer,
+                ):
                     part(call, stage)
         finally:
             daemon.stop()
@@ -75,6 +86,22 @@ def _write(call, stage):
     call("POST /api/notes", json={"wing": "work", "room": "notes", "content": "Oil it.", "project": "rocket"})
     call("POST /api/diary", json={"agent_identity": "ada", "wing": "work", "content": "Oiled the valve."})
     call("POST /api/jobs", json={"type": "checkpoint", "payload": CHECKPOINT}, case="checkpoint")
+
+
+def _correct(call, stage):
+    memory = "/api/memories/{reference}"
+    call("POST /api/memories", json={"content": "Use a rasp.", "name": "rasp", "type": "decision", "project": "shed"})
+    call("POST /api/memories", json={"content": "Use a plane.", "name": "plane", "agent": "codex"}, case="agent")
+    call(f"PATCH {memory}", "rasp", json={"pinned": True, "importance": 0.9, "description": "For edges"})
+    call(f"POST {memory}/links", "rasp", json={"to": "plane", "kind": "contradicts"})
+    call("GET /api/digest", params={"project": "shed"})
+    call(f"DELETE {memory}/links/{{other}}", "rasp", "plane")
+    call(f"POST {memory}/supersede", "rasp", json={"content": "Use a file.", "reason": "Too rough."})
+    call(f"POST {memory}/retract", "plane")
+    call(f"POST {memory}/restore", "plane")
+    call(f"POST {memory}/links", "rasp", json={"to": "plane"}, case="related")
+    call(f"GET {memory}", "rasp")
+    call("GET /api/memories", params={"limit": 1})
 
 
 def _read(call, stage):

@@ -37,20 +37,24 @@ def state(db: apsw.Connection | None, folder: Path) -> Schema:
 
 
 def migrate(db: apsw.Connection, database: Database, machine: str) -> None:
-    """Apply each pending migration in a transaction of its own. A new palace records the machine that made it."""
+    """Apply the pending migrations, all or none. A new palace records the machine that made it."""
     db.pragma("page_size", _PAGE_BYTES)
     db.pragma("journal_mode", "wal")
-    for version in range(db.pragma("user_version"), len(_MIGRATIONS)):
-        db.execute("BEGIN IMMEDIATE")
-        db.execute(_MIGRATIONS[version].read_text(encoding="utf-8")).fetchall()
-        if version == 0:
-            db.pragma("application_id", _APPLICATION_ID)
-            db.execute("INSERT INTO facts VALUES ('id', ?), ('machine', ?)", (new_id(), machine))
-            db.execute("INSERT INTO facts VALUES ('redaction', ?)", (str(redaction.VERSION),))
-        if _MIGRATIONS[version] == words.CREATION_SCRIPT:
-            refill_word_index(SqliteSession(database, db))
-        db.pragma("user_version", version + 1)
-        db.execute("COMMIT")
+    version = db.pragma("user_version")
+    pending = _MIGRATIONS[version:]
+    if not pending:
+        return
+    db.execute("BEGIN IMMEDIATE")
+    for script in pending:
+        db.execute(script.read_text(encoding="utf-8")).fetchall()
+    if version == 0:
+        db.pragma("application_id", _APPLICATION_ID)
+        db.execute("INSERT INTO facts VALUES ('id', ?), ('machine', ?)", (new_id(), machine))
+        db.execute("INSERT INTO facts VALUES ('redaction', ?)", (str(redaction.VERSION),))
+    if words.CREATION_SCRIPT in pending:  # This comes last, since it reads the tables as they are today.
+        refill_word_index(SqliteSession(database, db))
+    db.pragma("user_version", len(_MIGRATIONS))
+    db.execute("COMMIT")
 
 
 def check_version(db: apsw.Connection, folder: Path) -> None:

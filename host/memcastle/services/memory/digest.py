@@ -149,7 +149,8 @@ class _Gatherer:
             return None
         skip = max(0, thread.documents - _LAST_DOCUMENTS)
         last_ids = deque(reading.drawer_ids(thread.drawer, skip, None), maxlen=_LAST_DRAWERS)
-        drawers = [drawer for drawer in self._palace.drawers.many(last_ids) if not metadata_text(drawer, "agent_id")]
+        last_drawers = self._palace.drawers.many(list(last_ids))
+        drawers = [drawer for drawer in last_drawers if not metadata_text(drawer, "agent_id")]
         exchanges = [list(exchange) for _, exchange in groupby(drawers, document_of)]
         if not exchanges:
             return None

@@ -59,7 +59,9 @@ def import_(context: Context, export: Export) -> Imported:
     with coded_os_errors(folder), ExitStack() as stack:
         make_folder(folder)
         # The records wait on disk, by type, so that memory stays flat and no lock is held for a slow pipe.
-        spools = {name: stack.enter_context(tempfile.TemporaryFile(dir=folder)) for name in RECORD_TYPES}
+        spools: dict[str, IO[bytes]] = {
+            name: stack.enter_context(tempfile.TemporaryFile(dir=folder)) for name in RECORD_TYPES
+        }
         warnings = _spool(values, spools)
         machine = (header["exported_on"], header["machine"])
         if MEMORIES.find(palace) is None:
@@ -208,7 +210,7 @@ def _check_annotation(annotation: Annotation, *, is_current: bool) -> None:
 
 
 def _leave_out_memories(spools: dict[str, IO[bytes]]) -> list[str]:
-    """Withhold the links between memories from a backend that cannot keep them. Return a warning if anything is lost."""
+    """Withhold the links between memories from a backend that cannot keep them. Warn if anything is lost."""
     has_links = spools.pop("memory_link").tell() > 0
     drawers = _read_spools([spools["drawer"]])
     if has_links or any(isinstance(drawer, Drawer) and drawer.annotation for drawer in drawers):
