@@ -27,6 +27,10 @@ def main() -> NoReturn:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Being terminated is handled as Ctrl-C is, so that the command cleans up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if _is_hook(words):
+        from memcastle.cli.hook_process import run_hook  # An agent waits for it, so it does without typer.
+
+        run_hook(sys.argv[1:])
     try:
         # The imports wait until here, so that a sandbox starts up while the slow ones run, and Ctrl-C is caught.
         if _is_one_of(words, _RUNS_A_SOURCE):
@@ -44,6 +48,12 @@ def main() -> NoReturn:
         status = report_import_failure(error, split_global_flags(sys.argv[1:]).json)
     gc.freeze()  # Spares the interpreter a last collection on its way out.
     sys.exit(status)
+
+
+def _is_hook(words: list[str]) -> bool:
+    """Return whether the command is `hook`, even after a mistyped flag, and is not asked for its help."""
+    command = next((word for word in words if not word.startswith("-")), None)
+    return command == "hook" and "--help" not in words and "-h" not in words
 
 
 def _is_one_of(words: list[str], commands: list[list[str]]) -> bool:

@@ -5,9 +5,10 @@ import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import ValidationError
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 _POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
 _HEADER = re.compile(r"\s*\[\[?([^\]]+)\]")
@@ -80,7 +81,7 @@ class TomlText:
         return f"{file}:{best_line}" if best_line else str(file)
 
 
-def explain(error: ValidationError) -> tuple[tuple[str, ...], str]:
+def explain(error: "ValidationError") -> tuple[tuple[str, ...], str]:
     """Return the key of the first problem, and its cause. The value is left out, since it may be a secret."""
     first = error.errors()[0]
     location = tuple(str(part) for part in first["loc"] if part != "[key]")

@@ -7,7 +7,7 @@ person may well start a prompt with the same words.
 import re
 from dataclasses import dataclass, field
 
-from memcastle_sdk.conversations import joined, texts_in
+from memcastle_sdk.conversations import joined, texts_in, without_injected
 from memcastle_sdk.jsonstreams import object_of, objects_of, text_of
 from memcastle_sdk.transcripts import Record
 
@@ -66,7 +66,7 @@ def read(item: Record) -> Message:
     )
     typed = []
     for part, label in parts:
-        text = part.strip()
+        text = without_injected(part).strip()
         tag = _envelope_tag(text)
         if _IMAGE_MARK.fullmatch(text):
             continue

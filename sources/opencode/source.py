@@ -49,6 +49,8 @@ class OpenCode(Source):
         wanted = Wanted.of(run.request)
         if run.request.places:
             return only_new(_read_exports(run.request, wanted))
+        if run.request.locator:  # An agent's hook names one session of the live history.
+            return only_new(_read_live_session(run.request.locator, wanted))
         return only_new(_read_live_history(wanted))
 
     def normalize(self, raw: Raw) -> Document:
@@ -101,6 +103,14 @@ def _read_live_history(wanted: Wanted) -> Iterator[Item]:
         # Removals wait for the end of the run. If it never gets there, the next must find them again.
         if not any(isinstance(item, Removed) for item in items):
             yield Position(id, state)
+
+
+def _read_live_session(id: str, wanted: Wanted) -> Iterator[Item]:
+    """Have the program export one session."""
+    exported = _run_opencode("export", id) if _SESSION_ID.fullmatch(id) else None
+    if not _is_session(exported):
+        raise Failed("OpenCode did not export the session", "Check that `opencode export` works.")
+    yield from read_session(exported, wanted, f"opencode://session/{id}", is_live=True)
 
 
 def _list_sessions() -> dict[str, Any]:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bold, facts
 from memcastle.config.daemon_folder import DaemonFolder
+from memcastle.config.files import config_file
 from memcastle.config.folders import Folders
-from memcastle.config.load import config_file
 from memcastle.config.settings import JobsTable
 from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.jobs import Job

@@ -9,7 +9,7 @@ GROUPS = {
     "Every day": ("search", "show", "timeline", "note", "digest", "mine"),
     "Get started": ("init", "status", "doctor", "completions"),
     "Browse and correct": ("memory", "drawer", "links", "room", "wing", "forget"),
-    "Work with agents": ("mcp", "wake-up", "recall", "checkpoint", "diary"),
+    "Work with agents": ("mcp", "wake-up", "recall", "checkpoint", "diary", "hook"),
     "Choose sources": ("sources", "source", "registry"),
     "Keep it fresh": ("daemon", "miner", "trigger", "job", "serve", "worker", "auth"),
     "Look after the palace": ("export", "import", "move", "embed", "reconcile", "audit", "repair", "migrate"),

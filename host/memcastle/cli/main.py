@@ -52,6 +52,7 @@ COMMANDS = {
     "worker": "worker",
     "auth": "auth",
     "mcp": "mcp",
+    "hook": "hook",
     "recall": "recall",
     "wake-up": "wake_up",
     "diary": "diary",

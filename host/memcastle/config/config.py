@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING
 
 from memcastle.config.folders import Folders
 from memcastle.config.machine import machine_id
-from memcastle.config.settings import Settings
 from memcastle.model.errors import InvalidInput
 from memcastle_registry.tomltext import TomlText
 
 if TYPE_CHECKING:
     from memcastle.config.automation import Automation
+    from memcastle.config.settings import Settings
 
 
 @dataclass(frozen=True)
 class Config:
     """The settings in force, and the surroundings that they were read in."""
 
-    settings: Settings
+    settings: "Settings"
     file: Path
     folders: Folders
     environ: Mapping[str, str]
@@ -52,7 +52,7 @@ class Config:
             without_credentials = re.sub(r"(?<=://).*@|password=[^&]*", "", url)
             digest = hashlib.sha256(os.fsencode(without_credentials)).hexdigest()
             return self.folders.state / "stores" / digest[:16]
-        return self.settings.palace.path or self.folders.data / "default"
+        return self.settings.palace.path or self.folders.default_palace
 
     @property
     def sources_dir(self) -> Path:

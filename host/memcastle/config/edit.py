@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from tomlkit.items import Null, Table
 
 from memcastle.config.config import Config
-from memcastle.config.load import read_toml
+from memcastle.config.files import read_toml
 from memcastle.config.settings import Settings
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput

@@ -35,6 +35,11 @@ class Folders:
             cache=own_folder("XDG_CACHE_HOME", ".cache"),
         )
 
+    @property
+    def default_palace(self) -> Path:
+        """The palace's folder, unless the user names another."""
+        return self.data / "default"
+
     def expand(self, path: str) -> str:
         """Replace a leading `~` with the home folder."""
         if path == "~" or path.startswith("~/"):

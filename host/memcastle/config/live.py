@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memcastle.config.config import Config
@@ -17,7 +18,6 @@ class LiveConfig:
     """Holds the config in force as `current`, and replaces it when `refresh` finds a good edit."""
 
     def __init__(self, load: Callable[[], Config]) -> None:
-        self.current = load()
         self.previous: dict[str, Config] = {}
         """The good config from before the last edit, for each kind of entry that has yet to report that edit."""
         self.error: InvalidInput | None = None
@@ -25,6 +25,11 @@ class LiveConfig:
         self._load = load
         self._lock = threading.Lock()
         self._stamp: object = None
+
+    @cached_property
+    def current(self) -> Config:
+        """The config in force, which is loaded on first use."""
+        return self._load()
 
     def refresh(self, *, force: bool = False) -> Config:
         """Reload the file if it has changed, and return the config in force. A bad edit leaves the last good one."""

@@ -1,8 +1,6 @@
 """Read the settings: defaults, then the file, then the environment, then flags."""
 
 import os
-import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from pathlib import Path
@@ -11,12 +9,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from memcastle.config.config import Config
+from memcastle.config.files import read_config_file
 from memcastle.config.folders import Folders
 from memcastle.config.settings import ProfileTable, ProviderTable, Settings, Table
-from memcastle.model import limits
 from memcastle.model.errors import InvalidInput
-from memcastle.model.text import mebibytes
-from memcastle_registry.tomltext import TomlError, TomlText, explain
+from memcastle_registry.tomltext import explain
 
 _PREFIX = "MEMCASTLE_"
 
@@ -26,9 +23,6 @@ _SHORT_NAMES = {
     ("logging", "level"): "MEMCASTLE_LOG",
     ("logging", "format"): "MEMCASTLE_LOG_FORMAT",
 }
-
-# Word processors and web pages put these in, and they look like the ones that TOML wants.
-_LOOKALIKE = re.compile(r"[\u00a0\u2000-\u200f\u2018-\u201f\u202f\u3000]")
 
 _Key = tuple[str, ...]
 """The tables that lead to a setting, and then its key."""
@@ -43,9 +37,7 @@ def load_config(
     """
     environ = dict(os.environ if environ is None else environ)
     folders = Folders.of(environ)
-    path = config_file(file, environ)
-    is_named = path != folders.config / "config.toml" or file is not None
-    toml = read_toml(path, "config::invalid") if is_named or os.path.lexists(path) else TomlText.empty()
+    path, toml = read_config_file(file, environ)
 
     values = deepcopy(toml.values)
     variables = _variables(environ, values)
@@ -71,15 +63,6 @@ def load_config(
     return Config(settings=settings, file=path, folders=folders, environ=environ, toml=toml)
 
 
-def config_file(file: Path | None, environ: Mapping[str, str]) -> Path:
-    """Return the path of the config file: `file`, or else `MEMCASTLE_CONFIG`, or else the default."""
-    folders = Folders.of(environ)
-    named = file or environ.get("MEMCASTLE_CONFIG", "").strip()
-    if named:
-        return Path(folders.expand(str(named))).absolute()
-    return folders.config / "config.toml"
-
-
 def named_tables(values: Mapping[str, Any]) -> Iterator[tuple[tuple[str, str, str], type[Table]]]:
     """Yield the location and the model of each embedding provider and profile among a file's values."""
     embeddings = values.get("embeddings")
@@ -88,36 +71,6 @@ def named_tables(values: Mapping[str, Any]) -> Iterator[tuple[tuple[str, str, st
         if isinstance(tables, dict):
             for name in tables:
                 yield ("embeddings", group, name), model
-
-
-def read_toml(path: Path, code: str) -> TomlText:
-    """Read a file of settings, or raise an error with `code` that names the file and the line."""
-    try:
-        if not path.is_file():
-            raise OSError(0, "not a file" if path.exists() else "no such file")
-        with path.open("rb") as file:
-            data = file.read(limits.CONFIG_BYTES + 1)
-    except OSError as error:
-        message = f"cannot read {path}: {error.strerror}"
-        raise InvalidInput(code, message, "Check the path and its permissions.") from None
-    if len(data) > limits.CONFIG_BYTES:
-        raise InvalidInput(
-            code, f"{path} is larger than {mebibytes(limits.CONFIG_BYTES)}", "Check that it is the right file."
-        )
-    try:
-        return TomlText.parse(data)
-    except TomlError as error:
-        message = f"{path}:{error.line}: {error.cause}{_lookalike_hint(data, error.line)}"
-        raise InvalidInput(code, message, "Correct that line; the file must be TOML.") from None
-
-
-def _lookalike_hint(data: bytes, line_number: int) -> str:
-    """Return words that name a lookalike character on that line, or nothing if it has none."""
-    # A slice, since the error may lie past the last line.
-    line = b"".join(data.splitlines()[line_number - 1 : line_number])
-    if match := _LOOKALIKE.search(line.decode(errors="replace")):
-        return f" (the line has a {unicodedata.name(match[0]).lower()})"
-    return ""
 
 
 def _override(values: dict[str, Any], key: _Key, value: object) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memcastle.config.checkouts import main_checkout
-from memcastle.config.load import read_toml
+from memcastle.config.files import read_toml
 from memcastle.model.errors import InvalidInput
 from memcastle.model.names import name_from, name_problem
 

@@ -279,6 +279,12 @@ class JobsTable(Table):
         return min(self.background_concurrency, max(self.max_concurrency - 1, 1))
 
 
+class HooksTable(Table):
+    """`[hooks]`: whose text an agent is given unasked. `own` stands for the user and their agents."""
+
+    authors: Annotated[Literal["own", "everyone"], AnyCase] = "own"
+
+
 class ServerTable(Table):
     """`[server]`: where the daemon listens for REST and MCP."""
 
@@ -322,6 +328,7 @@ class Settings(Table):
     mining: MiningTable = Field(default_factory=MiningTable)
     credentials: CredentialsTable = Field(default_factory=CredentialsTable)
     jobs: JobsTable = Field(default_factory=JobsTable)
+    hooks: HooksTable = Field(default_factory=HooksTable)
     server: ServerTable = Field(default_factory=ServerTable)
     auth: AuthTable = Field(default_factory=AuthTable)
     webhook: WebhookTable = Field(default_factory=WebhookTable)

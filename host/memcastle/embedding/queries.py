@@ -1,15 +1,16 @@
 """Embed queries, with a provider for each profile that is kept for as long as its settings stand."""
 
 import threading
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memcastle.config.config import Config
-from memcastle.config.profiles import Profile
-from memcastle.embedding.embedder import Embedder, check_dimensions, model_name
-from memcastle.embedding.providers import missing_runtime, open_embedder, why_off
 from memcastle.model.errors import InvalidInput
 from memcastle.model.vectors import Vector
 from memcastle.palace.backend import Vectors
+
+if TYPE_CHECKING:  # Every caller has a `QueryEmbedder`, and few use it, so its methods import the providers.
+    from memcastle.config.profiles import Profile
+    from memcastle.embedding.embedder import Embedder
 
 QUERY_CHARS = 2_000
 
@@ -22,8 +23,8 @@ class QueryVector(NamedTuple):
 
 
 class _OpenProvider(NamedTuple):
-    embedder: Embedder
-    profile: Profile
+    embedder: "Embedder"
+    profile: "Profile"
     """The settings with which it was opened."""
 
 
@@ -35,8 +36,11 @@ class QueryEmbedder:
         """By the name of their profile."""
         self._lock = threading.Lock()
 
-    def embed(self, config: Config, profile: Profile, vectors: Vectors, text: str) -> QueryVector:
+    def embed(self, config: Config, profile: "Profile", vectors: Vectors, text: str) -> QueryVector:
         """Return the vector of a query. Raise unless the palace has vectors from the profile's model."""
+        from memcastle.embedding.embedder import check_dimensions, model_name
+        from memcastle.embedding.providers import missing_runtime, why_off
+
         if not profile.is_on:
             raise _unavailable(*why_off(profile))
         error = missing_runtime(profile)
@@ -55,8 +59,10 @@ class QueryEmbedder:
         check_dimensions(embedded, space.dimensions, profile)
         return QueryVector(space.id, embedded[0])
 
-    def _embedder_for(self, config: Config, profile: Profile) -> Embedder:
+    def _embedder_for(self, config: Config, profile: "Profile") -> "Embedder":
         """Return the profile's open provider, first replacing it if the settings have changed."""
+        from memcastle.embedding.providers import open_embedder
+
         with self._lock:
             provider = self._providers.get(profile.name)
             if provider is None or provider.profile != profile:

@@ -50,6 +50,8 @@ class PageLoop:
         self._report = report
         self._user = user
         self._must_drop_positions = False
+        self._saves_bookmark = True
+        self._saves_positions = True
 
         saved = palace.runs.bookmark(key)
         chosen_wing = spec.wing or saved.wing
@@ -69,12 +71,25 @@ class PageLoop:
         is_outdated = saved.recipe != self._bookmark.recipe or saved.wing != chosen_wing
         # A full run ignores the cursors of other jobs, but goes on from the one that it saved itself.
         is_resumed = lease is not None and saved.job_id == lease.job.id
+        if spec.only:
+            self._start_part(is_first_run=not saved.recipe, is_outdated=is_outdated)
+            return
         if is_outdated and lease:
             projects.correct(clean)
         if is_outdated or (spec.full and not is_resumed):
             self._start_afresh()
         else:
             self._reader.cursor = saved.cursor
+
+    def _start_part(self, *, is_first_run: bool, is_outdated: bool) -> None:
+        """Prepare to read one part of the identity, so that a run of the whole still finds all that it has to do.
+
+        The two share the positions, unless those were saved under another recipe: only the whole may replace them.
+        """
+        self._saves_bookmark = is_first_run
+        if is_outdated and not is_first_run:
+            self._saves_positions = False
+            self._writer.hide_positions()
 
     def _start_afresh(self) -> None:
         """Hide the saved positions from the source, and have the next page's commit drop them."""
@@ -145,7 +160,7 @@ class PageLoop:
             removed=[],
             read_at=read_at,
             progress=self._report.current_progress(),
-            positions=positions,
+            positions=positions if self._saves_positions else {},
             starts_afresh=self._must_drop_positions,
         )
         self._must_drop_positions = False
@@ -188,8 +203,10 @@ class PageLoop:
                     touched.append(Touch(record.id, record.revision, raw.state))
         return touched
 
-    def _current_bookmark(self) -> Bookmark:
+    def _current_bookmark(self) -> Bookmark | None:
         """Return the bookmark for the reader's cursor. A cursor is only a speed-up, so an unfit one is left out."""
+        if self._spec.only:  # Its cursor says nothing of the other parts.
+            return self._bookmark if self._saves_bookmark else None
         cursor = self._reader.cursor or ""
         return replace(self._bookmark, cursor=cursor if self._can_save(cursor) else None)
 

@@ -59,7 +59,7 @@ class PageReader:
     def _acquire(self) -> Page:
         self._sleep(0)  # Raises if the job has been told to stop.
         request = PageRequest(
-            request=self._spec.request,
+            request=self._spec.request_to_read,
             identity=self._identity,
             cursor=self.cursor,
             full=self._spec.full,

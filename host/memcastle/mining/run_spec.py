@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from memcastle.config.settings import MiningTable
 from memcastle.mining import prepare
@@ -13,6 +14,14 @@ from memcastle.model.filing import Filer
 from memcastle.model.identities import SourceKey
 from memcastle.model.names import fits_a_key
 from memcastle.model.text import shorten
+
+
+class Part(NamedTuple):
+    """One item of all that a request names, such as the transcript of one session."""
+
+    locator: str
+    places: tuple[str, ...]
+    """The paths to read for it, which lie within the request's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +47,15 @@ class RunSpec:
     """The user's home folder, if the working directories that the source names may be on this machine."""
     has_lasting_state: bool = False
     """The source wants the states of stale documents too."""
+    only: Part | None = None
+    """Read just this part. It is filed under the identity of the whole request, whose bookmark stays as it is."""
+
+    @property
+    def request_to_read(self) -> Request:
+        """The request that the source gets when it is asked for pages."""
+        if self.only is None:
+            return self.request
+        return self.request._replace(locator=self.only.locator, places=self.only.places)
 
     def key(self, identity: Identity) -> SourceKey:
         """Return the key under which an identity's cursor is saved."""

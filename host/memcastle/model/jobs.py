@@ -15,6 +15,8 @@ JobStatus = Literal["queued", "running", "paused", "completed", "failed", "cance
 
 PENDING: tuple[JobStatus, ...] = ("queued", "running")
 FINISHED: tuple[JobStatus, ...] = ("completed", "failed", "cancelled")
+HOOK_REQUESTER = "hook"
+"""The `requested_by` of a job that an agent's hook has started. There is one for each turn, so few are kept."""
 ACKNOWLEDGED = {"pause": "pause_requested", "resume": "resumed", "cancel": "cancel_requested", "retry": "retried"}
 """The status with which a client is answered, by the action that it asked for."""
 

@@ -74,6 +74,14 @@ CHECKPOINT_ITEMS = 1_000
 AGENT_RESULTS = 50
 AGENT_TEXT_CHARS = 20_000
 
+# Hooks
+HOOK_SECS = 3  # After so long a hook gives up, whatever it is waiting for.
+HOOK_EVENT_BYTES = 32 * MIB
+HOOK_SETTLE_SECS = 2  # What an agent writes to its transcript so soon after the hook is mined too.
+HOOK_STATE_DAYS = 7  # How long a failure, a request to mine, and the notes on an idle session are kept.
+INJECTED_CHARS = 4_000
+RECALLED_HITS = 3
+
 # Filing
 LARGE_RETIREMENT = 20  # Retiring so many documents needs the user's yes, if fewer stay.
 SKIP_EXAMPLES = 10

@@ -20,6 +20,8 @@ _PLAIN_WORD = re.compile(r"\W*(?:[A-Za-z][a-z]{0,11}|\d{1,6})?\W*")
 _BASE64 = re.compile(r"(?:data:[\w.+/-]{1,80};base64,[A-Za-z0-9+/=]*|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{500,}=*)")
 _WEB_TOKEN = re.compile(r"(eyJ(?<![\w+/-]eyJ)[\w-]{10,1000}+\.[\w-]++\.[\w-]*+)")
 _BASE64_WINDOW = 250  # Half of the shortest run that `_BASE64` matches, so any such run covers a whole window.
+# What `memcastle hook` gives an agent. If a block was cut short, it reaches to the end of the text.
+_INJECTED = re.compile(r"<memcastle-memory>\r?\nQuoted from memory.*?(?:</memcastle-memory>|\Z)", re.DOTALL)
 _MIN_MILLISECONDS = 1e11  # No time in seconds is this large, and none in milliseconds this small.
 
 
@@ -62,6 +64,11 @@ class Turn:
     less of a turn gives its former text here. A turn that it formerly dropped has the empty string, and moves no cut.
     """
 
+    def __post_init__(self) -> None:
+        self.text = without_injected(self.text)
+        if self.outline:
+            self.outline = without_injected(self.outline)
+
     @property
     def counted_text(self) -> str:
         """The text that counts when exchanges are cut. It is empty for a turn that does not count."""
@@ -70,9 +77,19 @@ class Turn:
         return self.text if self.outline is None else self.outline
 
 
+def without_injected(text: str) -> str:
+    """Return a text without the memories that memcastle's hook gave the agent, which must not be filed again.
+
+    Every `Turn` does this to its own text.
+    """
+    if "<memcastle-memory>" not in text:
+        return text
+    return _INJECTED.sub("", text).strip()
+
+
 def tool_output(text: str, time: str | None = None) -> Turn:
     """Return a turn for what a tool printed, without base64 and cut to `TOOL_OUTPUT_CHARS`."""
-    kept = without_base64(head_of(text, 4 * TOOL_OUTPUT_CHARS)).strip()
+    kept = without_base64(head_of(without_injected(text), 4 * TOOL_OUTPUT_CHARS)).strip()
     if len(kept) > TOOL_OUTPUT_CHARS:
         kept = head_of(kept, TOOL_OUTPUT_CHARS) + " […]"
     return Turn("", "tool output", kept, time, "output")

@@ -127,15 +127,16 @@ class TranscriptSource(Source):
 
     def acquire(self, run: Run) -> Iterator[Item]:
         forks = Forks()
-        return forks.only_new(self._read_files(run.request, Wanted.of(run.request), forks))
+        is_one_session = run.request.locator not in (None, run.identity.locator)  # As an agent's hook asks for.
+        return forks.only_new(self._read_files(run.request, Wanted.of(run.request), forks, is_one_session))
 
     def normalize(self, raw: Raw) -> Document:
         return conversations.normalize(raw)
 
-    def _read_files(self, request: Request, wanted: Wanted, forks: Forks) -> Iterator[Item]:
+    def _read_files(self, request: Request, wanted: Wanted, forks: Forks, is_one_session: bool) -> Iterator[Item]:
         entries = yield from places.listed(request, self.sidecars)
         saved = filed.positions([entry.path for entry in entries])
-        if not saved:
+        if not saved and not is_one_session:
             forks.recall()
         self._bytes_done = 0
         self._bytes_total = sum(entry.size for entry in entries)

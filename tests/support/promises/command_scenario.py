@@ -101,6 +101,7 @@ def _read(run, stage):
     run(f"links {stage.drawer_id('Change the seal')}")
     run(f"show {stage.drawer_id('Change the seal')} --around 1")
     run("timeline --limit 2")
+    run("hook codex", stdin='{"hook_event_name": "SessionStart", "cwd": "rocket"}')
     run("wing list")
     run("wing show shed")
     run("room list")

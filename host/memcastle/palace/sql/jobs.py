@@ -15,7 +15,7 @@ from typing import Any
 
 from memcastle.model import limits, times
 from memcastle.model.errors import Conflict
-from memcastle.model.jobs import Fence, Job, JobFilter, Progress, Stopped
+from memcastle.model.jobs import HOOK_REQUESTER, Fence, Job, JobFilter, Progress, Stopped
 from memcastle.model.times import to_optional_datetime
 from memcastle.palace.sql.dialect import Database, Part, Session, reads, writes
 from memcastle.palace.sql.rows import as_json
@@ -60,6 +60,8 @@ _TRIM = """
         AND later.row > jobs.row AND later.machine IS NOT DISTINCT FROM jobs.machine
     ))
 """
+
+_DELETE_FINISHED_OF = "DELETE FROM jobs WHERE requested_by = :requester AND status IN ('completed', 'failed')"
 
 # Save a job's progress, if any is given. It returns no row unless this attempt is the one that is running.
 _SAVE_PROGRESS = """
@@ -197,6 +199,9 @@ def add_job(db: Session, job: Job) -> Job:
     already_saved = load_job(db, job.id)
     if already_saved:  # This transaction is a repeat of one whose commit was thought lost.
         return already_saved
+    if job.requested_by == HOOK_REQUESTER:  # It takes the place of earlier ones, which would crowd out all other jobs.
+        db.lock("history")
+        db.run(_DELETE_FINISHED_OF, requester=HOOK_REQUESTER)
     _save(db, job)
     _announce(db, job, "created")
     return job

@@ -21,6 +21,7 @@ from memcastle.services.context import Context
 from memcastle.services.health import status
 from memcastle.services.health.embedding_checks import check_embeddings
 from memcastle.services.health.erasure_check import check_erasure
+from memcastle.services.health.hook_check import check_hooks
 from memcastle.services.health.installation_checks import check_installation
 from memcastle.services.health.redaction_due import check_redaction
 from memcastle.services.mining.moved_folders import vanished_folders
@@ -40,6 +41,7 @@ def diagnose(context: Context) -> list[Finding]:
         "credentials": _check_credentials,
         "miners": _check_miners,
         "daemon": _check_daemon,
+        "hooks": check_hooks,
     }
     findings: list[Finding] = []
     for area, check in checks.items():

@@ -21,7 +21,7 @@ from memcastle.jobs.lease import Lease
 from memcastle.mining import reconciling
 from memcastle.mining.report import Report
 from memcastle.mining.run import Run
-from memcastle.mining.run_spec import RunSpec
+from memcastle.mining.run_spec import Part, RunSpec
 from memcastle.model import limits
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Identity, Request
@@ -52,6 +52,8 @@ class MineRequest:
     dry_run: bool = False
     is_foreign: bool = False
     """Its miner may be saved on another machine, so this one's of that name has no say."""
+    only: Part | None = None
+    """The one part to read: see `RunSpec.only`."""
 
 
 class _Checked(NamedTuple):
@@ -92,6 +94,18 @@ def _run_now(context: Context, asked: MineRequest, observer: Observer) -> Job:
             progress=Progress(run.report.seen, run.report.seen, "done"),
             result=result,
         )
+
+
+def run_part(context: Context, asked: MineRequest) -> Job:
+    """Run a source on the part `asked.only`, with nobody to ask or warn. The job shows that part as its place."""
+    assert asked.only
+    observer = Observer()
+    checked = _check(context, asked, observer)
+    kind = replace(checked.kind, locator=asked.only.locator, miner=None)  # It must not pass for a run of the whole.
+    job = context.new_job(_redacted(context, kind))
+    with _running(context, asked, checked, observer) as run:
+        identity = run.identify()
+        return context.run_job(job, lambda lease: run.file(identity, lease))
 
 
 def _enqueue(context: Context, asked: MineRequest, priority: int, observer: Observer) -> Job:
@@ -221,6 +235,7 @@ def _running(
         has_lasting_state=entry.manifest.capabilities.lasting_state,
         home=config.folders.home if entry.manifest.is_local else None,
         sign_in_help=checked.accounts.sign_in_help(checked.account),
+        only=asked.only,
     )
     report = Report(observer, Cleaner(config.settings.mining.redact), grants.files.roots)
     if is_withdrawn(entry, config):
