@@ -26,7 +26,7 @@ def test_the_command_rest_and_mcp_have_each_parameter(home):
     route = make_api(home.castle, threading.Event()).openapi()["paths"]["/api/search"]["get"]
     in_rest = {parameter["name"] for parameter in route["parameters"] if parameter["in"] == "query"}
     assert in_rest == NAMES - {"since"} | {"from", "q"}
-    assert TOOLS["memcastle_search"].arguments.model_fields.keys() == NAMES - {"cursor"}
+    assert TOOLS["memcastle_search"].arguments.model_fields.keys() == NAMES
 
 
 def test_the_databases_weigh_a_drawer_as_the_ranking_does(home, either_backend):

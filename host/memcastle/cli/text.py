@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from memcastle.model.text import printable
-from memcastle.model.times import ago
+from memcastle.model.times import ago, local_minute
 
 # ANSI's codes for styles, which a terminal takes between `ESC [` and `m`.
 _RESET = "0"
@@ -136,12 +136,7 @@ def bullet(text: str, mark: str = "•") -> str:
 
 def local_time(when: datetime | None) -> str:
     """Return a time to the minute in the local zone, or "never" for `None`."""
-    if when is None:
-        return "never"
-    try:
-        return when.astimezone().strftime("%Y-%m-%d %H:%M")
-    except (OverflowError, ValueError):  # It is too near the year 1 or 9999 to be converted.
-        return str(when)
+    return "never" if when is None else local_minute(when)
 
 
 def time_ago(when: datetime | None) -> str:

@@ -8,12 +8,13 @@ from mcp.server.stdio import stdio_server
 
 from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.mcp.server import make_server
+from memcastle.mcp.toolbox import Toolbox
 from memcastle.model.jobs import Job
 from memcastle.services.castle import Castle
 
 
-def serve_stdio(castle: Castle) -> None:
-    """Serve the tools until the agent closes standard input."""
+def serve_stdio(castle: Castle, tools: Toolbox, agent: str | None) -> None:
+    """Serve the tools until the agent closes standard input. `agent` is its name, if not the one that it gives."""
     job_ids: set[str] = set()
     lock = threading.Lock()
     with ExitStack() as stack:
@@ -29,7 +30,7 @@ def serve_stdio(castle: Castle) -> None:
                     stack.enter_context(castle.unattended().working(job_ids))
 
         async def serve() -> None:
-            server = make_server(castle, ensure_worker)
+            server = make_server(castle, ensure_worker, tools=tools, agent=agent)
             async with stdio_server() as (incoming, outgoing):
                 await server.run(incoming, outgoing, server.create_initialization_options())
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from memcastle.arguments import Arguments
+from memcastle.model.errors import MemcastleError
 from memcastle.model.jobs import Job
 from memcastle.services.castle import Castle
 
@@ -15,6 +16,8 @@ class Call:
     """What a tool works with in one call. Its `castle` is limited to the client's mode."""
 
     castle: Castle
+    agent: str
+    """The name under which what it writes is recorded."""
     set_mode: Callable[[str], str]
     """Set the session's mode, and return the mode that is then in force."""
     ensure_worker: Callable[[Job], None]
@@ -39,7 +42,25 @@ Handler = TypeVar("Handler", bound=Callable[..., object])
 
 
 class Toolbox(dict[str, Tool]):
-    """The tools, by name."""
+    """A list of tools by name, with the server's `instructions`, and the way in which answers and errors are written.
+
+    A toolbox that `is_lean` tells clients only what changes how a tool is called, since a model pays for its list in
+    every session.
+    """
+
+    def __init__(
+        self,
+        instructions: str,
+        answer_text: Callable[[object], str],
+        error_text: Callable[[MemcastleError], str],
+        *,
+        is_lean: bool = False,
+    ) -> None:
+        super().__init__()
+        self.instructions = instructions
+        self.answer_text = answer_text
+        self.error_text = error_text
+        self.is_lean = is_lean
 
     def add(
         self,

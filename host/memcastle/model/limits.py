@@ -72,7 +72,10 @@ EXPORT_UNSPOOLED_SECS = 30  # The same for any reader, if no disk has room for t
 SIGN_IN_FLOWS = 16
 CHECKPOINT_ITEMS = 1_000
 AGENT_RESULTS = 50
-AGENT_TEXT_CHARS = 20_000
+AGENT_ANSWER_CHARS = 20_000  # The whole JSON text of a tool's answer.
+CORE_ANSWER_CHARS = 4_000  # The whole text of a core tool's answer, unless `max_chars` is given.
+CORE_ANSWER_LEAST_CHARS = 2_000  # A lower `max_chars` could leave no room beside the labels.
+CORE_ANSWER_BYTES = 9_000  # Whatever `max_chars` is. With some models, Codex cuts a tool's answer at 10,000 bytes.
 
 # Hooks
 HOOK_SECS = 3  # After so long a hook gives up, whatever it is waiting for.

@@ -44,6 +44,14 @@ def rfc3339(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
+def local_minute(moment: datetime) -> str:
+    """Return a time in the local zone, in the form `2026-09-30 14:00`."""
+    try:
+        return moment.astimezone().strftime("%Y-%m-%d %H:%M")
+    except (OverflowError, ValueError):  # It is too near the year 1 or 9999 to be converted.
+        return str(moment)
+
+
 def read_instant(text: str) -> Micros | None:
     """Return the instant of a year-first date, or date and time; or `None` for anything else.
 

@@ -42,8 +42,15 @@ class Gatherer:
     """Finds the candidates of one search."""
 
     def __init__(
-        self, palace: Backend, looked_up: LookedUp, hints: Hints, where: Filter, meaning: QueryVector | None
+        self,
+        palace: Backend,
+        looked_up: LookedUp,
+        hints: Hints,
+        where: Filter,
+        meaning: QueryVector | None,
+        preferred_project: str | None = None,
     ) -> None:
+        self.preferred_project = preferred_project
         self._palace = palace
         self._query = looked_up.query
         self._hints = hints
@@ -64,7 +71,7 @@ class Gatherer:
         # Even a search by meaning alone must have the quoted phrases.
         drawers = self._by_words(limit) if ranking != "semantic" or self._match.required else []
         if ranking != "semantic":
-            drawers += self._by_hints()
+            drawers += self._by_hints() + self._in_preferred_project()
         if ranking == "static" and self._wants_related_words(drawers):
             drawers += self._by_related_words(limit)
         # What is near an identifier in meaning has nothing to do with it.
@@ -172,6 +179,12 @@ class Gatherer:
                 drawers += self._latest_of_each_thread(within)
                 drawers += self._latest_of_each_thread(replace(within, source_kind=within.source_kind or "transcript"))
         return drawers
+
+    def _in_preferred_project(self) -> list[Drawer]:
+        """Return the preferred project's best matches, since those of larger projects can fill any pool."""
+        if not self.preferred_project or self._where.project:
+            return []
+        return self._search(replace(self._where, project=self.preferred_project), _HINT_POOL)
 
     def _latest_of_each_thread(self, where: Filter) -> list[Drawer]:
         return unique_by(self._palace.drawers.newest(where, _NEWEST_POOL), thread_of)[:_HINT_POOL]

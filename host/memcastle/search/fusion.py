@@ -19,6 +19,9 @@ _MIN_STATIC_SCORE = 0.2
 _MIN_COSINE = 0.25
 """Below this, a drawer without any of the words is not a hit."""
 
+_PREFERRED_FACTOR = 1.3
+"""A hit from another project must score so many times as much as one from the preferred project, to come before it."""
+
 _DEFINITION_MARGIN = 0.01
 
 _MIN_COSINE_RANGE = 1e-6
@@ -92,6 +95,16 @@ def by_both(candidates: Sequence[Candidate]) -> list[Candidate]:
         if not candidate.passages:
             _insert(fused, place, candidate)
     return fused
+
+
+def preferring(project: str, best_first: Sequence[Candidate]) -> list[Candidate]:
+    """Raise the scores of a project's candidates, and of what was written for every project. Return them best first."""
+    for candidate in best_first:
+        drawer = candidate.drawer
+        is_for_every_project = drawer.project is None and drawer.source.origin is None
+        if is_for_every_project or (drawer.project or "").lower() == project.lower():
+            candidate.score *= _PREFERRED_FACTOR
+    return sorted(best_first, key=lambda candidate: -candidate.score)
 
 
 def _put_definitions_above_calls(candidates: Sequence[Candidate]) -> None:

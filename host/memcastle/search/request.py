@@ -48,6 +48,7 @@ class SearchRequest:
     file: Annotated[str | None, About("Only this file or folder, and work that touched it.", "filter", "PATH")] = None
     command: Annotated[str | None, About("Only work that ran a command with this text.", "filter", "TEXT")] = None
     branch: Annotated[str | None, About("Only work on this branch.", "filter")] = None
+    memories: Annotated[bool, About("Only memories: notes, checkpoints and what was remembered.", "filter")] = False
     as_of: Annotated[
         When, About("Search what was current at this time: YYYY-MM-DD or RFC 3339.", "validity", "TIME")
     ] = None
@@ -59,6 +60,9 @@ class SearchRequest:
     where: Annotated[
         Mapping[str, object] | None,
         About("Only with this metadata, such as state=open. Nested keys have dots.", "filter", "KEY=VALUE"),
+    ] = None
+    prefer_project: Annotated[
+        str | None, About("Rank this project's hits higher. A clearly better one from elsewhere still leads.", "option")
     ] = None
     ranking: Annotated[str, About("auto, lexical, static, semantic or hybrid.", "option", "HOW")] = "auto"
     sort: Annotated[str, About("relevance, or time for the newest first.", "option", "BY")] = "relevance"

@@ -46,6 +46,7 @@ class Asked(NamedTuple):
     """The query's vector, if the ranking goes by stored vectors."""
     sort: str
     position: SearchPosition
+    preferred_project: str | None = None
 
 
 class _Ranked(NamedTuple):
@@ -87,7 +88,7 @@ def _search(palace: Backend, asked: Asked) -> Hits:
     hints = read_hints(storable(asked.text), query, times.now())
     ranking = asked.ranking
     looked_up = look_up(palace, focused(query, hints), asked.where, may_guess=ranking != "semantic")
-    gatherer = Gatherer(palace, looked_up, hints, asked.where, asked.meaning)
+    gatherer = Gatherer(palace, looked_up, hints, asked.where, asked.meaning, asked.preferred_project)
 
     start = max(asked.position.offset, 0)
     end = start + asked.limit
@@ -145,7 +146,10 @@ def _by_time(gatherer: Gatherer, ranking: str) -> _Ranked:
 
 
 def _best_first(gatherer: Gatherer, ranking: str, depth: int) -> list[Candidate]:
-    return unique_by(_ORDERS[ranking](gatherer.candidates(depth, ranking)), _text_of)
+    ranked = _ORDERS[ranking](gatherer.candidates(depth, ranking))
+    if gatherer.preferred_project:
+        ranked = fusion.preferring(gatherer.preferred_project, ranked)
+    return unique_by(ranked, _text_of)
 
 
 def _depths(first_page: int) -> Iterator[int]:

@@ -219,6 +219,11 @@ class Castle:
         """The memory mode: `full`, `read_only` or `disabled`."""
         return self._context.mode
 
+    @property
+    def project(self) -> str | None:
+        """The name of the project that this castle was told it works in, if any."""
+        return self._context.project
+
     def __enter__(self) -> Self:
         return self
 
@@ -332,11 +337,13 @@ class Castle:
         file: str | None = None,
         command: str | None = None,
         branch: str | None = None,
+        memories: bool = False,
         as_of: datetime | str | None = None,
         since: datetime | str | None = None,
         until: datetime | str | None = None,
         include_historical: bool = False,
         where: Mapping[str, object] | None = None,
+        prefer_project: str | None = None,
         ranking: str = "auto",
         sort: str = "relevance",
         profile: str | None = None,
@@ -347,7 +354,8 @@ class Castle:
 
         Any text is a query, and a phrase in double quotes must be there as it stands. `wing`, `room`, `project`,
         `source` and `source_kind` narrow the search. A hit has all of the `tags`, and the metadata in `where`, whose
-        nested keys have dots.
+        nested keys have dots. `memories` keeps only what `castle.memories` lists. `prefer_project` ranks a project's
+        hits higher, and leaves out no others.
 
         `happened_since` and `happened_before` are about when a thing was said or written, in this computer's time
         zone. Each is a `datetime`, a date, or a phrase such as `7d` or `last week`. `file` keeps that file and the work

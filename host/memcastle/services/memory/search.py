@@ -42,7 +42,8 @@ def search(context: Context, request: SearchRequest) -> Hits:
     check_filter(palace, where)
 
     choice = _choose_ranking(context, request, ranking, where)
-    asked = retrieval.Asked(request.query, where, limit, choice.ranking, choice.meaning, sort, position)
+    preferred = filters.checked(Filter(project=request.prefer_project)).project
+    asked = retrieval.Asked(request.query, where, limit, choice.ranking, choice.meaning, sort, position, preferred)
     hits = retrieval.search(palace, asked)
     hits.notices = [*choice.notices, *hits.notices]
     if not hits and where != Filter():

@@ -20,16 +20,16 @@ class Threads:
         """Whether the palace's backend can read and list threads."""
         return READING.find(self._context.palace) is not None
 
-    def read(self, reference: str, *, around: int | None = None) -> ThreadView:
+    def read(self, reference: str, *, around: int | None = None, to_end: bool = False) -> ThreadView:
         """Return a thread with its turns, which are read from the palace as they are iterated.
 
         `reference` is a drawer's id or short id, a session's id or its start, a URL, `owner/repo#N`, `repo#N`, or a
         path, which may end in `:LINE`. If it fits no thread or several, the error lists the nearest.
 
         With `around`, only so many documents are given before and after the one that the reference names. In a thread
-        of one document, such as a file, it counts drawers.
+        of one document, such as a file, it counts drawers. With `to_end` too, only earlier ones are left out.
         """
-        return read_thread(self._context, reference, around)
+        return read_thread(self._context, reference, around, to_end)
 
     def timeline(self, *, limit: int = DEFAULT_LIMIT, cursor: str | None = None, **filters: Any) -> Timeline:
         """Return a page of threads, newest first. Pass its `next_cursor` as `cursor` to get the next.

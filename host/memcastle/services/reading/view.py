@@ -70,7 +70,7 @@ class _Turns:
         return self.spot.names == "drawer" and drawer.id == self.spot.drawer.id
 
 
-def read_thread(context: Context, reference: str, around: int | None) -> ThreadView:
+def read_thread(context: Context, reference: str, around: int | None, to_end: bool = False) -> ThreadView:
     """Find the thread that a reference names, and return it whole, or `around` documents to either side of the hit."""
     palace = context.readable_palace()
     if around is not None and around < 0:
@@ -104,7 +104,7 @@ def read_thread(context: Context, reference: str, around: int | None) -> ThreadV
         total = thread.drawers
         centre = _place_among(turns.drawer_ids(), spot.drawer.id) if spot.names == "drawer" else 0
     start = max(centre - around, 0)
-    end = min(centre + around + 1, total)
+    end = total if to_end else min(centre + around + 1, total)
     if thread.documents > 1:
         turns = replace(turns, skip=start, documents=end - start)
     else:

@@ -1,0 +1,1 @@
+"""The core tools: a short list, whose answers are compact text."""
