@@ -174,13 +174,15 @@ def test_export_and_import_carry_everything_and_refuse_a_bad_annotation(home, ca
 
 
 def test_the_command_writes_corrects_and_shows(home):
-    added = home.json("memory", "add", "Use", "tabs.", "--name", "indent", "--type", "preference", "--pin")
+    added = home.json("memory", "add", "Use", "-v", "tabs.", "--name", "indent", "--type", "preference", "--pin")
+    assert added["drawer"]["content"] == "Use -v tabs."
     other = home.json("memory", "add", "--agent", "codex", stdin=b"\xef\xbb\xbfNever [[indent]] by tabs.\r\n")
     assert other["drawer"]["content"] == "Never [[indent]] by tabs."
     assert home.json("memory", "link", other["short_id"], "indent", "--kind", "contradicts") == {"created": True}
     _, shown = home.terminal("memory", "show", "indent")
     assert all(part in shown for part in ("preference", "pinned", "by the user", "← contradicts", "← mentions"))
 
+    assert home.json("show", "indent")["thread"]["drawer"] == added["id"]
     assert home.json("memory", "unlink", "indent", other["id"]) == {"removed": 1}
     assert home.json("memory", "set", "indent", "--importance", "0,9")["importance"] == 0.9
     assert home.json("memory", "unpin", "indent")["pinned"] is False

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from memcastle.cli import memory_text, text_input
+from memcastle.cli.free_text import TAKES_ANY_TEXT
 from memcastle.cli.options import Cursor, File, Limit
 from memcastle.cli.terminal import terminal, usage
 from memcastle.model.memories import LINK_KINDS, RELATED_TO, TYPES, Memory
@@ -16,7 +17,6 @@ app = typer.Typer(help="Write memories, and pin, link, supersede and retract the
 
 Reference = Annotated[str, typer.Argument(metavar="ID | NAME")]
 Other = Annotated[str, typer.Argument(metavar="OTHER")]
-Words = Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...")]
 Type = Annotated[str | None, typer.Option(metavar="WORD", help=f"Such as {', '.join(TYPES)}.")]
 Description = Annotated[str | None, typer.Option(metavar="TEXT", help="One line that says what it is about.")]
 Importance = Annotated[str | None, typer.Option(metavar="N", help="From 0 to 1, or low, normal, high or critical.")]
@@ -25,9 +25,9 @@ Project = Annotated[str | None, typer.Option(metavar="NAME", help="Default: the 
 Agent = Annotated[str | None, typer.Option(metavar="NAME", help="The agent that does this, if you are one.")]
 
 
-@app.command()
+@app.command(context_settings=TAKES_ANY_TEXT)
 def add(
-    words: Words = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...")] = None,
     file: File = None,
     type: Type = None,
     description: Description = None,
@@ -41,7 +41,7 @@ def add(
 ) -> None:
     """Save a memory. The text comes from the words, from --file or from a pipe."""
     memory = _memories().remember(
-        _given_text(words, file, "add"),
+        _given_text(" ".join(words or []), file, "add"),
         type=type,
         description=description,
         importance=importance,
@@ -123,7 +123,7 @@ def unpin(reference: Reference, agent: Agent = None) -> None:
 @app.command()
 def supersede(
     reference: Reference,
-    words: Words = None,
+    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="The new text, in quotes.")] = None,
     file: File = None,
     by: Annotated[str | None, typer.Option(metavar="ID | NAME", help="The memory that holds instead.")] = None,
     description: Description = None,
@@ -131,9 +131,9 @@ def supersede(
     agent: Agent = None,
 ) -> None:
     """Replace a memory with new text, or with another memory. The old text stays in history."""
-    if by is not None and (words or file or description is not None):
+    if by is not None and (text or file or description is not None):
         raise usage("--by takes no text", command="memcastle memory supersede")
-    content = None if by is not None else _given_text(words, file, "supersede")
+    content = None if by is not None else _given_text(text, file, "supersede")
     memories = _memories()
     old = memories.get(reference)
     new = memories.supersede(old.id, content, by=by, description=description, reason=reason, agent=agent)
@@ -188,10 +188,10 @@ def _id(memory: Memory) -> str:
     return terminal.castle.drawers.shown_id(memory.id)
 
 
-def _given_text(words: list[str] | None, file: str | None, command: str) -> str:
+def _given_text(words: str | None, file: str | None, command: str) -> str:
     """Return the text from the words, from `--file` or from a pipe."""
     if words and file is None:
-        return " ".join(words)
+        return words
     if not words and (file or text_input.is_piped()):
         return text_input.read_file(file or "-")
     raise usage("give the text as words, with --file or through a pipe", command=f"memcastle memory {command}")

@@ -1,7 +1,7 @@
 """Find the drawer that a reference to a memory means."""
 
 from memcastle.model.drawers import Drawer
-from memcastle.model.errors import Conflict, NotFound
+from memcastle.model.errors import Conflict, InvalidInput, NotFound
 from memcastle.model.ids import is_short_id
 from memcastle.model.memories import Memory, nearest_in_scope
 from memcastle.model.names import is_uuid
@@ -21,7 +21,7 @@ def find_memory(context: Context, reference: str) -> Drawer:
     if is_uuid(name) or is_short_id(name) or name.count("/") >= 2:
         try:
             return Drawers(context).get(name)
-        except NotFound:
+        except (NotFound, InvalidInput):
             pass  # A name may look like any of these.
     meant = nearest_in_scope(memories.named(name), context.project)
     if len(meant) > 1:

@@ -14,9 +14,10 @@ from memcastle.model.ids import SHORT_ID_DIGITS, is_short_id
 from memcastle.model.names import is_uuid
 from memcastle.model.reading import ThreadName
 from memcastle.model.text import storable
-from memcastle.palace.optional import READING
+from memcastle.palace.optional import MEMORIES, READING
 from memcastle.services.context import Context
 from memcastle.services.memory.drawers import Drawers
+from memcastle.services.memory.memory_references import find_memory
 from memcastle.services.reading.candidates import ambiguous_thread, one_for_each_thread, unknown_thread
 from memcastle.services.short_ids import drawer_by_short_id
 
@@ -42,7 +43,7 @@ def find_spot(context: Context, reference: str) -> Spot:
         help = "Give a short id from `memcastle search` or `memcastle timeline`, a session's id, a URL or a path."
         raise invalid("the reference is empty or too long", help)
     finder = _Finder(context, text)
-    spot = finder.drawer() or finder.thread() or finder.line_of_file() or finder.named_drawer()
+    spot = finder.drawer() or finder.thread() or finder.line_of_file() or finder.named_drawer() or finder.memory()
     if spot is None:
         raise unknown_thread(context.palace, text)
     return spot
@@ -87,6 +88,13 @@ class _Finder:
         with suppress(NotFound, InvalidInput):
             drawer = Drawers(self._context).get(self._text)
             return Spot(drawer, "thread" if drawer.source.origin and drawer.name else "drawer")
+        return None
+
+    def memory(self) -> Spot | None:
+        """Take the reference for the name of a memory."""
+        if MEMORIES.find(self._palace):
+            with suppress(NotFound):
+                return Spot(find_memory(self._context, self._text), "drawer")
         return None
 
     def _at_url(self) -> Spot | None:
