@@ -53,8 +53,8 @@ class Bench:
             | variables
         )
 
-    def memcastle(self, home: dict[str, str], *words: object) -> Measured:
-        return self.python(home, "-m", "memcastle", *words)
+    def memcastle(self, home: dict[str, str], *words: object, stdin: str = "") -> Measured:
+        return self.command(home, sys.executable, "-m", "memcastle", *words, stdin=stdin)
 
     @contextmanager
     def daemon(self, home: dict[str, str]) -> Iterator[int]:
@@ -68,10 +68,10 @@ class Bench:
     def python(self, home: dict[str, str], *words: object) -> Measured:
         return self.command(home, sys.executable, *words)
 
-    def command(self, home: dict[str, str], *words: object) -> Measured:
+    def command(self, home: dict[str, str], *words: object, stdin: str = "") -> Measured:
         figures = self.scratch / "figures"
         command = [sys.executable, "-c", _LAUNCHER, str(figures), *map(str, words)]
-        done = subprocess.run(command, env=home, cwd=home["HOME"], capture_output=True, text=True, input="")
+        done = subprocess.run(command, env=home, cwd=home["HOME"], capture_output=True, text=True, input=stdin)
         if done.returncode:
             sys.exit(f"{words} failed:\n{done.stderr}")
         seconds, cpu_seconds, peak = map(float, figures.read_text().split())

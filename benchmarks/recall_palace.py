@@ -8,6 +8,7 @@ import tomllib
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from pydoc_data.topics import topics
 from typing import Any
 
 from memcastle import Castle
@@ -72,7 +73,7 @@ def fill(home: dict[str, str], *, with_distractors: bool) -> Path:
     if with_distractors:
         prose = list(itertools.islice(_prose_exchanges(), PROSE_EXCHANGES))
         random.Random(1).shuffle(prose)
-        ours += [*_routine_exchanges(), *prose[: len(prose) // 3]]
+        ours += [*_routine_exchanges(), *prose[: len(prose) // 3], *_long_exchanges()]
         others = prose[len(prose) // 3 :]
     random.Random(2).shuffle(ours)
 
@@ -110,6 +111,12 @@ def _prose_exchanges() -> Iterator[tuple[str, str]]:
                 docstring = ast.get_docstring(node) or ""
                 if len(docstring) > 80:
                     yield f"what does {path.stem}.{node.name} do?", docstring
+
+
+def _long_exchanges() -> Iterator[tuple[str, str]]:
+    """Answers of many pages, in which words meet by chance: the topics of Python's language reference."""
+    for topic, text in topics.items():
+        yield f"explain {topic} to me", text
 
 
 def _write_sessions(transcripts: Path, folder: Path, exchanges: list[tuple[str, str]]) -> None:

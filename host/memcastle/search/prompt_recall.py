@@ -19,14 +19,14 @@ from memcastle.search.activity import is_transcript, split_activity
 from memcastle.search.prompt_words import Subject, pairs_of, subject_of, telling_stems
 
 # A passage needs this much evidence, and a share of the prompt's whole weight, since more words meet more by chance.
-_MIN_EVIDENCE = 1.35
+_MIN_EVIDENCE = 1.2
 _MIN_SHARE_OF_PROMPT = 0.15
 _MIN_SHARE_OF_BEST = 0.7
 
 # What a shared word adds beyond its weight, in multiples of that.
-_NAME_BONUS = 1.0  # The passage writes it as a name, such as `Redis` or `DHL`.
+_NAME_BONUS = 1.0  # It is uncommon, and the passage writes it as a name, such as `Redis` or `DHL`.
 _REPEAT_BONUS = 0.25
-_PAIR_BONUS = 0.5  # It has the same neighbour in both.
+_PAIR_BONUS = 1.0  # It has the same neighbour in both.
 
 _PASSAGE_CHARS = 600
 _SENTENCE_CHARS = 300
@@ -121,7 +121,7 @@ def _read_sentence(text: str, subject: Subject) -> _Sentence:
     if not shared:
         return _Sentence(text, [], set(), set())
     names = set(telling_stems(" ".join(_NAME.findall(text))))
-    return _Sentence(text, shared, names.intersection(shared), pairs_of(stems) & subject.pairs)
+    return _Sentence(text, shared, names & subject.uncommon, pairs_of(stems) & subject.pairs)
 
 
 def _fitting(sentences: Sequence[_Sentence]) -> Sequence[_Sentence]:

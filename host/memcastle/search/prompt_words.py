@@ -4,6 +4,7 @@ import math
 from itertools import pairwise
 from typing import NamedTuple
 
+from memcastle.embedding.word_ranks import TOKENS, word_rank
 from memcastle.model.folding import folded_words
 from memcastle.model.queries import Phrase
 from memcastle.model.stems import stem
@@ -13,7 +14,7 @@ from memcastle.search.query import STOP_WORDS
 
 _END_CHARS = 1_000  # Of a long prompt, so much is read at either end. What lies between is mostly pasted.
 _MAX_WORDS = 64
-_MIN_PALACE_DRAWERS = 2_000  # In a smaller palace, a word that a few drawers have still counts as rare.
+_MIN_PALACE_DRAWERS = 200  # In a smaller palace, a word that a few drawers have still counts as rare.
 
 # What people say to an agent, whatever the work is about.
 _CHATTER = """
@@ -37,6 +38,10 @@ _IGNORED_STEMS = frozenset(map(stem, [*STOP_WORDS, *_CHATTER.split()]))
 _SHOP_TALK_STEMS = frozenset(map(stem, _SHOP_TALK.split()))
 _SHOP_TALK_FACTOR = 0.4
 
+# A word that is common everywhere counts for less, even if the palace seldom has it.
+_COMMONEST_FACTOR = 0.6
+_COMMONEST_RANK = 300
+
 
 class Subject(NamedTuple):
     """What a prompt is about."""
@@ -45,6 +50,8 @@ class Subject(NamedTuple):
     """By stem, from about 1 for a word that one drawer has, to 0 for one that all have."""
     known: dict[str, Phrase]
     """For those stems that some drawer has, the word to look for."""
+    uncommon: set[str]
+    """The stems of those words that are no everyday ones, and so may be names."""
     pairs: set[tuple[str, str]]
     """The stems that are neighbours, as `pairs_of` gives them."""
 
@@ -70,15 +77,26 @@ def subject_of(palace: Backend, prompt: str) -> Subject:
     counts, total = palace.words.count([phrase for _, phrase in phrases])
     total = max(total, _MIN_PALACE_DRAWERS)
 
-    subject = Subject({}, {}, pairs_of([stem(word) for word in words]))
+    subject = Subject(weights={}, known={}, uncommon=set(), pairs=pairs_of([stem(word) for word in words]))
     for (word_stem, phrase), count in zip(phrases, counts, strict=True):
-        weight = 1 - math.log(max(count, 1)) / math.log(total)
-        if word_stem in _SHOP_TALK_STEMS:
-            weight *= _SHOP_TALK_FACTOR
-        subject.weights[word_stem] = weight
+        rarity = max(1 - math.log(max(count, 1)) / math.log(total), 0)
+        rank = word_rank(phrase.words)
+        subject.weights[word_stem] = rarity * _factor(word_stem, rank)
+        if rank is None:
+            subject.uncommon.add(word_stem)
         if count:
             subject.known[word_stem] = phrase
     return subject
+
+
+def _factor(word_stem: str, rank: int | None) -> float:
+    """Return what is left of a word's weight for being common. It rises to 1 with the logarithm of its rank."""
+    if word_stem in _SHOP_TALK_STEMS:
+        return _SHOP_TALK_FACTOR
+    if rank is None:
+        return 1
+    position = math.log(max(rank / _COMMONEST_RANK, 1)) / math.log(TOKENS / _COMMONEST_RANK)
+    return _COMMONEST_FACTOR + (1 - _COMMONEST_FACTOR) * position
 
 
 def _telling_words(text: str) -> list[str]:

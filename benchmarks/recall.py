@@ -1,0 +1,95 @@
+"""What the prompt hook recalls for related and unrelated prompts, and how long an agent waits for its hooks."""
+
+import json
+import re
+import uuid
+from pathlib import Path
+from statistics import median
+
+from benchmarks.harness import Bench, Measured, report
+from benchmarks.recall_palace import fill, labelled
+from memcastle import Castle
+
+_TIMED_RUNS = 15
+_TIMED_PROMPT = "getting rate limited by DHL again, could we just add a second api key?"
+
+# The least that a hook could do: open the palace, and run one query.
+_BARE = """
+import sys, apsw
+palace = apsw.Connection(sys.argv[1], flags=apsw.SQLITE_OPEN_READONLY)
+query = "SELECT rowid FROM words WHERE words MATCH 'rate OR limited OR dhl OR api OR key' ORDER BY rank LIMIT 3"
+print(palace.execute(query).fetchall())
+"""
+
+
+class Hooks:
+    """A filled palace, and the hooks of an agent that works in its project."""
+
+    def __init__(self, bench: Bench, *, with_distractors: bool) -> None:
+        self.bench = bench
+        self.home = bench.new_home()
+        self.project = fill(self.home, with_distractors=with_distractors)
+        with Castle(environ=self.home) as castle:
+            drawers = [record for record in castle.export() if record["type"] == "drawer"]
+        self.texts = {drawer["id"][-7:]: drawer["content"] for drawer in drawers}
+
+    def send(self, event: str, prompt: str = "") -> Measured:
+        """Run the hook, in a new session."""
+        sent = {"hook_event_name": event, "session_id": str(uuid.uuid4()), "cwd": str(self.project), "prompt": prompt}
+        return self.bench.memcastle(self.home, "hook", "codex", "--recall", stdin=json.dumps(sent))
+
+    def recalled(self, prompt: str) -> list[str]:
+        """The whole texts of the drawers that a prompt recalls."""
+        output = self.send("UserPromptSubmit", prompt).output
+        failures = list(Path(self.home["HOME"]).glob(".local/state/memcastle/hooks/failures/*"))
+        assert not failures, failures[0].read_text()  # A hook that fails would pass for one that keeps quiet.
+        if not output:
+            return []
+        block = json.loads(output)["hookSpecificOutput"]["additionalContext"]
+        return [self.texts[id] for id in re.findall(r"^- `(\w+)`", block, re.MULTILINE)]
+
+
+def run(bench: Bench) -> None:
+    large = Hooks(bench, with_distractors=True)
+    small = Hooks(bench, with_distractors=False)
+    for hooks in (large, small):
+        report("drawers in the palace", len(hooks.texts))
+        for half in ("tune", "held_out"):
+            score(hooks, half)
+    measure_time(large)
+
+
+def score(hooks: Hooks, half: str) -> None:
+    prompts = labelled(half)
+    is_right = []
+    others = 0
+    for memory in prompts["memories"]:
+        answer = memory.get("note") or memory["assistant"]
+        for prompt in memory["prompts"]:
+            texts = hooks.recalled(prompt)
+            is_right.append(any(answer in text for text in texts))
+            others += sum(answer not in text for text in texts)
+    is_quiet = [not hooks.recalled(prompt) for prompt in prompts["unrelated"]]
+    report(f"{half}: the right memory, for {len(is_right)} related", sum(is_right) / len(is_right), at_least=0.8)
+    report(f"{half}: other hits, for all of those together", others)
+    report(f"{half}: nothing, for {len(is_quiet)} unrelated", sum(is_quiet) / len(is_quiet), at_least=0.9)
+
+
+def measure_time(hooks: Hooks) -> None:
+    palace = Path(hooks.home["HOME"]) / ".local/share/memcastle/default/palace.db"
+    bare, start, prompt, end = [], [], [], []
+    for _ in range(_TIMED_RUNS):
+        bare.append(hooks.bench.python(hooks.home, "-c", _BARE, palace))
+        start.append(hooks.send("SessionStart"))
+        prompt.append(hooks.send("UserPromptSubmit", _TIMED_PROMPT))
+    assert all(measured.output for measured in start + prompt)
+    for _ in range(_TIMED_RUNS):  # Apart, since their worker would slow the others.
+        end.append(hooks.send("SessionEnd"))
+
+    def seconds(runs: list[Measured]) -> float:
+        return median(measured.seconds for measured in runs)
+
+    report("a bare script with one query", seconds(bare), "s")
+    report("the start hook", seconds(start) / seconds(bare), "x", at_most=5)
+    report("the prompt hook", seconds(prompt) / seconds(bare), "x", at_most=7)
+    report("the end hook", seconds(end) / seconds(bare), "x")
