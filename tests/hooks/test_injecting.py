@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from memcastle.config.load import load_config
 from memcastle.config.plain import read_plain_settings
 from memcastle.model.agents import AGENTS
+from memcastle.model.queries import Filter
+from memcastle.search.prompt_recall import recall
 from memcastle.services.hooks.quoting import quoted
 from memcastle_sdk.conversations import without_injected
 from support import transcripts
@@ -78,10 +80,23 @@ def test_recall_needs_its_flag_a_project_and_a_related_prompt(home, agent):
     remember(home)
     assert agent.send("prompt", prompt=QUESTION) is None
     assert agent.prompt(QUESTION, cwd=home.path) == ""
-    for unrelated in ("yes go on", "", "add a favicon", '"* OR (\0\ud800', "x" * 100_000):
-        assert agent.prompt(unrelated) == ""
+    for unrelated in ("yes go on", "", "quixotic marmalade flugelhorn obsequious", '"* OR (\0\ud800', "x" * 100_000):
+        assert agent.prompt(unrelated) == "" and agent.complaints() == []
     assert RULE in agent.prompt(QUESTION, cwd=home.write({}, "rocket/src"))
-    assert agent.complaints() == []
+
+
+@pytest.mark.parametrize("words", [[], ["zephyr"], ["valve", "gasket"]])
+def test_any_prompt_can_be_searched_for(home, words):
+    rule = remember(home)
+    palace = home.castle._context.palace
+
+    @settings(max_examples=40)
+    @given(st.lists(st.text() | st.sampled_from(['"', "NEAR", "*", "日本語", "\u0301\u0301", "\ud800"])))
+    def check(pieces):
+        found = recall(palace, " ".join(pieces + words), [Filter()], lambda drawer: True)
+        assert {hit.drawer.id for hit in found} <= ({rule.id} if words else set())
+
+    check()
 
 
 def test_recall_gives_three_short_hits_at_most_and_finds_them_inside_long_text(home, agent):

@@ -98,6 +98,7 @@ def test_a_hook_reads_one_session_and_shares_its_work_with_the_mine_of_all(home,
     assert (result["documents"], result["unchanged"], result["superseded"]) == (1, 4, 0)
 
 
+@pytest.mark.slow
 def test_after_a_change_of_settings_the_mine_of_all_still_does_everything_again(home, agent):
     save(home, session("old"), "old")
     home.mine("claude")
@@ -150,6 +151,7 @@ def test_a_rollout_that_codex_does_not_name_is_found_by_its_session(home):
     assert Agent(home, "codex", "abc").mine() and answers(home) == ["abc"]
 
 
+@pytest.mark.slow
 def test_pi_is_mined_in_its_default_place(home):
     home.castle.sources.enable("pi")
     path = save(home, Pi().message("user", content="Hello"), under=".pi/agent/sessions/rocket")

@@ -61,7 +61,7 @@ def recall(
     """Return the strong matches for a prompt, best first. Each filter in `pools` gets its own share of candidates."""
     subject = subject_of(palace, prompt)
     needed = _MIN_EVIDENCE + _MIN_SHARE_OF_PROMPT * sum(subject.weights.values())
-    if _most_evidence(subject) < needed:
+    if not subject.known or _most_evidence(subject) < needed:
         return []
     searched = sorted(subject.known, key=subject.weights.__getitem__, reverse=True)[:_SEARCHED_WORDS]
     match = Match((), tuple(subject.known[stem] for stem in searched))
