@@ -9,6 +9,7 @@ from statistics import median
 from benchmarks.harness import Bench, Measured, report
 from benchmarks.recall_palace import fill, labelled
 from memcastle import Castle
+from memcastle.private_files import locked
 
 _TIMED_RUNS = 15
 _TIMED_PROMPT = "getting rate limited by DHL again, could we just add a second api key?"
@@ -85,6 +86,9 @@ def measure_time(hooks: Hooks) -> None:
     assert all(measured.output for measured in start + prompt)
     for _ in range(_TIMED_RUNS):  # Apart, since their worker would slow the others.
         end.append(hooks.send("SessionEnd"))
+    for lock in Path(hooks.home["HOME"]).glob(".local/state/memcastle/hooks/spools/*/worker.lock"):
+        with locked(lock):
+            pass  # The worker has ended.
 
     def seconds(runs: list[Measured]) -> float:
         return median(measured.seconds for measured in runs)
