@@ -47,6 +47,8 @@ from memcastle.model.memories import Memory, mentioned_names, nearest_in_scope
 from memcastle.model.moves import FiledWorkspace, Move, Moved
 from memcastle.model.name_parts import name_parts
 from memcastle.model.paging import DrawerPosition, ThreadPosition
+from memcastle.model.prune_rules import WAS_RETIRED, Verdict, as_pruned, digest_if_still_pruned, text_digest
+from memcastle.model.pruning import HeldDocument, HeldDrawer, HeldThread, PruneCriteria
 from memcastle.model.queries import Copy, FileNames, Filter, Match, Phrase
 from memcastle.model.reading import OPENING_TITLES, Outline, ThreadMatch, ThreadName
 from memcastle.model.reconciliation import Holding
@@ -91,6 +93,7 @@ from memcastle.palace.optional import (
     Moving,
     Owners,
     Paging,
+    Pruning,
     Reading,
     RedactionHistory,
     Scrubbing,
@@ -104,6 +107,7 @@ __all__ = [
     "OPENING_TITLES",
     "RECORD_TYPES",
     "REDACTION_VERSION",
+    "WAS_RETIRED",
     "Activity",
     "Addition",
     "Annotation",
@@ -135,6 +139,9 @@ __all__ = [
     "Fired",
     "Firings",
     "Forgotten",
+    "HeldDocument",
+    "HeldDrawer",
+    "HeldThread",
     "Hierarchy",
     "Holding",
     "Imported",
@@ -175,6 +182,8 @@ __all__ = [
     "PositionRecord",
     "Progress",
     "Provenance",
+    "PruneCriteria",
+    "Pruning",
     "Reading",
     "Record",
     "RedactionHistory",
@@ -211,11 +220,14 @@ __all__ = [
     "Upkeep",
     "Vector",
     "Vectors",
+    "Verdict",
     "Wing",
     "WingRecord",
     "Words",
     "Written",
+    "as_pruned",
     "content_hash",
+    "digest_if_still_pruned",
     "drawer_weight",
     "folded_words",
     "is_stale",
@@ -230,6 +242,7 @@ __all__ = [
     "searched_title_of",
     "stem",
     "strike",
+    "text_digest",
     "title_of",
     "to_datetime",
     "to_micros",

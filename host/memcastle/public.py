@@ -38,6 +38,7 @@ from memcastle.model.links import Duplicates, Edge, Graph, Similar
 from memcastle.model.memories import Memory
 from memcastle.model.moves import Moved
 from memcastle.model.paging import PagedList
+from memcastle.model.pruning import Pruned, PruneExample, PruneGroup, PrunePlan, Unpruned
 from memcastle.model.queries import Copy, Excerpt, Hit, Hits
 from memcastle.model.reading import Thread, ThreadView, Timeline, TimelineEntry, Turn
 from memcastle.model.reconciliation import DocumentState, Reconciliation
@@ -108,6 +109,10 @@ __all__ = [
     "ProfileStatus",
     "Progress",
     "Provenance",
+    "PruneExample",
+    "PruneGroup",
+    "PrunePlan",
+    "Pruned",
     "Reconciliation",
     "RegistryInfo",
     "Reloaded",
@@ -129,6 +134,7 @@ __all__ = [
     "Tombstone",
     "Trigger",
     "Turn",
+    "Unpruned",
     "Update",
     "WakeUp",
     "Wing",

@@ -76,6 +76,8 @@ NEEDS_FULL = [
     Call("memories.supersede", "valve", "The valve is mended."),
     Call("memories.unlink", "valve", "seal"),
     Call("miners.run", "files"),
+    Call("pruning.prune", Prepared("prune plan")),
+    Call("pruning.undo"),
     Call("rooms.create", "work/plans"),
     Call("rooms.delete", "work/log"),
     Call("setup.keep_fresh", "tested"),
@@ -116,6 +118,8 @@ NEEDS_READ_ONLY = [
     Call("miners.get", "files"),
     Call("miners.list"),
     Call("miners.overview"),
+    Call("pruning.preview", history=True),
+    Call("pruning.undo", dry_run=True),
     Call("rooms.get", "work/log"),
     Call("rooms.list"),
     Call("setup.first_find"),
@@ -235,6 +239,7 @@ def fill(home, oauth_url):
 
     return {
         "export": list(castle.export()),
+        "prune plan": castle.pruning.preview(sources="directory"),
         "failed job": failed.id,
         "queued job": queued.id,
         "paused job": paused.id,

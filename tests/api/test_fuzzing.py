@@ -108,6 +108,8 @@ BODIES = {
     "POST /diary": {"agent_identity": "a", "wing": "a", "content": "a"},
     "POST /search": {"query": "a", "filter": {"wing": "a", "temporal": {"as_of": "a"}}},
     "POST /forget": {"target": "a"},
+    "POST /prune": {"older_than": "a", "dry_run": True},
+    "POST /prune/undo": {"project": "a", "sources": ["a"]},
     "POST /jobs": {"type": "mine", "source": "a", "locator": "a", "wing": "a", "options": {"a": "a"}},
     "POST /jobs?": {"type": "mine", "miner": "a"},
     "POST /jobs?checkpoint": {

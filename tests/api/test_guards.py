@@ -82,7 +82,7 @@ def test_with_auth_off_administration_still_needs_the_token(home, daemon):
     started = daemon()
     administering = re.compile(
         r"(PUT|DELETE) /api/(miners|triggers)|POST /api/(miners|triggers)/(reload|x/(en|dis)able)"
-        r"|(POST|DELETE) /api/(source-|registries|trusted-keys|auth|shutdown|forget|import)"
+        r"|(POST|DELETE) /api/(source-|registries|trusted-keys|auth|shutdown|forget|prune|import)"
         r"|GET /api/(sources/discovered|source-registry/sources)"
     )
     with stranger(started) as client:

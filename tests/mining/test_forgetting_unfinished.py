@@ -5,16 +5,15 @@ import os
 import re
 import shutil
 import subprocess
-from contextlib import closing, contextmanager
 from pathlib import Path
 
-import apsw
 import pytest
 
 from memcastle.model import limits
 from support import faults
 from support.home import fails
 from support.prose import paragraphs
+from support.snapshots import snapshot
 
 WORD = "zqxjkvbw"
 MIB = 1 << 20
@@ -33,22 +32,6 @@ def unfinished(home):
 def short_waits(monkeypatch):
     monkeypatch.setattr(limits, "SCRUB_WAIT_SECS", 0.5, raising=False)
     monkeypatch.setattr(limits, "PALACE_BUSY_SECS", 1)
-
-
-@contextmanager
-def snapshot(home):
-    """Hold a snapshot of the palace, as a database shell would."""
-    url = home.environ.get("MEMCASTLE_STORE_URL")
-    if url:
-        import psycopg
-
-        with closing(psycopg.connect(url, autocommit=True)) as reader:
-            reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM memcastle.texts")
-            yield reader
-    else:
-        with closing(apsw.Connection(str(home.palace / "palace.db"))) as reader:
-            reader.execute("BEGIN; SELECT count(*) FROM texts").fetchall()
-            yield reader
 
 
 def test_forget_says_what_it_waits_for_and_a_note_goes_through_meanwhile(home, either_backend):

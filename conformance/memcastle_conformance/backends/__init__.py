@@ -14,6 +14,7 @@ from memcastle_conformance.backends.memories import MemoriesSuite  # noqa: E402
 from memcastle_conformance.backends.moving import MovingSuite  # noqa: E402
 from memcastle_conformance.backends.owners import OwnersSuite  # noqa: E402
 from memcastle_conformance.backends.paging import PagingSuite  # noqa: E402
+from memcastle_conformance.backends.pruning import PruningSuite  # noqa: E402
 from memcastle_conformance.backends.reading import ReadingSuite  # noqa: E402
 from memcastle_conformance.backends.redaction_history import RedactionHistorySuite  # noqa: E402
 from memcastle_conformance.backends.scrubbing import ScrubbingSuite  # noqa: E402
@@ -28,6 +29,7 @@ __all__ = [
     "MovingSuite",
     "OwnersSuite",
     "PagingSuite",
+    "PruningSuite",
     "ReadingSuite",
     "RedactionHistorySuite",
     "ScrubbingSuite",
@@ -50,6 +52,7 @@ class BackendSuite(
     ReadingSuite,
     TermsSuite,
     MovingSuite,
+    PruningSuite,
     MemoriesSuite,
 ):
     """The checks of version 1 of the protocol, and of each optional part that the backend declares."""

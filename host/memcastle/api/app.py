@@ -19,6 +19,7 @@ from memcastle.api import (
     memories,
     memory,
     packages,
+    pruning,
     reading,
     sign_in,
     system,
@@ -63,7 +64,20 @@ def make_api(castle: Castle, stopping: threading.Event) -> FastAPI:
     app.state.change_feed = events.ChangeFeed(castle, stopping)
     app.state.sign_in_flows = {}
     app.include_router(system.open_router, prefix="/api")
-    for group in (system, events, memory, memories, reading, transfer, hierarchy, jobs, automation, packages, sign_in):
+    for group in (
+        system,
+        events,
+        memory,
+        memories,
+        pruning,
+        reading,
+        transfer,
+        hierarchy,
+        jobs,
+        automation,
+        packages,
+        sign_in,
+    ):
         router: APIRouter = group.router
         app.include_router(router, prefix="/api", dependencies=[BEARER])
     return app

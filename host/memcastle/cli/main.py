@@ -43,6 +43,7 @@ COMMANDS = {
     "repair": "repair",
     "migrate": "migrate",
     "forget": "forget",
+    "prune": "prune",
     "move": "move",
     "miner": "miner",
     "trigger": "trigger",

@@ -26,6 +26,7 @@ def reconcile(
     stale    the origin's text has changed
     gone     the palace has it, and the origin no longer does
     unknown  it could not be read, or an option left it out
+    pruned   `memcastle prune` took it, and it has not changed since
     """
     source, locator, options = parse_source_words(words, terminal.castle.sources.names(), "reconcile")
     offer_to_enable(source)
@@ -49,13 +50,16 @@ def _reconciliation_lines(found: Reconciliation) -> Iterator[Line]:
     yield from _difference_lines(found)
     if counts["missing"] or counts["stale"]:
         yield "Mine it to bring the palace up to date."
+    elif counts["pruned"]:
+        yield good("The palace has all that could be read, but for what was pruned.")
     else:
         yield good("The palace has all that could be read.")
 
 
 def _difference_lines(found: Reconciliation) -> Iterator[Line]:
     """Yield the places where the palace and the origin differ: the first few or, with `-v`, all."""
-    rows = [(warn(status), abbreviate_home(place)) for place, status in found.places().items() if status != "filed"]
+    places = found.places().items()
+    rows = [(warn(status), abbreviate_home(place)) for place, status in places if status not in ("filed", "pruned")]
     shown = rows if terminal.verbosity else rows[:_DIFFERENCES_SHOWN]
     yield from table(shown, indent="  ")
     if len(shown) < len(rows):

@@ -76,7 +76,8 @@ class _Comparison:
                 self._report.skip(outcome)
                 self._maybe_unread.add(outcome.item.rstrip("/"))
             elif outcome.id in self._holdings and self._holdings[outcome.id].revision == outcome.revision:
-                self._states[outcome.id] = _state(self._holdings[outcome.id], "filed")
+                holding = self._holdings[outcome.id]
+                self._states[outcome.id] = _state(holding, "pruned" if holding.pruned else "filed")
             else:
                 differing.append(outcome)
                 self._maybe_unread.add(outcome.id)
@@ -85,10 +86,10 @@ class _Comparison:
             document = self._prepare(raw, normalized.document, normalized.cuts)
             if isinstance(document, Skip):
                 continue
-            holding = self._holdings.get(document.id)
-            if holding is None:
+            if document.id not in self._holdings:
                 self._states[document.id] = DocumentState(document.id, document.uri, "missing")
             else:
+                holding = self._holdings[document.id]
                 status = self._status_of(document, holding)
                 self._states[document.id] = _state(holding._replace(uri=document.uri), status)
 
@@ -96,16 +97,21 @@ class _Comparison:
         """Judge a document that is held in another revision. It is stale only if mining would change its text."""
         if holding.forgotten:
             return "forgotten"
+        if holding.pruned:
+            return "stale" if self._would_change_text(document) else "pruned"
         if document.uri == holding.uri:  # From the same place, an earlier text is an edit too.
             document = replace(document, updated_at=None)
+        return "stale" if self._would_change_text(document) else "filed"
+
+    def _would_change_text(self, document: Incoming) -> bool:
         page = FilingPage(documents=[document], touched=[], removed=[], read_at=times.now(), progress=Progress())
         tally = self._documents.preview(self._filer, page)
-        return "stale" if tally["created"] or tally["superseded"] or tally["retired"] else "filed"
+        return bool(tally["created"] or tally["superseded"] or tally["retired"])
 
     def _add_absent_documents(self) -> None:
         """Give a state to each document that the identity owns or covers, and that the source did not return."""
         for holding in self._holdings.values():
-            if holding.id in self._states or holding.forgotten:
+            if holding.id in self._states or holding.forgotten or holding.pruned:
                 continue
             is_covered = any(is_within(holding.uri or "", address) for address in self._identity.covers)
             if holding.owner != self._key.id and not is_covered:

@@ -94,6 +94,7 @@ PALACE_BUSY_SECS = 120
 SCRUB_WAIT_SECS = 20  # How long `forget` waits for a reader that keeps the text on the disk.
 LEFTOVERS = 10  # What `forget` names of what it leaves, for each reason.
 LEFTOVER_PROBES = 100  # The drawers whose near copies it looks up.
+PRUNE_EXAMPLES = 5  # The threads that `prune` names for each source and each reason.
 SERVER_TIMEOUT_SECS = 60  # The timeout for reaching PostgreSQL, and for an idle transaction there.
 
 # Embeddings, links and imports

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from memcastle.model.serial import Result
 
-DocumentStatus = Literal["filed", "missing", "stale", "gone", "forgotten", "unknown"]
+DocumentStatus = Literal["filed", "missing", "stale", "gone", "forgotten", "unknown", "pruned"]
 """How a document compares.
 
 - `filed`: the palace has its text.
@@ -15,6 +15,7 @@ DocumentStatus = Literal["filed", "missing", "stale", "gone", "forgotten", "unkn
 - `gone`: the origin no longer has it.
 - `forgotten`: a tombstone keeps it from being filed.
 - `unknown`: it could not be read, or an option may have left it out.
+- `pruned`: a prune has taken it, and it has not changed since.
 """
 
 
@@ -31,6 +32,7 @@ class Holding(NamedTuple):
     """How many current drawers it has."""
     lagging: int
     """How many of those the word index lacks."""
+    pruned: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -97,6 +97,8 @@ class DocumentRecord(Result):
     place: int = 0
     thread_title: str | None = None
     activity: list[tuple[str, str]] = field(default_factory=list)
+    pruned: str | None = None
+    """Set if a prune has taken its drawers, to a digest of their text. It needs the part `Pruning`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,8 @@ from memcastle.palace.backend import Backend
 if TYPE_CHECKING:
     from memcastle.model.events import Observer
     from memcastle.model.moves import FiledWorkspace, Move, Moved
+    from memcastle.model.prune_rules import Verdict
+    from memcastle.model.pruning import HeldThread, PruneCriteria
     from memcastle.model.reading import Outline, ThreadMatch, ThreadName
     from memcastle.model.scrubbing import UnfinishedErasure
     from memcastle.model.threads import ThreadKey
@@ -266,7 +268,57 @@ class Memories(Protocol):
 
 MEMORIES = OptionalPart[Memories]("memories", Memories, filters=("memories", "memory_type", "pinned", "projectless"))
 
-OPTIONAL_PARTS = (OWNERS, PAGING, SCRUBBING, REDACTION_HISTORY, THREADS, SHORT_IDS, READING, MOVING, TERMS, MEMORIES)
+
+class Pruning(Protocol):
+    """Take whole threads or their history, and keep them from being filed again. Without it, `prune` is refused.
+
+    A document that loses its last drawer is pruned. It keeps its status, revision and state, and gets the `text_digest`
+    of its current drawers' hashes, or `WAS_RETIRED`. When it comes again, `Documents` asks `digest_if_still_pruned`,
+    and for a digest files it `as_pruned` and counts it as `unchanged`. `Holding` and `DocumentRecord` show that it is
+    pruned, and forgetting it ends that. No import brings back a written drawer that was pruned.
+    """
+
+    def threads(self, sources: Sequence[str]) -> Iterator["HeldThread"]:
+        """Yield each thread of these sources that has drawers. With none named, yield all, written ones too."""
+
+    def take(self, sources: Sequence[str], choose: Callable[["HeldThread"], "Verdict | None"]) -> Iterator["Verdict"]:
+        """Call `choose` for the same threads, and delete the drawers of each verdict that has no protection.
+
+        It may take many transactions, but a thread is loaded and pruned within one. Yield each verdict after that.
+        """
+
+    def shrink(self, observer: "Observer") -> None:
+        """Give back the space of all that `take` has deleted, in this process or in one that was killed."""
+
+    def size(self) -> int:
+        """Return how many bytes the palace takes on the disk."""
+
+    def preview_undo(self, criteria: "PruneCriteria") -> dict[str, int]:
+        """Return what `undo` would, and change nothing."""
+
+    def undo(self, criteria: "PruneCriteria") -> dict[str, int]:
+        """Have the next run file pruned documents again, and return their number by source. Tombstones stay.
+
+        It obeys `sources`, `project` and `before`, for whole threads: any document may be in the project, and all
+        must be old enough.
+        """
+
+
+PRUNING = OptionalPart[Pruning]("pruning", Pruning)
+
+OPTIONAL_PARTS = (
+    OWNERS,
+    PAGING,
+    SCRUBBING,
+    REDACTION_HISTORY,
+    THREADS,
+    SHORT_IDS,
+    READING,
+    MOVING,
+    TERMS,
+    MEMORIES,
+    PRUNING,
+)
 
 
 def obeyed_filters(backend: Backend) -> set[str]:

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from memcastle.services.memory.memories import Memories
     from memcastle.services.memory.wake_up import WakeUp
     from memcastle.services.mining.mine import MineRequest
+    from memcastle.services.pruning.prune import Pruning
     from memcastle.services.reading.threads import Threads
     from memcastle.services.setup import Setup
     from memcastle.services.sources.auth import Auth
@@ -140,6 +141,13 @@ class Castle:
         from memcastle.services.memory.memories import Memories
 
         return Memories(self._context)
+
+    @property
+    def pruning(self) -> "Pruning":
+        """Free space by age, source and importance."""
+        from memcastle.services.pruning.prune import Pruning
+
+        return Pruning(self._context)
 
     @property
     def sources(self) -> "Sources":

@@ -164,6 +164,7 @@ class DocumentCounts:
     stale: int
     gone: int
     forgotten: int
+    pruned: int
     unknown: int
 
 

@@ -43,6 +43,12 @@ _OPEN_TRANSACTIONS = """
 
 # The tables that hold text, or traces of it.
 _TABLES_TO_SCRUB = "texts, words, drawers, documents, links, vectors, vector_index"
+_TABLES_TO_COMPACT = f"{_TABLES_TO_SCRUB}, passages, embedded"
+
+_SIZE = """
+    SELECT sum(pg_total_relation_size(oid)) FROM pg_class
+    WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace
+"""
 
 
 class PostgresDatabase(Database):
@@ -127,6 +133,15 @@ class PostgresDatabase(Database):
         wait_until(lambda: earlier.isdisjoint(self._open_transactions()))
         with self._server.connection() as connection:
             connection.execute(f"VACUUM (ANALYZE) {_TABLES_TO_SCRUB}")
+
+    def compact(self) -> None:
+        """Write the large tables anew, which locks each in turn. A plain vacuum only frees their pages for reuse."""
+        with self._server.connection() as connection:
+            connection.execute(f"VACUUM (FULL) {_TABLES_TO_COMPACT}")
+
+    def size(self) -> int:
+        with self.reading() as db:
+            return int(db.value(_SIZE))
 
     def _open_transactions(self) -> set[str]:
         with self._server.connection() as connection:

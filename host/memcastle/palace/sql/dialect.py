@@ -202,6 +202,13 @@ class Database(ABC):
         """Return how much free space a scrub needs and has, or `None` if that cannot be known here."""
         return None
 
+    def compact(self) -> None:  # noqa: B027
+        """Give free space back to the file system, if a scrub has not done that already."""
+
+    @abstractmethod
+    def size(self) -> int:
+        """Return how many bytes the palace takes on the disk, with its indexes."""
+
     @abstractmethod
     def check_integrity(self) -> dict[str, str]:
         """Run the database's own checks, and return the problems by check: `storage`, `words` or `vectors`."""

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from memcastle.model import filing, times
+from memcastle.model import filing, prune_rules, times
 from memcastle.model.contract import Filed, Removal
 from memcastle.model.filing import Filer, FilingPage, Known, KnownDrawer, Placement, Tally
 from memcastle.model.identities import Bookmark
@@ -32,7 +32,7 @@ _FILED_IN_RANGE = f"{_FILED} AND o.id >= :first AND o.id < :end ORDER BY o.id LI
 # What `filing.plan` must know of some documents: their own columns, their drawers and their forgotten parts.
 _KNOWN_DOCUMENTS = f"""
     SELECT o.row, o.id, o.status, o.revision, o.recipe, o.updated_at, o.read_at, o.valid_from,
-        o.owner, w.name, r.name, o.name, o.title, o.project
+        o.owner, w.name, r.name, o.name, o.title, o.project, o.pruned
     {_FROM_COLLECTION} AND o.id IN :ids
 """
 _KNOWN_DRAWERS = """
@@ -49,11 +49,12 @@ _REMOVAL_CANDIDATES = f"""
     {_FROM_COLLECTION} AND o.status = 'filed' AND o.id IN :ids
 """
 
-# The fields of `Holding`. The last two count the current drawers, and those of them that the word index lacks.
+# The fields of `Holding`. Two of them count the current drawers, and those of them that the word index lacks.
 _HOLDINGS = f"""
     SELECT o.id, o.revision, o.uri, o.owner, o.status = 'forgotten', (SELECT count(*) {_FROM_CURRENT_DRAWERS}),
         (SELECT count(*) {_FROM_CURRENT_DRAWERS}
-            AND NOT EXISTS (SELECT 1 FROM indexed_drawers WHERE drawer = coalesce(d.index_holder, d.row)))
+            AND NOT EXISTS (SELECT 1 FROM indexed_drawers WHERE drawer = coalesce(d.index_holder, d.row))),
+        o.pruned IS NOT NULL
     {_FROM_COLLECTION} AND o.status != 'retired'
 """
 
@@ -61,6 +62,14 @@ _COUNT_OWNED = "SELECT count(*) FROM documents WHERE owner = :owner AND status =
 
 _FIRST_CHARACTER = "\x01"  # No id has a NUL.
 _LAST_CHARACTER = "\U0010ffff"
+
+
+class _Stored(NamedTuple):
+    """What the palace has of a document. The defaults are for one that is new."""
+
+    row: int = 0
+    known: Known | None = None
+    pruned: str | None = None
 
 
 class SqlDocuments(Part):
@@ -139,7 +148,7 @@ def _plan_documents(db: Session, filer: Filer, page: FilingPage, now: times.Micr
     tombstones = ThreadTombstones(db, filer.source, filer.collection, page.documents)
     plans = []
     for document in page.documents:
-        row, known = known_by_id.get(document.id, (0, None))
+        row, known, digest = known_by_id.get(document.id, _Stored())
         if known is None and tombstones.covers(document):
             tally["forgotten"] += 1
             continue
@@ -147,14 +156,21 @@ def _plan_documents(db: Session, filer: Filer, page: FilingPage, now: times.Micr
         is_dated_ahead = known is not None and filing.is_dated_ahead(known, document, now)
         if known and is_dated_ahead:
             known = replace(known, valid_from=now)
-        plan = filing.plan(filer, known, document, page.read_at, now, tally)
+        if known and digest is not None:
+            digest = prune_rules.digest_if_still_pruned(known, digest, document)
+        if digest is None:
+            plan = filing.plan(filer, known, document, page.read_at, now, tally)
+        else:
+            # Only its revision and recipe are saved, so that it is not sent yet again.
+            plan = filing.plan(filer, known, prune_rules.as_pruned(document), page.read_at, now, Tally())
+            tally["unchanged"] += 1
         if plan:
-            plans.append(Planned(row, known, plan, is_dated_ahead))
+            plans.append(Planned(row, known, plan, is_dated_ahead, digest))
     return plans
 
 
-def _load_known(db: Session, filer: Filer, ids: list[str]) -> dict[str, tuple[int, Known]]:
-    """Return, by id, the row and the stored state of those of the documents that the palace has."""
+def _load_known(db: Session, filer: Filer, ids: list[str]) -> dict[str, _Stored]:
+    """Return, by id, the stored state of those of the documents that the palace has."""
     found = _select_in_collection(db, filer, _KNOWN_DOCUMENTS, ids=ids) if ids else []
     if not found:
         return {}
@@ -168,7 +184,7 @@ def _load_known(db: Session, filer: Filer, ids: list[str]) -> dict[str, tuple[in
         marks[row] |= frozenset(json.loads(marks_json))
 
     known_by_id = {}
-    for row, id, status, revision, recipe, updated_at, read_at, valid_from, *placement in found:
+    for row, id, status, revision, recipe, updated_at, read_at, valid_from, *placement, pruned in found:
         owner, wing, room, name, title, project = placement
         known = Known(
             status=status,
@@ -181,7 +197,7 @@ def _load_known(db: Session, filer: Filer, ids: list[str]) -> dict[str, tuple[in
             drawers=drawers[row],
             forgotten=marks[row],
         )
-        known_by_id[id] = (row, known)
+        known_by_id[id] = _Stored(row, known, pruned)
     return known_by_id
 
 

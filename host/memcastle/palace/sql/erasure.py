@@ -1,6 +1,7 @@
 """Forget text: delete its rows, leave tombstones, and then have the database scrub its bytes from the disk."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from memcastle.model import forgetting, times
 from memcastle.model.addresses import Fit, NamedAddress
@@ -58,8 +59,8 @@ _COPIES = """
 _CLEAR_REFERENCES = "UPDATE drawers SET {column} = NULL WHERE {column} IN (SELECT id FROM drawers WHERE row IN :rows)"
 
 # Keep the ids of written drawers, so that no import brings them back. A mined one has its document's tombstone.
-_RECORD_FORGOTTEN_IDS = """
-    INSERT INTO facts SELECT 'forgotten ' || id, '' FROM drawers WHERE row IN :rows
+_RECORD_ERASED_IDS = """
+    INSERT INTO facts SELECT :reason || ' ' || id, '' FROM drawers WHERE row IN :rows
     AND document IS NULL ON CONFLICT DO NOTHING
 """
 
@@ -70,7 +71,8 @@ _CLEAR_LABELS = """
     WHERE row IN :rows
 """
 _MARK_FORGOTTEN = """
-    UPDATE documents SET status = 'forgotten', revision = '', state = '', name = NULL, tags = '[]' WHERE row IN :rows
+    UPDATE documents SET status = 'forgotten', revision = '', state = '', name = NULL, tags = '[]', pruned = NULL
+    WHERE row IN :rows
 """
 
 # The other documents of the threads that some documents open. They may repeat the opening's title.
@@ -252,11 +254,11 @@ def _apply(db: Session, plan: _ErasurePlan, label: str) -> None:
     db.announce("drawer", "deleted")
 
 
-def delete_drawers(db: Session, drawers: list[int]) -> None:
+def delete_drawers(db: Session, drawers: list[int], reason: Literal["forgotten", "pruned"] = "forgotten") -> None:
     """Delete drawers with their texts and annotations, the references to them and all that was derived from them."""
     for column in ("supersedes", "superseded_by"):
         db.run(_CLEAR_REFERENCES.format(column=column), rows=drawers)
-    db.run(_RECORD_FORGOTTEN_IDS, rows=drawers)
+    db.run(_RECORD_ERASED_IDS, rows=drawers, reason=reason)
     for derived in DERIVED:
         derived.erase(db, drawers)
     delete_texts(db, drawers)

@@ -55,6 +55,7 @@ _WARNINGS = {
     "other version": "of its drawers were left out, since this palace has its own version of their document",
     "ended": "of its current drawers have been replaced or deleted in this palace, and stay so",
     "forgotten": "of its drawers were left out, since they have been forgotten here",
+    "pruned": "of its drawers were left out, since they have been pruned here",
     "not forgotten": "of the documents that it has forgotten are still in this palace",
 }
 
@@ -69,6 +70,8 @@ _WING_ROW = "SELECT row FROM wings WHERE name = :wing"
 _ROOM_ROW = f"SELECT row FROM rooms WHERE wing = ({_WING_ROW}) AND name = :room"
 
 _DOCUMENT_ROWS = "SELECT id, row FROM documents WHERE collection = :collection AND id IN :ids"
+
+_PRUNED_DOCUMENTS = "SELECT row FROM documents WHERE row IN :rows AND pruned IS NOT NULL"
 
 _COUNT_WITHOUT_TOMBSTONE = """
     SELECT count(*) FROM documents WHERE row IN :rows AND row NOT IN (SELECT document FROM tombstones)
@@ -264,10 +267,12 @@ class Loader:
         db = self._db
         ids = [drawer.id for drawer in drawers]
         is_current_by_id = dict(db.rows("SELECT id, valid_to IS NULL FROM drawers WHERE id IN :ids", ids=ids))
-        # `facts` is a table of keys and values, with the key `forgotten ID` for each written drawer that was erased.
-        forgotten = db.column("SELECT key FROM facts WHERE key IN :keys", keys=[f"forgotten {id}" for id in ids])
+        # `facts` has the key `forgotten ID` or `pruned ID` for each written drawer that was erased.
+        facts = [f"{reason} {id}" for id in ids for reason in ("forgotten", "pruned")]
+        erased = db.column("SELECT key FROM facts WHERE key IN :keys", keys=facts)
         keys = [document_of(drawer) for drawer in drawers]
         document_rows = self._find_documents([key for key in keys if key])
+        pruned_documents = db.column(_PRUNED_DOCUMENTS, rows=list(document_rows.values()))
         new = []
         for drawer, key in zip(drawers, keys, strict=True):
             document = document_rows.get(key) if key else None
@@ -281,10 +286,12 @@ class Loader:
                 self._counts["kept"] += 1
                 if drawer.valid_to is None and not is_current_by_id[drawer.id]:
                     self._counts["ended"] += 1
-            elif f"forgotten {drawer.id}" in forgotten:
+            elif f"forgotten {drawer.id}" in erased:
                 self._counts["forgotten"] += 1
+            elif f"pruned {drawer.id}" in erased:
+                self._counts["pruned"] += 1
             elif document and document <= self._last_existing_document:
-                self._counts["other version"] += 1
+                self._counts["pruned" if document in pruned_documents else "other version"] += 1
             else:
                 is_current_by_id[drawer.id] = True  # The batch may have it a second time.
                 new.append((drawer, document))

@@ -18,7 +18,7 @@ from memcastle.palace.sql.texts import reindex, store_texts
 
 DOCUMENT_COLUMNS = (
     "row collection id status revision state recipe owner room updated_at read_at valid_from "
-    "occurred_at kind project name title uri tags metadata thread place thread_title activity"
+    "occurred_at kind project name title uri tags metadata thread place thread_title activity pruned"
 ).split()
 LINK_COLUMNS = ("document", "kind", "target")
 _UPDATED_DOCUMENT_COLUMNS = [name for name in DOCUMENT_COLUMNS if name not in ("row", "collection", "id")]
@@ -74,6 +74,8 @@ class Planned(NamedTuple):
     plan: Plan
     is_dated_ahead: bool = False
     """Whether a wrong clock left it with dates in the future, which the plan takes to be now."""
+    pruned: str | None = None
+    """The digest of its text, if it is pruned and stays so."""
 
 
 def open_collection(db: Session, source: str, name: str) -> int:
@@ -168,6 +170,7 @@ class PageWriter:
             "place": document.thread.place if document.thread else 0,
             "thread_title": document.thread.title if document.thread else None,
             "activity": as_json(document.activity),
+            "pruned": planned.pruned,
         }
 
     def _insert_documents(self, plans: Sequence[Planned]) -> list[Planned]:
@@ -184,7 +187,7 @@ class PageWriter:
         ended_documents = []
         kept_drawers = []
         retitled_documents = []
-        for row, known, plan, _ in plans:
+        for row, known, plan, *_ in plans:
             for id in plan.closed:
                 closed_drawers.append({"id": id, "at": plan.at, "now": self._now})
             if plan.ends_at is not None:
@@ -196,7 +199,7 @@ class PageWriter:
 
         db = self._db
         documents = [self._document_values(planned) for planned in plans]
-        reprojected = [row for row, known, plan, _ in plans if known and _leaves_its_projects_room(known, plan)]
+        reprojected = [row for row, known, plan, *_ in plans if known and _leaves_its_projects_room(known, plan)]
         rooms_of_old_projects = db.column(_ROOMS_OF_DOCUMENTS, rows=reprojected) if reprojected else []
         correct_documents(db, [planned.row for planned in plans if planned.is_dated_ahead], self._now)
         db.run_many(_UPDATE_DOCUMENT, documents)
@@ -216,7 +219,7 @@ class PageWriter:
         drawers = []
         entries = []
         replacements = []
-        for document_row, _, plan, _ in plans:
+        for document_row, _, plan, *_ in plans:
             document_values = (self._room_row(plan), document_row, plan.document.revision, plan.at, plan.ends_at)
             for chunk, piece, replaces in plan.added:
                 row = next(drawer_rows)
@@ -238,7 +241,7 @@ class PageWriter:
     def _available_names(self, plans: Sequence[Planned]) -> dict[int, str]:
         """Return, by document row, the name for its first drawer, unless the room has a drawer of that name."""
         wanted: dict[tuple[int, str], int] = {}
-        for row, _, plan, _ in plans:
+        for row, _, plan, *_ in plans:
             name = plan.document.placement.name
             if name and plan.document.pieces and plan.ends_at is None:
                 wanted.setdefault((self._room_row(plan), name), row)

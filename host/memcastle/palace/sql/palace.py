@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         Memories,
         Moving,
         Paging,
+        Pruning,
         Reading,
         RedactionHistory,
         Scrubbing,
@@ -33,7 +34,7 @@ _COUNTS = """
         (SELECT count(*) FROM rooms WHERE NOT deleted),
         (SELECT count(*) FROM drawers WHERE valid_to IS NULL),
         (SELECT count(*) FROM drawers WHERE valid_to IS NOT NULL),
-        (SELECT count(*) FROM documents WHERE status = 'filed')
+        (SELECT count(*) FROM documents WHERE status = 'filed' AND pruned IS NULL)
 """
 _EMBEDDED_BY_MODEL = "SELECT model, (SELECT count(*) FROM embedded WHERE space = s.row) FROM spaces s ORDER BY row"
 
@@ -43,7 +44,7 @@ class SqlPalace(Part, ABC):
 
     optional_parts = frozenset(
         {"owners", "paging", "scrubbing", "redaction_history", "threads", "short_ids", "reading", "moving", "terms"}
-        | {"memories"}
+        | {"memories", "pruning"}
     )
 
     def __init__(self, database: Database) -> None:
@@ -148,6 +149,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.memories import SqlMemories
 
         return SqlMemories(self._database)
+
+    @property
+    def pruning(self) -> "Pruning":
+        from memcastle.palace.sql.pruning import SqlPruning
+
+        return SqlPruning(self._database)
 
     @reads
     def machine(self, db: Session) -> str:

@@ -28,7 +28,8 @@ _TURN_HOLDER = "SELECT last_job FROM sources WHERE id = :id"
 # Every identity, with the number of filed documents that it owns.
 _SOURCES = """
     SELECT id, source, account, locator, wing, cursor, last_job, last_run_at,
-        (SELECT count(*) FROM documents WHERE owner = sources.id AND status = 'filed'), covers, machine
+        (SELECT count(*) FROM documents WHERE owner = sources.id AND status = 'filed' AND pruned IS NULL),
+        covers, machine
     FROM sources ORDER BY source, locator, account NULLS FIRST, id
 """
 

@@ -53,11 +53,11 @@ _MEMORY_LINKS = """
     WHERE :historical OR (a.valid_to IS NULL AND b.valid_to IS NULL) ORDER BY a.id, l.kind, b.id
 """
 
-# The documents to export. Without history, those that have ended are left out, unless they have a tombstone,
-# which keeps forgotten text from coming back.
+# The documents to export. Without history, those that have ended are left out, unless they have a tombstone or are
+# pruned, which keeps their text from coming back.
 _FROM_EXPORTED_DOCUMENTS = """
     FROM documents o CROSS JOIN collections c ON c.row = o.collection
-    WHERE :historical OR o.row IN (SELECT document FROM tombstones)
+    WHERE :historical OR o.row IN (SELECT document FROM tombstones) OR o.pruned IS NOT NULL
     OR EXISTS (SELECT 1 FROM drawers WHERE document = o.row AND valid_to IS NULL)
 """
 _NEEDED_ROOMS = f"SELECT DISTINCT o.room {_FROM_EXPORTED_DOCUMENTS}"
@@ -67,7 +67,7 @@ _DOCUMENT_ROWS = f"SELECT o.row {_FROM_EXPORTED_DOCUMENTS} ORDER BY c.source, c.
 _DOCUMENTS = """
     SELECT o.row, c.source, c.name, o.id, o.status, o.revision, o.state, o.recipe, o.owner, w.name, r.name,
         o.updated_at, o.read_at, o.valid_from, o.occurred_at, o.kind, o.project, o.name, o.title, o.uri,
-        o.tags, o.metadata, coalesce(o.thread, o.id), o.place, o.thread_title, o.activity
+        o.tags, o.metadata, coalesce(o.thread, o.id), o.place, o.thread_title, o.activity, o.pruned
     FROM documents o CROSS JOIN collections c ON c.row = o.collection
     CROSS JOIN rooms r ON r.row = o.room CROSS JOIN wings w ON w.row = r.wing
     WHERE o.row IN :rows ORDER BY c.source, c.name, o.id
@@ -116,9 +116,9 @@ def _document_records(db: Session, rows: list[int]) -> Iterator[Record]:
     tombstones = defaultdict(list)
     for row, *values in db.rows(_TOMBSTONES, rows=rows):
         tombstones[row].append(_make_record(TombstoneRecord, values))
-    for row, *values, thread, place, thread_title, activity_json in db.rows(_DOCUMENTS, rows=rows):
+    for row, *values, thread, place, thread_title, activity_json, pruned in db.rows(_DOCUMENTS, rows=rows):
         activity = [(kind, value) for kind, value in json.loads(activity_json)]
-        values += [links[row], tombstones[row], thread, place, thread_title, activity]
+        values += [links[row], tombstones[row], thread, place, thread_title, activity, pruned]
         yield _make_record(DocumentRecord, values)
 
 

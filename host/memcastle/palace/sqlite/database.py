@@ -128,6 +128,14 @@ class SqliteDatabase(Database):
             disk = os.statvfs(self.folder)
             return DiskSpace(needed=scrubbing.bytes_to_rewrite(db), free=disk.f_bavail * disk.f_frsize)
 
+    def size(self) -> int:
+        size = 0
+        with coded_os_errors(self.folder):
+            for path in [self._path, self.folder / f"{_FILE_NAME}-wal", *self.vectors.paths()]:
+                with suppress(FileNotFoundError):
+                    size += path.stat().st_size
+        return size
+
     def check_integrity(self) -> dict[str, str]:
         with self._connection(create=False) as db:
             try:

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from memcastle.model.ids import new_id
@@ -161,6 +162,10 @@ class UsearchIndex:
 
     def reset(self, db: Session) -> None:
         self.invalidate(db)
+
+    def paths(self) -> list[Path]:
+        """Return the files of the index."""
+        return graph_files.all_paths(self._folder)
 
     def find_problem(self) -> str | None:
         """Return what is wrong with the files of the index, if anything is."""

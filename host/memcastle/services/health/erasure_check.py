@@ -16,7 +16,7 @@ def check_erasure(context: Context) -> Iterator[Finding]:
     if unfinished is None:
         return
     when = rfc3339(unfinished.since.replace(microsecond=0))
-    summary = f"erasing is unfinished: text that was forgotten or redacted at {when} may still be on the disk"
+    summary = f"erasing is unfinished: text that was forgotten, pruned or redacted at {when} may still be on the disk"
     first_step = "End any export, backup or database shell that has the palace open"
     if unfinished.space and not unfinished.space.is_enough:
         summary += f". Finishing {unfinished.space.describe()}"

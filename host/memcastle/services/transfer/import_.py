@@ -5,12 +5,12 @@ import json
 import os
 import pickle
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import IO, Any
+from typing import IO, Any, TypeGuard
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -32,7 +32,7 @@ from memcastle.model.records import (
 )
 from memcastle.model.text import mebibytes, shorten, storable
 from memcastle.model.threads import MAX_PLACE, default_place, default_thread
-from memcastle.palace.optional import MEMORIES
+from memcastle.palace.optional import MEMORIES, PRUNING
 from memcastle.private_files import coded_os_errors, make_folder
 from memcastle.services.context import Context
 from memcastle.services.health.redaction_due import load_export
@@ -66,7 +66,10 @@ def import_(context: Context, export: Export) -> Imported:
         machine = (header["exported_on"], header["machine"])
         if MEMORIES.find(palace) is None:
             warnings += _leave_out_memories(spools)
-        records = partial(_read_spools, spools.values())
+        records: Callable[[], Iterator[Record]] = partial(_read_spools, spools.values())
+        if PRUNING.find(palace) is None and any(map(_is_pruned, _read_spools([spools["document"]]))):
+            records = partial(_with_pruned_as_retired, records)
+            warnings.append("this palace's backend cannot keep what was pruned out, so `mine --full` files it again")
         result = load_export(palace, header, partial(palace.transfer.load, records, machine))
     if not header.get("include_historical"):
         warnings.append("this export has no earlier versions; `export --include-historical` carries those too")
@@ -173,6 +176,8 @@ def _check_record(record: Record) -> None:
             keys = [record.item]
         case DocumentRecord():
             keys = [record.id, record.collection, record.thread or "", *(target for _, target in record.links)]
+            if record.status == "forgotten" and record.pruned is not None:
+                raise ValueError("it is both forgotten and pruned")
             if not 0 <= record.place < MAX_PLACE:
                 raise ValueError("its `place` is out of range")
             names = [record.source, *(kind for kind, _ in record.links)]
@@ -216,6 +221,16 @@ def _leave_out_memories(spools: dict[str, IO[bytes]]) -> list[str]:
     if has_links or any(isinstance(drawer, Drawer) and drawer.annotation for drawer in drawers):
         return ["this palace's backend keeps no types, descriptions, pins or links of memories, so those were left out"]
     return []
+
+
+def _is_pruned(record: Record) -> TypeGuard[DocumentRecord]:
+    return isinstance(record, DocumentRecord) and record.pruned is not None
+
+
+def _with_pruned_as_retired(records: Callable[[], Iterator[Record]]) -> Iterator[Record]:
+    """Yield the records for a backend that cannot prune, in which a pruned document would pass for an empty one."""
+    for record in records():
+        yield replace(record, status="retired", pruned=None) if _is_pruned(record) else record
 
 
 def _read_spools(spools: Iterable[IO[bytes]]) -> Iterator[Record]:

@@ -1,0 +1,2 @@
+-- NULL unless the document is pruned. Then it is a digest of the text that it had: see `sql/pruning.py`.
+ALTER TABLE documents ADD COLUMN pruned text COLLATE "C";

@@ -1,0 +1,1 @@
+"""Free space by age, source and importance."""
