@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from mcp_types import Implementation
 
 from support.clients import over_http, over_stdio, shared_daemon
 from support.daemon import eventually
@@ -43,7 +44,7 @@ def test_an_agent_mines_its_own_project_over_stdio_with_no_daemon(home):
     project = home.write({".git/HEAD": "", "src/.keep": ""}, "rocket")
     with over_stdio(home, project / "src") as agent:
         mines_searches_and_checkpoints(agent, project, "rocket")
-        woken = agent("wake_up", agent_identity="claude")
+        woken = agent("wake_up")
         assert (woken["project"], len(woken["recent_highlights"])) == ("rocket", 1)
         beside = home.write({"a.md": "private"}, "rocket-secrets")
         assert agent.error("mine", path=str(beside))["code"] == "mining::not_allowed"
@@ -99,12 +100,19 @@ def test_no_tool_administers_anything_and_each_is_described_in_a_flat_schema(age
         assert not {"yes", "allow_broaden", "consent"} & {*tool.input_schema["properties"]}
 
 
+def test_only_what_cancels_or_reaches_out_has_the_marks_for_which_codex_asks_first(agent):
+    writing = [tool for tool in agent.tools() if not tool.annotations.read_only_hint]
+    assert [tool.name for tool in writing if tool.annotations.destructive_hint is not False] == ["memcastle_job_cancel"]
+    assert [tool.name for tool in writing if tool.annotations.open_world_hint is not False] == ["memcastle_mine"]
+
+
 def test_a_mode_belongs_to_its_session(shared):
     with over_http(shared, mode="legacy") as one, over_http(shared, mode="legacy") as other:
         entry = {"agent_identity": "moody", "wing": "modes", "content": "a mood"}
         one("set_mode", mode="read_only")
         assert one.error("diary_write", **entry)["code"] == "mode::forbidden"
         assert one.error("checkpoint", payload=saying("a"))["code"] == "mode::forbidden"
+        assert one.error("remember", content="a")["code"] == "mode::forbidden"
         assert other("diary_write", **entry)["created"]
         (hit,) = one("search", query="mood")
         one("set_mode", mode="disabled")
@@ -114,7 +122,8 @@ def test_a_mode_belongs_to_its_session(shared):
             "history": {"drawer_id": hit["id"]},
             "wake_up": {"agent_identity": "moody"},
             "diary_read": {"agent_identity": "moody", "wing": "modes"},
-        } | {name: {} for name in ("job_list", "miner_list", "trigger_list")}
+            "read": {"id": hit["id"]},
+        } | {name: {} for name in ("timeline", "digest", "job_list", "miner_list", "trigger_list")}
         for tool, arguments in reads.items():
             assert one.error(tool, **arguments)["code"] == "mode::forbidden", tool
         assert (one("status")["mode"], other("status")["mode"]) == ("disabled", "full")
@@ -123,7 +132,9 @@ def test_a_mode_belongs_to_its_session(shared):
 
 
 def test_without_a_session_the_header_sets_the_mode_and_no_tool_can_lift_it(shared, agent):
-    assert "X-MemCastle-Mode" in agent.error("set_mode", mode="disabled")["help"]
+    error = agent.error("set_mode", mode="disabled")
+    assert "the mode is unchanged" in error["error"] and agent("status")["mode"] == "full"
+    assert "`X-MemCastle-Mode: disabled`" in error["help"] and "`memcastle mcp --mode disabled`" in error["help"]
     header = {"X-MemCastle-Mode": "read_only"}
     with over_http(shared, header) as bound:
         assert bound.error("checkpoint", payload=saying("a"))["code"] == "mode::forbidden"
@@ -142,6 +153,23 @@ def test_a_long_hit_shows_its_match_and_can_be_read_whole_in_parts(shared, agent
         part = agent("drawer_get", drawer_id=hit["id"], offset=offset)
         whole, offset = whole + part["content"], part["truncated"]["next_offset"]
     assert whole == text
+
+
+def test_an_agent_remembers_corrects_and_finds_it_in_the_digest_and_the_timeline(shared):
+    with over_http(shared, client_info=Implementation(name="cursor", version="1")) as agent:
+        first = agent("remember", content="Glaze on Mondays.", type="decision", project="kiln", tags=["plan"])
+        assert (first["author"], first["type"], first["drawer"]["tags"]) == ("the agent cursor", "decision", ["plan"])
+        second = agent("correct", id=first["short_id"], action="supersede", content="Glaze on Fridays.")
+        assert second["drawer"]["supersedes"] == first["id"]
+        other = agent("remember", content="The kiln is shared.", project="kiln")
+        assert agent("correct", id=second["id"], action="link", other=other["id"])["links_changed"] == 1
+        digest = agent("digest", project="kiln")
+        assert ([item["text"] for item in digest["decisions"]], digest["folded"]) == (["Glaze on Fridays."], 1)
+        page = agent("timeline", project="kiln", limit=1)
+        rest = agent("timeline", project="kiln", cursor=page["next_cursor"])
+        assert [thread["drawer"] for thread in page["threads"] + rest["threads"]] == [other["id"], second["id"]]
+        (part,) = agent("read", id=first["short_id"])["parts"]
+        assert (part["content"], part["superseded_by"]) == ("Glaze on Mondays.", second["id"])
 
 
 def test_history_gives_the_versions_oldest_first(shared, agent):

@@ -9,6 +9,8 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
+from memcastle.mcp.server import make_server
+from memcastle.mcp.tools import TOOLS
 from support.daemon import Daemon, eventually
 from support.home import Home
 
@@ -50,11 +52,21 @@ class Agent:
     def __init__(self, portal, client):
         self._portal, self._client = portal, client
 
+    @property
+    def instructions(self):
+        return self._client.instructions
+
+    def listing(self):
+        return self._portal.call(self._client.list_tools)
+
     def tools(self):
-        return self._portal.call(self._client.list_tools).tools
+        return self.listing().tools
+
+    def result(self, tool, arguments):
+        return self._portal.call(self._client.call_tool, f"memcastle_{tool}", arguments)
 
     def text(self, tool, arguments, *, is_error=False):
-        result = self._portal.call(self._client.call_tool, f"memcastle_{tool}", arguments)
+        result = self.result(tool, arguments)
         (block,) = result.content
         assert result.is_error == is_error, block.text
         return block.text
@@ -82,6 +94,11 @@ def over_stdio(home, folder, *flags, **client):
     words = ["-m", "memcastle", "mcp", *flags]
     server = StdioServerParameters(command=sys.executable, args=words, env=home.environ, cwd=folder)
     return _agent(Client(server, **client))
+
+
+def in_process(castle, tools=TOOLS, agent=None, ensure_worker=lambda job: None, **client):
+    """The real client and server without a transport, which is quick enough for many examples."""
+    return _agent(Client(make_server(castle, ensure_worker, tools=tools, agent=agent), **client))
 
 
 def over_http(daemon, headers=None, **client):

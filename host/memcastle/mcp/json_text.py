@@ -42,10 +42,11 @@ def answer_text(answer: object) -> str:
         return dump(answer)
     value = to_json(answer)
     for chars in _TEXT_CHARS:
-        items = _most_items(value, chars)
+        value = _with_short_texts(value, chars)
+        items = _most_items(value)
         if items:
-            return dump(_cut_and_marked(value, chars, items))
-    return dump(_cut_and_marked([] if isinstance(value, list) else {}, 0, 0))
+            return dump(_marked(_with_short_lists(value, items)))
+    return dump(_marked([] if isinstance(value, list) else {}))
 
 
 def error_text(error: MemcastleError) -> str:
@@ -53,27 +54,35 @@ def error_text(error: MemcastleError) -> str:
     return dump({key: shorten_escaped(text, limits.MESSAGE_CHARS) for key, text in error.to_json().items()})
 
 
-def _most_items(value: Any, chars: int) -> int:
-    """Return how long the lists of a value may be, if its texts are cut to `chars`."""
-    return most_that_fit(limits.RESULTS, lambda items: fits(_cut_and_marked(value, chars, items)))
+def _most_items(value: Any) -> int:
+    """Return how long the lists of a value may be, for it to fit."""
+    return most_that_fit(limits.AGENT_RESULTS, lambda items: fits(_marked(_with_short_lists(value, items))))
 
 
-def _cut_and_marked(value: Any, chars: int, items: int) -> Any:
-    """Return a cut answer with `truncated` in it or, if it is a list, in its last item."""
-    cut = _cut(value, chars, items)
+def _marked(cut: Any) -> Any:
+    """Put `truncated` into an answer that was cut or, if it is a list, into its last item. Return the answer."""
     marked = cut[-1] if cut and isinstance(cut, list) else cut
     if isinstance(marked, dict) and not marked.get("truncated"):
         marked["truncated"] = True
     return cut
 
 
-def _cut(value: Any, chars: int, items: int) -> Any:
-    """Return a JSON value with at most `chars` in each text, and `items` in each list."""
+def _with_short_texts(value: Any, chars: int) -> Any:
+    """Return a copy of a JSON value with at most `chars` in each text and key, and no huge list or mapping."""
     if isinstance(value, dict):
         kept = islice(value.items(), _MOST_KEYS)
-        return {shorten_escaped(str(key), chars): _cut(item, chars, items) for key, item in kept}
+        return {shorten_escaped(str(key), chars): _with_short_texts(item, chars) for key, item in kept}
     if isinstance(value, list):
-        return [_cut(item, chars, items) for item in value[:items]]
+        return [_with_short_texts(item, chars) for item in value[: limits.AGENT_RESULTS]]
     if isinstance(value, str):
         return shorten_escaped(value, chars)
+    return value
+
+
+def _with_short_lists(value: Any, items: int) -> Any:
+    """Return a copy of a JSON value with at most so many `items` in each list."""
+    if isinstance(value, dict):
+        return {key: _with_short_lists(item, items) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_short_lists(item, items) for item in value[:items]]
     return value

@@ -42,7 +42,7 @@ def play(home, answers):
         daemon = Daemon(home)
         try:
             with over_http(daemon) as agent:
-                for part in (_remember, _steer_jobs, _look_around):
+                for part in (_remember, _read_and_correct, _steer_jobs, _look_around):
                     part(Tools(agent, answers), stage)
         finally:
             daemon.stop()
@@ -65,6 +65,14 @@ def _remember(call, stage):
     long = stage.home.castle.drawers.create("work/log", "A long report. " * 2_000).drawer
     call("drawer_get", "truncated", drawer_id=long.id)
     call("search", "truncated", query="long report", ranking="lexical")
+
+
+def _read_and_correct(call, stage):
+    call("read", id=stage.drawer_id("Change the seal"))
+    call("timeline", project="rocket")
+    memory = call("remember", content="The seal is of nitrile.", type="decision", project="rocket", pinned=True)
+    call("correct", id=memory["id"], action="supersede", content="The seal is of silicone.")
+    call("digest", project="rocket")
 
 
 def _steer_jobs(call, stage):

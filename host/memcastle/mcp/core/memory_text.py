@@ -101,7 +101,8 @@ def _relations(castle: Castle, drawer: Drawer) -> Iterator[str]:
 
 
 def _entry(castle: Castle, drawer: Drawer, lead: str) -> str:
-    heading = framing.heading(write_position(castle, drawer.id), framing.byline(drawer), framing.marks(drawer))
+    project = framing.other_project(drawer.project, castle.project)
+    heading = framing.heading(write_position(castle, drawer.id), framing.byline(drawer), project, framing.marks(drawer))
     return framing.lines(lead + heading, framing.quote(drawer.preview(_PREVIEW_CHARS)))
 
 
