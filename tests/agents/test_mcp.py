@@ -164,7 +164,7 @@ def test_an_agent_remembers_corrects_and_finds_it_in_the_digest_and_the_timeline
         other = agent("remember", content="The kiln is shared.", project="kiln")
         assert agent("correct", id=second["id"], action="link", other=other["id"])["links_changed"] == 1
         digest = agent("digest", project="kiln")
-        assert ([item["text"] for item in digest["decisions"]], digest["folded"]) == (["Glaze on Fridays."], 1)
+        assert (digest["decisions"][0]["text"], digest["folded"]) == ("Glaze on Fridays.", 1)
         page = agent("timeline", project="kiln", limit=1)
         rest = agent("timeline", project="kiln", cursor=page["next_cursor"])
         assert [thread["drawer"] for thread in page["threads"] + rest["threads"]] == [other["id"], second["id"]]

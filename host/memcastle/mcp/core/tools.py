@@ -98,8 +98,8 @@ def search(call: Call, args: Search) -> str:
 
 @CORE_TOOLS.add("Read a thread or a memory", read_only=True)
 def read(call: Call, args: Read) -> str:
-    """Read a conversation, issue, file or memory, by an [id] from an answer, a URL or repo#N. In any tool,
-    max_chars (4000) can be up to 9000."""
+    """Read a conversation, issue, file or memory, by its [id], a URL or repo#N. In any tool, max_chars (4000) can be
+    up to 9000."""
     castle = call.castle
     view, offset = find_position(castle, args.id)
     if view.thread.source is None:
