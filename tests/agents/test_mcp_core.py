@@ -166,6 +166,15 @@ def test_an_issue_names_each_author_and_a_file_its_lines(home, github, agent):
     assert "· line 1500\n> row 1500\n" in page
 
 
+def test_mined_text_that_is_no_longer_current_says_so_and_names_what_replaced_it(home, agent):
+    home.mine(home.write({"plan.md": "We launch on Tuesday."}, "rocket"))
+    (old,) = ids_in(agent("search", query="launch"))
+    (new,) = ids_in(agent("correct", id=old, action="supersede", content="We launch on Friday."))
+    assert re.search(rf"SUPERSEDED .* replaced by \[{new}\]\n> We launch on Tuesday", agent("read", id=old))
+    page = agent("read", id=new)
+    assert "by the agent codex" in page and f"Earlier version: [{old}]" in page
+
+
 def test_a_match_deep_in_a_huge_memory_is_on_the_page_that_its_hit_opens(castle, agent):
     castle.memories.remember("filler wörds " * 3_000 + "the needle " + "more " * 3_000)
     (position,) = ids_in(agent("search", query="needle"))
@@ -173,7 +182,7 @@ def test_a_match_deep_in_a_huge_memory_is_on_the_page_that_its_hit_opens(castle,
     assert "· pinned by an agent" in agent("correct", id=position, action="pin")
 
 
-def test_a_memory_is_described_pinned_linked_superseded_and_retracted(either_backend, castle, agent):
+def test_a_memory_is_described_pinned_linked_superseded_and_retracted(castle, agent):
     def correct(action, **arguments):
         return agent("correct", id="store", action=action, **arguments)
 

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from itertools import chain, groupby
 from typing import NamedTuple
 
 from memcastle.model.drawers import Drawer
-from memcastle.model.errors import InvalidInput, NotFound, invalid
+from memcastle.model.errors import InvalidInput, invalid
 from memcastle.model.reading import Thread, ThreadView, Turn
 from memcastle.services.castle import Castle
 
@@ -59,17 +58,9 @@ def split_position(text: str) -> tuple[str, int]:
 
 
 def find_position(castle: Castle, position: str) -> tuple[ThreadView, int]:
-    """Return the thread that a position or any other reference names, from just before that place on, and the offset.
-
-    A memory's name is tried last.
-    """
+    """Return the thread that a position or any other reference names, from just before that place, and the offset."""
     reference, offset = split_position(position)
-    try:
-        return castle.threads.read(reference, around=1, to_end=True), offset
-    except NotFound:
-        with suppress(NotFound, InvalidInput):
-            return castle.threads.read(castle.memories.get(reference).id, around=1, to_end=True), offset
-        raise
+    return castle.threads.read(reference, around=1, to_end=True), offset
 
 
 def open_thread(castle: Castle, view: ThreadView, offset: int, max_chars: int) -> Opened:
