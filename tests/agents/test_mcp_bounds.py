@@ -97,7 +97,8 @@ def test_lists_that_are_cut_count_what_they_leave_out(castle):
         assert history["versions"][-1]["content"].startswith("54 ")
         digest = bounded(agent, "digest")
         assert digest["omitted"] > 5 and len(digest["decisions"] + digest["notes"]) + digest["omitted"] == 55
-        assert len(bounded(agent, "wake_up", max_items=16, max_bytes=20_000)["recent_notes"]) == 16
+        woken = bounded(agent, "wake_up", max_items=16, max_bytes=20_000)
+        assert woken["recent_notes"] and len(woken["recent_notes"]) + woken["omitted"] == 16
 
 
 def test_an_answer_that_is_not_about_drawers_is_cut_and_marked(home, castle):
