@@ -2,7 +2,9 @@
 
 import json
 import re
+import time
 import uuid
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -10,6 +12,8 @@ from benchmarks.harness import Bench, Measured, report
 from benchmarks.recall_palace import fill, labelled
 from memcastle import Castle
 from memcastle.private_files import locked
+from support.daemon import eventually
+from support.transcripts import Claude
 
 _TIMED_RUNS = 15
 _TIMED_PROMPT = "getting rate limited by DHL again, could we just add a second api key?"
@@ -49,6 +53,11 @@ class Hooks:
         block = json.loads(output)["hookSpecificOutput"]["additionalContext"]
         return [self.texts[id] for id in re.findall(r"^- `(\w+)`", block, re.MULTILINE)]
 
+    def wait_for_workers(self) -> None:
+        for lock in Path(self.home["HOME"]).glob(".local/state/memcastle/hooks/spools/*/worker.lock"):
+            with locked(lock):
+                pass
+
 
 def run(bench: Bench) -> None:
     large = Hooks(bench, with_distractors=True)
@@ -58,6 +67,7 @@ def run(bench: Bench) -> None:
         for half in ("tune", "held_out"):
             score(hooks, half)
     measure_time(large)
+    measure_freshness(large)
 
 
 def score(hooks: Hooks, half: str) -> None:
@@ -86,9 +96,7 @@ def measure_time(hooks: Hooks) -> None:
     assert all(measured.output for measured in start + prompt)
     for _ in range(_TIMED_RUNS):  # Apart, since their worker would slow the others.
         end.append(hooks.send("SessionEnd"))
-    for lock in Path(hooks.home["HOME"]).glob(".local/state/memcastle/hooks/spools/*/worker.lock"):
-        with locked(lock):
-            pass  # The worker has ended.
+    hooks.wait_for_workers()
 
     def seconds(runs: list[Measured]) -> float:
         return median(measured.seconds for measured in runs)
@@ -97,3 +105,19 @@ def measure_time(hooks: Hooks) -> None:
     report("the start hook", seconds(start) / seconds(bare), "x", at_most=5)
     report("the prompt hook", seconds(prompt) / seconds(bare), "x", at_most=7)
     report("the end hook", seconds(end) / seconds(bare), "x")
+
+
+def measure_freshness(hooks: Hooks) -> None:
+    waits = []
+    with Castle(environ=hooks.home) as castle:
+        for number in range(5):
+            name = f"fresh{number}"
+            transcript = Path(hooks.home["HOME"]) / ".claude/projects" / f"{name}.jsonl"
+            transcript.write_text(str(Claude(name).user("Say something new.").assistant(name)))
+            sent = json.dumps({"hook_event_name": "Stop", "transcript_path": str(transcript)})
+            began = time.perf_counter()
+            hooks.bench.memcastle(hooks.home, "hook", "claude-code", stdin=sent)
+            eventually(partial(castle.search, f'"{name}"', ranking="lexical"))
+            waits.append(time.perf_counter() - began)
+            hooks.wait_for_workers()
+    report("from a turn's end until it is found", median(waits), "s")

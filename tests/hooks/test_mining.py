@@ -172,6 +172,19 @@ def test_opencode_is_asked_for_the_one_session(home):
 
 
 @pytest.mark.slow
+def test_a_refused_transcript_is_reported_until_it_is_allowed(home, agent):
+    path = save(home, session(), under="rocket")
+    agent.send("turn_end", transcript_path=path)
+    agent.wait_for_workers()
+    (complaint,) = agent.complaints()
+    assert "mining::not_allowed" in complaint and home.texts() == []
+    home.castle.miners.set("here", source="claude", locator=str(path.parent))
+    agent.send("turn_end", transcript_path=path)
+    agent.wait_for_workers()
+    assert agent.complaints() == [] and answers(home) == ["s1"]
+
+
+@pytest.mark.slow
 def test_a_hook_mines_beside_a_daemon_and_into_the_palace_that_its_flag_names(home, agent, daemon):
     daemon()
     path = save(home, session())

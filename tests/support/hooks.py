@@ -44,9 +44,10 @@ class Agent:
         return _context(self.send("prompt", "--recall", prompt=text, **fields))
 
     def mine(self, transcript=""):
-        """Do in this process what the worker does for one request."""
+        """Do in this process what the worker does for one request, and return all the palace's texts."""
         with mock.patch.dict(os.environ, self.home.environ, clear=True):
-            return mine_session(Hook(AGENTS[self.id], None, None), Session(self.session, str(transcript)))
+            mine_session(Hook(AGENTS[self.id], None, None), Session(self.session, str(transcript)))
+        return self.home.texts()
 
     def wait_for_workers(self):
         eventually(lambda: not any(map(is_locked, self.state.glob("spools/*/worker.lock"))))

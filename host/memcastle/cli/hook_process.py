@@ -46,6 +46,8 @@ class _HookProcess:
         line = split_global_flags(arguments)
         mode = hook_mode(line.values.get("mode", ""), os.environ)
         if mode == "disabled":
+            with suppress(InvalidInput):
+                _read_input()  # Otherwise an agent with a long event to send would meet a broken pipe.
             return None
         agent, recalls = _read_words(line.words, line.values)
         failures.clear(self._task)
@@ -81,7 +83,7 @@ class _HookProcess:
 
     def time_out(self) -> None:
         """End the process, from the timer's thread."""
-        if self._task.step == "event":
+        if self._task.step in ("command", "event"):
             cause = "no whole event arrived on standard input"
             help = "This command is for an agent to run, with its event as JSON on standard input."
         else:

@@ -23,21 +23,19 @@ from memcastle.services.mining.mine import MineRequest, run_part
 from memcastle_registry.manifest import Manifest
 
 
-def mine_session(hook: Hook, session: Session) -> bool:
-    """Mine a session, if its source is enabled and it has a transcript. Return whether any run was made."""
+def mine_session(hook: Hook, session: Session) -> None:
+    """Mine a session, if its source is enabled and it has a transcript."""
     assert hook.agent.source
     with open_to_mine(hook) as context:
         entry = context.catalog.get(hook.agent.source)
         if entry.state in ("installed", "disabled"):
-            return False
+            return
         part = _part_of(context, entry.manifest, session)
         if part is None:
-            return False
-        runs = _whole_runs(context, entry.manifest, part)
-        for whole in runs:
+            return
+        for whole in _whole_runs(context, entry.manifest, part):
             check_migrated(context.palace)
             run_part(context, replace(whole, only=part))
-        return bool(runs)
 
 
 def _part_of(context: Context, manifest: Manifest, session: Session) -> Part | None:

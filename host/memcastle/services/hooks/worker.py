@@ -50,6 +50,8 @@ class Worker:
                 self._postponed.add(requests.pop())
             for request in requests:
                 request.unlink(missing_ok=True)
+        if not self._postponed and not any(errors.values()):
+            failures.clear(self._task)
 
     def _take_batch(self) -> dict[Session, list[Path]]:
         """Return the waiting requests by session, and delete those that are damaged or too old."""
@@ -63,12 +65,11 @@ class Worker:
         return batch
 
     def _mine(self, session: Session) -> Exception | None:
-        """Mine a session and log the outcome. Return the error, if there is one."""
+        """Mine a session. If that fails, log the error and return it."""
         try:
             from memcastle.services.hooks.mining import mine_session  # Here, so that a broken installation is logged.
 
-            if mine_session(self._hook, session):
-                failures.clear(self._task)
+            mine_session(self._hook, session)
         except Exception as error:
             failures.record(self._task, error)
             return error
