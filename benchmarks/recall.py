@@ -15,7 +15,7 @@ from memcastle.private_files import locked
 from support.daemon import eventually
 from support.transcripts import Claude
 
-_TIMED_RUNS = 15
+_TIMED_RUNS = 30
 _TIMED_PROMPT = "getting rate limited by DHL again, could we just add a second api key?"
 
 # The least that a hook could do: open the palace, and run one query.
@@ -99,7 +99,7 @@ def measure_time(hooks: Hooks) -> None:
     hooks.wait_for_workers()
 
     def seconds(runs: list[Measured]) -> float:
-        return median(measured.seconds for measured in runs)
+        return min(measured.seconds for measured in runs)  # A busy machine only ever adds to so short a time.
 
     report("a bare script with one query", seconds(bare), "s")
     report("the start hook", seconds(start) / seconds(bare), "x", at_most=5)
