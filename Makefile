@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := $(BIN)/memcastle --palace "$(CURDIR)/.demo"
 
-.PHONY: install demo test test-slow test-unforked test-builds test-installs lint recordings reference picture bench platforms
+.PHONY: install demo test test-slow test-unforked test-builds test-installs test-agents lint recordings reference picture bench platforms
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -37,6 +37,11 @@ test-builds: install
 # Builds the wheel and the source distribution, and tries each in a new virtual environment.
 test-installs: install
 	$(BIN)/pytest -q -m installs tests/distribution
+
+# Downloads the real coding agents, and runs them against a stand-in for the model with only loopback in reach.
+test-agents: install
+	cd tests && ../$(BIN)/python -m support.agent_programs
+	unshare --net --map-root-user $(BIN)/pytest -q -m agents tests/real_agents
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Put into the wheel the Python runtime component, the table of word vectors and the bundled sources."""
+"""Put into the wheel the Python runtime component, the table of word vectors, the bundled sources and the skills."""
 
 import runpy
 import sys
@@ -22,8 +22,11 @@ class RuntimeHook(BuildHookInterface):  # type: ignore[type-arg]
 
         included = build_data["force_include"]
         included[str(Path(self.root, "wit/1.1.0"))] = "memcastle_sdk/_runtime/contract"
-        for path in (*self._source_files(sources), *self._template_files(sources)):
+        for path in (*self._source_files(sources), *self._files_under(sources / "templates")):
             included[str(path)] = f"memcastle/_bundled/{path.relative_to(sources)}"
+        integrations = Path(self.root, "integrations")
+        for path in self._files_under(integrations):
+            included[str(path)] = f"memcastle/_integrations/{path.relative_to(integrations)}"
 
     def _source_files(self, sources: Path) -> Iterator[Path]:
         """Yield the files of each bundled source: those that the host reads when it loads one."""
@@ -37,9 +40,9 @@ class RuntimeHook(BuildHookInterface):  # type: ignore[type-arg]
             for name in read_project(folder).files:
                 yield folder / name
 
-    def _template_files(self, sources: Path) -> Iterator[Path]:
-        """Yield the files of the templates, with their fixtures, and without what `.gitignore` names."""
-        for path in sorted((sources / "templates").rglob("*")):
+    def _files_under(self, folder: Path) -> Iterator[Path]:
+        """Yield the files under a folder, without what `.gitignore` names."""
+        for path in sorted(folder.rglob("*")):
             is_ignored = self.build_config.path_is_excluded(str(path.relative_to(self.root)))
             if path.is_file() and not is_ignored:
                 yield path

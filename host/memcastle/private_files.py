@@ -18,11 +18,14 @@ def make_folder(path: Path) -> None:
         path.mkdir(mode=0o700, exist_ok=True)
 
 
-def replace_file(path: Path, data: bytes | bytearray, mode: int = 0o600) -> None:
-    """Replace the file at `path` with `data`, whole or not at all, by writing beside it and then renaming."""
+def replace_file(path: Path, data: bytes | bytearray, mode: int = 0o600, *, scratch_suffix: str = "") -> None:
+    """Replace the file at `path` with `data`, whole or not at all, by writing beside it and then renaming.
+
+    `scratch_suffix` ends the name of the file beside it, so that one which a kill has left can be recognised.
+    """
     with coded_os_errors(path):
         make_folder(path.parent)
-        handle, scratch = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+        handle, scratch = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=scratch_suffix)
         try:
             with open(handle, "wb") as file:
                 file.write(data)

@@ -50,6 +50,8 @@ from memcastle.services.automation.triggers import SavedTrigger
 from memcastle.services.castle import Castle
 from memcastle.services.entries import Reloaded
 from memcastle.services.first_find import FirstFind
+from memcastle.services.integrations.integrations import IntegrationInfo, IntegrationOutcome
+from memcastle.services.integrations.plans import IntegrationChange
 from memcastle.services.memory.wake_up import Conversation, WakeUp
 from memcastle.services.setup import FirstMine
 from memcastle.services.sources.package_search import Available, Found
@@ -93,6 +95,9 @@ __all__ = [
     "Hits",
     "Imported",
     "Installed",
+    "IntegrationChange",
+    "IntegrationInfo",
+    "IntegrationOutcome",
     "InvalidInput",
     "Job",
     "Leftover",

@@ -149,6 +149,10 @@ WORKS_WHEN_DISABLED = [
     Call("auth.with_oauth", "demo", lambda url, code: None),
     Call("auth.with_token", "demo", "a-token-for-the-demo"),
     Call("drawers.shown_id", "00000000-0000-7000-8000-000000000000"),
+    Call("integrations.install", "codex"),
+    Call("integrations.list"),
+    Call("integrations.remove", "pi"),
+    Call("integrations.update", "pi"),
     Call("miners.disable", "files"),
     Call("miners.enable", "files"),
     Call("miners.reload"),
@@ -218,6 +222,7 @@ def fill(home, oauth_url):
     castle.drawers.create("work/log/seal", "The seal leaks.")
     home.write({"new.txt": "A file that the next run would file."})
 
+    castle.integrations.install("pi")
     castle.miners.set("files", source="directory", locator=str(project))
     castle.triggers.set("hourly", miner="files", type="poll", enabled=True, settings={"every": "1h"})
 

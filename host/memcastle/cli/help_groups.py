@@ -7,7 +7,7 @@ from typer.core import TyperGroup
 # Each heading with its commands, in the order in which they are listed. Every command has one place here.
 GROUPS = {
     "Every day": ("search", "show", "timeline", "note", "digest", "mine"),
-    "Get started": ("init", "status", "doctor", "completions"),
+    "Get started": ("init", "integration", "status", "doctor", "completions"),
     "Browse and correct": ("memory", "drawer", "links", "room", "wing", "forget"),
     "Work with agents": ("mcp", "wake-up", "recall", "checkpoint", "diary", "hook"),
     "Choose sources": ("sources", "source", "registry"),

@@ -8,9 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from memcastle.catalog.discovery import Discovery
+from memcastle.cli import integration_steps
 from memcastle.cli.daemon_client import offer_daemon, saved_line
 from memcastle.cli.options import Yes
 from memcastle.cli.progress import ProgressDisplay
+from memcastle.cli.source_text import where_text_goes
 from memcastle.cli.terminal import print_json, terminal, write
 from memcastle.cli.text import (
     Line,
@@ -26,8 +28,6 @@ from memcastle.cli.text import (
     table,
     warn,
 )
-from memcastle.config.profiles import choose_profile
-from memcastle.config.settings import Settings
 from memcastle.model.text import count, shorten
 from memcastle.services.first_find import FirstFind
 from memcastle.services.setup import FirstMine
@@ -41,6 +41,7 @@ _MORE_COMMANDS = [
     ("memcastle mine github owner/repo", "issues and pull requests"),
     ("memcastle mine chatgpt export.zip", "a ChatGPT export; `slack` reads Slack's"),
     ('memcastle note "what you decided"', "a note"),
+    ("memcastle integration install", "what your agents learn, as they work"),
 ]
 
 
@@ -49,21 +50,25 @@ def init(
     watch: Annotated[
         bool, typer.Option("--watch", help="Also have the daemon mine new history as it is written.")
     ] = False,
+    integrate: Annotated[bool, typer.Option("--integrate", help="Also wire memcastle into every agent found.")] = False,
 ) -> None:
     """Find your agents' history on this machine, and mine it."""
     castle = terminal.castle
     found = castle.sources.discover()
     if not found:
-        terminal.answer({"found": [], "mined": [], "first_find": None}, _nothing_found_lines)
+        attempts = _offer_integration(integrate=integrate, yes=yes)
+        terminal.answer({"found": [], "mined": [], "first_find": None, "integrations": attempts}, _nothing_found_lines)
+        if integration_steps.print_failures(attempts):
+            raise typer.Exit(1)
         return
     if not terminal.wants_json:
         write(sys.stdout, _found_lines(found))
     elif terminal.can_ask:
         terminal.tell(*_found_lines(found))
     them = "it" if len(found) == 1 else "them all"
-    if not yes and not terminal.ask(f"Enable and mine {them}? {_where_text_goes(castle.config.settings)}"):
+    if not yes and not terminal.ask(f"Enable and mine {them}? {where_text_goes(castle.config.settings)}"):
         if terminal.wants_json:
-            print_json({"found": found, "mined": [], "first_find": None})
+            print_json({"found": found, "mined": [], "first_find": None, "integrations": []})
         terminal.tell("Nothing was changed. `memcastle init --yes` mines them all, and `memcastle mine SOURCE` one.")
         return
 
@@ -79,25 +84,26 @@ def init(
         answer["triggers"] = triggers
         terminal.tell(*map(saved_line, triggers))
         offer_daemon()
+    attempts = _offer_integration(integrate=integrate, yes=yes)
     find = castle.setup.first_find(mined_sources) if mined_sources else None
-    terminal.answer(answer | {"first_find": find}, lambda: _closing_lines(find))
-    if any(outcome.error for outcome in mined):
+    terminal.answer(answer | {"first_find": find, "integrations": attempts}, lambda: _closing_lines(find))
+    if integration_steps.print_failures(attempts) or any(outcome.error for outcome in mined):
         raise typer.Exit(1)
 
 
-def _where_text_goes(settings: Settings) -> str:
-    """Return who gets the mined text under these settings. No address is shown, since one may hold a password."""
-    sentences = []
-    if settings.store.url:
-        sentences.append("The text is sent to the database that `store.url` names.")
-    profile = choose_profile(settings.embeddings)
-    if profile.provider in ("http", "openai"):
-        sentences.append(f"To be embedded, the text is sent to the server that `{profile.key('url')}` names.")
-    elif profile.provider == "command":
-        sentences.append(
-            f"To be embedded, the text is given to `{profile.key('command')}`, which may send it elsewhere."
-        )
-    return " ".join(sentences) or "Nothing leaves this machine."
+def _offer_integration(*, integrate: bool, yes: bool) -> list[integration_steps.Attempt]:
+    """Install memcastle in the agents on this machine that lack it, if the user asked for that or agrees now."""
+    unwired = [info for info in terminal.castle.integrations.list() if info.found and info.state == "not_installed"]
+    if not unwired:
+        return []
+    question = f"Wire memcastle into {', '.join(info.agent for info in unwired)}, so that they remember by themselves?"
+    # `--yes` agrees to mining, and has never changed another program's settings.
+    if not integrate and (yes or not terminal.ask(question)):
+        return []
+    attempts = integration_steps.install([info.id for info in unwired], recall=None, dry_run=False, yes=yes)
+    if not terminal.wants_json:
+        write(sys.stdout, ["", *integration_steps.outcome_lines(attempts)])
+    return attempts
 
 
 def _mine_all(sources: Sequence[str]) -> list[FirstMine]:

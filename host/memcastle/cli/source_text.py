@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from memcastle.catalog.entries import SignIn, SourceInfo
 from memcastle.cli.text import Line, Styled, abbreviate_home, bold, bullet, dim, good, table, warn
+from memcastle.config.profiles import choose_profile
+from memcastle.config.settings import Settings
 
 _STATE_STYLES = {"enabled": good, "unavailable": warn}
 
@@ -30,6 +32,21 @@ def permission_lines(allowed: Sequence[str], warnings: Sequence[str]) -> Iterato
     yield from map(bullet, allowed)
     for warning in warnings:
         yield warn(bullet(warning, "!"))
+
+
+def where_text_goes(settings: Settings) -> str:
+    """Return who gets the mined text under these settings. No address is shown, since one may hold a password."""
+    sentences = []
+    if settings.store.url:
+        sentences.append("The text is sent to the database that `store.url` names.")
+    profile = choose_profile(settings.embeddings)
+    if profile.provider in ("http", "openai"):
+        sentences.append(f"To be embedded, the text is sent to the server that `{profile.key('url')}` names.")
+    elif profile.provider == "command":
+        sentences.append(
+            f"To be embedded, the text is given to `{profile.key('command')}`, which may send it elsewhere."
+        )
+    return " ".join(sentences) or "Nothing leaves this machine."
 
 
 def signature_line(signed_by: str | None, trusted: bool = True) -> Line:

@@ -63,6 +63,11 @@ def load_config(
     return Config(settings=settings, file=path, folders=folders, environ=environ, toml=toml)
 
 
+def setting_variables(config: Config) -> list[str]:
+    """Return the names of the environment variables that override a setting of this config."""
+    return sorted(_variables(config.environ, config.toml.values).values())
+
+
 def named_tables(values: Mapping[str, Any]) -> Iterator[tuple[tuple[str, str, str], type[Table]]]:
     """Yield the location and the model of each embedding provider and profile among a file's values."""
     embeddings = values.get("embeddings")

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from memcastle.model.records import Imported
     from memcastle.services.automation.miners import Miners
     from memcastle.services.automation.triggers import Triggers
+    from memcastle.services.integrations.integrations import Integrations
     from memcastle.services.jobs.background import BackgroundServices
     from memcastle.services.jobs.control import Jobs
     from memcastle.services.memory.diary import Diary
@@ -204,6 +205,13 @@ class Castle:
         from memcastle.services.memory.diary import Diary
 
         return Diary(self._context)
+
+    @property
+    def integrations(self) -> "Integrations":
+        """Wire memcastle into coding agents, and take it out again."""
+        from memcastle.services.integrations.integrations import Integrations
+
+        return Integrations(self._context)
 
     @property
     def setup(self) -> "Setup":

@@ -23,6 +23,7 @@ from memcastle.services.health.embedding_checks import check_embeddings
 from memcastle.services.health.erasure_check import check_erasure
 from memcastle.services.health.hook_check import check_hooks
 from memcastle.services.health.installation_checks import check_installation
+from memcastle.services.health.integration_checks import check_integrations
 from memcastle.services.health.redaction_due import check_redaction
 from memcastle.services.mining.moved_folders import vanished_folders
 
@@ -40,6 +41,7 @@ def diagnose(context: Context) -> list[Finding]:
         "sources": _check_sources,
         "credentials": _check_credentials,
         "miners": _check_miners,
+        "integrations": check_integrations,
         "daemon": _check_daemon,
         "hooks": check_hooks,
     }

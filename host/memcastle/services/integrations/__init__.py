@@ -1,0 +1,1 @@
+"""Wire memcastle into coding agents, and take it out again."""

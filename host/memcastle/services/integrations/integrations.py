@@ -1,0 +1,228 @@
+"""List, install, update and remove the integrations with coding agents."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, field
+from typing import Literal
+
+from memcastle import __version__
+from memcastle.model.agents import AGENTS, Agent
+from memcastle.model.errors import MemcastleError, NotFound, invalid
+from memcastle.model.serial import Result
+from memcastle.model.text import did_you_mean, storable
+from memcastle.private_files import locked
+from memcastle.services.context import Context
+from memcastle.services.integrations import applying, launcher
+from memcastle.services.integrations.additions import Additions
+from memcastle.services.integrations.layouts import LAYOUTS
+from memcastle.services.integrations.plans import IntegrationChange, Plan, make_plan
+from memcastle.services.integrations.receipts import RECEIPT_FILE, Choices, Ledger, Receipt, read_receipt
+from memcastle.services.integrations.wiring import additions_for, folder_variables, is_on_machine
+
+State = Literal["not_installed", "installed", "outdated", "modified", "unavailable"]
+Action = Literal["installed", "updated", "unchanged", "removed", "already_absent"]
+
+
+@dataclass(frozen=True, slots=True)
+class IntegrationInfo(Result):
+    """One agent, and how its integration stands."""
+
+    id: str
+    agent: str
+    """The agent's own name for itself."""
+    found: bool
+    """The agent's folder or its program is on this machine."""
+    state: State
+    """`unavailable` means that the Python which it starts has gone."""
+    problems: list[str]
+    recall: bool
+    shipped_version: str
+    installed_version: str | None
+    source: str | None
+    """The source that mines the agent's transcripts, if there is one."""
+
+
+@dataclass(frozen=True, slots=True)
+class IntegrationOutcome(Result):
+    """What was done to an integration or, in a dry run, would be."""
+
+    id: str
+    version: str
+    directory: str
+    """The folder of its launcher and its receipt."""
+    action: Action
+    changes: list[IntegrationChange]
+    dry_run: bool
+    next_steps: list[str] = field(default_factory=list)
+    """What the user must still do."""
+
+
+class Integrations:
+    """The coding agents that memcastle is wired into: with its MCP server, its hooks and its skills."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._config = context.config
+        self._root = self._config.folders.data / "agents"
+
+    def list(self) -> Sequence[IntegrationInfo]:
+        """Return how each agent's integration stands, whether or not the agent is on this machine."""
+        return [self._info(agent) for agent in AGENTS.values()]
+
+    def install(self, agent: str, *, recall: bool | None = None, dry_run: bool = False) -> IntegrationOutcome:
+        """Wire an agent to this castle's palace and config, or finish and repair that.
+
+        With `recall`, each prompt brings up memories. `None` keeps the earlier choice, or else means no. It does not
+        enable the agent's source, which needs the user's consent.
+        """
+        found = _find_agent(agent)
+        with self._lock(dry_run):
+            old = read_receipt(self._root / found.id)
+            if recall is None:
+                recall = bool(old and old.choices.recall)
+            return self._wire(found, old, self._choices(found, recall), dry_run)
+
+    def update(self, agent: str, *, dry_run: bool = False) -> IntegrationOutcome:
+        """Bring an integration to this version of memcastle, and put back what is missing. Its choices stay."""
+        found = _find_agent(agent)
+        with self._lock(dry_run):
+            old = read_receipt(self._root / found.id)
+            if old is None:
+                message = f"memcastle is not installed in {found.title}"
+                help = f"Run `memcastle integration install {found.id}`."
+                raise NotFound("integration::not_installed", message, help)
+            return self._wire(found, old, old.choices.model_copy(update={"python": sys.executable}), dry_run)
+
+    def remove(self, agent: str, *, dry_run: bool = False) -> IntegrationOutcome:
+        """Take out all that `install` added. The palace stays, and the agent's source stays enabled."""
+        found = _find_agent(agent)
+        directory = str(self._root / found.id)
+        with self._lock(dry_run):
+            old = read_receipt(self._root / found.id)
+            if old is None:
+                return IntegrationOutcome(found.id, __version__, directory, "already_absent", [], dry_run)
+            others = self._other_receipts(found)
+            plan = make_plan(Additions(), old.ledger, [other.ledger for other in others])
+            applying.check_writable(plan)
+            if not dry_run:
+                applying.hand_over(old.ledger, others, self._root)
+                applying.apply(plan, old.ledger, old, self._root)
+        next_steps = [f"Restart {found.title}, if it is running."]
+        return IntegrationOutcome(found.id, old.version, directory, "removed", plan.changes, dry_run, next_steps)
+
+    def _lock(self, dry_run: bool) -> AbstractContextManager[None]:
+        """Return the lock that all integrations share, since they share files. A dry run does not even create it."""
+        return nullcontext() if dry_run else locked(self._config.folders.state / "integrations.lock")
+
+    def _choices(self, agent: Agent, recall: bool) -> Choices:
+        config = self._config
+        variables = launcher.carried_variables(config)
+        flags = launcher.locating_flags(config)
+        moved_folders = folder_variables(LAYOUTS[agent.id], config.environ, config.folders)
+        for text in (sys.executable, str(config.folders.home), *variables.values(), *flags, *moved_folders.values()):
+            if storable(text) != text:
+                raise invalid(f"{text!r} is not valid UTF-8, so no settings file can hold it", "Rename it.")
+        return Choices(
+            recall=recall,
+            python=sys.executable,
+            flags=flags,
+            variables=variables,
+            secret_variables=launcher.secret_variables(config),
+            folder_variables=moved_folders,
+        )
+
+    def _wire(self, agent: Agent, old: Receipt | None, choices: Choices, dry_run: bool) -> IntegrationOutcome:
+        plan = self._plan(agent, old, choices)
+        applying.check_writable(plan)
+        receipt = Receipt(id=agent.id, version=__version__, is_complete=True, choices=choices, ledger=plan.ledger)
+        if not dry_run and (plan.writes or receipt != old):
+            applying.apply(plan, old.ledger if old else Ledger(), receipt, self._root)
+
+        action: Action
+        if old is None:
+            action = "installed"
+        elif plan.writes or not old.is_complete:
+            action = "updated"
+        else:
+            action = "unchanged"
+        next_steps = [*self._next_steps(agent, choices, has_changed=action != "unchanged")]
+        directory = str(self._root / agent.id)
+        return IntegrationOutcome(agent.id, __version__, directory, action, plan.changes, dry_run, next_steps)
+
+    def _plan(self, agent: Agent, old: Receipt | None, choices: Choices) -> Plan:
+        launcher_path = self._root / agent.id / "memcastle"
+        wanted = additions_for(agent, LAYOUTS[agent.id], choices, launcher_path, self._config.folders)
+        others = [other.ledger for other in self._other_receipts(agent)]
+        return make_plan(wanted, old.ledger if old else Ledger(), others)
+
+    def _other_receipts(self, agent: Agent) -> Sequence[Receipt]:
+        """Return the other integrations' receipts. A damaged one is left out, and stops only its own integration."""
+        receipts = []
+        for path in sorted(self._root.glob(f"*/{RECEIPT_FILE}")):
+            with suppress(MemcastleError):
+                receipts.append(read_receipt(path.parent))
+        return [receipt for receipt in receipts if receipt and receipt.id != agent.id]
+
+    def _next_steps(self, agent: Agent, choices: Choices, has_changed: bool) -> Iterator[str]:
+        if has_changed:
+            yield f"Restart {agent.title}, if it is running."
+            yield from LAYOUTS[agent.id].next_steps
+        if agent.source and self._context.catalog.get(agent.source).state != "enabled":
+            yield f"To have what is said in {agent.title} remembered, run `memcastle source enable {agent.source}`."
+        for name in choices.secret_variables:
+            yield f"{name} holds a secret, and was not written down. Start {agent.title} with it set."
+
+    def _info(self, agent: Agent) -> IntegrationInfo:
+        receipt = None
+        try:
+            receipt = read_receipt(self._root / agent.id)
+            state, problems = self._examine(agent, receipt)
+        except MemcastleError as error:
+            state, problems = "modified", [error.message]
+        return IntegrationInfo(
+            id=agent.id,
+            agent=agent.title,
+            found=is_on_machine(LAYOUTS[agent.id], self._config.environ, self._config.folders),
+            state=state,
+            problems=[*problems],
+            recall=bool(receipt and receipt.choices.recall),
+            shipped_version=__version__,
+            installed_version=receipt.version if receipt else None,
+            source=agent.source,
+        )
+
+    def _examine(self, agent: Agent, receipt: Receipt | None) -> tuple[State, Sequence[str]]:
+        """Return an integration's state and what is wrong with it, from what an update would do."""
+        if receipt is None:
+            return "not_installed", []
+        if not receipt.is_complete:
+            return "modified", ["the last change to it was cut short"]
+        if not os.access(receipt.choices.python, os.X_OK):
+            return "unavailable", [f"it starts {receipt.choices.python}, which has gone"]
+
+        plan = self._plan(agent, receipt, receipt.choices)
+        recorded = {file.what for file in receipt.ledger.files.values()}
+        recorded |= {entry.what for settings in receipt.ledger.settings.values() for entry in settings.entries}
+        problems = []
+        for change in plan.changes:
+            # What the receipt does not list is new in this version, or has always been the user's own.
+            if change.kind == "add" and change.what in recorded:
+                problems.append(f"{change.what} is missing from {change.target}")
+            elif change.kind == "keep" and change.what in recorded:
+                problems.append(f"{change.what} has been edited in {change.target}")
+        if problems:
+            return "modified", problems
+        if plan.writes or receipt.version != __version__:
+            return "outdated", [f"it is not as memcastle {__version__} would install it"]
+        return "installed", []
+
+
+def _find_agent(name: str) -> Agent:
+    """Return the agent with this id, in any letter case, or raise `NotFound`."""
+    agent = AGENTS.get(name.lower())
+    if agent is None:
+        help = f"{did_you_mean(name, AGENTS)}The agents are {', '.join(AGENTS)}."
+        raise NotFound("integration::not_found", f"there is no integration for `{name}`", help)
+    return agent
