@@ -34,7 +34,7 @@ def test_init_changes_nothing_without_a_yes(home, history):
 
 
 def test_init_makes_it_all_searchable_and_suggests_a_search_that_works(home, history):
-    status, shown = home.terminal("init", typed="y\nn\n")
+    status, shown = home.terminal("init", typed="y\nn\nn\n")
     assert status == 0, shown
     assert sorted({each["source"]["origin"]["source"] for each in home.drawers()}) == SOURCES
     assert home.json(*shlex.split(re.search(r'memcastle (search "[^"]+")', shown)[1]))
@@ -44,7 +44,7 @@ def test_init_makes_it_all_searchable_and_suggests_a_search_that_works(home, his
 
 
 def test_init_offers_to_keep_each_source_fresh_and_saves_it_only_once(home, history):
-    status, shown = home.terminal("init", typed="y\ny\nn\n")
+    status, shown = home.terminal("init", typed="y\ny\nn\nn\n")
     assert status == 0, shown
     assert "no trigger fires until you run `memcastle daemon start`" in shown
     again = home.json("init", "--yes", "--watch")["triggers"]

@@ -100,6 +100,15 @@ def test_the_wheel_holds_the_pinned_word_vectors_with_their_licence(unpacked_whe
     assert b"MIT License" in held["LICENSE"]
 
 
+def test_both_hold_the_skills_and_the_plugins_and_they_install_from_the_wheel(home, unpacked_wheel, sdist_files):
+    shipped = files_in(CHECKOUT / "integrations")
+    assert files_in(unpacked_wheel / "memcastle/_integrations") == shipped
+    assert {f"integrations/{name}" for name in shipped} <= sdist_files.keys()
+    home.environ["PYTHONPATH"] = str(unpacked_wheel)
+    home.json("integration", "install", "pi")
+    assert shipped["pi.js"] in (home.path / ".pi/agent/extensions/memcastle.js").read_bytes()
+
+
 def test_the_wheel_holds_no_leftovers(unpacked_wheel):
     assert leftovers_among(files_in(unpacked_wheel)) == []
 

@@ -102,7 +102,7 @@ def _offer_integration(*, integrate: bool, yes: bool) -> list[integration_steps.
         return []
     attempts = integration_steps.install([info.id for info in unwired], recall=None, dry_run=False, yes=yes)
     if not terminal.wants_json:
-        write(sys.stdout, ["", *integration_steps.outcome_lines(attempts)])
+        write(sys.stdout, integration_steps.outcome_lines(attempts, were_shown=integration_steps.is_interactive(yes)))
     return attempts
 
 

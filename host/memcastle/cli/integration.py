@@ -45,7 +45,8 @@ def install(
     if not chosen:
         help = f"Name one to install it anyway: {', '.join(AGENTS)}."
         raise NotFound("integration::agent_not_found", "no coding agent was found on this machine", help)
-    steps.report(steps.install(chosen, recall=recall, dry_run=dry_run, yes=yes))
+    attempts = steps.install(chosen, recall=recall, dry_run=dry_run, yes=yes)
+    steps.report(attempts, were_shown=steps.is_interactive(yes) and not dry_run)
 
 
 @app.command()

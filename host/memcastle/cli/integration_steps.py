@@ -52,6 +52,11 @@ def for_each(agents: Sequence[str], work: Callable[[str], IntegrationOutcome]) -
     return attempts
 
 
+def is_interactive(yes: bool) -> bool:
+    """Return whether `install` shows its changes, and asks, before it makes them."""
+    return terminal.can_ask and not yes
+
+
 def install(agents: Sequence[str], *, recall: bool | None, dry_run: bool, yes: bool) -> list[Attempt]:
     """Install integrations. A person in a terminal is first asked about recall, the changes and the sources."""
     integrations = terminal.castle.integrations
@@ -64,7 +69,7 @@ def install(agents: Sequence[str], *, recall: bool | None, dry_run: bool, yes: b
     if dry_run or not possible:
         return planned
 
-    if terminal.can_ask and not yes:
+    if is_interactive(yes):
         if recall is None and any(outcome.action == "installed" for outcome in possible):
             # A no is no reason to take recall from an agent that has it.
             recall = True if terminal.ask(_RECALL_QUESTION) else None
@@ -93,9 +98,10 @@ def _offer_source(agent_id: str, yes: bool) -> None:
         castle.sources.enable(source.name)
 
 
-def report(attempts: Sequence[Attempt]) -> None:
+def report(attempts: Sequence[Attempt], *, were_shown: bool = False) -> None:
     """Print the answer of a command, and its errors. Exit with 1 if there are any."""
-    terminal.answer(attempts, lambda: outcome_lines(attempts) if attempts else ["No integration is installed."])
+    lines = outcome_lines(attempts, were_shown=were_shown) if attempts else ["No integration is installed."]
+    terminal.answer(attempts, lambda: lines)
     if print_failures(attempts):
         raise typer.Exit(1)
 
@@ -108,11 +114,18 @@ def print_failures(attempts: Sequence[Attempt]) -> bool:
     return bool(failures)
 
 
-def outcome_lines(attempts: Sequence[Attempt]) -> Iterator[Line]:
-    """Yield what was changed, or would be, and then what the user must still do."""
+def outcome_lines(attempts: Sequence[Attempt], *, were_shown: bool) -> Iterator[Line]:
+    """Yield what was changed, or would be, and then what the user must still do.
+
+    Changes that `were_shown` before they were made are not listed again.
+    """
     outcomes = _outcomes(attempts)
-    yield from _change_lines(outcomes)
-    next_steps = [step for outcome in outcomes for step in outcome.next_steps]
+    if were_shown and any(outcome.action != "unchanged" for outcome in outcomes):
+        yield ""
+        yield from map(_heading, outcomes)
+    else:
+        yield from _change_lines(outcomes)
+    next_steps = dict.fromkeys(step for outcome in outcomes for step in outcome.next_steps)
     if any(outcome.dry_run for outcome in outcomes):
         yield dim("Nothing was changed, since this is a dry run.")
     elif next_steps:
@@ -125,16 +138,28 @@ def _outcomes(attempts: Sequence[Attempt]) -> list[IntegrationOutcome]:
     return [attempt for attempt in attempts if isinstance(attempt, IntegrationOutcome)]
 
 
+def _heading(outcome: IntegrationOutcome) -> Line:
+    done, planned = _HEADINGS[outcome.action]
+    heading = planned if outcome.dry_run else done
+    return bold(heading.format(AGENTS[outcome.id].title))
+
+
 def _change_lines(outcomes: Sequence[IntegrationOutcome]) -> Iterator[Line]:
     """Yield a heading for each agent, and under it a line for each file and kind of change."""
     for outcome in outcomes:
-        done, planned = _HEADINGS[outcome.action]
-        heading = planned if outcome.dry_run else done
-        yield bold(heading.format(AGENTS[outcome.id].title))
+        yield _heading(outcome)
         rows = []
         for (kind, target), changes in groupby(outcome.changes, attrgetter("kind", "target")):
-            what = ", ".join(change.what.removeprefix("the ") for change in changes)
+            what = _in_brief([change.what for change in changes])
             if kind == "keep":
-                what = f"your version of the {what}"
+                what = f"your version of {what}"
             rows.append((_CHANGE_STYLES[kind](kind), abbreviate_home(target), dim(what)))
         yield from table(rows, indent="  ")
+
+
+def _in_brief(things: Sequence[str]) -> str:
+    """Return the things that change in one file, with several hooks counted and not named."""
+    hooks = [what for what in things if what.startswith("the hook ")]
+    if len(hooks) > 1:
+        things = [*(what for what in things if what not in hooks), f"{len(hooks)} hooks"]
+    return " and ".join(things)

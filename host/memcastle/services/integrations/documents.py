@@ -120,7 +120,11 @@ class _JsonWithComments(Document):
 
 class _Json(_JsonWithComments):
     def _parse(self, text: str) -> Any:
-        return json.loads(text)
+        try:
+            return json.loads(text)
+        except json.JSONDecodeError as error:
+            json_text.parse(text)  # Raises if there is more wrong with it.
+            raise ValueError(f"its agent takes no comment or trailing comma, as on line {error.lineno}") from None
 
 
 class _Toml(Document):

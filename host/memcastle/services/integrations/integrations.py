@@ -24,6 +24,10 @@ from memcastle.services.integrations.wiring import additions_for, folder_variabl
 State = Literal["not_installed", "installed", "outdated", "modified", "unavailable"]
 Action = Literal["installed", "updated", "unchanged", "removed", "already_absent"]
 
+# What it says of something installed, if an update would add it or keep it.
+_DEPARTURES = {"add": "is missing", "keep": "has been edited"}
+_RESTART = "Restart any agent that is running."
+
 
 @dataclass(frozen=True, slots=True)
 class IntegrationInfo(Result):
@@ -109,7 +113,7 @@ class Integrations:
             if not dry_run:
                 applying.hand_over(old.ledger, others, self._root)
                 applying.apply(plan, old.ledger, old, self._root)
-        next_steps = [f"Restart {found.title}, if it is running."]
+        next_steps = [_RESTART]
         return IntegrationOutcome(found.id, old.version, directory, "removed", plan.changes, dry_run, next_steps)
 
     def _lock(self, dry_run: bool) -> AbstractContextManager[None]:
@@ -167,7 +171,7 @@ class Integrations:
 
     def _next_steps(self, agent: Agent, choices: Choices, has_changed: bool) -> Iterator[str]:
         if has_changed:
-            yield f"Restart {agent.title}, if it is running."
+            yield _RESTART
             yield from LAYOUTS[agent.id].next_steps
         if agent.source and self._context.catalog.get(agent.source).state != "enabled":
             yield f"To have what is said in {agent.title} remembered, run `memcastle source enable {agent.source}`."
@@ -203,15 +207,14 @@ class Integrations:
             return "unavailable", [f"it starts {receipt.choices.python}, which has gone"]
 
         plan = self._plan(agent, receipt, receipt.choices)
-        recorded = {file.what for file in receipt.ledger.files.values()}
-        recorded |= {entry.what for settings in receipt.ledger.settings.values() for entry in settings.entries}
+        recorded = {(file.what, str(path)) for path, file in receipt.ledger.files.items()}
+        for path, settings in receipt.ledger.settings.items():
+            recorded |= {(entry.what, str(path)) for entry in settings.entries}
         problems = []
         for change in plan.changes:
             # What the receipt does not list is new in this version, or has always been the user's own.
-            if change.kind == "add" and change.what in recorded:
-                problems.append(f"{change.what} is missing from {change.target}")
-            elif change.kind == "keep" and change.what in recorded:
-                problems.append(f"{change.what} has been edited in {change.target}")
+            if (change.what, change.target) in recorded and change.kind in _DEPARTURES:
+                problems.append(f"{change.what} {_DEPARTURES[change.kind]} ({change.target})")
         if problems:
             return "modified", problems
         if plan.writes or receipt.version != __version__:

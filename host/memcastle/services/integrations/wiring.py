@@ -88,8 +88,7 @@ def _skills(folder: Path) -> list[WholeFile]:
         message = f"the skills are missing from {ASSETS}"
         raise StoreFailed("integration::assets_missing", message, "Install memcastle again.")
     return [
-        WholeFile(f"the skill {path.parent.name}", folder / path.parent.name / path.name, path.read_bytes(), "skill")
-        for path in shipped
+        WholeFile("the skill", folder / path.parent.name / path.name, path.read_bytes(), "skill") for path in shipped
     ]
 
 
