@@ -398,7 +398,7 @@ def test_the_command_in_the_settings_reaches_the_same_palace_and_config_from_any
 
 
 def test_a_secret_is_never_written_down_and_no_other_palace_is_used_without_it(home):
-    home.environ["MEMCASTLE_STORE_URL"] = "postgresql://ada:hunter2hunter2@127.0.0.1:1/team"
+    home.environ["MEMCASTLE_STORE_URL"] = "postgresql://ada:hunter2@127.0.0.1:1/team"
     outcome = home.castle.integrations.install("codex")
     assert any("MEMCASTLE_STORE_URL" in step for step in outcome.next_steps)
     assert not any(b"hunter2" in content for content in home.files(".").values())

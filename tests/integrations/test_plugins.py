@@ -1,4 +1,4 @@
-"""The JavaScript for OpenCode and Pi, run by Node.js with a stand-in for the agent. `make test-agents` runs the agents."""
+"""The JavaScript for OpenCode and Pi, run by Node.js with a stand-in for the agent."""
 
 import json
 import shutil

@@ -14,7 +14,7 @@ class Package(NamedTuple):
     name: str
     version: str
     program: str
-    """A pattern for its program, under `node_modules`. No install script is run, so some lie in a platform's package."""
+    """A pattern for its program, under `node_modules`. No install script is run to link it."""
 
 
 PACKAGES = {

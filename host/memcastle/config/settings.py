@@ -25,6 +25,8 @@ from memcastle.model.limits import DIMENSIONS, MIB
 from memcastle.model.text import storable
 from memcastle_registry.urls import check_base_url
 
+PASSWORD_IN_URL = re.compile(r"://[^/]*:[^/]*@|password=")
+
 
 def _absolute(value: Path, info: ValidationInfo) -> Path:
     assert isinstance(info.context, Folders)

@@ -1,7 +1,6 @@
 """Look at everything that can be wrong on this machine, and change nothing."""
 
 import os
-import re
 import stat
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -11,7 +10,7 @@ from memcastle.catalog.catalog import check_runnable
 from memcastle.catalog.withdrawals import is_withdrawn, withdrawal_help, withdrawal_message
 from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.config.load import named_tables
-from memcastle.config.settings import Settings, Table
+from memcastle.config.settings import PASSWORD_IN_URL, Settings, Table
 from memcastle.config.token import Token
 from memcastle.model.errors import MemcastleError
 from memcastle.model.status import Finding
@@ -28,7 +27,6 @@ from memcastle.services.health.redaction_due import check_redaction
 from memcastle.services.mining.moved_folders import vanished_folders
 
 _GROUP_AND_OTHERS = 0o077  # Their bits in a file's mode.
-_PASSWORD_IN_URL = re.compile(r"://[^/]*:[^/]*@|password=")
 
 
 def diagnose(context: Context) -> list[Finding]:
@@ -78,7 +76,7 @@ def _secret_keys(values: Mapping[str, Any]) -> Iterator[str]:
     """Yield the full name of each key under which the config holds a secret."""
     for table, key in (("auth", "token"), ("embeddings", "api_key"), ("store", "url")):
         value = str(values.get(table, {}).get(key, ""))
-        is_secret = _PASSWORD_IN_URL.search(value) if key == "url" else value
+        is_secret = PASSWORD_IN_URL.search(value) if key == "url" else value
         if is_secret:
             yield f"{table}.{key}"
     for name, provider in values.get("embeddings", {}).get("providers", {}).items():

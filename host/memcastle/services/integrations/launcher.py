@@ -8,10 +8,11 @@ When those move, the settings stay as they are, and a hook that the user has tru
 import shlex
 
 from memcastle.config.config import Config
-from memcastle.config.load import config_file, load_config, setting_variables
+from memcastle.config.files import config_file
+from memcastle.config.load import load_config, setting_variables
+from memcastle.config.settings import PASSWORD_IN_URL
 from memcastle.model.redaction import redact
 from memcastle.services.integrations.receipts import Choices
-from memcastle_registry.manifest import names_a_secret
 
 STORE_VARIABLE = "MEMCASTLE_STORE_URL"
 
@@ -47,7 +48,7 @@ def secret_variables(config: Config) -> list[str]:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    return names_a_secret(name) or redact(value) != value
+    return name.endswith(("_TOKEN", "_API_KEY")) or bool(PASSWORD_IN_URL.search(value)) or redact(value) != value
 
 
 def launcher_script(choices: Choices) -> bytes:
