@@ -1,8 +1,7 @@
-// The plugin for OpenCode. What it injects goes into the system prompt, which OpenCode does not store.
+// The plugin for OpenCode. The digest goes into the system prompt, and what a prompt recalls into a synthetic part of
+// the message. Neither is mined.
 export const Memcastle = async ({ directory }) => {
-  // By session: promises of the digest, and of what the last prompt recalled.
-  const digests = new Map();
-  const recalled = new Map();
+  const digests = new Map(); // A promise for each session.
   const pending = new Set();
 
   const send = (name, sessionID, more) => {
@@ -13,23 +12,28 @@ export const Memcastle = async ({ directory }) => {
   };
 
   return {
-    "chat.message": guarded(({ sessionID }, { parts }) => {
+    "chat.message": guarded(async ({ sessionID }, { message, parts }) => {
       // OpenCode has no event for the start of a session, so its first message stands in.
       if (!digests.has(sessionID)) {
         digests.set(sessionID, send("SessionStart", sessionID, { source: "startup" }));
       }
-      if (RECALL) {
-        const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
-        const prompt = typed.map((part) => part.text).join("\n");
-        recalled.set(sessionID, send("UserPromptSubmit", sessionID, { prompt }));
+      if (!RECALL) {
+        return;
+      }
+      const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
+      const prompt = typed.map((part) => part.text).join("\n");
+      const text = await send("UserPromptSubmit", sessionID, { prompt });
+      if (text) {
+        const id = `${parts.at(-1).id}m`; // Parts are kept in the order of their ids.
+        parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
       }
     }),
 
     "experimental.chat.system.transform": guarded(async ({ sessionID }, { system }) => {
-      const texts = await Promise.all([digests.get(sessionID), recalled.get(sessionID)]);
-      if (texts.some(Boolean)) {
+      const digest = await digests.get(sessionID);
+      if (digest) {
         // Some servers refuse a second system message.
-        system[0] = [system[0], ...texts].filter(Boolean).join("\n\n");
+        system[0] = [system[0], digest].filter(Boolean).join("\n\n");
       }
     }),
 

@@ -71,7 +71,11 @@ def test_each_agent_gets_the_server_and_the_hooks_in_its_own_shape(home):
     def hook(agent, timeout):
         return {"command": f"{launcher(home, agent)} hook {agent}", "timeout": timeout}
 
-    assert read_json(home, ".claude.json")["mcpServers"]["memcastle"] == {"type": "stdio", **server("claude-code")}
+    assert read_json(home, ".claude.json")["mcpServers"]["memcastle"] == {
+        "type": "stdio",
+        "alwaysLoad": True,
+        **server("claude-code"),
+    }
     assert list(read_json(home, ".claude/settings.json")["hooks"]) == [
         "SessionStart",
         "Stop",
@@ -393,6 +397,7 @@ def test_the_command_in_the_settings_reaches_the_same_palace_and_config_from_any
     summaries = "\n".join(finding["summary"] for finding in findings)
     assert "my palace holds 1 drawer" in summaries
     assert "misspelt" in summaries
+    assert "embedded nothing" not in summaries  # MEMCASTLE_EMBEDDINGS_PROVIDER was `none`.
     assert "memcastle is installed in Cursor" in summaries  # Its receipt is under XDG_DATA_HOME.
     home.close()
 

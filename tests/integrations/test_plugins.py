@@ -17,13 +17,14 @@ SESSIONS = {
         const hooks = await plugin.Memcastle({ directory: "/work" });
         const session = { sessionID: "s" };
         const output = { system: ["SYSTEM"] };
-        await hooks["chat.message"](session, { parts: [{ type: "text", text: "why?" }] });
+        const parts = [{ id: "prt_1", type: "text", text: "why?" }];
+        await hooks["chat.message"](session, { message: { id: "msg_1" }, parts });
         await hooks["experimental.chat.system.transform"](session, output);
         await hooks["experimental.session.compacting"](session);
         await hooks.event({});
         await hooks.event({ event: { type: "session.idle", properties: session } });
         await hooks.dispose();
-        console.log(output.system.join("|"));
+        console.log([output.system.join("|"), ...parts.slice(1).map((part) => part.text)].join("\\n\\n"));
     """,
     "pi": """
         const handlers = {};

@@ -21,7 +21,10 @@ HOOK = Entry("the hook", ("hooks", "Stop"), {"hooks": [{"command": "/bin/ours ho
 
 def install(text, syntax="jsonc"):
     entries = [SERVER] if syntax == "toml" else [SERVER, HOOK]
-    edited = with_entries(SettingsFile(PATH, syntax, entries), text.encode(), SettingsRecord(syntax=syntax))
+    defaults = {"wait": 5} if syntax == "toml" else {}
+    edited = with_entries(
+        SettingsFile(PATH, syntax, entries, defaults=defaults), text.encode(), SettingsRecord(syntax=syntax)
+    )
     return edited.content.decode(), edited.record
 
 
@@ -103,6 +106,8 @@ TOML_FILES = [
     "",
     "\n\n",
     "# Only a comment",
+    "#:schema config.json\n[other]\n",
+    "wait = 5\n",
     'model = "m"',
     '\ufeffmodel = "m"\r\n\r\n[servers.theirs] # Mine.\r\ncommand = "x"\r\n\r\n# Below.\r\n[other]\r\nx = nan\r\n',
     "[servers]\n",
@@ -120,6 +125,12 @@ def test_any_toml_gains_the_table_and_comes_back_byte_for_byte(text):
     assert tomllib.loads(installed.removeprefix("\ufeff"))["servers"]["memcastle"] == SERVER.value
     assert "\r\n" not in text or "\n" not in installed.replace("\r\n", "")
     assert remove(installed, record) == text
+
+
+def test_a_default_is_added_only_if_missing_and_removed_only_if_unchanged():
+    assert tomllib.loads(install("wait = 9", "toml")[0])["wait"] == 9
+    installed, record = install('model = "m"\n', "toml")
+    assert remove(installed.replace("wait = 5", "wait = 9"), record) == 'wait = 9\nmodel = "m"\n'
 
 
 def test_what_follows_our_table_stays_with_its_comments_and_our_subtables_go():

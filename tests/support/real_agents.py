@@ -41,8 +41,8 @@ name = "x"
 base_url = "{url}/v1"
 wire_api = "responses"
 """
-    # A person would trust the hooks in /hooks, and would not type before the server has started.
-    flags = ["--dangerously-bypass-hook-trust", "-c", "mcp_servers.memcastle.required=true"]
+    # A person would trust the hooks in /hooks.
+    flags = ["--dangerously-bypass-hook-trust"]
     return Setup({".codex/config.toml": config}, {}, ["exec", "--skip-git-repo-check", *flags])
 
 

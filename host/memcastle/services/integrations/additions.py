@@ -33,7 +33,9 @@ class SettingsFile:
     syntax: Syntax
     entries: list[Entry]
     required: dict[str, Any] = field(default_factory=dict)
-    """Top-level values that the agent expects in the file. Each is added if its key is missing."""
+    """Top-level values that the agent expects in the file. Each is added if missing, and goes only with all else."""
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """Top-level settings that are added unless the user has set them, and removed unless the user has changed them."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -142,7 +142,10 @@ class _Toml(Document):
         return tomllib.loads(text)
 
     def _added(self, location: Sequence[Any], value: Any) -> str:
-        return toml_text.add(self._text, location, value)
+        if isinstance(value, dict):
+            return toml_text.add_table(self._text, location, value)
+        (key,) = location
+        return toml_text.add_value(self._text, key, value)
 
     def _deleted(self, location: Sequence[Any]) -> str:
         return toml_text.delete(self._text, location)

@@ -22,7 +22,8 @@ class Edited(NamedTuple):
     content: bytes | None
     """`None` if there is to be no such file."""
     record: SettingsRecord
-    changes: list[tuple[ChangeKind, Entry]]
+    changes: list[tuple[ChangeKind, str]]
+    """What was done, and to what."""
 
 
 def with_entries(wanted: SettingsFile, content: bytes | None, old: SettingsRecord) -> Edited:
@@ -34,16 +35,22 @@ def with_entries(wanted: SettingsFile, content: bytes | None, old: SettingsRecor
             document.add([key], value)
             record.required[key] = value
 
-    changes: list[tuple[ChangeKind, Entry]] = []
+    changes: list[tuple[ChangeKind, str]] = []
+    for key, value in wanted.defaults.items():
+        if key not in document.values:
+            document.add([key], value)
+            record.defaults[key] = value
+            changes.append(("add", f"the setting {key}"))
+
     wanted_keys = {entry.keys for entry in wanted.entries}
     for entry in old.entries:
         if entry.keys not in wanted_keys and _take_out(document, entry):
-            changes.append(("remove", entry))
+            changes.append(("remove", entry.what))
     for entry in wanted.entries:
         earlier = [old_entry for old_entry in old.entries if old_entry.keys == entry.keys]
         kind = _put(document, entry, earlier, record.containers)
         if kind:
-            changes.append((kind, entry))
+            changes.append((kind, entry.what))
     _delete_empty_containers(document, record.containers)
 
     new_content = document.text.encode()
@@ -56,10 +63,14 @@ def without_entries(path: Path, content: bytes | None, record: SettingsRecord, *
     """Return a file without anything that the record lists. One that `was_created` goes if nothing else is in it."""
     document = read_document(path, record.syntax, content)
     untouched = document.text
-    changes: list[tuple[ChangeKind, Entry]] = []
+    changes: list[tuple[ChangeKind, str]] = []
     for entry in record.entries:
         if _take_out(document, entry):
-            changes.append(("remove", entry))
+            changes.append(("remove", entry.what))
+    for key, value in record.defaults.items():
+        if document.get([key]) == value:
+            document.delete([key])
+            changes.append(("remove", f"the setting {key}"))
     _delete_empty_containers(document, record.containers)
     if document.values == record.required:  # Whatever else the file holds may need them.
         for key in record.required:

@@ -21,6 +21,8 @@ class ServerSettings:
     variables_key: str | None = None
     """Where to list the variables that a server may inherit, for an agent that withholds the others."""
     required: dict[str, Any] = field(default_factory=dict)
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """These two are as in a `SettingsFile`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +70,8 @@ LAYOUTS = {
         folder="~/.claude",
         folder_variable="CLAUDE_CONFIG_DIR",
         base_variable="CLAUDE_CONFIG_DIR",
-        server=ServerSettings(("{base}/.claude.json",), "json", extra={"type": "stdio"}),
+        # Without `alwaysLoad`, a first prompt may be sent before the tools are there.
+        server=ServerSettings(("{base}/.claude.json",), "json", extra={"type": "stdio", "alwaysLoad": True}),
         hooks=HookSettings("{folder}/settings.json", "json"),
         skills="{folder}/skills",
     ),
@@ -76,7 +79,15 @@ LAYOUTS = {
         programs=("codex",),
         folder="~/.codex",
         folder_variable="CODEX_HOME",
-        server=ServerSettings(("{folder}/config.toml",), "toml", key="mcp_servers", variables_key="env_vars"),
+        server=ServerSettings(
+            ("{folder}/config.toml",),
+            "toml",
+            key="mcp_servers",
+            variables_key="env_vars",
+            # A first prompt waits only 1 s for servers, which is too short. With `required = true` it would wait for
+            # this one alone, but then Codex would not start whenever memcastle cannot.
+            defaults={"mcp_optional_startup_grace_ms": 5_000},
+        ),
         hooks=HookSettings("{folder}/hooks.json", "json", end_timeout=3),
         next_steps=("In Codex, open /hooks and trust memcastle's hooks. Until then it skips them without a word.",),
     ),

@@ -133,8 +133,8 @@ def _plan_settings(plan: Plan, settings: SettingsFile, old: SettingsRecord | Non
 def _plan_edit(plan: Plan, path: Path, before: bytes | None, edited: Edited) -> None:
     if edited.content != before:
         plan.writes.append(Write(real_path(path), before, edited.content))
-    for kind, entry in edited.changes:
-        plan.tell(kind, path, entry.what)
+    for kind, what in edited.changes:
+        plan.tell(kind, path, what)
 
 
 def _own_folders(files: Iterable[Path], made_before: set[Path]) -> list[Path]:

@@ -44,6 +44,7 @@ class SettingsRecord(BaseModel):
     containers: list[tuple[str, ...]] = []
     """The objects and lists that were made to hold the entries."""
     required: dict[str, Any] = {}
+    defaults: dict[str, Any] = {}
     created: Path | None = None
     """The real path of the file, if there was none before."""
     original: Original | None = None

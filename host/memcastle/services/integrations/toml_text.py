@@ -1,4 +1,4 @@
-"""Add and delete single tables in the text of a TOML file, and leave every other line as it is.
+"""Add and delete single tables and values in the text of a TOML file, and leave every other line as it is.
 
 tomlkit counts the comments above a table as the end of the one before, and would move or delete them with it. So it
 edits only what has no header of its own, such as a member of an inline table.
@@ -11,14 +11,19 @@ from typing import Any
 import tomlkit
 
 
-def add(text: str, keys: Sequence[str], table: dict[str, Any]) -> str:
+def add_value(text: str, key: str, value: Any) -> str:
+    """Return the text with a new top-level value on its first line, or under a `#:schema` directive."""
+    start = text.find("\n") + 1 if text.startswith("#:") else 0
+    return text[:start] + _with_line_ends_of(text, tomlkit.dumps({key: value})) + text[start:]
+
+
+def add_table(text: str, keys: Sequence[str], table: dict[str, Any]) -> str:
     """Return the text with a new table, at its end if TOML allows that."""
     nested = table
     for key in reversed(keys):
         nested = {key: nested}
     gap = "\n" if text else ""
-    newline = "\r\n" if "\r\n" in text else "\n"
-    appended = text + (gap + tomlkit.dumps(nested)).replace("\n", newline)
+    appended = text + _with_line_ends_of(text, gap + tomlkit.dumps(nested))
     if _values(appended) is not None:
         return appended
 
@@ -30,7 +35,7 @@ def add(text: str, keys: Sequence[str], table: dict[str, Any]) -> str:
 
 
 def delete(text: str, keys: Sequence[str]) -> str:
-    """Return the text without a table and those under it. The comments above the next table stay."""
+    """Return the text without a value, or a table and those under it. The comments above the next table stay."""
     kept: list[str] = []
     for section in _sections(text):
         if not _is_header_under(section[0], keys):
@@ -47,6 +52,10 @@ def delete(text: str, keys: Sequence[str]) -> str:
     document = tomlkit.parse(text)
     del _table_at(document, keys[:-1])[keys[-1]]
     return tomlkit.dumps(document)
+
+
+def _with_line_ends_of(text: str, added: str) -> str:
+    return added.replace("\n", "\r\n") if "\r\n" in text else added
 
 
 def _sections(text: str) -> list[list[str]]:

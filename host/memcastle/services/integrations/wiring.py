@@ -108,7 +108,7 @@ def _server_settings(
     candidates = [paths.resolve(path) for path in server.paths]
     path = next(filter(os.path.exists, candidates), candidates[0])
     entry = Entry("the MCP server", (server.key, _SERVER_NAME), value, marker=str(launcher))
-    return SettingsFile(path, server.syntax, [entry], server.required)
+    return SettingsFile(path, server.syntax, [entry], server.required, server.defaults)
 
 
 def _hook_settings(
