@@ -118,3 +118,15 @@ def test_remove_restores_the_settings_of_an_agent_that_has_run(home, agents, id)
             assert b"memcastle" not in after[name][0]
         else:
             assert after.get(name) == before.get(name), name
+
+
+def test_codex_has_the_tools_at_once_but_runs_no_hook_until_the_user_trusts_it(home, agents):
+    codex = agents("codex")
+    codex.setup.arguments.remove("--dangerously-bypass-hook-trust")
+    home.castle.memories.remember("Releases are cut on Thursdays.", pinned=True, project="rocket")
+    install(home, "codex")
+
+    before, after = codex.run("Good morning", Call("memcastle_wake_up", {}), "Good morning to you.")
+
+    assert "Thursdays" not in before
+    assert "Thursdays" in after
