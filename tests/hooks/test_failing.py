@@ -56,6 +56,7 @@ def test_malformed_input_is_logged_once_without_its_text(home, agent):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.slow
 def test_an_event_may_have_a_byte_order_mark_and_crlf(home, agent, encoding):
     text = json.dumps(json.loads(agent.event("start")), indent=1).replace("\n", "\r\n") + "\r\n"
     assert "valve" in home.run("hook", "codex", stdin=text.encode(encoding))[1]
@@ -73,6 +74,7 @@ def test_a_broken_config_is_reported_until_it_is_mended_and_the_report_expires(h
     assert agent.complaints() == []
 
 
+@pytest.mark.slow
 def test_a_state_folder_that_cannot_be_written_stops_no_injection(home, agent):
     home.environ["XDG_STATE_HOME"] = str(home.write({"file": ""}) / "file")
     assert "valve" in agent.start()
@@ -98,6 +100,7 @@ def test_the_deadline_holds_for_an_open_input_a_locked_palace_and_a_silent_serve
     assert TOKEN not in logged(agent)
 
 
+@pytest.mark.slow
 def test_a_whole_event_is_answered_although_the_input_stays_open_and_a_writer_is_at_work(home, agent):
     with closing(apsw.Connection(str(home.palace / "palace.db"))) as db:
         db.execute("BEGIN IMMEDIATE")

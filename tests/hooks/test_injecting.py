@@ -86,6 +86,7 @@ def test_recall_needs_its_flag_a_project_and_a_related_prompt(home, agent):
 
 
 @pytest.mark.parametrize("words", [[], ["zephyr"], ["valve", "gasket"]])
+@pytest.mark.slow
 def test_any_prompt_can_be_searched_for(home, words):
     rule = remember(home)
     palace = home.castle._context.palace
