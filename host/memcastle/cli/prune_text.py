@@ -84,7 +84,7 @@ def result_lines(result: Pruned) -> Iterator[Line]:
     if freed > 0:
         yield f"The palace shrank by {_size(freed)}, from {_size(result.bytes_before)} to {_size(result.bytes_after)}."
     elif result.drawers:
-        yield f"That was too little to shrink the palace, which takes {_size(result.bytes_after)}."
+        yield f"The palace has not shrunk, and takes {_size(result.bytes_after)}."
     if result.spared:
         yield f"Left {count(result.spared, 'thread')} that had changed or been protected meanwhile."
 

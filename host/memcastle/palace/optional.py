@@ -275,7 +275,7 @@ class Pruning(Protocol):
     A document that loses its last drawer is pruned. It keeps its status, revision and state, and gets the `text_digest`
     of its current drawers' hashes, or `WAS_RETIRED`. When it comes again, `Documents` asks `digest_if_still_pruned`,
     and for a digest files it `as_pruned` and counts it as `unchanged`. `Holding` and `DocumentRecord` show that it is
-    pruned, and forgetting it ends that. No import brings back a written drawer that was pruned.
+    pruned, and forgetting it ends that. No import brings back a written drawer that was pruned. It builds on `Threads`.
     """
 
     def threads(self, sources: Sequence[str]) -> Iterator["HeldThread"]:

@@ -115,6 +115,7 @@ class SqlPruning(Part):
         for rows in batches(sources_by_row, _BATCH_SIZE):
             mark_for_refetch(db, rows)
             db.run(_UNMARK_PRUNED, rows=rows)
+            db.run("DELETE FROM links WHERE document IN :rows", rows=rows)  # Only an import can have given it any.
             needed = db.column(_BESIDE_TOMBSTONES, rows=rows)
             db.run(_DELETE_EMPTY_DOCUMENTS, rows=list(set(rows) - set(needed)))
         return Counter(sources_by_row.values())
