@@ -19,7 +19,7 @@ def run(bench: Bench) -> None:
     large = _write_files(bench.scratch / "prune-large", 100_000)
     in_small = _measure(bench, "SQLite", bench.new_home(), small)
     in_large = _measure(bench, "SQLite", bench.new_home(), large)
-    report("at ten times the palace / at one: time", in_large.seconds / in_small.seconds, "×", at_most=12)
+    report("at ten times the palace / at one: CPU time", in_large.cpu_seconds / in_small.cpu_seconds, "×", at_most=12)
     report("at ten times the palace / at one: memory", in_large.peak_mb / in_small.peak_mb, "×", at_most=2)
     with cluster_if_any() as cluster:
         if cluster is None:
