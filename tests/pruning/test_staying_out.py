@@ -66,6 +66,7 @@ def test_a_pruned_session_goes_on_with_its_new_turns_alone(home):
     assert home.texts() == sorted([new, *(text for text in before if "elsewhere" not in text)])
 
 
+@pytest.mark.slow
 def test_a_pruned_issue_gets_only_its_new_comments_until_the_undo(home, github):
     rocket = github.repository()
     issue = rocket.issue("The valve leaks", "opening")
@@ -114,6 +115,7 @@ def test_an_export_and_a_move_carry_what_is_pruned(home, tmp_path, cache):
         assert other.mine(moved)["created"] == 1
 
 
+@pytest.mark.slow
 def test_a_backup_restores_mined_text_after_an_undo_and_never_a_replaced_note(home):
     old_files(home, {"a.txt": "the only copy"})
     note = home.castle.note("wrong").drawer
