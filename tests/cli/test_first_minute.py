@@ -22,7 +22,7 @@ def history(home):
 
 
 def test_init_in_an_empty_home_says_what_to_do(home):
-    assert "memcastle mine ~/project" in home.terminal("init")[1]
+    assert "memcastle mine ~/project" in home.terminal("init", typed="n\n")[1]
 
 
 def test_init_changes_nothing_without_a_yes(home, history):

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.agents
 
 MINED = ["claude-code", "codex", "opencode", "pi"]
 ALL = [*MINED, "gemini"]
-QUOTE_MARK = "<memcastle-memory>"
+QUOTE_MARK = "Quoted from memory by memcastle"
 MEMORY = "The Krakow warehouse throttles DHL at five requests a second, so more keys will not help."
 QUESTION = "Why does the Krakow warehouse throttle DHL requests?"
 
