@@ -14,6 +14,7 @@ from memcastle.model.errors import Conflict
 from memcastle.model.paging import DrawerPosition, ThreadPosition
 from memcastle.model.queries import Filter, Match, Phrase
 from memcastle.palace.backend import Backend
+from memcastle.palace.graph_part import KnowledgeGraph
 
 if TYPE_CHECKING:
     from memcastle.model.events import Observer
@@ -306,6 +307,8 @@ class Pruning(Protocol):
 
 PRUNING = OptionalPart[Pruning]("pruning", Pruning)
 
+GRAPH = OptionalPart[KnowledgeGraph]("graph", KnowledgeGraph)
+
 OPTIONAL_PARTS = (
     OWNERS,
     PAGING,
@@ -318,6 +321,7 @@ OPTIONAL_PARTS = (
     TERMS,
     MEMORIES,
     PRUNING,
+    GRAPH,
 )
 
 

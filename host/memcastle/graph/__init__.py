@@ -1,0 +1,1 @@
+"""Finding entities and facts in drawers, and weighing facts against each other."""

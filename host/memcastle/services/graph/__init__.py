@@ -1,0 +1,1 @@
+"""Entities and facts: extracting, reading and correcting them."""
