@@ -1,0 +1,5 @@
+"""The built-in extractor: rules that find names and facts in a drawer, with no model."""
+
+from memcastle.graph.builtin.extractor import extract
+
+__all__ = ["extract"]
