@@ -17,6 +17,7 @@ from memcastle_registry.tomltext import TomlText
 if TYPE_CHECKING:
     from memcastle.config.automation import Automation
     from memcastle.config.settings import Settings
+    from memcastle.model.preferences import Preferences
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,16 @@ class Config:
         from memcastle.config.automation import Automation  # Most commands start sooner without its models.
 
         return Automation.read(self.toml, self.file, self.folders)
+
+    @property
+    def preferences(self) -> "Preferences":
+        """The merged preferences for sources. Raises `InvalidInput` for a mistake in them.
+
+        The palace's own file is read at each use, so keep the result for the length of a task.
+        """
+        from memcastle.config.preferences import read_preferences
+
+        return read_preferences(self.file, self.toml, self.palace_path, self.folders)
 
     def schedule_error(self, trigger: str) -> InvalidInput:
         """Return the error of a trigger's bad schedule, with the trigger's place in the file."""
