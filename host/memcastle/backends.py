@@ -1,6 +1,16 @@
 """All that is needed to write a storage backend. `docs/backends.md` explains how."""
 
 from memcastle.model.changes import Change
+from memcastle.model.claims import (
+    Assertion,
+    Claim,
+    ClaimChange,
+    ClaimLink,
+    ClaimQuery,
+    NamedEntity,
+    claim_id,
+    derived_id,
+)
 from memcastle.model.contract import Filed, Link, Removal
 from memcastle.model.drawers import (
     Annotation,
@@ -18,8 +28,10 @@ from memcastle.model.drawers import (
     searched_title_of,
     title_of,
 )
+from memcastle.model.entities import Entity, EntityQuery, EntityRef, Mention
 from memcastle.model.errors import Conflict, InvalidInput, MemcastleError, NotFound, StoreFailed
 from memcastle.model.events import Observer
+from memcastle.model.extraction import Backlog, Extracted, Extraction, ExtractionTally, FoundName, FoundRelation
 from memcastle.model.filing import (
     Addition,
     Filer,
@@ -39,6 +51,14 @@ from memcastle.model.filing import (
 from memcastle.model.firings import Fired, Occasion, TriggerState
 from memcastle.model.folding import folded_words
 from memcastle.model.forgetting import Forgotten, Leftover, Target, Tombstone, marks_of, strike
+from memcastle.model.graph_records import (
+    AliasRecord,
+    FactLinkRecord,
+    FactRecord,
+    GraphRecord,
+    HiddenNameRecord,
+    MentionRecord,
+)
 from memcastle.model.identities import Bookmark, MinedSource, SourceKey
 from memcastle.model.ids import new_id
 from memcastle.model.jobs import Fence, Job, JobFilter, JobStatus, Progress, Stopped
@@ -65,6 +85,15 @@ from memcastle.model.records import (
     WingRecord,
 )
 from memcastle.model.redaction import VERSION as REDACTION_VERSION
+from memcastle.model.resolution import (
+    KnownName,
+    Resolution,
+    key_digest,
+    may_be_misspelt,
+    name_key,
+    resolve,
+    resolve_typo,
+)
 from memcastle.model.scrubbing import DiskSpace, UnfinishedErasure, label_digest
 from memcastle.model.status import Finding, Schema, StoreInfo
 from memcastle.model.stems import stem
@@ -88,6 +117,7 @@ from memcastle.palace.backend import (
     Vectors,
     Words,
 )
+from memcastle.palace.graph_part import Claims, Entities, Extractions, KnowledgeGraph
 from memcastle.palace.optional import (
     Memories,
     Moving,
@@ -110,11 +140,19 @@ __all__ = [
     "WAS_RETIRED",
     "Activity",
     "Addition",
+    "AliasRecord",
     "Annotation",
+    "Assertion",
     "Backend",
+    "Backlog",
     "Bookmark",
     "Change",
     "Changes",
+    "Claim",
+    "ClaimChange",
+    "ClaimLink",
+    "ClaimQuery",
+    "Claims",
     "Closeness",
     "Conflict",
     "Copy",
@@ -127,7 +165,17 @@ __all__ = [
     "DrawerSource",
     "Drawers",
     "Edge",
+    "Entities",
+    "Entity",
+    "EntityQuery",
+    "EntityRef",
     "Erasure",
+    "Extracted",
+    "Extraction",
+    "ExtractionTally",
+    "Extractions",
+    "FactLinkRecord",
+    "FactRecord",
     "Fence",
     "FileNames",
     "Filed",
@@ -139,9 +187,13 @@ __all__ = [
     "Fired",
     "Firings",
     "Forgotten",
+    "FoundName",
+    "FoundRelation",
+    "GraphRecord",
     "HeldDocument",
     "HeldDrawer",
     "HeldThread",
+    "HiddenNameRecord",
     "Hierarchy",
     "Holding",
     "Imported",
@@ -151,8 +203,10 @@ __all__ = [
     "JobFilter",
     "JobStatus",
     "Jobs",
+    "KnowledgeGraph",
     "Known",
     "KnownDrawer",
+    "KnownName",
     "Leftover",
     "Link",
     "Match",
@@ -160,11 +214,14 @@ __all__ = [
     "Memories",
     "Memory",
     "MemoryLinkRecord",
+    "Mention",
+    "MentionRecord",
     "Micros",
     "MinedSource",
     "Move",
     "Moved",
     "Moving",
+    "NamedEntity",
     "Neighbour",
     "NewDrawer",
     "NotFound",
@@ -188,6 +245,7 @@ __all__ = [
     "Record",
     "RedactionHistory",
     "Removal",
+    "Resolution",
     "Room",
     "RoomRecord",
     "Runs",
@@ -226,19 +284,26 @@ __all__ = [
     "Words",
     "Written",
     "as_pruned",
+    "claim_id",
     "content_hash",
+    "derived_id",
     "digest_if_still_pruned",
     "drawer_weight",
     "folded_words",
     "is_stale",
+    "key_digest",
     "label_digest",
     "marks_of",
+    "may_be_misspelt",
     "may_retire",
     "mentioned_names",
+    "name_key",
     "name_parts",
     "nearest_in_scope",
     "new_id",
     "plan",
+    "resolve",
+    "resolve_typo",
     "searched_title_of",
     "stem",
     "strike",

@@ -20,6 +20,7 @@ from memcastle.model.drawers import (
     Wing,
     Written,
 )
+from memcastle.model.entities import Candidate, Entity, EntityRef, Mention
 from memcastle.model.errors import (
     Conflict,
     Forbidden,
@@ -30,6 +31,7 @@ from memcastle.model.errors import (
     StoreFailed,
 )
 from memcastle.model.events import Observer
+from memcastle.model.facts import Evidence, Fact, FactLink, Lifecycle, Neighbourhood
 from memcastle.model.firings import Fired
 from memcastle.model.forgetting import Forgotten, Leftover, Tombstone
 from memcastle.model.identities import MinedSource
@@ -50,6 +52,7 @@ from memcastle.services.automation.triggers import SavedTrigger
 from memcastle.services.castle import Castle
 from memcastle.services.entries import Reloaded
 from memcastle.services.first_find import FirstFind
+from memcastle.services.graph.entities import Mentioned
 from memcastle.services.integrations.integrations import IntegrationInfo, IntegrationOutcome
 from memcastle.services.integrations.plans import IntegrationChange
 from memcastle.services.memory.wake_up import Conversation, WakeUp
@@ -64,6 +67,7 @@ __all__ = [
     "Annotation",
     "Available",
     "Backend",
+    "Candidate",
     "Castle",
     "Change",
     "Conflict",
@@ -80,8 +84,13 @@ __all__ = [
     "Duplicates",
     "Edge",
     "EmbeddingTest",
+    "Entity",
+    "EntityRef",
+    "Evidence",
     "Excerpt",
     "Exported",
+    "Fact",
+    "FactLink",
     "Finding",
     "Fired",
     "FirstFind",
@@ -101,11 +110,15 @@ __all__ = [
     "InvalidInput",
     "Job",
     "Leftover",
+    "Lifecycle",
     "MemcastleError",
     "Memory",
+    "Mention",
+    "Mentioned",
     "MinedSource",
     "Miner",
     "Moved",
+    "Neighbourhood",
     "NotFound",
     "Observer",
     "Offer",

@@ -228,6 +228,7 @@ class DedupTable(Table):
     """`[dedup]`: how alike two drawers must be to count as near duplicates."""
 
     near_threshold: float = Field(default=0.9, ge=0.5, le=1)
+    entity_fuzzy: bool = True
 
 
 class MiningTable(Table):

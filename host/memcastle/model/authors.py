@@ -52,9 +52,12 @@ def author_of(drawer: Drawer) -> Author:
 
 def _writer_of(drawer: Drawer) -> Author:
     """Return who wrote a drawer that was not mined. One that a job wrote is from a checkpoint, and so from an agent."""
-    agent = drawer.source.agent
-    if agent and agent != UNNAMED_AGENT:
-        return Author(f"the agent {one_line(agent, _NAME_CHARS)}", is_own=True)
-    if agent or drawer.provenance.job_id:
-        return Author("an agent", is_own=True)
-    return Author("the user", is_own=True, is_user=True)
+    agent = drawer.source.agent or (UNNAMED_AGENT if drawer.provenance.job_id else None)
+    return Author(label_of_writer(agent), is_own=True, is_user=agent is None)
+
+
+def label_of_writer(agent: str | None) -> str:
+    """Return the label of the agent of this name, or of the user for `None`."""
+    if agent is None:
+        return "the user"
+    return "an agent" if agent == UNNAMED_AGENT else f"the agent {one_line(agent, _NAME_CHARS)}"

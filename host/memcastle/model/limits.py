@@ -86,6 +86,12 @@ HOOK_STATE_DAYS = 7  # How long a failure, a request to mine, and the notes on a
 INJECTED_CHARS = 4_000
 RECALLED_HITS = 3
 
+# Entities and facts
+ENTITY_NAME_CHARS = 120
+PREDICATE_CHARS = 60  # And a kind of entity.
+ENTITY_DEPTH = 3
+FACTS_WEIGHED = 20_000  # For one list: the asserted ones, and then the newest.
+
 # Filing
 LARGE_RETIREMENT = 20  # Retiring so many documents needs the user's yes, if fewer stay.
 SKIP_EXAMPLES = 10

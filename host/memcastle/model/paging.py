@@ -51,10 +51,16 @@ class SearchPosition(NamedTuple):
     offset: int
 
 
-Position = TypeVar("Position", DrawerPosition, JobPosition, SearchPosition, ThreadPosition)
+class ListPosition(NamedTuple):
+    """How far a list has been read that has no better position than a count."""
+
+    offset: int
 
 
-def write_cursor(position: DrawerPosition | JobPosition | SearchPosition | ThreadPosition) -> str:
+Position = TypeVar("Position", DrawerPosition, ListPosition, JobPosition, SearchPosition, ThreadPosition)
+
+
+def write_cursor(position: DrawerPosition | JobPosition | ListPosition | SearchPosition | ThreadPosition) -> str:
     """Return a position as an opaque word that is safe in a URL, a header and a shell."""
     text = json.dumps([type(position).__name__, *position], separators=(",", ":"))
     return base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
@@ -70,6 +76,20 @@ def read_cursor(cursor: str, position_type: type[Position]) -> Position:
     if name != position_type.__name__ or not has_types or not all(map(_fits_a_query, values)):
         raise _not_a_cursor()
     return position_type(*values)
+
+
+def offset_of(cursor: str | None) -> int:
+    """Return how many items of a list come before the page that a cursor of `page_at` leads to."""
+    offset = read_cursor(cursor, ListPosition).offset if cursor else 0
+    if offset < 0:
+        raise _not_a_cursor()
+    return offset
+
+
+def page_at(items: list[T], offset: int, limit: int) -> PagedList[T]:
+    """Return the first `limit` of the items from `offset` on, with a cursor if there are more."""
+    has_more = len(items) > limit
+    return PagedList(items[:limit], write_cursor(ListPosition(offset + limit)) if has_more else None)
 
 
 def _not_a_cursor() -> InvalidInput:

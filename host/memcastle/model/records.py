@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from memcastle.model.drawers import Drawer
+from memcastle.model.graph_records import GRAPH_RECORD_TYPES, GraphRecord
 from memcastle.model.serial import Result
 
 
@@ -110,7 +111,9 @@ class MemoryLinkRecord(Result):
     end: str
 
 
-Record = WingRecord | RoomRecord | SourceRecord | PositionRecord | DocumentRecord | Drawer | MemoryLinkRecord
+Record = (
+    WingRecord | RoomRecord | SourceRecord | PositionRecord | DocumentRecord | Drawer | MemoryLinkRecord | GraphRecord
+)
 RECORD_TYPES: dict[str, type[Record]] = {
     "wing": WingRecord,
     "room": RoomRecord,
@@ -119,6 +122,7 @@ RECORD_TYPES: dict[str, type[Record]] = {
     "document": DocumentRecord,
     "drawer": Drawer,
     "memory_link": MemoryLinkRecord,
+    **GRAPH_RECORD_TYPES,
 }
 """The class of each `type` of record in an export. Each refers only to those before it."""
 

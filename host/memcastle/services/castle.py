@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from memcastle.model.records import Imported
     from memcastle.services.automation.miners import Miners
     from memcastle.services.automation.triggers import Triggers
+    from memcastle.services.graph.graph import EntityGraph
     from memcastle.services.integrations.integrations import Integrations
     from memcastle.services.jobs.background import BackgroundServices
     from memcastle.services.jobs.control import Jobs
@@ -149,6 +150,13 @@ class Castle:
         from memcastle.services.pruning.prune import Pruning
 
         return Pruning(self._context)
+
+    @property
+    def graph(self) -> "EntityGraph":
+        """Look up entities, and read, assert and correct the facts about them."""
+        from memcastle.services.graph.graph import EntityGraph
+
+        return EntityGraph(self._context)
 
     @property
     def sources(self) -> "Sources":

@@ -109,7 +109,7 @@ class Event:
     trigger has its `status`, and that of a job its `job_kind`.
     """
 
-    kind: Literal["open", "job", "drawer", "wing", "room", "trigger", "resync"]
+    kind: Literal["open", "job", "drawer", "wing", "room", "entity", "trigger", "resync"]
     action: Omittable[str]
     id: Omittable[str]
     status: Omittable[str]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from memcastle.model import records
+from memcastle.model import graph_records, records
 from memcastle.model.drawers import Drawer
 
 
@@ -73,6 +73,41 @@ class ExportedMemoryLink(records.MemoryLinkRecord):
 
 
 @dataclass(frozen=True)
+class ExportedHiddenName(graph_records.HiddenNameRecord):
+    """A hidden name in an export, as a hash."""
+
+    type: Literal["hidden_name"]
+
+
+@dataclass(frozen=True)
+class ExportedAlias(graph_records.AliasRecord):
+    """An alias of an entity, in an export."""
+
+    type: Literal["alias"]
+
+
+@dataclass(frozen=True)
+class ExportedMention(graph_records.MentionRecord):
+    """A mention that was added by hand, in an export."""
+
+    type: Literal["mention"]
+
+
+@dataclass(frozen=True)
+class ExportedFact(graph_records.FactRecord):
+    """A fact in an export. Its ends go by name and kind."""
+
+    type: Literal["fact"]
+
+
+@dataclass(frozen=True)
+class ExportedFactLink(graph_records.FactLinkRecord):
+    """A link between two facts that somebody made, in an export."""
+
+    type: Literal["fact_link"]
+
+
+@dataclass(frozen=True)
 class ExportEnd:
     """The last line of an export, which counts the lines between the header and itself."""
 
@@ -89,5 +124,10 @@ ExportLine = (
     | ExportedDocument
     | ExportedDrawer
     | ExportedMemoryLink
+    | ExportedHiddenName
+    | ExportedAlias
+    | ExportedMention
+    | ExportedFact
+    | ExportedFactLink
     | ExportEnd
 )

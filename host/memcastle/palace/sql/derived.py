@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from memcastle.model import limits
 from memcastle.model.text import count
 from memcastle.palace.sql.dialect import Session
+from memcastle.palace.sql.graph import erasing
+from memcastle.palace.sql.graph.spellings import rename_entities
 from memcastle.palace.sql.texts import fill_index, reindex
 from memcastle.palace.sql.vectors import unembed
 
@@ -27,6 +29,10 @@ _BADLY_EMBEDDED = """
         OR v.vector = substr(:zeros, 1, CAST(s.dimensions AS integer))
     UNION SELECT drawer FROM embedded e
     WHERE NOT EXISTS (SELECT 1 FROM passages p WHERE p.space = e.space AND p.drawer = e.drawer)
+"""
+
+_MISNAMED_ENTITIES = """
+    SELECT row FROM entities e WHERE NOT EXISTS (SELECT 1 FROM spellings WHERE entity = e.row AND name = e.name)
 """
 
 
@@ -110,8 +116,33 @@ class Embeddings(Derived):
         db.database.vectors.reset(db)
 
 
+class EntitiesAndClaims(Derived):
+    """The graph. What was extracted from a changed text is dropped, and waits for the next `extract` job."""
+
+    name = "graph"
+    sound = "every entity has its name"
+    tables = ("entities", "spellings", "mentions", "claims", "claim_links", "extractions")
+
+    def erase(self, db: Session, drawers: Sequence[int]) -> None:
+        erasing.erase_drawers(db, drawers)
+
+    def refresh(self, db: Session, *, rewritten: Sequence[int], relabelled: Sequence[int]) -> None:
+        if rewritten or relabelled:  # Authors and repositories come from the metadata.
+            erasing.unextract(db, sorted({*rewritten, *relabelled}))
+            erasing.drop_claims_without_words(db, rewritten)
+
+    def find_problem(self, db: Session) -> str | None:
+        wrong = len(db.column(_MISNAMED_ENTITIES))
+        return f"the name is none of its spellings, for {wrong:,} of the entities" if wrong else None
+
+    def rebuild(self, db: Session, *, damaged: Sequence[int]) -> None:
+        self.refresh(db, rewritten=damaged, relabelled=[])
+        db.run("DELETE FROM entities WHERE NOT EXISTS (SELECT 1 FROM spellings WHERE entity = entities.row)")
+        rename_entities(db, db.column(_MISNAMED_ENTITIES))
+
+
 def _badly_embedded(db: Session) -> list[int]:
     return db.column(_BADLY_EMBEDDED, zeros=bytes(limits.DIMENSIONS))
 
 
-DERIVED: list[Derived] = [IndexedWords(), Embeddings()]
+DERIVED: list[Derived] = [IndexedWords(), Embeddings(), EntitiesAndClaims()]

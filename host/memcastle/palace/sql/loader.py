@@ -29,6 +29,7 @@ from memcastle.model.times import to_micros
 from memcastle.palace.sql.annotations import move_links_to_replacements
 from memcastle.palace.sql.dialect import IndexedText, Session, batches
 from memcastle.palace.sql.erasure import TOMBSTONE_COLUMNS
+from memcastle.palace.sql.graph.transfer import graph_loaders
 from memcastle.palace.sql.hierarchy import open_room
 from memcastle.palace.sql.memory_loader import load_annotations, load_memory_links
 from memcastle.palace.sql.page_writer import DOCUMENT_COLUMNS, LINK_COLUMNS, open_collection, stored_thread, taken_names
@@ -107,6 +108,7 @@ class Loader:
             DocumentRecord: self._load_documents,
             Drawer: self._load_drawers,
             MemoryLinkRecord: partial(load_memory_links, self._db),
+            **graph_loaders(self._db),
         }
         for record_type, group in groupby(records, type):
             for batch in batches(group, _BATCH_SIZE):

@@ -14,6 +14,7 @@ from memcastle.palace.sql.words import SqlWords
 
 if TYPE_CHECKING:
     from memcastle.palace.backend import Documents, Erasure, Firings, Runs, Transfer, Upkeep
+    from memcastle.palace.graph_part import KnowledgeGraph
     from memcastle.palace.optional import (
         Memories,
         Moving,
@@ -44,7 +45,7 @@ class SqlPalace(Part, ABC):
 
     optional_parts = frozenset(
         {"owners", "paging", "scrubbing", "redaction_history", "threads", "short_ids", "reading", "moving", "terms"}
-        | {"memories", "pruning"}
+        | {"memories", "pruning", "graph"}
     )
 
     def __init__(self, database: Database) -> None:
@@ -155,6 +156,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.pruning import SqlPruning
 
         return SqlPruning(self._database)
+
+    @property
+    def graph(self) -> "KnowledgeGraph":
+        from memcastle.palace.sql.graph.part import SqlGraph
+
+        return SqlGraph(self._database)
 
     @reads
     def machine(self, db: Session) -> str:

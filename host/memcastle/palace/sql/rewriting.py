@@ -12,6 +12,7 @@ from memcastle.palace.sql import renaming
 from memcastle.palace.sql.annotations import ANNOTATION_COLUMNS, save_annotations
 from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE_LOCK, Session, batches
+from memcastle.palace.sql.graph import erasing
 from memcastle.palace.sql.rows import as_json, rows_of_documents
 from memcastle.palace.sql.scrubbing import schedule_scrub
 from memcastle.palace.sql.texts import replace_texts, texts_of
@@ -58,7 +59,7 @@ def count_rewrites(db: Session, rule: Rule) -> int:
     rename = partial(_rewrite_text, rule=rule)
     changed = sum(len(texts) + len(labels) for texts, labels in _batches_of_updates(db, rule))
     changed += len(renaming.new_room_names(db, rename)) + len(renaming.new_drawer_names(db, rename))
-    changed += len(_new_annotations(db, rule))
+    changed += len(_new_annotations(db, rule)) + erasing.count_rewrites(db, rename)
     return changed + len(_link_updates(db, rule)) + len(_drawer_label_updates(db, rule))
 
 
@@ -80,6 +81,7 @@ def rewrite(db: Session, rule: Rule) -> int:
         for derived in DERIVED:
             derived.refresh(db, rewritten=rewritten, relabelled=relabelled)
         changed += len(texts) + len(labels)
+    changed += erasing.rewrite_graph(db, partial(_rewrite_text, rule=rule))
     jobs = _job_updates(db, rule)
     db.run_many(_UPDATE_JOB, jobs)
     if changed or jobs:

@@ -38,12 +38,13 @@ TABLES: dict[str, Handling] = {
     "sources": _EXPORTED | _NO_TEXT,
     "positions": _EXPORTED | _NO_TEXT,
     "tombstones": _EXPORTED | _NO_TEXT,
+    "hidden_names": _EXPORTED | _NO_TEXT,
     # The running of this one palace.
     "facts": _NO_TEXT,
     "jobs": _NO_TEXT,
     "triggers": _NO_TEXT,
     "occasions": _NO_TEXT,
     "change_log": _NO_TEXT,
-    # What another palace can derive again.
+    # What another palace can derive again. An export has only the part of the graph that people have asserted.
     **{table: _ERASED for derived in DERIVED for table in derived.tables},
 }

@@ -19,6 +19,7 @@ from memcastle.model.records import (
 )
 from memcastle.model.times import to_optional_datetime
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, batches, writes
+from memcastle.palace.sql.graph.transfer import dump_graph
 from memcastle.palace.sql.loader import Loader
 from memcastle.palace.sql.rows import load_drawers
 
@@ -99,6 +100,7 @@ class SqlTransfer(Part):
                     yield _make_record(record_type, values)
             for rows in batches(db.column(_DOCUMENT_ROWS, historical=historical), _BATCH_SIZE):
                 yield from _document_records(db, rows)
+            yield from dump_graph(db, historical=historical)
 
     @writes
     def load(self, db: Session, records: Callable[[], Iterable[Record]], machine: tuple[str, str]) -> Imported:

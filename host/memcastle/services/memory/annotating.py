@@ -8,7 +8,8 @@ from memcastle.model.cleaning import Cleaner
 from memcastle.model.drawers import Actor
 from memcastle.model.errors import invalid
 from memcastle.model.memories import LINK_KINDS, TYPES
-from memcastle.model.text import did_you_mean, one_line, shorten
+from memcastle.model.text import did_you_mean, shorten
+from memcastle.services.writers import read_line
 
 IMPORTANCE_WORDS = {"low": 0.25, "normal": 0.5, "high": 0.75, "critical": 1.0}
 
@@ -47,13 +48,6 @@ def read_type(text: str) -> str | None:
             f"Give a word of up to {limits.MEMORY_TYPE_CHARS} letters, such as: {', '.join(TYPES)}.",
         )
     return type or None
-
-
-def read_line(clean: Cleaner, text: str, what: str) -> str | None:
-    """Return a description or a reason as one redacted line, or `None` for a blank one."""
-    if len(text) > limits.DESCRIPTION_CHARS:
-        raise invalid(f"the {what} is longer than {limits.DESCRIPTION_CHARS:,} characters", "Say it in one line.")
-    return one_line(clean(text), limits.DESCRIPTION_CHARS) or None
 
 
 def read_importance(given: float | str) -> float | None:

@@ -4,7 +4,6 @@ from memcastle.model.cleaning import Cleaner
 from memcastle.model.drawers import Drawer, DrawerSource, NewDrawer, Written
 from memcastle.model.errors import invalid
 from memcastle.model.memories import DIARY_ROOM
-from memcastle.model.names import name_problem
 from memcastle.model.paging import PagedList
 from memcastle.model.queries import Filter
 from memcastle.model.text import storable
@@ -12,6 +11,7 @@ from memcastle.services.context import Context, read_limit
 from memcastle.services.memory.drawers import check_content
 from memcastle.services.memory.hierarchy import names_for
 from memcastle.services.paging import page_of_drawers
+from memcastle.services.writers import check_agent
 
 ROOM = DIARY_ROOM
 
@@ -53,11 +53,3 @@ def clean_content(content: str, clean: Cleaner) -> str:
         if text.strip():
             return text
     raise invalid("the text is blank, so nothing was saved", "Give the text to remember.")
-
-
-def check_agent(name: str) -> str:
-    """Return an agent's name, or raise if it is not valid."""
-    problem = name_problem(name, "agent")
-    if problem:
-        raise invalid(f"the agent identity {problem}", "Give a short name, such as `claude`.")
-    return name

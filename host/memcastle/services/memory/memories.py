@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from memcastle.config.project import find_project
 from memcastle.model import limits
-from memcastle.model.authors import UNNAMED_AGENT
 from memcastle.model.cleaning import Cleaner
-from memcastle.model.drawers import Actor, Drawer, DrawerSource, NewDrawer, replacement_for
+from memcastle.model.drawers import Drawer, DrawerSource, NewDrawer, replacement_for
 from memcastle.model.errors import Conflict, invalid
 from memcastle.model.memories import LINK_KINDS, RELATED_TO, Memory
 from memcastle.model.names import check_name, name_from, project_named
@@ -22,6 +21,7 @@ from memcastle.services.memory import annotating, diary
 from memcastle.services.memory.drawers import check_content
 from memcastle.services.memory.memory_references import find_current_memory, find_memory
 from memcastle.services.paging import page_of_drawers
+from memcastle.services.writers import acting_agent, actor_of, read_line
 
 ROOM = "memories"
 _WING_OF_NO_PROJECT = "general"
@@ -67,7 +67,7 @@ class Memories:
         redacted, and the user's is saved as it is typed. Text that the same writer has saved there is not stored twice.
         """
         store = self._store()
-        agent = self._agent(agent)
+        agent = acting_agent(self._context, agent)
         clean = self._text_cleaner(agent)
         place = self._place(project, everywhere)
         labels = [clean(tag) for tag in as_texts(tags)]
@@ -138,7 +138,7 @@ class Memories:
         is from 0 to 1, or `low`, `normal`, `high` or `critical`. A pinned memory leads the digest, and is never pruned.
         """
         store = self._store()
-        agent = self._agent(agent)
+        agent = acting_agent(self._context, agent)
         drawer = find_current_memory(self._context, reference)
         changes = self._changes(agent, type=type, description=description, importance=importance, pinned=pinned)
         if agent and Memory.of(drawer).pinned_by == "user":
@@ -163,7 +163,7 @@ class Memories:
         New content keeps the memory's name, type, importance, pin and links, and its `description` unless one is given.
         """
         store = self._store()
-        agent = self._agent(agent)
+        agent = acting_agent(self._context, agent)
         if (content is None) == (by is None):
             raise invalid("a memory is superseded either by new text or by another memory", "Give one of the two.")
         old = find_current_memory(self._context, reference)
@@ -182,7 +182,7 @@ class Memories:
         """Take back a memory that is wrong. It leaves search and the digest, and stays in history."""
         store = self._store()
         drawer = find_current_memory(self._context, reference)
-        ending = self._ending("retracted", reason, self._agent(agent))
+        ending = self._ending("retracted", reason, acting_agent(self._context, agent))
         return Memory.of(store.end(drawer.id, ending, in_favour_of=None))
 
     def restore(self, reference: str) -> Memory:
@@ -197,10 +197,10 @@ class Memories:
         memory = Memory.of(old)
         changes = {"type": memory.type, "description": memory.description, "importance": memory.importance}
         changes["pinned_by"] = memory.pinned_by
-        new = self._replacement(old, old.content, self._agent(None))
+        new = self._replacement(old, old.content, acting_agent(self._context, None))
         latest = self._context.palace.drawers.versions(old.id)[-1]
         if latest.valid_to is None:
-            ending = self._ending("superseded", f"{old.short_id} was restored", self._agent(None))
+            ending = self._ending("superseded", f"{old.short_id} was restored", acting_agent(self._context, None))
             return Memory.of(store.supersede(latest.id, new, changes, ending))
         if new.name:
             self._check_name_is_free(new)
@@ -227,12 +227,6 @@ class Memories:
         """Return the backend's part, if the mode allows writing."""
         return optional.MEMORIES.require(self._context.writable_palace(), "keep memories")
 
-    def _agent(self, name: str | None) -> str | None:
-        """Return the name of the agent that acts, or `None` if the user does."""
-        if name:
-            return diary.check_agent(self._cleaner()(name))
-        return UNNAMED_AGENT if self._context.requested_by == "mcp" else None
-
     def _cleaner(self) -> Cleaner:
         return Cleaner(self._context.config.settings.mining.redact)
 
@@ -244,11 +238,11 @@ class Memories:
         return diary.clean_content(text, self._cleaner()) if agent else check_content(text)
 
     def _changes(self, agent: str | None, **given: Any) -> dict[str, Any]:
-        return annotating.read_changes(self._cleaner(), _actor(agent), **given)
+        return annotating.read_changes(self._cleaner(), actor_of(agent), **given)
 
     def _ending(self, ending: str, reason: str | None, agent: str | None) -> dict[str, Any]:
-        reason = annotating.read_line(self._cleaner(), reason or "", "reason")
-        return {"ending": ending, "ended_by": _actor(agent), "reason": reason}
+        reason = read_line(self._cleaner(), reason or "", "reason")
+        return {"ending": ending, "ended_by": actor_of(agent), "reason": reason}
 
     def _replacement(self, old: Drawer, content: str, agent: str | None) -> NewDrawer:
         """Return the next version of a drawer, in the name of whoever writes it."""
@@ -290,7 +284,3 @@ class Memories:
         scope = find_project(folder, context.config.folders.home)
         wing = context.config.environ.get("MEMCASTLE_WING", "").strip() or scope.wing or scope.name
         return _Place(check_name(wing or _WING_OF_NO_PROJECT, "wing"), scope.name, str(folder))
-
-
-def _actor(agent: str | None) -> Actor:
-    return "agent" if agent else "user"

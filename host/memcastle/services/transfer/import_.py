@@ -17,6 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from memcastle.model import limits, times
 from memcastle.model.drawers import Annotation, Drawer, content_hash
 from memcastle.model.errors import InvalidInput, MemcastleError
+from memcastle.model.graph_records import GRAPH_RECORD_TYPES, GraphRecord, check_graph_record
 from memcastle.model.memories import LINK_KINDS, SUPERSEDES
 from memcastle.model.names import check_name, fits_a_key, is_uuid
 from memcastle.model.records import (
@@ -32,7 +33,7 @@ from memcastle.model.records import (
 )
 from memcastle.model.text import mebibytes, shorten, storable
 from memcastle.model.threads import MAX_PLACE, default_place, default_thread
-from memcastle.palace.optional import MEMORIES, PRUNING
+from memcastle.palace.optional import GRAPH, MEMORIES, PRUNING
 from memcastle.private_files import coded_os_errors, make_folder
 from memcastle.services.context import Context
 from memcastle.services.health.redaction_due import load_export
@@ -66,6 +67,8 @@ def import_(context: Context, export: Export) -> Imported:
         machine = (header["exported_on"], header["machine"])
         if MEMORIES.find(palace) is None:
             warnings += _leave_out_memories(spools)
+        if GRAPH.find(palace) is None:
+            warnings += _leave_out_graph(spools)
         records: Callable[[], Iterator[Record]] = partial(_read_spools, spools.values())
         if PRUNING.find(palace) is None and any(map(_is_pruned, _read_spools([spools["document"]]))):
             records = partial(_with_pruned_as_retired, records)
@@ -166,6 +169,9 @@ def _check_record(record: Record) -> None:
     if isinstance(record, WingRecord | Drawer | SourceRecord) and not is_uuid(record.id):
         raise ValueError("its id is not a UUID")
 
+    if isinstance(record, GraphRecord):
+        check_graph_record(record)
+
     keys: list[str] = []
     match record:
         case WingRecord():
@@ -221,6 +227,12 @@ def _leave_out_memories(spools: dict[str, IO[bytes]]) -> list[str]:
     if has_links or any(isinstance(drawer, Drawer) and drawer.annotation for drawer in drawers):
         return ["this palace's backend keeps no types, descriptions, pins or links of memories, so those were left out"]
     return []
+
+
+def _leave_out_graph(spools: dict[str, IO[bytes]]) -> list[str]:
+    """Withhold the records of the graph from a backend that has none. Warn if there are any."""
+    sizes = [spools.pop(name).tell() for name in GRAPH_RECORD_TYPES]
+    return ["this palace's backend keeps no entities or facts, so those were left out"] if any(sizes) else []
 
 
 def _is_pruned(record: Record) -> TypeGuard[DocumentRecord]:

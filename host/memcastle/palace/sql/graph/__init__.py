@@ -1,0 +1,1 @@
+"""The optional part `graph`: entities, their mentions, and claims about them."""
