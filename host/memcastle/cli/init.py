@@ -25,6 +25,7 @@ from memcastle.cli.text import (
     good,
     line_width,
     local_time,
+    size_text,
     table,
     warn,
 )
@@ -126,7 +127,7 @@ def _nothing_found_lines() -> list[Line]:
 def _found_lines(found: Sequence[Discovery]) -> Iterator[Line]:
     yield bold("Found on this machine:")
     for discovery in found:
-        amount = f"{count(discovery.files, 'file')}, {_size_text(discovery.bytes)}"
+        amount = f"{count(discovery.files, 'file')}, {size_text(discovery.bytes)}"
         yield ""
         yield [bold(discovery.source), f"  {discovery.description}", dim(f"  {amount}")]
         yield from map(bullet, _brief_permissions(discovery.allowed))
@@ -146,13 +147,6 @@ def _brief_permissions(allowed: Sequence[str]) -> list[str]:
     if left_out > 1:  # A single one takes no more room than the line that would count it.
         reads = [*reads[:_FOLDERS_SHOWN], f"Read {left_out} more such folders"]
     return reads + others
-
-
-def _size_text(size: int) -> str:
-    for unit, name in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")):
-        if size >= unit:
-            return f"{size / unit:.1f} {name}"
-    return count(size, "byte")
 
 
 def _outcome_line(outcome: FirstMine, width: int) -> Line:

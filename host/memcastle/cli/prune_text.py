@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from memcastle.cli.text import Line, abbreviate_home, bold, dim, line_width, local_time, table
+from memcastle.cli.text import Line, abbreviate_home, bold, dim, line_width, local_time, size_text, table
 from memcastle.cli.wrapping import clip
-from memcastle.model import limits
 from memcastle.model.pruning import CopyRisk, Protection, Pruned, PruneExample, Unpruned
 from memcastle.model.text import count
 
@@ -34,7 +33,7 @@ def preview_lines(report: Pruned) -> Iterator[Line]:
     else:
         yield [bold(f"To prune: {_amount(report)}"), since]
         rows = [
-            (name, f"{group.threads:,}", f"{group.drawers:,}", _size(group.text_bytes))
+            (name, f"{group.threads:,}", f"{group.drawers:,}", size_text(group.text_bytes))
             for name, group in report.sources.items()
         ]
         yield from table(rows, ("SOURCE", "THREADS", "DRAWERS", "TEXT"), indent="  ")
@@ -46,7 +45,7 @@ def preview_lines(report: Pruned) -> Iterator[Line]:
         yield bold("Protected")
         for reason, group in report.protected.items():
             example = dim(f"such as {_name(group.examples[0])}")
-            yield f"  {count(group.threads, 'thread')}, {_size(group.text_bytes)}: {_PROTECTIONS[reason]}"
+            yield f"  {count(group.threads, 'thread')}, {size_text(group.text_bytes)}: {_PROTECTIONS[reason]}"
             yield ["    ", example]
     if report.drawers:
         yield ""
@@ -56,7 +55,7 @@ def _example_lines(report: Pruned) -> Iterator[Line]:
     examples = [example for group in report.sources.values() for example in group.examples]
     examples.sort(key=lambda example: example.text_bytes, reverse=True)
     rows = [
-        (dim(local_time(example.changed_at)), _size(example.text_bytes), _name(example))
+        (dim(local_time(example.changed_at)), size_text(example.text_bytes), _name(example))
         for example in examples[:_EXAMPLES_SHOWN]
     ]
     return table(rows, indent="  ")
@@ -82,9 +81,9 @@ def result_lines(result: Pruned) -> Iterator[Line]:
         yield f"Pruned {_amount(result)}."
     freed = result.bytes_before - result.bytes_after
     if freed > 0:
-        yield f"The palace shrank by {_size(freed)}, from {_size(result.bytes_before)} to {_size(result.bytes_after)}."
+        yield f"The palace shrank by {size_text(freed)}, to {size_text(result.bytes_after)}."
     elif result.drawers:
-        yield f"The palace has not shrunk, and takes {_size(result.bytes_after)}."
+        yield f"The palace has not shrunk, and takes {size_text(result.bytes_after)}."
     if result.spared:
         yield f"Left {count(result.spared, 'thread')} that had changed or been protected meanwhile."
 
@@ -100,19 +99,11 @@ def undo_lines(lifted: Unpruned, *, dry_run: bool) -> Iterator[Line]:
 
 
 def _amount(report: Pruned) -> str:
-    return (
-        f"{count(report.drawers, 'drawer')} of {count(report.threads, 'thread')} ({_size(report.text_bytes)} of text)"
-    )
+    drawers = count(report.drawers, "drawer")
+    return f"{drawers} of {count(report.threads, 'thread')} ({size_text(report.text_bytes)} of text)"
 
 
 def _name(example: PruneExample) -> str:
     """Return what a person would know a thread by, on one line."""
     name = example.title or abbreviate_home(example.uri or "") or f"the drawer {example.drawer}"
     return clip(" ".join(name.split()), line_width() - _BESIDE_AN_EXAMPLE)
-
-
-def _size(size: int) -> str:
-    for unit, unit_bytes in (("GiB", limits.GIB), ("MiB", limits.MIB), ("KiB", limits.KIB)):
-        if size >= unit_bytes:
-            return f"{size / unit_bytes:,.1f} {unit}"
-    return count(size, "byte")

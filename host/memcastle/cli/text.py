@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from memcastle.model.text import printable
+from memcastle.model.text import count, printable
 from memcastle.model.times import ago, local_minute
 
 # ANSI's codes for styles, which a terminal takes between `ESC [` and `m`.
@@ -142,6 +142,14 @@ def local_time(when: datetime | None) -> str:
 def time_ago(when: datetime | None) -> str:
     """Say how long ago a time was, or how far ahead it is."""
     return ago(when, datetime.now(UTC))
+
+
+def size_text(size: int) -> str:
+    """Return a number of bytes as people read it, such as `1.5 MB`."""
+    for unit, name in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")):
+        if size >= unit:
+            return f"{size / unit:.1f} {name}"
+    return count(size, "byte")
 
 
 def abbreviate_home(path: str) -> str:
