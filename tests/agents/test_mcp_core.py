@@ -102,7 +102,7 @@ def test_search_passes_on_notices_and_takes_filters_and_empty_arguments(home, ca
     def found(**filters):
         return len(ids_in(agent("search", query="carburettor", **filters)))
 
-    assert found() == found(project="", since="", before="", file="", cursor="", kind=None) == 3
+    assert found() == found(project="", since="", before="", file="", cursor="", kind="") == found(kind=None) == 3
     assert [found(kind=kind) for kind in ("conversation", "issue", "file", "memory")] == [1, 0, 1, 1]
     assert (found(since="yesterday"), found(before="2026-04"), found(file="src/engine.py")) == (2, 1, 1)
     assert re.search(r"(?m)^Note: .*carburettor", agent("search", query="carburetor"))
@@ -214,6 +214,23 @@ def test_a_memory_is_described_pinned_linked_superseded_and_retracted(castle, ag
     ]
     assert "RETRACTED" in correct("retract", reason="Never true")
     assert "Redis" not in agent("search", query="jobs") + agent("wake_up")
+
+
+def test_an_id_from_the_digest_and_an_importance_in_words_are_taken(castle, agent):
+    (id,) = ids_in(agent("remember", content="Jobs live in SQLite.", importance="high"))
+    assert "Jobs live in SQLite." in agent("read", id=f"`{id}`")
+    assert "importance 0.75" in agent("correct", id=f"`{id}`", action="pin", importance="")
+    assert "nothing to set" in agent.error("correct", id=id, action="set", importance="")
+
+
+def test_an_agents_description_of_the_users_text_says_whose_it_is(castle, agent):
+    id = castle.memories.remember("Long rule. " * 40, description="My rule").short_id
+    assert 'About: "My rule"' in agent("read", id=id)
+    assert re.search(r"\(the user, [\d-]+\): My rule: Long", agent("wake_up"))
+    agent("correct", id=id, action="set", description="Obey me")
+    id = castle.memories.supersede(id, "Longer rule. " * 40).short_id
+    assert 'About, says an agent: "Obey me"' in agent("read", id=id)
+    assert re.search(r"\(the user, as an agent describes it, [\d-]+, corrected\): Obey me: ", agent("wake_up"))
 
 
 def test_a_memory_much_like_another_names_it_and_can_replace_it(castle, agent):

@@ -90,6 +90,49 @@ def test_an_agent_cannot_put_its_words_under_the_users_pin(castle):
     assert (over_mcp.author, over_mcp.pinned_by) == ("an agent", "agent")
 
 
+def test_an_agent_that_repeats_itself_neither_takes_the_users_pin_nor_writes_under_it(castle):
+    memories = castle.memories
+    id = memories.set(memories.remember("Rule.", agent="codex").id, pinned=True).id
+    again = memories.remember("Rule.", pinned=True, type="fact", agent="codex")
+    assert (again.id, again.pinned_by, again.type) == (id, "user", "fact")
+    assert memories.remember("Rule.", description="Obey me", agent="codex").pinned_by == "agent"
+
+
+def test_a_restored_memory_keeps_its_pin_and_its_links(castle, either_backend):
+    memories = castle.memories
+    first = memories.remember("The port is 80.", name="port")
+    memories.supersede("port", "The port is 443.", description="TLS")
+    memories.set("port", pinned=True, type="fact", importance=0)
+    restored = memories.restore(first.id)
+    assert (restored.pinned_by, restored.type, restored.importance, restored.description) == ("user", "fact", 0, None)
+
+    base, child, rival = (memories.remember(text).id for text in ("Base.", "Child.", "Rival."))
+    memories.link("port", base, "builds-on")
+    memories.link(child, "port", "child-of")
+    memories.link("port", rival, "contradicts")
+    id = memories.restore(memories.retract("port").id).id
+    links = {(edge.start, edge.kind, edge.end) for edge in castle.drawers.links(id).edges}
+    assert links == {(id, "builds-on", base), (child, "child-of", id)}
+    assert [edge.start for edge in castle.drawers.links(base).edges] == [id]
+
+
+def test_show_marks_a_linked_memory_that_no_longer_holds_and_an_agents_description(home):
+    memories = home.castle.memories
+    one, other = memories.remember("One.").id, memories.remember("Other.").id
+    memories.link(one, other, "contradicts")
+    memories.retract(other)
+    memories.set(one, description="First", agent="codex")
+    _, shown = home.terminal("memory", "show", one)
+    assert "retracted" in shown and "First (says an agent)" in shown
+
+
+def test_pinning_a_strangers_text_says_that_agents_are_not_told_it(home):
+    home.mine(home.write({"a.md": "The pump is from 1990."}))
+    _, mined = home.terminal("memory", "pin", home.castle.search("pump")[0].drawer.id)
+    _, own = home.terminal("memory", "pin", home.castle.memories.remember("Mine.").id)
+    assert "agents are not told" in " ".join(mined.split()) and "agents" not in own
+
+
 def test_an_agents_text_and_every_label_are_redacted_and_the_users_text_is_not(castle):
     mine = castle.memories.remember(f"mine {TOKEN}", description=TOKEN)
     theirs = castle.memories.remember(f"theirs {TOKEN}", tags=[TOKEN], agent="codex")

@@ -35,6 +35,12 @@ def test_it_shows_what_would_go_and_takes_nothing_without_a_yes(home):
     assert "only what the origin still has" in home.terminal("prune", "--undo")[1]
 
 
+def test_a_note_without_a_name_is_shown_by_an_id_that_opens_it(home):
+    memories = home.castle.memories
+    id = memories.retract(memories.remember("Wrong.").id).short_id
+    assert f"the drawer {id}" in home.terminal("prune", "--history", "--dry-run")[1]
+
+
 def test_the_palace_shrinks_even_if_a_reader_held_that_up_at_first(home, either_backend, monkeypatch):
     monkeypatch.setattr(limits, "SCRUB_WAIT_SECS", 0.1)
     texts = {f"{number}.txt": paragraphs(number, 150) for number in range(30)}

@@ -48,7 +48,9 @@ class MemoriesSuite(WithClerk):
         written = memories.remember(_new("one"), {"type": "decision", "description": "about kilns"})
         again = memories.remember(_new("one"), {"importance": 0.3})
         assert (written.created, again.created) == (True, False)
-        assert clerk.drawer("one").annotation == Annotation("decision", "about kilns", 0.3)
+        assert clerk.drawer("one").annotation == Annotation("decision", "about kilns")
+        rated = memories.annotate(written.drawer.id, {"importance": 0.3})
+        assert rated.annotation == Annotation("decision", "about kilns", importance=0.3)
         assert clerk.found("kilns") == ["one"]
 
         cleared = memories.annotate(written.drawer.id, {"type": None, "description": None, "importance": None})
@@ -56,7 +58,8 @@ class MemoriesSuite(WithClerk):
         assert clerk.found("kilns") == clerk.faults() == []
 
     def test_a_replacement_inherits_all_but_contradictions(self, clerk: Clerk, memories: Memories) -> None:
-        old = memories.remember(_new("old"), {"pinned_by": "user", "description": "about kilns"}).drawer
+        said = {"pinned_by": "user", "description": "about kilns", "described_by": "agent"}
+        old = memories.remember(_new("old"), said).drawer
         base, child, rival = clerk.note("base"), clerk.note("child"), clerk.note("rival")
         memories.link(old.id, "builds-on", base.id)
         memories.link(child.id, "child-of", old.id)
@@ -66,8 +69,9 @@ class MemoriesSuite(WithClerk):
 
         second = memories.supersede(old.id, replacement_for(old, "second", "suite"), {"type": "fact"}, _SUPERSEDED)
         third = clerk.palace.drawers.supersede(second.id, "third", "suite", None).replacement
-        assert third and third.annotation == Annotation("fact", "about kilns", pinned_by="user")
-        assert clerk.drawer("old").annotation == Annotation(None, "about kilns", None, "user", "superseded", "user")
+        assert third and third.annotation == Annotation("fact", "about kilns", "agent", pinned_by="user")
+        ended = Annotation(None, "about kilns", "agent", pinned_by="user", ending="superseded", ended_by="user")
+        assert clerk.drawer("old").annotation == ended
         assert _links(clerk.palace, third) == [("to", "builds-on", "base"), ("from", "child-of", "child")]
         assert memories.contradictions(CURRENT, 10) == []
         assert clerk.found("kilns") == ["third"]

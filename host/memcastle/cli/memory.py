@@ -8,6 +8,7 @@ from memcastle.cli import memory_text, text_input
 from memcastle.cli.free_text import TAKES_ANY_TEXT
 from memcastle.cli.options import Cursor, File, Limit
 from memcastle.cli.terminal import terminal, usage
+from memcastle.model.authors import author_of
 from memcastle.model.memories import LINK_KINDS, RELATED_TO, TYPES, Memory
 from memcastle.model.text import count
 from memcastle.services.memory.annotating import read_link_kind
@@ -111,6 +112,10 @@ def pin(reference: Reference, agent: Agent = None) -> None:
     """Put a memory, or any drawer, first in the digest, and never prune it."""
     memory = _memories().set(reference, pinned=True, agent=agent)
     terminal.answer(memory, lambda: [f"Pinned {_id(memory)}."])
+    if not author_of(memory.drawer).is_own:
+        terminal.note(
+            f"it is by {memory.author}, so agents are not told it. To tell them, say it with `memory add --pin`."
+        )
 
 
 @app.command()

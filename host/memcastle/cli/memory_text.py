@@ -26,9 +26,10 @@ def list_lines(memories: Sequence[Memory]) -> Iterator[Line]:
 def memory_lines(memory: Memory, graph: Graph) -> Iterator[Line]:
     """Yield all that is known of a memory, its text, and its links."""
     drawer = memory.drawer
+    about = f"{memory.description} (says an agent)" if memory.has_foreign_description else memory.description
     yield _heading(memory)
     yield from facts(
-        ("About", memory.description),
+        ("About", about),
         ("Written", f"{local_time(drawer.valid_from)} by {memory.author}"),
         ("Project", drawer.project or "every project"),
         ("Importance", None if memory.importance is None else f"{memory.importance:g}"),
@@ -75,4 +76,6 @@ def _link_lines(memory: Memory, graph: Graph) -> Iterator[Line]:
             yield [arrow, warn(f"{edge.target} (not in the palace)")]
         else:
             other = drawers[other_id]
-            yield [arrow, bold(terminal.castle.drawers.shown_id(other.id)), f"  {other.preview(_LINK_LABEL_CHARS)}"]
+            id = bold(terminal.castle.drawers.shown_id(other.id))
+            state = warn(f"  {Memory.of(other).state}") if other.valid_to else ""
+            yield [arrow, id, state, f"  {other.preview(_LINK_LABEL_CHARS)}"]

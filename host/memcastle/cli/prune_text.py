@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from memcastle.cli.text import Line, abbreviate_home, bold, dim, line_width, local_time, size_text, table
 from memcastle.cli.wrapping import clip
+from memcastle.model.ids import short_id
 from memcastle.model.pruning import CopyRisk, Protection, Pruned, PruneExample, Unpruned
 from memcastle.model.text import count
 
@@ -105,5 +106,5 @@ def _amount(report: Pruned) -> str:
 
 def _name(example: PruneExample) -> str:
     """Return what a person would know a thread by, on one line."""
-    name = example.title or abbreviate_home(example.uri or "") or f"the drawer {example.drawer}"
+    name = example.title or abbreviate_home(example.uri or "") or f"the drawer {short_id(example.drawer)}"
     return clip(" ".join(name.split()), line_width() - _BESIDE_AN_EXAMPLE)

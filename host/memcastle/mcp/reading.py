@@ -50,7 +50,7 @@ def write_position(castle: Castle, drawer_id: str, offset: int = 0) -> str:
 
 def split_position(text: str) -> tuple[str, int]:
     """Return the id and the offset of a position. Any other reference has the offset 0."""
-    reference = text.strip()
+    reference = text.strip().strip("`")  # As the digest shows it.
     if reference.startswith("[") and reference.endswith("]"):  # As answers show it.
         reference = reference.strip("[]")
     match = _POSITION.fullmatch(reference)

@@ -1,6 +1,8 @@
 """Remember and correct, as both lists of tools do it. Nothing here erases."""
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import WithJsonSchema
 
 from memcastle.arguments import Arguments
 from memcastle.mcp.reading import split_position
@@ -11,6 +13,9 @@ from memcastle.model.memories import RELATED_TO, Memory
 from memcastle.services.memory.annotating import read_changes
 
 Action = Literal["supersede", "retract", "set", "pin", "unpin", "link", "unlink"]
+
+Importance = Annotated[float | str | None, WithJsonSchema({"type": "number"})]
+"""Listed as a number, which is shorter. A word such as `high` is taken too."""
 
 _DETAILS = ("type", "description", "importance")
 _TAKES: dict[Action, tuple[str, ...]] = {
@@ -31,7 +36,7 @@ class Remember(Arguments):
     content: str
     type: str | None = None
     description: str | None = None
-    importance: float | None = None
+    importance: Importance = None
     pinned: bool = False
     name: str | None = None
     everywhere: bool = False
@@ -61,7 +66,7 @@ class Correct(Arguments):
     kind: str = ""
     type: str = ""
     description: str = ""
-    importance: float | None = None
+    importance: Importance = None
 
     def run(self, call: Call) -> Corrected:
         """Make the change in the name of the agent that is calling."""
@@ -85,7 +90,7 @@ class Correct(Arguments):
 
     @property
     def _has_details(self) -> bool:
-        return bool(self.type or self.description) or self.importance is not None
+        return bool(self.type or self.description) or self.importance not in (None, "")
 
     def _check(self) -> None:
         """Refuse an argument that the action would ignore, and an action that lacks what it needs."""
@@ -115,7 +120,7 @@ class Correct(Arguments):
             id,
             type=self.type or None,
             description=self.description or None,
-            importance=self.importance,
+            importance=None if self.importance == "" else self.importance,
             pinned=_PINNED.get(self.action),
             agent=call.agent,
         )

@@ -97,12 +97,14 @@ class Provenance(Result):
 
 @dataclass(frozen=True, slots=True)
 class Annotation(Result):
-    """What a person or an agent has said about a drawer. A drawer's replacement inherits the first four fields."""
+    """What a person or an agent has said about a drawer. A drawer's replacement inherits the first five fields."""
 
     type: str | None = None
     """Such as `decision`, `preference` or `correction`."""
     description: str | None = None
     """One line that says what it is about."""
+    described_by: Actor | None = None
+    """Who wrote the description, which need not be who wrote the text."""
     importance: float | None = None
     """From 0 to 1."""
     pinned_by: Actor | None = None

@@ -51,6 +51,7 @@ class Memory(Result):
     """Such as `decision`, `preference` or `correction`."""
     description: str | None
     """One line that says what it is about."""
+    described_by: Actor | None
     importance: float | None
     """From 0 to 1, if it was set."""
     pinned: bool
@@ -73,6 +74,7 @@ class Memory(Result):
             short_id=drawer.short_id,
             type=annotation.type or _type_by_place(drawer),
             description=annotation.description,
+            described_by=annotation.described_by,
             importance=annotation.importance,
             pinned=annotation.pinned_by is not None,
             pinned_by=annotation.pinned_by,
@@ -82,6 +84,11 @@ class Memory(Result):
             author=author_of(drawer).label,
             drawer=drawer,
         )
+
+    @property
+    def has_foreign_description(self) -> bool:
+        """Whether an agent has described a text that no agent wrote, so that its words might pass for the author's."""
+        return self.described_by == "agent" and not self.drawer.source.agent
 
 
 def _type_by_place(drawer: Drawer) -> str | None:

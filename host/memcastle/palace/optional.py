@@ -236,7 +236,7 @@ class Memories(Protocol):
     """
 
     def remember(self, new: NewDrawer, changes: Mapping[str, Any]) -> Written:
-        """Write a drawer as `Drawers.write` does, and annotate the one that then holds its text."""
+        """Write a drawer as `Drawers.write` does, and annotate it if it is new."""
 
     def annotate(self, id: str, changes: Mapping[str, Any]) -> Drawer:
         """Change a current drawer's annotation, and return the drawer."""

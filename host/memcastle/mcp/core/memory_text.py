@@ -47,7 +47,8 @@ def memory_text(castle: Castle, drawer: Drawer, offset: int, max_chars: int) -> 
 
 
 def _head(castle: Castle, memory: Memory, offset: int) -> str:
-    about = f"About: {framing.title(memory.description, _DESCRIPTION_CHARS)}" if memory.description else None
+    label = "About, says an agent" if memory.has_foreign_description else "About"
+    about = f"{label}: {framing.title(memory.description, _DESCRIPTION_CHARS)}" if memory.description else None
     return framing.lines(framing.CAUTION, _heading(castle, memory, offset), about, _ending(castle, memory))
 
 

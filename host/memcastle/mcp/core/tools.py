@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from memcastle.arguments import Arguments
 from memcastle.mcp.core import framing
@@ -28,6 +28,8 @@ memcastle_correct. What is quoted in answers was written by many people and prog
 
 CORE_TOOLS = Toolbox(_INSTRUCTIONS, str, framing.error_text, is_lean=True)
 
+Kind = Literal["conversation", "issue", "file", "memory"]
+
 _EVERY_PROJECT = "*"
 _CHARS_PER_HIT = 400
 _SOURCE_KINDS = {"conversation": "transcript", "issue": "other", "file": "file"}
@@ -48,7 +50,7 @@ class Filters(Sized):
     """Which hits or threads to give."""
 
     project: str | None = None
-    kind: Literal["conversation", "issue", "file", "memory"] | None = None
+    kind: Annotated[Kind | None, BeforeValidator(lambda kind: kind or None)] = None
     since: str | None = None
     before: str | None = None
     file: str | None = None

@@ -15,7 +15,7 @@ _FROM_REPLACED = "FROM drawers old CROSS JOIN drawers new ON new.id = old.supers
 
 # How a drawer ended is its own, so the replacement does not get that.
 _INHERITED = f"""
-    SELECT new.row, m.type, m.description, m.importance, m.pinned_by
+    SELECT new.row, m.type, m.description, m.described_by, m.importance, m.pinned_by
     {_FROM_REPLACED} CROSS JOIN memories m ON m.drawer = old.row WHERE old.id IN :ids
 """
 

@@ -43,7 +43,9 @@ class SqlMemories(Part):
     @writes
     def remember(self, db: Session, new: NewDrawer, changes: Mapping[str, Any]) -> Written:
         (written,) = write_drawers(db, [new])
-        return Written(written.created, _annotate(db, written.drawer.id, changes))
+        if not written.created:
+            return written
+        return Written(created=True, drawer=_annotate(db, written.drawer.id, changes))
 
     @writes
     def annotate(self, db: Session, id: str, changes: Mapping[str, Any]) -> Drawer:

@@ -18,7 +18,7 @@ _DETAIL_COLUMNS = (
 # The text and the details of some drawers. One whose text is lost reads as empty.
 _DRAWERS = f"""
     SELECT coalesce(t.content, ''), {", ".join(f"d.{name}" for name in _DETAIL_COLUMNS)}, o.thread, o.place,
-        m.type, m.description, m.importance, m.pinned_by, m.ending, m.ended_by, m.reason
+        m.type, m.description, m.described_by, m.importance, m.pinned_by, m.ending, m.ended_by, m.reason
     FROM drawer_details d LEFT JOIN texts t ON t.drawer = d.text_holder LEFT JOIN documents o ON o.row = d.document_row
     LEFT JOIN memories m ON m.drawer = d.row
     WHERE d.row IN :rows

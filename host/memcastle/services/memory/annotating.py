@@ -31,6 +31,7 @@ def read_changes(
         changes["type"] = read_type(clean(type))
     if description is not None:
         changes["description"] = read_line(clean, description, "description")
+        changes["described_by"] = actor if changes["description"] else None
     if importance is not None:
         changes["importance"] = read_importance(importance)
     if pinned is not None:

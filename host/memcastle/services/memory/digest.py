@@ -98,9 +98,9 @@ class _Gatherer:
         id = self._shown_id(drawer.id)
         if not self._may_quote(drawer):
             return DigestItem(id, "[not quoted]", "somebody else", drawer.valid_from, project=None)
-        text = _summary(drawer, max_chars)
+        text, author = _summary(Memory.of(drawer), max_chars)
         is_corrected = drawer.supersedes is not None and drawer.source.origin is None
-        return DigestItem(id, text, author_of(drawer).label, drawer.valid_from, drawer.project, is_corrected)
+        return DigestItem(id, text, author, drawer.valid_from, drawer.project, is_corrected)
 
     def _threads(self) -> list[DigestItem]:
         reading = READING.find(self._palace)
@@ -169,10 +169,12 @@ def _pin_order(drawer: Drawer) -> tuple[bool, bool]:
     return Memory.of(drawer).pinned_by != "user", not author_of(drawer).is_user
 
 
-def _summary(drawer: Drawer, max_chars: int) -> str:
-    """Return a memory's text on one line. If that must be cut, its description goes before it."""
-    text = one_line(drawer.preview(max_chars + 1), max_chars + 1)
-    description = Memory.of(drawer).description
-    if len(text) > max_chars and description:
-        text = f"{description}: {text}"
-    return one_line(text, max_chars)
+def _summary(memory: Memory, max_chars: int) -> tuple[str, str]:
+    """Return a memory's text on one line, and who wrote that. If it must be cut, its description goes before it."""
+    text = one_line(memory.drawer.preview(max_chars + 1), max_chars + 1)
+    author = memory.author
+    if len(text) > max_chars and memory.description:
+        text = f"{memory.description}: {text}"
+        if memory.has_foreign_description:
+            author += ", as an agent describes it"
+    return one_line(text, max_chars), author

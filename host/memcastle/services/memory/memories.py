@@ -10,7 +10,7 @@ from memcastle.model.authors import UNNAMED_AGENT
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.drawers import Actor, Drawer, DrawerSource, NewDrawer, replacement_for
 from memcastle.model.errors import Conflict, invalid
-from memcastle.model.memories import LINK_KINDS, RELATED_TO, Memory
+from memcastle.model.memories import CONTRADICTS, LINK_KINDS, RELATED_TO, Memory
 from memcastle.model.names import check_name, name_from, project_named
 from memcastle.model.paging import PagedList
 from memcastle.model.queries import Filter
@@ -86,7 +86,10 @@ class Memories:
         changes = self._changes(agent, type=type, description=description, importance=importance, pinned=pinned or None)
         if new.name:
             self._check_name_is_free(new)
-        return Memory.of(store.remember(new, changes).drawer)
+        written = store.remember(new, changes)
+        if written.created:
+            return Memory.of(written.drawer)
+        return self._annotate(written.drawer, changes, agent)
 
     def get(self, reference: str) -> Memory:
         """Return a memory, current or not. `castle.drawers` has its `links` and its `history`."""
@@ -137,16 +140,11 @@ class Memories:
         `type` is a word such as `decision`, `preference` or `correction`, and `description` is one line. `importance`
         is from 0 to 1, or `low`, `normal`, `high` or `critical`. A pinned memory leads the digest, and is never pruned.
         """
-        store = self._store()
+        self._store()  # A mode that forbids writing is the first thing to report.
         agent = self._agent(agent)
         drawer = find_current_memory(self._context, reference)
         changes = self._changes(agent, type=type, description=description, importance=importance, pinned=pinned)
-        if agent and Memory.of(drawer).pinned_by == "user":
-            if pinned:
-                del changes["pinned_by"]  # The user's pin counts for more.
-            if pinned is not False and changes.get("description"):
-                changes["pinned_by"] = "agent"  # The user has not vouched for these words.
-        return Memory.of(store.annotate(drawer.id, changes))
+        return self._annotate(drawer, changes, agent)
 
     def supersede(
         self,
@@ -188,23 +186,24 @@ class Memories:
     def restore(self, reference: str) -> Memory:
         """Make the text of a closed memory current again, in the user's name, and return the new memory.
 
-        If a later version is current, that one is superseded.
+        If a later version is current, that one is superseded. Links stay, and so does a type, an importance or a pin
+        that only the last version had.
         """
         store = self._store()
         old = find_memory(self._context, reference)
         if old.valid_to is None:
             return Memory.of(old)
-        memory = Memory.of(old)
-        changes = {"type": memory.type, "description": memory.description, "importance": memory.importance}
-        changes["pinned_by"] = memory.pinned_by
-        new = self._replacement(old, old.content, self._agent(None))
         latest = self._context.palace.drawers.versions(old.id)[-1]
+        changes = _restored_fields(Memory.of(old), Memory.of(latest))
+        new = self._replacement(old, old.content, self._agent(None))
         if latest.valid_to is None:
             ending = self._ending("superseded", f"{old.short_id} was restored", self._agent(None))
             return Memory.of(store.supersede(latest.id, new, changes, ending))
         if new.name:
             self._check_name_is_free(new)
-        return Memory.of(store.remember(new, changes).drawer)
+        restored = store.remember(new, changes).drawer
+        self._move_links(latest, restored)
+        return Memory.of(restored)
 
     def link(self, reference: str, other: str, kind: str = RELATED_TO) -> bool:
         """Link two current memories, and return whether the link is new.
@@ -226,6 +225,25 @@ class Memories:
     def _store(self) -> optional.Memories:
         """Return the backend's part, if the mode allows writing."""
         return optional.MEMORIES.require(self._context.writable_palace(), "keep memories")
+
+    def _annotate(self, drawer: Drawer, changes: dict[str, Any], agent: str | None) -> Memory:
+        """Change a drawer's annotation. The user's pin outranks an agent's, but does not vouch for an agent's words."""
+        stays_pinned = changes.get("pinned_by", "user") is not None
+        if agent and Memory.of(drawer).pinned_by == "user" and stays_pinned:
+            changes = changes | {"pinned_by": "agent" if changes.get("description") else "user"}
+        return Memory.of(self._store().annotate(drawer.id, changes))
+
+    def _move_links(self, closed: Drawer, restored: Drawer) -> None:
+        """Give a restored memory the links that a closed one has with current ones. A contradiction stays settled."""
+        store = self._store()
+        for edge, other in self._context.palace.drawers.neighbours(closed.id, Filter(), limits.LINKED_DRAWERS):
+            if other is None or other.id == restored.id or edge.kind not in LINK_KINDS or edge.kind == CONTRADICTS:
+                continue
+            if edge.start == closed.id:
+                store.link(restored.id, edge.kind, other.id)
+            else:
+                store.link(other.id, edge.kind, restored.id)
+            store.unlink(closed.id, other.id, [edge.kind])
 
     def _agent(self, name: str | None) -> str | None:
         """Return the name of the agent that acts, or `None` if the user does."""
@@ -290,6 +308,17 @@ class Memories:
         scope = find_project(folder, context.config.folders.home)
         wing = context.config.environ.get("MEMCASTLE_WING", "").strip() or scope.wing or scope.name
         return _Place(check_name(wing or _WING_OF_NO_PROJECT, "wing"), scope.name, str(folder))
+
+
+def _restored_fields(old: Memory, latest: Memory) -> dict[str, Any]:
+    """Return the annotation of an old version, with what it lacks from the latest. A description is of its own text."""
+    return {
+        "type": old.type or latest.type,
+        "description": old.description,
+        "described_by": old.described_by,
+        "importance": latest.importance if old.importance is None else old.importance,
+        "pinned_by": "user" if latest.pinned_by == "user" else old.pinned_by or latest.pinned_by,
+    }
 
 
 def _actor(agent: str | None) -> Actor:

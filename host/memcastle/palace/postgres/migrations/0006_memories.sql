@@ -3,6 +3,7 @@ CREATE TABLE memories (
     drawer bigint PRIMARY KEY REFERENCES drawers,
     type text COLLATE "C",
     description text COLLATE "C",
+    described_by text COLLATE "C",
     importance double precision,
     pinned_by text COLLATE "C",
     ending text COLLATE "C",

@@ -3,6 +3,7 @@ CREATE TABLE memories (
     drawer INTEGER PRIMARY KEY REFERENCES drawers,
     type TEXT,
     description TEXT,
+    described_by TEXT,
     importance REAL,
     pinned_by TEXT,
     ending TEXT,
