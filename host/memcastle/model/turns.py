@@ -35,6 +35,23 @@ def turns_of(drawers: Iterable[Drawer], is_hit: Callable[[Drawer], bool]) -> Ite
         yield from _turns_of_document(one_document, is_hit)
 
 
+def tool_output_start(drawer: Drawer) -> int | None:
+    """Return where a tool's output first starts in a drawer, if it has any.
+
+    Where it ends cannot be told, since a web page or a file may hold what looks like the next turn's heading.
+    """
+    headings = HEADING.finditer(drawer.content) if drawer.source.kind == "transcript" else ()
+    for heading in headings:
+        if (heading["speaker"] or heading["role"]) == "tool output":
+            return heading.start()
+    return None
+
+
+def has_tool_output(drawers: Iterable[Drawer]) -> bool:
+    """Return whether a tool's output starts in any of these drawers."""
+    return any(tool_output_start(drawer) is not None for drawer in drawers)
+
+
 def agents_messages(exchange: Iterable[Drawer]) -> list[str]:
     """Return what the agent said in an exchange, each message on one line. Lines about its tools divide them."""
     speeches: list[str] = []

@@ -9,13 +9,15 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from memcastle.model.drawers import Drawer, searched_title_of
 from memcastle.model.queries import Filter, Match, unique_by
-from memcastle.model.turns import HEADING
+from memcastle.model.turns import HEADING, has_tool_output, tool_output_start
 from memcastle.palace.backend import Backend
-from memcastle.search.activity import is_transcript, split_activity
+from memcastle.palace.optional import READING
+from memcastle.search.activity import ACTIVITY_LINE, is_transcript
 from memcastle.search.prompt_words import Subject, pairs_of, subject_of, telling_stems
 
 # A passage needs this much evidence, and a share of the prompt's whole weight, since more words meet more by chance.
@@ -75,7 +77,22 @@ def recall(
     judged.sort(key=lambda recalled: (recalled.evidence, recalled.drawer.valid_from), reverse=True)
     if judged:
         needed = max(needed, _MIN_SHARE_OF_BEST * judged[0].evidence)
-    return unique_by((recalled for recalled in judged if recalled.evidence >= needed), lambda each: each.passage)
+    strong = [hit for hit in judged if hit.evidence >= needed and not _follows_tool_output(palace, hit.drawer)]
+    return unique_by(strong, lambda hit: hit.passage)
+
+
+def _follows_tool_output(palace: Backend, drawer: Drawer) -> bool:
+    """Return whether a tool's output starts in an earlier drawer of the same exchange, and so may go on in this one."""
+    origin = drawer.source.origin
+    if origin is None or origin.chunk == 0 or not is_transcript(drawer):
+        return False
+    reading = READING.find(palace)
+    outline = reading.outline(drawer.id) if reading else None
+    if reading is None or outline is None:  # It cannot be ruled out.
+        return True
+    exchange = reading.drawer_ids(drawer.id, outline.documents_before, 1)
+    earlier = takewhile(lambda id: id != drawer.id, exchange)
+    return has_tool_output(palace.drawers.many(list(earlier)))
 
 
 def _most_evidence(subject: Subject) -> float:
@@ -101,12 +118,12 @@ def _best_passage(drawer: Drawer, subject: Subject) -> Recalled:
 
 
 def _sentences_of(drawer: Drawer) -> Iterator[str]:
-    """Yield what a drawer says, without its tool calls. A long sentence comes in pieces."""
-    speech, _ = split_activity(drawer)
+    """Yield what a drawer says, without its tool calls, and up to a tool's output. A long sentence comes in pieces."""
     if is_transcript(drawer):
+        speech = ACTIVITY_LINE.sub("", drawer.content[: tool_output_start(drawer)])
         speech = HEADING.sub(lambda heading: f"{heading['speaker'] or heading['role']}:\n", speech)
     else:
-        speech = f"{searched_title_of(drawer)}\n{speech}"
+        speech = f"{searched_title_of(drawer)}\n{drawer.content}"
     for sentence in _SENTENCE_END.split(speech[:_READ_CHARS]):
         text = " ".join(sentence.split())
         if len(text) > _SENTENCE_CHARS:

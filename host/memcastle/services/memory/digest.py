@@ -12,7 +12,7 @@ from memcastle.model.paging import ThreadPosition
 from memcastle.model.queries import Filter
 from memcastle.model.reading import Thread, ThreadMatch
 from memcastle.model.text import one_line
-from memcastle.model.turns import agents_messages, metadata_text
+from memcastle.model.turns import agents_messages, has_tool_output, metadata_text
 from memcastle.palace.optional import MEMORIES, READING, Reading
 from memcastle.search import filters
 from memcastle.services.context import Context
@@ -159,7 +159,7 @@ class _Gatherer:
         if prompt and prompt != one_line(thread.subject, _SUBJECT_CHARS):
             parts.append(f"The user last said: {prompt}")
         messages = agents_messages(exchanges[-1])
-        if messages:
+        if messages and not has_tool_output(exchanges[-1]):  # A tool's output can pass for the agent's words.
             parts.append(f"The agent last said: {one_line(messages[-1], _ANSWER_CHARS)}")
         return " · ".join(parts) or None
 
