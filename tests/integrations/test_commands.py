@@ -77,6 +77,15 @@ def test_init_wires_agents_in_only_when_that_is_asked_for(home):
     assert [outcome["id"] for outcome in home.json("init", "--yes", "--integrate")["integrations"]] == ["claude-code"]
 
 
+def test_init_integrates_when_asked_even_if_nothing_may_be_mined(home):
+    shutil.copytree(ROOT / "sources/claude/fixtures/sessions", home.path, dirs_exist_ok=True)
+    status, out, said = home.run("init", "--integrate")
+    assert status == 0 and "Nothing was mined" in said
+    assert json.loads(out)["mined"] == []
+    assert info(home, "claude-code").state == "installed"
+    assert source_state(home, "claude") == "installed"
+
+
 def test_init_offers_it_even_without_any_history(home):
     home.write({}, ".cursor")
     status, shown = home.terminal("init", typed="y\nn\ny\n")

@@ -68,9 +68,13 @@ def init(
         terminal.tell(*_found_lines(found))
     them = "it" if len(found) == 1 else "them all"
     if not yes and not terminal.ask(f"Enable and mine {them}? {where_text_goes(castle.config.settings)}"):
+        attempts = _offer_integration(integrate=True, yes=False) if integrate else []
         if terminal.wants_json:
-            print_json({"found": found, "mined": [], "first_find": None, "integrations": []})
-        terminal.tell("Nothing was changed. `memcastle init --yes` mines them all, and `memcastle mine SOURCE` one.")
+            print_json({"found": found, "mined": [], "first_find": None, "integrations": attempts})
+        outcome = "Nothing was mined" if attempts else "Nothing was changed"
+        terminal.tell(f"{outcome}. `memcastle init --yes` mines them all, and `memcastle mine SOURCE` one.")
+        if integration_steps.print_failures(attempts):
+            raise typer.Exit(1)
         return
 
     mined = _mine_all([discovery.source for discovery in found])
