@@ -12,7 +12,7 @@ from memcastle.model.paging import ThreadPosition
 from memcastle.model.queries import Filter
 from memcastle.model.reading import Thread, ThreadMatch
 from memcastle.model.text import one_line
-from memcastle.model.turns import agents_messages, metadata_text
+from memcastle.model.turns import agents_messages, has_tool_output, metadata_text
 from memcastle.palace.optional import MEMORIES, READING, Reading
 from memcastle.search import filters
 from memcastle.services.context import Context
@@ -98,9 +98,9 @@ class _Gatherer:
         id = self._shown_id(drawer.id)
         if not self._may_quote(drawer):
             return DigestItem(id, "[not quoted]", "somebody else", drawer.valid_from, project=None)
-        text = _summary(drawer, max_chars)
+        text, author = _summary(Memory.of(drawer), max_chars)
         is_corrected = drawer.supersedes is not None and drawer.source.origin is None
-        return DigestItem(id, text, author_of(drawer).label, drawer.valid_from, drawer.project, is_corrected)
+        return DigestItem(id, text, author, drawer.valid_from, drawer.project, is_corrected)
 
     def _threads(self) -> list[DigestItem]:
         reading = READING.find(self._palace)
@@ -159,7 +159,7 @@ class _Gatherer:
         if prompt and prompt != one_line(thread.subject, _SUBJECT_CHARS):
             parts.append(f"The user last said: {prompt}")
         messages = agents_messages(exchanges[-1])
-        if messages:
+        if messages and not has_tool_output(exchanges[-1]):  # A tool's output can pass for the agent's words.
             parts.append(f"The agent last said: {one_line(messages[-1], _ANSWER_CHARS)}")
         return " · ".join(parts) or None
 
@@ -169,10 +169,12 @@ def _pin_order(drawer: Drawer) -> tuple[bool, bool]:
     return Memory.of(drawer).pinned_by != "user", not author_of(drawer).is_user
 
 
-def _summary(drawer: Drawer, max_chars: int) -> str:
-    """Return a memory's text on one line. If that must be cut, its description goes before it."""
-    text = one_line(drawer.preview(max_chars + 1), max_chars + 1)
-    description = Memory.of(drawer).description
-    if len(text) > max_chars and description:
-        text = f"{description}: {text}"
-    return one_line(text, max_chars)
+def _summary(memory: Memory, max_chars: int) -> tuple[str, str]:
+    """Return a memory's text on one line, and who wrote that. If it must be cut, its description goes before it."""
+    text = one_line(memory.drawer.preview(max_chars + 1), max_chars + 1)
+    author = memory.author
+    if len(text) > max_chars and memory.description:
+        text = f"{memory.description}: {text}"
+        if memory.has_foreign_description:
+            author += ", as an agent describes it"
+    return one_line(text, max_chars), author
