@@ -66,6 +66,16 @@ NEEDS_FULL = [
     Call("forgetting.finish"),
     Call("forgetting.forget", "work/log/valve"),
     Call("forgetting.undo", "~/project/forgotten.txt"),
+    Call("graph.entities.add_alias", "Ada", "Lovelace"),
+    Call("graph.entities.add_mention", Prepared("drawer"), "Valve"),
+    Call("graph.entities.hide", "Ada"),
+    Call("graph.entities.remove_alias", "Ada", "Countess"),
+    Call("graph.entities.unhide", "Ada"),
+    Call("graph.facts.add", "Ada", "uses", "Emacs"),
+    Call("graph.facts.forget", Prepared("fact")),
+    Call("graph.facts.invalidate", Prepared("fact")),
+    Call("graph.facts.link", Prepared("fact"), "refines", Prepared("other fact")),
+    Call("graph.facts.supersede", Prepared("fact"), "Berlin"),
     Call("jobs.resume", Prepared("paused job")),
     Call("jobs.retry", Prepared("failed job")),
     Call("memories.link", "valve", "seal"),
@@ -108,6 +118,14 @@ NEEDS_READ_ONLY = [
     Call("drawers.list"),
     Call("forgetting.preview", "work/log/valve"),
     Call("forgetting.tombstones"),
+    Call("graph.entities.candidates", "Ada"),
+    Call("graph.entities.get", "Ada"),
+    Call("graph.entities.list"),
+    Call("graph.entities.mentions", "Ada"),
+    Call("graph.facts.get", Prepared("fact")),
+    Call("graph.facts.history", Prepared("fact")),
+    Call("graph.facts.list"),
+    Call("graph.neighbourhood"),
     Call("jobs.cancel", Prepared("queued job")),
     Call("jobs.get", Prepared("queued job")),
     Call("jobs.list"),
@@ -220,6 +238,8 @@ def fill(home, oauth_url):
     home.write({}, "moved")
     castle.drawers.create("work/log/valve", "The valve sticks.")
     castle.drawers.create("work/log/seal", "The seal leaks.")
+    facts = [castle.graph.facts.add("Ada", "located_in", place).id for place in ("Paris", "France")]
+    castle.graph.entities.add_alias("Ada", "Countess")
     home.write({"new.txt": "A file that the next run would file."})
 
     castle.integrations.install("pi")
@@ -245,6 +265,9 @@ def fill(home, oauth_url):
     return {
         "export": list(castle.export()),
         "prune plan": castle.pruning.preview(sources="directory"),
+        "drawer": castle.drawers.get("work/log/valve").id,
+        "fact": facts[0],
+        "other fact": facts[1],
         "failed job": failed.id,
         "queued job": queued.id,
         "paused job": paused.id,

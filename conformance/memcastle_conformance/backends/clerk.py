@@ -15,6 +15,7 @@ from memcastle.model.filing import Filer, FilingPage, Incoming, Piece, Placement
 from memcastle.model.identities import Bookmark, SourceKey
 from memcastle.model.jobs import Job, Progress, new_job
 from memcastle.model.queries import Filter, Match, Phrase
+from memcastle.model.records import RECORD_TYPES
 from memcastle.model.vectors import Passage, Space, Vector, key_of
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import OptionalPart
@@ -32,6 +33,13 @@ def running_job(seconds: float = 600) -> Job:
     """Return a job that has been claimed for so long, and is not yet recorded."""
     job = new_job({"type": "mine"}, "suite")
     return transitions.claim(job, datetime.now(UTC), "suite", timedelta(seconds=seconds))
+
+
+def copy_palace(origin: Backend, copy: Backend) -> None:
+    """Export one palace with its history, and import that into another."""
+    order = list(RECORD_TYPES.values())
+    records = sorted(origin.transfer.dump(historical=True), key=lambda record: order.index(type(record)))
+    copy.transfer.load(lambda: records, ("elsewhere", "elsewhere"))
 
 
 class Clerk:

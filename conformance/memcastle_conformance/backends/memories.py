@@ -9,10 +9,9 @@ from memcastle.model.drawers import Annotation, Drawer, DrawerSource, NewDrawer,
 from memcastle.model.errors import Conflict
 from memcastle.model.forgetting import Target
 from memcastle.model.queries import Filter
-from memcastle.model.records import RECORD_TYPES
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import MEMORIES, Memories
-from memcastle_conformance.backends.clerk import CURRENT, HISTORY, Clerk, Opener, WithClerk
+from memcastle_conformance.backends.clerk import CURRENT, HISTORY, Clerk, Opener, WithClerk, copy_palace
 
 _SUPERSEDED = {"ending": "superseded", "ended_by": "user", "reason": None}
 _RETRACTED = {"ending": "retracted", "ended_by": "agent", "reason": "it was wrong"}
@@ -28,13 +27,6 @@ def _links(palace: Backend, drawer: Drawer, where: Filter = CURRENT) -> list[tup
         ("to" if edge.start == drawer.id else "from", edge.kind, other.content if other else None)
         for edge, other in palace.drawers.neighbours(drawer.id, where, 100)
     ]
-
-
-def _copy(origin: Backend, copy: Backend) -> None:
-    """Export one palace with its history, and import that into another."""
-    order = list(RECORD_TYPES.values())
-    records = sorted(origin.transfer.dump(historical=True), key=lambda record: order.index(type(record)))
-    copy.transfer.load(lambda: records, ("elsewhere", "elsewhere"))
 
 
 class MemoriesSuite(WithClerk):
@@ -150,14 +142,14 @@ class MemoriesSuite(WithClerk):
         base, wrong = clerk.note("base"), clerk.note("wrong")
         memories.link(old.id, "builds-on", base.id)
         with closing(Clerk(open_backend())) as copy:
-            _copy(clerk.palace, copy.palace)
+            copy_palace(clerk.palace, copy.palace)
             assert copy.drawer("old").annotation == old.annotation
             assert copy.found("kilns") == ["old"]
 
             memories.supersede(old.id, replacement_for(old, "new", "suite"), {}, _SUPERSEDED)
             memories.end(wrong.id, _RETRACTED, None)
             memories.annotate(base.id, {"pinned_by": "user"})
-            _copy(clerk.palace, copy.palace)
+            copy_palace(clerk.palace, copy.palace)
             assert copy.texts() == ["base", "new"]
             for text in ("old", "new", "base", "wrong"):
                 assert copy.drawer(text).annotation == clerk.drawer(text).annotation
