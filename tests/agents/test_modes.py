@@ -50,6 +50,7 @@ class Call:
 NEEDS_FULL = [
     Call("checkpoint", {"items": [{"destination": "general", "content": "The pump is new."}]}),
     Call("embed"),
+    Call("extract"),
     Call("import_", Prepared("export")),
     Call("move", "~/project", "~/moved"),
     Call("keep_fresh", "directory", "~/project", every="1h"),
@@ -105,6 +106,7 @@ NEEDS_READ_ONLY = [
     Call("export"),
     Call("export_markdown", "~/exported"),
     Call("export_markdown_zip"),
+    Call("extract_pending"),
     Call("mine", "directory", "~/project", dry_run=True),
     Call("reconcile", "directory", "~/project"),
     Call("repair"),

@@ -36,6 +36,15 @@ class NewEmbedJob(arguments.Arguments):
     refresh: str = "missing"
 
 
+class NewExtractJob(arguments.Arguments):
+    """Queue a job that finds the entities and facts in drawers."""
+
+    type: Literal["extract"]
+    wing: str | None = None
+    project: str | None = None
+    refresh: bool = False
+
+
 class NewAuditJob(arguments.Arguments):
     """Check the palace's indexes."""
 
@@ -57,7 +66,7 @@ class TextToEmbed(arguments.Arguments):
     text: str | None = None
 
 
-NewJob = NewMineJob | NewCheckpointJob | NewEmbedJob | NewAuditJob | NewRepairJob
+NewJob = NewMineJob | NewCheckpointJob | NewEmbedJob | NewExtractJob | NewAuditJob | NewRepairJob
 
 
 @router.get("/jobs", response_model=list[Job], responses=PAGE)
@@ -77,13 +86,15 @@ def list_jobs(
 def create_job(castle: Client, request: Request, job: Annotated[NewJob, Body(discriminator="type")]) -> Response:
     """Start a job.
 
-    A mine or an embedding is queued, and joins an equal one that is waiting. The others run at once.
+    A mine, an embedding or an extraction is queued, and joins an equal one that is waiting. The others run at once.
     """
     match job:
         case NewMineJob():
             created = job.run(castle, job.priority)
         case NewEmbedJob():
             created = castle.embed(profile=job.profile, wing=job.wing, refresh=job.refresh, detach=True)
+        case NewExtractJob():
+            created = castle.extract(wing=job.wing, project=job.project, refresh=job.refresh, detach=True)
         case NewCheckpointJob():
             created = castle.checkpoint(job.payload, emergency=job.emergency)
         case NewAuditJob():

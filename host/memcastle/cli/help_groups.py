@@ -12,7 +12,18 @@ GROUPS = {
     "Work with agents": ("mcp", "wake-up", "recall", "checkpoint", "diary", "hook"),
     "Choose sources": ("sources", "source", "registry"),
     "Keep it fresh": ("daemon", "miner", "trigger", "job", "serve", "worker", "auth"),
-    "Look after the palace": ("export", "import", "move", "prune", "embed", "reconcile", "audit", "repair", "migrate"),
+    "Look after the palace": (
+        "export",
+        "import",
+        "move",
+        "prune",
+        "embed",
+        "extract",
+        "reconcile",
+        "audit",
+        "repair",
+        "migrate",
+    ),
 }
 
 

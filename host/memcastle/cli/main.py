@@ -36,6 +36,7 @@ COMMANDS = {
     "reconcile": "reconcile",
     "status": "status",
     "embed": "embed",
+    "extract": "extract",
     "links": "links",
     "export": "export",
     "import": "import_",

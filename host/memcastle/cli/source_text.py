@@ -6,6 +6,7 @@ from memcastle.catalog.entries import SignIn, SourceInfo
 from memcastle.cli.text import Line, Styled, abbreviate_home, bold, bullet, dim, good, table, warn
 from memcastle.config.profiles import choose_profile
 from memcastle.config.settings import Settings
+from memcastle.graph.providers.provider import where_text_is_sent
 
 _STATE_STYLES = {"enabled": good, "unavailable": warn}
 
@@ -46,6 +47,9 @@ def where_text_goes(settings: Settings) -> str:
         sentences.append(
             f"To be embedded, the text is given to `{profile.key('command')}`, which may send it elsewhere."
         )
+    disclosure = where_text_is_sent(settings.extraction)
+    if disclosure:
+        sentences.append(f"To find entities and facts, {disclosure}.")
     return " ".join(sentences) or "Nothing leaves this machine."
 
 

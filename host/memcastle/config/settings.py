@@ -224,8 +224,33 @@ class EmbeddingsTable(EmbedderKeys):
         return self
 
 
+class ExtractionTable(Table):
+    """`[extraction]`: who finds the entities and facts in drawers. A provider works beside the built-in extractor."""
+
+    provider: Annotated[Literal["builtin", "heuristic", "none", "command", "http", "openai"], AnyCase] = "builtin"
+    model: str | None = None
+    url: BaseUrl | None = None
+    api_key: ApiKey | None = Field(default=None, repr=False)
+    command: Annotated[list[str], ShellWords] = []
+    timeout_secs: TimeoutSecs = 120
+    batch_size: int = Field(default=8, ge=1, le=256)
+    min_confidence: float = Field(default=0.3, ge=0, le=1)
+    max_entities: int = Field(default=32, ge=1, le=1_000)
+    max_relations: int = Field(default=64, ge=1, le=10_000)
+
+    @property
+    def is_off(self) -> bool:
+        """Whether the user has turned extraction off altogether."""
+        return self.provider == "none"
+
+    @property
+    def has_provider(self) -> bool:
+        """Whether a server or a command is to read drawers too."""
+        return self.provider in ("command", "http", "openai")
+
+
 class DedupTable(Table):
-    """`[dedup]`: how alike two drawers must be to count as near duplicates."""
+    """`[dedup]`: how alike two drawers must be to count as near duplicates, and two names as one."""
 
     near_threshold: float = Field(default=0.9, ge=0.5, le=1)
     entity_fuzzy: bool = True
@@ -327,6 +352,7 @@ class Settings(Table):
     palace: PalaceTable = Field(default_factory=PalaceTable)
     store: StoreTable = Field(default_factory=StoreTable)
     embeddings: EmbeddingsTable = Field(default_factory=EmbeddingsTable)
+    extraction: ExtractionTable = Field(default_factory=ExtractionTable)
     dedup: DedupTable = Field(default_factory=DedupTable)
     mining: MiningTable = Field(default_factory=MiningTable)
     credentials: CredentialsTable = Field(default_factory=CredentialsTable)
@@ -342,5 +368,10 @@ class Settings(Table):
         """Return the settings as JSON values, without those that may hold a secret."""
         of_provider = {"api_key": True, "command": True}
         of_embeddings = {**of_provider, "providers": {"__all__": of_provider}}
-        secrets: dict[str, Any] = {"auth": {"token"}, "store": {"url"}, "embeddings": of_embeddings}
+        secrets: dict[str, Any] = {
+            "auth": {"token"},
+            "store": {"url"},
+            "embeddings": of_embeddings,
+            "extraction": of_provider,
+        }
         return self.model_dump(mode="json", exclude=secrets)

@@ -9,6 +9,10 @@ from memcastle.config.profiles import Profile
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput, SourceFailed
 from memcastle.model.vectors import Vector, quantized
+from memcastle.providers.failures import ProviderRole
+
+ROLE = ProviderRole("the embedding provider", "embed::failed", "embeddings", "What is embedded stays.")
+failed = ROLE.failed
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _MAX_MAGNITUDE = 1e300  # Infinity and NaN are not below it, and nor is an integer too large for a float.
@@ -91,11 +95,6 @@ def check_dimensions(vectors: Sequence[Vector], dimensions: int | None, profile:
             f"run `memcastle embed --refresh all{profile.flag}`.",
         )
     return wanted
-
-
-def failed(cause: str, help: str = "Check the settings under [embeddings], and try again.") -> SourceFailed:
-    """Return the error for a provider that failed. `cause` is a predicate, such as "cannot be started"."""
-    return SourceFailed("embed::failed", f"the embedding provider {cause}", help)
 
 
 def not_configured(cause: str, help: str) -> InvalidInput:

@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Literal, Self
 from memcastle.model.errors import Conflict
 from memcastle.model.text import shorten
 
-Tool = Literal["source", "model"]
-"""What only some workers have: a source that is enabled there, or an embedding model."""
+Tool = Literal["source", "model", "extractor"]
+"""What only some workers have: a source that is enabled there, an embedding model, or an extractor."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,6 +122,24 @@ class EmbedJob(JobKind):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ExtractJob(JobKind):
+    """Find the entities and facts in the drawers that have not been read for them."""
+
+    type = "extract"
+    work = "memcastle.services.graph.extract:run_extract"
+    needs = "extractor"
+    shown_results = ("entities", "relations", "failed")
+
+    extractor: str
+    """The name of the built-in extractor, or that of a provider which is to read after it."""
+    wing: str | None = None
+    project: str | None = None
+    refresh: bool = False
+    retry: bool = True
+    """Whether it also reads the drawers on which an earlier job has failed."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class AuditJob(JobKind):
     """Check all that is derived from the texts."""
 
@@ -154,7 +172,7 @@ class CheckpointJob(JobKind):
 
 
 JOB_KINDS: dict[str, type[JobKind]] = {
-    kind.type: kind for kind in (MineJob, EmbedJob, AuditJob, RepairJob, CheckpointJob)
+    kind.type: kind for kind in (MineJob, EmbedJob, ExtractJob, AuditJob, RepairJob, CheckpointJob)
 }
 
 
@@ -174,10 +192,10 @@ def route_of(stored: Mapping[str, Any]) -> str:
 
 
 def routes_offered(tools: Mapping[Tool, Collection[str]], machine: str) -> Iterator[str]:
-    """Yield the route of every job that a worker on `machine`, with these sources and models, can run."""
+    """Yield the route of every job that a worker on `machine`, with these tools, can run."""
     for kind in JOB_KINDS.values():
         can_be_tied = any(declaration.name == "machine" for declaration in fields(kind))
-        for tool in tools[kind.needs] if kind.needs else [None]:
+        for tool in tools.get(kind.needs, ()) if kind.needs else [None]:
             yield _route(kind.type, tool, None)
             if can_be_tied:
                 yield _route(kind.type, tool, machine)

@@ -17,6 +17,8 @@ PENDING: tuple[JobStatus, ...] = ("queued", "running")
 FINISHED: tuple[JobStatus, ...] = ("completed", "failed", "cancelled")
 HOOK_REQUESTER = "hook"
 """The `requested_by` of a job that an agent's hook has started. There is one for each turn, so few are kept."""
+AUTO_REQUESTER = "auto"
+"""The `requested_by` of an extraction that nobody has asked for. Only the last of each kind is kept."""
 ACKNOWLEDGED = {"pause": "pause_requested", "resume": "resumed", "cancel": "cancel_requested", "retry": "retried"}
 """The status with which a client is answered, by the action that it asked for."""
 

@@ -104,6 +104,13 @@ LEFTOVER_PROBES = 100  # The drawers whose near copies it looks up.
 PRUNE_EXAMPLES = 5  # The threads that `prune` names for each source and each reason.
 SERVER_TIMEOUT_SECS = 60  # The timeout for reaching PostgreSQL, and for an idle transaction there.
 
+# Extraction
+EXTRACTION_CHARS = 8_000  # How much of a drawer a provider is sent.
+EXTRACTION_REPLY_BYTES = 2 * MIB  # What a provider may answer for one drawer.
+EXTRACTED_NAME_CHARS = 120
+EXTRACTION_FAILURES = 20  # The new failures in a row after which a provider counts as broken.
+CATCH_UP_DRAWERS = 300  # The most that a command extracts from unasked, before it answers.
+
 # Embeddings, links and imports
 PASSAGE_CHARS = 300
 DIMENSIONS = 4_000

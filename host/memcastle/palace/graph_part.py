@@ -17,10 +17,13 @@ if TYPE_CHECKING:
 class Extractions(Protocol):
     """Keep track of the drawers that each extractor has read. It reads the current ones that were mined, and notes."""
 
-    def unread(self, extractor: str, where: Filter, after: int, limit: int) -> tuple[list[str], int]:
+    def unread(
+        self, extractor: str, where: Filter, after: int, limit: int, *, with_failed: bool = True
+    ) -> tuple[list[str], int]:
         """Return the ids of the next drawers that it has not read or has failed on, and the position after them.
 
-        The first position is 0. Drawers come in the order in which they were stored.
+        The first position is 0. Drawers come in the order in which they were stored. Those that it has failed on come
+        only `with_failed`.
         """
 
     def backlog(self, extractor: str, where: Filter) -> Backlog:

@@ -429,6 +429,33 @@ class Castle:
 
         return embed.try_profile(self._context, profile, text, observer or Observer())
 
+    def extract(
+        self,
+        *,
+        wing: str | None = None,
+        project: str | None = None,
+        refresh: bool = False,
+        detach: bool = False,
+        observer: Observer | None = None,
+    ) -> Job:
+        """Find the entities and facts in the drawers that are still unread, and return the completed job.
+
+        `refresh` first deletes what was found in them before, so that all are read again. With `detach`, the job is
+        queued and returned at once.
+        """
+        from memcastle.services.graph.extract import extract
+
+        return extract(self._context, wing, project, observer or Observer(), refresh=refresh, detach=detach)
+
+    def extract_pending(self) -> str | None:
+        """Have the built-in extractor read the unread drawers, if they are few and the mode allows writing.
+
+        Otherwise, return a notice that says how many are unread.
+        """
+        from memcastle.services.graph.catch_up import catch_up
+
+        return catch_up(self._context)
+
     def note(
         self, text: str, *, wing: str | None = None, room: str | None = None, folder: StrPath | None = None
     ) -> Written:

@@ -90,6 +90,23 @@ class EmbedResult:
 
 
 @dataclass(frozen=True)
+class ExtractResult:
+    """What an extraction has done. `entities` counts new mentions, and `failed` the drawers to be tried again.
+
+    `extractors` has how many drawers each has read, and `drawers` the largest of those numbers. `closed` is always 0,
+    since a fact closes with its drawer and needs no job for that.
+    """
+
+    drawers: int
+    entities: int
+    relations: int
+    closed: int
+    failed: int
+    extractors: dict[str, int]
+    refreshed: Omittable[bool]
+
+
+@dataclass(frozen=True)
 class AuditResult:
     """What an audit has found."""
 
@@ -119,6 +136,7 @@ class CheckpointResult:
 _RESULTS: dict[str, type] = {
     "mine": MineResult,
     "embed": EmbedResult,
+    "extract": ExtractResult,
     "audit": AuditResult,
     "repair": RepairResult,
     "checkpoint": CheckpointResult,

@@ -15,7 +15,7 @@ from typing import Any
 
 from memcastle.model import limits, times
 from memcastle.model.errors import Conflict
-from memcastle.model.jobs import HOOK_REQUESTER, Fence, Job, JobFilter, Progress, Stopped
+from memcastle.model.jobs import AUTO_REQUESTER, HOOK_REQUESTER, Fence, Job, JobFilter, Progress, Stopped
 from memcastle.model.times import to_optional_datetime
 from memcastle.palace.sql.dialect import Database, Part, Session, reads, writes
 from memcastle.palace.sql.rows import as_json
@@ -62,6 +62,7 @@ _TRIM = """
 """
 
 _DELETE_FINISHED_OF = "DELETE FROM jobs WHERE requested_by = :requester AND status IN ('completed', 'failed')"
+_DELETE_FINISHED_ALIKE = f"{_DELETE_FINISHED_OF} AND kind = :kind"
 
 # Save a job's progress, if any is given. It returns no row unless this attempt is the one that is running.
 _SAVE_PROGRESS = """
@@ -202,6 +203,9 @@ def add_job(db: Session, job: Job) -> Job:
     if job.requested_by == HOOK_REQUESTER:  # It takes the place of earlier ones, which would crowd out all other jobs.
         db.lock("history")
         db.run(_DELETE_FINISHED_OF, requester=HOOK_REQUESTER)
+    elif job.requested_by == AUTO_REQUESTER:
+        db.lock("history")
+        db.run(_DELETE_FINISHED_ALIKE, requester=AUTO_REQUESTER, kind=_kind_json(job))
     _save(db, job)
     _announce(db, job, "created")
     return job

@@ -20,6 +20,7 @@ from memcastle.services.context import Context
 from memcastle.services.health import status
 from memcastle.services.health.embedding_checks import check_embeddings
 from memcastle.services.health.erasure_check import check_erasure
+from memcastle.services.health.extraction_check import check_extraction
 from memcastle.services.health.hook_check import check_hooks
 from memcastle.services.health.installation_checks import check_installation
 from memcastle.services.health.integration_checks import check_integrations
@@ -36,6 +37,7 @@ def diagnose(context: Context) -> list[Finding]:
         "installation": check_installation,
         "palace": _check_palace,
         "embeddings": check_embeddings,
+        "extraction": check_extraction,
         "sources": _check_sources,
         "credentials": _check_credentials,
         "miners": _check_miners,
@@ -74,7 +76,7 @@ def _check_config(context: Context) -> Iterator[Finding]:
 
 def _secret_keys(values: Mapping[str, Any]) -> Iterator[str]:
     """Yield the full name of each key under which the config holds a secret."""
-    for table, key in (("auth", "token"), ("embeddings", "api_key"), ("store", "url")):
+    for table, key in (("auth", "token"), ("embeddings", "api_key"), ("extraction", "api_key"), ("store", "url")):
         value = str(values.get(table, {}).get(key, ""))
         is_secret = PASSWORD_IN_URL.search(value) if key == "url" else value
         if is_secret:

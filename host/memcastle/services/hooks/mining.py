@@ -16,6 +16,7 @@ from memcastle.model.errors import Forbidden
 from memcastle.sandbox.grants import is_within
 from memcastle.services.automation.miners import Miners
 from memcastle.services.context import Context
+from memcastle.services.graph.catch_up import extract_mined
 from memcastle.services.hooks.hook import Hook
 from memcastle.services.hooks.opening import check_migrated, open_to_mine
 from memcastle.services.hooks.spool import Session
@@ -24,7 +25,7 @@ from memcastle_registry.manifest import Manifest
 
 
 def mine_session(hook: Hook, session: Session) -> None:
-    """Mine a session, if its source is enabled and it has a transcript."""
+    """Mine a session and extract from what is new, if its source is enabled and it has a transcript."""
     assert hook.agent.source
     with open_to_mine(hook) as context:
         entry = context.catalog.get(hook.agent.source)
@@ -35,7 +36,8 @@ def mine_session(hook: Hook, session: Session) -> None:
             return
         for whole in _whole_runs(context, entry.manifest, part):
             check_migrated(context.palace)
-            run_part(context, replace(whole, only=part))
+            job = run_part(context, replace(whole, only=part))
+            extract_mined(context, job)
 
 
 def _part_of(context: Context, manifest: Manifest, session: Session) -> Part | None:

@@ -3,8 +3,6 @@
 import logging
 import time
 from collections import defaultdict
-from dataclasses import dataclass
-from datetime import timedelta
 
 from memcastle.config.config import Config
 from memcastle.config.profiles import all_profiles
@@ -12,29 +10,14 @@ from memcastle.embedding.providers import missing_runtime
 from memcastle.model import limits
 from memcastle.model.errors import Conflict, InvalidInput, has_code
 from memcastle.model.job_kinds import EmbedJob
-from memcastle.model.jobs import FINISHED
 from memcastle.model.queries import Filter
-from memcastle.model.schedules import backoff_delay
 from memcastle.services.context import Context
 from memcastle.services.jobs.embed_plan import miners_with_profiles, plan_jobs
+from memcastle.services.jobs.turns import POLL_SECS, DrawerChanges, Turn
 
 log = logging.getLogger(__name__)
 
 _PRIORITY = -limits.PRIORITY
-_POLL_SECS = 2
-_FIRST_RETRY = timedelta(minutes=1)
-_LONGEST_RETRY = timedelta(hours=1)
-
-
-@dataclass
-class _Turn:
-    """Where one profile stands."""
-
-    is_due: bool = True
-    job_id: str | None = None
-    failures: int = 0
-    not_before: float = 0.0
-    """The monotonic time at which its wait after a failure ends."""
 
 
 class AutoEmbedding:
@@ -45,9 +28,9 @@ class AutoEmbedding:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._position: int | None = None  # In the palace's changes.
+        self._drawers = DrawerChanges(context.palace)
         self._settings: object = None
-        self._turns: dict[str, _Turn] = {}
+        self._turns: dict[str, Turn] = {}
         """By the name of each profile that is to be kept up."""
         self._next_poll = 0.0
 
@@ -61,18 +44,15 @@ class AutoEmbedding:
         now = time.monotonic()
         if not self._turns or now < self._next_poll:
             return
-        self._next_poll = now + _POLL_SECS
+        self._next_poll = now + POLL_SECS
 
         palace = self._context.palace
-        changes, self._position = palace.changes.after(self._position or palace.changes.latest())
-        have_drawers_changed = any(change.kind in ("drawer", "resync") for change in changes)
+        have_drawers_changed = self._drawers.have_changed()
         for turn in self._turns.values():
             turn.is_due = turn.is_due or have_drawers_changed
-            self._follow_job(turn, now)
+            turn.follow_job(palace.jobs, now)
 
-        ready = [
-            name for name, turn in self._turns.items() if turn.is_due and not turn.job_id and now >= turn.not_before
-        ]
+        ready = [name for name, turn in self._turns.items() if turn.is_ready(now)]
         if ready and palace.drawers.newest(Filter(historical=True), 1):
             jobs = self._plan()
             for name in ready:
@@ -82,22 +62,9 @@ class AutoEmbedding:
 
     def _start_over(self, config: Config) -> None:
         """Make every profile that is to be kept up due at once. A job that is under way is still waited for."""
-        earlier = defaultdict(_Turn, self._turns)
-        self._turns = {name: _Turn(job_id=earlier[name].job_id) for name in _automatic_profiles(config)}
+        earlier = defaultdict(Turn, self._turns)
+        self._turns = {name: Turn(job_id=earlier[name].job_id) for name in _automatic_profiles(config)}
         self._next_poll = 0.0
-
-    def _follow_job(self, turn: _Turn, now: float) -> None:
-        """Take note if a profile's last job has ended, and of how long to wait if it has failed."""
-        job = self._context.palace.jobs.get(turn.job_id) if turn.job_id else None
-        if job and job.status not in FINISHED:
-            return
-        turn.job_id = None
-        if job and job.status == "failed":
-            turn.not_before = now + backoff_delay(_FIRST_RETRY, _LONGEST_RETRY, turn.failures).total_seconds()
-            turn.failures += 1
-            turn.is_due = True
-        elif job:
-            turn.failures = 0
 
     def _plan(self) -> dict[str, EmbedJob]:
         """Return the job of each profile. If the backend cannot keep them apart, stop until the settings change."""

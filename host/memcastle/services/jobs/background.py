@@ -11,6 +11,7 @@ from memcastle.catalog.auth.references import read_secret
 from memcastle.config.automation import WebhookTrigger
 from memcastle.config.profiles import all_profiles
 from memcastle.embedding.embedder import model_fingerprint
+from memcastle.graph.providers.provider import extractor_names
 from memcastle.jobs.lease import Lease
 from memcastle.jobs.queue import PalaceQueue
 from memcastle.jobs.worker import Worker
@@ -21,6 +22,7 @@ from memcastle.model.job_kinds import read_kind, routes_offered
 from memcastle.model.jobs import Job
 from memcastle.services.context import Context, find_work
 from memcastle.services.jobs.auto_embed import AutoEmbedding
+from memcastle.services.jobs.auto_extract import AutoExtraction
 
 
 class BackgroundServices:
@@ -31,7 +33,7 @@ class BackgroundServices:
         self.dispatcher = context.dispatcher()
         self._scheduler = Scheduler(context.palace, self.dispatcher)
         self._is_serving = False
-        self._embedding: AutoEmbedding | None = None
+        self._automatic: list[AutoEmbedding | AutoExtraction] = []
 
     @contextmanager
     def serving(self) -> Iterator[None]:
@@ -63,11 +65,11 @@ class BackgroundServices:
         worker = Worker(palace, settings, self._work, lambda: self._routes(machine))
         if only is None:
             queue = context.queue
-            self._embedding = AutoEmbedding(context)
+            self._automatic = [AutoEmbedding(context), AutoExtraction(context)]
             drain_secs = settings.drain_timeout_secs
         else:
             queue = PalaceQueue(palace.jobs, only)
-            self._embedding = None
+            self._automatic = []
             drain_secs = 0
         queue.start(worker)
         try:
@@ -77,12 +79,12 @@ class BackgroundServices:
             worker.drain(drain_secs)
 
     def tick(self) -> None:
-        """Take up edits to the config, fire what is due, and have what is new embedded."""
+        """Take up edits to the config, fire what is due, and have what is new embedded and extracted from."""
         self._context.live.refresh()
         if self._is_serving:
             self._scheduler.tick(self._context.catalog)
-        if self._embedding:
-            self._embedding.tick()
+        for rule in self._automatic:
+            rule.tick()
 
     def webhooks(self) -> dict[str, WebhookTrigger]:
         """Return the active webhook triggers, by name."""
@@ -120,7 +122,8 @@ class BackgroundServices:
                     sources.append(name)
         profiles = all_profiles(self._context.config.settings.embeddings)
         models = {model_fingerprint(profile) for profile in profiles if profile.is_on}
-        return list(routes_offered({"source": sources, "model": sorted(models)}, machine))
+        extractors = extractor_names(self._context.config.settings.extraction)
+        return list(routes_offered({"source": sources, "model": sorted(models), "extractor": extractors}, machine))
 
     def _work(self, lease: Lease) -> None:
         """Do a job that the worker has claimed."""

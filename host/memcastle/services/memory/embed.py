@@ -15,16 +15,16 @@ from memcastle.jobs.lease import Lease
 from memcastle.model.errors import invalid
 from memcastle.model.events import Observer
 from memcastle.model.job_kinds import EmbedJob
-from memcastle.model.jobs import Deferred, Job, JobFilter, Progress
+from memcastle.model.jobs import Job
 from memcastle.model.queries import Filter
 from memcastle.model.status import EmbeddingTest
 from memcastle.model.text import count, storable
 from memcastle.services.context import Context
 from memcastle.services.jobs.embed_plan import check_miners_profiles, embed_job, plan_jobs
+from memcastle.services.jobs.giving_way import report_and_give_way
 from memcastle.services.memory.hierarchy import Wings
 
 _REFRESHES = ("missing", "stale", "all")
-_TURN_SECS = 20  # How long a background job runs before it gives way to a more urgent one.
 
 
 def embed(
@@ -91,14 +91,10 @@ def run_embed(context: Context, kind: EmbedJob, lease: Lease, observer: Observer
     profile = _profile_of(context, kind)
     job = lease.job
     where = Filter(wing=kind.wing, historical=True)
-    began = time.monotonic()
     earlier = job.result or {}
     lease.result = {"model": model_name(profile), "drawers": 0, "passages": 0, "embedded": 0, "refused": 0} | earlier
 
-    def on_progress(progress: Progress) -> None:
-        observer.progress(progress)
-        if job.background and time.monotonic() > began + _TURN_SECS and _holds_others_up(context, job):
-            raise Deferred(1, "giving way to other jobs", is_rate_limit=False)
+    on_progress = report_and_give_way(context, job, observer)
 
     if not palace.drawers.newest(where, 1):
         return
@@ -136,11 +132,3 @@ def _drop_vectors(context: Context, profile: Profile, embedder: Embedder, where:
         vectors.drop(space.id, where)
     if with_its_own:
         vectors.drop(embedder.space, where)
-
-
-def _holds_others_up(context: Context, job: Job) -> bool:
-    """Return whether a job of a higher priority is waiting for the only worker."""
-    if context.config.settings.jobs.workers > 1:
-        return False
-    waiting = context.palace.jobs.newest(JobFilter(("queued",)))
-    return any(other.priority > job.priority and not other.not_before for other in waiting)

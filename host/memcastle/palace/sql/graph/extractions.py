@@ -42,9 +42,11 @@ class SqlExtractions(Part):
     """The `Extractions` of the optional part `graph`."""
 
     @reads
-    def unread(self, db: Session, extractor: str, where: Filter, after: int, limit: int) -> tuple[list[str], int]:
+    def unread(
+        self, db: Session, extractor: str, where: Filter, after: int, limit: int, *, with_failed: bool = True
+    ) -> tuple[list[str], int]:
         allowed = condition(db, where)
-        sql = _UNREAD.format(passes_filter=allowed.sql)
+        sql = _UNREAD.format(passes_filter=allowed.sql if with_failed else f"x.drawer IS NULL AND {allowed.sql}")
         rows = db.rows(sql, extractor=extractor, after=after, limit=limit, **allowed.values)
         return [id for id, _ in rows], rows[-1][1] if rows else after
 

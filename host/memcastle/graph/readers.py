@@ -1,0 +1,107 @@
+"""Have an extractor read drawers, so that one on which it fails costs no other."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol
+
+from memcastle.config.settings import ExtractionTable
+from memcastle.graph import builtin
+from memcastle.graph.providers.cleaning import clean
+from memcastle.graph.providers.provider import Provider, extractor_names
+from memcastle.model import limits
+from memcastle.model.drawers import Drawer
+from memcastle.model.errors import SourceFailed
+from memcastle.model.extraction import BUILT_IN, Extracted, Extraction
+from memcastle.model.preferences import Preferences
+from memcastle.model.redaction import redact
+
+PROBE = "Ada Lovelace lives in London."
+"""A text that tells a broken provider from one that fails only on some drawer."""
+
+_CHARS_PER_SAVE = 100_000  # A save holds up other writers, so it is kept short.
+
+OnFailure = Callable[[Drawer, str], None]
+"""Is told of a drawer that could not be read, and why."""
+
+
+class Reader(Protocol):
+    """An extractor, as a job uses it."""
+
+    name: str
+
+    def can_wait(self, drawer: Drawer) -> bool:
+        """Return whether to read this drawer only after the others."""
+
+    def read(self, drawers: Sequence[Drawer], on_failure: OnFailure) -> Iterator[list[Extracted]]:
+        """Yield what is found in the drawers, in order, in batches that are each to be saved at once."""
+
+
+class BuiltInReader:
+    """A `Reader` that applies the built-in rules."""
+
+    name = BUILT_IN
+
+    def can_wait(self, drawer: Drawer) -> bool:
+        return False
+
+    def read(self, drawers: Sequence[Drawer], on_failure: OnFailure) -> Iterator[list[Extracted]]:
+        batch = []
+        chars = 0
+        for drawer in drawers:
+            try:
+                batch.append(Extracted(drawer, builtin.extract(drawer)))
+            except Exception as error:  # A bug that one text sets off must not keep all later ones unread.
+                on_failure(drawer, f"the built-in extractor raised {type(error).__name__}, which is a bug")
+                batch.append(Extracted(drawer, None))
+            chars += len(drawer.content)
+            if chars >= _CHARS_PER_SAVE:
+                yield batch
+                batch = []
+                chars = 0
+        if batch:
+            yield batch
+
+
+class ProviderReader:
+    """A `Reader` that asks a server or a command. It raises `SourceFailed` only if that fails on any text at all."""
+
+    def __init__(self, provider: Provider, settings: ExtractionTable, preferences: Preferences) -> None:
+        self.name = extractor_names(settings)[-1]
+        self._provider = provider
+        self._settings = settings
+        self._preferences = preferences
+
+    def can_wait(self, drawer: Drawer) -> bool:
+        """A provider is slow, so it reads the sources that are least believed last."""
+        return self._preferences.of(drawer).level == "low"
+
+    def probe(self) -> None:
+        """Raise unless the provider gives a sound answer about a harmless text."""
+        [answer] = self._provider.ask([PROBE], None)
+        clean(answer, PROBE, self._settings)
+
+    def read(self, drawers: Sequence[Drawer], on_failure: OnFailure) -> Iterator[list[Extracted]]:
+        batch_size = self._provider.batch_size
+        for start in range(0, len(drawers), batch_size):
+            yield from self._read_batch(drawers[start : start + batch_size], on_failure)
+
+    def _read_batch(self, drawers: Sequence[Drawer], on_failure: OnFailure) -> Iterator[list[Extracted]]:
+        """Read drawers together or, if that fails while the provider works, each alone."""
+        try:
+            extractions = self._ask(drawers)
+        except SourceFailed as error:
+            self.probe()
+            if len(drawers) == 1:
+                on_failure(drawers[0], error.message)
+                yield [Extracted(drawers[0], None)]
+            else:
+                for drawer in drawers:
+                    yield from self._read_batch([drawer], on_failure)
+        else:
+            yield [Extracted(*pair) for pair in zip(drawers, extractions, strict=True)]
+
+    def _ask(self, drawers: Sequence[Drawer]) -> list[Extraction]:
+        # What the user has typed is stored with its secrets. It is redacted before it is cut, which could halve one.
+        texts = [redact(drawer.content)[: limits.EXTRACTION_CHARS] for drawer in drawers]
+        preferences = [self._preferences.of(drawer) for drawer in drawers] if self._preferences.is_set else None
+        answers = self._provider.ask(texts, preferences)
+        return [clean(answer, drawer.content, self._settings) for answer, drawer in zip(answers, drawers, strict=True)]
