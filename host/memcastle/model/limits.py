@@ -111,6 +111,12 @@ EXTRACTED_NAME_CHARS = 120
 EXTRACTION_FAILURES = 20  # The new failures in a row after which a provider counts as broken.
 CATCH_UP_DRAWERS = 300  # The most that a command extracts from unasked, before it answers.
 
+# The built-in extractor, for each drawer
+BUILT_IN_CANDIDATES = 2_000  # The runs of capitalised words that it looks at, and likewise handles and references.
+BUILT_IN_NAMES = 100
+BUILT_IN_RELATIONS = 50
+BUILT_IN_NAME_CHARS = 120  # A name is shorter than this.
+
 # Embeddings, links and imports
 PASSAGE_CHARS = 300
 DIMENSIONS = 4_000

@@ -1,32 +1,67 @@
-"""Find the names and the facts in one drawer."""
+"""Put together what the rules find in one drawer."""
 
-import re
+from collections.abc import Iterable
 
+from memcastle.graph.builtin import identifiers, names
+from memcastle.graph.builtin.prose import holds_prose, prose_of
+from memcastle.graph.builtin.speakers import Speakers
+from memcastle.graph.builtin.statements import Statements
+from memcastle.model import limits
 from memcastle.model.drawers import Drawer
 from memcastle.model.extraction import OTHER, Extraction, FoundName, FoundRelation
 
-_CONFIDENCE = 0.8
-_PHRASES = {
-    "lives in": ("located_in", OTHER, "place"),
-    "moved to": ("located_in", OTHER, "place"),
-    "works at": ("member_of", "person", "organization"),
-    "works on": ("works_on", "person", OTHER),
-    "depends on": ("depends_on", OTHER, OTHER),
-    "uses": ("uses", OTHER, OTHER),
-    "maintains": ("owns", OTHER, OTHER),
-}
-_NAME = r"\b[A-Z]\w{1,30}(?: [A-Z]\w{1,30}){0,2}\b"
-_STATEMENT = re.compile(rf"({_NAME}) ({'|'.join(_PHRASES)}) ({_NAME})")
-_MID_SENTENCE = re.compile(rf"(?<=[a-z] ){_NAME}")
-
 
 def extract(drawer: Drawer) -> Extraction:
-    """Return the names that a drawer mentions, and what it states about them."""
-    relations = []
-    for match in _STATEMENT.finditer(drawer.content):
-        predicate, subject_kind, object_kind = _PHRASES[match[2]]
-        subject, target = FoundName(match[1], subject_kind), FoundName(match[3], object_kind)
-        relations.append(FoundRelation(subject, predicate, target, _CONFIDENCE, match.span()))
-    ends = {end.name: end for relation in relations for end in (relation.subject, relation.object)}
-    names = {name: FoundName(name) for name in _MID_SENTENCE.findall(drawer.content)} | ends
-    return Extraction(list(names.values()), relations)
+    """Return the names that a drawer mentions, and what it states about them. It depends on the drawer alone."""
+    if not holds_prose(drawer):
+        return Extraction()
+    prose = prose_of(drawer)
+    speakers = Speakers(drawer, prose)
+    statements = Statements(prose, speakers, drawer.project)
+
+    relations = identifiers.github_relations(drawer)
+    capitalised: dict[str, FoundName] = {}
+    for run in names.candidates(prose):
+        relations += statements.about(run)
+        name = names.name_in(run[0])
+        if name and name not in capitalised and names.is_name_by_capitals(prose, run, name):
+            capitalised[name] = FoundName(name)
+
+    # The surest come first, since a limit cuts off the last.
+    found = _distinct(
+        [
+            *identifiers.github_names(drawer),
+            *(end for relation in relations for end in (relation.subject, relation.object)),
+            *speakers.all(),
+            *identifiers.handles(drawer, prose),
+            *identifiers.references(drawer, prose),
+            *capitalised.values(),
+        ]
+    )
+    return Extraction(list(found.values()), _between(found, relations))
+
+
+def _distinct(found: Iterable[FoundName]) -> dict[str, FoundName]:
+    """Return each name once, by its text and with the first kind that it was given, as far as the limits allow."""
+    distinct: dict[str, FoundName] = {}
+    for candidate in found:
+        known = distinct.get(candidate.name)
+        if known is None:
+            is_fit = 0 < len(candidate.name) < limits.BUILT_IN_NAME_CHARS and candidate.name.isprintable()
+            if is_fit and len(distinct) < limits.BUILT_IN_NAMES:
+                distinct[candidate.name] = candidate
+        elif known.kind == OTHER:
+            distinct[candidate.name] = known._replace(kind=candidate.kind)
+    return distinct
+
+
+def _between(found: dict[str, FoundName], relations: list[FoundRelation]) -> list[FoundRelation]:
+    """Return each fact about the names in `found` once, with those names as its ends."""
+    distinct: dict[tuple[str, str, str], FoundRelation] = {}
+    for relation in relations:
+        subject = found.get(relation.subject.name)
+        target = found.get(relation.object.name)
+        if subject and target:
+            key = (subject.name, relation.predicate, target.name)
+            distinct.setdefault(key, relation._replace(subject=subject, object=target))
+    return list(distinct.values())[: limits.BUILT_IN_RELATIONS]
