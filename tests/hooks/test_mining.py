@@ -54,7 +54,7 @@ def test_ten_hooks_share_one_worker_and_do_not_wait_for_it(home, agent):
         assert processes.count(f"{agent.state}/spools") == 1
     agent.wait_for_workers()
     assert answers(home) == ["s0", "s1", "s2"]
-    assert len(home.castle.jobs.list()) == 1 and agent.complaints() == []
+    assert len(home.castle.jobs.list(kind="mine")) == 1 and agent.complaints() == []
     assert not list(agent.state.glob("spools/*/*.json"))
 
 
@@ -93,7 +93,7 @@ def test_a_hook_reads_one_session_and_shares_its_work_with_the_mine_of_all(home,
     }
     (after,) = home.castle.sources.mined()
     assert (after.cursor, after.wing, after.covers) == (before.cursor, before.wing, before.covers)
-    assert [job.requested_by for job in home.castle.jobs.list()] == ["hook", "python"]
+    assert [job.requested_by for job in home.castle.jobs.list(kind="mine")] == ["hook", "python"]
     result = home.mine("claude")
     assert (result["documents"], result["unchanged"], result["superseded"]) == (1, 4, 0)
 

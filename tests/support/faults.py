@@ -11,11 +11,12 @@ import subprocess
 import sys
 from collections import defaultdict
 from contextlib import nullcontext
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from memcastle import Castle
 from support.bulk import add_notes
+from support.extraction import graph_in, minutes
 from support.home import Home, drawers_in, essence
 from support.leaks import files_with, leave_release_export, move_scratch_into
 from support.prose import paragraphs
@@ -261,6 +262,25 @@ class MarkdownExport(Export):
         return files if files and not is_marked else None
 
 
+class Extract(Scenario):
+    """With text enough for several saves. Its names recur from one to the next."""
+
+    def prepare(self):
+        texts = islice(minutes(0, sentences=6), 40)
+        add_notes(self.home, [text + paragraphs(number, 30) for number, text in enumerate(texts)])
+        self.export = [*self.home.castle.export()]
+        return ("extract",)
+
+    def outcome(self, castle):
+        return graph_in(castle)
+
+    def check_meanwhile(self, outcome, where, has_succeeded):
+        """Some drawers may be read, and nothing is found that does not belong."""
+        fact_ids = [{fact[0] for fact in facts} for _, facts in (outcome, self.after)]
+        assert fact_ids[0] <= fact_ids[1] != set(), where
+        assert outcome == self.after or not has_succeeded, where
+
+
 class MigrationInPostgres(Migration):
     kinds = ("kill", "io")
 
@@ -274,5 +294,10 @@ class MineInPostgres(Mine):
             castle.import_(self.export)
 
 
-SCENARIOS = [Mine, Install, ConfigEdit, Import, Migration, Forget, Export, MarkdownExport]
-WITH_A_SERVER = [MigrationInPostgres, MineInPostgres]
+class ExtractInPostgres(Extract):
+    kinds = MineInPostgres.kinds
+    prepare_server = MineInPostgres.prepare_server
+
+
+SCENARIOS = [Mine, Install, ConfigEdit, Import, Migration, Forget, Export, MarkdownExport, Extract]
+WITH_A_SERVER = [MigrationInPostgres, MineInPostgres, ExtractInPostgres]
