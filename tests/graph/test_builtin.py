@@ -190,7 +190,7 @@ def assert_within_limits(text):
     assert len(found.names) <= limits.BUILT_IN_NAMES
     assert len(found.relations) <= limits.BUILT_IN_RELATIONS
     for name in found.names:
-        assert 0 < len(name.name) < limits.BUILT_IN_NAME_CHARS
+        assert 0 < len(name.name) < limits.EXTRACTED_NAME_CHARS
         assert name.name.isprintable()
         assert name.kind in KINDS
     for fact in found.relations:

@@ -115,7 +115,6 @@ CATCH_UP_DRAWERS = 300  # The most that a command extracts from unasked, before 
 BUILT_IN_CANDIDATES = 2_000  # The runs of capitalised words that it looks at, and likewise handles and references.
 BUILT_IN_NAMES = 100
 BUILT_IN_RELATIONS = 50
-BUILT_IN_NAME_CHARS = 120  # A name is shorter than this.
 
 # Embeddings, links and imports
 PASSAGE_CHARS = 300

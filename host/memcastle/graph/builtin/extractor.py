@@ -47,7 +47,7 @@ def _distinct(found: Iterable[FoundName]) -> dict[str, FoundName]:
     for candidate in found:
         known = distinct.get(candidate.name)
         if known is None:
-            is_fit = 0 < len(candidate.name) < limits.BUILT_IN_NAME_CHARS and candidate.name.isprintable()
+            is_fit = 0 < len(candidate.name) < limits.EXTRACTED_NAME_CHARS and candidate.name.isprintable()
             if is_fit and len(distinct) < limits.BUILT_IN_NAMES:
                 distinct[candidate.name] = candidate
         elif known.kind == OTHER:

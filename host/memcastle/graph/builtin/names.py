@@ -101,7 +101,7 @@ def name_in(run: str) -> str | None:
     if name in words.TECHNOLOGIES:
         return name
     capitalised = [part for part in parts if not part.islower()]
-    if not 0 < len(capitalised) <= _MAX_WORDS or len(name) >= limits.BUILT_IN_NAME_CHARS:
+    if not 0 < len(capitalised) <= _MAX_WORDS or len(name) >= limits.EXTRACTED_NAME_CHARS:
         return None
     if len(parts) == 1:
         return name if _is_proper(name) else None

@@ -54,7 +54,7 @@ def holds_prose(drawer: Drawer) -> bool:
 def prose_of(drawer: Drawer) -> str:
     """Return a drawer's text with `BLANK` in place of code, HTML comments, and tools' activity and output."""
     # With a line feed before it, the first line is like any other. A BOM and a carriage return become blank space.
-    text = "\n" + drawer.content.replace("\r\n", " \n").replace("\ufeff", "\n")
+    text = "\n" + drawer.content.replace("\r", " ").replace("\ufeff", "\n")
     if drawer.source.kind == "transcript":
         text = _TOOL_OUTPUT.sub(_blank_lines, text)
     text = _OTHER_LINE.sub(_blank_lines, _without_fences(text, _is_continuation(drawer)))

@@ -33,7 +33,7 @@ class Speakers:
     def at(self, offset: int) -> FoundName | None:
         """Return whom "I" means at an offset, if that is known. In a quotation it is not."""
         line_start = self._prose.rfind("\n", 0, offset) + 1
-        opening = self._prose[line_start : min(offset, line_start + limits.BUILT_IN_NAME_CHARS)]
+        opening = self._prose[line_start : min(offset, line_start + limits.EXTRACTED_NAME_CHARS)]
         if opening.lstrip().startswith(">"):
             return None
         label, colon, _ = opening.partition(": ")
