@@ -61,14 +61,21 @@ class TomlText:
         best_line = 0
         best_depth = 0
         table: list[str] = []
-        # For each top-level array of tables, the position of its latest entry, which is part of a location.
-        positions: dict[str, int] = {}
+        # For each array of tables, the position of its latest entry, which is part of a location.
+        positions: dict[tuple[str, ...], int] = {}
         for number, line in enumerate(self.text.split("\n"), 1):
             if header := _HEADER.match(line):
-                first, *rest = _key_parts(header[1])
-                if "[[" in header[0] and not rest:
-                    positions[first] = positions.get(first, -1) + 1
-                table = [first, str(positions[first]), *rest] if first in positions else [first, *rest]
+                *parents, last = _key_parts(header[1])
+                table = []
+                for key in parents:
+                    table.append(key)
+                    if tuple(table) in positions:
+                        table.append(str(positions[tuple(table)]))
+                table.append(last)
+                if "[[" in header[0]:
+                    position = positions.get(tuple(table), -1) + 1
+                    positions[tuple(table)] = position
+                    table.append(str(position))
                 path = table
             elif assignment := _ASSIGNMENT.match(line):
                 path = table + _key_parts(assignment[1])

@@ -71,7 +71,7 @@ def _one_hit(hit: Hit, shown_id: ShownId) -> Iterator[Line]:
 
 
 def _remarks(hit: Hit, shown_id: ShownId) -> Iterator[str]:
-    """Yield what else there is to know of a hit: that it has ended, has copies, or was reached by a link."""
+    """Yield what else there is to know of a hit: that it has ended, has copies, is preferred, or how it was reached."""
     if hit.drawer.valid_to:
         yield f"current until {local_time(hit.drawer.valid_to)}"
     if hit.copies:
@@ -80,6 +80,12 @@ def _remarks(hit: Hit, shown_id: ShownId) -> Iterator[str]:
     if hit.link:
         start, end = ("this" if id == hit.drawer.id else shown_id(id or "") for id in (hit.link.start, hit.link.end))
         yield f"linked: {start} {hit.link.kind} {end}"
+    if hit.entities:
+        yield f"via: {', '.join(hit.entities)}"
+    preference = hit.preference
+    if preference and preference.source and preference.rank:
+        setting = " ".join(filter(None, [preference.source, preference.criterion]))
+        yield f"{preference.level} preference: {setting}"
 
 
 def _snippet_lines(hit: Hit, width: int) -> Iterator[list[Part]]:

@@ -61,6 +61,8 @@ class LiveConfig:
         if new.toml.text == old.toml.text:
             return old
         self.check(new)
+        if _has_valid_preferences(old):
+            _ = new.preferences  # Raises for a mistake.
         if _valid_automation(old):
             self.previous = dict.fromkeys(("miners", "triggers"), old)
         # The palace that is open stays the palace.
@@ -74,6 +76,14 @@ class LiveConfig:
         except OSError as error:
             return error.errno
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _has_valid_preferences(config: Config) -> bool:
+    try:
+        _ = config.preferences
+    except InvalidInput:
+        return False
+    return True
 
 
 def _valid_automation(config: Config) -> "Automation | None":

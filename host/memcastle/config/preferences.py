@@ -5,6 +5,7 @@ They are checked by hand, since a hook reads them at every prompt and cannot wai
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,7 +34,8 @@ class Layer(NamedTuple):
 
     def place_of(self, *keys: str) -> str:
         """Return `file:line` for a key of its table."""
-        return self.toml.where(self.file, (*self.location, *keys))
+        in_lower_case = replace(self.toml, text=self.toml.text.lower())  # A source may be named in any letter case.
+        return in_lower_case.where(self.file, [key.lower() for key in (*self.location, *keys)])
 
     def read(self) -> Preferences:
         """Return what it sets, or raise `InvalidInput` that names the line to correct."""

@@ -161,7 +161,7 @@ def _hits(call: Call, args: SearchArguments) -> object:
         max_hits //= 2
     limit = min(values["limit"] or _DEFAULT_HITS, max_hits)
     hits = args.run(call.castle, limit=limit)
-    matches = sum(hit.link is None for hit in hits)  # A cursor does not count the linked drawers, which come last.
+    matches = sum(not hit.via for hit in hits)  # A cursor does not count what `expand` adds, which comes last.
 
     def build(items: int, chars: int) -> list[dict[str, Any]]:
         shown = compact.first_excerpts(hits, items, chars)

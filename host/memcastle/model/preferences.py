@@ -12,6 +12,8 @@ Level = Literal["low", "normal", "high"]
 
 RANKS: dict[Level, int] = {"low": -1, "normal": 0, "high": 1}
 
+_SHARE_PER_RANK = 0.08
+
 
 @dataclass(frozen=True, slots=True)
 class Preference(Result):
@@ -27,6 +29,14 @@ class Preference(Result):
     def rank(self) -> int:
         """The level as -1, 0 or 1."""
         return RANKS[self.level]
+
+    @property
+    def share(self) -> float:
+        """The share of its score that a match gains by the level, or loses."""
+        return self.rank * _SHARE_PER_RANK
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in Result.to_json(self).items() if value}
 
 
 class Criterion(NamedTuple):
@@ -87,8 +97,7 @@ class Preferences:
         origin = drawer.source.origin
         if origin is None:
             return Preference(self.highest)
-        criteria = self.sources.get(origin.source, SourcePreference()).criteria or ()
-        matching = [criterion for criterion in criteria if criterion.matches(origin.metadata)]
+        matching = [criterion for criterion in self.criteria_of(origin.source) if criterion.matches(origin.metadata)]
         if not matching:
             return self.of_source(origin.source)
         deepest = max(matching, key=lambda criterion: criterion.path.count("."))  # Of equals, the first.
@@ -98,6 +107,10 @@ class Preferences:
         """Return how far a source is believed where none of its criteria matches."""
         level = self.sources.get(source, SourcePreference()).level
         return Preference(level, source) if level else Preference(self.default or "normal")
+
+    def criteria_of(self, source: str) -> tuple[Criterion, ...]:
+        """Return a source's criteria, in the order in which they were declared."""
+        return self.sources.get(source, SourcePreference()).criteria or ()
 
     def overridden_by(self, other: "Preferences") -> "Preferences":
         """Return these with every field that `other` sets. A list of criteria is one field."""

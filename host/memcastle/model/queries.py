@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from memcastle.model.drawers import Drawer
 from memcastle.model.links import Edge
 from memcastle.model.paging import PagedList
+from memcastle.model.preferences import Preference
 from memcastle.model.serial import Result
 from memcastle.model.terms import UNSPACED, words
 from memcastle.model.times import Micros
@@ -149,6 +150,15 @@ class Hit(Result):
     """The lines around it, if the drawer is from a file."""
     subject: str | None = None
     """What its thread is about, such as a session's title, if it is part of a conversation or an issue."""
+    preference: Preference | None = None
+    """How far it is believed, if preferences are set and it matched. JSON has it among the `signals`."""
+    entities: list[str] = field(default_factory=list)
+    """The names of the entities by which it was reached, if it did not match but shares those with a hit."""
+
+    @property
+    def via(self) -> list[str]:
+        """How `expand` reached it: the kind of its link, or the names of entities. It is empty for a match."""
+        return [self.link.kind] if self.link else self.entities
 
     @property
     def location(self) -> str | None:
@@ -159,8 +169,11 @@ class Hit(Result):
     def to_json(self) -> dict[str, Any]:
         fields = Result.to_json(self)
         drawer: dict[str, Any] = fields.pop("drawer")
-        via = [self.link.kind] if self.link else []
-        return drawer | fields | {"via": via, "location": self.location}
+        preference = fields.pop("preference")
+        if preference:
+            fields["signals"]["preference"] = preference
+        del fields["entities"]
+        return drawer | fields | {"via": list(self.via), "location": self.location}
 
 
 class Hits(PagedList[Hit]):

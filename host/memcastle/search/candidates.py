@@ -13,6 +13,7 @@ from memcastle.model.queries import Filter, Match, Phrase, unique_by
 from memcastle.model.times import Micros
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import TERMS, obeyed_filters
+from memcastle.search.authority import Authority
 from memcastle.search.definitions import WORDS_BEFORE_A_NAME
 from memcastle.search.fusion import Candidate
 from memcastle.search.hints import Hints
@@ -28,6 +29,7 @@ _MAX_SPREAD_POOL = 1_000  # How far to look for other threads, behind one that h
 _POOL_GROWTH = 5
 _MIN_SEMANTIC_POOL = 20
 _HINT_POOL = 20
+_MAX_PREFERRED_POOLS = 6  # Each costs a search of the index.
 _NEWEST_POOL = 200
 _MAX_WORDS_OF_A_NAME = 3
 
@@ -49,7 +51,9 @@ class Gatherer:
         where: Filter,
         meaning: QueryVector | None,
         preferred_project: str | None = None,
+        authority: Authority | None = None,
     ) -> None:
+        self.authority = authority
         self.preferred_project = preferred_project
         self._palace = palace
         self._query = looked_up.query
@@ -77,6 +81,7 @@ class Gatherer:
         # What is near an identifier in meaning has nothing to do with it.
         if ranking == "semantic" or not self._query.is_only_identifiers:
             drawers += self._by_vectors(limit, {drawer.id for drawer in drawers})
+        drawers += self._from_preferred_sources(drawers, ranking)
         drawers = unique_by(drawers, lambda drawer: drawer.id)
 
         scores = self.scorer.scores(drawers)
@@ -185,6 +190,19 @@ class Gatherer:
         if not self.preferred_project or self._where.project:
             return []
         return self._search(replace(self._where, project=self.preferred_project), _HINT_POOL)
+
+    def _from_preferred_sources(self, pool: list[Drawer], ranking: str) -> list[Drawer]:
+        """Return the best matches of preferred sources, since equal ones of others may have filled the pool."""
+        smallest_full_pool = _MIN_SEMANTIC_POOL if ranking == "semantic" else _MIN_LEXICAL_POOL
+        if self.authority is None or len(pool) < smallest_full_pool:
+            return []
+        drawers: list[Drawer] = []
+        for where in self.authority.filters_above(self._palace, pool)[:_MAX_PREFERRED_POOLS]:
+            if ranking == "semantic" and self._meaning:
+                drawers += self._palace.drawers.many(self._palace.vectors.nearest(*self._meaning, where, _HINT_POOL))
+            else:
+                drawers += self._search(where, _HINT_POOL)
+        return drawers
 
     def _latest_of_each_thread(self, where: Filter) -> list[Drawer]:
         return unique_by(self._palace.drawers.newest(where, _NEWEST_POOL), thread_of)[:_HINT_POOL]

@@ -13,6 +13,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from memcastle.model.drawers import Drawer, searched_title_of
+from memcastle.model.preferences import Preferences
 from memcastle.model.queries import Filter, Match, unique_by
 from memcastle.model.turns import HEADING, has_tool_output, tool_output_start
 from memcastle.palace.backend import Backend
@@ -93,6 +94,11 @@ def _follows_tool_output(palace: Backend, drawer: Drawer) -> bool:
     exchange = reading.drawer_ids(drawer.id, outline.documents_before, 1)
     earlier = takewhile(lambda id: id != drawer.id, exchange)
     return has_tool_output(palace.drawers.many(list(earlier)))
+
+
+def by_preference(best_first: Sequence[Recalled], preferences: Preferences) -> list[Recalled]:
+    """Let preferences decide between strong matches of about equal evidence. They add none, and take none away."""
+    return sorted(best_first, key=lambda recalled: -recalled.evidence * (1 + preferences.of(recalled.drawer).share))
 
 
 def _most_evidence(subject: Subject) -> float:

@@ -1,6 +1,7 @@
 """One search: read the question, gather candidates, rank them, and make hits of the best."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from memcastle.embedding.queries import QueryVector
@@ -8,10 +9,12 @@ from memcastle.model import limits, times
 from memcastle.model.drawers import happened_at
 from memcastle.model.errors import invalid
 from memcastle.model.paging import SearchPosition, write_cursor
+from memcastle.model.preferences import Preferences
 from memcastle.model.queries import Filter, Hits, unique_by
 from memcastle.model.text import storable
 from memcastle.palace.backend import Backend
 from memcastle.search import fusion
+from memcastle.search.authority import Authority
 from memcastle.search.candidates import Gatherer
 from memcastle.search.doubts import doubts
 from memcastle.search.fusion import Candidate
@@ -47,6 +50,7 @@ class Asked(NamedTuple):
     sort: str
     position: SearchPosition
     preferred_project: str | None = None
+    preferences: Preferences = Preferences()
 
 
 class _Ranked(NamedTuple):
@@ -88,7 +92,10 @@ def _search(palace: Backend, asked: Asked) -> Hits:
     hints = read_hints(storable(asked.text), query, times.now())
     ranking = asked.ranking
     looked_up = look_up(palace, focused(query, hints), asked.where, may_guess=ranking != "semantic")
-    gatherer = Gatherer(palace, looked_up, hints, asked.where, asked.meaning, asked.preferred_project)
+    # In the order of time there are no near ties to decide.
+    has_authority = asked.preferences.is_set and asked.sort != "time"
+    authority = Authority(asked.preferences, asked.where) if has_authority else None
+    gatherer = Gatherer(palace, looked_up, hints, asked.where, asked.meaning, asked.preferred_project, authority)
 
     start = max(asked.position.offset, 0)
     end = start + asked.limit
@@ -106,6 +113,8 @@ def _search(palace: Backend, asked: Asked) -> Hits:
     next_cursor = write_cursor(asked.position._replace(offset=end)) if has_next_page else None
     snippets = Snippets(gatherer.scorer)
     hits = [make_hit(palace, candidate, snippets, asked.where, ranking) for candidate in ranked.candidates[start:end]]
+    if authority:
+        hits = [replace(hit, preference=authority.of(hit.drawer)) for hit in hits]
     return Hits(hits, ranking, notices, next_cursor)
 
 
@@ -149,6 +158,8 @@ def _best_first(gatherer: Gatherer, ranking: str, depth: int) -> list[Candidate]
     ranked = _ORDERS[ranking](gatherer.candidates(depth, ranking))
     if gatherer.preferred_project:
         ranked = fusion.preferring(gatherer.preferred_project, ranked)
+    if gatherer.authority:
+        ranked = gatherer.authority.reorder(ranked, by_cosine=ranking == "semantic")
     return unique_by(ranked, _text_of)
 
 

@@ -9,6 +9,7 @@ from pydantic import Field
 from memcastle.api.schemas.common import Omittable
 from memcastle.model import links, reading
 from memcastle.model.drawers import Drawer, DrawerSource, Room, Wing
+from memcastle.model.preferences import Level
 from memcastle.model.queries import Copy, Excerpt
 
 
@@ -121,6 +122,15 @@ class Graph:
 
 
 @dataclass(frozen=True)
+class PreferenceSignal:
+    """How far a hit is believed, with the source and the criterion whose settings say so."""
+
+    level: Level
+    source: Omittable[str]
+    criterion: Omittable[str]
+
+
+@dataclass(frozen=True)
 class RankingSignals:
     """The scores that had a say in a hit's rank. `semantic` is a cosine."""
 
@@ -129,6 +139,7 @@ class RankingSignals:
     hints: Omittable[float]
     semantic: Omittable[float]
     graph: Omittable[float]
+    preference: Omittable[PreferenceSignal]
 
 
 @dataclass(frozen=True)
@@ -137,7 +148,7 @@ class Hit(Drawer):
 
     `highlights` say where the matching words start and end in `snippet`, in characters. `copies` are the first few
     other drawers that have the same text. A drawer that did not match, but is linked to a hit, has that `link`, and
-    its kind in `via`.
+    its kind in `via`. One that shares entities with a hit has their names there.
 
     `offset` is where the snippet's match is in `content`. A hit in a file has an `excerpt` and, if that can be told,
     the `line` of the match. `location` is then `path:line`, and otherwise the drawer's address. `subject`

@@ -24,6 +24,7 @@ from memcastle.services.health.extraction_check import check_extraction
 from memcastle.services.health.hook_check import check_hooks
 from memcastle.services.health.installation_checks import check_installation
 from memcastle.services.health.integration_checks import check_integrations
+from memcastle.services.health.preference_check import check_preferences
 from memcastle.services.health.redaction_due import check_redaction
 from memcastle.services.mining.moved_folders import vanished_folders
 
@@ -39,6 +40,7 @@ def diagnose(context: Context) -> list[Finding]:
         "embeddings": check_embeddings,
         "extraction": check_extraction,
         "sources": _check_sources,
+        "preferences": check_preferences,
         "credentials": _check_credentials,
         "miners": _check_miners,
         "integrations": check_integrations,
@@ -68,8 +70,9 @@ def _check_config(context: Context) -> Iterator[Finding]:
             yield Finding("config", "permissions", "warning", summary, help)
     try:
         _ = config.automation  # Reads the miners and triggers.
+        _ = config.preferences
     except MemcastleError:
-        return  # `_check_miners` reports it.
+        return  # `_check_miners` or `check_preferences` reports it.
     summary = f"{config.file} is valid" if config.toml.text else "the defaults are in force"
     yield Finding("config", "file", "ok", summary)
 
@@ -88,14 +91,14 @@ def _secret_keys(values: Mapping[str, Any]) -> Iterator[str]:
 
 def _unknown_keys(values: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], list[str]]]:
     """Yield where each unknown table or key of the config is, with the names that are known there."""
-    tables = [*Settings.model_fields, "miners", "triggers"]
+    tables = [*Settings.model_fields, "miners", "triggers", "preferences"]
     for name, table in values.items():
         field = Settings.model_fields.get(name)
         model = field.annotation if field else None
         if name not in tables:
             yield (name,), tables
         elif isinstance(model, type) and issubclass(model, Table):
-            keys = list(model.model_fields)
+            keys = [*model.model_fields, "preferences"] if name == "palace" else list(model.model_fields)
             for key in table:
                 if key not in keys:
                     yield (name, key), keys

@@ -18,7 +18,7 @@ from memcastle.palace.optional import obeyed_filters
 from memcastle.services.context import Context
 from memcastle.services.hooks.events import Event
 from memcastle.services.hooks.hook import Hook
-from memcastle.services.hooks.opening import check_migrated, open_to_inject
+from memcastle.services.hooks.opening import check_migrated, open_to_inject, preferences_for
 from memcastle.services.hooks.quoting import MAX_QUOTED_CHARS, quoted
 from memcastle.services.hooks.shown import Shown
 from memcastle.services.memory.drawers import Drawers
@@ -48,7 +48,7 @@ def inject_digest(hook: Hook, event: Event) -> str | None:
 
 def inject_recalled(hook: Hook, event: Event) -> str | None:
     """Return the project's strong hits for the event's prompt as a quoted block, or `None` if there are no new ones."""
-    from memcastle.search.prompt_recall import recall  # A start does not need it.
+    from memcastle.search.prompt_recall import by_preference, recall  # A start does not need it.
 
     project = _project_of(event)
     if project is None:
@@ -61,6 +61,8 @@ def inject_recalled(hook: Hook, event: Event) -> str | None:
             return (everyone or author_of(drawer).is_own) and not _is_from(drawer, event.session)
 
         strong = recall(context.palace, event.prompt, _pools(context.palace, project), is_wanted)
+        if len(strong) > 1:
+            strong = by_preference(strong, preferences_for(hook, context))
         # The best are chosen first, or asking again would bring up ever weaker ones.
         shown = Shown(hook.agent.id, event.session)
         shown_ids = shown.read()

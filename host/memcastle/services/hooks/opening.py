@@ -6,13 +6,16 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from memcastle.config.config import Config
+from memcastle.config.files import read_config_file
 from memcastle.config.folders import Folders
 from memcastle.config.live import LiveConfig
 from memcastle.config.machine import machine_id
 from memcastle.config.plain import read_plain_settings
+from memcastle.config.preferences import read_preferences
 from memcastle.jobs.queue import PalaceQueue
 from memcastle.model.errors import Conflict
 from memcastle.model.jobs import HOOK_REQUESTER
+from memcastle.model.preferences import Preferences
 from memcastle.palace.backend import Backend
 from memcastle.palace.sqlite import SqlitePalace
 from memcastle.services.context import Context
@@ -45,6 +48,15 @@ def open_to_inject(hook: Hook) -> Iterator[tuple[Context, bool]]:
         authors = live.current.settings.hooks.authors
     with closing(palace):
         yield Context(live, palace, PalaceQueue(palace.jobs), "read_only", HOOK_REQUESTER), authors == "everyone"
+
+
+def preferences_for(hook: Hook, context: Context) -> Preferences:
+    """Return the preferences for sources. The whole config is loaded only if the plain settings do not suffice."""
+    plain = read_plain_settings(_path(hook.config), _path(hook.palace), os.environ)
+    if plain is None:
+        return context.config.preferences
+    file, toml = read_config_file(_path(hook.config), os.environ)
+    return read_preferences(file, toml, plain.palace_path, Folders.of(os.environ))
 
 
 def check_migrated(palace: Backend) -> bool:

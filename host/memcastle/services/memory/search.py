@@ -40,10 +40,13 @@ def search(context: Context, request: SearchRequest) -> Hits:
     where = filters.checked(where)
     check_query(request.query)
     check_filter(palace, where)
+    preferences = context.config.preferences
 
     choice = _choose_ranking(context, request, ranking, where)
     preferred = filters.checked(Filter(project=request.prefer_project)).project
-    asked = retrieval.Asked(request.query, where, limit, choice.ranking, choice.meaning, sort, position, preferred)
+    asked = retrieval.Asked(
+        request.query, where, limit, choice.ranking, choice.meaning, sort, position, preferred, preferences
+    )
     hits = retrieval.search(palace, asked)
     hits.notices = [*choice.notices, *hits.notices]
     if not hits and where != Filter():
