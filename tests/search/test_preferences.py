@@ -62,7 +62,7 @@ def drawer_of(source, metadata=None):
 
 @pytest.fixture
 def rivals(home):
-    mine(home, "chat", chat=RULE.format(30))
+    mine(home, "chat", chat=RULE.format(35))
     mine(home, "wiki", wiki=(RULE.format(40), {"review": {"state": "Approved"}}), aside="A valve.")
 
 
@@ -165,14 +165,16 @@ def test_a_preference_decides_a_tie_in_every_ranking_and_buries_nothing(home, em
 
 def test_every_front_end_obeys_an_edit_without_a_restart(home, rivals):
     agent = Agent(home)
-    (wiki, chat) = (home.castle.search(number)[0].drawer.short_id for number in ("40", "30"))
+    (wiki, chat) = (home.castle.search(number)[0].drawer.short_id for number in ("40", "35"))
     with over_stdio(home, agent.project, "--tools", "core") as client:
         core = CoreAgent(client)
         for source, order in (("wiki", [wiki, chat]), ("chat", [chat, wiki])):
             configure(home, f'hooks.authors = "everyone"\npreferences.sources.{source} = "high"')
             assert [id[:7] for id in ids_in(core("search", query=QUESTION))[:2]] == order
             environ = home.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
-            event = agent.event("prompt", prompt=RULE.format("how many"), session_id=source)
+            event = agent.event(
+                "prompt", prompt="what torque does the zephyr valve need? the gasket leaks", session_id=source
+            )
             _, out, imports = home.run("hook", agent.id, "--recall", stdin=event, env=environ)
             assert sorted(order, key=out.index) == order and "pydantic" not in imports
         configure(home, 'preferences.sources.wiki = "top"')

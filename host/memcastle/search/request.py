@@ -67,9 +67,7 @@ class SearchRequest:
     ranking: Annotated[str, About("auto, lexical, static, semantic or hybrid.", "option", "HOW")] = "auto"
     sort: Annotated[str, About("relevance, or time for the newest first.", "option", "BY")] = "relevance"
     profile: Annotated[str | None, About("Go by the vectors of this embedding profile.", "option")] = None
-    expand: Annotated[bool, About("Add what the hits are linked to: replies, mentions and relations.", "option")] = (
-        False
-    )
+    expand: Annotated[bool, About("Add what the hits are linked to, or share entities with.", "option")] = False
     cursor: Annotated[str | None, About("Go on from where an earlier page ended.", "option", "CURSOR")] = None
 
     def to_filter(self, folder: Path | None = None, home: Path | None = None) -> Filter:

@@ -390,7 +390,7 @@ class Castle:
 
         `ranking` is `auto`, `lexical`, `static`, `semantic` or `hybrid`, and `profile` names the embedding profile
         whose vectors count. `sort="time"` puts the newest of the good matches first. `expand` appends what the hits
-        are linked to. `cursor` is the `next_cursor` of the page before.
+        are linked to or share entities with. `cursor` is the `next_cursor` of the page before.
         """
         # This comes first, while the parameters are the only locals. Each is a field of `SearchRequest`.
         arguments = {name: value for name, value in locals().items() if name != "self"}

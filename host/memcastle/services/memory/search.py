@@ -14,7 +14,6 @@ from memcastle.model.text import count, storable
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import READING, check_filter
 from memcastle.search import filters, retrieval
-from memcastle.search.hits import with_linked_drawers
 from memcastle.search.query import check_query
 from memcastle.search.request import SearchRequest
 from memcastle.services.context import Context, read_limit
@@ -54,7 +53,9 @@ def search(context: Context, request: SearchRequest) -> Hits:
 
         hits.notices = list(explain_empty_filters(palace, where)) or hits.notices
     if request.expand:
-        hits = with_linked_drawers(palace, hits, where, limit)
+        from memcastle.services.memory.expansion import expand  # Other searches start sooner without the graph.
+
+        hits = expand(palace, hits, where, limit)
     _add_subjects(palace, hits)
     return hits
 
