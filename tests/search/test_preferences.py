@@ -173,7 +173,7 @@ def test_every_front_end_obeys_an_edit_without_a_restart(home, rivals):
             assert [id[:7] for id in ids_in(core("search", query=QUESTION))[:2]] == order
             environ = home.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
             event = agent.event(
-                "prompt", prompt="what torque does the zephyr valve need? the gasket leaks", session_id=source
+                "prompt", prompt="what torque does the zephyr valve need? the gasket leaks", session_id=f"for {source}"
             )
             _, out, imports = home.run("hook", agent.id, "--recall", stdin=event, env=environ)
             assert sorted(order, key=out.index) == order and "pydantic" not in imports
