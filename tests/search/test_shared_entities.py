@@ -95,6 +95,7 @@ def test_rest_has_the_names_in_via(home, daemon):
     assert (other["via"], other["link"]) == (["Ada"], None)
 
 
+@pytest.mark.slow
 def test_a_backend_without_a_graph_expands_as_it_can(home, monkeypatch):
     use_shelf(home, monkeypatch)
     home.mine(home.write({"a.txt": "methane for Ada", "b.txt": "tea for Ada"}))

@@ -395,7 +395,7 @@ class Castle:
         # This comes first, while the parameters are the only locals. Each is a field of `SearchRequest`.
         arguments = {name: value for name, value in locals().items() if name != "self"}
         from memcastle.search.request import SearchRequest
-        from memcastle.services.memory.search import search
+        from memcastle.services.searching.search import search
 
         return search(self._context, SearchRequest(**arguments))
 

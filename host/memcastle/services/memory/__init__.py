@@ -1,1 +1,1 @@
-"""Read, write, search and forget what the palace holds."""
+"""Read, write and forget what the palace holds."""

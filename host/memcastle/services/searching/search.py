@@ -53,7 +53,7 @@ def search(context: Context, request: SearchRequest) -> Hits:
 
         hits.notices = list(explain_empty_filters(palace, where)) or hits.notices
     if request.expand:
-        from memcastle.services.memory.expansion import expand  # Other searches start sooner without the graph.
+        from memcastle.services.searching.expansion import expand  # Other searches start sooner without the graph.
 
         hits = expand(palace, hits, where, limit)
     _add_subjects(palace, hits)

@@ -1,0 +1,1 @@
+"""Answer a search, and expand its hits."""
