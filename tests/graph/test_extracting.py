@@ -114,6 +114,7 @@ def test_a_paused_refresh_goes_on_where_it_stopped(home, serve):
         if text == "two" and chat.texts.count("two") == 1:
             castle.jobs.pause(castle.jobs.list()[0].id)
             return 429, b"", {"Retry-After": 30}
+        return None
 
     chat.answer = pause_at_two
     with fails("job::paused") as paused:

@@ -17,7 +17,7 @@ from memcastle.model.redaction import redact
 PROBE = "Ada Lovelace lives in London."
 """A text that tells a broken provider from one that fails only on some drawer."""
 
-_CHARS_PER_SAVE = 100_000  # A save holds up other writers, so it is kept short.
+_CHARS_PER_SAVE = 800_000  # A save holds up other writers, so it is kept short.
 
 OnFailure = Callable[[Drawer, str], None]
 """Is told of a drawer that could not be read, and why."""

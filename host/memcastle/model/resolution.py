@@ -6,15 +6,14 @@ These are pure rules. A backend loads the known names that they need, and calls 
 import hashlib
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from memcastle.model.entities import Rule
 from memcastle.model.extraction import OTHER, FoundName
 from memcastle.model.folding import fold_letters
 
-TYPO_PREFIX_CHARS = 2
-"""A misspelling starts with so many of the name's own characters."""
-
+_CACHED_KEYS = 8_192  # A name is asked about several times while it is saved.
 _MIN_TYPO_CHARS = 6
 _MIN_DROPPED_LETTER_CHARS = 8
 _NEVER_MISSPELT = ("person", "place")  # Joanna is not Johanna, and Lyon is not Lyons.
@@ -45,6 +44,7 @@ class Resolution(NamedTuple):
     confidence: float
 
 
+@lru_cache(maxsize=_CACHED_KEYS)
 def name_key(name: str) -> str:
     """Return what the spellings of a name have in common: `Node.js`, `NodeJS` and `node js` all give `nodejs`."""
     folded = fold_letters(name).lower()
@@ -66,6 +66,11 @@ def resolve(found: FoundName, namesakes: Sequence[KnownName]) -> Resolution | No
     if known.is_alias:
         rule = "alias"
     return Resolution(known, rule, _CONFIDENCE[rule])
+
+
+def ends_of(key: str) -> str:
+    """Return the first two characters of a key and its last, which a misspelling of it has too."""
+    return key[:2] + key[-1:]
 
 
 def may_be_misspelt(found: FoundName, key: str) -> bool:

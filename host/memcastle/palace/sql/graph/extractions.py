@@ -16,7 +16,7 @@ from memcastle.palace.sql.graph.erasing import unextract
 from memcastle.palace.sql.graph.spellings import Speller, entities_of, lock_graph, rename_entities
 from memcastle.palace.sql.jobs import save_progress
 
-_CLEAR_BATCH_SIZE = 5_000
+_CLEAR_BATCH_SIZE = 500
 
 # The drawers that an extractor reads, each with its mark if it has one. A written replacement of one counts too.
 _FROM_UNREAD = """
@@ -77,15 +77,23 @@ class SqlExtractions(Part):
         db.insert("extractions", ("drawer", "extractor", "failed"), values)
         return _Writer(db, extractor, fence.job_id, typos).write(found)
 
-    @writes
-    def clear(self, db: Session, where: Filter) -> int:
-        db.lock(PALACE_LOCK)
-        allowed = condition(db, where)
-        drawers = db.column(_READ.format(passes_filter=allowed.sql), **allowed.values)
+    def clear(self, where: Filter) -> int:
+        """Take a transaction for each batch, so that no other writer waits for long."""
+        drawers = self._drawers_read(where)
         for rows in batches(drawers, _CLEAR_BATCH_SIZE):
-            unextract(db, rows)
-        db.announce("entity", "deleted")
+            self._clear(rows)
         return len(drawers)
+
+    @reads
+    def _drawers_read(self, db: Session, where: Filter) -> list[int]:
+        allowed = condition(db, where)
+        return db.column(_READ.format(passes_filter=allowed.sql), **allowed.values)
+
+    @writes
+    def _clear(self, db: Session, drawers: Sequence[int]) -> None:
+        db.lock(PALACE_LOCK)
+        unextract(db, drawers)
+        db.announce("entity", "deleted")
 
 
 class _Writer:

@@ -15,12 +15,12 @@ _KNOWN = """
     FROM spellings s CROSS JOIN entities e ON e.row = s.entity
 """
 _WITH_KEYS = f"{_KNOWN} WHERE s.key IN :keys ORDER BY s.entity, s.row"
-# The keys with some start, and of nearly some length. No character comes after U+10FFFF.
+# The keys with some `ends_of`, and of nearly some length. It is written as the index `spellings_by_ends` is.
 _SIMILAR = f"""
-    {_KNOWN} WHERE s.key > :start AND s.key < :end AND length(s.key) BETWEEN :shortest AND :longest
-    ORDER BY s.entity, s.row
+    {_KNOWN} WHERE substr(s.key, 1, 2) || substr(s.key, length(s.key)) = :ends
+    AND length(s.key) BETWEEN :shortest AND :longest ORDER BY s.entity, s.row
 """
-_LAST_CHARACTER = "\U0010ffff"
+_KEYS_OF_ENTITY = "SELECT key FROM spellings WHERE entity = :entity"
 
 _ADD_ENTITY = """
     INSERT INTO entities (id, name, kind, hidden, has_aliases)
@@ -60,7 +60,8 @@ class Speller:
         self._typos = typos
         self._known: dict[str, dict[KnownName, int]] = {}
         """For each key that has been loaded, the row of each spelling that has it."""
-        self._rows: dict[FoundName, int] = {}
+        self._rows: dict[str, dict[FoundName, int]] = defaultdict(dict)
+        """For each key, the row that each name has been given."""
 
     def preload(self, names: Iterable[FoundName]) -> None:
         """Load at once what is known of names that are about to be asked for."""
@@ -68,9 +69,10 @@ class Speller:
 
     def row_of(self, found: FoundName) -> int:
         """Return the spelling of a name. It is added if need be, to the entity that it means or to a new one."""
-        row = self._rows.get(found)
+        key = name_key(found.name)
+        row = self._rows[key].get(found)
         if row is None:
-            row = self._find_or_add(found)
+            row = self._find_or_add(found, key)
         return row
 
     def _load(self, keys: set[str]) -> None:
@@ -80,8 +82,7 @@ class Speller:
             loaded[known.key][known] = row
         self._known |= {key: loaded[key] for key in keys}
 
-    def _find_or_add(self, found: FoundName) -> int:
-        key = name_key(found.name)
+    def _find_or_add(self, found: FoundName, key: str) -> int:
         if key not in self._known:
             self._load({key})
         namesakes = self._known[key]
@@ -90,30 +91,36 @@ class Speller:
             meant = self._meant_by_typo(found, key)
         gains_kind = meant is not None and meant.known.kind == OTHER and found.kind != OTHER
         if meant and meant.known.name == found.name and not gains_kind:
-            self._rows[found] = namesakes[meant.known]
-            return self._rows[found]
+            self._rows[key][found] = namesakes[meant.known]
+            return self._rows[key][found]
 
         if meant is None:
-            row = add_spelling(self._db, add_entity(self._db, found), found.name, "exact", 1.0)
+            entity = add_entity(self._db, found)
+            row = add_spelling(self._db, entity, found.name, "exact", 1.0)
+            if not namesakes:  # The usual case, in which nothing need be loaded again.
+                namesakes[KnownName(entity, found.kind, found.name, key, is_alias=False)] = row
+                self._rows[key][found] = row
+                return row
         elif meant.known.name == found.name:
             row = namesakes[meant.known]
         else:
             row = add_spelling(self._db, meant.known.entity, found.name, _lasting_rule(meant), meant.confidence)
         if meant and gains_kind:
             self._db.run("UPDATE entities SET kind = :kind WHERE row = :row", kind=found.kind, row=meant.known.entity)
-            self._known.clear()  # Any of its spellings may be there, with the old kind.
-        # What this key means may have changed, so it is loaded and decided again when it is next asked for.
-        self._known.pop(key, None)
-        if namesakes:
-            self._rows.clear()
+            for other_key in self._db.column(_KEYS_OF_ENTITY, entity=meant.known.entity):
+                self._forget(other_key)  # It is there with the old kind.
+        self._forget(key)
         return row
+
+    def _forget(self, key: str) -> None:
+        """Have a key loaded and decided again when it is next asked for, since what it means may have changed."""
+        self._known.pop(key, None)
+        self._rows.pop(key, None)
 
     def _meant_by_typo(self, found: FoundName, key: str) -> Resolution | None:
         if not (self._typos and resolution.may_be_misspelt(found, key)):
             return None
-        start = key[: resolution.TYPO_PREFIX_CHARS]
-        lengths = {"shortest": len(key) - 1, "longest": len(key) + 1}
-        rows = self._db.rows(_SIMILAR, start=start, end=start + _LAST_CHARACTER, **lengths)
+        rows = self._db.rows(_SIMILAR, ends=resolution.ends_of(key), shortest=len(key) - 1, longest=len(key) + 1)
         return resolution.resolve_typo(found, key, [KnownName(*values) for *values, _ in rows])
 
 

@@ -21,6 +21,8 @@ CREATE TABLE spellings (
     mentions INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX spellings_by_key ON spellings (key);
+-- A misspelling has the first two letters and the last of its name, and nearly its length.
+CREATE INDEX spellings_by_ends ON spellings ((substr(key, 1, 2) || substr(key, length(key))), length(key));
 CREATE INDEX spellings_by_entity ON spellings (entity);
 
 CREATE TABLE hidden_names (digest TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
