@@ -10,20 +10,24 @@ from support.extraction import minutes
 
 FILES = 500
 SENTENCES = 50  # About 4 KB, which is one drawer.
+USUAL = 0.1  # The share of sentences with a name. It gives 1.5 mentions to the KB, where LoCoMo's conversations have 1.
+DENSE = 1 / 3
 
 
 def run(bench: Bench) -> None:
-    small = _measure(bench, "prose", _write_minutes(bench.scratch / "minutes-small", FILES))
-    large = _measure(bench, "ten times the prose", _write_minutes(bench.scratch / "minutes-large", 10 * FILES))
+    folder = bench.scratch / "minutes"
+    small = _measure(bench, "prose", _write_minutes(folder, FILES, USUAL))
+    large = _measure(bench, "ten times the prose", _write_minutes(folder, 10 * FILES, USUAL))
     report("ten times the text / once: time", large.seconds / small.seconds, "×", at_most=12)
     report("ten times the text / once: CPU time", large.cpu_seconds / small.cpu_seconds, "×", at_most=12)
+    _measure(bench, "prose that is dense with names", _write_minutes(folder, 10 * FILES, DENSE))
     _measure(bench, "code", write_corpus(bench.scratch / "extraction-code", 700, 10))
 
 
-def _write_minutes(folder: Path, files: int) -> Path:
+def _write_minutes(folder: Path, files: int, with_names: float) -> Path:
     """Write prose in which the number of distinct names grows with the text."""
     folder.mkdir()
-    for number, text in enumerate(islice(minutes(0, SENTENCES), files)):
+    for number, text in enumerate(islice(minutes(0, SENTENCES, with_names), files)):
         (folder / f"{number}.md").write_text(text)
     return folder
 

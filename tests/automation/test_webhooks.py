@@ -41,7 +41,7 @@ def test_a_burst_is_one_waiting_run_and_an_accepted_delivery_survives_a_crash(ho
     steps.await_held("a")
     outcomes = [deliver(first, id).json()["status"] for id in "23411"]
     assert outcomes == ["queued", "coalesced", "coalesced", "duplicate", "duplicate"]
-    assert sorted(job.status for job in castle.jobs.list()) == ["queued", "running"]
+    assert sorted(job.status for job in castle.jobs.list(kind="mine")) == ["queued", "running"]
     first.stop(signal.SIGKILL)
     steps.release()
     second = daemon()

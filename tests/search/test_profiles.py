@@ -177,7 +177,7 @@ def test_without_a_default_nothing_is_embedded_unasked(home, far, default):
     services = castle.unattended()
     with services.working():
         services.tick()
-    assert [job.kind["profile"] for job in castle.jobs.list()] == ([default] if default else [])
+    assert [job.kind["profile"] for job in castle.jobs.list(kind="embed")] == ([default] if default else [])
     assert any(status == "warning" for status, _ in findings(home, "embeddings")) == (not default)
 
 

@@ -117,9 +117,10 @@ _PLAIN = (
 _NEW_NAME_CHANCE = 0.2
 
 
-def minutes(seed, sentences):
-    """Yield notes of meetings without end. A third of the sentences have names, and a fifth of those are new."""
+def minutes(seed, sentences, with_names=1 / 3):
+    """Yield notes of meetings without end. `with_names` is a share of the sentences. One name in five is new."""
     rng = random.Random(seed)
+    weights = (with_names / 4, with_names * 3 / 4, 1 - with_names)
     known = {"person": [], "place": [], "tool": []}
 
     def name(kind):
@@ -134,6 +135,6 @@ def minutes(seed, sentences):
             return name(key.removeprefix("other_"))
 
     for number in count(1):
-        groups = rng.choices((_FACTS, _MENTIONS, _PLAIN), weights=(1, 3, 8), k=sentences)
+        groups = rng.choices((_FACTS, _MENTIONS, _PLAIN), weights=weights, k=sentences)
         said = [rng.choice(group).format_map(Names()) + rng.choice((" ", " ", " ", "\n\n")) for group in groups]
         yield f"# Meeting {number}\n\n{''.join(said)}\n"

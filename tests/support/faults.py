@@ -263,11 +263,10 @@ class MarkdownExport(Export):
 
 
 class Extract(Scenario):
-    """With text enough for several saves. Its names recur from one to the next."""
+    """With drawers enough for two saves. Its names recur from one to the next."""
 
     def prepare(self):
-        texts = islice(minutes(0, sentences=6), 40)
-        add_notes(self.home, [text + paragraphs(number, 30) for number, text in enumerate(texts)])
+        add_notes(self.home, islice(minutes(0, sentences=2), 250))
         self.export = [*self.home.castle.export()]
         return ("extract",)
 
