@@ -135,6 +135,7 @@ def test_a_mistake_is_named_with_its_line(home, text, said):
     assert caught.value.message.startswith(f"{home.palace}/preferences.toml:")
 
 
+@pytest.mark.slow
 def test_doctor_warns_of_an_unknown_source_and_reports_a_mistake(home):
     def findings():
         said = home.castle.doctor()
