@@ -127,6 +127,7 @@ NEEDS_READ_ONLY = [
     Call("graph.facts.get", Prepared("fact")),
     Call("graph.facts.history", Prepared("fact")),
     Call("graph.facts.list"),
+    Call("graph.facts.rivals", Prepared("fact")),
     Call("graph.neighbourhood"),
     Call("jobs.cancel", Prepared("queued job")),
     Call("jobs.get", Prepared("queued job")),

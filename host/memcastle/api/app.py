@@ -13,7 +13,9 @@ from starlette.types import ASGIApp
 from memcastle import __version__
 from memcastle.api import (
     automation,
+    entities,
     events,
+    facts,
     hierarchy,
     jobs,
     memories,
@@ -69,6 +71,8 @@ def make_api(castle: Castle, stopping: threading.Event) -> FastAPI:
         events,
         memory,
         memories,
+        entities,
+        facts,
         pruning,
         reading,
         transfer,

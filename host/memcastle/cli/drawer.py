@@ -12,6 +12,7 @@ from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import Line, abbreviate_home, bold, dim, local_time, table
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import InvalidInput, invalid
+from memcastle.model.extraction import OTHER
 from memcastle.model.text import shorten
 
 app = typer.Typer(help="Read, write and edit single drawers, and see their history.")
@@ -109,6 +110,20 @@ def supersede(
     result = terminal.castle.drawers.supersede(path, None if invalidate else _given_text(content, file))
     outcome = f"Replaced by drawer {result.replacement.id}" if result.replacement else "It is no longer current"
     terminal.answer(result, lambda: [f"{outcome}. History keeps {result.superseded.id}."])
+
+
+@app.command()
+def mention(
+    path: Path,
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="An entity that is new is created.")],
+    kind: Annotated[str, typer.Option("--kind", metavar="KIND", help="Such as person, project or place.")] = OTHER,
+) -> None:
+    """Record that a drawer mentions an entity."""
+    drawer = terminal.castle.drawers.get(path)
+    result = terminal.castle.graph.entities.add_mention(drawer.id, name, kind)
+    verb = "now mentions" if result.created else "already mentions"
+    entity = result.entity
+    terminal.answer(result, lambda: [f"Drawer {_shown(drawer.id)} {verb} {entity.name} ({entity.kind})."])
 
 
 @app.command()

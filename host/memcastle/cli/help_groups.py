@@ -8,7 +8,7 @@ from typer.core import TyperGroup
 GROUPS = {
     "Every day": ("search", "show", "timeline", "note", "mine", "digest"),
     "Get started": ("init", "integration", "status", "doctor", "completions"),
-    "Browse and correct": ("memory", "drawer", "links", "room", "wing", "forget"),
+    "Browse and correct": ("memory", "entity", "fact", "drawer", "links", "room", "wing", "forget"),
     "Work with agents": ("mcp", "wake-up", "recall", "checkpoint", "diary", "hook"),
     "Choose sources": ("sources", "source", "registry"),
     "Keep it fresh": ("daemon", "miner", "trigger", "job", "serve", "worker", "auth"),

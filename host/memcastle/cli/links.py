@@ -1,28 +1,19 @@
 """`memcastle links`: draw a drawer's links as a tree, or as a Mermaid chart."""
 
 from collections.abc import Iterator
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import typer
 
-from memcastle.cli.terminal import terminal, usage
-from memcastle.cli.text import Line, Part, accent, bold, dim, warn
+from memcastle.cli import diagrams
+from memcastle.cli.terminal import terminal
+from memcastle.cli.text import Line, Part, bold, dim
 from memcastle.model.drawers import Drawer
 from memcastle.model.links import Edge, Graph
 from memcastle.model.text import shorten
 
 _FORMATS = ("tree", "json", "mermaid")
 _LABEL_WIDTH = 50
-
-
-class _Branch(NamedTuple):
-    """An edge, as it hangs under a drawer in the tree."""
-
-    edge: Edge
-    drawer: Drawer | None
-    """The drawer at its other end, or `None` if the link dangles."""
-    is_first_visit: bool
-    """Whether the tree reaches that drawer here first, and so shows its branches here."""
 
 
 def links(
@@ -38,13 +29,8 @@ def links(
 
     A drawer is its id, or WING/ROOM/NAME.
     """
-    if format is not None:
-        format = format.lower()
-        if format not in _FORMATS:
-            raise usage(f"--format is one of {', '.join(_FORMATS)}", command="memcastle links")
+    format = diagrams.choose_format(format, _FORMATS, "links")
     graph = terminal.castle.drawers.links(drawer, to=to, depth=depth, limit=limit)
-    if format == "json":
-        terminal.json = True
     if format is None:
         terminal.answer(graph, lambda: _tree_lines(graph))
     elif format == "mermaid":
@@ -59,65 +45,27 @@ def _tree_lines(graph: Graph) -> Iterator[Line]:
     if not graph.nodes:
         yield "No path links them."
         return
-    root = graph.nodes[0]
-    yield _drawer_parts(root)
-    if graph.edges:
-        yield from _branch_lines(_branches_by_drawer(graph), root.id, indent="")
-    else:
+    nodes = {drawer.id: _drawer_parts(drawer) for drawer in graph.nodes}
+    yield from diagrams.tree_lines(nodes, [_arrow(edge, _kind_with_evidence(edge)) for edge in graph.edges])
+    if not graph.edges:
         yield dim("It has no links.")
 
 
-def _branches_by_drawer(graph: Graph) -> dict[str, list[_Branch]]:
-    """Hang each edge under the end that was reached first, and return the branches by that drawer's id."""
-    drawers = {drawer.id: drawer for drawer in graph.nodes}
-    ranks = {id: rank for rank, id in enumerate(drawers)}
-    branches: dict[str, list[_Branch]] = {id: [] for id in drawers}
-    visited = {graph.nodes[0].id}
-    for edge in graph.edges:
-        if edge.end:
-            near, far = sorted((edge.start, edge.end), key=lambda id: ranks[id])
-            branches[near].append(_Branch(edge, drawers[far], is_first_visit=far not in visited))
-            visited.add(far)
-        else:
-            branches[edge.start].append(_Branch(edge, None, is_first_visit=False))
-    return branches
+def _mermaid_lines(graph: Graph) -> Iterator[Line]:
+    labels = {drawer.id: drawer.label for drawer in graph.nodes}
+    return diagrams.mermaid_lines(labels, [_arrow(edge, edge.kind) for edge in graph.edges])
 
 
-def _branch_lines(branches: dict[str, list[_Branch]], parent_id: str, indent: str) -> Iterator[Line]:
-    """Yield the part of the tree that hangs under one drawer."""
-    siblings = branches[parent_id]
-    for number, (edge, drawer, is_first_visit) in enumerate(siblings, 1):
-        is_last = number == len(siblings)
-        kind = edge.kind
-        if edge.evidence:
-            kind += f" ({edge.evidence['kind']}, {edge.evidence['similarity']:.0%})"
-        arrow = f"{kind} → " if edge.start == parent_id else f"← {kind} "
-        end = _drawer_parts(drawer) if drawer else [warn(f"{edge.target} (not in the palace)")]
-        yield [indent, "└─ " if is_last else "├─ ", accent(arrow), *end]
-        if drawer and is_first_visit:
-            yield from _branch_lines(branches, drawer.id, indent + ("   " if is_last else "│  "))
+def _arrow(edge: Edge, label: str) -> diagrams.Arrow:
+    return diagrams.Arrow(edge.start, label, edge.end, edge.target or "")
+
+
+def _kind_with_evidence(edge: Edge) -> str:
+    if edge.evidence:
+        return f"{edge.kind} ({edge.evidence['kind']}, {edge.evidence['similarity']:.0%})"
+    return edge.kind
 
 
 def _drawer_parts(drawer: Drawer) -> list[Part]:
     earlier = " (earlier)" if drawer.valid_to else ""
     return [bold(shorten(drawer.label, _LABEL_WIDTH)), dim(f"{earlier}  {terminal.castle.drawers.shown_id(drawer.id)}")]
-
-
-def _mermaid_lines(graph: Graph) -> Iterator[Line]:
-    names = {drawer.id: f"d{number}" for number, drawer in enumerate(graph.nodes)}
-    yield "flowchart LR"
-    for drawer in graph.nodes:
-        yield f"  {names[drawer.id]}[{_quoted(drawer.label)}]"
-    for number, edge in enumerate(graph.edges):
-        start = names[edge.start]
-        label = _quoted(edge.kind)
-        if edge.end:
-            yield f"  {start} -->|{label}| {names[edge.end]}"
-        else:  # A link that dangles is a dotted arrow to a node of its own.
-            yield f"  {start} -.->|{label}| m{number}([{_quoted(edge.target or '')}])"
-
-
-def _quoted(text: str) -> str:
-    """Return text as a Mermaid string, escaped so that nothing in it can be Mermaid's syntax, or HTML."""
-    escaped = "".join(char if char.isalnum() or char in " .,-_/" else f"#{ord(char)};" for char in text)
-    return f'"{escaped}"' if escaped else '" "'

@@ -6,7 +6,7 @@ import typer
 
 from memcastle.cli import memory_text, text_input
 from memcastle.cli.free_text import TAKES_ANY_TEXT
-from memcastle.cli.options import Cursor, File, Limit
+from memcastle.cli.options import Agent, Cursor, File, Limit, Reason
 from memcastle.cli.terminal import terminal, usage
 from memcastle.model.authors import author_of
 from memcastle.model.memories import LINK_KINDS, RELATED_TO, TYPES, Memory
@@ -21,9 +21,7 @@ Other = Annotated[str, typer.Argument(metavar="OTHER")]
 Type = Annotated[str | None, typer.Option(metavar="WORD", help=f"Such as {', '.join(TYPES)}.")]
 Description = Annotated[str | None, typer.Option(metavar="TEXT", help="One line that says what it is about.")]
 Importance = Annotated[str | None, typer.Option(metavar="N", help="From 0 to 1, or low, normal, high or critical.")]
-Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why. History keeps it.")]
 Project = Annotated[str | None, typer.Option(metavar="NAME", help="Default: the working directory's.")]
-Agent = Annotated[str | None, typer.Option(metavar="NAME", help="The agent that does this, if you are one.")]
 
 
 @app.command(context_settings=TAKES_ANY_TEXT)

@@ -19,6 +19,8 @@ NoBuild = Annotated[bool, typer.Option("--no-build", help="Use what was built be
 AsComponent = Annotated[bool, typer.Option("--component", help="Build a Python source into a component first.")]
 Description = Annotated[str | None, typer.Option(metavar="TEXT", help="What it is for.")]
 File = Annotated[str | None, typer.Option(metavar="PATH", help="Read the text from a file; - is standard input.")]
+Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why. History keeps it.")]
+Agent = Annotated[str | None, typer.Option(metavar="NAME", help="The agent that does this, if you are one.")]
 
 Full = Annotated[bool, typer.Option("--full", help="Ignore the cursor, and look for deletions.")]
 Limit = Annotated[int, typer.Option(metavar="N", help="How many. A page holds up to 200, and names its cursor.")]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from memcastle.model.drawers import Drawer
 from memcastle.model.queries import Filter
@@ -48,6 +48,10 @@ class Mention(Result):
     extractor: str | None
     """The extractor that found it, or `None` if it was added by hand."""
     created_at: datetime
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the JSON form, which has the drawer in brief."""
+        return Result.to_json(self) | {"drawer": self.drawer.brief()}
 
 
 @dataclass(frozen=True, slots=True)

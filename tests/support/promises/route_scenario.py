@@ -56,6 +56,7 @@ def play(home, answers):
                 for part in (
                     _write,
                     _correct,
+                    _assert_facts,
                     _read,
                     _search,
                     _automate,
@@ -102,6 +103,33 @@ def _correct(call, stage):
     call(f"POST {memory}/links", "rasp", json={"to": "plane"}, case="related")
     call(f"GET {memory}", "rasp")
     call("GET /api/memories", params={"limit": 1})
+
+
+def _assert_facts(call, stage):
+    entity, fact = "/api/entities/{id}", "/api/relationships/{id}"
+    drawer = stage.drawer_id("Change the seal")
+    for name in ("Grace", "Grace Hopper"):
+        call("POST /api/drawers/{id}/mentions", drawer, json={"name": name, "kind": "person"}, case=name)
+    lives = {"subject": "Grace", "predicate": "located_in"}
+    paris = call("POST /api/relationships", json=lives | {"object": "Paris", "valid_from": "2025-01"})["id"]
+    rome = call("POST /api/relationships", json=lives | {"object": "Rome"}, case="conflict")["id"]
+    call("GET /api/entities", params={"limit": 1})
+    call(f"GET {entity}", "Grace")
+    call(f"GET {entity}", MISSING_ID, case="not found")
+    for part in ("relationships", "mentions", "candidates"):
+        call(f"GET {entity}/{part}", "Grace")
+    call(f"POST {entity}/aliases", "Grace", json={"alias": "Amazing"})
+    call(f"DELETE {entity}/aliases", "Grace", params={"alias": "Amazing"})
+    call(f"POST {entity}/hide", "Grace Hopper")
+    call(f"POST {entity}/unhide", "Grace Hopper")
+    call("GET /api/graph", params={"entity": "Grace"})
+    call("GET /api/relationships", params={"conflicts": True, "limit": 1})
+    call(f"POST {fact}/links", rome, json={"to": paris, "kind": "contradicts"})
+    call(f"POST {fact}/supersede", paris, json={"by": rome, "reason": "She moved."})
+    call(f"POST {fact}/invalidate", rome)
+    call(f"GET {fact}", paris)
+    call(f"GET {fact}/history", paris)
+    call(f"DELETE {fact}", rome)
 
 
 def _read(call, stage):

@@ -10,6 +10,7 @@ from memcastle.api.schemas.common import Omittable
 from memcastle.model import links, reading
 from memcastle.model.drawers import Drawer, DrawerSource, Room, Wing
 from memcastle.model.preferences import Level
+from memcastle.model.entities import Rule
 from memcastle.model.queries import Copy, Excerpt
 
 
@@ -56,6 +57,18 @@ class BriefDrawer:
     created_at: datetime
     chars: int
     preview: str
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A drawer that names an entity, with the `name` as it is written there."""
+
+    drawer: BriefDrawer
+    name: str
+    rule: Rule
+    confidence: float
+    extractor: str | None
+    created_at: datetime
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,13 @@ class Facts:
         claim = find_claim(graph, reference)
         return as_facts(self._context, load_ledger(graph, [claim], times.now()), [claim])[0]
 
+    def rivals(self, reference: str, *, as_of: When = None) -> Sequence[Fact]:
+        """Return the other sides of a fact's conflict, now or `as_of` a time, whichever projects they are of."""
+        graph = graph_of(self._context.readable_palace())
+        claim = find_claim(graph, reference)
+        ledger = load_ledger(graph, [claim], read_time(as_of, "as-of"))
+        return as_facts(self._context, ledger, ledger.rivals(claim)[: limits.RESULTS])
+
     def history(self, reference: str, *, as_of: When = None) -> Sequence[Fact]:
         """Return a fact and all that its links lead to, earliest first. `as_of` leaves out those that began later."""
         graph = graph_of(self._context.readable_palace())
