@@ -83,7 +83,7 @@ def test_with_auth_off_administration_still_needs_the_token(home, daemon):
     administering = re.compile(
         r"(PUT|DELETE) /api/(miners|triggers)|POST /api/(miners|triggers)/(reload|x/(en|dis)able)"
         r"|(POST|DELETE) /api/(source-|registries|trusted-keys|auth|shutdown|forget|prune|import)"
-        r"|GET /api/(sources/discovered|source-registry/sources)"
+        r"|DELETE /api/relationships|GET /api/(sources/discovered|source-registry/sources)"
     )
     with stranger(started) as client:
         for route in routes(started):

@@ -23,7 +23,7 @@ HOSTILE = [
 
 @pytest.fixture(autouse=True)
 def without_colour(home):
-    home.environ |= {"NO_COLOR": "1", "TZ": "America/Los_Angeles"}
+    home.environ |= {"NO_COLOR": "1", "COLUMNS": "110", "TZ": "America/Los_Angeles"}
 
 
 def commands_in(shown):

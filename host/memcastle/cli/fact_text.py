@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, time
 
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, Part, accent, bold, bullet, dim, facts, good, table, warn
+from memcastle.cli.text import Line, Part, accent, bold, bullet, dim, facts, good, line_width, table, warn, width_of
 from memcastle.model.facts import Fact, FactLink
 from memcastle.model.ids import short_id
 from memcastle.model.text import count
@@ -68,7 +68,14 @@ def summary_lines(fact: Fact) -> Iterator[Line]:
     details = [validity(fact), fact.author, fact.project]
     if fact.lifecycle.confirmations:
         details.append(f"said {fact.lifecycle.confirmations + 1:,} times")
-    yield [*_heading(fact), dim("  " + " · ".join(filter(None, details)))]
+    heading = _heading(fact)
+    detail_text = " · ".join(filter(None, details))
+    line = [*heading, dim(f"  {detail_text}")]
+    if sum(map(width_of, line)) <= line_width():
+        yield line
+    else:
+        yield heading
+        yield dim(bullet(detail_text, mark=" "))
     if fact.evidence:
         yield bullet(f"“{fact.evidence.quote}” in {fact.evidence.short_id}", mark=" ")
 
@@ -138,7 +145,7 @@ def _link_text(link: FactLink, fact: Fact) -> str:
     else:
         text = _PASSIVE[link.kind].removesuffix(" by")
     if link.at:
-        text += f", said {'an agent' if link.made_by == 'agent' else 'the user'} on {_utc_time(link.at)}"
+        text += f" ({'an agent' if link.made_by == 'agent' else 'the user'}, {_utc_time(link.at)})"
     return f"{text}: {link.reason}" if link.reason else text
 
 

@@ -9,8 +9,8 @@ from pydantic import Field
 from memcastle.api.schemas.common import Omittable
 from memcastle.model import links, reading
 from memcastle.model.drawers import Drawer, DrawerSource, Room, Wing
-from memcastle.model.preferences import Level
 from memcastle.model.entities import Rule
+from memcastle.model.preferences import Level
 from memcastle.model.queries import Copy, Excerpt
 
 

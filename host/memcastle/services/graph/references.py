@@ -44,7 +44,7 @@ def find_entity(graph: KnowledgeGraph, reference: str) -> Entity:
         return entity
     name = one_line(reference, limits.ENTITY_NAME_CHARS)
     similar = graph.entities.many(list(likely_namesakes([name], graph.entities.spellings(), typos=True)))
-    help = listing("These are like it:", _lines(similar)) if similar else "List the entities to see their names."
+    help = listing("These are like it:", _lines(similar)) if similar else "`memcastle entity list` shows the names."
     raise NotFound("graph::entity_not_found", f"there is no entity {one_line(name, _QUOTED_CHARS)!r}", help)
 
 
