@@ -52,6 +52,7 @@ def test_a_project_can_be_read_alone_and_an_unknown_wing_is_refused(home):
         castle.extract(wing="nowhere")
 
 
+@pytest.mark.slow
 def test_the_command_says_what_it_found(home):
     home.castle.note(ADA, wing="work")
     status, shown = home.terminal("extract")
@@ -93,6 +94,7 @@ def test_a_text_that_breaks_the_built_in_rules_costs_no_other(home, monkeypatch)
     assert castle.extract().result["drawers"] == 1
 
 
+@pytest.mark.slow
 def test_two_jobs_at_once_read_each_drawer_once(home, either_backend):
     add_notes(home, islice(minutes(0, sentences=3), 300))
     with ThreadPoolExecutor() as pool:
