@@ -194,7 +194,7 @@ def open_palace(folder: Path, **variables: str) -> Castle:
     return Castle(environ={"HOME": str(folder), "PATH": os.environ["PATH"], **variables})
 
 
-def build_palace(folder: Path, cache: Path | None = None) -> None:
+def build_palace(folder: Path, cache: Path | None = None, packages: Iterable[str] = PACKAGES) -> None:
     """Make a home folder, and mine the samples and the code into its palace. `cache` may hold the compiled runtime."""
     folder.mkdir(parents=True)
     with closing(Server(_answer_as_github)) as github:
@@ -211,7 +211,7 @@ def build_palace(folder: Path, cache: Path | None = None) -> None:
             castle.sources.enable("github")
             for repository in REPOSITORIES:
                 castle.mine("github", repository, {"releases": "true"})
-            for package in PACKAGES:
+            for package in packages:
                 castle.mine("directory", _copy_package(package, folder / "code" / package))
 
 
