@@ -9,7 +9,7 @@ import pytest
 pytest.register_assert_rewrite(__name__)
 
 from memcastle_conformance.backends.filing import FilingChecks  # noqa: E402
-from memcastle_conformance.backends.graph import GraphSuite  # noqa: E402
+from memcastle_conformance.backends.graph import KnowledgeGraphSuite  # noqa: E402
 from memcastle_conformance.backends.jobs import JobChecks  # noqa: E402
 from memcastle_conformance.backends.memories import MemoriesSuite  # noqa: E402
 from memcastle_conformance.backends.moving import MovingSuite  # noqa: E402
@@ -26,7 +26,7 @@ from memcastle_conformance.backends.threads import ThreadsSuite  # noqa: E402
 
 __all__ = [
     "BackendSuite",
-    "GraphSuite",
+    "KnowledgeGraphSuite",
     "MemoriesSuite",
     "MovingSuite",
     "OwnersSuite",
@@ -56,6 +56,6 @@ class BackendSuite(
     MovingSuite,
     PruningSuite,
     MemoriesSuite,
-    GraphSuite,
+    KnowledgeGraphSuite,
 ):
     """The checks of version 1 of the protocol, and of each optional part that the backend declares."""

@@ -63,7 +63,7 @@ def _id_of(graph: KnowledgeGraph, key: str) -> str:
     return entity.id
 
 
-class GraphSuite(WithClerk):
+class KnowledgeGraphSuite(WithClerk):
     """Its tests are skipped for a backend that does not declare the part."""
 
     @pytest.fixture
