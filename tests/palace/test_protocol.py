@@ -94,12 +94,24 @@ def test_a_new_user_can_do_everything_on_a_backend_of_version_1(home, embeddings
     assert home.drawers(historical=True) == drawers_in(export)
 
 
+def missing_methods(implementation, protocol):
+    """Return the methods of a protocol that something lacks. A property stands for a group of methods."""
+    missing = []
+    for name, member in members(protocol).items():
+        found = getattr(implementation, name, None)
+        if isinstance(vars(protocol)[name], property):
+            missing += missing_methods(found, typing.get_type_hints(member)["return"])
+        elif not inspect.ismethod(found):
+            missing.append(name)
+    return missing
+
+
 @pytest.mark.parametrize("part", OPTIONAL_PARTS, ids=lambda part: part.name)
 def test_an_optional_part_has_a_suite_and_only_a_backend_that_declares_it_is_asked(part, tmp_path):
     protocol = part.protocol
     assert issubclass(suites.BackendSuite, getattr(suites, f"{protocol.__name__}Suite"))
     built_in = part.find(backends.SqlitePalace(tmp_path, "machine"))
-    assert all(inspect.ismethod(getattr(built_in, name)) for name in members(protocol))
+    assert missing_methods(built_in, protocol) == []
     older = shelf.open_shelf(f"shelf://{tmp_path}", tmp_path, "machine")
     setattr(older, part.name, "something of its own by that name")
     assert part.find(older) is None
