@@ -6,7 +6,7 @@ from memcastle.catalog.discovery import Discovery
 from memcastle.catalog.entries import SignIn, SourceInfo
 from memcastle.catalog.offers import Offer
 from memcastle.model.changes import Change
-from memcastle.model.digest import Contradiction, Digest, DigestItem
+from memcastle.model.digest import Contradiction, Digest, DigestItem, FactConflict
 from memcastle.model.drawers import (
     Annotation,
     Deleted,
@@ -90,6 +90,7 @@ __all__ = [
     "Excerpt",
     "Exported",
     "Fact",
+    "FactConflict",
     "FactLink",
     "Finding",
     "Fired",

@@ -89,8 +89,8 @@ def test_stdio_reads_on_past_rubbish_and_cannot_be_talked_out_of_its_mode(home):
 
 def test_no_tool_administers_anything_and_each_is_described_in_a_flat_schema(agent):
     tools = {tool.name.removeprefix("memcastle_"): tool for tool in agent.tools()}
-    reading = """read timeline digest status search recall drawer_get links audit history wake_up diary_read
-        job_list job_get miner_list miner_get trigger_list trigger_get""".split()
+    reading = """read timeline digest entity fact_history status search recall drawer_get links audit
+        history wake_up diary_read job_list job_get miner_list miner_get trigger_list trigger_get""".split()
     others = "remember correct set_mode diary_write checkpoint mine job_pause job_resume job_retry job_cancel"
     assert {name: tool.annotations.read_only_hint for name, tool in tools.items()} == (
         dict.fromkeys(reading, True) | dict.fromkeys(others.split(), False)
@@ -208,7 +208,7 @@ def test_an_agent_reads_and_runs_saved_miners_and_steers_their_jobs(shared, agen
         ("mine", {"path": "."}, "input::invalid", "not absolute"),
         ("mine", {"miner": "a", "wing": "b"}, "input::invalid", "`miner` alone"),
         ("checkpoint", {"payload": 1}, "input::invalid", "payload: "),
-        ("checkpoint", {"payload": saying("a", fact={})}, "checkpoint::fact_unsupported", "fact"),
+        ("checkpoint", {"payload": saying("a", fact={})}, "input::invalid", "items.0.fact.op"),
         ("job_get", {"id": "nothing"}, "job::not_found", "nothing"),
     ],
 )

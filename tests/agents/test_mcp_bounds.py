@@ -195,6 +195,8 @@ def test_no_tool_erases_anything(home, castle, tools):
     (project / "b.md").unlink()
     job = castle.mine("directory", project, detach=True).id
 
+    facts = [castle.graph.facts.add("Ada", "located_in", city).id for city in ("Paris", "Rome")]
+
     diary = {"agent_identity": "ada", "wing": "work"}
     calls = {
         "correct": [
@@ -204,6 +206,8 @@ def test_no_tool_erases_anything(home, castle, tools):
             {"id": b, "action": "supersede", "other": c},
             {"id": d, "action": "retract"},
             {"id": mined, "action": "retract"},
+            {"id": facts[0], "action": "supersede", "object": "Oslo"},
+            {"id": facts[1], "action": "retract"},
         ],
         "remember": [{"content": "takes the name", "name": "d"}],
         "checkpoint": [{"payload": {"items": [{"destination": "project", "content": "named again", "name": "plan"}]}}],
@@ -215,6 +219,8 @@ def test_no_tool_erases_anything(home, castle, tools):
         **{tool: [{"drawer_id": a}] for tool in ("drawer_get", "history", "links")},
         **{tool: [{}] for tool in "status audit wake_up timeline digest job_list miner_list trigger_list".split()},
         "read": [{"id": a}],
+        "entity": [{}, {"name": "Ada"}],
+        "fact_history": [{"relationship_id": facts[0]}],
         "miner_get": [{"name": "saved"}],
         "trigger_get": [{"name": "hourly"}],
         "set_mode": [{"mode": "disabled"}],
@@ -233,5 +239,6 @@ def test_no_tool_erases_anything(home, castle, tools):
             for arguments in calls[tool]:
                 result = agent.result(tool, arguments)
                 assert not result.is_error or tool in may_refuse, result
+    assert [castle.graph.facts.get(id).lifecycle.state for id in facts] == ["superseded", "invalidated"]
     assert not {"memory a", "memory b", "memory d", "mined first"} & set(home.texts())
     assert before <= {(drawer["id"], drawer["content"]) for drawer in home.drawers(historical=True)}

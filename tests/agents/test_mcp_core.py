@@ -13,7 +13,6 @@ from support.core_answers import CoreAgent, ids_in, quoted
 from support.transcripts import Claude, mine
 
 LIST_CHARS = 5_000
-ROOM_FOR_ANOTHER_TOOL = 550
 
 
 @pytest.fixture
@@ -50,10 +49,10 @@ def test_a_client_without_a_name_still_cannot_write_as_the_user(castle):
 def test_the_list_is_short_and_no_tool_in_it_makes_codex_ask(agent):
     listing = agent.client.listing()
     names = [tool.name.removeprefix("memcastle_") for tool in listing.tools]
-    assert names == ["search", "read", "timeline", "wake_up", "remember", "correct"]
+    assert names == ["search", "read", "timeline", "wake_up", "remember", "correct", "entity"]
     for exclude_none in (True, False):
         result = listing.model_dump(mode="json", by_alias=True, exclude_none=exclude_none)
-        assert len(json.dumps(result)) <= LIST_CHARS - ROOM_FOR_ANOTHER_TOOL
+        assert len(json.dumps(result)) <= LIST_CHARS
     for tool in listing.tools:
         hints = tool.annotations
         assert hints.read_only_hint or (hints.destructive_hint, hints.open_world_hint) == (False, False)

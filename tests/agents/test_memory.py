@@ -45,7 +45,7 @@ def test_each_destination_has_its_room_and_a_repeated_item_is_saved_once(home, r
     ("bad", "code", "says"),
     [
         (item("b", name="taken"), "palace::drawer_name_taken", "taken"),
-        (item("b", fact={"op": "add"}), "checkpoint::fact_unsupported", "nothing was saved"),
+        (item("b", fact={"op": "add"}), "input::invalid", "items.1.fact: add needs `subject`"),
         (item(" "), "input::invalid", "items.1: the text is blank"),
         (item("\x1b[0m"), "input::invalid", "items.1: the text is blank"),
         (item("b", "elsewhere"), "input::invalid", "items.1.destination"),

@@ -81,6 +81,7 @@ NEEDS_FULL = [
     Call("jobs.retry", Prepared("failed job")),
     Call("memories.link", "valve", "seal"),
     Call("memories.remember", "The pump is new."),
+    Call("memories.remember_fact", "The pump has a valve.", "valve", "part_of", "pump"),
     Call("memories.restore", "valve"),
     Call("memories.retract", "valve"),
     Call("memories.set", "valve", pinned=True),

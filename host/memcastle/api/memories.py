@@ -101,7 +101,7 @@ class Unlinked:
     removed: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Digest(digest.Digest):
     """A project's current state, as lists and as a page of Markdown."""
 

@@ -11,6 +11,8 @@ from memcastle.model import limits
 from memcastle.model.authors import author_of
 from memcastle.model.digest import Digest
 from memcastle.model.drawers import Drawer, happened_at
+from memcastle.model.entities import Entity, Mention
+from memcastle.model.facts import Fact
 from memcastle.model.jobs import Job
 from memcastle.model.links import Graph
 from memcastle.model.memories import Memory
@@ -30,6 +32,8 @@ _METADATA_CHARS = 500
 _LEAD_CHARS = 200  # What is shown before the match, in a hit that must be cut.
 _LEAST_TEXT_CHARS = 300
 _SKIP_REASONS = 10
+_FACT_LINKS = 10
+_ALIASES = 10
 _EDGES = 2 * limits.AGENT_RESULTS
 
 
@@ -134,6 +138,7 @@ def _result_lists(result: dict[str, Any]) -> dict[str, Any]:
     drawer_ids = result.get("drawers")
     if isinstance(drawer_ids, list):  # A checkpoint has ids there, and other jobs have a number.
         lists["drawers"] = drawer_ids[: limits.AGENT_RESULTS]
+        lists["facts"] = result.get("facts", [])[: limits.AGENT_RESULTS]
     return lists
 
 
@@ -224,6 +229,26 @@ def memory(found: Memory) -> dict[str, Any]:
     """Return a memory with the start of its text, since the agent that has just written it knows the rest."""
     said = {key: value for key, value in found.to_json().items() if key != "drawer"}
     return {**pruned(said), "drawer": excerpt(found.drawer, 0, _LEAST_TEXT_CHARS)}
+
+
+def entity(found: Entity) -> Any:
+    """Return an entity with its first few aliases."""
+    return pruned(found.to_json() | {"aliases": found.aliases[:_ALIASES]})
+
+
+def fact(found: Fact) -> Any:
+    """Return a fact with its first few links."""
+    fields = found.to_json()
+    fields["lifecycle"]["links"] = fields["lifecycle"]["links"][:_FACT_LINKS]
+    return pruned(fields)
+
+
+def mention(found: Mention) -> Any:
+    """Return the id of a drawer that mentions an entity, who wrote it and when, and the words around the name."""
+    drawer = found.drawer
+    start = max(drawer.content.find(found.name) - _LEAD_CHARS // 2, 0)
+    labels = {"id": drawer.id, "author": author_of(drawer).label, "at": happened_at(drawer), "project": drawer.project}
+    return pruned(to_json(labels) | {"quote": drawer.content[start : start + _LEAD_CHARS]})
 
 
 def _drawer_of(found: Drawer | Hit) -> Drawer:

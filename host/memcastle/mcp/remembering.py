@@ -5,10 +5,12 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import WithJsonSchema
 
 from memcastle.arguments import Arguments
+from memcastle.mcp.facts import fact_meant
 from memcastle.mcp.reading import split_position
 from memcastle.mcp.toolbox import Call
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.errors import invalid
+from memcastle.model.facts import Fact
 from memcastle.model.memories import RELATED_TO, Memory
 from memcastle.services.memory.annotating import read_changes
 
@@ -27,7 +29,20 @@ _TAKES: dict[Action, tuple[str, ...]] = {
     "link": ("other", "kind"),
     "unlink": ("other", "kind"),
 }
+_FACT_TAKES: dict[Action, tuple[str, ...]] = {
+    "supersede": ("object", "other", "since", "reason"),
+    "retract": ("since", "reason"),
+    "link": ("other", "kind", "reason"),
+}
+_FACT_FORM = 'Give `fact` as "subject | predicate | object", such as "Ada | located_in | Paris".'
 _PINNED: dict[Action, bool] = {"pin": True, "unpin": False}
+
+
+class Remembered(NamedTuple):
+    """A memory that has been saved, and the fact of which it is the evidence."""
+
+    memory: Memory
+    fact: Fact | None = None
 
 
 class Remember(Arguments):
@@ -40,11 +55,26 @@ class Remember(Arguments):
     pinned: bool = False
     name: str | None = None
     everywhere: bool = False
+    fact: str = ""
+    since: str = ""
 
-    def run(self, call: Call) -> Memory:
+    def run(self, call: Call) -> Remembered:
         """Save the memory in the name of the agent that is calling. Models send an empty text for what they omit."""
-        given = {key: value for key, value in self.model_dump(exclude={"content"}).items() if value != ""}
-        return call.castle.memories.remember(self.content, agent=call.agent, **given)
+        details = self.model_dump(exclude={"content", "fact", "since"})
+        given = {key: value for key, value in details.items() if value != ""}
+        memories = call.castle.memories
+        if not self.fact and not self.since:
+            return Remembered(memories.remember(self.content, agent=call.agent, **given))
+        if not self.fact:
+            raise invalid("`since` dates a fact, and there is none, so nothing was saved", _FACT_FORM)
+        parts = [part.strip() for part in self.fact.split("|")]
+        if len(parts) != 3 or not all(parts):
+            raise invalid("the fact does not have three parts, so nothing was saved", _FACT_FORM)
+        subject, predicate, object = parts
+        memory, fact = memories.remember_fact(
+            self.content, subject, predicate, object, valid_from=self.since or None, agent=call.agent, **given
+        )
+        return Remembered(memory, fact)
 
 
 class Corrected(NamedTuple):
@@ -56,7 +86,7 @@ class Corrected(NamedTuple):
 
 
 class Correct(Arguments):
-    """One change to a memory. It names its action, so that an argument sent by habit cannot cause another."""
+    """One change to a memory or a fact. It names its action, so that an argument sent by habit cannot cause another."""
 
     id: str
     action: Action
@@ -67,9 +97,16 @@ class Correct(Arguments):
     type: str = ""
     description: str = ""
     importance: Importance = None
+    object: str = ""
+    since: str = ""
 
-    def run(self, call: Call) -> Corrected:
+    def run(self, call: Call) -> Corrected | Fact:
         """Make the change in the name of the agent that is calling."""
+        fact = fact_meant(call.castle, self.id)
+        if fact:
+            return self._correct_fact(call, fact.id)
+        if self.object or self.since:
+            call.castle.memories.get(split_position(self.id)[0])  # An id that is unknown is the first thing to report.
         self._check()
         memories = call.castle.memories
         id, _ = split_position(self.id)
@@ -88,6 +125,28 @@ class Correct(Arguments):
             case "set" | "pin" | "unpin":
                 return Corrected(self._set(call, id))
 
+    def _correct_fact(self, call: Call, id: str) -> Fact:
+        """Return the fact as it is after the change, or the one that holds in its place."""
+        if self.action not in _FACT_TAKES:
+            raise invalid(f"that id is a fact's, which has no {self.action}", f"It has: {', '.join(_FACT_TAKES)}.")
+        self._refuse_all_but(_FACT_TAKES[self.action])
+        facts = call.castle.graph.facts
+        other, _ = split_position(self.other)
+        at = self.since or None
+        if self.action == "retract":
+            return facts.invalidate(id, at=at, never_true=at is None, reason=self.reason, agent=call.agent)
+        if self.action == "link":
+            return facts.link(id, self.kind, other, reason=self.reason, agent=call.agent)
+        if bool(self.object) == bool(other):
+            help = "Give either the name of the new `object`, or as `other` the id of the fact that holds instead."
+            raise invalid("supersede needs just one replacement", help)
+        return facts.supersede(id, self.object or None, by=other or None, at=at, reason=self.reason, agent=call.agent)
+
+    def _refuse_all_but(self, takes: tuple[str, ...]) -> None:
+        for name, value in self.model_dump(exclude={"id", "action"}).items():
+            if value and name not in takes:
+                raise invalid(f"{self.action} takes no `{name}`, so nothing changed", f"It takes: {', '.join(takes)}.")
+
     @property
     def _has_details(self) -> bool:
         return bool(self.type or self.description) or self.importance not in (None, "")
@@ -95,9 +154,7 @@ class Correct(Arguments):
     def _check(self) -> None:
         """Refuse an argument that the action would ignore, and an action that lacks what it needs."""
         takes = _TAKES[self.action]
-        for name, value in self.model_dump(exclude={"id", "action"}).items():
-            if value and name not in takes:
-                raise invalid(f"{self.action} takes no `{name}`, so nothing changed", f"It takes: {', '.join(takes)}.")
+        self._refuse_all_but(takes)
         if self.action in ("link", "unlink") and not self.other:
             raise invalid(f"{self.action} needs a second memory", "Give its id as `other`.")
         if self.action == "supersede" and bool(self.content) == bool(self.other):

@@ -1,5 +1,6 @@
 """Every tool that answers in JSON. None administers anything: an agent can be talked into calling any of them."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Any
 
@@ -8,13 +9,17 @@ from pydantic import WithJsonSchema
 from memcastle import arguments
 from memcastle.arguments import Arguments, Count, SearchArguments, with_search_parameters
 from memcastle.mcp import compact, json_text, remembering
+from memcastle.mcp.facts import EntityList, look_up
 from memcastle.mcp.paging import fitting_page, search_cursor
 from memcastle.mcp.reading import find_position, open_thread
 from memcastle.mcp.schemas import flat_schema
 from memcastle.mcp.toolbox import Call, Toolbox
 from memcastle.model import limits
+from memcastle.model.entities import Entity
+from memcastle.model.facts import Fact
 from memcastle.model.jobs import ACKNOWLEDGED
 from memcastle.model.modes import Mode
+from memcastle.model.paging import PagedList
 from memcastle.model.reading import Timeline
 from memcastle.services.memory.checkpoints import Payload
 from memcastle.services.reading.timeline import FILTER_ROLES
@@ -30,6 +35,7 @@ TOOLS = Toolbox(_INSTRUCTIONS, json_text.answer_text, json_text.error_text)
 _MINE_WAIT_SECS = 5
 _DEFAULT_HITS = 10
 _DEFAULT_LISTED = 20
+_MENTIONS = 5
 
 
 @with_search_parameters()
@@ -100,6 +106,27 @@ class Remember(remembering.Remember):
     project: str | None = None
     """By default the project that you work in, if known."""
     tags: list[str] = []
+
+
+class EntityQuery(Arguments):
+    """Which entity to give, or which to list."""
+
+    name: str = ""
+    """Any spelling of its name, or its id."""
+    as_of: str | None = None
+    """Give the facts that held on this date."""
+    project: str | None = None
+    """Keep to this project. A list is by default of the one that you work in, and of all with the name `*`."""
+    limit: Count = _DEFAULT_LISTED
+    cursor: str | None = None
+
+
+class FactHistory(Arguments):
+    """Whose history to give."""
+
+    relationship_id: str
+    """A fact's id or short id."""
+    as_of: str | None = None
 
 
 class Checkpoint(arguments.Checkpoint):
@@ -197,7 +224,7 @@ def timeline(call: Call, args: TimelineQuery) -> object:
 
 @TOOLS.add("Show a project's digest", read_only=True, idempotent=True)
 def digest(call: Call, args: DigestQuery) -> object:
-    """A project's current state: pinned memories, decisions, preferences, open contradictions and
+    """A project's current state: pinned memories, decisions, preferences, facts, open conflicts and
     recent threads."""
     return compact.digest(call.castle.digest(args.project))
 
@@ -206,18 +233,71 @@ def digest(call: Call, args: DigestQuery) -> object:
 def remember(call: Call, args: Remember) -> object:
     """Save one lasting, self-contained fact, with its reason. `type` is decision, preference, fact,
     reference or correction, and `importance` is from 0 to 1. A `pinned` memory leads the digest. Others
-    link to its `name` as [[name]]. With `everywhere` it holds in every project."""
-    return compact.memory(args.run(call))
+    link to its `name` as [[name]]. With `everywhere` it holds in every project. A `fact`, such as
+    "Ada | located_in | Paris", is asserted with it, and holds `since` a date or from now."""
+    memory, fact = args.run(call)
+    return compact.memory(memory) | ({"fact": compact.fact(fact)} if fact else {})
 
 
-@TOOLS.add("Correct a memory")
+@TOOLS.add("Correct a memory or a fact")
 def correct(call: Call, args: remembering.Correct) -> object:
     """Change a memory. History keeps the old version. `supersede` takes new `content`, or the id of
     the `other` memory that replaces it. It and `retract` take a `reason`. `set` takes `type`,
     `description` and `importance`. `link` and `unlink` take `other`, and a `kind`: related-to, builds-on,
-    contradicts or child-of."""
+    contradicts or child-of. With a fact's id, `supersede` takes a new `object` or the `other` fact, `retract`
+    says that it never was true or is not `since` a date, and `link` confirms, contradicts or refines."""
     corrected = args.run(call)
+    if isinstance(corrected, Fact):
+        return {"fact": compact.fact(corrected)}
     return compact.memory(corrected.memory) | compact.pruned({"links_changed": corrected.links_changed})
+
+
+@TOOLS.add("Look up an entity", read_only=True, idempotent=True)
+def entity(call: Call, args: EntityQuery) -> object:
+    """What is known of a person, project, tool or place: its aliases, its facts with their evidence and
+    conflicts, and its newest mentions. Without a name that fits just one, a list of `entities`."""
+    castle = call.castle
+    notice = castle.extract_pending()
+    project, cursor = args.project or None, args.cursor or None
+    found = look_up(castle, args.name, project)
+    limit = compact.bounded_limit(args.limit, _DEFAULT_LISTED)
+    if isinstance(found, EntityList):
+        return _entity_list(call, found, cursor, limit, notice)
+    mentions = castle.graph.entities.mentions(found.id, project=project, limit=_MENTIONS)
+    fields = {"entity": compact.entity(found), "mentions": list(map(compact.mention, mentions)), "notice": notice}
+
+    def read_page(limit: int) -> PagedList[Fact]:
+        return castle.graph.facts.list(found.id, project=project, as_of=args.as_of or None, limit=limit, cursor=cursor)
+
+    def build(facts: Sequence[Fact], next_cursor: str | None) -> dict[str, Any]:
+        return fields | {"facts": list(map(compact.fact, facts)), "next_cursor": next_cursor}
+
+    page = fitting_page(read_page, limit, lambda *page: json_text.fits(build(*page)))
+    return build(page, page.next_cursor)
+
+
+def _entity_list(call: Call, listed: EntityList, cursor: str | None, limit: int, notice: str | None) -> object:
+    """Return the entities that fit, with the `problem` of the name that was given, if one was."""
+    fields = {"project": listed.project, "problem": listed.problem and listed.problem.to_json(), "notice": notice}
+
+    def build(entities: Sequence[Entity], next_cursor: str | None) -> dict[str, Any]:
+        return {**compact.pruned(fields), "entities": list(map(compact.entity, entities)), "next_cursor": next_cursor}
+
+    page = fitting_page(partial(listed.page, call.castle, cursor), limit, lambda *page: json_text.fits(build(*page)))
+    return build(page, page.next_cursor)
+
+
+@TOOLS.add("Show a fact's history", read_only=True, idempotent=True)
+def fact_history(call: Call, args: FactHistory) -> object:
+    """A fact and those that confirm, contradict or replace it, earliest first, each with its evidence."""
+    call.castle.extract_pending()
+    facts = call.castle.graph.facts.history(args.relationship_id, as_of=args.as_of or None)
+
+    def build(items: int, _: int) -> dict[str, Any]:
+        omitted = len(facts) - items  # The earliest.
+        return {"facts": list(map(compact.fact, facts[omitted:])), "omitted": omitted}
+
+    return compact.fitted(build, min(len(facts), limits.AGENT_RESULTS))
 
 
 @TOOLS.add("Follow a drawer's links", read_only=True, idempotent=True)
@@ -290,7 +370,7 @@ def diary_read(call: Call, args: arguments.DiaryQuery) -> object:
 @TOOLS.add("Save a checkpoint")
 def checkpoint(call: Call, args: Checkpoint) -> object:
     """Save decisions, preferences and findings that should outlast this conversation. All items are
-    saved, or none."""
+    saved, or none. An item's `fact` adds or corrects a fact about entities, with the item as its evidence."""
     return compact.job(call.castle.checkpoint(args.payload, emergency=args.emergency))
 
 

@@ -37,6 +37,8 @@ class Claim(NamedTuple):
     job_id: str | None
     asserted_by: Actor | None
     agent: str | None
+    spellings: tuple[str, str] = ("", "")
+    """Its subject and its object as its writer spelt them."""
 
     @property
     def triple(self) -> tuple[str, str, str]:
@@ -71,6 +73,8 @@ class ClaimQuery(NamedTuple):
     """If its drawer was mined, one of these sources did that."""
     is_open: bool = False
     """Whether its drawer, if it has one, must be current."""
+    is_contradicted: bool = False
+    """Whether a `contradicts` link must start or end at it."""
 
 
 class NamedEntity(NamedTuple):

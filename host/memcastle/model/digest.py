@@ -1,22 +1,25 @@
 """A project's current state, and its form as a page of Markdown."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from memcastle.model.serial import Result
 from memcastle.model.text import one_line
 
 _PINNED_SHARE = 0.5  # Of a page that is too short for everything, so much goes to pinned memories before any other.
+_GRAPH_SHARE = 0.15  # So much goes to conflicts and facts. They get more only if the others leave it.
+_GRAPH_SECTIONS = ("Conflicting facts", "Facts")
 _FOOTER_CHARS = 110
 _PROJECT_CHARS = 60
 
 
 @dataclass(frozen=True, slots=True)
 class DigestItem(Result):
-    """A memory or a thread in a digest."""
+    """A memory, a thread or a fact in a digest."""
 
     id: str
-    """The id of its drawer, as it is to be shown."""
+    """The id of its drawer or of the fact, as it is to be shown."""
     text: str
     """Its start or its subject, on one line."""
     author: str
@@ -34,6 +37,13 @@ class Contradiction(Result):
 
     one: DigestItem
     other: DigestItem
+
+
+@dataclass(frozen=True, slots=True)
+class FactConflict(Result):
+    """Facts that hold now and cannot all be true. The first contradicts each of the others."""
+
+    sides: list[DigestItem]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +66,9 @@ class Digest(Result):
     """How many memories were superseded or retracted."""
     from_others: int
     """How many memories were left out because neither the user nor their agents wrote them."""
+    facts: list[DigestItem] = field(default_factory=list)
+    """Current facts that are in no conflict: the asserted ones, and then the extracted. `at` is when each began."""
+    conflicts: list[FactConflict] = field(default_factory=list)
 
     @property
     def is_empty(self) -> bool:
@@ -103,6 +116,10 @@ class Digest(Result):
             "Open contradictions": [
                 f"- {self._line(pair.one)}\n  - contradicts {self._line(pair.other)}\n" for pair in self.contradictions
             ],
+            "Conflicting facts": [
+                "- " + "\n  - contradicts ".join(map(_fact_line, conflict.sides)) + "\n" for conflict in self.conflicts
+            ],
+            "Facts": [f"- {_fact_line(fact)}\n" for fact in self.facts],
             "Notes": self._entries(self.notes),
             "Recent threads": self._entries(self.threads),
         }
@@ -123,14 +140,27 @@ class Digest(Result):
         return f"`{item.id}` ({', '.join(details)}): {item.text}"
 
 
+def _fact_line(fact: DigestItem) -> str:
+    """Return a fact's entry. Its day is in UTC, as a day that is typed."""
+    return f"`{fact.id}` ({fact.author}, since {fact.at.date()}): {fact.text}"
+
+
 def _heading(heading: str) -> str:
     return f"\n## {heading}\n\n"
 
 
 def _fit(sections: dict[str, list[str]], chars: int) -> dict[str, list[str]]:
-    """Return the first entries of each section that fit. The first has a head start, and then all take turns."""
+    """Return the first entries of each section that fit.
+
+    The first section has a head start, and the graph's have a small share. Then the others take turns.
+    """
     shown: dict[str, list[str]] = {heading: [] for heading in sections}
     used = 0
+
+    def take_all(headings: Sequence[str], limit: float) -> None:
+        for heading in headings:
+            while take_next(heading, limit):
+                pass
 
     def take_next(heading: str, limit: float) -> bool:
         nonlocal used
@@ -145,11 +175,12 @@ def _fit(sections: dict[str, list[str]], chars: int) -> dict[str, list[str]]:
         used += cost
         return True
 
-    open_sections = list(sections)
-    while take_next(open_sections[0], chars * _PINNED_SHARE):
-        pass
+    open_sections = [heading for heading in sections if heading not in _GRAPH_SECTIONS]
+    take_all(open_sections[:1], chars * _PINNED_SHARE)
+    take_all(_GRAPH_SECTIONS, used + chars * _GRAPH_SHARE)
     while open_sections:
         open_sections = [heading for heading in open_sections if take_next(heading, chars)]
+    take_all(_GRAPH_SECTIONS, chars)
     return shown
 
 

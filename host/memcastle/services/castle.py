@@ -553,8 +553,8 @@ class Castle:
         """Save what an agent wants to remember, all or nothing, and return the completed job.
 
         `payload` is `{"items": [{"destination": …, "content": …}]}`, as a mapping or as JSON text. A destination is
-        `preference`, `project`, `diary` or `general`. An item may also have `tags`, `source`, `wing`, `name` and
-        `project`. `emergency` marks it as a last-moment save.
+        `preference`, `project`, `diary` or `general`. An item may also have `tags`, `source`, `wing`, `name`,
+        `project` and `fact`. `emergency` marks it as a last-moment save.
         """
         from memcastle.services.memory.checkpoints import checkpoint
 

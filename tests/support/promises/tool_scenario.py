@@ -72,6 +72,11 @@ def _read_and_correct(call, stage):
     call("timeline", project="rocket")
     memory = call("remember", content="The seal is of nitrile.", type="decision", project="rocket", pinned=True)
     call("correct", id=memory["id"], action="supersede", content="The seal is of silicone.")
+    told = call("remember", "fact", content="Ada is in Paris.", project="rocket", fact="Ada | located_in | Paris")
+    call("correct", "fact", id=told["fact"]["id"], action="supersede", object="Rome")
+    call("entity", name="Ada")
+    call("entity", "list")
+    call("fact_history", relationship_id=told["fact"]["id"])
     call("digest", project="rocket")
 
 

@@ -126,11 +126,12 @@ class RepairResult:
 
 @dataclass(frozen=True)
 class CheckpointResult:
-    """What a checkpoint has saved. `drawers` has the id of each item's drawer."""
+    """What a checkpoint has saved. `drawers` has the id of each item's drawer, and `facts` that of each fact."""
 
     items: int
     duplicates: int
     drawers: list[str]
+    facts: Omittable[list[str]]
 
 
 _RESULTS: dict[str, type] = {

@@ -131,6 +131,8 @@ def digest_text(digest: Digest, max_chars: int) -> str:
     def write(chars: int) -> str:
         is_cut = chars < len(whole) or digest.omitted
         more = 'For the rest: memcastle_timeline, with kind="memory" or kind="conversation".' if is_cut else None
+        if more and (digest.facts or digest.conflicts):
+            more += " For facts: memcastle_entity."
         return framing.lines(f"{framing.HOW_TO_OPEN} {framing.CAUTION}", framing.quote(digest.markdown(chars)), more)
 
     return framing.fullest(write, len(whole), max_chars)

@@ -84,6 +84,12 @@ class ChangeMaker:
             valid_from=at,
         ).assertion
         assert new is not None
+        old_subject, old_object = _ends(old)  # What stays keeps its spelling.
+        new = replace(
+            new,
+            subject=old_subject if subject is None else new.subject,
+            object=old_object if object is None else new.object,
+        )
         return ClaimChange(replace(new, project=old.project), self._ending(old, "supersedes", new.valid_from, reason))
 
     def _supersede_by(self, old: Claim, new: Claim, at: When, reason: str | None) -> ClaimChange:
@@ -99,7 +105,8 @@ class ChangeMaker:
         if ends_at >= began:
             return ClaimChange(link=link._replace(start=new.id))
         # It was true before any drawer said so, which is the writer's own word.
-        earlier = self._assertion(_known(new.subject), new.predicate, _known(new.object), 1.0, ends_at)
+        subject, object = _ends(new)
+        earlier = self._assertion(subject, new.predicate, object, 1.0, ends_at)
         return ClaimChange(replace(earlier, project=new.project, valid_to=new.valid_to), link)
 
     def invalidate(
@@ -172,7 +179,9 @@ class ChangeMaker:
             raise Conflict("graph::entity_hidden", f"the entity {meant[0].name!r} is hidden", help)
         if entity is None:
             return NamedEntity(name, kind or OTHER)
-        return NamedEntity(name if name in entity.aliases else entity.name, entity.kind, entity.id)
+        alike = [spelling for spelling in (entity.name, *entity.aliases) if name_key(spelling) == name_key(name)]
+        spelling = name if name in alike else next(iter(alike), entity.name)
+        return NamedEntity(spelling, entity.kind, entity.id)
 
     def _time(self, when: When, what: str) -> times.Micros:
         return self._now if when is None else read_time(when, what)
@@ -183,6 +192,12 @@ class ChangeMaker:
 
 def _known(entity: EntityRef) -> NamedEntity:
     return NamedEntity(entity.name, entity.kind, entity.id)
+
+
+def _ends(claim: Claim) -> tuple[NamedEntity, NamedEntity]:
+    """Return a claim's subject and object, as it spells them."""
+    subject, object = claim.spellings
+    return _known(claim.subject)._replace(name=subject), _known(claim.object)._replace(name=object)
 
 
 def _first_start(ledger: Ledger, claim: Claim) -> times.Micros:

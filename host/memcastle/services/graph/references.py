@@ -1,6 +1,5 @@
 """Find the entity or the fact that a reference means, and read the names that people type."""
 
-from memcastle.graph.candidates import likely_namesakes
 from memcastle.model import limits
 from memcastle.model.claims import Claim, ClaimQuery
 from memcastle.model.cleaning import Cleaner
@@ -42,6 +41,8 @@ def find_entity(graph: KnowledgeGraph, reference: str) -> Entity:
     entity = only_entity(reference, entities_meant(graph, reference))
     if entity:
         return entity
+    from memcastle.graph.candidates import likely_namesakes  # It is slow to import, and a checkpoint needs none of it.
+
     name = one_line(reference, limits.ENTITY_NAME_CHARS)
     similar = graph.entities.many(list(likely_namesakes([name], graph.entities.spellings(), typos=True)))
     help = listing("These are like it:", _lines(similar)) if similar else "`memcastle entity list` shows the names."

@@ -1,4 +1,4 @@
-"""Gather a project's digest: its memories, its open contradictions and its recent threads."""
+"""Gather a project's digest: its memories, its facts, its open contradictions and its recent threads."""
 
 from collections import deque
 from dataclasses import replace
@@ -16,6 +16,7 @@ from memcastle.model.turns import agents_messages, has_tool_output, metadata_tex
 from memcastle.palace.optional import MEMORIES, READING, Reading
 from memcastle.search import filters
 from memcastle.services.context import Context
+from memcastle.services.memory.digest_facts import facts_and_conflicts
 from memcastle.services.memory.drawers import Drawers
 from memcastle.services.thread_overview import overview_of
 
@@ -62,6 +63,7 @@ class _Gatherer:
         notes = self._unseen(notes)
         pairs = self._store.contradictions(replace(scope, memories=False), _PER_SECTION)
         current = self._store.count(scope)
+        facts, conflicts = facts_and_conflicts(self._palace, self._project, self._everyone)
         return Digest(
             project=self._project,
             pinned=[self._item(drawer, _PINNED_CHARS) for drawer in pinned],
@@ -74,6 +76,8 @@ class _Gatherer:
             omitted=max(0, current - len(self._seen)),
             folded=max(0, self._store.count(replace(scope, historical=True)) - current),
             from_others=self._from_others,
+            facts=facts,
+            conflicts=conflicts,
         )
 
     def _most_important(self, where: Filter) -> list[Drawer]:

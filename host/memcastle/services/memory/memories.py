@@ -9,6 +9,7 @@ from memcastle.model import limits
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.drawers import Drawer, DrawerSource, NewDrawer, replacement_for
 from memcastle.model.errors import Conflict, invalid
+from memcastle.model.facts import Fact
 from memcastle.model.memories import CONTRADICTS, LINK_KINDS, RELATED_TO, Memory
 from memcastle.model.names import check_name, name_from, project_named
 from memcastle.model.paging import PagedList
@@ -90,6 +91,38 @@ class Memories:
         if written.created:
             return Memory.of(written.drawer)
         return self._annotate(written.drawer, changes, agent)
+
+    def remember_fact(
+        self,
+        content: str,
+        subject: str,
+        predicate: str,
+        object: str,
+        *,
+        valid_from: str | None = None,
+        agent: str | None = None,
+        **details: Any,
+    ) -> tuple[Memory, Fact]:
+        """Save a memory, and assert a fact of which it is the evidence. The fact ends when the memory is closed.
+
+        `details` are as for `remember`. If the fact is refused, the memory is not saved.
+        """
+        # Most commands that handle memories need none of the graph.
+        from memcastle.services.graph.asserting import ChangeMaker
+        from memcastle.services.graph.facts import Facts
+        from memcastle.services.graph.references import graph_of
+
+        context = self._context
+        maker = ChangeMaker(context, acting_agent(context, agent), project=None)  # Its evidence has the project.
+        change = maker.add(subject, predicate, object, valid_from=valid_from)
+        memory = self.remember(content, agent=agent, **details)
+        saved = memory.drawer
+        # Writing the same again finds the drawer that has just been saved.
+        same = NewDrawer(
+            saved.wing_name, saved.room_name, saved.content, saved.source, context.requested_by, saved.name
+        )
+        (id,), _ = graph_of(context.palace).claims.change([replace(change, drawer=0)], [same])
+        return memory, Facts(context).get(id)
 
     def get(self, reference: str) -> Memory:
         """Return a memory, current or not. `castle.drawers` has its `links` and its `history`."""

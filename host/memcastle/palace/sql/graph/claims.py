@@ -24,7 +24,7 @@ LINK_COLUMNS = ("claim", "kind", "target", "created_at", "made_by", "reason", "e
 _MATCHING = """
     SELECT c.id, se.id, se.name, se.kind, c.predicate, oe.id, oe.name, oe.kind, c.confidence, c.valid_from,
         c.valid_to, d.valid_to, c.span_start, c.span_end, c.created_at, coalesce(d.project, c.project),
-        d.id, d.superseded_by, c.extractor, c.job_id, c.asserted_by, c.agent
+        d.id, d.superseded_by, c.extractor, c.job_id, c.asserted_by, c.agent, s.name, o.name
     FROM claims c
     CROSS JOIN spellings s ON s.row = c.subject CROSS JOIN entities se ON se.row = s.entity
     CROSS JOIN spellings o ON o.row = c.object CROSS JOIN entities oe ON oe.row = o.entity
@@ -45,6 +45,8 @@ _CONDITIONS = {
         OR c.asserted_by IS NOT NULL AND coalesce(d.project, c.project) IS NULL)""",
     "sources": "(d.source IS NULL OR d.source IN :sources)",
     "is_open": "d.valid_to IS NULL",
+    "is_contradicted": """c.id IN (SELECT claim FROM claim_links WHERE kind = 'contradicts'
+        UNION SELECT target FROM claim_links WHERE kind = 'contradicts')""",
 }
 
 _LINKS = f"""
@@ -60,6 +62,12 @@ _ADD_ASSERTION = """
     VALUES (
         :id, :subject, :predicate, :object, :confidence, :valid_from, :valid_to, :now, :project,
         (SELECT row FROM drawers WHERE id = :drawer), :job_id, :asserted_by, :agent)
+"""
+# An extractor may have found the same in the evidence, which gives the same id. The writer's own word replaces that.
+_ASSERT_EXTRACTED = """
+    UPDATE claims SET confidence = :confidence, valid_from = :valid_from, valid_to = :valid_to, extractor = NULL,
+        asserted_by = :asserted_by, agent = :agent
+    WHERE id = :id AND asserted_by IS NULL
 """
 
 
@@ -152,6 +160,16 @@ def _add_assertion(db: Session, assertion: Assertion, evidence: Drawer | None) -
             asserted_by=assertion.asserted_by,
             agent=assertion.agent,
         )
+    else:
+        db.run(
+            _ASSERT_EXTRACTED,
+            id=id,
+            confidence=assertion.confidence,
+            valid_from=assertion.valid_from,
+            valid_to=assertion.valid_to,
+            asserted_by=assertion.asserted_by,
+            agent=assertion.agent,
+        )
     return id
 
 
@@ -165,7 +183,7 @@ def _claim(row: Sequence[Any]) -> Claim:
     """Return the claim for a row of `_MATCHING`."""
     id, subject, predicate, object = row[0], EntityRef(*row[1:4]), row[4], EntityRef(*row[5:8])
     confidence, valid_from, valid_to, closed_at, span_start, span_end = row[8:14]
-    created_at, project, drawer, drawer_successor, extractor, job_id, asserted_by, agent = row[14:]
+    created_at, project, drawer, drawer_successor, extractor, job_id, asserted_by, agent = row[14:22]
     ends = [max(valid_from, end) for end in (valid_to, closed_at) if end is not None]
     return Claim(
         id=id,
@@ -184,4 +202,5 @@ def _claim(row: Sequence[Any]) -> Claim:
         job_id=job_id,
         asserted_by=asserted_by,
         agent=agent,
+        spellings=(row[22], row[23]),
     )
