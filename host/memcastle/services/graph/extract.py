@@ -14,7 +14,7 @@ from memcastle.model.queries import Filter
 from memcastle.search import filters
 from memcastle.services.context import Context
 from memcastle.services.jobs.giving_way import report_and_give_way
-from memcastle.services.memory.hierarchy import Wings
+from memcastle.services.wing_references import find_wing
 
 
 def extract(
@@ -28,7 +28,7 @@ def extract(
 
         open_provider(context.config).close()  # Raises now, so that a bad setting leaves no job behind.
     where = filters.checked(Filter(wing=wing or None, project=project or None))
-    wing = Wings(context).get(where.wing).name if where.wing else None
+    wing = find_wing(context, where.wing).name if where.wing else None
     kind = ExtractJob(extractor=extractor, wing=wing, project=where.project, refresh=refresh)
     if not detach:
         return context.run_now(kind, observer)

@@ -7,6 +7,7 @@ from memcastle.model.errors import InvalidInput, NotFound
 from memcastle.model.names import check_name, is_uuid
 from memcastle.model.text import did_you_mean, storable
 from memcastle.services.context import Context
+from memcastle.services.wing_references import find_wing
 
 
 class Wings:
@@ -21,14 +22,7 @@ class Wings:
 
     def get(self, wing: str) -> Wing:
         """Return a wing, or raise `NotFound`."""
-        wings = self.list()
-        for candidate in wings:
-            if wing == candidate.name or wing.lower() == candidate.id:
-                return candidate
-        suggestion = did_you_mean(wing, (candidate.name for candidate in wings))
-        raise NotFound(
-            "palace::wing_not_found", f"there is no wing {wing!r}", f"{suggestion}See `memcastle wing list`."
-        )
+        return find_wing(self._context, wing)
 
     def create(self, wing: str, description: str | None = None) -> tuple[Wing, bool]:
         """Create a wing unless it exists. Return the wing, and whether it is new."""
