@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 from sessions import read_session
 
@@ -165,5 +165,5 @@ def _parse_output(text: str) -> Any:
         return None
 
 
-def _is_session(value: Any) -> bool:
+def _is_session(value: Any) -> TypeGuard[dict[str, Any]]:
     return isinstance(value, dict) and isinstance(value.get("info"), dict) and isinstance(value.get("messages"), list)
