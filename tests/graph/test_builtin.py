@@ -39,6 +39,9 @@ def facts(text, **where):
         ("We saw the Grand Canyon with Jean-Paul O'Brien.", {"Grand Canyon", "Jean-Paul O'Brien"}),
         ("SurrealDB is fast, even from Node.js or C++.", {"SurrealDB", "Node.js", "C++"}),
         ("Ask about it in [[Valhalla]] when Ada and I are back.", {"Valhalla", "Ada"}),
+        ("Okon Zuberi wrote it, and we thank Okon for that.", {"Okon Zuberi"}),
+        ('I read the book "Little Women" on macOS, and then "Big Deal".', {"Little Women", "macOS"}),
+        ("We ran Apache Kafka in New Haven, as [Ada Lovelace](x) did.", {"Apache Kafka", "New Haven", "Ada Lovelace"}),
         ("## Notes from the call with Ada", {"Ada"}),
     ],
 )
@@ -60,6 +63,9 @@ def test_names_are_found_whole(text, expected):
         "Wir haben den Schlüssel und die Pumpe im Keller.",
         "The key is [redacted:token] in [binary data].",
         "Turn the Flange until the flange is tight.",
+        "See the [Zorg Report](x) for Fewer Mallocs, or try Ubuntu Python and Zorg Blip Blop here.",
+        "It takes the Hamming distance, or Levenshtein distance, in a Quadtree.",
+        "It reads Latvian, Maltese and Urdu.",
         "Linux: I think so\nWarning: I do not",
         "Mail ada@acme.example about @types/node, @src/main.py and @property, or #12.",
     ],
@@ -104,6 +110,24 @@ def test_a_drawer_may_start_inside_a_fence():
         ("Rocket uses Redis, Go and Python 3.12.", "Rocket uses Redis; Rocket uses Go; Rocket uses Python"),
         ("Rocket is built on [Tokio](https://x.example).", "Rocket depends_on Tokio"),
         ("Ada uses Vim and Bo uses Emacs.", "Ada uses Vim; Bo uses Emacs"),
+        ("Ada has moved from Paris to Berlin", "Ada located_in Berlin"),
+        ("In March Ada moved to Kleve.", "Ada located_in Kleve"),
+        ("Okon moved to Berlin last month and joined Acme.", "Okon located_in Berlin; Okon member_of Acme"),
+        ("Ada, my sister, lives and works in Paris.", "Ada located_in Paris"),
+        ("Ada Lovelace called. Ada is now based in New York City", "Ada Lovelace located_in New York City"),
+        ("Ada works on Rocket with Bob", "Ada works_on Rocket; Bob works_on Rocket"),
+        ("Grace maintains the Rocket project", "Grace owns Rocket"),
+        ("We met in Arles, France.", "Arles part_of France"),
+        ("Rocket is a fast web server written in Rust.", "Rocket uses Rust"),
+        ("We like Rocket, which uses redis.", "Rocket uses redis"),
+        ("Rocket **requires Python 3.10 or later**", "Rocket depends_on Python"),
+        (
+            "RateLimiter requires **Python >= 3.10** and Git.",
+            "RateLimiter depends_on Python; RateLimiter depends_on Git",
+        ),
+        ("``zorg`` requires Python ``>=3.11``.", "zorg depends_on Python"),
+        ("Rocket uses [Black](https://black.example/en/) to format.", "Rocket uses Black"),
+        ("Ada: I love my job at Acme.\nBo: I lost my job at Initech.", "Ada member_of Acme"),
         ("Rocket is part of Apollo.", "Rocket part_of Apollo"),
     ],
 )
@@ -123,6 +147,9 @@ def test_a_known_phrase_gives_a_fact(text, expected):
         "The sister of Ada lives in Paris. Ada lives in Bo's house. Ada maintains Postgres backups.",
         "Rocket moved to Postgres. Rocket works on Linux. Caching depends on Redis. Running Rocket requires Docker.",
         'It reads "Ada lives in Paris" as a fact.',
+        "Rocket moved to Hapi. We use Redis. `parse_line` uses Redis. Ada uses `zorg`.",
+        "It is a plugin for Flask which uses Redis. Rocket is a client for servers written in Go.",
+        "We sell in Paris, Spain and Italy. When in Rome, Italy seems small.",
         "I live in Paris. Ada joined Bo for lunch.",
     ],
 )
@@ -146,6 +173,36 @@ def test_the_evidence_is_the_sentence(bom, line_end):
 def test_the_drawers_project_is_a_subject_in_lower_case():
     assert facts("rocket uses Redis.", project="rocket") == "rocket uses Redis"
     assert not facts("rocket uses Redis.")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("We use PostgreSQL", "rocket uses PostgreSQL"),
+        ("This project depends on `zorg`.", "rocket depends_on zorg"),
+        ("We switched from webpack to Vite.", "rocket uses Vite"),
+        ("Rocket moved to Fastify.", "Rocket uses Fastify"),
+        ("We moved to Berlin. Can we use Redis. We use `parse` here. Ada moved to Rocket.", ""),
+    ],
+)
+def test_a_note_speaks_for_its_project(text, expected):
+    assert facts(text, project="rocket") == expected
+
+
+@pytest.mark.parametrize(("file", "speaks"), [("README.md", True), ("memory/db.md", True), ("interview.md", False)])
+def test_only_some_files_speak_for_their_project(file, speaks):
+    assert bool(facts("We use Redis.", source="directory", kind="file", uri=f"/x/{file}", project="rocket")) == speaks
+
+
+@pytest.mark.parametrize(
+    ("subject", "file", "counts"), [("Click", "click", True), ("Click", "a", False), ("Setup", "setup", False)]
+)
+def test_an_ordinary_word_is_a_subject_if_it_is_the_title(subject, file, counts):
+    assert bool(facts(f"{subject} requires Python.", source="directory", kind="file", uri=f"/x/{file}.md")) == counts
+
+
+def test_a_repository_is_a_subject_by_its_short_name():
+    assert facts("rocket uses Redis. We use Vim.", source="github", metadata=COMMENT) == "acme/rocket uses Redis"
 
 
 def test_the_first_person_is_the_speaker_of_a_dialogue():
@@ -203,6 +260,7 @@ def assert_within_limits(text):
 PIECES = (
     *("A", "Aa", "Ada ", "Ada and ", " of ", "Dr. ", "A-", "Ada's ", "I ", " uses ", " lives in ", ", ", ". ", " "),
     *("`", "\n```", "<!--", "\n", "\n    ", "\n### tool output", "\nAda: I ", "@ada ", "a/b#1 ", "#", "[", "*", "É"),
+    *(" uses `a` ", "[Ada](", ' book "A', " in Ada, France", "_"),
 )
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
-from memcastle.graph.builtin import identifiers, names
+from memcastle.graph.builtin import identifiers, names, places
 from memcastle.graph.builtin.prose import holds_prose, prose_of
 from memcastle.graph.builtin.speakers import Speakers
 from memcastle.graph.builtin.statements import Statements
+from memcastle.graph.builtin.topic import Topic
 from memcastle.model import limits
 from memcastle.model.drawers import Drawer
 from memcastle.model.extraction import OTHER, Extraction, FoundName, FoundRelation
@@ -17,15 +18,15 @@ def extract(drawer: Drawer) -> Extraction:
         return Extraction()
     prose = prose_of(drawer)
     speakers = Speakers(drawer, prose)
-    statements = Statements(prose, speakers, drawer.project)
+    statements = Statements(prose, drawer.content, speakers, Topic(drawer))
 
-    relations = identifiers.github_relations(drawer)
+    relations = [*identifiers.github_relations(drawer), *statements.all()]
     capitalised: dict[str, FoundName] = {}
     for run in names.candidates(prose):
-        relations += statements.about(run)
+        relations += places.town_in(prose, run)
         name = names.name_in(run[0])
         if name and name not in capitalised and names.is_name_by_capitals(prose, run, name):
-            capitalised[name] = FoundName(name)
+            capitalised[name] = FoundName(names.in_full(name, prose))
 
     # The surest come first, since a limit cuts off the last.
     found = _distinct(
@@ -36,6 +37,8 @@ def extract(drawer: Drawer) -> Extraction:
             *identifiers.handles(drawer, prose),
             *identifiers.references(drawer, prose),
             *capitalised.values(),
+            *map(FoundName, names.in_lower_case_first(prose)),
+            *map(FoundName, names.quoted_titles(prose)),
         ]
     )
     return Extraction(list(found.values()), _between(found, relations))

@@ -57,6 +57,17 @@ def github_relations(drawer: Drawer) -> list[FoundRelation]:
     return [FoundRelation(owner, "owns", _repository(metadata["repo"]), confidence=1.0)]
 
 
+def github_repository(drawer: Drawer) -> FoundName | None:
+    """Return the repository that a drawer was mined from."""
+    metadata = _github_metadata(drawer)
+    return _repository(metadata["repo"]) if metadata else None
+
+
+def describes_a_repository(drawer: Drawer) -> bool:
+    """Return whether a drawer is from a repository's own document, and not from one of its threads."""
+    return _github_metadata(drawer).get("kind") == "repository"
+
+
 def github_author(drawer: Drawer) -> FoundName | None:
     """Return who wrote an issue, a pull request, a comment or a release."""
     metadata = _github_metadata(drawer)

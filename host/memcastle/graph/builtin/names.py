@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
-from memcastle.graph.builtin import words
+from memcastle.graph.builtin import gazetteer, words
 from memcastle.graph.builtin.prose import capitals_mark_names, line_around
 from memcastle.graph.builtin.words import is_ordinary
 from memcastle.model import limits
@@ -32,6 +32,7 @@ _BEFORE_A_CAPITAL = rf"(?={_LETTERS}{_GAP}(?!I\b){CAPITAL}|[a-z]{{0,20}}+[A-Z])"
 _CANDIDATE = re.compile(rf"{CAPITAL}{_STARTS_A_WORD}(?:{_AFTER_A_WORD}|{_BEFORE_A_CAPITAL}){_REST_OF_RUN}")
 _MID_SENTENCE = re.compile(r"(?:(?<![\w'’])([\w'’]++)(?<!\d)|,) (?:\*\*?|\[\[?)?\Z")
 _WORD_CHARS = 20
+_LABEL_CHARS = 120
 _GOES_ON = re.compile(rf"[\w(\[/\\=<@]|[.:]\w|-\d| [&+] {CAPITAL}")
 _WRAPPED = re.compile(rf" ?\n *{CAPITAL}\w*+(?!:)")
 _WRAPPED_LINE_CHARS = 60
@@ -41,6 +42,20 @@ _INNER_CAPITAL = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}")
 _ACRONYM = re.compile(r"[A-Z\d-]+s?")
 _SURNAME_PREFIXES = ("Mc", "Mac", "De", "Di", "Le", "La")
 _MAX_WORDS = 4
+_MAX_LOOKS = 20  # At how many of a first name's mentions a surname is looked for.
+_VENDORS = words.word_set("Amazon Apache Apple Google Microsoft Mozilla")
+_OPENS_A_PLACE = words.word_set("Central East Fort Great Mount New North Saint South West")
+_WORD_AFTER = re.compile(r" ([a-z]{3,20})\b")
+_VERB_FORM = re.compile(r"\w+(?:ed|s|ing|ly)|came|gave|got|left|made|met|said|sent|told|took|went|won|wrote|will")
+_SORTS_OF_THING = words.word_set(
+    "app community company framework library organization package project team tool website"
+)
+_IN_A_LABEL = re.compile(r"\[[^\[\]]*+\Z|\A *\|")
+_SURNAME = re.compile(rf" ({CAPITAL}{_REST_OF_WORD})(?! {CAPITAL})")
+_QUOTED_TITLE = re.compile(
+    rf'"(?<= .)({CAPITAL}[\w\'’]*+(?: (?:(?:a|and|in|of|the|to) ){{0,2}}{CAPITAL}[\w\'’]*+){{0,6}})[.,!]?"'
+)
+_BEFORE_A_TITLE = re.compile(r"\b(?:album|book|film|movie|novel|series|song|watched)(?: called| titled|,)? \Z")
 
 
 def candidates(prose: str) -> Iterator[re.Match[str]]:
@@ -56,9 +71,75 @@ def is_name_by_capitals(prose: str, run: re.Match[str], name: str) -> bool:
         return False
     if not is_whole(prose, end) or is_ordinary_here(name, prose):
         return False
+    if not _is_well_known(name) and not _stands_as_a_name(prose, run, name):
+        return False
     line = line_around(prose, start)
     may_go_on_below = len(line) > _WRAPPED_LINE_CHARS and _WRAPPED.match(prose, end)
     return not may_go_on_below and capitals_mark_names(line)
+
+
+def _is_well_known(name: str) -> bool:
+    return name in words.TECHNOLOGIES or has_given_name(name) or is_place(name)
+
+
+def _stands_as_a_name(prose: str, run: re.Match[str], name: str) -> bool:
+    """Return whether the words around an unknown name leave it one."""
+    before = prose[max(0, run.start() - _LABEL_CHARS) : run.start()].rpartition("\n")[2]
+    if " " in name:
+        # Link texts and table cells are often in Title Case, so there each word must be a name's.
+        return not _IN_A_LABEL.search(before) or all(_is_proper(part) for part in name.split() if not part.islower())
+    if has_inner_capital(name):
+        return True
+    if before.endswith((" a ", " an ")):
+        return False  # "A Quadtree" is one of a sort.
+    following = _WORD_AFTER.match(prose, run.end())
+    if not following or following[1] in words.FUNCTION_WORDS or following[1] in _SORTS_OF_THING:
+        return True
+    # Before a noun, as in "the Hamming distance", it only tells which.
+    return not before.endswith(" the ") and _VERB_FORM.fullmatch(following[1]) is not None
+
+
+def has_given_name(name: str) -> bool:
+    """Return whether a name is a well-known given name, or starts with one."""
+    return name.partition(" ")[0] in gazetteer.GIVEN_NAMES
+
+
+def is_place(name: str) -> bool:
+    """Return whether a name is a well-known place's, or is made like `New Haven` or `Kansas City`."""
+    first_word, space, _ = name.partition(" ")
+    return name in gazetteer.PLACES or name.endswith(" City") or (bool(space) and first_word in _OPENS_A_PLACE)
+
+
+def in_full(name: str, prose: str) -> str:
+    """Return a first name with its surname, if the same text gives it just one. Return any other name as it is."""
+    if " " in name or name in words.TECHNOLOGIES or name in gazetteer.PLACES:
+        return name
+    surnames = set()
+    start = prose.find(f"{name} ")
+    for _ in range(_MAX_LOOKS):
+        if start < 0:
+            break
+        surname = _SURNAME.match(prose, start + len(name))
+        if surname and _is_proper(surname[1]) and not prose[start - 1 : start].isalpha():
+            surnames.add(surname[1])
+        start = prose.find(f"{name} ", start + 1)
+    full_name = f"{name} {surnames.pop()}" if len(surnames) == 1 else name
+    return full_name if name_in(full_name) == full_name else name
+
+
+def in_lower_case_first(prose: str) -> Iterator[str]:
+    """Yield the well-known names like `macOS`."""
+    for name in sorted(words.LOWER_CASE_FIRST):
+        start = prose.find(name)
+        if start >= 0 and prose[start - 1 : start] in " \n([*" and is_whole(prose, start + len(name)):
+            yield name
+
+
+def quoted_titles(prose: str) -> Iterator[str]:
+    """Yield the titles that are quoted after a word such as "book"."""
+    for title in islice(_QUOTED_TITLE.finditer(prose.replace("“", '"').replace("”", '"')), limits.BUILT_IN_CANDIDATES):
+        if _BEFORE_A_TITLE.search(prose, max(0, title.start() - _WORD_CHARS), title.start()):
+            yield title[1]
 
 
 def _follows_a_plain_word(prose: str, start: int) -> bool:
@@ -98,16 +179,16 @@ def name_in(run: str) -> str | None:
     title = _TITLE.match(name)
     if title:
         return name_in(name[title.end() :])
-    if name in words.TECHNOLOGIES:
+    if name in words.TECHNOLOGIES or name in gazetteer.GIVEN_NAMES or (name in gazetteer.PLACES and not name.isupper()):
         return name
     capitalised = [part for part in parts if not part.islower()]
     if not 0 < len(capitalised) <= _MAX_WORDS or len(name) >= limits.EXTRACTED_NAME_CHARS:
         return None
     if len(parts) == 1:
-        return name if _is_proper(name) else None
+        return name if _is_proper(name) and not gazetteer.is_language_or_people(name) else None
     if "of" in parts and words.DESIGNATORS.isdisjoint(parts):
         return None  # "Ada of Acme" is two names, and "Table of Contents" is none.
-    return name if _is_proper_phrase(capitalised) else None
+    return name if _is_proper_phrase(capitalised) and not _is_run_together(parts) else None
 
 
 def _trimmed(parts: list[str]) -> list[str]:
@@ -135,7 +216,20 @@ def _is_proper_phrase(parts: list[str]) -> bool:
         return True
     if any(_looks_like_code(part) for part in parts):
         return False
-    return 2 * sum(map(_is_proper, parts)) >= len(parts)
+    if is_ordinary(parts[0]) and parts[0] not in gazetteer.GIVEN_NAMES and parts[0] not in _OPENS_A_PLACE:
+        return False  # "Fewer Mallocs" is a label.
+    return parts[0] in gazetteer.GIVEN_NAMES or 2 * sum(map(_is_proper, parts)) >= len(parts)
+
+
+def _is_run_together(parts: list[str]) -> bool:
+    """Return whether these words are more likely two names than one, as `Ubuntu Python` is."""
+    if parts[0] in gazetteer.GIVEN_NAMES or not words.DESIGNATORS.isdisjoint(parts):
+        return False
+    if len(parts) > 2:
+        return not any(part.islower() or part.endswith(".") for part in parts)
+    if parts[0] in _VENDORS:
+        return False
+    return not words.TECHNOLOGIES.isdisjoint(parts) or is_acronym(parts[-1])
 
 
 def _is_proper(word: str) -> bool:

@@ -18,13 +18,17 @@ class Meaning(NamedTuple):
 
 
 _LIVES = Meaning("located_in", object_kind="place", allows_software=False)
-_MOVED = _LIVES._replace(confidence=0.7)
+MOVED = _LIVES._replace(confidence=0.7)
+"""A move, which software makes too. It needs a subject who is a person, or an object that is a place."""
 _EMPLOYED = Meaning("member_of", "person", "organization")
 
 # A phrase that starts with "be" needs "is", "am" or "are" there. No phrase is about the past or the future alone.
 _WORDINGS = {
-    _LIVES: "lives in, live in, resides in, reside in, be living in, be based in, be located in, be headquartered in",
-    _MOVED: "moved to, moved back to, relocated to, emigrated to, settled in",
+    _LIVES: (
+        "lives in, live in, lives and works in, live and work in, resides in, reside in, be living in, be based in, "
+        "be located in, be headquartered in"
+    ),
+    MOVED: "moved to, moved back to, moved over to, relocated to, emigrated to, settled in",
     _EMPLOYED: "works at, work at, be working at, be employed at, be employed by, started working at",
     Meaning("member_of", "person", allows_software=False): "works for, work for, be working for",
     Meaning("member_of"): "be a member of, be member of",
@@ -33,13 +37,15 @@ _WORDINGS = {
     Meaning("works_on"): "contributes to, contribute to, leads, develops, develop",
     Meaning("owns"): "owns, own, maintains, maintain, be the maintainer of, be a maintainer of, be the owner of",
     Meaning("uses"): "uses, use, be using, switched to, migrated to, be written in, be built with, be powered by",
-    Meaning("depends_on"): "depends on, depend on, relies on, rely on, requires, be built on, be built on top of",
+    Meaning(
+        "depends_on"
+    ): "depends on, depend on, relies on, rely on, requires, require, be built on, be built on top of",
     Meaning("part_of"): "be part of, be a part of, be a component of, be a division of, be a subsidiary of",
 }
 
 MEANINGS = {wording: meaning for meaning, wordings in _WORDINGS.items() for wording in wordings.split(", ")}
 
-PLAIN_VERBS = word_set("contribute depend develop live maintain own rely reside use work")
+PLAIN_VERBS = word_set("contribute depend develop live maintain own rely require reside use work")
 """The forms that go with "I" and with two subjects. After one name, they order or ask: "let Ada use Vim"."""
 
 ADVERBS = word_set("actually already also currently finally just mainly mostly now officially only recently still")
@@ -64,11 +70,21 @@ DOUBTS_AFTER = word_set(
 )
 """Later in a sentence, these show that a statement does not hold now, or not always."""
 
-BEFORE_A_SUBJECT = word_set(
+END_OF_A_JOB = word_set("after before had leave leaving left lose losing lost miss missed quit quitting resigned was")
+"""Anywhere in a sentence, these show that "my job at Acme" may be over."""
+
+PEOPLE = word_set(
     """
-    although and because boss brother but colleague cousin coworker daughter father friend however husband know library
-    manager meanwhile mother neighbor neighbour now partner project said says since sister so son teammate that the
-    though today whereas while wife yesterday
+    boss brother colleague cousin coworker daughter father friend husband manager mother neighbor neighbour partner
+    sister son teammate wife
+    """
+)
+"""Before a name, these show that it is a person's."""
+
+BEFORE_A_SUBJECT = PEOPLE | word_set(
+    """
+    ago although and because but currently however know library meanwhile month now project recently said says since so
+    that the though today week whereas while year yesterday
     """
 )
 """The words after which a name is a subject. After others it need not be: "the sister of Ada lives in Paris"."""

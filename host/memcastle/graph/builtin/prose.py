@@ -41,11 +41,18 @@ _GERMAN_WORDS = word_set(
 _PARTICLES = word_set("der den des die im von zu mit")
 
 
+def file_name_of(drawer: Drawer) -> str:
+    """Return the name, in lower case, of the file that a drawer was mined from. It is empty if there is none."""
+    if drawer.source.kind != "file" or not drawer.source.origin or not drawer.source.uri:
+        return ""
+    return drawer.source.uri.replace("\\", "/").rpartition("/")[2].lower()
+
+
 def holds_prose(drawer: Drawer) -> bool:
     """Return whether a drawer is anything but a part of a source file, a data file or a licence."""
-    if drawer.source.kind != "file" or not drawer.source.origin or not drawer.source.uri:
+    file_name = file_name_of(drawer)
+    if not file_name:
         return True
-    file_name = drawer.source.uri.replace("\\", "/").rpartition("/")[2].lower()
     if file_name.startswith(_BOILERPLATE):
         return False
     return file_name in _PROSE_WITHOUT_SUFFIX or file_name.rpartition(".")[2] in _PROSE_SUFFIXES

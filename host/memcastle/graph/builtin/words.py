@@ -55,20 +55,24 @@ _TECHNOLOGY = """
     CentOS Chrome Chromium CircleCI ClickHouse Clojure Cloudflare CMake Codeberg Conda Confluence Dart Debian Deno
     DigitalOcean Discord Django Docker Dropbox DynamoDB Elasticsearch Electron Elixir Emacs Erlang ESLint Excel FastAPI
     Fedora Figma Firebase Firefox Flask Flutter FreeBSD GCC GCP Git GitHub GitLab Gmail Go Gradle Grafana GraphQL
-    Haskell Helm Heroku Homebrew Hugo iOS iPad iPhone Java JavaScript Jekyll Jenkins Jest Jira Kafka Kotlin Kubernetes
-    Laravel Linear Linux LLVM Lua Mac macOS MariaDB Markdown Mastodon Maven MongoDB MySQL Neovim Netlify Next.js Nginx
+    Haskell Helm Heroku Homebrew Hugo Java JavaScript Jekyll Jenkins Jest Jira Kafka Kotlin Kubernetes
+    Laravel Linear Linux LLVM Lua Mac MariaDB Markdown Mastodon Maven MongoDB MySQL Neovim Netlify Next.js Nginx
     Nix NixOS Node Node.js Notion NumPy Obsidian OpenAI OpenCode OpenSSL Perl PHP Podman Poetry Postgres PostgreSQL
     PowerPoint PowerShell Prometheus PyPI Python PyTorch RabbitMQ Rails React Redis Ruff Rust S3 Safari Scala Sentry
     Slack Snowflake Spark SQLite Supabase Svelte Swift Tailwind TensorFlow Terraform TypeScript Ubuntu Unix Vault
+    Celery Cython Fastify Gunicorn Jinja Mypy Npm OpenTelemetry Pandas Pip Pnpm Pydantic Pytest
+    SciPy Sphinx SQLAlchemy Tox Vitest
     Vercel Vim Vite Vue WebAssembly Webpack WhatsApp Windows WordPress WSL Xcode Yarn YouTube Zig Zsh
 """
-TECHNOLOGIES = word_set(_TECHNOLOGY) | {"GitHub Actions", "VS Code", "Visual Studio Code"}
+LOWER_CASE_FIRST = word_set("eBay gRPC iCloud iOS iPad iPadOS iPhone iTunes jQuery macOS openSUSE tvOS watchOS")
+TECHNOLOGIES = word_set(_TECHNOLOGY) | LOWER_CASE_FIRST | {"GitHub Actions", "VS Code", "Visual Studio Code"}
 """Well-known software. Each is a name even if it looks like a word or like code, and none is a person or a place."""
 
 _COMMON = word_set(files(__package__).joinpath("common_words.txt").read_text(encoding="utf-8"))
 _ORDINARY = _COMMON | FUNCTION_WORDS | CALENDAR_WORDS
 _DERIVED = re.compile(
-    r"[a-z]{4,}(?:[st]ions?|ments?|ness|[ai]ble|ity|ities|ings?|[^e]ed|ally|ively|ous|ful|less|izers?|[st]ive|ics|logy|ism)"
+    r"[a-z]{4,}(?:ments?|ness|[ai]ble|ity|ities|ings?|[^e]ed|ally|ively|ous|ful|less|izers?|[st]ive|ics|logy|ism"
+    r"|ions?|[ae]nc[ey]|ships?|[st]ures?|[at]ory|ical|graphs?|ators?)"
 )
 _PREFIXED = re.compile(r"(?:auto|de|dis|mis|multi|non|pre|re|sub|un)([a-z]{4,20})")
 _DOUBLED_BEFORE_ENDING = re.compile(r"([a-z]{2,20}([a-z]))\2(?:ed|ers?|ings?)")
