@@ -6,11 +6,13 @@ from memcastle.graph.builtin import phrases
 from memcastle.graph.builtin.prose import BLANK
 
 _REACH_CHARS = 300  # How far a sentence may reach on either side of the offset.
+_NEAR_CHARS = 60  # Most start this near, where it is quicker to look first.
 _BREAK = re.compile(
     r"[.!?](?<!\b[DMS][rst]\.)(?<!\bMrs\.)(?<!e\.g\.)(?<!\b[A-Z]\.(?= [A-Z]))\*{0,2}(?=\s|\Z)"
     # A line feed ends a sentence too, unless the words around it show that the line was only wrapped.
     r"|\n(?<=[.!?:]\n)|\n(?![a-z])(?<!\b[Ii]f\n)(?<!\bof\n)(?<!\b(?:that|when)\n)(?<!unless\n)(?<!whether\n)"
 )
+_MARKUP = re.compile(rf"[{BLANK}*_\[\]]")
 _BLANKS = re.compile(f"{BLANK}+")
 _CODE_WORD = re.compile(r"``?([\w.-]{2,40})``?")
 _CODE_VERSION = re.compile(r"``?([>=]{0,2} ?\d[\d.]{0,10}\+?)``?")
@@ -28,7 +30,7 @@ def span_around(prose: str, offset: int) -> tuple[int, int] | None:
     """Return where the sentence that holds an offset starts and ends, or `None` if it is too long to tell."""
     earliest = max(0, offset - _REACH_CHARS)
     latest = offset + _REACH_CHARS
-    start = max((found.end() for found in _BREAK.finditer(prose, earliest, offset)), default=0)
+    start = _last_break(prose, max(0, offset - _NEAR_CHARS), offset) or _last_break(prose, earliest, offset)
     closing = _BREAK.search(prose, offset, latest)
     end = closing.end() if closing else len(prose)
     if start < earliest or end > latest:
@@ -42,8 +44,10 @@ def plain(prose: str, content: str) -> str:
 
     A code span of one word keeps its backticks, and a link to the home page of its own name keeps its brackets.
     """
-    text = _BLANKS.sub(lambda blanks: _readable(content[blanks.start() : blanks.end()]), prose)
-    text = _EMPHASIS.sub("", _LINK.sub(_link_text, text))
+    text = prose
+    if _MARKUP.search(text):
+        text = _BLANKS.sub(lambda blanks: _readable(content[blanks.start() : blanks.end()]), text)
+        text = _EMPHASIS.sub("", _LINK.sub(_link_text, text))
     return _OR_LATER.sub("", " ".join(text.split())).replace(">=", "≥")
 
 
@@ -56,6 +60,11 @@ def is_asserted(before: str, after: str) -> bool:
     if not phrases.DOUBTS_BEFORE.isdisjoint(_WORD.findall(before)):
         return False
     return phrases.DOUBTS_AFTER.isdisjoint(_WORD.findall(after.lower().replace("next to", "")))
+
+
+def _last_break(prose: str, start: int, end: int) -> int:
+    """Return where the last sentence that ends between two offsets does so, or 0."""
+    return max((found.end() for found in _BREAK.finditer(prose, start, end)), default=0)
 
 
 def _readable(code: str) -> str:

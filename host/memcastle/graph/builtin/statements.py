@@ -85,8 +85,8 @@ class Statements:
 
     def _facts_in(self, span: tuple[int, int], offset: int) -> Iterator[FoundRelation]:
         content = self._content[slice(*span)]
-        line = sentences.plain(line_around(self._prose, offset), "")
-        if looks_like_code(line):
+        line = line_around(self._prose, offset)
+        if looks_like_code(line) and looks_like_code(sentences.plain(line, line)):  # A link or ">=" is no code.
             return
         text = sentences.plain(self._prose[slice(*span)], content)
         sentence = _Sentence(_without_asides(text), self._prose, self._speakers, offset, self._topic)

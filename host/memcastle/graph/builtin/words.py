@@ -64,7 +64,7 @@ _TECHNOLOGY = """
     SciPy Sphinx SQLAlchemy Tox Vitest
     Vercel Vim Vite Vue WebAssembly Webpack WhatsApp Windows WordPress WSL Xcode Yarn YouTube Zig Zsh
 """
-LOWER_CASE_FIRST = word_set("eBay gRPC iCloud iOS iPad iPadOS iPhone iTunes jQuery macOS openSUSE tvOS watchOS")
+LOWER_CASE_FIRST = word_set("eBay gRPC iCloud iOS iPad iPhone jQuery macOS")
 TECHNOLOGIES = word_set(_TECHNOLOGY) | LOWER_CASE_FIRST | {"GitHub Actions", "VS Code", "Visual Studio Code"}
 """Well-known software. Each is a name even if it looks like a word or like code, and none is a person or a place."""
 
