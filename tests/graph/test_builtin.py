@@ -111,6 +111,7 @@ def test_a_drawer_may_start_inside_a_fence():
         ("Rocket is built on [Tokio](https://x.example).", "Rocket depends_on Tokio"),
         ("Ada uses Vim and Bo uses Emacs.", "Ada uses Vim; Bo uses Emacs"),
         ("Ada has moved from Paris to Berlin", "Ada located_in Berlin"),
+        ("Manish uses Debian. Rocket is written in Latvian.", "Manish uses Debian"),
         ("In March Ada moved to Kleve.", "Ada located_in Kleve"),
         ("Okon moved to Berlin last month and joined Acme.", "Okon located_in Berlin; Okon member_of Acme"),
         ("Ada, my sister, lives and works in Paris.", "Ada located_in Paris"),

@@ -90,7 +90,7 @@ def _stands_as_a_name(prose: str, run: re.Match[str], name: str) -> bool:
         return not _IN_A_LABEL.search(before) or all(_is_proper(part) for part in name.split() if not part.islower())
     if has_inner_capital(name):
         return True
-    if before.endswith((" a ", " an ")):
+    if before.endswith((" a ", " an ")) or gazetteer.is_language_or_people(name):
         return False  # "A Quadtree" is one of a sort.
     following = _WORD_AFTER.match(prose, run.end())
     if not following or following[1] in words.FUNCTION_WORDS or following[1] in _SORTS_OF_THING:
@@ -185,7 +185,7 @@ def name_in(run: str) -> str | None:
     if not 0 < len(capitalised) <= _MAX_WORDS or len(name) >= limits.EXTRACTED_NAME_CHARS:
         return None
     if len(parts) == 1:
-        return name if _is_proper(name) and not gazetteer.is_language_or_people(name) else None
+        return name if _is_proper(name) else None
     if "of" in parts and words.DESIGNATORS.isdisjoint(parts):
         return None  # "Ada of Acme" is two names, and "Table of Contents" is none.
     return name if _is_proper_phrase(capitalised) and not _is_run_together(parts) else None

@@ -305,6 +305,8 @@ def _of_kind(found: FoundName, kind: str) -> FoundName:
 def _can_be_related(subject: FoundName, target: FoundName, meaning: Meaning) -> bool:
     if subject.name.lower() == target.name.lower():
         return False
+    if gazetteer.is_language_or_people(target.name) and not _is_software(target):
+        return False
     if _is_software(subject) and meaning.subject_kind == "person":
         return False
     if meaning.predicate == "located_in" and names.has_inner_capital(target.name):
