@@ -80,6 +80,8 @@ class KnowledgeGraphSuite(WithClerk):
         assert _read(clerk, one, found) == (1, 2, 1)
         assert _read(clerk, one, found) == _read(clerk, two, None) == (0, 0, 0)
         assert graph.extractions.backlog(_EXTRACTOR, CURRENT) == (2, 1)
+        assert graph.extractions.unread(_EXTRACTOR, CURRENT, 0, 9)[0] == [two.id, three.id]
+        assert graph.extractions.unread(_EXTRACTOR, CURRENT, 0, 9, with_failed=False)[0] == [three.id]
         assert graph.extractions.backlog("another", CURRENT) == (3, 0)
         assert _read(clerk, two, found) == (1, 2, 1)
         assert graph.extractions.unread(_EXTRACTOR, CURRENT, 0, 9)[0] == [three.id]
@@ -112,6 +114,7 @@ class KnowledgeGraphSuite(WithClerk):
         _mention(clerk, "countess", "Ada")
         assert _listed(graph) == [("Lovelace", "person", "Ada", "Countess", "countess"), ("Vim", "other")]
         assert list(_claims(graph, ClaimQuery(subjects=(lovelace,)))) == ["Lovelace uses Vim"]
+        assert _claims(graph)["Lovelace uses Vim"].spellings == ("Ada", "Vim")
         assert [entity.name for entity in graph.entities.mentioned_in([drawer.id])[drawer.id]] == ["Vim", "Lovelace"]
 
         assert graph.entities.remove_alias(lovelace, "ada") and not graph.entities.remove_alias(lovelace, "ada")
@@ -159,6 +162,27 @@ class KnowledgeGraphSuite(WithClerk):
         graph.claims.erase(ids[1])
         assert graph.claims.links([id]) == [link._replace(reason=None)]
         assert graph.entities.with_key("emacs") == []
+
+    def test_both_ends_of_a_contradiction_are_contradicted(self, graph: KnowledgeGraph) -> None:
+        changes = [ClaimChange(_assertion(f"Ada uses {editor}")) for editor in ("Vim", "Emacs", "Nano")]
+        (vim, emacs, nano), _ = graph.claims.change(changes, [])
+        links = [ClaimLink(vim, "contradicts", emacs, 9, "user"), ClaimLink(nano, "refines", emacs, 9, "user")]
+        graph.claims.change([ClaimChange(link=link) for link in links], [])
+        assert set(_claims(graph, ClaimQuery(is_contradicted=True))) == {"Ada uses Vim", "Ada uses Emacs"}
+
+    def test_an_assertion_replaces_what_was_extracted_from_its_evidence(
+        self, clerk: Clerk, graph: KnowledgeGraph
+    ) -> None:
+        note = NewDrawer("wing", "notes", "Ada uses Vim", DrawerSource("note"), "suite")
+        _, (written,) = graph.claims.change([], [note])
+        relation = FoundRelation(FoundName("Ada"), "uses", FoundName("Vim"), 0.8)
+        _read(clerk, written.drawer, Extraction(relations=[relation]))
+        (extracted,) = graph.claims.matching(ClaimQuery(), 9)
+
+        graph.claims.change([ClaimChange(_assertion("Ada uses Vim"), drawer=0)], [note])
+        (claim,) = graph.claims.matching(ClaimQuery(), 9)
+        assert (claim.id, claim.asserted_by, claim.extractor) == (extracted.id, "user", None)
+        assert (claim.confidence, claim.valid_from) == (1.0, 5)
 
     def test_forgetting_takes_the_names_that_nothing_else_has(self, clerk: Clerk, graph: KnowledgeGraph) -> None:
         drawer = _state(clerk, "Zed uses Node.js")
