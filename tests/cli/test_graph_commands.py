@@ -68,6 +68,24 @@ def test_the_other_commands_that_are_offered_settle_a_conflict_too(home, choice,
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("last", ["Paris", "Rome"])
+def test_the_first_two_commands_that_are_offered_settle_two_moves(home, last):
+    moves = {"2026-01-10": "Paris", "2026-04-05": "Berlin", "2026-08-01": last}
+    mine_letters(home, {day: f"Ada lives in {city}." for day, city in moves.items()})
+    for command in commands_in(home.terminal("fact", "list")[1])[:2]:
+        home.json(*command)
+    for day, city in moves.items():
+        assert cities(home, "--as-of", day) == {city: "current"}
+
+
+def test_a_fact_holds_at_the_time_that_is_shown_and_ending_it_earlier_warns(home):
+    fact = home.castle.graph.facts.add("Ada", "located_in", "Paris", valid_from="2026-05-01T10:00:30.25Z")
+    assert fact.validity == "since 2026-05-01 10:00:31 UTC"
+    assert cities(home, "--as-of", fact.validity.removeprefix("since ")) == {"Paris": "current"}
+    assert "holds at no time" in home.run("fact", "supersede", fact.short_id, "Berlin", "--at", "2026-03")[2]
+
+
+@pytest.mark.slow
 def test_adding_a_fact_warns_of_a_conflict_in_the_past(home):
     home.castle.graph.facts.add("Ada", "located_in", "Paris", valid_from="2020")
     _, _, err = home.run("fact", "add", "Ada", "located_in", "Rome", "--from", "2021", "--until", "2022")

@@ -58,6 +58,36 @@ def test_a_correction_outlasts_more_old_evidence_and_reading_again_but_not_a_new
     assert (back.statement, back.lifecycle.state, back.lifecycle.preferred) == (paris.statement, "conflicting", True)
 
 
+@pytest.mark.parametrize("order", [list, reversed])
+def test_moving_back_is_right_at_each_date_whichever_move_is_settled_first(home, order):
+    facts = mine_letters(home, MOVE | {"2026-08-01": "Ada lives in Paris again."}).graph.facts
+    paris, _, berlin, back = facts.history(conflict(facts)[0].id)
+    for old, new in order([(paris, berlin), (berlin, back)]):
+        facts.supersede(old.id, by=new.id)
+    assert [[days(fact) for fact in facts.list("Ada", as_of=day)] for day in ("2026-03", "2026-05", None)] == [
+        [("Paris", "2026-01-10", "2026-04-05")],
+        [("Berlin", "2026-04-05", "2026-08-01")],
+        [("Paris", "2026-08-01", None)],
+    ]
+
+
+def test_an_asserted_return_is_kept_and_a_fact_that_has_ended_replaces_nothing(home):
+    facts = home.castle.graph.facts
+    moves = [("Paris", "2025-01"), ("Berlin", "2026-04"), ("Paris", "2026-08")]
+    paris, berlin, back = (facts.add("Ada", "located_in", city, valid_from=day) for city, day in moves)
+    assert facts.add("Ada", "located_in", "Paris").id == back.id != paris.id
+    facts.supersede(paris.id, by=berlin.id)
+    with fails("graph::fact_not_current", "no longer held"):
+        facts.supersede(berlin.id, by=paris.id)
+    assert days(facts.supersede(berlin.id, by=back.id)) == ("Paris", "2026-08-01", None)
+
+
+def test_the_same_side_is_preferred_whichever_side_is_asked_for(home):
+    facts = mine_letters(home, MOVE).graph.facts
+    alone = [facts.get(side.id).lifecycle for side in conflict(facts)]
+    assert [(side.preferred, side.basis) for side in alone] == [(True, "recency"), (False, "recency")]
+
+
 def test_a_false_fact_holds_at_no_time_and_two_that_agree_can_both_stand(home):
     facts = mine_letters(home, MOVE).graph.facts
     berlin, paris = conflict(facts)

@@ -11,7 +11,7 @@ from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.terminal import terminal
 from memcastle.model.facts import Fact
 from memcastle.model.ids import short_id
-from memcastle.model.times import rfc3339
+from memcastle.model.times import rfc3339, utc_second
 
 app = typer.Typer(help="State facts, list them as of any date, and settle their conflicts.")
 
@@ -121,7 +121,10 @@ def supersede(
     """Correct a fact with a new object, or by another fact. The old one stays in history, with its evidence."""
     facts = current_graph().facts
     new = facts.supersede(reference, object, by=by, at=at, reason=reason, agent=agent)
-    _answer_change(new, f"{_sentence('Superseded', facts.get(reference))}\nIn its place is")
+    old = facts.get(reference)
+    _answer_change(new, f"{_sentence('Superseded', old)}\nIn its place is")
+    if at:
+        _warn_if_never_true(old)
 
 
 @app.command()
@@ -135,6 +138,8 @@ def invalidate(
     """End a fact that nothing replaces. It stays in history."""
     fact = current_graph().facts.invalidate(reference, at=at, never_true=never_true, reason=reason, agent=agent)
     _answer_change(fact, "Invalidated")
+    if at:
+        _warn_if_never_true(fact)
 
 
 @app.command()
@@ -173,5 +178,14 @@ def _answer_change(fact: Fact, lead: str) -> None:
         terminal.tell(*fact_text.conflict_lines(fact_text.sides_of(fact)))
 
 
+def _warn_if_never_true(fact: Fact) -> None:
+    """Say so if a fact was ended before its start, as one is that was added today without `--from`."""
+    if fact.valid_to == fact.valid_from:
+        terminal.warn(
+            f"{fact.short_id} began only on {utc_second(fact.valid_from)}, so it now holds at no time. "
+            "If it held earlier, add it with --from and --until."
+        )
+
+
 def _sentence(lead: str, fact: Fact) -> str:
-    return f"{lead} {fact.short_id}: {fact.statement}, {fact_text.validity(fact)}."
+    return f"{lead} {fact.short_id}: {fact.statement}, {fact.validity}."

@@ -1,19 +1,21 @@
 """Lay out facts and their conflicts for a terminal."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, time
+from datetime import datetime
+from itertools import pairwise
 
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, Part, accent, bold, bullet, dim, facts, good, line_width, table, warn, width_of
 from memcastle.model.facts import Fact, FactLink
 from memcastle.model.ids import short_id
 from memcastle.model.text import count
+from memcastle.model.times import utc_second
 
 _WHY_PREFERRED = {
     "assertion": "it was stated more directly: your word counts before an agent's, and both before extraction",
     "confidence": "its confidence is clearly higher",
     "source": "[preferences] ranks its source higher",
-    "recency": "it began later",
+    "recency": "it is the latest word",
 }
 _PASSIVE = {
     "confirms": "confirmed by",
@@ -56,16 +58,13 @@ def conflict_lines(sides: Sequence[Fact]) -> Iterator[Line]:
     if preferred.lifecycle.preferred and preferred.lifecycle.basis:
         why = _WHY_PREFERRED[preferred.lifecycle.basis]
         yield bullet(f"{preferred.short_id} is preferred, since {why}. To settle it:", mark="→")
-    commands = [_superseding(other, preferred) for other in others]
-    if len(others) == 1:
-        commands.append(_superseding(preferred, others[0]))
-        commands.append((f"memcastle fact link {preferred.short_id} refines {others[0].short_id}", "both hold"))
+    commands = _settling_two(preferred, others[0]) if len(others) == 1 else _settling_several(preferred, others)
     yield from table([(accent(command), dim(f"# {effect}")) for command, effect in commands], indent="    ")
 
 
 def summary_lines(fact: Fact) -> Iterator[Line]:
     """Yield a fact as a heading, with its evidence under it."""
-    details = [validity(fact), fact.author, fact.project]
+    details = [fact.validity, fact.author, fact.project]
     if fact.lifecycle.confirmations:
         details.append(f"said {fact.lifecycle.confirmations + 1:,} times")
     heading = _heading(fact)
@@ -94,7 +93,7 @@ def fact_lines(fact: Fact) -> Iterator[Line]:
     evidence = fact.evidence
     yield _heading(fact)
     yield from facts(
-        ("Valid", validity(fact)),
+        ("Valid", fact.validity),
         ("Stated by" if fact.asserted_by else "Written by", fact.author),
         ("Extractor", fact.extractor),
         ("Confidence", f"{fact.confidence:g}"),
@@ -109,16 +108,6 @@ def fact_lines(fact: Fact) -> Iterator[Line]:
         yield from conflict_lines(sides_of(fact))
 
 
-def validity(fact: Fact) -> str:
-    """Say when a fact holds, such as `since 2026-03-01`."""
-    if fact.valid_to == fact.valid_from:
-        return "never true"
-    start = _utc_time(fact.valid_from)
-    if fact.valid_to:
-        return f"from {start} until {_utc_time(fact.valid_to)}"
-    return f"from {start}" if fact.lifecycle.state == "future" else f"since {start}"
-
-
 def _heading(fact: Fact) -> list[Part]:
     parts: list[Part] = [bold(fact.short_id), f"  {fact.subject.name} ", accent(fact.predicate), f" {fact.object.name}"]
     if fact.lifecycle.preferred:
@@ -128,11 +117,38 @@ def _heading(fact: Fact) -> list[Part]:
     return parts
 
 
+def _settling_two(preferred: Fact, other: Fact) -> list[tuple[str, str]]:
+    """Return the ways to settle a conflict of two sides, each as a command and what it would mean."""
+    superseding = [_superseding(other, preferred), _superseding(preferred, other)]
+    earlier, later = sorted((preferred, other), key=lambda side: side.valid_from)
+    repetition = _repetition_after(earlier, later.valid_from)
+    if repetition:
+        command, _ = _superseding(later, repetition)
+        change_back = (command, f"and then back on {utc_second(repetition.valid_from)}")
+        superseding = [_superseding(earlier, later), change_back, _superseding(later, earlier)]
+    return [*superseding, (f"memcastle fact link {preferred.short_id} refines {other.short_id}", "both hold")]
+
+
+def _settling_several(preferred: Fact, others: Sequence[Fact]) -> list[tuple[str, str]]:
+    """Return the commands that leave only the preferred side. Each earlier side holds until the next one begins."""
+    in_order = sorted([*others, preferred], key=lambda side: side.valid_from)
+    place = in_order.index(preferred)
+    changes = [_superseding(earlier, later) for earlier, later in pairwise(in_order[: place + 1])]
+    return changes + [_superseding(later, preferred) for later in in_order[place + 1 :]]
+
+
+def _repetition_after(fact: Fact, moment: datetime) -> Fact | None:
+    """Return the first fact that says the same as one, begins after a time, and has not ended."""
+    history = terminal.castle.graph.facts.history(fact.id) if fact.lifecycle.confirmations else []
+    same = [other for other in history if _triple(other) == _triple(fact) and other.valid_to is None]
+    return next((other for other in same if other.valid_from > moment), None)
+
+
 def _superseding(old: Fact, new: Fact) -> tuple[str, str]:
     """Return the command that lets one fact supersede another, and what it would mean. Only ids go into either."""
     command = f"memcastle fact supersede {old.short_id} --by {new.short_id}"
     if new.valid_from > old.valid_from:
-        return command, f"it changed on {_utc_time(new.valid_from)}"
+        return command, f"it changed on {utc_second(new.valid_from)}"
     return command, f"{old.short_id} was never true"
 
 
@@ -145,15 +161,8 @@ def _link_text(link: FactLink, fact: Fact) -> str:
     else:
         text = _PASSIVE[link.kind].removesuffix(" by")
     if link.at:
-        text += f" ({'an agent' if link.made_by == 'agent' else 'the user'}, {_utc_time(link.at)})"
+        text += f" ({'an agent' if link.made_by == 'agent' else 'the user'}, {utc_second(link.at)})"
     return f"{text}: {link.reason}" if link.reason else text
-
-
-def _utc_time(moment: datetime) -> str:
-    """Return a time as `--as-of` takes it: in UTC, and as a date alone if it is midnight."""
-    moment = moment.astimezone(UTC)
-    day = moment.date().isoformat()
-    return day if moment.time() == time.min else f"{day} {moment:%H:%M} UTC"
 
 
 def _triple(fact: Fact) -> tuple[str, str, str]:

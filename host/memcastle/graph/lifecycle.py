@@ -45,7 +45,10 @@ class Ledger:
             self._by_successor[claim.drawer_successor].append(claim)
 
         self._links: dict[Triple, list[ClaimLink]] = defaultdict(list)
+        self._vouched_at = {claim.id: claim.created_at for claim in self.claims.values() if claim.asserted_by}
         for link in links:
+            if link.start and link.kind == "supersedes":  # To say that a claim holds instead is to vouch for it.
+                self._vouched_at[link.start] = max(link.created_at, self._vouched_at.get(link.start, 0))
             for triple in {self.claims[id].triple for id in (link.start, link.end) if id in self.claims}:
                 self._links[triple].append(link)
 
@@ -79,11 +82,8 @@ class Ledger:
 
     def correction(self, claim: Claim) -> ClaimLink | None:
         """Return the link that ends a claim earliest, if any ends it before it would have ended anyway."""
-        corrections = [
-            link
-            for link in self._links.get(claim.triple, ())
-            if link.kind in ENDING_KINDS and _corrects(link, self.claims.get(link.end), claim)
-        ]
+        endings = [link for link in self._links.get(claim.triple, ()) if link.kind in ENDING_KINDS]
+        corrections = [link for link in endings if self._corrects(link, claim)]
         earliest = min(corrections, key=lambda link: _end_by(link, claim), default=None)
         if earliest and (claim.valid_to is None or _end_by(earliest, claim) <= claim.valid_to):
             return earliest
@@ -177,23 +177,23 @@ class Ledger:
         same = [other for other in alike if other.triple == claim.triple]
         return next(iter(same or alike), None)
 
+    def _corrects(self, link: ClaimLink, claim: Claim) -> bool:
+        """Return whether a link that ends some claim ends this one.
 
-def _corrects(link: ClaimLink, target: Claim | None, claim: Claim) -> bool:
-    """Return whether a link that ends `target` ends `claim` too.
-
-    A correction is about a statement, whichever drawers make it. Otherwise mining one more would undo it.
-    """
-    if target is None or target.triple != claim.triple or link.start == claim.id:
-        return False
-    if claim.id == target.id:
-        return True
-    ends_at = _end_by(link, target)
-    was_never_true = ends_at == target.valid_from
-    if claim.asserted_by:
-        is_new_word = claim.created_at > link.created_at
-        return not is_new_word and (claim.valid_from < ends_at or was_never_true)
-    # Only a text that was written after the correction can say that it has become true again.
-    return was_never_true or claim.valid_from <= max(ends_at, link.created_at)
+        A correction is about a statement, whichever drawers make it. Otherwise mining one more would undo it.
+        """
+        target = self.claims.get(link.end)
+        if target is None or target.triple != claim.triple or link.start == claim.id:
+            return False
+        if claim.id == target.id:
+            return True
+        ends_at = _end_by(link, target)
+        was_never_true = ends_at == target.valid_from
+        if claim.id in self._vouched_at:
+            is_new_word = self._vouched_at[claim.id] > link.created_at
+            return not is_new_word and (claim.valid_from < ends_at or was_never_true)
+        # Only a text that was written after the correction can say that it has become true again.
+        return was_never_true or claim.valid_from <= max(ends_at, link.created_at)
 
 
 def _end_by(link: ClaimLink, claim: Claim) -> Micros:

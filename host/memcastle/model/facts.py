@@ -7,6 +7,7 @@ from typing import Literal
 from memcastle.model.drawers import Actor
 from memcastle.model.entities import Entity, EntityRef
 from memcastle.model.serial import Result
+from memcastle.model.times import utc_second
 
 FactState = Literal["current", "conflicting", "superseded", "invalidated", "historical", "future"]
 FactLinkKind = Literal["confirms", "contradicts", "refines", "supersedes", "invalidates"]
@@ -82,6 +83,16 @@ class Fact(Result):
     def statement(self) -> str:
         """The fact in words, such as `Ada located_in Paris`."""
         return f"{self.subject.name} {self.predicate} {self.object.name}"
+
+    @property
+    def validity(self) -> str:
+        """When it holds, in words such as `since 2026-03-01`. Each time is one that `as_of` takes."""
+        if self.valid_to == self.valid_from:
+            return "never true"
+        start = utc_second(self.valid_from)
+        if self.valid_to:
+            return f"from {start} until {utc_second(self.valid_to)}"
+        return f"from {start}" if self.lifecycle.state == "future" else f"since {start}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from memcastle.model.errors import invalid
@@ -42,6 +43,17 @@ def to_datetime(micros: Micros) -> datetime:
 def rfc3339(moment: datetime) -> str:
     """Return a time in the form `2026-09-30T12:00:00Z`."""
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def utc_second(moment: datetime) -> str:
+    """Return a time in the form `2026-09-30 14:00:05 UTC`, or as a date alone if it is midnight.
+
+    It is rounded up, so that as of the time that is shown the moment has come.
+    """
+    moment = moment.astimezone(UTC)
+    with suppress(OverflowError):  # Nothing follows the last second of the year 9999.
+        moment += timedelta(microseconds=-moment.microsecond % 1_000_000)
+    return f"{moment.date()} {moment:%H:%M:%S} UTC".removesuffix(" 00:00:00 UTC")
 
 
 def local_minute(moment: datetime) -> str:

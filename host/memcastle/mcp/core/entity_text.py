@@ -105,7 +105,7 @@ def fact_text(castle: Castle, fact: Fact) -> str:
     heading = framing.heading(
         fact.short_id,
         f"{subject} {framing.name(fact.predicate)} {object}",
-        _period(fact),
+        fact.validity,
         f"{'asserted by' if fact.asserted_by else 'extracted from'} {framing.name(fact.author)}",
         framing.other_project(fact.project, castle.project),
         _standing(fact),
@@ -114,15 +114,6 @@ def fact_text(castle: Castle, fact: Fact) -> str:
         return heading
     source = f"evidence [{write_position(castle, fact.evidence.drawer)}]"
     return framing.lines(framing.joined([heading, source]), framing.quote(one_line(fact.evidence.quote, _QUOTE_CHARS)))
-
-
-def _period(fact: Fact) -> str:
-    """Return when a fact held. The days are in UTC, as those that are typed."""
-    if fact.valid_to is None:
-        return f"since {fact.valid_from.date()}"
-    if fact.valid_to == fact.valid_from:
-        return "never true"
-    return f"from {fact.valid_from.date()} until {fact.valid_to.date()}"
 
 
 def _standing(fact: Fact) -> str | None:

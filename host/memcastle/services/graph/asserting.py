@@ -96,11 +96,11 @@ class ChangeMaker:
         if new.triple == old.triple:
             raise invalid("both facts say the same", "Name the fact that holds instead.")
         ledger = self._ledger(new)
-        if ledger.valid_to(new) == new.valid_from:
-            message = f"the fact {short_id(new.id)} has been corrected as never true"
-            raise Conflict("graph::fact_not_current", message, "Supersede with a new object instead.")
         began = _first_start(ledger, new)
+        if began <= old.valid_from < new.valid_from:  # It held before the old one, and has come to hold again.
+            began = new.valid_from
         ends_at = began if at is None else read_time(at, "at")
+        _check_outlasts(ledger, new, max(ends_at, old.valid_from))
         link = self._ending(old, "supersedes", ends_at, reason)
         if ends_at >= began:
             return ClaimChange(link=link._replace(start=new.id))
@@ -198,6 +198,20 @@ def _ends(claim: Claim) -> tuple[NamedEntity, NamedEntity]:
     """Return a claim's subject and object, as it spells them."""
     subject, object = claim.spellings
     return _known(claim.subject)._replace(name=subject), _known(claim.object)._replace(name=object)
+
+
+def _check_outlasts(ledger: Ledger, successor: Claim, changed_at: times.Micros) -> None:
+    """Raise if a claim has ended by the time at which it is to take another's place."""
+    correction = ledger.correction(successor)
+    is_named = correction is not None and correction.end == successor.id
+    # A correction that named another claim to the same effect yields to the writer's word for this one.
+    ended_at = ledger.valid_to(successor) if is_named else successor.valid_to
+    if ended_at is not None and ended_at <= max(changed_at, successor.valid_from):
+        raise Conflict(
+            "graph::fact_not_current",
+            f"the fact {short_id(successor.id)} no longer held by then, or never did",
+            "Supersede with its object instead, and say from when that holds.",
+        )
 
 
 def _first_start(ledger: Ledger, claim: Claim) -> times.Micros:

@@ -200,7 +200,10 @@ def in_order_of_interest(ledger: Ledger, claims: Sequence[Claim]) -> list[Claim]
 
 
 def _repeated_claim(graph: KnowledgeGraph, assertion: Assertion) -> Claim | None:
-    """Return the claim in which the same writer has said the same, for all the time that an assertion covers."""
+    """Return the claim in which the same writer has said the same, for all the time that an assertion covers.
+
+    If a rival has begun since then, the assertion is news: she has moved back.
+    """
     if assertion.subject.id is None:
         return None
     query = ClaimQuery(subjects=(assertion.subject.id,), predicates=(assertion.predicate,))
@@ -209,6 +212,7 @@ def _repeated_claim(graph: KnowledgeGraph, assertion: Assertion) -> Claim | None
     wanted = (assertion.object.id, assertion.asserted_by, assertion.agent, assertion.confidence, assertion.project)
     for claim in filter(ledger.holds, claims):
         is_same = (claim.object.id, claim.asserted_by, claim.agent, claim.confidence, claim.project) == wanted
-        if is_same and ledger.valid_to(claim) == assertion.valid_to:
+        is_overtaken = any(rival.valid_from > claim.valid_from for rival in ledger.rivals(claim))
+        if is_same and not is_overtaken and ledger.valid_to(claim) == assertion.valid_to:
             return claim
     return None

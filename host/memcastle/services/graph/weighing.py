@@ -55,10 +55,11 @@ def one_for_each_statement(ledger: Ledger, claims: Sequence[Claim]) -> list[Clai
 
 def as_facts(context: Context, ledger: Ledger, claims: Sequence[Claim]) -> list[Fact]:
     """Return claims of a ledger as facts, with their evidence."""
+    preferences = context.config.preferences
     contenders = [
         equal
         for claim in claims
-        if ledger.rivals(claim) and context.config.preferences.is_set
+        if preferences.is_set and ledger.rivals(claim)
         for side in (claim, *ledger.rivals(claim))
         for equal in ledger.equals(side)[:_WEIGHED_EQUALS]
     ]
@@ -66,8 +67,10 @@ def as_facts(context: Context, ledger: Ledger, claims: Sequence[Claim]) -> list[
     drawers = {drawer.id: drawer for drawer in context.palace.drawers.many(list(ids))}
 
     def source_rank(claim: Claim) -> int:
-        drawer = drawers.get(claim.drawer or "")
-        return context.config.preferences.of(drawer).rank if drawer else -1
+        if claim.drawer is None or not preferences.is_set:
+            return 0
+        # A claim beyond those that are weighed cannot tip the conflict.
+        return preferences.of(drawers[claim.drawer]).rank if claim.drawer in drawers else -1
 
     facts = []
     for claim in claims:
