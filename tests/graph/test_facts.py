@@ -6,6 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from memcastle.graph.backfill import extractions_of
+from memcastle.model.queries import Filter
 from support.graph import days, mine_letters, states
 from support.home import Home, fails
 
@@ -150,6 +152,32 @@ def test_forgetting_leaves_no_byte_of_a_name_and_no_import_brings_it_back(home):
     castle.import_(export)
     stored = home.palace_bytes().lower()
     assert [name for name in (b"zorb", b"quuxton", b"flimwick", b"paris") if name in stored] == [b"paris"]
+
+
+def test_forgetting_reaches_a_name_whose_alias_waits_for_an_extraction(home, either_backend):
+    castle = home.castle
+    note = castle.note("Zorblax lives in Quuxton.", wing="work").drawer
+    castle.note("Ada lives in Paris.", wing="work")
+    castle.extract()
+    castle.graph.entities.add_alias("Zorblax", "Zorby")
+    castle.graph.entities.add_alias("Ada", "Zorb")
+    extractions_of(castle._context.palace).clear(Filter())  # As an import leaves it, or a refresh that is cut short.
+
+    castle.forgetting.forget(note.id)
+    assert [value["alias"] for value in castle.export() if value["type"] == "alias"] == ["Zorb"]
+
+
+def test_forgetting_tells_of_a_correction_that_keeps_a_name(home, either_backend):
+    castle = home.castle
+    note = castle.note("Zorblax lives in Paris.", wing="work").drawer
+    castle.note("Ada lives in Paris.", wing="work")
+    castle.extract()
+    facts = castle.graph.facts
+    facts.add("Grace", "located_in", "Paris")
+    facts.supersede(facts.list("Zorblax")[0].id, object="Rome")
+    (correction,) = facts.list("Zorblax")
+    assert castle.forgetting.preview(note.id).facts == [correction.id]
+    assert f"memcastle fact forget {correction.short_id}" in home.run("forget", note.id, "--yes")[2]
 
 
 def test_an_import_and_an_extraction_give_the_same_facts_and_a_bad_record_is_refused(home, tmp_path, cache):

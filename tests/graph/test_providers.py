@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memcastle.model import limits
+from memcastle.model.errors import SourceFailed
 from memcastle.model.extraction import KINDS, PREDICATES
 from support.daemon import eventually
 from support.extraction import Chat, Script, configure, message, names_in, statements_in
@@ -158,6 +159,39 @@ def test_a_server_that_is_down_ends_the_job_and_a_refresh_deletes_nothing(home, 
     with fails("extract::failed"):
         castle.extract(refresh=True)
     assert statements_in(castle) == ["Ada located_in Paris"]
+
+
+@pytest.mark.parametrize("fails_on", ["Zorblax", ""], ids=["drawer after drawer", "any text"])
+def test_what_a_provider_says_is_shown_but_neither_stored_nor_logged(home, serve, monkeypatch, caplog, fails_on):
+    monkeypatch.setattr(limits, "EXTRACTION_FAILURES", 1)
+    chat = Chat(home, serve)
+    chat.answer = lambda text, request: (413, b"cannot read Zorblax") if fails_on in text else None
+    castle = note(home, "Zorblax was here")
+    listener = Listener()
+    with pytest.raises(SourceFailed) as raised:
+        castle.extract(observer=listener)
+    assert "cannot read Zorblax" in " ".join([*listener.lines, raised.value.message])
+    assert castle.jobs.list()[0].error.endswith("answered 413")
+
+    queued = castle.extract(detach=True)
+    with castle.unattended().working(only=[queued.id]):
+        eventually(lambda: "answered 413" in caplog.text)
+    assert "Zorblax" not in caplog.text and b"cannot read" not in home.palace_bytes()
+
+
+def test_redaction_keeps_the_correction_of_a_fact_whose_name_is_wrapped(home, serve, either_backend):
+    relation = {"subject": "ada lovelace", "predicate": "uses", "object": "vim"}
+    answer = {"entities": [{"name": "ada lovelace"}, {"name": "vim"}], "relations": [relation]}
+    Chat(home, serve).answer = lambda text, request: message(json.dumps(answer))
+    home.set(redact=False)
+    home.mine(home.write({"a.txt": f"ada\nlovelace adores vim, and {fake_key('ghp_')}"}))
+    castle = home.castle
+    castle.extract()
+    castle.graph.facts.invalidate(castle.graph.facts.list("vim")[0].id, never_true=True)
+
+    castle.repair(apply=True, redact=True)
+    assert castle.extract().result["drawers"] == 1
+    assert castle.graph.facts.list("vim") == []
 
 
 def test_a_provider_that_cannot_be_reached_or_started_is_reported(home):

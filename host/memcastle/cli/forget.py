@@ -10,6 +10,7 @@ from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import abbreviate_home, local_time, table
 from memcastle.model.forgetting import Forgotten
+from memcastle.model.ids import short_id
 from memcastle.model.text import count
 
 
@@ -76,6 +77,8 @@ def _erase(target: str, *, document: bool, project: bool, yes: bool) -> None:
     for leftover in result.leftovers:
         if leftover.uri or leftover.drawer not in result.copies:
             terminal.warn(leftover.describe())
+    for id in map(short_id, result.facts):
+        terminal.warn(f"an asserted fact stays, with a name from what was erased. Run `memcastle fact forget {id}`")
 
 
 def _only_finishes(result: Forgotten) -> bool:

@@ -113,11 +113,13 @@ class Backfill:
         self._result["relations"] += tally.facts
         self._result["failed"] += failed
 
-    def _note_failure(self, drawer: Drawer, cause: str) -> None:
+    def _note_failure(self, drawer: Drawer, cause: str, quote: str) -> None:
         self._failures += 1
         self._last_cause = cause
         if self._failures <= _FAILURES_SHOWN:
-            self._observer.log("warning", f"the drawer {drawer.short_id} was not read: {cause}")
+            # A worker writes this to its log, which `forget` does not reach.
+            shown = cause if self._lease.job.background else cause + quote
+            self._observer.log("warning", f"the drawer {drawer.short_id} was not read: {shown}")
 
     def _check_failures(self, batch: list[Extracted]) -> None:
         """Raise if drawer after drawer has failed, as with a model that can take only short texts."""

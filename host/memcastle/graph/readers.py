@@ -19,8 +19,8 @@ PROBE = "Ada Lovelace lives in London."
 
 _CHARS_PER_SAVE = 800_000  # A save holds up other writers, so it is kept short.
 
-OnFailure = Callable[[Drawer, str], None]
-"""Is told of a drawer that could not be read, and why."""
+OnFailure = Callable[[Drawer, str, str], None]
+"""Is told of a drawer that could not be read, why, and the `quote` of the error, which may be empty."""
 
 
 class Reader(Protocol):
@@ -50,7 +50,7 @@ class BuiltInReader:
             try:
                 batch.append(Extracted(drawer, builtin.extract(drawer)))
             except Exception as error:  # A bug that one text sets off must not keep all later ones unread.
-                on_failure(drawer, f"the built-in extractor raised {type(error).__name__}, which is a bug")
+                on_failure(drawer, f"the built-in extractor raised {type(error).__name__}, which is a bug", "")
                 batch.append(Extracted(drawer, None))
             chars += len(drawer.content)
             if chars >= _CHARS_PER_SAVE:
@@ -91,7 +91,7 @@ class ProviderReader:
         except SourceFailed as error:
             self.probe()
             if len(drawers) == 1:
-                on_failure(drawers[0], error.message)
+                on_failure(drawers[0], error.unquoted_message, error.quote)
                 yield [Extracted(drawers[0], None)]
             else:
                 for drawer in drawers:

@@ -145,7 +145,7 @@ def _ended(job: Job, cause: BaseException | None, has_advanced: bool) -> Job:
             delay = Deferred(limits.WORKER_WAIT_SECS, "the palace is busy", is_rate_limit=False)
             return transitions.defer(job, now, delay, has_advanced=has_advanced)
         case MemcastleError():
-            error = f"{cause.code}: {cause.message}"
+            error = f"{cause.code}: {cause.unquoted_message}"
             help = cause.help
         case Exception():
             error = f"memcastle::internal: {type(cause).__name__}"

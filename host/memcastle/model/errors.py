@@ -18,6 +18,9 @@ class MemcastleError(Exception):
     job: "Job | None" = None
     """The job that this error ended, if it ended one."""
 
+    quote = ""
+    """The end of the message, if that quotes a provider. It may repeat a drawer, so it is shown and never stored."""
+
     def __init__(self, code: str, message: str, help: str) -> None:
         super().__init__(message)
         self.code = _PREFIX + code.removeprefix(_PREFIX)
@@ -27,6 +30,11 @@ class MemcastleError(Exception):
     def __reduce__(self) -> tuple[type[Self], tuple[str, str, str], dict[str, Any]]:
         # An exception is copied and pickled through its `args`, which hold only the message.
         return type(self), (self.code, self.message, self.help), self.__dict__
+
+    @property
+    def unquoted_message(self) -> str:
+        """The message without its `quote`, for a job's record or a log, which `forget` does not reach."""
+        return self.message.removesuffix(self.quote)
 
     def to_json(self) -> dict[str, Any]:
         """Return the form in which the front ends report it."""

@@ -98,6 +98,8 @@ class Forgotten(Result):
     """The ids of the first few other drawers that hold exactly the same text, as a renamed file leaves behind."""
     leftovers: list[Leftover] = field(default_factory=list)
     """The first few things that stay, and have the same text, similar text or a similar address."""
+    facts: list[str] = field(default_factory=list)
+    """The ids of the first few asserted facts that stay, and keep a name that no other drawer mentions."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,6 +27,14 @@ class ProviderRole:
         help = help or f"Check the settings under [{self.table}], and try again."
         return SourceFailed(self.error_code, f"{self.name} {cause}", help)
 
+    def failed_saying(self, cause: str, output: bytes, api_key: str | None) -> SourceFailed:
+        """Return the error for a provider that failed, with the start of its own words as the error's `quote`."""
+        quote = f": {excerpt(output, api_key)}"
+        help = f"Check the settings under [{self.table}]. Only a run in a terminal shows the provider's own words."
+        error = self.failed(cause + quote, help)
+        error.quote = quote
+        return error
+
 
 def excerpt(output: bytes, api_key: str | None) -> str:
     """Return the start of a provider's output for an error message, on one line and without secrets."""

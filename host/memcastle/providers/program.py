@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from memcastle.config.config import Config
-from memcastle.providers.failures import EXCERPT_SOURCE_BYTES, ProviderRole, excerpt
+from memcastle.providers.failures import EXCERPT_SOURCE_BYTES, ProviderRole
 
 _POLL_SECS = 0.25  # Between looks at whether the job is to stop.
 _READ_BYTES = 65_536
@@ -52,7 +52,7 @@ class JsonProgram:
             finally:
                 process.kill()
         if status != 0:
-            raise self._role.failed(f"exited with {status}: {excerpt(last_errors, self._api_key)}")
+            raise self._role.failed_saying(f"exited with {status}", last_errors, self._api_key)
         return output
 
     def _communicate(

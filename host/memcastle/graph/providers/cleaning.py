@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +9,7 @@ from memcastle.config.settings import ExtractionTable
 from memcastle.graph.providers.provider import ROLE
 from memcastle.model import limits
 from memcastle.model.extraction import KINDS, OTHER, PREDICATES, Extraction, FoundName, FoundRelation
-from memcastle.model.terms import UNSPACED
+from memcastle.model.occurrences import occurrences
 
 _UNSTATED_CONFIDENCE = 0.5
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|[\n。！？]")
@@ -64,7 +63,7 @@ def _clean_names(entities: list[Any], text: str, most: int) -> dict[str, FoundNa
         if key in names or not _may_be_a_name(key) or key not in comparable_text:
             continue
         given = " ".join(item["name"].split())
-        spellings = [" ".join(match[0].split()) for match in _occurrences(given, text)]
+        spellings = [" ".join(match[0].split()) for match in occurrences(given, text)]
         if spellings:
             name = given if given in spellings else spellings[0]
             kind = _comparable(item.get("kind"))
@@ -99,29 +98,13 @@ def _comparable(value: Any) -> str:
     return " ".join(value.split()).casefold() if isinstance(value, str) else ""
 
 
-def _occurrences(name: str, text: str) -> Iterator[re.Match[str]]:
-    """Yield where a name stands in a text, in any letter case, other than inside a longer word."""
-    pattern = r"\s+".join(map(re.escape, name.split()))
-    for match in re.finditer(pattern, text, re.IGNORECASE):
-        if not (_is_inside_a_word(text, match.start()) or _is_inside_a_word(text, match.end())):
-            yield match
-
-
-def _is_inside_a_word(text: str, offset: int) -> bool:
-    """Return whether an offset lies between two letters or digits, of a script that puts spaces between words."""
-    if offset in (0, len(text)):
-        return False
-    neighbours = text[offset - 1 : offset + 1]
-    return neighbours.isalnum() and not UNSPACED.search(neighbours)
-
-
 def _sentences_with(name: str, text: str) -> set[_Span]:
     """Return the spans of the sentences in which a name stands."""
-    occurrences = [match.span() for match in _occurrences(name, text)]
+    places = [match.span() for match in occurrences(name, text)]
     ends = [match.end() for match in _SENTENCE_END.finditer(text)]
     found = set()
     for start, end in pairwise([0, *ends, len(text)]):
-        if any(start <= first and last <= end for first, last in occurrences):
+        if any(start <= first and last <= end for first, last in places):
             sentence = text[start:end]
             found.add((end - len(sentence.lstrip()), start + len(sentence.rstrip())))
     return found

@@ -12,7 +12,6 @@ from memcastle.graph.providers.provider import ROLE, Provider, not_configured
 from memcastle.model import limits
 from memcastle.model.extraction import KINDS, PREDICATES
 from memcastle.model.preferences import Preference
-from memcastle.providers.failures import excerpt
 from memcastle.providers.program import JsonProgram
 from memcastle.providers.server import JsonServer, Reply
 
@@ -86,13 +85,12 @@ class ChatServer:
     def _answer_in(self, reply: Reply) -> Any:
         """Return the JSON object in the model's message. It may stand after its thoughts, or in a code fence."""
         if reply.status != 200:
-            raise ROLE.failed(f"answered {reply.status}: {excerpt(reply.body, self._settings.api_key)}")
+            raise ROLE.failed_saying(f"answered {reply.status}", reply.body, self._settings.api_key)
         try:
             message = json.loads(reply.body)["choices"][0]["message"]["content"]
             _, _, answer = message.rpartition("</think>")
             value, _ = json.JSONDecoder().raw_decode(answer, answer.index("{"))
         except _MALFORMED:
-            # It is not quoted: it may repeat the drawer, and `forget` does not reach a job's error or the log.
             raise ROLE.failed("answered with no JSON object in its message") from None
         return value
 

@@ -12,6 +12,7 @@ from memcastle.palace.sql.annotations import delete_annotations
 from memcastle.palace.sql.coverage import find_coverage, rows_of_project
 from memcastle.palace.sql.derived import DERIVED
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, reads, writes
+from memcastle.palace.sql.graph.erasing import facts_that_outlive
 from memcastle.palace.sql.leftovers import find_leftovers
 from memcastle.palace.sql.reprojecting import notes
 from memcastle.palace.sql.rows import as_json, chain_of, mark_for_refetch, rows_of_documents
@@ -189,6 +190,7 @@ def _summarize(db: Session, target: Target, plan: _ErasurePlan) -> Forgotten:
         drawers=len(plan.drawers),
         copies=db.column(_COPIES, rows=list(plan.drawers)),
         leftovers=find_leftovers(db, plan.drawers, plan.lookalikes),
+        facts=facts_that_outlive(db, sorted(plan.drawers)),
     )
 
 

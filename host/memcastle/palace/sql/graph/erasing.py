@@ -3,11 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from memcastle.model.claims import ENDING_KINDS
-from memcastle.palace.sql.dialect import Session
+from memcastle.model.occurrences import occurrences
+from memcastle.palace.sql.dialect import Session, batches
 from memcastle.palace.sql.graph.spellings import IS_IN_USE, entities_of, rename_entities
 from memcastle.palace.sql.texts import texts_of
 
 Rewrite = Callable[[str], str]
+
+_TEXTS_PER_LOAD = 500
+_FACTS_SHOWN = 5
 
 _IS_LINKED = "EXISTS (SELECT 1 FROM claim_links WHERE claim = claims.id OR target = claims.id)"
 _UNLINKED_EXTRACTED = f"SELECT id FROM claims WHERE drawer IN :rows AND asserted_by IS NULL AND NOT {_IS_LINKED}"
@@ -30,6 +34,27 @@ _WITHOUT_ALIASES = """
     SELECT s.row FROM spellings s CROSS JOIN entities e ON e.row = s.entity WHERE s.row IN :rows AND NOT e.has_aliases
 """
 
+# An entity with aliases waits to be extracted again, after an import or a refresh. No mention leads to it meanwhile.
+_WAITING_SPELLINGS = f"""
+    SELECT s.row, s.name FROM entities e CROSS JOIN spellings s ON s.entity = e.row
+    WHERE e.has_aliases AND NOT EXISTS (SELECT 1 FROM spellings WHERE entity = e.row AND {IS_IN_USE})
+"""
+
+_OUTLIVING_FACTS = """
+    WITH only_theirs AS (
+        SELECT m.spelling FROM mentions m CROSS JOIN spellings s ON s.row = m.spelling WHERE m.drawer IN :rows
+        GROUP BY m.spelling, s.mentions HAVING count(*) = s.mentions
+    )
+    SELECT id FROM claims WHERE drawer IS NULL
+        AND (subject IN (SELECT spelling FROM only_theirs) OR object IN (SELECT spelling FROM only_theirs))
+    ORDER BY id LIMIT :limit
+"""
+
+
+def facts_that_outlive(db: Session, drawers: Sequence[int]) -> list[str]:
+    """Return the ids of the first few facts that have no drawer, and a name that only these drawers mention."""
+    return db.column(_OUTLIVING_FACTS, rows=drawers, limit=_FACTS_SHOWN)
+
 
 def erase_drawers(db: Session, drawers: Sequence[int]) -> None:
     """Delete all that the graph has from these drawers, and the names that nothing else uses."""
@@ -37,6 +62,25 @@ def erase_drawers(db: Session, drawers: Sequence[int]) -> None:
     spellings = db.column("DELETE FROM mentions WHERE drawer IN :rows RETURNING spelling", rows=drawers)
     spellings += delete_claims(db, db.column("SELECT id FROM claims WHERE drawer IN :rows", rows=drawers))
     drop_unused_spellings(db, spellings)
+    drop_unused_spellings(db, _waiting_spellings_in(db, drawers))
+
+
+def _waiting_spellings_in(db: Session, drawers: Sequence[int]) -> list[int]:
+    """Return the spellings that stand in these drawers, of entities that only their aliases have kept."""
+    waiting = db.rows(_WAITING_SPELLINGS)
+    if not waiting:
+        return []
+    found = []
+    for rows in batches(drawers, _TEXTS_PER_LOAD):
+        words = "\n".join(_words_of(db, rows).values())
+        found += [row for row, name in waiting if any(occurrences(name, words))]
+    return found
+
+
+def _words_of(db: Session, drawers: Sequence[int]) -> dict[int, str]:
+    """Return, by row, all that names are taken from: each drawer's text, and its metadata, which has its author."""
+    metadata = dict(db.rows("SELECT row, metadata FROM drawer_details WHERE row IN :rows", rows=drawers))
+    return {entry.row: f"{entry.text}\n{metadata[entry.row] or ''}" for entry in texts_of(db, drawers)}
 
 
 def unextract(db: Session, drawers: Sequence[int]) -> None:
@@ -50,12 +94,15 @@ def unextract(db: Session, drawers: Sequence[int]) -> None:
 
 
 def drop_claims_without_words(db: Session, drawers: Sequence[int]) -> None:
-    """Delete the claims that were extracted from these rewritten drawers, if a name of theirs has left the text."""
+    """Delete the claims that were extracted from these rewritten drawers, if a name of theirs has left the drawer."""
     claims = db.rows(_EXTRACTED_WITH_NAMES, rows=drawers)
     if not claims:
         return
-    texts = {entry.row: entry.text for entry in texts_of(db, [drawer for _, drawer, _, _ in claims])}
-    gone = [id for id, drawer, *names in claims if not all(name in texts.get(drawer, "") for name in names)]
+    words = _words_of(db, [drawer for _, drawer, _, _ in claims])
+    gone = []
+    for id, drawer, *names in claims:
+        if not all(any(occurrences(name, words.get(drawer, ""))) for name in names):
+            gone.append(id)
     drop_unused_spellings(db, delete_claims(db, gone))
     db.run("UPDATE claims SET span_start = NULL, span_end = NULL WHERE drawer IN :rows", rows=drawers)
 
