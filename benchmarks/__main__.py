@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME]... [LOCOMO_FILE]`"""
+"""`python -m benchmarks [NAME]... [LOCOMO_FILE] [NPM_FOLDER]...`"""
 
 import importlib
 import sys
@@ -14,11 +14,12 @@ NAMES = """first_mine growth unchanged_tree peer locomo hybrid daemon idle postg
     encodings faults contention endurance""".split()
 
 files = [Path(word).resolve() for word in sys.argv[1:] if Path(word).is_file()]
-chosen = [word for word in sys.argv[1:] if not Path(word).is_file()] or NAMES
+folders = [Path(word).resolve() for word in sys.argv[1:] if word not in NAMES and Path(word).is_dir()]
+chosen = [word for word in sys.argv[1:] if Path(word).resolve() not in files + folders] or NAMES
 if unknown := set(chosen) - set(NAMES):
-    sys.exit(f"no benchmark or file is called {unknown.pop()}; there are: {', '.join(NAMES)}")
+    sys.exit(f"no benchmark, file or folder is called {unknown.pop()}; there are: {', '.join(NAMES)}")
 with tempfile.TemporaryDirectory(prefix="memcastle-bench-") as scratch:
-    bench = Bench(Path(scratch).resolve(), next(iter(files), None))
+    bench = Bench(Path(scratch).resolve(), next(iter(files), None), folders)
     for name in chosen:
         print(f"\n{name}", flush=True)
         importlib.import_module(f"benchmarks.{name}").run(bench)

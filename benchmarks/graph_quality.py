@@ -1,6 +1,6 @@
 """How many of the built-in extractor's entities and facts are right, and how many names it misses.
 
-There are two palaces: the recorded samples with the LoCoMo conversations, and the installed packages' descriptions.
+There are two palaces: the recorded samples with the LoCoMo conversations, and the READMEs of npm packages.
 The texts are not part of this project, so `graph_labels.toml` holds only hashes of the items, with model-labelled
 verdicts. An item whose name, kind, aliases or evidence changes has a new hash, and is not right until it is labelled.
 
@@ -14,11 +14,11 @@ To label, with `tests` on the import path:
 import hashlib
 import json
 import re
+import shutil
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -36,6 +36,7 @@ ENTITIES = 200
 FACTS = 100
 CONTEXTS = 2  # Mentions that are shown for each entity.
 CONTEXT_CHARS = 60  # On each side of a name.
+PACKAGE_README = re.compile(r"/node_modules/(?P<name>(@[^/]+/)?[^/]+)/readme\.md$", re.IGNORECASE)
 
 T = TypeVar("T")
 
@@ -76,9 +77,11 @@ def run(bench: Bench) -> None:
         report_palace("conversations", castle, labels)
         report_names_found(castle, labels)
 
-    build_descriptions(bench.scratch / "descriptions", cache)
-    with open_palace(bench.scratch / "descriptions") as castle:
-        report_palace("descriptions", castle, labels)
+    if not bench.npm_folders:
+        return skip("the READMEs need the path of a folder with npm packages")
+    build_readmes(bench.scratch / "readmes", bench.npm_folders, cache)
+    with open_palace(bench.scratch / "readmes") as castle:
+        report_palace("READMEs", castle, labels)
     return None
 
 
@@ -91,17 +94,27 @@ def build_conversations(folder: Path, locomo: Path, cache: Path | None = None) -
         castle.extract()
 
 
-def build_descriptions(folder: Path, cache: Path | None = None) -> None:
-    """Make a home folder, mine the long descriptions of the installed packages into its palace, and extract."""
-    texts = folder / "descriptions"
-    texts.mkdir(parents=True)
-    for package in metadata.distributions():
-        description = package.metadata.json.get("description")
-        if description and package.name != "memcastle":
-            (texts / f"{package.name}.md").write_text(str(description), encoding="utf-8")
+def build_readmes(folder: Path, npm_folders: Iterable[Path], cache: Path | None = None) -> None:
+    """Make a home folder, mine each npm package's README into its palace as a project of its own, and extract."""
+    folder.mkdir(parents=True)
     with open_palace(folder, XDG_CACHE_HOME=str(cache or folder / ".cache")) as castle:
-        castle.mine("directory", texts)
+        for package, readme in find_readmes(npm_folders).items():
+            project = folder / "packages" / package
+            project.mkdir(parents=True)
+            shutil.copy(readme, project / "README.md")
+            castle.mine("directory", project)
         castle.extract()
+
+
+def find_readmes(npm_folders: Iterable[Path]) -> dict[str, Path]:
+    """Return the README of each package under some folders, by its name. Of several copies, the first counts."""
+    readmes: dict[str, Path] = {}
+    for npm_folder in npm_folders:
+        for path in sorted(npm_folder.rglob("*.md")):
+            package = PACKAGE_README.search(path.as_posix())
+            if package:
+                readmes.setdefault(package["name"], path)
+    return readmes
 
 
 def seeded_hash(text: str) -> str:

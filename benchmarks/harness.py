@@ -40,8 +40,9 @@ class Measured:
 
 
 class Bench:
-    def __init__(self, scratch: Path, locomo: Path | None) -> None:
+    def __init__(self, scratch: Path, locomo: Path | None, npm_folders: list[Path]) -> None:
         self.scratch, self.locomo = scratch, locomo
+        self.npm_folders = npm_folders
         (empty := scratch / "empty").mkdir()
         self.memcastle(self.new_home(), "mine", empty)  # Warms the compile cache.
 
