@@ -51,6 +51,7 @@ def tamed(value, daemon):
     return [tamed(item, daemon) for item in value] if isinstance(value, list) else value
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_undeclared_answer(fuzzed):
     openapi = ok(fuzzed.api.get("/openapi.json"))
     schema = schemathesis.openapi.from_dict(openapi)

@@ -59,6 +59,7 @@ def test_from_an_idea_to_a_mined_source(home):
     assert home.json("mine", "my-notes", notes)["result"]["created"] == 1
 
 
+@pytest.mark.slow
 def test_a_failure_shows_the_difference_in_every_format_and_under_pytest(home):
     run(home, "source", "init", "mine")
     source = home.path / "mine/source.py"

@@ -17,6 +17,7 @@ def test_a_command_that_is_broken_and_run_again_ends_as_an_undisturbed_one(reque
     assert any([scenario.survive(*fault) for fault in scenario.faults(seed=0)[:2]])  # noqa: C419
 
 
+@pytest.mark.slow
 def test_processes_mine_note_forget_and_search_one_palace_at_once(home, either_backend):
     done = contend(home, processes=3, seconds=2)
     assert done.keys() == {"mine", "note", "forget", "search"}

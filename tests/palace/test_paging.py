@@ -66,6 +66,7 @@ def test_no_drawer_is_missed_when_the_palace_changes_between_pages(castle, chang
     assert set(rest) <= set(everything[150:]), "only drawers of the same instant may come again"
 
 
+@pytest.mark.slow
 def test_hits_come_once_each_after_an_unchanged_first_page(castle):
     for size in (7, 200):
         found = pages(

@@ -78,6 +78,7 @@ def test_a_missing_extension_or_driver_or_another_encoding_is_named(home, postgr
     assert home.error("status")["code"] == "store::driver_missing"
 
 
+@pytest.mark.slow
 def test_a_mine_outlasts_restarts_of_the_server(home, postgres, team_url):
     root = home.write({f"{n // 50}/{n}.md": paragraphs(n % 40, 3) + str(n) for n in range(2200)})
     castle = home.castle

@@ -44,6 +44,7 @@ def await_all(castle, jobs):
     assert {castle.jobs.wait(job.id, 90).status for job in jobs} == {"completed"}
 
 
+@pytest.mark.slow
 def test_three_workers_mine_as_one_would_through_a_kill_a_stall_and_a_restart(home, steps, machine, postgres):
     names, castle = [f"place{number}" for number in range(30)], home.castle
     for each in (machines := [*map(machine, "abc")]):
@@ -68,6 +69,7 @@ def test_three_workers_mine_as_one_would_through_a_kill_a_stall_and_a_restart(ho
     assert stalled.wait(60) == 0
 
 
+@pytest.mark.slow
 def test_a_worker_that_stalls_inside_a_transaction_loses_its_locks(home, steps, machine, team_url):
     for each in (machines := [*map(machine, "ab")]):
         steps.install(each)
@@ -100,6 +102,7 @@ def test_a_job_waits_for_a_worker_that_has_its_source_and_its_files(home, steps,
     assert len({each.machine for each in castle.sources.mined()} - {None}) == 2
 
 
+@pytest.mark.slow
 def test_daemons_fire_a_schedule_once_between_them_and_a_burst_is_one_delivery(steps, machine, postgres, team_url):
     daemons = []
     try:

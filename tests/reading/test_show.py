@@ -158,6 +158,7 @@ def test_each_agent_has_its_command_and_no_transcript_can_add_to_it(home):
     }
 
 
+@pytest.mark.slow
 def test_a_long_thread_is_never_held_in_memory(home):
     transcript = Claude()
     replies = [f"reply {number} " + "goes on and on. " * 400 for number in range(520)]

@@ -112,6 +112,7 @@ def test_what_may_well_be_spelt_right_is_not_corrected(home, query):
     assert home.castle.search(query) == []
 
 
+@pytest.mark.slow
 def test_an_exact_form_is_found_behind_thousands_of_its_stems(home, either_backend):
     crowd = limits.SEARCH_DEPTH + 100
     home.add_source(
