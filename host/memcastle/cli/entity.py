@@ -72,8 +72,12 @@ def show(name: Name, as_of: AsOf = None) -> None:
 @app.command("alias")
 def add_alias(name: Name, alias: Alias) -> None:
     """Give an entity another name. If ALIAS is another entity's name or id, the two become one."""
-    entity = current_graph().entities.add_alias(name, alias)
+    entities = current_graph().entities
+    mentions_before = entities.get(name).mentions
+    entity = entities.add_alias(name, alias)
     terminal.answer(entity, lambda: [f"{entity.name} is also known as: {', '.join(entity.aliases) or entity.name}."])
+    if entity.mentions > mentions_before:
+        terminal.note(f"{alias} was an entity too, and the two are now one. `entity unalias` parts them again.")
 
 
 @app.command()
