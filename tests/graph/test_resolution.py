@@ -88,3 +88,9 @@ def test_a_hidden_entity_is_in_no_list_and_takes_no_fact(home):
         graph.facts.add("Fix", "uses", "Emacs")
     graph.entities.unhide("fix")
     assert len(graph.facts.list()) == 1
+
+
+def test_the_command_says_when_an_alias_has_merged_two_entities(home):
+    home.castle.graph.facts.add("Ada", "related_to", "Lovelace")
+    assert "now one" not in home.run("entity", "alias", "Ada", "Countess")[2]
+    assert "now one" in home.run("entity", "alias", "Ada", "Lovelace")[2]

@@ -1,6 +1,7 @@
 """`memcastle entity`: list and look up entities, give them aliases, hide false ones, and draw their neighbourhoods."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -10,6 +11,7 @@ from memcastle.cli.graph_common import AsOf, OnlyProject, current_graph, why_no_
 from memcastle.cli.options import Cursor, Limit
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, dim
+from memcastle.model.errors import InvalidInput, NotFound
 
 app = typer.Typer(help="Look up the people, projects, tools and places that the palace knows by name.")
 
@@ -73,10 +75,10 @@ def show(name: Name, as_of: AsOf = None) -> None:
 def add_alias(name: Name, alias: Alias) -> None:
     """Give an entity another name. If ALIAS is another entity's name or id, the two become one."""
     entities = current_graph().entities
-    mentions_before = entities.get(name).mentions
+    meant_before = _id_of(alias)
     entity = entities.add_alias(name, alias)
     terminal.answer(entity, lambda: [f"{entity.name} is also known as: {', '.join(entity.aliases) or entity.name}."])
-    if entity.mentions > mentions_before:
+    if meant_before not in (None, entity.id) and _id_of(alias) == entity.id:
         terminal.note(f"{alias} was an entity too, and the two are now one. `entity unalias` parts them again.")
 
 
@@ -123,3 +125,10 @@ def draw(
         terminal.note("there is more than was followed. Raise --limit, or name an entity.")
     elif not found.edges:
         terminal.note(f"no fact holds: {why_no_facts(graph, name)}")
+
+
+def _id_of(name: str) -> str | None:
+    """Return the id of the one entity that a name means, if there is one."""
+    with suppress(NotFound, InvalidInput):
+        return terminal.castle.graph.entities.get(name).id
+    return None
