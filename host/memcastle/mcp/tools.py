@@ -2,27 +2,41 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any
-
-from pydantic import WithJsonSchema
+from typing import Any
 
 from memcastle import arguments
-from memcastle.arguments import Arguments, Count, SearchArguments, with_search_parameters
+from memcastle.arguments import Arguments, SearchArguments
 from memcastle.mcp import compact, json_text, remembering
 from memcastle.mcp.facts import EntityList, look_up
 from memcastle.mcp.paging import fitting_page, search_cursor
 from memcastle.mcp.reading import find_position, open_thread
-from memcastle.mcp.schemas import flat_schema
+from memcastle.mcp.tool_arguments import (
+    DEFAULT_LISTED,
+    Checkpoint,
+    DigestQuery,
+    DrawerId,
+    DrawerPart,
+    EntityQuery,
+    FactHistory,
+    JobId,
+    JobQuery,
+    LinkQuery,
+    ModeChoice,
+    Named,
+    Read,
+    Recall,
+    Remember,
+    Search,
+    TimelineQuery,
+    WakeUpQuery,
+)
 from memcastle.mcp.toolbox import Call, Toolbox
 from memcastle.model import limits
 from memcastle.model.entities import Entity
 from memcastle.model.facts import Fact
 from memcastle.model.jobs import ACKNOWLEDGED
-from memcastle.model.modes import Mode
 from memcastle.model.paging import PagedList
 from memcastle.model.reading import Timeline
-from memcastle.services.memory.checkpoints import Payload
-from memcastle.services.reading.timeline import FILTER_ROLES
 
 _INSTRUCTIONS = """\
 memcastle is the user's long-term memory: their files, issues, past agent conversations and notes.
@@ -34,124 +48,7 @@ TOOLS = Toolbox(_INSTRUCTIONS, json_text.answer_text, json_text.error_text)
 
 _MINE_WAIT_SECS = 5
 _DEFAULT_HITS = 10
-_DEFAULT_LISTED = 20
 _MENTIONS = 5
-
-
-@with_search_parameters()
-class Search(SearchArguments):
-    """A search."""
-
-
-@with_search_parameters(without=["room"])
-class Recall(SearchArguments):
-    """A search of every room."""
-
-
-class ModeChoice(Arguments):
-    """The mode that a session is to have."""
-
-    mode: Mode
-
-
-class DrawerId(Arguments):
-    """Which drawer is meant."""
-
-    drawer_id: str
-
-
-class DrawerPart(DrawerId):
-    """Which part of a drawer to read."""
-
-    offset: Count = 0
-    """The character to start at."""
-
-
-class LinkQuery(DrawerId, arguments.LinkQuery):
-    """Which drawer's links to follow, and how far."""
-
-
-class WakeUpQuery(arguments.WakeUpQuery):
-    """Who is waking up, which an agent need not say."""
-
-    agent_identity: str = ""
-    """The name under which you keep your diary, if it is not your client's."""
-
-
-class Read(Arguments):
-    """Where to read."""
-
-    id: str
-    """An id or short id, a `next` from an earlier answer, a memory's name, a URL, owner/repo#N or PATH[:LINE]."""
-
-
-@with_search_parameters(roles=FILTER_ROLES)
-class TimelineQuery(Arguments):
-    """Which threads to list."""
-
-    limit: Count = _DEFAULT_LISTED
-    cursor: str | None = None
-
-
-class DigestQuery(Arguments):
-    """Whose digest to give."""
-
-    project: str | None = None
-    """By default the project that you work in, if known."""
-
-
-class Remember(remembering.Remember):
-    """A memory to save, by a client whose project may be unknown."""
-
-    project: str | None = None
-    """By default the project that you work in, if known."""
-    tags: list[str] = []
-
-
-class EntityQuery(Arguments):
-    """Which entity to give, or which to list."""
-
-    name: str = ""
-    """Any spelling of its name, or its id."""
-    as_of: str | None = None
-    """Give the facts that held on this date."""
-    project: str | None = None
-    """Keep to this project. A list is by default of the one that you work in, and of all with the name `*`."""
-    limit: Count = _DEFAULT_LISTED
-    cursor: str | None = None
-
-
-class FactHistory(Arguments):
-    """Whose history to give."""
-
-    relationship_id: str
-    """A fact's id or short id."""
-    as_of: str | None = None
-
-
-class Checkpoint(arguments.Checkpoint):
-    """A checkpoint, with the form of its payload spelt out for the agent."""
-
-    payload: Annotated[dict[str, Any] | str, WithJsonSchema({"anyOf": [flat_schema(Payload), {"type": "string"}]})]
-
-
-class JobId(Arguments):
-    """Which job is meant."""
-
-    id: str
-
-
-class JobQuery(Arguments):
-    """Which jobs to list."""
-
-    status: str | None = None
-    limit: Count = _DEFAULT_LISTED
-
-
-class Named(Arguments):
-    """Which miner or trigger is meant."""
-
-    name: str
 
 
 @TOOLS.add("Set the memory mode", idempotent=True)
@@ -217,7 +114,7 @@ def timeline(call: Call, args: TimelineQuery) -> object:
     def read_page(limit: int) -> Timeline:
         return call.castle.threads.timeline(limit=limit, **keywords)
 
-    limit = compact.bounded_limit(args.limit, _DEFAULT_LISTED)
+    limit = compact.bounded_limit(args.limit, DEFAULT_LISTED)
     page = fitting_page(read_page, limit, lambda *page: json_text.fits(compact.timeline(*page)))
     return compact.timeline(page, page.next_cursor, page.notices)
 
@@ -260,7 +157,7 @@ def entity(call: Call, args: EntityQuery) -> object:
     notice = castle.extract_pending()
     project, cursor = args.project or None, args.cursor or None
     found = look_up(castle, args.name, project)
-    limit = compact.bounded_limit(args.limit, _DEFAULT_LISTED)
+    limit = compact.bounded_limit(args.limit, DEFAULT_LISTED)
     if isinstance(found, EntityList):
         return _entity_list(call, found, cursor, limit, notice)
     mentions = castle.graph.entities.mentions(found.id, project=project, limit=_MENTIONS)
@@ -362,7 +259,7 @@ def diary_write(call: Call, entry: arguments.DiaryEntry) -> object:
 @TOOLS.add("Read the diary", read_only=True, idempotent=True)
 def diary_read(call: Call, args: arguments.DiaryQuery) -> object:
     """Your own diary entries, newest first."""
-    limit = compact.bounded_limit(args.limit, _DEFAULT_LISTED)
+    limit = compact.bounded_limit(args.limit, DEFAULT_LISTED)
     entries = call.castle.diary.read(args.agent_identity, args.wing, limit)
     return compact.fitted(partial(compact.first_excerpts, entries), len(entries))
 
@@ -386,7 +283,7 @@ def mine(call: Call, args: arguments.Mine) -> object:
 @TOOLS.add("List jobs", read_only=True, idempotent=True)
 def job_list(call: Call, args: JobQuery) -> object:
     """Recent jobs, newest first."""
-    jobs = call.castle.jobs.list(args.status, limit=compact.bounded_limit(args.limit, _DEFAULT_LISTED))
+    jobs = call.castle.jobs.list(args.status, limit=compact.bounded_limit(args.limit, DEFAULT_LISTED))
     return [compact.job(job, brief=True) for job in jobs]
 
 
