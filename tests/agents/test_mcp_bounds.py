@@ -8,7 +8,6 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from memcastle import Castle
 from memcastle.mcp import json_text
 from memcastle.mcp.core.tools import CORE_TOOLS
 from memcastle.mcp.tools import TOOLS
@@ -25,12 +24,6 @@ PIECES = st.sampled_from(["word ", "x", '"', "\\", "\x01", "\n", "a\n", "\u2028"
 SIZES = st.sampled_from([1, 40, 300, 1_500, 3_990, 9_000, 21_000])
 TEXTS = st.builds(lambda piece, size: (piece * size)[:size], PIECES, SIZES)
 WORDS = (f"w{number}q" for number in itertools.count())
-
-
-@pytest.fixture
-def castle(home):
-    with Castle(environ=home.environ, project=home.write({".git/HEAD": ""}, "rocket")) as made:
-        yield made
 
 
 def bounded(agent, tool, **arguments):

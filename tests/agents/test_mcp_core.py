@@ -6,20 +6,12 @@ import re
 import pytest
 from mcp_types import Implementation
 
-from memcastle import Castle
 from memcastle.mcp.core.tools import CORE_TOOLS
 from support.clients import in_process, over_stdio
 from support.core_answers import CoreAgent, ids_in, quoted
 from support.transcripts import Claude, mine
 
 LIST_CHARS = 5_000
-
-
-@pytest.fixture
-def castle(home):
-    """Works in the project `rocket`."""
-    with Castle(environ=home.environ, project=home.write({".git/HEAD": ""}, "rocket")) as made:
-        yield made
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from memcastle import Castle
 from memcastle.mcp.core.tools import CORE_TOOLS
 from support.clients import in_process
 from support.core_answers import CoreAgent, framing, ids_in
@@ -12,12 +11,6 @@ from support.graph import mine_letters
 
 MOVE = {"2026-01-10": "Ada Lovelace lives in Paris.", "2026-03-01": "Ada Lovelace lives in Berlin."}
 ADA = "Ada Lovelace"
-
-
-@pytest.fixture
-def castle(home):
-    with Castle(environ=home.environ, project=home.write({".git/HEAD": ""}, "rocket")) as made:
-        yield made
 
 
 @pytest.fixture

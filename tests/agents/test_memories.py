@@ -8,18 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memcastle import Castle
 from memcastle.model.memories import mentioned_names
 from support.home import Home, fails
 
 TOKEN = "ghp_" + "a1" * 18
-
-
-@pytest.fixture
-def castle(home):
-    """A castle in the project `rocket`."""
-    with Castle(environ=home.environ, project=home.write({".git/HEAD": ""}, "rocket")) as castle:
-        yield castle
 
 
 def texts(found):

@@ -9,7 +9,7 @@ from memcastle.config.profiles import Profile
 from memcastle.embedding.embedder import Embedder, check_dimensions, model_name
 from memcastle.jobs.lease import Lease
 from memcastle.model import limits
-from memcastle.model.drawers import Drawer
+from memcastle.model.drawers import Drawer, in_batches
 from memcastle.model.errors import SourceFailed
 from memcastle.model.jobs import Progress
 from memcastle.model.queries import Filter
@@ -64,7 +64,7 @@ class Backfill:
             tried = set(missing)
             refused_count = len(missing) - len(untried)
             total = self.counts["drawers"] + missing_count - refused_count
-            for drawers in self._batches(untried):
+            for drawers in in_batches(self._load(untried), _CHARS_PER_SAVE):
                 self._lease.progress = self._embed_and_save(drawers, total)
                 self._lease.has_advanced = True
                 on_progress(self._lease.progress)
@@ -77,20 +77,10 @@ class Backfill:
         part = OWNERS.require(self._palace, "give a miner an embedding profile of its own")
         return part.unembedded(self._space_id, where, owners, _IDS_PER_LISTING)
 
-    def _batches(self, ids: Sequence[str]) -> Iterator[list[Drawer]]:
-        """Load drawers, and yield them in batches of about `_CHARS_PER_SAVE`."""
-        batch = []
-        chars = 0
+    def _load(self, ids: Sequence[str]) -> Iterator[Drawer]:
+        """Yield the drawers of these ids, which are loaded a few at a time."""
         for start in range(0, len(ids), _DRAWERS_PER_LOAD):
-            for drawer in self._palace.drawers.many(ids[start : start + _DRAWERS_PER_LOAD]):
-                batch.append(drawer)
-                chars += len(drawer.content)
-                if chars >= _CHARS_PER_SAVE:
-                    yield batch
-                    batch = []
-                    chars = 0
-        if batch:
-            yield batch
+            yield from self._palace.drawers.many(ids[start : start + _DRAWERS_PER_LOAD])
 
     def _embed_and_save(self, drawers: Sequence[Drawer], total: int) -> Progress:
         """Save the passages of some drawers, with a vector for each that has none, and return the job's progress."""

@@ -8,7 +8,7 @@ from memcastle.graph import builtin
 from memcastle.graph.providers.cleaning import clean
 from memcastle.graph.providers.provider import Provider, extractor_names
 from memcastle.model import limits
-from memcastle.model.drawers import Drawer
+from memcastle.model.drawers import Drawer, in_batches
 from memcastle.model.errors import SourceFailed
 from memcastle.model.extraction import BUILT_IN, Extracted, Extraction
 from memcastle.model.preferences import Preferences
@@ -44,21 +44,15 @@ class BuiltInReader:
         return False
 
     def read(self, drawers: Sequence[Drawer], on_failure: OnFailure) -> Iterator[list[Extracted]]:
-        batch = []
-        chars = 0
-        for drawer in drawers:
-            try:
-                batch.append(Extracted(drawer, builtin.extract(drawer)))
-            except Exception as error:  # A bug that one text sets off must not keep all later ones unread.
-                on_failure(drawer, f"the built-in extractor raised {type(error).__name__}, which is a bug", "")
-                batch.append(Extracted(drawer, None))
-            chars += len(drawer.content)
-            if chars >= _CHARS_PER_SAVE:
-                yield batch
-                batch = []
-                chars = 0
-        if batch:
-            yield batch
+        for batch in in_batches(drawers, _CHARS_PER_SAVE):
+            yield [self._read_one(drawer, on_failure) for drawer in batch]
+
+    def _read_one(self, drawer: Drawer, on_failure: OnFailure) -> Extracted:
+        try:
+            return Extracted(drawer, builtin.extract(drawer))
+        except Exception as error:  # A bug that one text sets off must not keep all later ones unread.
+            on_failure(drawer, f"the built-in extractor raised {type(error).__name__}, which is a bug", "")
+            return Extracted(drawer, None)
 
 
 class ProviderReader:

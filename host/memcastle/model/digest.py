@@ -6,6 +6,7 @@ from datetime import datetime
 
 from memcastle.model.serial import Result
 from memcastle.model.text import one_line
+from memcastle.model.times import local_date
 
 _PINNED_SHARE = 0.5  # Of a page that is too short for everything, so much goes to pinned memories before any other.
 _GRAPH_SHARE = 0.15  # So much goes to conflicts and facts. They get more only if the others leave it.
@@ -132,7 +133,7 @@ class Digest(Result):
         return entries
 
     def _line(self, item: DigestItem) -> str:
-        details = [item.author, _local_date(item.at)]
+        details = [item.author, local_date(item.at)]
         if item.project and item.project.lower() != (self.project or "").lower():
             details.append(f"in {one_line(item.project, _PROJECT_CHARS)}")
         if item.is_corrected:
@@ -182,10 +183,3 @@ def _fit(sections: dict[str, list[str]], chars: int) -> dict[str, list[str]]:
         open_sections = [heading for heading in open_sections if take_next(heading, chars)]
     take_all(_GRAPH_SECTIONS, chars)
     return shown
-
-
-def _local_date(moment: datetime) -> str:
-    try:
-        return moment.astimezone().date().isoformat()
-    except (OverflowError, ValueError):  # It is too near the year 1 or 9999 to be converted.
-        return moment.date().isoformat()

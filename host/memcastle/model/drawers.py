@@ -1,6 +1,7 @@
 """Wings, rooms and drawers, as callers see them."""
 
 import hashlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -227,6 +228,21 @@ class Deleted(Result):
     wings: int
     rooms: int
     drawers: int
+
+
+def in_batches(drawers: Iterable[Drawer], chars: int) -> Iterator[list[Drawer]]:
+    """Yield drawers in lists, each of which ends as soon as its texts have `chars` characters."""
+    batch = []
+    batch_chars = 0
+    for drawer in drawers:
+        batch.append(drawer)
+        batch_chars += len(drawer.content)
+        if batch_chars >= chars:
+            yield batch
+            batch = []
+            batch_chars = 0
+    if batch:
+        yield batch
 
 
 def content_hash(content: str) -> str:

@@ -56,6 +56,12 @@ def utc_second(moment: datetime) -> str:
     return f"{moment.date()} {moment:%H:%M:%S} UTC".removesuffix(" 00:00:00 UTC")
 
 
+def local_date(moment: datetime) -> str:
+    """Return the day of a time in the local zone, in the form `2026-09-30`."""
+    day, _, _ = local_minute(moment).partition(" ")
+    return day
+
+
 def local_minute(moment: datetime) -> str:
     """Return a time in the local zone, in the form `2026-09-30 14:00`."""
     try:

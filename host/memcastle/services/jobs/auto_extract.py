@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from dataclasses import replace
 
+from memcastle.graph.backfill import extractions_of
 from memcastle.graph.providers.provider import extractor_names
 from memcastle.model import limits
 from memcastle.model.extraction import BUILT_IN
@@ -75,7 +76,7 @@ class AutoExtraction:
         retry = now >= self._next_retry[extractor]
         if retry:
             self._next_retry[extractor] = now + LONGEST_RETRY.total_seconds()
-        extractions = GRAPH.require(self._context.palace, "store entities and facts").extractions
+        extractions = extractions_of(self._context.palace)
         ids, _ = extractions.unread(extractor, Filter(), 0, 1, with_failed=retry)
         if not ids:
             return None

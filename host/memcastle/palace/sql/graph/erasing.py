@@ -13,8 +13,10 @@ Rewrite = Callable[[str], str]
 _TEXTS_PER_LOAD = 500
 _FACTS_SHOWN = 5
 
-_IS_LINKED = "EXISTS (SELECT 1 FROM claim_links WHERE claim = claims.id OR target = claims.id)"
-_UNLINKED_EXTRACTED = f"SELECT id FROM claims WHERE drawer IN :rows AND asserted_by IS NULL AND NOT {_IS_LINKED}"
+IS_LINKED = "EXISTS (SELECT 1 FROM claim_links WHERE claim = c.id OR target = c.id)"
+"""The condition that somebody has linked or corrected the claim `c`, so that extracting again would not restore it."""
+
+_UNLINKED_EXTRACTED = f"SELECT id FROM claims c WHERE drawer IN :rows AND asserted_by IS NULL AND NOT {IS_LINKED}"
 
 _EXTRACTED_WITH_NAMES = """
     SELECT c.id, c.drawer, s.name, o.name FROM claims c

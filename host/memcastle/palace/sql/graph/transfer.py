@@ -21,6 +21,7 @@ from memcastle.palace.sql.dialect import Session
 from memcastle.palace.sql.facts import get_fact
 from memcastle.palace.sql.graph.claims import LINK_COLUMNS, add_link, has_claim
 from memcastle.palace.sql.graph.entities import ADD_HIDDEN_NAME, add_mention_by_hand, give_alias
+from memcastle.palace.sql.graph.erasing import IS_LINKED
 from memcastle.palace.sql.graph.spellings import Speller, entities_of
 
 _WITNESSES = 20
@@ -40,14 +41,14 @@ _MENTIONS_BY_HAND = """
 """
 
 # The claims that were asserted, and those that a link needs. The columns are the fields of `FactRecord`.
-_CLAIMS = """
+_CLAIMS = f"""
     SELECT c.id, s.name, se.kind, c.predicate, o.name, oe.kind, c.confidence, c.project, d.id, c.span_start, c.span_end,
         c.extractor, c.job_id, c.asserted_by, c.agent, c.valid_from, c.valid_to, c.created_at
     FROM claims c
     CROSS JOIN spellings s ON s.row = c.subject CROSS JOIN entities se ON se.row = s.entity
     CROSS JOIN spellings o ON o.row = c.object CROSS JOIN entities oe ON oe.row = o.entity
     LEFT JOIN drawers d ON d.row = c.drawer
-    WHERE (c.asserted_by IS NOT NULL OR EXISTS (SELECT 1 FROM claim_links WHERE claim = c.id OR target = c.id))
+    WHERE (c.asserted_by IS NOT NULL OR {IS_LINKED})
         AND (:historical OR d.valid_to IS NULL)
     ORDER BY c.id
 """
