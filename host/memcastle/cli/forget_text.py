@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from memcastle.cli.text import Line, accent, dim, line_width
-from memcastle.cli.thread_text import size_of
 from memcastle.cli.wrapping import clip
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import NotFound
 from memcastle.model.names import is_uuid
 from memcastle.model.reading import Thread
 from memcastle.model.text import count
+from memcastle.wording.threads import size_of
 
 if TYPE_CHECKING:
     from memcastle.services.castle import Castle

@@ -22,6 +22,8 @@ from memcastle.cli.wrapping import clip, one_line, wrap
 from memcastle.model.line_numbers import lines_of
 from memcastle.model.reading import Thread, ThreadView, Turn
 from memcastle.model.text import count
+from memcastle.model.turns import STEP, TOOL_OUTPUT
+from memcastle.wording.threads import OPEN_STATES, size_of, step_text, unit_of
 
 HIT_MARK = "▶"
 """Starts the line that was asked for, or else the first line of the hit, and no other line."""
@@ -31,12 +33,7 @@ _MARGIN = "  "
 _INDENT = "  "
 _SPEAKER_COLUMNS = 40
 _LINE_NUMBER_COLUMNS = 5
-_TOOL_OUTPUT = "tool output"
-_STEP = re.compile(r"\[(?:tool: (?P<tool>[^\]]*)|(?P<other>branch: .*|failed))\](?P<subject>(?: .*)?)")
 _STEP_BULLET = "  • "
-_OPEN_STATES = ("open", "active")
-_KILOBYTE = 1_000
-_MEGABYTE = 1_000_000
 
 
 def thread_lines(view: ThreadView, width: int, *, expand: bool = False) -> Iterator[Line]:
@@ -45,13 +42,13 @@ def thread_lines(view: ThreadView, width: int, *, expand: bool = False) -> Itera
     yield from _header(thread, width)
     if view.earlier:
         yield ""
-        yield dim(f"{_MARGIN}⋮ {count(view.earlier, f'earlier {_unit(thread)}')}")
+        yield dim(f"{_MARGIN}⋮ {count(view.earlier, f'earlier {unit_of(thread)}')}")
     layout = _Layout(view, width, expand=expand)
     for turn in view.turns:
         yield from layout.lines(turn)
     if view.later:
         yield ""
-        yield dim(f"{_MARGIN}⋮ {count(view.later, f'later {_unit(thread)}')}")
+        yield dim(f"{_MARGIN}⋮ {count(view.later, f'later {unit_of(thread)}')}")
     if view.resume:
         yield ""
         yield [dim("To resume it: "), view.resume]
@@ -62,33 +59,13 @@ def is_marked(view: ThreadView) -> bool:
     return view.hit_line is not None or (view.has_hit and view.thread.drawers > 1)
 
 
-def size_of(thread: Thread) -> str:
-    """Return how many exchanges or posts a thread has or, if it is one document, how long its text is."""
-    if thread.documents > 1 or thread.folder:
-        return count(thread.documents, _document_noun(thread))
-    if thread.bytes < _KILOBYTE:
-        return count(thread.bytes, "byte")
-    if thread.bytes < _MEGABYTE:
-        return f"{thread.bytes / _KILOBYTE:,.0f} kB"
-    return f"{thread.bytes / _MEGABYTE:,.1f} MB"
-
-
-def _unit(thread: Thread) -> str:
-    """Return what `--around` counts in a thread."""
-    return "part" if thread.documents == 1 else _document_noun(thread)
-
-
-def _document_noun(thread: Thread) -> str:
-    return "exchange" if thread.kind == "transcript" else "post"
-
-
 def _header(thread: Thread, width: int) -> Iterator[Line]:
     for row in wrap(thread.subject, width - len(_MARGIN)):
         yield [_MARGIN, bold(row)]
     details = [thread.project, thread.source or thread.kind, _span(thread), size_of(thread), *thread.labels]
     line: list[Part] = [_MARGIN]
     if thread.state:
-        style = good if thread.state in _OPEN_STATES else warn
+        style = good if thread.state in OPEN_STATES else warn
         line += [style(one_line(thread.state)), dim(" · ")]
     yield [*line, dim(one_line(" · ".join(detail for detail in details if detail)))]
     if thread.uri:
@@ -159,7 +136,7 @@ class _Layout:
 
     @staticmethod
     def _speaker_style(turn: Turn) -> Callable[[str], Part]:
-        if turn.speaker == _TOOL_OUTPUT:
+        if turn.speaker == TOOL_OUTPUT:
             return dim
         return bold if turn.speaker in ("assistant", "subagent") else strong_accent
 
@@ -170,7 +147,7 @@ class _Layout:
             if not line.strip():
                 self._is_gap_due = True
                 continue
-            step = _STEP.fullmatch(line) if self._thread.kind == "transcript" else None
+            step = STEP.fullmatch(line) if self._thread.kind == "transcript" else None
             is_step = step is not None
             if self._was_step is not None and (self._is_gap_due or is_step != self._was_step):
                 yield self._gap(turn)
@@ -179,17 +156,14 @@ class _Layout:
             rows: Iterable[Part] = wrap(line, width)
             if step:
                 rows = self._step_rows(step, width, is_whole=self._expand or turn.is_hit)
-            elif turn.speaker == _TOOL_OUTPUT:
+            elif turn.speaker == TOOL_OUTPUT:
                 rows = map(dim, wrap(line, width))
             for row in rows:
                 yield [self._margin(turn), _INDENT, row]
 
     def _step_rows(self, step: re.Match[str], width: int, *, is_whole: bool) -> Iterable[Part]:
-        """Return a tool call, a change of branch or a failure. Paths start from the session's folder."""
-        subject = step["subject"]
-        if self._thread.folder and self._thread.folder != "/":
-            subject = subject.replace(f" {self._thread.folder}/", " ")
-        text = f"{step['tool'] or step['other'] or ''}{':' if subject else ''}{subject}"
+        """Return a tool call, a change of branch or a failure."""
+        text = step_text(step, self._thread)
         if step["other"] == "failed":
             return map(bad, wrap(_STEP_BULLET + text, width))
         if is_whole:

@@ -9,10 +9,10 @@ from memcastle.cli.options import Cursor, Limit
 from memcastle.cli.search_flags import search_keywords, with_filter_flags
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, Part, accent, bold, dim, line_width, local_time, table, width_of
-from memcastle.cli.thread_text import size_of
 from memcastle.cli.wrapping import clip
 from memcastle.model.reading import TimelineEntry
 from memcastle.services.reading.timeline import DEFAULT_LIMIT
+from memcastle.wording.threads import size_of
 
 _NAME_COLUMNS = 20
 _LEAST_SUBJECT_COLUMNS = 40

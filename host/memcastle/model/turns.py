@@ -18,6 +18,10 @@ HEADING = re.compile(
     r"(?:(?P<speaker>[^\n]{1,200}?) · (?P<time>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)"
     r"|(?P<role>user|assistant|agent|subagent|tool output))(?:\n|\Z)"
 )
+STEP = re.compile(r"\[(?:tool: (?P<tool>[^\]]*)|(?P<other>branch: .*|failed))\](?P<subject>(?: .*)?)")
+"""A line of a conversation that tells of a tool call, a change of branch or a failure."""
+TOOL_OUTPUT = "tool output"
+"""The speaker of what a tool printed."""
 
 
 class _Speech(NamedTuple):
@@ -42,7 +46,7 @@ def tool_output_start(drawer: Drawer) -> int | None:
     """
     headings = HEADING.finditer(drawer.content) if drawer.source.kind == "transcript" else ()
     for heading in headings:
-        if (heading["speaker"] or heading["role"]) == "tool output":
+        if (heading["speaker"] or heading["role"]) == TOOL_OUTPUT:
             return heading.start()
     return None
 
