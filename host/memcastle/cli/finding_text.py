@@ -8,6 +8,7 @@ from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bad, dim, good, warn
 from memcastle.model.jobs import Job
 from memcastle.model.status import Finding
+from memcastle.wording.jobs import job_findings
 
 _MARKS = {"ok": good("✓"), "warning": warn("!"), "error": bad("✗"), "skipped": dim("-")}
 
@@ -24,9 +25,7 @@ def finding_lines(findings: Sequence[Finding]) -> Iterator[Line]:
 
 def show_findings(job: Job, closing_lines: Iterable[Line]) -> None:
     """Print the findings of an audit or a repair, and exit with 1 if any is an error."""
-    assert job.result
-    # Each is labelled with its check, since all are of the same area.
-    findings = [Finding(**(fields | {"area": fields["check"]})) for fields in job.result["findings"]]
+    findings = job_findings(job)
     terminal.answer(job, lambda: [*finding_lines(findings), *closing_lines])
     if any(finding.status == "error" for finding in findings):
         raise typer.Exit(1)

@@ -9,9 +9,10 @@ from memcastle.cli.daemon_client import mention_daemon
 from memcastle.cli.job_text import detail_lines, styled_status
 from memcastle.cli.options import Cursor, Limit, Yes
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import Line, abbreviate_home, dim, table, time_ago
+from memcastle.cli.text import Line, dim, table, time_ago
 from memcastle.model.jobs import ACKNOWLEDGED, FINISHED, Job
 from memcastle.model.text import shorten
+from memcastle.wording.jobs import is_stopping, job_title
 
 app = typer.Typer(help="See, pause, resume, cancel and retry jobs.")
 
@@ -78,24 +79,17 @@ def retry(id: Id) -> None:
 
 
 def _job_table(jobs: Sequence[Job]) -> Iterator[Line]:
-    rows = [(dim(job.id), styled_status(job), time_ago(job.created_at), _short_title(job)) for job in jobs]
+    rows = [
+        (dim(job.id), styled_status(job), time_ago(job.created_at), shorten(job_title(job), _TITLE_WIDTH))
+        for job in jobs
+    ]
     return table(rows, ("ID", "STATUS", "CREATED", "JOB"), if_empty="There are no jobs.")
-
-
-def _short_title(job: Job) -> str:
-    """Return a job's title, cut to fit its column. What follows the first word may be a path."""
-    parts = [abbreviate_home(part) for part in job.title.split(" ", 1)]
-    return shorten(" ".join(parts), _TITLE_WIDTH)
 
 
 def _acknowledge(action: str, job: Job) -> None:
     """Print a job's state after an action. A job that was asked to stop is first given a moment to do so."""
-    if _is_stopping(job):
+    if is_stopping(job):
         job = terminal.castle.jobs.wait(job.id, _STOP_TIMEOUT_SECS)
-    state = "has been asked to stop" if _is_stopping(job) else f"is {job.status}"
+    state = "has been asked to stop" if is_stopping(job) else f"is {job.status}"
     terminal.answer({"status": ACKNOWLEDGED[action], "job": job}, lambda: [f"The job {state}."])
     mention_daemon(job)
-
-
-def _is_stopping(job: Job) -> bool:
-    return job.pause_requested or job.cancel_requested

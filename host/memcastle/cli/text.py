@@ -1,15 +1,16 @@
 """Style and lay out lines for a terminal. All text passes through `render`, so none can carry escapes of its own."""
 
-import os
 import shutil
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 from memcastle.model.text import count, printable
-from memcastle.model.times import ago, local_minute
+from memcastle.model.times import local_minute
+from memcastle.wording.common import abbreviate_home as abbreviate_home
+from memcastle.wording.common import time_ago as time_ago
 
 # ANSI's codes for styles, which a terminal takes between `ESC [` and `m`.
 _RESET = "0"
@@ -139,25 +140,12 @@ def local_time(when: datetime | None) -> str:
     return "never" if when is None else local_minute(when)
 
 
-def time_ago(when: datetime | None) -> str:
-    """Say how long ago a time was, or how far ahead it is."""
-    return ago(when, datetime.now(UTC))
-
-
 def size_text(size: int) -> str:
     """Return a number of bytes as people read it, such as `1.5 MB`."""
     for unit, name in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")):
         if size >= unit:
             return f"{size / unit:.1f} {name}"
     return count(size, "byte")
-
-
-def abbreviate_home(path: str) -> str:
-    """Return the path with `~` in place of the home folder, if it lies under that."""
-    home = os.path.expanduser("~").rstrip("/")
-    if home and path.startswith(home + "/"):
-        return "~" + path.removeprefix(home)
-    return path
 
 
 def _plain(part: Part) -> str:
