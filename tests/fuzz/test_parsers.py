@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from memcastle import Castle, InvalidInput, MemcastleError, Observer
 from memcastle.catalog.catalog import Catalog
 from memcastle.catalog.requests import make_request
-from memcastle.cli.options import place_and_options
 from memcastle.config.load import load_config
+from memcastle.wording.run_words import place_and_options
 from memcastle_registry.archive import unpack
 from memcastle_registry.errors import PackageError
 from memcastle_registry.index import choose, parse_index

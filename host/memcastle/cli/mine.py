@@ -8,9 +8,10 @@ import typer
 from memcastle.cli.daemon_client import offer_daemon, saved_line
 from memcastle.cli.options import Detach, Full, Priority
 from memcastle.cli.progress import ProgressDisplay
-from memcastle.cli.running import offer_to_enable, parse_source_words, run_and_show
+from memcastle.cli.running import offer_to_enable, run_and_show
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import abbreviate_home
+from memcastle.wording.run_words import parse_source_words
 
 
 def mine(

@@ -18,7 +18,6 @@ from memcastle.cli.options import (
     Yes,
     parse_credential,
     parse_pairs,
-    place_and_options,
 )
 from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.running import offer_to_enable, outcome_lines, run_and_show
@@ -27,6 +26,7 @@ from memcastle.cli.text import Line, bad, bold
 from memcastle.model.errors import MemcastleError
 from memcastle.model.jobs import Job
 from memcastle.model.text import count
+from memcastle.wording.run_words import place_and_options
 
 app = typer.Typer(help="Save runs under a name, for triggers and agents to start.")
 

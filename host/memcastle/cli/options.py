@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +9,6 @@ from typing import Annotated, Any
 import typer
 
 from memcastle.cli.terminal import usage
-from memcastle.model.errors import invalid
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 SourceName = Annotated[str, typer.Argument(metavar="NAME")]
@@ -35,24 +33,6 @@ CredentialEnv = Annotated[
 CredentialFile = Annotated[str | None, typer.Option(metavar="PATH", help="Read the secret from this file.")]
 Bind = Annotated[str | None, typer.Option(metavar="IP", help="The address to listen on; default 127.0.0.1.")]
 Port = Annotated[int | None, typer.Option(metavar="N", min=0, max=65_535, help="Default 8420; 0 takes any.")]
-
-
-def place_and_options(words: Sequence[str], command: str, *given: str) -> tuple[str | None, dict[str, str]]:
-    """Split `[PLACE] [KEY=VALUE]...` into the place, if any, and the options. `given` is a place that came earlier."""
-    places = list(given)
-    options: dict[str, str] = {}
-    for word in words:
-        key, is_option, value = word.partition("=")
-        if not is_option or not re.fullmatch(r"[a-z][a-z0-9_-]*", key):
-            places.append(word)
-        elif key in options:
-            raise invalid(f"the option `{key}` is given twice", "Give it once; separate several values with commas.")
-        else:
-            options[key] = value
-    if len(places) > 1:
-        raise usage(f"{places[0]!r} and {places[1]!r} are two places", "Name one at a time. ", f"memcastle {command}")
-    place = places[0] if places else None
-    return place, options
 
 
 def parse_pairs(words: Sequence[str] | None, flag: str, command: str) -> dict[str, Any]:

@@ -7,10 +7,11 @@ import typer
 
 from memcastle.cli.options import Yes
 from memcastle.cli.progress import ProgressDisplay
-from memcastle.cli.running import offer_to_enable, parse_source_words
+from memcastle.cli.running import offer_to_enable
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, abbreviate_home, bold, dim, facts, good, table, warn
 from memcastle.model.reconciliation import Reconciliation
+from memcastle.wording.run_words import parse_source_words
 
 _DIFFERENCES_SHOWN = 30
 

@@ -1,43 +1,15 @@
 """The steps that `mine`, `reconcile` and `miner` share: choose a source, run it, and show the job."""
 
-import os
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
-from memcastle.catalog.entries import DEFAULT_SOURCE
 from memcastle.cli.daemon_client import mention_daemon
 from memcastle.cli.job_text import summary_lines
-from memcastle.cli.options import place_and_options
 from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.source_text import permission_lines
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bold
-from memcastle.model.errors import MemcastleError, NotFound
+from memcastle.model.errors import MemcastleError
 from memcastle.model.jobs import Job
-from memcastle.model.text import did_you_mean
-
-_LOOKS_LIKE_PATH = re.compile(r"^[.~]|[/A-Z]")
-
-
-def parse_source_words(
-    words: Sequence[str], sources: Sequence[str], command: str
-) -> tuple[str, str | None, dict[str, str]]:
-    """Split `(PATH | SOURCE [PLACE]) [KEY=VALUE]...` into the source, the locator and the options.
-
-    A first word that names none of `sources` is a path for the default source, if it looks like one or exists.
-    """
-    first, *rest = words
-    if first in sources:
-        locator, options = place_and_options(rest, command)
-        return first, locator, options
-    if _LOOKS_LIKE_PATH.search(first) or os.path.exists(first):
-        locator, options = place_and_options(rest, command, first)
-        return DEFAULT_SOURCE, locator, options
-    raise NotFound(
-        "source::not_found",
-        f"{first!r} is neither a source nor a folder",
-        f"{did_you_mean(first, sources)}The sources are: {', '.join(sources)}.",
-    )
 
 
 def offer_to_enable(source: str) -> None:

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memcastle.cli.options import AsComponent, NoBuild, Project, place_and_options
+from memcastle.cli.options import AsComponent, NoBuild, Project
 from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.source.authoring_text import preview_lines, report_lines
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import Line, bold, good
 from memcastle.model.errors import invalid
+from memcastle.wording.run_words import place_and_options
 
 if TYPE_CHECKING:
     from memcastle_conformance.cases import Case, Step
