@@ -97,6 +97,7 @@ from memcastle.model.resolution import (
 from memcastle.model.scrubbing import DiskSpace, UnfinishedErasure, label_digest
 from memcastle.model.status import Finding, Schema, StoreInfo
 from memcastle.model.stems import stem
+from memcastle.model.summary import DrawerGroup
 from memcastle.model.terms import words
 from memcastle.model.threads import Activity, ThreadKey, ThreadPlace
 from memcastle.model.times import Micros, to_datetime, to_micros
@@ -128,6 +129,7 @@ from memcastle.palace.optional import (
     RedactionHistory,
     Scrubbing,
     ShortIds,
+    Summary,
     Terms,
     Threads,
 )
@@ -161,6 +163,7 @@ __all__ = [
     "DocumentRecord",
     "Documents",
     "Drawer",
+    "DrawerGroup",
     "DrawerPosition",
     "DrawerSource",
     "Drawers",
@@ -259,6 +262,7 @@ __all__ = [
     "Stopped",
     "StoreFailed",
     "StoreInfo",
+    "Summary",
     "Superseded",
     "Tally",
     "Target",

@@ -46,6 +46,7 @@ from memcastle.model.reading import Thread, ThreadView, Timeline, TimelineEntry,
 from memcastle.model.reconciliation import DocumentState, Reconciliation
 from memcastle.model.records import Imported
 from memcastle.model.status import EmbeddingTest, Finding, ProfileStatus, Schema, Status
+from memcastle.model.summary import DayActivity, Tally
 from memcastle.palace.backend import Backend
 from memcastle.services.automation.miners import SavedMiner
 from memcastle.services.automation.triggers import SavedTrigger
@@ -74,6 +75,7 @@ __all__ = [
     "Contradiction",
     "Conversation",
     "Copy",
+    "DayActivity",
     "Deleted",
     "Digest",
     "DigestItem",
@@ -146,6 +148,7 @@ __all__ = [
     "Status",
     "StoreFailed",
     "Superseded",
+    "Tally",
     "Thread",
     "ThreadView",
     "Timeline",

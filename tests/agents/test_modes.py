@@ -7,6 +7,7 @@ import inspect
 import shutil
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import date
 from operator import attrgetter
 from pathlib import Path
 
@@ -147,6 +148,13 @@ NEEDS_READ_ONLY = [
     Call("setup.first_find"),
     Call("setup.suggest_query"),
     Call("sources.mined"),
+    Call("summary.activity", since=date(2026, 1, 1)),
+    Call("summary.attention"),
+    Call("summary.drawers"),
+    Call("summary.latest"),
+    Call("summary.projects"),
+    Call("summary.sources"),
+    Call("summary.tags"),
     Call("threads.read", "work/log/valve"),
     Call("threads.timeline"),
     Call("triggers.get", "hourly"),

@@ -21,6 +21,7 @@ from memcastle_conformance.backends.redaction_history import RedactionHistorySui
 from memcastle_conformance.backends.scrubbing import ScrubbingSuite  # noqa: E402
 from memcastle_conformance.backends.search import SearchChecks  # noqa: E402
 from memcastle_conformance.backends.short_ids import ShortIdsSuite  # noqa: E402
+from memcastle_conformance.backends.summary import SummarySuite  # noqa: E402
 from memcastle_conformance.backends.terms import TermsSuite  # noqa: E402
 from memcastle_conformance.backends.threads import ThreadsSuite  # noqa: E402
 
@@ -36,6 +37,7 @@ __all__ = [
     "RedactionHistorySuite",
     "ScrubbingSuite",
     "ShortIdsSuite",
+    "SummarySuite",
     "TermsSuite",
     "ThreadsSuite",
 ]
@@ -55,6 +57,7 @@ class BackendSuite(
     TermsSuite,
     MovingSuite,
     PruningSuite,
+    SummarySuite,
     MemoriesSuite,
     KnowledgeGraphSuite,
 ):

@@ -14,6 +14,7 @@ RESULTS = 200  # On one page.
 SEARCH_DEPTH = 5_000  # Hits, over all the pages of a search.
 THREAD_NAMES = 20_000  # The newest addresses among which `show` looks for one that is like a reference.
 SORTED_HITS = 1_000  # Hits, when a search is sorted by time.
+ACTIVITY_DAYS = 36_600  # The days for which `summary.activity` counts at one time.
 CONFIG_BYTES = 1 * MIB
 AGENT_SETTINGS_BYTES = 64 * MIB  # A coding agent's settings file. Claude Code's also holds its state.
 MEMORY_TYPE_CHARS = 40

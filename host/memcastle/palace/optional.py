@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from memcastle.model.pruning import HeldThread, PruneCriteria
     from memcastle.model.reading import Outline, ThreadMatch, ThreadName
     from memcastle.model.scrubbing import UnfinishedErasure
+    from memcastle.model.summary import DrawerGroup
     from memcastle.model.threads import ThreadKey
+    from memcastle.model.times import Micros
 
 P = TypeVar("P")
 
@@ -307,6 +309,37 @@ class Pruning(Protocol):
 
 PRUNING = OptionalPart[Pruning]("pruning", Pruning)
 
+
+class Summary(Protocol):
+    """Count the current drawers, quickly. Without it, `Castle.summary` is refused, except for `attention`.
+
+    A drawer happened at its document's `occurred_at` or, without one, at its own `valid_from`.
+    """
+
+    def activity(self, boundaries: Sequence["Micros"], project: str | None) -> list[int]:
+        """Return how many documents and written drawers happened from each boundary up to the next. They ascend.
+
+        A document goes by the latest of its current drawers. `project` is compared as a `Filter`'s is.
+        """
+
+    def latest(self) -> "Micros | None":
+        """Return when the latest drawer happened, or `None` if there is none."""
+
+    def drawers(self) -> int:
+        """Return how many drawers there are."""
+
+    def projects(self, limit: int) -> list["DrawerGroup"]:
+        """Return projects by falling `last_at`, then by name. Spellings in any ASCII case go under the least one."""
+
+    def sources(self) -> list["DrawerGroup"]:
+        """Return the sources of the mined drawers, in the same order."""
+
+    def tags(self, limit: int) -> list["DrawerGroup"]:
+        """Return tags by their falling number of drawers, then by name."""
+
+
+SUMMARY = OptionalPart[Summary]("summary", Summary)
+
 GRAPH = OptionalPart[KnowledgeGraph]("graph", KnowledgeGraph)
 
 OPTIONAL_PARTS = (
@@ -321,6 +354,7 @@ OPTIONAL_PARTS = (
     TERMS,
     MEMORIES,
     PRUNING,
+    SUMMARY,
     GRAPH,
 )
 

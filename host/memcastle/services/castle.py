@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from memcastle.services.memory.wake_up import WakeUp
     from memcastle.services.mining.mine import MineRequest
     from memcastle.services.pruning.prune import Pruning
+    from memcastle.services.reading.summary import Summary
     from memcastle.services.reading.threads import Threads
     from memcastle.services.setup import Setup
     from memcastle.services.sources.auth import Auth
@@ -136,6 +137,13 @@ class Castle:
         from memcastle.services.reading.threads import Threads
 
         return Threads(self._context)
+
+    @property
+    def summary(self) -> "Summary":
+        """See the palace at a glance: activity by day, projects, sources, tags, and what needs attention."""
+        from memcastle.services.reading.summary import Summary
+
+        return Summary(self._context)
 
     @property
     def memories(self) -> "Memories":

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         RedactionHistory,
         Scrubbing,
         ShortIds,
+        Summary,
         Terms,
         Threads,
     )
@@ -45,7 +46,7 @@ class SqlPalace(Part, ABC):
 
     optional_parts = frozenset(
         {"owners", "paging", "scrubbing", "redaction_history", "threads", "short_ids", "reading", "moving", "terms"}
-        | {"memories", "pruning", "graph"}
+        | {"memories", "pruning", "summary", "graph"}
     )
 
     def __init__(self, database: Database) -> None:
@@ -156,6 +157,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.pruning import SqlPruning
 
         return SqlPruning(self._database)
+
+    @property
+    def summary(self) -> "Summary":
+        from memcastle.palace.sql.summary import SqlSummary
+
+        return SqlSummary(self._database)
 
     @property
     def graph(self) -> "KnowledgeGraph":
