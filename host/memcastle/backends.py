@@ -11,6 +11,7 @@ from memcastle.model.claims import (
     claim_id,
     derived_id,
 )
+from memcastle.model.console import ConsoleView, QueryLimits, QueryResult
 from memcastle.model.contract import Filed, Link, Removal
 from memcastle.model.drawers import (
     Annotation,
@@ -120,6 +121,7 @@ from memcastle.palace.backend import (
 )
 from memcastle.palace.graph_part import Claims, Entities, Extractions, KnowledgeGraph
 from memcastle.palace.optional import (
+    Console,
     Memories,
     Moving,
     Owners,
@@ -157,6 +159,8 @@ __all__ = [
     "Claims",
     "Closeness",
     "Conflict",
+    "Console",
+    "ConsoleView",
     "Copy",
     "Deleted",
     "DiskSpace",
@@ -244,6 +248,8 @@ __all__ = [
     "Provenance",
     "PruneCriteria",
     "Pruning",
+    "QueryLimits",
+    "QueryResult",
     "Reading",
     "Record",
     "RedactionHistory",

@@ -6,6 +6,7 @@ from memcastle.catalog.discovery import Discovery
 from memcastle.catalog.entries import SignIn, SourceInfo
 from memcastle.catalog.offers import Offer
 from memcastle.model.changes import Change
+from memcastle.model.console import ConsoleView, QueryResult
 from memcastle.model.digest import Contradiction, Digest, DigestItem, FactConflict
 from memcastle.model.drawers import (
     Annotation,
@@ -72,6 +73,7 @@ __all__ = [
     "Castle",
     "Change",
     "Conflict",
+    "ConsoleView",
     "Contradiction",
     "Conversation",
     "Copy",
@@ -134,6 +136,7 @@ __all__ = [
     "PruneGroup",
     "PrunePlan",
     "Pruned",
+    "QueryResult",
     "Reconciliation",
     "RegistryInfo",
     "Reloaded",

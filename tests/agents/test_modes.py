@@ -114,6 +114,8 @@ NEEDS_READ_ONLY = [
     Call("repair"),
     Call("search", "valve"),
     Call("wake_up"),
+    Call("db.query", "select count(*) from drawers"),
+    Call("db.views"),
     Call("diary.read", "agent", "work"),
     Call("drawers.duplicates", "work/log/valve"),
     Call("drawers.get", "work/log/valve"),

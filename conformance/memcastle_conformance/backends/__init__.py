@@ -8,6 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite(__name__)
 
+from memcastle_conformance.backends.console import ConsoleSuite  # noqa: E402
 from memcastle_conformance.backends.filing import FilingChecks  # noqa: E402
 from memcastle_conformance.backends.graph import KnowledgeGraphSuite  # noqa: E402
 from memcastle_conformance.backends.jobs import JobChecks  # noqa: E402
@@ -27,6 +28,7 @@ from memcastle_conformance.backends.threads import ThreadsSuite  # noqa: E402
 
 __all__ = [
     "BackendSuite",
+    "ConsoleSuite",
     "KnowledgeGraphSuite",
     "MemoriesSuite",
     "MovingSuite",
@@ -60,5 +62,6 @@ class BackendSuite(
     SummarySuite,
     MemoriesSuite,
     KnowledgeGraphSuite,
+    ConsoleSuite,
 ):
     """The checks of version 1 of the protocol, and of each optional part that the backend declares."""

@@ -13,7 +13,7 @@ from memcastle.cli.terminal import usage
 TAKES_ANY_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 """The context settings of a command whose words are free text, which may start with a dash, or even be `-h`."""
 
-_QUERIES = {"search", "recall"}  # Their words are not kept, so a flag stays a flag wherever it stands.
+_QUERIES = {"search", "recall", "db query"}  # Their words are not kept, so a flag stays a flag wherever it stands.
 _ASKS_FOR_A_LIST = {"list", "ls"}
 
 

@@ -23,6 +23,7 @@ GROUPS = {
         "audit",
         "repair",
         "migrate",
+        "db",
     ),
 }
 

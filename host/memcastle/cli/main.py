@@ -45,6 +45,7 @@ COMMANDS = {
     "audit": "audit",
     "repair": "repair",
     "migrate": "migrate",
+    "db": "db",
     "forget": "forget",
     "prune": "prune",
     "move": "move",

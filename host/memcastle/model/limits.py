@@ -105,6 +105,16 @@ LEFTOVER_PROBES = 100  # The drawers whose near copies it looks up.
 PRUNE_EXAMPLES = 5  # The threads that `prune` names for each source and each reason.
 SERVER_TIMEOUT_SECS = 60  # The timeout for reaching PostgreSQL, and for an idle transaction there.
 
+# The database console
+CONSOLE_SECS = 30  # Unless `--timeout` is given.
+CONSOLE_MOST_SECS = 3_600
+CONSOLE_GRACE_SECS = 2  # How much longer a server is waited for, before its connection is cut.
+CONSOLE_ROWS = 1_000  # Unless `--limit` is given.
+CONSOLE_MOST_ROWS = 1_000_000
+CONSOLE_RESULT_BYTES = 64 * MIB
+CONSOLE_MEMORY_BYTES = 1 * GIB  # What SQLite may use for one statement.
+CONSOLE_STATEMENT_CHARS = 1_000_000
+
 # Extraction
 EXTRACTION_CHARS = 8_000  # How much of a drawer a provider is sent.
 EXTRACTION_REPLY_BYTES = 2 * MIB  # What a provider may answer for one drawer.

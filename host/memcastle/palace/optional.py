@@ -17,6 +17,7 @@ from memcastle.palace.backend import Backend
 from memcastle.palace.graph_part import KnowledgeGraph
 
 if TYPE_CHECKING:
+    from memcastle.model.console import ConsoleView, QueryLimits, QueryResult
     from memcastle.model.events import Observer
     from memcastle.model.moves import FiledWorkspace, Move, Moved
     from memcastle.model.prune_rules import Verdict
@@ -340,6 +341,22 @@ class Summary(Protocol):
 
 SUMMARY = OptionalPart[Summary]("summary", Summary)
 
+
+class Console(Protocol):
+    """Run a user's SQL, and let it change nothing. Without it, `db query` is refused."""
+
+    def query(self, sql: str, limits: "QueryLimits") -> "QueryResult":
+        """Run one statement that only reads, and return as many whole rows as the limits allow.
+
+        Raise `console::not_read_only`, `several_statements`, `invalid`, `timeout` or `too_large` if it cannot be done.
+        """
+
+    def views(self) -> list["ConsoleView"]:
+        """Return the stable views that a statement can select from. They are those of `docs/console.md`."""
+
+
+CONSOLE = OptionalPart[Console]("console", Console)
+
 GRAPH = OptionalPart[KnowledgeGraph]("graph", KnowledgeGraph)
 
 OPTIONAL_PARTS = (
@@ -356,6 +373,7 @@ OPTIONAL_PARTS = (
     PRUNING,
     SUMMARY,
     GRAPH,
+    CONSOLE,
 )
 
 

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from memcastle.model.records import Imported
     from memcastle.services.automation.miners import Miners
     from memcastle.services.automation.triggers import Triggers
+    from memcastle.services.console import DatabaseConsole
     from memcastle.services.graph.graph import EntityGraph
     from memcastle.services.integrations.integrations import Integrations
     from memcastle.services.jobs.background import BackgroundServices
@@ -165,6 +166,13 @@ class Castle:
         from memcastle.services.graph.graph import EntityGraph
 
         return EntityGraph(self._context)
+
+    @property
+    def db(self) -> "DatabaseConsole":
+        """Query the palace's database with read-only SQL."""
+        from memcastle.services.console import DatabaseConsole
+
+        return DatabaseConsole(self._context)
 
     @property
     def sources(self) -> "Sources":

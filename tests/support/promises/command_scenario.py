@@ -206,6 +206,8 @@ def _maintain(run, stage):
     run("drawer delete shed/bench/saw --yes")
     run("room delete shed/bench --yes")
     run("wing delete shed --yes")
+    run("db query 'select count(*) from drawers'")
+    run("db views")
     run("audit")
     run("repair --apply --redact --yes")
     run("migrate")

@@ -71,6 +71,17 @@ class SqliteDatabase(Database):
             yield session
             save_changes(session)
 
+    @contextmanager
+    def read_only_connection(self) -> Iterator[apsw.Connection]:
+        """Lend a connection that cannot change the palace's file. It may be altered, so close this database after."""
+        with self._connection(create=False) as db:
+            if not db.filename or db.readonly("main"):  # An empty palace, a migrated copy, or an unwritable disk.
+                yield db
+                return
+            with closing(apsw.Connection(db.filename, flags=apsw.SQLITE_OPEN_READONLY)) as reader:
+                reader.set_busy_handler(_wait_for_lock)
+                yield reader
+
     def has_tags(self, tags: str) -> str:
         return f"NOT EXISTS (SELECT value FROM json_each(:{tags}) EXCEPT SELECT value FROM json_each(d.tags))"
 
