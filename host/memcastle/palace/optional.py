@@ -320,7 +320,7 @@ class Summary(Protocol):
     def activity(self, boundaries: Sequence["Micros"], project: str | None) -> list[int]:
         """Return how many documents and written drawers happened from each boundary up to the next. They ascend.
 
-        A document goes by the latest of its current drawers. `project` is compared as a `Filter`'s is.
+        A document counts once for each time that its drawers have. `project` is compared as a `Filter`'s is.
         """
 
     def latest(self) -> "Micros | None":

@@ -15,6 +15,7 @@ from memcastle.palace.postgres.words import GinIndex
 from memcastle.palace.sql.changes import save_changes
 from memcastle.palace.sql.dialect import Database, Session, WaitUntil
 from memcastle.palace.sql.facts import get_fact, set_fact
+from memcastle.palace.sql.moments import update_moments
 
 T = TypeVar("T")
 
@@ -42,7 +43,7 @@ _OPEN_TRANSACTIONS = """
 """
 
 # The tables that hold text, or traces of it.
-_TABLES_TO_SCRUB = "texts, words, drawers, documents, links, vectors, vector_index"
+_TABLES_TO_SCRUB = "texts, words, drawers, documents, links, vectors, vector_index, moments, drawer_totals"
 _TABLES_TO_COMPACT = f"{_TABLES_TO_SCRUB}, passages, embedded"
 
 _SIZE = """
@@ -79,6 +80,7 @@ class PostgresDatabase(Database):
             db.lock("migration", shared=True)
             schema.check_version(str(get_fact(db, "version")), self.location)
             yield db
+            update_moments(db)
             save_changes(db)
 
     @contextmanager
@@ -153,5 +155,5 @@ class PostgresDatabase(Database):
         return {"vectors": problem} if problem else {}
 
     def reindex(self, db: Session) -> None:
-        for table in ("drawers", "documents", "links", "texts", "vectors", "passages"):
+        for table in ("drawers", "documents", "links", "texts", "vectors", "passages", "moments"):
             db.run(f"REINDEX TABLE {table}")

@@ -15,6 +15,7 @@ from memcastle.model.status import Schema
 from memcastle.palace.postgres.server import CONNECTION_SETUP_SQL, Connection
 from memcastle.palace.postgres.session import PostgresSession, lock_key
 from memcastle.palace.sql.dialect import Database
+from memcastle.palace.sql.moments import update_moments
 from memcastle.palace.sql.versions import refill_word_index, schema_at
 
 _MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
@@ -52,6 +53,7 @@ def migrate(connection: Connection, database: Database) -> None:
         elif _EMPTIES_WORD_INDEX in before.pending:
             refill_word_index(PostgresSession(database, connection))
             connection.execute("ANALYZE drawers, words")
+        update_moments(PostgresSession(database, connection))
         connection.execute(_SET_FACT, ["version", str(before.latest_version)])
         if queue_scripts:
             connection.execute(_SET_FACT, ["procrastinate", _queue_migrations()[-1].name])

@@ -12,6 +12,7 @@ from memcastle.model.text import count
 from memcastle.palace.sql.dialect import Session
 from memcastle.palace.sql.graph import erasing
 from memcastle.palace.sql.graph.spellings import rename_entities
+from memcastle.palace.sql.moments import are_moments_in_step, reset_moments
 from memcastle.palace.sql.texts import fill_index, reindex
 from memcastle.palace.sql.vectors import unembed
 
@@ -141,8 +142,28 @@ class EntitiesAndClaims(Derived):
         rename_entities(db, db.column(_MISNAMED_ENTITIES))
 
 
+class Moments(Derived):
+    """When the current drawers happened, by source and project. Every commit updates it, even one that erases."""
+
+    name = "timeline"
+    sound = "every current drawer is counted once"
+    tables = ("moments", "drawer_totals", "changed_items")
+
+    def erase(self, db: Session, drawers: Sequence[int]) -> None:
+        pass
+
+    def refresh(self, db: Session, *, rewritten: Sequence[int], relabelled: Sequence[int]) -> None:
+        pass
+
+    def find_problem(self, db: Session) -> str | None:
+        return None if are_moments_in_step(db) else "the counts by time, source and project are out of step"
+
+    def rebuild(self, db: Session, *, damaged: Sequence[int]) -> None:
+        reset_moments(db)
+
+
 def _badly_embedded(db: Session) -> list[int]:
     return db.column(_BADLY_EMBEDDED, zeros=bytes(limits.DIMENSIONS))
 
 
-DERIVED: list[Derived] = [IndexedWords(), Embeddings(), EntitiesAndClaims()]
+DERIVED: list[Derived] = [IndexedWords(), Embeddings(), EntitiesAndClaims(), Moments()]

@@ -9,10 +9,10 @@ from memcastle.model.reading import OPENING_TITLES, Outline, ThreadMatch, Thread
 from memcastle.model.threads import ThreadKey
 from memcastle.palace.sql.dialect import Part, Session, reads
 from memcastle.palace.sql.filters import ascii_lower, condition, like_literal
+from memcastle.palace.sql.newest_threads import newest_threads
 
 _DOCUMENTS_PER_READ = 500
 _BEFORE_ALL = {"after_place": -(1 << 62), "after_name": ""}
-_AFTER_ALL = ThreadPosition(1 << 62, "")
 
 # The drawer by which a thread is asked for. These columns are values of the statements below.
 _ANCHOR_COLUMNS = ("collection", "thread", "document", "place", "name", "closed_at")
@@ -68,16 +68,6 @@ _MEASURES = f"""
 _LAST_TITLE = f"""
     SELECT thread_title FROM {_MEMBERS} m WHERE thread_title IS NOT NULL AND {_HAS_SHOWN_DRAWER}
     ORDER BY place DESC, name DESC LIMIT 1
-"""
-
-# A drawer that was written has no document, and is a thread by itself.
-_NEWEST_THREADS = """
-    SELECT * FROM (
-        SELECT max(coalesce(d.occurred_at, d.valid_from)) AS last_at, min(d.id) AS least_id
-        FROM drawer_details d LEFT JOIN documents o ON o.row = d.document_row
-        WHERE {passes_filter} GROUP BY o.collection, coalesce(o.thread, o.id, d.id)
-    ) threads
-    WHERE (last_at, least_id) < (:after_time, :after_id) ORDER BY last_at DESC, least_id DESC LIMIT :limit
 """
 
 _FROM_MATCHES = f"FROM {_MEMBERS} m CROSS JOIN drawer_details d ON d.document_row = m.row WHERE {{passes_filter}}"
@@ -143,10 +133,8 @@ class SqlReading(Part):
     @reads
     def newest(self, db: Session, where: Filter, after: ThreadPosition | None, limit: int) -> list[ThreadMatch]:
         allowed = condition(db, where)
-        after_time, after_id = after or _AFTER_ALL
-        sql = _NEWEST_THREADS.format(passes_filter=allowed.sql)
         matches = []
-        for last_at, least_id in db.rows(sql, after_time=after_time, after_id=after_id, limit=limit, **allowed.values):
+        for last_at, least_id in newest_threads(db, where, after, limit):
             anchor = _anchor(db, least_id)
             if anchor is None:
                 matches.append(ThreadMatch(least_id, 1, last_at, least_id))

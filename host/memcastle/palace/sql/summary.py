@@ -1,30 +1,42 @@
 """Count the current drawers by time, project, source and tag."""
 
 import json
-from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
 
+from memcastle.model.queries import Filter
 from memcastle.model.summary import DrawerGroup
 from memcastle.model.times import Micros
-from memcastle.palace.sql.dialect import Part, Session, reads
-from memcastle.palace.sql.filters import ascii_lower
+from memcastle.palace.sql.dialect import Part, Session, batches, reads
+from memcastle.palace.sql.moments import moment_condition
 
-_LAST_AT = "max(coalesce(d.occurred_at, d.valid_from))"
-_CURRENT = "FROM drawer_details d WHERE d.valid_to IS NULL"
+_SPANS_PER_READ = 500
 
-_TIMES = f"""
-    SELECT {_LAST_AT} {_CURRENT} AND (:project = '' OR lower(d.project) = :project)
-    GROUP BY coalesce(d.document_row, -d.row) ORDER BY 1
+# Each span is counted in an index by itself, which is quicker than working out the span of each moment.
+_COUNT_BY_SPAN = """
+    WITH spans (since, until) AS (VALUES {spans})
+    SELECT (SELECT count(*) FROM moments m WHERE {is_wanted} AND m.at >= since AND m.at < until)
+    FROM spans ORDER BY since
 """
-_PROJECTS = f"""
-    SELECT min(d.project), count(*), {_LAST_AT} {_CURRENT} AND d.project IS NOT NULL
-    GROUP BY lower(d.project) ORDER BY 3 DESC, 1 LIMIT :limit
+
+_PROJECTS = """
+    SELECT name, drawers, (SELECT at FROM moments WHERE lower(project) = lower(name) ORDER BY at DESC LIMIT 1)
+    FROM (
+        SELECT min(project) AS name, sum(drawers) AS drawers FROM drawer_totals
+        WHERE project != '' GROUP BY lower(project)
+    ) projects
+    ORDER BY 3 DESC, name LIMIT :limit
 """
-_SOURCES = f"""
-    SELECT d.source, count(*), {_LAST_AT} {_CURRENT} AND d.source IS NOT NULL GROUP BY d.source ORDER BY 3 DESC, 1
+
+_SOURCES = """
+    SELECT source, sum(drawers), (SELECT at FROM moments WHERE source = t.source ORDER BY at DESC LIMIT 1)
+    FROM drawer_totals t WHERE source != '' GROUP BY source ORDER BY 3 DESC, source
 """
-_TAG_LISTS = f"SELECT d.tags, count(*), {_LAST_AT} {_CURRENT} AND d.tags != '[]' GROUP BY d.tags"
+
+_TAG_LISTS = """
+    SELECT d.tags, count(*), max(coalesce(d.occurred_at, d.valid_from)) FROM drawer_details d
+    WHERE d.valid_to IS NULL AND d.tags != '[]' GROUP BY d.tags
+"""
 
 
 class SqlSummary(Part):
@@ -32,17 +44,21 @@ class SqlSummary(Part):
 
     @reads
     def activity(self, db: Session, boundaries: Sequence[Micros], project: str | None) -> list[int]:
-        times = db.column(_TIMES, project=ascii_lower(project or ""))
-        return [bisect_left(times, end) - bisect_left(times, start) for start, end in pairwise(boundaries)]
+        wanted = moment_condition(Filter(project=project))
+        counts = []
+        for batch in batches(pairwise(boundaries), _SPANS_PER_READ):
+            spans = ", ".join(f"({since:d}, {until:d})" for since, until in batch)
+            counts += db.column(_COUNT_BY_SPAN.format(spans=spans, is_wanted=wanted.sql), **wanted.values)
+        return counts
 
     @reads
     def latest(self, db: Session) -> Micros | None:
-        latest: Micros | None = db.value(f"SELECT {_LAST_AT} {_CURRENT}")
+        latest: Micros | None = db.value("SELECT max(at) FROM moments")
         return latest
 
     @reads
     def drawers(self, db: Session) -> int:
-        return int(db.value("SELECT count(*) FROM drawers WHERE valid_to IS NULL"))
+        return int(db.value("SELECT coalesce(sum(drawers), 0) FROM drawer_totals"))
 
     @reads
     def projects(self, db: Session, limit: int) -> list[DrawerGroup]:

@@ -16,6 +16,7 @@ from memcastle.model.status import Schema
 from memcastle.palace.sql.changes import save_changes
 from memcastle.palace.sql.dialect import Database, Session, WaitUntil, batches
 from memcastle.palace.sql.facts import get_fact, set_fact
+from memcastle.palace.sql.moments import update_moments
 from memcastle.palace.sqlite import schema, scrubbing
 from memcastle.palace.sqlite.read_only import WRITE_ERRORS, ReadOnlyPalace, why_unwritable
 from memcastle.palace.sqlite.session import SqliteSession
@@ -69,6 +70,7 @@ class SqliteDatabase(Database):
             schema.check_version(db, self.folder)  # Another process may have migrated since this one connected.
             session = SqliteSession(self, db)
             yield session
+            update_moments(session)
             save_changes(session)
 
     @contextmanager

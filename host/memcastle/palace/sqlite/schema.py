@@ -9,6 +9,7 @@ from memcastle.model.errors import StoreFailed
 from memcastle.model.ids import new_id
 from memcastle.model.status import Schema
 from memcastle.palace.sql.dialect import Database
+from memcastle.palace.sql.moments import update_moments
 from memcastle.palace.sql.versions import refill_word_index, schema_at
 from memcastle.palace.sqlite import words
 from memcastle.palace.sqlite.session import SqliteSession
@@ -53,6 +54,7 @@ def migrate(db: apsw.Connection, database: Database, machine: str) -> None:
         db.execute("INSERT INTO facts VALUES ('redaction', ?)", (str(redaction.VERSION),))
     if words.CREATION_SCRIPT in pending:  # This comes last, since it reads the tables as they are today.
         refill_word_index(SqliteSession(database, db))
+    update_moments(SqliteSession(database, db))
     db.pragma("user_version", len(_MIGRATIONS))
     db.execute("COMMIT")
 
