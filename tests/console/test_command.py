@@ -38,7 +38,7 @@ def test_a_writer_does_not_hold_a_query_up(home):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", pytest.param("utf-16", marks=pytest.mark.slow)])
 def test_a_file_from_windows_is_read_and_a_cut_is_told(home, encoding):
-    sql = "-- two rows\r\nVALUES ('é'),\r\n('b');\r\n-- the end\r\n"
+    sql = "-- two rows\rVALUES ('é'),\r\n('b');\r\n-- the end\r\n"
     status, out, err = home.run("db", "query", "-", "--limit", "1", stdin=sql.encode(encoding))
     assert (status, json.loads(out)["rows"], json.loads(out)["cut_by"]) == (0, [["é"]], "rows")
     assert err == "warning: the result was cut after 1 row; raise --limit for more\n"

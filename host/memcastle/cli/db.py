@@ -50,6 +50,7 @@ def query(
         if not is_piped():
             terminal.note("type the statement, and then Ctrl-D on a new line")
         sql = read_file("-", outcome="nothing was run", if_too_large="Shorten the statement.")
+        sql = sql.replace("\r", "\n")  # SQLite ends a `--` comment only at a line feed.
     result = terminal.castle.db.query(sql, timeout=timeout, limit=limit)
     terminal.answer(result, lambda: result_lines(result, full))
     if result.cut_by:
