@@ -56,11 +56,16 @@ def notice_headers(notices: Sequence[str]) -> dict[str, str]:
 
 
 def refuse(error: MemcastleError) -> Response:
-    """Return the response for an error. Its status follows from its code or, failing that, from its type."""
-    code = error.code.removeprefix("memcastle::")
-    status = _STATUS_BY_CODE.get(code) or _STATUS_BY_TYPE.get(type(error), 500)
+    """Return the response for an error."""
+    status = status_of(error)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
     return answer(error.to_json(), status, headers)
+
+
+def status_of(error: MemcastleError) -> int:
+    """Return an error's HTTP status, which follows from its code or, failing that, from its type."""
+    code = error.code.removeprefix("memcastle::")
+    return _STATUS_BY_CODE.get(code) or _STATUS_BY_TYPE.get(type(error), 500)
 
 
 def unauthorized(message: str) -> MemcastleError:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager, suppress
 
 from fastapi import APIRouter, Request
@@ -100,10 +100,10 @@ def events(castle: Client, request: Request) -> EventStream:
     ids, never text.
     """
     _, position = castle.changes()  # This also refuses a client whose mode forbids reading.
-    return EventStream(_frames(request.app.state.change_feed, position))
+    return EventStream(frames(request.app.state.change_feed, position))
 
 
-async def _frames(feed: ChangeFeed, position: int) -> AsyncIterator[str]:
+async def frames(feed: ChangeFeed, position: int) -> AsyncGenerator[str, None]:
     """Yield the events of the changes after `position`, until the feed ends."""
     yield _frame({"kind": "open"})
     with suppress(MemcastleError), feed.listening(position) as news:

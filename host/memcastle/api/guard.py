@@ -23,7 +23,7 @@ from memcastle.model.installation import import_failure
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
 _REQUEST_ID = re.compile(r"[\x21-\x7e]{1,200}")
-_SECURITY_HEADERS = {"x-content-type-options": "nosniff", "cache-control": "no-store"}
+_SESSION_KEY = re.compile(r"(?<=^/ui)/~[^/]*")  # A secret of the web pages, which is kept out of the log.
 
 log = logging.getLogger("memcastle")
 
@@ -34,11 +34,12 @@ class Guard:
     It also gives every answer a request id, and turns an unexpected exception into an error that names that id.
     """
 
-    def __init__(self, app: ASGIApp, config: Config) -> None:
+    def __init__(self, app: ASGIApp, config: Config, *, needs_token: bool = True) -> None:
+        """Turn `needs_token` off for an app that has its own way of signing in."""
         self._app = app
+        self._needs_token = needs_token and config.settings.auth.enabled
         self._token = Token(config)
         self._server = config.settings.server
-        self._auth = config.settings.auth
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -52,8 +53,11 @@ class Guard:
             nonlocal has_answered
             if message["type"] == "http.response.start":
                 has_answered = True
-                MutableHeaders(scope=message).update({"x-request-id": request_id, **_SECURITY_HEADERS})
-                log.debug("%s %r: %s", scope["method"], scope["path"], message["status"])
+                answer_headers = MutableHeaders(scope=message)
+                answer_headers.update({"x-request-id": request_id, "x-content-type-options": "nosniff"})
+                if "immutable" not in answer_headers.get("cache-control", ""):  # Such a file holds no data.
+                    answer_headers["cache-control"] = "no-store"
+                log.debug("%s %r: %s", scope["method"], _SESSION_KEY.sub("/~", scope["path"]), message["status"])
             await send(message)
 
         try:
@@ -96,7 +100,7 @@ class Guard:
         if scheme.lower() == "bearer" and self._token.accepts(offered.strip().encode("latin-1")):
             return True
         is_health_check = scope["method"] == "GET" and scope["path"] == "/api/health"
-        if self._auth.enabled and not is_health_check:
+        if self._needs_token and not is_health_check:
             raise unauthorized("the token is wrong" if offered else "the request has no token")
         return False
 

@@ -27,7 +27,7 @@ def generate(yes: Yes = False) -> None:
 
 @app.command()
 def revoke(yes: Yes = False) -> None:
-    """Delete the generated token.
+    """Delete the generated token, and sign every browser out.
 
     A daemon generates another when it next starts.
     """

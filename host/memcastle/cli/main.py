@@ -24,6 +24,7 @@ COMMANDS = {
     "search": "search",
     "show": "show",
     "timeline": "timeline",
+    "ui": "ui",
     "note": "note",
     "memory": "memory",
     "entity": "entity",

@@ -63,7 +63,10 @@ class DaemonFolder:
         """Return the record, if there is a readable one. It may be that of a daemon that was killed."""
         try:
             record = json.loads(self._record.read_bytes())
-            return DaemonInfo(**{field.name: record[field.name] for field in fields(DaemonInfo)})
+            # A daemon of another version may have written fewer fields, or more.
+            return DaemonInfo(
+                **{field.name: record[field.name] for field in fields(DaemonInfo) if field.name in record}
+            )
         except (OSError, ValueError, TypeError, KeyError):
             return None
 

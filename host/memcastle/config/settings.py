@@ -328,6 +328,12 @@ class AuthTable(Table):
     token: str | None = Field(default=None, min_length=16, repr=False)
 
 
+class WebTable(Table):
+    """`[web]`: whether the daemon serves the web pages too."""
+
+    enable: bool = False
+
+
 class WebhookTable(Table):
     """`[webhook]`: the daemon's separate listener for webhook triggers."""
 
@@ -360,6 +366,7 @@ class Settings(Table):
     hooks: HooksTable = Field(default_factory=HooksTable)
     server: ServerTable = Field(default_factory=ServerTable)
     auth: AuthTable = Field(default_factory=AuthTable)
+    web: WebTable = Field(default_factory=WebTable)
     webhook: WebhookTable = Field(default_factory=WebhookTable)
     logging: LoggingTable = Field(default_factory=LoggingTable)
     endpoints: dict[str, BaseUrl] = {}

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memcastle.config.config import Config
+from memcastle.config.passes import Passes
 from memcastle.private_files import coded_os_errors, locked, replace_file
 
 
@@ -15,6 +16,7 @@ class Token:
     def __init__(self, config: Config) -> None:
         self.path = config.credentials_dir / "daemon.token"
         self._configured = config.settings.auth.token
+        self._passes = Passes(config.credentials_dir)
 
     def current(self) -> str | None:
         """Return a token that a daemon with this config accepts, if there is one."""
@@ -26,13 +28,19 @@ class Token:
             return self.current() or self.generate()
 
     def generate(self) -> str:
-        """Write a new token to the file, and return it. The one that was generated before stops working."""
+        """Write a new token to the file, and return it.
+
+        If one was generated before, it stops working, and every browser is signed out.
+        """
+        if read_token(self.path):
+            self._passes.revoke_all()
         token = "mc_" + secrets.token_hex(32)
         replace_file(self.path, f"{token}\n".encode())
         return token
 
     def revoke(self) -> bool:
-        """Delete the generated token, and return whether there was one."""
+        """Sign every browser out, delete the generated token, and return whether there was one."""
+        self._passes.revoke_all()
         with coded_os_errors(self.path), suppress(FileNotFoundError):
             self.path.unlink()
             return True

@@ -56,7 +56,12 @@ def serve(castle: Castle, on_ready: Callable[[DaemonInfo], None]) -> None:
         token = Token(config)
         token.ensure()
         mcp = McpRoute(castle)
-        listener.serve(make_app(castle, stopping, mcp, mcp.lifespan), lifespan="on")
+        app = make_app(castle, stopping, mcp, mcp.lifespan)
+        if config.settings.web.enable:
+            from memcastle.web.app import beside, make_pages  # Most daemons do without its memory and start-up time.
+
+            app = beside(app, make_pages(castle, stopping))
+        listener.serve(app, lifespan="on")
         background = castle.unattended()
         stack.enter_context(background.serving())
         webhooks = stack.enter_context(closing(Webhooks(background)))
@@ -68,6 +73,7 @@ def serve(castle: Castle, on_ready: Callable[[DaemonInfo], None]) -> None:
             config_file=str(config.file),
             token_file=str(token.path),
             auth_enabled=auth.enabled,
+            serves_pages=config.settings.web.enable,
         )
         stop_on_signals(stopping)
         ticker = _Ticker(castle, background, webhooks, folder, info)

@@ -79,6 +79,12 @@ CORE_ANSWER_CHARS = 4_000  # The whole text of a core tool's answer, unless `max
 CORE_ANSWER_LEAST_CHARS = 2_000  # A lower `max_chars` could leave no room beside the labels.
 CORE_ANSWER_BYTES = 9_000  # Whatever `max_chars` is. With some models, Codex cuts a tool's answer at 10,000 bytes.
 
+# The web pages
+WEB_LINK_SECS = 600
+WEB_SESSION_SECS = 86_400
+WEB_RENDERED_CHARS = 250_000  # A longer message or block of code is shown as plain text.
+WEB_COLOURED_LINE_CHARS = 1_000  # Code with a longer line is not coloured.
+
 # Hooks
 HOOK_SECS = 3  # After so long a hook gives up, whatever it is waiting for.
 HOOK_EVENT_BYTES = 32 * MIB

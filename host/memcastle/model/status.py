@@ -97,6 +97,7 @@ class DaemonInfo(Result):
     token_file: str
     auth_enabled: bool
     webhook_addr: str | None = None
+    serves_pages: bool = False
 
     @property
     def url(self) -> str:

@@ -6,7 +6,7 @@ from memcastle.model.reading import ThreadView, Timeline
 from memcastle.palace.optional import READING
 from memcastle.services.context import Context
 from memcastle.services.reading.timeline import DEFAULT_LIMIT, timeline
-from memcastle.services.reading.view import read_thread
+from memcastle.services.reading.view import read_stretch, read_thread
 
 
 class Threads:
@@ -20,7 +20,15 @@ class Threads:
         """Whether the palace's backend can read and list threads."""
         return READING.find(self._context.palace) is not None
 
-    def read(self, reference: str, *, around: int | None = None, to_end: bool = False) -> ThreadView:
+    def read(
+        self,
+        reference: str,
+        *,
+        around: int | None = None,
+        to_end: bool = False,
+        start: int = 0,
+        count: int | None = None,
+    ) -> ThreadView:
         """Return a thread with its turns, which are read from the palace as they are iterated.
 
         `reference` is a drawer's id or short id, a session's id or its start, a URL, `owner/repo#N`, `repo#N`, or a
@@ -28,7 +36,11 @@ class Threads:
 
         With `around`, only so many documents are given before and after the one that the reference names. In a thread
         of one document, such as a file, it counts drawers. With `to_end` too, only earlier ones are left out.
+
+        With `count` instead, so many are given from the place `start` on, where the first is 0.
         """
+        if count is not None:
+            return read_stretch(self._context, reference, start, count)
         return read_thread(self._context, reference, around, to_end)
 
     def timeline(self, *, limit: int = DEFAULT_LIMIT, cursor: str | None = None, **filters: Any) -> Timeline:

@@ -15,7 +15,7 @@ from memcastle.search.file_lines import read_file_of
 from memcastle.services.context import Context
 from memcastle.services.reading.references import Spot, find_spot
 from memcastle.services.reading.resume import resume_command
-from memcastle.services.thread_overview import overview_of
+from memcastle.services.thread_overview import Overview, overview_of
 
 _DRAWERS_PER_READ = 100
 
@@ -72,9 +72,30 @@ class _Turns:
 
 def read_thread(context: Context, reference: str, around: int | None, to_end: bool = False) -> ThreadView:
     """Find the thread that a reference names, and return it whole, or `around` documents to either side of the hit."""
-    palace = context.readable_palace()
+    context.readable_palace()
     if around is not None and around < 0:
         raise invalid("`around` is negative", "Give 0 for the hit alone, or how many to add on either side.")
+    view, turns, overview = _whole_thread(context, reference)
+    if around is None:
+        return view
+    spot = turns.spot
+    if view.thread.documents > 1:
+        centre = 0 if spot.names == "thread" else overview.documents_before
+    else:
+        centre = _place_among(turns.drawer_ids(), spot.drawer.id) if spot.names == "drawer" else 0
+    return _cut(view, turns, max(centre - around, 0), None if to_end else centre + around + 1)
+
+
+def read_stretch(context: Context, reference: str, start: int, number: int) -> ThreadView:
+    """Find the thread that a reference names, and return a `number` of its documents from `start` on."""
+    if start < 0 or number < 1:
+        raise invalid("the stretch is out of range", "Start from 0 or more, and ask for at least 1.")
+    view, turns, _ = _whole_thread(context, reference)
+    return _cut(view, turns, start, start + number)
+
+
+def _whole_thread(context: Context, reference: str) -> tuple[ThreadView, _Turns, Overview]:
+    palace = context.readable_palace()
     spot = find_spot(context, reference)
     if spot.line is not None:
         spot = _at_line(palace, spot, spot.line)
@@ -94,17 +115,15 @@ def read_thread(context: Context, reference: str, around: int | None, to_end: bo
         turns=turns,
         hit_line=spot.line,
     )
-    if around is None:
-        return view
+    return view, turns, overview
 
-    if thread.documents > 1:
-        total = thread.documents
-        centre = 0 if spot.names == "thread" else overview.documents_before
-    else:
-        total = thread.drawers
-        centre = _place_among(turns.drawer_ids(), spot.drawer.id) if spot.names == "drawer" else 0
-    start = max(centre - around, 0)
-    end = total if to_end else min(centre + around + 1, total)
+
+def _cut(view: ThreadView, turns: _Turns, start: int, end: int | None) -> ThreadView:
+    """Keep the documents of a whole thread from `start` until `end`. In a thread of one, those count drawers."""
+    thread = view.thread
+    total = thread.documents if thread.documents > 1 else thread.drawers
+    start = min(start, total)
+    end = total if end is None else min(end, total)
     if thread.documents > 1:
         turns = replace(turns, skip=start, documents=end - start)
     else:

@@ -1,0 +1,67 @@
+"""`memcastle ui`: open the palace in a browser."""
+
+import sys
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memcastle.cli.terminal import terminal
+from memcastle.cli.text import accent, dim
+from memcastle.config.daemon_folder import DaemonFolder
+from memcastle.config.passes import Passes
+from memcastle.model import limits
+from memcastle.web.links import new_link
+
+
+def ui(
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the link.")] = False,
+    port: Annotated[
+        int | None, typer.Option(metavar="N", min=0, max=65_535, help="Serve on this port; 0 takes any.")
+    ] = None,
+) -> None:
+    """Search and read the palace in a browser.
+
+    It prints a one-time link, and opens it. The pages come from the daemon if that has `web.enable`, or else from this
+    command, until Ctrl-C.
+    """
+    castle = terminal.castle
+    castle.changes()  # A palace that cannot be opened, or a mode that forbids reading it, fails here.
+    daemon = DaemonFolder.of(castle.config).live()
+    if daemon and daemon.serves_pages and port is None:
+        link = new_link(daemon.url, Passes(Path(daemon.token_file).parent), castle.mode)
+        _print_link(link, served_by="daemon")
+        if not no_browser:
+            _open_in_browser(link)
+        return
+
+    # Imported here, since `memcastle --help` loads the module of every command.
+    from memcastle.daemon.logs import start_logging
+    from memcastle.daemon.own_pages import serve_pages
+
+    def on_ready(server_url: str) -> None:
+        link = new_link(server_url, Passes(castle.config.credentials_dir), castle.mode)
+        _print_link(link, served_by="ui")
+        if not no_browser:
+            # Some browsers hold up whoever starts them.
+            threading.Thread(target=_open_in_browser, args=(link,), daemon=True).start()
+
+    quietly = castle.config.settings.logging.model_copy(update={"level": "warning"})
+    start_logging(quietly, terminal.verbosity, None)
+    serve_pages(castle, port, on_ready)
+
+
+def _print_link(link: str, *, served_by: str) -> None:
+    minutes = limits.WEB_LINK_SECS // 60
+    ending = "The daemon serves the pages." if served_by == "daemon" else "Ctrl-C stops serving the pages."
+    lines = [accent(link), dim(f"This link signs one browser in, within {minutes} minutes. {ending}")]
+    terminal.answer({"url": link, "expires_in_secs": limits.WEB_LINK_SECS, "served_by": served_by}, lambda: lines)
+    sys.stdout.flush()
+
+
+def _open_in_browser(link: str) -> None:
+    import webbrowser
+
+    if not webbrowser.open(link):
+        terminal.note("no browser could be started, so open the link yourself.")

@@ -1,0 +1,1 @@
+"""The web pages: Jinja2 templates that are rendered from `Castle`, with plain links and forms."""

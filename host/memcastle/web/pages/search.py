@@ -1,0 +1,107 @@
+"""The search page."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+from memcastle.api.common import status_of
+from memcastle.model.drawers import happened_at, thread_of, title_of
+from memcastle.model.errors import InvalidInput, MemcastleError, NotFound
+from memcastle.model.queries import Hit, Hits
+from memcastle.web.narrowing import choices_in, read_filters
+from memcastle.web.routing import Pages
+from memcastle.web.visit import Visit
+
+_MOST_MARKED_WORDS = 12
+_UNFINISHED_WORD = re.compile(r"(?<!\S)\w{2,40}\Z")
+
+pages = Pages()
+
+
+@dataclass(frozen=True)
+class Found:
+    """The hits of one thread, best first."""
+
+    title: str
+    hits: list[Hit]
+
+
+class _Answer(NamedTuple):
+    """A page of hits, and the query that gave them."""
+
+    words: str
+    hits: Hits
+
+
+@pages.get("search")
+def search(visit: Visit) -> Response:
+    """Show a page of hits. A field that is wrong is explained beside the form, so that nothing typed is lost."""
+    answer = None
+    error: MemcastleError | None = None
+    try:
+        answer = _search(visit)
+    except (InvalidInput, NotFound) as refusal:
+        error = refusal
+    return visit.render(
+        "search.html",
+        status_of(error) if error else 200,
+        answer=answer,
+        threads=_by_thread(answer.hits if answer else []),
+        error=error,
+        choices=choices_in(visit.castle),
+        is_narrowed=bool(read_filters(visit.query)),
+        happened_at=happened_at,
+        matched_words=_matched_words,
+    )
+
+
+def _search(visit: Visit) -> _Answer | None:
+    """Search for what was typed. If its last word finds nothing, that may be only the start of one."""
+    query = visit.query
+    words = query.optional("q")
+    if words is None:
+        return None
+    hits = _hits_for(visit, words)
+    unfinished = _UNFINISHED_WORD.search(query.text("q"))
+    if unfinished and "cursor" not in query and not _shows_word(hits, unfinished[0]):
+        completed = _hits_for(visit, f"{words}*")
+        if _shows_word(completed, unfinished[0]):
+            return _Answer(f"{words}*", completed)
+    return _Answer(words, hits)
+
+
+def _shows_word(hits: Hits, start_of_word: str) -> bool:
+    """Return whether any hit has a word highlighted that starts so."""
+    return any(start_of_word.lower() in _matched_words(hit) for hit in hits)
+
+
+def _hits_for(visit: Visit, words: str) -> Hits:
+    query = visit.query
+    return visit.castle.search(
+        words,
+        ranking=query.optional("ranking") or "auto",
+        sort=query.optional("sort") or "relevance",
+        include_historical=query.flag("history"),
+        expand=query.flag("expand"),
+        cursor=query.optional("cursor"),
+        **read_filters(query),
+    )
+
+
+def _by_thread(hits: Sequence[Hit]) -> list[Found]:
+    """Group hits by thread. Each thread stands where its best hit does."""
+    threads: dict[tuple[str, ...], Found] = {}
+    for hit in hits:
+        drawer = hit.drawer
+        title = hit.subject or title_of(drawer) or drawer.label
+        threads.setdefault(thread_of(drawer), Found(title, [])).hits.append(hit)
+    return list(threads.values())
+
+
+def _matched_words(hit: Hit) -> str:
+    """Return the words that a hit has highlighted, so that its thread can show them too."""
+    words = dict.fromkeys(hit.snippet[start:end].lower() for start, end in hit.highlights)
+    return " ".join(list(words)[:_MOST_MARKED_WORDS])

@@ -1,0 +1,64 @@
+"""The page of a thread: a conversation, an issue, a file or a note, opened at the hit."""
+
+from dataclasses import replace
+
+from starlette.responses import Response
+
+from memcastle.model import limits
+from memcastle.model.reading import ThreadView
+from memcastle.web.messages import is_markdown_file, messages_of
+from memcastle.web.routing import Pages
+from memcastle.web.visit import Visit
+from memcastle.wording.threads import unit_of
+
+_WHOLE_UP_TO_BYTES = 100 * limits.KIB
+_AROUND = 3
+_STRETCH = 12
+_MOST_MARKED_WORDS = 50
+
+pages = Pages()
+
+
+@pages.get("thread/{id}")
+def thread(visit: Visit) -> Response:
+    """Show a short thread whole, and of a long one the stretch around the hit, with links to the rest."""
+    view = _read(visit)
+    words = visit.query.text("mark").lower().split()[:_MOST_MARKED_WORDS]
+    is_a_stretch = "start" in visit.query
+    marks_hit = not is_a_stretch and bool(words or "line" in visit.query or _is_past_the_start(view))
+    total = view.thread.documents if view.thread.documents > 1 else view.thread.drawers
+    return visit.render(
+        "thread.html",
+        view=view,
+        thread=view.thread,
+        drawer=visit.castle.drawers.get(view.thread.drawer),
+        messages=messages_of(view, words, marks_hit=marks_hit, as_source=visit.query.flag("source")),
+        words=words,
+        is_markdown_file=is_markdown_file(view.thread),
+        unit=unit_of(view.thread),
+        earlier_url=visit.here(start=max(view.earlier - _STRETCH, 0), count=min(view.earlier, _STRETCH)),
+        later_url=visit.here(start=total - view.later, count=None),
+        end_url=visit.url("thread", view.thread.drawer, start=max(total - _STRETCH, 0)) + "#end",
+    )
+
+
+def _read(visit: Visit) -> ThreadView:
+    threads = visit.castle.threads
+    reference = visit.path["id"]
+    start = visit.query.number("start")
+    if start is not None:
+        count = min(visit.query.number("count") or _STRETCH, _STRETCH)
+        return threads.read(reference, start=start, count=count)
+    if visit.query.flag("brief"):
+        view = threads.read(reference, around=1)
+    else:
+        view = threads.read(reference, around=_AROUND)
+        if view.thread.bytes <= _WHOLE_UP_TO_BYTES and (view.earlier or view.later):
+            view = threads.read(reference)
+    return replace(view, hit_line=visit.query.number("line") or view.hit_line)
+
+
+def _is_past_the_start(view: ThreadView) -> bool:
+    """Return whether the address names a later part of the thread than its first."""
+    first = next(iter(view.turns), None)
+    return view.has_hit and (view.earlier > 0 or (first is not None and not first.is_hit))

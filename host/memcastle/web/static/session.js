@@ -1,0 +1,26 @@
+// The session's key is in every address. This origin's own storage has it too, so that a bookmark can find it again.
+
+const STORED_ROOT = "root";
+
+/** The path under which this session's pages are. It is undefined on the pages for signing in. */
+export const root = document.documentElement.dataset.root;
+
+export function rememberSession() {
+  localStorage.setItem(STORED_ROOT, root);
+}
+
+/** Return whether the session under a root still holds. Throws if the server does not answer. */
+export async function sessionHolds(someRoot) {
+  const response = await fetch(`${someRoot}session`, { redirect: "manual" });
+  return response.ok;
+}
+
+/** Go from the sign-in page to the place that was asked for, if this browser is signed in already. */
+export async function resumeSession() {
+  const place = document.documentElement.dataset.resume;
+  const storedRoot = localStorage.getItem(STORED_ROOT);
+  if (place === undefined || !storedRoot) return;
+  if (await sessionHolds(storedRoot).catch(() => false)) {
+    location.replace(storedRoot + place + location.hash);
+  }
+}
