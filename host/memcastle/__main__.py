@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from memcastle.cli.global_flags import split_global_flags
 
-_LONG_RUNNING = [["serve"], ["worker"], ["mcp"]]
+_LONG_RUNNING = [["serve"], ["worker"], ["mcp"], ["tui"]]
 _RUNS_A_SOURCE = [["mine"], ["reconcile"], ["source", "test"], ["source", "run"], ["miner", "run"], ["miners", "run"]]
 _INTERRUPT_EXIT = 130
 

@@ -6,7 +6,7 @@ from typer.core import TyperGroup
 
 # Each heading with its commands, in the order in which they are listed. Every command has one place here.
 GROUPS = {
-    "Every day": ("search", "show", "timeline", "ui", "note", "mine", "digest"),
+    "Every day": ("search", "show", "timeline", "note", "mine", "digest", "ui", "tui"),
     "Get started": ("init", "integration", "status", "doctor", "completions"),
     "Browse and correct": ("memory", "entity", "fact", "drawer", "links", "room", "wing", "forget"),
     "Work with agents": ("mcp", "wake-up", "recall", "checkpoint", "diary", "hook"),

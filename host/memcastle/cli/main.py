@@ -25,6 +25,7 @@ COMMANDS = {
     "show": "show",
     "timeline": "timeline",
     "ui": "ui",
+    "tui": "tui",
     "note": "note",
     "memory": "memory",
     "entity": "entity",

@@ -1,0 +1,1 @@
+"""The terminal interface, on Textual. `start.run` is the way in."""

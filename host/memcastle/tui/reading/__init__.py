@@ -1,0 +1,1 @@
+"""Lay out a thread, and let the user read it to any length."""

@@ -1,0 +1,1 @@
+"""The views, of which one is on the screen at a time."""
