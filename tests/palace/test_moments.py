@@ -66,7 +66,8 @@ def random_filter(rng, times):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_page_of_threads_and_every_count_is_what_a_scan_gives(clerk, seed, monkeypatch):
-    monkeypatch.setattr(newest_threads, "_MOMENTS_PER_READ", 3)
+    monkeypatch.setattr(newest_threads, "_FIRST_MOMENTS", 3)
+    monkeypatch.setattr(newest_threads, "_SPARE_THREADS", 12)  # Some pages need more, and fall back on the scan.
     monkeypatch.setattr(moments, "_BATCH_SIZE", 4)
     rng = random.Random(seed)
     for _ in range(10):

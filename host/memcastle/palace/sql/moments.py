@@ -12,23 +12,15 @@ from memcastle.palace.sql.filters import ascii_lower
 _LOCK = "moments"
 _BATCH_SIZE = 5_000
 
-_TAKE_CHANGED = "DELETE FROM changed_items WHERE item IN (SELECT item FROM changed_items LIMIT :limit) RETURNING item"
-
-# A project's name is cut, since PostgreSQL cannot index a text of any length.
-_OF_DOCUMENTS = f"""
-    SELECT o.row, coalesce(o.occurred_at, d.valid_from), min(c.source),
-        min(substr(coalesce(o.project, ''), 1, {limits.NAME_CHARS})), count(*)
-    FROM documents o CROSS JOIN drawers d ON d.document = o.row JOIN collections c ON c.row = o.collection
-    WHERE d.valid_to IS NULL AND {{which}} GROUP BY 1, 2
+# A project's name is cut, since PostgreSQL cannot index a text of any length. Closed drawers are left out last: until
+# it has statistics, PostgreSQL takes current drawers to be rare, and would start from all of them.
+_MOMENTS_OF = f"""
+    SELECT coalesce(d.document_row, -d.row), coalesce(d.occurred_at, d.valid_from), coalesce(d.source, ''),
+        substr(coalesce(d.project, ''), 1, {limits.NAME_CHARS}), count(*) - count(d.valid_to)
+    FROM drawer_details d WHERE {{which}} GROUP BY 1, 2, 3, 4 HAVING count(*) > count(d.valid_to)
 """
-_OF_WRITTEN = f"""
-    SELECT -d.row, d.valid_from, '', substr(coalesce(d.project, ''), 1, {limits.NAME_CHARS}), 1
-    FROM drawers d WHERE d.valid_to IS NULL AND {{which}}
-"""
-_INSERT = f"""
-    INSERT INTO moments {_OF_DOCUMENTS.format(which="o.row IN :documents")}
-    UNION ALL {_OF_WRITTEN.format(which="d.row IN :written AND d.chunk IS NULL")}
-"""
+_INSERT_OF_DOCUMENTS = "INSERT INTO moments " + _MOMENTS_OF.format(which="d.document_row IN :rows")
+_INSERT_OF_WRITTEN = "INSERT INTO moments " + _MOMENTS_OF.format(which="d.row IN :rows AND d.chunk IS NULL")
 
 # Add the drawers of some items to the totals or, if `:sign` is -1, take them off.
 _ADD_TO_TOTALS = """
@@ -37,7 +29,7 @@ _ADD_TO_TOTALS = """
     ON CONFLICT (source, project) DO UPDATE SET drawers = drawer_totals.drawers + excluded.drawers
 """
 
-_TRUE_MOMENTS = f"{_OF_DOCUMENTS.format(which='true')} UNION ALL {_OF_WRITTEN.format(which='d.chunk IS NULL')}"
+_TRUE_MOMENTS = _MOMENTS_OF.format(which="true")
 _TRUE_TOTALS = "SELECT source, project, sum(drawers) FROM moments GROUP BY source, project"
 _ANY_DIFFERENCE = """
     SELECT EXISTS (SELECT * FROM ({truth}) truth EXCEPT SELECT * FROM {table})
@@ -50,13 +42,13 @@ def update_moments(db: Session) -> None:
 
     Call it just before the commit. It takes a lock, so that of two writers the later one counts what both have done.
     """
-    while items := db.column(_TAKE_CHANGED, limit=_BATCH_SIZE):
+    while items := db.column("SELECT item FROM changed_items LIMIT :limit", limit=_BATCH_SIZE):
         db.lock(_LOCK)
+        db.run("DELETE FROM changed_items WHERE item IN :items", items=items)
         db.run(_ADD_TO_TOTALS, items=items, sign=-1)
         db.run("DELETE FROM moments WHERE item IN :items", items=items)
-        documents = [item for item in items if item > 0]
-        written = [-item for item in items if item < 0]
-        db.run(_INSERT, documents=documents, written=written)
+        db.run(_INSERT_OF_DOCUMENTS, rows=[item for item in items if item > 0])
+        db.run(_INSERT_OF_WRITTEN, rows=[-item for item in items if item < 0])
         db.run(_ADD_TO_TOTALS, items=items, sign=1)
         db.run("DELETE FROM drawer_totals WHERE drawers = 0")
 

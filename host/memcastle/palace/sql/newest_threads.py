@@ -4,7 +4,9 @@
 common filters looks only at the threads that have a moment near the time of the page.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from memcastle.model.paging import ThreadPosition
 from memcastle.model.queries import Filter
@@ -15,50 +17,48 @@ from memcastle.palace.sql.moments import moment_condition
 
 _AFTER_ALL = ThreadPosition(1 << 62, "")
 _BEFORE_ALL: Micros = -(1 << 62)
-_MOMENTS_PER_READ = 200
+_FIRST_MOMENTS = 200
 
-_HAPPENED_AT = "coalesce(d.occurred_at, d.valid_from)"
-_PAGE = "WHERE (last_at, least_id) < (:after_time, :after_id) ORDER BY last_at DESC, least_id DESC LIMIT :limit"
+# A scan is quicker than looking at many more threads than a page has, as when thousands of files have one time.
+_SPARE_THREADS = 200
+
+_POSITION = "max(coalesce(d.occurred_at, d.valid_from)) AS last_at, min(d.id) AS least_id"
 
 # A drawer that was written has no document, and is a thread by itself.
 _AMONG_ALL = f"""
     SELECT * FROM (
-        SELECT max({_HAPPENED_AT}) AS last_at, min(d.id) AS least_id
-        FROM drawer_details d LEFT JOIN documents o ON o.row = d.document_row
+        SELECT {_POSITION} FROM drawer_details d LEFT JOIN documents o ON o.row = d.document_row
         WHERE {{passes_filter}} GROUP BY o.collection, coalesce(o.thread, o.id, d.id)
     ) threads
-    {_PAGE}
+    WHERE (last_at, least_id) < (:after_time, :after_id) ORDER BY last_at DESC, least_id DESC LIMIT :limit
 """
 
-_IS_IN_SPAN = "{is_wanted} AND m.at BETWEEN :earliest AND :latest"
-
-# The last moments of a span. Beside each one's time is what tells its thread from others.
-_LAST_MOMENTS = f"""
-    SELECT m.at, coalesce(o.collection, m.item), coalesce(o.thread, o.id)
-    FROM (SELECT m.at, m.item FROM moments m WHERE {_IS_IN_SPAN} ORDER BY m.at DESC LIMIT :limit) m
-    LEFT JOIN documents o ON o.row = m.item ORDER BY m.at DESC
+# The threads of the last `:limit` moments of a span, each with the latest of those.
+_LAST_ACTIVE = """
+    SELECT max(m.at), o.collection, coalesce(o.thread, o.id), CASE WHEN m.item < 0 THEN -m.item END, count(*)
+    FROM (
+        SELECT m.at, m.item FROM moments m WHERE {is_wanted} AND m.at BETWEEN :earliest AND :latest
+        ORDER BY m.at DESC LIMIT :limit
+    ) m
+    LEFT JOIN documents o ON o.row = m.item GROUP BY 2, 3, 4 ORDER BY 1 DESC
 """
 
-# As `_AMONG_ALL`, of the threads that have a moment in a span. Each is judged whole, with what lies outside the span.
-_AMONG_ACTIVE = f"""
-    WITH active AS MATERIALIZED (
-        SELECT DISTINCT o.collection, coalesce(o.thread, o.id) AS thread
-        FROM moments m CROSS JOIN documents o ON o.row = m.item WHERE {_IS_IN_SPAN}
-    ), members AS MATERIALIZED (
-        SELECT a.collection, a.thread, o.row
-        FROM active a CROSS JOIN documents o ON o.collection = a.collection AND o.id = a.thread AND o.thread IS NULL
-        UNION ALL SELECT a.collection, a.thread, o.row
-        FROM active a CROSS JOIN documents o ON o.collection = a.collection AND o.thread = a.thread
-    )
-    SELECT * FROM (
-        SELECT max({_HAPPENED_AT}) AS last_at, min(d.id) AS least_id
-        FROM members CROSS JOIN drawer_details d ON d.document_row = members.row
-        WHERE {{passes_filter}} GROUP BY members.collection, members.thread HAVING max({_HAPPENED_AT}) >= :earliest
-        UNION ALL SELECT d.valid_from, d.id FROM moments m CROSS JOIN drawer_details d ON d.row = -m.item
-        WHERE {_IS_IN_SPAN} AND m.item < 0 AND {{passes_filter}}
-    ) threads
-    {_PAGE}
+_POSITION_OF_MINED = f"""
+    SELECT {_POSITION} FROM (
+        SELECT row FROM documents WHERE collection = :collection AND id = :id AND thread IS NULL
+        UNION ALL SELECT row FROM documents WHERE collection = :collection AND thread = :id
+    ) m
+    CROSS JOIN drawer_details d ON d.document_row = m.row WHERE {{passes_filter}}
 """
+_POSITION_OF_WRITTEN = f"SELECT {_POSITION} FROM drawer_details d WHERE d.row = :drawer AND {{passes_filter}}"
+
+
+class _Thread(NamedTuple):
+    """A mined thread, by its collection and its id, or else a written drawer, by its row."""
+
+    collection: int | None
+    id: str | None
+    drawer: int | None
 
 
 def newest_threads(db: Session, where: Filter, after: ThreadPosition | None, limit: int) -> list[ThreadPosition]:
@@ -66,7 +66,19 @@ def newest_threads(db: Session, where: Filter, after: ThreadPosition | None, lim
     other_filters = replace(where, project=None, source=None, happened_since=None, happened_before=None)
     if other_filters != Filter():
         return among_all(db, where, after, limit)
-    return _span_by_span(db, where, after or _AFTER_ALL, limit)
+
+    after = after or _AFTER_ALL
+    allowed = condition(db, replace(where, source=None))  # A thread has one source, which its moments have too.
+    found: list[ThreadPosition] = []
+    for looked_at, (at, thread) in enumerate(_going_back(db, where, after.last_at)):
+        if len(found) == limit and at < found[-1].last_at:
+            break
+        if looked_at > limit + _SPARE_THREADS:
+            return among_all(db, where, after, limit)
+        position = _position(db, thread, allowed)
+        if position and position < after:  # Otherwise it went on later, and was on an earlier page.
+            found = sorted([*found, position], reverse=True)[:limit]
+    return found
 
 
 def among_all(db: Session, where: Filter, after: ThreadPosition | None, limit: int) -> list[ThreadPosition]:
@@ -78,36 +90,32 @@ def among_all(db: Session, where: Filter, after: ThreadPosition | None, limit: i
     return [ThreadPosition(*row) for row in rows]
 
 
-def _span_by_span(db: Session, where: Filter, after: ThreadPosition, limit: int) -> list[ThreadPosition]:
-    """Go back in time, and take the threads whose latest drawer lies in each span, until there are enough."""
-    allowed = condition(db, where)
+def _going_back(db: Session, where: Filter, latest: Micros) -> Iterator[tuple[Micros, _Thread]]:
+    """Go back in time from `latest`, and yield each thread once, at the first of its moments that passes the filter."""
     wanted = moment_condition(where)
-    sql = _AMONG_ACTIVE.format(passes_filter=allowed.sql, is_wanted=wanted.sql)
-    floor = _BEFORE_ALL if where.happened_since is None else where.happened_since
-    latest = after.last_at if where.happened_before is None else min(after.last_at, where.happened_before - 1)
+    sql = _LAST_ACTIVE.format(is_wanted=wanted.sql)
+    earliest = _BEFORE_ALL if where.happened_since is None else where.happened_since
+    if where.happened_before is not None:
+        latest = min(latest, where.happened_before - 1)
 
-    found: list[ThreadPosition] = []
-    threads_per_span = limit + 1  # The thread with which the page before has ended is in the first span too.
-    while len(found) < limit and latest >= floor:
-        earliest = _start_of_span(db, wanted, floor, latest, threads_per_span)
-        span = {"earliest": earliest, "latest": latest}
-        page = {"after_time": after.last_at, "after_id": after.least_id, "limit": limit - len(found)}
-        found += [ThreadPosition(*row) for row in db.rows(sql, **span, **page, **allowed.values, **wanted.values)]
-        # If that is too few, then the span's other threads went on after it, and have been listed already.
-        threads_per_span *= 2
-        latest = earliest - 1
-        after = ThreadPosition(earliest, "")
-    return found
+    seen: set[_Thread] = set()
+    limit = _FIRST_MOMENTS
+    while True:
+        rows = db.rows(sql, earliest=earliest, latest=latest, limit=limit, **wanted.values)
+        moments_read = 0
+        for at, collection, id, drawer, moments in rows:
+            moments_read += moments
+            thread = _Thread(collection, id, drawer)
+            if thread not in seen:
+                seen.add(thread)
+                yield at, thread
+        if moments_read < limit:
+            return
+        limit *= 4  # Each read starts anew, since it may have ended among moments of the same time.
 
 
-def _start_of_span(db: Session, wanted: Condition, floor: Micros, latest: Micros, threads: int) -> Micros:
-    """Return a time from which, up to `latest`, at least so many threads were active, or else `floor`."""
-    sql = _LAST_MOMENTS.format(is_wanted=wanted.sql)
-    seen = set()
-    while moments := db.rows(sql, earliest=floor, latest=latest, limit=_MOMENTS_PER_READ, **wanted.values):
-        for at, *thread in moments:
-            seen.add(tuple(thread))
-            if len(seen) >= threads:
-                return int(at)
-        latest = at - 1  # This may pass over moments of the same time, which only makes the span longer.
-    return floor
+def _position(db: Session, thread: _Thread, allowed: Condition) -> ThreadPosition | None:
+    """Return a thread's place in the timeline, or `None` if none of its drawers passes the filter."""
+    sql = _POSITION_OF_MINED if thread.drawer is None else _POSITION_OF_WRITTEN
+    ((last_at, least_id),) = db.rows(sql.format(passes_filter=allowed.sql), **thread._asdict(), **allowed.values)
+    return None if last_at is None else ThreadPosition(last_at, least_id)

@@ -70,9 +70,17 @@ _LAST_TITLE = f"""
     ORDER BY place DESC, name DESC LIMIT 1
 """
 
-_FROM_MATCHES = f"FROM {_MEMBERS} m CROSS JOIN drawer_details d ON d.document_row = m.row WHERE {{passes_filter}}"
-_FIRST_MATCH = f"SELECT d.id {_FROM_MATCHES} ORDER BY m.place, m.name, d.chunk, d.row LIMIT 1"
-_COUNT_MATCHES = f"SELECT count(DISTINCT m.row) {_FROM_MATCHES}"
+# A thread's first drawer that passes a filter, and the number of its documents that have one.
+_MATCHES = f"""
+    WITH matches AS MATERIALIZED (
+        SELECT m.place, m.name, (
+            SELECT d.id FROM drawer_details d WHERE d.document_row = m.row AND {{passes_filter}}
+            ORDER BY d.chunk, d.row LIMIT 1
+        ) AS drawer FROM {_MEMBERS} m
+    )
+    SELECT (SELECT drawer FROM matches WHERE drawer IS NOT NULL ORDER BY place, name LIMIT 1), count(drawer)
+    FROM matches
+"""
 
 _NAMES = """
     SELECT c.source, c.name, coalesce(o.thread, o.id), o.uri, min(d.id)
@@ -139,8 +147,7 @@ class SqlReading(Part):
             if anchor is None:
                 matches.append(ThreadMatch(least_id, 1, last_at, least_id))
                 continue
-            first = db.value(_FIRST_MATCH.format(passes_filter=allowed.sql), **anchor, **allowed.values)
-            documents = db.value(_COUNT_MATCHES.format(passes_filter=allowed.sql), **anchor, **allowed.values)
+            ((first, documents),) = db.rows(_MATCHES.format(passes_filter=allowed.sql), **anchor, **allowed.values)
             matches.append(ThreadMatch(first, documents, last_at, least_id))
         return matches
 
