@@ -20,6 +20,7 @@ from memcastle.web.highlighting import highlight_lines
 
 _WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
 _CODE_SPAN = re.compile(r"`([^`]+)`")
+_MARKS = re.compile(r"\*\*(?P<strong>[^\s*][^*]*)\*\*|(?<!\S)#{2,6} ")
 _DEEPEST_HEADING = 6
 _HEADINGS_ABOVE = 1  # The page has its own title.
 
@@ -133,6 +134,11 @@ def with_highlights(text: str, spans: Sequence[tuple[int, int]]) -> Markup:
             position = end
     pieces.append(Markup.escape(printable(text[position:])))
     return Markup().join(pieces)
+
+
+def without_marks(snippet: Markup) -> Markup:
+    """Return a snippet without the signs of Markdown that only clutter one line: emphasis, backticks and headings."""
+    return Markup(_MARKS.sub(lambda match: match["strong"] or "", snippet).replace("`", ""))
 
 
 def with_code_spans(message: str) -> Markup:

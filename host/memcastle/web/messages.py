@@ -55,6 +55,21 @@ class Message:
     blocks: list[Block]
 
 
+class Target(NamedTuple):
+    """What is known of the line at which a thread is to open."""
+
+    words: Sequence[str]
+    """What was searched for, in lower case."""
+    text: str | None
+    number: int | None
+    """Its number in a file."""
+
+    def fit(self, text: str, number: int | None) -> tuple[bool, bool, int]:
+        """Return how well a line fits. Greater is better."""
+        has_number = number is not None and number == self.number
+        return has_number, text == self.text, sum(word in text.lower() for word in self.words)
+
+
 class _Speech(NamedTuple):
     """The turns that make one message."""
 
@@ -72,11 +87,11 @@ def is_markdown_file(thread: Thread) -> bool:
     return thread.kind == "file" and language_of_file(thread.uri or "") in _MARKDOWN_ENDINGS
 
 
-def messages_of(view: ThreadView, marked_words: Sequence[str], *, marks_hit: bool, as_source: bool) -> list[Message]:
-    """Return the messages of a view. With `marks_hit`, the line of the hit that has most of the words is marked."""
+def messages_of(view: ThreadView, target: Target | None, *, as_source: bool) -> list[Message]:
+    """Return the messages of a view. With a `target`, the line of the hit that fits it best is marked."""
     speeches = _speeches(view)
-    if marks_hit:
-        speeches = _with_hit(speeches, marked_words, view.hit_line)
+    if target:
+        speeches = _with_hit(speeches, target)
     messages: list[Message] = []
     for speech in speeches:
         turn = speech.turns[0]
@@ -98,21 +113,17 @@ def _speeches(view: ThreadView) -> list[_Speech]:
     return speeches
 
 
-def _with_hit(speeches: list[_Speech], words: Sequence[str], line_number: int | None) -> list[_Speech]:
-    """Mark the line of the hit that has `line_number` or else, the first of those with most of the words."""
-    best_score = -1
-    best: tuple[int, int] | None = None
-    for place, speech in enumerate(speeches):
-        for index, text, number in _lines_of_hit(speech):
-            score = sum(word in text.lower() for word in words)
-            if number is not None and number == line_number:
-                score = len(words) + 1
-            if score > best_score and text.strip():
-                best_score = score
-                best = (place, index)
-    if best is None:
+def _with_hit(speeches: list[_Speech], target: Target) -> list[_Speech]:
+    """Mark the first of the hit's lines that fit the target best."""
+    fits = {
+        (place, index): target.fit(text, number)
+        for place, speech in enumerate(speeches)
+        for index, text, number in _lines_of_hit(speech)
+        if text.strip()
+    }
+    if not fits:
         return speeches
-    place, index = best
+    place, index = max(fits, key=fits.__getitem__)
     return [*speeches[:place], speeches[place]._replace(hit_line=index), *speeches[place + 1 :]]
 
 
@@ -199,4 +210,5 @@ def _steps(texts: Sequence[str], hit_line: int | None, thread: Thread) -> Block:
     names = [name if times == 1 else f"{name} ×{times}" for name, times in tools.most_common(_TOOLS_NAMED)]
     if len(tools) > _TOOLS_NAMED:
         names.append("…")
-    return Block("steps", lines=lines, summary=", ".join(names) or lines[0].html)
+    summary = ", ".join(names) if tools.total() > 1 else lines[0].html
+    return Block("steps", lines=lines, summary=summary)

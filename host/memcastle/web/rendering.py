@@ -1,7 +1,7 @@
 """Fill in the templates. All that they print is escaped, unless it is `Markup`."""
 
 import zlib
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse
 from memcastle.model.text import count, one_line, printable
 from memcastle.model.times import ago, local_minute
 from memcastle.web.assets import asset_url
-from memcastle.web.markup import is_web_address, render_markdown, with_code_spans, with_highlights
+from memcastle.web.markup import is_web_address, render_markdown, with_code_spans, with_highlights, without_marks
 from memcastle.wording.common import abbreviate_home
 from memcastle.wording.threads import OPEN_STATES, size_of
 
@@ -21,6 +21,7 @@ THEMES = ("system", "light", "dark")
 
 _HUES = 8  # The stylesheet has a class for each.
 _LINE_CHARS = 300
+_NEAR = timedelta(days=30)
 
 
 def render(request: Request, template: str, status: int, values: dict[str, Any]) -> HTMLResponse:
@@ -41,10 +42,13 @@ def _clock(when: datetime) -> str:
 
 
 def _time_ago(when: datetime | None) -> Markup:
-    """Return how long ago a time was, or how far ahead it is. Pointing at it shows the time itself."""
-    words = ago(when, datetime.now(UTC))
+    """Return how long ago a time was or how far ahead it is or, if it is far off, its date."""
+    now = datetime.now(UTC)
+    words = ago(when, now)
     if when is None:
         return Markup.escape(words)
+    if abs(now - when) > _NEAR:
+        words, _, _ = local_minute(when).partition(" ")
     return Markup('<time datetime="{}" title="{}">{}</time>').format(when.isoformat(), local_minute(when), words)
 
 
@@ -82,4 +86,5 @@ _environment.filters.update(
     path=lambda path: printable(abbreviate_home(path)),
     printable=printable,
     size_of=size_of,
+    without_marks=without_marks,
 )

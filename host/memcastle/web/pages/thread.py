@@ -1,12 +1,11 @@
 """The page of a thread: a conversation, an issue, a file or a note, opened at the hit."""
 
-from dataclasses import replace
-
 from starlette.responses import Response
 
 from memcastle.model import limits
+from memcastle.model.drawers import Drawer
 from memcastle.model.reading import ThreadView
-from memcastle.web.messages import is_markdown_file, messages_of
+from memcastle.web.messages import Target, is_markdown_file, messages_of
 from memcastle.web.routing import Pages
 from memcastle.web.visit import Visit
 from memcastle.wording.threads import unit_of
@@ -24,15 +23,16 @@ def thread(visit: Visit) -> Response:
     """Show a short thread whole, and of a long one the stretch around the hit, with links to the rest."""
     view = _read(visit)
     words = visit.query.text("mark").lower().split()[:_MOST_MARKED_WORDS]
-    is_a_stretch = "start" in visit.query
-    marks_hit = not is_a_stretch and bool(words or "line" in visit.query or _is_past_the_start(view))
+    drawer = visit.castle.drawers.get(view.thread.drawer)
+    target = Target(words, _line_at(drawer, visit.query.number("at")), visit.query.number("line") or view.hit_line)
+    marks_hit = "start" not in visit.query and (any(target) or _is_past_the_start(view))
     total = view.thread.documents if view.thread.documents > 1 else view.thread.drawers
     return visit.render(
         "thread.html",
         view=view,
         thread=view.thread,
-        drawer=visit.castle.drawers.get(view.thread.drawer),
-        messages=messages_of(view, words, marks_hit=marks_hit, as_source=visit.query.flag("source")),
+        drawer=drawer,
+        messages=messages_of(view, target if marks_hit else None, as_source=visit.query.flag("source")),
         words=words,
         is_markdown_file=is_markdown_file(view.thread),
         unit=unit_of(view.thread),
@@ -50,12 +50,20 @@ def _read(visit: Visit) -> ThreadView:
         count = min(visit.query.number("count") or _STRETCH, _STRETCH)
         return threads.read(reference, start=start, count=count)
     if visit.query.flag("brief"):
-        view = threads.read(reference, around=1)
-    else:
-        view = threads.read(reference, around=_AROUND)
-        if view.thread.bytes <= _WHOLE_UP_TO_BYTES and (view.earlier or view.later):
-            view = threads.read(reference)
-    return replace(view, hit_line=visit.query.number("line") or view.hit_line)
+        return threads.read(reference, around=1)
+    view = threads.read(reference, around=_AROUND)
+    if view.thread.bytes <= _WHOLE_UP_TO_BYTES and (view.earlier or view.later):
+        return threads.read(reference)
+    return view
+
+
+def _line_at(drawer: Drawer, offset: int | None) -> str | None:
+    """Return the line of a drawer's text in which an offset lies."""
+    if offset is None:
+        return None
+    _, _, start = drawer.content[:offset].rpartition("\n")
+    rest, _, _ = drawer.content[offset:].partition("\n")
+    return start + rest
 
 
 def _is_past_the_start(view: ThreadView) -> bool:

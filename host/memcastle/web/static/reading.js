@@ -5,6 +5,7 @@ const LETTER = /[\p{Script=Latin}\p{Script=Cyrillic}\p{Script=Greek}]/u;
 export function openAtHit() {
   const messages = document.getElementById("messages");
   if (!messages) return;
+  showRunningHead();
   const spot = markWords(messages);
   messages.addEventListener("content-changed", () => markWords(messages));
   const [navigation] = performance.getEntriesByType("navigation");
@@ -12,6 +13,13 @@ export function openAtHit() {
   if (isOutOfSight && navigation.type === "navigate" && !location.hash) {
     scrollBy(0, spot.getBoundingClientRect().top - innerHeight / 3);
   }
+}
+
+/** Show the thread's title at the top of the window whenever its heading is out of sight. */
+function showRunningHead() {
+  const head = document.querySelector(".running-head");
+  const observer = new IntersectionObserver((entries) => head.classList.toggle("shown", !entries.at(-1).isIntersecting));
+  observer.observe(document.querySelector(".tabs"));
 }
 
 /** Highlight the words of `data-mark` in some messages. Return the first in the hit, or else the hit, if there is one. */
