@@ -14,10 +14,12 @@ from memcastle.model.queries import Filter
 from memcastle.model.threads import ThreadPlace
 from memcastle.model.times import to_micros
 from memcastle.palace.sql import moments, newest_threads
+from memcastle.palace.sql.derived import Moments
 from memcastle_conformance.backends.clerk import CURRENT, FILER, Clerk
 
 LONG_NAME = "".join(random.Random(0).choices("abcdefghijklmnopqrstuvwxyz", k=5_000))
 PROJECTS = [None, "Rocket", "rocket", "boat", f"{LONG_NAME}1", f"{LONG_NAME}2"]
+TAGS = ["bug", "Bug", 'say "é"', LONG_NAME]
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 12))]
 
 
@@ -30,7 +32,8 @@ def clerk(home, either_backend):
 def random_document(clerk, rng, id):
     """Few times and few threads, so that times tie, and threads span projects and go on past each other."""
     texts = rng.sample(["red", "green", "blue", "grey"], rng.randint(0, 3))
-    document = clerk.document(id, *texts, at=rng.choice([None, *range(12)]))
+    tags = rng.choices(TAGS, k=rng.randint(0, 3))
+    document = clerk.document(id, *texts, tags=tags, at=rng.choice([None, *range(12)]))
     thread = rng.choice([None, ThreadPlace(str(rng.randrange(6)), rng.randrange(3), None)])
     return replace(document, thread=thread, placement=replace(document.placement, project=rng.choice(PROJECTS)))
 
@@ -87,6 +90,8 @@ def test_every_page_of_threads_and_every_count_is_what_a_scan_gives(clerk, seed,
     assert (summary.drawers(), summary.latest()) == (len(drawers), times[-1])
     projects = Counter(drawer.project.lower()[:255] for drawer in drawers if drawer.project)
     assert {group.name.lower(): group.drawers for group in summary.projects(10)} == projects
+    tags = Counter(tag[:255] for drawer in drawers for tag in set(drawer.tags))
+    assert {group.name: group.drawers for group in summary.tags(10)} == tags
     things = {
         (drawer.source.origin.document if drawer.source.origin else drawer.id, happened_at(drawer))
         for drawer in drawers
@@ -96,21 +101,21 @@ def test_every_page_of_threads_and_every_count_is_what_a_scan_gives(clerk, seed,
     assert clerk.faults() == []
 
 
-@pytest.mark.parametrize("damage", ["DELETE FROM moments", "UPDATE drawer_totals SET drawers = 7"])
+@pytest.mark.parametrize("damage", ["DELETE FROM moments", "UPDATE tag_totals SET drawers = 7"])
 def test_an_audit_finds_counts_that_are_out_of_step_and_a_repair_mends_them(home, clerk, damage):
-    clerk.file("a", "one", "two", at=5)
+    clerk.file("a", "one", "two", at=5, tags=["bug"])
     with clerk.palace._database.writing() as db:
         db.run(damage)
     assert home.castle.repair(apply=True).result["repaired"] == ["timeline"]
-    assert clerk.palace.summary.projects(10) == [("Rocket", 2, 5)]
+    assert clerk.palace.summary.projects(10) + clerk.palace.summary.tags(10) == [("Rocket", 2, 5), ("bug", 2, 5)]
     assert clerk.faults() == []
 
 
 def test_a_forgotten_project_leaves_no_name_in_the_counts(clerk):
-    clerk.file("a", "one", at=5)
+    clerk.file("a", "one", at=5, tags=["bug"])
     clerk.palace.erasure.forget(Target("a", uris=["/files/a"]))
     with clerk.palace._database.reading() as db:
-        assert db.rows("SELECT * FROM moments") == db.rows("SELECT * FROM drawer_totals") == []
+        assert [table for table in Moments.tables if db.rows(f"SELECT * FROM {table}")] == []
 
 
 def test_writers_side_by_side_lose_no_count(clerk):

@@ -314,7 +314,8 @@ PRUNING = OptionalPart[Pruning]("pruning", Pruning)
 class Summary(Protocol):
     """Count the current drawers, quickly. Without it, `Castle.summary` is refused, except for `attention`.
 
-    A drawer happened at its document's `occurred_at` or, without one, at its own `valid_from`.
+    A drawer happened at its document's `occurred_at` or, without one, at its own `valid_from`. The name of a project or
+    a tag may be cut to 255 characters.
     """
 
     def activity(self, boundaries: Sequence["Micros"], project: str | None) -> list[int]:

@@ -43,7 +43,8 @@ _OPEN_TRANSACTIONS = """
 """
 
 # The tables that hold text, or traces of it.
-_TABLES_TO_SCRUB = "texts, words, drawers, documents, links, vectors, vector_index, moments, drawer_totals"
+_TABLES_TO_SCRUB = """texts, words, drawers, documents, links, vectors, vector_index,
+    moments, drawer_totals, tag_moments, tag_totals"""
 _TABLES_TO_COMPACT = f"{_TABLES_TO_SCRUB}, passages, embedded"
 
 _SIZE = """
@@ -112,6 +113,9 @@ class PostgresDatabase(Database):
     def has_tags(self, tags: str) -> str:
         return f"d.tags::jsonb @> :{tags}::jsonb"
 
+    def each_tag(self) -> str:
+        return "json_array_elements_text(d.tags::json)"
+
     def has_metadata(self, path: str, value: str) -> str:
         # `[*]` yields the items of a list, or a lone value itself. Under "C", `lower` changes only ASCII letters.
         return f"""EXISTS (SELECT FROM jsonb_path_query(d.metadata::jsonb, (:{path} || '[*]')::jsonpath) found
@@ -155,5 +159,5 @@ class PostgresDatabase(Database):
         return {"vectors": problem} if problem else {}
 
     def reindex(self, db: Session) -> None:
-        for table in ("drawers", "documents", "links", "texts", "vectors", "passages", "moments"):
+        for table in ("drawers", "documents", "links", "texts", "vectors", "passages", "moments", "tag_moments"):
             db.run(f"REINDEX TABLE {table}")

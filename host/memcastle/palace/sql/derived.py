@@ -143,11 +143,11 @@ class EntitiesAndClaims(Derived):
 
 
 class Moments(Derived):
-    """When the current drawers happened, by source and project. Every commit updates it, even one that erases."""
+    """When the current drawers happened, by source, project and tag. Every commit updates it, even one that erases."""
 
     name = "timeline"
     sound = "every current drawer is counted once"
-    tables = ("moments", "drawer_totals", "changed_items")
+    tables = ("moments", "drawer_totals", "tag_moments", "tag_totals", "changed_items")
 
     def erase(self, db: Session, drawers: Sequence[int]) -> None:
         pass
@@ -156,7 +156,7 @@ class Moments(Derived):
         pass
 
     def find_problem(self, db: Session) -> str | None:
-        return None if are_moments_in_step(db) else "the counts by time, source and project are out of step"
+        return None if are_moments_in_step(db) else "the counts by time, source, project and tag are out of step"
 
     def rebuild(self, db: Session, *, damaged: Sequence[int]) -> None:
         reset_moments(db)

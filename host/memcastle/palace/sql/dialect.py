@@ -180,6 +180,10 @@ class Database(ABC):
         """Return the SQL condition that a drawer has all of some tags. `tags` names a value that is a JSON list."""
 
     @abstractmethod
+    def each_tag(self) -> str:
+        """Return the SQL of a table that has a row for each of a drawer's tags, with the tag as its `value`."""
+
+    @abstractmethod
     def has_metadata(self, path: str, value: str) -> str:
         """Return the SQL condition that a drawer's metadata has a text at a path.
 

@@ -1,8 +1,10 @@
-"""Keep `moments` and `drawer_totals` in step with the current drawers, so that no summary or timeline scans those.
+"""Keep the moments and their totals in step with the current drawers, so that no summary or timeline scans those.
 
 Triggers note in `changed_items` whatever a transaction touches, and `update_moments` works those items out again
 just before it commits. So no other code that writes drawers or documents needs to know of these tables.
 """
+
+from typing import NamedTuple
 
 from memcastle.model import limits
 from memcastle.model.queries import Filter
@@ -12,29 +14,54 @@ from memcastle.palace.sql.filters import ascii_lower
 _LOCK = "moments"
 _BATCH_SIZE = 5_000
 
-# A project's name is cut, since PostgreSQL cannot index a text of any length. Closed drawers are left out last: until
-# it has statistics, PostgreSQL takes current drawers to be rare, and would start from all of them.
-_MOMENTS_OF = f"""
-    SELECT coalesce(d.document_row, -d.row), coalesce(d.occurred_at, d.valid_from), coalesce(d.source, ''),
-        substr(coalesce(d.project, ''), 1, {limits.NAME_CHARS}), count(*) - count(d.valid_to)
-    FROM drawer_details d WHERE {{which}} GROUP BY 1, 2, 3, 4 HAVING count(*) > count(d.valid_to)
+_ITEM_AND_TIME = "coalesce(d.document_row, -d.row), coalesce(d.occurred_at, d.valid_from)"
+
+# Closed drawers are left out only as they are counted. Until it has statistics, PostgreSQL takes current drawers to be
+# rare, and would start from all of them.
+_CURRENT_DRAWERS = "count(DISTINCT d.row) FILTER (WHERE d.valid_to IS NULL)"
+
+# Names are cut, since PostgreSQL cannot index a text of any length.
+_MOMENTS = f"""
+    SELECT {_ITEM_AND_TIME}, coalesce(d.source, ''), substr(coalesce(d.project, ''), 1, {limits.NAME_CHARS}),
+        {_CURRENT_DRAWERS}
+    FROM drawer_details d WHERE {{which}} GROUP BY 1, 2, 3, 4 HAVING {_CURRENT_DRAWERS} > 0
 """
-_INSERT_OF_DOCUMENTS = "INSERT INTO moments " + _MOMENTS_OF.format(which="d.document_row IN :rows")
-_INSERT_OF_WRITTEN = "INSERT INTO moments " + _MOMENTS_OF.format(which="d.row IN :rows AND d.chunk IS NULL")
+_TAG_MOMENTS = f"""
+    SELECT {_ITEM_AND_TIME}, substr(tag.value, 1, {limits.NAME_CHARS}), {_CURRENT_DRAWERS}
+    FROM drawer_details d, {{each_tag}} tag WHERE {{which}} GROUP BY 1, 2, 3 HAVING {_CURRENT_DRAWERS} > 0
+"""
 
 # Add the drawers of some items to the totals or, if `:sign` is -1, take them off.
 _ADD_TO_TOTALS = """
-    INSERT INTO drawer_totals
-    SELECT source, project, :sign * sum(drawers) FROM moments WHERE item IN :items GROUP BY source, project
-    ON CONFLICT (source, project) DO UPDATE SET drawers = drawer_totals.drawers + excluded.drawers
+    INSERT INTO {totals} SELECT {names}, :sign * sum(drawers) FROM {moments} WHERE item IN :items GROUP BY {names}
+    ON CONFLICT ({names}) DO UPDATE SET drawers = {totals}.drawers + excluded.drawers
 """
 
-_TRUE_MOMENTS = _MOMENTS_OF.format(which="true")
-_TRUE_TOTALS = "SELECT source, project, sum(drawers) FROM moments GROUP BY source, project"
 _ANY_DIFFERENCE = """
     SELECT EXISTS (SELECT * FROM ({truth}) truth EXCEPT SELECT * FROM {table})
         OR EXISTS (SELECT * FROM {table} EXCEPT SELECT * FROM ({truth}) truth)
 """
+
+
+class _Tables(NamedTuple):
+    """A table of moments, and the table of their totals."""
+
+    moments: str
+    totals: str
+    names: str
+    """The columns by which the moments are summed."""
+    select: str
+    """The statement that works the moments out."""
+
+    def moments_of(self, db: Session, which: str) -> str:
+        """Return the statement that gives the moments of the drawers that meet a condition."""
+        return self.select.format(which=which, each_tag=db.database.each_tag())
+
+
+_ALL_TABLES = (
+    _Tables("moments", "drawer_totals", "source, project", _MOMENTS),
+    _Tables("tag_moments", "tag_totals", "tag", _TAG_MOMENTS),
+)
 
 
 def update_moments(db: Session) -> None:
@@ -45,28 +72,43 @@ def update_moments(db: Session) -> None:
     while items := db.column("SELECT item FROM changed_items LIMIT :limit", limit=_BATCH_SIZE):
         db.lock(_LOCK)
         db.run("DELETE FROM changed_items WHERE item IN :items", items=items)
-        db.run(_ADD_TO_TOTALS, items=items, sign=-1)
-        db.run("DELETE FROM moments WHERE item IN :items", items=items)
-        db.run(_INSERT_OF_DOCUMENTS, rows=[item for item in items if item > 0])
-        db.run(_INSERT_OF_WRITTEN, rows=[-item for item in items if item < 0])
-        db.run(_ADD_TO_TOTALS, items=items, sign=1)
-        db.run("DELETE FROM drawer_totals WHERE drawers = 0")
+        for tables in _ALL_TABLES:
+            _update(db, tables, items)
+
+
+def _update(db: Session, tables: _Tables, items: list[int]) -> None:
+    add_to_totals = _ADD_TO_TOTALS.format(**tables._asdict())
+    if db.run(add_to_totals, items=items, sign=-1):
+        db.run(f"DELETE FROM {tables.moments} WHERE item IN :items", items=items)
+        db.run(f"DELETE FROM {tables.totals} WHERE drawers = 0")
+
+    rows_by_condition = {
+        "d.document_row IN :rows": [item for item in items if item > 0],
+        "d.row IN :rows AND d.chunk IS NULL": [-item for item in items if item < 0],
+    }
+    for which, rows in rows_by_condition.items():
+        if rows:
+            db.run(f"INSERT INTO {tables.moments} {tables.moments_of(db, which)}", rows=rows)
+    db.run(add_to_totals, items=items, sign=1)
 
 
 def reset_moments(db: Session) -> None:
     """Empty the tables, and have `update_moments` fill them again."""
     db.lock(_LOCK)
-    db.run("DELETE FROM moments")
-    db.run("DELETE FROM drawer_totals")
+    for tables in _ALL_TABLES:
+        db.run(f"DELETE FROM {tables.moments}")
+        db.run(f"DELETE FROM {tables.totals}")
     db.run("DELETE FROM changed_items")
     db.run("INSERT INTO changed_items SELECT DISTINCT coalesce(document, -row) FROM drawers")
 
 
 def are_moments_in_step(db: Session) -> bool:
     """Return whether the tables hold just what the drawers give."""
-    moments_differ = db.value(_ANY_DIFFERENCE.format(table="moments", truth=_TRUE_MOMENTS))
-    totals_differ = db.value(_ANY_DIFFERENCE.format(table="drawer_totals", truth=_TRUE_TOTALS))
-    return not (moments_differ or totals_differ)
+    truths = {}
+    for tables in _ALL_TABLES:
+        truths[tables.moments] = tables.moments_of(db, "true")
+        truths[tables.totals] = f"SELECT {tables.names}, sum(drawers) FROM {tables.moments} GROUP BY {tables.names}"
+    return not any(db.value(_ANY_DIFFERENCE.format(table=table, truth=truth)) for table, truth in truths.items())
 
 
 def moment_condition(where: Filter) -> Condition:

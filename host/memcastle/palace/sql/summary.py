@@ -1,6 +1,5 @@
 """Count the current drawers by time, project, source and tag."""
 
-import json
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -33,9 +32,9 @@ _SOURCES = """
     FROM drawer_totals t WHERE source != '' GROUP BY source ORDER BY 3 DESC, source
 """
 
-_TAG_LISTS = """
-    SELECT d.tags, count(*), max(coalesce(d.occurred_at, d.valid_from)) FROM drawer_details d
-    WHERE d.valid_to IS NULL AND d.tags != '[]' GROUP BY d.tags
+_TAGS = """
+    SELECT tag, drawers, (SELECT at FROM tag_moments WHERE tag = t.tag ORDER BY at DESC LIMIT 1)
+    FROM (SELECT tag, drawers FROM tag_totals ORDER BY drawers DESC, tag LIMIT :limit) t ORDER BY drawers DESC, tag
 """
 
 
@@ -70,9 +69,4 @@ class SqlSummary(Part):
 
     @reads
     def tags(self, db: Session, limit: int) -> list[DrawerGroup]:
-        groups: dict[str, DrawerGroup] = {}
-        for tags, drawers, last_at in db.rows(_TAG_LISTS):
-            for tag in set(json.loads(tags)):
-                so_far = groups.get(tag, DrawerGroup(tag, 0, last_at))
-                groups[tag] = DrawerGroup(tag, so_far.drawers + drawers, max(so_far.last_at, last_at))
-        return sorted(groups.values(), key=lambda group: (-group.drawers, group.name))[:limit]
+        return [DrawerGroup(*row) for row in db.rows(_TAGS, limit=limit)]

@@ -87,6 +87,9 @@ class SqliteDatabase(Database):
     def has_tags(self, tags: str) -> str:
         return f"NOT EXISTS (SELECT value FROM json_each(:{tags}) EXCEPT SELECT value FROM json_each(d.tags))"
 
+    def each_tag(self) -> str:
+        return "json_each(d.tags)"
+
     def has_metadata(self, path: str, value: str) -> str:
         # This matches a lone value or an item of a list, but no member of an object, whose key is a text.
         # JSON's `true`, `false` and `null` are compared by their names.

@@ -22,6 +22,18 @@ CREATE TABLE drawer_totals (
     PRIMARY KEY (source, project)
 );
 
+-- The same again, for each tag that the drawers have.
+CREATE TABLE tag_moments (
+    item bigint NOT NULL,
+    at bigint NOT NULL,
+    tag text COLLATE "C" NOT NULL,
+    drawers integer NOT NULL,
+    PRIMARY KEY (item, at, tag)
+);
+CREATE INDEX tag_moments_by_tag ON tag_moments (tag, at);
+
+CREATE TABLE tag_totals (tag text COLLATE "C" PRIMARY KEY, drawers integer NOT NULL);
+
 -- The items whose moments must be worked out again. Each transaction empties it before it commits, and so sees only
 -- its own. It has no unique key, on which writers would wait for each other.
 CREATE TABLE changed_items (item bigint NOT NULL);
@@ -45,7 +57,7 @@ BEGIN
     RETURN NULL;
 END
 $$;
-CREATE TRIGGER note_changed_drawer AFTER DELETE OR UPDATE OF document, project, valid_from, valid_to ON drawers
+CREATE TRIGGER note_changed_drawer AFTER DELETE OR UPDATE OF document, project, tags, valid_from, valid_to ON drawers
 FOR EACH ROW EXECUTE FUNCTION note_changed_drawer();
 
 CREATE FUNCTION note_changed_document() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -54,7 +66,7 @@ BEGIN
     RETURN NULL;
 END
 $$;
-CREATE TRIGGER note_changed_document AFTER UPDATE OF collection, project, occurred_at ON documents
+CREATE TRIGGER note_changed_document AFTER UPDATE OF collection, project, tags, occurred_at ON documents
 FOR EACH ROW EXECUTE FUNCTION note_changed_document();
 
 INSERT INTO changed_items SELECT DISTINCT coalesce(document, -row) FROM drawers;

@@ -22,6 +22,18 @@ CREATE TABLE drawer_totals (
     PRIMARY KEY (source, project)
 ) STRICT, WITHOUT ROWID;
 
+-- The same again, for each tag that the drawers have.
+CREATE TABLE tag_moments (
+    item INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    tag TEXT NOT NULL,
+    drawers INTEGER NOT NULL,
+    PRIMARY KEY (item, at, tag)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX tag_moments_by_tag ON tag_moments (tag, at);
+
+CREATE TABLE tag_totals (tag TEXT PRIMARY KEY, drawers INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+
 -- The items whose moments must be worked out again. Each transaction empties it before it commits.
 CREATE TABLE changed_items (item INTEGER PRIMARY KEY) STRICT;
 
@@ -30,7 +42,7 @@ BEGIN
     INSERT INTO changed_items VALUES (coalesce(NEW.document, -NEW.row)) ON CONFLICT DO NOTHING;
 END;
 
-CREATE TRIGGER note_changed_drawer AFTER UPDATE OF document, project, valid_from, valid_to ON drawers
+CREATE TRIGGER note_changed_drawer AFTER UPDATE OF document, project, tags, valid_from, valid_to ON drawers
 BEGIN
     INSERT INTO changed_items VALUES (coalesce(OLD.document, -OLD.row)), (coalesce(NEW.document, -NEW.row))
     ON CONFLICT DO NOTHING;
@@ -41,7 +53,7 @@ BEGIN
     INSERT INTO changed_items VALUES (coalesce(OLD.document, -OLD.row)) ON CONFLICT DO NOTHING;
 END;
 
-CREATE TRIGGER note_changed_document AFTER UPDATE OF collection, project, occurred_at ON documents
+CREATE TRIGGER note_changed_document AFTER UPDATE OF collection, project, tags, occurred_at ON documents
 BEGIN
     INSERT INTO changed_items VALUES (NEW.row) ON CONFLICT DO NOTHING;
 END;
