@@ -112,6 +112,16 @@ async def test_a_daemon_runs_the_job_and_quitting_leaves_it_alone(home, steps, d
 
 
 @slow
+async def test_a_job_that_the_daemon_leaves_runs_here_and_goes_back_to_the_queue(home, steps, daemon):
+    daemon("--mode", "read_only")
+    steps.hold(1)
+    async with tui(home, view="3") as screen:
+        await start_run(screen, "steps moon")
+        await screen.sees("this terminal")
+    assert [job.status for job in screen.stopped] == ["queued"]
+
+
+@slow
 async def test_a_job_that_another_queued_runs_only_on_a_key(home, steps):
     home.castle.mine("steps", "mars", detach=True)
     async with tui(home, view="3") as screen:
@@ -184,9 +194,11 @@ async def choose(screen, name):
 
 @slow
 async def test_readiness_has_doctor_sources_and_providers_and_runs_a_miner(home):
-    home.json("miner", "set", "plans", "--source", "directory", "--locator", home.write({"a.md": "Alpha"}))
     async with tui(home, view="4") as screen:
-        await screen.sees("config.toml is valid", "directory", "embeddings", "extraction")
+        await screen.sees("doctor", "directory", "embeddings", "extraction")
+        home.json("miner", "set", "plans", "--source", "directory", "--locator", home.write({"a.md": "Alpha"}))
+        await screen.press("r")
+        await screen.sees("config.toml is valid", "plans")
         assert "Run the miner" not in screen.footer
         await choose(screen, "plans")
         await screen.press("m")

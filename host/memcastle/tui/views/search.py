@@ -117,7 +117,8 @@ class SearchView(ThreadsView):
     def show_chosen(self) -> None:
         if self._is_read_wanted and not self.is_loading:
             self._is_read_wanted = False
-            self.enter_pane()
+            if self.picker.has_focus:  # Otherwise the user has moved on.
+                self.enter_pane()
         super().show_chosen()
 
     def on_input_changed(self) -> None:
@@ -132,6 +133,7 @@ class SearchView(ThreadsView):
     def on_input_submitted(self) -> None:
         if self.is_loading:
             self._is_read_wanted = True
+            self.give_keys(self.picker)  # What is typed next is no longer part of the query.
         else:
             self.enter_pane()
 
