@@ -7,6 +7,7 @@ from memcastle.cli.text import Line, Styled, abbreviate_home, bold, bullet, dim,
 from memcastle.config.profiles import choose_profile
 from memcastle.config.settings import Settings
 from memcastle.graph.providers.provider import where_text_is_sent
+from memcastle.wording.sources import signature_text
 
 _STATE_STYLES = {"enabled": good, "unavailable": warn}
 
@@ -55,11 +56,8 @@ def where_text_goes(settings: Settings) -> str:
 
 def signature_line(signed_by: str | None, trusted: bool = True) -> Line:
     """Return the line that says which key signed a package, if any, and whether the user trusts it."""
-    if signed_by and not trusted:
-        return warn(f"Signed by the key {signed_by}, which you no longer trust.")
-    if signed_by:
-        return good(f"Signed by the key {signed_by}, which you trust.")
-    return warn("Not signed by any key that you trust: nothing shows who made it.")
+    style = good if signed_by and trusted else warn
+    return style(signature_text(signed_by, trusted))
 
 
 def sign_in_line(status: SignIn) -> Line:

@@ -12,7 +12,7 @@ from memcastle.cli.options import SourceName
 from memcastle.cli.source_text import permission_lines, sign_in_line, signature_line, source_table, styled_state
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, abbreviate_home, bold, bullet, good, local_time, table, warn
-from memcastle.model.text import count
+from memcastle.wording.sources import access_lines
 
 app = typer.Typer()
 
@@ -82,9 +82,6 @@ def _usage_lines(info: SourceInfo) -> Iterator[Line]:
 def _last_run_lines(run: dict[str, Any]) -> Iterator[Line]:
     """Yield what a source got from the host in its last run, and what it was refused."""
     yield f"Its last run, on {local_time(datetime.fromisoformat(run['at']))}:"
-    actions = [f"Read {count(uses, 'file')} in {abbreviate_home(folder)}" for folder, uses in run["folders"].items()]
-    actions += [f"Sent {count(uses, 'request')} to {origin}" for origin, uses in run["origins"].items()]
-    actions += [f"Ran {program} {count(uses, 'time')}" for program, uses in run["programs"].items()]
-    yield from map(bullet, actions or ["Asked the host for nothing that it got"])
+    yield from map(bullet, access_lines(run))
     for refusal in run["refused"]:
         yield warn(bullet(f"Refused: {refusal}", "!"))

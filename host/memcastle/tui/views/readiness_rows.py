@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from memcastle.automation.miners import Miner
-from memcastle.catalog.entries import SignIn, SourceInfo
+from memcastle.catalog.entries import SourceInfo
 from memcastle.model.errors import MemcastleError
 from memcastle.model.status import ProfileStatus
 from memcastle.model.text import count
@@ -27,6 +27,7 @@ from memcastle.tui.text import (
 from memcastle.tui.widgets.picker import BLANK_ROW, Row, label_row
 from memcastle.wording.automation import miner_facts
 from memcastle.wording.common import Fact, abbreviate_home
+from memcastle.wording.sources import sign_in_text
 
 _STATE_STYLES = {"enabled": GOOD, "ready": GOOD, "unavailable": WARNING}
 
@@ -97,21 +98,12 @@ def _source_facts(source: SourceInfo) -> list[Fact]:
     return [
         ("Version", f"{source.version}, {source.origin}" + (", withdrawn" if source.yanked else "")),
         ("Cannot run", source.unavailable_reason),
-        *(("Sign-in", _sign_in_text(sign_in)) for sign_in in source.auth),
+        *(("Sign-in", sign_in_text(sign_in)) for sign_in in source.auth),
         ("Place", source.locator),
         ("Options", options),
         ("It may", "\n".join(f"• {line}" for line in source.allowed) or "nothing"),
         *(("Warning", warning) for warning in source.warnings),
     ]
-
-
-def _sign_in_text(sign_in: SignIn) -> str:
-    account = f"{sign_in.account}: " if sign_in.account else ""
-    if not sign_in.signed_in:
-        return f"{account}not signed in" + (f": {sign_in.problem}" if sign_in.problem else "")
-    login = f" as {sign_in.login}" if sign_in.login else ""
-    warning = f". {sign_in.warning}" if sign_in.warning else ""
-    return f"{account}signed in to {sign_in.endpoint}{login}{warning}"
 
 
 def _provider_rows(castle: Castle) -> list[Row]:
