@@ -60,9 +60,10 @@ recordings: install
 reference: install
 	cd tests && ../$(BIN)/python -m support.reference
 
-# Draws docs/search.svg.
+# Draws docs/search.svg, and takes docs/web.png, which needs Chromium.
 picture: install
 	cd tests && ../$(BIN)/python -m support.first_screen
+	cd tests && ../$(BIN)/python -m support.screenshot
 
 # Checks that every dependency has a wheel on each platform that the README lists. It needs a package index.
 platforms: install

@@ -1,7 +1,9 @@
 """memcastle works when it is installed from its wheel, or from its source distribution, outside the checkout."""
 
+import html
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import pytest
 
 from support import first_screen
 from support.distributions import CHECKOUT, build, run_tool
+from support.web import Ui, signed_in_client
 
 pytestmark = pytest.mark.installs
 
@@ -50,6 +53,23 @@ def test_the_readmes_commands_lead_to_a_whole_conversation(home):
     assert first_screen.ANSWER in answers["show"]["turns"][1]["text"]
     assert "The valve sticks." in home.json("search", "valve")[0]["content"]
     assert "The pump needs a database." in home.json("search", "pump")[0]["content"]
+
+
+def test_the_pages_and_the_console_work_without_node(home):
+    home.environ["PATH"] = str(Path(home.program[0]).parent)
+    home.json("note", "The valve sticks.")
+    assert "1" in home.run("db", "query", "select count(*) from drawers")[1]
+    assert home.error("tui")["code"] == "cli::no_terminal"
+    server = Ui(home)
+    try:
+        client = signed_in_client(server.link)
+        front = client.get("").text
+        addresses = set(re.findall(r'(?:href|src)="(/ui/[^"]*)"', front))
+        assert {"style.css", "app.js", "health"} <= {address.rpartition("/")[2] for address in addresses}
+        for address in addresses:
+            assert client.get(server.url + html.unescape(address)).status_code == 200, address
+    finally:
+        assert server.stop() == 0
 
 
 def test_every_bundled_source_is_listed(home):

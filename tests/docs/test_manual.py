@@ -28,6 +28,7 @@ def test_the_readmes_commands_lead_to_a_whole_conversation(home):
     assert first_screen.ANSWER in answers["search"][0]["snippet"]
     assert "monotonic deadline" in answers["show"]["turns"][-1]["text"]
     assert "Storage" in [entry["subject"] for entry in answers["timeline"]]
+    assert "The countdown sometimes skips a second." in answers["ui"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

@@ -11,6 +11,7 @@ from pathlib import Path
 from support.github import GitHub
 from support.home import Home
 from support.transcripts import Claude
+from support.web import Ui, signed_in_client
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE_ID = "7f3a2c1"
@@ -65,11 +66,21 @@ def play(home):
         github.repository("owner/repo").issue("Storage", "The pump needs a database.")
         home.environ["MEMCASTLE_ENDPOINTS_GITHUB"] = github.url
         for program, *words in commands():
-            if program == "memcastle":
+            if words == ["ui"]:
+                answers["ui"] = _home_page(home)
+            elif program == "memcastle":
                 if EXAMPLE_ID in words:
                     words[words.index(EXAMPLE_ID)] = answers["search"][0]["short_id"]
                 answers[words[0]] = home.json(*(word.replace("~", str(home.path)) for word in words))
     return answers
+
+
+def _home_page(home):
+    server = Ui(home)
+    try:
+        return signed_in_client(server.link).get("").text
+    finally:
+        server.stop()
 
 
 def picture(home):

@@ -25,6 +25,7 @@ _PRELOADED = [
     *(f"memcastle.cli.{module}" for module in COMMANDS.values()),
     *("memcastle.public", "memcastle.services.mining.mine", "memcastle.palace.sqlite", "memcastle.search.retrieval"),
     *("memcastle.sandbox.child.__main__", "memcastle.sandbox.http.client", "memcastle.daemon.serving", "pytest"),
+    "memcastle.daemon.own_pages",
 ]
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(_PRELOADED)
@@ -71,7 +72,7 @@ def _command(words, environ, folder, ends):
     os.environ.clear()
     os.environ.update(environ)
     os.chdir(folder)
-    if words[:1] != ["serve"]:  # That has threads, and must not fork.
+    if words[:1] not in (["serve"], ["ui"]):  # They have threads, and must not fork.
         spawn._start = partial(spawn_sandbox, multiprocessing.get_context("fork"))
     main()
 

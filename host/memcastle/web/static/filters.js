@@ -32,6 +32,7 @@ export function enableFilters() {
     event.preventDefault();
     update(form, { byTyping: false });
   });
+  if (box && box.value !== box.defaultValue) update(form, { byTyping: true }); // It was typed in as the page loaded.
   addEventListener("popstate", () => {
     if (location.search !== shownQuery) location.reload();
   });
