@@ -10,7 +10,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # The simulators l
 from benchmarks.harness import Bench
 
 NAMES = """first_mine growth unchanged_tree peer locomo hybrid daemon idle postgres github install authoring
-    agreement questions recall reading transcripts forget prune extraction graph_quality redaction
+    agreement questions recall reading web transcripts forget prune extraction graph_quality redaction
     encodings faults contention endurance""".split()
 
 files = [Path(word).resolve() for word in sys.argv[1:] if Path(word).is_file()]

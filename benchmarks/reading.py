@@ -86,12 +86,12 @@ def _write_sessions(folder: Path) -> str:
     ids = [str(uuid.UUID(int=rng.getrandbits(128))) for _ in range(SESSIONS)]
     for number, id in enumerate(ids):
         began = START + timedelta(hours=2 * number)
-        _write_session(folder / f"{id}.jsonl", f"/work/project_{number % 20}", began, EXCHANGES_PER_SESSION, some, rng)
-    _write_session(folder / f"{LONG_SESSION}.jsonl", "/work/marathon", START, LONG_TURNS // 2, some, rng)
+        write_session(folder / f"{id}.jsonl", f"/work/project_{number % 20}", began, EXCHANGES_PER_SESSION, some, rng)
+    write_session(folder / f"{LONG_SESSION}.jsonl", "/work/marathon", START, LONG_TURNS // 2, some, rng)
     return ids[SESSIONS // 2]
 
 
-def _write_session(
+def write_session(
     path: Path, cwd: str, began: datetime, exchanges: int, some: Callable[[int], str], rng: random.Random
 ) -> None:
     """Write a Claude Code transcript in which each reply also edits a file and runs a command."""
