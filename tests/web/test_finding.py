@@ -148,7 +148,7 @@ def test_a_long_thread_opens_at_its_hit_and_can_be_read_to_both_ends(home, tab):
 def test_a_strangers_html_stays_text_on_every_page_and_lists_go_on(home, tab):
     home.add_source(STRANGERS)
     home.mine("tested")
-    home.castle.drawers.note("wing", "room", f"wombat {HOSTILE}", project=HOSTILE)
+    home.castle.drawers.note("wing", "room", f"wombat {HOSTILE}", project=HOSTILE.replace("/", ""))
     ours = tab()
     page = ours.page
     expect(page.locator(".row-title").nth(1)).to_contain_text(HOSTILE)

@@ -40,7 +40,7 @@ class Chart:
 
 def chart_of(days: Sequence[DayActivity]) -> Chart | None:
     """Return the chart that ends with the last of the days, which are in order, or `None` if there are none."""
-    if not days or days[-1].day.toordinal() <= DAYS_SHOWN:
+    if not days:
         return None
     last = days[-1].day
     is_daily = (last - days[0].day).days < BARS

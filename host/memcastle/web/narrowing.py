@@ -39,6 +39,8 @@ def read_filters(query: Fields) -> dict[str, Any]:
 def choices_in(castle: Castle) -> Choices:
     """Return the palace's projects, sources and commonest tags."""
     summary = castle.summary
+    if not summary.is_available:
+        return Choices([], [], [])
     return Choices(
         projects=sorted((tally.name for tally in summary.projects(limit=_MOST_CHOICES)), key=str.casefold),
         sources=sorted(tally.name for tally in summary.sources()),

@@ -13,6 +13,7 @@ from memcastle.services.context import Context, read_limit
 from memcastle.services.health.attention import needs_attention
 
 _DEFAULT_LIMIT = 20
+_MOST_PROJECTS = 100_000
 
 
 class Summary:
@@ -20,6 +21,11 @@ class Summary:
 
     def __init__(self, context: Context) -> None:
         self._context = context
+
+    @property
+    def is_available(self) -> bool:
+        """Whether the palace's backend can sum up what it holds."""
+        return optional.SUMMARY.find(self._context.palace) is not None
 
     def activity(self, *, since: date, project: str | None = None) -> list[DayActivity]:
         """Return how many things were said or written on each day from `since` on, oldest first.
@@ -45,7 +51,7 @@ class Summary:
 
     def projects(self, limit: int = _DEFAULT_LIMIT) -> list[Tally]:
         """Return the projects, the most recently active first. Names that differ only in letter case are one."""
-        return _tallies(self._part().projects(read_limit(limit, _DEFAULT_LIMIT)))
+        return _tallies(self._part().projects(read_limit(limit, _DEFAULT_LIMIT, most=_MOST_PROJECTS)))
 
     def sources(self) -> list[Tally]:
         """Return the sources that have mined something, the most recently active first."""

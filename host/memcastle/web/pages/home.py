@@ -1,6 +1,6 @@
 """The home page, and the first mine to which it leads while the palace is empty."""
 
-from datetime import date
+from datetime import date, timedelta
 
 from starlette.responses import Response
 
@@ -10,19 +10,25 @@ from memcastle.web.visit import Visit
 
 _RECENT_THREADS = 8
 _PROJECTS = 8
+_EARLIEST_CHART = date(1900, 1, 1)  # A source may give any date, and the calendar has a start.
 
 pages = Pages()
 
 
 @pages.get("")
 def home(visit: Visit) -> Response:
-    """Show the search box, what needs attention, activity over time, recent threads and projects."""
+    """Show the search box, what needs attention, activity over time, recent threads and projects.
+
+    A backend that cannot sum up gets the search page instead.
+    """
     castle = visit.castle
     summary = castle.summary
+    if not summary.is_available:
+        return visit.done(visit.url("search"))
     latest = summary.latest()
     if latest is None:
         return visit.render("welcome.html", found=castle.sources.discover(), attention=summary.attention())
-    since = date.fromordinal(max(latest.toordinal() - DAYS_SHOWN, 1))
+    since = max(latest.date(), _EARLIEST_CHART) - timedelta(days=DAYS_SHOWN)
     return visit.render(
         "home.html",
         drawers=summary.drawers(),

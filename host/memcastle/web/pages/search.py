@@ -5,17 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from markupsafe import Markup
 from starlette.responses import Response
 
 from memcastle.api.common import status_of
 from memcastle.model.drawers import happened_at, thread_of, title_of
 from memcastle.model.errors import InvalidInput, MemcastleError, NotFound
 from memcastle.model.queries import Hit, Hits
+from memcastle.web.highlighting import language_of_file
+from memcastle.web.markup import with_highlights
 from memcastle.web.narrowing import choices_in, read_filters
 from memcastle.web.routing import Pages
 from memcastle.web.visit import Visit
 
 _MOST_MARKED_WORDS = 12
+_PROSE_ENDINGS = ("md", "markdown", "mdx", "rst", "txt")
 _UNFINISHED_WORD = re.compile(r"(?<!\S)\w{2,40}\Z")
 
 pages = Pages()
@@ -55,6 +59,7 @@ def search(visit: Visit) -> Response:
         is_narrowed=bool(read_filters(visit.query)),
         happened_at=happened_at,
         matched_words=_matched_words,
+        code_lines=_code_lines,
     )
 
 
@@ -99,6 +104,21 @@ def _by_thread(hits: Sequence[Hit]) -> list[Found]:
         title = hit.subject or title_of(drawer) or drawer.label
         threads.setdefault(thread_of(drawer), Found(title, [])).hits.append(hit)
     return list(threads.values())
+
+
+def _code_lines(hit: Hit) -> list[tuple[int | None, Markup]]:
+    """Return the numbered lines around a hit in code. Prose has none, since it reads better as a snippet."""
+    excerpt = hit.excerpt
+    if excerpt is None or language_of_file(hit.drawer.source.uri or "") in _PROSE_ENDINGS:
+        return []
+    lines = []
+    start = 0
+    for number, text in zip(excerpt.line_numbers, excerpt.text.split("\n"), strict=True):
+        end = start + len(text)
+        spans = [(first - start, last - start) for first, last in excerpt.highlights if start <= first < end]
+        lines.append((number, with_highlights(text, spans)))
+        start = end + len("\n")
+    return lines
 
 
 def _matched_words(hit: Hit) -> str:

@@ -33,17 +33,18 @@ export function markWords(messages) {
 
 function findWords(messages, words) {
   const escaped = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
-  const pattern = new RegExp(escaped.sort((one, other) => other.length - one.length).join("|"), "giu");
+  const pattern = new RegExp(`(?:${escaped.sort((one, other) => other.length - one.length).join("|")})(?:e?s|e?d|ing)?`, "giu");
   const ranges = [];
   for (const block of messages.querySelectorAll(".prose, .listing, .step-lines")) {
     const texts = document.createTreeWalker(block, NodeFilter.SHOW_TEXT);
     while (texts.nextNode()) {
       const text = texts.currentNode;
       for (const match of text.data.matchAll(pattern)) {
-        if (isInsideWord(text.data, match.index)) continue;
+        const end = match.index + match[0].length;
+        if (isInsideWord(text.data, match.index) || isInsideWord(text.data, end)) continue;
         const range = new Range();
         range.setStart(text, match.index);
-        range.setEnd(text, match.index + match[0].length);
+        range.setEnd(text, end);
         ranges.push(range);
       }
     }
@@ -53,6 +54,6 @@ function findWords(messages, words) {
 
 /** Return whether a place is in the middle of a word. A capital starts a word, as in `resetTimer`. */
 function isInsideWord(text, place) {
-  const letter = text[place];
+  const letter = text[place] ?? "";
   return LETTER.test(text[place - 1] ?? "") && LETTER.test(letter) && letter === letter.toLowerCase();
 }
