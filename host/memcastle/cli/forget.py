@@ -12,6 +12,7 @@ from memcastle.cli.text import abbreviate_home, local_time, table
 from memcastle.model.forgetting import Forgotten
 from memcastle.model.ids import short_id
 from memcastle.model.text import count
+from memcastle.wording.forgetting import amount_of
 
 
 def forget(
@@ -68,9 +69,9 @@ def _erase(target: str, *, document: bool, project: bool, yes: bool) -> None:
         if not _only_finishes(preview):
             if terminal.can_ask:
                 terminal.tell(*drawer_lines(terminal.castle, preview.target, document=document))
-            terminal.confirm(f"Erase {_amount(preview)} for good?", yes=False)
+            terminal.confirm(f"Erase {amount_of(preview)} for good?", yes=False)
     result = forgetting.forget(target, document=document, project=project, observer=ProgressDisplay())
-    summary = "Finished erasing it." if _only_finishes(result) else f"Erased {_amount(result)}."
+    summary = "Finished erasing it." if _only_finishes(result) else f"Erased {amount_of(result)}."
     terminal.answer(result, lambda: [summary])
     if result.copies:
         terminal.warn(f"the same text is also in the drawers {', '.join(result.copies)}")
@@ -84,9 +85,3 @@ def _erase(target: str, *, document: bool, project: bool, yes: bool) -> None:
 def _only_finishes(result: Forgotten) -> bool:
     """Return whether an earlier command has deleted the rows, and left only their bytes to erase."""
     return not (result.drawers or result.documents)
-
-
-def _amount(result: Forgotten) -> str:
-    """Say how much is erased, such as "3 drawers of 1 document"."""
-    drawers = count(result.drawers, "drawer")
-    return f"{drawers} of {count(result.documents, 'document')}" if result.documents else drawers

@@ -1,6 +1,5 @@
 """Tell which drawer a `forget` is about to erase, and how much of its thread would stay."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -10,14 +9,12 @@ from memcastle.cli.wrapping import clip
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import NotFound
 from memcastle.model.names import is_uuid
-from memcastle.model.reading import Thread
 from memcastle.model.text import count
+from memcastle.wording.forgetting import reference_to
 from memcastle.wording.threads import size_of
 
 if TYPE_CHECKING:
     from memcastle.services.castle import Castle
-
-_ISSUE_PAGE = re.compile(r"https?://[^/]+/(?P<repository>[^/]+/[^/]+)/(?:issues|pull)/(?P<number>\d+)(?:#.*)?")
 
 
 def drawer_lines(castle: "Castle", target: str, *, document: bool) -> Iterator[Line]:
@@ -35,7 +32,7 @@ def drawer_lines(castle: "Castle", target: str, *, document: bool) -> Iterator[L
         return
     thread = castle.threads.read(drawer.id).thread
     if thread.documents > 1:
-        command = f"memcastle forget {shlex.quote(_reference(thread))}"
+        command = f"memcastle forget {shlex.quote(reference_to(thread))}"
         yield f"Its thread has {size_of(thread)}. To forget them all, run `{command}`."
     elif thread.drawers > 1 and not document:
         command = f"memcastle forget {id} --document"
@@ -47,9 +44,3 @@ def _drawer_with_id(castle: "Castle", id: str) -> Drawer | None:
         return castle.drawers.get(id) if is_uuid(id) else None
     except NotFound:  # A session's id looks the same.
         return None
-
-
-def _reference(thread: Thread) -> str:
-    """Return the name by which `forget` knows a thread."""
-    issue = _ISSUE_PAGE.fullmatch(thread.uri or "")
-    return f"{issue['repository']}#{issue['number']}" if issue else thread.id

@@ -59,7 +59,7 @@ class Target:
 
 LeftoverReason = Literal["same_text", "similar_text", "similar_address"]
 
-_LEFTOVER_WORDING: dict[LeftoverReason, str] = {
+LEFTOVER_WORDING: dict[LeftoverReason, str] = {
     "same_text": "holds some of the same text",
     "similar_text": "holds similar text",
     "similar_address": "has a similar address",
@@ -82,7 +82,7 @@ class Leftover(Result):
         """Return a warning, which names it in a way that `forget` takes."""
         name = self.uri or f"the drawer {self.drawer}"
         where = " in history" if self.in_history else ""
-        return f"{name} stays{where}, and {_LEFTOVER_WORDING[self.reason]}"
+        return f"{name} stays{where}, and {LEFTOVER_WORDING[self.reason]}"
 
 
 @dataclass(frozen=True, slots=True)
