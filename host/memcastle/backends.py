@@ -64,7 +64,7 @@ from memcastle.model.identities import Bookmark, MinedSource, SourceKey
 from memcastle.model.ids import new_id
 from memcastle.model.jobs import Fence, Job, JobFilter, JobStatus, Progress, Stopped
 from memcastle.model.links import Edge, Neighbour
-from memcastle.model.memories import Memory, mentioned_names, nearest_in_scope
+from memcastle.model.memories import DiarySummary, Memory, mentioned_names, nearest_in_scope
 from memcastle.model.moves import FiledWorkspace, Move, Moved
 from memcastle.model.name_parts import name_parts
 from memcastle.model.paging import DrawerPosition, ThreadPosition
@@ -122,6 +122,7 @@ from memcastle.palace.backend import (
 from memcastle.palace.graph_part import Claims, Entities, Extractions, KnowledgeGraph
 from memcastle.palace.optional import (
     Console,
+    Diaries,
     Memories,
     Moving,
     Owners,
@@ -163,6 +164,8 @@ __all__ = [
     "ConsoleView",
     "Copy",
     "Deleted",
+    "Diaries",
+    "DiarySummary",
     "DiskSpace",
     "DocumentRecord",
     "Documents",

@@ -38,7 +38,7 @@ from memcastle.model.forgetting import Forgotten, Leftover, Tombstone
 from memcastle.model.identities import MinedSource
 from memcastle.model.jobs import Job, Progress
 from memcastle.model.links import Duplicates, Edge, Graph, Similar
-from memcastle.model.memories import Memory
+from memcastle.model.memories import DiarySummary, Memory
 from memcastle.model.moves import Moved
 from memcastle.model.paging import PagedList
 from memcastle.model.pruning import Pruned, PruneExample, PruneGroup, PrunePlan, Unpruned
@@ -79,6 +79,7 @@ __all__ = [
     "Copy",
     "DayActivity",
     "Deleted",
+    "DiarySummary",
     "Digest",
     "DigestItem",
     "Discovery",

@@ -116,6 +116,7 @@ NEEDS_READ_ONLY = [
     Call("wake_up"),
     Call("db.query", "select count(*) from drawers"),
     Call("db.views"),
+    Call("diary.list"),
     Call("diary.read", "agent", "work"),
     Call("drawers.duplicates", "work/log/valve"),
     Call("drawers.get", "work/log/valve"),

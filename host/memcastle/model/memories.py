@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal, Self
 
 from memcastle.model.authors import author_of
@@ -89,6 +90,18 @@ class Memory(Result):
     def has_foreign_description(self) -> bool:
         """Whether an agent has described a text that no agent wrote, so that its words might pass for the author's."""
         return self.described_by == "agent" and not self.drawer.source.agent
+
+
+@dataclass(frozen=True, slots=True)
+class DiarySummary(Result):
+    """The diary that one agent keeps in one wing."""
+
+    agent: str
+    wing: str
+    """The wing's name."""
+    entries: int
+    last_at: datetime
+    """When its latest entry was written."""
 
 
 def _type_by_place(drawer: Drawer) -> str | None:

@@ -19,6 +19,7 @@ from memcastle.palace.graph_part import KnowledgeGraph
 if TYPE_CHECKING:
     from memcastle.model.console import ConsoleView, QueryLimits, QueryResult
     from memcastle.model.events import Observer
+    from memcastle.model.memories import DiarySummary
     from memcastle.model.moves import FiledWorkspace, Move, Moved
     from memcastle.model.prune_rules import Verdict
     from memcastle.model.pruning import HeldThread, PruneCriteria
@@ -273,6 +274,16 @@ class Memories(Protocol):
 MEMORIES = OptionalPart[Memories]("memories", Memories, filters=("memories", "memory_type", "pinned", "projectless"))
 
 
+class Diaries(Protocol):
+    """Tell which agents keep a diary, and where. Without it, `Diary.list` is refused."""
+
+    def summaries(self) -> list["DiarySummary"]:
+        """Count the current drawers of each named agent in each room `diary`. The last one written in comes first."""
+
+
+DIARIES = OptionalPart[Diaries]("diaries", Diaries)
+
+
 class Pruning(Protocol):
     """Take whole threads or their history, and keep them from being filed again. Without it, `prune` is refused.
 
@@ -375,6 +386,7 @@ OPTIONAL_PARTS = (
     SUMMARY,
     GRAPH,
     CONSOLE,
+    DIARIES,
 )
 
 

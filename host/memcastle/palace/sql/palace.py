@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from memcastle.palace.backend import Documents, Erasure, Firings, Runs, Transfer, Upkeep
     from memcastle.palace.graph_part import KnowledgeGraph
     from memcastle.palace.optional import (
+        Diaries,
         Memories,
         Moving,
         Paging,
@@ -46,7 +47,7 @@ class SqlPalace(Part, ABC):
 
     optional_parts = frozenset(
         {"owners", "paging", "scrubbing", "redaction_history", "threads", "short_ids", "reading", "moving", "terms"}
-        | {"memories", "pruning", "summary", "graph"}
+        | {"memories", "pruning", "summary", "graph", "diaries"}
     )
 
     def __init__(self, database: Database) -> None:
@@ -157,6 +158,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.pruning import SqlPruning
 
         return SqlPruning(self._database)
+
+    @property
+    def diaries(self) -> "Diaries":
+        from memcastle.palace.sql.diaries import SqlDiaries
+
+        return SqlDiaries(self._database)
 
     @property
     def summary(self) -> "Summary":

@@ -1,12 +1,15 @@
 """An agent's diary: its own entries, in the room `diary` of a wing."""
 
+from collections.abc import Sequence
+
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.drawers import Drawer, DrawerSource, NewDrawer, Written
 from memcastle.model.errors import invalid
-from memcastle.model.memories import DIARY_ROOM
+from memcastle.model.memories import DIARY_ROOM, DiarySummary
 from memcastle.model.paging import PagedList
 from memcastle.model.queries import Filter
 from memcastle.model.text import storable
+from memcastle.palace.optional import DIARIES
 from memcastle.services.context import Context, read_limit
 from memcastle.services.memory.drawers import check_content
 from memcastle.services.memory.hierarchy import names_for
@@ -37,6 +40,10 @@ class Diary:
             project=context.project,
         )
         return palace.drawers.write([new])[0]
+
+    def list(self) -> Sequence[DiarySummary]:
+        """Return every diary that has an entry, the one that was last written in first."""
+        return DIARIES.require(self._context.readable_palace(), "list the diaries").summaries()
 
     def read(self, agent_identity: str, wing: str, limit: int = 20, *, cursor: str | None = None) -> PagedList[Drawer]:
         """Return a page of an agent's entries, newest first. `cursor` is the `next_cursor` of the page before."""
