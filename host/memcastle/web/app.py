@@ -21,7 +21,20 @@ from memcastle.model.errors import Forbidden, MemcastleError, NotFound
 from memcastle.services.castle import Castle
 from memcastle.web import assets, sign_in
 from memcastle.web.links import BASE, SIGN_IN
-from memcastle.web.pages import home, search, session, thread, timeline
+from memcastle.web.pages import (
+    correcting,
+    diary,
+    digest,
+    forget,
+    home,
+    linking,
+    memories,
+    palace,
+    search,
+    session,
+    thread,
+    timeline,
+)
 from memcastle.web.rendering import render
 from memcastle.web.routing import Page
 from memcastle.web.sessions import COOKIE, Sessions
@@ -33,6 +46,13 @@ PAGES = [
     *search.pages,
     *thread.pages,
     *timeline.pages,
+    *memories.pages,
+    *correcting.pages,
+    *linking.pages,
+    *digest.pages,
+    *diary.pages,
+    *forget.pages,
+    *palace.pages,
 ]  # fmt: skip
 
 _SECURITY_HEADERS = {

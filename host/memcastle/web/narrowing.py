@@ -42,7 +42,12 @@ def choices_in(castle: Castle) -> Choices:
     if not summary.is_available:
         return Choices([], [], [])
     return Choices(
-        projects=sorted((tally.name for tally in summary.projects(limit=_MOST_CHOICES)), key=str.casefold),
+        projects=projects_in(castle),
         sources=sorted(tally.name for tally in summary.sources()),
         tags=sorted((tally.name for tally in summary.tags(limit=_MOST_CHOICES)), key=str.casefold),
     )
+
+
+def projects_in(castle: Castle) -> list[str]:
+    """Return the names of the most recently active projects, in alphabetical order."""
+    return sorted((tally.name for tally in castle.summary.projects(limit=_MOST_CHOICES)), key=str.casefold)

@@ -9,8 +9,10 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from memcastle.model.memories import Memory
 from memcastle.model.text import count, one_line, printable
 from memcastle.model.times import ago, local_minute
+from memcastle.services.memory.annotating import name_importance
 from memcastle.web.assets import asset_url
 from memcastle.web.markup import is_web_address, render_markdown, with_code_spans, with_highlights, without_marks
 from memcastle.wording.common import abbreviate_home
@@ -73,12 +75,14 @@ _environment.globals.update(asset_url=asset_url, OPEN_STATES=OPEN_STATES, THEMES
 _environment.tests.update(web_address=is_web_address)
 _environment.filters.update(
     ago=_time_ago,
+    as_memory=Memory.of,
     clock=_clock,
     code_spans=with_code_spans,
     counted=count,
     day=_day,
     highlighted=with_highlights,
     hue=_hue,
+    importance=name_importance,
     line=lambda text, chars=_LINE_CHARS: one_line(text, chars),
     markdown=render_markdown,
     moment=_moment,

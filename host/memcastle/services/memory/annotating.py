@@ -70,6 +70,12 @@ def read_importance(given: float | str) -> float | None:
     return importance
 
 
+def name_importance(importance: float) -> str:
+    """Return the word for an importance or, if it has none, its number."""
+    words = {number: word for word, number in IMPORTANCE_WORDS.items()}
+    return words.get(importance, f"{importance:g}")
+
+
 def read_link_kind(text: str) -> str:
     """Return a kind of link, which may be given in any letter case, and with spaces or underscores for hyphens."""
     kind = "-".join(text.lower().replace("_", " ").split())
