@@ -143,7 +143,8 @@ def without_marks(snippet: Markup) -> Markup:
 
 def with_code_spans(message: str) -> Markup:
     """Return one of memcastle's own messages as HTML, with what it has in backticks set as code."""
-    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", Markup.escape(printable(message))))
+    escaped = str(Markup.escape(printable(message)))  # A `Markup` would escape the tags that are put into it.
+    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", escaped))
 
 
 def is_web_address(uri: str | None) -> bool:
