@@ -218,7 +218,7 @@ ALL_CALLS = [*NEEDS_FULL, *NEEDS_READ_ONLY, *WORKS_WHEN_DISABLED]
 ALLOWED = {"full": ALL_CALLS, "read_only": [*NEEDS_READ_ONLY, *WORKS_WHEN_DISABLED], "disabled": WORKS_WHEN_DISABLED}
 
 # The attributes of a castle that are neither a method nor a group of methods.
-PLAIN_VALUES = {"config", "config_error", "mode", "project", "threads.are_readable"}
+PLAIN_VALUES = {"config", "config_error", "mode", "project", "threads.are_readable", "summary.is_available"}
 
 
 def public_methods(owner, prefix=""):

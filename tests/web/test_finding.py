@@ -276,5 +276,5 @@ def test_a_backend_of_the_first_version_can_be_searched(home, monkeypatch, clien
     home.may_fork = False
     home.json("note", "A note about herons")
     ours = client()
-    assert ours.get("").status_code == 200
-    assert "<mark>herons</mark>" in ours.get("search?q=herons").text
+    assert ours.base_url.path.endswith("/search/")
+    assert "<mark>herons</mark>" in ours.get(ours.base_url.join("../search?q=herons")).text

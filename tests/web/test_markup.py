@@ -82,6 +82,11 @@ def test_markdown_is_rendered_and_html_stays_text(text, expected):
     assert expected in render_markdown(text)
 
 
+def test_messages_and_snippets_keep_their_own_markup_and_escape_the_rest():
+    assert with_code_spans("Run `a <b>` & go") == "Run <code>a &lt;b&gt;</code> &amp; go"
+    assert without_marks(with_highlights("**a <b>** `c`", [(2, 3)])) == "<mark>a</mark> &lt;b&gt; c"
+
+
 def test_what_is_too_large_to_render_is_shown_whole_as_text():
     text = "**<b>**\n" * (limits.WEB_RENDERED_CHARS // 8 + 1)
     assert Parsed(render_markdown(text, hit_line=3)).check_is_harmless().text == text

@@ -138,13 +138,12 @@ def with_highlights(text: str, spans: Sequence[tuple[int, int]]) -> Markup:
 
 def without_marks(snippet: Markup) -> Markup:
     """Return a snippet without the signs of Markdown that only clutter one line: emphasis, backticks and headings."""
-    return Markup(_MARKS.sub(lambda match: match["strong"] or "", snippet).replace("`", ""))
+    return Markup(_MARKS.sub(lambda match: match["strong"] or "", str(snippet)).replace("`", ""))
 
 
 def with_code_spans(message: str) -> Markup:
     """Return one of memcastle's own messages as HTML, with what it has in backticks set as code."""
-    escaped = str(Markup.escape(printable(message)))  # A `Markup` would escape the tags that are put into it.
-    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", escaped))
+    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(Markup.escape(printable(message)))))
 
 
 def is_web_address(uri: str | None) -> bool:
