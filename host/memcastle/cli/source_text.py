@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from memcastle.catalog.entries import SignIn, SourceInfo
 from memcastle.cli.text import Line, Styled, abbreviate_home, bold, bullet, dim, good, table, warn
-from memcastle.config.profiles import choose_profile
 from memcastle.config.settings import Settings
-from memcastle.graph.providers.provider import where_text_is_sent
+from memcastle.wording.providers import embedding_disclosure, extraction_disclosure
 from memcastle.wording.sources import signature_text
 
 _STATE_STYLES = {"enabled": good, "unavailable": warn}
@@ -41,16 +40,7 @@ def where_text_goes(settings: Settings) -> str:
     sentences = []
     if settings.store.url:
         sentences.append("The text is sent to the database that `store.url` names.")
-    profile = choose_profile(settings.embeddings)
-    if profile.provider in ("http", "openai"):
-        sentences.append(f"To be embedded, the text is sent to the server that `{profile.key('url')}` names.")
-    elif profile.provider == "command":
-        sentences.append(
-            f"To be embedded, the text is given to `{profile.key('command')}`, which may send it elsewhere."
-        )
-    disclosure = where_text_is_sent(settings.extraction)
-    if disclosure:
-        sentences.append(f"To find entities and facts, {disclosure}.")
+    sentences += filter(None, [embedding_disclosure(settings), extraction_disclosure(settings)])
     return " ".join(sentences) or "Nothing leaves this machine."
 
 

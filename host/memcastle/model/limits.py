@@ -82,6 +82,7 @@ CORE_ANSWER_BYTES = 9_000  # Whatever `max_chars` is. With some models, Codex cu
 # The web pages
 WEB_LINK_SECS = 600
 WEB_SESSION_SECS = 86_400
+WEB_DRY_RUN_SECS = 3_600  # For so long after its dry run, the pages offer to apply a repair.
 WEB_RENDERED_CHARS = 250_000  # A longer message or block of code is shown as plain text.
 WEB_COLOURED_LINE_CHARS = 1_000  # Code with a longer line is not coloured.
 

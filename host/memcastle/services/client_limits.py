@@ -1,7 +1,7 @@
 """What a client of REST or MCP may mine. An agent can be talked into asking for any folder."""
 
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from memcastle.automation.miners import place_of
 from memcastle.catalog import places
@@ -11,6 +11,32 @@ from memcastle.services.automation.miners import Miners
 from memcastle.services.context import Context
 from memcastle.services.mining.mine import MineRequest
 from memcastle_registry.manifest import Manifest
+
+
+@dataclass(frozen=True, slots=True)
+class AllowedPlaces:
+    """What a client may mine with one source."""
+
+    reads_files: bool
+    """Whether the source's place is a path."""
+    needs_no_place: bool
+    """Whether the source may be run without a place."""
+    folders: list[str]
+    """The paths in or under which any place is allowed."""
+    miners: dict[str, str | None]
+    """The place of each enabled miner of the source, by the miner's name."""
+
+
+def allowed_places(context: Context, source: str) -> AllowedPlaces:
+    """Return the places that `limit_to_allowed` lets through for a source."""
+    manifest = context.catalog.get(source).manifest
+    miners = context.config.automation.miners.values()
+    return AllowedPlaces(
+        reads_files=manifest.reads_locator,
+        needs_no_place=_needs_no_locator(manifest),
+        folders=_allowed_roots(context, manifest) if manifest.reads_locator else [],
+        miners={miner.name: miner.locator for miner in miners if miner.enabled and miner.source == source},
+    )
 
 
 def limit_to_allowed(context: Context, asked: MineRequest) -> MineRequest:
@@ -51,14 +77,20 @@ def _allowed_path(context: Context, manifest: Manifest, locator: str) -> str | N
     config = context.config
     if not os.path.isabs(config.folders.expand(locator)):
         raise invalid("the path is not absolute", "Give the whole path, from `/` or `~`.")
-    roots = [os.path.realpath(folder) for folder in config.settings.mining.allowed_roots]
-    if context.project_folder:
-        roots.append(os.path.realpath(context.project_folder))
-    roots += places.existing(manifest.locator.default, config)
+    roots = _allowed_roots(context, manifest)
     if not roots:
         return None
     path = places.canonical(locator, config)
     return path if any(is_within(path, root) for root in roots) else None
+
+
+def _allowed_roots(context: Context, manifest: Manifest) -> list[str]:
+    """Return the real paths of `mining.allowed_roots`, the project, and the source's default places."""
+    config = context.config
+    roots = [os.path.realpath(folder) for folder in config.settings.mining.allowed_roots]
+    if context.project_folder:
+        roots.append(os.path.realpath(context.project_folder))
+    return roots + places.existing(manifest.locator.default, config)
 
 
 def _as_saved_miner(context: Context, asked: MineRequest) -> MineRequest | None:

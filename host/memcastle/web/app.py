@@ -26,12 +26,16 @@ from memcastle.web.pages import (
     diary,
     digest,
     forget,
+    health,
     home,
+    jobs,
     linking,
     memories,
+    miners,
     palace,
     search,
     session,
+    sources,
     thread,
     timeline,
 )
@@ -53,6 +57,10 @@ PAGES = [
     *diary.pages,
     *forget.pages,
     *palace.pages,
+    *sources.pages,
+    *jobs.pages,
+    *miners.pages,
+    *health.pages,
 ]  # fmt: skip
 
 _SECURITY_HEADERS = {

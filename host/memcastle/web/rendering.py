@@ -15,7 +15,7 @@ from memcastle.model.times import ago, local_minute
 from memcastle.services.memory.annotating import name_importance
 from memcastle.web.assets import asset_url
 from memcastle.web.markup import is_web_address, render_markdown, with_code_spans, with_highlights, without_marks
-from memcastle.wording.common import abbreviate_home
+from memcastle.wording.common import abbreviate_home, without_code
 from memcastle.wording.threads import OPEN_STATES, size_of
 
 THEME_COOKIE = "memcastle_theme"
@@ -90,5 +90,6 @@ _environment.filters.update(
     path=lambda path: printable(abbreviate_home(path)),
     printable=printable,
     size_of=size_of,
+    without_code=without_code,
     without_marks=without_marks,
 )

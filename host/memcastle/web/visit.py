@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from memcastle.api.events import ChangeFeed
+from memcastle.model import limits
 from memcastle.model.errors import invalid
 from memcastle.model.jobs import Job
 from memcastle.model.text import shorten
@@ -17,6 +18,7 @@ from memcastle.services.castle import Castle
 from memcastle.web.rendering import render
 from memcastle.web.sessions import Session, Sessions
 
+_REQUESTER = "web"
 _MOST_FIELDS = 1_000
 _MOST_DIGITS = 15
 
@@ -82,7 +84,7 @@ class Visit:
     @cached_property
     def castle(self) -> Castle:
         """The castle, with the session's mode and the limits of a client."""
-        return self.site.castle.for_client("web", self.session.mode)
+        return self.site.castle.for_client(_REQUESTER, self.session.mode)
 
     @cached_property
     def query(self) -> Fields:
@@ -132,9 +134,18 @@ class Visit:
         return self.done(came_from if came_from.startswith(self.session.root) else self.url(), notice)
 
     def see_through(self, job: Job) -> None:
-        """Have a job that was just queued run, even if there is no daemon."""
-        if self.site.own_jobs is not None:
-            self.site.own_jobs.add(job.id)
+        """Have a job that was just queued run, even if there is no daemon.
+
+        So do the queued jobs of its lane, which would hold it up, and any that were queued together with it.
+        """
+        own_jobs = self.site.own_jobs
+        if own_jobs is None:
+            return
+        own_jobs.add(job.id)
+        for other in self.castle.jobs.list("queued", limit=limits.RESULTS):
+            is_companion = other.requested_by == _REQUESTER and other.created_at >= job.created_at
+            if other.lane == job.lane or is_companion:
+                own_jobs.add(other.id)
 
 
 def is_from_script(request: Request) -> bool:

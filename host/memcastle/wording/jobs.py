@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from memcastle.model.job_kinds import JOB_KINDS, MineJob
-from memcastle.model.jobs import Job
+from memcastle.model.jobs import AUTO_REQUESTER, HOOK_REQUESTER, Job
 from memcastle.model.status import Finding
 from memcastle.wording.common import Fact, abbreviate_home, time_ago
 
@@ -15,6 +15,14 @@ SkipText = Callable[[dict[str, Any], str], str]
 # The keys of a mine job's result, each with the word that follows its number.
 _DOCUMENT_COUNTS = {"documents": "filed", "unchanged": "unchanged", "removed": "removed", "filtered": "filtered out"}
 _DRAWER_COUNTS = {"created": "created", "superseded": "replaced", "retired": "retired"}
+_REQUESTERS = {
+    "cli": "a command",
+    "tui": "the terminal interface",
+    "web": "the web pages",
+    "python": "a Python program",
+    HOOK_REQUESTER: "an agent's hook",
+    AUTO_REQUESTER: "memcastle itself",
+}
 
 
 def job_title(job: Job) -> str:
@@ -88,6 +96,46 @@ def job_facts(job: Job, *, is_palace_shared: bool = False, word_skip: SkipText =
         ("Error", job.error),
         ("Help", job.help),
     ]
+
+
+def requester_text(job: Job) -> str:
+    """Say who asked for a job, so that it can follow "asked by"."""
+    kind, _, name = job.requested_by.partition(":")
+    if kind == "trigger":
+        return f"the trigger {name}"
+    return _REQUESTERS.get(job.requested_by, job.requested_by)
+
+
+def parameter_facts(job: Job) -> list[Fact]:
+    """Return what a job was asked to do. What was left at its default is not told."""
+    kind = job.kind
+    options = [(f"Option {key}", abbreviate_home(str(value))) for key, value in kind.get("options", {}).items()]
+    reads_all_again = kind.get("full") or kind.get("refresh") in (True, "all")
+    return [
+        ("Miner", kind.get("miner")),
+        ("Place", abbreviate_home(kind.get("locator") or "")),
+        *options,
+        ("Wing", kind.get("wing")),
+        ("Project", kind.get("project")),
+        ("Profile", kind.get("profile")),
+        ("Model", kind.get("model")),
+        ("Extractor", kind.get("extractor")),
+        ("Reads", "everything again" if reads_all_again else None),
+        ("Deletes", "the vectors that belong to no profile" if kind.get("refresh") == "stale" else None),
+        ("Changes", "nothing, since it is a dry run" if kind.get("dry_run") else None),
+        ("Redacts", "all history, by today's rules" if kind.get("redact") else None),
+        ("Priority", str(job.priority) if job.priority else None),
+    ]
+
+
+def duration_text(seconds: float) -> str:
+    """Return a length of time, such as "0.4 s", "3 min 20 s" or "2 h 5 min"."""
+    minutes, rest = divmod(int(seconds), 60)
+    if minutes == 0:
+        return f"{seconds:.1f} s"
+    if minutes < 60:
+        return f"{minutes} min {rest} s"
+    return f"{minutes // 60:,} h {minutes % 60} min"
 
 
 def result_facts(job: Job, word_skip: SkipText = skip_text) -> list[Fact]:

@@ -1,12 +1,16 @@
 """The sources on this machine, and what has been mined with them."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from memcastle.catalog.describe import describe
 from memcastle.catalog.discovery import Discovery, discover
 from memcastle.catalog.entries import SourceInfo
 from memcastle.model.identities import MinedSource
 from memcastle.services.context import Context
+
+if TYPE_CHECKING:
+    from memcastle.services.client_limits import AllowedPlaces
 
 
 class Sources:
@@ -41,6 +45,12 @@ class Sources:
     def discover(self) -> Sequence[Discovery]:
         """Return the sources that would find something to mine here without being told where."""
         return discover(self._context.catalog)
+
+    def allowed_places(self, name: str) -> "AllowedPlaces":
+        """Return what a client may mine with a source. Not part of the public API."""
+        from memcastle.services.client_limits import allowed_places  # It brings all of mining, which is slow to import.
+
+        return allowed_places(self._context, name)
 
     def mined(self) -> Sequence[MinedSource]:
         """Return what has been mined into the palace, by source, account and locator."""

@@ -9,7 +9,15 @@ from memcastle.model.jobs import Job, process_name
 from memcastle.tui.text import ACCENT, BAD, GOOD, WARNING, facts_table, findings_table, one_line, spread
 from memcastle.tui.widgets.picker import Row
 from memcastle.wording.common import Fact, time_ago, without_code
-from memcastle.wording.jobs import is_stopping, job_facts, job_findings, job_title, result_facts, seconds_taken
+from memcastle.wording.jobs import (
+    duration_text,
+    is_stopping,
+    job_facts,
+    job_findings,
+    job_title,
+    result_facts,
+    seconds_taken,
+)
 
 _STATUS_STYLES = {"running": ACCENT, "completed": GOOD, "failed": BAD, "paused": WARNING, "cancelled": "dim"}
 _STATUS_COLUMNS = len("completed ")
@@ -80,8 +88,6 @@ def _time_taken(job: Job) -> str:
     seconds = seconds_taken(job)
     if seconds is None or job.status in ("queued", "paused"):
         return ""
-    if seconds < 60:
-        return f"{seconds:.0f} s" if job.status == "running" else f"{seconds:.1f} s"
-    minutes, seconds = divmod(int(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s"
+    if seconds < 60 and job.status == "running":
+        return f"{seconds:.0f} s"
+    return duration_text(seconds)
