@@ -34,6 +34,13 @@ SEARCHES = {
 }
 """The address of each, which is the same under `/api` and among the pages."""
 
+# Left to itself, the daemon would embed and extract from the whole palace while it is being timed.
+DAEMON_SETTINGS = {
+    "MEMCASTLE_WEB_ENABLE": "true",
+    "MEMCASTLE_EMBEDDINGS_PROVIDER": "none",
+    "MEMCASTLE_EXTRACTION_PROVIDER": "none",
+}
+
 Seconds = dict[str, list[float]]
 
 
@@ -52,7 +59,7 @@ def run(bench: Bench) -> None:
 
 def measure(bench: Bench, home: dict[str, str]) -> None:
     """Report on the palace of one home, which is filled first if it is empty."""
-    home = home | {"MEMCASTLE_WEB_ENABLE": "true"}
+    home = home | DAEMON_SETTINGS
     with Castle(environ=home) as castle:
         castle.migrate()
         if not castle.summary.drawers():

@@ -71,7 +71,7 @@ def newest_threads(db: Session, where: Filter, after: ThreadPosition | None, lim
     allowed = condition(db, replace(where, source=None))  # A thread has one source, which its moments have too.
     found: list[ThreadPosition] = []
     for looked_at, (at, thread) in enumerate(_going_back(db, where, after.last_at)):
-        if len(found) == limit and at < found[-1].last_at:
+        if found and len(found) == limit and at < found[-1].last_at:
             break
         if looked_at > limit + _SPARE_THREADS:
             return among_all(db, where, after, limit)
