@@ -140,6 +140,7 @@ NEEDS_READ_ONLY = [
     Call("jobs.pause", Prepared("queued job")),
     Call("jobs.wait", Prepared("failed job")),
     Call("memories.get", "valve"),
+    Call("memories.links", "valve"),
     Call("memories.list"),
     Call("miners.get", "files"),
     Call("miners.list"),

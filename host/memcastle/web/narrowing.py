@@ -50,4 +50,6 @@ def choices_in(castle: Castle) -> Choices:
 
 def projects_in(castle: Castle) -> list[str]:
     """Return the names of the most recently active projects, in alphabetical order."""
+    if not castle.summary.is_available:
+        return []
     return sorted((tally.name for tally in castle.summary.projects(limit=_MOST_CHOICES)), key=str.casefold)

@@ -15,6 +15,7 @@ from memcastle.model.times import ago, local_minute
 from memcastle.services.memory.annotating import name_importance
 from memcastle.web.assets import asset_url
 from memcastle.web.markup import is_web_address, render_markdown, with_code_spans, with_highlights, without_marks
+from memcastle.web.passages import gist_of, passage_of
 from memcastle.wording.common import abbreviate_home, without_code
 from memcastle.wording.threads import OPEN_STATES, size_of
 
@@ -80,6 +81,7 @@ _environment.filters.update(
     code_spans=with_code_spans,
     counted=count,
     day=_day,
+    gist=gist_of,
     highlighted=with_highlights,
     hue=_hue,
     importance=name_importance,
@@ -87,6 +89,7 @@ _environment.filters.update(
     markdown=render_markdown,
     moment=_moment,
     number="{:,}".format,
+    passage=passage_of,
     path=lambda path: printable(abbreviate_home(path)),
     printable=printable,
     size_of=size_of,

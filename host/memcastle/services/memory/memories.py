@@ -10,6 +10,7 @@ from memcastle.model.cleaning import Cleaner
 from memcastle.model.drawers import Drawer, DrawerSource, NewDrawer, replacement_for
 from memcastle.model.errors import Conflict, invalid
 from memcastle.model.facts import Fact
+from memcastle.model.links import Edge, Graph
 from memcastle.model.memories import CONTRADICTS, LINK_KINDS, RELATED_TO, Memory
 from memcastle.model.names import check_name, name_from, project_named
 from memcastle.model.paging import PagedList
@@ -254,6 +255,22 @@ class Memories:
         kinds = [annotating.read_link_kind(kind)] if kind else [*LINK_KINDS]
         one = find_memory(self._context, reference)
         return store.unlink(one.id, find_memory(self._context, other).id, kinds)
+
+    def links(self, reference: str) -> Graph:
+        """Return a memory with the links that `link` has made from or to it, and the drawers at their other ends.
+
+        `castle.drawers.links` has all others too, but there any drawer of a mined document may stand for the rest.
+        """
+        drawer = find_memory(self._context, reference)
+        neighbours = self._context.palace.drawers.neighbours(drawer.id, Filter(historical=True), limits.LINKED_DRAWERS)
+        nodes = {drawer.id: drawer}
+        edges: list[Edge] = []
+        for edge, other in neighbours:
+            is_by_hand = edge.kind in LINK_KINDS and edge.target is None  # A source's link names a document.
+            if other and is_by_hand:
+                nodes[other.id] = other
+                edges.append(edge)
+        return Graph([*nodes.values()], edges, truncated=len(neighbours) >= limits.LINKED_DRAWERS)
 
     def _store(self) -> optional.Memories:
         """Return the backend's part, if the mode allows writing."""

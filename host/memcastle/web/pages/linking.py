@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from memcastle.model import limits
-from memcastle.model.drawers import Drawer, document_of
+from memcastle.model.drawers import Drawer
 from memcastle.model.errors import InvalidInput, NotFound
-from memcastle.model.memories import CONTRADICTS, LINK_KINDS, RELATED_TO
+from memcastle.model.memories import CONTRADICTS, RELATED_TO
 from memcastle.services.castle import Castle
 from memcastle.web.routing import Pages
 from memcastle.web.visit import Visit
@@ -77,14 +76,12 @@ def unlink(visit: Visit) -> Response:
 
 
 def _links_by_hand(castle: Castle, drawer: Drawer) -> list[_Link]:
-    """Return the links that can be taken away. One that a source made has a `target`, and cannot."""
-    graph = castle.drawers.links(drawer.id, limit=limits.LINKED_DRAWERS)
+    """Return the links that can be taken away, each as it reads from this drawer."""
+    graph = castle.memories.links(drawer.id)
     nodes = {node.id: node for node in graph.nodes}
     found = []
     for edge in graph.edges:
-        if edge.kind not in LINK_KINDS or edge.target is not None or edge.end is None:
-            continue
-        if edge.start == drawer.id:
+        if edge.start == drawer.id and edge.end:
             found.append(_Link(edge.kind, _PHRASES[edge.kind].forwards, nodes[edge.end]))
         else:
             found.append(_Link(edge.kind, _PHRASES[edge.kind].backwards, nodes[edge.start]))
@@ -97,10 +94,7 @@ def _candidates(castle: Castle, drawer: Drawer, words: str | None) -> list[Drawe
         found = [memory.drawer for memory in castle.memories.list(all_projects=True, limit=_CANDIDATES)]
     else:
         found = _find(castle, words)
-    # Links are read by document, so one within a document would never be shown.
-    document = document_of(drawer)
-    others = [other for other in found if document is None or document_of(other) != document]
-    return [other for other in others if other.id != drawer.id and other.valid_to is None]
+    return [other for other in found if other.id != drawer.id and other.valid_to is None]
 
 
 def _find(castle: Castle, words: str) -> list[Drawer]:
