@@ -100,8 +100,8 @@ def test_each_scope_erases_what_it_says(home, either_backend, github, client):
     page = send(ours, "forget", **previewed(ours, second.id, "document"))
     assert f"Erased {len(rest) + 1} drawers of 1 document." in page.text
     assert "The rest of its" not in page.text
-    comment = home.castle.search("cavitation")[0].drawer
-    assert "Erased 2 drawers of 2 documents." in send(ours, "forget", **previewed(ours, comment.id, "thread")).text
+    comment = home.castle.memories.supersede(home.castle.search("cavitation")[0].drawer.id, "It was the valve.")
+    assert "Erased 3 drawers of 2 documents." in send(ours, "forget", **previewed(ours, comment.id, "thread")).text
     assert home.texts(historical=True) == left
     assert any("It stays." in text for text in left)
 
@@ -119,11 +119,15 @@ def test_a_fact_that_keeps_a_forgotten_name_is_told_of(home, client):
 
 
 @pytest.mark.slow
-def test_an_erasure_that_a_reader_holds_up_is_finished_from_the_page(home, client):
+def test_an_erasure_that_a_reader_holds_up_is_finished_from_the_page(home, tab):
     drawer = home.castle.drawers.create("wing/room", "A secret.").drawer
-    ours = client()
+    page = tab().go(f"forget?drawer={drawer.id}")
+    finish = page.get_by_role("button", name="Finish erasing it")
     with snapshot(home):
-        page = send(ours, "forget", **previewed(ours, drawer.id))
-    assert "may still be on the disk" in page.text
-    assert "may still be on the disk" not in send(ours, page.url).text
+        page.get_by_role("button", name="Erase").click()
+        expect(finish).to_be_visible(timeout=90_000)  # It first waits for the reader.
+    assert [finding for finding in home.castle.doctor() if finding.check == "erasure"]
+    finish.click()
+    expect(page.locator("#toast")).to_have_text("No erasure is left unfinished.")
+    expect(finish).to_have_count(0)
     assert not [finding for finding in home.castle.doctor() if finding.check == "erasure"]

@@ -102,6 +102,11 @@ def test_a_memory_is_linked_retracted_restored_and_found_by_filters(home, tab):
     ours.audit()
     assert memories.get(HOSTILE_NAME).state == "current"
 
+    ours.go("memories").get_by_role("button", name="Unpin").click()
+    expect(page.locator("#toast")).to_have_text("Unpinned.")
+    assert not memories.get(other.id).pinned
+
+    ours.go(f"thread/{other.id}")
     page.get_by_role("switch", name="Read-only").click()
     expect(page.get_by_role("button", name="Pin", exact=True)).to_be_disabled()
 

@@ -112,10 +112,11 @@ def _drawer_named(castle: Castle, fields: Fields) -> Drawer:
 
 
 def _thread_of(castle: Castle, drawer: Drawer) -> Thread | None:
-    """Return the thread of a mined drawer, if the backend has threads."""
-    if drawer.source.origin is None or not castle.threads.are_readable:
+    """Return the thread of a mined drawer, or of the one that it corrects, if the backend has threads."""
+    mined = [version for version in castle.drawers.history(drawer.id).versions if version.source.origin]
+    if not mined or not castle.threads.are_readable:
         return None
-    return castle.threads.read(drawer.id, around=0).thread
+    return castle.threads.read(mined[-1].id, around=0).thread
 
 
 def _scopes(castle: Castle, drawer: Drawer, thread: Thread | None) -> dict[str, _Scope]:
