@@ -95,6 +95,7 @@ from memcastle.model.resolution import (
     resolve,
     resolve_typo,
 )
+from memcastle.model.revisions import DrawerVersion
 from memcastle.model.scrubbing import DiskSpace, UnfinishedErasure, label_digest
 from memcastle.model.status import Finding, Schema, StoreInfo
 from memcastle.model.stems import stem
@@ -134,6 +135,7 @@ from memcastle.palace.optional import (
     ShortIds,
     Summary,
     Terms,
+    ThreadHistory,
     Threads,
 )
 from memcastle.palace.sqlite import SqlitePalace
@@ -173,6 +175,7 @@ __all__ = [
     "DrawerGroup",
     "DrawerPosition",
     "DrawerSource",
+    "DrawerVersion",
     "Drawers",
     "Edge",
     "Entities",
@@ -276,6 +279,7 @@ __all__ = [
     "Tally",
     "Target",
     "Terms",
+    "ThreadHistory",
     "ThreadKey",
     "ThreadMatch",
     "ThreadName",

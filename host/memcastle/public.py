@@ -21,7 +21,7 @@ from memcastle.model.drawers import (
     Wing,
     Written,
 )
-from memcastle.model.entities import Candidate, Entity, EntityRef, Mention
+from memcastle.model.entities import Candidate, Companion, Entity, EntityRef, Mention
 from memcastle.model.errors import (
     Conflict,
     Forbidden,
@@ -32,6 +32,7 @@ from memcastle.model.errors import (
     StoreFailed,
 )
 from memcastle.model.events import Observer
+from memcastle.model.extraction import Unread
 from memcastle.model.facts import Evidence, Fact, FactLink, Lifecycle, Neighbourhood
 from memcastle.model.firings import Fired
 from memcastle.model.forgetting import Forgotten, Leftover, Tombstone
@@ -46,6 +47,7 @@ from memcastle.model.queries import Copy, Excerpt, Hit, Hits
 from memcastle.model.reading import Thread, ThreadView, Timeline, TimelineEntry, Turn
 from memcastle.model.reconciliation import DocumentState, Reconciliation
 from memcastle.model.records import Imported
+from memcastle.model.revisions import ChangedText, Revision
 from memcastle.model.status import EmbeddingTest, Finding, ProfileStatus, Schema, Status
 from memcastle.model.summary import DayActivity, Tally
 from memcastle.palace.backend import Backend
@@ -72,6 +74,8 @@ __all__ = [
     "Candidate",
     "Castle",
     "Change",
+    "ChangedText",
+    "Companion",
     "Conflict",
     "ConsoleView",
     "Contradiction",
@@ -141,6 +145,7 @@ __all__ = [
     "Reconciliation",
     "RegistryInfo",
     "Reloaded",
+    "Revision",
     "Room",
     "SavedMiner",
     "SavedTrigger",
@@ -161,6 +166,7 @@ __all__ = [
     "Trigger",
     "Turn",
     "Unpruned",
+    "Unread",
     "Update",
     "WakeUp",
     "Wing",

@@ -24,6 +24,7 @@ from memcastle_conformance.backends.search import SearchChecks  # noqa: E402
 from memcastle_conformance.backends.short_ids import ShortIdsSuite  # noqa: E402
 from memcastle_conformance.backends.summary import SummarySuite  # noqa: E402
 from memcastle_conformance.backends.terms import TermsSuite  # noqa: E402
+from memcastle_conformance.backends.thread_history import ThreadHistorySuite  # noqa: E402
 from memcastle_conformance.backends.threads import ThreadsSuite  # noqa: E402
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "ShortIdsSuite",
     "SummarySuite",
     "TermsSuite",
+    "ThreadHistorySuite",
     "ThreadsSuite",
 ]
 
@@ -56,6 +58,7 @@ class BackendSuite(
     ThreadsSuite,
     ShortIdsSuite,
     ReadingSuite,
+    ThreadHistorySuite,
     TermsSuite,
     MovingSuite,
     PruningSuite,

@@ -6,24 +6,10 @@ from itertools import pairwise
 
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, Part, accent, bold, bullet, dim, facts, good, line_width, table, warn, width_of
-from memcastle.model.facts import Fact, FactLink
-from memcastle.model.ids import short_id
+from memcastle.model.facts import Fact
 from memcastle.model.text import count
 from memcastle.model.times import utc_second
-
-_WHY_PREFERRED = {
-    "assertion": "it was stated more directly: your word counts before an agent's, and both before extraction",
-    "confidence": "its confidence is clearly higher",
-    "source": "[preferences] ranks its source higher",
-    "recency": "it is the latest word",
-}
-_PASSIVE = {
-    "confirms": "confirmed by",
-    "contradicts": "contradicted by",
-    "refines": "refined by",
-    "supersedes": "superseded by",
-    "invalidates": "invalidated",
-}
+from memcastle.wording.facts import WHY_PREFERRED, link_text
 
 
 def list_lines(listed: Sequence[Fact], as_of: str | None = None) -> Iterator[Line]:
@@ -56,7 +42,7 @@ def conflict_lines(sides: Sequence[Fact]) -> Iterator[Line]:
         yield from summary_lines(side)
     preferred, *others = sides
     if preferred.lifecycle.preferred and preferred.lifecycle.basis:
-        why = _WHY_PREFERRED[preferred.lifecycle.basis]
+        why = WHY_PREFERRED[preferred.lifecycle.basis]
         yield bullet(f"{preferred.short_id} is preferred, since {why}. To settle it:", mark="→")
     commands = _settling_two(preferred, others[0]) if len(others) == 1 else _settling_several(preferred, others)
     yield from table([(accent(command), dim(f"# {effect}")) for command, effect in commands], indent="    ")
@@ -85,7 +71,7 @@ def history_lines(history: Sequence[Fact]) -> Iterator[Line]:
         yield from summary_lines(fact)
         for link in fact.lifecycle.links:
             if link.end == fact.id and (link.origin == "explicit" or link.kind == "supersedes"):
-                yield bullet(_link_text(link, fact), mark="→")
+                yield bullet(link_text(link, fact), mark="→")
 
 
 def fact_lines(fact: Fact) -> Iterator[Line]:
@@ -101,7 +87,7 @@ def fact_lines(fact: Fact) -> Iterator[Line]:
         ("Evidence", f"“{evidence.quote}”" if evidence else None),
         ("From", evidence.uri or evidence.source if evidence else None),
         ("Read it", accent(f"memcastle show {evidence.short_id}") if evidence else None),
-        *[("Link", _link_text(link, fact)) for link in fact.lifecycle.links],
+        *[("Link", link_text(link, fact)) for link in fact.lifecycle.links],
     )
     if fact.lifecycle.state == "conflicting":
         yield ""
@@ -150,19 +136,6 @@ def _superseding(old: Fact, new: Fact) -> tuple[str, str]:
     if new.valid_from > old.valid_from:
         return command, f"it changed on {utc_second(new.valid_from)}"
     return command, f"{old.short_id} was never true"
-
-
-def _link_text(link: FactLink, fact: Fact) -> str:
-    """Say what a link means for the fact at one of its ends."""
-    if link.end != fact.id:
-        text = f"{link.kind} {short_id(link.end)}"
-    elif link.start:
-        text = f"{_PASSIVE[link.kind]} {short_id(link.start)}"
-    else:
-        text = _PASSIVE[link.kind].removesuffix(" by")
-    if link.at:
-        text += f" ({'an agent' if link.made_by == 'agent' else 'the user'}, {utc_second(link.at)})"
-    return f"{text}: {link.reason}" if link.reason else text
 
 
 def _triple(fact: Fact) -> tuple[str, str, str]:

@@ -63,6 +63,14 @@ class Candidate(Result):
     reason: Literal["same name", "similar spelling", "part of the name"]
 
 
+@dataclass(frozen=True, slots=True)
+class Companion(Result):
+    """An entity that is mentioned together with another, and in how many drawers."""
+
+    entity: Entity
+    drawers: int
+
+
 class EntityQuery(NamedTuple):
     """Which entities to list: those with a mention that passes `where`, or an asserted fact in its project."""
 

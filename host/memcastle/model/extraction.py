@@ -66,3 +66,12 @@ class Backlog(NamedTuple):
 
     unread: int
     failed: int
+
+
+class Unread(NamedTuple):
+    """What an extraction would do now."""
+
+    drawers: int
+    """How many drawers are unread by the extractor that is furthest behind."""
+    disclosure: str | None
+    """Where their text would be sent, in words, if a provider is set."""

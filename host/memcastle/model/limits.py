@@ -15,6 +15,7 @@ SEARCH_DEPTH = 5_000  # Hits, over all the pages of a search.
 THREAD_NAMES = 20_000  # The newest addresses among which `show` looks for one that is like a reference.
 SORTED_HITS = 1_000  # Hits, when a search is sorted by time.
 ACTIVITY_DAYS = 36_600  # The days for which `summary.activity` counts at one time.
+REVISION_BYTES = 16 * MIB  # The text, old and new, that is read for one revision of a thread.
 CONFIG_BYTES = 1 * MIB
 AGENT_SETTINGS_BYTES = 64 * MIB  # A coding agent's settings file. Claude Code's also holds its state.
 MEMORY_TYPE_CHARS = 40
@@ -85,6 +86,9 @@ WEB_SESSION_SECS = 86_400
 WEB_DRY_RUN_SECS = 3_600  # For so long after its dry run, the pages offer to apply a repair.
 WEB_RENDERED_CHARS = 250_000  # A longer message or block of code is shown as plain text.
 WEB_COLOURED_LINE_CHARS = 1_000  # Code with a longer line is not coloured.
+WEB_DIFF_ITEMS = 20_000  # The lines, or words, between the first difference and the last that are compared.
+WEB_DIFF_LINES = 2_000  # The lines of one diff that are shown.
+WEB_GRAPH_FACTS = 60  # In one picture.
 
 # Hooks
 HOOK_SECS = 3  # After so long a hook gives up, whatever it is waiting for.
@@ -98,6 +102,7 @@ RECALLED_HITS = 3
 ENTITY_NAME_CHARS = 120
 PREDICATE_CHARS = 60  # And a kind of entity.
 ENTITY_DEPTH = 3
+COMPANION_DRAWERS = 200  # The newest drawers of an entity in which others are looked for.
 FACTS_WEIGHED = 20_000  # For one list: the asserted ones, and then the newest.
 
 # Filing

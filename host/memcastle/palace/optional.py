@@ -24,9 +24,10 @@ if TYPE_CHECKING:
     from memcastle.model.prune_rules import Verdict
     from memcastle.model.pruning import HeldThread, PruneCriteria
     from memcastle.model.reading import Outline, ThreadMatch, ThreadName
+    from memcastle.model.revisions import DrawerVersion
     from memcastle.model.scrubbing import UnfinishedErasure
     from memcastle.model.summary import DrawerGroup
-    from memcastle.model.threads import ThreadKey
+    from memcastle.model.threads import Activity, ThreadKey
     from memcastle.model.times import Micros
 
 P = TypeVar("P")
@@ -166,6 +167,22 @@ class Reading(Protocol):
 
 
 READING = OptionalPart[Reading]("reading", Reading)
+
+
+class ThreadHistory(Protocol):
+    """Tell what has happened in a thread, which is asked for as in `Reading`. A written drawer gives empty lists.
+
+    Without it, a thread's history has only the versions of one drawer, and its activity is not shown.
+    """
+
+    def versions(self, drawer_id: str) -> list["DrawerVersion"]:
+        """Return every drawer of each document that has a closed drawer, or drawers of different `valid_from`."""
+
+    def activity(self, drawer_id: str) -> "Activity":
+        """Return the activity of the documents that have a current drawer, in order, with each pair once."""
+
+
+THREAD_HISTORY = OptionalPart[ThreadHistory]("thread_history", ThreadHistory)
 
 
 class Moving(Protocol):
@@ -379,6 +396,7 @@ OPTIONAL_PARTS = (
     THREADS,
     SHORT_IDS,
     READING,
+    THREAD_HISTORY,
     MOVING,
     TERMS,
     MEMORIES,

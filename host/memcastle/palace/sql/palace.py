@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         ShortIds,
         Summary,
         Terms,
+        ThreadHistory,
         Threads,
     )
 
@@ -47,7 +48,7 @@ class SqlPalace(Part, ABC):
 
     optional_parts = frozenset(
         {"owners", "paging", "scrubbing", "redaction_history", "threads", "short_ids", "reading", "moving", "terms"}
-        | {"memories", "pruning", "summary", "graph", "diaries"}
+        | {"memories", "pruning", "summary", "graph", "diaries", "thread_history"}
     )
 
     def __init__(self, database: Database) -> None:
@@ -134,6 +135,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.reading import SqlReading
 
         return SqlReading(self._database)
+
+    @property
+    def thread_history(self) -> "ThreadHistory":
+        from memcastle.palace.sql.history import SqlThreadHistory
+
+        return SqlThreadHistory(self._database)
 
     @property
     def terms(self) -> "Terms":

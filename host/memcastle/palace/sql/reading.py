@@ -31,7 +31,7 @@ _FOLLOWERS = """
     SELECT row, place, id AS name, title, thread_title, occurred_at FROM documents
     WHERE collection = :collection AND thread = :thread
 """
-_MEMBERS = f"({_OPENER} UNION ALL {_FOLLOWERS})"
+MEMBERS = f"({_OPENER} UNION ALL {_FOLLOWERS})"
 
 _IS_SHOWN = "(d.valid_to IS NULL OR (d.document = :document AND d.valid_to = :closed_at))"
 _HAS_SHOWN_DRAWER = f"EXISTS (SELECT 1 FROM drawers d WHERE d.document = m.row AND {_IS_SHOWN})"
@@ -60,13 +60,13 @@ _MEASURES = f"""
         min(coalesce(m.occurred_at, d.valid_from)), max(coalesce(m.occurred_at, d.valid_from)),
         count(DISTINCT m.row), count(DISTINCT m.row) FILTER (WHERE (m.place, m.name) < (:place, :name)),
         count(*), coalesce(sum(octet_length(t.content)), 0)
-    FROM {_MEMBERS} m CROSS JOIN drawers d ON d.document = m.row
+    FROM {MEMBERS} m CROSS JOIN drawers d ON d.document = m.row
     LEFT JOIN texts t ON t.drawer = coalesce(d.text_holder, d.row)
     WHERE {_IS_SHOWN}
 """
 
 _LAST_TITLE = f"""
-    SELECT thread_title FROM {_MEMBERS} m WHERE thread_title IS NOT NULL AND {_HAS_SHOWN_DRAWER}
+    SELECT thread_title FROM {MEMBERS} m WHERE thread_title IS NOT NULL AND {_HAS_SHOWN_DRAWER}
     ORDER BY place DESC, name DESC LIMIT 1
 """
 
@@ -76,7 +76,7 @@ _MATCHES = f"""
         SELECT m.place, m.name, (
             SELECT d.id FROM drawer_details d WHERE d.document_row = m.row AND {{passes_filter}}
             ORDER BY d.chunk, d.row LIMIT 1
-        ) AS drawer FROM {_MEMBERS} m
+        ) AS drawer FROM {MEMBERS} m
     )
     SELECT (SELECT drawer FROM matches WHERE drawer IS NOT NULL ORDER BY place, name LIMIT 1), count(drawer)
     FROM matches
@@ -97,7 +97,7 @@ class SqlReading(Part):
 
     @reads
     def outline(self, db: Session, drawer_id: str) -> Outline | None:
-        anchor = _anchor(db, drawer_id)
+        anchor = anchor_of(db, drawer_id)
         if anchor is None:
             return None
         opening = db.rows(_NEXT_DOCUMENTS, count=OPENING_TITLES, skip=0, **_BEFORE_ALL, **anchor)
@@ -124,7 +124,7 @@ class SqlReading(Part):
 
     @reads
     def _read_anchor(self, db: Session, drawer_id: str) -> dict[str, Any] | None:
-        return _anchor(db, drawer_id)
+        return anchor_of(db, drawer_id)
 
     @reads
     def _next_ids(
@@ -143,7 +143,7 @@ class SqlReading(Part):
         allowed = condition(db, where)
         matches = []
         for last_at, least_id in newest_threads(db, where, after, limit):
-            anchor = _anchor(db, least_id)
+            anchor = anchor_of(db, least_id)
             if anchor is None:
                 matches.append(ThreadMatch(least_id, 1, last_at, least_id))
                 continue
@@ -159,7 +159,7 @@ class SqlReading(Part):
         ]
 
 
-def _anchor(db: Session, drawer_id: str) -> dict[str, Any] | None:
+def anchor_of(db: Session, drawer_id: str) -> dict[str, Any] | None:
     """Return the values that name a drawer's thread and its place there, or `None` if it is no mined drawer."""
     rows = db.rows(_ANCHOR, id=drawer_id)
     return dict(zip(_ANCHOR_COLUMNS, rows[0], strict=True)) if rows else None

@@ -1,10 +1,12 @@
 """`castle.graph.entities`: list and look up entities, give them aliases, and hide false ones."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memcastle.graph.candidates import likely_namesakes
-from memcastle.model.entities import Candidate, Entity, EntityQuery, Mention
+from memcastle.model import limits
+from memcastle.model.entities import Candidate, Companion, Entity, EntityQuery, Mention
 from memcastle.model.errors import NotFound, invalid
 from memcastle.model.extraction import OTHER, FoundName
 from memcastle.model.names import is_uuid
@@ -18,6 +20,7 @@ from memcastle.services.context import Context, read_limit
 from memcastle.services.graph.references import entities_meant, find_entity, graph_of, only_entity, read_name, read_term
 
 _DEFAULT_LIMIT = 50
+_COMPANIONS = 20
 _SORTS = ("mentions", "name")
 
 
@@ -89,6 +92,19 @@ class Entities:
         return page_at(
             graph.entities.mentions(find_entity(graph, reference).id, where, offset, limit + 1), offset, limit
         )
+
+    def companions(self, reference: str, *, limit: int = _COMPANIONS) -> Sequence[Companion]:
+        """Return the entities that are most often mentioned with one, in the newest 200 drawers that mention it."""
+        graph = graph_of(self._context.readable_palace())
+        entity = find_entity(graph, reference)
+        mentions = graph.entities.mentions(entity.id, Filter(), 0, limits.COMPANION_DRAWERS)
+        by_drawer = graph.entities.mentioned_in([mention.drawer.id for mention in mentions])
+        others = [other for mentioned in by_drawer.values() for other in mentioned if other.id != entity.id]
+        shared = Counter(other.id for other in others)
+        companions = [Companion(other, shared[other.id]) for other in {other.id: other for other in others}.values()]
+        # Among equals, one that is rare elsewhere says more about this entity.
+        companions.sort(key=lambda companion: (-companion.drawers, companion.entity.mentions, companion.entity.name))
+        return companions[: read_limit(limit, _COMPANIONS)]
 
     def candidates(self, reference: str) -> Sequence[Candidate]:
         """Return the few entities that may be the same as this one. `add_alias` makes two into one."""

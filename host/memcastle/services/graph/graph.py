@@ -3,7 +3,9 @@
 from memcastle.model import limits
 from memcastle.model.claims import Claim, ClaimQuery
 from memcastle.model.errors import invalid
+from memcastle.model.extraction import BUILT_IN, Unread
 from memcastle.model.facts import Neighbourhood
+from memcastle.model.queries import Filter
 from memcastle.services.context import Context, read_limit
 from memcastle.services.graph.asserting import When
 from memcastle.services.graph.entities import Entities
@@ -29,6 +31,18 @@ class EntityGraph:
     def facts(self) -> Facts:
         """List facts at any time, assert them, and correct them."""
         return Facts(self._context)
+
+    def unread(self) -> Unread | None:
+        """Return what `Castle.extract` has yet to read, or `None` if extraction is turned off. This changes nothing."""
+        from memcastle.graph.providers.provider import extractor_names, where_text_is_sent
+
+        graph = graph_of(self._context.readable_palace())
+        settings = self._context.config.settings.extraction
+        extractors = extractor_names(settings)
+        if not extractors:
+            return None
+        drawers = max(graph.extractions.backlog(extractor, Filter()).unread for extractor in extractors)
+        return Unread(drawers, None if extractors == [BUILT_IN] else where_text_is_sent(settings))
 
     def neighbourhood(
         self, entity: str | None = None, *, depth: int = 1, limit: int = _DEFAULT_NODES, as_of: When = None

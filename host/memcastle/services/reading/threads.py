@@ -2,11 +2,18 @@
 
 from typing import Any
 
+from memcastle.model.paging import PagedList, offset_of, page_at
 from memcastle.model.reading import ThreadView, Timeline
-from memcastle.palace.optional import READING
-from memcastle.services.context import Context
+from memcastle.model.revisions import Revision
+from memcastle.model.threads import Activity
+from memcastle.palace.optional import READING, THREAD_HISTORY
+from memcastle.services.context import Context, read_limit
+from memcastle.services.reading.history import revisions_of
+from memcastle.services.reading.references import find_spot
 from memcastle.services.reading.timeline import DEFAULT_LIMIT, timeline
 from memcastle.services.reading.view import read_stretch, read_thread
+
+_REVISIONS = 10
 
 
 class Threads:
@@ -42,6 +49,23 @@ class Threads:
         if count is not None:
             return read_stretch(self._context, reference, start, count)
         return read_thread(self._context, reference, around, to_end)
+
+    def history(self, reference: str, *, limit: int = _REVISIONS, cursor: str | None = None) -> PagedList[Revision]:
+        """Return a page of the changes to a thread's text, newest first. `reference` is as in `read`.
+
+        A document that joins the thread, such as a new comment, changes no text and so is not among them.
+        """
+        palace = self._context.readable_palace()
+        limit = read_limit(limit, _REVISIONS)
+        offset = offset_of(cursor)
+        drawer = find_spot(self._context, reference).drawer
+        return page_at(revisions_of(palace, drawer, offset, limit + 1), offset, limit)
+
+    def activity(self, reference: str) -> Activity:
+        """Return the work that a thread tells of, such as `("edited", "/src/app.py")`, in order and each pair once."""
+        history = THREAD_HISTORY.find(self._context.readable_palace())
+        drawer = find_spot(self._context, reference).drawer
+        return history.activity(drawer.id) if history else []
 
     def timeline(self, *, limit: int = DEFAULT_LIMIT, cursor: str | None = None, **filters: Any) -> Timeline:
         """Return a page of threads, newest first. Pass its `next_cursor` as `cursor` to get the next.
