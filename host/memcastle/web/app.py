@@ -26,6 +26,7 @@ from memcastle.web.pages import (
     diary,
     digest,
     forget,
+    graph,
     health,
     home,
     jobs,
@@ -37,6 +38,7 @@ from memcastle.web.pages import (
     session,
     sources,
     thread,
+    thread_tabs,
     timeline,
 )
 from memcastle.web.rendering import render
@@ -49,7 +51,9 @@ PAGES = [
     *home.pages,
     *search.pages,
     *thread.pages,
+    *thread_tabs.pages,
     *timeline.pages,
+    *graph.pages,
     *memories.pages,
     *correcting.pages,
     *linking.pages,

@@ -44,8 +44,10 @@ def _replacement(old: Drawer, new: Drawer | None) -> Revision:
     kind: RevisionKind
     if new is None:
         kind = "retracted" if ending else "removed"
+    elif new.source.origin:
+        kind = "edited"
     else:
-        kind = "edited" if new.source.origin else "corrected"
+        kind = "corrected"
     text = ChangedText(old.content, new.content if new else "")
     reason = old.annotation.reason if old.annotation else None
     return Revision(old.valid_to, kind, _who_ended(old, new), reason, old, new, [text])
