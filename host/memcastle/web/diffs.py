@@ -213,6 +213,14 @@ def _marked(kind: LineKind, spans: Sequence[Span]) -> Iterator[DiffLine]:
             if place > 0:
                 yield DiffLine(kind, line)
                 line = []
-            if text:
-                line.append(_span(text, span.is_marked))
+            line += _spans(text, span.is_marked)
     yield DiffLine(kind, line)
+
+
+def _spans(text: str, is_marked: bool) -> list[Span]:
+    """Return a part of a line, with the spaces around changed words left unmarked."""
+    words = text.strip()
+    if not is_marked or not words:
+        return [_span(text, is_marked)] if text else []
+    before, _, after = text.partition(words)
+    return [span for span in (_span(before), _span(words, is_marked=True), _span(after)) if span.text]

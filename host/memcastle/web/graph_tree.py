@@ -61,6 +61,7 @@ def tree_of(centre: EntityRef, ties: Sequence[Tie]) -> Branch:
         parent = queue.popleft()
         own = [tie for tie in remaining if parent.entity.id in (tie.start.id, tie.end.id)]
         remaining = [tie for tie in remaining if tie not in own]
+        own.sort(key=lambda tie: tie.other_than(parent.entity).id in placed)  # Last, these cross fewer others.
         for tie in own:
             other = tie.other_than(parent.entity)
             child = Branch(other, parent.hops + 1, tie, is_repeat=other.id in placed)

@@ -22,7 +22,7 @@ _CHANNELS = {
 # What each kind of link means for the drawer at its start, and for the one at its end.
 _LINK_TITLES = {
     "builds-on": ("Builds on", "Is built on by"),
-    "child-of": ("Belongs to", "Has under it"),
+    "child-of": ("Belongs to", "Is the parent of"),
     "closes": ("Closes", "Is closed by"),
     "contradicts": ("Contradicts", "Is contradicted by"),
     "mentions": ("Mentions", "Is mentioned by"),

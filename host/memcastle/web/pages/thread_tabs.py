@@ -1,6 +1,7 @@
 """The other views of a thread: its history, links, duplicates and origin."""
 
 from collections import defaultdict
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from starlette.responses import Response
@@ -48,10 +49,30 @@ class Duplicate(NamedTuple):
     diff: Diff | None
 
 
+class Part(NamedTuple):
+    """Where a drawer lies in its thread, counting from 1, and the ids of the drawers before and after it."""
+
+    number: int
+    total: int
+    previous: str | None
+    next: str | None
+
+
 def _opened(visit: Visit) -> tuple[Thread, Drawer]:
     """Return the thread of the address, and the drawer at which it was opened."""
     thread = visit.castle.threads.read(visit.path["id"]).thread
     return thread, visit.castle.drawers.get(thread.drawer)
+
+
+def _part(visit: Visit, drawer: Drawer) -> Part:
+    """Return a drawer's place, for the tabs that are about one drawer of a thread."""
+    threads = visit.castle.threads
+    alone = threads.read(drawer.id, around=0)
+    nearby = list(dict.fromkeys(turn.drawer for turn in threads.read(drawer.id, around=1).turns))
+    following = dict(pairwise(nearby))
+    preceding = dict(pairwise(reversed(nearby)))
+    number = alone.earlier + 1
+    return Part(number, number + alone.later, preceding.get(drawer.id), following.get(drawer.id))
 
 
 def _render(visit: Visit, tab: str, thread: Thread, drawer: Drawer, **values: Any) -> Response:
@@ -89,7 +110,8 @@ def links(visit: Visit) -> Response:
         if document_of(first) != document_of(drawer):
             parts.append(first)
     found = [_links_of(visit, part) for part in parts]
-    return _render(visit, "Links", thread, drawer, linked=[each for each in found if each.groups], thread_of=thread_of)
+    linked = [of_part for of_part in found if of_part.groups]
+    return _render(visit, "Links", thread, drawer, linked=linked, thread_of=thread_of)
 
 
 def _links_of(visit: Visit, drawer: Drawer) -> LinksOf:
@@ -121,7 +143,9 @@ def duplicates(visit: Visit) -> Response:
         diff = None if match.kind == "exact" else diff_of([ChangedText(drawer.content, other.content)])
         found.append(Duplicate(other, match, diff))
     next_start = end if end < len(similar) else None
-    return _render(visit, "Duplicates", thread, drawer, duplicates=found, next_start=next_start)
+    return _render(
+        visit, "Duplicates", thread, drawer, part=_part(visit, drawer), duplicates=found, next_start=next_start
+    )
 
 
 @pages.get("thread/{id}/origin")
@@ -138,6 +162,7 @@ def origin(visit: Visit) -> Response:
         "Origin",
         thread,
         drawer,
+        part=_part(visit, drawer),
         job=job,
         job_title=job_title(job) if job else None,
         metadata=list(metadata_rows(mined.metadata)) if mined else [],
