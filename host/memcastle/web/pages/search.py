@@ -1,9 +1,7 @@
 """The search page."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from markupsafe import Markup
 from starlette.responses import Response
@@ -20,7 +18,6 @@ from memcastle.web.visit import Visit
 
 _MOST_MARKED_WORDS = 12
 _PROSE_ENDINGS = ("md", "markdown", "mdx", "rst", "txt")
-_UNFINISHED_WORD = re.compile(r"(?<!\S)\w{2,40}\Z")
 
 pages = Pages()
 
@@ -33,27 +30,20 @@ class Found:
     hits: list[Hit]
 
 
-class _Answer(NamedTuple):
-    """A page of hits, and the query that gave them."""
-
-    words: str
-    hits: Hits
-
-
 @pages.get("search")
 def search(visit: Visit) -> Response:
     """Show a page of hits. A field that is wrong is explained beside the form, so that nothing typed is lost."""
-    answer = None
+    hits = None
     error: MemcastleError | None = None
     try:
-        answer = _search(visit)
+        hits = _search(visit)
     except (InvalidInput, NotFound) as refusal:
         error = refusal
     return visit.render(
         "search.html",
         status_of(error) if error else 200,
-        answer=answer,
-        threads=_by_thread(answer.hits if answer else []),
+        hits=hits,
+        threads=_by_thread(hits or []),
         error=error,
         choices=choices_in(visit.castle),
         is_narrowed=bool(read_filters(visit.query)),
@@ -63,28 +53,11 @@ def search(visit: Visit) -> Response:
     )
 
 
-def _search(visit: Visit) -> _Answer | None:
-    """Search for what was typed. If its last word finds nothing, that may be only the start of one."""
+def _search(visit: Visit) -> Hits | None:
     query = visit.query
     words = query.optional("q")
     if words is None:
         return None
-    hits = _hits_for(visit, words)
-    unfinished = _UNFINISHED_WORD.search(query.text("q"))
-    if unfinished and "cursor" not in query and not _shows_word(hits, unfinished[0]):
-        completed = _hits_for(visit, f"{words}*")
-        if _shows_word(completed, unfinished[0]):
-            return _Answer(f"{words}*", completed)
-    return _Answer(words, hits)
-
-
-def _shows_word(hits: Hits, start_of_word: str) -> bool:
-    """Return whether any hit has a word highlighted that starts so."""
-    return any(start_of_word.lower() in _matched_words(hit) for hit in hits)
-
-
-def _hits_for(visit: Visit, words: str) -> Hits:
-    query = visit.query
     return visit.castle.search(
         words,
         ranking=query.optional("ranking") or "auto",
