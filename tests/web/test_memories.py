@@ -306,19 +306,6 @@ def test_mined_passages_are_pinned_linked_and_corrected_one_by_one(home, either_
     assert (memory.drawer.content, memory.author, memory.pinned) == ("Put right.", "the user", True)
 
 
-def test_diaries_are_listed_by_agent_and_wing(home, either_backend):
-    castle = home.castle
-    for agent, wing, text in (("claude", "a", "1"), ("codex", "a", "2"), ("claude", "b", "3"), ("claude", "a", "4")):
-        castle.diary.write(agent, wing, text)
-    castle.drawers.delete(castle.diary.write("gone", "a", "5").drawer.id)
-    castle.drawers.create("a/diary", "Nobody's entry.")
-    castle.memories.remember("No entry.", agent="pi")
-    diaries = castle.diary.list()
-    expected = [("claude", "a", 2), ("claude", "b", 1), ("codex", "a", 1)]
-    assert [(diary.agent, diary.wing, diary.entries) for diary in diaries] == expected
-    assert diaries[0].last_at == castle.diary.read("claude", "a")[0].valid_from
-
-
 @pytest.mark.slow
 def test_a_backend_of_version_1_says_what_it_lacks(home, client, monkeypatch):
     use_shelf(home, monkeypatch)

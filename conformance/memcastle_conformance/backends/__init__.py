@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite(__name__)
 
 from memcastle_conformance.backends.console import ConsoleSuite  # noqa: E402
+from memcastle_conformance.backends.diaries import DiariesSuite  # noqa: E402
 from memcastle_conformance.backends.filing import FilingChecks  # noqa: E402
 from memcastle_conformance.backends.graph import KnowledgeGraphSuite  # noqa: E402
 from memcastle_conformance.backends.jobs import JobChecks  # noqa: E402
@@ -30,6 +31,7 @@ from memcastle_conformance.backends.threads import ThreadsSuite  # noqa: E402
 __all__ = [
     "BackendSuite",
     "ConsoleSuite",
+    "DiariesSuite",
     "KnowledgeGraphSuite",
     "MemoriesSuite",
     "MovingSuite",
@@ -66,5 +68,6 @@ class BackendSuite(
     MemoriesSuite,
     KnowledgeGraphSuite,
     ConsoleSuite,
+    DiariesSuite,
 ):
     """The checks of version 1 of the protocol, and of each optional part that the backend declares."""
