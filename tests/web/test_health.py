@@ -59,6 +59,8 @@ def test_damage_is_found_and_repaired_and_the_palace_is_embedded_and_extracted_f
     page.get_by_role("button", name="Run an audit").click()
     expect(page.locator("#audit li").first).to_have_class("is-error")
     expect(page.get_by_role("button", name="Apply the repair")).to_have_count(0)
+    expect(tab.go("health").locator("#problems")).to_contain_text("See the last report")
+    page.go_back()
     page.get_by_role("button", name="Start a dry run").click()
     expect(page.locator("#repair li").first).to_have_class("is-error")
     tab.audit()
@@ -74,7 +76,8 @@ def test_damage_is_found_and_repaired_and_the_palace_is_embedded_and_extracted_f
     assert any("the kitten" in text for text in embeddings.texts)
     assert home.castle.jobs.list(kind="extract")[0].result["drawers"] == 2
 
-    tab.go("health").get_by_role("link", name="Settings").click()
+    expect(tab.go("health").locator("#problems li")).to_have_count(1)
+    page.get_by_role("link", name="Settings").click()
     expect(page.get_by_text(HOSTILE)).to_contain_text("changed")
     tab.audit()
 

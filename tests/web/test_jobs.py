@@ -181,7 +181,9 @@ def test_read_only_pages_stop_work_and_check_the_palace_but_start_nothing(home, 
     home.add_source()
     home.castle.miners.set("saved", source="tested")
     job = home.castle.mine("tested", detach=True)
+    home.castle.sources.disable("tested")
     web = client("--mode", "read_only")
+    assert "is not enabled" in web.get(f"jobs/{job.id}").text
     starting = [f"jobs/{job.id}/{action}" for action in ("run", "resume", "retry")]
     starting += [f"sources/tested/{action}" for action in ("enable", "disable", "mine")]
     starting += ["miners/saved/run", "health/repair", "health/embed", "health/extract"]
@@ -195,7 +197,7 @@ def test_read_only_pages_stop_work_and_check_the_palace_but_start_nothing(home, 
 
 
 @pytest.mark.slow
-def test_a_job_that_waits_for_a_daemon_does_not_hold_up_a_mine_of_the_same_place(home, client):
+def test_a_job_that_waits_for_a_daemon_does_not_hold_up_a_mine_of_the_same_place(home, either_backend, client):
     home.set(allowed_roots=home.write({"a.txt": "the kitten"}))
     castle = home.castle
     castle.mine("directory", home.path / "project", full=True, detach=True)

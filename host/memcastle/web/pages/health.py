@@ -11,6 +11,7 @@ from memcastle.config.settings import Settings
 from memcastle.model import limits
 from memcastle.model.errors import Conflict
 from memcastle.model.jobs import Job
+from memcastle.model.status import Finding
 from memcastle.web.routing import Pages
 from memcastle.web.visit import Visit
 from memcastle.wording import jobs as wording
@@ -34,7 +35,8 @@ def health(visit: Visit) -> Response:
     """Show what `doctor` finds, problems first, beside what `status` says."""
     status = visit.castle.status()
     started_at = datetime.fromisoformat(status.daemon.started_at) if status.daemon else None
-    return visit.render("health.html", findings=visit.castle.doctor(), status=status, daemon_started_at=started_at)
+    findings = visit.castle.doctor() + _known_damage(visit)
+    return visit.render("health.html", findings=findings, status=status, daemon_started_at=started_at)
 
 
 @pages.get("health/maintenance")
@@ -113,6 +115,19 @@ def settings(visit: Visit) -> Response:
 
 def _last_job(visit: Visit, kind: str) -> Job | None:
     return next(iter(visit.castle.jobs.list(kind=kind, limit=1)), None)
+
+
+def _known_damage(visit: Visit) -> list[Finding]:
+    """Return the errors that the latest audit or repair has found. `doctor` does not look that deep."""
+    jobs = [job for kind in ("audit", "repair") for job in visit.castle.jobs.list("completed", kind, limit=1)]
+    if not jobs:
+        return []
+    latest = max(jobs, key=lambda job: job.created_at)
+    return [
+        Finding("audit", found.check, "error", found.summary, "See the last report under Maintenance.")
+        for found in wording.job_findings(latest)
+        if found.status == "error"
+    ]
 
 
 def _is_fresh_dry_run(repair: Job | None) -> bool:

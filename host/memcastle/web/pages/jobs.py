@@ -1,6 +1,5 @@
 """The jobs of every process, with their progress and their controls."""
 
-from contextlib import suppress
 from typing import NamedTuple, get_args
 
 from starlette.responses import Response
@@ -92,7 +91,7 @@ def job(visit: Visit) -> Response:
         "job.html",
         view=_view(visit, job, is_daemon_running(visit)),
         job=job,
-        source_state=_source_state(visit, job),
+        waits_for_source=_waits_for_source(visit, job),
         is_palace_shared=visit.castle.config.settings.store.url is not None,
         touched=access_lines(access) if access else [],
         refused=access["refused"] if access else [],
@@ -164,9 +163,11 @@ def _view(visit: Visit, job: Job, has_daemon: bool) -> JobView:
     return JobView(job, is_stranded=job.status == "queued" and not is_taken_care_of)
 
 
-def _source_state(visit: Visit, job: Job) -> str | None:
-    """Return the state of the source that a job mines with, or `None` if it has none on this machine."""
-    if job.kind["type"] == MineJob.type:
-        with suppress(MemcastleError):  # It has been removed, or is damaged.
-            return visit.castle.sources.show(job.kind["source"]).state
-    return None
+def _waits_for_source(visit: Visit, job: Job) -> bool:
+    """Return whether a job is a queued mine whose source cannot run on this machine."""
+    if job.status != "queued" or job.kind["type"] != MineJob.type:
+        return False
+    try:
+        return visit.castle.sources.show(job.kind["source"]).state != "enabled"
+    except MemcastleError:  # It has been removed, or is damaged.
+        return True
