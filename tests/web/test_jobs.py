@@ -154,6 +154,7 @@ def test_older_jobs_come_a_page_at_a_time_and_one_queued_elsewhere_is_run_here(h
     expect(page.locator("#listed .row")).to_have_count(36)
 
 
+@pytest.mark.slow
 def test_only_the_controls_that_fit_a_job_are_offered_and_obeyed(home, client):
     job = home.castle.mine("directory", home.write({"a.txt": "the kitten"}), detach=True)
     web = client()
