@@ -8,7 +8,7 @@ from textual import events
 
 from memcastle import Castle
 from memcastle.tui.app import CastleApp
-from memcastle.tui.own_jobs import REQUESTER, OwnJobs
+from memcastle.tui.logged_jobs import REQUESTER, LoggedJobs
 
 PATIENCE_SECS = 60
 
@@ -86,7 +86,7 @@ class Screen:
 async def tui(home, size=(140, 40), view=None, mode=None):
     """`view` is the digit of the view to go to."""
     with Castle(environ=home.environ, mode=mode, requested_by=REQUESTER) as castle:
-        own_jobs = OwnJobs(castle)
+        own_jobs = LoggedJobs(castle)
         async with CastleApp(castle, own_jobs).run_test(size=size) as pilot:
             screen = Screen(pilot, castle)
             try:

@@ -18,6 +18,7 @@ from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.jobs import Job
 from memcastle.model.status import DaemonInfo, Finding
 from memcastle.model.text import count
+from memcastle.wording.jobs import job_title
 
 if TYPE_CHECKING:
     from memcastle.automation.triggers import Trigger
@@ -38,6 +39,15 @@ def mention_daemon(job: Job | None = None) -> None:
     if needs_daemon and not DaemonFolder.of(config).live():
         what = "this job waits" if job else "no trigger fires"
         terminal.note(f"{what} until you run `memcastle daemon start`.")
+
+
+def mention_stopped_jobs(stopped: list[Job], how_to_resume: str) -> None:
+    """Say what became of the jobs that a command was running itself when it was told to quit."""
+    for job in stopped:
+        if job.status == "paused":
+            terminal.note(f"`{job_title(job)}` is paused. To go on, {how_to_resume}.")
+        elif job.status in ("queued", "running"):
+            terminal.note(f"`{job_title(job)}` is left to the daemon.")
 
 
 def offer_daemon() -> None:

@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from memcastle.cli.daemon_client import mention_stopped_jobs
 from memcastle.cli.terminal import terminal
 from memcastle.model.errors import InvalidInput
 
@@ -17,20 +18,15 @@ def tui() -> None:
     _check_terminal()
     # Imported here, since `memcastle --help` loads the module of every command.
     from memcastle.services.castle import Castle
-    from memcastle.tui.own_jobs import REQUESTER
+    from memcastle.tui.logged_jobs import REQUESTER
     from memcastle.tui.start import run
-    from memcastle.wording.jobs import job_title
 
     flags = terminal.flags
     with Castle(
         flags.get("palace"), config=flags.get("config"), mode=flags.get("mode"), requested_by=REQUESTER
     ) as castle:
         status, stopped = run(castle)
-    for job in stopped:
-        if job.status == "paused":
-            terminal.note(f"`{job_title(job)}` is paused. To go on, press u on it in `memcastle tui`.")
-        elif job.status in ("queued", "running"):
-            terminal.note(f"`{job_title(job)}` is left to the daemon.")
+    mention_stopped_jobs(stopped, how_to_resume="press u on it in `memcastle tui`")
     raise typer.Exit(status)
 
 

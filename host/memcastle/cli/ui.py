@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from memcastle.cli.daemon_client import mention_stopped_jobs
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import accent, dim
 from memcastle.config.daemon_folder import DaemonFolder
@@ -49,7 +50,8 @@ def ui(
 
     quietly = castle.config.settings.logging.model_copy(update={"level": "warning"})
     start_logging(quietly, terminal.verbosity, None)
-    serve_pages(castle, port, on_ready)
+    stopped = serve_pages(castle, port, on_ready)
+    mention_stopped_jobs(stopped, how_to_resume="resume it under Jobs in `memcastle ui`")
 
 
 def _print_link(link: str, *, served_by: str) -> None:

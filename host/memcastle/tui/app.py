@@ -20,7 +20,7 @@ from memcastle.model.text import count
 from memcastle.services.castle import Castle
 from memcastle.tui.calls import in_thread
 from memcastle.tui.help import help_text
-from memcastle.tui.own_jobs import OwnJobs
+from memcastle.tui.logged_jobs import LoggedJobs
 from memcastle.tui.text import BAD, GOOD, WARNING, InertFilter, error_text, one_line
 from memcastle.tui.views.job_rows import outcome_text, status_text
 from memcastle.tui.views.jobs import JobsView
@@ -73,7 +73,7 @@ class CastleApp(App[None]):
         Binding("ctrl+z", "suspend_process", show=False),
     ]
 
-    def __init__(self, castle: Castle, own_jobs: OwnJobs) -> None:
+    def __init__(self, castle: Castle, own_jobs: LoggedJobs) -> None:
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"  # With app.tcss, it uses only the terminal's own colours and background.
         self.animation_level = "none"

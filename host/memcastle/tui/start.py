@@ -6,12 +6,12 @@ import signal
 from memcastle.model.jobs import Job
 from memcastle.services.castle import Castle
 from memcastle.tui.app import CastleApp
-from memcastle.tui.own_jobs import OwnJobs
+from memcastle.tui.logged_jobs import LoggedJobs
 
 
 def run(castle: Castle) -> tuple[int, list[Job]]:
     """Show the interface until the user quits or a signal ends it. Return its exit status, and the jobs it stopped."""
-    own_jobs = OwnJobs(castle)
+    own_jobs = LoggedJobs(castle)
     app = CastleApp(castle, own_jobs)
     try:
         asyncio.run(_run_until_signal(app))

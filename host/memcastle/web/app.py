@@ -18,6 +18,7 @@ from memcastle.api.events import ChangeFeed
 from memcastle.api.guard import Guard
 from memcastle.config.passes import Passes
 from memcastle.model.errors import Forbidden, MemcastleError, NotFound
+from memcastle.own_jobs import OwnJobs
 from memcastle.services.castle import Castle
 from memcastle.web import assets, sign_in
 from memcastle.web.links import BASE, SIGN_IN
@@ -84,7 +85,7 @@ _OTHER_ORIGINS = ("cross-site", "same-site")
 log = logging.getLogger("memcastle")
 
 
-def make_pages(castle: Castle, stopping: threading.Event, own_jobs: set[str] | None = None) -> ASGIApp:
+def make_pages(castle: Castle, stopping: threading.Event, own_jobs: OwnJobs | None = None) -> ASGIApp:
     """Return the app that serves the pages. `stopping` ends their event streams, and `own_jobs` is as in `Site`."""
     sessions = Sessions(Passes(castle.config.credentials_dir))
     site = Site(castle, sessions, ChangeFeed(castle, stopping), own_jobs)

@@ -10,15 +10,15 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from memcastle.api.events import ChangeFeed
-from memcastle.model import limits
 from memcastle.model.errors import invalid
 from memcastle.model.jobs import Job
 from memcastle.model.text import shorten
+from memcastle.own_jobs import OwnJobs
 from memcastle.services.castle import Castle
 from memcastle.web.rendering import render
 from memcastle.web.sessions import Session, Sessions
 
-_REQUESTER = "web"
+REQUESTER = "web"
 _MOST_FIELDS = 1_000
 _MOST_DIGITS = 15
 
@@ -30,8 +30,8 @@ class Site:
     castle: Castle
     sessions: Sessions
     feed: ChangeFeed
-    own_jobs: set[str] | None
-    """The ids of the jobs that `memcastle ui` is to run itself. A daemon has `None`, since it runs them all."""
+    own_jobs: OwnJobs | None
+    """The jobs that `memcastle ui` is to run itself. A daemon has `None`, since it runs them all."""
 
 
 class Fields(ImmutableMultiDict[str, str]):
@@ -84,7 +84,7 @@ class Visit:
     @cached_property
     def castle(self) -> Castle:
         """The castle, with the session's mode and the limits of a client."""
-        return self.site.castle.for_client(_REQUESTER, self.session.mode)
+        return self.site.castle.for_client(REQUESTER, self.session.mode)
 
     @cached_property
     def query(self) -> Fields:
@@ -134,18 +134,9 @@ class Visit:
         return self.done(came_from if came_from.startswith(self.session.root) else self.url(), notice)
 
     def see_through(self, job: Job) -> None:
-        """Have a job that was just queued run, even if there is no daemon.
-
-        So do the queued jobs of its lane, which would hold it up, and any that were queued together with it.
-        """
-        own_jobs = self.site.own_jobs
-        if own_jobs is None:
-            return
-        own_jobs.add(job.id)
-        for other in self.castle.jobs.list("queued", limit=limits.RESULTS):
-            is_companion = other.requested_by == _REQUESTER and other.created_at >= job.created_at
-            if other.lane == job.lane or is_companion:
-                own_jobs.add(other.id)
+        """Have a job that was just queued run, even if there is no daemon."""
+        if self.site.own_jobs:
+            self.site.own_jobs.adopt(job)
 
 
 def is_from_script(request: Request) -> bool:

@@ -10,7 +10,7 @@ from memcastle.model import limits
 from memcastle.model.jobs import FINISHED, PENDING, Job
 from memcastle.services.castle import Castle
 from memcastle.tui.calls import in_thread
-from memcastle.tui.own_jobs import OwnJobs
+from memcastle.tui.logged_jobs import LoggedJobs
 from memcastle.tui.views.job_rows import job_details, job_row
 from memcastle.tui.views.starting import ask_for_run
 from memcastle.tui.views.view import Details, View
@@ -35,7 +35,7 @@ class JobsView(View):
         Binding("t", "retry", "Retry"),
     ]
 
-    def __init__(self, castle: Castle, own_jobs: OwnJobs) -> None:
+    def __init__(self, castle: Castle, own_jobs: LoggedJobs) -> None:
         self._details = Details()
         super().__init__(castle, own_jobs, self._details)
         self._has_daemon = False

@@ -11,7 +11,7 @@ from textual.binding import Binding
 from memcastle.model.jobs import PENDING, Job
 from memcastle.services.castle import Castle
 from memcastle.tui.calls import in_thread
-from memcastle.tui.own_jobs import OwnJobs
+from memcastle.tui.logged_jobs import LoggedJobs
 from memcastle.tui.text import ACCENT, spread
 from memcastle.tui.views.job_rows import job_details, outcome_text, status_text
 from memcastle.tui.views.starting import start_job
@@ -49,7 +49,7 @@ class MaintenanceView(View):
         Binding("x", "extract", "Extract"),
     ]
 
-    def __init__(self, castle: Castle, own_jobs: OwnJobs) -> None:
+    def __init__(self, castle: Castle, own_jobs: LoggedJobs) -> None:
         self._details = Details()
         super().__init__(castle, own_jobs, self._details)
         self._latest: dict[str, Job | None] = {}

@@ -11,7 +11,7 @@ from memcastle.model.changes import Change
 from memcastle.model.jobs import FINISHED
 from memcastle.services.castle import Castle
 from memcastle.tui.calls import in_thread
-from memcastle.tui.own_jobs import OwnJobs
+from memcastle.tui.logged_jobs import LoggedJobs
 from memcastle.tui.views.readiness_rows import readiness_rows
 from memcastle.tui.views.signing_in import sign_in
 from memcastle.tui.views.starting import ask_for_run, start_job
@@ -31,7 +31,7 @@ class ReadinessView(View):
         Binding("n", "new_run", "New run"),
     ]
 
-    def __init__(self, castle: Castle, own_jobs: OwnJobs) -> None:
+    def __init__(self, castle: Castle, own_jobs: LoggedJobs) -> None:
         self._details = Details()
         super().__init__(castle, own_jobs, self._details)
 

@@ -18,7 +18,7 @@ from memcastle.model.text import count
 from memcastle.search.retrieval import RANKINGS
 from memcastle.services.castle import Castle
 from memcastle.tui.calls import in_thread
-from memcastle.tui.own_jobs import OwnJobs
+from memcastle.tui.logged_jobs import LoggedJobs
 from memcastle.tui.text import ACCENT, WARNING, dotted, plain
 from memcastle.tui.views.hit_rows import hit_rows, matched_words
 from memcastle.tui.views.threads import ThreadsView
@@ -64,7 +64,7 @@ class SearchView(ThreadsView):
     LIST_ACTIONS = ("narrow", "next_ranking", "next_order")
     BINDINGS = [Binding("g", "next_ranking", "Ranking"), Binding("o", "next_order", "Order")]
 
-    def __init__(self, castle: Castle, own_jobs: OwnJobs) -> None:
+    def __init__(self, castle: Castle, own_jobs: LoggedJobs) -> None:
         super().__init__(castle, own_jobs)
         self.box = _QueryBox(self.picker)
         self._caption = Static(classes="caption")

@@ -13,7 +13,7 @@ from memcastle.model.reading import Thread
 from memcastle.model.times import local_minute
 from memcastle.services.castle import Castle
 from memcastle.tui.calls import in_thread
-from memcastle.tui.own_jobs import OwnJobs
+from memcastle.tui.logged_jobs import LoggedJobs
 from memcastle.tui.reading.layout import Marks
 from memcastle.tui.reading.reader import Reader
 from memcastle.tui.text import GOOD, WARNING, clip, dotted, one_line, spread
@@ -48,7 +48,7 @@ class ThreadsView(View):
         Binding("K", "neighbour(-1)", show=False),
     ]
 
-    def __init__(self, castle: Castle, own_jobs: OwnJobs) -> None:
+    def __init__(self, castle: Castle, own_jobs: LoggedJobs) -> None:
         self.reader = Reader(castle.threads)
         self._heading = Static(classes="heading")
         super().__init__(castle, own_jobs, Vertical(self._heading, self.reader))

@@ -13,7 +13,7 @@ from memcastle.model.reading import Timeline, TimelineEntry
 from memcastle.model.times import local_date, local_minute
 from memcastle.services.castle import Castle
 from memcastle.tui.calls import in_thread
-from memcastle.tui.own_jobs import OwnJobs
+from memcastle.tui.logged_jobs import LoggedJobs
 from memcastle.tui.text import ACCENT, dotted, one_line, plain
 from memcastle.tui.views.first_mine import first_mine_rows
 from memcastle.tui.views.threads import Opening, ThreadsView
@@ -30,7 +30,7 @@ class TimelineView(ThreadsView):
     LIST_ACTIONS = ("narrow", "go_to_day")
     BINDINGS = [Binding("d", "go_to_day", "Day")]
 
-    def __init__(self, castle: Castle, own_jobs: OwnJobs) -> None:
+    def __init__(self, castle: Castle, own_jobs: LoggedJobs) -> None:
         super().__init__(castle, own_jobs)
         self._entries: list[TimelineEntry] = []
         self._caption = Static(classes="caption")

@@ -17,7 +17,7 @@ from textual.widgets import Static
 from memcastle.model.changes import Change
 from memcastle.model.errors import MemcastleError
 from memcastle.services.castle import Castle
-from memcastle.tui.own_jobs import OwnJobs
+from memcastle.tui.logged_jobs import LoggedJobs
 from memcastle.tui.text import error_text
 from memcastle.tui.widgets.picker import Picker, label_row
 
@@ -44,7 +44,7 @@ class View(Vertical):
 
     BINDINGS = [Binding("escape,left", "back", "Back")]
 
-    def __init__(self, castle: Castle, own_jobs: OwnJobs, pane: Widget) -> None:
+    def __init__(self, castle: Castle, own_jobs: LoggedJobs, pane: Widget) -> None:
         super().__init__(id=self.TITLE.lower())
         self.castle = castle
         self.own_jobs = own_jobs

@@ -159,7 +159,8 @@ def _job_to_restart(visit: Visit) -> Job:
 
 
 def _view(visit: Visit, job: Job, has_daemon: bool) -> JobView:
-    is_taken_care_of = has_daemon or job.id in (visit.site.own_jobs or ())
+    own_jobs = visit.site.own_jobs
+    is_taken_care_of = has_daemon or (own_jobs is not None and own_jobs.is_asked_for(job.id))
     return JobView(job, is_stranded=job.status == "queued" and not is_taken_care_of)
 
 

@@ -1,9 +1,7 @@
-"""Run the jobs that the user asks for in this process, unless a daemon takes them."""
+"""Run the jobs that the user asks for in the pages or the terminal interface, unless a daemon takes them."""
 
-import logging
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
 
@@ -12,25 +10,22 @@ from memcastle.model import limits
 from memcastle.model.jobs import PENDING, Job, process_name
 from memcastle.services.castle import Castle
 
-REQUESTER = "tui"
-"""The `requested_by` of what is asked for here."""
-
 # A daemon gets so long to take a job. It may be busy, or read-only, or leave a shared palace's jobs to workers.
 _DAEMONS_TURN_SECS = 3
-_LOG_LINES_KEPT = 500
 
 
 class OwnJobs:
     """The jobs that were started, resumed or retried here. Most of its methods block."""
 
-    def __init__(self, castle: Castle) -> None:
+    def __init__(self, castle: Castle, requester: str) -> None:
+        """`requester` is the `requested_by` of the jobs that the front end starts."""
+        self._requester = requester
         self._castle = castle
         self._due_at: dict[str, float] = {}
         """When this process may take each of them, by its id."""
         self._checks: list[Callable[[], Job]] = []
         self._worker: ExitStack | None = None
         self._lock = threading.Lock()
-        self._log = _RecentLog()
 
     def __contains__(self, id: object) -> bool:
         """Return whether this process may now take the job with this id. The worker asks before it takes one."""
@@ -52,7 +47,7 @@ class OwnJobs:
         due_at = time.monotonic() + (_DAEMONS_TURN_SECS if self.has_daemon() else 0)
         self._due_at[job.id] = due_at
         for other in self._castle.jobs.list("queued", limit=limits.RESULTS):
-            is_companion = other.requested_by == REQUESTER and other.created_at >= job.created_at
+            is_companion = other.requested_by == self._requester and other.created_at >= job.created_at
             if other.lane == job.lane or is_companion:
                 self._due_at.setdefault(other.id, due_at)
         self._start_worker()
@@ -64,11 +59,6 @@ class OwnJobs:
             run()
         finally:
             self._checks.remove(run)
-
-    def log_of(self, job: Job) -> list[str]:
-        """Return the latest messages of a job that ran here, such as that a model is being fetched."""
-        prefix = f"job {job.id}: "
-        return [line.removeprefix(prefix) for line in list(self._log.lines) if line.startswith(prefix)]
 
     def under_way(self) -> list[Job]:
         """Return the jobs that quitting would stop: those that run here, and those that only this process would run."""
@@ -106,21 +96,9 @@ class OwnJobs:
         with self._lock, ExitStack() as stack:
             if self._worker:
                 return
-            logger = logging.getLogger("memcastle")
-            stack.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.INFO)
-            logger.addHandler(self._log)
-            stack.callback(logger.removeHandler, self._log)
+            self._prepare(stack)
             stack.enter_context(self._castle.unattended().working(only=self))
             self._worker = stack.pop_all()
 
-
-class _RecentLog(logging.Handler):
-    """Keeps the latest lines of the worker's log, which would otherwise be printed over the screen."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.lines: deque[str] = deque(maxlen=_LOG_LINES_KEPT)
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.lines.append(record.getMessage())
+    def _prepare(self, stack: ExitStack) -> None:
+        """Set up what a front end needs while jobs run here. `stack` undoes it once they have stopped."""
