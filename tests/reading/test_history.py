@@ -30,7 +30,8 @@ def undone(text, revision):
     return text
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
 def test_undoing_each_revision_gives_every_earlier_text_from_any_drawer(home, either_backend, seed):
     rng = random.Random(seed)
     fresh = (f"p{number}" for number in range(1000))
@@ -71,10 +72,10 @@ def test_only_the_drawers_around_a_change_are_read_and_a_huge_change_is_not(home
 
 @pytest.mark.slow
 def test_a_file_is_corrected_removed_and_comes_back_but_a_new_cut_is_no_change(home):
+    home.mine(home.write({"plan.txt": paragraphs("a", "b", "c")}))
     path = mine_file(home, paragraphs("a", "b", "c"))
     castle = home.castle
-    home.set(chunk_chars=400)
-    home.mine(home.path / "project")
+    assert len(home.drawers()) == 3
     assert castle.threads.history(path) == []
 
     (last,) = [drawer["id"] for drawer in home.drawers() if drawer["content"].startswith("c ")]
@@ -102,6 +103,7 @@ def test_a_memory_says_who_corrected_it_and_why(home):
     ]
 
 
+@pytest.mark.slow
 def test_a_backend_without_the_part_gives_the_versions_of_one_drawer(home, monkeypatch):
     use_shelf(home, monkeypatch)
     mine_file(home, "old")

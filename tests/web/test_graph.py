@@ -179,4 +179,5 @@ def test_the_page_says_if_extraction_is_off_or_the_backend_has_no_graph(home, cl
     assert "Remove that setting" in browser.post("graph/extract").text
 
     use_shelf(home, monkeypatch)
+    write_notes(home, "Ada Lovelace lives in Paris.")
     assert "cannot keep entities and facts" in client().get("graph").text

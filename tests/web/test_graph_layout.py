@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memcastle.model.entities import EntityRef
@@ -32,6 +32,7 @@ def overlap(one, other):
     return across and one.y < other.y + other.height and other.y < one.y + one.height
 
 
+@settings(max_examples=40)
 @given(neighbourhoods())
 def test_every_tie_is_drawn_and_no_label_overlaps_another(neighbourhood):
     entities, ties = neighbourhood

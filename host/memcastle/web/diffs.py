@@ -17,6 +17,7 @@ _CONTEXT_LINES = 3
 _LEAST_FOLDED = 3  # A fold takes as much room as fewer lines do.
 _MOST_FOLDED = 100  # A longer run is only counted.
 _SHOWN_CHARS = 200_000
+_COMPARED_CHARS = 250_000  # Word by word, in one diff.
 _SPAN_CHARS = 2_000
 _LEAST_SHARED = 0.4  # Lines that share less of their text were rewritten, and marks in them would be noise.
 
@@ -59,6 +60,21 @@ class Diff:
     """Whether a stretch was too long to compare, so that all of it counts as replaced."""
     _lines_left: int = limits.WEB_DIFF_LINES
     _chars_left: int = _SHOWN_CHARS
+    _comparable_chars: int = _COMPARED_CHARS
+
+    def add_changed(self, block: "_Block") -> None:
+        """Count and add lines that were replaced. Their words are compared until enough have been."""
+        self.removed += len(block.old)
+        self.added += len(block.new)
+        self.is_rough |= block.is_rough
+        if self.is_cut:
+            return
+        chars = sum(map(len, block.old + block.new)) + len(block.old) + len(block.new)
+        words = None
+        if block.old and block.new and chars <= self._comparable_chars:
+            self._comparable_chars -= chars
+            words = _compare_words("\n".join(block.old), "\n".join(block.new))
+        self.add("shown", _changed_lines(block, words))
 
     def add(self, kind: Literal["shown", "folded"], lines: Iterator[DiffLine]) -> None:
         """Add a run, with as many of its lines as there is room for."""
@@ -96,12 +112,8 @@ def diff_of(texts: Sequence[ChangedText]) -> Diff:
         for place, block in enumerate(blocks):
             if block.is_same:
                 _add_unchanged(diff, block.new, follows_change=place > 0, precedes_change=place < len(blocks) - 1)
-                continue
-            diff.removed += len(block.old)
-            diff.added += len(block.new)
-            diff.is_rough |= block.is_rough
-            if not diff.is_cut:
-                diff.add("shown", _changed_lines(block))
+            else:
+                diff.add_changed(block)
     return diff
 
 
@@ -166,9 +178,8 @@ def _span(text: str, is_marked: bool = False) -> Span:
     return Span(text, is_marked)
 
 
-def _changed_lines(block: _Block) -> Iterator[DiffLine]:
+def _changed_lines(block: _Block, words: list[_Block] | None) -> Iterator[DiffLine]:
     """Yield the removed lines and then the added ones, with the words marked that tell them apart."""
-    words = _compare_words(block.old, block.new)
     if words is None:
         yield from _plain("removed", block.old)
         yield from _plain("added", block.new)
@@ -177,12 +188,8 @@ def _changed_lines(block: _Block) -> Iterator[DiffLine]:
     yield from _marked("added", [Span("".join(part.new), not part.is_same) for part in words])
 
 
-def _compare_words(old_lines: list[str], new_lines: list[str]) -> list[_Block] | None:
-    """Compare lines word by word. Return `None` if they have little in common, or are too long."""
-    old = "\n".join(old_lines)
-    new = "\n".join(new_lines)
-    if not old or not new or max(len(old), len(new)) > limits.WEB_RENDERED_CHARS:
-        return None
+def _compare_words(old: str, new: str) -> list[_Block] | None:
+    """Compare texts word by word. Return `None` if they have little in common."""
     blocks = _compare(_WORD.findall(old), _WORD.findall(new))
     shared = sum(len(word.strip()) for block in blocks if block.is_same for word in block.old)
     shorter = min(len("".join(text.split())) for text in (old, new))
