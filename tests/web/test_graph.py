@@ -180,4 +180,5 @@ def test_the_page_says_if_extraction_is_off_or_the_backend_has_no_graph(home, cl
 
     use_shelf(home, monkeypatch)
     write_notes(home, "Ada Lovelace lives in Paris.")
-    assert "cannot keep entities and facts" in client().get("graph").text
+    browser = client()  # On this backend, signing in leads to `search`.
+    assert "cannot keep entities and facts" in browser.get(browser.base_url.join("../graph")).text
