@@ -253,8 +253,12 @@ def test_the_menu_on_a_phone_changes_the_theme_and_the_mode(home, tab):
 
 
 def test_bad_addresses_get_helpful_pages(home, client):
-    note = home.castle.note("A note about herons", folder=home.path).drawer
+    home.write({"memcastle-source.toml": "[source"}, "../bundled/broken")
     ours = client()
+    assert "Your palace is empty" in ours.get("").text
+    assert ours.post("first-mine", data={"source": "github"}).status_code == 404
+    assert home.castle.sources.show("github").state != "enabled"
+    note = home.castle.note("A note about herons", folder=home.path).drawer
     for place, status, words in (
         (f"thread/{note.short_id}", 200, "A note about herons"),
         (f"thread/{note.id}?start=99&at=9999&line=5", 200, "earlier part"),

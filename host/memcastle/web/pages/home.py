@@ -1,9 +1,12 @@
 """The home page, and the first mine to which it leads while the palace is empty."""
 
+from collections.abc import Sequence
 from datetime import date, timedelta
 
 from starlette.responses import Response
 
+from memcastle.catalog.discovery import Discovery
+from memcastle.model.errors import InvalidInput, NotFound
 from memcastle.web.activity_chart import DAYS_SHOWN, chart_of
 from memcastle.web.routing import Pages
 from memcastle.web.visit import Visit
@@ -27,7 +30,7 @@ def home(visit: Visit) -> Response:
         return visit.done(visit.url("search"))
     latest = summary.latest()
     if latest is None:
-        return visit.render("welcome.html", found=castle.sources.discover(), attention=summary.attention())
+        return visit.render("welcome.html", found=_discover(visit), attention=summary.attention())
     since = max(latest.date(), _EARLIEST_CHART) - timedelta(days=DAYS_SHOWN)
     return visit.render(
         "home.html",
@@ -42,9 +45,21 @@ def home(visit: Visit) -> Response:
 
 @pages.post("first-mine")
 def first_mine(visit: Visit) -> Response:
-    """Enable a source, and mine its default place."""
+    """Enable a bundled source that has something to mine here, and mine that."""
     source = visit.form.text("source")
+    if source not in [discovery.source for discovery in _discover(visit)]:
+        raise NotFound(
+            "source::not_found", "that source has nothing to mine here now", "Reload the page, or see Sources."
+        )
     visit.castle.sources.enable(source)
     job = visit.castle.mine(source, detach=True)
     visit.see_through(job)
     return visit.done(visit.url("jobs", job.id), f"Mining {source}.")
+
+
+def _discover(visit: Visit) -> Sequence[Discovery]:
+    """Return what could be mined here. A damaged source does not take the page with it: Health tells of that."""
+    try:
+        return visit.castle.sources.discover()
+    except InvalidInput:
+        return []
