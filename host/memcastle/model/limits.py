@@ -88,7 +88,8 @@ WEB_RENDERED_CHARS = 250_000  # A longer message or block of code is shown as pl
 WEB_COLOURED_LINE_CHARS = 1_000  # Code with a longer line is not coloured.
 WEB_DIFF_ITEMS = 20_000  # The lines, or words, between the first difference and the last that are compared.
 WEB_DIFF_LINES = 2_000  # The lines of one diff that are shown.
-WEB_GRAPH_FACTS = 60  # In one picture.
+WEB_GRAPH_ENTITIES = 40  # In one picture.
+WEB_GRAPH_FACTS = 60
 
 # Hooks
 HOOK_SECS = 3  # After so long a hook gives up, whatever it is waiting for.

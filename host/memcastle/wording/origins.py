@@ -15,6 +15,7 @@ _CHANNELS = {
     "cli": "the command line",
     "http": "the REST API",
     "mcp": "an agent's tools",
+    "python": "a Python program",
     "web": "the web pages",
     "tui": "the terminal interface",
 }

@@ -25,7 +25,6 @@ _FACTS_PER_PAGE = 20
 _MENTIONS_PER_PAGE = 10
 _CONFLICTS_SHOWN = 6
 _RIVALS_SHOWN = 5
-_NODES = 40
 _FILLED_TO = 10  # A picture with fewer ties is filled up with the entity's companions.
 _CHARS_BEFORE = 70
 _CHARS_AFTER = 170
@@ -105,7 +104,7 @@ def entity(visit: Visit) -> Response:
     centre = graph.entities.get(visit.path["id"])
     hops = visit.query.number("hops")
     hops = 1 if hops is None else hops
-    around = graph.neighbourhood(centre.id, depth=hops, limit=_NODES)
+    around = graph.neighbourhood(centre.id, depth=hops, limit=limits.WEB_GRAPH_ENTITIES)
     companions = graph.entities.companions(centre.id)
     ties = _ties(centre, around, companions)
     tree = tree_of(centre, ties)
