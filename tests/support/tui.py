@@ -49,6 +49,12 @@ class Screen:
     async def press(self, *keys):
         await self.pilot.press(*keys)
 
+    async def press_at_once(self, *keys):
+        """As when keys arrive in one packet, with no time to act on each before the next."""
+        for key in keys:
+            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await self.pilot.pause()
+
     async def paste(self, text):
         """Quicker than a key for each letter."""
         await self.pilot.pause(0)

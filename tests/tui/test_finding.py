@@ -44,6 +44,18 @@ async def test_hits_come_as_a_word_is_typed_and_the_thread_opens_at_the_hit(home
         await screen.sees("1 step_1 = 1")
 
 
+async def test_keys_that_arrive_together_act_in_the_order_of_typing(home):
+    home.castle.note("The valve sticks.", wing="work")
+    async with tui(home) as screen:
+        await screen.press_at_once(*"alx", "backspace", *"ve", "home", "v")
+        await screen.sees("/ valve ", "1 hit")
+
+        await screen.press("escape", "w")
+        await screen.sees("Only this wing")
+        await screen.press_at_once(*"home", "ctrl+u", *"work", "enter")
+        await screen.sees("wing work")
+
+
 @slow
 @pytest.mark.usefixtures("either_backend")
 async def test_what_another_process_files_or_forgets_shows_without_a_key(home):

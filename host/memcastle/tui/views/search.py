@@ -10,7 +10,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
-from textual.widgets import Input, Static
+from textual.widgets import Static
 
 from memcastle.model.errors import MemcastleError
 from memcastle.model.queries import Hits
@@ -23,6 +23,7 @@ from memcastle.tui.text import ACCENT, WARNING, dotted, plain
 from memcastle.tui.views.hit_rows import hit_rows, matched_words
 from memcastle.tui.views.threads import ThreadsView
 from memcastle.tui.views.timeline import PAGE_THREADS, empty_rows, timeline_rows
+from memcastle.tui.widgets.box import Box
 from memcastle.tui.widgets.picker import BLANK_ROW, Picker, Row, label_row
 
 _PAGE_HITS = 20
@@ -33,7 +34,7 @@ Search = Callable[..., Hits]
 """`Castle.search`, with all but the cursor filled in."""
 
 
-class _QueryBox(Input):
+class _QueryBox(Box):
     """The box for the query. Letters are text there, but the arrows move through the list of hits."""
 
     BINDINGS = [

@@ -10,13 +10,14 @@ from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.suggester import SuggestFromList
-from textual.widgets import Footer, Input, Static
+from textual.widgets import Footer, Static
 
 from memcastle.model.errors import MemcastleError
 from memcastle.tui.text import error_text, inert, one_line, plain
+from memcastle.tui.widgets.box import Box
 
 
-class _Box(Input):
+class _AnswerBox(Box):
     BINDINGS = [Binding("enter", "submit", "Go")]
 
 
@@ -41,7 +42,7 @@ class Prompt(ModalScreen[None]):
         self._accept = accept
         self._is_accepting = False
         suggester = SuggestFromList(map(inert, suggestions), case_sensitive=False)
-        self._box = _Box(inert(text), password=is_secret, suggester=suggester, select_on_focus=False)
+        self._box = _AnswerBox(inert(text), password=is_secret, suggester=suggester, select_on_focus=False)
         self._outcome = Static()
 
     def compose(self) -> ComposeResult:
