@@ -124,7 +124,13 @@ def test_ctrl_c_stops_the_statement(home, either_backend, request):
     process.send_signal(signal.SIGINT)
     _, err = process.communicate(timeout=30)
     assert (process.returncode, json.loads(err)["code"]) == (130, "memcastle::cli::interrupted")
+    assert json.loads(err)["help"] == "Nothing was changed."
     assert not is_running()
+
+
+def test_the_short_flag_for_help_is_no_statement(home):
+    status, out, _ = home.run("db", "query", "-h")
+    assert (status, out.splitlines()[0]) == (0, "Usage: memcastle db query [OPTIONS] SQL")
 
 
 def test_a_mistyped_command_is_told_what_to_type(home):

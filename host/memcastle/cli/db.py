@@ -13,7 +13,7 @@ from memcastle.model import limits
 
 
 class _DbGroup(TyperGroup):
-    """A group that answers MemCastle's `db start`, `stop` and `status` with what takes their place."""
+    """A group that answers `db start`, `stop` and `status` by saying that the console needs none of them."""
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] in ("start", "stop", "status"):
@@ -29,7 +29,8 @@ class _DbGroup(TyperGroup):
 app = typer.Typer(cls=_DbGroup, help="Query the palace's database with read-only SQL.")
 
 
-@app.command(context_settings=TAKES_ANY_TEXT)  # A statement may start with a `--` comment.
+# A statement may start with a `--` comment, but is never `-h`.
+@app.command(context_settings={**TAKES_ANY_TEXT, "help_option_names": ["-h", "--help"]})
 def query(
     words: Annotated[list[str], typer.Argument(metavar="SQL")],
     timeout: Annotated[

@@ -61,7 +61,7 @@ def protect_text(root: Any, arguments: Sequence[str], words: Sequence[str]) -> S
 
 
 def _flags_of(command: Any) -> Flags:
-    switches = {"--help", *SWITCHES}
+    switches = {*command.context_settings["help_option_names"], *SWITCHES}
     with_values = set(VALUE_FLAGS)
     for parameter in command.params:
         if parameter.param_type_name != "option":

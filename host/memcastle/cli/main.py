@@ -84,6 +84,7 @@ _ALIASES = {
 }
 _USAGE_EXIT = 2
 _INTERRUPT_EXIT = 130
+_ONLY_READING = {"db", "recall", "search", "show", "status", "timeline"}
 
 _HELP = """One searchable local memory, mined from your files, GitHub threads and agent history.
 
@@ -119,10 +120,16 @@ def run(arguments: list[str]) -> int:
     except Exception as error:
         return _report_unexpected(error)
     if status == _INTERRUPT_EXIT:
-        terminal.fail(
-            MemcastleError("cli::interrupted", "interrupted", "What was filed stays; run it again to resume.")
-        )
+        terminal.fail(_interrupted(arguments))
     return status
+
+
+def _interrupted(arguments: Sequence[str]) -> MemcastleError:
+    """Return the error for Ctrl-C, which says what the command has left behind."""
+    words = split_global_flags(arguments).words
+    only_reads = bool(words) and words[0] in _ONLY_READING
+    outcome = "Nothing was changed." if only_reads else "What was filed stays; run it again to resume."
+    return MemcastleError("cli::interrupted", "interrupted", outcome)
 
 
 def build_command(names: Sequence[str]) -> Any:
