@@ -10,6 +10,12 @@ import pytest
 from memcastle import DayActivity
 from support.home import Home, fails
 
+TWO_DATES = """
+def acquire(self, run):
+    for day in ("2025-04-02", "9999-12-31"):
+        yield Raw(day, day, {"occurred_at": f"{day}T12:00:00Z"})
+"""
+
 
 @pytest.fixture
 def in_zone():
@@ -51,6 +57,15 @@ def test_days_are_local_even_where_the_clocks_change(home, either_backend, in_zo
     assert [day.to_json() for day in summary.activity(since=date(2025, 4, 1))] == [{"day": "2025-04-02", "count": 1}]
     assert summary.activity(since=date(2025, 4, 3)) == []
     assert summary.latest() == datetime(2025, 4, 2, 12, tzinfo=UTC)
+
+
+def test_a_date_in_the_future_does_not_hide_what_has_happened(home, in_zone):
+    in_zone("UTC")
+    home.add_source(TWO_DATES)
+    home.mine("tested")
+    summary = home.castle.summary
+    assert summary.activity(since=date(2025, 1, 1)) == [DayActivity(date(2025, 4, 2), 1)]
+    assert summary.latest() <= datetime.now(UTC)
 
 
 @pytest.mark.parametrize("since", [date.min, date(1800, 1, 1)])

@@ -7,7 +7,7 @@ from memcastle.model.errors import invalid
 from memcastle.model.status import Finding
 from memcastle.model.summary import DayActivity, DrawerGroup, Tally
 from memcastle.model.text import storable
-from memcastle.model.times import Micros, to_datetime, to_micros, to_optional_datetime
+from memcastle.model.times import Micros, now, to_datetime, to_micros, to_optional_datetime
 from memcastle.palace import optional
 from memcastle.services.context import Context, read_limit
 from memcastle.services.health.attention import needs_attention
@@ -30,20 +30,19 @@ class Summary:
     def activity(self, *, since: date, project: str | None = None) -> list[DayActivity]:
         """Return how many things were said or written on each day from `since` on, oldest first.
 
-        Days are those of this computer's time zone. One on which nothing happened is left out.
+        Days are those of this computer's time zone. One on which nothing happened is left out, as is one after today.
         """
-        part = self._part()
-        latest = part.latest()
+        latest = self._latest()
         if latest is None:
             return []
         midnights = _midnights(since, latest)
-        counts = part.activity(midnights, storable(project) if project else None)
+        counts = self._part().activity(midnights, storable(project) if project else None)
         first_day = date(since.year, since.month, since.day)  # A `datetime` is a `date` too.
         return [DayActivity(first_day + timedelta(days=days), count) for days, count in enumerate(counts) if count]
 
     def latest(self) -> datetime | None:
-        """Return when the newest thing happened, or `None` if the palace is empty."""
-        return to_optional_datetime(self._part().latest())
+        """Return when the newest thing happened, or `None` if the palace is empty. It is never later than now."""
+        return to_optional_datetime(self._latest())
 
     def drawers(self) -> int:
         """Return how many current drawers there are."""
@@ -67,6 +66,10 @@ class Summary:
         A failed job's finding has the area `jobs`, the status `error`, and the job's id as its `check`.
         """
         return needs_attention(self._context)
+
+    def _latest(self) -> Micros | None:
+        latest = self._part().latest()
+        return None if latest is None else min(latest, now())  # A source may give any date, even the year 9999.
 
     def _part(self) -> optional.Summary:
         return optional.SUMMARY.require(self._context.readable_palace(), "sum up what it holds")
