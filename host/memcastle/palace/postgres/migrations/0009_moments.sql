@@ -34,6 +34,10 @@ CREATE INDEX tag_moments_by_tag ON tag_moments (tag, at);
 
 CREATE TABLE tag_totals (tag text COLLATE "C" PRIMARY KEY, drawers integer NOT NULL);
 
+-- The server keeps a table's last statistics once it is empty, and those would quote the last tags to be forgotten.
+ALTER TABLE tag_moments ALTER tag SET STATISTICS 0;
+ALTER TABLE tag_totals ALTER tag SET STATISTICS 0;
+
 -- The items whose moments must be worked out again. Each transaction empties it before it commits, and so sees only
 -- its own. It has no unique key, on which writers would wait for each other.
 CREATE TABLE changed_items (item bigint NOT NULL);
