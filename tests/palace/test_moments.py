@@ -80,7 +80,7 @@ def test_every_page_of_threads_and_every_count_is_what_a_scan_gives(clerk, seed,
 
     with clerk.palace._database.reading() as db:
         for where in [CURRENT, Filter(source="other"), *(random_filter(rng, times) for _ in range(8))]:
-            expected = newest_threads.among_all(db, where, None, 1_000)
+            expected = newest_threads.scan_for_threads(db, where, None, 1_000)
             assert expected or where != CURRENT
             for start, after in enumerate([None, *expected]):
                 limit = rng.randint(1, 5)
@@ -116,6 +116,18 @@ def test_a_forgotten_project_leaves_no_name_in_the_counts(clerk):
     clerk.palace.erasure.forget(Target("a", uris=["/files/a"]))
     with clerk.palace._database.reading() as db:
         assert [table for table in Moments.tables if db.rows(f"SELECT * FROM {table}")] == []
+
+
+def test_a_forgotten_tag_is_not_left_in_the_files_or_in_the_servers_statistics(home, clerk):
+    for id in "abc":
+        clerk.file(id, id, tags=["zeppelin", f"zeppelin {id}"])
+    clerk.file("plain", "plain")
+    clerk.palace.erasure.forget(Target("a", uris=["/files/a"]))  # This has the server gather statistics.
+    clerk.palace.erasure.forget(Target("the rest", uris=["/files/b", "/files/c"]))
+    assert b"zeppelin" not in home.palace_bytes()
+    if clerk.palace._database.is_shared:
+        with clerk.palace._database.reading() as db:
+            assert db.column("SELECT tablename FROM pg_stats s WHERE strpos(CAST(s AS text), 'zeppelin') > 0") == []
 
 
 def test_writers_side_by_side_lose_no_count(clerk):

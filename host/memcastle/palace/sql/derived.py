@@ -150,10 +150,10 @@ class Moments(Derived):
     tables = ("moments", "drawer_totals", "tag_moments", "tag_totals", "changed_items")
 
     def erase(self, db: Session, drawers: Sequence[int]) -> None:
-        pass
+        """Do nothing: a trigger notes each deleted drawer, and the commit takes it off the counts."""
 
     def refresh(self, db: Session, *, rewritten: Sequence[int], relabelled: Sequence[int]) -> None:
-        pass
+        """Do nothing: a trigger notes each changed project or tag."""
 
     def find_problem(self, db: Session) -> str | None:
         return None if are_moments_in_step(db) else "the counts by time, source, project and tag are out of step"

@@ -1,5 +1,8 @@
 """Keep the moments and their totals in step with the current drawers, so that no summary or timeline scans those.
 
+An item is a mined document, by its row, or a written drawer, by its row negated. A moment says how many of an item's
+current drawers happened at one time.
+
 Triggers note in `changed_items` whatever a transaction touches, and `update_moments` works those items out again
 just before it commits. So no other code that writes drawers or documents needs to know of these tables.
 """
@@ -15,6 +18,9 @@ _LOCK = "moments"
 _BATCH_SIZE = 5_000
 
 _ITEM_AND_TIME = "coalesce(d.document_row, -d.row), coalesce(d.occurred_at, d.valid_from)"
+
+_IS_OF_DOCUMENTS = "d.document_row IN :rows"
+_IS_AMONG_WRITTEN = "d.row IN :rows AND d.chunk IS NULL"  # A mined drawer may have taken the row of an erased one.
 
 # Closed drawers are left out only as they are counted. Until it has statistics, PostgreSQL takes current drawers to be
 # rare, and would start from all of them.
@@ -33,8 +39,8 @@ _TAG_MOMENTS = f"""
 
 # Add the drawers of some items to the totals or, if `:sign` is -1, take them off.
 _ADD_TO_TOTALS = """
-    INSERT INTO {totals} SELECT {names}, :sign * sum(drawers) FROM {moments} WHERE item IN :items GROUP BY {names}
-    ON CONFLICT ({names}) DO UPDATE SET drawers = {totals}.drawers + excluded.drawers
+    INSERT INTO {totals} SELECT {key}, :sign * sum(drawers) FROM {moments} WHERE item IN :items GROUP BY {key}
+    ON CONFLICT ({key}) DO UPDATE SET drawers = {totals}.drawers + excluded.drawers
 """
 
 _ANY_DIFFERENCE = """
@@ -48,7 +54,7 @@ class _Tables(NamedTuple):
 
     moments: str
     totals: str
-    names: str
+    key: str
     """The columns by which the moments are summed."""
     select: str
     """The statement that works the moments out."""
@@ -77,19 +83,23 @@ def update_moments(db: Session) -> None:
 
 
 def _update(db: Session, tables: _Tables, items: list[int]) -> None:
+    """Replace the moments of some items. Their old drawers come off the totals, and their new ones go on."""
     add_to_totals = _ADD_TO_TOTALS.format(**tables._asdict())
-    if db.run(add_to_totals, items=items, sign=-1):
+    had_moments = db.run(add_to_totals, items=items, sign=-1) > 0
+    if had_moments:
         db.run(f"DELETE FROM {tables.moments} WHERE item IN :items", items=items)
         db.run(f"DELETE FROM {tables.totals} WHERE drawers = 0")
 
-    rows_by_condition = {
-        "d.document_row IN :rows": [item for item in items if item > 0],
-        "d.row IN :rows AND d.chunk IS NULL": [-item for item in items if item < 0],
-    }
-    for which, rows in rows_by_condition.items():
-        if rows:
-            db.run(f"INSERT INTO {tables.moments} {tables.moments_of(db, which)}", rows=rows)
+    documents = [item for item in items if item > 0]
+    written_drawers = [-item for item in items if item < 0]
+    _insert(db, tables, _IS_OF_DOCUMENTS, documents)
+    _insert(db, tables, _IS_AMONG_WRITTEN, written_drawers)
     db.run(add_to_totals, items=items, sign=1)
+
+
+def _insert(db: Session, tables: _Tables, which: str, rows: list[int]) -> None:
+    if rows:
+        db.run(f"INSERT INTO {tables.moments} {tables.moments_of(db, which)}", rows=rows)
 
 
 def reset_moments(db: Session) -> None:
@@ -107,7 +117,7 @@ def are_moments_in_step(db: Session) -> bool:
     truths = {}
     for tables in _ALL_TABLES:
         truths[tables.moments] = tables.moments_of(db, "true")
-        truths[tables.totals] = f"SELECT {tables.names}, sum(drawers) FROM {tables.moments} GROUP BY {tables.names}"
+        truths[tables.totals] = f"SELECT {tables.key}, sum(drawers) FROM {tables.moments} GROUP BY {tables.key}"
     return not any(db.value(_ANY_DIFFERENCE.format(table=table, truth=truth)) for table, truth in truths.items())
 
 

@@ -1,7 +1,7 @@
 """Find the threads in which something has happened most recently.
 
-`among_all` says what the answer is, by looking at every drawer. `newest_threads` gives the same answer, and for the
-common filters looks only at the threads that have a moment near the time of the page.
+`scan_for_threads` defines the answer, by looking at every drawer. `newest_threads` gives the same answer, and for the
+common filters looks only at the threads that have a moment (see `moments.py`) near the time of the page.
 """
 
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ _SPARE_THREADS = 200
 _POSITION = "max(coalesce(d.occurred_at, d.valid_from)) AS last_at, min(d.id) AS least_id"
 
 # A drawer that was written has no document, and is a thread by itself.
-_AMONG_ALL = f"""
+_SCAN = f"""
     SELECT * FROM (
         SELECT {_POSITION} FROM drawer_details d LEFT JOIN documents o ON o.row = d.document_row
         WHERE {{passes_filter}} GROUP BY o.collection, coalesce(o.thread, o.id, d.id)
@@ -33,7 +33,8 @@ _AMONG_ALL = f"""
     WHERE (last_at, least_id) < (:after_time, :after_id) ORDER BY last_at DESC, least_id DESC LIMIT :limit
 """
 
-# The threads of the last `:limit` moments of a span, each with the latest of those.
+# The threads of the last `:limit` moments of a span. Each row has the latest of those moments, the three fields of a
+# `_Thread`, and how many of the moments are its own.
 _LAST_ACTIVE = """
     SELECT max(m.at), o.collection, coalesce(o.thread, o.id), CASE WHEN m.item < 0 THEN -m.item END, count(*)
     FROM (
@@ -65,32 +66,32 @@ def newest_threads(db: Session, where: Filter, after: ThreadPosition | None, lim
     """Return the positions of the threads that `Reading.newest` lists."""
     other_filters = replace(where, project=None, source=None, happened_since=None, happened_before=None)
     if other_filters != Filter():
-        return among_all(db, where, after, limit)
+        return scan_for_threads(db, where, after, limit)
 
     after = after or _AFTER_ALL
     allowed = condition(db, replace(where, source=None))  # A thread has one source, which its moments have too.
     found: list[ThreadPosition] = []
-    for looked_at, (at, thread) in enumerate(_going_back(db, where, after.last_at)):
+    for looked_at, (at, thread) in enumerate(_recently_active(db, where, after.last_at)):
         if found and len(found) == limit and at < found[-1].last_at:
-            break
+            break  # The page is full, and this thread and all that follow are older than its last.
         if looked_at > limit + _SPARE_THREADS:
-            return among_all(db, where, after, limit)
+            return scan_for_threads(db, where, after, limit)
         position = _position(db, thread, allowed)
         if position and position < after:  # Otherwise it went on later, and was on an earlier page.
             found = sorted([*found, position], reverse=True)[:limit]
     return found
 
 
-def among_all(db: Session, where: Filter, after: ThreadPosition | None, limit: int) -> list[ThreadPosition]:
+def scan_for_threads(db: Session, where: Filter, after: ThreadPosition | None, limit: int) -> list[ThreadPosition]:
     """Return what `newest_threads` does, for any filter."""
     allowed = condition(db, where)
     after_time, after_id = after or _AFTER_ALL
-    sql = _AMONG_ALL.format(passes_filter=allowed.sql)
+    sql = _SCAN.format(passes_filter=allowed.sql)
     rows = db.rows(sql, after_time=after_time, after_id=after_id, limit=limit, **allowed.values)
     return [ThreadPosition(*row) for row in rows]
 
 
-def _going_back(db: Session, where: Filter, latest: Micros) -> Iterator[tuple[Micros, _Thread]]:
+def _recently_active(db: Session, where: Filter, latest: Micros) -> Iterator[tuple[Micros, _Thread]]:
     """Go back in time from `latest`, and yield each thread once, at the first of its moments that passes the filter."""
     wanted = moment_condition(where)
     sql = _LAST_ACTIVE.format(is_wanted=wanted.sql)
