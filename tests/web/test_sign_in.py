@@ -1,6 +1,8 @@
 """Who gets at the pages, and who does not."""
 
 import json
+import os
+import signal
 import socket
 import stat
 import sys
@@ -163,6 +165,23 @@ def test_the_command_opens_a_browser_unless_told_not_to_and_refuses_what_cannot_
     assert home.error("ui", "--mode", "disabled")["code"] == "mode::forbidden"
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert home.error("ui", "--port", taken.getsockname()[1])["code"] == "server::bind_failed"
+
+
+@pytest.mark.slow
+def test_a_browser_that_prints_and_blocks_disturbs_nothing_and_a_missing_one_is_told_of(home, serving):
+    started = home.path / "started"
+    script = f"#!/bin/sh\necho Opening in existing session\necho $$ > {started}\nexec sleep 100"
+    program = home.write({"browser": script}) / "browser"
+    program.chmod(0o755)
+    home.environ["BROWSER"] = str(program)
+    assert home.json("ui")["served_by"] == "daemon"
+    browser = int(eventually(lambda: started.exists() and started.read_text()))
+    assert os.getpgid(browser) != os.getpgid(0)  # So Ctrl-C does not reach it.
+    os.kill(browser, signal.SIGTERM)
+
+    del home.environ["BROWSER"]
+    if sys.platform == "linux":
+        assert "open the link yourself" in home.terminal("ui")[1]
 
 
 @pytest.mark.slow

@@ -1,12 +1,12 @@
 """`memcastle ui`: open the palace in a browser."""
 
 import sys
-import threading
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from memcastle.cli.browser import open_in_browser
 from memcastle.cli.daemon_client import mention_stopped_jobs
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import accent, dim
@@ -29,28 +29,25 @@ def ui(
     """
     castle = terminal.castle
     castle.changes()  # A palace that cannot be opened, or a mode that forbids reading it, fails here.
+
+    def offer_link(server_url: str, credentials_dir: Path, *, served_by: str) -> None:
+        link = new_link(server_url, Passes(credentials_dir), castle.mode)
+        _print_link(link, served_by=served_by)
+        if not no_browser and not open_in_browser(link):
+            terminal.note("no browser could be started, so open the link yourself.")
+
     daemon = DaemonFolder.of(castle.config).live()
     if daemon and daemon.serves_pages and port is None:
-        link = new_link(daemon.url, Passes(Path(daemon.token_file).parent), castle.mode)
-        _print_link(link, served_by="daemon")
-        if not no_browser:
-            _open_in_browser(link)
+        offer_link(daemon.url, Path(daemon.token_file).parent, served_by="daemon")
         return
 
     # Imported here, since `memcastle --help` loads the module of every command.
     from memcastle.daemon.logs import start_logging
     from memcastle.daemon.own_pages import serve_pages
 
-    def on_ready(server_url: str) -> None:
-        link = new_link(server_url, Passes(castle.config.credentials_dir), castle.mode)
-        _print_link(link, served_by="ui")
-        if not no_browser:
-            # Some browsers hold up whoever starts them.
-            threading.Thread(target=_open_in_browser, args=(link,), daemon=True).start()
-
     quietly = castle.config.settings.logging.model_copy(update={"level": "warning"})
     start_logging(quietly, terminal.verbosity, None)
-    stopped = serve_pages(castle, port, on_ready)
+    stopped = serve_pages(castle, port, lambda url: offer_link(url, castle.config.credentials_dir, served_by="ui"))
     mention_stopped_jobs(stopped, how_to_resume="resume it under Jobs in `memcastle ui`")
 
 
@@ -60,10 +57,3 @@ def _print_link(link: str, *, served_by: str) -> None:
     lines = [accent(link), dim(f"This link signs one browser in, within {minutes} minutes. {ending}")]
     terminal.answer({"url": link, "expires_in_secs": limits.WEB_LINK_SECS, "served_by": served_by}, lambda: lines)
     sys.stdout.flush()
-
-
-def _open_in_browser(link: str) -> None:
-    import webbrowser
-
-    if not webbrowser.open(link):
-        terminal.note("no browser could be started, so open the link yourself.")

@@ -4,13 +4,13 @@ import getpass
 import os
 import sys
 import threading
-import webbrowser
 from typing import Annotated
 
 import typer
 
 from memcastle.catalog.entries import SignIn
 from memcastle.cli import text_input
+from memcastle.cli.browser import open_in_browser
 from memcastle.cli.options import SourceName
 from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.source_text import sign_in_line
@@ -121,8 +121,6 @@ def _show_url(url: str, code: str | None) -> None:
         [f"Open {url}", " and enter the code " if code else "", bold(code or "")],
         dim("Waiting for you to finish there…"),
     )
-    has_desktop = sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    has_browser = os.environ.get("BROWSER") or (terminal.can_ask and has_desktop)
-    if code is None and has_browser:
-        # On a thread, since opening some browsers does not return until they are closed.
-        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    if code is None and (terminal.can_ask or os.environ.get("BROWSER")):
+        # On a thread, since the browser may come back before opening it has returned.
+        threading.Thread(target=open_in_browser, args=(url,), daemon=True).start()
