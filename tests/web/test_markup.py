@@ -13,7 +13,7 @@ from memcastle.model.summary import DayActivity
 from memcastle.model.text import printable
 from memcastle.web.activity_chart import BARS, chart_of
 from memcastle.web.highlighting import highlight_lines
-from memcastle.web.markup import render_markdown, with_code_spans, with_highlights, without_marks
+from memcastle.web.markup import open_fence, render_markdown, with_code_spans, with_highlights, without_marks
 from support.web import HOSTILE
 
 PIECES = [
@@ -92,6 +92,26 @@ def test_what_is_too_large_to_render_is_shown_whole_as_text():
     assert Parsed(render_markdown(text, hit_line=3)).check_is_harmless().text == text
     line = "x = 1; " * limits.WEB_COLOURED_LINE_CHARS
     assert highlight_lines(line, "python") == [line]
+
+
+def test_a_long_address_is_not_repeated_for_each_reference_to_it():
+    text = f"[a]: https://h.example/{'a' * 1_000}\n\n"
+    assert render_markdown(text + "[a] " * 3).count("<a ") == 3
+    assert render_markdown(text + "[a] " * 200).count("<a ") == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a\n```py\nb\n", "```py"),
+        ("```py\nb\n```\n", None),
+        ("````md\n```\nb\n", "````md"),
+        ("~~~\n```\n~~~ no\n", "~~~"),
+        ("```code``` in a line\n", None),
+    ],
+)
+def test_an_open_fence_is_told_from_a_closed_one(text, expected):
+    assert open_fence(text) == expected
 
 
 @settings(max_examples=40)

@@ -42,6 +42,7 @@ from memcastle.web.pages import (
     thread_tabs,
     timeline,
 )
+from memcastle.web.renderer import Renderer
 from memcastle.web.rendering import render
 from memcastle.web.routing import Page
 from memcastle.web.sessions import COOKIE, Sessions
@@ -88,7 +89,7 @@ log = logging.getLogger("memcastle")
 def make_pages(castle: Castle, stopping: threading.Event, own_jobs: OwnJobs | None = None) -> ASGIApp:
     """Return the app that serves the pages. `stopping` ends their event streams, and `own_jobs` is as in `Site`."""
     sessions = Sessions(Passes(castle.config.credentials_dir))
-    site = Site(castle, sessions, ChangeFeed(castle, stopping), own_jobs)
+    site = Site(castle, sessions, ChangeFeed(castle, stopping), Renderer(), own_jobs)
 
     def route(path: str, answer: Callable[[Request, Fields], Response], *methods: str) -> Route:
         return Route(path, partial(_on_a_thread, answer), methods=methods)

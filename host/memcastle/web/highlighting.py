@@ -13,8 +13,8 @@ from memcastle.model import limits
 from memcastle.model.line_numbers import lines_of
 from memcastle.model.text import printable
 
-# Each lexer, with the other names and the file endings that stand for it. A lexer's patterns run on a stranger's text
-# and cannot be interrupted, so only the much-used ones are here.
+# Each lexer, with the other names and the file endings that stand for it. Only the much-used ones are here,
+# since a lexer's patterns run on a stranger's text.
 _OTHER_NAMES = {
     "bash": "sh shell zsh",
     "c": "h",

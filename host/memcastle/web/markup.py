@@ -21,6 +21,8 @@ from memcastle.web.highlighting import highlight_lines
 _WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
 _CODE_SPAN = re.compile(r"`([^`]+)`")
 _MARKS = re.compile(r"\*\*(?P<strong>[^\s*][^*]*)\*\*|(?<!\S)#{2,6} ")
+_FENCE = re.compile(r"^ *(?P<marks>`{3,}|~{3,})(?P<info>[^`\n]*)$", re.MULTILINE)
+_MOST_GROWTH = 20  # A long address that is defined once may be referred to thousands of times.
 _DEEPEST_HEADING = 6
 _HEADINGS_ABOVE = 1  # The page has its own title.
 
@@ -88,11 +90,12 @@ def render_markdown(text: str, *, is_file: bool = False, hit_line: int | None = 
 
     The block that has `hit_line`, counting from 0, is marked as the hit. A text that is too large stays plain.
     """
-    text = printable(text)
     if len(text) > limits.WEB_RENDERED_CHARS:
-        return _plain(text, hit_line)
+        return render_plain(text, hit_line)
     parser = _DOCUMENT if is_file else _SPEECH
-    tokens = parser.parse(text)
+    tokens = parser.parse(printable(text))
+    if _attribute_chars(tokens) > _MOST_GROWTH * len(text):
+        return render_plain(text, hit_line)
 
     def html_of(some: Sequence[Token]) -> Markup:
         return Markup(_SANITISER.clean(parser.renderer.render(some, parser.options, {})))
@@ -102,6 +105,12 @@ def render_markdown(text: str, *, is_file: bool = False, hit_line: int | None = 
     start, end = _block_at(tokens, hit_line)
     hit = Markup('<div id="hit">{}</div>').format(html_of(tokens[start:end]))
     return html_of(tokens[:start]) + hit + html_of(tokens[end:])
+
+
+def _attribute_chars(tokens: Sequence[Token]) -> int:
+    """Return the length of all the addresses and titles of links and images."""
+    inlines = (inline for token in tokens for inline in token.children or ())
+    return sum(len(str(value)) for inline in inlines for value in inline.attrs.values())
 
 
 def _block_at(tokens: Sequence[Token], line: int) -> tuple[int, int]:
@@ -116,11 +125,23 @@ def _block_at(tokens: Sequence[Token], line: int) -> tuple[int, int]:
     return start, len(tokens)
 
 
-def _plain(text: str, hit_line: int | None) -> Markup:
-    lines = [Markup.escape(line) for line in text.split("\n")]
+def render_plain(text: str, hit_line: int | None) -> Markup:
+    """Return a text as HTML that shows it as it is written."""
+    lines = [Markup.escape(line) for line in printable(text).split("\n")]
     if hit_line is not None and hit_line < len(lines):
         lines[hit_line] = Markup('<span id="hit">{}</span>').format(lines[hit_line])
     return Markup('<div class="verbatim">{}</div>').format(Markup("\n").join(lines))
+
+
+def open_fence(text: str) -> str | None:
+    """Return the line that opens the block of code in which some Markdown ends, if it ends in one."""
+    opening = None
+    for fence in _FENCE.finditer(text):
+        if opening is None:
+            opening = fence
+        elif fence["marks"].startswith(opening["marks"]) and not fence["info"].strip():
+            opening = None
+    return opening[0] if opening else None
 
 
 def with_highlights(text: str, spans: Sequence[tuple[int, int]]) -> Markup:

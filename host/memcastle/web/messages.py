@@ -1,49 +1,15 @@
-"""Turn a stretch of a thread into what its page shows: messages of prose and folded steps, or a file's lines."""
+"""Turn a stretch of a thread into the messages that its page shows, and find the line of the hit."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby, zip_longest
-from typing import Literal, NamedTuple
-
-from markupsafe import Markup
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from memcastle.model.line_numbers import lines_of
-from memcastle.model.reading import Thread, ThreadView, Turn
-from memcastle.model.text import count, printable
-from memcastle.model.turns import STEP, TOOL_OUTPUT
-from memcastle.web.highlighting import highlight_lines, language_of_file
-from memcastle.web.markup import render_markdown
-from memcastle.wording.threads import step_text
-
-_MARKDOWN_ENDINGS = ("md", "markdown", "mdx")
-_FRONTMATTER = re.compile(r"\A---\n(.*?\n)---(?=\n|\Z)", re.DOTALL)
-_TOOLS_NAMED = 4
-
-
-class Line(NamedTuple):
-    """A line of a file, of a tool's output, or of a run of steps."""
-
-    html: str
-    is_hit: bool
-    number: int | None = None
-    has_failed: bool = False
-
-
-@dataclass(frozen=True)
-class Block:
-    """A part of a message. Prose has `html`, and the other kinds have `lines`."""
-
-    kind: Literal["prose", "steps", "output", "code"]
-    html: Markup = field(default_factory=Markup)
-    lines: Sequence[Line] = ()
-    summary: str = ""
-    """What a folded block says of itself."""
-
-    @property
-    def has_hit(self) -> bool:
-        return any(line.is_hit for line in self.lines)
+from memcastle.model.reading import ThreadView, Turn
+from memcastle.model.turns import TOOL_OUTPUT
+from memcastle.web.blocks import Block, Speech, Style
+from memcastle.web.markup import open_fence
+from memcastle.web.renderer import Renderer
 
 
 @dataclass(frozen=True)
@@ -70,50 +36,51 @@ class Target(NamedTuple):
         return has_number, text == self.text, sum(word in text.lower() for word in self.words)
 
 
-class _Speech(NamedTuple):
-    """The turns that make one message."""
+def messages_of(
+    view: ThreadView, before: ThreadView | None, target: Target | None, style: Style, renderer: Renderer
+) -> list[Message]:
+    """Return the messages of a view. With a `target`, the line of the hit that fits it best is marked.
 
-    turns: list[Turn]
-    hit_line: int | None = None
-    """The line of its text at which the page opens, counting from 0."""
-
-    @property
-    def text(self) -> str:
-        return "".join(turn.text for turn in self.turns)
-
-
-def is_markdown_file(thread: Thread) -> bool:
-    """Return whether a thread is a file that can be shown either rendered or as it is written."""
-    return thread.kind == "file" and language_of_file(thread.uri or "") in _MARKDOWN_ENDINGS
-
-
-def messages_of(view: ThreadView, target: Target | None, *, as_source: bool) -> list[Message]:
-    """Return the messages of a view. With a `target`, the line of the hit that fits it best is marked."""
+    If the view starts in the middle of a document, `before` has the rest of that.
+    """
     speeches = _speeches(view)
+    if speeches and before and not style.is_listing:
+        speeches[0] = _with_fence_reopened(speeches[0], before)
     if target:
         speeches = _with_hit(speeches, target)
     messages: list[Message] = []
-    for speech in speeches:
+    for speech, blocks in zip(speeches, renderer.blocks_of(speeches, style), strict=True):
         turn = speech.turns[0]
         opens_document = not messages or messages[-1].first_turn.document != turn.document
-        blocks = list(_blocks(speech, view.thread, as_source=as_source))
         if blocks:
             messages.append(Message(turn, opens_document, blocks))
     return messages
 
 
-def _speeches(view: ThreadView) -> list[_Speech]:
+def _speeches(view: ThreadView) -> list[Speech]:
     """Join the turns that were only parted by the end of a drawer."""
-    speeches: list[_Speech] = []
+    speeches: list[Speech] = []
     for turn in view.turns:
         if speeches and turn.continues and turn.valid_to == speeches[-1].turns[-1].valid_to:
             speeches[-1].turns.append(turn)
         else:
-            speeches.append(_Speech([turn]))
+            speeches.append(Speech([turn]))
     return speeches
 
 
-def _with_hit(speeches: list[_Speech], target: Target) -> list[_Speech]:
+def _with_fence_reopened(speech: Speech, before: ThreadView) -> Speech:
+    """Put the opening fence before a speech that starts inside a block of code. Its closing one would else open one."""
+    first = speech.turns[0]
+    if not first.continues or first.speaker == TOOL_OUTPUT:
+        return speech
+    earlier = _speeches(before)
+    fence = open_fence(earlier[-1].text) if earlier else None
+    if fence is None:
+        return speech
+    return Speech([replace(first, text=f"{fence}\n", is_hit=False), *speech.turns])
+
+
+def _with_hit(speeches: list[Speech], target: Target) -> list[Speech]:
     """Mark the first of the hit's lines that fit the target best."""
     fits = {
         (place, index): target.fit(text, number)
@@ -127,7 +94,7 @@ def _with_hit(speeches: list[_Speech], target: Target) -> list[_Speech]:
     return [*speeches[:place], speeches[place]._replace(hit_line=index), *speeches[place + 1 :]]
 
 
-def _lines_of_hit(speech: _Speech) -> Iterator[tuple[int, str, int | None]]:
+def _lines_of_hit(speech: Speech) -> Iterator[tuple[int, str, int | None]]:
     """Yield each line that lies in the hit, with its place in the speech's text and its number in the file."""
     start = 0
     for turn in speech.turns:
@@ -136,79 +103,3 @@ def _lines_of_hit(speech: _Speech) -> Iterator[tuple[int, str, int | None]]:
             for offset, text in enumerate(lines_of(turn.text)):
                 yield start + offset, text, numbers.get(offset)
         start += turn.text.count("\n")
-
-
-def _blocks(speech: _Speech, thread: Thread, *, as_source: bool) -> Iterator[Block]:
-    if speech.turns[0].speaker == TOOL_OUTPUT:
-        yield _output(speech)
-    elif thread.kind == "transcript":
-        yield from _conversation(speech, thread)
-    elif is_markdown_file(thread) and not as_source:
-        text = _FRONTMATTER.sub(r"```yaml\n\1```", speech.text)
-        yield Block("prose", render_markdown(text, is_file=True, hit_line=speech.hit_line))
-    elif thread.kind == "file":
-        yield _code(speech, language_of_file(thread.uri or ""))
-    else:
-        yield Block("prose", render_markdown(speech.text, hit_line=speech.hit_line))
-
-
-def _output(speech: _Speech) -> Block:
-    texts = lines_of(printable(speech.text).rstrip())
-    lines = [Line(text, index == speech.hit_line) for index, text in enumerate(texts)]
-    return Block("output", lines=lines, summary=f"Tool output, {count(len(lines), 'line')}")
-
-
-def _code(speech: _Speech, language: str) -> Block:
-    numbers: list[int | None] = []
-    ends_in_a_line = False
-    for turn in speech.turns:
-        numbers += turn.numbers()[1:] if ends_in_a_line else turn.numbers()  # A long line may span two drawers.
-        ends_in_a_line = not turn.text.endswith("\n")
-    numbered = zip_longest(highlight_lines(speech.text, language), numbers)
-    lines = [Line(html or "", index == speech.hit_line, number) for index, (html, number) in enumerate(numbered)]
-    return Block("code", lines=lines)
-
-
-def _conversation(speech: _Speech, thread: Thread) -> Iterator[Block]:
-    """Yield what was said, and between it each run of the agent's steps."""
-    start = 0
-    for texts in _runs(lines_of(speech.text)):
-        hit_line = None
-        if speech.hit_line is not None and start <= speech.hit_line < start + len(texts):
-            hit_line = speech.hit_line - start
-        start += len(texts)
-        if STEP.fullmatch(texts[0]):
-            yield _steps(texts, hit_line, thread)
-        elif any(text.strip() for text in texts):
-            yield Block("prose", render_markdown("\n".join(texts), hit_line=hit_line))
-
-
-def _runs(texts: Sequence[str]) -> Iterator[list[str]]:
-    """Yield runs of lines that are steps, and runs that are not. A blank line goes with the line before it."""
-    is_step = False
-
-    def kind_of(text: str) -> bool:
-        nonlocal is_step
-        if text.strip():
-            is_step = STEP.fullmatch(text) is not None
-        return is_step
-
-    for _, run in groupby(texts, kind_of):
-        yield list(run)
-
-
-def _steps(texts: Sequence[str], hit_line: int | None, thread: Thread) -> Block:
-    lines = []
-    tools: Counter[str] = Counter()
-    for index, text in enumerate(texts):
-        step = STEP.fullmatch(text)
-        if step is None:
-            continue
-        lines.append(Line(printable(step_text(step, thread)), index == hit_line, has_failed=step["other"] == "failed"))
-        if step["tool"]:
-            tools[printable(step["tool"])] += 1
-    names = [name if times == 1 else f"{name} ×{times}" for name, times in tools.most_common(_TOOLS_NAMED)]
-    if len(tools) > _TOOLS_NAMED:
-        names.append("…")
-    summary = ", ".join(names) if tools.total() > 1 else lines[0].html
-    return Block("steps", lines=lines, summary=summary)

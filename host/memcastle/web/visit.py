@@ -15,6 +15,7 @@ from memcastle.model.jobs import Job
 from memcastle.model.text import shorten
 from memcastle.own_jobs import OwnJobs
 from memcastle.services.castle import Castle
+from memcastle.web.renderer import Renderer
 from memcastle.web.rendering import render
 from memcastle.web.sessions import Session, Sessions
 
@@ -30,6 +31,7 @@ class Site:
     castle: Castle
     sessions: Sessions
     feed: ChangeFeed
+    renderer: Renderer
     own_jobs: OwnJobs | None
     """The jobs that `memcastle ui` is to run itself. A daemon has `None`, since it runs them all."""
 

@@ -4,8 +4,9 @@ from starlette.responses import Response
 
 from memcastle.model import limits
 from memcastle.model.drawers import Drawer
-from memcastle.model.reading import ThreadView
-from memcastle.web.messages import Target, is_markdown_file, messages_of
+from memcastle.model.reading import Thread, ThreadView
+from memcastle.web.blocks import Style, is_markdown_file
+from memcastle.web.messages import Target, messages_of
 from memcastle.web.routing import Pages
 from memcastle.web.visit import Visit
 from memcastle.wording.threads import unit_of
@@ -27,12 +28,14 @@ def thread(visit: Visit) -> Response:
     target = Target(words, _line_at(drawer, visit.query.number("at")), visit.query.number("line") or view.hit_line)
     marks_hit = "start" not in visit.query and (any(target) or _is_past_the_start(view))
     total = view.thread.documents if view.thread.documents > 1 else view.thread.drawers
+    style = Style(view.thread, as_source=visit.query.flag("source"))
     return visit.render(
         "thread.html",
         view=view,
         thread=view.thread,
         drawer=drawer,
-        messages=messages_of(view, target if marks_hit else None, as_source=visit.query.flag("source")),
+        messages=messages_of(view, _before(visit, view), target if marks_hit else None, style, visit.site.renderer),
+        fingerprint=_fingerprint(view.thread),
         words=words,
         is_markdown_file=is_markdown_file(view.thread),
         unit=unit_of(view.thread),
@@ -40,6 +43,17 @@ def thread(visit: Visit) -> Response:
         later_url=visit.here(start=total - view.later, count=None),
         end_url=visit.url("thread", view.thread.drawer, start=max(total - _STRETCH, 0)) + "#end",
     )
+
+
+@pages.get("thread/{id}/changed")
+def changed(visit: Visit) -> Response:
+    """Tell an open page whether its thread is still as it was `seen`, without rendering the text again."""
+    thread = visit.castle.threads.read(visit.path["id"], around=0).thread
+    return visit.render("thread_changed.html", has_changed=_fingerprint(thread) != visit.query.text("seen"))
+
+
+def _fingerprint(thread: Thread) -> str:
+    return f"{thread.drawers}-{thread.bytes}"
 
 
 def _read(visit: Visit) -> ThreadView:
@@ -55,6 +69,13 @@ def _read(visit: Visit) -> ThreadView:
     if view.thread.bytes <= _WHOLE_UP_TO_BYTES and (view.earlier or view.later):
         return threads.read(reference)
     return view
+
+
+def _before(visit: Visit, view: ThreadView) -> ThreadView | None:
+    """Return what comes before a view that starts inside a document. Only a thread of one document is cut so."""
+    if view.thread.documents > 1 or not view.earlier:
+        return None
+    return visit.castle.threads.read(view.thread.drawer, start=0, count=view.earlier)
 
 
 def _line_at(drawer: Drawer, offset: int | None) -> str | None:

@@ -7,6 +7,7 @@ import { sendFormsInPlace } from "./forms.js";
 import { enableKeys } from "./keys.js";
 import { followChanges } from "./live.js";
 import { enableMore } from "./more.js";
+import { keepPlace } from "./place.js";
 import { enablePreview } from "./preview.js";
 import { openAtHit } from "./reading.js";
 import { rememberSession, resumeSession, root } from "./session.js";
@@ -21,6 +22,7 @@ if (root) {
   enableMore();
   enablePreview();
   openAtHit();
+  keepPlace();
   followChanges();
 } else {
   resumeSession();

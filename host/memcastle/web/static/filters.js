@@ -1,6 +1,6 @@
 // A form with `data-updates="results"` renews those elements as its fields change, and puts them in the address.
 
-import { NO_ANSWER, fetchPage, replaceContent, toast } from "./pages.js";
+import { NO_ANSWER, ServerFailure, fetchPage, replaceContent, toast } from "./pages.js";
 
 const TYPING_PAUSE_MS = 120;
 
@@ -34,8 +34,13 @@ export function enableFilters() {
   });
   if (box && box.value !== box.defaultValue) update(form, { byTyping: true }); // It was typed in as the page loaded.
   addEventListener("popstate", () => {
-    if (location.search !== shownQuery) location.reload();
+    if (!showsItsAddress()) location.reload();
   });
+}
+
+/** Return false once Back or Forward has led to other filters than those that are shown. */
+export function showsItsAddress() {
+  return location.search === shownQuery;
 }
 
 /** Wait until the page shows what the fields now ask for. */
@@ -71,7 +76,8 @@ async function show(form, address, signal) {
       delete shown.dataset.extended;
       replaceContent(shown, fresh);
     }
-  } catch {
+  } catch (error) {
+    if (error instanceof ServerFailure) return location.reload(); // That page says what is wrong.
     if (!signal.aborted) toast(NO_ANSWER);
   }
 }

@@ -1,4 +1,5 @@
 // Keep the page current. An element with `data-live="job drawer"` is read again after a change of those kinds.
+// It is read from the page's own address, or from that in its `data-live-from`.
 
 import { fetchPage, replaceContent } from "./pages.js";
 import { root, sessionHolds } from "./session.js";
@@ -84,11 +85,13 @@ async function noteChanges(kinds) {
 }
 
 async function refresh(selector) {
-  if (!document.querySelector(selector)) return;
   const address = location.href;
-  const page = await fetchPage(address);
-  if (address !== location.href) return;
+  const pages = new Map();
   for (const shown of document.querySelectorAll(selector)) {
+    const source = shown.dataset.liveFrom ?? address;
+    if (!pages.has(source)) pages.set(source, await fetchPage(source));
+    if (address !== location.href) return;
+    const page = pages.get(source);
     const fresh = page.getElementById(shown.id);
     if (isInUse(shown)) continue;
     if (!fresh) return location.reload(); // It has become another page.

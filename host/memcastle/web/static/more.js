@@ -1,8 +1,11 @@
 // A link with `data-more="list"` adds the page that it leads to, to the element of that id.
+// That element's `data-extended` has a word for each page that was added: `earlier` or `later`.
 
 import { NO_ANSWER, announceChange, fetchPage, toast } from "./pages.js";
 
 const NEAR = "1200px";
+
+const LINKS = { earlier: "[data-backwards]", later: "[data-more]:not([data-backwards])" };
 
 const nearness = new IntersectionObserver(
   (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => extend(entry.target)),
@@ -37,6 +40,14 @@ async function loadAll(button) {
   button.hidden = !list.querySelector("[data-more]");
 }
 
+/** Add pages to a list again, as its `data-extended` once named them. */
+export async function extendAgain(list, directions) {
+  for (const direction of directions) {
+    const link = list.querySelector(LINKS[direction]);
+    if (link) await extend(link);
+  }
+}
+
 /** Put what a link leads to in its place, and return whether that worked. */
 function extend(link) {
   if (!underWay.has(link)) underWay.set(link, fetchAndInsert(link));
@@ -60,7 +71,7 @@ async function fetchAndInsert(link) {
 
 function insert(link, list, fresh) {
   const isBackwards = "backwards" in link.dataset;
-  fresh.querySelector(isBackwards ? "[data-more]:not([data-backwards])" : "[data-backwards]")?.remove();
+  fresh.querySelector(isBackwards ? LINKS.later : LINKS.earlier)?.remove();
   const hadFocus = document.activeElement === link;
   const firstItem = fresh.querySelector(isBackwards ? "[data-more]" : "[data-item]");
   const held = isBackwards ? link.nextElementSibling : null; // It is to stay where the eye has it.
@@ -69,7 +80,7 @@ function insert(link, list, fresh) {
   joinGroups(link.previousElementSibling, fresh.firstElementChild);
   nearness.unobserve(link);
   link.replaceWith(...fresh.childNodes);
-  list.dataset.extended = "";
+  list.dataset.extended = `${list.dataset.extended ?? ""} ${isBackwards ? "earlier" : "later"}`.trim();
 
   if (held) scrollBy(0, held.getBoundingClientRect().top - heldTop);
   if (hadFocus) firstItem?.focus({ preventScroll: isBackwards });

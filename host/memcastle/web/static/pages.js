@@ -2,26 +2,45 @@
 
 export const FROM_SCRIPT = { "X-Requested-With": "fetch" };
 
-/** Return a page as a document. Throws if the server does not answer, or the session has ended. */
+const CONTROLS = "a, button, input, select, textarea, summary";
+
+/** The server answers, but cannot make the page, as when the palace's database is away. */
+export class ServerFailure extends Error {}
+
+/** Return a page as a document. Throws if the server fails or does not answer, or the session has ended. */
 export async function fetchPage(address, signal) {
   const response = await fetch(address, { headers: FROM_SCRIPT, redirect: "manual", signal });
   if (response.type === "opaqueredirect") throw new Error("the session has ended");
+  if (response.status >= 500) throw new ServerFailure();
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }
 
 /** Give an element the children of another. What was unfolded stays so, and the focus stays where it was. */
 export function replaceContent(shown, fresh) {
-  const focused = shown.contains(document.activeElement) ? identity(document.activeElement) : null;
+  const focused = focusIn(shown);
   const unfolded = new Set([...shown.querySelectorAll("details[open] > summary")].map(identity));
   shown.replaceChildren(...fresh.childNodes);
   for (const summary of shown.querySelectorAll("details > summary")) {
     if (unfolded.has(identity(summary))) summary.parentElement.open = true;
   }
-  if (focused) {
-    const controls = [...shown.querySelectorAll("a, button, input, select, textarea, summary")];
-    controls.find((control) => identity(control) === focused)?.focus({ preventScroll: true });
-  }
+  refocus(shown, focused);
   announceChange(shown);
+}
+
+/** Return what `refocus` needs to find the control of an element that has the focus, if one has. */
+export function focusIn(element) {
+  const control = document.activeElement;
+  return element.contains(control) && control.matches(CONTROLS) ? identity(control) : null;
+}
+
+export function refocus(element, focused) {
+  if (!focused) return;
+  const controls = [...element.querySelectorAll(CONTROLS)];
+  const same = controls.find((control) => identity(control) === focused);
+  // A switch, such as Pin, has another value once it has been pressed.
+  const withoutValue = (known) => known.slice(0, known.lastIndexOf("\n"));
+  const switched = () => controls.find((control) => withoutValue(identity(control)) === withoutValue(focused));
+  (same ?? switched())?.focus({ preventScroll: true });
 }
 
 /** Tell the other modules that an element has new content. */
@@ -32,8 +51,9 @@ export function announceChange(element) {
 /** Return what a control is known by, in this version of the page and in the next. */
 function identity(control) {
   const target = control.getAttribute("href") ?? control.form?.getAttribute("action");
+  const value = control.matches('button, [type="radio"], [type="checkbox"]') ? control.value : ""; // Not what is typed.
   const holder = control.closest("[id]").id;
-  return [holder, control.tagName, target ?? control.textContent, control.name, control.value].join(" ");
+  return [holder, control.tagName, target ?? control.textContent, control.name, value].join("\n");
 }
 
 /** Show a short message, which fades by itself. */

@@ -1,5 +1,7 @@
 // The session's key is in every address. This origin's own storage has it too, so that a bookmark can find it again.
 
+import { ServerFailure } from "./pages.js";
+
 const STORED_ROOT = "root";
 
 /** The path under which this session's pages are. It is undefined on the pages for signing in. */
@@ -9,9 +11,10 @@ export function rememberSession() {
   localStorage.setItem(STORED_ROOT, root);
 }
 
-/** Return whether the session under a root still holds. Throws if the server does not answer. */
+/** Return whether the session under a root still holds. Throws if the server fails or does not answer. */
 export async function sessionHolds(someRoot) {
   const response = await fetch(`${someRoot}session`, { redirect: "manual" });
+  if (response.status >= 500) throw new ServerFailure();
   return response.ok;
 }
 
