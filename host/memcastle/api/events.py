@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager, suppress
 
@@ -17,6 +18,7 @@ from memcastle.model.errors import MemcastleError
 from memcastle.services.castle import Castle
 
 _POLL_SECS = 0.2
+_STALLED_SECS = 5
 _KEEP_ALIVE_SECS = 15
 _KEEP_ALIVE = ":\n\n"  # An empty comment, which clients ignore.
 
@@ -37,6 +39,7 @@ class ChangeFeed:
         self._stopping = stopping
         self._listeners: set[asyncio.Event] = set()
         self._poller: asyncio.Task[None] | None = None
+        self._answered_at = 0.0
         # The last poll that found something: the position that it asked from, the changes, and the position after.
         self._start: int | None = None
         self._changes: list[Change] = []
@@ -47,6 +50,11 @@ class ChangeFeed:
         """False once the daemon is stopping, or the palace could not be read."""
         return self._poller is not None
 
+    @property
+    def is_stalled(self) -> bool:
+        """Whether a poll has long been waiting for the palace, as it does for a minute while a database is away."""
+        return self.is_running and time.monotonic() - self._answered_at > _STALLED_SECS
+
     @contextmanager
     def listening(self, position: int) -> Iterator[asyncio.Event]:
         """Yield an event that is set whenever there may be changes after `position`, and when the feed ends."""
@@ -55,6 +63,7 @@ class ChangeFeed:
         if self._poller is None:
             self._start = None
             self._end = position
+            self._answered_at = time.monotonic()
             self._poller = asyncio.create_task(self._poll())
         elif position != self._end:
             news.set()
@@ -74,6 +83,7 @@ class ChangeFeed:
             with suppress(MemcastleError):  # The clients connect again, and are then told what is wrong.
                 while self._listeners and not self._stopping.is_set():
                     changes, end = await asyncio.to_thread(self._castle.changes, self._end)
+                    self._answered_at = time.monotonic()
                     if changes:
                         self._start = self._end
                         self._changes = changes

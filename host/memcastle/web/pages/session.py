@@ -27,7 +27,7 @@ def check(visit: Visit) -> Response:
 
 @pages.get("events")
 def events(visit: Visit) -> Response:
-    """Stream what changes in the palace, as `/api/events` does, for as long as the session holds."""
+    """Stream what changes in the palace, as `/api/events` does, for as long as the session holds and the palace answers."""
     after = visit.query.number("after")
     _, latest = visit.castle.changes()
     position = latest if after is None else min(after, latest)
@@ -38,6 +38,8 @@ def events(visit: Visit) -> Response:
                 if not await asyncio.to_thread(visit.site.sessions.is_valid, visit.session):
                     return
                 yield frame
+                if visit.site.feed.is_stalled:
+                    return
 
     return EventStream(while_signed_in())
 

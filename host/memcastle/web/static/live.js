@@ -6,12 +6,13 @@ import { root, sessionHolds } from "./session.js";
 
 const KINDS = ["job", "drawer", "wing", "room", "trigger", "entity"];
 const RETRY_MS = 2000;
+const OPENING_MS = 5000; // A stream does not open while the server waits for the palace's database.
 const LEAST_PAUSE_MS = 400;
 const PAUSE_FACTOR = 4; // A slow page is read less often, so that watching a mine does not hold it up.
 const LABELS = { live: "Live", lost: "Offline", ended: "Signed out" };
 
 let stream = null;
-let retry = null;
+let timer = null; // It connects again, or tells that connecting takes too long.
 let hasMissedChanges = false;
 let isRefreshing = false;
 const changedKinds = new Set();
@@ -27,18 +28,20 @@ export function followChanges() {
 function connect() {
   if (stream) return;
   if (document.hidden) return disconnect();
-  clearTimeout(retry);
+  clearTimeout(timer);
   // The stream starts from when the page was made, so that nothing is missed in between.
   const since = hasMissedChanges ? "" : `?after=${document.documentElement.dataset.position ?? ""}`;
   stream = new EventSource(`${root}events${since}`);
+  timer = setTimeout(show, OPENING_MS, "lost");
   stream.onopen = () => {
+    clearTimeout(timer);
     show("live");
     if (hasMissedChanges) noteChanges(KINDS);
     hasMissedChanges = false;
   };
   stream.onerror = () => {
     disconnect();
-    retry = setTimeout(reconnect, LEAST_PAUSE_MS);
+    timer = setTimeout(reconnect, LEAST_PAUSE_MS);
   };
   stream.addEventListener("resync", () => noteChanges(KINDS));
   for (const kind of KINDS) stream.addEventListener(kind, () => noteChanges([kind]));
@@ -48,7 +51,7 @@ function disconnect() {
   stream?.close();
   stream = null;
   hasMissedChanges = true;
-  clearTimeout(retry);
+  clearTimeout(timer);
 }
 
 async function reconnect() {
@@ -57,7 +60,7 @@ async function reconnect() {
     connect();
   } catch {
     show("lost");
-    retry = setTimeout(reconnect, RETRY_MS);
+    timer = setTimeout(reconnect, RETRY_MS);
   }
 }
 

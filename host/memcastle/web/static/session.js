@@ -1,6 +1,6 @@
 // The session's key is in every address. This origin's own storage has it too, so that a bookmark can find it again.
 
-import { ServerFailure } from "./pages.js";
+import { FROM_SCRIPT, ServerFailure } from "./pages.js";
 
 const STORED_ROOT = "root";
 
@@ -13,7 +13,7 @@ export function rememberSession() {
 
 /** Return whether the session under a root still holds. Throws if the server fails or does not answer. */
 export async function sessionHolds(someRoot) {
-  const response = await fetch(`${someRoot}session`, { redirect: "manual" });
+  const response = await fetch(`${someRoot}session`, { headers: FROM_SCRIPT, redirect: "manual" });
   if (response.status >= 500) throw new ServerFailure();
   return response.ok;
 }
