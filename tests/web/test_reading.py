@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from memcastle.web.blocks import Speech, Style
+from memcastle.web.renderer import Renderer
 from support.transcripts import Claude
 
 pytestmark = pytest.mark.slow
@@ -19,6 +21,16 @@ def test_a_message_that_takes_too_long_to_render_is_shown_as_text_and_the_next_i
     page = client().get(f"thread/{home.castle.search('wombat')[0].drawer.id}").text
     assert '<div class="verbatim">```csharp\na\n' in page and "&lt;b&gt;end" in page
     assert "<strong>this</strong>" in page
+
+
+def test_a_renderer_that_has_died_is_started_again(home):
+    view = home.castle.threads.read(home.castle.memories.remember("A **note**", everywhere=True).id)
+    renderer = Renderer()
+    for _ in range(2):
+        [[block]] = renderer.blocks_of([Speech(list(view.turns))], Style(view.thread, as_source=False))
+        assert "<strong>note</strong>" in block.html
+        renderer._child.kill()
+        renderer._child.communicate()
 
 
 def test_a_stretch_that_starts_inside_a_block_of_code_shows_it_as_code(home, client):
@@ -52,6 +64,18 @@ def test_an_open_thread_says_that_it_has_grown_and_goes_once_it_is_forgotten(hom
     ours.expects_failed_requests = True
     home.castle.forgetting.forget("acme/rocket#1")
     expect(page.get_by_role("heading", level=1)).to_have_text("Not found")
+
+
+def test_an_open_search_drops_what_is_forgotten_and_the_focus_stays_near(home, tab):
+    memory = home.castle.memories.remember("The wombat knows the password.", everywhere=True)
+    ours = tab()
+    page = ours.go("search?q=wombat")
+    expect(page.locator("#preview")).to_contain_text("password")
+    page.locator(".hit").focus()
+    home.castle.forgetting.forget(memory.id)
+    expect(page.get_by_text("Nothing matches")).to_be_visible()
+    expect(page.locator("#preview")).to_be_hidden()
+    expect(page.locator("#results")).to_be_focused()
 
 
 def test_a_database_that_goes_away_leaves_the_page_and_its_session(home, postgres, team_url, tab):

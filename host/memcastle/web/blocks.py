@@ -17,7 +17,7 @@ from memcastle.web.highlighting import highlight_lines, language_of_file
 from memcastle.web.markup import render_markdown, render_plain
 from memcastle.wording.threads import step_text
 
-_MARKDOWN_ENDINGS = ("md", "markdown", "mdx")
+MARKDOWN_ENDINGS = ("md", "markdown", "mdx")
 _FRONTMATTER = re.compile(r"\A---\n(.*?\n)---(?=\n|\Z)", re.DOTALL)
 _TOOLS_NAMED = 4
 
@@ -60,7 +60,7 @@ class Speech(NamedTuple):
 
 def is_markdown_file(thread: Thread) -> bool:
     """Return whether a thread is a file that can be shown either rendered or as it is written."""
-    return thread.kind == "file" and language_of_file(thread.uri or "") in _MARKDOWN_ENDINGS
+    return thread.kind == "file" and language_of_file(thread.uri or "") in MARKDOWN_ENDINGS
 
 
 class Style(NamedTuple):

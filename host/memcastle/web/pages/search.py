@@ -10,6 +10,7 @@ from memcastle.api.common import status_of
 from memcastle.model.drawers import happened_at, thread_of, title_of
 from memcastle.model.errors import InvalidInput, MemcastleError, NotFound
 from memcastle.model.queries import Hit, Hits
+from memcastle.web.blocks import MARKDOWN_ENDINGS
 from memcastle.web.highlighting import language_of_file
 from memcastle.web.markup import with_highlights
 from memcastle.web.narrowing import choices_in, read_filters
@@ -17,7 +18,7 @@ from memcastle.web.routing import Pages
 from memcastle.web.visit import Visit
 
 _MOST_MARKED_WORDS = 12
-_PROSE_ENDINGS = ("md", "markdown", "mdx", "rst", "txt")
+_PROSE_ENDINGS = (*MARKDOWN_ENDINGS, "rst", "txt")
 
 pages = Pages()
 

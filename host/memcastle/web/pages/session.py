@@ -27,7 +27,7 @@ def check(visit: Visit) -> Response:
 
 @pages.get("events")
 def events(visit: Visit) -> Response:
-    """Stream what changes in the palace, as `/api/events` does, for as long as the session holds and the palace answers."""
+    """Stream what changes in the palace, as `/api/events` does, while the session holds and the palace answers."""
     after = visit.query.number("after")
     _, latest = visit.castle.changes()
     position = latest if after is None else min(after, latest)

@@ -5,6 +5,8 @@ import { fetchPage, replaceContent } from "./pages.js";
 import { root, sessionHolds } from "./session.js";
 
 const KINDS = ["job", "drawer", "wing", "room", "trigger", "entity"];
+const ERASED = "erased"; // For what is to hold still while the palace grows, but must not show forgotten text.
+const ALL_KINDS = [...KINDS, ERASED];
 const RETRY_MS = 2000;
 const OPENING_MS = 5000; // A stream does not open while the server waits for the palace's database.
 const LEAST_PAUSE_MS = 400;
@@ -36,15 +38,20 @@ function connect() {
   stream.onopen = () => {
     clearTimeout(timer);
     show("live");
-    if (hasMissedChanges) noteChanges(KINDS);
+    if (hasMissedChanges) noteChanges(ALL_KINDS);
     hasMissedChanges = false;
   };
   stream.onerror = () => {
     disconnect();
     timer = setTimeout(reconnect, LEAST_PAUSE_MS);
   };
-  stream.addEventListener("resync", () => noteChanges(KINDS));
-  for (const kind of KINDS) stream.addEventListener(kind, () => noteChanges([kind]));
+  stream.addEventListener("resync", () => noteChanges(ALL_KINDS));
+  for (const kind of KINDS) {
+    stream.addEventListener(kind, (event) => {
+      const isErasure = ["drawer", "wing", "room"].includes(kind) && JSON.parse(event.data).action === "deleted";
+      noteChanges(isErasure ? [kind, ERASED] : [kind]);
+    });
+  }
 }
 
 function disconnect() {

@@ -30,17 +30,19 @@ export function replaceContent(shown, fresh) {
 /** Return what `refocus` needs to find the control of an element that has the focus, if one has. */
 export function focusIn(element) {
   const control = document.activeElement;
-  return element.contains(control) && control.matches(CONTROLS) ? identity(control) : null;
+  if (!element.contains(control) || !control.matches(CONTROLS)) return null;
+  return { identity: identity(control), value: control.value, holder: control.closest("[id]").id };
 }
 
+/** Give the focus back. If its control has gone, it goes to what held that, so that Tab goes on from there. */
 export function refocus(element, focused) {
   if (!focused) return;
-  const controls = [...element.querySelectorAll(CONTROLS)];
-  const same = controls.find((control) => identity(control) === focused);
+  const alike = [...element.querySelectorAll(CONTROLS)].filter((control) => identity(control) === focused.identity);
   // A switch, such as Pin, has another value once it has been pressed.
-  const withoutValue = (known) => known.slice(0, known.lastIndexOf("\n"));
-  const switched = () => controls.find((control) => withoutValue(identity(control)) === withoutValue(focused));
-  (same ?? switched())?.focus({ preventScroll: true });
+  const control = alike.find((other) => other.value === focused.value) ?? alike[0];
+  const target = control ?? document.getElementById(focused.holder);
+  if (target && !control) target.tabIndex = -1;
+  target?.focus({ preventScroll: true });
 }
 
 /** Tell the other modules that an element has new content. */
@@ -50,10 +52,9 @@ export function announceChange(element) {
 
 /** Return what a control is known by, in this version of the page and in the next. */
 function identity(control) {
-  const target = control.getAttribute("href") ?? control.form?.getAttribute("action");
-  const value = control.matches('button, [type="radio"], [type="checkbox"]') ? control.value : ""; // Not what is typed.
+  const target = control.getAttribute("href") ?? control.getAttribute("formaction") ?? control.form?.getAttribute("action");
   const holder = control.closest("[id]").id;
-  return [holder, control.tagName, target ?? control.textContent, control.name, value].join("\n");
+  return [holder, control.tagName, target ?? control.textContent, control.name].join(" ");
 }
 
 /** Show a short message, which fades by itself. */
