@@ -80,6 +80,22 @@ def test_text_is_only_in_the_tables_that_forget_erases_and_leaves_them_all(home,
     assert [table for table in derived.Embeddings.tables if rows.get(table)] == []
 
 
+@pytest.mark.parametrize("either_backend", ["postgresql"], indirect=True)
+def test_the_servers_statistics_quote_nothing_that_is_forgotten(home, filled):
+    def quoting_the_word():
+        with database_of(home).reading() as db:
+            return set(db.column(f"SELECT tablename FROM pg_stats s WHERE CAST(s AS text) ILIKE '%{WORD}%'"))
+
+    home.castle.checkpoint({"items": [{"destination": "general", "content": "more", "name": "more"}]})
+    home.castle.memories.set("more", description=WORD)
+    with database_of(home)._server.connection() as connection:
+        connection.execute("ANALYZE")  # As the server does by itself from time to time.
+    assert {"documents", "texts", "memories"} <= quoting_the_word()
+    for target in ("general/entries/again", "general/entries/more", "tested"):
+        home.castle.forgetting.forget(target)
+    assert quoting_the_word() == set()
+
+
 def test_an_export_carries_every_row_of_the_tables_that_are_classed_as_exported(home, filled, tmp_path, cache):
     home.castle.forgetting.forget("https://a.example/two")
     lines = "".join(json.dumps(value) + "\n" for value in home.castle.export(include_historical=True))

@@ -16,6 +16,7 @@ from memcastle.palace.sql.changes import save_changes
 from memcastle.palace.sql.dialect import Database, Session, WaitUntil
 from memcastle.palace.sql.facts import get_fact, set_fact
 from memcastle.palace.sql.moments import update_moments
+from memcastle.palace.sql.tables import TABLES, Handling
 
 T = TypeVar("T")
 
@@ -42,15 +43,31 @@ _OPEN_TRANSACTIONS = """
     AND a.pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)
 """
 
-# The tables that hold text, or traces of it.
-_TABLES_TO_SCRUB = """texts, words, drawers, documents, links, vectors, vector_index,
-    moments, drawer_totals, tag_moments, tag_totals"""
-_TABLES_TO_COMPACT = f"{_TABLES_TO_SCRUB}, passages, embedded"
+# Some of the tables that hold text, or traces of it, exist only in SQLite.
+_ERASED_TABLES = [table for table, handling in TABLES.items() if Handling.ERASED in handling]
+_EXISTING_TABLES = """
+    SELECT string_agg(quote_ident(tablename), ', ') FROM pg_tables
+    WHERE schemaname = current_schema() AND tablename = ANY(%s)
+"""
+
+# The planner's statistics quote common values. ANALYZE renews them, but leaves those of an empty table as they were.
+_CLEAR_STATISTICS_OF_EMPTY_TABLES = """
+    SELECT pg_clear_attribute_stats(s.schemaname, s.tablename, s.attname, s.inherited)
+    FROM pg_stats s JOIN pg_class c ON c.relname = s.tablename AND c.relnamespace = current_schema()::regnamespace
+    WHERE s.schemaname = current_schema() AND c.reltuples = 0
+"""
+_FIRST_VERSION_THAT_CLEARS_STATISTICS = 18_00_00
 
 _SIZE = """
     SELECT sum(pg_total_relation_size(oid)) FROM pg_class
     WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace
 """
+
+
+def _tables_with_text(connection: Connection) -> str:
+    """Return the tables that hold text, or traces of it, as a list in SQL."""
+    [(tables,)] = connection.execute(_EXISTING_TABLES, [_ERASED_TABLES]).fetchall()
+    return str(tables)
 
 
 class PostgresDatabase(Database):
@@ -138,12 +155,14 @@ class PostgresDatabase(Database):
         earlier = self._open_transactions()
         wait_until(lambda: earlier.isdisjoint(self._open_transactions()))
         with self._server.connection() as connection:
-            connection.execute(f"VACUUM (ANALYZE) {_TABLES_TO_SCRUB}")
+            connection.execute(f"VACUUM (ANALYZE) {_tables_with_text(connection)}")
+            if connection.info.server_version >= _FIRST_VERSION_THAT_CLEARS_STATISTICS:
+                connection.execute(_CLEAR_STATISTICS_OF_EMPTY_TABLES)
 
     def compact(self) -> None:
         """Write the large tables anew, which locks each in turn. A plain vacuum only frees their pages for reuse."""
         with self._server.connection() as connection:
-            connection.execute(f"VACUUM (FULL) {_TABLES_TO_COMPACT}")
+            connection.execute(f"VACUUM (FULL) {_tables_with_text(connection)}")
 
     def size(self) -> int:
         with self.reading() as db:
