@@ -120,6 +120,23 @@ def test_redacting_twice_changes_nothing_more(parts):
     assert redact(once) == once
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_a_marker_is_never_taken_for_a_secret(form):
+    for shape in ALL_SHAPES:
+        once = redact(FORMS[form](sample(shape)).text)
+        assert "[redacted:[" not in once, shape
+        assert redact(once) == once, shape
+
+
+def test_a_value_in_a_kubernetes_secret_gets_one_marker():
+    manifest = "kind: Secret\ndata:\n  dsn: {}\n"
+    assert redact(manifest.format("YW5uOlhxMjlEc002")) == manifest.format("[redacted:secret]")
+
+
+def test_a_secret_written_as_a_marker_is_still_found():
+    assert redact(f"[redacted:{fake_key('sk-', 48).lower()}]") == "[redacted:[redacted:api-key]]"
+
+
 def test_a_secret_longer_than_what_is_judged_goes_whole():
     assert redact(f"token={fake_key('', 5000)} next") == "token=[redacted:secret] next"
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import accumulate
 
-from memcastle.model.redaction.spans import GUESSED_KIND, Secret, replace_secrets
+from memcastle.model.redaction.spans import GUESSED_KIND, Secret, outside_markers, replace_secrets
 from memcastle.model.text import split_at
 
 VERSION = 2
@@ -78,7 +78,9 @@ def must_drop(note: str) -> bool:
 
 
 def _find(text: str) -> list[Secret]:
-    return _finder()(text) if len(text) >= _MIN_TEXT_CHARS else []
+    if len(text) < _MIN_TEXT_CHARS:
+        return []
+    return outside_markers(text, _finder()(text))
 
 
 @cache

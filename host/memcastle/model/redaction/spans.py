@@ -1,10 +1,12 @@
 """Where secrets lie in a text, and how they are replaced."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
 MARKER_START = "[redacted:"
+_MARKER = r"\[redacted:[a-z-]{1,24}\]"  # Too short and too plain to hide a secret in.
 
 GUESSED_KIND = "secret"
 """The kind of a value that is known only by looking random, after a word such as `key` or `token`."""
@@ -20,6 +22,20 @@ class Secret(NamedTuple):
     start: int
     end: int
     kind: str
+
+
+def outside_markers(text: str, secrets: list[Secret]) -> list[Secret]:
+    """Return the secrets without those that lie within a marker, which can itself look like a label and its value."""
+    if not secrets or MARKER_START not in text:
+        return secrets
+    markers = [marker.span() for marker in re.finditer(_MARKER, text)]
+    starts = [start for start, _ in markers]
+
+    def is_within_marker(secret: Secret) -> bool:
+        before = bisect_right(starts, secret.start)
+        return before > 0 and secret.end <= markers[before - 1][1]
+
+    return [secret for secret in secrets if not is_within_marker(secret)]
 
 
 def replace_secrets(text: str, secrets: Sequence[Secret], offsets: Sequence[int]) -> tuple[str, list[int]]:
