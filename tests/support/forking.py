@@ -14,6 +14,7 @@ import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 
 from memcastle.cli.main import COMMANDS
@@ -29,6 +30,12 @@ _PRELOADED = [
 ]
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(_PRELOADED)
+
+
+def start_server():
+    """Start the process that is forked, which needs a real error output. Textual replaces that while it runs."""
+    if ENABLED:
+        forkserver.ensure_running()
 
 
 def _pipe():

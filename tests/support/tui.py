@@ -9,6 +9,7 @@ from textual import events
 from memcastle import Castle
 from memcastle.tui.app import CastleApp
 from memcastle.tui.logged_jobs import REQUESTER, LoggedJobs
+from support import forking
 
 PATIENCE_SECS = 60
 
@@ -91,6 +92,7 @@ class Screen:
 @asynccontextmanager
 async def tui(home, size=(140, 40), view=None, mode=None):
     """`view` is the digit of the view to go to."""
+    forking.start_server()
     with Castle(environ=home.environ, mode=mode, requested_by=REQUESTER) as castle:
         own_jobs = LoggedJobs(castle)
         async with CastleApp(castle, own_jobs).run_test(size=size) as pilot:
@@ -101,4 +103,6 @@ async def tui(home, size=(140, 40), view=None, mode=None):
                 yield screen
                 assert "This is a bug" not in screen.text
             finally:
+                if screen.app.return_code is None:
+                    screen.app.exit()
                 screen.stopped = own_jobs.close()

@@ -4,8 +4,11 @@ import asyncio
 import threading
 
 import pytest
+from textual.worker import WorkerCancelled
 
 from memcastle import Castle
+from memcastle.tui.calls import in_thread
+from memcastle.tui.widgets.picker import Picker
 from support import transcripts
 from support.transcripts import Claude
 from support.tui import tui
@@ -205,6 +208,33 @@ async def test_paging_through_a_thread_shows_every_exchange(home, start, key):
     assert not unseen
 
 
+async def test_enter_behind_the_query_opens_the_hit_although_the_list_is_told_late_of_its_focus(home, monkeypatch):
+    async def late(self):
+        await asyncio.sleep(1)
+
+    monkeypatch.setattr(Picker, "on_focus", late, raising=False)
+    mine_session(home, long_session(30))
+    async with tui(home) as screen:
+        await screen.press_at_once(*"zeppelin", "enter")
+        await screen.offers("Start, end")
+
+
+async def test_an_answer_that_comes_after_the_user_has_quit_is_dropped(home, monkeypatch):
+    answers = []
+
+    async def ask(*, quits):
+        if quits:
+            screen.app.exit()
+        answers.append(await in_thread(str, quits))
+
+    async with tui(home) as screen:
+        await screen.app.run_worker(ask(quits=False)).wait()
+        monkeypatch.setattr(screen.app.workers, "cancel_all", lambda: None)  # As for one that starts only afterwards.
+        with pytest.raises(WorkerCancelled):
+            await screen.app.run_worker(ask(quits=True)).wait()
+    assert answers == ["False"]
+
+
 @slow
 async def test_a_thread_that_grows_keeps_the_readers_place(home):
     mine_session(home, long_session(30))
@@ -294,7 +324,7 @@ async def test_a_palace_that_cannot_be_reached_is_shown_and_recovers(home):
         await screen.sees("✗ unreachable", "Trying again")
         file.write_bytes(whole)
         await screen.sees("● live", "Still here.")
-        assert "Trying again" not in screen.text
+        await screen.loses("Trying again")
 
 
 @slow

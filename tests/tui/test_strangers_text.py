@@ -74,9 +74,9 @@ async def test_errors_logs_questions_and_messages_stay_text(home, steps):
 
         await screen.answer("tested failing")
         await screen.job_is("failed")
-        await screen.until(lambda: MARKUP in screen.text.splitlines()[-2])  # The line that tells of the failure.
+        await screen.sees(f"mine tested failing  tested: ValueError: {MARKUP}")  # The line that tells of the failure.
         assert MARKUP in screen.chosen
-        assert re.search(rf"Log .*{re.escape(MARKUP)}", screen.pane)
+        await screen.until(lambda: re.search(rf"Log .*{re.escape(MARKUP)}", screen.pane))
         assert_inert(screen)
 
         screen.castle.mine("steps", MARKUP, detach=True)

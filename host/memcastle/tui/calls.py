@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import ParamSpec, TypeVar
 
+from textual.worker import get_current_worker
+
 from memcastle.model.errors import MemcastleError
 
 P = ParamSpec("P")
@@ -15,8 +17,8 @@ T = TypeVar("T")
 async def in_thread(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Make a blocking call on a thread, and return its answer. Whatever goes wrong is raised as a `MemcastleError`.
 
-    If the caller is cancelled, the answer is dropped. The thread is no executor's, since quitting would wait for those,
-    and a sign-in or a database that is away can take minutes.
+    The caller must be a worker. If it is cancelled, or the user has quit, the answer is dropped. The thread is no
+    executor's, since quitting would wait for those, and a sign-in or a database that is away can take minutes.
     """
     answer: Future[T] = Future()
 
@@ -32,4 +34,13 @@ async def in_thread(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
             answer.set_exception(MemcastleError("internal", message, "This is a bug: report it."))
 
     threading.Thread(target=run, name="call", daemon=True).start()
-    return await asyncio.wrap_future(answer)
+    try:
+        return await asyncio.wrap_future(answer)
+    finally:
+        _stop_if_quitting()
+
+
+def _stop_if_quitting() -> None:
+    """Cancel the calling worker once the user has quit, since the widgets that it would draw on may be gone."""
+    if get_current_worker().node.app.return_code is not None:
+        raise asyncio.CancelledError

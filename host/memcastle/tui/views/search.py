@@ -118,7 +118,7 @@ class SearchView(ThreadsView):
     def show_chosen(self) -> None:
         if self._is_read_wanted and not self.is_loading:
             self._is_read_wanted = False
-            if self.picker.has_focus:  # Otherwise the user has moved on.
+            if self.has_keys(self.picker):  # Otherwise the user has moved on.
                 self.enter_pane()
         super().show_chosen()
 

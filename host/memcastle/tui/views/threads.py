@@ -79,7 +79,7 @@ class ThreadsView(View):
         return [f"{name.removeprefix('happened_')} {value}" for name, value in self.filters.items()]
 
     def show_chosen(self) -> None:
-        if not self.reader.has_focus:  # A change of the list does not take away what is being read.
+        if not self.has_keys(self.reader):  # A change of the list does not take away what is being read.
             self._open_chosen()
         is_near_end = len(self.picker.rows) - (self.picker.highlighted or 0) <= _ROWS_READ_AHEAD
         if is_near_end and self.next_cursor and self.picker.chosen and not self.is_loading:
@@ -131,7 +131,7 @@ class ThreadsView(View):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in self.LIST_ACTIONS:
-            return not self.reader.has_focus
+            return not self.has_keys(self.reader)
         return super().check_action(action, parameters)
 
     def on_reader_moved(self) -> None:

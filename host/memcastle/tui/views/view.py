@@ -81,6 +81,10 @@ class View(Vertical):
         self.set_class(widget is self.pane or self.pane in widget.ancestors, "inside")
         self.screen.set_focus(widget, scroll_visible=False)
 
+    def has_keys(self, widget: Widget) -> bool:
+        """Return whether a widget has the focus. `Widget.has_focus` follows only later, once the widget was told."""
+        return self.screen.focused is widget
+
     def enter(self) -> None:
         """Take the keys, as the view comes onto the screen."""
         self.action_back()
@@ -128,7 +132,7 @@ class View(Vertical):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "back":
-            return not self.picker.has_focus
+            return not self.has_keys(self.picker)
         return self.castle.mode == "full" or action not in self.WRITING_ACTIONS
 
     def on_descendant_focus(self) -> None:
