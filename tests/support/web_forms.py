@@ -14,6 +14,12 @@ def given_fields(page):
     return fields
 
 
+def commands_in(page):
+    """The commands that a page offers to copy."""
+    offered = re.findall(r'<div class="command"><code>(.*?)</code>', page.text, re.DOTALL)
+    return [html.unescape(re.sub("</?span>", "", command)) for command in offered]
+
+
 def send(client, place, **fields):
     """Post a form as the pages' script does. Returns the page that it leads to."""
     answer = _post(client, place, fields)

@@ -7,7 +7,7 @@ from support.prose import paragraphs
 from support.snapshots import snapshot
 from support.transcripts import Claude
 from support.web import HOSTILE
-from support.web_forms import given_fields, refusal, send
+from support.web_forms import commands_in, given_fields, refusal, send
 
 
 def mine_talk(home, talk, name="s1"):
@@ -114,8 +114,8 @@ def test_a_fact_that_keeps_a_forgotten_name_is_told_of(home, client):
     fact = castle.graph.facts.add("Ada Lovelace", "works_on", "Engine")
     ours = client()
     command = f"memcastle fact forget {fact.short_id}"
-    assert command in ours.get(f"forget?drawer={memory.id}").text
-    assert command in send(ours, "forget", **previewed(ours, memory.id)).text
+    assert command in commands_in(ours.get(f"forget?drawer={memory.id}"))
+    assert command in commands_in(send(ours, "forget", **previewed(ours, memory.id)))
 
 
 @pytest.mark.slow

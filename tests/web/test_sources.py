@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from support.home import source_files
 from support.web import HOSTILE
+from support.web_forms import commands_in
 
 NETWORK_AND_FILES = """
 [locator]
@@ -165,6 +166,8 @@ def test_it_says_who_signed_a_source_and_a_damaged_one_hides_no_other(home, publ
 @pytest.mark.slow
 def test_a_source_with_no_allowed_place_offers_the_commands_and_never_shows_its_token(home, github, client):
     home.environ["GH_TOKEN"] = "hunter2-hunter2"
-    page = html.unescape(client().get("sources/github").text)
-    assert "No place is allowed" in page and "memcastle miner set NAME --source github" in page
+    answer = client().get("sources/github")
+    page = html.unescape(answer.text)
+    assert "No place is allowed" in page
+    assert any(command.startswith("memcastle miner set NAME --source github") for command in commands_in(answer))
     assert f"signed in to {github.url}" in page and "hunter2" not in page
