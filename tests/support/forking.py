@@ -33,7 +33,7 @@ _context.set_forkserver_preload(_PRELOADED)
 
 
 def start_server():
-    """Start the process that is forked, which needs a real error output. Textual replaces that while it runs."""
+    """Start the fork server now. It needs a real `sys.stderr` to start, and Textual replaces that while it runs."""
     if ENABLED:
         forkserver.ensure_running()
 

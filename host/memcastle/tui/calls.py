@@ -17,8 +17,10 @@ T = TypeVar("T")
 async def in_thread(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Make a blocking call on a thread, and return its answer. Whatever goes wrong is raised as a `MemcastleError`.
 
-    The caller must be a worker. If it is cancelled, or the user has quit, the answer is dropped. The thread is no
-    executor's, since quitting would wait for those, and a sign-in or a database that is away can take minutes.
+    Call it from a Textual worker. If that is cancelled, or the user has quit, the answer is dropped.
+
+    It starts its own thread, since quitting would wait for an executor's, and a sign-in or a database that is away can
+    take minutes.
     """
     answer: Future[T] = Future()
 

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 MARKER_START = "[redacted:"
-_MARKER = r"\[redacted:[a-z-]{1,24}\]"  # Too short and too plain to hide a secret in.
+
+# Anyone can write a marker, so only a short kind without digits is trusted to hold no secret.
+_TRUSTED_MARKER = r"\[redacted:[a-z-]{1,24}\]"
 
 GUESSED_KIND = "secret"
 """The kind of a value that is known only by looking random, after a word such as `key` or `token`."""
@@ -25,15 +27,17 @@ class Secret(NamedTuple):
 
 
 def outside_markers(text: str, secrets: list[Secret]) -> list[Secret]:
-    """Return the secrets without those that lie within a marker, which can itself look like a label and its value."""
+    """Return the secrets that do not lie within a marker.
+
+    A rule can mistake `redacted:secret` for a name and its value, and would put one marker inside another.
+    """
     if not secrets or MARKER_START not in text:
         return secrets
-    markers = [marker.span() for marker in re.finditer(_MARKER, text)]
-    starts = [start for start, _ in markers]
+    markers = list(re.finditer(_TRUSTED_MARKER, text))
 
     def is_within_marker(secret: Secret) -> bool:
-        before = bisect_right(starts, secret.start)
-        return before > 0 and secret.end <= markers[before - 1][1]
+        markers_begun = bisect_right(markers, secret.start, key=re.Match.start)
+        return markers_begun > 0 and secret.end <= markers[markers_begun - 1].end()
 
     return [secret for secret in secrets if not is_within_marker(secret)]
 

@@ -43,7 +43,7 @@ _OPEN_TRANSACTIONS = """
     AND a.pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)
 """
 
-# Some of the tables that hold text, or traces of it, exist only in SQLite.
+# The tables that hold text, or traces of it. Some exist only in SQLite, so the server is asked which of them it has.
 _ERASED_TABLES = [table for table, handling in TABLES.items() if Handling.ERASED in handling]
 _EXISTING_TABLES = """
     SELECT string_agg(quote_ident(tablename), ', ') FROM pg_tables
@@ -56,7 +56,7 @@ _CLEAR_STATISTICS_OF_EMPTY_TABLES = """
     FROM pg_stats s JOIN pg_class c ON c.relname = s.tablename AND c.relnamespace = current_schema()::regnamespace
     WHERE s.schemaname = current_schema() AND c.reltuples = 0
 """
-_FIRST_VERSION_THAT_CLEARS_STATISTICS = 18_00_00
+_FIRST_VERSION_THAT_CLEARS_STATISTICS = 180_000  # PostgreSQL 18, as `server_version` gives it.
 
 _SIZE = """
     SELECT sum(pg_total_relation_size(oid)) FROM pg_class
@@ -65,7 +65,7 @@ _SIZE = """
 
 
 def _tables_with_text(connection: Connection) -> str:
-    """Return the tables that hold text, or traces of it, as a list in SQL."""
+    """Return the tables that hold text, or traces of it, joined by commas for use in a statement."""
     [(tables,)] = connection.execute(_EXISTING_TABLES, [_ERASED_TABLES]).fetchall()
     return str(tables)
 
@@ -148,7 +148,9 @@ class PostgresDatabase(Database):
             set_fact(db, f"machine {id}", name)
 
     def scrub(self, wait_until: WaitUntil) -> None:
-        """Vacuum dead rows away. What is in the server's log and backups is out of reach.
+        """Vacuum dead rows away, and renew the statistics that may quote them.
+
+        What is in the server's log and backups is out of reach.
 
         A vacuum passes over the rows that an open transaction can see, without a word, so those must end first.
         """
@@ -160,7 +162,7 @@ class PostgresDatabase(Database):
                 connection.execute(_CLEAR_STATISTICS_OF_EMPTY_TABLES)
 
     def compact(self) -> None:
-        """Write the large tables anew, which locks each in turn. A plain vacuum only frees their pages for reuse."""
+        """Write the tables with text anew, which locks each in turn. A plain vacuum only frees pages for reuse."""
         with self._server.connection() as connection:
             connection.execute(f"VACUUM (FULL) {_tables_with_text(connection)}")
 

@@ -82,7 +82,7 @@ class View(Vertical):
         self.screen.set_focus(widget, scroll_visible=False)
 
     def has_keys(self, widget: Widget) -> bool:
-        """Return whether a widget has the focus. `Widget.has_focus` follows only later, once the widget was told."""
+        """Return whether a widget has the focus. Unlike `Widget.has_focus`, it is right straight after `give_keys`."""
         return self.screen.focused is widget
 
     def enter(self) -> None:
