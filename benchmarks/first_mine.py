@@ -1,27 +1,22 @@
-"""A first mine of 30 MB in 2,000 files, beside the floor script."""
+"""A first mine of Python's standard library, about 30 MB in files of uneven size, beside the floor script."""
 
-from pathlib import Path
-from statistics import median
+from benchmarks.corpus import copy_library
+from benchmarks.harness import Bench, compare, palace_file, report
 
-from benchmarks.corpus import write_corpus
-from benchmarks.harness import Bench, report
-
-ROUNDS = 5
-MEGABYTES = 30
+ROUNDS = 7
 
 
 def run(bench: Bench) -> None:
-    corpus = write_corpus(bench.scratch / "corpus", 2_000, MEGABYTES)
+    tree = copy_library(bench.scratch / "library")
+    text_bytes = sum(path.stat().st_size for path in tree.rglob("*.py"))
     floors, mines = [], []
     for _ in range(ROUNDS):
-        floors.append(bench.python(bench.new_home(), Path(__file__).with_name("floor.py"), corpus))
-        mines.append(bench.memcastle(home := bench.new_home(), "mine", corpus))
-    floor, mine = (median(each.seconds for each in runs) for runs in (floors, mines))
+        floors.append(bench.script(bench.new_home(), "floor", tree))
+        home = bench.new_home()
+        mines.append(bench.memcastle(home, "mine", tree))
+    report("text", text_bytes / 1e6, "MB")
     report("documents filed", mines[0].result["documents"])
-    report("floor script", floor, "s")
-    report("memcastle mine", mine, "s")
-    report("mine / floor", mine / floor, "×", at_most=2)
-    report("largest process", max(each.peak_mb for each in mines), "MB", at_most=300)
-    size = sum(path.stat().st_size for path in Path(home["HOME"]).rglob("palace.db*"))
-    report("palace / text", size / (MEGABYTES * 1e6), "×", at_most=2)
-    report("second run / floor", bench.memcastle(home, "mine", corpus).seconds / floor, "×")
+    compare("mine / floor", mines, floors, at_most=1.7)
+    report("largest process", max(mine.peak_mb for mine in mines), "MB", at_most=200)
+    palace_bytes = sum(path.stat().st_size for path in palace_file(home).parent.glob("palace.db*"))
+    report("palace / text", palace_bytes / text_bytes, "×", at_most=2)

@@ -5,10 +5,11 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from support.home import reaching_out
@@ -69,6 +70,10 @@ class Bench:
     def python(self, home: dict[str, str], *words: object) -> Measured:
         return self.command(home, sys.executable, *words)
 
+    def script(self, home: dict[str, str], name: str, *words: object) -> Measured:
+        """Run one of the baseline scripts in this folder."""
+        return self.python(home, Path(__file__).with_name(f"{name}.py"), *words)
+
     def command(self, home: dict[str, str], *words: object, stdin: str = "") -> Measured:
         figures = self.scratch / "figures"
         command = [sys.executable, "-c", _LAUNCHER, str(figures), *map(str, words)]
@@ -89,6 +94,26 @@ def report(
     if at_least is not None:
         verdict = f"{'met' if value >= at_least else 'MISSED'}: at least {at_least:g}"
     print(f"  {what:<52}{figure:>10} {unit:<9}{verdict}", flush=True)
+
+
+def compare(
+    what: str, runs: Sequence[Measured | float], baselines: Sequence[Measured | float], at_most: float | None = None
+) -> None:
+    """Report the ratio of two median times, and the least and the most that the ratio was in one round."""
+    times = [_seconds(run) for run in runs]
+    baseline_times = [_seconds(run) for run in baselines]
+    ratios = [time / baseline for time, baseline in zip(times, baseline_times, strict=True)]
+    report(what, median(times) / median(baseline_times), "×", at_most=at_most)
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f} in {len(ratios)} rounds"
+    print(f"      {spread}; {median(times):.3g} s beside {median(baseline_times):.3g} s", flush=True)
+
+
+def _seconds(run: Measured | float) -> float:
+    return run.seconds if isinstance(run, Measured) else run
+
+
+def palace_file(home: dict[str, str]) -> Path:
+    return Path(home["HOME"]) / ".local/share/memcastle/default/palace.db"
 
 
 def skip(reason: str) -> None:

@@ -3,12 +3,11 @@
 import os
 import shutil
 import time
-from statistics import median
 
 from benchmarks.corpus import write_corpus
-from benchmarks.harness import Bench, report
+from benchmarks.harness import Bench, compare, report
 
-FILES, ROUNDS = 100_000, 5
+FILES, ROUNDS = 100_000, 7
 WALK = """
 import os, sys
 for folder, _, names in os.walk(sys.argv[1]):
@@ -22,9 +21,16 @@ def run(bench: Bench) -> None:
     os.sync()
     time.sleep(3)  # A file that has only just been written is never trusted to be unchanged.
     report("first mine", bench.memcastle(home, "mine", tree).seconds, "s")
-    rounds = [(bench.python(home, "-c", WALK, tree), bench.memcastle(home, "mine", tree)) for _ in range(ROUNDS)]
-    walk, mine = (median(each.seconds for each in runs) for runs in zip(*rounds, strict=True))
-    report("unchanged documents", rounds[0][1].result["unchanged"])
-    report("walk with stat", walk, "s")
-    report("mine / walk", mine / walk, "×", at_most=3)
+    walks, unchanged, edited = [], [], []
+    for _ in range(ROUNDS):
+        walks.append(bench.python(home, "-c", WALK, tree))
+        unchanged.append(bench.memcastle(home, "mine", tree))
+    report("unchanged documents", unchanged[0].result["unchanged"])
+    compare("mine / walk", unchanged, walks, at_most=2.5)
+    report("largest process", max(mine.peak_mb for mine in unchanged), "MB", at_most=200)
+    for number in range(ROUNDS):
+        (tree / "part500" / "file50000.py").write_text(f"edits = {number}\n")
+        edited.append(bench.memcastle(home, "mine", tree))
+        assert edited[-1].result["documents"] == 1
+    compare("with one file edited / walk", edited, walks)
     shutil.rmtree(tree)
