@@ -6,13 +6,12 @@ an imported retraction closes its drawer, and a current drawer brings back its r
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
-from datetime import datetime
 from functools import cache, partial
-from itertools import groupby
 from typing import Any
 
-from memcastle.model.drawers import Drawer, document_of
+from memcastle.model.drawers import Drawer
 from memcastle.model.errors import InvalidInput
 from memcastle.model.ids import new_id
 from memcastle.model.records import (
@@ -25,31 +24,31 @@ from memcastle.model.records import (
     SourceRecord,
     WingRecord,
 )
-from memcastle.model.times import to_micros
 from memcastle.palace.sql.annotations import move_links_to_replacements
-from memcastle.palace.sql.dialect import IndexedText, Session, batches
+from memcastle.palace.sql.dialect import IndexedText, Session
 from memcastle.palace.sql.erasure import TOMBSTONE_COLUMNS
 from memcastle.palace.sql.graph.transfer import graph_loaders
 from memcastle.palace.sql.hierarchy import open_room
+from memcastle.palace.sql.import_rows import (
+    OWN_DOCUMENT_COLUMNS,
+    OWN_DRAWER_COLUMNS,
+    DocumentKey,
+    PreparedDocument,
+    PreparedDrawer,
+    prepared_batches,
+    stored,
+    stored_values,
+)
 from memcastle.palace.sql.memory_loader import load_annotations, load_memory_links
-from memcastle.palace.sql.page_writer import DOCUMENT_COLUMNS, LINK_COLUMNS, open_collection, stored_thread, taken_names
+from memcastle.palace.sql.page_writer import LINK_COLUMNS, open_collection, taken_names
 from memcastle.palace.sql.past_moves import PastMoves
-from memcastle.palace.sql.rows import as_json
 from memcastle.palace.sql.texts import store_texts
 from memcastle.palace.sql.thread_tombstones import Arrival, ThreadTombstones
 
-_DocumentKey = tuple[str, str, str]
-"""A document's source, collection and id."""
-
-_BATCH_SIZE = 200
 _QUOTED_NAME_CHARS = 200
 
-# A drawer's columns that hold the fields of the same names.
-_COPIED_DRAWER_COLUMNS = "id valid_from valid_to supersedes superseded_by created_at updated_at".split()
-_DRAWER_COLUMNS = [
-    *"row room name document content_hash requested_by job_id chunk revision kind project uri agent tags".split(),
-    *_COPIED_DRAWER_COLUMNS,
-]
+_DOCUMENT_COLUMNS = ["row", "collection", "room", "thread", *OWN_DOCUMENT_COLUMNS]
+_DRAWER_COLUMNS = ["row", "room", "name", "document", *OWN_DRAWER_COLUMNS]
 
 # The warnings of an import, by the key under which `Loader` counts them. Each is printed after its count.
 _WARNINGS = {
@@ -72,6 +71,8 @@ _ROOM_ROW = f"SELECT row FROM rooms WHERE wing = ({_WING_ROW}) AND name = :room"
 
 _DOCUMENT_ROWS = "SELECT id, row FROM documents WHERE collection = :collection AND id IN :ids"
 
+_ANY_ERASED = "SELECT 1 FROM facts WHERE substr(key, 1, 10) = 'forgotten ' OR substr(key, 1, 7) = 'pruned ' LIMIT 1"
+
 _PRUNED_DOCUMENTS = "SELECT row FROM documents WHERE row IN :rows AND pruned IS NOT NULL"
 
 _COUNT_WITHOUT_TOMBSTONE = """
@@ -87,10 +88,11 @@ class Loader:
         self._counts = Counter[str]()
         self._known_sources = set(db.column("SELECT id FROM sources"))
         self._imported_sources: set[str] = set()
+        self._has_erased = db.value(_ANY_ERASED) is not None
         self._past_moves = PastMoves(db)
-        self._moved_rows: dict[_DocumentKey, int] = {}
+        self._moved_rows: dict[DocumentKey, int] = {}
         """The documents that have moved here since the export was made, by the key that it has for them."""
-        self._kept_out: set[_DocumentKey] = set()
+        self._kept_out: set[DocumentKey] = set()
         """The documents that continue a thread or a folder that was forgotten here."""
         # A document with a higher row than this comes from the export.
         self._last_existing_document = db.value("SELECT coalesce(max(row), 0) FROM documents")
@@ -110,8 +112,12 @@ class Loader:
             MemoryLinkRecord: partial(load_memory_links, self._db),
             **graph_loaders(self._db),
         }
-        for record_type, group in groupby(records, type):
-            for batch in batches(group, _BATCH_SIZE):
+        batches = prepared_batches(records)
+        with ThreadPoolExecutor(max_workers=1) as preparing:
+            upcoming = preparing.submit(next, batches, None)
+            while ready := upcoming.result():
+                upcoming = preparing.submit(next, batches, None)
+                record_type, batch = ready
                 loaders[record_type](batch)
         counts = self._counts
         if counts["drawers"]:
@@ -135,7 +141,7 @@ class Loader:
 
     def _insert_place(self, table: str, place: WingRecord | RoomRecord, **more_values: int) -> None:
         """Insert a wing or a room. It gets a new id if one of another name has its id."""
-        values = _stored_values(place, ("id", "name", "description", "created_at", "deleted")) | more_values
+        values = stored_values(place, ("id", "name", "description", "created_at", "deleted")) | more_values
         if self._db.value(f"SELECT 1 FROM {table} WHERE id = :id", id=place.id):
             values["id"] = new_id()
         self._db.insert(table, list(values), [list(values.values())])
@@ -149,7 +155,7 @@ class Loader:
     def _load_sources(self, sources: Sequence[SourceRecord]) -> None:
         columns = [field.name for field in fields(SourceRecord)]
         new = {source.id: source for source in sources if source.id not in self._known_sources}
-        rows = [list(_stored_values(source, columns).values()) for source in new.values()]
+        rows = [list(stored_values(source, columns).values()) for source in new.values()]
         self._db.insert("sources", columns, rows)
         self._known_sources.update(new)
         self._imported_sources.update(new)
@@ -161,7 +167,7 @@ class Loader:
             [position.to_json() for position in positions if position.source_id in self._imported_sources],
         )
 
-    def _find_documents(self, keys: Collection[_DocumentKey]) -> dict[_DocumentKey, int]:
+    def _find_documents(self, keys: Collection[DocumentKey]) -> dict[DocumentKey, int]:
         """Return the rows of those of the documents that the palace has."""
         ids_by_collection = defaultdict(list)
         for source, collection, id in keys:
@@ -172,18 +178,19 @@ class Loader:
                 rows.setdefault((source, collection, id), row)
         return rows
 
-    def _load_documents(self, documents: Sequence[DocumentRecord]) -> None:
-        by_key = {(document.source, document.collection, document.id): document for document in documents}
+    def _load_documents(self, documents: Sequence[PreparedDocument]) -> None:
+        prepared = {(doc.record.source, doc.record.collection, doc.record.id): doc for doc in documents}
+        by_key = {key: document.record for key, document in prepared.items()}
         self._follow_moves(by_key)
         existing = self._find_documents(by_key)
         self._keep_out_forgotten({key: document for key, document in by_key.items() if key not in existing})
-        new = [document for key, document in by_key.items() if key not in existing and key not in self._kept_out]
+        new = [document for key, document in prepared.items() if key not in existing and key not in self._kept_out]
         self._insert_documents(new)
         self._counts["documents"] += len(new)
         forgotten_in_export = [row for key, row in existing.items() if by_key[key].tombstones]
         self._counts["not forgotten"] += self._db.value(_COUNT_WITHOUT_TOMBSTONE, rows=forgotten_in_export)
 
-    def _follow_moves(self, documents: dict[_DocumentKey, DocumentRecord]) -> None:
+    def _follow_moves(self, documents: dict[DocumentKey, DocumentRecord]) -> None:
         """Note those of the documents that the palace had before this import, under an id that a move gave them."""
         present_keys = {key: self._past_moves.present_key(document) for key, document in documents.items()}
         moved = {key: present_key for key, present_key in present_keys.items() if present_key != key}
@@ -193,9 +200,9 @@ class Loader:
             if row and row <= self._last_existing_document:
                 self._moved_rows[key] = row
 
-    def _keep_out_forgotten(self, new: dict[_DocumentKey, DocumentRecord]) -> None:
+    def _keep_out_forgotten(self, new: dict[DocumentKey, DocumentRecord]) -> None:
         """Note those of the new documents that continue a thread or a folder that was forgotten here."""
-        arrivals_by_collection: dict[tuple[str, str], dict[_DocumentKey, Arrival]] = defaultdict(dict)
+        arrivals_by_collection: dict[tuple[str, str], dict[DocumentKey, Arrival]] = defaultdict(dict)
         for key, document in new.items():
             if document.status != "forgotten":
                 arrival = Arrival(document.thread or document.id, document.kind, document.uri)
@@ -205,78 +212,69 @@ class Loader:
             tombstones = ThreadTombstones(self._db, source, collection, list(arrivals.values()), last_row)
             self._kept_out.update(key for key, arrival in arrivals.items() if tombstones.covers(arrival))
 
-    def _insert_documents(self, documents: Sequence[DocumentRecord]) -> None:
+    def _insert_documents(self, documents: Sequence[PreparedDocument]) -> None:
         """Insert documents with their links and tombstones."""
         db = self._db
         numbered = list(zip(db.reserve("documents", len(documents)), documents, strict=True))
-        db.insert("documents", DOCUMENT_COLUMNS, [self._document_values(row, document) for row, document in numbered])
+        db.insert("documents", _DOCUMENT_COLUMNS, [self._document_values(row, document) for row, document in numbered])
         links = []
         tombstones = []
-        for row, document in numbered:
+        for row, (document, _, _) in numbered:
             for kind, target in set(document.links):
                 links.append((row, kind, target))
             for tombstone in document.tombstones:
-                tombstones.append((row, tombstone.target, _stored(tombstone.marks), _stored(tombstone.created_at)))
+                tombstones.append((row, tombstone.target, stored(tombstone.marks), stored(tombstone.created_at)))
         db.insert("links", LINK_COLUMNS, links)
         db.insert("tombstones", TOMBSTONE_COLUMNS, tombstones)
 
-    def _document_values(self, row: int, document: DocumentRecord) -> list[Any]:
-        """Return a document's values in the order of `DOCUMENT_COLUMNS`."""
+    def _document_values(self, row: int, prepared: PreparedDocument) -> list[Any]:
+        """Return a document's values in the order of `_DOCUMENT_COLUMNS`."""
+        document = prepared.record
         if document.owner not in self._known_sources:
             raise _missing_record("source", document.owner)
-        values = {
-            "row": row,
-            "thread": stored_thread(document.id, document.thread),
-            "collection": self._collection_row(document.source, document.collection),
-            "room": self._room_row(document.wing_name, document.room_name),
-        }
-        values |= _stored_values(document, [name for name in DOCUMENT_COLUMNS if name not in values])
-        return [values[name] for name in DOCUMENT_COLUMNS]
+        collection = self._collection_row(document.source, document.collection)
+        room = self._room_row(document.wing_name, document.room_name)
+        return [row, collection, room, prepared.thread, *prepared.values]
 
-    def _load_drawers(self, drawers: Sequence[Drawer]) -> None:
+    def _load_drawers(self, drawers: Sequence[PreparedDrawer]) -> None:
         db = self._db
         new = self._select_new_drawers(drawers)
-        replacements = [drawer for drawer, document in new if drawer.supersedes and not document]
-        db.run_many(
-            _CLOSE_REPLACED, [_stored_values(drawer, ("id", "supersedes", "valid_from")) for drawer in replacements]
-        )
+        replacements = [drawer.replacement for drawer, _ in new if drawer.replacement]
+        db.run_many(_CLOSE_REPLACED, replacements)
 
-        rooms_and_names = [(self._room_row(drawer.wing_name, drawer.room_name), drawer.name) for drawer, _ in new]
+        rooms_and_names = [(self._room_row(drawer.wing, drawer.room), drawer.name) for drawer, _ in new]
         taken = taken_names(db, [(room, name) for room, name in rooms_and_names if name])
         rows = db.reserve("drawers", len(new))
         values = []
         entries = []
         for row, (room, name), (drawer, document) in zip(rows, rooms_and_names, new, strict=True):
-            if drawer.valid_to is None:
+            if drawer.is_current:
                 # A current drawer brings its room back if that was deleted, and does without a name that is taken.
-                self._open_room(drawer.wing_name, drawer.room_name)
+                self._open_room(drawer.wing, drawer.room)
                 if (room, name) in taken:
                     name = None
                 taken.add((room, name or ""))
-            values.append(_drawer_values(drawer, row=row, room=room, name=name, document=document))
-            origin = drawer.source.origin
-            title = origin.title if origin else name
-            entries.append(IndexedText(row, title, drawer.content))
+            values.append((row, room, name, document, *drawer.values))
+            title = drawer.title if document else name
+            entries.append(IndexedText(row, title, drawer.text, drawer.name_parts))
         db.insert("drawers", _DRAWER_COLUMNS, values)
         store_texts(db, entries)
-        load_annotations(db, drawers)
+        load_annotations(db, [drawer.annotated for drawer in drawers if drawer.annotated])
         if replacements:
-            move_links_to_replacements(db, [drawer.supersedes or "" for drawer in replacements])
+            move_links_to_replacements(db, [replacement["supersedes"] for replacement in replacements])
         self._counts["drawers"] += len(values)
 
-    def _select_new_drawers(self, drawers: Sequence[Drawer]) -> list[tuple[Drawer, int | None]]:
+    def _select_new_drawers(self, drawers: Sequence[PreparedDrawer]) -> list[tuple[PreparedDrawer, int | None]]:
         """Return the drawers to add, each with its document's row, and count the others by why they are left out."""
         db = self._db
         ids = [drawer.id for drawer in drawers]
         is_current_by_id = dict(db.rows("SELECT id, valid_to IS NULL FROM drawers WHERE id IN :ids", ids=ids))
-        # `facts` has the key `forgotten ID` or `pruned ID` for each written drawer that was erased.
-        facts = [f"{reason} {id}" for id in ids for reason in ("forgotten", "pruned")]
-        erased = db.column("SELECT key FROM facts WHERE key IN :keys", keys=facts)
-        keys = [document_of(drawer) for drawer in drawers]
-        document_rows = self._find_documents([key for key in keys if key])
-        pruned_documents = db.column(_PRUNED_DOCUMENTS, rows=list(document_rows.values()))
+        document_rows = self._find_documents({drawer.document for drawer in drawers if drawer.document})
+        pruned_documents = set(db.column(_PRUNED_DOCUMENTS, rows=list(document_rows.values())))
+        erased = self._erased_among(ids)
         new = []
-        for drawer, key in zip(drawers, keys, strict=True):
+        for drawer in drawers:
+            key = drawer.document
             document = document_rows.get(key) if key else None
             if key in self._kept_out:
                 self._counts["forgotten"] += 1
@@ -286,7 +284,7 @@ class Loader:
                 raise _missing_record("document", document_id)
             if drawer.id in is_current_by_id:
                 self._counts["kept"] += 1
-                if drawer.valid_to is None and not is_current_by_id[drawer.id]:
+                if drawer.is_current and not is_current_by_id[drawer.id]:
                     self._counts["ended"] += 1
             elif f"forgotten {drawer.id}" in erased:
                 self._counts["forgotten"] += 1
@@ -299,34 +297,12 @@ class Loader:
                 new.append((drawer, document))
         return new
 
-
-def _drawer_values(drawer: Drawer, *, row: int, room: int, name: str | None, document: int | None) -> list[Any]:
-    """Return a drawer's values in the order of `_DRAWER_COLUMNS`."""
-    values = _stored_values(drawer, _COPIED_DRAWER_COLUMNS)
-    values.update(row=row, room=room, name=name, document=document, content_hash=bytes.fromhex(drawer.content_hash))
-    values.update(requested_by=drawer.provenance.requested_by, job_id=drawer.provenance.job_id)
-    source = drawer.source
-    if source.origin:
-        values.update(chunk=source.origin.chunk, revision=source.origin.revision)
-    else:  # A mined drawer leaves these NULL, and takes what it needs from its document.
-        values.update(
-            kind=source.kind, project=drawer.project, uri=source.uri, agent=source.agent, tags=as_json(drawer.tags)
-        )
-    return [values.get(column) for column in _DRAWER_COLUMNS]
-
-
-def _stored_values(record: object, names: Iterable[str]) -> dict[str, Any]:
-    """Return some fields of a record by name, as the tables hold them."""
-    return {name: _stored(getattr(record, name)) for name in names}
-
-
-def _stored(value: object) -> object:
-    """Return a value as the tables hold it: a time in microseconds, and a list or a mapping as JSON."""
-    if isinstance(value, datetime):
-        return to_micros(value)
-    if isinstance(value, list | dict):
-        return as_json(value)
-    return value
+    def _erased_among(self, ids: Sequence[str]) -> set[str]:
+        """Return the keys `forgotten ID` and `pruned ID` that `facts` has for those drawers that were erased."""
+        if not self._has_erased:
+            return set()
+        facts = [f"{reason} {id}" for id in ids for reason in ("forgotten", "pruned")]
+        return set(self._db.column("SELECT key FROM facts WHERE key IN :keys", keys=facts))
 
 
 def _missing_record(what: str, name: str) -> InvalidInput:
