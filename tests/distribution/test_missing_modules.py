@@ -71,7 +71,7 @@ def test_without_the_speed_ups_redaction_and_search_by_meaning_still_work(home, 
     token = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vX7zA9cE1gI3kM5"
     without("usearch", "ahocorasick_rs")
     home.json("note", "the valve leaks")
-    home.json("mine", home.write({"a.txt": "Long enough for the automaton. " * 20 + f"the key is {token}"}))
+    home.json("mine", home.write({"a.txt": "Long enough for the automaton. " * 400 + f"the key is {token}"}))
     home.json("embed")
     assert home.json("search", "the valve leaks", "--ranking", "semantic")[0]["content"] == "the valve leaks"
     assert token not in "".join(home.texts())

@@ -11,11 +11,13 @@ _MAX_NAME_BYTES = 80  # What is longer is encoded data, and no name.
 _CACHED_NAMES = 50_000
 
 # A table for `bytes.translate` that leaves only the shape of a text: `A` for a capital, `a` for any other byte of a
-# word, and a space for the rest. Looking for `aA` in that is several times quicker than any pattern over the text.
+# word, and a space for the rest. A pattern that starts with `A` is several times quicker than any over the text.
 _SHAPES = bytes(
     ord("A") if bytes([code]).isupper() else ord("a") if code > 127 or bytes([code]).isalnum() else ord(" ")
     for code in range(256)
 )
+# In a shape, the first hump of a word and all that follows it.
+_FROM_HUMP = re.compile(rb"A(?:(?<=aA)|Aaa)[aA]*+")
 # Before the capital in `resetTimer`, and before the last one in `HTTPServer`, but not in `URLs`.
 _HUMP = re.compile(r"(?<=[^\WA-Z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _SNAKE_NAME = re.compile(r"\b_*+[^\W_]++(?:_[^\W_]++)+")
@@ -56,18 +58,16 @@ def name_parts(text: str) -> list[str]:
 
 @lru_cache(_CACHED_NAMES)
 def _parts_in(run: bytes) -> list[str]:
+    if run.isascii():  # Then it is one name, and only its case needs folding.
+        parts = _HUMP.sub(" ", run.decode()).lower().split()
+        return parts if len(parts) > 1 else []
     return [part for name in _names_in(run) for part in parts_of(name)]
 
 
 def _runs_with_humps(text: str) -> Iterable[bytes]:
     """Return the runs of letters and digits that have a capital after a small letter, each once."""
     data = text.encode()
-    # `HTTPServer` is given the shape of `HTTpServer`, so that one search finds both kinds of hump.
-    shape = data.translate(_SHAPES).replace(b"AAaa", b"aAaa") + b" "
-    runs: dict[bytes, None] = {}
-    hump = shape.find(b"aA")
-    while hump >= 0:
-        end = shape.find(b" ", hump)
-        runs[data[shape.rfind(b" ", 0, hump) + 1 : end]] = None
-        hump = shape.find(b"aA", end)
-    return [run for run in runs if len(run) <= _MAX_NAME_BYTES]
+    shape = data.translate(_SHAPES)
+    ends = map(re.Match.end, _FROM_HUMP.finditer(shape))
+    runs = [data[shape.rfind(b" ", 0, end) + 1 : end] for end in ends]
+    return [run for run in dict.fromkeys(runs) if len(run) <= _MAX_NAME_BYTES]

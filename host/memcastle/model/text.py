@@ -17,7 +17,13 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 def storable(text: str) -> str:
     """Return the text without NUL, which databases refuse, or lone surrogates, which UTF-8 cannot hold."""
     text = text.replace("\0", "")
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    if text.isascii():
+        return text
+    try:
+        text.encode()  # This is many times quicker than a search.
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", text)
+    return text
 
 
 def strip_colours(text: str) -> str:

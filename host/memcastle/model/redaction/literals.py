@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 Hit = tuple[int, int, int]
 """The number of a literal, and where it starts and ends."""
 
-_SHORT_TEXT_BYTES = 300
+_AUTOMATON_FROM_BYTES = 10_000  # For less than this in all, as in a `note`, the automaton is not worth importing.
+_SHORT_TEXT_BYTES = 20_000
 
 
 class Literals:
@@ -20,18 +21,18 @@ class Literals:
 
     def __init__(self, literals: Sequence[str]) -> None:
         self._literals = [literal.lower().encode() for literal in literals]
-        self._numbers_by_head: dict[tuple[int, ...], list[int]] = defaultdict(list)
-        for number, literal in enumerate(self._literals):
-            self._numbers_by_head[literal[0], literal[1], literal[2]].append(number)
+        self._searched_bytes = 0
 
     def find(self, text: str) -> list[Hit]:
         """Return every occurrence, overlapping ones too, in the order of their ends."""
         # One byte for each character, so that an offset in the bytes is an offset in the text.
         data = text.encode("ascii", "replace").lower()
-        # The automaton gives up the interpreter's lock, which would cost a short text far more than it saves.
-        if len(data) < _SHORT_TEXT_BYTES or self._automaton is None:
+        self._searched_bytes += len(data)
+        if self._searched_bytes < _AUTOMATON_FROM_BYTES or self._automaton is None:
             return self._find_one_by_one(data)
-        return self._automaton.find_matches_as_indexes(data, overlapping=True)
+        # The automaton gives up the interpreter's lock for `bytes` alone. A short text is not worth waiting for it.
+        haystack = bytearray(data) if len(data) < _SHORT_TEXT_BYTES else data
+        return self._automaton.find_matches_as_indexes(haystack, overlapping=True)
 
     @cached_property
     def _automaton(self) -> "BytesAhoCorasick | None":
@@ -41,6 +42,14 @@ class Literals:
         from ahocorasick_rs import BytesAhoCorasick, Implementation
 
         return BytesAhoCorasick(self._literals, implementation=Implementation.DFA)
+
+    @cached_property
+    def _numbers_by_head(self) -> dict[tuple[int, ...], list[int]]:
+        """The literals' numbers, by their first three bytes."""
+        numbers = defaultdict(list)
+        for number, literal in enumerate(self._literals):
+            numbers[tuple(literal[:3])].append(number)
+        return numbers
 
     def _find_one_by_one(self, data: bytes) -> list[Hit]:
         """Look for only those literals whose first three bytes are in the data."""
