@@ -49,8 +49,8 @@ def test_every_link_leads_somewhere_and_every_flag_exists(page):
 
 def test_every_setting_and_error_code_is_documented():
     page = (ROOT / "docs/configuration.md").read_text()
-    for table, field in Settings.model_fields.items():
-        for key in getattr(field.annotation, "model_fields", ()):
+    for table, keys in Settings().values().items():
+        for key in keys.types() if table != "endpoints" else ():
             assert re.search(rf"`{table}\.({key}`|[^|]*`\.{key}`)", page), f"{table}.{key}"
     code = "".join(path.read_text() for path in ROOT.glob("host/**/*.py"))
     for area, name in {*re.findall(r'"(?:memcastle::)?([a-z]+)::([a-z_]+)[":]', code)}:

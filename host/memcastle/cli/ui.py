@@ -45,7 +45,7 @@ def ui(
     from memcastle.daemon.logs import start_logging
     from memcastle.daemon.own_pages import serve_pages
 
-    quietly = castle.config.settings.logging.model_copy(update={"level": "warning"})
+    quietly = castle.config.settings.logging.replace(level="warning")
     start_logging(quietly, terminal.verbosity, None)
     stopped = serve_pages(castle, port, lambda url: offer_link(url, castle.config.credentials_dir, served_by="ui"))
     mention_stopped_jobs(stopped, how_to_resume="resume it under Jobs in `memcastle ui`")

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    BaseModel,
     BeforeValidator,
     ConfigDict,
     ValidationError,
@@ -17,8 +18,8 @@ from pydantic import (
     model_validator,
 )
 
+from memcastle.config.fields import AbsolutePath, AnyCase
 from memcastle.config.folders import Folders
-from memcastle.config.settings import AbsolutePath, AnyCase, Table
 from memcastle.model import schedules
 from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.redaction import must_refuse
@@ -75,10 +76,10 @@ Period = Annotated[timedelta, _duration("1s", "3660d")]
 Header = Annotated[str, AnyCase, matching(r"[a-z0-9_-]{1,100}", "the name of an HTTP header")]
 
 
-class Strict(Table):
-    """A table in which an unknown key is an error."""
+class Strict(BaseModel):
+    """A table in which an unknown key is an error. Its validator is built at first use."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 class Reference(Strict):
@@ -247,7 +248,7 @@ class InvalidEntry(Exception):
 
 def read_entry(kind: Kind, values: Mapping[str, Any], folders: Folders) -> Any:
     """Validate the values of one entry, and return the miner or the trigger. Raises `InvalidEntry`."""
-    model: type[Table] | None = MinerEntry
+    model: type[Strict] | None = MinerEntry
     if kind == "triggers":
         model = TRIGGER_TYPES.get(str(values.get("type")).strip().lower())
     if model is None:

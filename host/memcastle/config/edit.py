@@ -9,17 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from pydantic import ValidationError
 from tomlkit.items import Null, Table
 
 from memcastle.config.config import Config
 from memcastle.config.files import read_toml
 from memcastle.config.settings import Settings
+from memcastle.config.tables import InvalidSetting, read_value
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput
 from memcastle.model.text import mebibytes
 from memcastle.private_files import coded_os_errors, locked, replace_file
-from memcastle_registry.tomltext import explain
 
 
 @dataclass
@@ -57,10 +56,9 @@ def editing_text(config: Config) -> Iterator[Draft]:
 
 def _check_settings(text: str, path: Path, config: Config) -> None:
     try:
-        Settings.model_validate(tomllib.loads(text), context=config.folders)
-    except ValidationError as error:
-        location, cause = explain(error)
-        message = f"that would leave {path} invalid: {'.'.join(location)}: {cause}"
+        read_value(Settings, tomllib.loads(text), config.folders)
+    except InvalidSetting as error:
+        message = f"that would leave {path} invalid: {'.'.join(error.location)}: {error.cause}"
         raise InvalidInput("config::invalid", message, "Change that setting first.") from None
 
 

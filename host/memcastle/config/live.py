@@ -66,8 +66,7 @@ class LiveConfig:
         if _valid_automation(old):
             self.previous = dict.fromkeys(("miners", "triggers"), old)
         # The palace that is open stays the palace.
-        kept = {"palace": old.settings.palace, "store": old.settings.store}
-        return replace(new, settings=new.settings.model_copy(update=kept))
+        return replace(new, settings=new.settings.replace(palace=old.settings.palace, store=old.settings.store))
 
     def _read_stamp(self) -> object:
         """Return a value that changes whenever the file does."""

@@ -6,14 +6,12 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from memcastle.config.config import Config
 from memcastle.config.files import read_config_file
 from memcastle.config.folders import Folders
-from memcastle.config.settings import ProfileTable, ProviderTable, Settings, Table
+from memcastle.config.settings import ProfileTable, ProviderTable, Settings
+from memcastle.config.tables import InvalidSetting, Table, is_table, read_value
 from memcastle.model.errors import InvalidInput
-from memcastle_registry.tomltext import explain
 
 _PREFIX = "MEMCASTLE_"
 
@@ -49,15 +47,15 @@ def load_config(
         _override(values, key, value)
 
     try:
-        settings = Settings.model_validate(values, context=folders)
-    except ValidationError as error:
-        location, cause = explain(error)
+        settings = read_value(Settings, values, folders)
+    except InvalidSetting as error:
+        location = error.location
         variable = next((name for key, name in variables.items() if location[: len(key)] == key), None)
         if variable:
-            message = f"{variable}: {cause}"
+            message = f"{variable}: {error.cause}"
             help = f"Correct or unset {variable}."
         else:
-            message = f"{toml.where(path, location)}: {'.'.join(location)}: {cause}"
+            message = f"{toml.where(path, location)}: {'.'.join(location)}: {error.cause}"
             help = "Correct that line, or remove it to use the default."
         raise InvalidInput("config::invalid", message, help) from None
     return Config(settings=settings, file=path, folders=folders, environ=environ, toml=toml)
@@ -91,15 +89,15 @@ def _override(values: dict[str, Any], key: _Key, value: object) -> None:
 def _variables(environ: Mapping[str, str], values: Mapping[str, Any]) -> dict[_Key, str]:
     """Return the names of the variables that are set and not blank, by the setting that each overrides."""
     names: dict[_Key, str] = {}
-    for table, field in Settings.model_fields.items():
+    for table, annotation in Settings.types().items():
         prefix = f"{_PREFIX}{table.upper()}_"
-        if isinstance(field.annotation, type) and issubclass(field.annotation, Table):
-            keys = list(field.annotation.model_fields)
+        if is_table(annotation):
+            keys = list(annotation.types())
         else:  # `[endpoints]` takes any key.
             keys = [name.removeprefix(prefix).lower() for name in environ if name.startswith(prefix)]
         names |= {(table, key): prefix + key.upper() for key in keys}
     for location, model in named_tables(values):
         prefix = _PREFIX + "_".join(location).upper().replace("-", "_")
-        names |= {(*location, key): f"{prefix}_{key.upper()}" for key in model.model_fields}
+        names |= {(*location, key): f"{prefix}_{key.upper()}" for key in model.types()}
     spellings = [*names.items(), *_SHORT_NAMES.items()]  # A short name comes last, so it wins if both are set.
     return {key: name for key, name in spellings if environ.get(name, "").strip()}

@@ -33,7 +33,7 @@ class Profile(EmbedderKeys):
             return f"embeddings.{name}"
         if name == "provider":
             name = "type"
-        if name in ProviderTable.model_fields:
+        if name in ProviderTable.types():
             return f"embeddings.providers.{self.provider_name}.{name}"
         return f"embeddings.profiles.{self.name}.{name}"
 
@@ -61,14 +61,13 @@ def _build(embeddings: EmbeddingsTable, name: str) -> Profile:
     """Gather the settings of a known profile from its own table, its provider's and the flat keys."""
     table = embeddings.profiles.get(name)
     if table is None:
-        values = embeddings.model_dump(include=set(EmbedderKeys.model_fields))
+        values = {key: getattr(embeddings, key) for key in EmbedderKeys.types()}
     else:
         provider = embeddings.providers.get(table.provider) or ProviderTable(type=LOCAL_PROVIDER)
-        values = embeddings.model_dump(include=_INHERITED_KEYS)
-        values |= provider.model_dump(exclude={"type"}, exclude_none=True)
-        values |= table.model_dump()
+        values = {key: getattr(embeddings, key) for key in _INHERITED_KEYS}
+        values |= {key: value for key, value in provider.values().items() if key != "type" and value is not None}
+        values |= table.values()
         values["provider"] = "none" if embeddings.is_off else provider.type
     provider_name = table.provider if table else None
     is_default = name == (embeddings.default or FLAT_PROFILE)
-    # The values have been checked already, and every search would pay for building another validator.
-    return Profile.model_construct(name=name, provider_name=provider_name, is_default=is_default, **values)
+    return Profile(name=name, provider_name=provider_name, is_default=is_default, **values)

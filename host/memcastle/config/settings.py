@@ -1,44 +1,21 @@
 """Every setting, with its default and its range."""
 
 import re
-import shlex
-from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any, Final, Literal, Self
+from typing import Annotated, Final, Literal
 
-from pydantic import (
-    AfterValidator,
-    AliasChoices,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
-from pydantic_core import InitErrorDetails
-
-from memcastle.config.folders import Folders
+from memcastle.config.tables import After, Before, ExpandHome, InvalidSetting, Range, Table
 from memcastle.model.limits import DIMENSIONS, MIB
 from memcastle.model.text import storable
-from memcastle_registry.urls import check_base_url
 
 PASSWORD_IN_URL = re.compile(r"://[^/]*:[^/]*@|password=")
+_MIN_TOKEN_CHARS = 16
+
+# Every command reads the settings, so a check imports what it needs only when its key is set.
 
 
-def _absolute(value: Path, info: ValidationInfo) -> Path:
-    assert isinstance(info.context, Folders)
-    path = Path(info.context.expand(str(value)))
-    if not path.is_absolute():
-        raise ValueError("must be an absolute path")
-    if storable(str(path)) != str(path):
-        raise ValueError("must be valid UTF-8")
-    return path
-
-
-def _lower_case(value: object) -> object:
+def lower_case(value: object) -> object:
+    """Return a text in lower case and without space around it, and anything else as it is."""
     return value.strip().lower() if isinstance(value, str) else value
 
 
@@ -49,23 +26,21 @@ def _split_at_commas(value: object) -> object:
 
 
 def _split_as_shell(value: object) -> object:
+    import shlex
+
     return shlex.split(value) if isinstance(value, str) else value
 
 
-AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
-AnyCase = BeforeValidator(_lower_case)
-# These two let a list be written as one string, as it must be in an environment variable.
-CommaSeparated = BeforeValidator(_split_at_commas)
-ShellWords = BeforeValidator(_split_as_shell)
-BaseUrl = Annotated[str, AfterValidator(check_base_url)]
+def _base_url(text: str) -> str:
+    from memcastle_registry.urls import check_base_url
+
+    return check_base_url(text)
 
 
-def _location(text: str, info: ValidationInfo) -> str:
-    # This import and the one in `_public_key` bring the registry's models, which few configs need at start-up.
+def _location(text: str) -> str:
     from memcastle_registry.locations import check_location
 
-    assert isinstance(info.context, Folders)
-    return check_location(info.context.expand(text.strip()))
+    return check_location(text)
 
 
 def _public_key(text: str) -> str:
@@ -87,14 +62,30 @@ def _table_name(name: str) -> str:
     return name
 
 
-def _invalid_at(location: tuple[str, ...], cause: str) -> ValidationError:
-    """Return an error about one key of a table, for a check that needs the whole table."""
-    details = InitErrorDetails(type="value_error", loc=location, input=None, ctx={"error": cause})
-    return ValidationError.from_exception_data("settings", [details])
+def _machine_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", name):
+        raise ValueError("must be up to 64 of A-Z, a-z, 0-9, `_`, `.` and `-`")
+    return name
+
+
+def _api_key(key: str) -> str:
+    if not re.fullmatch(r"[!-~]+", key):
+        raise ValueError("must be printable ASCII without spaces")
+    return key
+
+
+def _token(token: str) -> str:
+    if len(token) < _MIN_TOKEN_CHARS:
+        raise ValueError(f"must have at least {_MIN_TOKEN_CHARS} characters")
+    if storable(token) != token:
+        raise ValueError("must be valid UTF-8")
+    return token
 
 
 def check_address(text: str) -> str:
     """Return an IP address in its usual spelling, or raise `ValueError`. `localhost` and `[::1]` are accepted."""
+    from ipaddress import ip_address
+
     if text == "localhost":
         return "127.0.0.1"
     try:
@@ -103,27 +94,28 @@ def check_address(text: str) -> str:
         raise ValueError("must be an IP address, such as 127.0.0.1") from None
 
 
-Address = Annotated[str, AnyCase, AfterValidator(check_address)]
-Port = Annotated[int, Field(ge=0, le=65_535)]
-
-
-class Table(BaseModel):
-    """A table of the config file. Its validator is built at first use, which spares start-up time."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
+AnyCase = Before(lower_case)
+# These two let a list be written as one string, as it must be in an environment variable.
+CommaSeparated = Before(_split_at_commas)
+ShellWords = Before(_split_as_shell)
+BaseUrl = Annotated[str, After(_base_url)]
+Address = Annotated[str, AnyCase, After(check_address)]
+Port = Annotated[int, Range(0, 65_535)]
 
 
 class PalaceTable(Table):
     """`[palace]`: where a local palace is kept."""
 
-    path: AbsolutePath | None = None
+    path: Path | None = None
 
 
 class StoreTable(Table):
     """`[store]`: the server that holds the palace, if one does, and this machine's name."""
 
-    url: Annotated[str, AfterValidator(_store_url)] | None = Field(default=None, repr=False)
-    machine: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] | None = None
+    SECRETS = ("url",)
+
+    url: Annotated[str, After(_store_url)] | None = None
+    machine: Annotated[str, After(_machine_name)] | None = None
 
 
 FLAT_PROFILE = "default"
@@ -132,20 +124,23 @@ LOCAL_PROVIDER: Final = "local"
 """The name of the embedding provider that needs no table."""
 
 Pooling = Annotated[Literal["mean", "cls"], AnyCase]
-Dimensions = Annotated[int, Field(ge=1, le=DIMENSIONS)]
-ApiKey = Annotated[str, Field(pattern=r"^[!-~]+$")]
-Threads = Annotated[int, Field(ge=0, le=256)]
-BatchSize = Annotated[int, Field(ge=1, le=2_048)]
-TimeoutSecs = Annotated[int, Field(ge=1, le=3_600)]
-TableName = Annotated[str, AfterValidator(_table_name)]
+Dimensions = Annotated[int, Range(1, DIMENSIONS)]
+ApiKey = Annotated[str, After(_api_key)]
+Threads = Annotated[int, Range(0, 256)]
+BatchSize = Annotated[int, Range(1, 2_048)]
+TimeoutSecs = Annotated[int, Range(1, 3_600)]
+TableName = Annotated[str, After(_table_name)]
 
 
 class ProviderTable(Table):
     """`[embeddings.providers.NAME]`: a way to run embedding models, which several profiles may share."""
 
+    SECRETS = ("api_key", "command")
+    OTHER_SPELLINGS = {"url": "base_url"}
+
     type: Annotated[Literal["local", "http", "openai", "command", "external"], AnyCase]
-    url: BaseUrl | None = Field(default=None, validation_alias=AliasChoices("url", "base_url"))
-    api_key: ApiKey | None = Field(default=None, repr=False)
+    url: BaseUrl | None = None
+    api_key: ApiKey | None = None
     command: Annotated[list[str], ShellWords] = []
     threads: Threads | None = None
     batch_size: BatchSize | None = None
@@ -167,13 +162,15 @@ class ProfileTable(Table):
 class EmbedderKeys(Table):
     """The flat keys of `[embeddings]`. Their order is part of the fingerprint by which queued jobs name a model."""
 
+    SECRETS = ("api_key", "command")
+
     provider: Annotated[Literal["local", "none", "http", "openai", "command", "external"], AnyCase] = "local"
     model: str | None = None
     file: str | None = None
     pooling: Pooling = "mean"
     threads: Threads = 0
     url: BaseUrl | None = None
-    api_key: ApiKey | None = Field(default=None, repr=False)
+    api_key: ApiKey | None = None
     command: Annotated[list[str], ShellWords] = []
     dimensions: Dimensions | None = None
     query_prefix: str = ""
@@ -207,36 +204,36 @@ class EmbeddingsTable(EmbedderKeys):
     def _flat_model_keys(self) -> list[str]:
         """Return those of the flat keys that the user has set, and that choose a model."""
         choosing = ["model", "url", "command"] if self.is_off else ["provider", "model", "url", "command"]
-        return [key for key in choosing if key in self.model_fields_set]
+        return [key for key in choosing if key in self.given()]
 
-    @model_validator(mode="after")
-    def _names_are_known(self) -> Self:
+    def check(self) -> None:
         providers = list(dict.fromkeys([LOCAL_PROVIDER, *self.providers]))
         for name, profile in self.profiles.items():
             if profile.provider not in providers:
                 cause = f"must name one of the providers: {', '.join(providers)}"
-                raise _invalid_at(("profiles", name, "provider"), cause)
+                raise InvalidSetting(("profiles", name, "provider"), cause)
         if self.default and self.default not in self.profile_names:
-            raise _invalid_at(("default",), f"must name one of the profiles: {', '.join(self.profile_names)}")
+            raise InvalidSetting(("default",), f"must name one of the profiles: {', '.join(self.profile_names)}")
         flat_keys = self._flat_model_keys()
         if flat_keys and FLAT_PROFILE in self.profiles:
-            raise _invalid_at((flat_keys[0],), f"cannot be set beside [embeddings.profiles.{FLAT_PROFILE}]")
-        return self
+            raise InvalidSetting((flat_keys[0],), f"cannot be set beside [embeddings.profiles.{FLAT_PROFILE}]")
 
 
 class ExtractionTable(Table):
     """`[extraction]`: who finds the entities and facts in drawers. A provider works beside the built-in extractor."""
 
+    SECRETS = ("api_key", "command")
+
     provider: Annotated[Literal["builtin", "heuristic", "none", "command", "http", "openai"], AnyCase] = "builtin"
     model: str | None = None
     url: BaseUrl | None = None
-    api_key: ApiKey | None = Field(default=None, repr=False)
+    api_key: ApiKey | None = None
     command: Annotated[list[str], ShellWords] = []
     timeout_secs: TimeoutSecs = 120
-    batch_size: int = Field(default=8, ge=1, le=256)
-    min_confidence: float = Field(default=0.3, ge=0, le=1)
-    max_entities: int = Field(default=32, ge=1, le=1_000)
-    max_relations: int = Field(default=64, ge=1, le=10_000)
+    batch_size: Annotated[int, Range(1, 256)] = 8
+    min_confidence: Annotated[float, Range(0, 1)] = 0.3
+    max_entities: Annotated[int, Range(1, 1_000)] = 32
+    max_relations: Annotated[int, Range(1, 10_000)] = 64
 
     @property
     def is_off(self) -> bool:
@@ -252,53 +249,50 @@ class ExtractionTable(Table):
 class DedupTable(Table):
     """`[dedup]`: how alike two drawers must be to count as near duplicates, and two names as one."""
 
-    near_threshold: float = Field(default=0.9, ge=0.5, le=1)
+    near_threshold: Annotated[float, Range(0.5, 1)] = 0.9
     entity_fuzzy: bool = True
 
 
 class MiningTable(Table):
     """`[mining]`: the limits of a run, where sources come from, and which of them are trusted."""
 
-    chunk_chars: int = Field(default=6_000, ge=200, le=100_000)
-    max_file_bytes: int = Field(default=2 * MIB, ge=1, le=64 * MIB)
-    max_documents: int = Field(default=0, ge=0)
+    chunk_chars: Annotated[int, Range(200, 100_000)] = 6_000
+    max_file_bytes: Annotated[int, Range(1, 64 * MIB)] = 2 * MIB
+    max_documents: Annotated[int, Range(0)] = 0
     redact: bool = True
-    sources_dir: AbsolutePath | None = None
-    bundled_dir: AbsolutePath | None = None
-    source_memory_mib: int = Field(default=256, ge=16, le=4_096)
-    source_timeout_secs: int = Field(default=60, ge=1, le=3_600)
-    source_stall_secs: int = Field(default=300, ge=1)
-    max_wait_secs: int = Field(default=3_900, ge=0)
-    registries: Annotated[list[Annotated[str, AfterValidator(_location)]], CommaSeparated] = []
-    trusted_keys: Annotated[list[Annotated[str, AfterValidator(_public_key)]], CommaSeparated] = []
+    sources_dir: Path | None = None
+    bundled_dir: Path | None = None
+    source_memory_mib: Annotated[int, Range(16, 4_096)] = 256
+    source_timeout_secs: Annotated[int, Range(1, 3_600)] = 60
+    source_stall_secs: Annotated[int, Range(1)] = 300
+    max_wait_secs: Annotated[int, Range(0)] = 3_900
+    registries: Annotated[list[Annotated[str, ExpandHome, After(_location)]], CommaSeparated] = []
+    trusted_keys: Annotated[list[Annotated[str, After(_public_key)]], CommaSeparated] = []
     trust: Annotated[Literal["optional", "required"], AnyCase] = "optional"
-    allowed_roots: Annotated[list[AbsolutePath], CommaSeparated] = []
+    allowed_roots: Annotated[list[Path], CommaSeparated] = []
     github_api_url: BaseUrl = "https://api.github.com"
 
-    @field_validator("trust")
-    @classmethod
-    def _required_needs_a_key(cls, trust: str, info: ValidationInfo) -> str:
-        if trust == "required" and not info.data.get("trusted_keys"):
-            raise ValueError("`required` needs at least one key in `trusted_keys`")
-        return trust
+    def check(self) -> None:
+        if self.trust == "required" and not self.trusted_keys:
+            raise InvalidSetting(("trust",), "`required` needs at least one key in `trusted_keys`")
 
 
 class CredentialsTable(Table):
     """`[credentials]`: where the sources' secrets are kept."""
 
     backend: Annotated[Literal["auto", "keyring", "file"], AnyCase] = "auto"
-    dir: AbsolutePath | None = None
-    keyring_timeout_secs: int = Field(default=10, ge=1, le=600)
+    dir: Path | None = None
+    keyring_timeout_secs: Annotated[int, Range(1, 600)] = 10
 
 
 class JobsTable(Table):
     """`[jobs]`: how many jobs run at once, and how they are leased, drained and remembered."""
 
-    max_concurrency: int = Field(default=4, ge=1, le=256)
-    background_concurrency: int = Field(default=2, ge=1, le=256)
-    drain_timeout_secs: int = Field(default=10, ge=0, le=3_600)
-    lease_ttl_secs: int = Field(default=30, ge=3, le=86_400)
-    history: int = Field(default=1_000, ge=1)
+    max_concurrency: Annotated[int, Range(1, 256)] = 4
+    background_concurrency: Annotated[int, Range(1, 256)] = 2
+    drain_timeout_secs: Annotated[int, Range(0, 3_600)] = 10
+    lease_ttl_secs: Annotated[int, Range(3, 86_400)] = 30
+    history: Annotated[int, Range(1)] = 1_000
     run_in_daemon: bool | None = None
 
     @property
@@ -324,8 +318,10 @@ class ServerTable(Table):
 class AuthTable(Table):
     """`[auth]`: the bearer token that the daemon asks for."""
 
+    SECRETS = ("token",)
+
     enabled: bool = True
-    token: str | None = Field(default=None, min_length=16, repr=False)
+    token: Annotated[str, After(_token)] | None = None
 
 
 class WebTable(Table):
@@ -341,8 +337,8 @@ class WebhookTable(Table):
     bind: Address = "127.0.0.1"
     port: Port = 8787
     allow_remote: bool = False
-    max_body_bytes: int = Field(default=MIB, ge=1, le=64 * MIB)
-    max_concurrent: int = Field(default=16, ge=1, le=1_024)
+    max_body_bytes: Annotated[int, Range(1, 64 * MIB)] = MIB
+    max_concurrent: Annotated[int, Range(1, 1_024)] = 16
 
 
 class LoggingTable(Table):
@@ -355,30 +351,18 @@ class LoggingTable(Table):
 class Settings(Table):
     """All the tables of the config file, except the miners and triggers, which `automation.py` reads."""
 
-    palace: PalaceTable = Field(default_factory=PalaceTable)
-    store: StoreTable = Field(default_factory=StoreTable)
-    embeddings: EmbeddingsTable = Field(default_factory=EmbeddingsTable)
-    extraction: ExtractionTable = Field(default_factory=ExtractionTable)
-    dedup: DedupTable = Field(default_factory=DedupTable)
-    mining: MiningTable = Field(default_factory=MiningTable)
-    credentials: CredentialsTable = Field(default_factory=CredentialsTable)
-    jobs: JobsTable = Field(default_factory=JobsTable)
-    hooks: HooksTable = Field(default_factory=HooksTable)
-    server: ServerTable = Field(default_factory=ServerTable)
-    auth: AuthTable = Field(default_factory=AuthTable)
-    web: WebTable = Field(default_factory=WebTable)
-    webhook: WebhookTable = Field(default_factory=WebhookTable)
-    logging: LoggingTable = Field(default_factory=LoggingTable)
+    palace: PalaceTable = PalaceTable()
+    store: StoreTable = StoreTable()
+    embeddings: EmbeddingsTable = EmbeddingsTable()
+    extraction: ExtractionTable = ExtractionTable()
+    dedup: DedupTable = DedupTable()
+    mining: MiningTable = MiningTable()
+    credentials: CredentialsTable = CredentialsTable()
+    jobs: JobsTable = JobsTable()
+    hooks: HooksTable = HooksTable()
+    server: ServerTable = ServerTable()
+    auth: AuthTable = AuthTable()
+    web: WebTable = WebTable()
+    webhook: WebhookTable = WebhookTable()
+    logging: LoggingTable = LoggingTable()
     endpoints: dict[str, BaseUrl] = {}
-
-    def without_secrets(self) -> dict[str, Any]:
-        """Return the settings as JSON values, without those that may hold a secret."""
-        of_provider = {"api_key": True, "command": True}
-        of_embeddings = {**of_provider, "providers": {"__all__": of_provider}}
-        secrets: dict[str, Any] = {
-            "auth": {"token"},
-            "store": {"url"},
-            "embeddings": of_embeddings,
-            "extraction": of_provider,
-        }
-        return self.model_dump(mode="json", exclude=secrets)

@@ -126,7 +126,7 @@ class Webhooks:
 
     def _max_body_bytes(self, headers: Headers) -> int:
         """Return how large a delivery may be. Unless the user has set a limit, GitHub's get all that they need."""
-        is_set_by_user = "max_body_bytes" in self._settings.model_fields_set
+        is_set_by_user = "max_body_bytes" in self._settings.given()
         if _GITHUB_SIGNATURE in headers and not is_set_by_user:
             return limits.GITHUB_DELIVERY_BYTES
         return self._settings.max_body_bytes

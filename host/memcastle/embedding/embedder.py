@@ -50,7 +50,8 @@ def model_fingerprint(profile: Profile) -> str:
     Neither the profile's name nor its credential is part of it.
     """
     deciding = {"provider", "model", "file", "pooling", "url", "command", "passage_prefix", "dimensions"}
-    digest = hashlib.sha256(profile.model_dump_json(include=deciding).encode()).hexdigest()
+    values = {key: value for key, value in profile.values().items() if key in deciding}
+    digest = hashlib.sha256(json.dumps(values, ensure_ascii=False, separators=(",", ":")).encode()).hexdigest()
     return f"{model_name(profile)} {digest[:8]}"
 
 

@@ -16,6 +16,7 @@ from memcastle_registry.manifest import Manifest
 from support import reference
 from support.promises.schemas import alternatives, operations
 from support.promises.source_tree import ROOT
+from support.settings import as_pydantic
 
 _LOWER_BOUNDS = ("minimum", "minLength", "minItems")
 _UPPER_BOUNDS = ("maximum", "maxLength", "maxItems")
@@ -59,7 +60,7 @@ def of_tools(tools):
 
 def of_settings():
     """Describe the keys of the config file."""
-    models = {"config": Settings, "[[miners]]": MinerEntry}
+    models = {"config": as_pydantic(Settings), "[[miners]]": MinerEntry}
     for name, model in TRIGGER_TYPES.items():
         models[f"[[triggers]] {name}"] = model
     return _of_models(models)

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from types import GenericAlias
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, create_model
 
 from memcastle.api.schemas.common import Omittable
-from memcastle.config.settings import Settings, Table
+from memcastle.config.settings import Settings
+from memcastle.config.tables import Table, is_table
 from memcastle.model.status import Finding, ProfileStatus
 
 
@@ -65,15 +67,22 @@ class Findings:
 
 def _shown_settings() -> type[BaseModel]:
     """Return the schema of the config's answer. It is made from `Settings`, so that no new setting is missed."""
-    tables: dict[str, Any] = {}
-    for name, shown in Settings().without_secrets().items():
-        table = Settings.model_fields[name].annotation
-        if isinstance(table, type) and issubclass(table, Table):
-            keys: dict[str, Any] = {key: table.model_fields[key].annotation for key in shown}
-            table = create_model(table.__name__, __doc__=table.__doc__, **keys)
-        tables[name] = table
     doc = "The settings in force, by their tables in the config file, without those that may hold a secret."
-    return create_model("Config", __doc__=doc, config_file=str, **tables)
+    return create_model("Config", __doc__=doc, config_file=str, **_shown_keys(Settings))
+
+
+def _shown_keys(table: type[Table]) -> dict[str, Any]:
+    """Return the type of each key of a table that holds no secret, with a model in the place of each table."""
+    return {key: _shown_type(annotation) for key, annotation in table.types().items() if key not in table.SECRETS}
+
+
+def _shown_type(annotation: Any) -> Any:
+    if get_origin(annotation) is dict:
+        _, item_type = get_args(annotation)
+        return GenericAlias(dict, (str, _shown_type(item_type)))
+    if is_table(annotation):
+        return create_model(annotation.__name__, __doc__=annotation.__doc__, **_shown_keys(annotation))
+    return annotation
 
 
 Config = _shown_settings()

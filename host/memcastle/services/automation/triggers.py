@@ -48,8 +48,13 @@ class Triggers:
         config = self._context.config
         settings = config.settings.webhook
         daemon = DaemonFolder.of(config).live()
-        webhook = {"enabled": settings.enable, **settings.model_dump(include={"bind", "port", "allow_remote"})}
-        webhook["listening"] = daemon.webhook_addr if daemon else None
+        webhook = {
+            "enabled": settings.enable,
+            "bind": settings.bind,
+            "port": settings.port,
+            "allow_remote": settings.allow_remote,
+            "listening": daemon.webhook_addr if daemon else None,
+        }
         return {"triggers": listed, **entries.config_file_status(self._context), "webhook": webhook}
 
     def get(self, name: str) -> Trigger:

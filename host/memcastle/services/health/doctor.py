@@ -10,7 +10,8 @@ from memcastle.catalog.catalog import check_runnable
 from memcastle.catalog.withdrawals import withdrawal_of, withdrawn_plugins
 from memcastle.config.daemon_folder import DaemonFolder
 from memcastle.config.load import named_tables
-from memcastle.config.settings import PASSWORD_IN_URL, Settings, Table
+from memcastle.config.settings import PASSWORD_IN_URL, Settings
+from memcastle.config.tables import is_table
 from memcastle.config.token import Token
 from memcastle.model.errors import MemcastleError
 from memcastle.model.status import Finding
@@ -91,20 +92,19 @@ def _secret_keys(values: Mapping[str, Any]) -> Iterator[str]:
 
 def _unknown_keys(values: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], list[str]]]:
     """Yield where each unknown table or key of the config is, with the names that are known there."""
-    tables = [*Settings.model_fields, "miners", "triggers", "preferences"]
+    tables = [*Settings.types(), "miners", "triggers", "preferences"]
     for name, table in values.items():
-        field = Settings.model_fields.get(name)
-        model = field.annotation if field else None
+        model: Any = Settings.types().get(name)
         if name not in tables:
             yield (name,), tables
-        elif isinstance(model, type) and issubclass(model, Table):
-            keys = [*model.model_fields, "preferences"] if name == "palace" else list(model.model_fields)
+        elif is_table(model):
+            keys = [*model.types(), "preferences"] if name == "palace" else list(model.types())
             for key in table:
                 if key not in keys:
                     yield (name, key), keys
     for location, model in named_tables(values):
         _, group, name = location
-        keys = [*model.model_fields, "base_url"] if group == "providers" else list(model.model_fields)
+        keys = [*model.types(), "base_url"] if group == "providers" else list(model.types())
         for key in values["embeddings"][group][name]:
             if key not in keys:
                 yield (*location, key), keys

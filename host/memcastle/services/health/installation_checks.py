@@ -32,7 +32,7 @@ def _check_model_runtime(context: Context) -> Iterator[Finding]:
     error = next(filter(None, errors), None)
     if error is None:
         return
-    if embeddings.model_fields_set or context.palace.vectors.spaces():
+    if embeddings.given() or context.palace.vectors.spaces():
         yield Finding("installation", "runtime_missing", "warning", error.message, error.help)
     else:
         summary = "`memcastle embed` is optional, and would need `pip install onnxruntime`"

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from memcastle.config.settings import AnyCase
+from memcastle.config.fields import AnyCase
 from memcastle.model.authors import UNNAMED_AGENT
 from memcastle.model.claims import Claim, ClaimChange, ClaimLink
 from memcastle.model.drawers import NewDrawer

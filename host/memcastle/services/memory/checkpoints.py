@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from memcastle.config.settings import AnyCase
+from memcastle.config.fields import AnyCase
 from memcastle.jobs.lease import Lease
 from memcastle.model import limits
 from memcastle.model.claims import ClaimChange
