@@ -265,6 +265,7 @@ class MiningTable(Table):
     source_memory_mib: Annotated[int, Range(16, 4_096)] = 256
     source_timeout_secs: Annotated[int, Range(1, 3_600)] = 60
     source_stall_secs: Annotated[int, Range(1)] = 300
+    source_processes: Annotated[int, Range(0, 16)] = 0
     max_wait_secs: Annotated[int, Range(0)] = 3_900
     registries: Annotated[list[Annotated[str, ExpandHome, After(_location)]], CommaSeparated] = []
     trusted_keys: Annotated[list[Annotated[str, After(_public_key)]], CommaSeparated] = []
