@@ -22,6 +22,7 @@ from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, batches, wr
 from memcastle.palace.sql.graph.transfer import dump_graph
 from memcastle.palace.sql.loader import Loader
 from memcastle.palace.sql.rows import load_drawers
+from memcastle.palace.sql.waiting import IMPORT_LOCK
 
 _BATCH_SIZE = 500
 _JSON_FIELDS = ("covers", "tags", "metadata", "marks")
@@ -106,6 +107,7 @@ class SqlTransfer(Part):
     def load(self, db: Session, records: Callable[[], Iterable[Record]], machine: tuple[str, str]) -> Imported:
         """Load all records in one transaction. If that is repeated, `records` is called again."""
         db.lock(PALACE_LOCK)
+        db.lock(IMPORT_LOCK)
         machine_id, machine_name = machine
         self._database.adopt_machine(db, machine_id, machine_name)
         return Loader(db).load(records())

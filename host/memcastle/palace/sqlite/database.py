@@ -4,7 +4,7 @@ import os
 import random
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import apsw
@@ -17,11 +17,13 @@ from memcastle.palace.sql.changes import save_changes
 from memcastle.palace.sql.dialect import Database, Session, WaitUntil, batches
 from memcastle.palace.sql.facts import get_fact, set_fact
 from memcastle.palace.sql.moments import update_moments
+from memcastle.palace.sql.waiting import IMPORT_LOCK, name_writer
 from memcastle.palace.sqlite import schema, scrubbing
 from memcastle.palace.sqlite.read_only import WRITE_ERRORS, ReadOnlyPalace, why_unwritable
 from memcastle.palace.sqlite.session import SqliteSession
 from memcastle.palace.sqlite.vectors import UsearchIndex
 from memcastle.palace.sqlite.words import Fts5Index
+from memcastle.palace.sqlite.write_queue import IMPORT_LOCK_FILE, Waiter, is_importing
 from memcastle.private_files import coded_os_errors, disk_full, locked, make_folder
 
 _FILE_NAME = "palace.db"
@@ -57,21 +59,44 @@ class SqliteDatabase(Database):
         self._path = folder / _FILE_NAME
         self._machine = machine
         self._idle: list[apsw.Connection] = []
+        self._writing_session: Session | None = None
         self._read_only = ReadOnlyPalace(self._path, self._migrate)
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        with self._connection(create=False) as db, _transaction(db, "BEGIN"):
+        with self._connection(create=False) as db, _transaction(db):
+            db.execute("BEGIN")
             yield SqliteSession(self, db)
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
-        with self._connection(create=True) as db, _transaction(db, "BEGIN IMMEDIATE"):
+        with self._connection(create=True) as db, ExitStack() as held, _transaction(db):
+            self._begin_writing(db)
             schema.check_version(db, self.folder)  # Another process may have migrated since this one connected.
-            session = SqliteSession(self, db)
-            yield session
-            update_moments(session)
-            save_changes(session)
+            session = _WritingSession(self, db, held)
+            self._writing_session = session
+            try:
+                yield session
+                update_moments(session)
+                save_changes(session)
+            finally:
+                self._writing_session = None
+
+    def _begin_writing(self, db: apsw.Connection) -> None:
+        """Take the write lock, after every writer that has waited longer."""
+        with closing(Waiter(self.folder)) as waiter:
+
+            def wait(earlier_calls: int = 0) -> bool:
+                # A job's heartbeat need not tell the user that it waits for the job.
+                return waiter.wait(quietly=self._writing_session is not None)
+
+            if not waiter.is_first():
+                wait()
+            db.set_busy_handler(wait)
+            try:
+                db.execute("BEGIN IMMEDIATE")
+            finally:
+                db.set_busy_handler(_wait_for_lock)
 
     @contextmanager
     def read_only_connection(self) -> Iterator[apsw.Connection]:
@@ -259,9 +284,10 @@ class SqliteDatabase(Database):
                 "or move its folder aside and mine again; `memcastle export` may still save part of it.",
             ) from None
         except (apsw.BusyError, apsw.LockedError):
+            holder = name_writer(is_import=is_importing(self.folder))
             raise Conflict(
                 "palace::busy",
-                f"another process has held {self._path} for {limits.PALACE_BUSY_SECS} s",
+                f"{holder} has held {self._path} for {limits.PALACE_BUSY_SECS} s",
                 "Let it finish, or stop it, then run the command again.",
             ) from None
         except (apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, apsw.PermissionsError) as error:
@@ -272,11 +298,22 @@ class SqliteDatabase(Database):
             ) from None
 
 
+class _WritingSession(SqliteSession):
+    """A transaction that has the write lock, and lets its waiters see if it is an import."""
+
+    def __init__(self, database: Database, connection: apsw.Connection, held: ExitStack) -> None:
+        super().__init__(database, connection)
+        self._held = held
+
+    def lock(self, name: str, *, shared: bool = False) -> None:
+        if name == IMPORT_LOCK and not shared:
+            self._held.enter_context(locked(self.database.folder / IMPORT_LOCK_FILE))
+
+
 @contextmanager
-def _transaction(db: apsw.Connection, begin: str) -> Iterator[None]:
-    """Run the block in a transaction, which is rolled back if the block raises."""
+def _transaction(db: apsw.Connection) -> Iterator[None]:
+    """Commit the transaction that the block begins, or roll it back if the block raises."""
     try:
-        db.execute(begin)
         yield
         db.execute("COMMIT")
     finally:
@@ -285,9 +322,9 @@ def _transaction(db: apsw.Connection, begin: str) -> Iterator[None]:
 
 
 def _wait_for_lock(earlier_calls: int) -> bool:
-    """Sleep briefly, and return whether SQLite should try for the lock again. This is the busy handler.
+    """Sleep briefly, and return whether SQLite should try for the lock again. Short sleeps let Ctrl-C through.
 
-    Short sleeps find the gap between two pages of a mine, and let Ctrl-C through.
+    This is the busy handler for all but the start of a writing transaction, which queues.
     """
     time.sleep(random.uniform(0, 2 * _MEAN_LOCK_POLL_SECS))
     return earlier_calls * _MEAN_LOCK_POLL_SECS < limits.PALACE_BUSY_SECS
