@@ -2,8 +2,8 @@
 
 import re
 
+from memcastle.cli.commands import COMMANDS
 from memcastle.cli.help_groups import GROUPS
-from memcastle.cli.main import COMMANDS
 
 SCREEN_LINES = 24
 

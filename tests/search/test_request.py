@@ -6,7 +6,7 @@ from dataclasses import MISSING
 
 from memcastle import Castle
 from memcastle.api.app import make_api
-from memcastle.cli.main import build_command
+from memcastle.cli.typer_app import build_command
 from memcastle.mcp.tools import TOOLS
 from memcastle.model.weights import DRAWER_WEIGHT_SQL, drawer_weight
 from memcastle.search.request import PARAMETERS

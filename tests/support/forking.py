@@ -17,7 +17,7 @@ from functools import partial
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 
-from memcastle.cli.main import COMMANDS
+from memcastle.cli.commands import COMMANDS
 from memcastle.sandbox import spawn
 
 ENABLED = os.environ.get("MEMCASTLE_TEST_NO_FORK") != "1"
@@ -26,7 +26,7 @@ _PRELOADED = [
     *(f"memcastle.cli.{module}" for module in COMMANDS.values()),
     *("memcastle.public", "memcastle.services.mining.mine", "memcastle.palace.sqlite", "memcastle.search.retrieval"),
     *("memcastle.sandbox.child.__main__", "memcastle.sandbox.http.client", "memcastle.daemon.serving", "pytest"),
-    "memcastle.daemon.own_pages",
+    *("memcastle.daemon.own_pages", "memcastle.cli.main", "memcastle.cli.typer_app"),
 ]
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(_PRELOADED)

@@ -3,8 +3,9 @@
 import inspect
 from pathlib import Path
 
+from memcastle.cli.commands import COMMANDS
 from memcastle.cli.help_groups import GROUPS
-from memcastle.cli.main import COMMANDS, build_command
+from memcastle.cli.typer_app import build_command
 from support.sdk_reference import SDK_PAGE, sdk_page
 
 ROOT = Path(__file__).parents[2]

@@ -4,13 +4,14 @@
 one that takes a value, but unless the text was quoted the user is told. Any other word of a note stays in it.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memcastle.cli.global_flags import SWITCHES, VALUE_FLAGS, split_global_flags
 from memcastle.cli.terminal import usage
 
-TAKES_ANY_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+_HELP_FLAG = "--help"
+TAKES_ANY_TEXT = {"ignore_unknown_options": True, "help_option_names": [_HELP_FLAG]}
 """The context settings of a command whose words are free text, which may start with a dash, or even be `-h`."""
 
 _QUERIES = {"search", "recall", "db query"}  # Their words are not kept, so a flag stays a flag wherever it stands.
@@ -18,7 +19,7 @@ _ASKS_FOR_A_LIST = {"list", "ls"}
 
 
 class Flags(NamedTuple):
-    """The flags that a command has, its own and the global ones."""
+    """The flags that a command has."""
 
     switches: Collection[str]
     with_values: Collection[str]
@@ -40,37 +41,17 @@ class _Argument(NamedTuple):
     """`text`, `switch`, `flag` (with a value), or `separator` for the `--` after which all is text."""
 
 
-def protect_text(root: Any, arguments: Sequence[str], words: Sequence[str]) -> SortedWords:
-    """Rearrange a command line if its command takes free text.
+def takes_any_text(context_settings: Mapping[str, Any]) -> bool:
+    """Return whether a command with these settings takes free text."""
+    return bool(context_settings.get("ignore_unknown_options"))
 
-    `root` is the typer command for `memcastle`, and `words` are the arguments without the global flags.
-    """
-    command = root
-    path: list[str] = []
-    for word in words:
-        if word not in getattr(command, "commands", {}):
-            break
-        command = command.commands[word]
-        path.append(word)
-    if not command.context_settings.get("ignore_unknown_options"):
-        return SortedWords(list(arguments), None)
 
+def protect_text(arguments: Sequence[str], path: list[str], own_flags: Flags) -> SortedWords:
+    """Rearrange the command line of a command that takes free text. `path` has the names that lead to the command."""
     start = next(end for end in range(len(arguments) + 1) if split_global_flags(arguments[:end]).words == path)
-    rest, remark = _sort_words(arguments[start:], _flags_of(command), " ".join(path))
+    flags = Flags({*own_flags.switches, *SWITCHES, _HELP_FLAG}, {*own_flags.with_values, *VALUE_FLAGS})
+    rest, remark = _sort_words(arguments[start:], flags, " ".join(path))
     return SortedWords([*arguments[:start], *rest], remark)
-
-
-def _flags_of(command: Any) -> Flags:
-    switches = {*command.context_settings["help_option_names"], *SWITCHES}
-    with_values = set(VALUE_FLAGS)
-    for parameter in command.params:
-        if parameter.param_type_name != "option":
-            continue
-        if parameter.is_flag:
-            switches.update(parameter.opts)
-        else:
-            with_values.update(parameter.opts)
-    return Flags(switches, with_values)
 
 
 def _sort_words(arguments: Sequence[str], flags: Flags, command: str) -> SortedWords:

@@ -2,22 +2,21 @@
 
 from typing import Annotated
 
-import typer
-
 from memcastle.cli import text_input
 from memcastle.cli.free_text import TAKES_ANY_TEXT
 from memcastle.cli.options import File
+from memcastle.cli.parameters import Argument, Option
 from memcastle.cli.terminal import terminal, usage
 
 CONTEXT_SETTINGS = TAKES_ANY_TEXT
 
 
 def note(
-    words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...")] = None,
+    words: Annotated[list[str] | None, Argument(metavar="[TEXT]...")] = None,
     file: File = None,
-    edit: Annotated[bool, typer.Option("--edit", help="Open $VISUAL or $EDITOR, starting with the words.")] = False,
-    wing: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the project's.")] = None,
-    room: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the project's, or `notes`.")] = None,
+    edit: Annotated[bool, Option("--edit", help="Open $VISUAL or $EDITOR, starting with the words.")] = False,
+    wing: Annotated[str | None, Option(metavar="NAME", help="Default: the project's.")] = None,
+    room: Annotated[str | None, Option(metavar="NAME", help="Default: the project's, or `notes`.")] = None,
 ) -> None:
     """Save a note, exactly as you type it.
 

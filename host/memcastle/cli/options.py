@@ -6,33 +6,28 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
+from memcastle.cli.parameters import Argument, Option
 from memcastle.cli.terminal import usage
 
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
-SourceName = Annotated[str, typer.Argument(metavar="NAME")]
-Project = Annotated[Path, typer.Argument(metavar="[FOLDER]")]
-NoBuild = Annotated[bool, typer.Option("--no-build", help="Use what was built before.")]
-AsComponent = Annotated[bool, typer.Option("--component", help="Build a Python source into a component first.")]
-Description = Annotated[str | None, typer.Option(metavar="TEXT", help="What it is for.")]
-File = Annotated[str | None, typer.Option(metavar="PATH", help="Read the text from a file; - is standard input.")]
-Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why. History keeps it.")]
-Agent = Annotated[str | None, typer.Option(metavar="NAME", help="The agent that does this, if you are one.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
+SourceName = Annotated[str, Argument(metavar="NAME")]
+Project = Annotated[Path, Argument(metavar="[FOLDER]")]
+NoBuild = Annotated[bool, Option("--no-build", help="Use what was built before.")]
+AsComponent = Annotated[bool, Option("--component", help="Build a Python source into a component first.")]
+Description = Annotated[str | None, Option(metavar="TEXT", help="What it is for.")]
+File = Annotated[str | None, Option(metavar="PATH", help="Read the text from a file; - is standard input.")]
+Reason = Annotated[str | None, Option(metavar="TEXT", help="Why. History keeps it.")]
+Agent = Annotated[str | None, Option(metavar="NAME", help="The agent that does this, if you are one.")]
 
-Full = Annotated[bool, typer.Option("--full", help="Ignore the cursor, and look for deletions.")]
-Limit = Annotated[int, typer.Option(metavar="N", help="How many. A page holds up to 200, and names its cursor.")]
-Cursor = Annotated[
-    str | None, typer.Option("--cursor", metavar="CURSOR", help="Go on from where an earlier page ended.")
-]
-Detach = Annotated[bool, typer.Option("--detach", help="Queue it for the daemon, and do not wait.")]
-Priority = Annotated[int, typer.Option(metavar="N", help="With --detach: higher goes first; -100 to 100.")]
-CredentialEnv = Annotated[
-    str | None, typer.Option(metavar="VAR", help="Read the secret from this variable of the daemon.")
-]
-CredentialFile = Annotated[str | None, typer.Option(metavar="PATH", help="Read the secret from this file.")]
-Bind = Annotated[str | None, typer.Option(metavar="IP", help="The address to listen on; default 127.0.0.1.")]
-Port = Annotated[int | None, typer.Option(metavar="N", min=0, max=65_535, help="Default 8420; 0 takes any.")]
+Full = Annotated[bool, Option("--full", help="Ignore the cursor, and look for deletions.")]
+Limit = Annotated[int, Option(metavar="N", help="How many. A page holds up to 200, and names its cursor.")]
+Cursor = Annotated[str | None, Option("--cursor", metavar="CURSOR", help="Go on from where an earlier page ended.")]
+Detach = Annotated[bool, Option("--detach", help="Queue it for the daemon, and do not wait.")]
+Priority = Annotated[int, Option(metavar="N", help="With --detach: higher goes first; -100 to 100.")]
+CredentialEnv = Annotated[str | None, Option(metavar="VAR", help="Read the secret from this variable of the daemon.")]
+CredentialFile = Annotated[str | None, Option(metavar="PATH", help="Read the secret from this file.")]
+Bind = Annotated[str | None, Option(metavar="IP", help="The address to listen on; default 127.0.0.1.")]
+Port = Annotated[int | None, Option(metavar="N", bounds=(0, 65_535), help="Default 8420; 0 takes any.")]
 
 
 def parse_pairs(words: Sequence[str] | None, flag: str, command: str) -> dict[str, Any]:

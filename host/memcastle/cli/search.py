@@ -2,10 +2,9 @@
 
 from typing import Annotated, Any
 
-import typer
-
 from memcastle.cli.free_text import TAKES_ANY_TEXT
 from memcastle.cli.hit_text import hit_lines
+from memcastle.cli.parameters import Argument
 from memcastle.cli.search_flags import search_keywords, with_search_flags
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import dim
@@ -14,7 +13,7 @@ CONTEXT_SETTINGS = TAKES_ANY_TEXT
 
 
 @with_search_flags
-def search(words: Annotated[list[str], typer.Argument(metavar="QUERY...")], **flags: Any) -> None:
+def search(words: Annotated[list[str], Argument(metavar="QUERY...")], **flags: Any) -> None:
     """Find conversations, issues, files and notes, by their words and their meaning.
 
     Any text is a query. A phrase in double quotes must be there as it stands, and `migr*` finds what starts so.

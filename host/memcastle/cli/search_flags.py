@@ -4,8 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
-import typer
-
+from memcastle.cli.parameters import Option, set_parameters
 from memcastle.search.filters import When, read_where
 from memcastle.search.request import PARAMETERS, Parameter
 
@@ -14,7 +13,7 @@ _PAIRS = Mapping[str, object] | None
 
 
 def with_search_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Put a flag for each search parameter in place of a command's `**flags`. Typer reads the signature."""
+    """Put a flag for each search parameter in place of a command's `**flags`."""
     return _with_flags(command, [parameter for parameter in PARAMETERS if parameter.name != "query"])
 
 
@@ -27,8 +26,7 @@ def _with_flags(command: Callable[..., None], flags: Sequence[Parameter]) -> Cal
     declared = inspect.signature(command).parameters.values()
     parameters = [parameter for parameter in declared if parameter.kind != parameter.VAR_KEYWORD]
     parameters += [_flag(parameter) for parameter in flags]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    set_parameters(command, parameters)
     return command
 
 
@@ -42,7 +40,7 @@ def search_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _flag(parameter: Parameter) -> inspect.Parameter:
-    """Return a search parameter as the keyword parameter from which typer makes its flag."""
+    """Return a search parameter as the keyword parameter that declares its flag."""
     name, type, about, default = parameter
     help = about.help
     if type in (_TEXTS, _PAIRS):
@@ -52,5 +50,5 @@ def _flag(parameter: Parameter) -> inspect.Parameter:
     elif type == When:
         type = str | None
     spelling = about.flag or "--" + name.replace("_", "-")
-    option = typer.Option(spelling, metavar=None if type is bool else about.metavar, help=help)
+    option = Option(spelling, metavar=None if type is bool else about.metavar, help=help)
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[type, option])

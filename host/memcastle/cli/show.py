@@ -3,21 +3,20 @@
 import sys
 from typing import Annotated
 
-import typer
-
 from memcastle.cli.pager import page
+from memcastle.cli.parameters import Argument, Option
 from memcastle.cli.terminal import dump, terminal, write
 from memcastle.cli.text import line_width
 from memcastle.cli.thread_text import HIT_MARK, is_marked, thread_lines
 
 
 def show(
-    reference: Annotated[str, typer.Argument(metavar="REF")],
+    reference: Annotated[str, Argument(metavar="REF")],
     around: Annotated[
-        int | None, typer.Option(metavar="N", help="Only the hit, and N exchanges or comments on either side.")
+        int | None, Option(metavar="N", help="Only the hit, and N exchanges or comments on either side.")
     ] = None,
-    expand: Annotated[bool, typer.Option("--expand", help="Show every tool call whole, not cut to a line.")] = False,
-    no_pager: Annotated[bool, typer.Option("--no-pager", help="Print it straight to the terminal.")] = False,
+    expand: Annotated[bool, Option("--expand", help="Show every tool call whole, not cut to a line.")] = False,
+    no_pager: Annotated[bool, Option("--no-pager", help="Print it straight to the terminal.")] = False,
 ) -> None:
     """Read a whole conversation, issue or file.
 

@@ -17,6 +17,7 @@ from memcastle.model.serial import to_json
 if TYPE_CHECKING:
     from memcastle.services.castle import Castle
 
+USAGE_EXIT = 2
 COMPLETE = "__complete"
 """The first word with which a shell asks what may be typed next."""
 

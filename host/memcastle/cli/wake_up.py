@@ -4,20 +4,19 @@ import textwrap
 from collections.abc import Iterator
 from typing import Annotated
 
-import typer
-
 from memcastle.cli.diary import entry_lines
+from memcastle.cli.parameters import Option
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bold, dim, line_width, local_time
 from memcastle.services.memory.wake_up import WakeUp
 
 
 def wake_up(
-    agent_identity: Annotated[str | None, typer.Option(metavar="NAME", help="Whose diary to read.")] = None,
-    wing: Annotated[str | None, typer.Option(metavar="NAME", help="The wing of the diary.")] = None,
-    project: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the working directory's.")] = None,
-    max_items: Annotated[int, typer.Option(metavar="N", help="Of each kind.")] = 10,
-    max_bytes: Annotated[int, typer.Option(metavar="N", help="Of text, in all.")] = 8_192,
+    agent_identity: Annotated[str | None, Option(metavar="NAME", help="Whose diary to read.")] = None,
+    wing: Annotated[str | None, Option(metavar="NAME", help="The wing of the diary.")] = None,
+    project: Annotated[str | None, Option(metavar="NAME", help="Default: the working directory's.")] = None,
+    max_items: Annotated[int, Option(metavar="N", help="Of each kind.")] = 10,
+    max_bytes: Annotated[int, Option(metavar="N", help="Of text, in all.")] = 8_192,
 ) -> None:
     """Show where a project stands.
 
