@@ -60,6 +60,8 @@ class Capabilities(Strict):
     needs_credentials: bool = False
     lasting_state: bool = False
     """Whether `filed` gives back a document's state even when the host wants it again. Its revision is still empty."""
+    deterministic: bool = False
+    """Whether a run depends only on its request, `files` and `filed`. If none has changed, the host need not run it."""
 
 
 DefaultPlace = Annotated[str, matching(DEFAULT_PLACE, "a path that starts with `/`, `~` or `${NAME:-~/…}`")]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from memcastle.mining.access import AccessLog
+from memcastle.mining.trace import Trace
 from memcastle.model import limits
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Skip
@@ -30,6 +31,7 @@ class Report(Observer):
 
     def __init__(self, observer: Observer, clean: Cleaner, roots: Sequence[str]) -> None:
         self.access = AccessLog(roots, self.sanitize)
+        self.trace = Trace()
         self.tally = Tally()
         self.truncated = False
         """Whether the run stopped at `max_documents` before the source was done."""
@@ -55,6 +57,8 @@ class Report(Observer):
             if message in self.warnings or len(self.warnings) >= limits.WARNINGS:
                 return
             self.warnings.append(message)
+        else:
+            self.trace.give_up()  # Only warnings are kept, and so can be said again.
         self._observer.log(level, message)
 
     def notice(self, message: str) -> None:
@@ -104,6 +108,7 @@ class Report(Observer):
     def call(self, call: HostCall) -> None:
         """Record one of the source's calls to the host, and warn the first time that it is denied something."""
         self.last_refusal = call.refusal
+        self.trace.note_call(call)
         new_refusal = self.access.record(call)
         if new_refusal:
             self.log("warning", f"the source was refused: {new_refusal}")

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memcastle.config.settings import MiningTable
-from memcastle.mining import prepare
 from memcastle.model import limits, redaction
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Identity, Request
@@ -14,6 +13,9 @@ from memcastle.model.filing import Filer
 from memcastle.model.identities import SourceKey
 from memcastle.model.names import fits_a_key
 from memcastle.model.text import shorten
+
+PREPARING_VERSION = 2
+"""Raise it when `prepare` would file the same document differently, and all will be processed again."""
 
 
 class Part(NamedTuple):
@@ -99,7 +101,7 @@ class RunSpec:
         palace process all its documents again.
         """
         redaction_version = redaction.VERSION if self.settings.redact else False
-        cutting = (self.source_version, prepare.VERSION, self.settings.chunk_chars, redaction_version)
+        cutting = (self.source_version, PREPARING_VERSION, self.settings.chunk_chars, redaction_version)
         project_name = self.request.project.name if self.request.project else None
         return f"{_short_hash(cutting)}:{_short_hash(project_name)}"
 

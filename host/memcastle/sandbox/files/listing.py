@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterator, Sequence
 
 from memcastle.sandbox.files.ignoring import Rules, is_ignored, rules_above, with_rules_of
+from memcastle.sandbox.files.stamps import Stamps
 from memcastle.sandbox.grants import FileGrants
 
 Entry = tuple[str, str, int, int, int]
@@ -19,6 +20,8 @@ class Walk:
     """Lists folders to any depth. It follows no link, and enters no folder that is ignored or protected."""
 
     def __init__(self, grants: FileGrants, ignore: Sequence[str], ignore_files: Sequence[str]) -> None:
+        self.stamps = Stamps()
+        """What the entries so far rest on."""
         self._protected = {path.lower() for path in grants.protected}
         self._ignore = ignore
         self._ignore_files = [name for name in ignore_files if "/" not in name and "\0" not in name]
@@ -28,6 +31,7 @@ class Walk:
 
         Raises `OSError` if the root itself cannot be read.
         """
+        self.stamps.note_root(root, self._ignore_files)
         status = os.stat(root)
         if not stat.S_ISDIR(status.st_mode):
             return iter([_entry(root, status)] if root > after else [])
@@ -43,6 +47,9 @@ class Walk:
                 # With its slash, a folder sorts where the paths under it do.
                 slash = "/" if child.is_dir(follow_symlinks=False) else ""
                 children[folder + child.name + slash] = child
+        self.stamps.note_folder(folder, children.values())
+        if folder + ".git" in children or folder + ".git/" in children:
+            self.stamps.note_path(folder + ".git/info/exclude")
         if any(folder + name in children for name in (*self._ignore_files, ".git/")):
             rules = with_rules_of(folder, self._ignore_files, rules)
         return ((path, children[path]) for path in sorted(children)), rules
@@ -67,8 +74,9 @@ class Walk:
                         break  # This folder's iterator goes on from here once the subfolder is done.
                     yield _entry(path, child.stat(follow_symlinks=False))
                 except FileNotFoundError:
-                    pass
+                    self.stamps.are_reliable = False
                 except OSError:
+                    self.stamps.are_reliable = False
                     yield _skipped_entry(path, "unreadable")
             else:
                 stack.pop()

@@ -5,7 +5,7 @@ import codecs
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -14,17 +14,19 @@ from typing import NamedTuple
 
 from memcastle.model import limits
 from memcastle.model.contract import Refusal
+from memcastle.sandbox.files.comparing import AskFiled, Comparisons
 from memcastle.sandbox.files.databases import MAGIC_BYTES, refuse_database
 from memcastle.sandbox.files.decoding import SNIFF_BYTES, decode, sniff
 from memcastle.sandbox.files.listing import Entry, Walk
+from memcastle.sandbox.files.stamps import Stamps
 from memcastle.sandbox.files.streams import Archive, Stream, open_regular, refusing
 from memcastle.sandbox.grants import FileGrants
 
 _LONGEST_CHARACTER_BYTES = 4
 # A guest's offset is unsigned, and the system's is signed. This is beyond any file, and leaves room to add a length.
 _MAX_OFFSET = 1 << 62
-_Listing = tuple[str, str | None]
-"""The entries as JSON, and the path after which more follow."""
+_Walking = tuple[Walk, Iterator[Entry]]
+"""A walk, and the entries that it has yet to give."""
 
 
 class _Target(NamedTuple):
@@ -48,33 +50,67 @@ class _Reader:
 class Files:
     """Serves the `files` import to one instance. A method raises a `Refusal` for what it may not or cannot read."""
 
-    def __init__(self, grants: FileGrants, max_file_bytes: int) -> None:
+    def __init__(
+        self, grants: FileGrants, max_file_bytes: int, on_stamps: Callable[[Stamps], None] = lambda stamps: None
+    ) -> None:
         self._grants = grants
         self._max_file_bytes = max_file_bytes
+        self._on_stamps = on_stamps
         self._walker = ThreadPoolExecutor(1)
         # At most one walk and its next listing, by the request that would ask for that listing.
-        self._prefetched: dict[object, tuple[Iterator[Entry], Future[_Listing]]] = {}
+        self._prefetched: dict[object, tuple[_Walking, Future[list[Entry]]]] = {}
+        self._comparisons = Comparisons()
         # The least recently used comes first.
         self._readers: dict[_Target, _Reader] = {}
         self._archive: Archive | None = None
         self._archive_key: object = None
 
-    def list_folder(self, root: str, after: str | None, ignore: list[str], ignore_files: list[str]) -> _Listing:
+    def list_folder(
+        self, root: str, after: str | None, ignore: list[str], ignore_files: list[str]
+    ) -> tuple[str, str | None]:
+        """Return the next entries under `root` as JSON, and the path after which more follow."""
+        entries, next_after = self._list(root, after, ignore, ignore_files)
+        return json.dumps(entries, check_circular=False), next_after
+
+    def compare_folder(
+        self, ask: AskFiled, request: tuple[str, str | None, list[str], list[str]], hides_unchanged: bool
+    ) -> tuple[str, int, str | None]:
+        """Return the next page of a listing whose entries are paired with their records: see `Comparisons.page`."""
+        root, token, ignore, ignore_files = request
+        if token is None:
+            token = self._comparisons.begin(root, self._all_entries(root, ignore, ignore_files), ask)
+        return self._comparisons.page(token, hides_unchanged)
+
+    def _all_entries(self, root: str, ignore: list[str], ignore_files: list[str]) -> Iterator[Entry]:
+        entries, after = self._list(root, None, ignore, ignore_files)
+        yield from entries
+        while after:
+            entries, after = self._list(root, after, ignore, ignore_files)
+            yield from entries
+
+    def _list(
+        self, root: str, after: str | None, ignore: list[str], ignore_files: list[str]
+    ) -> tuple[list[Entry], str | None]:
         """Return the next entries under `root`, and start listing those after them in the background."""
         root = self._grants.resolve(root)
         request = (root, tuple(ignore), tuple(ignore_files))
         with refusing(root):
             prefetched = self._prefetched.pop((request, after), None)
             if prefetched:
-                walk, listing = prefetched
-                entries, next_after = listing.result()
+                (walk, remaining), listing = prefetched
+                entries = listing.result()
             else:
-                walk = Walk(self._grants, ignore, ignore_files).entries(root, after or "")
-                entries, next_after = _next_listing(walk)
-        if next_after:
-            # A source runs without the GIL, so the walk can go on meanwhile.
-            listing = self._walker.submit(_next_listing, walk)
-            self._prefetched = {(request, next_after): (walk, listing)}
+                walk = Walk(self._grants, ignore, ignore_files)
+                remaining = walk.entries(root, after or "")
+                entries = _next_listing(remaining)
+        self._on_stamps(walk.stamps)
+        walk.stamps = Stamps()
+        if len(entries) < limits.LISTING_ENTRIES:
+            return entries, None
+        next_after = entries[-1][0]
+        # A source runs without the GIL, so the walk can go on meanwhile.
+        listing = self._walker.submit(_next_listing, remaining)
+        self._prefetched = {(request, next_after): ((walk, remaining), listing)}
         return entries, next_after
 
     def read_texts(self, paths: list[str]) -> list[tuple[str, str] | Refusal]:
@@ -196,11 +232,8 @@ class Files:
         return self._archive
 
 
-def _next_listing(walk: Iterator[Entry]) -> _Listing:
-    entries = list(islice(walk, limits.LISTING_ENTRIES))
-    is_full = len(entries) == limits.LISTING_ENTRIES
-    next_after = entries[-1][0] if is_full else None
-    return json.dumps(entries, check_circular=False), next_after
+def _next_listing(remaining: Iterator[Entry]) -> list[Entry]:
+    return list(islice(remaining, limits.LISTING_ENTRIES))
 
 
 def _version(path: str) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memcastle.catalog.allowed_origins import add_allowed_origins
 from memcastle.catalog.auth.accounts import Accounts
@@ -19,9 +19,6 @@ from memcastle.catalog.granting import make_budget, make_grants
 from memcastle.catalog.requests import is_bound_to_machine, make_mine_job, make_request
 from memcastle.catalog.withdrawals import withdrawal_of
 from memcastle.jobs.lease import Lease
-from memcastle.mining import reconciling
-from memcastle.mining.report import Report
-from memcastle.mining.run import Run
 from memcastle.mining.run_spec import Part, RunSpec
 from memcastle.model import limits
 from memcastle.model.authors import OWN_SOURCES
@@ -32,12 +29,16 @@ from memcastle.model.events import Observer
 from memcastle.model.job_kinds import MineJob
 from memcastle.model.jobs import Job, Progress
 from memcastle.model.names import check_name
-from memcastle.model.reconciliation import Reconciliation
-from memcastle.sandbox.runner import Sandbox
 from memcastle.services.context import Context
 from memcastle.services.mining import precautions
 from memcastle.services.mining.consent import warn_of_old_permissions
+from memcastle.services.mining.idle_runs import IdleRun, IdleRuns
 from memcastle.services.mining.origins import consent_to_request
+from memcastle.services.mining.run_setup import RunSetup
+
+if TYPE_CHECKING:  # A run that finds nothing changed needs neither the sandbox nor the pipeline.
+    from memcastle.mining.run import Run
+    from memcastle.model.reconciliation import Reconciliation
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,13 +82,17 @@ def _run_now(context: Context, asked: MineRequest, observer: Observer) -> Job:
     """Run a source in this thread. A dry run returns a job that was never recorded."""
     checked = _check(context, asked, observer)
     job = context.new_job(_redacted(context, checked.kind))
-    with _running(context, asked, checked, observer) as run:
+    setup = _set_up(context, asked, checked, observer)
+    idle = IdleRuns(context, setup).find()
+    if idle:
+        return context.run_job(job, lambda lease: _work(context, setup, idle, lease, observer))
+    with _running(context, setup, observer) as run:
         identity = run.identify()  # What a source refuses outright leaves no job behind.
         precautions.offer_move(context, run, identity)
         if not asked.miner:
             precautions.warn_of_unsaved_switches(context, run, checked.entry.manifest, identity)
         if not asked.dry_run:
-            return context.run_job(job, lambda lease: _file(context, asked, checked, run, identity, lease))
+            return context.run_job(job, lambda lease: _file(context, setup, run, identity, lease))
         result = run.preview(identity)
         return replace(
             job,
@@ -106,7 +111,7 @@ def run_part(context: Context, asked: MineRequest) -> Job:
     checked = _check(context, asked, observer)
     kind = replace(checked.kind, locator=asked.only.locator, miner=None)  # It must not pass for a run of the whole.
     job = context.new_job(_redacted(context, kind))
-    with _running(context, asked, checked, observer) as run:
+    with _running(context, _set_up(context, asked, checked, observer), observer) as run:
         identity = run.identify()
         return context.run_job(job, lambda lease: run.file(identity, lease))
 
@@ -156,24 +161,35 @@ def run_queued(context: Context, kind: MineJob, lease: Lease, observer: Observer
             f"{asked.locator} has become a link since the job was queued",
             "Mine the folder that it leads to, if you mean to.",
         )
-    with _running(context, asked, checked, observer, background=True) as run:
+    setup = _set_up(context, asked, checked, observer, background=True)
+    _work(context, setup, IdleRuns(context, setup).find(), lease, observer)
+
+
+def _work(context: Context, setup: RunSetup, idle: IdleRun | None, lease: Lease, observer: Observer) -> None:
+    """Do the work of a job that is running already: repeat the `idle` run if nothing has changed, or run the source."""
+    if idle and IdleRuns(context, setup).repeat(idle, lease, observer):
+        return
+    with _running(context, setup, observer) as run:
         lease.on_stop = run.sandbox.kill
         identity = run.identify()
         precautions.offer_move(context, run, identity)
-        _file(context, asked, checked, run, identity, lease)
+        _file(context, setup, run, identity, lease)
 
 
-def _file(context: Context, asked: MineRequest, checked: _Checked, run: Run, identity: Identity, lease: Lease) -> None:
+def _file(context: Context, setup: RunSetup, run: "Run", identity: Identity, lease: Lease) -> None:
     run.file(identity, lease)
-    precautions.warn_of_lost_switches(context, run, checked.entry.manifest, identity, asked.miner)
+    precautions.warn_of_lost_switches(context, run, setup.entry.manifest, identity, setup.miner)
     lease.result = {**(lease.result or {}), "warnings": run.report.warnings}
+    IdleRuns(context, setup).remember(run, identity, lease)
 
 
-def reconcile(context: Context, asked: MineRequest, observer: Observer) -> Reconciliation:
+def reconcile(context: Context, asked: MineRequest, observer: Observer) -> "Reconciliation":
     """Read all that a source's origin has, and compare the palace with it."""
+    from memcastle.mining import reconciling
+
     asked = replace(asked, full=True, dry_run=True)
     checked = _check(context, asked, observer)
-    with _running(context, asked, checked, observer) as run:
+    with _running(context, _set_up(context, asked, checked, observer), observer) as run:
         return reconciling.reconcile(context.palace, run.sandbox, run.spec, run.report)
 
 
@@ -209,11 +225,10 @@ def _job_kind(context: Context, asked: MineRequest, entry: CatalogEntry, request
     return replace(kind, miner=asked.miner, machine=machine, yes=asked.yes)
 
 
-@contextmanager
-def _running(
+def _set_up(
     context: Context, asked: MineRequest, checked: _Checked, observer: Observer, *, background: bool = False
-) -> Iterator[Run]:
-    """Yield a run whose sandbox is open. Afterwards, record what the source has accessed, unless it was a dry run."""
+) -> RunSetup:
+    """Gather the source's code, and work out its grants and its limits."""
     catalog = context.catalog
     config = catalog.config
     entry = checked.entry
@@ -244,17 +259,37 @@ def _running(
         has_borrowed_name=entry.name in OWN_SOURCES and not entry.provenance.is_included,
         only=asked.only,
     )
-    report = Report(observer, Cleaner(config.settings.mining.redact), grants.roots)
-    withdrawal = withdrawal_of(entry, config)
-    if withdrawal:
-        report.log("warning", f"{withdrawal.message}. {withdrawal.help}")
-    budget = make_budget(entry.manifest, config)
-    with Sandbox(entry.name, code, grants, budget, config.compiled_dir, report, report.call) as sandbox:
+    return RunSetup(
+        entry=entry,
+        code=code,
+        withdrawal=withdrawal_of(entry, config),
+        spec=spec,
+        options=asked.options,
+        miner=asked.miner,
+        grants=grants,
+        budget=make_budget(entry.manifest, config),
+    )
+
+
+@contextmanager
+def _running(context: Context, setup: RunSetup, observer: Observer) -> Iterator["Run"]:
+    """Yield a run whose sandbox is open. Afterwards, record what the source has accessed, unless it was a dry run."""
+    from memcastle.mining.report import Report
+    from memcastle.sandbox.runner import Sandbox
+
+    spec = setup.spec
+    report = Report(observer, Cleaner(spec.settings.redact), setup.grants.roots)
+    if setup.withdrawal:
+        report.log("warning", f"{setup.withdrawal.message}. {setup.withdrawal.help}")
+    cache = context.config.compiled_dir
+    with Sandbox(spec.source, setup.code, setup.grants, setup.budget, cache, report, report.call) as sandbox:
+        from memcastle.mining.run import Run  # Meanwhile the child starts, on another core.
+
         try:
             yield Run(context.palace, sandbox, spec, report, observer)
         finally:
-            if not asked.dry_run:
-                remember_run(catalog, entry.name, report.access.summary())
+            if not spec.dry_run:
+                remember_run(context.catalog, spec.source, report.access.summary())
 
 
 def _miners_secret(context: Context, asked: MineRequest, checked: _Checked) -> str | None:
