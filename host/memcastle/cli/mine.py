@@ -3,10 +3,9 @@
 from functools import partial
 from typing import Annotated, Any
 
-import typer
-
 from memcastle.cli.daemon_client import offer_daemon, saved_line
 from memcastle.cli.options import Detach, Full, Priority
+from memcastle.cli.parameters import Argument, Option
 from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.running import offer_to_enable, run_and_show
 from memcastle.cli.terminal import terminal, usage
@@ -15,18 +14,16 @@ from memcastle.wording.run_words import parse_source_words
 
 
 def mine(
-    words: Annotated[list[str], typer.Argument(metavar="(PATH | SOURCE [PLACE]) [KEY=VALUE]...")],
-    wing: Annotated[
-        str | None, typer.Option(metavar="NAME", help="File into this wing, now and in later runs.")
-    ] = None,
+    words: Annotated[list[str], Argument(metavar="(PATH | SOURCE [PLACE]) [KEY=VALUE]...")],
+    wing: Annotated[str | None, Option(metavar="NAME", help="File into this wing, now and in later runs.")] = None,
     full: Full = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count what would change, and change nothing.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Agree to a large retirement, or to a new place.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Count what would change, and change nothing.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Agree to a large retirement, or to a new place.")] = False,
     detach: Detach = False,
     priority: Priority = 0,
-    watch: Annotated[bool, typer.Option("--watch", help="Also have the daemon mine it when its files change.")] = False,
+    watch: Annotated[bool, Option("--watch", help="Also have the daemon mine it when its files change.")] = False,
     every: Annotated[
-        str | None, typer.Option(metavar="DURATION", help="Also have the daemon mine it this often, such as 1h.")
+        str | None, Option(metavar="DURATION", help="Also have the daemon mine it this often, such as 1h.")
     ] = None,
 ) -> None:
     """Mine a folder, or any other source, into the palace.
