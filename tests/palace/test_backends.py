@@ -11,7 +11,7 @@ from support.shelf import open_shelf
 class TestSqlite(BackendSuite):
     @pytest.fixture
     def open_backend(self, tmp_path, monkeypatch):
-        monkeypatch.setattr(vectors, "MIN_VECTORS_TO_INDEX", 3)
+        monkeypatch.setattr(vectors, "BLOCK_ROWS", 3)
         numbers = count()
         return lambda: SqlitePalace(tmp_path / str(next(numbers)), "machine")
 

@@ -11,7 +11,7 @@ from support.prose import fake_key
 
 @pytest.fixture
 def filled(home, embeddings, monkeypatch):
-    monkeypatch.setattr(vectors, "MIN_VECTORS_TO_INDEX", 1)
+    monkeypatch.setattr(vectors, "BLOCK_ROWS", 2)
     home.mine(home.write({"a.txt": "the kitten", "b.txt": "the broth"}))
     home.castle.embed()
     home.close()
@@ -42,6 +42,7 @@ def assert_repairable(home, check):
         ("UPDATE vectors SET vector = x'00'", "vectors"),
         ("UPDATE vectors SET vector = zeroblob(64)", "vectors"),
         ("DELETE FROM passages", "vectors"),
+        ("UPDATE vector_signs SET signs = zeroblob(length(signs))", "vectors"),
     ],
 )
 def test_repair_restores_what_is_damaged(home, filled, damage, check):
@@ -50,12 +51,11 @@ def test_repair_restores_what_is_damaged(home, filled, damage, check):
     assert_repairable(home, check)
 
 
-def test_a_damaged_vector_index_is_passed_over_until_it_is_repaired(home, filled):
-    (index,) = (home.palace / "vectors").glob("*.usearch")
-    assert index.stat().st_mode & 0o077 == 0
-    index.write_bytes(index.read_bytes()[:-40] + b"\xff" * 40)
+@pytest.mark.parametrize("damage", ["signs = x'00'", "centre = x''", "vector_rows = x'01'"])
+def test_a_damaged_vector_index_is_passed_over_until_it_is_repaired(home, filled, damage):
+    with closing(apsw.Connection(str(home.palace / "palace.db"))) as database:
+        database.execute(f"UPDATE vector_signs SET {damage}")
     assert home.castle.search("soup")[0].drawer.content == "the broth"
-    assert home.run("audit")[0] == 1
     assert_repairable(home, "vectors")
 
 

@@ -11,7 +11,6 @@ import zipfile
 from pathlib import Path
 
 import pytest
-import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -20,6 +19,7 @@ from memcastle.model.contract import Refusal
 from memcastle.sandbox.files.decoding import decode
 from memcastle.sandbox.files.reading import Files
 from memcastle.sandbox.grants import FileGrants
+from support.zstd import zstd
 
 LINES = "".join(f"línea {number} 語\u2028still\n" for number in range(500)) + "a" * 300 + "語" * 300
 
@@ -70,7 +70,7 @@ def test_binary_data_is_refused(data):
         (LINES.encode("utf-8-sig"), None),
         (LINES.encode("utf-16"), None),
         (gzip.compress(LINES.encode()), None),
-        (zstandard.compress(LINES[:99].encode()) + zstandard.compress(LINES[99:].encode()), None),
+        (zstd.compress(LINES[:99].encode()) + zstd.compress(LINES[99:].encode()), None),
         (zipped({"é/a.jsonl": LINES}), "é/a.jsonl"),
     ],
     ids=["plain", "utf-16", "gzip", "zstd", "zip"],

@@ -4,10 +4,10 @@ import json
 import uuid
 
 import pytest
-import zstandard
 
 from support.home import fails, skips
 from support.prose import fake_key
+from support.zstd import zstd
 
 
 def said(number, role, text, session="s1", cwd="/work/rocket", **more):
@@ -163,7 +163,7 @@ def test_a_rollout_that_is_compressed_and_archived_is_the_same_session(home):
     home.castle.sources.enable("codex")
     assert home.mine("codex")["created"] == 1
     (home.path / "elsewhere/sessions/a.jsonl").unlink()
-    home.write({"archived_sessions/a.jsonl.zst": zstandard.compress(rollout)}, "elsewhere")
+    home.write({"archived_sessions/a.jsonl.zst": zstd.compress(rollout)}, "elsewhere")
     assert (home.mine("codex")["created"], len(home.texts(historical=True))) == (0, 1)
 
 

@@ -45,3 +45,16 @@ def quantized(numbers: Sequence[float]) -> Vector:
     """Return a model's output as a vector, scaled so that its largest component is 127 or -127."""
     largest = max(map(abs, numbers))
     return bytes(round(number / largest * 127) & 0xFF for number in numbers)  # The mask gives two's complement.
+
+
+def cosines(query: Vector, vectors: Sequence[Vector]) -> list[float]:
+    """Return the cosine between the query and each of the vectors."""
+    import numpy  # Slow to load, and a search by words does not need it.
+
+    joined = b"".join([query, *vectors])
+    # The query is the first row of the matrix.
+    matrix = numpy.frombuffer(joined, numpy.int8).reshape(len(vectors) + 1, -1).astype(numpy.float32)
+    lengths = numpy.sqrt(numpy.einsum("ij,ij->i", matrix, matrix)).clip(min=1)  # A vector may be all zeros.
+    products = numpy.einsum("ij,j->i", matrix[1:], matrix[0])
+    result: list[float] = (products / lengths[1:] / lengths[0]).tolist()
+    return result

@@ -1,4 +1,7 @@
-"""Index vectors with pgvector: they are copied to the table `vector_index`, with an HNSW graph for each space."""
+"""Index vectors with pgvector: they are copied to the table `vector_index`, with an HNSW graph for each space.
+
+Deleting a vector cascades to its copy, and the scrub's vacuum takes that out of the graph.
+"""
 
 from array import array
 from collections.abc import Sequence
@@ -49,12 +52,6 @@ class HnswIndex:
                     f"""CREATE INDEX {name} ON vector_index
                     USING hnsw (({_embedding(space)}) halfvec_cosine_ops) WHERE space = {space.row}"""
                 )
-
-    def invalidate(self, db: Session) -> None:
-        """Do nothing, since deleting a vector cascades to its row in `vector_index`."""
-
-    def note_erasure(self, db: Session) -> None:
-        """Do nothing, for the same reason. The scrub's vacuum takes those rows out of the graph."""
 
     def reset(self, db: Session) -> None:
         """Drop every graph, and copy all vectors again. `settle` builds the graphs anew."""

@@ -98,11 +98,10 @@ class Embeddings(Derived):
 
     name = "vectors"
     sound = "every passage has its vector"
-    tables = ("spaces", "vectors", "vector_index", "embedded", "passages")
+    tables = ("spaces", "vectors", "vector_index", "vector_signs", "embedded", "passages")
 
     def erase(self, db: Session, drawers: Sequence[int]) -> None:
-        if unembed(db, drawers):
-            db.database.vectors.note_erasure(db)
+        unembed(db, drawers)
 
     def refresh(self, db: Session, *, rewritten: Sequence[int], relabelled: Sequence[int]) -> None:
         if rewritten:  # Titles and metadata are not embedded.

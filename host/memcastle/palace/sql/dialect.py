@@ -135,7 +135,7 @@ class WordIndex(Protocol):
 
 
 class VectorIndex(Protocol):
-    """A database's nearest-neighbour index over the table `vectors`."""
+    """A database's nearest-neighbour index over the table `vectors`. A deleted vector leaves it by itself."""
 
     def add(self, db: Session, space: StoredSpace, vectors: Sequence[tuple[int, Vector]]) -> None:
         """Index vectors that have just been stored. Each comes with its row."""
@@ -145,12 +145,6 @@ class VectorIndex(Protocol):
 
     def settle(self, space: StoredSpace) -> None:
         """Do the indexing that `add` put off. It opens transactions of its own."""
-
-    def invalidate(self, db: Session) -> None:
-        """Bring the index into line after vectors have been dropped, with no scrub to follow."""
-
-    def note_erasure(self, db: Session) -> None:
-        """Note that vectors have been erased. `nearest` may return their rows, and the scrub removes their bytes."""
 
     def reset(self, db: Session) -> None:
         """Discard the index, and start it again from the stored vectors."""

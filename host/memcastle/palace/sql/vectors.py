@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from memcastle.model.drawers import Drawer
 from memcastle.model.jobs import Fence, Progress
 from memcastle.model.queries import Filter, unique_by
-from memcastle.model.vectors import Closeness, Passage, Space, Vector
+from memcastle.model.vectors import Closeness, Passage, Space, Vector, cosines
 from memcastle.palace.sql.dialect import PALACE_LOCK, Condition, Part, Session, StoredSpace, batches, reads, writes
 from memcastle.palace.sql.filters import condition
 from memcastle.palace.sql.jobs import save_progress
@@ -146,8 +146,7 @@ class SqlVectors(Part):
         allowed = condition(db, where)
         stored = _find_space(db, space)
         drawers = db.column(f"{_EMBEDDED_DRAWERS} AND {allowed.sql}", space=stored.row, **allowed.values)
-        if unembed(db, drawers, stored.row):
-            self._database.vectors.invalidate(db)
+        unembed(db, drawers, stored.row)
 
 
 class SqlOwners(Part):
@@ -174,17 +173,13 @@ def _unembedded_ids(db: Session, space: str, allowed: Condition, limit: int) -> 
     return ids, total
 
 
-def unembed(db: Session, drawers: Sequence[int], space: int | None = None) -> int:
-    """Delete these drawers' passages in one space or in all, and then the vectors and spaces that are left unused.
-
-    Returns how many vectors were deleted. The caller must tell the index of them.
-    """
+def unembed(db: Session, drawers: Sequence[int], space: int | None = None) -> None:
+    """Delete these drawers' passages in one space or in all, and then the vectors and spaces that are left unused."""
     spaces = [space] if space else db.column("SELECT row FROM spaces")
     vectors = db.column(_DELETE_PASSAGES, spaces=spaces, drawers=drawers)
     db.run(_DELETE_EMBEDDED, spaces=spaces, drawers=drawers)
-    deleted_vectors = db.run(_DELETE_UNUSED_VECTORS, rows=vectors)
+    db.run(_DELETE_UNUSED_VECTORS, rows=vectors)
     db.run(_DELETE_EMPTY_SPACES)
-    return deleted_vectors
 
 
 def _find_space(db: Session, space: str) -> StoredSpace:
@@ -251,12 +246,4 @@ def _best_of_each_text(scored: list[tuple[float, str, bytes]]) -> list[str]:
 
 def _cosines(query: Vector, rows: Sequence[Sequence[bytes]]) -> list[float]:
     """Return the cosine between the query and the vector that ends each row."""
-    import numpy  # Slow to load, and a search by words does not need it.
-
-    joined = b"".join([query, *(row[-1] for row in rows)])
-    # The query is the first row of the matrix.
-    matrix = numpy.frombuffer(joined, numpy.int8).reshape(len(rows) + 1, -1).astype(numpy.float32)
-    lengths = numpy.sqrt(numpy.einsum("ij,ij->i", matrix, matrix)).clip(min=1)  # A vector may be all zeros.
-    products = numpy.einsum("ij,j->i", matrix[1:], matrix[0])
-    cosines: list[float] = (products / lengths[1:] / lengths[0]).tolist()
-    return cosines
+    return cosines(query, [row[-1] for row in rows])

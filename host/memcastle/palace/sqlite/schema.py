@@ -13,6 +13,7 @@ from memcastle.palace.sql.moments import update_moments
 from memcastle.palace.sql.versions import refill_word_index, schema_at
 from memcastle.palace.sqlite import words
 from memcastle.palace.sqlite.session import SqliteSession
+from memcastle.palace.sqlite.vectors import renew_index
 
 _APPLICATION_ID = int.from_bytes(b"MCpl")  # In the file's header, it marks the file as a palace.
 _MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
@@ -54,6 +55,8 @@ def migrate(db: apsw.Connection, database: Database, machine: str) -> None:
         db.execute("INSERT INTO facts VALUES ('redaction', ?)", (str(redaction.VERSION),))
     if words.CREATION_SCRIPT in pending:  # This comes last, since it reads the tables as they are today.
         refill_word_index(SqliteSession(database, db))
+    if version > 0:
+        renew_index(SqliteSession(database, db))
     update_moments(SqliteSession(database, db))
     db.pragma("user_version", len(_MIGRATIONS))
     db.execute("COMMIT")

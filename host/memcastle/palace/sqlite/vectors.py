@@ -1,232 +1,166 @@
-"""Index vectors for SQLite: a usearch graph in a file, and the vectors saved since, which are compared one by one.
+"""Index vectors for SQLite: their signs pick the candidates, which are then compared in full.
 
-The file is only a speed-up. Its name says what it holds, and one that is missing, damaged or out of date is passed
-over. Dropping vectors starts a new epoch, which outdates every file. Erasing some does not: they are blanked in the
-file. Files change only inside a writing transaction, so no erasure can come between a check and a change.
-
-numpy and usearch are imported where they are used, since they are slow to load and most commands need neither.
+The signs are kept in `vector_signs`, in blocks for fixed ranges of rows. They are only a speed-up, since the vectors of
+a range without a block are all compared. Rows are never used twice, so a range that is full gains no vector, and a
+trigger deletes the block of one that loses any.
 """
 
-import threading
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any
+import heapq
+import os
+import shutil
+from collections.abc import Iterator, Sequence
 
-from memcastle.model.ids import new_id
-from memcastle.model.vectors import Vector
+from memcastle.model.vectors import Vector, cosines
 from memcastle.palace.sql.dialect import Database, Session, StoredSpace
-from memcastle.palace.sql.facts import get_fact, set_fact
-from memcastle.palace.sqlite import graph_files
-from memcastle.palace.sqlite.graph_files import GraphFile
-from memcastle.private_files import coded_os_errors, locked
+from memcastle.palace.sqlite import signs
+from memcastle.palace.sqlite.signs import Block
+from memcastle.private_files import coded_os_errors
 
-MIN_VECTORS_TO_INDEX = 10_000
-"""How many new vectors there must be to add them to the graph. Fewer are compared as fast as a graph is searched."""
+BLOCK_ROWS = 1_024
 
-_BATCH_SIZE = 20_000
-_EXPANSION_SEARCH = 256  # How many candidates a search of the graph keeps.
-_EPOCH_CHARS = 12
+# The signs pick the most of these: a number, so many for each vector that is wanted, and a share of all.
+MIN_CANDIDATES = 1_500
+_CANDIDATES_PER_RESULT = 4
+_SHARE_OF_CANDIDATES = 0.01
 
-# A space's vectors after some row, but for damaged ones of another size. The `+` keeps SQLite from using the index
-# on `space`, so that it reads only the end of the table.
-_VECTORS_AFTER = """
-    SELECT row, vector FROM vectors
-    WHERE row > :last AND +space = :space AND length(vector) = :dimensions ORDER BY row LIMIT :limit
+# Vectors of another size are damaged, and are left out. The `+` keeps SQLite from using the index on `space`.
+_VECTORS = "SELECT row, vector FROM vectors WHERE +space = :space AND length(vector) = :dimensions"
+_INDEXED_RANGES = "SELECT first_row FROM vector_signs WHERE space = :space"
+_BLOCK = "SELECT centre, vector_rows, signs FROM vector_signs WHERE space = :space AND first_row = :first_row"
+_SAVE_BLOCK = """
+    INSERT OR IGNORE INTO vector_signs VALUES (:space, :first_row, :last_row, :centre, :vector_rows, :signs)
 """
-_COUNT_VECTORS_AFTER = "SELECT count(*) FROM vectors WHERE row > :last AND +space = :space"
 
 
-@dataclass
-class _LoadedSpace:
-    """What is in memory of one space: its graph, if it has a usable one, and the tail of vectors that are newer."""
-
-    epoch: str
-    last_erasure: str | None
-    file: GraphFile | None
-    graph: Any
-    last_row: int
-    """The row of the last vector in the graph or the tail."""
-    tail_rows: list[int] = field(default_factory=list)
-    tail_vectors: bytearray = field(default_factory=bytearray)
-
-
-class UsearchIndex:
+class SignIndex:
     """The `VectorIndex` of SQLite."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._folder = database.folder / "vectors"
-        self._loaded: dict[int, _LoadedSpace] = {}
-        self._loaded_lock = threading.Lock()
 
     def add(self, db: Session, space: StoredSpace, vectors: Sequence[tuple[int, Vector]]) -> None:
-        """Do nothing: `nearest` reads new vectors from their table until `settle` adds them to the graph."""
+        """Do nothing: `nearest` reads new vectors from their table until `settle` gives them a block."""
 
     def nearest(self, db: Session, space: StoredSpace, query: Vector, count: int) -> list[int]:
-        if not find_spec("usearch"):
-            return []  # It has no wheel for some platforms. The caller then compares every vector.
-        from usearch.compiled import MetricKind
-        from usearch.index import search
-
-        distances_and_rows: list[tuple[float, int]] = []
-        with self._loaded_lock:
-            loaded = self._load(db, space)
-            query_array = _matrix(query, space)[0]
-            if loaded.graph is not None:
-                matches = loaded.graph.search(query_array, count, threads=1)
-                distances_and_rows += zip(matches.distances.tolist(), matches.keys.tolist(), strict=True)
-            if loaded.tail_rows:
-                tail = _matrix(loaded.tail_vectors, space)
-                tail_count = min(count, len(loaded.tail_rows))
-                matches = search(tail, query_array, tail_count, MetricKind.Cos, exact=True, threads=1)
-                rows = [loaded.tail_rows[index] for index in matches.keys.tolist()]
-                distances_and_rows += zip(matches.distances.tolist(), rows, strict=True)
-                del tail  # While there is a view of the buffer, it cannot grow.
-        return [row for _, row in sorted(distances_and_rows)[:count]]
-
-    def _load(self, db: Session, space: StoredSpace) -> _LoadedSpace:
-        """Bring what is in memory of a space up to date, and return it. Any change but growth starts it afresh."""
-        epoch = _epoch(db)
-        file = self._find_file(space.row, epoch)
-        loaded = self._loaded.get(space.row)
-        last_erasure = get_fact(db, "vector_erasure")
-        if loaded is None or (loaded.epoch, loaded.last_erasure, loaded.file) != (epoch, last_erasure, file):
-            graph = _open_graph(file, space, memory_mapped=True)
-            last_row = file.last_row if file and graph is not None else 0
-            loaded = _LoadedSpace(epoch, last_erasure, file, graph, last_row)
-            self._loaded[space.row] = loaded
-        while batch := _vectors_after(db, space, loaded.last_row):
-            loaded.tail_vectors += b"".join(vector for _, vector in batch)
-            loaded.tail_rows.extend(row for row, _ in batch)
-            loaded.last_row = loaded.tail_rows[-1]
-        return loaded
+        distances_and_rows = []
+        for vectors in _candidates(db, space, query, count):
+            for row, cosine in zip(vectors, cosines(query, list(vectors.values())), strict=True):
+                distances_and_rows.append((-cosine, row))
+        return [row for _, row in heapq.nsmallest(count, distances_and_rows)]
 
     def settle(self, space: StoredSpace) -> None:
-        """Replace the space's file by one that has the newer vectors too, if there are enough of those."""
+        """Give a block to each full range that lacks one, in a short transaction each."""
         with self._database.reading() as db:
-            epoch = _epoch(db)
-            file = self._find_file(space.row, epoch)
-            newer_vectors = db.value(_COUNT_VECTORS_AFTER, last=file.last_row if file else 0, space=space.row)
-            if newer_vectors < MIN_VECTORS_TO_INDEX or not find_spec("usearch"):
-                return
-        with locked(self._folder / "building.lock"), coded_os_errors(self._folder):
-            file = self._find_file(space.row, epoch)  # Another process may have built one while this one waited.
-            graph, last_row = self._build(space, file)
+            first_rows = _ranges_to_index(db, space)
+        for first_row in first_rows:
             with self._database.writing() as db:
-                if _epoch(db) == epoch:
-                    built = GraphFile(self._folder, space.row, epoch, last_row, checksum="")
-                    # What was erased during the build must not reach the disk again.
-                    graph_files.save(graph, built, _stored_hashes(db, space.row))
-
-    def _build(self, space: StoredSpace, file: GraphFile | None) -> tuple[bytearray, int]:
-        """Return the bytes of a graph of all the space's vectors, and its last row. It extends `file` if it can."""
-        import numpy
-
-        graph = _open_graph(file, space, memory_mapped=False)
-        last_row = file.last_row if file and graph is not None else 0
-        if graph is None:
-            graph = _new_graph(space)
-        while True:
-            with self._database.reading() as db:
-                batch = _vectors_after(db, space, last_row)
-            if not batch:
-                break
-            rows = [row for row, _ in batch]
-            vectors = _matrix(b"".join(vector for _, vector in batch), space)
-            graph.add(numpy.array(rows, numpy.uint64), vectors)
-            last_row = rows[-1]
-        return graph.save(), last_row
-
-    def note_erasure(self, db: Session) -> None:
-        """Have every process load its tail again, without the erased vectors."""
-        set_fact(db, "vector_erasure", new_id())
-
-    def scrub(self, db: Session) -> None:
-        """Leave no vector in any file but those that the table has. `db` must be a writing transaction."""
-        for path in graph_files.all_paths(self._folder):
-            file = GraphFile.at(path)
-            with coded_os_errors(path):
-                if file and file.epoch == _epoch(db):
-                    graph_files.erase_deleted(file, _stored_hashes(db, file.space))
-                else:
-                    path.unlink(missing_ok=True)
-
-    def invalidate(self, db: Session) -> None:
-        """Start a new epoch, and delete every file, since any may hold a deleted vector."""
-        set_fact(db, "vector_epoch", new_id()[-_EPOCH_CHARS:])
-        for path in graph_files.all_paths(self._folder):
-            with coded_os_errors(path):
-                path.unlink(missing_ok=True)
+                _index_range(db, space, first_row)
 
     def reset(self, db: Session) -> None:
-        self.invalidate(db)
-
-    def paths(self) -> list[Path]:
-        """Return the files of the index."""
-        return graph_files.all_paths(self._folder)
+        db.run("DELETE FROM vector_signs")
 
     def find_problem(self) -> str | None:
-        """Return what is wrong with the files of the index, if anything is."""
+        """Return what is wrong with the index, if anything is."""
         with self._database.reading() as db:
-            files = [self._find_file(space, _epoch(db)) for space in db.column("SELECT row FROM spaces")]
-        damaged = [file.path for file in files if file and not file.is_intact()]
-        return f"the vector index {damaged[0]} is damaged" if damaged else None
-
-    def _find_file(self, space: int, epoch: str) -> GraphFile | None:
-        for path in graph_files.all_paths(self._folder):
-            file = GraphFile.at(path)
-            if file and (file.space, file.epoch) == (space, epoch) and not file.is_being_erased:
-                return file
+            for space in _spaces(db):
+                for first_row in db.column(_INDEXED_RANGES, space=space.row):
+                    block = _sound_block(db, space, first_row)
+                    if block is None or block != signs.make_block(_range(db, space, first_row), block.centre):
+                        return "the vector index is out of step with the vectors"
         return None
 
 
-def _epoch(db: Session) -> str:
-    return get_fact(db, "vector_epoch") or "first"
+def renew_index(db: Session) -> None:
+    """Add every missing block within this transaction, and delete the files in which version 0.1 kept its index.
+
+    Those hold copies of vectors. On a disk that cannot be written to they stay, but nothing can be erased there either.
+    """
+    old_folder = db.database.folder / "vectors"
+    if os.access(old_folder, os.W_OK):
+        with coded_os_errors(old_folder):
+            shutil.rmtree(old_folder)
+    for space in _spaces(db):
+        for first_row in _ranges_to_index(db, space):
+            _index_range(db, space, first_row)
 
 
-def _vectors_after(db: Session, space: StoredSpace, last_row: int) -> list[tuple[int, Vector]]:
-    """Return the next batch of a space's vectors, each with its row."""
-    return db.rows(_VECTORS_AFTER, last=last_row, space=space.row, dimensions=space.dimensions, limit=_BATCH_SIZE)
+def _ranges_to_index(db: Session, space: StoredSpace) -> list[int]:
+    """Return the first rows of the full ranges that lack a block. There are none for a space of few vectors."""
+    if _centre(db, space) is None:
+        return []
+    indexed = set(db.column(_INDEXED_RANGES, space=space.row))
+    full_ranges = range(1, _last_row(db) - BLOCK_ROWS + 2, BLOCK_ROWS)
+    return [first_row for first_row in full_ranges if first_row not in indexed]
 
 
-def _stored_hashes(db: Session, space_row: int) -> set[int]:
-    """Return the `hash` of each of a space's vectors, which takes a fraction of the memory that they would."""
-    dimensions = db.value("SELECT dimensions FROM spaces WHERE row = :row", row=space_row)
-    space = StoredSpace(space_row, dimensions or 0)
-    hashes: set[int] = set()
-    last_row = 0
-    while batch := _vectors_after(db, space, last_row):
-        hashes.update(hash(vector) for _, vector in batch)
-        last_row = batch[-1][0]
-    return hashes
+def _index_range(db: Session, space: StoredSpace, first_row: int) -> None:
+    centre = _centre(db, space)
+    if centre is None:  # Another process has dropped the vectors meanwhile.
+        return
+    block = signs.make_block(_range(db, space, first_row), centre)
+    db.run(_SAVE_BLOCK, space=space.row, first_row=first_row, last_row=first_row + BLOCK_ROWS - 1, **block._asdict())
 
 
-def _matrix(joined: bytes | bytearray, space: StoredSpace) -> Any:
-    """Return a view of concatenated vectors as a matrix, with a row for each."""
-    import numpy
+def _candidates(db: Session, space: StoredSpace, query: Vector, count: int) -> Iterator[dict[int, Vector]]:
+    """Yield, in batches and by row, the vectors among which the nearest `count` are to be found."""
+    last_row = _last_row(db)
+    unindexed = []
 
-    return numpy.frombuffer(joined, numpy.int8).reshape(-1, space.dimensions)
+    def blocks() -> Iterator[Block]:
+        for first_row in range(1, last_row + 1, BLOCK_ROWS):
+            block = _sound_block(db, space, first_row)
+            if block:
+                yield block
+            else:
+                unindexed.append(first_row)
+
+    wanted = max(MIN_CANDIDATES, count * _CANDIDATES_PER_RESULT, int(last_row * _SHARE_OF_CANDIDATES))
+    rows = signs.most_alike(blocks(), query, wanted)
+    yield dict(db.rows(f"{_VECTORS} AND row IN :rows", space=space.row, dimensions=space.dimensions, rows=rows))
+    for first_row in unindexed:
+        yield _range(db, space, first_row)
 
 
-def _new_graph(space: StoredSpace) -> Any:
-    from usearch.index import Index
+def _sound_block(db: Session, space: StoredSpace, first_row: int) -> Block | None:
+    """Return the block of the range that starts at this row, unless it is missing or cannot be read."""
+    for fields in db.rows(_BLOCK, space=space.row, first_row=first_row):
+        block = Block._make(fields)
+        if block.fits(space.dimensions):
+            return block
+    return None
 
-    return Index(ndim=space.dimensions, metric="cos", dtype="i8", enable_key_lookups=False)
+
+def _range(db: Session, space: StoredSpace, first_row: int) -> dict[int, Vector]:
+    """Return a space's vectors in the range that starts at this row."""
+    sql = f"{_VECTORS} AND row >= :first AND row < :end ORDER BY row"
+    return dict(db.rows(sql, space=space.row, dimensions=space.dimensions, first=first_row, end=first_row + BLOCK_ROWS))
 
 
-def _open_graph(file: GraphFile | None, space: StoredSpace, *, memory_mapped: bool) -> Any:
-    """Return the graph in a file, or `None` if there is no usable one. A memory-mapped graph cannot be added to."""
-    if file is None or not file.is_intact():  # usearch would crash on a damaged file.
-        return None
-    graph = _new_graph(space)
-    try:
-        if memory_mapped:
-            graph.view(str(file.path))
-        else:
-            graph.load(str(file.path))
-    except (RuntimeError, ValueError, OSError):  # The file has just been replaced.
-        return None
-    graph.expansion_search = _EXPANSION_SEARCH
-    return graph
+def _centre(db: Session, space: StoredSpace) -> bytes | None:
+    """Return the centre that a space's blocks share, or `None` if it has too few vectors to be indexed.
+
+    The centre outlives erased vectors, so it must be the mean of too many to say anything about one.
+    """
+    block = _sound_block(db, space, db.value(f"{_INDEXED_RANGES} LIMIT 1", space=space.row))
+    if block:
+        return block.centre
+    # The keys are hashes, so their order gives a fair sample.
+    sql = "SELECT vector FROM vectors WHERE space = :space AND length(vector) = :dimensions ORDER BY key LIMIT :limit"
+    sample = db.column(sql, space=space.row, dimensions=space.dimensions, limit=BLOCK_ROWS)
+    return signs.find_centre(sample, space.dimensions) if len(sample) == BLOCK_ROWS else None
+
+
+def _last_row(db: Session) -> int:
+    return db.value("SELECT max(row) FROM vectors") or 0
+
+
+def _spaces(db: Session) -> list[StoredSpace]:
+    return [StoredSpace._make(fields) for fields in db.rows("SELECT row, dimensions FROM spaces")]
+
+
+class UsearchIndex(SignIndex):
+    def scrub(self, db: Session) -> None:
+        renew_index(db)
+
+    def paths(self) -> list[str]:
+        return []

@@ -1,0 +1,1 @@
+-- Only SQLite needs this step, since pgvector keeps the index here. The two count their versions alike.
