@@ -1,9 +1,7 @@
-"""An author's loop, edit then `source test`, beside a mine of an unchanged small folder."""
-
-from statistics import median
+"""An author's loop, edit then `source test`, beside a mine of a small folder in which one file was edited."""
 
 from benchmarks.corpus import write_corpus
-from benchmarks.harness import Bench, report
+from benchmarks.harness import Bench, compare
 
 ROUNDS = 9
 
@@ -15,9 +13,9 @@ def run(bench: Bench) -> None:
     bench.memcastle(home, "mine", folder)
     mines, tests = [], []
     for number in range(ROUNDS):
+        (folder / "edited.md").write_text(f"Edit {number}")
         mines.append(bench.memcastle(home, "mine", folder).seconds)
         with open(project / "source.py", "a") as source:
             source.write(f"# Edit {number}\n")
         tests.append(bench.memcastle(home, "source", "test", project).seconds)
-    report("mine of 30 unchanged files", median(mines), "s")
-    report("source test / that mine", median(tests) / median(mines), "×", at_most=2)
+    compare("source test / a mine of one edited file", tests, mines, at_most=2)

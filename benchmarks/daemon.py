@@ -8,13 +8,12 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from statistics import median
 
 import httpx
 import psutil
 
 from benchmarks.corpus import write_corpus
-from benchmarks.harness import Bench, report
+from benchmarks.harness import Bench, compare, report
 from memcastle import Castle
 from support.daemon import eventually
 
@@ -28,7 +27,11 @@ SECRET = "the benchmark's secret"
 def run(bench: Bench) -> None:
     folder = write_corpus(bench.scratch / "watched", 200, 1)
     home = bench.new_home(MEMCASTLE_WEBHOOK_ENABLE="true", MEMCASTLE_WEBHOOK_PORT="0", HOOK=SECRET)
-    unchanged = median([bench.memcastle(home, "mine", folder).seconds for _ in range(6)][1:])
+    bench.memcastle(home, "mine", folder)
+    mines = []
+    for number in range(SAVES):
+        (folder / "edited.md").write_text(f"Edit {number}")
+        mines.append(bench.memcastle(home, "mine", folder))
     with Castle(environ=home) as castle:
         castle.miners.set("m", source="directory", locator=str(folder))
         for name, more in {
@@ -39,10 +42,8 @@ def run(bench: Bench) -> None:
             castle.triggers.set(name, miner="m", type=name, enabled=True, **more)
         with bench.daemon(home) as pid:
             _burst(castle)
-            waits = [_save(castle, folder, number) for number in range(SAVES)]
-            report("unchanged mine", unchanged, "s")
-            ratio = (median(waits) - DEBOUNCE_SECS) / unchanged
-            report("(save until searchable - debounce) / unchanged mine", ratio, "×", at_most=1.5)
+            waits = [_save(castle, folder, number) - DEBOUNCE_SECS for number in range(SAVES)]
+            compare("(save until searchable - debounce) / its mine", waits, mines, at_most=1.5)
             _idle(castle, psutil.Process(pid))
             _strangers(castle, psutil.Process(pid))
 

@@ -5,11 +5,10 @@ import json
 import shutil
 from array import array
 from contextlib import closing
-from statistics import median
 from typing import Any
 
 from benchmarks.corpus import write_corpus
-from benchmarks.harness import Bench, report
+from benchmarks.harness import Bench, compare, report, report_median
 from memcastle import Castle
 from support.embeddings import reply_with
 from support.server import Server
@@ -22,11 +21,11 @@ def run(bench: Bench) -> None:
     with closing(Server(_embed)) as server:
         small = _measure(bench, server.url, megabytes=4)
         large = _measure(bench, server.url, megabytes=40)
-    report("forget at ten times the palace / at one", large / small, "×")
+    compare("forget at ten times the palace / at one", large, small)
 
 
-def _measure(bench: Bench, url: str, megabytes: int) -> float:
-    """Report on a palace of so much text, and return the CPU time of a `forget` in it."""
+def _measure(bench: Bench, url: str, megabytes: int) -> list[float]:
+    """Report on a palace of so much text, and return the CPU time of each `forget` in it."""
     corpus = write_corpus(bench.scratch / "forget", 50 * megabytes, megabytes)
     settings = {"PROVIDER": "openai", "URL": f"{url}/v1", "MODEL": "random"}
     home = bench.new_home(**{f"MEMCASTLE_EMBEDDINGS_{key}": value for key, value in settings.items()})
@@ -39,16 +38,19 @@ def _measure(bench: Bench, url: str, megabytes: int) -> float:
         return bench.memcastle(home, *words).cpu_seconds
 
     search = ("search", "open a file", "--ranking", "semantic")
-    search_before = median(cpu_seconds(*search) for _ in range(ROUNDS))
-    embed_before = cpu_seconds("embed")
-    rounds = [(cpu_seconds("forget", note, "--yes"), cpu_seconds(*search), cpu_seconds("embed")) for note in notes]
-    forget, search_after, embed_after = (median(column) for column in zip(*rounds, strict=True))
-    report("forget, in CPU time", forget, "s")
-    report("the first search after it / one before", search_after / search_before, "×", at_most=1.3)
-    report("the first embed after it / one with nothing to do", embed_after / embed_before, "×", at_most=1.3)
+    searches_before = [cpu_seconds(*search) for _ in range(ROUNDS)]
+    embeds_before = [cpu_seconds("embed") for _ in range(ROUNDS)]
+    forgets, searches_after, embeds_after = [], [], []
+    for note in notes:
+        forgets.append(cpu_seconds("forget", note, "--yes"))
+        searches_after.append(cpu_seconds(*search))
+        embeds_after.append(cpu_seconds("embed"))
+    report_median("forget, in CPU time", forgets, "s")
+    compare("the first search after it / one before", searches_after, searches_before, at_most=1.3)
+    compare("the first embed after it / one with nothing to do", embeds_after, embeds_before, at_most=1.3)
     for folder in (corpus, home["HOME"]):
         shutil.rmtree(folder)
-    return forget
+    return forgets
 
 
 def _embed(request: Any) -> Any:

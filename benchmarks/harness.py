@@ -96,6 +96,12 @@ def report(
     print(f"  {what:<52}{figure:>10} {unit:<9}{verdict}", flush=True)
 
 
+def report_median(what: str, values: Sequence[float], unit: str, at_most: float | None = None) -> None:
+    """Report the median of some rounds, with the least and the most."""
+    report(what, median(values), unit, at_most=at_most)
+    print(f"      {_spread(values)}", flush=True)
+
+
 def compare(
     what: str, runs: Sequence[Measured | float], baselines: Sequence[Measured | float], at_most: float | None = None
 ) -> None:
@@ -104,8 +110,11 @@ def compare(
     baseline_times = [_seconds(run) for run in baselines]
     ratios = [time / baseline for time, baseline in zip(times, baseline_times, strict=True)]
     report(what, median(times) / median(baseline_times), "×", at_most=at_most)
-    spread = f"{min(ratios):.2f} to {max(ratios):.2f} in {len(ratios)} rounds"
-    print(f"      {spread}; {median(times):.3g} s beside {median(baseline_times):.3g} s", flush=True)
+    print(f"      {_spread(ratios)}; {median(times):.3g} s beside {median(baseline_times):.3g} s", flush=True)
+
+
+def _spread(values: Sequence[float]) -> str:
+    return f"{min(values):.3g} to {max(values):.3g} in {len(values)} rounds"
 
 
 def _seconds(run: Measured | float) -> float:

@@ -1,9 +1,8 @@
 """Installing a signed Python source from a registry in a folder, beside `source list`."""
 
 import json
-from statistics import median
 
-from benchmarks.harness import Bench, report
+from benchmarks.harness import Bench, compare
 from support.home import source_files
 
 ROUNDS = 9
@@ -23,6 +22,5 @@ def run(bench: Bench) -> None:
         lists.append(bench.memcastle(home, "source", "list").seconds)
         installs.append(bench.memcastle(home, "source", "install", "demo", "--yes").seconds)
         again.append(bench.memcastle(home, "source", "install", "demo", "--yes").seconds)
-    report("source list", median(lists), "s")
-    report("source install / source list", median(installs) / median(lists), "×", at_most=2)
-    report("the same over an installed version, test-loaded", median(again) / median(lists), "×", at_most=2)
+    compare("source install / source list", installs, lists, at_most=2)
+    compare("the same over an installed version, test-loaded", again, lists, at_most=2)

@@ -8,14 +8,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from statistics import median
 
 from huggingface_hub import hf_hub_download
 
 from benchmarks.corpus import write_corpus
-from benchmarks.harness import Bench, report
+from benchmarks.harness import Bench, Measured, compare, report, report_median
 from memcastle.embedding.embedder import DEFAULT_MODEL
 
+FIRST_ROUNDS = 3
 ROUNDS = 7
 QUERY = "how are command line arguments parsed"
 MODEL_FILES = """onnx/model.onnx vocab.txt config.json tokenizer.json tokenizer_config.json
@@ -23,37 +23,45 @@ MODEL_FILES = """onnx/model.onnx vocab.txt config.json tokenizer.json tokenizer_
 
 
 def run(bench: Bench) -> None:
-    ours, theirs, peer = bench.new_home(), _home_with_model(bench), _install(bench)
-    files = write_corpus(Path(ours["HOME"], "project"), 25, 0.378)
-    copy = shutil.copytree(files, Path(theirs["HOME"], "project"))
-    bench.memcastle(warm := bench.new_home(), "note", "fetches the model")
+    peer = _install(bench)
+    warm = bench.new_home()
+    bench.memcastle(warm, "note", "fetches the model")
     bench.memcastle(warm, "embed")
-    bench.command(theirs, peer, "init", copy, "--yes", "--no-llm")
 
-    first = bench.command(theirs, peer, "mine", copy)
-    both = [bench.memcastle(ours, "mine", files), bench.memcastle(ours, "embed")]
-    seconds, cpu = sum(each.seconds for each in both), sum(each.cpu_seconds for each in both)
-    for name, values in {
-        "MemPalace": (first.seconds, first.cpu_seconds, first.peak_mb, _megabytes(theirs, ".config")),
-        "memcastle": (seconds, cpu, max(each.peak_mb for each in both), _megabytes(ours, ".local")),
-    }.items():
-        labels = ("mine and embed", "its CPU time", "largest process", "on disk")
-        for label, value, unit in zip(labels, values, ("s", "s", "MB", "MB"), strict=True):
-            report(f"{name}: {label}", value, unit)
-    report("speed / MemPalace's", first.seconds / seconds, "×", at_least=5)
+    our_runs, their_runs = [], []
+    for _ in range(FIRST_ROUNDS):
+        ours, theirs = bench.new_home(), _home_with_model(bench)
+        files = write_corpus(Path(ours["HOME"], "project"), 25, 0.378)
+        copy = shutil.copytree(files, Path(theirs["HOME"], "project"))
+        bench.command(theirs, peer, "init", copy, "--yes", "--no-llm")
+        their_runs.append(bench.command(theirs, peer, "mine", copy))
+        our_runs.append(_in_turn(bench.memcastle(ours, "mine", files), bench.memcastle(ours, "embed")))
+    compare("mine and embed / MemPalace's", our_runs, their_runs, at_most=0.2)
+    _report_costs("MemPalace", their_runs, _megabytes(theirs, ".config"))
+    _report_costs("memcastle", our_runs, _megabytes(ours, ".local"))
 
     for label, our_words, their_words, target in (
         ("unchanged folder", ("mine", files), ("mine", copy), 0.4),
         ("lexical search", ("search", QUERY, "--ranking", "lexical"), ("search", QUERY), 0.2),
         ("hybrid search", ("search", QUERY), ("search", QUERY), None),
     ):
-        rounds = [
-            (bench.memcastle(ours, *our_words).seconds, bench.command(theirs, peer, *their_words).seconds)
-            for _ in range(ROUNDS)
-        ]
-        our_time, their_time = map(median, zip(*rounds, strict=True))
-        report(f"MemPalace: {label}", their_time, "s")
-        report(f"{label} / MemPalace's", our_time / their_time, "×", at_most=target)
+        our_runs, their_runs = [], []
+        for _ in range(ROUNDS):
+            our_runs.append(bench.memcastle(ours, *our_words))
+            their_runs.append(bench.command(theirs, peer, *their_words))
+        compare(f"{label} / MemPalace's", our_runs, their_runs, at_most=target)
+
+
+def _in_turn(first: Measured, second: Measured) -> Measured:
+    """Return what two commands cost, one after the other."""
+    peak_mb = max(first.peak_mb, second.peak_mb)
+    return Measured(first.seconds + second.seconds, first.cpu_seconds + second.cpu_seconds, peak_mb, output="")
+
+
+def _report_costs(name: str, runs: list[Measured], disk_mb: float) -> None:
+    report_median(f"{name}: CPU time", [run.cpu_seconds for run in runs], "s")
+    report(f"{name}: largest process", max(run.peak_mb for run in runs), "MB")
+    report(f"{name}: on disk", disk_mb, "MB")
 
 
 def _install(bench: Bench) -> Path:

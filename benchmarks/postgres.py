@@ -7,11 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from statistics import median
 
 from benchmarks import locomo
-from benchmarks.corpus import write_corpus
-from benchmarks.harness import Bench, report, skip
+from benchmarks.corpus import copy_library
+from benchmarks.harness import Bench, compare, report, report_median, skip
 from memcastle import Castle
 from memcastle.services.opening import open_palace
 from support.home import Home
@@ -32,14 +31,12 @@ def run(bench: Bench) -> None:
             bench.memcastle(home := bench.new_home(MEMCASTLE_STORE_URL=cluster.new_database()), "migrate")
             return home
 
-        corpus = write_corpus(bench.scratch / "corpus", 2_000, 30)
-        rounds = [
-            [bench.memcastle(each(), "mine", corpus).seconds for each in (bench.new_home, new_home)]
-            for _ in range(ROUNDS)
-        ]
-        sqlite, postgres = map(median, zip(*rounds, strict=True))
-        report("first mine of 30 MB", postgres, "s")
-        report("that / SQLite's", postgres / sqlite, "×", at_most=3)
+        tree = copy_library(bench.scratch / "library")
+        in_sqlite, in_postgres = [], []
+        for _ in range(ROUNDS):
+            in_sqlite.append(bench.memcastle(bench.new_home(), "mine", tree))
+            in_postgres.append(bench.memcastle(new_home(), "mine", tree))
+        compare("first mine of 30 MB / SQLite's", in_postgres, in_sqlite, at_most=3)
         one, four = (_drain(bench, new_home(), workers) for workers in (1, 4))
         report(f"one worker, {IDENTITIES} identities on a slow API", one, "s")
         report("speed of four / one", one / four, "×", at_least=3)
@@ -79,7 +76,7 @@ def _commits(home: dict[str, str]) -> None:
                 db.announce("drawer", "updated")
                 began = time.perf_counter()
             spans.append(time.perf_counter() - began)
-    report("the lock on changes is held for", median(spans) * 1e3, "ms")
+    report_median("the lock on changes is held for", [span * 1e3 for span in spans], "ms")
 
 
 def _commit_rate(home: dict[str, str], writer: int) -> float:

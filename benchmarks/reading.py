@@ -1,4 +1,4 @@
-"""`show` and `timeline` on a large palace, beside `drawer show`, which is little more than starting up."""
+"""`show` of a session of 100,000 turns in a large palace, beside `drawer show`."""
 
 import json
 import random
@@ -8,10 +8,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from statistics import median
 
 from benchmarks.corpus import write_corpus
-from benchmarks.harness import Bench, report, skip
+from benchmarks.harness import Bench, compare, report, skip
 from benchmarks.transcripts import passages
 from support.postgres import cluster_if_any
 
@@ -48,8 +47,8 @@ def run(bench: Bench) -> None:
 def measure(bench: Bench, home: dict[str, str], session: str) -> None:
     """Report on one palace. `session` is the id of one of its short sessions."""
 
-    def seconds(*words: object) -> float:
-        return median(bench.memcastle(home, *words).seconds for _ in range(RUNS))
+    def seconds(*words: object) -> list[float]:
+        return [bench.memcastle(home, *words).seconds for _ in range(RUNS)]
 
     short = bench.memcastle(home, "show", session)
     long = bench.memcastle(home, "show", LONG_SESSION)
@@ -58,18 +57,8 @@ def measure(bench: Bench, home: dict[str, str], session: str) -> None:
     in_short = json.loads(short.output)["turns"][-1]["short_id"]
     in_long = turns[len(turns) // 2]["short_id"]
 
-    floor = seconds("drawer", "show", in_short)
-    report("  drawer show", floor, "s")
-    commands: dict[str, tuple[object, ...]] = {
-        "show, by a short id": ("show", in_short),
-        "show, by a session's id": ("show", session),
-        "show --around 2, amid 100,000 turns": ("show", in_long, "--around", 2),
-        "timeline": ("timeline",),
-        "timeline, of one week": ("timeline", "--since", "2026-03", "--before", "2026-03-08"),
-        "timeline --file": ("timeline", "--file", "src/module_7.py"),
-    }
-    for what, words in commands.items():
-        report(f"  {what} / that", seconds(*words) / floor, "×")
+    around = seconds("show", in_long, "--around", 2)
+    compare("  show --around 2, amid the turns / drawer show", around, seconds("drawer", "show", in_short))
     exported = bench.memcastle(home, "export")
     report("  show 100,000 turns", long.seconds, "s")
     report("    its JSON", len(long.output) / 1e6, "MB")

@@ -5,13 +5,13 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
-from benchmarks.corpus import write_corpus
-from benchmarks.harness import Bench, report, skip
+from benchmarks.corpus import copy_library
+from benchmarks.harness import Bench, report, report_median, skip
 from memcastle.model.redaction import redact, redact_key
 from support.secret_shapes import ALL_SHAPES, FORMS, HARMLESS, is_caught_whole
 
 SEEDS = 10
-ROUNDS = 3
+ROUNDS = 5
 
 
 def run(bench: Bench) -> None:
@@ -31,14 +31,13 @@ def run(bench: Bench) -> None:
     else:
         skip("the Markdown is npm's, which is not installed")
 
-    corpus = write_corpus(bench.scratch / "corpus", 2_000, 30)
-    seconds: dict[str, list[float]] = {"true": [], "false": []}
+    tree = copy_library(bench.scratch / "library")
+    shares = []
     for _ in range(ROUNDS):
-        for setting, runs in seconds.items():
-            runs.append(bench.memcastle(bench.new_home(MEMCASTLE_MINING_REDACT=setting), "mine", corpus).cpu_seconds)
-    with_redaction, without = min(seconds["true"]), min(seconds["false"])
-    report("first mine, CPU time", with_redaction, "s")
-    report("share of redaction in it", 100 * (1 - without / with_redaction), "%", at_most=15)
+        with_redaction = bench.memcastle(bench.new_home(), "mine", tree)
+        without = bench.memcastle(bench.new_home(MEMCASTLE_MINING_REDACT="false"), "mine", tree)
+        shares.append(100 * (1 - without.cpu_seconds / with_redaction.cpu_seconds))
+    report_median("share of redaction in a first mine's CPU time", shares, "%", at_most=15)
 
 
 def _percent_caught(form: str, rules) -> float:

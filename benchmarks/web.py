@@ -15,7 +15,7 @@ from statistics import median
 
 import httpx
 
-from benchmarks.harness import Bench, report, skip
+from benchmarks.harness import Bench, compare, report, skip
 from benchmarks.web_palace import LONG_SESSION, LONG_TURNS, fill
 from memcastle import Castle
 from support.postgres import cluster_if_any
@@ -127,20 +127,12 @@ def _time(client: httpx.Client, address: str, showing: str = "") -> float:
 
 
 def _report_rounds(seconds: Seconds, pages: dict[str, str]) -> None:
-    """Report each ratio as its median over the rounds."""
+    """Report the searches beside the same by REST, and the other pages beside the median REST search."""
     rest = list(zip(*(seconds[f"REST, {what}"] for what in SEARCHES), strict=True))
     page = list(zip(*(seconds[f"page, {what}"] for what in SEARCHES), strict=True))
     typical = [median(one_round) for one_round in rest]
-    report("the median REST search", median(typical) * 1e3, "ms")
-
-    _report_ratio("the search pages / the REST searches", [*map(sum, page)], [*map(sum, rest)], at_most=1.5)
+    compare("the search pages / the REST searches", [*map(sum, page)], [*map(sum, rest)], at_most=1.5)
     for what in SEARCHES:
-        baseline = seconds[f"REST, {what}"]
-        _report_ratio(f"  {what}, {median(baseline) * 1e3:.0f} ms", seconds[f"page, {what}"], baseline)
+        compare(f"  {what}", seconds[f"page, {what}"], seconds[f"REST, {what}"])
     for what in pages:
-        _report_ratio(what, seconds[what], typical, at_most=None if what == "the timeline" else 3)
-
-
-def _report_ratio(what: str, seconds: list[float], baseline: list[float], at_most: float | None = None) -> None:
-    ratios = [taken / base for taken, base in zip(seconds, baseline, strict=True)]
-    report(f"{what} ({min(ratios):.2f} to {max(ratios):.2f})", median(ratios), "×", at_most=at_most)
+        compare(what, seconds[what], typical, at_most=None if what == "the timeline" else 3)
