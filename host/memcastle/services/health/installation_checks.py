@@ -9,10 +9,7 @@ from memcastle.model.status import Finding
 from memcastle.services.context import Context
 
 # By module: the name to install, and what is slower without it.
-_SPEED_UPS = {
-    "ahocorasick_rs": ("ahocorasick-rs", "redaction"),
-    "usearch": ("usearch", "search by meaning in a large SQLite palace"),
-}
+_SPEED_UPS = {"ahocorasick_rs": ("ahocorasick-rs", "redaction")}
 
 
 def check_installation(context: Context) -> Iterator[Finding]:
