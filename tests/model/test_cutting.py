@@ -1,7 +1,9 @@
 import random
+import re
 import tracemalloc
 from collections import Counter
 from itertools import pairwise
+from zlib import crc32
 
 import pytest
 from hypothesis import given
@@ -30,6 +32,37 @@ def test_a_line_at_the_top_replaces_at_most_three_pieces(breaks, seed, length, l
     text = paragraphs(seed, 120).replace("\n\n", breaks)
     edited = words(random.Random(seed), length) + "\n" + text
     assert (Counter(pieces(text, limit)) - Counter(pieces(edited, limit))).total() <= 3
+
+
+def plain_cuts(text, limit, places):
+    """Cut at the best place that outranks its neighbours, and then do the same on each side."""
+    reach = max(1, limit // 8)
+    rank = {place: (crc32(text[place : place + 64].encode()), -place) for place in places}
+    peaks = [
+        place
+        for place in places
+        if reach <= place <= len(text) - reach
+        and all(rank[other] <= rank[place] for other in places if abs(other - place) < reach)
+    ]
+
+    def between(start, end):
+        best = max((peak for peak in peaks if start < peak < end), key=rank.get, default=None)
+        return [] if best is None or end - start <= limit else [*between(start, best), best, *between(best, end)]
+
+    return between(0, len(text))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_one_pass_makes_the_cuts_that_the_plain_rule_does(seed):
+    choice = random.Random(seed)
+    lines = [words(choice, 12) + "\n" for _ in range(choice.choice([2, 5, 200]))]  # With few, many places tie.
+    text = "".join(choice.choices(lines, k=100))
+    places = [line.end() for line in re.finditer("\n", text[:-1])]
+    expected = [0, *plain_cuts(text, 1_200, places), len(text)]
+    cuts = choose_cuts(text, 1_200, places)
+    # What that rule leaves too long is cut further.
+    too_long = [range(start + 1, end) for start, end in pairwise(expected) if end - start > 1_200]
+    assert [cut for cut in cuts if not any(cut in piece for piece in too_long)] == expected[1:-1]
 
 
 def test_text_that_only_repeats_itself_is_still_cut_between_lines():

@@ -8,7 +8,8 @@ edit is cut exactly as before. The host uses this module too, for what a source 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
+from operator import itemgetter
 from zlib import crc32
 
 # From the best kind of break to the worst: paragraph, line, sentence, word.
@@ -24,10 +25,10 @@ def choose_cuts(text: str, max_chars: int, preferred: Sequence[int] = ()) -> lis
 
     Cuts fall on the `preferred` offsets (ascending) where they can, then on natural breaks.
     """
+    if len(text) <= max_chars:
+        return []
 
     def split(start: int, end: int, level: int) -> Iterator[int]:
-        if end - start <= max_chars:
-            return
         # Each kind of break is tried twice: for even pieces, then for any but tiny ones.
         # Kind 0 is the preferred offsets, and the others are those of `_BREAKS`.
         kind, second_try = divmod(level, 2)
@@ -44,36 +45,45 @@ def choose_cuts(text: str, max_chars: int, preferred: Sequence[int] = ()) -> lis
         for left, right in pairwise([start, *cuts, end]):
             if left != start:
                 yield left
-            yield from split(left, right, level + 1)
+            if right - left > max_chars:
+                yield from split(left, right, level + 1)
 
     return list(split(0, len(text), 0))
 
 
 def _best_cuts(text: str, offsets: Iterable[int], start: int, end: int, min_chars: int, max_chars: int) -> list[int]:
     """Return the offsets that outrank all others within `min_chars`, and are needed to get under `max_chars`."""
-    # A text may have millions of places, so they are never all held at once.
-    places = ((offset, crc32(text[offset : offset + _RANKED_CHARS].encode("utf-8", "replace"))) for offset in offsets)
-    peaks = sorted(place for _, place, _ in _peaks(places, start, end, min_chars))
-    return sorted(offset for left, (offset, _), right in _peaks(peaks, start, end, 0) if right - left > max_chars)
+    peaks = _peaks(text, offsets, start, end, min_chars)
+    bounds = [start, end]
+    for offset, _ in sorted(peaks, key=itemgetter(1), reverse=True):
+        after = bisect_left(bounds, offset)
+        if bounds[after] - bounds[after - 1] > max_chars:
+            bounds.insert(after, offset)
+    return bounds[1:-1]
 
 
-def _peaks(places: Iterable[_Place], start: int, end: int, min_chars: int) -> Iterator[tuple[int, _Place, int]]:
-    """Yield each place that has no better one within `min_chars`, between the offsets of the nearest better ones.
+def _peaks(text: str, offsets: Iterable[int], start: int, end: int, min_chars: int) -> list[_Place]:
+    """Return, in order, the places that have no better one within `min_chars`.
 
-    Of places that rank alike, the earlier is the better. It takes one pass, with a stack whose ranks fall towards the
-    top. `start` and `end` outrank every place.
+    Of places that rank alike, the earlier is the better. `start` and `end` outrank every place. A text may have
+    millions of places, so this takes one pass and never holds them all.
     """
-    stack = [(start, _ABOVE_ALL_RANKS + 1, start)]  # offset, rank, and the offset of the better place before it
-    for offset, rank in chain(places, [(end, _ABOVE_ALL_RANKS)]):
-        while stack[-1][1] < rank:
-            outranked, its_rank, left = stack.pop()
-            if outranked - left >= min_chars and offset - outranked >= min_chars:
-                yield left, (outranked, its_rank), offset
-        previous, previous_rank, left = stack[-1]
-        # This one takes the place of an equal that is no peak. Otherwise every repeat of a line would stay here.
-        if previous_rank == rank and previous - left < min_chars:
-            stack.pop()
-        stack.append((offset, rank, previous))
+    peaks: list[_Place] = []
+    unbeaten = [(start, _ABOVE_ALL_RANKS)]  # The places that no later one has matched, so their ranks fall.
+    for offset in offsets:
+        rank = crc32(text[offset : offset + _RANKED_CHARS].encode("utf-8", "replace"))
+        rival_offset, rival_rank = unbeaten[-1]
+        while rival_rank < rank:
+            del unbeaten[-1]
+            rival_offset, rival_rank = unbeaten[-1]
+        if peaks and rank > peaks[-1][1] and offset - peaks[-1][0] < min_chars:
+            del peaks[-1]
+        if offset - rival_offset >= min_chars:
+            peaks.append((offset, rank))
+        if rival_rank == rank:
+            del unbeaten[-1]
+        unbeaten.append((offset, rank))
+    return [(offset, rank) for offset, rank in peaks if end - offset >= min_chars]
 
 
 def _greedy_cuts(text: str, start: int, end: int, max_chars: int) -> Iterator[int]:
