@@ -22,8 +22,8 @@ from memcastle.model.filing import Filer, Incoming, Tally
 from memcastle.palace.backend import Documents
 from memcastle.sandbox.clock import Clock
 
-# One page can be prepared while another is committed.
-_MAX_PAGES_IN_FLIGHT = 2
+# One page is prepared while another is committed. A third keeps the source at work while a commit waits for the disk.
+_MAX_PAGES_IN_FLIGHT = 3
 
 _PageResult = tuple[Tally, list[Skip]]
 _ScanArguments = tuple[str, str | None, int]

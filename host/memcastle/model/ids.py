@@ -5,13 +5,24 @@ import re
 import time
 
 SHORT_ID_DIGITS = 7
+_RANDOM_BYTES = 10
 _SHORT_ID = re.compile(r"[0-9a-f]{7,32}", re.IGNORECASE)
 
 
 def new_id() -> str:
     """Return a new version 7 UUID. It starts with the time, so new ones gather in a few pages of an index."""
+    return _uuid(os.urandom(_RANDOM_BYTES))
+
+
+def new_ids(count: int) -> list[str]:
+    """Return many new ids. They take one call to the system, since each call lets another thread cut in."""
+    random = os.urandom(count * _RANDOM_BYTES)
+    return [_uuid(random[start : start + _RANDOM_BYTES]) for start in range(0, len(random), _RANDOM_BYTES)]
+
+
+def _uuid(random_bytes: bytes) -> str:
     millis = f"{time.time_ns() // 1_000_000:012x}"
-    random = os.urandom(10).hex()
+    random = random_bytes.hex()
     variant = "89ab"[int(random[3], 16) % 4]  # The bits `10`, and two random ones.
     return f"{millis[:8]}-{millis[8:]}-7{random[:3]}-{variant}{random[4:7]}-{random[7:19]}"
 

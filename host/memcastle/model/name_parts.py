@@ -58,7 +58,7 @@ def name_parts(text: str) -> list[str]:
 
 @lru_cache(_CACHED_NAMES)
 def _parts_in(run: bytes) -> list[str]:
-    if run.isascii():  # Then it is one name, and only its case needs folding.
+    if run.isascii():  # Then it is one word, and only its case needs folding.
         parts = _HUMP.sub(" ", run.decode()).lower().split()
         return parts if len(parts) > 1 else []
     return [part for name in _names_in(run) for part in parts_of(name)]

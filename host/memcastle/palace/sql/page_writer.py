@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from memcastle.model import times
 from memcastle.model.filing import Filer, Known, Plan, Touch
 from memcastle.model.forgetting import KINDS_WITH_PLAIN_STATE
-from memcastle.model.ids import new_id
+from memcastle.model.ids import new_ids
 from memcastle.palace.sql.annotations import pass_to_replacements
 from memcastle.palace.sql.dialect import IndexedText, Session
 from memcastle.palace.sql.future_dates import correct_documents
@@ -59,10 +59,7 @@ _NAME_FIRST_DRAWER = "UPDATE drawers SET name = :name WHERE document = :row AND 
 
 _TAKEN_NAMES = "SELECT room, name FROM drawers WHERE valid_to IS NULL AND room IN :rooms AND name IN :names"
 
-_SAVE_POSITION = """
-    INSERT INTO positions VALUES (:source, :item, :state)
-    ON CONFLICT (source, item) DO UPDATE SET state = :state
-"""
+_DROP_POSITIONS = "DELETE FROM positions WHERE source = :source"
 
 
 class Planned(NamedTuple):
@@ -215,15 +212,15 @@ class PageWriter:
         """Insert the drawers that the plans add, and give each document's first drawer its name."""
         db = self._db
         names = self._available_names(plans)
-        drawer_rows = iter(db.reserve("drawers", sum(len(planned.plan.added) for planned in plans)))
+        count = sum(len(planned.plan.added) for planned in plans)
+        rows_and_ids = zip(db.reserve("drawers", count), new_ids(count), strict=True)
         drawers = []
         entries = []
         replacements = []
         for document_row, _, plan, *_ in plans:
             document_values = (self._room_row(plan), document_row, plan.document.revision, plan.at, plan.ends_at)
             for chunk, piece, replaces in plan.added:
-                row = next(drawer_rows)
-                id = new_id()
+                row, id = next(rows_and_ids)
                 name = names.pop(document_row, None) if chunk == 0 else None
                 own_values = (row, id, name, replaces, bytes.fromhex(piece.hash), chunk)
                 drawers.append((*own_values, *document_values, *self._page_values))
@@ -257,9 +254,11 @@ class PageWriter:
         """Save the identity's positions. If it starts afresh, all its earlier ones are dropped first."""
         source = self._filer.source_id
         if starts_afresh:
-            self._db.run("DELETE FROM positions WHERE source = :source", source=source)
-        values = [{"source": source, "item": item, "state": state} for item, state in positions.items()]
-        self._db.run_many(_SAVE_POSITION, values)
+            self._db.run(_DROP_POSITIONS, source=source)
+        elif positions:
+            self._db.run(f"{_DROP_POSITIONS} AND item IN :items", source=source, items=list(positions))
+        rows = [(source, item, state) for item, state in positions.items()]
+        self._db.insert("positions", ("source", "item", "state"), rows)
 
     def retire(self, rows: list[int]) -> None:
         """Mark these documents as retired, and close their drawers."""
