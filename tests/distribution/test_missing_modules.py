@@ -78,10 +78,15 @@ def test_without_the_speed_ups_redaction_and_search_by_meaning_still_work(home, 
     assert "pip install usearch" in home.run("doctor")[1]
 
 
-@pytest.mark.parametrize("module", ["typer", "apsw", "wasmtime", "chardet"])
+@pytest.mark.parametrize("module", ["apsw", "wasmtime", "chardet"])
 def test_a_missing_module_is_named_in_the_command_and_in_the_sandbox(home, without, module):
     without(module)
     assert_says_to_reinstall(home.error("mine", home.write({"a.txt": "un café".encode("cp1252")})), module)
+
+
+def test_without_typer_a_command_that_needs_it_says_so(home, without):
+    without("typer")
+    assert_says_to_reinstall(home.error("status"), "typer")
 
 
 @pytest.mark.parametrize("code", ["def (", "raise OSError('its library is cut short')"])
