@@ -67,15 +67,12 @@ def test_without_onnxruntime_the_daemon_says_so_once_and_queues_nothing(home, wi
     assert not home.castle.jobs.list()
 
 
-def test_without_the_speed_ups_redaction_and_search_by_meaning_still_work(home, embeddings, without):
+def test_without_its_speed_up_redaction_still_works(home, without):
     token = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vX7zA9cE1gI3kM5"
-    without("usearch", "ahocorasick_rs")
-    home.json("note", "the valve leaks")
+    without("ahocorasick_rs")
     home.json("mine", home.write({"a.txt": "Long enough for the automaton. " * 400 + f"the key is {token}"}))
-    home.json("embed")
-    assert home.json("search", "the valve leaks", "--ranking", "semantic")[0]["content"] == "the valve leaks"
     assert token not in "".join(home.texts())
-    assert "pip install usearch" in home.run("doctor")[1]
+    assert "pip install ahocorasick-rs" in home.run("doctor")[1]
 
 
 @pytest.mark.parametrize("module", ["apsw", "wasmtime", "chardet"])
