@@ -11,6 +11,7 @@ from memcastle.palace.postgres import schema
 from memcastle.palace.postgres.server import Connection, Server, application_name_for
 from memcastle.palace.postgres.session import PostgresSession
 from memcastle.palace.postgres.vectors import HnswIndex
+from memcastle.palace.postgres.waiting import reporting_waits
 from memcastle.palace.postgres.words import GinIndex
 from memcastle.palace.sql.changes import save_changes
 from memcastle.palace.sql.dialect import Database, Session, WaitUntil
@@ -88,12 +89,13 @@ class PostgresDatabase(Database):
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        with self._transaction(_BEGIN_READING) as db:
-            yield db
+        with self._transaction(_BEGIN_READING) as connection:
+            yield PostgresSession(self, connection)
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
-        with self._transaction(_BEGIN_WRITING) as db:
+        with self._transaction(_BEGIN_WRITING) as connection, reporting_waits(self._server, connection):
+            db = PostgresSession(self, connection)
             # Another machine may have migrated since this process started.
             db.lock("migration", shared=True)
             schema.check_version(str(get_fact(db, "version")), self.location)
@@ -102,12 +104,12 @@ class PostgresDatabase(Database):
             save_changes(db)
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Session]:
+    def _transaction(self, begin: str) -> Iterator[Connection]:
         """Run the block in a transaction. If it raises, the connection is closed, which rolls that back."""
         with self._server.connection() as connection:
             self._check_migrated(connection)
             connection.execute(begin)
-            yield PostgresSession(self, connection)
+            yield connection
             connection.execute("COMMIT")
 
     def _check_migrated(self, connection: Connection) -> None:

@@ -17,6 +17,7 @@ from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, reads, writ
 from memcastle.palace.sql.page_writer import PageWriter, Planned
 from memcastle.palace.sql.runs import advance
 from memcastle.palace.sql.thread_tombstones import ThreadTombstones, recall_threads
+from memcastle.palace.sql.waiting import IMPORT_LOCK
 
 # The documents of one collection, with their rooms and wings. `_select_in_collection` supplies the values.
 _FROM_COLLECTION = """
@@ -94,6 +95,7 @@ class SqlDocuments(Part):
     def commit(self, db: Session, filer: Filer, fence: Fence, page: FilingPage, bookmark: Bookmark | None) -> Tally:
         """File a page under its collection's lock, so that pages of other collections can be filed beside it."""
         db.lock(PALACE_LOCK, shared=True)
+        db.lock(IMPORT_LOCK, shared=True)
         db.lock(f"collection {filer.source} {filer.collection}")
         requested_by = advance(db, filer.source_id, fence, page.progress, bookmark)
         tally = Tally()
