@@ -5,6 +5,7 @@ Each decompressor is imported when it is first needed, so that a child that read
 
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, TYPE_CHECKING, cast
@@ -175,9 +176,12 @@ def _decompressing(file: IO[bytes], magic: bytes) -> IO[bytes]:
         from gzip import GzipFile
 
         return cast(IO[bytes], GzipFile(fileobj=file))
-    from zstandard import ZstdDecompressor
+    if sys.version_info >= (3, 14):
+        from compression.zstd import ZstdFile
+    else:
+        from backports.zstd import ZstdFile
 
-    return ZstdDecompressor().stream_reader(file, read_across_frames=True)
+    return cast(IO[bytes], ZstdFile(file))
 
 
 def _max_unpacked_size(packed_size: int) -> int:
