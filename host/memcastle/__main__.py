@@ -10,7 +10,8 @@ from typing import NoReturn
 from memcastle.cli.global_flags import split_global_flags
 
 _LONG_RUNNING = [["serve"], ["worker"], ["mcp"], ["tui"]]
-_RUNS_A_SOURCE = [["mine"], ["reconcile"], ["source", "test"], ["source", "run"], ["miner", "run"], ["miners", "run"]]
+# A mine starts its sandbox only once it knows that something may have changed.
+_RUNS_A_SOURCE = [["reconcile"], ["source", "test"], ["source", "run"]]
 _INTERRUPT_EXIT = 130
 
 
