@@ -6,13 +6,22 @@ import zipfile
 
 import pytest
 import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from memcastle import Castle
+from memcastle.model.errors import InvalidInput
+from memcastle.palace.sql import import_rows
+from memcastle.services.transfer.import_ import _parse_lines, _parse_unusual_line
 from support.clients import ok, refused
 from support.home import fails
 from support.prose import paragraphs
 
 LONG = paragraphs(1, 80)
+JSON_PIECES = [
+    *r'- 0 1 .1 e 999 18446744073709551617 NaN Infinity null [ ] , " \ \u0000 \ud83d \ude00 \/ é'.split(),
+    *" \t\r\f\0\ufeff\u2028\ud800",
+]
 
 
 @pytest.fixture
@@ -79,6 +88,10 @@ def test_a_bom_crlf_blank_lines_and_unknown_types_change_nothing(export, empty):
         (lambda data: data.decode().encode("utf-16"), "UTF-16"),
         (lambda data: data.replace(b'"second"', b'"altered"'), "content_hash"),
         (lambda data: data.replace(b'"tag"', b'"\\u0000"'), "NUL"),
+        (lambda data: data.replace(b'"tag"', b'"\\ud800"'), "half a character"),
+        (lambda data: data.replace(b'"metadata": {', b'"metadata": {"\\u0000": 1, "": {}}, "x": {'), "NUL"),
+        (lambda data: data.replace(b'"tag"', b"[" * 70 + b"]" * 70), "nested too deep"),
+        (lambda data: data.replace(b'"valid_to": null', b'"valid_to": "9999-12-31T23:00:00-02:00"'), "out of range"),
         (lambda data: data.replace(b'"filed"', b"7"), "status"),
         (lambda data: data.replace(b'"name": "w"', b'"name": "a/b"'), "has a `/`"),
         (lambda data: data.replace(b'"name": "r"', b'"name": "other"'), "the room 'w/r'"),
@@ -88,6 +101,27 @@ def test_a_spoilt_export_imports_nothing(export, empty, spoil, says):
     with fails("import::invalid", says):
         empty.import_(io.BytesIO(spoil(export)))
     assert empty.wings.list() == []
+
+
+def test_batches_of_any_size_give_the_same_palace(export, empty, monkeypatch):
+    monkeypatch.setattr(import_rows, "_RECORDS_PER_BATCH", 1)
+    monkeypatch.setattr(import_rows, "_DRAWERS_PER_BATCH", 2)
+    monkeypatch.setattr(import_rows, "_CHARS_PER_BATCH", 1_000)
+    empty.import_(io.BytesIO(export))
+    assert [*empty.export(include_historical=True)] == [*map(json.loads, export.splitlines())]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(JSON_PIECES), max_size=6), st.sampled_from(["%s", "[%s]", '"%s"', '{"a":1,"a":%s}']))
+def test_the_quick_parser_reads_a_line_as_the_plain_one_does(pieces, frame):
+    def outcome(values):
+        try:
+            return repr(list(values))
+        except InvalidInput as error:
+            return error.message
+
+    line = (frame % "".join(pieces)).encode(errors="surrogatepass") + b"\n"
+    assert outcome(_parse_lines(io.BytesIO(line))) == outcome(_parse_unusual_line(1, line))
 
 
 def test_a_later_format_is_refused(export, empty):

@@ -66,6 +66,10 @@ class Cluster:
         self.execute(f"CREATE DATABASE {name} {options}")
         return urlsplit(self.url)._replace(path=f"/{name}").geturl()
 
+    def drop_database(self, name):
+        self.execute(f"DROP DATABASE {name} WITH (FORCE)")
+        self._made.remove(name)
+
     def restart(self):
         """As after a crash. A server that is not ours only has our connections cut."""
         if self._folder:

@@ -19,6 +19,7 @@ from memcastle.model.records import (
 )
 from memcastle.model.times import to_optional_datetime
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, batches, writes
+from memcastle.palace.sql.graph.spellings import lock_graph
 from memcastle.palace.sql.graph.transfer import dump_graph
 from memcastle.palace.sql.loader import Loader
 from memcastle.palace.sql.rows import load_drawers
@@ -105,9 +106,13 @@ class SqlTransfer(Part):
 
     @writes
     def load(self, db: Session, records: Callable[[], Iterable[Record]], machine: tuple[str, str]) -> Imported:
-        """Load all records in one transaction. If that is repeated, `records` is called again."""
-        db.lock(PALACE_LOCK)
+        """Load all records in one transaction. If that is repeated, `records` is called again.
+
+        Its locks keep out all who file pages, change the graph or close drawers, but not those who only write new ones.
+        """
+        db.lock(PALACE_LOCK, shared=True)
         db.lock(IMPORT_LOCK)
+        lock_graph(db)
         machine_id, machine_name = machine
         self._database.adopt_machine(db, machine_id, machine_name)
         return Loader(db).load(records())
