@@ -21,7 +21,7 @@ from memcastle.palace.sql.waiting import IMPORT_LOCK, name_writer
 from memcastle.palace.sqlite import schema, scrubbing
 from memcastle.palace.sqlite.read_only import WRITE_ERRORS, ReadOnlyPalace, why_unwritable
 from memcastle.palace.sqlite.session import SqliteSession
-from memcastle.palace.sqlite.vectors import UsearchIndex
+from memcastle.palace.sqlite.vectors import SignIndex, renew_index
 from memcastle.palace.sqlite.words import Fts5Index
 from memcastle.palace.sqlite.write_queue import IMPORT_LOCK_FILE, Waiter, is_importing
 from memcastle.private_files import coded_os_errors, disk_full, locked, make_folder
@@ -49,13 +49,13 @@ class SqliteDatabase(Database):
 
     backend = "sqlite"
     is_shared = False
-    vectors: UsearchIndex
+    vectors: SignIndex
 
     def __init__(self, folder: Path, machine: str) -> None:
         self.folder = folder
         self.location = str(folder)
         self.words = Fts5Index()
-        self.vectors = UsearchIndex(self)
+        self.vectors = SignIndex(self)
         self._path = folder / _FILE_NAME
         self._machine = machine
         self._idle: list[apsw.Connection] = []
@@ -147,7 +147,7 @@ class SqliteDatabase(Database):
         # While a reader is in the way, rewriting the file would only add a copy of it to the log.
         self._truncate_log(wait_until)
         with self.writing() as session:
-            self.vectors.scrub(session)
+            renew_index(session)
         try:
             with self._connection(create=False) as db:
                 scrubbing.rewrite_file(db)
@@ -172,7 +172,7 @@ class SqliteDatabase(Database):
     def size(self) -> int:
         size = 0
         with coded_os_errors(self.folder):
-            for path in [self._path, self.folder / f"{_FILE_NAME}-wal", *self.vectors.paths()]:
+            for path in [self._path, self.folder / f"{_FILE_NAME}-wal"]:
                 with suppress(FileNotFoundError):
                     size += path.stat().st_size
         return size
