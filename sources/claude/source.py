@@ -244,4 +244,5 @@ class Claude(TranscriptSource):
     name = "claude"
     kind = "a Claude Code transcript"
     reader = ClaudeReader
+    is_parallel = True
     sidecars = ("tool-results/", "*.meta.json", "sessions-index.json", "*.md")

@@ -251,4 +251,5 @@ class Codex(TranscriptSource):
     name = "codex"
     kind = "a Codex rollout"
     reader = CodexReader
+    is_parallel = True
     sidecars = ("history.jsonl", "auth.json")

@@ -169,4 +169,5 @@ class Pi(TranscriptSource):
     name = "pi"
     kind = "a Pi transcript"
     reader = PiReader
+    is_parallel = True
     sidecars = ("auth.json",)

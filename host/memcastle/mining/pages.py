@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from memcastle.jobs.lease import Lease
 from memcastle.mining.prepare import Preparer, admit, is_older
-from memcastle.mining.reading import PageReader
 from memcastle.mining.report import Report
 from memcastle.mining.reprojecting import Projects
 from memcastle.mining.run_spec import RunSpec
+from memcastle.mining.tasks import ParallelReader
 from memcastle.mining.writer import Writer
 from memcastle.model import limits, times
 from memcastle.model.cleaning import Cleaner
@@ -63,7 +63,7 @@ class PageLoop:
         default_room = name_from(clean(identity.room), "documents")
         projects = Projects(palace, spec.home)
         self._prepare = Preparer(self._filer, default_room, spec.settings.chunk_chars, clean, projects.workspace)
-        self._reader = PageReader(sandbox, spec, identity, report, lease)
+        self._reader = ParallelReader(sandbox, spec, identity, report, lease)
         self._writer = Writer(palace.documents, self._filer, report, sandbox.clock)
         sandbox.serve_filed(self._writer)
 
@@ -126,11 +126,8 @@ class PageLoop:
         """File pages until the source is done, or `max_documents` have been filed."""
         max_documents = self._spec.settings.max_documents
         self._reader.page_size = min(max_documents or limits.PAGE_DOCUMENTS, limits.PAGE_DOCUMENTS)
-        # Each page is dated before it is asked for, so it never passes for newer than what another run read later.
-        read_at = times.now()
         for page in self._reader.pages(on_restart=self._start_afresh):
-            self._file_page(page, read_at)
-            read_at = times.now()
+            self._file_page(page, self._reader.read_at)
             if max_documents:
                 # Only what was really filed counts, or a few bad documents would stop every run.
                 self._writer.wait()

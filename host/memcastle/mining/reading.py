@@ -7,7 +7,7 @@ from memcastle.jobs.lease import Lease
 from memcastle.mining.failures import skip_for_attempt
 from memcastle.mining.report import Report
 from memcastle.mining.run_spec import RunSpec
-from memcastle.model import limits
+from memcastle.model import limits, times
 from memcastle.model.contract import Identity, Normalized, Page, PageRequest, RawDocument, Skip, SourceError
 from memcastle.model.errors import SourceFailed
 from memcastle.model.jobs import Deferred
@@ -22,6 +22,8 @@ class PageReader:
     ) -> None:
         self.cursor: str | None = None
         self.page_size = limits.PAGE_DOCUMENTS
+        self.read_at = times.now()
+        """When the latest page was asked for. So it never passes for newer than what another run read later."""
         self._sandbox = sandbox
         self._spec = spec
         self._identity = identity
@@ -82,7 +84,11 @@ class PageReader:
 
     def _request_page(self) -> Page:
         self._sleep(0)  # Raises if the job has been told to stop.
-        request = PageRequest(
+        self.read_at = times.now()
+        return self._sandbox.acquire_held(self._next_request())
+
+    def _next_request(self) -> PageRequest:
+        return PageRequest(
             request=self._spec.request_to_read,
             identity=self._identity,
             cursor=self.cursor,
@@ -91,7 +97,6 @@ class PageReader:
             max_bytes=limits.PAGE_BYTES,
             failed=self._failed,
         )
-        return self._sandbox.acquire_held(request)
 
     def _wait_out_rate_limit(self, error: SourceError, delays: int) -> None:
         """Wait as long as the source asks, or raise if it asks for too long or too often.

@@ -49,6 +49,12 @@ class PageRequest(NamedTuple):
     max_bytes: int
     failed: tuple[str, ...] = ()
     """The items whose attempts have failed in this run, oldest first."""
+    task_bytes: int | None = None
+    """If it is set, the source may leave work to tasks, each of which reads about this much."""
+    task: str | None = None
+    """The `Task.value` whose pages are asked for, in place of those of the whole run."""
+    task_secs: float | None = None
+    """How long a page of that task should take at most."""
 
 
 class RawDocument(NamedTuple):
@@ -80,6 +86,15 @@ class Skip(NamedTuple):
     """How many things this one skip stands for."""
 
 
+class Task(NamedTuple):
+    """A piece of a run that any instance of the source can do."""
+
+    value: str
+    """What the source needs to know for it. The host only hands it back."""
+    attempting: str | None = None
+    """The item that is to blame if the task kills the source."""
+
+
 class Page(NamedTuple):
     """A source's answer to `acquire`. It is committed together with its cursor."""
 
@@ -93,6 +108,8 @@ class Page(NamedTuple):
     done: bool
     attempting: str | None = None
     """The item that the source works on in its next call, and that is to blame if that call kills it."""
+    tasks: Sequence[Task] = ()
+    """The work whose pages follow this one, in order. `cursor` and `done` hold only after it."""
 
 
 class Link(NamedTuple):

@@ -14,6 +14,7 @@ from typing import Any
 from memcastle.model.contract import Refusal
 
 _LENGTH = struct.Struct("=Q")
+_MAX_DEFERRED = 500
 
 
 class Channel:
@@ -22,14 +23,32 @@ class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         self._sending = threading.Lock()
+        self._deferred: dict[str, list[Any]] = {}
         self._poll = select.poll()
         self._poll.register(connection, select.POLLIN)
 
     def send(self, *message: Any) -> None:
-        """Send the arguments as one message. Any thread may call this."""
-        data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        """Send the arguments as one message, after all that was deferred. Any thread may call this."""
         with self._sending:
-            self._connection.sendall(_LENGTH.pack(len(data)) + data)
+            self._send_deferred()
+            self._write(message)
+
+    def defer(self, kind: str, item: Any) -> None:
+        """Send `item` later, in one message with the others of its kind. Each message interrupts the other process."""
+        with self._sending:
+            items = self._deferred.setdefault(kind, [])
+            items.append(item)
+            if len(items) >= _MAX_DEFERRED:
+                self._send_deferred()
+
+    def _send_deferred(self) -> None:
+        while self._deferred:
+            kind, items = self._deferred.popitem()
+            self._write((kind, *items))
+
+    def _write(self, message: tuple[Any, ...]) -> None:
+        data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        self._connection.sendall(_LENGTH.pack(len(data)) + data)
 
     def receive(self, timeout: float | None = None) -> tuple[Any, ...]:
         """Return the next message. Raises `TimeoutError`, or `EOFError` if the other end has gone."""

@@ -3,6 +3,7 @@
 import signal
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -61,6 +62,7 @@ class Sandbox:
         self._git_transport: GitTransport | None = None
         self._watch = self._new_watch()
         self._code = code
+        self._siblings: list[Sandbox] = []
         self._spawn()
 
     def _spawn(self) -> None:
@@ -68,6 +70,31 @@ class Sandbox:
         self._channel = Channel(connection)
         # The arguments of the child's `load`, until they have been sent.
         self._load_arguments: tuple[Any, ...] | None = (self._code, self._grants.local, self._budget, self._cache)
+        self._is_reading_ahead = False
+
+    def sibling(self) -> "Sandbox":
+        """Start another sandbox for this run, which is killed and closed with this one. Call its `identify` next."""
+        sibling = Sandbox(
+            self._name,
+            self._code,
+            self._grants,
+            self._budget,
+            self._cache,
+            self._observer,
+            self._on_call,
+            self._transport,
+        )
+        sibling.clock = self.clock  # The parent waits for only one call at a time.
+        sibling.filed = self.filed
+        self._siblings.append(sibling)
+        return sibling
+
+    def close_siblings(self) -> None:
+        """End the sandboxes that `sibling` has started."""
+        siblings = self._siblings
+        self._siblings = []
+        for sibling in siblings:
+            sibling.close()
 
     def __enter__(self) -> Self:
         return self
@@ -77,6 +104,7 @@ class Sandbox:
 
     def close(self) -> None:
         self._end_child()
+        self.close_siblings()
         if self._client:
             self._client.close()
         if self._git_transport:
@@ -93,8 +121,10 @@ class Sandbox:
         self._spawn()
 
     def kill(self) -> None:
-        """Kill the child, so that the call in progress fails. Any thread may call this."""
+        """Kill the child and its siblings, so that the call in progress fails. Any thread may call this."""
         self._child.kill()
+        for sibling in self._siblings:
+            sibling.kill()
 
     def serve_filed(self, records: Records) -> None:
         """Let the `filed` import answer from `records`. Until this is called, it refuses."""
@@ -137,6 +167,15 @@ class Sandbox:
         """
         return self._acquire("acquire held", request)
 
+    def read_ahead(self, request: contract.PageRequest) -> None:
+        """Have the child start on a page, and return at once. The next call must be `acquire_held` for that page.
+
+        Until then nobody answers the child, so it waits at its first question, and its time is not counted.
+        """
+        self._is_reading_ahead = True
+        with suppress(ConnectionError):  # `acquire_held` will find that the child has ended.
+            self._channel.send("acquire held", request)
+
     def normalize_held(
         self, batch: Sequence[contract.RawDocument], max_chars: int
     ) -> list[contract.Normalized | contract.Skip]:
@@ -178,7 +217,10 @@ class Sandbox:
         self.clock.start(seconds)
         name = export.removesuffix(" held")
         try:
-            self._channel.send(export, *arguments)
+            if self._is_reading_ahead:
+                self._is_reading_ahead = False
+            else:
+                self._channel.send(export, *arguments)
             while True:
                 kind, *message = self._channel.receive(self.clock.remaining())
                 if kind == "return":
@@ -223,8 +265,8 @@ class Sandbox:
                 except Refusal as refusal:
                     answer = refusal.without_traceback()
                 self._channel.send(answer)
-            case "span":
-                self._watch.note_activity([tuple(message)])
+            case "spans":
+                self._watch.note_activity(message)
             case "calls":
                 self._watch.note_activity(call for call in message if call.capability == "files" and not call.refusal)
                 for call in message:

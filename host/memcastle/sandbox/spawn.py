@@ -24,6 +24,13 @@ def spawn() -> Spawned:
         return _start()
 
 
+def usable_cores() -> int:
+    """Return how many cores this process may run on."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 def python_variables() -> dict[str, str]:
     """Return all of the environment that another of our own processes needs."""
     return {name: os.environ[name] for name in _VARIABLES if name in os.environ}

@@ -18,10 +18,11 @@ _OWNER = re.compile(rf"[0-9a-f]{{{HASH_CHARS}}}|{NO_OWNER}")
 
 
 class Forks:
-    """Decides, for one run, what to file of each exchange."""
+    """Decides, for one run or one task, what to file of each exchange."""
 
-    def __init__(self) -> None:
-        self._endings: dict[str, set[str]] | None = None  # By owner, the keys at which its filed endings start.
+    def __init__(self, endings: dict[str, list[str]] | None = None) -> None:
+        self.endings = endings
+        """By owner, the keys at which its filed endings start, once `recall` has found them."""
 
     def recall(self) -> None:
         """Find the endings that are filed, for a run that reads every file again.
@@ -29,13 +30,13 @@ class Forks:
         The host may then have no state to say who owns an exchange, as after an upgrade, or when it was forgotten.
         Whichever session is read first would take it, and the other's turns would be filed anew as an ending.
         """
-        if self._endings is not None:
+        if self.endings is not None:
             return
-        self._endings = defaultdict(set)
+        self.endings = defaultdict(list)
         for record in filed.scan():
             key, _, owner = record.id.rpartition("/")
             if key and _OWNER.fullmatch(owner):
-                self._endings[owner].add(key)
+                self.endings[owner].append(key)
 
     def only_new(self, items: Iterable[Item]) -> Iterator[Item]:
         """Yield the same stream, with `Unchanged` for what is filed, and endings in place of their exchanges."""
@@ -43,9 +44,9 @@ class Forks:
 
     def _as_filed_before(self, item: Item) -> Item:
         """Return an exchange's ending if that is what its session has filed, and otherwise the item itself."""
-        if not self._endings or not isinstance(item, Exchange):
+        if not self.endings or not isinstance(item, Exchange):
             return item
-        keys = self._endings.get(_owner_of(item), ())
+        keys = self.endings.get(_owner_of(item), ())
         for index in _counted_indexes(item)[1:]:
             if item.draft.turns[index].key in keys:
                 return _ending(item, index) or Unchanged()

@@ -9,6 +9,7 @@ Every such line starts with one of those three labels, so that a reader can tell
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from memcastle_sdk._one_line import one_line
 from memcastle_sdk.conversations import Step, Turn
@@ -23,6 +24,7 @@ FAILURE_LINES = 4
 _NAME_CHARS = 100
 
 
+@lru_cache
 def label_of(tool: str) -> str:
     """Return how the line of a call to this tool starts."""
     return f"[tool: {one_line(tool, _NAME_CHARS) or 'unknown'}]"

@@ -27,6 +27,7 @@ _INJECTED = re.compile(
     r"|&lt;memcastle-memory&gt;\r?\nQuoted from memory.*?(?:&lt;/memcastle-memory&gt;|\Z)",
     re.DOTALL,
 )
+_UTC_TIME = re.compile(r"\d{4}-\d\d-\d\dT(?!24)\d\d:\d\d:\d\d(?:\.\d+)?Z")
 _MIN_MILLISECONDS = 1e11  # No time in seconds is this large, and none in milliseconds this small.
 
 
@@ -124,13 +125,20 @@ def without_base64(text: str) -> str:
 
     A web token is left whole, so that the host knows it and redacts all of it.
     """
-    # A run that long has no space in it, which is far quicker to rule out than to search for.
-    windows = range(0, len(text) - _BASE64_WINDOW, _BASE64_WINDOW)
-    if "base64," in text or any(" " not in text[start : start + _BASE64_WINDOW] for start in windows):
+    if "base64," in text or (len(text) > _BASE64_WINDOW and _may_hold_base64(text)):
         parts = _WEB_TOKEN.split(text)  # Every second part is a token.
         parts[::2] = [_BASE64.sub("[binary data]", part) for part in parts[::2]]
         return "".join(parts)
     return text
+
+
+def _may_hold_base64(text: str) -> bool:
+    """Return whether a whole window is ASCII without a space, which is far quicker to tell than to search for a run."""
+    for start in range(0, len(text) - _BASE64_WINDOW, _BASE64_WINDOW):
+        window = text[start : start + _BASE64_WINDOW]
+        if " " not in window and window.isascii():
+            return True
+    return False
 
 
 def texts_in(content: Any) -> list[str]:
@@ -157,6 +165,8 @@ def instant(value: Any) -> str | None:
     try:
         if isinstance(value, str) and (value[4:5] == "-" or len(value) == len("20260301")):
             moment = datetime.fromisoformat(value)
+            if _UTC_TIME.fullmatch(value):  # As nearly all are. Writing a time out is slow.
+                return value[:19] + "Z"
             if moment.tzinfo:
                 moment = moment.astimezone(UTC)
         else:

@@ -47,6 +47,7 @@ class Lines:
     def __init__(self, path: str, start: Place | None = None) -> None:
         self._path = path
         self._start = start or Place()
+        self._first_piece: files.Piece | None = None
         self.end = 0
 
     def __iter__(self) -> Iterator[tuple[Place, str | Bad, bool]]:
@@ -54,27 +55,44 @@ class Lines:
         offset, lines_to_skip = self._start
         held: list[str] = []  # The start of a line that is longer than a piece.
         held_chars = 0
-        for piece in files.read_pieces(self._path, offset=offset, piece_bytes=_PIECE_BYTES):
-            self.end = piece.end
-            *lines, rest = piece.text.split("\n")
-            ended_lines = len(lines)
-            if not lines and not piece.last:
+        for text, end, is_last in self._pieces():
+            self.end = end
+            if not is_last and "\n" not in text:
                 # A line this long is nearly always an image, beside a few words worth keeping.
-                rest = _BASE64_RUN.sub("", rest)
+                rest = _BASE64_RUN.sub("", text)
                 held_chars += len(rest)
                 held = [*held, rest] if held_chars <= MAX_VALUE_CHARS else []
                 continue
-            if piece.last and (rest or not lines):
-                lines.append(rest)
-            for number, line in enumerate(lines):
+            for number, (line, is_ended) in enumerate(_split_lines(text, is_last)):
                 if number >= lines_to_skip:
-                    text = "".join([*held, line]) if held else line
-                    value = Bad("line too long") if held_chars > MAX_VALUE_CHARS else text
-                    yield Place(offset, number), value, number < ended_lines
+                    whole = "".join([*held, line]) if held else line
+                    value = Bad("line too long") if held_chars > MAX_VALUE_CHARS else whole
+                    yield Place(offset, number), value, is_ended
                 held = []
                 held_chars = 0
-            offset = piece.end
+            offset = end
             lines_to_skip = 0
+
+    def _pieces(self) -> Iterator[files.Piece]:
+        """Yield the file's pieces. The first is kept, so that a look at the start of a file costs no second read."""
+        if self._first_piece is None:
+            self._first_piece = next(files.read_pieces(self._path, offset=self._start.offset, piece_bytes=_PIECE_BYTES))
+        first = self._first_piece
+        yield first
+        if not first.last:
+            yield from files.read_pieces(self._path, offset=first.end, piece_bytes=_PIECE_BYTES)
+
+
+def _split_lines(text: str, is_last: bool) -> Iterator[tuple[str, bool]]:
+    """Yield each line of a piece, and whether a line feed ends it. On long lines, `find` is far faster than `split`."""
+    start = 0
+    end = text.find("\n")
+    while end >= 0:
+        yield text[start:end], True
+        start = end + 1
+        end = text.find("\n", start)
+    if is_last and (start < len(text) or not text):
+        yield text[start:], False
 
 
 def loads(text: str, *, trailing: bool = False) -> Any:
@@ -95,11 +113,12 @@ def records(lines: Lines) -> Iterator[tuple[Place, dict[str, Any] | Bad]]:
         if isinstance(line, Bad):
             yield place, line
         elif line and not line.isspace():
+            text = line.strip(" \t\r")  # `decode` would do this, with two slow patterns.
             try:
-                value = decoder_for(line).decode(line)
+                value, end = decoder_for(text).raw_decode(text)
             except (ValueError, RecursionError):
-                value = None
-            if isinstance(value, dict):
+                value, end = None, 0
+            if isinstance(value, dict) and end == len(text):
                 yield place, value
             elif ended:
                 yield place, Bad("malformed line")

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from memcastle_sdk.values import Document, Identity, Item, Raw, Request, Run, Skip, Uncut
 
@@ -26,6 +27,14 @@ class Source(ABC):
 
         The time limit holds between one item and the next, not for the whole stream.
         """
+
+    def run_task(self, run: Run, value: Any) -> Iterable[Item]:
+        """Yield the items of a `Task` that `acquire` yielded, which may be anything but a `Checkpoint` or a `Task`.
+
+        Tasks run side by side, each until its first call to `filed`, which is answered once all earlier ones are filed.
+        So do the slow work first. Rely on nothing that `acquire` or another task has left in this instance.
+        """
+        raise NotImplementedError("a source that yields a Task must define run_task")
 
     @abstractmethod
     def normalize(self, raw: Raw) -> Document | Skip:

@@ -20,7 +20,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from itertools import islice
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from memcastle_sdk import conversations, filed, files, log, places
 from memcastle_sdk._forks import Forks
@@ -43,6 +43,7 @@ from memcastle_sdk.values import (
     Request,
     Run,
     Skip,
+    Task,
     Unchanged,
 )
 
@@ -54,6 +55,8 @@ MALFORMED_ERRORS = (AttributeError, KeyError, TypeError, ValueError)
 
 _SNIFFED_RECORDS = 100  # One of the first so many must show that the file is in the source's format.
 _HASHED_BYTES = 1 << 20
+_BATCH_BYTES = 8 << 20
+_FILE_COST_BYTES = 8 << 10  # Opening a file takes about as long as reading so much.
 _PROGRESS_BYTES = 4 << 20
 _HELD_CHARS = 2 << 20  # So much of a file's text waits, in case a rewind follows. Any more is filed and then retired.
 _SPEECH_KEYS = frozenset("text content message prompt question answer answers reply response feedback plan".split())
@@ -114,6 +117,18 @@ class Reader(ABC):
         return ()
 
 
+_Changed = tuple[Entry, dict[str, Any]]
+"""A file that must be read, and its saved position, which may be empty."""
+
+
+class _Batch(NamedTuple):
+    """Files that are read together. The bytes count those of all the files to be read, for the progress bar."""
+
+    changed: list[_Changed]
+    bytes_before: int
+    bytes_total: int
+
+
 class TranscriptSource(Source):
     """A whole source of transcripts. A subclass needs only to set `name`, `kind` and `reader`."""
 
@@ -124,47 +139,64 @@ class TranscriptSource(Source):
     reader: ClassVar[type[Reader]]
     sidecars: ClassVar[Sequence[str]] = ()
     """Patterns of files that lie among the transcripts but are not transcripts."""
+    is_parallel: ClassVar[bool] = False
+    """Set it to have many files read in tasks, on several cores. Its readers must then share nothing between files."""
 
     def identify(self, request: Request) -> Identity:
         return places.identify(request, self.name, "sessions", Wanted.of(request).account)
 
     def acquire(self, run: Run) -> Iterator[Item]:
+        request = run.request
+        entries = yield from places.listed(request, self.sidecars)
+        saved = filed.positions([entry.path for entry in entries])
         forks = Forks()
-        is_one_session = run.request.locator not in (None, run.identity.locator)  # As an agent's hook asks for.
-        return forks.only_new(self._read_files(run.request, Wanted.of(run.request), forks, is_one_session))
+        is_one_session = request.locator not in (None, run.identity.locator)  # As an agent's hook asks for.
+        if not saved and not is_one_session:
+            forks.recall()
+        changed = yield from _changed_files(entries, saved, Wanted.of(request))
+        batches = _in_batches(changed, run.task_bytes or _BATCH_BYTES)
+        if self.is_parallel and run.task_bytes and len(batches) > 1:
+            for batch in batches:
+                yield Task([batch, forks.endings])
+        else:
+            yield from forks.only_new(item for batch in batches for item in self._read_batch(request, batch))
+
+    def run_task(self, run: Run, value: Any) -> Iterator[Item]:
+        (listed, bytes_before, bytes_total), endings = value
+        changed = [(Entry(*entry), position) for entry, position in listed]
+        return Forks(endings).only_new(self._read_batch(run.request, _Batch(changed, bytes_before, bytes_total)))
 
     def normalize(self, raw: Raw) -> Document:
         return conversations.normalize(raw)
 
-    def _read_files(self, request: Request, wanted: Wanted, forks: Forks, is_one_session: bool) -> Iterator[Item]:
-        entries = yield from places.listed(request, self.sidecars)
-        saved = filed.positions([entry.path for entry in entries])
-        if not saved and not is_one_session:
-            forks.recall()
-        self._bytes_done = 0
-        self._bytes_total = sum(entry.size for entry in entries)
-        for entry in entries:
-            position = json.loads(saved.get(entry.path, "{}"))
-            if position.get("floor", "") > wanted.since:
-                position = {}  # An earlier run left out what this one wants.
-            modified = conversations.instant(entry.modified / 1e6) or ""
-            if modified < wanted.since:
-                yield Filtered()
-            elif position.get("stamp") == stamp(entry):
-                yield Unchanged(position["documents"] + position["open"])
-            else:
-                try:
-                    yield from self._read_file(request, wanted, entry, position)
-                except HostError as error:
-                    yield places.unreadable(request, entry.path, error)
+    def _read_batch(self, request: Request, batch: _Batch) -> Iterator[Item]:
+        """Yield the items of some files, but only when all are read: a lookup makes a task wait for its turn."""
+        held = yield from _hold_back(_documents_first(self._read_files(request, batch)))
+        yield from held
+
+    def _read_files(self, request: Request, batch: _Batch) -> Iterator[Item]:
+        wanted = Wanted.of(request)
+        self._bytes_done = batch.bytes_before
+        self._bytes_total = batch.bytes_total
+        reported = batch.bytes_before
+        for entry, position in batch.changed:
+            try:
+                yield from self._read_file(request, wanted, entry, position)
+            except HostError as error:
+                yield places.unreadable(request, entry.path, error)
             self._bytes_done += entry.size
-            log.progress(self._bytes_done, self._bytes_total)
+            if self._bytes_done > reported + _PROGRESS_BYTES:
+                reported = self._bytes_done
+                self._report_progress(0)
+            yield STILL_WORKING
+        self._report_progress(0)
 
     def _read_file(self, request: Request, wanted: Wanted, entry: Entry, position: dict[str, Any]) -> Iterator[Item]:
         """Yield a file's exchanges, from its saved position on if that still holds, and then its new position."""
+        from_top = Lines(entry.path)
         if not _has_only_grown(entry, position):
             position = {}
-            if not self._is_transcript(entry.path):
+            if not self._is_transcript(from_top):
                 if entry.size:
                     yield places.wrong_kind(request, entry.path, self.kind)
                 else:
@@ -175,10 +207,10 @@ class TranscriptSource(Source):
         while True:
             session = Session(self.name, entry.path, wanted, dict(position.get("facts", {})), withdrawn=withdrawn)
             reader = self.reader(session.facts, session.skipped, wanted.tools)
-            start = Place(*position.get("place", ()))
-            if reader.survey(Lines(entry.path, start), bool(position)):
+            lines = Lines(entry.path, Place(*position["place"])) if position else from_top
+            if reader.survey(lines, bool(position)):
                 reading = _Pass(entry, position, session, reader)
-                held = yield from _hold_back(reading.items(self._report_progress))
+                held = yield from _hold_back(reading.items(lines, self._report_progress))
                 found = reader.withdrawn()
                 if found == withdrawn:
                     yield from held
@@ -189,8 +221,8 @@ class TranscriptSource(Source):
     def _report_progress(self, bytes_of_file: int) -> None:
         log.progress(self._bytes_done + bytes_of_file, self._bytes_total)
 
-    def _is_transcript(self, path: str) -> bool:
-        first_records = islice(records(Lines(path)), _SNIFFED_RECORDS)
+    def _is_transcript(self, lines: Lines) -> bool:
+        first_records = islice(records(lines), _SNIFFED_RECORDS)
         return any(self.reader.recognises(record) for _, record in first_records if not isinstance(record, Bad))
 
 
@@ -213,11 +245,10 @@ class _Pass:
             "documents": self._documents,
         }
 
-    def items(self, report_progress: Callable[[int], None]) -> Iterator[Item]:
-        """Yield the exchanges, the skips and then the new position."""
+    def items(self, lines: Lines, report_progress: Callable[[int], None]) -> Iterator[Item]:
+        """Yield the exchanges in these lines, the skips and then the new position."""
         yield Unchanged(self._documents)
         self._recall_title()
-        lines = Lines(self._entry.path, self._start)
         yield from self._read(lines, report_progress)
         yield from self._close()
         yield from self._session.skips()
@@ -283,6 +314,51 @@ class _Pass:
         }
 
 
+def _changed_files(
+    entries: list[Entry], saved: dict[str, str], wanted: Wanted
+) -> Generator[Item, None, list[_Changed]]:
+    """Return the files that must be read, and yield the counts of the others."""
+    changed = []
+    for entry in entries:
+        position = json.loads(saved[entry.path]) if entry.path in saved else {}
+        if position.get("floor", "") > wanted.since:
+            position = {}  # An earlier run left out what this one wants.
+        if wanted.since and (conversations.instant(entry.modified / 1e6) or "") < wanted.since:
+            yield Filtered()
+        elif position and position["stamp"] == stamp(entry):
+            yield Unchanged(position["documents"] + position["open"])
+        else:
+            changed.append((entry, position))
+    return changed
+
+
+def _in_batches(changed: list[_Changed], batch_bytes: int) -> list[_Batch]:
+    """Divide the files, in their order, into batches that each have about so much to read."""
+    total = sum(entry.size for entry, _ in changed)
+    batches: list[_Batch] = []
+    bytes_before = 0
+    room = 0
+    for entry, position in changed:
+        if room <= 0:
+            batches.append(_Batch([], bytes_before, total))
+            room = batch_bytes
+        batches[-1].changed.append((entry, position))
+        room -= abs(entry.size - position.get("size", 0)) + _FILE_COST_BYTES
+        bytes_before += entry.size
+    return batches
+
+
+def _documents_first(items: Iterator[Item]) -> Iterator[Item]:
+    """Yield the same stream with its positions, skips and counts last, so that one lookup serves many files."""
+    last = []
+    for item in items:
+        if item is STILL_WORKING or isinstance(item, Raw | Removed):
+            yield item
+        else:
+            last.append(item)
+    yield from last
+
+
 def _hold_back(items: Iterator[Item]) -> Generator[Item, None, list[Item]]:
     """Return the last items of a stream, and yield the earlier ones only so that memory stays flat."""
     held: list[Item] = []
@@ -299,7 +375,7 @@ def _hold_back(items: Iterator[Item]) -> Generator[Item, None, list[Item]]:
                     yield from held
                     held = []
                     held_chars = 0
-    except HostError:
+    except Exception:
         yield from held  # What came before the damage is still filed.
         raise
     return held

@@ -7,7 +7,7 @@ document's `extra` are fields.
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
@@ -80,6 +80,8 @@ class Run:
     """Whether the user asked for a full pass: trust no shortcut, and look for deletions."""
     failed: Sequence[str] = ()
     """The items of each `Attempt` that has failed in this run, oldest first. Do not attempt them again."""
+    task_bytes: int | None = None
+    """About how much input one `Task` should read. It is `None` if tasks would only be run in place, one by one."""
 
 
 @dataclass(slots=True)
@@ -171,7 +173,21 @@ class Attempt:
     """What the user would call it, such as a path."""
 
 
-Item = Raw | Removed | Skip | Unchanged | Filtered | Checkpoint | Position | Attempt
+@dataclass(frozen=True, slots=True)
+class Task:
+    """Work that is left to `Source.run_task`, so that the host can do several such pieces at once.
+
+    What the tasks yield is filed in their order, and before any later `Checkpoint` is saved. Other items that
+    `acquire` yields may overtake it.
+    """
+
+    value: Any
+    """All that `run_task` needs to know, as any JSON value. It may run in another instance of the source."""
+    attempt: str | None = None
+    """If it is given, the whole task is an `Attempt` on this item."""
+
+
+Item = Raw | Removed | Skip | Unchanged | Filtered | Checkpoint | Position | Attempt | Task
 """Anything that `acquire` may yield."""
 
 STILL_WORKING = Unchanged(0)
@@ -264,7 +280,7 @@ def given_fields(**records: Thread | Activity | Workspace | None) -> dict[str, d
     objects = {}
     for key, record in records.items():
         if record is not None:
-            values = {declared.name: getattr(record, declared.name) for declared in fields(record)}
+            values = {name: getattr(record, name) for name in record.__match_args__}
             objects[key] = {name: value for name, value in values.items() if value or value == 0}
     return objects
 

@@ -101,9 +101,13 @@ class Guest:
 
     def acquire(self, request: contract.PageRequest) -> contract.Page:
         """Ask the source for a page of raw documents."""
-        fields = self._export("acquire", wire.write_page_request(request))
-        page = wire.read_page(fields)
-        return page._replace(attempting=None) if self._is_of_1_0 else page  # In 1.0, `extra` means nothing.
+        if self._is_of_1_0:
+            fields = wire.write_page_request(request._replace(task_bytes=None))
+            return wire.read_page_1_0(self._export("acquire", fields))
+        page = wire.read_page(self._export("acquire", wire.write_page_request(request)))
+        if page.tasks and request.task_bytes is None:
+            raise contract.SourceError("failed", "it returned tasks, which this call did not allow")
+        return page
 
     def normalize(self, batch: Sequence[contract.RawDocument]) -> list[contract.Document | contract.Skip]:
         """Turn each raw document into a document or a skip."""

@@ -103,7 +103,11 @@ class Imports:
             except Refusal as refusal:
                 answer = refusal.without_traceback()
             action, target = describe(*arguments)
-            self._channel.send("calls", _host_call(capability, action, target, answer))
+            call = _host_call(capability, action, target, answer)
+            if capability == "files" and not call.refusal:
+                self._channel.defer("calls", call)
+            else:
+                self._channel.send("calls", call)
             return write_answer(answer)
 
         return guarded
@@ -124,7 +128,7 @@ class Imports:
     def _read_part(self, read: Callable[..., _Fields], span: _Fields) -> _Fields:
         """Read a span, and tell the parent which one it was: going through one large file is no stall."""
         answer = read(*span)
-        self._channel.send("span", *span)
+        self._channel.defer("spans", span)
         return answer
 
     def _read_texts(self, paths: list[str]) -> list[Case]:

@@ -20,9 +20,11 @@ def write_request(request: contract.Request) -> contract.Request:
 
 
 def write_page_request(request: contract.PageRequest) -> tuple[Any, ...]:
-    """Return `request` as the guest takes it, with the failed items in `extra`."""
-    *fields, failed = request._replace(request=write_request(request.request))
-    return *fields, json.dumps({"failed": failed}) if failed else ""
+    """Return `request` as the guest takes it, with the fields that contract 1.1 added in `extra`."""
+    *fields, failed, task_bytes, task, task_secs = request._replace(request=write_request(request.request))
+    added = {"failed": failed or None, "task-bytes": task_bytes, "task": task, "task-secs": task_secs}
+    extra = {key: value for key, value in added.items() if value is not None}
+    return *fields, json.dumps(extra) if extra else ""
 
 
 def write_answer(answer: tuple[Any, ...] | contract.Refusal) -> Case:
@@ -46,9 +48,9 @@ def read_result(result: Case) -> Any:
     raise contract.SourceError(kind, message, help)
 
 
-def read_page(fields: tuple[Any, ...]) -> contract.Page:
-    """Return the page that the fields of a `page` record describe."""
-    documents, removed, skipped, positions, unchanged, filtered, cursor, done, extra = fields
+def read_page_1_0(fields: tuple[Any, ...]) -> contract.Page:
+    """Return a page of a component of contract 1.0, in which `extra` may hold anything and means nothing."""
+    documents, removed, skipped, positions, unchanged, filtered, cursor, done, _extra = fields
     return contract.Page(
         documents=[contract.RawDocument._make(document) for document in documents],
         removed=[contract.Removal._make(removal) for removal in removed],
@@ -58,17 +60,36 @@ def read_page(fields: tuple[Any, ...]) -> contract.Page:
         filtered=filtered,
         cursor=cursor,
         done=done,
-        attempting=_read_attempting(extra),
     )
 
 
-def _read_attempting(extra: str) -> str | None:
-    """Return the item that a page's `extra` names as being attempted, if it names one."""
+def read_page(fields: tuple[Any, ...]) -> contract.Page:
+    """Return the page that the fields of a `page` record describe."""
+    extra = _read_object(fields[-1])
+    return read_page_1_0(fields)._replace(attempting=_read_attempting(extra), tasks=_read_tasks(extra))
+
+
+def _read_object(text: str) -> dict[str, Any]:
+    """Return the JSON object in `text`, or an empty one if it holds anything else."""
     try:
-        item = json.loads(extra)["attempting"]
-    except (ValueError, TypeError, KeyError, RecursionError):
-        return None
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _read_attempting(holder: dict[str, Any]) -> str | None:
+    """Return the item that a page's `extra` or a task names as being attempted, if it names one."""
+    item = holder.get("attempting")
     return item if isinstance(item, str) and len(item) <= limits.ID_CHARS else None
+
+
+def _read_tasks(extra: dict[str, Any]) -> tuple[contract.Task, ...]:
+    """Return the tasks in a page's `extra`. Malformed ones fail the run, since its cursor would pass over them."""
+    match extra.get("tasks", []):
+        case [*tasks] if all(isinstance(task, dict) and isinstance(task.get("value"), str) for task in tasks):
+            return tuple(contract.Task(task["value"], _read_attempting(task)) for task in tasks)
+    raise contract.SourceError("failed", "the `tasks` of a page must be a list of objects, each with a string `value`")
 
 
 def read_normalized_1_0(answer: Case) -> contract.Document | contract.Skip:

@@ -4,19 +4,20 @@ import functools
 import gc
 import importlib
 import io
+import json
 import pkgutil
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from componentize_py_types import Err
 
 from memcastle_sdk import log, offsets
 from memcastle_sdk._host import crossing
-from memcastle_sdk._runtime import loader, records, stdlib
-from memcastle_sdk._runtime.paging import Pager, read_cursor
+from memcastle_sdk._runtime import loader, records, stdlib, tasks
+from memcastle_sdk._runtime.paging import PAGE_SECONDS, Pager, TaskBoundary, read_cursor
 from memcastle_sdk.errors import InvalidInput
-from memcastle_sdk.values import Item, Run, Skip, Uncut
+from memcastle_sdk.values import Item, Skip, Uncut
 
 
 def _import_public_modules(package_name: str) -> None:
@@ -68,7 +69,8 @@ class Miner:
     """
 
     loaded: loader.Loaded
-    pager: Pager | None = None
+    pagers: ClassVar[dict[str | None, Pager]] = {}
+    """The streams that have more pages to give, each by its task. That of `acquire` itself has `None`."""
 
     @_reports_errors
     def identify(self, record: Any) -> Any:
@@ -77,32 +79,38 @@ class Miner:
         unknown = sorted(request.options.keys() - self.loaded.options)
         if unknown:
             raise InvalidInput(f"{self.loaded.name} has no option {unknown[0]!r}")
-        Miner.pager = None
+        self.pagers.clear()
         return records.write_identity(self.loaded.source.identify(request))
 
     @_reports_errors
     def acquire(self, record: Any) -> Any:
         """Return the page after the host's cursor, from the running stream if that stands at the same cursor."""
-        pager = Miner.pager
-        Miner.pager = None  # If this call fails, the next one starts a new stream.
+        extra = json.loads(record.extra or "{}")
+        task = extra.get("task")
+        pager = self.pagers.pop(task, None)  # If this call fails, the next one starts a new stream.
         if pager is None or pager.cursor != record.cursor:
-            pager = self._new_pager(record)
+            pager = self._new_pager(record, extra)
         page = pager.next_page(record.max_documents, record.max_bytes)
         answer = records.write_page(page, pager.cursor, pager.attempting)
-        Miner.pager = None if page.done else pager
+        if not page.done:
+            self.pagers[task] = pager
         return answer
 
-    def _new_pager(self, record: Any) -> Pager:
+    def _new_pager(self, record: Any, extra: Mapping[str, Any]) -> Pager:
         source = self.loaded.source
         owner = f"{self.loaded.name}/{source.cursor_version}"
         cursor = read_cursor(owner, record.cursor)
-        request = records.read_request(record.request)
-        identity = records.read_identity(record.identity)
+        run = records.read_run(record, extra, cursor)
 
-        def items() -> Iterator[Item]:
-            yield from source.acquire(Run(request, identity, cursor, record.full, records.read_failed(record)))
+        def items() -> Iterator[Item | TaskBoundary]:
+            if "task" in extra:
+                yield from tasks.items_of(source, run, extra["task"])
+            elif run.task_bytes:
+                yield from source.acquire(run)
+            else:
+                yield from tasks.run_in_place(source, run, source.acquire(run))
 
-        return Pager(items(), owner, cursor)
+        return Pager(items(), owner, cursor, extra.get("task-secs", PAGE_SECONDS))
 
     @_reports_errors
     def normalize(self, batch: list[Any]) -> list[Any]:

@@ -4,14 +4,21 @@ import json
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from memcastle_sdk.errors import InvalidCursor
-from memcastle_sdk.values import Attempt, Checkpoint, Filtered, Item, Position, Raw, Removed, Skip, Unchanged
+from memcastle_sdk.values import Attempt, Checkpoint, Filtered, Item, Position, Raw, Removed, Skip, Task, Unchanged
 
 # A slow origin still commits often, and stays well inside the time limit of one call.
-_PAGE_SECONDS = 0.5
-_MAX_OTHER_ITEMS = 2_000  # The removals, skips and positions of one page, together.
+PAGE_SECONDS = 0.5
+_MAX_OTHER_ITEMS = 2_000  # The removals, skips, positions and tasks of one page, together.
+_MAX_TASK_CHARS = 2 << 20
+
+
+class TaskBoundary(NamedTuple):
+    """The start or the end of a task that runs in place. `attempting` is the item that is attempted from here on."""
+
+    attempting: str | None
 
 
 @dataclass
@@ -22,6 +29,8 @@ class Page:
     removed: list[Removed] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
     positions: dict[str, str] = field(default_factory=dict)
+    tasks: list[Task] = field(default_factory=list)
+    """Their values are JSON text."""
     unchanged: int = 0
     filtered: int = 0
     done: bool = False
@@ -51,8 +60,11 @@ class Pager:
     `attempting` is the item of the `Attempt` that is under way, if there is one.
     """
 
-    def __init__(self, items: Iterator[Item], owner: str, start: Any) -> None:
+    def __init__(
+        self, items: Iterator[Item | TaskBoundary], owner: str, start: Any, page_seconds: float = PAGE_SECONDS
+    ) -> None:
         self._items = items
+        self._page_seconds = page_seconds
         self._owner = owner
         self._held: Raw | Exception | None = None
         self.cursor = write_cursor(owner, start)
@@ -63,8 +75,9 @@ class Pager:
         page = Page()
         removed_ids: set[str] = set()
         size = 0
+        task_chars = 0
         is_empty = True
-        deadline = time.monotonic() + _PAGE_SECONDS
+        deadline = time.monotonic() + self._page_seconds
         while True:
             item = self._next_item()
             match item:
@@ -104,14 +117,23 @@ class Pager:
                     # The host must know of the item, and have all that came before it, while the source still lives.
                     self.attempting = item.item
                     return page
+                case Task():
+                    value = json.dumps(item.value)
+                    page.tasks.append(Task(value, item.attempt))
+                    task_chars += len(value)
+                case TaskBoundary():
+                    # `filed` must show a task all that came before it.
+                    self.attempting = item.attempting
+                    if self.attempting or page.documents or page.removed:
+                        return page
                 case _:
                     raise TypeError(f"acquire yielded a {type(item).__name__}, which is not an Item")
             is_empty = False
-            other_items = len(page.removed) + len(page.skipped) + len(page.positions)
-            if time.monotonic() > deadline or other_items >= _MAX_OTHER_ITEMS:
+            other_items = len(page.removed) + len(page.skipped) + len(page.positions) + len(page.tasks)
+            if time.monotonic() > deadline or other_items >= _MAX_OTHER_ITEMS or task_chars >= _MAX_TASK_CHARS:
                 return page
 
-    def _next_item(self) -> Item | Exception | None:
+    def _next_item(self) -> Item | TaskBoundary | Exception | None:
         """Return what the last page left over, or else the stream's next item or its error. `None` is the end."""
         held = self._held
         if held is not None:

@@ -15,7 +15,7 @@ from memcastle_sdk import errors, offsets
 from memcastle_sdk._host import crossing, optional
 from memcastle_sdk._runtime.loader import describe
 from memcastle_sdk._runtime.paging import Page
-from memcastle_sdk.values import Document, Identity, Project, Raw, Request, Skip, given_fields
+from memcastle_sdk.values import Document, Identity, Project, Raw, Request, Run, Skip, given_fields
 
 _MAX_U32 = 0xFFFF_FFFF
 
@@ -43,8 +43,10 @@ def read_identity(record: Any) -> Identity:
     return Identity(record.locator, record.collection, record.wing, record.room, record.account, record.covers)
 
 
-def read_failed(page_request: Any) -> tuple[str, ...]:
-    return tuple(json.loads(page_request.extra or "{}").get("failed", ()))
+def read_run(page_request: Any, extra: Mapping[str, Any], cursor: Any) -> Run:
+    request = read_request(page_request.request)
+    identity = read_identity(page_request.identity)
+    return Run(request, identity, cursor, page_request.full, tuple(extra.get("failed", ())), extra.get("task-bytes"))
 
 
 def read_raw(record: Any) -> Raw:
@@ -65,6 +67,11 @@ def write_identity(identity: Identity) -> Any:
 
 
 def write_page(page: Page, cursor: str, attempting: str | None = None) -> Any:
+    extra: dict[str, Any] = {}
+    if attempting is not None:
+        extra["attempting"] = crossing(attempting)
+    if page.tasks:
+        extra["tasks"] = [{"value": task.value, "attempting": optional(task.attempt)} for task in page.tasks]
     return wit.Page(
         documents=[_write_raw(raw) for raw in page.documents],
         removed=[
@@ -76,7 +83,7 @@ def write_page(page: Page, cursor: str, attempting: str | None = None) -> Any:
         filtered=_u32(page.filtered),
         cursor=cursor,
         done=page.done,
-        extra="" if attempting is None else _json({"attempting": crossing(attempting)}),
+        extra=_json(extra),
     )
 
 
