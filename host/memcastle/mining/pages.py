@@ -250,10 +250,14 @@ class PageLoop:
         staying = max(owned - retiring, tally["documents"] + tally["unchanged"] + tally["filtered"])
         if retiring >= limits.LARGE_RETIREMENT and retiring > staying and not self._spec.yes:
             self._confirm_retirement(retiring, total=retiring + staying)
-        page = FilingPage(
-            documents=[], touched=[], removed=removals, read_at=times.now(), progress=self._report.current_progress()
-        )
-        self._submit([], page, self._current_bookmark())
+        # They go a page at a time, so that other writers get their turn. Only the last page moves the cursor.
+        for start in range(0, len(removals), limits.PAGE_DOCUMENTS):
+            end = start + limits.PAGE_DOCUMENTS
+            progress = self._report.current_progress()
+            page = FilingPage(
+                documents=[], touched=[], removed=removals[start:end], read_at=times.now(), progress=progress
+            )
+            self._submit([], page, self._current_bookmark() if end >= len(removals) else None)
 
     def _confirm_retirement(self, retiring: int, total: int) -> None:
         """Raise unless the user agrees to retire so many documents. A dry run only warns."""
