@@ -44,7 +44,13 @@ def crossing(text: str) -> str:
     """
     if not isinstance(text, str):
         raise TypeError(f"expected text, not {type(text).__name__}")
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    if text.isascii():
+        return text
+    try:
+        text.encode()  # This is many times quicker than a search.
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", text)
+    return text
 
 
 def optional(text: str | None) -> str | None:
