@@ -65,7 +65,7 @@ class PageLoop:
         self._prepare = Preparer(self._filer, default_room, spec.settings.chunk_chars, clean, projects.workspace)
         self._reader = ParallelReader(sandbox, spec, identity, report, lease)
         self._writer = Writer(palace.documents, self._filer, report, sandbox.clock)
-        sandbox.serve_filed(self._writer)
+        sandbox.serve_filed(report.trace.begin(self._filer, saved, self._writer))
 
         # Under another recipe or wing, the documents behind the saved cursor must be processed again.
         is_outdated = saved.recipe != self._bookmark.recipe or saved.wing != chosen_wing
@@ -139,6 +139,7 @@ class PageLoop:
 
     def _file_page(self, page: Page, read_at: times.Micros) -> None:
         """Have a page's new and changed documents normalized, and hand them to the writer."""
+        self._report.trace.note_page(page)
         admitted = self._admit(page)
         touched = self._drop_unchanged(admitted)
         self._report.tally.update(unchanged=page.unchanged, filtered=page.filtered)

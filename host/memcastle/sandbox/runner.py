@@ -17,6 +17,7 @@ from memcastle.sandbox.channel import Channel
 from memcastle.sandbox.clock import Clock
 from memcastle.sandbox.diagnosis import check_child_imports
 from memcastle.sandbox.filed import FiledImport, Records
+from memcastle.sandbox.files.stamps import Stamps
 from memcastle.sandbox.grants import Budget, Code, Grants, HostCall
 from memcastle.sandbox.process import run_program
 from memcastle.sandbox.spawn import spawn
@@ -51,6 +52,8 @@ class Sandbox:
     ) -> None:
         self.clock = Clock()
         self.filed: FiledImport | None = None
+        self.stamps = Stamps()
+        """What the listings that the source has been given rest on."""
         self._name = name
         self._grants = grants
         self._budget = budget
@@ -271,6 +274,8 @@ class Sandbox:
                 self._watch.note_activity(call for call in message if call.capability == "files" and not call.refusal)
                 for call in message:
                     self._on_call(call)
+            case "stamps":
+                self.stamps.add(*message)
             case "log":
                 self._observer.log(*message)
             case "progress":

@@ -56,7 +56,8 @@ class Child:
         def restart(now: int | None = None) -> None:
             sqlite.close()
             git = GitImport(self._channel, grants.git, budget.max_file_bytes)
-            granted = Imports(self._channel, log, Files(grants.files, budget.max_file_bytes), git, sqlite)
+            files = Files(grants.files, budget.max_file_bytes, lambda stamps: self._channel.send("stamps", stamps))
+            granted = Imports(self._channel, log, files, git, sqlite)
             folders = grants.files.preopens()
             acquiring = Guest(engine, component, code, budget, granted, folders=folders, env=grants.env, now=now)
             refused = Imports(self._channel, log, files=None, git=GitImport(self._channel), sqlite=no_sqlite)

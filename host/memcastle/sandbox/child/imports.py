@@ -61,6 +61,10 @@ class Imports:
         guard = partial(self._guard, "files")
         return {
             "list-folder": guard(lambda request: self._files.list_folder(*request), _describe_as("list")),
+            "compare-folder": guard(
+                lambda *arguments: self._files.compare_folder(self._ask, *arguments),
+                lambda request, _: ("list", request[0]),
+            ),
             "read-texts": self._read_texts,
             "read-span": guard(lambda span: self._read_part(self._files.read_span, span), _describe_as("read")),
             "read-bytes": guard(lambda span: self._read_part(self._files.read_bytes, span), _describe_as("read")),

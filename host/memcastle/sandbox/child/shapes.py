@@ -14,6 +14,7 @@ EXPORT_SHAPES = {
 }
 IMPORT_SHAPES = {
     "list-folder": "14f849ee675c7e3c",
+    "compare-folder": "1caf03c7153373b9",
     "read-texts": "9b76c5edd41883ff",
     "read-span": "ce5089f385613973",
     "read-bytes": "527d8e21b91b0796",
