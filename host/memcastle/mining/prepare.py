@@ -1,4 +1,7 @@
-"""Check what a source returned, redact it and cut it, ready to be filed."""
+"""Check what a source returned, redact it and cut it, ready to be filed.
+
+A change that files the same document differently must raise `run_spec.PREPARING_VERSION`.
+"""
 
 import json
 from collections.abc import Callable, Sequence
@@ -20,9 +23,6 @@ from memcastle.model.threads import Activity, ThreadPlace, default_place, defaul
 from memcastle.model.times import Micros, read_instant
 from memcastle_sdk.cutting import choose_cuts
 from memcastle_sdk.offsets import to_chars
-
-VERSION = 2
-"""Raise it when the same document would be filed differently, and all will be processed again."""
 
 _QUOTED_TITLE_CHARS = 1_000  # How much of a text is searched for its title, and then read with it.
 
