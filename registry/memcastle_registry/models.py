@@ -1,0 +1,26 @@
+"""The base of pydantic's models of indexes, signatures and cases, and such a model for each table of a manifest."""
+
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from memcastle_registry.tables import StrictTable
+
+
+class Strict(BaseModel):
+    """An immutable model that refuses unknown keys and converts no types."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+
+@cache
+def model_of(table: Any) -> type[Strict]:
+    """Return a model with the keys of a `StrictTable`. It checks each of them, but not whether they go together."""
+    fields: dict[str, Any] = {}
+    for key, annotation in table.types().items():
+        default = getattr(table, key, ...)
+        if isinstance(default, StrictTable):
+            default = Field(default_factory=model_of(annotation))
+        fields[key] = (annotation, default)
+    return create_model(table.__name__, __base__=Strict, __doc__=table.__doc__, **fields)
