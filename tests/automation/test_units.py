@@ -38,6 +38,12 @@ def test_no_unit_is_written_that_could_never_start(home):
     assert home.files(".") == {}
 
 
+@pytest.mark.parametrize("words", ["start --bind x", "restart --bind x", "install --bind x", "uninstall --manager x"])
+def test_a_usage_error_points_to_the_help_of_its_own_subcommand(home, words):
+    subcommand, *flags = words.split()
+    assert f"`memcastle daemon {subcommand} --help`" in home.error("daemon", subcommand, *flags)["help"]
+
+
 def install(home, manager):
     """Return the command's answer, and the variables that the service manager would read in the unit."""
     answer = home.json("daemon", "install", "--manager", manager)

@@ -25,7 +25,7 @@ Manager = Annotated[str | None, typer.Option(metavar="NAME", help="systemd or la
 @app.command()
 def start(bind: Bind = None, port: Port = None) -> None:
     """Start the daemon, and wait until it listens."""
-    daemon = start_daemon(_address_flags(bind, port))
+    daemon = start_daemon(_address_flags("start", bind, port))
     log = DaemonFolder.of(terminal.castle.config).log
     terminal.report(daemon, [started_line(daemon), dim(f"Its log is {abbreviate_home(str(log))}")])
 
@@ -44,7 +44,7 @@ def restart(bind: Bind = None, port: Port = None) -> None:
     config = terminal.castle.config
     # Check the miners, the triggers and the flags first: a daemon that could not start must not cost the one that runs.
     _ = config.automation
-    _address_flags(bind, port)
+    _address_flags("restart", bind, port)
     with suppress(Conflict):  # None is running.
         control.stop(DaemonFolder.of(config), config.settings.jobs.drain_timeout_secs + units.STOP_MARGIN_SECS)
     start(bind, port)
@@ -56,7 +56,7 @@ def install(bind: Bind = None, port: Port = None, manager: Manager = None) -> No
     from memcastle.daemon.unit_variables import unit_variables  # It loads the catalog, which the others need not.
 
     variables = unit_variables(terminal.castle.config)
-    unit = _unit(manager, _address_flags(bind, port), variables.kept)
+    unit = _unit("install", manager, _address_flags("install", bind, port), variables.kept)
     replace_file(unit.path, unit.text, 0o600)  # A proxy's URL may hold a password.
     enable = unit.enable
     if DaemonFolder.of(terminal.castle.config).live():
@@ -77,7 +77,7 @@ def install(bind: Bind = None, port: Port = None, manager: Manager = None) -> No
 @app.command()
 def uninstall(manager: Manager = None) -> None:
     """Remove that unit."""
-    unit = _unit(manager, flags=[], variables={})
+    unit = _unit("uninstall", manager, flags=[], variables={})
     with coded_os_errors(unit.path):
         existed = unit.path.exists()
         unit.path.unlink(missing_ok=True)
@@ -88,27 +88,27 @@ def uninstall(manager: Manager = None) -> None:
     )
 
 
-def _address_flags(bind: str | None, port: int | None) -> list[str]:
+def _address_flags(subcommand: str, bind: str | None, port: int | None) -> list[str]:
     """Return `--bind` and `--port` as words for `memcastle serve`. Raise if the address is not valid."""
     words = []
     if bind is not None:
         try:
             address = check_address(bind.strip().lower())
         except ValueError as error:
-            raise usage(f"--bind {error}", command="memcastle daemon start") from None
+            raise usage(f"--bind {error}", command=f"memcastle daemon {subcommand}") from None
         words += ["--bind", address]
     if port is not None:
         words += ["--port", str(port)]
     return words
 
 
-def _unit(manager: str | None, flags: list[str], variables: Mapping[str, str]) -> units.Unit:
+def _unit(subcommand: str, manager: str | None, flags: list[str], variables: Mapping[str, str]) -> units.Unit:
     """Return the unit with which a service manager, by default this system's, runs `memcastle serve` with `flags`."""
     makers = {"systemd": units.systemd_unit, "launchd": units.launchd_unit}
     default_manager = "launchd" if sys.platform == "darwin" else "systemd"
     make_unit = makers.get((manager or default_manager).lower())
     if make_unit is None:
-        raise usage("--manager is systemd or launchd", command="memcastle daemon install")
+        raise usage("--manager is systemd or launchd", command=f"memcastle daemon {subcommand}")
     config = terminal.castle.config
     global_flags = forwarded_flags()
     folder = DaemonFolder.of(config)
