@@ -61,6 +61,12 @@ def test_private_feeds_in_rss_1_are_told_apart_and_only_their_jobs_hold_their_ke
     assert "hunter" not in str(home.drawers()) + str(home.castle.sources.mined())
 
 
+def test_installing_the_feed_says_that_a_mine_takes_its_url(home):
+    status, shown = home.terminal("source", "install", ROOT / "examples/feed", "--enable", "--yes")
+    assert status == 0
+    assert "`memcastle mine feed PLACE`" in shown and "The feed's URL" in shown
+
+
 def test_a_feed_that_has_moved_is_followed_only_while_the_user_allows_it(home, serve):
     install(home, "feed")
     new = serve(Feeds())

@@ -140,8 +140,14 @@ def _installed_lines(installed: "Installed", show_permissions: bool) -> Iterator
     steps = [] if info.state == "enabled" else ["source enable"]
     if info.capabilities["needs_credentials"] and not any(sign_in.signed_in for sign_in in info.auth):
         steps.append("source auth")
-    commands = [f"`memcastle {step} {info.name}`" for step in steps or ["mine"]]
-    yield f"Next: {', then '.join(commands)}."
+    if steps:
+        commands = [f"`memcastle {step} {info.name}`" for step in steps]
+        yield f"Next: {', then '.join(commands)}."
+    elif info.locator and not installed.included:
+        yield f"Next: `memcastle mine {info.name} PLACE`."
+        yield from table([(bold("PLACE"), info.locator)], indent="  ")
+    else:
+        yield f"Next: `memcastle mine {info.name}`."
 
 
 def _update_lines(update: "Update") -> Iterator[Line]:
