@@ -1,15 +1,21 @@
 """Mine GitHub Copilot's sessions: the event logs of its CLI, and the chats that VS Code keeps."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import chat_files
 import chats
 import events
 import forks
 
+from memcastle_sdk import Identity, Request
 from memcastle_sdk.sessions import History, SessionFile, SessionSource
 
+_BELOW_HOME = re.compile(
+    r"/\.copilot/session-state$|(?:/\.config|/Library/Application Support)?/[^/]+/User/(?:global|workspace)Storage/.*"
+)
 # What else these programs keep in the folders around their sessions. Some of it repeats them.
 _NEIGHBOUR = re.compile(
     r"""/session-state/[^/]+/(?!events\.jsonl$)
@@ -25,6 +31,14 @@ class Copilot(SessionSource):
 
     name = "copilot"
     kind = "a Copilot session"
+
+    def identify(self, request: Request) -> Identity:
+        identity = super().identify(request)
+        if request.locator is not None:
+            return identity
+        # Each new editor or workspace adds default places, which must not make it another identity.
+        homes = [_BELOW_HOME.sub("", place) for place in request.places]
+        return replace(identity, locator=posixpath.commonpath(homes))
 
     def is_candidate(self, path: str) -> bool:
         return path.lower().endswith((".json", ".jsonl")) and not _NEIGHBOUR.search(path)

@@ -16,7 +16,10 @@ from reading import Reading
 _SIDECARS = ("node_modules/", "extensions/", "History/", "agent-tools/", "terminals/", "mcps/")
 _DATABASE_SUFFIXES = (".vscdb", ".db", ".sqlite", ".sqlite3")
 _TRANSCRIPT_SUFFIXES = (".jsonl", ".txt")
-_BELOW_CURSORS_FOLDERS = re.compile(r"/(?:(?:global|workspace)Storage/.*|[^/]+/(?:agent-transcripts|\.workspace-\w+))$")
+_BELOW_HOME = re.compile(
+    r"(?:/\.config|/Library/Application Support)?/Cursor/User/(?:global|workspace)Storage/.*"
+    r"|(?:/\.cursor)?/projects/[^/]+/(?:agent-transcripts|\.workspace-\w+)$"
+)
 
 
 class Cursor(Source):
@@ -27,8 +30,8 @@ class Cursor(Source):
         if request.locator is not None:
             return identity
         # Each new project adds default places, which must not make it another identity.
-        folders = [_BELOW_CURSORS_FOLDERS.sub("", place) for place in request.places]
-        return replace(identity, locator=posixpath.commonpath(folders))
+        homes = [_BELOW_HOME.sub("", place) for place in request.places]
+        return replace(identity, locator=posixpath.commonpath(homes))
 
     def acquire(self, run: Run) -> Iterator[Item]:
         return filed.only_changed(_read_places(run), settle)
