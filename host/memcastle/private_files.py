@@ -3,7 +3,6 @@
 import errno
 import fcntl
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,6 +22,8 @@ def replace_file(path: Path, data: bytes | bytearray, mode: int = 0o600, *, scra
 
     `scratch_suffix` ends the name of the file beside it, so that one which a kill has left can be recognised.
     """
+    import tempfile  # Every command loads this module, and most write no file.
+
     with coded_os_errors(path):
         make_folder(path.parent)
         handle, scratch = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=scratch_suffix)

@@ -6,8 +6,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memcastle.config.load import load_config
-from memcastle.config.plain import read_plain_settings
 from memcastle.model.agents import AGENTS
 from memcastle.model.queries import Filter
 from memcastle.search.prompt_recall import recall
@@ -238,27 +236,3 @@ def test_a_hook_imports_nothing_heavy(home, agent, moment):
     assert not imported & {"typer", "pydantic", "numpy", "memcastle.services.castle"}
     assert ("apsw" in imported) == (RULE in out) == (moment != "end")
     agent.wait_for_workers()
-
-
-@pytest.mark.parametrize(
-    ("config", "variables", "is_plain"),
-    [
-        ("", {"XDG_DATA_HOME": "/data"}, True),
-        ('\ufeff[palace]\r\npath = "~/p"\r\n[hooks]\r\nauthors = "everyone"', {}, True),
-        ('palace.path = "/a"', {"MEMCASTLE_PALACE_PATH": " /b ", "MEMCASTLE_HOOKS_AUTHORS": "everyone"}, True),
-        ('hooks.authors = "Everyone"', {}, False),
-        ('store.url = "postgresql://h/d"', {}, False),
-        ("", {"MEMCASTLE_STORE_URL": "postgresql://h/d"}, False),
-        ('palace.path = "relative"', {}, False),
-        ("store = 1", {}, False),
-    ],
-)
-def test_the_plain_settings_are_the_full_ones_or_none(home, config, variables, is_plain):
-    home.write({"config.toml": config}, ".config/memcastle")
-    environ = home.environ | variables
-    plain = read_plain_settings(None, None, environ)
-    assert (plain is not None) == is_plain
-    if plain:
-        for palace in (None, home.path / "named"):
-            full = load_config(None, palace, environ)
-            assert read_plain_settings(None, palace, environ) == (full.palace_path, full.settings.hooks.authors)

@@ -1,13 +1,14 @@
 """`memcastle search`: find drawers, and show the hits."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from memcastle.cli.free_text import TAKES_ANY_TEXT
-from memcastle.cli.hit_text import hit_lines
 from memcastle.cli.parameters import Argument
 from memcastle.cli.search_flags import search_keywords, with_search_flags
 from memcastle.cli.terminal import terminal
-from memcastle.cli.text import dim
+from memcastle.cli.text import Line, dim
+from memcastle.model.queries import Hits
 
 CONTEXT_SETTINGS = TAKES_ANY_TEXT
 
@@ -25,9 +26,16 @@ def search(words: Annotated[list[str], Argument(metavar="QUERY...")], **flags: A
         return
     for notice in hits.notices:  # First, since they say how to take what follows.
         terminal.note(notice)
-    is_by_time = flags["sort"].strip().lower() == "time"
-    shown_id = terminal.castle.drawers.shown_id
-    terminal.answer(hits, lambda: hit_lines(hits, shown_id, keep_order=is_by_time) if hits else ["Nothing matches."])
+    terminal.answer(hits, lambda: _lines(hits, is_by_time=flags["sort"].strip().lower() == "time"))
     if hits and not terminal.wants_json and terminal.castle.threads.are_readable:
-        terminal.tell("", dim(f"Read on with `memcastle show {shown_id(hits[0].drawer.id)} --around 2`."))
+        best_id = terminal.castle.drawers.shown_id(hits[0].drawer.id)
+        terminal.tell("", dim(f"Read on with `memcastle show {best_id} --around 2`."))
     terminal.mention_next_page(hits, flags["limit"], flags["cursor"])
+
+
+def _lines(hits: Hits, *, is_by_time: bool) -> Iterable[Line]:
+    from memcastle.cli.hit_text import hit_lines  # A pipe does not need it.
+
+    if not hits:
+        return ["Nothing matches."]
+    return hit_lines(hits, terminal.castle.drawers.shown_id, keep_order=is_by_time)

@@ -1,7 +1,5 @@
 """Style and lay out lines for a terminal. All text passes through `render`, so none can carry escapes of its own."""
 
-import shutil
-import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -125,11 +123,15 @@ def facts(*rows: tuple[str, Part | None]) -> Iterator[Line]:
 
 def line_width() -> int:
     """Return the width to wrap text at: the terminal's, within the bounds of what reads well."""
+    import shutil  # In a pipe, a command needs neither this nor `textwrap`.
+
     return max(_MIN_LINE_WIDTH, min(shutil.get_terminal_size().columns, _MAX_LINE_WIDTH))
 
 
 def bullet(text: str, mark: str = "•") -> str:
     """Return an item of a list, wrapped so that its later lines start under its first word."""
+    import textwrap
+
     indent = "    "
     lines = textwrap.wrap(text, line_width() - len(indent), break_on_hyphens=False, break_long_words=False)
     return f"  {mark} " + f"\n{indent}".join(lines)

@@ -1,13 +1,13 @@
 """Fit stored text to the columns of a terminal, in any script."""
 
-import re
 from collections.abc import Iterator
 
 from memcastle.cli.text import width_of
+from memcastle.model.deferred import pattern
 from memcastle.model.text import printable
 
 TAB_COLUMNS = 4
-_HANGING = re.compile(r" *(?:[-*+•] +|\d{1,3}[.)] +)?")  # A line's indentation, and the bullet or number of a list.
+_HANGING = pattern(r" *(?:[-*+•] +|\d{1,3}[.)] +)?")  # A line's indentation, and the bullet or number of a list.
 
 
 def one_line(text: str) -> str:

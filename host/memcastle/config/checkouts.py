@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 
 from memcastle.model import limits
+from memcastle.model.deferred import pattern
 from memcastle.model.folder_names import repository_name
 
-_REMOTE_URL = re.compile(r"^\s*url\s*=\s*(\S+)", re.MULTILINE)
+_REMOTE_URL = pattern(r"^\s*url\s*=\s*(\S+)", re.MULTILINE)
 
 
 def main_checkout(top: Path) -> Path:

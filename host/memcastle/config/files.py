@@ -1,19 +1,19 @@
 """Find and read files of settings, without checking what they say."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
 from memcastle.config.folders import Folders
 from memcastle.model import limits
+from memcastle.model.deferred import pattern
 from memcastle.model.errors import InvalidInput
 from memcastle.model.text import mebibytes
 from memcastle_registry.tomltext import TomlError, TomlText
 
 # Word processors and web pages put these in, and they look like the ones that TOML wants.
-_LOOKALIKE = re.compile(r"[\u00a0\u2000-\u200f\u2018-\u201f\u202f\u3000]")
+_LOOKALIKE = pattern(r"[\u00a0\u2000-\u200f\u2018-\u201f\u202f\u3000]")
 
 
 def config_file(file: Path | None, environ: Mapping[str, str]) -> Path:

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from memcastle.model.deferred import frozen
 
-@dataclass(frozen=True, slots=True)
+
+@frozen
 class Folders:
     """The user's home folder, and memcastle's own folder under each of the XDG base folders."""
 

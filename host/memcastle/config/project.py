@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from memcastle.config.checkouts import main_checkout
 from memcastle.config.files import read_toml
+from memcastle.model.deferred import frozen
 from memcastle.model.errors import InvalidInput
 from memcastle.model.names import name_from, name_problem
 
@@ -14,7 +14,7 @@ _FILE = Path(".config/memcastle.toml")
 _KEYS = {"project": {"name"}, "memcastle": {"wing", "room"}, "mining": set[str]()}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ProjectScope:
     """A project's name, and the wing and room that its project file asks for."""
 

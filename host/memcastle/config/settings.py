@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Annotated, Final, Literal
 
 from memcastle.config.tables import After, Before, ExpandHome, InvalidSetting, Range, Table
+from memcastle.model.deferred import pattern
 from memcastle.model.limits import DIMENSIONS, MIB
 from memcastle.model.text import storable
 
-PASSWORD_IN_URL = re.compile(r"://[^/]*:[^/]*@|password=")
+PASSWORD_IN_URL = pattern(r"://[^/]*:[^/]*@|password=")
 _MIN_TOKEN_CHARS = 16
 
 # Every command reads the settings, so a check imports what it needs only when its key is set.

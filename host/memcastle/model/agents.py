@@ -2,6 +2,9 @@
 
 from typing import Literal, NamedTuple
 
+HOOK_REQUESTER = "hook"
+"""The `requested_by` of a job that an agent's hook has started. There is one for each turn, so few are kept."""
+
 Moment = Literal["start", "prompt", "turn_end", "compaction", "end"]
 """When an agent runs a hook. `compaction` is just before it; after it, there is another `start`."""
 

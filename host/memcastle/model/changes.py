@@ -1,12 +1,13 @@
 """The palace's record of what has changed. It names things, and never holds their text."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from memcastle.model.deferred import frozen
 from memcastle.model.serial import Result
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Change(Result):
     """One entry in the palace's feed of changes, which tells a client what to read again."""
 

@@ -2,9 +2,9 @@
 
 import hashlib
 import uuid
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from memcastle.model.deferred import frozen
 from memcastle.model.drawers import Actor
 from memcastle.model.entities import EntityRef
 from memcastle.model.extraction import OTHER
@@ -85,7 +85,7 @@ class NamedEntity(NamedTuple):
     id: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Assertion:
     """A claim that a person or an agent makes."""
 
@@ -102,7 +102,7 @@ class Assertion:
     agent: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ClaimChange:
     """An assertion, a link, or both. If it is both, the link starts at the new claim."""
 

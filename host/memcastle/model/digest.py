@@ -1,9 +1,10 @@
 """A project's current state, and its form as a page of Markdown."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 
+from memcastle.model.deferred import frozen
 from memcastle.model.serial import Result
 from memcastle.model.text import one_line
 from memcastle.model.times import local_date
@@ -15,7 +16,7 @@ _FOOTER_CHARS = 110
 _PROJECT_CHARS = 60
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DigestItem(Result):
     """A memory, a thread or a fact in a digest."""
 
@@ -32,7 +33,7 @@ class DigestItem(Result):
     """How a conversation ended, for the newest few."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Contradiction(Result):
     """Two current memories that somebody has linked as contradicting each other."""
 
@@ -40,14 +41,14 @@ class Contradiction(Result):
     other: DigestItem
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class FactConflict(Result):
     """Facts that hold now and cannot all be true. The first contradicts each of the others."""
 
     sides: list[DigestItem]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Digest(Result):
     """A project's current state. Memories go by importance and then newest first, and each is in one list only."""
 

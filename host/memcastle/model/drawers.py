@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from typing import Any, Literal
 
 from memcastle.model import ids
+from memcastle.model.deferred import frozen
 from memcastle.model.serial import Result
 from memcastle.model.text import shorten
 
@@ -18,7 +19,7 @@ _TITLE_LABEL_CHARS = 80
 _TEXT_LABEL_CHARS = 60
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Wing(Result):
     """The upper of the two levels under which drawers are filed, such as a project."""
 
@@ -34,7 +35,7 @@ class Wing(Result):
     """How many current drawers it has."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Room(Result):
     """A group of drawers within a wing, such as a project's notes."""
 
@@ -49,7 +50,7 @@ class Room(Result):
     """How many current drawers it has."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Origin(Result):
     """The mined document that a drawer was cut from."""
 
@@ -74,7 +75,7 @@ class Origin(Result):
     """Orders the documents of the thread."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DrawerSource(Result):
     """Where a drawer's text came from."""
 
@@ -88,7 +89,7 @@ class DrawerSource(Result):
     """The document, if the drawer was mined. It is `None` if the drawer was written."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Provenance(Result):
     """Who asked for a drawer to be stored, such as `cli` or `mcp`, and the job that stored it, if any."""
 
@@ -96,7 +97,7 @@ class Provenance(Result):
     job_id: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Annotation(Result):
     """What a person or an agent has said about a drawer. A drawer's replacement inherits the first five fields."""
 
@@ -117,7 +118,7 @@ class Annotation(Result):
     """Who closed it, and why."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Drawer(Result):
     """A piece of text that was true from `valid_from` until `valid_to`. It is the unit that a search finds.
 
@@ -174,7 +175,7 @@ class Drawer(Result):
         return {key: whole[key] for key in _BRIEF_FIELDS} | {"chars": len(self.content), "preview": self.preview()}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class NewDrawer:
     """A drawer that a person or an agent writes, as opposed to one that is mined.
 
@@ -192,7 +193,7 @@ class NewDrawer:
     job_id: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Written(Result):
     """The result of writing a drawer."""
 
@@ -204,7 +205,7 @@ class Written(Result):
         return {"created": self.created, **self.drawer.to_json()}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Superseded(Result):
     """The result of replacing a drawer: the closed drawer, and the new one unless it was only retired."""
 
@@ -212,7 +213,7 @@ class Superseded(Result):
     replacement: Drawer | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class History(Result):
     """Every version of a drawer, oldest first."""
 
@@ -221,7 +222,7 @@ class History(Result):
     versions: list[Drawer]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Deleted(Result):
     """How many wings and rooms a deletion hid, and how many drawers it closed. Those stay in history."""
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from memcastle.model.deferred import frozen
 from memcastle.model.drawers import Drawer
 from memcastle.model.queries import Filter
 from memcastle.model.serial import Result
@@ -12,7 +13,7 @@ Rule = Literal["exact", "normalized", "alias", "typo"]
 """How a spelling came to belong to its entity."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class EntityRef(Result):
     """An entity, as the end of a fact."""
 
@@ -35,7 +36,7 @@ class Entity(EntityRef):
     hidden: bool
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Mention(Result):
     """A drawer that names an entity."""
 
@@ -54,7 +55,7 @@ class Mention(Result):
         return Result.to_json(self) | {"drawer": self.drawer.brief()}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Candidate(Result):
     """An entity that may be the same as another, and was kept apart for lack of proof."""
 
@@ -63,7 +64,7 @@ class Candidate(Result):
     reason: Literal["same name", "similar spelling", "part of the name"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Companion(Result):
     """An entity that is mentioned together with another, and in how many drawers."""
 

@@ -1,6 +1,9 @@
 """How long work reports on itself."""
 
-from memcastle.model.jobs import Progress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from memcastle.model.jobs import Progress
 
 
 class Observer:
@@ -9,7 +12,7 @@ class Observer:
     Subclass it, and override what you want to hear of. Calls come from the thread that started the work.
     """
 
-    def progress(self, progress: Progress) -> None:
+    def progress(self, progress: "Progress") -> None:
         """Called when the work has moved on."""
 
     def notice(self, message: str) -> None:

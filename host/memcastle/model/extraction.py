@@ -1,8 +1,9 @@
 """What an extractor finds in a drawer, and the closed vocabulary that it keeps to."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
+from memcastle.model.deferred import frozen
 from memcastle.model.drawers import Drawer
 
 OTHER = "other"
@@ -38,7 +39,7 @@ class FoundRelation(NamedTuple):
     """Where the words that say so start and end in the drawer's text, if that is known."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Extraction:
     """All that an extractor found in one drawer. The ends of its relations count as names too."""
 

@@ -1,9 +1,9 @@
 """Facts about entities, as callers see them."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from memcastle.model.deferred import frozen
 from memcastle.model.drawers import Actor
 from memcastle.model.entities import Entity, EntityRef
 from memcastle.model.serial import Result
@@ -13,7 +13,7 @@ FactState = Literal["current", "conflicting", "superseded", "invalidated", "hist
 FactLinkKind = Literal["confirms", "contradicts", "refines", "supersedes", "invalidates"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class FactLink(Result):
     """A link between two facts, which reads as "`start` `kind` `end`". The ends are facts' ids."""
 
@@ -28,7 +28,7 @@ class FactLink(Result):
     made_by: Actor | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Lifecycle(Result):
     """Where a fact stands at the time that was asked about."""
 
@@ -43,7 +43,7 @@ class Lifecycle(Result):
     """What decided that."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Evidence(Result):
     """The drawer that says a fact."""
 
@@ -55,7 +55,7 @@ class Evidence(Result):
     uri: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Fact(Result):
     """A statement that was true from `valid_from` until `valid_to`. It reads as "`subject` `predicate` `object`"."""
 
@@ -95,7 +95,7 @@ class Fact(Result):
         return f"from {start}" if self.lifecycle.state == "future" else f"since {start}"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Neighbourhood(Result):
     """Entities, starting with the one that was asked about, and the facts between them."""
 

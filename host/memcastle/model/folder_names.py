@@ -3,13 +3,15 @@
 import re
 from typing import NamedTuple
 
+from memcastle.model.deferred import pattern
+
 _HOME = r"(?:/home/[^/]+|/Users/[^/]+|/var/home/[^/]+|/root|(?:[A-Za-z]:|/mnt/[a-z])/Users/[^/]+)"
-_USUAL_HOME = re.compile(_HOME, re.IGNORECASE)
+_USUAL_HOME = pattern(_HOME, re.IGNORECASE)
 
 # Where agents and people put worktrees. Each pattern matches the top of one, and the first that matches counts.
 _LAYOUTS = [
-    re.compile(pattern + r"(?=/|$)")
-    for pattern in (
+    pattern(layout + r"(?=/|$)")
+    for layout in (
         r".*/\.codex/worktrees/[^/]+/(?P<name>[^/]+)",
         r".*/(?:\.cursor/worktrees|\.windsurf/worktrees|\.claude-worktrees|conductor/workspaces)/(?P<name>[^/]+)/[^/]+",
         r"(?P<checkout>.*?/(?P<name>[^/]+))/(?:\.[\w-]+/worktrees|\.worktrees|\.conductor)/[^/]+",

@@ -1,11 +1,12 @@
 """Jobs: work that is recorded in the palace, so that it outlives the process that does it."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 from memcastle.model import limits
+from memcastle.model.deferred import frozen
 from memcastle.model.errors import Conflict
 from memcastle.model.ids import new_id
 from memcastle.model.job_kinds import read_kind, route_of
@@ -15,15 +16,13 @@ JobStatus = Literal["queued", "running", "paused", "completed", "failed", "cance
 
 PENDING: tuple[JobStatus, ...] = ("queued", "running")
 FINISHED: tuple[JobStatus, ...] = ("completed", "failed", "cancelled")
-HOOK_REQUESTER = "hook"
-"""The `requested_by` of a job that an agent's hook has started. There is one for each turn, so few are kept."""
 AUTO_REQUESTER = "auto"
 """The `requested_by` of an extraction that nobody has asked for. Only the last of each kind is kept."""
 ACKNOWLEDGED = {"pause": "pause_requested", "resume": "resumed", "cancel": "cancel_requested", "retry": "retried"}
 """The status with which a client is answered, by the action that it asked for."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Progress(Result):
     """How far some work has come: `current` out of `total`, which is `None` if it is not known."""
 
@@ -42,7 +41,7 @@ class Fence(NamedTuple):
     attempt: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Job(Result):
     """The record of a piece of work, such as a mine: what it is to do, how far it is, and how it ended."""
 

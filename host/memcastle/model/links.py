@@ -1,14 +1,14 @@
 """How drawers are linked."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from memcastle.model.deferred import frozen
 from memcastle.model.drawers import Drawer
 from memcastle.model.serial import Result, to_json
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Edge(Result):
     """A link between two drawers, which reads as "`start` `kind` `end`".
 
@@ -36,7 +36,7 @@ class Neighbour(NamedTuple):
     drawer: Drawer | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Graph(Result):
     """Drawers with the links between them: the neighbourhood of a drawer, or a path from it to another."""
 
@@ -51,7 +51,7 @@ class Graph(Result):
         return {"nodes": nodes, "edges": to_json(self.edges), "truncated": self.truncated}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Similar(Result):
     """A drawer that duplicates the one that was asked about."""
 
@@ -69,7 +69,7 @@ class Similar(Result):
     """Since when both have been in the palace."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Duplicates(Result):
     """The current duplicates of the drawer whose id is `drawer`, the most alike first."""
 

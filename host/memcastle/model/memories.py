@@ -1,11 +1,11 @@
 """Memories: the drawers that were written by hand, and the mined ones that somebody has annotated."""
 
 import re
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Self
 
 from memcastle.model.authors import author_of
+from memcastle.model.deferred import frozen, pattern
 from memcastle.model.drawers import Actor, Annotation, Drawer
 from memcastle.model.serial import Result
 
@@ -36,12 +36,12 @@ SUPERSEDES = "supersedes"
 MENTIONS = "mentions"
 """The link that `[[name]]` makes. It is read from the text, and never stored."""
 
-_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
+_CODE = pattern(r"```.*?```|`[^`\n]*`", re.DOTALL)
 # As note vaults write it: `[[name]]`, `[[name|label]]` or `[[name#heading]]`. A shell's `[[ -f a ]]` is none.
-_MENTION = re.compile(r"\[\[([^\s\[\]|#][^\[\]|#\n]{0,254})(?:[|#][^\[\]\n]{0,255})?\]\]")
+_MENTION = pattern(r"\[\[([^\s\[\]|#][^\[\]|#\n]{0,254})(?:[|#][^\[\]\n]{0,255})?\]\]")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Memory(Result):
     """A drawer, with what has been said about it."""
 
@@ -92,7 +92,7 @@ class Memory(Result):
         return self.described_by == "agent" and not self.drawer.source.agent
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DiarySummary(Result):
     """The diary that one agent keeps in one wing."""
 

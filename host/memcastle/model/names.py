@@ -3,10 +3,11 @@
 import re
 
 from memcastle.model import limits
+from memcastle.model.deferred import pattern
 from memcastle.model.errors import InvalidInput
 
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_UUID = pattern(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_UNPRINTABLE = pattern("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def is_uuid(text: str) -> bool:

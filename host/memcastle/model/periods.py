@@ -4,12 +4,12 @@ Days begin at midnight in the user's time zone, and weeks on Monday. Everything 
 turned into an instant last, so that a day on which the clocks change is still one day.
 """
 
-import calendar
 import re
 from datetime import datetime, timedelta, tzinfo
 from itertools import islice
 from typing import NamedTuple
 
+from memcastle.model.deferred import pattern
 from memcastle.model.errors import invalid
 from memcastle.model.text import shorten
 from memcastle.model.times import Micros, read_instant, to_datetime, to_micros
@@ -38,20 +38,18 @@ _UNITS = {word: unit for unit, others in _UNIT_SPELLINGS.items() for word in (un
 _CLOCK_UNITS = ("second", "minute", "hour")
 _DAYS_BACK = {"today": 0, "this morning": 0, "yesterday": 1, "last night": 1, "day before yesterday": 2}
 
-_AMOUNT = re.compile(r"(?:(?:last|past) )?(?:(?P<digits>\d{1,6}) ?|(?P<word>[a-z]+) )(?P<unit>[a-z]+)(?P<ago> ago)?")
-_CLOCK_AT_END = re.compile(
-    r"(?P<day>.+?)(?:t|,? | at )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?"
-)
-_ZONE_AT_END = re.compile(r":\d\d(?:\.\d+)? ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)$")
-_YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?|(\d{4})(\d\d)(\d\d)")
-_YEAR_LAST = re.compile(r"(?:(\d\d?)[-/.])?(\d\d?)[-/.](\d{4})")
-_WITHOUT_A_WHOLE_YEAR = re.compile(r"\d\d?[-/.]\d\d?(?:[-/.]\d\d)?")
-_DAY_NUMBER = re.compile(r"(\d\d?)(?:st|nd|rd|th)?")
-_WORD_OR_QUOTATION = re.compile(r'"[^"]*"|[^\s"(?!;)]*[^\s"(?!;),.:]')
+_AMOUNT = pattern(r"(?:(?:last|past) )?(?:(?P<digits>\d{1,6}) ?|(?P<word>[a-z]+) )(?P<unit>[a-z]+)(?P<ago> ago)?")
+_CLOCK_AT_END = pattern(r"(?P<day>.+?)(?:t|,? | at )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?")
+_ZONE_AT_END = pattern(r":\d\d(?:\.\d+)? ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)$")
+_YEAR_FIRST = pattern(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?|(\d{4})(\d\d)(\d\d)")
+_YEAR_LAST = pattern(r"(?:(\d\d?)[-/.])?(\d\d?)[-/.](\d{4})")
+_WITHOUT_A_WHOLE_YEAR = pattern(r"\d\d?[-/.]\d\d?(?:[-/.]\d\d)?")
+_DAY_NUMBER = pattern(r"(\d\d?)(?:st|nd|rd|th)?")
+_WORD_OR_QUOTATION = pattern(r'"[^"]*"|[^\s"(?!;)]*[^\s"(?!;),.:]')
 _PREPOSITIONS = ("in", "on", "during", "from", "around", "since", "after", "before", "until")
 _RELATIVE_WORDS = {"today", "yesterday", "this", "last", "past", "ago"}
-_YEAR_AND_MONTH = re.compile(r"\d{4}[-/]\d\d|\d[-/]\d{4}")
-_BARE_AMOUNT = re.compile(r"(?:\d+ ?|[a-z]+ )(?P<unit>[a-z]+)")
+_YEAR_AND_MONTH = pattern(r"\d{4}[-/]\d\d|\d[-/]\d{4}")
+_BARE_AMOUNT = pattern(r"(?:\d+ ?|[a-z]+ )(?P<unit>[a-z]+)")
 _HOW_TO_WRITE = "Write a date such as 2026-09, 2026-09-30 or `5 April 2026`, or 7d, 2w, yesterday or `last week`."
 
 
@@ -305,5 +303,7 @@ def _shift(moment: datetime, number: int, unit: str) -> datetime:
     months = number * 12 if unit == "year" else number
     year, month_index = divmod(moment.year * 12 + moment.month - 1 + months, 12)
     first = moment.replace(year, month_index + 1, 1)
+    import calendar  # Every search loads this module, and few count months.
+
     _, days_in_month = calendar.monthrange(first.year, first.month)
     return first.replace(day=min(moment.day, days_in_month))

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, NamedTuple
 
+from memcastle.model.deferred import frozen
 from memcastle.model.drawers import Drawer
 from memcastle.model.serial import Result
 
@@ -15,7 +16,7 @@ RANKS: dict[Level, int] = {"low": -1, "normal": 0, "high": 1}
 _SHARE_PER_RANK = 0.08
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Preference(Result):
     """How far a drawer is believed, and which setting says so."""
 
@@ -66,7 +67,7 @@ class SourcePreference(NamedTuple):
     criteria: tuple[Criterion, ...] | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Preferences:
     """The levels that the user has given to sources."""
 

@@ -1,9 +1,10 @@
 """What a search asks for, and what it finds."""
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple, TypeVar
 
+from memcastle.model.deferred import frozen
 from memcastle.model.drawers import Drawer, page_of
 from memcastle.model.links import Edge
 from memcastle.model.paging import PagedList
@@ -35,7 +36,7 @@ class Phrase(NamedTuple):
         return terms or ["_"]  # No text has this term, so a phrase without terms matches nothing.
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Match:
     """What a backend looks for in its word index.
 
@@ -55,7 +56,7 @@ class FileNames(NamedTuple):
     """Each is a project's name, a slash, and a path from the top of its repository."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Filter:
     """Which drawers a backend is to consider: those that meet every field that is set.
 
@@ -101,7 +102,7 @@ class Filter:
     """Whether drawers of no project pass too. If no `project` is set, only they pass."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Copy(Result):
     """The id and the address of a drawer that has the very same text as another."""
 
@@ -109,7 +110,7 @@ class Copy(Result):
     uri: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Excerpt(Result):
     """A few lines of a file around a match, with their indentation."""
 
@@ -122,7 +123,7 @@ class Excerpt(Result):
     """The number of each of its lines in the file, or `None` for one that is not found there."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Hit(Result):
     """A drawer that a search found, with the evidence for it."""
 

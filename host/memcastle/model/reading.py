@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
+from memcastle.model.deferred import frozen
 from memcastle.model.line_numbers import lines_of
 from memcastle.model.paging import PagedList
 from memcastle.model.serial import Result, to_json
@@ -58,7 +59,7 @@ class ThreadName(NamedTuple):
     """The id of any current drawer of the thread that has this address."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Thread(Result):
     """A conversation, an issue with its comments, a file, or a drawer that was written by itself."""
 
@@ -111,7 +112,7 @@ class Timeline(PagedList[TimelineEntry]):
         self.notices = list(notices)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Turn(Result):
     """What one speaker said or wrote, as far as it lies in one drawer."""
 
@@ -144,7 +145,7 @@ class Turn(Result):
         return list(range(self.line, self.line + len(lines_of(self.text))))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ThreadView(Result):
     """A thread, or a part of one, with its text."""
 

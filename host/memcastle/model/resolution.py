@@ -4,11 +4,11 @@ These are pure rules. A backend loads the known names that they need, and calls 
 """
 
 import hashlib
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from memcastle.model.deferred import pattern
 from memcastle.model.entities import Rule
 from memcastle.model.extraction import OTHER, FoundName
 from memcastle.model.folding import fold_letters
@@ -20,8 +20,8 @@ _NEVER_MISSPELT = ("person", "place")  # Joanna is not Johanna, and Lyon is not 
 _CONFIDENCE: dict[Rule, float] = {"exact": 1.0, "normalized": 0.98, "alias": 0.95}
 
 # Spaces and marks that people put in or leave out at will. A dot or a dash between digits is part of a version.
-_SEPARATORS = re.compile(r"(?<!\d)[.-]|[.-](?!\d)|[\s_'’`\"“”*,:;!?()\[\]@]")
-_DOUBLED = re.compile(r"(.)\1+")
+_SEPARATORS = pattern(r"(?<!\d)[.-]|[.-](?!\d)|[\s_'’`\"“”*,:;!?()\[\]@]")
+_DOUBLED = pattern(r"(.)\1+")
 
 
 class KnownName(NamedTuple):

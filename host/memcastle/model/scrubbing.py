@@ -1,18 +1,18 @@
 """An erasure whose text is gone from search, but not yet from the disk."""
 
 import math
-from dataclasses import dataclass
 from datetime import datetime
 from hashlib import blake2b
 
 from memcastle.model import limits
+from memcastle.model.deferred import frozen
 
 HOW_TO_FINISH = "run `memcastle forget --finish`"
 
 _DIGEST_BYTES = 4  # Enough to tell a repeated command from a mistyped one.
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DiskSpace:
     """How much free space a scrub may need, and how much the palace's disk has, in bytes."""
 
@@ -29,7 +29,7 @@ class DiskSpace:
         return f"needs up to {needed:,} MiB of free space, and the palace's disk has {free:,} MiB"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class UnfinishedErasure:
     """What is known of erased text that may still be on the disk."""
 

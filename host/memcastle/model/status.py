@@ -1,17 +1,18 @@
 """The state of an installation."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
+from memcastle.model.deferred import frozen
 from memcastle.model.errors import MemcastleError
 from memcastle.model.serial import Result, to_json
 
 _LOOPBACK_FOR_WILDCARD = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class StoreInfo(Result):
     """Where a palace is kept, and how much it holds."""
 
@@ -30,7 +31,7 @@ class StoreInfo(Result):
     """How many drawers have vectors, current or closed, by model."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ProfileStatus(Result):
     """An embedding profile, and how far it has got."""
 
@@ -43,7 +44,7 @@ class ProfileStatus(Result):
     """How many drawers, current or closed, have vectors that this profile can search."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class EmbeddingTest(Result):
     """What a profile's provider answered to one text."""
 
@@ -56,7 +57,7 @@ class EmbeddingTest(Result):
     """How long the answer took, with the loading of a local model."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Schema(Result):
     """The version of a palace's schema, and the latest one that this memcastle knows."""
 
@@ -66,7 +67,7 @@ class Schema(Result):
     """The names of the migrations that have yet to be applied."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Finding(Result):
     """The result of one check by `doctor` or `audit`."""
 
@@ -85,7 +86,7 @@ class Finding(Result):
         return cls(area, check, status="error", summary=error.message, remediation=error.help)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DaemonInfo(Result):
     """What a running daemon says of itself."""
 
@@ -107,7 +108,7 @@ class DaemonInfo(Result):
         return f"http://{host}:{port}"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Status(Result):
     """What `memcastle status` shows: the palace, its jobs, the daemon, and whatever needs attention."""
 

@@ -4,8 +4,10 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from memcastle.model.deferred import pattern
+
 # Scripts that are written without spaces: Thai, Lao, Burmese, Khmer, kana, Han and Hangul.
-UNSPACED = re.compile(
+UNSPACED = pattern(
     "[\u0e01-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3\u3005\u3041-\u3096\u309d\u309e"
     "\u30a1-\u30fa\u30fc-\u30fe\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\uf900-\ufaff"
     "\U00020000-\U0003134f]+"
@@ -15,7 +17,7 @@ UNSPACED = re.compile(
 # the rest of ASCII into spaces, and leaves the bytes of all other characters alone.
 _ASCII_FOLD = bytes(code if chr(code).isalnum() else ord(" ") for code in range(128)).lower() + bytes(range(128, 256))
 # Only after a Latin letter: in other scripts, a combining mark may make another letter.
-_LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
+_LATIN_ACCENTS = pattern("(?<=[a-z])[\u0300-\u036f]+")
 _CACHED_WORDS = 20_000
 
 

@@ -1,10 +1,9 @@
 """Threads and activity: which conversation a document is part of, and what work it tells of."""
 
-import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from memcastle.model.deferred import frozen, pattern
 from memcastle.model.names import fits_a_key, is_uuid
 from memcastle.model.serial import Result
 from memcastle.model.times import Micros
@@ -14,7 +13,7 @@ Activity = list[tuple[str, str]]
 
 MAX_PLACE = 1 << 53  # JSON's numbers are exact up to here.
 
-_ISSUE_REFERENCE = re.compile(r"([\w.-]+/[\w.-]+)#(\d+)")
+_ISSUE_REFERENCE = pattern(r"([\w.-]+/[\w.-]+)#(\d+)")
 _UUID_CHARS = 36
 
 
@@ -29,7 +28,7 @@ class ThreadPlace(NamedTuple):
     """The origin's name for the thread, if this document gives one."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ThreadKey(Result):
     """Names one thread of the palace."""
 

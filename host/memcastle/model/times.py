@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from memcastle.model.deferred import pattern
 from memcastle.model.errors import invalid
 
 Micros = int
@@ -12,8 +13,8 @@ Micros = int
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # A year, and then as many of month, day and time as are given.
-_YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ]\s*(\d.*))?)?)?")
-_YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}")
+_YEAR_FIRST = pattern(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ]\s*(\d.*))?)?)?")
+_YEAR_LAST = pattern(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}")
 _UNIT_SECS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _SHOWN_UNIT_SECS = {"d": 86_400, "h": 3_600, "min": 60}
 _EARLIEST_PLAUSIBLE_NOW: Micros = 1_735_689_600_000_000  # The start of 2025, before which there was no memcastle.

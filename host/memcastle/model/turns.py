@@ -3,22 +3,22 @@
 A conversation is stored as text, in which each turn starts with a heading such as `### user · 2026-03-01T09:01:00Z`.
 """
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
 
+from memcastle.model.deferred import pattern
 from memcastle.model.drawers import Drawer, document_of, page_of
 from memcastle.model.reading import Turn
 
 # Speech has headings of its own, such as `### Summary`. So one without a time counts only for a role that is known.
-HEADING = re.compile(
+HEADING = pattern(
     r"### (?:(?<=\A### )|(?<=\A\n### )|(?<=\n\n### ))"  # After a blank line. Starting with a literal is far faster.
     r"(?:(?P<speaker>[^\n]{1,200}?) · (?P<time>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)"
     r"|(?P<role>user|assistant|agent|subagent|tool output))(?:\n|\Z)"
 )
-STEP = re.compile(r"\[(?:tool: (?P<tool>[^\]]*)|(?P<other>branch: .*|failed))\](?P<subject>(?: .*)?)")
+STEP = pattern(r"\[(?:tool: (?P<tool>[^\]]*)|(?P<other>branch: .*|failed))\](?P<subject>(?: .*)?)")
 """A line of a conversation that tells of a tool call, a change of branch or a failure."""
 TOOL_OUTPUT = "tool output"
 """The speaker of what a tool printed."""

@@ -6,8 +6,8 @@ attribute of that name. Without it the host falls back on version 1, or raises `
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 from memcastle.model.drawers import Drawer, NewDrawer, Written
 from memcastle.model.errors import Conflict
@@ -38,8 +38,7 @@ VERSION_1_FILTERS = frozenset(
 """The fields of `Filter` that every backend obeys. A later field belongs to an optional part."""
 
 
-@dataclass(frozen=True)
-class OptionalPart(Generic[P]):
+class OptionalPart(NamedTuple, Generic[P]):
     """An addition to the backend protocol, whose methods are those of `protocol`."""
 
     name: str

@@ -3,13 +3,15 @@
 import re
 from typing import NamedTuple
 
+from memcastle.model.deferred import pattern
+
 _MODIFIERS = "export default pub public private protected internal static final abstract async data sealed open".split()
 _KEYWORDS = "def class function func fn fun struct enum trait interface type record module protocol object".split()
 _RETURN_TYPES = "void int bool boolean char string".split()
 
 WORDS_BEFORE_A_NAME = [*_KEYWORDS, *_RETURN_TYPES, "async", "static"]
 """The words that most often come just before a name where it is defined."""
-_DEFINITION = re.compile(
+_DEFINITION = pattern(
     rf"""^[ \t]*(?:(?:{"|".join(_MODIFIERS)})(?:\(\w+\))?[ ])*
     (?:
         (?:{"|".join(_KEYWORDS)})\*?[ ](?:\([^()\n]*\)[ ])?(?P<named>\w+)(?=[ ]?[(<\[{{:=]|[ ](?:ext|impl|str|int)|$)

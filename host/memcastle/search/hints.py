@@ -4,9 +4,10 @@ A hint never excludes a drawer. `lifts.py` raises those that fit it. The words f
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from memcastle.model.deferred import frozen, pattern
 from memcastle.model.periods import Period, find_period
 from memcastle.model.times import Micros
 from memcastle.search.query import Query, Term, as_compared, without_line, word_term
@@ -14,11 +15,11 @@ from memcastle.search.query import Query, Term, as_compared, without_line, word_
 Aim = Literal["reason", "conversation", "command", "error", "definition"]
 
 _AIMS: dict[Aim, re.Pattern[str]] = {
-    "reason": re.compile(r"\bwhy\b"),
-    "conversation": re.compile(r"\b(?:conversations?|sessions?|chats?|who|did (?:we|i|you)|(?:we|i) \w+ed)\b"),
-    "command": re.compile(r"\b(?:commands?|run|ran|invoked?|how (?:did|do|to))\b"),
-    "error": re.compile(r"error|exception|\b(?:fail\w*|fatal|panic|traceback|denied|refused|cannot|not found)\b"),
-    "definition": re.compile(r"\b(?:defin\w+|declar\w+|implement\w+|class|function|method|struct|interface)\b"),
+    "reason": pattern(r"\bwhy\b"),
+    "conversation": pattern(r"\b(?:conversations?|sessions?|chats?|who|did (?:we|i|you)|(?:we|i) \w+ed)\b"),
+    "command": pattern(r"\b(?:commands?|run|ran|invoked?|how (?:did|do|to))\b"),
+    "error": pattern(r"error|exception|\b(?:fail\w*|fatal|panic|traceback|denied|refused|cannot|not found)\b"),
+    "definition": pattern(r"\b(?:defin\w+|declar\w+|implement\w+|class|function|method|struct|interface)\b"),
 }
 
 # Words with which people ask, and which the answer need not have.
@@ -30,11 +31,11 @@ _FRAMING_WORDS = frozenset(
 _FRAMING_FACTOR = 0.4
 
 # A text that says "today" means its own day. But one that says "April 2026" may well be what was asked for.
-_RELATIVE_TIME = re.compile(r"\b(?:today|yesterday|last|this|past|ago)\b")
+_RELATIVE_TIME = pattern(r"\b(?:today|yesterday|last|this|past|ago)\b")
 _RELATIVE_TIME_FACTOR = 0.1
 
 _ISSUE_WORDS = r"(?:issues?|pr|pull[ ]request|pull|ticket|bug)(?:[ ]number|[ ]no\.)?"
-_ISSUE = re.compile(
+_ISSUE = pattern(
     rf"""(?<![\w.-])
     (?:
         (?P<repository>(?:[\w.-]+/)?[\w.-]+)?\#
@@ -44,7 +45,7 @@ _ISSUE = re.compile(
     (?P<number>\d{{1,9}})(?!\w|\.\d)""",
     re.VERBOSE,
 )
-_FILE = re.compile(r"[\w./\\-]*\w\.[a-z]\w{0,9}|[\w./-]*(?:makefile|dockerfile|readme|license|changelog)")
+_FILE = pattern(r"[\w./\\-]*\w\.[a-z]\w{0,9}|[\w./-]*(?:makefile|dockerfile|readme|license|changelog)")
 
 
 class Issue(NamedTuple):
@@ -55,7 +56,7 @@ class Issue(NamedTuple):
     """`repo` or `owner/repo`, in lower case."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Hints:
     """All that a question hints at."""
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from memcastle.model.drawers import is_extracted
 from memcastle.model.queries import Filter, Hit
 from memcastle.palace.backend import Backend
-from memcastle.search.file_lines import excerpt_at, line_number
 from memcastle.search.fusion import Candidate
 from memcastle.search.snippets import Snippets
 
@@ -32,6 +31,8 @@ def make_hit(palace: Backend, candidate: Candidate, snippets: Snippets, where: F
     hit = Hit(drawer, candidate.score, snippet, highlights, signals, others, max(total - 1, 0), offset=offset)
     if drawer.source.kind != "file" or is_extracted(drawer):
         return hit
+    from memcastle.search.file_lines import excerpt_at, line_number  # It brings what decodes a file.
+
     excerpt = excerpt_at(drawer, offset, snippets)
     line = excerpt.line_numbers[excerpt.lines_before] if excerpt else line_number(drawer, offset)
     return replace(hit, line=line, excerpt=excerpt)

@@ -6,6 +6,7 @@ A *lift* is an amount that is added to a drawer's score. For scale, having all t
 
 import re
 
+from memcastle.model.deferred import pattern
 from memcastle.model.drawers import Drawer, happened_at
 from memcastle.model.name_parts import camel_names, snake_names
 from memcastle.model.periods import Period
@@ -37,7 +38,7 @@ _HAS_THE_NAME = 0.3
 _IN_ONE_CALL = 0.3
 _FROM_NAMED_ORIGIN = 0.8
 
-_EDITING_CALL = re.compile(r"\[tool: [^\]]*(?:edit|write|patch|replace|create)", re.IGNORECASE)
+_EDITING_CALL = pattern(r"\[tool: [^\]]*(?:edit|write|patch|replace|create)", re.IGNORECASE)
 
 
 class Lifts:

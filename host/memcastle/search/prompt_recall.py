@@ -5,13 +5,13 @@ its *evidence*: the weights of the words that it shares with the prompt. The con
 `benchmarks/recall.py`.
 """
 
-import re
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from memcastle.model.deferred import pattern
 from memcastle.model.drawers import Drawer, searched_title_of
 from memcastle.model.preferences import Preferences
 from memcastle.model.queries import Filter, Match, unique_by
@@ -38,8 +38,8 @@ _SEARCHED_WORDS = 16
 _POOL = 40
 _JUDGED = 15  # Of each pool, after those that are not wanted.
 
-_NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+|\b\w[^\WA-Z]*[A-Z]\w*")
-_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n")
+_NAME = pattern(r"(?<=[a-z,] )[A-Z]\w+|\b\w[^\WA-Z]*[A-Z]\w*")
+_SENTENCE_END = pattern(r"(?<=[.!?。])\s+|\n")
 
 
 class Recalled(NamedTuple):

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from memcastle.model import limits
+from memcastle.model.deferred import frozen, pattern
 from memcastle.model.errors import invalid
 from memcastle.model.folding import fold_letters
 from memcastle.model.name_parts import is_camel_case, parts_of
@@ -13,17 +13,17 @@ from memcastle.model.queries import Match, Phrase
 from memcastle.model.terms import UNSPACED, bigrams, fold, index_text
 from memcastle.model.text import storable
 
-_QUOTED = re.compile(r'["“”]([^"“”]*)["“”]')
-_TRACEBACK_FILE = re.compile(r'File "([^"\n]*)"(?=, line \d)')  # Python has put these quotes, and not the user.
-_ERROR_MESSAGE = re.compile(r"(?i:error|exception|fatal|panic)(?:\[\w{1,20}\])?:|Traceback")
-_LINE_SUFFIX = re.compile(r"(\.\w+):\d+(?::\d+)?$")
-_POSSESSIVE = re.compile(r"['’]s$")
-_CONTRACTION = re.compile(r"\w+['’](t|re|ve|ll|d|m)", re.IGNORECASE)
+_QUOTED = pattern(r'["“”]([^"“”]*)["“”]')
+_TRACEBACK_FILE = pattern(r'File "([^"\n]*)"(?=, line \d)')  # Python has put these quotes, and not the user.
+_ERROR_MESSAGE = pattern(r"(?i:error|exception|fatal|panic)(?:\[\w{1,20}\])?:|Traceback")
+_LINE_SUFFIX = pattern(r"(\.\w+):\d+(?::\d+)?$")
+_POSSESSIVE = pattern(r"['’]s$")
+_CONTRACTION = pattern(r"\w+['’](t|re|ve|ll|d|m)", re.IGNORECASE)
 # Such as `parse_header`, `std::fs`, `os.path`, `1.2`, `utf-8`, `a/b/c` and `C++`.
-_CODE_LIKE = re.compile(r"\w_|_\w|::|\w\w\.\w|\d[-.]\w|\w-\d|/.*/|\w(\+\+|#)$")
-_DIGIT = re.compile(r"\d")
-_SYMBOL = re.compile(r"[_+#*&%$@=<>/\\|^~]")
-_PREFIX = re.compile(r"[^*]*\w\w\*[?!.]?")  # One star at the end. With one before too, it is emphasis.
+_CODE_LIKE = pattern(r"\w_|_\w|::|\w\w\.\w|\d[-.]\w|\w-\d|/.*/|\w(\+\+|#)$")
+_DIGIT = pattern(r"\d")
+_SYMBOL = pattern(r"[_+#*&%$@=<>/\\|^~]")
+_PREFIX = pattern(r"[^*]*\w\w\*[?!.]?")  # One star at the end. With one before too, it is emphasis.
 _PUNCTUATION_AROUND_WORDS = "\"'`*?!.:()[]{}<>"
 STOP_WORDS = frozenset(
     """a about am an and are as at be been but by can could did do does for from had has have he her
@@ -36,7 +36,7 @@ _LONGEST_ENDING = 5
 _SHORTEST_STEM = 4
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Term:
     """One thing that a query asks for: a word, or a quoted phrase."""
 
@@ -58,7 +58,7 @@ class Term:
         return list(dict.fromkeys(lookup for form in self.forms for lookup in _lookups(form)))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Query:
     """A parsed query: what to ask the index for, and what only the ranking can check."""
 

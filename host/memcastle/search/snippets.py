@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from memcastle.model.deferred import pattern
 from memcastle.model.drawers import Drawer
 from memcastle.model.folding import folded_words
 from memcastle.model.name_parts import is_camel_case, parts_of
@@ -23,8 +24,8 @@ _WORD_BREAK_CHARS = 20  # A snippet ends up to so much earlier, if it can then e
 _SCANNED_CHARS = 200_000  # Matches beyond this are not looked for.
 _WEIGHED_MATCHES = 2_000
 _READ_AHEAD_CHARS = 8_000  # Enough to fill a snippet, after tool calls and indentation have been left out.
-_WORD = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0dff])*")
-_SENTENCE_START = re.compile(r"(?:\n|[.!?] )\s*")
+_WORD = pattern(r"[^\W_](?:[^\W_]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0dff])*")
+_SENTENCE_START = pattern(r"(?:\n|[.!?] )\s*")
 
 # What a match is worth in these places, beside one in what was answered.
 _QUESTION_FACTOR = 0.5

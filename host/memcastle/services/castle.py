@@ -1,5 +1,7 @@
 """`Castle`, the public Python API, which every front end calls."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from copy import copy
@@ -13,27 +15,24 @@ from memcastle.config.config import Config
 from memcastle.config.live import LiveConfig
 from memcastle.config.load import load_config
 from memcastle.config.project import project_root
-from memcastle.model.changes import Change
-from memcastle.model.drawers import Written
+from memcastle.model.deferred import Once
 from memcastle.model.errors import MemcastleError
 from memcastle.model.events import Observer
-from memcastle.model.jobs import Job
 from memcastle.model.modes import read_mode, stricter
-from memcastle.model.queries import Hits
-from memcastle.model.reconciliation import Reconciliation
-from memcastle.model.status import EmbeddingTest, Finding, Schema, Status
 from memcastle.services.context import Context
-from memcastle.services.memory import notes
-from memcastle.services.memory.drawers import Drawers
-from memcastle.services.memory.forget import Forgetting
-from memcastle.services.memory.hierarchy import Rooms, Wings
 from memcastle.services.opening import open_palace, open_queue
 
 if TYPE_CHECKING:
     from memcastle.automation.triggers import Trigger
+    from memcastle.model.changes import Change
     from memcastle.model.digest import Digest
+    from memcastle.model.drawers import Written
+    from memcastle.model.jobs import Job
     from memcastle.model.moves import Moved
+    from memcastle.model.queries import Hits
+    from memcastle.model.reconciliation import Reconciliation
     from memcastle.model.records import Imported
+    from memcastle.model.status import EmbeddingTest, Finding, Schema, Status
     from memcastle.services.automation.miners import Miners
     from memcastle.services.automation.triggers import Triggers
     from memcastle.services.console import DatabaseConsole
@@ -42,6 +41,9 @@ if TYPE_CHECKING:
     from memcastle.services.jobs.background import BackgroundServices
     from memcastle.services.jobs.control import Jobs
     from memcastle.services.memory.diary import Diary
+    from memcastle.services.memory.drawers import Drawers
+    from memcastle.services.memory.forget import Forgetting
+    from memcastle.services.memory.hierarchy import Rooms, Wings
     from memcastle.services.memory.memories import Memories
     from memcastle.services.memory.wake_up import WakeUp
     from memcastle.services.mining.mine import MineRequest
@@ -92,7 +94,7 @@ class Castle:
         self._context = Context(
             live=live,
             palace=backend,
-            queue=open_queue(current, backend),
+            open_queue=Once(partial(open_queue, current, backend)),
             mode=memory_mode,
             requested_by=requested_by,
             project_folder=project_folder,
@@ -110,143 +112,151 @@ class Castle:
         client._context = replace(self._context, mode=client_mode, requested_by=requested_by, is_client=True)
         return client
 
+    # Groups and methods import their code on first use, so that a command does not pay at start-up for
+    # what it does not call.
+
     @property
     def wings(self) -> Wings:
         """List, create and delete wings."""
+        from memcastle.services.memory.hierarchy import Wings
+
         return Wings(self._context)
 
     @property
     def rooms(self) -> Rooms:
         """List, create and delete rooms."""
+        from memcastle.services.memory.hierarchy import Rooms
+
         return Rooms(self._context)
 
     @property
     def drawers(self) -> Drawers:
         """Read, write, replace and delete single drawers, and follow their links."""
+        from memcastle.services.memory.drawers import Drawers
+
         return Drawers(self._context)
 
     @property
     def forgetting(self) -> Forgetting:
         """Erase drawers, documents and mined sources for good."""
+        from memcastle.services.memory.forget import Forgetting
+
         return Forgetting(self._context)
 
-    # From here on, groups and methods import their code on first use, so that a command does not pay at start-up
-    # for what it does not call.
-
     @property
-    def threads(self) -> "Threads":
+    def threads(self) -> Threads:
         """Read a whole conversation, issue or file, and list the newest."""
         from memcastle.services.reading.threads import Threads
 
         return Threads(self._context)
 
     @property
-    def summary(self) -> "Summary":
+    def summary(self) -> Summary:
         """See the palace at a glance: activity by day, projects, sources, tags, and what needs attention."""
         from memcastle.services.reading.summary import Summary
 
         return Summary(self._context)
 
     @property
-    def memories(self) -> "Memories":
+    def memories(self) -> Memories:
         """Write memories, and describe, pin, link, supersede and retract them."""
         from memcastle.services.memory.memories import Memories
 
         return Memories(self._context)
 
     @property
-    def pruning(self) -> "Pruning":
+    def pruning(self) -> Pruning:
         """Free space by age, source and importance."""
         from memcastle.services.pruning.prune import Pruning
 
         return Pruning(self._context)
 
     @property
-    def graph(self) -> "EntityGraph":
+    def graph(self) -> EntityGraph:
         """Look up entities, and read, assert and correct the facts about them."""
         from memcastle.services.graph.graph import EntityGraph
 
         return EntityGraph(self._context)
 
     @property
-    def db(self) -> "DatabaseConsole":
+    def db(self) -> DatabaseConsole:
         """Query the palace's database with read-only SQL."""
         from memcastle.services.console import DatabaseConsole
 
         return DatabaseConsole(self._context)
 
     @property
-    def sources(self) -> "Sources":
+    def sources(self) -> Sources:
         """List, enable and disable the sources on this machine."""
         from memcastle.services.sources.local import Sources
 
         return Sources(self._context)
 
     @property
-    def packages(self) -> "Packages":
+    def packages(self) -> Packages:
         """Search for, install, update and remove sources."""
         from memcastle.services.sources.packages import Packages
 
         return Packages(self._context)
 
     @property
-    def registries(self) -> "Registries":
+    def registries(self) -> Registries:
         """Choose the registries that sources come from, and the keys to trust."""
         from memcastle.services.sources.registries import Registries
 
         return Registries(self._context)
 
     @property
-    def auth(self) -> "Auth":
+    def auth(self) -> Auth:
         """Sign sources in and out."""
         from memcastle.services.sources.auth import Auth
 
         return Auth(self._context)
 
     @property
-    def jobs(self) -> "Jobs":
+    def jobs(self) -> Jobs:
         """List, wait for, pause, resume, cancel and retry jobs."""
         from memcastle.services.jobs.control import Jobs
 
         return Jobs(self._context)
 
     @property
-    def miners(self) -> "Miners":
+    def miners(self) -> Miners:
         """Save runs under a name, and run them."""
         from memcastle.services.automation.miners import Miners
 
         return Miners(self._context)
 
     @property
-    def triggers(self) -> "Triggers":
+    def triggers(self) -> Triggers:
         """Say when miners run by themselves."""
         from memcastle.services.automation.triggers import Triggers
 
         return Triggers(self._context)
 
     @property
-    def diary(self) -> "Diary":
+    def diary(self) -> Diary:
         """Write and read an agent's diary."""
         from memcastle.services.memory.diary import Diary
 
         return Diary(self._context)
 
     @property
-    def plugins(self) -> "Plugins":
+    def plugins(self) -> Plugins:
         """Search for, install, update and uninstall plugins, which bring several sources and integrations at once."""
         from memcastle.services.plugins.plugins import Plugins
 
         return Plugins(self._context)
 
     @property
-    def integrations(self) -> "Integrations":
+    def integrations(self) -> Integrations:
         """Wire memcastle into coding agents, and take it out again."""
         from memcastle.services.integrations.integrations import Integrations
 
         return Integrations(self._context)
 
     @property
-    def setup(self) -> "Setup":
+    def setup(self) -> Setup:
         """Take the steps of a first run."""
         from memcastle.services.setup import Setup
 
@@ -322,7 +332,7 @@ class Castle:
         wing: str | None = None,
         yes: bool = False,
         observer: Observer | None = None,
-    ) -> "list[Trigger]":
+    ) -> list[Trigger]:
         """Save a run as a miner with enabled triggers, and return the triggers.
 
         `watch` adds one that watches its files, and `every` adds one that polls so often, such as `"15m"`. At least
@@ -350,7 +360,7 @@ class Castle:
 
     def _mine_request(
         self, source: str, locator: StrPath | None, options: Mapping[str, str] | None, **flags: Any
-    ) -> "MineRequest":
+    ) -> MineRequest:
         """Return the request for a run. A client's is limited to what clients may mine."""
         from memcastle.services.mining.mine import MineRequest
 
@@ -488,6 +498,8 @@ class Castle:
         Unless they are given, the wing and the room come from `MEMCASTLE_WING` and `MEMCASTLE_ROOM`, or else from the
         project file. Failing both, they are the folder's name and `notes`.
         """
+        from memcastle.services.memory import notes
+
         return notes.write_note(self._context, text, wing, room, folder)
 
     def export(self, *, include_historical: bool = False) -> Generator[dict[str, Any], None, None]:
@@ -502,7 +514,7 @@ class Castle:
 
     def export_markdown(
         self, folder: StrPath, *, include_historical: bool = False, by_thread: bool = False
-    ) -> "Exported":
+    ) -> Exported:
         """Write the palace into a new or empty folder, as Markdown files with frontmatter.
 
         The files are for people to read, and cannot be imported. `include_historical` adds earlier versions. There is a
@@ -522,7 +534,7 @@ class Castle:
         self._context.readable_palace()  # Refuses now, and not at the first piece.
         return export_markdown_zip(self._context, include_historical, by_thread)
 
-    def import_(self, export: IO[bytes] | Iterable[Mapping[str, Any]]) -> "Imported":
+    def import_(self, export: IO[bytes] | Iterable[Mapping[str, Any]]) -> Imported:
         """Add an export to the palace, from a binary file or as `export` yields it.
 
         Either all of it is imported, or nothing is.
@@ -540,7 +552,7 @@ class Castle:
         dry_run: bool = False,
         yes: bool = False,
         observer: Observer | None = None,
-    ) -> "Moved":
+    ) -> Moved:
         """Tell the palace, the miners and the triggers that the folder or file `old` is now at `new`.
 
         Documents keep their ids and history. `from_machine` names the machine of a shared palace that `old` was on.
@@ -592,7 +604,7 @@ class Castle:
         project: str | None = None,
         max_items: int = 10,
         max_bytes: int = 8_192,
-    ) -> "WakeUp":
+    ) -> WakeUp:
         """Return what an agent should know as it starts: the newest checkpoints, notes and conversations.
 
         Given `agent_identity` and `wing`, it also has the agent's last diary entry there. `project` is this castle's
@@ -603,7 +615,7 @@ class Castle:
 
         return wake_up(self._context, agent_identity, wing, project, max_items, max_bytes)
 
-    def digest(self, project: str | None = None, *, everyone: bool = False) -> "Digest":
+    def digest(self, project: str | None = None, *, everyone: bool = False) -> Digest:
         """Return a project's current state: its pinned memories, decisions, open contradictions and recent threads.
 
         `project` is this castle's by default. Text that others than the user and their agents wrote is left out,
@@ -624,7 +636,7 @@ class Castle:
             return [], changes.latest()
         return changes.after(after)
 
-    def unattended(self) -> "BackgroundServices":
+    def unattended(self) -> BackgroundServices:
         """Return the services that a daemon or a worker runs. Not part of the public API."""
         from memcastle.services.jobs.background import BackgroundServices
 

@@ -1,5 +1,7 @@
 """What the services share: the configuration, the palace and the memory mode."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,12 +13,10 @@ from memcastle.config.config import Config
 from memcastle.config.live import LiveConfig
 from memcastle.config.project import project_name
 from memcastle.embedding.queries import QueryEmbedder
-from memcastle.jobs.queue import Queue
 from memcastle.model import limits
+from memcastle.model.deferred import Once
 from memcastle.model.errors import Forbidden, invalid
 from memcastle.model.events import Observer
-from memcastle.model.job_kinds import JobKind, read_kind
-from memcastle.model.jobs import Job, new_job
 from memcastle.model.modes import Mode
 from memcastle.palace.backend import Backend
 
@@ -25,6 +25,9 @@ if TYPE_CHECKING:  # Every command loads this module, so methods import what onl
     from memcastle.catalog.catalog import Catalog
     from memcastle.jobs.attempts import Work
     from memcastle.jobs.lease import Lease
+    from memcastle.jobs.queue import Queue
+    from memcastle.model.job_kinds import JobKind
+    from memcastle.model.jobs import Job
 
 
 @dataclass
@@ -36,7 +39,7 @@ class Context:
 
     live: LiveConfig
     palace: Backend
-    queue: Queue
+    open_queue: Once[Queue]
     mode: Mode
     requested_by: str
     project_folder: Path | None = None
@@ -44,14 +47,19 @@ class Context:
     is_client: bool = False
     """The caller is a client of REST or MCP, and may not mine just anything."""
     queries: QueryEmbedder = field(default_factory=QueryEmbedder)
-    _catalog: "Catalog | None" = None
+    _catalog: Catalog | None = None
 
     @property
     def config(self) -> Config:
         return self.live.current
 
     @property
-    def catalog(self) -> "Catalog":
+    def queue(self) -> Queue:
+        """The queue of the palace's jobs, which is opened on first use."""
+        return self.open_queue()
+
+    @property
+    def catalog(self) -> Catalog:
         """This machine's sources. The catalog is made anew when the config changes."""
         from memcastle.catalog.catalog import Catalog
 
@@ -75,7 +83,7 @@ class Context:
         except OSError:
             return None  # It has been deleted.
 
-    def dispatcher(self) -> "TriggerDispatcher":
+    def dispatcher(self) -> TriggerDispatcher:
         """Return a dispatcher, which fires triggers and keeps their state."""
         from memcastle.automation.dispatcher import TriggerDispatcher
 
@@ -83,6 +91,9 @@ class Context:
 
     def new_job(self, kind: JobKind, priority: int = 0, *, background: bool = False) -> Job:
         """Return a job of this caller's, which is not yet recorded. A kind that is not declared is refused."""
+        from memcastle.model.job_kinds import read_kind
+        from memcastle.model.jobs import new_job
+
         stored = kind.to_json()
         read_kind(stored)  # Raises if it is not declared.
         return new_job(stored, self.requested_by, priority, background=background)
@@ -101,7 +112,7 @@ class Context:
         work = find_work(kind)
         return self.run_job(job, lambda lease: work(self, kind, lease, observer or Observer()))
 
-    def run_job(self, job: Job, work: "Work") -> Job:
+    def run_job(self, job: Job, work: Work) -> Job:
         """Record a job and run it in this thread, for work that needs more than the job's kind holds."""
         from memcastle.jobs.attempts import Attempts
 
@@ -130,7 +141,7 @@ class Context:
         return self.palace
 
 
-def find_work(kind: JobKind) -> "Callable[[Context, JobKind, Lease, Observer], None]":
+def find_work(kind: JobKind) -> Callable[[Context, JobKind, Lease, Observer], None]:
     """Import the function that does jobs of this kind."""
     if kind.work is None:
         raise invalid(f"a {kind.type} job keeps nothing from which it could run again", "Send it again.")

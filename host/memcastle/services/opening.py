@@ -3,12 +3,14 @@
 Each backend is imported only once it is chosen, since the others would slow start-up or may not be installed.
 """
 
-from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from memcastle.config.config import Config
-from memcastle.jobs.queue import PalaceQueue, Queue
 from memcastle.model.errors import InvalidInput
 from memcastle.palace.backend import Backend
+
+if TYPE_CHECKING:
+    from memcastle.jobs.queue import Queue
 
 ENTRY_POINTS = "memcastle.backends"
 _POSTGRES_SCHEMES = ("postgresql", "postgres")
@@ -45,9 +47,11 @@ def open_palace(config: Config) -> Backend:
     return palace
 
 
-def open_queue(config: Config, palace: Backend) -> Queue:
+def open_queue(config: Config, palace: Backend) -> "Queue":
     """Return the queue for a palace's jobs: Procrastinate's in PostgreSQL, and the palace's own elsewhere."""
     if _scheme(config) not in _POSTGRES_SCHEMES:
+        from memcastle.jobs.queue import PalaceQueue
+
         return PalaceQueue(palace.jobs)
     from memcastle.jobs.distributed import ProcrastinateQueue
 
@@ -59,6 +63,8 @@ def _scheme(config: Config) -> str:
 
 
 def _check_postgres_drivers() -> None:
+    from importlib.util import find_spec
+
     try:
         import psycopg  # noqa: F401
 

@@ -1,17 +1,21 @@
 """Read drawers and jobs a page at a time, from any backend."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from memcastle.model.drawers import Drawer
-from memcastle.model.jobs import Job, JobFilter
 from memcastle.model.paging import DrawerPosition, JobPosition, PagedList, read_cursor, write_cursor
 from memcastle.model.queries import Filter
 from memcastle.model.times import to_micros
 from memcastle.palace.backend import Backend, Jobs
 from memcastle.palace.optional import PAGING, check_filter
 
-T = TypeVar("T", Drawer, Job)
+if TYPE_CHECKING:
+    from memcastle.model.jobs import Job, JobFilter
+
+T = TypeVar("T", Drawer, "Job")
 _GROWTH = 4  # How many times more drawers each try of `_read_from_the_start` asks for.
 
 

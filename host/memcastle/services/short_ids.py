@@ -4,10 +4,16 @@ from collections.abc import Sequence
 
 from memcastle.model.drawers import Drawer
 from memcastle.model.errors import InvalidInput
+from memcastle.model.ids import short_id
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import SHORT_IDS
 
 LISTED_CANDIDATES = 8
+
+
+def shown_id(palace: Backend, id: str) -> str:
+    """Return an id as a person is to see it: short, unless the backend can only find a drawer by its whole id."""
+    return short_id(id) if SHORT_IDS.find(palace) else id
 
 
 def drawer_by_short_id(palace: Backend, digits: str) -> Drawer | None:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
+from memcastle.model.agents import HOOK_REQUESTER
 from memcastle.model.job_kinds import JOB_KINDS, MineJob
-from memcastle.model.jobs import AUTO_REQUESTER, HOOK_REQUESTER, Job
+from memcastle.model.jobs import AUTO_REQUESTER, Job
 from memcastle.model.status import Finding
 from memcastle.wording.common import Fact, abbreviate_home, time_ago
 

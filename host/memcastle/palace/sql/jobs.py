@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from memcastle.model import limits, times
+from memcastle.model.agents import HOOK_REQUESTER
 from memcastle.model.errors import Conflict
-from memcastle.model.jobs import AUTO_REQUESTER, HOOK_REQUESTER, Fence, Job, JobFilter, Progress, Stopped
+from memcastle.model.jobs import AUTO_REQUESTER, Fence, Job, JobFilter, Progress, Stopped
 from memcastle.model.times import to_optional_datetime
 from memcastle.palace.sql.dialect import Database, Part, Session, reads, writes
 from memcastle.palace.sql.rows import as_json

@@ -1,15 +1,13 @@
 """Assemble the parts of this package into a backend."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+from memcastle.model.deferred import Once
 from memcastle.model.status import Schema, StoreInfo
-from memcastle.palace.sql.changes import SqlChanges
 from memcastle.palace.sql.dialect import Database, Part, Session, reads
 from memcastle.palace.sql.drawers import SqlDrawers
-from memcastle.palace.sql.hierarchy import SqlHierarchy
-from memcastle.palace.sql.jobs import SqlJobs
-from memcastle.palace.sql.vectors import SqlOwners, SqlVectors
 from memcastle.palace.sql.words import SqlWords
 
 if TYPE_CHECKING:
@@ -30,6 +28,10 @@ if TYPE_CHECKING:
         ThreadHistory,
         Threads,
     )
+    from memcastle.palace.sql.changes import SqlChanges
+    from memcastle.palace.sql.hierarchy import SqlHierarchy
+    from memcastle.palace.sql.jobs import SqlJobs
+    from memcastle.palace.sql.vectors import SqlOwners, SqlVectors
 
 # The numbers of wings, rooms, current drawers, closed drawers and filed documents.
 _COUNTS = """
@@ -54,15 +56,44 @@ class SqlPalace(Part, ABC):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self.is_shared = database.is_shared
-        self.jobs = SqlJobs(database)
-        self.changes = SqlChanges(database)
         self.drawers = SqlDrawers(database)
         self.words = SqlWords(database)
-        self.vectors = SqlVectors(database)
-        self.owners = SqlOwners(database)
-        self.hierarchy = SqlHierarchy(database)
+        self._jobs = Once(self._open_jobs)  # It holds the locks of running jobs, so there is only one.
 
     # These load on first use, so that a search does not pay for importing them.
+
+    @property
+    def jobs(self) -> "SqlJobs":
+        return self._jobs()
+
+    def _open_jobs(self) -> "SqlJobs":
+        from memcastle.palace.sql.jobs import SqlJobs
+
+        return SqlJobs(self._database)
+
+    @cached_property
+    def changes(self) -> "SqlChanges":
+        from memcastle.palace.sql.changes import SqlChanges
+
+        return SqlChanges(self._database)
+
+    @cached_property
+    def vectors(self) -> "SqlVectors":
+        from memcastle.palace.sql.vectors import SqlVectors
+
+        return SqlVectors(self._database)
+
+    @cached_property
+    def owners(self) -> "SqlOwners":
+        from memcastle.palace.sql.vectors import SqlOwners
+
+        return SqlOwners(self._database)
+
+    @cached_property
+    def hierarchy(self) -> "SqlHierarchy":
+        from memcastle.palace.sql.hierarchy import SqlHierarchy
+
+        return SqlHierarchy(self._database)
 
     @property
     def firings(self) -> "Firings":

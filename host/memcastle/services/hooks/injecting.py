@@ -18,10 +18,10 @@ from memcastle.palace.optional import obeyed_filters
 from memcastle.services.context import Context
 from memcastle.services.hooks.events import Event
 from memcastle.services.hooks.hook import Hook
-from memcastle.services.hooks.opening import check_migrated, open_to_inject, preferences_for
+from memcastle.services.hooks.opening import check_migrated, open_context
 from memcastle.services.hooks.quoting import MAX_QUOTED_CHARS, quoted
 from memcastle.services.hooks.shown import Shown
-from memcastle.services.memory.drawers import Drawers
+from memcastle.services.short_ids import shown_id
 
 _RECENT_THREADS = "\n## Recent threads\n"
 _ITEM_ID = re.compile(r"^ *- (?:contradicts )?`([\w-]+)`", re.MULTILINE)
@@ -34,10 +34,10 @@ def inject_digest(hook: Hook, event: Event) -> str | None:
     shown = Shown(hook.agent.id, event.session)
     if not event.is_resumed:
         shown.reset()
-    with open_to_inject(hook) as (context, everyone):
+    with open_context(hook, "read_only") as context:
         if not check_migrated(context.palace):
             return None
-        found = digest(context, _project_of(event), everyone)
+        found = digest(context, _project_of(event), _quotes_everyone(context))
     if found.is_empty:
         return None
     page = found.markdown(MAX_QUOTED_CHARS)
@@ -53,16 +53,17 @@ def inject_recalled(hook: Hook, event: Event) -> str | None:
     project = _project_of(event)
     if project is None:
         return None
-    with open_to_inject(hook) as (context, everyone):
+    with open_context(hook, "read_only") as context:
         if not check_migrated(context.palace):
             return None
+        everyone = _quotes_everyone(context)
 
         def is_wanted(drawer: Drawer) -> bool:
             return (everyone or author_of(drawer).is_own) and not _is_from(drawer, event.session)
 
         strong = recall(context.palace, event.prompt, _pools(context.palace, project), is_wanted)
         if len(strong) > 1:
-            strong = by_preference(strong, preferences_for(hook, context))
+            strong = by_preference(strong, context.config.preferences)
         # The best are chosen first, or asking again would bring up ever weaker ones.
         shown = Shown(hook.agent.id, event.session)
         shown_ids = shown.read()
@@ -73,6 +74,10 @@ def inject_recalled(hook: Hook, event: Event) -> str | None:
     if event.session:
         shown.add(hit.drawer.short_id for hit in new)
     return quoted("\n".join(["This project's memory may bear on the prompt:", *lines]))
+
+
+def _quotes_everyone(context: Context) -> bool:
+    return context.config.settings.hooks.authors == "everyone"
 
 
 def _project_of(event: Event) -> str | None:
@@ -98,5 +103,5 @@ def _is_from(drawer: Drawer, session: str) -> bool:
 
 def _line(context: Context, drawer: Drawer, passage: str) -> str:
     """Return a hit in the form of a digest's entries."""
-    id = Drawers(context).shown_id(drawer.id)
+    id = shown_id(context.palace, drawer.id)
     return f"- `{id}` ({author_of(drawer).label}, {happened_at(drawer).date()}): {passage}"

@@ -18,7 +18,7 @@ from memcastle.services.automation.miners import Miners
 from memcastle.services.context import Context
 from memcastle.services.graph.catch_up import extract_mined
 from memcastle.services.hooks.hook import Hook
-from memcastle.services.hooks.opening import check_migrated, open_to_mine
+from memcastle.services.hooks.opening import check_migrated, open_context
 from memcastle.services.hooks.spool import Session
 from memcastle.services.mining.mine import MineRequest, run_part
 from memcastle_registry.manifest import Manifest
@@ -31,7 +31,7 @@ _WITHOUT_TRANSCRIPTS = ("opencode",)
 def mine_session(hook: Hook, session: Session) -> None:
     """Mine a session and extract from what is new, if its source is enabled and it has a transcript."""
     assert hook.agent.source
-    with open_to_mine(hook) as context:
+    with open_context(hook, "full") as context:
         entry = context.catalog.get(hook.agent.source)
         if entry.state in ("installed", "disabled"):
             return

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 from memcastle.model.authors import OWN_SOURCES, author_of
@@ -17,7 +18,7 @@ from memcastle.palace.optional import MEMORIES, READING, Reading
 from memcastle.search import filters
 from memcastle.services.context import Context
 from memcastle.services.memory.digest_facts import facts_and_conflicts
-from memcastle.services.memory.drawers import Drawers
+from memcastle.services.short_ids import shown_id
 from memcastle.services.thread_overview import overview_of
 
 _SECTION_TYPES = ("decision", "preference", "correction")
@@ -47,7 +48,7 @@ class _Gatherer:
     def __init__(self, context: Context, project: str | None, everyone: bool) -> None:
         self._palace = context.readable_palace()
         self._store = MEMORIES.require(self._palace, "make a digest")
-        self._shown_id = Drawers(context).shown_id
+        self._shown_id = partial(shown_id, self._palace)
         self._project = project
         self._everyone = everyone
         self._scope = Filter(project=project, projectless=True, memories=True)

@@ -15,7 +15,7 @@ from memcastle.palace.optional import SHORT_IDS
 from memcastle.services.context import Context, read_limit
 from memcastle.services.memory.hierarchy import Rooms, names_for, split_path
 from memcastle.services.paging import page_of_drawers
-from memcastle.services.short_ids import drawer_by_short_id
+from memcastle.services.short_ids import drawer_by_short_id, shown_id
 
 
 class Drawers:
@@ -34,7 +34,7 @@ class Drawers:
 
     def shown_id(self, id: str) -> str:
         """Return an id as a person is to see it: short, unless the backend can only find a drawer by its whole id."""
-        return short_id(id) if SHORT_IDS.find(self._context.palace) else id
+        return shown_id(self._context.palace, id)
 
     def get(self, path: str) -> Drawer:
         """Return a drawer, or raise `NotFound`.

@@ -1,0 +1,93 @@
+"""What is put off until its first use behaves as if it had been done at once."""
+
+import copy
+import dataclasses
+import inspect
+import pickle
+import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from pydantic import TypeAdapter
+
+from memcastle.model.deferred import Once, frozen, pattern
+from memcastle.model.queries import Filter
+
+
+def declare(decorate):
+    @decorate
+    class Parcel:
+        """A class with every kind of field."""
+
+        name: str
+        label: str = dataclasses.field(default="", kw_only=True, repr=False, compare=False)
+        weight: int = 1
+        stamps: tuple = dataclasses.field(default_factory=tuple)
+
+        def __post_init__(self):
+            object.__setattr__(self, "label", self.name.upper())
+
+    return Parcel
+
+
+def refusal(action):
+    with pytest.raises((TypeError, dataclasses.FrozenInstanceError)) as raised:
+        action()
+    return raised.type, str(raised.value).rpartition(".")[2]
+
+
+USES = {
+    "signature": lambda cls: str(inspect.signature(cls)),
+    "repr": lambda cls: repr(cls("a", 2)),
+    "equality": lambda cls: (cls("a") == cls("a"), cls("a") != cls("b"), cls("a") == ("a", 1, ())),
+    "hash": lambda cls: hash(cls("a")),
+    "fields": lambda cls: dataclasses.asdict(dataclasses.replace(cls("a"), name="b")),
+    "slots": lambda cls: (cls.__slots__, cls.__match_args__, repr(cls.__dataclass_params__)),
+    "copy": lambda cls: dataclasses.astuple(copy.deepcopy(cls("a", stamps=(1,)))),
+    "missing": lambda cls: refusal(cls),
+    "setting": lambda cls: refusal(lambda: setattr(cls("a"), "name", "b")),
+    "deleting": lambda cls: refusal(lambda: delattr(cls("a"), "name")),
+    "subclass": lambda cls: repr(dataclasses.make_dataclass("Box", [("lid", int, 0)], bases=(cls,), frozen=True)("a")),
+    "pydantic": lambda cls: (TypeAdapter(cls).json_schema(), repr(TypeAdapter(cls).validate_python({"name": "a"}))),
+}
+
+
+@pytest.mark.parametrize("use", USES)
+def test_a_frozen_class_is_a_frozen_dataclass_at_its_first_use_and_after(use):
+    ordinary = declare(dataclasses.dataclass(frozen=True, slots=True))
+    deferred = declare(frozen)
+    assert USES[use](deferred) == USES[use](deferred) == USES[use](ordinary)
+
+
+def test_a_frozen_class_survives_pickling():
+    assert pickle.loads(pickle.dumps(Filter(tags=("a",)))) == Filter(tags=("a",))
+
+
+def test_a_pattern_is_compiled_at_its_first_use():
+    assert pattern("a+", re.IGNORECASE).findall("aAb") == ["aA"]
+    broken = pattern("(")
+    with pytest.raises(re.error):
+        broken.search("")
+
+
+def test_threads_share_what_is_made_once_and_a_failure_is_tried_again():
+    attempts = []
+    everyone_is_ready = threading.Barrier(4)
+
+    def make():
+        attempts.append(object())
+        if len(attempts) == 1:
+            raise OSError
+        return attempts[-1]
+
+    def ask(_):
+        everyone_is_ready.wait()
+        return once()
+
+    once = Once(make)
+    with pytest.raises(OSError):  # noqa: PT011
+        once()
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(ask, range(4))) == {attempts[1]}
+    assert len(attempts) == 2
