@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from memcastle import Castle
 from memcastle.model.errors import InvalidInput
-from memcastle.palace.sql import import_rows
+from memcastle.palace.sql import loader
 from memcastle.services.transfer.import_ import _parse_lines, _parse_unusual_line
 from support.clients import ok, refused
 from support.home import fails
@@ -104,9 +104,9 @@ def test_a_spoilt_export_imports_nothing(export, empty, spoil, says):
 
 
 def test_batches_of_any_size_give_the_same_palace(export, empty, monkeypatch):
-    monkeypatch.setattr(import_rows, "_RECORDS_PER_BATCH", 1)
-    monkeypatch.setattr(import_rows, "_DRAWERS_PER_BATCH", 2)
-    monkeypatch.setattr(import_rows, "_CHARS_PER_BATCH", 1_000)
+    monkeypatch.setattr(loader, "_RECORDS_PER_BATCH", 1)
+    monkeypatch.setattr(loader, "_DRAWERS_PER_BATCH", 2)
+    monkeypatch.setattr(loader, "_CHARS_PER_BATCH", 1_000)
     empty.import_(io.BytesIO(export))
     assert [*empty.export(include_historical=True)] == [*map(json.loads, export.splitlines())]
 

@@ -1,30 +1,25 @@
 """Work out, from an export's records alone, what the tables will hold of them.
 
-None of this needs the palace, so it is done on a second thread while the database writes the batch before.
+None of this needs the palace, so an import does it before it takes the write lock. The results are plain tuples, which
+are several times quicker to pickle than records.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime
-from itertools import groupby
 from typing import Any, NamedTuple
 
 from memcastle.model.drawers import Drawer, document_of, title_of
 from memcastle.model.name_parts import name_parts
 from memcastle.model.records import DocumentRecord, Record
-from memcastle.model.times import to_micros
-from memcastle.palace.sql.dialect import batches
+from memcastle.model.times import Micros, to_micros
 from memcastle.palace.sql.page_writer import DOCUMENT_COLUMNS, stored_thread
 from memcastle.palace.sql.rows import as_json
 
 DocumentKey = tuple[str, str, str]
 """A document's source, collection and id."""
 
-_RECORDS_PER_BATCH = 200
-# Each batch of drawers becomes a segment of SQLite's word index, and small segments cost merges.
-_DRAWERS_PER_BATCH = 2_000
-_CHARS_PER_BATCH = 3_000_000
-
-OWN_DOCUMENT_COLUMNS = [name for name in DOCUMENT_COLUMNS if name not in ("row", "collection", "room", "thread")]
+_COPIED_DOCUMENT_COLUMNS = [name for name in DOCUMENT_COLUMNS if name not in ("row", "collection", "room", "thread")]
+OWN_DOCUMENT_COLUMNS = ["thread", *_COPIED_DOCUMENT_COLUMNS]
 OWN_DRAWER_COLUMNS = (
     "id valid_from valid_to supersedes superseded_by created_at updated_at content_hash requested_by job_id "
     "chunk revision "  # Of a mined drawer, which takes the rest from its document.
@@ -33,16 +28,26 @@ OWN_DRAWER_COLUMNS = (
 
 
 class PreparedDocument(NamedTuple):
-    """A document of an export, with the values that do not depend on the palace."""
+    """What the loader needs of a document."""
 
-    record: DocumentRecord
-    thread: str | None
+    key: DocumentKey
+    status: str
+    owner: str
+    wing: str
+    room: str
+    read_at: Micros
+    thread_id: str
+    kind: str
+    uri: str | None
     values: list[Any]
     """Those of `OWN_DOCUMENT_COLUMNS`."""
+    links: list[tuple[str, str]]
+    tombstones: list[tuple[Any, ...]]
+    """The target, the marks and the time of each."""
 
 
 class PreparedDrawer(NamedTuple):
-    """What the loader needs of a drawer. That leaves out its document's metadata, which may be large."""
+    """What the loader needs of a drawer."""
 
     id: str
     wing: str
@@ -52,7 +57,8 @@ class PreparedDrawer(NamedTuple):
     document: DocumentKey | None
     title: str | None
     text: str
-    name_parts: list[str]
+    name_parts: str
+    """The `name_parts` of the text, joined by spaces."""
     values: tuple[Any, ...]
     """Those of `OWN_DRAWER_COLUMNS`."""
     replacement: dict[str, Any] | None
@@ -61,39 +67,37 @@ class PreparedDrawer(NamedTuple):
     """The whole drawer, if it has an annotation."""
 
 
-def prepared_batches(records: Iterable[Record]) -> Iterator[tuple[type, list[Any]]]:
-    """Yield the records in batches of one type, each with that type. Documents and drawers come prepared."""
-    for record_type, group in groupby(records, type):
-        if record_type is Drawer:
-            same_type: Iterable[list[Any]] = _drawer_batches(map(_prepare_drawer, group))
-        elif record_type is DocumentRecord:
-            same_type = batches(map(_prepare_document, group), _RECORDS_PER_BATCH)
-        else:
-            same_type = batches(group, _RECORDS_PER_BATCH)
-        for batch in same_type:
-            yield record_type, batch
+Prepared = Record | PreparedDocument | PreparedDrawer
 
 
-def _drawer_batches(drawers: Iterable[PreparedDrawer]) -> Iterator[list[PreparedDrawer]]:
-    batch = []
-    chars = 0
-    for drawer in drawers:
-        batch.append(drawer)
-        chars += len(drawer.text)
-        if chars >= _CHARS_PER_BATCH or len(batch) == _DRAWERS_PER_BATCH:
-            yield batch
-            batch = []
-            chars = 0
-    if batch:
-        yield batch
+def prepare(record: Prepared) -> Prepared:
+    """Return a drawer or a document prepared. Anything else, and what is prepared already, stays as it is."""
+    if isinstance(record, Drawer):
+        return _prepare_drawer(record)
+    if isinstance(record, DocumentRecord):
+        return _prepare_document(record)
+    return record
 
 
-def _prepare_document(document: Any) -> PreparedDocument:
-    values = [stored(getattr(document, name)) for name in OWN_DOCUMENT_COLUMNS]
-    return PreparedDocument(document, stored_thread(document.id, document.thread), values)
+def _prepare_document(document: DocumentRecord) -> PreparedDocument:
+    copied = stored_values(document, _COPIED_DOCUMENT_COLUMNS)
+    return PreparedDocument(
+        key=(document.source, document.collection, document.id),
+        status=document.status,
+        owner=document.owner,
+        wing=document.wing_name,
+        room=document.room_name,
+        read_at=copied["read_at"],
+        thread_id=document.thread or document.id,
+        kind=document.kind,
+        uri=document.uri,
+        values=[stored_thread(document.id, document.thread), *copied.values()],
+        links=list(set(document.links)),
+        tombstones=[(stone.target, _stored(stone.marks), _stored(stone.created_at)) for stone in document.tombstones],
+    )
 
 
-def _prepare_drawer(drawer: Any) -> PreparedDrawer:
+def _prepare_drawer(drawer: Drawer) -> PreparedDrawer:
     is_replacement = drawer.supersedes and not drawer.source.origin
     return PreparedDrawer(
         id=drawer.id,
@@ -104,7 +108,7 @@ def _prepare_drawer(drawer: Any) -> PreparedDrawer:
         document=document_of(drawer),
         title=title_of(drawer),
         text=drawer.content,
-        name_parts=name_parts(drawer.content),
+        name_parts=" ".join(name_parts(drawer.content)),
         values=_drawer_values(drawer),
         replacement=stored_values(drawer, ("id", "supersedes", "valid_from")) if is_replacement else None,
         annotated=drawer if drawer.annotation else None,
@@ -133,10 +137,10 @@ def _drawer_values(drawer: Drawer) -> tuple[Any, ...]:
 
 def stored_values(record: object, names: Iterable[str]) -> dict[str, Any]:
     """Return some fields of a record by name, as the tables hold them."""
-    return {name: stored(getattr(record, name)) for name in names}
+    return {name: _stored(getattr(record, name)) for name in names}
 
 
-def stored(value: object) -> object:
+def _stored(value: object) -> object:
     """Return a value as the tables hold it: a time in microseconds, and a list or a mapping as JSON."""
     if isinstance(value, datetime):
         return to_micros(value)

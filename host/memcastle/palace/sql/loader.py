@@ -5,27 +5,17 @@ an imported retraction closes its drawer, and a current drawer brings back its r
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import fields
 from functools import cache, partial
+from itertools import groupby
 from typing import Any
 
-from memcastle.model.drawers import Drawer
 from memcastle.model.errors import InvalidInput
 from memcastle.model.ids import new_id
-from memcastle.model.records import (
-    DocumentRecord,
-    Imported,
-    MemoryLinkRecord,
-    PositionRecord,
-    Record,
-    RoomRecord,
-    SourceRecord,
-    WingRecord,
-)
+from memcastle.model.records import Imported, MemoryLinkRecord, PositionRecord, RoomRecord, SourceRecord, WingRecord
 from memcastle.palace.sql.annotations import move_links_to_replacements
-from memcastle.palace.sql.dialect import IndexedText, Session
+from memcastle.palace.sql.dialect import IndexedText, Session, batches
 from memcastle.palace.sql.erasure import TOMBSTONE_COLUMNS
 from memcastle.palace.sql.graph.transfer import graph_loaders
 from memcastle.palace.sql.hierarchy import open_room
@@ -33,10 +23,10 @@ from memcastle.palace.sql.import_rows import (
     OWN_DOCUMENT_COLUMNS,
     OWN_DRAWER_COLUMNS,
     DocumentKey,
+    Prepared,
     PreparedDocument,
     PreparedDrawer,
-    prepared_batches,
-    stored,
+    prepare,
     stored_values,
 )
 from memcastle.palace.sql.memory_loader import load_annotations, load_memory_links
@@ -45,9 +35,13 @@ from memcastle.palace.sql.past_moves import PastMoves
 from memcastle.palace.sql.texts import store_texts
 from memcastle.palace.sql.thread_tombstones import Arrival, ThreadTombstones
 
+_RECORDS_PER_BATCH = 200
+# Each batch of drawers becomes a segment of SQLite's word index, and small segments cost merges.
+_DRAWERS_PER_BATCH = 2_000
+_CHARS_PER_BATCH = 3_000_000
 _QUOTED_NAME_CHARS = 200
 
-_DOCUMENT_COLUMNS = ["row", "collection", "room", "thread", *OWN_DOCUMENT_COLUMNS]
+_DOCUMENT_COLUMNS = ["row", "collection", "room", *OWN_DOCUMENT_COLUMNS]
 _DRAWER_COLUMNS = ["row", "room", "name", "document", *OWN_DRAWER_COLUMNS]
 
 # The warnings of an import, by the key under which `Loader` counts them. Each is printed after its count.
@@ -100,24 +94,20 @@ class Loader:
         self._room_row = cache(self._find_room)
         self._open_room = cache(partial(open_room, db))
 
-    def load(self, records: Iterable[Record]) -> Imported:
+    def load(self, records: Iterable[Prepared]) -> Imported:
         """Add the records that the palace lacks. They must come in the order of `RECORD_TYPES`."""
         loaders: dict[type, Callable[[Any], None]] = {
             WingRecord: self._load_wings,
             RoomRecord: self._load_rooms,
             SourceRecord: self._load_sources,
             PositionRecord: self._load_positions,
-            DocumentRecord: self._load_documents,
-            Drawer: self._load_drawers,
+            PreparedDocument: self._load_documents,
+            PreparedDrawer: self._load_drawers,
             MemoryLinkRecord: partial(load_memory_links, self._db),
             **graph_loaders(self._db),
         }
-        batches = prepared_batches(records)
-        with ThreadPoolExecutor(max_workers=1) as preparing:
-            upcoming = preparing.submit(next, batches, None)
-            while ready := upcoming.result():
-                upcoming = preparing.submit(next, batches, None)
-                record_type, batch = ready
+        for record_type, group in groupby(map(prepare, records), type):
+            for batch in _batches_of(record_type, group):
                 loaders[record_type](batch)
         counts = self._counts
         if counts["drawers"]:
@@ -179,20 +169,19 @@ class Loader:
         return rows
 
     def _load_documents(self, documents: Sequence[PreparedDocument]) -> None:
-        prepared = {(doc.record.source, doc.record.collection, doc.record.id): doc for doc in documents}
-        by_key = {key: document.record for key, document in prepared.items()}
+        by_key = {document.key: document for document in documents}
         self._follow_moves(by_key)
         existing = self._find_documents(by_key)
         self._keep_out_forgotten({key: document for key, document in by_key.items() if key not in existing})
-        new = [document for key, document in prepared.items() if key not in existing and key not in self._kept_out]
+        new = [document for key, document in by_key.items() if key not in existing and key not in self._kept_out]
         self._insert_documents(new)
         self._counts["documents"] += len(new)
         forgotten_in_export = [row for key, row in existing.items() if by_key[key].tombstones]
         self._counts["not forgotten"] += self._db.value(_COUNT_WITHOUT_TOMBSTONE, rows=forgotten_in_export)
 
-    def _follow_moves(self, documents: dict[DocumentKey, DocumentRecord]) -> None:
+    def _follow_moves(self, documents: dict[DocumentKey, PreparedDocument]) -> None:
         """Note those of the documents that the palace had before this import, under an id that a move gave them."""
-        present_keys = {key: self._past_moves.present_key(document) for key, document in documents.items()}
+        present_keys = {key: self._past_moves.present_key(key, doc.read_at) for key, doc in documents.items()}
         moved = {key: present_key for key, present_key in present_keys.items() if present_key != key}
         rows = self._find_documents(list(moved.values()))
         for key, present_key in moved.items():
@@ -200,13 +189,14 @@ class Loader:
             if row and row <= self._last_existing_document:
                 self._moved_rows[key] = row
 
-    def _keep_out_forgotten(self, new: dict[DocumentKey, DocumentRecord]) -> None:
+    def _keep_out_forgotten(self, new: dict[DocumentKey, PreparedDocument]) -> None:
         """Note those of the new documents that continue a thread or a folder that was forgotten here."""
         arrivals_by_collection: dict[tuple[str, str], dict[DocumentKey, Arrival]] = defaultdict(dict)
         for key, document in new.items():
             if document.status != "forgotten":
-                arrival = Arrival(document.thread or document.id, document.kind, document.uri)
-                arrivals_by_collection[document.source, document.collection][key] = arrival
+                source, collection, _ = key
+                arrival = Arrival(document.thread_id, document.kind, document.uri)
+                arrivals_by_collection[source, collection][key] = arrival
         for (source, collection), arrivals in arrivals_by_collection.items():
             last_row = self._last_existing_document
             tombstones = ThreadTombstones(self._db, source, collection, list(arrivals.values()), last_row)
@@ -219,22 +209,19 @@ class Loader:
         db.insert("documents", _DOCUMENT_COLUMNS, [self._document_values(row, document) for row, document in numbered])
         links = []
         tombstones = []
-        for row, (document, _, _) in numbered:
-            for kind, target in set(document.links):
-                links.append((row, kind, target))
-            for tombstone in document.tombstones:
-                tombstones.append((row, tombstone.target, stored(tombstone.marks), stored(tombstone.created_at)))
+        for row, document in numbered:
+            links += [(row, *link) for link in document.links]
+            tombstones += [(row, *tombstone) for tombstone in document.tombstones]
         db.insert("links", LINK_COLUMNS, links)
         db.insert("tombstones", TOMBSTONE_COLUMNS, tombstones)
 
-    def _document_values(self, row: int, prepared: PreparedDocument) -> list[Any]:
+    def _document_values(self, row: int, document: PreparedDocument) -> list[Any]:
         """Return a document's values in the order of `_DOCUMENT_COLUMNS`."""
-        document = prepared.record
         if document.owner not in self._known_sources:
             raise _missing_record("source", document.owner)
-        collection = self._collection_row(document.source, document.collection)
-        room = self._room_row(document.wing_name, document.room_name)
-        return [row, collection, room, prepared.thread, *prepared.values]
+        source, collection, _ = document.key
+        room_row = self._room_row(document.wing, document.room)
+        return [row, self._collection_row(source, collection), room_row, *document.values]
 
     def _load_drawers(self, drawers: Sequence[PreparedDrawer]) -> None:
         db = self._db
@@ -256,7 +243,7 @@ class Loader:
                 taken.add((room, name or ""))
             values.append((row, room, name, document, *drawer.values))
             title = drawer.title if document else name
-            entries.append(IndexedText(row, title, drawer.text, drawer.name_parts))
+            entries.append(IndexedText(row, title, drawer.text, drawer.name_parts.split()))
         db.insert("drawers", _DRAWER_COLUMNS, values)
         store_texts(db, entries)
         load_annotations(db, [drawer.annotated for drawer in drawers if drawer.annotated])
@@ -303,6 +290,26 @@ class Loader:
             return set()
         facts = [f"{reason} {id}" for id in ids for reason in ("forgotten", "pruned")]
         return set(self._db.column("SELECT key FROM facts WHERE key IN :keys", keys=facts))
+
+
+def _batches_of(record_type: type, records: Iterable[Any]) -> Iterator[list[Any]]:
+    """Yield records of one type in the lists that are written together."""
+    return _drawer_batches(records) if record_type is PreparedDrawer else batches(records, _RECORDS_PER_BATCH)
+
+
+def _drawer_batches(drawers: Iterable[PreparedDrawer]) -> Iterator[list[PreparedDrawer]]:
+    """Yield drawers in lists, each of which ends as soon as it has enough drawers or enough text."""
+    batch = []
+    chars = 0
+    for drawer in drawers:
+        batch.append(drawer)
+        chars += len(drawer.text)
+        if chars >= _CHARS_PER_BATCH or len(batch) == _DRAWERS_PER_BATCH:
+            yield batch
+            batch = []
+            chars = 0
+    if batch:
+        yield batch
 
 
 def _missing_record(what: str, name: str) -> InvalidInput:

@@ -5,7 +5,6 @@ from dataclasses import astuple
 
 from memcastle.model import times
 from memcastle.model.moves import Move
-from memcastle.model.records import DocumentRecord
 from memcastle.palace.sql.dialect import Session
 from memcastle.palace.sql.facts import set_fact
 from memcastle.palace.sql.rows import as_json
@@ -24,16 +23,14 @@ class PastMoves:
     def __init__(self, db: Session) -> None:
         self._moves = [(moved_at, Move(*values)) for moved_at, values in _stored(db)]
 
-    def present_key(self, document: DocumentRecord) -> tuple[str, str, str]:
+    def present_key(self, key: tuple[str, str, str], read_at: times.Micros) -> tuple[str, str, str]:
         """Return the source, collection and id that a document has after the moves made since it was read."""
-        collection = document.collection
-        id = document.id
+        source, collection, id = key
         for moved_at, move in self._moves:
-            is_older = times.to_micros(document.read_at) < moved_at
-            if is_older and move.covers(id) and move.is_from(collection):
+            if read_at < moved_at and move.covers(id) and move.is_from(collection):
                 collection = move.collection(collection)
                 id = move.apply(id)
-        return document.source, collection, id
+        return source, collection, id
 
 
 def _stored(db: Session) -> list[tuple[int, list[str]]]:

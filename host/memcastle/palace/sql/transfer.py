@@ -21,6 +21,7 @@ from memcastle.model.times import to_optional_datetime
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, batches, writes
 from memcastle.palace.sql.graph.spellings import lock_graph
 from memcastle.palace.sql.graph.transfer import dump_graph
+from memcastle.palace.sql.import_rows import prepare
 from memcastle.palace.sql.loader import Loader
 from memcastle.palace.sql.rows import load_drawers
 from memcastle.palace.sql.waiting import IMPORT_LOCK
@@ -103,6 +104,10 @@ class SqlTransfer(Part):
             for rows in batches(db.column(_DOCUMENT_ROWS, historical=historical), _BATCH_SIZE):
                 yield from _document_records(db, rows)
             yield from dump_graph(db, historical=historical)
+
+    def prepare_to_load(self, record: Record) -> object:
+        """Return what `load` accepts in place of a record, and takes less time over while it holds up other writers."""
+        return prepare(record)
 
     @writes
     def load(self, db: Session, records: Callable[[], Iterable[Record]], machine: tuple[str, str]) -> Imported:

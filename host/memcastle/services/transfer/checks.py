@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import MAXYEAR, MINYEAR, datetime
+from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -29,21 +30,21 @@ _INTEGER_LIMIT = 1 << 62  # Well within what a database's 64-bit integers hold.
 _MAX_DEPTH = limits.METADATA_DEPTH + 4  # Metadata lies a few levels down in its record.
 _HAS_UUID = WingRecord | Drawer | SourceRecord
 _SCALAR_TYPES = {type(None), bool, int, float}
-_ADAPTERS: dict[str, TypeAdapter[Record]] = {name: TypeAdapter(type) for name, type in RECORD_TYPES.items()}
 
 
-def check_value(value: Mapping[str, Any]) -> None:
-    """Raise unless a value, whose `type` is known, is a sound record of that type."""
+def checked_record(name: str, value: Mapping[str, Any]) -> Record:
+    """Return the record for a value whose `type` is `name`, or raise if it is not sound."""
     _check_texts(value, _MAX_DEPTH)
-    _check_record(_ADAPTERS[value["type"]].validate_python(value))
-
-
-def to_record(value: Mapping[str, Any]) -> Record:
-    """Return the record for a value that has passed `check_value`."""
-    record = _ADAPTERS[value["type"]].validate_python(value)
+    record = _adapter(name).validate_python(value)
+    _check_record(record)
     if isinstance(record, DocumentRecord) and not record.thread:
         return _with_default_thread(record)
     return record
+
+
+@cache
+def _adapter(name: str) -> TypeAdapter[Record]:
+    return TypeAdapter(RECORD_TYPES[name])
 
 
 def _with_default_thread(document: DocumentRecord) -> DocumentRecord:

@@ -2,37 +2,43 @@
 
 import codecs
 import json
-import os
-import pickle
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from typing import IO, Any, TypeGuard
+from itertools import chain
+from typing import IO, Any, Protocol, TypeGuard, cast, runtime_checkable
 
 from pydantic import ValidationError
 from pydantic_core import from_json
 
 from memcastle.model import limits
-from memcastle.model.drawers import Drawer
 from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.graph_records import GRAPH_RECORD_TYPES
 from memcastle.model.records import RECORD_TYPES, DocumentRecord, Imported, Record
 from memcastle.model.text import mebibytes, shorten
+from memcastle.palace.backend import Backend
 from memcastle.palace.optional import GRAPH, MEMORIES, PRUNING
 from memcastle.private_files import coded_os_errors, make_folder
 from memcastle.services.context import Context
 from memcastle.services.health.redaction_due import load_export
-from memcastle.services.transfer.checks import check_value, to_record
+from memcastle.services.transfer.checks import checked_record
 from memcastle.services.transfer.export import FORMAT
+from memcastle.services.transfer.record_spool import RecordSpool
 
 Export = IO[bytes] | Iterable[Mapping[str, Any]]
+Prepare = Callable[[Record], object]
 
 _UNCHANGED = "Nothing was imported."
 _MACHINE_CHARS = 64
-_BUFFER_BYTES = 256 * limits.KIB
 _GZIP_MAGIC = b"\x1f\x8b"
+
+
+@runtime_checkable
+class _PreparingTransfer(Protocol):
+    """The `Transfer` of the bundled backends, which can do much of its work before it takes the write lock."""
+
+    def prepare_to_load(self, record: Record) -> object: ...
 
 
 def import_(context: Context, export: Export) -> Imported:
@@ -45,25 +51,30 @@ def import_(context: Context, export: Export) -> Imported:
     header = _check_header(first_value)
     with coded_os_errors(folder), ExitStack() as stack:
         make_folder(folder)
-        # The records wait on disk, by type, so that memory stays flat and no lock is held for a slow pipe.
-        spools: dict[str, IO[bytes]] = {
-            name: stack.enter_context(tempfile.TemporaryFile(buffering=_BUFFER_BYTES, dir=folder))
-            for name in RECORD_TYPES
-        }
-        warnings = _spool(values, spools)
+        spools = {name: stack.enter_context(closing(RecordSpool(folder))) for name in RECORD_TYPES}
+        warnings = _spool(values, spools, _preparer(palace))
         machine = (header["exported_on"], header["machine"])
         if MEMORIES.find(palace) is None:
             warnings += _leave_out_memories(spools)
         if GRAPH.find(palace) is None:
             warnings += _leave_out_graph(spools)
-        records: Callable[[], Iterator[Record]] = partial(_read_spools, spools.values())
-        if PRUNING.find(palace) is None and any(map(_is_pruned, _read_spools([spools["document"]]))):
+        records: Callable[[], Iterator[Record]] = partial(chain, *spools.values())
+        if PRUNING.find(palace) is None and any(map(_is_pruned, spools["document"])):
             records = partial(_with_pruned_as_retired, records)
             warnings.append("this palace's backend cannot keep what was pruned out, so `mine --full` files it again")
         result = load_export(palace, header, partial(palace.transfer.load, records, machine))
     if not header.get("include_historical"):
         warnings.append("this export has no earlier versions; `export --include-historical` carries those too")
     return replace(result, warnings=[*result.warnings, *warnings])
+
+
+def _preparer(palace: Backend) -> Prepare:
+    """Return what each record goes through before it is spooled. A backend that lacks a part gets plain records."""
+    transfer_class = type(palace.transfer)  # Not the instance, which may only pass calls on to another.
+    has_every_part = all(part.find(palace) for part in (MEMORIES, GRAPH, PRUNING))
+    if has_every_part and issubclass(transfer_class, _PreparingTransfer):
+        return cast(_PreparingTransfer, palace.transfer).prepare_to_load
+    return lambda record: record
 
 
 def _parse_lines(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
@@ -105,7 +116,7 @@ def _check_header(value: Any) -> Mapping[str, Any]:
     return value
 
 
-def _spool(values: Iterator[tuple[int, Any]], spools: Mapping[str, IO[bytes]]) -> list[str]:
+def _spool(values: Iterator[tuple[int, Any]], spools: Mapping[str, RecordSpool], prepare: Prepare) -> list[str]:
     """Check each record up to the `end` line, and write it to the temporary file of its type. Return any warnings."""
     unknown: set[str] = set()
     for count, (number, value) in enumerate(values):
@@ -122,8 +133,7 @@ def _spool(values: Iterator[tuple[int, Any]], spools: Mapping[str, IO[bytes]]) -
             unknown.add(repr(name[:40]))
             continue
         try:
-            check_value(value)
-            pickle.dump(value, spools[name])  # Making its record again is much quicker than pickling that.
+            spools[name].add(prepare(checked_record(name, value)))
         except ValidationError as error:
             first = error.errors()[0]
             location = ".".join(map(str, first["loc"]))
@@ -133,19 +143,20 @@ def _spool(values: Iterator[tuple[int, Any]], spools: Mapping[str, IO[bytes]]) -
     raise _invalid("it is cut short, for it has no `end` line")
 
 
-def _leave_out_memories(spools: dict[str, IO[bytes]]) -> list[str]:
+def _leave_out_memories(spools: dict[str, RecordSpool]) -> list[str]:
     """Withhold the links between memories from a backend that cannot keep them. Warn if anything is lost."""
-    has_links = spools.pop("memory_link").tell() > 0
-    drawers = _read_spools([spools["drawer"]])
-    if has_links or any(isinstance(drawer, Drawer) and drawer.annotation for drawer in drawers):
+    links = spools.pop("memory_link")
+    if not links.is_empty or any(drawer.annotation for drawer in spools["drawer"]):
         return ["this palace's backend keeps no types, descriptions, pins or links of memories, so those were left out"]
     return []
 
 
-def _leave_out_graph(spools: dict[str, IO[bytes]]) -> list[str]:
+def _leave_out_graph(spools: dict[str, RecordSpool]) -> list[str]:
     """Withhold the records of the graph from a backend that has none. Warn if there are any."""
-    sizes = [spools.pop(name).tell() for name in GRAPH_RECORD_TYPES]
-    return ["this palace's backend keeps no entities or facts, so those were left out"] if any(sizes) else []
+    withheld = [spools.pop(name) for name in GRAPH_RECORD_TYPES]
+    if all(spool.is_empty for spool in withheld):
+        return []
+    return ["this palace's backend keeps no entities or facts, so those were left out"]
 
 
 def _is_pruned(record: Record) -> TypeGuard[DocumentRecord]:
@@ -156,15 +167,6 @@ def _with_pruned_as_retired(records: Callable[[], Iterator[Record]]) -> Iterator
     """Yield the records for a backend that cannot prune, in which a pruned document would pass for an empty one."""
     for record in records():
         yield replace(record, status="retired", pruned=None) if _is_pruned(record) else record
-
-
-def _read_spools(spools: Iterable[IO[bytes]]) -> Iterator[Record]:
-    """Yield the records that `_spool` has written, from the start."""
-    for spool in spools:
-        end = spool.seek(0, os.SEEK_END)
-        spool.seek(0)
-        while spool.tell() < end:
-            yield to_record(pickle.load(spool))  # Safe, since this process wrote it, to a file with no name.
 
 
 def _invalid(cause: str, help: str = "Export it again, and leave the file as it is.") -> InvalidInput:
