@@ -1,17 +1,20 @@
 """Keep the palace in step with a folder, for sources whose documents are whole text files.
 
 A document's id is its path, so use `request.machine` as the collection. No cursor is needed: the
-listing is compared with what is filed, and both come in the same order.
+host compares the listing with what is filed.
 """
 
+import json
 import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
+from typing import NamedTuple
 
-from memcastle_sdk import filed, files, generated, log, patterns
+from memcastle_sdk import files, generated, log, patterns
+from memcastle_sdk._host import call, crossing, interface
 from memcastle_sdk.errors import HostError, SourceError
 from memcastle_sdk.filed import Filed
 from memcastle_sdk.files import Entry
@@ -62,16 +65,26 @@ NOT_READ = {
 
 _SECRET_NAME = re.compile("|".join(SECRET_NAMES), re.IGNORECASE)
 _READ_ERRORS = {"not-text": "binary file", "too-large": "file too large"}
-# How many entries are looked at between reports: while files wait to be read, and while none does.
-_BATCH = 128
-_QUIET_BATCH = 2_048
-_MAX_COUNTED = 20_000  # A larger folder gets a progress bar without a total.
+_BATCH = 128  # How many files are read in one call.
+_MAX_COUNTED_PAGES = 5  # A larger folder gets a progress bar without a total.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # The tick of a file system's clock, in microseconds: if it keeps only whole seconds, and otherwise.
 _COARSE_TICK = 2_000_000
 _FINE_TICK = 20_000
 
 _Pending = tuple[Entry, Filed | None]  # A file that waits to be read, and its record if it is filed already.
+
+
+class _Page(NamedTuple):
+    """A part of a listing: each entry with its record, and `None` for whichever of the two is missing.
+
+    A folder that was not entered pairs with every record under it.
+    """
+
+    pairs: list[tuple[Entry | None, Filed | None]]
+    unchanged: int
+    """How many files were left out of `pairs`, since they are filed with their `stamp`."""
+    is_last: bool
 
 
 def sync(
@@ -93,35 +106,41 @@ def sync(
     """
     pending: list[_Pending] = []
     counts: Counter[str] = Counter()
-    listing = files.walk(root, ignore, ignore_files)
-    head = list(islice(listing, _MAX_COUNTED))
-    total = len(head) if len(head) < _MAX_COUNTED else None
-    for seen, (entry, record) in enumerate(_pair_with_records(root, chain(head, listing)), 1):
-        if entry is None or entry.kind != "file":
-            yield from _not_a_file(entry, record)
-        elif record and not run.full and record.state == stamp(entry):
-            if run.request.options and not choose(entry):
-                counts["filtered"] += 1
+    # With options, even an unchanged file must be put to `choose`.
+    pages = _compare(root, ignore, ignore_files, hide_unchanged=not run.full and not run.request.options)
+    head = list(islice(pages, _MAX_COUNTED_PAGES))
+    total = sum(page.unchanged + len(page.pairs) for page in head) if head[-1].is_last else None
+    seen = 0
+    for page in chain(head, pages):
+        counts["unchanged"] += page.unchanged
+        seen += page.unchanged
+        for entry, record in page.pairs:
+            seen += 1
+            if entry is None or entry.kind != "file":
+                yield from _not_a_file(entry, record)
+            elif record and not run.full and record.state == stamp(entry):
+                if run.request.options and not choose(entry):
+                    counts["filtered"] += 1
+                else:
+                    counts["unchanged"] += 1
             else:
-                counts["unchanged"] += 1
-        else:
-            verdict = choose(entry)
-            generated_kind = generated.by_name(entry.path) if skip_generated and entry.path != root else None
-            if verdict is False:
-                counts["filtered"] += 1
-            elif verdict is not True:
-                yield Skip(entry.path, verdict)
-            elif skip_secrets and holds_secrets(entry.path):
-                yield Skip(entry.path, "secrets file")
-            elif generated_kind:
-                yield from _leave_out_generated(entry, record, generated_kind)
-            else:
-                pending.append((entry, record))
-        if seen % (_BATCH if pending else _QUIET_BATCH) == 0:
-            yield from _flush(run, root, pending, counts, skip_generated)
-            # Files that have gone are seen but were not counted.
-            log.progress(seen, max(seen, total) if total else total)
-    yield from _flush(run, root, pending, counts, skip_generated)
+                verdict = choose(entry)
+                generated_kind = generated.by_name(entry.path) if skip_generated and entry.path != root else None
+                if verdict is False:
+                    counts["filtered"] += 1
+                elif verdict is not True:
+                    yield Skip(entry.path, verdict)
+                elif skip_secrets and holds_secrets(entry.path):
+                    yield Skip(entry.path, "secrets file")
+                elif generated_kind:
+                    yield from _leave_out_generated(entry, record, generated_kind)
+                else:
+                    pending.append((entry, record))
+            if len(pending) == _BATCH:
+                yield from _flush(run, root, pending, counts, skip_generated)
+                log.progress(seen, total)
+        yield from _flush(run, root, pending, counts, skip_generated)
+        log.progress(seen, total)
 
 
 def chooser(request: Request, root: str) -> Callable[[Entry], bool]:
@@ -148,29 +167,18 @@ def relative(root: str, path: str) -> str:
     return path[len(root) :].lstrip("/") or path.rpartition("/")[2]
 
 
-def _pair_with_records(root: str, listing: Iterator[Entry]) -> Iterator[tuple[Entry | None, Filed | None]]:
-    """Yield each entry with its record, and `None` for whichever of the two is missing.
-
-    A folder that was not entered pairs with every record under it.
-    """
-    records = chain(filed.lookup([root]).values(), filed.scan(root.rstrip("/") + "/"))
-    record = next(records, None)
-    for entry in listing:
-        path = entry.path
-        while record and record.id < path:
-            yield None, record
-            record = next(records, None)
-        if record and record.id == path and entry.kind == "file":
-            yield entry, record
-            record = next(records, None)
-            continue
-        yield entry, None
-        while record and (record.id.startswith(path) if path.endswith("/") else record.id == path):
-            yield entry, record
-            record = next(records, None)
-    if record:
-        yield None, record
-        yield from ((None, rest) for rest in records)
+def _compare(root: str, ignore: Sequence[str], ignore_files: Sequence[str], *, hide_unchanged: bool) -> Iterator[_Page]:
+    """Yield the listing of `root` a page at a time, as the host has paired it with what is filed."""
+    host = interface("files")
+    after = None
+    while True:
+        request = host.ListRequest(crossing(root), after, list(ignore), list(ignore_files), "")
+        answer = call(host.compare_folder, request, hide_unchanged)
+        pairs = [(entry and Entry(*entry), record and Filed(*record)) for entry, record in json.loads(answer.pairs)]
+        after = answer.next
+        yield _Page(pairs, answer.unchanged, is_last=after is None)
+        if after is None:
+            return
 
 
 def _not_a_file(entry: Entry | None, record: Filed | None) -> Iterator[Item]:
