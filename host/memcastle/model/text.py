@@ -1,17 +1,17 @@
 """Make text safe to store and to show."""
 
-import re
 from collections.abc import Iterable
-from difflib import get_close_matches
 from itertools import pairwise
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+from memcastle.model.deferred import pattern
+
+_SURROGATE = pattern("[\ud800-\udfff]")
 # Any escape: a control sequence, a string such as a window's title or a hyperlink, or ESC with one character or none.
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-~])?")
+_ESCAPE = pattern(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-~])?")
 # Only control sequences and choices of a character set, which never hold text.
-_CONTROL_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-B0-2])")
+_CONTROL_SEQUENCE = pattern(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-B0-2])")
 # Control characters other than tab and line feed, those that reorder text, and lone surrogates.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = pattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def storable(text: str) -> str:
@@ -63,6 +63,8 @@ def count(number: int, noun: str) -> str:
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """Return a sentence that suggests the nearest choice, with a space after it, or "" if none is near."""
+    from difflib import get_close_matches  # Only a mistake pays for this import.
+
     close = get_close_matches(word.lower(), list(choices), n=1)
     return f"Did you mean `{close[0]}`? " if close else ""
 
