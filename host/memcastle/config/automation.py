@@ -43,6 +43,8 @@ def _harmless(text: str) -> str:
     if storable(text) != text:
         raise ValueError("must be valid UTF-8")
     if must_refuse(text):
+        if "://" in text:
+            raise ValueError("is a URL with a secret in it, which cannot be saved: run `memcastle mine` for it instead")
         raise ValueError("looks like a secret: use `credential`, which only names where one is")
     return text
 
