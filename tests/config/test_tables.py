@@ -8,8 +8,9 @@ from pydantic import TypeAdapter, ValidationError
 from memcastle.config.folders import Folders
 from memcastle.config.profiles import choose_profile
 from memcastle.config.settings import ProfileTable, ProviderTable, Settings
-from memcastle.config.tables import InvalidSetting, is_table, read_value
+from memcastle.config.tables import is_table, read_value
 from memcastle.embedding.embedder import model_fingerprint
+from memcastle_registry.tables import InvalidValue
 from support.settings import as_pydantic
 
 FOLDERS = Folders.of({"HOME": "/home/user"})
@@ -32,7 +33,7 @@ def test_each_key_takes_the_values_that_pydantic_would(table):
             try:
                 expected = adapter.validate_python(value, context=FOLDERS)
             except ValidationError:
-                with pytest.raises(InvalidSetting):
+                with pytest.raises(InvalidValue):
                     read_value(annotation, value, FOLDERS)
                 continue
             found = read_value(annotation, value, FOLDERS)

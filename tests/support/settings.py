@@ -7,7 +7,8 @@ from typing import Annotated, Union, get_args, get_origin
 from pydantic import AfterValidator, BeforeValidator, Field, create_model
 
 from memcastle.config.fields import AbsolutePath
-from memcastle.config.tables import After, Before, Range, is_table
+from memcastle.config.tables import is_table
+from memcastle_registry.tables import After, Before, Range
 
 
 def as_pydantic(annotation):

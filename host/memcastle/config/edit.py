@@ -14,11 +14,12 @@ from tomlkit.items import Null, Table
 from memcastle.config.config import Config
 from memcastle.config.files import read_toml
 from memcastle.config.settings import Settings
-from memcastle.config.tables import InvalidSetting, read_value
+from memcastle.config.tables import read_value
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput
 from memcastle.model.text import mebibytes
 from memcastle.private_files import coded_os_errors, locked, replace_file
+from memcastle_registry.tables import InvalidValue
 
 
 @dataclass
@@ -57,7 +58,7 @@ def editing_text(config: Config) -> Iterator[Draft]:
 def _check_settings(text: str, path: Path, config: Config) -> None:
     try:
         read_value(Settings, tomllib.loads(text), config.folders)
-    except InvalidSetting as error:
+    except InvalidValue as error:
         message = f"that would leave {path} invalid: {'.'.join(error.location)}: {error.cause}"
         raise InvalidInput("config::invalid", message, "Change that setting first.") from None
 

@@ -10,8 +10,9 @@ from memcastle.config.config import Config
 from memcastle.config.files import read_config_file
 from memcastle.config.folders import Folders
 from memcastle.config.settings import ProfileTable, ProviderTable, Settings
-from memcastle.config.tables import InvalidSetting, Table, is_table, read_value
+from memcastle.config.tables import Table, is_table, read_value
 from memcastle.model.errors import InvalidInput
+from memcastle_registry.tables import InvalidValue
 
 _PREFIX = "MEMCASTLE_"
 
@@ -48,7 +49,7 @@ def load_config(
 
     try:
         settings = read_value(Settings, values, folders)
-    except InvalidSetting as error:
+    except InvalidValue as error:
         location = error.location
         variable = next((name for key, name in variables.items() if location[: len(key)] == key), None)
         if variable:

@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 from typing import Annotated, Final, Literal
 
-from memcastle.config.tables import After, Before, ExpandHome, InvalidSetting, Range, Table
+from memcastle.config.tables import ExpandHome, Table
 from memcastle.model.deferred import pattern
 from memcastle.model.limits import DIMENSIONS, MIB
 from memcastle.model.text import storable
+from memcastle_registry.tables import After, Before, InvalidValue, Range
 
 PASSWORD_IN_URL = pattern(r"://[^/]*:[^/]*@|password=")
 _MIN_TOKEN_CHARS = 16
@@ -212,12 +213,12 @@ class EmbeddingsTable(EmbedderKeys):
         for name, profile in self.profiles.items():
             if profile.provider not in providers:
                 cause = f"must name one of the providers: {', '.join(providers)}"
-                raise InvalidSetting(("profiles", name, "provider"), cause)
+                raise InvalidValue(("profiles", name, "provider"), cause)
         if self.default and self.default not in self.profile_names:
-            raise InvalidSetting(("default",), f"must name one of the profiles: {', '.join(self.profile_names)}")
+            raise InvalidValue(("default",), f"must name one of the profiles: {', '.join(self.profile_names)}")
         flat_keys = self._flat_model_keys()
         if flat_keys and FLAT_PROFILE in self.profiles:
-            raise InvalidSetting((flat_keys[0],), f"cannot be set beside [embeddings.profiles.{FLAT_PROFILE}]")
+            raise InvalidValue((flat_keys[0],), f"cannot be set beside [embeddings.profiles.{FLAT_PROFILE}]")
 
 
 class ExtractionTable(Table):
@@ -276,7 +277,7 @@ class MiningTable(Table):
 
     def check(self) -> None:
         if self.trust == "required" and not self.trusted_keys:
-            raise InvalidSetting(("trust",), "`required` needs at least one key in `trusted_keys`")
+            raise InvalidValue(("trust",), "`required` needs at least one key in `trusted_keys`")
 
 
 class CredentialsTable(Table):

@@ -6,53 +6,22 @@ pydantic takes longer than a search.
 
 import re
 from collections.abc import Callable, Mapping
-from copy import copy
-from functools import cache
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, Union, dataclass_transform, get_args, get_origin
+from typing import Any, ClassVar
 
 from memcastle.config.folders import Folders
 from memcastle.model.text import storable
+from memcastle_registry.tables import BaseTable, Reader
 
 _TRUE_WORDS = ("1", "on", "t", "true", "y", "yes")
 _FALSE_WORDS = ("0", "off", "f", "false", "n", "no")
-
-
-class InvalidSetting(Exception):
-    """A value is invalid. `location` holds the keys that lead to it. `cause` leaves it out, as it may be a secret."""
-
-    def __init__(self, location: tuple[str, ...], cause: str) -> None:
-        super().__init__(cause)
-        self.location = location
-        self.cause = cause
-
-
-class Before(NamedTuple):
-    """In `Annotated`, a function that changes a value before its type is checked."""
-
-    change: Callable[[object], object]
-
-
-class After(NamedTuple):
-    """In `Annotated`, a function that returns a value of the right type as it is to be kept, or raises `ValueError`."""
-
-    check: Callable[[Any], object]
-
-
-class Range(NamedTuple):
-    """In `Annotated`, the least and the most that a number may be."""
-
-    least: float
-    most: float | None = None
 
 
 class ExpandHome:
     """In `Annotated`, says that a text may start with `~` for the home folder."""
 
 
-@dataclass_transform(kw_only_default=True, frozen_default=True)
-class Table:
+class Table(BaseTable):
     """An immutable table of settings. A subclass declares its keys and their defaults as a dataclass does."""
 
     SECRETS: ClassVar[tuple[str, ...]] = ()
@@ -60,24 +29,8 @@ class Table:
     OTHER_SPELLINGS: ClassVar[Mapping[str, str]] = {}
     """A second name by which the file may set a key."""
 
-    def __init__(self, **values: Any) -> None:
-        vars(self).update(values)
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"{type(self).__name__} is immutable")
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Table) and type(other) is type(self) and other.values() == self.values()
-
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.without_secrets()})"
-
-    @classmethod
-    @cache
-    def types(cls) -> dict[str, Any]:
-        """Return the annotation of each key, in the order of their declaration."""
-        subclasses = reversed(cls.__mro__[: cls.__mro__.index(Table)])
-        return {key: annotation for subclass in subclasses for key, annotation in subclass.__annotations__.items()}
 
     def values(self) -> dict[str, Any]:
         """Return the value of each key, be it given or the default."""
@@ -87,18 +40,12 @@ class Table:
         """Return the values that were given, without the defaults."""
         return dict(vars(self))
 
-    def replace(self, **changes: Any) -> Self:
-        """Return a copy with some other values, which are not checked."""
-        changed = copy(self)
-        vars(changed).update(changes)
-        return changed
-
     def without_secrets(self) -> dict[str, Any]:
         """Return the settings as JSON values, without those that may hold a secret."""
         return {key: _shown(value) for key, value in self.values().items() if key not in self.SECRETS}
 
     def check(self) -> None:
-        """Raise `InvalidSetting` if values that are each valid do not go together."""
+        """Raise `InvalidValue` if values that are each valid do not go together."""
 
 
 def is_table(annotation: object) -> bool:
@@ -120,98 +67,31 @@ def _shown(value: object) -> object:
 
 
 def read_value(annotation: Any, value: object, folders: Folders) -> Any:
-    """Return a value from TOML or from a variable as the annotation describes it, or raise `InvalidSetting`."""
-    try:
-        return _read(annotation, value, folders)
-    except ValueError as error:
-        raise InvalidSetting((), str(error)) from None
+    """Return a value from TOML or from a variable as the annotation describes it, or raise `InvalidValue`."""
+    return _SettingsReader(folders).read(annotation, value)
 
 
-def _read_at(key: str, annotation: Any, value: object, folders: Folders) -> Any:
-    """Read the value of one key, and add the key to the location of a mistake."""
-    try:
-        return read_value(annotation, value, folders)
-    except InvalidSetting as error:
-        raise InvalidSetting((key, *error.location), error.cause) from None
+class _SettingsReader(Reader):
+    """Converts text to the type of its setting, and leaves unknown keys for `doctor` to report."""
 
+    def __init__(self, folders: Folders) -> None:
+        self._folders = folders
 
-def _read(annotation: Any, value: object, folders: Folders) -> Any:
-    origin = get_origin(annotation)
-    arguments = get_args(annotation)
-    if origin is Annotated:
-        return _read_annotated(arguments[0], arguments[1:], value, folders)
-    if origin in (Union, UnionType):
-        (required,) = (argument for argument in arguments if argument is not NoneType)
-        return None if value is None else _read(required, value, folders)
-    if origin is Literal:
-        return _read_choice(arguments, value)
-    if origin is list:
-        if not isinstance(value, list):
-            raise ValueError("must be a valid list")
-        return [_read_at(str(number), arguments[0], item, folders) for number, item in enumerate(value)]
-    if origin is dict:
-        if not isinstance(value, dict):
-            raise ValueError("must be a table")
-        key_type, item_type = arguments
-        return {
-            _read_at(key, key_type, key, folders): _read_at(key, item_type, item, folders)
-            for key, item in value.items()
-        }
-    if annotation is Path:
-        return _read_path(value, folders)
-    if is_table(annotation):
-        return _read_table(annotation, value, folders)
-    return _SCALAR_READERS[annotation](value)
+    def read_table(self, table_type: type[Table], values: dict[str, object]) -> Table:
+        table = table_type(**self.read_keys(table_type, values))
+        table.check()
+        return table
 
+    def spelling(self, table_type: type[Table], key: str, values: dict[str, object]) -> str:
+        return key if key in values else table_type.OTHER_SPELLINGS.get(key, key)
 
-def _read_table(table_type: type[Table], values: object, folders: Folders) -> Table:
-    """Read the keys that a table declares. Others are left for `doctor` to report."""
-    if not isinstance(values, dict):
-        raise ValueError("must be a table")
-    given = {}
-    for key, annotation in table_type.types().items():
-        spelling = key if key in values else table_type.OTHER_SPELLINGS.get(key, key)
-        if spelling in values:
-            given[key] = _read_at(spelling, annotation, values[spelling], folders)
-        elif not hasattr(table_type, key):
-            raise InvalidSetting((key,), "is missing")
-    table = table_type(**given)
-    table.check()
-    return table
+    def read_single(self, annotation: Any, value: object) -> object:
+        if annotation is Path:
+            return absolute_path(Path(_read_text(value)), self._folders)
+        return _SCALAR_READERS[annotation](value)
 
-
-def _read_annotated(annotation: Any, rules: tuple[object, ...], value: Any, folders: Folders) -> Any:
-    for rule in rules:
-        if isinstance(rule, Before):
-            value = rule.change(value)
-    value = _read(annotation, value, folders)
-    for rule in rules:
-        if isinstance(rule, After):
-            value = rule.check(value)
-        elif isinstance(rule, Range):
-            _check_range(value, rule)
-        elif rule is ExpandHome:
-            value = folders.expand(value.strip())
-    return value
-
-
-def _check_range(number: float, allowed: Range) -> None:
-    # Written with `not`, so that `nan` is refused.
-    if allowed.most is not None and not number <= allowed.most:
-        raise ValueError(f"must be less than or equal to {allowed.most}")
-    if not number >= allowed.least:
-        raise ValueError(f"must be greater than or equal to {allowed.least}")
-
-
-def _read_choice(choices: tuple[str, ...], value: object) -> object:
-    if value not in choices:
-        *others, last = map(repr, choices)
-        raise ValueError(f"must be {', '.join(others)} or {last}")
-    return value
-
-
-def _read_path(value: object, folders: Folders) -> Path:
-    return absolute_path(Path(_read_text(value)), folders)
+    def apply(self, rule: object, value: Any) -> object:
+        return self._folders.expand(value.strip()) if rule is ExpandHome else super().apply(rule, value)
 
 
 def absolute_path(path: Path, folders: Folders) -> Path:

@@ -8,6 +8,8 @@ import json
 import tomllib
 from typing import Literal, get_args, get_origin
 
+from pydantic import TypeAdapter
+
 from memcastle.config.automation import TRIGGER_TYPES, MinerEntry
 from memcastle.config.settings import Settings
 from memcastle_conformance.cases import Case
@@ -104,7 +106,7 @@ def of_schema(path, schema, document, *, required=False):
 def _of_models(models):
     inputs = {}
     for name, model in models.items():
-        schema = model.model_json_schema()
+        schema = TypeAdapter(model).json_schema()
         inputs |= of_schema(name, schema, schema)
     return inputs
 
