@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from memcastle import Castle
 from memcastle.model.errors import InvalidInput
 from memcastle.palace.sql import loader
-from memcastle.services.transfer.import_ import _parse_lines, _parse_unusual_line
+from memcastle.services.transfer import checkers
+from memcastle.services.transfer.lines import _parse_unusual_line, parse_lines
 from support.clients import ok, refused
 from support.home import fails
 from support.prose import paragraphs
@@ -111,6 +112,46 @@ def test_batches_of_any_size_give_the_same_palace(export, empty, monkeypatch):
     assert [*empty.export(include_historical=True)] == [*map(json.loads, export.splitlines())]
 
 
+@pytest.fixture
+def in_blocks(monkeypatch):
+    """Have even a small export checked by two children, a few lines at a time."""
+    monkeypatch.setattr(checkers, "_BLOCK_BYTES", 2_000)
+    monkeypatch.setattr(checkers, "_FEWEST_BLOCKS", 2)
+    monkeypatch.setattr(checkers, "usable_cores", lambda: 2)
+
+
+def test_children_check_all_of_a_large_export_but_its_ends(export, empty, in_blocks, monkeypatch):
+    monkeypatch.setattr("memcastle.services.transfer.import_.checked_record", lambda *_: pytest.fail("checked here"))
+    empty.import_(io.BytesIO(export))
+    assert [*empty.export(include_historical=True)] == [*map(json.loads, export.splitlines())]
+
+
+def test_an_import_outlives_its_children(export, empty, in_blocks, monkeypatch):
+    monkeypatch.setattr(checkers, "_CHILD", ["false"])
+    empty.import_(io.BytesIO(export))
+    assert [*empty.export(include_historical=True)] == [*map(json.loads, export.splitlines())]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda data: data.replace(b'"second"', b'"altered"').replace(b'"filed"', b"7"),
+        lambda data: data.replace(b'{"type": "room"', b'{"type": "end", "records": 3}\n{"type": "room"'),
+        lambda data: data + data,
+        lambda data: data[:-100],
+    ],
+)
+def test_a_large_export_is_refused_in_the_words_of_a_small_one(export, empty, spoil, request):
+    with fails("import::invalid") as alone:
+        empty.import_(io.BytesIO(spoil(export)))
+    request.getfixturevalue("in_blocks")
+    with fails("import::invalid") as with_children:
+        empty.import_(io.BytesIO(spoil(export)))
+    assert with_children.value.message == alone.value.message
+    assert empty.wings.list() == []
+
+
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(JSON_PIECES), max_size=6), st.sampled_from(["%s", "[%s]", '"%s"', '{"a":1,"a":%s}']))
 def test_the_quick_parser_reads_a_line_as_the_plain_one_does(pieces, frame):
@@ -121,7 +162,7 @@ def test_the_quick_parser_reads_a_line_as_the_plain_one_does(pieces, frame):
             return error.message
 
     line = (frame % "".join(pieces)).encode(errors="surrogatepass") + b"\n"
-    assert outcome(_parse_lines(io.BytesIO(line))) == outcome(_parse_unusual_line(1, line))
+    assert outcome(parse_lines([(1, line)])) == outcome(_parse_unusual_line(1, line))
 
 
 def test_a_later_format_is_refused(export, empty):

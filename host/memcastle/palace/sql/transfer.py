@@ -86,6 +86,9 @@ _TOMBSTONES = """
 class SqlTransfer(Part):
     """The `Transfer` part of the backend protocol."""
 
+    prepare_to_load = staticmethod(prepare)
+    """Returns what `load` accepts in place of a record, and takes less time over while it holds up other writers."""
+
     def dump(self, *, historical: bool) -> Iterator[Record]:
         """Yield the records from one transaction, which stays open until the last one has been taken."""
         with self._database.reading() as db:
@@ -104,10 +107,6 @@ class SqlTransfer(Part):
             for rows in batches(db.column(_DOCUMENT_ROWS, historical=historical), _BATCH_SIZE):
                 yield from _document_records(db, rows)
             yield from dump_graph(db, historical=historical)
-
-    def prepare_to_load(self, record: Record) -> object:
-        """Return what `load` accepts in place of a record, and takes less time over while it holds up other writers."""
-        return prepare(record)
 
     @writes
     def load(self, db: Session, records: Callable[[], Iterable[Record]], machine: tuple[str, str]) -> Imported:

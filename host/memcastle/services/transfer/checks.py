@@ -1,13 +1,11 @@
 """Turn the JSON values of an export into records, and refuse any that memcastle could not have written."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import MAXYEAR, MINYEAR, datetime
 from functools import cache
-from typing import Any
-
-from pydantic import TypeAdapter
+from typing import Any, NamedTuple
 
 from memcastle.model import limits, times
 from memcastle.model.drawers import Annotation, Drawer, content_hash
@@ -26,25 +24,38 @@ from memcastle.model.records import (
 )
 from memcastle.model.threads import MAX_PLACE, default_place, default_thread
 
+Prepare = Callable[[Record], object]
+"""Turns a record into what the backend would rather be given."""
+
 _INTEGER_LIMIT = 1 << 62  # Well within what a database's 64-bit integers hold.
 _MAX_DEPTH = limits.METADATA_DEPTH + 4  # Metadata lies a few levels down in its record.
 _HAS_UUID = WingRecord | Drawer | SourceRecord
 _SCALAR_TYPES = {type(None), bool, int, float}
 
 
-def checked_record(name: str, value: Mapping[str, Any]) -> Record:
-    """Return the record for a value whose `type` is `name`, or raise if it is not sound."""
+class CheckedBlock(NamedTuple):
+    """The records of some lines, all of which were sound."""
+
+    records: int
+    pickles: dict[str, bytes]
+    """By type, a pickled list of what `checked_record` returned."""
+
+
+def checked_record(name: str, value: Mapping[str, Any], prepare: Prepare | None) -> object:
+    """Return the record for a value whose `type` is `name`, prepared if need be. Raise if it is not sound."""
     _check_texts(value, _MAX_DEPTH)
-    record = _adapter(name).validate_python(value)
+    record = _validator(name)(value)
     _check_record(record)
     if isinstance(record, DocumentRecord) and not record.thread:
-        return _with_default_thread(record)
-    return record
+        record = _with_default_thread(record)
+    return prepare(record) if prepare else record
 
 
 @cache
-def _adapter(name: str) -> TypeAdapter[Record]:
-    return TypeAdapter(RECORD_TYPES[name])
+def _validator(name: str) -> Callable[[Any], Record]:
+    from pydantic import TypeAdapter  # This is slow, and a process whose children do the checking never needs it.
+
+    return TypeAdapter(RECORD_TYPES[name]).validate_python
 
 
 def _with_default_thread(document: DocumentRecord) -> DocumentRecord:

@@ -22,6 +22,16 @@ class RecordSpool:
         self.is_empty = False
         self._unwritten.append(record)
         if len(self._unwritten) == _RECORDS_PER_PICKLE:
+            self._write_unwritten()
+
+    def add_pickled(self, records: bytes) -> None:
+        """Add a list of records that is pickled already, and is not empty."""
+        self.is_empty = False
+        self._write_unwritten()
+        self._file.write(records)
+
+    def _write_unwritten(self) -> None:
+        if self._unwritten:
             pickle.dump(self._unwritten, self._file)
             self._unwritten = []
 
@@ -29,7 +39,7 @@ class RecordSpool:
         end = self._file.seek(0, os.SEEK_END)
         self._file.seek(0)
         while self._file.tell() < end:
-            yield from pickle.load(self._file)  # Safe, since this process wrote it, to a file that has no name.
+            yield from pickle.load(self._file)  # Safe, since memcastle wrote it, to a file that has no name.
         yield from self._unwritten
 
     def close(self) -> None:
