@@ -74,7 +74,7 @@ class IndexedWords(Derived):
 
     name = "words"
     sound = "every drawer is in the word index"
-    tables = ("words", "words_config", "words_data", "words_docsize", "words_idx", "word_totals")
+    tables = ("words", "words_config", "words_data", "words_docsize", "words_idx", "word_totals", "word_counts")
 
     def erase(self, db: Session, drawers: Sequence[int]) -> None:
         db.database.words.remove(db, drawers)

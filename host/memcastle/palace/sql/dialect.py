@@ -41,6 +41,8 @@ class Condition(NamedTuple):
     values: dict[str, Any]
     is_broad: bool
     """Whether most drawers are likely to pass."""
+    entries: Sequence[int] | None = None
+    """The entries of the word index that the passing drawers hold or share, if they are few and have been looked up."""
 
 
 class IndexedText(NamedTuple):
