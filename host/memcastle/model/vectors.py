@@ -2,16 +2,16 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from memcastle.model.deferred import frozen
 from memcastle.model.serial import Result
 
 Vector = bytes
 """An embedding, as one signed byte for each dimension. Only its direction means anything."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Space(Result):
     """The vectors of one model. They are never compared with those of another."""
 

@@ -7,7 +7,6 @@ trigger deletes the block of one that loses any.
 
 import heapq
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 
 from memcastle.model.vectors import Vector, cosines
@@ -77,6 +76,8 @@ def renew_index(db: Session) -> None:
     """
     old_folder = db.database.folder / "vectors"
     if os.access(old_folder, os.W_OK):
+        import shutil  # Every command loads this module, and few palaces are so old.
+
         with coded_os_errors(old_folder):
             shutil.rmtree(old_folder)
     for space in _spaces(db):
