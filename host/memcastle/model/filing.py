@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal, NamedTuple
 
 from memcastle.model import forgetting
 from memcastle.model.contract import Link, Removal
+from memcastle.model.deferred import frozen
 from memcastle.model.drawers import content_hash
 from memcastle.model.jobs import Progress
 from memcastle.model.threads import Activity, ThreadPlace
@@ -20,7 +21,7 @@ The keys `documents`, `unchanged`, `outdated`, `forgotten` and `removed` count d
 """
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Filer:
     """The identity, collection and recipe under which a run files its documents."""
 
@@ -50,7 +51,7 @@ class Piece(NamedTuple):
     hash: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Placement:
     """Where a document is filed and what it is called. The identity that owns the document decides this."""
 
@@ -64,7 +65,7 @@ class Placement:
     project: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Incoming:
     """A document as a run brings it, after redaction and cutting."""
 
@@ -106,7 +107,7 @@ class Touch(NamedTuple):
     state: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class FilingPage:
     """One page of a run, which a backend commits in one transaction."""
 
@@ -133,7 +134,7 @@ class KnownDrawer(NamedTuple):
     """Whether its annotation has an `ending`."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Known:
     """A document as the palace has it. A backend loads this for `plan`."""
 
@@ -162,7 +163,7 @@ class Addition(NamedTuple):
     """The id of the closed drawer that it supersedes, if there is one."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Plan:
     """What a backend writes for one document: it saves `document`, and then keeps, closes and adds drawers."""
 
