@@ -157,11 +157,3 @@ def _last_row(db: Session) -> int:
 
 def _spaces(db: Session) -> list[StoredSpace]:
     return [StoredSpace._make(fields) for fields in db.rows("SELECT row, dimensions FROM spaces")]
-
-
-class UsearchIndex(SignIndex):
-    def scrub(self, db: Session) -> None:
-        renew_index(db)
-
-    def paths(self) -> list[str]:
-        return []
