@@ -12,7 +12,8 @@ from pydantic import AfterValidator, Field, ValidationError
 from memcastle.model.errors import InvalidInput
 from memcastle.model.times import Micros, read_instant, to_micros
 from memcastle.private_files import coded_os_errors, replace_file
-from memcastle_registry.fields import ProjectPath, Strict
+from memcastle_registry.fields import ProjectPath
+from memcastle_registry.models import Strict
 from memcastle_registry.tomltext import explain
 
 CASE_FILE = "case.json"

@@ -102,7 +102,7 @@ def as_recorded(manifest: Manifest) -> Manifest:
     permissions = manifest.permissions
     if permissions.http or not (permissions.git and permissions.git.remote):
         return manifest
-    return manifest.model_copy(update={"permissions": permissions.model_copy(update={"http": _GIT_TRAFFIC})})
+    return manifest.replace(permissions=permissions.replace(http=_GIT_TRAFFIC))
 
 
 def _copy_input(folder: Path, home: Path) -> None:

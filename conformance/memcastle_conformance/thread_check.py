@@ -9,7 +9,7 @@ from memcastle.model import limits
 from memcastle.model.contract import Document
 from memcastle_conformance.assertions import CheckFailed, NotApplicable
 from memcastle_conformance.scenario import Scenario
-from memcastle_registry.fields import Strict
+from memcastle_registry.models import Strict
 from memcastle_registry.tomltext import explain
 
 

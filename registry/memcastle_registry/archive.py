@@ -9,12 +9,10 @@ from typing import IO, cast
 
 from memcastle_registry.errors import PackageError
 from memcastle_registry.manifest import MANIFEST_FILE
-from memcastle_registry.package import DOCUMENTS, Package, belongs_in_package, invalid_package
+from memcastle_registry.package import DOCUMENTS, MEMBERS, UNPACKED_BYTES, Package, belongs_in_package, invalid_package
 
 ENDINGS = (".tar.gz", ".tgz")
 PACKED_BYTES = 64 << 20
-UNPACKED_BYTES = 256 << 20
-MEMBERS = 4_096
 PLUGIN_MANIFEST = "manifest.toml"
 """What a plugin's archive has at its top, in place of a source's manifest."""
 

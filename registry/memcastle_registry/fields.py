@@ -3,8 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
-
+from memcastle_registry.tables import After
 from memcastle_registry.urls import check_base_url, check_url
 from memcastle_registry.versions import Version, satisfies
 
@@ -15,7 +14,7 @@ VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 _SPACES_AND_JOINERS = "\xa0\u202f\u3000\u200c\u200d"
 
 
-def matching(pattern: str, rule: str, also: str = "") -> AfterValidator:
+def matching(pattern: str, rule: str, also: str = "") -> After:
     """Return a validator for text that matches `pattern` and has no invisible characters but those in `also`.
 
     `rule` says the pattern in words, and follows "must be" in the error.
@@ -29,7 +28,14 @@ def matching(pattern: str, rule: str, also: str = "") -> AfterValidator:
             raise ValueError(f"must be {rule}")
         return text
 
-    return AfterValidator(check)
+    return After(check)
+
+
+def not_empty(items: list[object]) -> list[object]:
+    """Return a list, or raise `ValueError` if it is empty."""
+    if not items:
+        raise ValueError("must have at least 1 item")
+    return items
 
 
 def _check_version(text: str) -> str:
@@ -43,17 +49,11 @@ def _check_requirement(text: str) -> str:
 
 
 SourceName = Annotated[str, matching(SOURCE_NAME, "1 to 48 of a-z, 0-9 and `-`, with no `-` at an end")]
-VersionText = Annotated[str, AfterValidator(_check_version)]
-Requirement = Annotated[str, AfterValidator(_check_requirement)]
+VersionText = Annotated[str, After(_check_version)]
+Requirement = Annotated[str, After(_check_requirement)]
 Contract = Annotated[str, matching(r"\d{1,9}\.\d{1,9}(\.\d{1,9})?", "a contract version such as 1.0")]
 Line = Annotated[str, matching(r"\S.{0,499}", "one line of up to 500 characters", also=_SPACES_AND_JOINERS)]
 Variable = Annotated[str, matching(VARIABLE, "the name of an environment variable")]
-Url = Annotated[str, AfterValidator(check_url)]
+Url = Annotated[str, After(check_url)]
 ProjectPath = Annotated[str, matching(r"(?!/)(?!(.*/)?\.\.(/|$)).+", "a path inside the project")]
-BaseUrl = Annotated[str, AfterValidator(check_base_url)]
-
-
-class Strict(BaseModel):
-    """An immutable model that refuses unknown keys and converts no types."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+BaseUrl = Annotated[str, After(check_base_url)]

@@ -7,8 +7,8 @@ from typing import Annotated, Self, TypeVar
 from pydantic import Field, ValidationError, model_validator
 
 from memcastle_registry.errors import PackageError
-from memcastle_registry.fields import Contract, Line, Requirement, SourceName, Strict, VersionText, matching
-from memcastle_registry.keys import Signature
+from memcastle_registry.fields import Contract, Line, Requirement, SourceName, VersionText, matching
+from memcastle_registry.models import Signature, Strict
 from memcastle_registry.tomltext import explain
 from memcastle_registry.versions import Version
 

@@ -1,15 +1,18 @@
 """Ed25519 keys and signatures. Keys are 32 bytes in padded base64; a private key is its seed.
 
-`cryptography` is imported inside functions, since it is slow to load and most commands verify nothing.
+`cryptography` and pydantic are imported inside functions, since they are slow to load and most commands verify nothing.
 """
 
 import base64
 import hashlib
 import os
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from memcastle_registry.errors import PackageError
-from memcastle_registry.fields import Strict
+
+if TYPE_CHECKING:
+    from memcastle_registry.models import Signature
 
 _KEY_BYTES = 32
 _SIGNATURE_BYTES = 64
@@ -18,14 +21,6 @@ _PRIME = 2**255 - 19
 # The y coordinates of the points of small order. With such a key, anyone can sign anything.
 _ORDER_8 = 0x05FC536D880238B13933C6D305ACDFD5F098EFF289F4C345B027B2C28F95E826
 _WEAK = {0, 1, _PRIME - 1, _ORDER_8, _PRIME - _ORDER_8}
-
-
-class Signature(Strict):
-    """A signature in base64, with the id of the key that made it."""
-
-    key: str
-    """The id of the public key."""
-    value: str
 
 
 def check_public_key(text: str) -> str:
@@ -55,8 +50,10 @@ class SigningKey:
         self._key = Ed25519PrivateKey.from_private_bytes(seed)
         self.public_key = _encode(self._key.public_key().public_bytes_raw())
 
-    def sign(self, message: bytes) -> Signature:
+    def sign(self, message: bytes) -> "Signature":
         """Return this key's signature of `message`."""
+        from memcastle_registry.models import Signature
+
         return Signature(key=key_id(self.public_key), value=_encode(self._key.sign(message)))
 
 
@@ -65,7 +62,7 @@ def new_private_key() -> str:
     return _encode(os.urandom(_KEY_BYTES))
 
 
-def verify(signature: Signature, message: bytes, trusted_keys: Iterable[str]) -> bool | None:
+def verify(signature: "Signature", message: bytes, trusted_keys: Iterable[str]) -> bool | None:
     """Return whether a signature is valid, or `None` if the key that it names is not trusted."""
     from cryptography.exceptions import InvalidSignature
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey

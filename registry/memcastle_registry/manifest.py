@@ -1,9 +1,8 @@
 """`memcastle-source.toml`: what a source is, and what it asks to be allowed."""
 
 import re
-from typing import Annotated, Any, Literal, Self
-
-from pydantic import Field, ValidationError, model_validator
+from functools import lru_cache
+from typing import Annotated, Any, Literal
 
 from memcastle_registry.errors import PackageError
 from memcastle_registry.fields import (
@@ -13,12 +12,13 @@ from memcastle_registry.fields import (
     ProjectPath,
     Requirement,
     SourceName,
-    Strict,
     VersionText,
     matching,
+    not_empty,
 )
 from memcastle_registry.permissions import OptionKey, Permissions
-from memcastle_registry.tomltext import TomlError, TomlText, explain
+from memcastle_registry.tables import After, InvalidValue, Range, Reader, StrictTable
+from memcastle_registry.tomltext import TomlError, TomlText
 from memcastle_registry.urls import is_web_url
 
 MANIFEST_FILE = "memcastle-source.toml"
@@ -29,7 +29,7 @@ FORMAT = 1
 DEFAULT_PLACE = rf"(?:\$\{{({VARIABLE})(?::-([~/][^}}]*))?\}}|~|(?=/))(/.*)?"
 
 
-class About(Strict):
+class About(StrictTable):
     """`[source]`: the source's name, version and description."""
 
     name: SourceName
@@ -40,7 +40,7 @@ class About(Strict):
     repository: Line | None = None
 
 
-class Compatibility(Strict):
+class Compatibility(StrictTable):
     """`[compatibility]`: the contract and the versions of memcastle that the source needs."""
 
     contract: Contract
@@ -52,7 +52,7 @@ class Compatibility(Strict):
         return self.contract.split(".")[:2] == ["1", "0"]
 
 
-class Capabilities(Strict):
+class Capabilities(StrictTable):
     """`[capabilities]`: what the source declares about how it works."""
 
     incremental: bool = False
@@ -67,7 +67,7 @@ class Capabilities(Strict):
 DefaultPlace = Annotated[str, matching(DEFAULT_PLACE, "a path that starts with `/`, `~` or `${NAME:-~/…}`")]
 
 
-class Locator(Strict):
+class Locator(StrictTable):
     """`[locator]`: what the source mines, and where it looks when the user names nothing."""
 
     description: Line | None = None
@@ -78,7 +78,7 @@ class Locator(Strict):
     """If set, a run that reads a place gets no network and no programs."""
 
 
-class SignIn(Strict):
+class SignIn(StrictTable):
     """`[sign_in]`: how a user gets a token, and how the host checks it."""
 
     help: Line | None = None
@@ -93,20 +93,20 @@ class SignIn(Strict):
     """What the request for `check` carries, such as the version of an API."""
 
 
-class Build(Strict):
+class Build(StrictTable):
     """`[build]`: the command that builds the source's component, and the file that it writes."""
 
-    command: list[str] = Field(min_length=1)
+    command: Annotated[list[str], After(not_empty)]
     output: ProjectPath
 
 
-class Testing(Strict):
+class Testing(StrictTable):
     """`[test]`: where the source's test cases are."""
 
     fixtures: ProjectPath = "fixtures"
 
 
-class Option(Strict):
+class Option(StrictTable):
     """`[options.NAME]`: one option that a run of the source takes."""
 
     description: Line
@@ -114,7 +114,7 @@ class Option(Strict):
     breadth: Literal["include", "opt_in_include", "exclude", "since"] | None = None
 
 
-class Trigger(Strict):
+class Trigger(StrictTable):
     """`[triggers.KIND]`: one kind of event that may start the source."""
 
     description: Line
@@ -123,39 +123,34 @@ class Trigger(Strict):
     """With `ignore`, what the source leaves out of its listing, so that a watch need not hear it."""
 
 
-class Limits(Strict):
+class Limits(StrictTable):
     """`[limits]`: the source's own limits, which can only lower the host's."""
 
-    memory_mib: int | None = Field(default=None, ge=1)
-    timeout_secs: int | None = Field(default=None, ge=1)
+    memory_mib: Annotated[int, Range(1)] | None = None
+    timeout_secs: Annotated[int, Range(1)] | None = None
 
 
-class Manifest(Strict):
+class Manifest(StrictTable):
     """A source's whole manifest, validated."""
 
-    format: int = Field(default=FORMAT, ge=1)
+    format: Annotated[int, Range(1)] = FORMAT
     source: About
     compatibility: Compatibility
-    capabilities: Capabilities = Field(default_factory=Capabilities)
-    locator: Locator = Field(default_factory=Locator)
-    permissions: Permissions = Field(default_factory=Permissions)
+    capabilities: Capabilities = Capabilities()
+    locator: Locator = Locator()
+    permissions: Permissions = Permissions()
     options: dict[OptionKey, Option] = {}
     triggers: dict[Literal["watch", "webhook"], Trigger] = {}
-    limits: Limits = Field(default_factory=Limits)
-    sign_in: SignIn = Field(default_factory=SignIn)
+    limits: Limits = Limits()
+    sign_in: SignIn = SignIn()
     build: Build | None = None
-    test: Testing = Field(default_factory=Testing)
+    test: Testing = Testing()
 
-    @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
+    def check_together(self) -> None:
         if self.permissions.oauth and not self.capabilities.needs_credentials:
             raise ValueError("[permissions.oauth] needs `needs_credentials = true` under [capabilities]")
         if self.locator.default and not self.reads_locator:
             raise ValueError("a default locator needs `locator` in permissions.filesystem.read")
-        return self
-
-    @model_validator(mode="after")
-    def _declares_what_its_permissions_need(self) -> Self:
         http = self.permissions.http
         git = self.permissions.git
         if self.permissions.needs_contract_1_1 and self.compatibility.is_1_0:
@@ -168,7 +163,6 @@ class Manifest(Strict):
         switches = [key for key, option in self.options.items() if option.type == "boolean"]
         if git and git.option and git.option not in switches:
             raise ValueError("`option` in [permissions.git] must name a boolean option")
-        return self
 
     @property
     def must_sign_in(self) -> bool:
@@ -212,6 +206,7 @@ class Manifest(Strict):
         return self.reads_locator and not self.takes_as_url(locator)
 
 
+@lru_cache  # One run asks for its source's manifest several times.
 def parse_manifest(data: bytes, file: object = MANIFEST_FILE) -> Manifest:
     """Return the manifest in `data`, or raise an error that names the line at fault. `file` names it in errors."""
     if len(data) > MANIFEST_BYTES:
@@ -222,11 +217,11 @@ def parse_manifest(data: bytes, file: object = MANIFEST_FILE) -> Manifest:
         raise _invalid(f"{file}:{error.line}: {error.cause}") from None
     _check_format(toml.values, file)
     try:
-        return Manifest.model_validate(toml.values)
-    except ValidationError as error:
-        location, cause = explain(error)
-        parts = (toml.where(file, location), ".".join(location), cause)
+        manifest: Manifest = Reader().read(Manifest, toml.values)
+    except InvalidValue as error:
+        parts = (toml.where(file, error.location), ".".join(error.location), error.cause)
         raise _invalid(": ".join(part for part in parts if part)) from None
+    return manifest
 
 
 def _check_format(values: dict[str, Any], file: object) -> None:

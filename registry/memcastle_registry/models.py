@@ -1,4 +1,4 @@
-"""The base of pydantic's models of indexes, signatures and cases, and such a model for each table of a manifest."""
+"""Pydantic's models: the base of those of indexes and cases, a signature, and one for each table of a manifest."""
 
 from functools import cache
 from typing import Any
@@ -12,6 +12,14 @@ class Strict(BaseModel):
     """An immutable model that refuses unknown keys and converts no types."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+
+class Signature(Strict):
+    """A signature in base64, with the id of the key that made it."""
+
+    key: str
+    """The id of the public key."""
+    value: str
 
 
 @cache

@@ -15,6 +15,8 @@ COMPONENT_FILE = "source.wasm"
 PYTHON_ENTRY = "source.py"
 DOCUMENTS = ("README.md", "LICENSE", "LICENSE.md")
 PYTHON_BYTES = 16 << 20
+UNPACKED_BYTES = 256 << 20
+MEMBERS = 4_096
 
 _PYTHON_PATH = re.compile(r"(\w{1,100}/){0,16}\w{1,100}\.py", re.ASCII)
 # A vendored library's licence: a file with such a name, or all that pip puts under `licenses`. `METADATA` is kept too,

@@ -1,11 +1,10 @@
 """`[permissions]`, the part of a manifest that says what a source asks to be allowed."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, model_validator
-
-from memcastle_registry.fields import BaseUrl, Line, Strict, Url, Variable, matching
+from memcastle_registry.fields import BaseUrl, Line, Url, Variable, matching, not_empty
+from memcastle_registry.tables import After, Range, StrictTable
 from memcastle_registry.urls import check_origin
 
 OPTION_KEY = r"[a-z][a-z0-9_-]*"
@@ -29,49 +28,46 @@ ReadablePath = Annotated[
     str, matching(r"locator|(?!.*/\.\.(/|$))(~|~?/.*)", "`locator`, or an absolute path without `..`")
 ]
 SqlName = Annotated[str, matching(r"(?i)(?!sqlite_)[a-z_][a-z0-9_]{0,127}", "a name of letters, digits and `_`")]
+KeyPattern = Annotated[str, matching(r"[^*]{1,200}\*?", "a key, or the start of keys and then `*`")]
 OptionKey = Annotated[str, matching(OPTION_KEY, "a lower-case word")]
 
 
-class Filesystem(Strict):
+class Filesystem(StrictTable):
     """`[permissions.filesystem]`: the paths that the source may read."""
 
     read: list[ReadablePath] = []
 
 
-class TableKeys(Strict):
+class TableKeys(StrictTable):
     """`[permissions.sqlite.keys.TABLE]`: the rows that the source may see of a table that holds secrets too."""
 
     column: SqlName
-    values: list[Annotated[str, matching(r"[^*]{1,200}\*?", "a key, or the start of keys and then `*`")]] = Field(
-        min_length=1
-    )
+    values: Annotated[list[KeyPattern], After(not_empty)]
 
 
-class Sqlite(Strict):
+class Sqlite(StrictTable):
     """`[permissions.sqlite]`: what the source may see of the databases among the files that it may read."""
 
     tables: list[SqlName] = []
     keys: dict[SqlName, TableKeys] = {}
 
-    @model_validator(mode="after")
-    def _names_each_table_once(self) -> Self:
+    def check_together(self) -> None:
         names = [name.lower() for name in (*self.tables, *self.keys)]  # SQLite ignores their case.
         if not names:
             raise ValueError("needs `tables` or `keys`")
         if len(set(names)) < len(names):
             raise ValueError("must name each table once, in either `tables` or `keys`")
-        return self
 
 
 def _check_remote(remote: str) -> str:
     return remote if remote == "locator" else check_origin(remote)
 
 
-class Git(Strict):
+class Git(StrictTable):
     """`[permissions.git]`: the repositories whose history the source may read."""
 
     read: list[ReadablePath] = []
-    remote: Annotated[str, AfterValidator(_check_remote)] | None = None
+    remote: Annotated[str, After(_check_remote)] | None = None
     """The origin to fetch from, or `locator` for that of a URL that the user gives."""
     follows_endpoint: bool = False
     """When the user moves the base URL, `remote` moves to the same server."""
@@ -85,16 +81,14 @@ class Git(Strict):
         """The origin that the manifest itself names, if it names one."""
         return None if self.remote == "locator" else self.remote
 
-    @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
+    def check_together(self) -> None:
         if not (self.read or self.remote):
             raise ValueError("needs `read` or `remote`")
         if (self.follows_endpoint or self.credential_user or self.option) and not self.fixed_remote:
             raise ValueError("`follows_endpoint`, `credential_user` and `option` need an origin as `remote`")
-        return self
 
 
-class Http(Strict):
+class Http(StrictTable):
     """`[permissions.http]`: the servers that the source may call, and how its credential is sent."""
 
     base_url: BaseUrl | None = None
@@ -115,7 +109,7 @@ AuthorizeParameter = Annotated[
 ]
 
 
-class OAuth(Strict):
+class OAuth(StrictTable):
     """`[permissions.oauth]`: the app and the URLs with which a user signs in."""
 
     client_id: Line | None = None
@@ -128,7 +122,7 @@ class OAuth(Strict):
     on_demand: bool = False
     follows_endpoint: bool = False
     """When the user moves the base URL, these URLs move to the same server."""
-    callback_port: int | None = Field(default=None, ge=1024, le=65535)
+    callback_port: Annotated[int, Range(1024, 65535)] | None = None
     """For a server that takes only the exact redirect URL that the app was registered with."""
     client_auth: Literal["body", "basic"] | None = None
     """If set, the user must give their app's client secret, which is sent to the server in this way."""
@@ -137,42 +131,34 @@ class OAuth(Strict):
     tokens_field: Line | None = None
     """The object of the server's reply that holds the tokens, if they are nested; dots lead into objects."""
 
-    @model_validator(mode="after")
-    def _has_a_flow(self) -> Self:
+    def check_together(self) -> None:
         if not (self.authorize_url or self.device_authorization_url):
             raise ValueError("needs `authorize_url` or `device_authorization_url`")
         if (self.callback_port or self.authorize_parameters) and not self.authorize_url:
             raise ValueError("`callback_port` and `authorize_parameters` need `authorize_url`")
-        return self
 
 
-class Permissions(Strict):
+class Permissions(StrictTable):
     """`[permissions]`: all that the source asks to be allowed."""
 
-    filesystem: Filesystem = Field(default_factory=Filesystem)
+    filesystem: Filesystem = Filesystem()
     network: bool = False
     http: Http | None = None
     oauth: OAuth | None = None
     sqlite: Sqlite | None = None
     git: Git | None = None
     process: list[Annotated[str, matching(r"\w[\w.+-]*", "a program's name, without a path")]] = []
-    env: list[Annotated[Variable, AfterValidator(_not_a_secret)]] = []
+    env: list[Annotated[Variable, After(_not_a_secret)]] = []
 
-    @model_validator(mode="after")
-    def _network_is_per_origin(self) -> Self:
+    def check_together(self) -> None:
         if self.network and self.http is None:
             raise ValueError("`network` alone grants nothing: name the origins in [permissions.http]")
         if self.oauth and not (self.http and self.http.auth):
             raise ValueError("`oauth` needs `auth` in [permissions.http], to say how the token is sent")
-        return self
-
-    @model_validator(mode="after")
-    def _has_what_sqlite_and_git_build_on(self) -> Self:
         if self.sqlite and not self.filesystem.read:
             raise ValueError("`sqlite` needs `read` in [permissions.filesystem], to say where the databases are")
         if self.git and self.git.credential_user and not (self.http and self.http.auth):
             raise ValueError("`git.credential_user` needs `auth` in [permissions.http], or there is no credential")
-        return self
 
     @property
     def paths(self) -> list[str]:

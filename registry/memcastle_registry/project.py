@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from memcastle_registry.archive import MEMBERS, UNPACKED_BYTES
 from memcastle_registry.errors import PackageError
 from memcastle_registry.manifest import MANIFEST_FILE, Manifest, parse_manifest
 from memcastle_registry.package import (
     COMPONENT_FILE,
     DOCUMENTS,
+    MEMBERS,
+    UNPACKED_BYTES,
     Package,
     invalid_package,
     is_python,

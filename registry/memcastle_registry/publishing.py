@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from memcastle_registry.errors import PackageError
 from memcastle_registry.index import Index, Listing, Release
-from memcastle_registry.keys import Signature, SigningKey
+from memcastle_registry.keys import SigningKey
+from memcastle_registry.models import Signature
 from memcastle_registry.package import Package
 from memcastle_registry.plugins.catalogue import AnyIndex, AnyListing, Catalogue, PluginListing, PluginRelease
 from memcastle_registry.plugins.manifest import ModuleName

@@ -17,9 +17,9 @@ from pydantic import AfterValidator, Field
 
 from memcastle_registry.archive import truncated, unpack
 from memcastle_registry.errors import PackageError
-from memcastle_registry.fields import Strict
 from memcastle_registry.index import Release, parse_json
-from memcastle_registry.keys import Signature, verify
+from memcastle_registry.keys import verify
+from memcastle_registry.models import Signature, Strict
 from memcastle_registry.package import Package
 from memcastle_registry.plugins.catalogue import PluginListing
 from memcastle_registry.plugins.manifest import ModuleName

@@ -34,7 +34,7 @@ def test_a_source_that_0_1_enabled_has_the_permissions_that_it_had_then(home, na
     git = manifest.permissions.git
     if git:  # A remote alone grants nothing until the user has been asked about it.
         assert not git.read
-        manifest = manifest.model_copy(update={"permissions": manifest.permissions.model_copy(update={"git": None})})
+        manifest = manifest.replace(permissions=manifest.permissions.replace(git=None))
     assert consent_digest(manifest)[:16] == DIGESTS_IN_0_1[name]
 
 

@@ -1,17 +1,11 @@
 """Gather all that users are shown of a source."""
 
-from contextlib import suppress
-from datetime import UTC, datetime
-from typing import Any
-
 from memcastle.catalog import wording
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.catalog import LAST_RUN_FILE, Catalog
 from memcastle.catalog.entries import CatalogEntry, SourceInfo
-from memcastle.catalog.json_files import read_json, write_json
+from memcastle.catalog.json_files import read_json
 from memcastle.catalog.withdrawals import is_withdrawn
-from memcastle.model.errors import StoreFailed
-from memcastle.model.times import rfc3339
 from memcastle_registry.consent import consent_digest
 from memcastle_registry.keys import key_id
 
@@ -34,25 +28,16 @@ def describe(catalog: Catalog, entry: CatalogEntry) -> SourceInfo:
         installed_from=provenance.location,
         signed_by=provenance.signed_by,
         signer_trusted=provenance.signed_by in trusted_ids,
-        capabilities=manifest.capabilities.model_dump(),
+        capabilities=manifest.capabilities.as_dict(),
         permissions=wording.permissions_json(manifest),
         allowed=allowed,
         warnings=wording.risks(manifest),
         consent_digest=consent_digest(manifest),
         auth=Accounts(catalog, entry).statuses(),
         locator=manifest.locator.description,
-        options=[{"name": name, **option.model_dump()} for name, option in manifest.options.items()],
+        options=[{"name": name, **option.as_dict()} for name, option in manifest.options.items()],
         triggers={name: trigger.description for name, trigger in manifest.triggers.items()},
         last_run=read_json(catalog.home_of(entry.name) / LAST_RUN_FILE) or None,
         yanked=is_withdrawn(entry, catalog.config),
         plugin=entry.plugin,
     )
-
-
-def remember_run(catalog: Catalog, name: str, access: dict[str, Any]) -> None:
-    """Record when a source last ran, and what it touched.
-
-    A failure to write this is ignored, since the run itself has filed its documents.
-    """
-    with suppress(StoreFailed):
-        write_json(catalog.home_of(name) / LAST_RUN_FILE, {"at": rfc3339(datetime.now(UTC)), **access})

@@ -3,7 +3,6 @@
 import os
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from memcastle.catalog import places, wording
@@ -11,6 +10,7 @@ from memcastle.catalog.catalog import Catalog
 from memcastle.catalog.entries import CatalogEntry
 from memcastle.config.config import Config
 from memcastle.config.project import repository_top
+from memcastle.model.deferred import frozen
 from memcastle.model.serial import Result
 from memcastle_registry.project import read_manifest
 
@@ -18,7 +18,7 @@ from memcastle_registry.project import read_manifest
 _REPOSITORY_FILES = {"aider": ".aider.chat.history.md"}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Discovery(Result):
     """What a bundled source could mine on this machine, and what it would be allowed to do."""
 

@@ -1,9 +1,9 @@
 """A source as the catalog knows it, and as users see it."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from memcastle.model.deferred import frozen
 from memcastle.model.serial import Result
 from memcastle_registry.manifest import Manifest
 
@@ -13,7 +13,7 @@ SourceOrigin = Literal["builtin", "bundled", "package", "registry", "plugin"]
 State = Literal["installed", "enabled", "disabled", "unavailable"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SourceProvenance:
     """Where a source came from. Consent and credentials belong to its `publisher`."""
 
@@ -35,7 +35,7 @@ class SourceProvenance:
         return self.location if self.origin == "registry" else None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class CatalogEntry:
     """A source on this machine: its manifest, the folder of its files, and whether it may run."""
 
@@ -52,7 +52,7 @@ class CatalogEntry:
         return self.manifest.source.name
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SignIn(Result):
     """The state of one account of a source. It never holds the secret."""
 
@@ -71,7 +71,7 @@ class SignIn(Result):
     """What is amiss with a credential that is used all the same."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SourceInfo(Result):
     """All that users are shown of a source."""
 

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from memcastle.catalog.key_stores import key_stores
 from memcastle.config.config import Config
@@ -38,7 +39,17 @@ def protected(config: Config, reader: Manifest | None = None) -> tuple[str, ...]
     """
     paths = [str(path) for path in config.own_paths()]
     paths += [*key_stores(config, reader), *_KERNEL_FOLDERS]
-    return tuple(dict.fromkeys(os.path.realpath(path) for path in paths))
+    return tuple(dict.fromkeys(_real_paths(paths)))
+
+
+def _real_paths(paths: Sequence[str]) -> Iterator[str]:
+    """Yield what `os.path.realpath` gives for each path, but resolve a folder that many of them share only once."""
+    real_folder = cache(os.path.realpath)
+    for path in paths:
+        folder, name = os.path.split(path)
+        resolved = os.path.join(real_folder(folder), name)
+        is_plain = name not in ("", ".", "..") and not os.path.islink(resolved)
+        yield resolved if is_plain else os.path.realpath(resolved)
 
 
 def check_place(locator: str, config: Config, reader: Manifest | None = None) -> str:

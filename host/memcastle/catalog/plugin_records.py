@@ -4,25 +4,42 @@ One file holds every plugin with the records of its sources and integrations, ea
 So replacing that file switches all the modules of a plugin at once.
 """
 
+from dataclasses import asdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-
-from memcastle.catalog.entries import SourceProvenance
+from memcastle.catalog.entries import SourceOrigin, SourceProvenance
 from memcastle.catalog.json_files import JsonObject, read_json, write_json
 from memcastle.config.config import Config
 from memcastle.model.errors import StoreFailed, has_code
+from memcastle_registry.tables import BaseTable, Before, InvalidValue, Reader, StrictTable
 
 RECORDS_FILE = "installed.json"
 
 
-class _Record(BaseModel):
-    # Every mine loads this module, and most machines have no plugin to read.
-    model_config = ConfigDict(defer_build=True)
+def _as_provenance(stored: object) -> SourceProvenance:
+    provenance = _LenientReader().read(_StoredProvenance, stored)
+    return SourceProvenance(**provenance.as_dict())
 
 
-class IntegrationRecord(_Record):
+Provenance = Annotated[SourceProvenance, Before(_as_provenance)]
+
+
+class _LenientReader(Reader):
+    """Passes over unknown keys, which a later release may have written."""
+
+    def read_table(self, table_type: type[BaseTable], values: dict[str, object]) -> BaseTable:
+        return table_type(**self.read_keys(table_type, values))
+
+
+class _StoredProvenance(StrictTable):
+    origin: SourceOrigin
+    publisher: str
+    location: str | None = None
+    signed_by: str | None = None
+
+
+class IntegrationRecord(StrictTable):
     """An integration that the user has agreed to, and that `integration install` may add to its agent."""
 
     version: str
@@ -32,7 +49,7 @@ class IntegrationRecord(_Record):
     """The SHA-256 of each file."""
 
 
-class ModuleRecord(_Record):
+class ModuleRecord(StrictTable):
     """A module that a plugin has, whether or not it was chosen."""
 
     id: str
@@ -41,7 +58,7 @@ class ModuleRecord(_Record):
     description: str
 
 
-class DependencyRecord(_Record):
+class DependencyRecord(StrictTable):
     """Another plugin that a plugin needs."""
 
     id: str
@@ -49,14 +66,14 @@ class DependencyRecord(_Record):
     optional: bool
 
 
-class PluginRecord(_Record):
+class PluginRecord(StrictTable):
     """An installed plugin."""
 
     version: str
     digest: str
     """Stands for all the contents of this version."""
     description: str
-    provenance: SourceProvenance
+    provenance: Provenance
     registry: str | None
     """The registry, by its index, or the repository in which updates are looked for."""
     dependencies: list[DependencyRecord]
@@ -66,11 +83,11 @@ class PluginRecord(_Record):
     integrations: dict[str, IntegrationRecord]
 
 
-class Claim(_Record):
+class Claim(StrictTable):
     """The plugin that last had a source's name, and so has filed what was mined under it."""
 
     plugin: str
-    provenance: SourceProvenance
+    provenance: Provenance
 
 
 class InstalledPlugins(NamedTuple):
@@ -88,6 +105,10 @@ class InstalledPlugins(NamedTuple):
         return next((id for id, plugin in self.plugins.items() if name in plugin.integrations), None)
 
 
+def _as_json(record: PluginRecord | Claim) -> JsonObject:
+    return record.as_dict() | {"provenance": asdict(record.provenance)}
+
+
 class PluginRecords:
     """Reads and replaces that file. Whoever writes it holds the catalog's lock."""
 
@@ -100,10 +121,11 @@ class PluginRecords:
     def read(self) -> InstalledPlugins:
         """Return the installed plugins, or raise if their record is damaged."""
         stored = read_json(self._path)
+        reader = _LenientReader()
         try:
-            plugins = {id: PluginRecord.model_validate(record) for id, record in stored.get("plugins", {}).items()}
-            claims = {name: Claim.model_validate(claim) for name, claim in stored.get("claims", {}).items()}
-        except (AttributeError, ValidationError):
+            plugins = reader.read(dict[str, PluginRecord], stored.get("plugins", {}))
+            claims = reader.read(dict[str, Claim], stored.get("claims", {}))
+        except InvalidValue:
             help = "Delete it, and install your plugins again."
             raise StoreFailed("source::state_invalid", f"{self._path} is damaged", help) from None
         return InstalledPlugins(plugins, claims)
@@ -119,8 +141,8 @@ class PluginRecords:
 
     def write(self, installed: InstalledPlugins) -> None:
         """Replace the record, whole or not at all."""
-        plugins = {id: record.model_dump() for id, record in installed.plugins.items()}
-        claims = {name: claim.model_dump() for name, claim in installed.claims.items()}
+        plugins = {id: _as_json(record) for id, record in installed.plugins.items()}
+        claims = {name: _as_json(claim) for name, claim in installed.claims.items()}
         write_json(self._path, {"plugins": plugins, "claims": claims})
 
     def drop_claim(self, name: str) -> None:

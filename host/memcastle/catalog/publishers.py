@@ -11,7 +11,7 @@ from memcastle.config.config import Config
 from memcastle_registry import trust
 from memcastle_registry.errors import PackageError
 from memcastle_registry.index import Release
-from memcastle_registry.keys import Signature
+from memcastle_registry.models import Signature
 
 UPLOAD = "an upload"
 

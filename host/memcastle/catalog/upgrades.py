@@ -11,6 +11,7 @@ from memcastle.catalog.json_files import JsonObject
 from memcastle_registry.consent import consent_digest
 from memcastle_registry.manifest import Manifest
 from memcastle_registry.permissions import Permissions
+from memcastle_registry.tables import Reader
 
 
 class _Terms(NamedTuple):
@@ -44,9 +45,9 @@ def as_agreed(manifest: Manifest, record: JsonObject) -> Manifest:
     was_enabled_by_0_1 = record.get("state") == "enabled" and "consent" not in record
     if terms is None or not was_enabled_by_0_1:
         return manifest
-    permissions = Permissions.model_validate(terms.permissions)
-    locator = manifest.locator.model_copy(update=terms.locator)
-    return manifest.model_copy(update={"permissions": permissions, "locator": locator})
+    permissions = Reader().read(Permissions, terms.permissions)
+    locator = manifest.locator.replace(**terms.locator)
+    return manifest.replace(permissions=permissions, locator=locator)
 
 
 def reasons_to_enable_again(shipped: Manifest, agreed: Manifest, environ: Mapping[str, str]) -> list[str]:

@@ -82,7 +82,7 @@ def risks(manifest: Manifest) -> list[str]:
 
 def permissions_json(manifest: Manifest) -> dict[str, Any]:
     """Return the permissions as JSON, in which `network` says whether the source may use HTTP."""
-    return manifest.permissions.model_dump() | {"network": manifest.permissions.http is not None}
+    return manifest.permissions.as_dict() | {"network": manifest.permissions.http is not None}
 
 
 def _default_places(places: list[str]) -> list[str]:

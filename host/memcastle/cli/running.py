@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from memcastle.cli.daemon_client import mention_daemon
 from memcastle.cli.job_text import summary_lines
 from memcastle.cli.progress import ProgressDisplay
-from memcastle.cli.source_text import permission_lines
 from memcastle.cli.terminal import terminal
 from memcastle.cli.text import Line, bold
 from memcastle.model.errors import MemcastleError
@@ -18,6 +17,8 @@ def offer_to_enable(source: str) -> None:
         return
     info = terminal.castle.sources.show(source)
     if info.state in ("installed", "disabled"):
+        from memcastle.cli.source_text import permission_lines  # Spares other runs its start-up time.
+
         terminal.tell(f"{source} is not enabled.", *permission_lines(info.allowed, info.warnings))
         if terminal.ask(f"Enable {source}?"):
             terminal.castle.sources.enable(source)

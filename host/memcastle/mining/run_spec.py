@@ -1,7 +1,6 @@
 """What one run is asked to do, and the keys and hashes that follow from that."""
 
 import hashlib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from memcastle.config.settings import MiningTable
 from memcastle.model import limits, redaction
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Identity, Request
+from memcastle.model.deferred import frozen
 from memcastle.model.filing import Filer
 from memcastle.model.identities import SourceKey
 from memcastle.model.names import fits_a_key
@@ -26,7 +26,7 @@ class Part(NamedTuple):
     """The paths to read for it, which lie within the request's."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class RunSpec:
     """Everything that one run needs to know: its source, its request, the settings and the user's flags."""
 

@@ -8,11 +8,12 @@ later versions are filed without the runs that are marked.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from hashlib import blake2b
 from typing import Literal
 
+from memcastle.model.deferred import frozen
 from memcastle.model.moves import FiledWorkspace
 from memcastle.model.serial import Result
 from memcastle.model.terms import UNSPACED
@@ -36,7 +37,7 @@ _WORD = re.compile(rf"{_ONE_UNSPACED}|(?:(?!{_ONE_UNSPACED})\w)+")
 _WORK_LINE = re.compile(r"^(?:(?P<call>\[tool: [^\]\n]*\])|\[failed\]|\[branch: ).*", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Target:
     """What to forget: one drawer, or every document that `source_ids` filed or that lies under `uris`."""
 
@@ -66,7 +67,7 @@ LEFTOVER_WORDING: dict[LeftoverReason, str] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Leftover(Result):
     """A document or a written drawer that `forget` leaves, though the user may have meant it too."""
 
@@ -85,7 +86,7 @@ class Leftover(Result):
         return f"{name} stays{where}, and {LEFTOVER_WORDING[self.reason]}"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Forgotten(Result):
     """What `forget` erased or, in a preview, would erase."""
 
@@ -102,7 +103,7 @@ class Forgotten(Result):
     """The ids of the first few asserted facts that stay, and keep a name that no other drawer mentions."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Tombstone(Result):
     """A record that `target` was forgotten, which keeps its documents from being filed again."""
 

@@ -2,14 +2,15 @@
 
 import json
 import uuid
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from datetime import datetime
 from typing import Any
 
+from memcastle.model.deferred import frozen
 from memcastle.model.serial import Result
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SourceKey:
     """An identity: a source with one account and locator. It owns a cursor, and one job at a time mines it."""
 
@@ -25,7 +26,7 @@ class SourceKey:
         return str(uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(astuple(self))))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Bookmark:
     """Where an identity's last run left off, and with what recipe and chosen wing."""
 
@@ -39,7 +40,7 @@ class Bookmark:
     """The job that saved it, which goes on from here even if it is to ignore earlier cursors."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class MinedSource(Result):
     """An identity that has been mined, as `memcastle sources` lists it."""
 

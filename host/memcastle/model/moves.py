@@ -1,12 +1,13 @@
 """What it means for a folder to have moved, and for a document to change its project."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
+from memcastle.model.deferred import frozen
 from memcastle.model.serial import Result
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Move:
     """A file or folder that lay at `old` on `from_machine`, and now lies at `new` on `machine`."""
 
@@ -41,7 +42,7 @@ class Move:
         return value
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Moved(Result):
     """What `move` has given a new address or, in a dry run, would."""
 

@@ -1,15 +1,16 @@
 """What a prune is asked for, what a backend tells it of each thread, and what it reports."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from memcastle.model.deferred import frozen
 from memcastle.model.serial import Result
 from memcastle.model.times import Micros
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class PruneCriteria:
     """What to prune. A thread must meet every criterion that is set."""
 
@@ -88,7 +89,7 @@ CopyRisk = Literal["gone", "history", "written", "unknown"]
 """
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class PruneExample(Result):
     """One thread of a `PruneGroup`."""
 
@@ -100,7 +101,7 @@ class PruneExample(Result):
     text_bytes: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class PruneGroup(Result):
     """The threads that have something in common, such as their source."""
 
@@ -111,7 +112,7 @@ class PruneGroup(Result):
     """The largest few."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Pruned(Result):
     """What a prune took or, in a preview, would take."""
 
@@ -137,7 +138,7 @@ class Pruned(Result):
     """How many threads of the preview were left, since they had changed or been protected meanwhile."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class PrunePlan:
     """The preview of a prune. Carrying it out takes nothing but what it reports."""
 
@@ -147,7 +148,7 @@ class PrunePlan:
     """A hash of the drawers that each thread is to lose."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Unpruned(Result):
     """What `prune --undo` has let back in or, in a dry run, would."""
 

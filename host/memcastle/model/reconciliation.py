@@ -1,9 +1,9 @@
 """How the palace compares with a source's origin."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
+from memcastle.model.deferred import frozen
 from memcastle.model.serial import Result
 
 DocumentStatus = Literal["filed", "missing", "stale", "gone", "forgotten", "unknown", "pruned"]
@@ -35,7 +35,7 @@ class Holding(NamedTuple):
     pruned: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DocumentState(Result):
     """How one document compares with the origin."""
 
@@ -48,7 +48,7 @@ class DocumentState(Result):
     """How many of its drawers the word index lacks."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Reconciliation(Result):
     """The result of `reconcile`: how each document of an origin compares with the palace."""
 

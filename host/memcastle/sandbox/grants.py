@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from memcastle.model import limits
 from memcastle.model.contract import Refusal
+from memcastle.model.deferred import frozen
 from memcastle.model.text import storable
 
 PURE_REFUSAL = "`normalize` and `chunk` may not use files, records or the network"
@@ -130,7 +131,7 @@ def _subfolders(folder: str) -> list[str]:
     return sorted(path for path in paths if storable(path) == path)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Credential:
     """A secret that the host attaches to a source's requests."""
 
@@ -142,7 +143,7 @@ class Credential:
     """Called at `renew_at`, a Unix time, and when a server refuses the secret."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class HttpGrant:
     """Where a source may send requests, with which methods, and with which credential."""
 
@@ -169,7 +170,7 @@ class KeyGrant(NamedTuple):
     values: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SqliteGrant:
     """What a source may see of a database: `tables` whole, and some rows of the tables in `keys`."""
 
@@ -177,7 +178,7 @@ class SqliteGrant:
     keys: Mapping[str, KeyGrant] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class LocalGrants:
     """The part of `Grants` that the child process gets. It holds no credential."""
 
@@ -187,7 +188,7 @@ class LocalGrants:
     git: FileGrants | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Grants:
     """All that one run of a source may touch. The default grants nothing."""
 
@@ -214,7 +215,7 @@ class Grants:
         return (*self.files.roots, *(self.git.roots if self.git else ()))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Code:
     """A component and, if it is the Python runtime, the text of the files to load into it."""
 
@@ -223,7 +224,7 @@ class Code:
     python: Mapping[str, str] | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Budget:
     """The limits of one run: an instance's memory, a call's time, and the size of a file that is read whole."""
 

@@ -5,8 +5,9 @@ from typing import Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from memcastle_registry.fields import Line, SourceName, Strict
+from memcastle_registry.fields import Line, SourceName
 from memcastle_registry.index import Index, Listing, Release, Repository, check_unique
+from memcastle_registry.models import Strict
 from memcastle_registry.plugins.manifest import ModuleName
 
 

@@ -8,8 +8,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from memcastle_registry.fields import Line, SourceName, Strict, VersionText, matching
+from memcastle_registry.fields import Line, SourceName, VersionText, matching
 from memcastle_registry.index import check_unique
+from memcastle_registry.models import Strict
 from memcastle_registry.plugins.files import digests_of, files_under, has_file_as_folder
 from memcastle_registry.plugins.manifest import FORMAT, INTEGRATION_FILE, PlainPath, invalid_manifest, parse_toml
 

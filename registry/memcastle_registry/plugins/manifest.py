@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import Field, ValidationError, model_validator
 
 from memcastle_registry.errors import PackageError
-from memcastle_registry.fields import Contract, Line, Requirement, SourceName, Strict, VersionText, matching
+from memcastle_registry.fields import Contract, Line, Requirement, SourceName, VersionText, matching
 from memcastle_registry.index import Sha256, check_unique
 from memcastle_registry.manifest import MANIFEST_FILE
+from memcastle_registry.models import Strict
 from memcastle_registry.tomltext import TomlError, TomlText, explain
 
 PROJECT_FILE = "plugin.toml"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import tomlkit
 
-from memcastle_registry.archive import MEMBERS, PLUGIN_MANIFEST
+from memcastle_registry.archive import PLUGIN_MANIFEST
 from memcastle_registry.errors import PackageError
-from memcastle_registry.package import DOCUMENTS, Package
+from memcastle_registry.package import DOCUMENTS, MEMBERS, Package
 from memcastle_registry.plugins.files import digests_of
 from memcastle_registry.plugins.manifest import PROJECT_FILE, PluginManifest, invalid_manifest, parse_plugin_manifest
 from memcastle_registry.plugins.plugin import Plugin, check_paths

@@ -9,7 +9,7 @@ An account's `facts` are all that the vault records of it, such as its method, s
 import hashlib
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
@@ -19,6 +19,7 @@ from memcastle.catalog.catalog import Catalog
 from memcastle.catalog.entries import CatalogEntry, SignIn
 from memcastle.catalog.json_files import JsonObject
 from memcastle.config.config import Config
+from memcastle.model.deferred import frozen
 from memcastle.model.errors import Conflict, InvalidInput
 from memcastle.model.text import did_you_mean
 from memcastle.model.times import rfc3339
@@ -28,7 +29,7 @@ from memcastle_registry.permissions import OAuth
 _NEVER = float("inf")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class KeptApp:
     """The OAuth app of a sign-in that the server has revoked. Without a `client_id`, it is the source's own."""
 
@@ -149,7 +150,7 @@ class Accounts:
                 url = getattr(oauth, key)
                 if url:
                     changes[key] = urlsplit(url)._replace(scheme=scheme, netloc=netloc).geturl()
-        return oauth.model_copy(update=changes)
+        return oauth.replace(**changes)
 
     def statuses(self) -> list[SignIn]:
         """Return the status of the default account and of each stored one, if the source takes a credential."""

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memcastle import __version__
-from memcastle.catalog.describe import remember_run
+from memcastle.catalog.last_run import remember_run
 from memcastle.jobs.lease import Lease
 from memcastle.mining.trace import Question
 from memcastle.model.cleaning import Cleaner

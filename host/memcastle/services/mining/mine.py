@@ -6,16 +6,16 @@ from that, and is what the source gets.
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from memcastle.catalog.allowed_origins import add_allowed_origins
 from memcastle.catalog.auth.accounts import Accounts
 from memcastle.catalog.catalog import check_runnable
-from memcastle.catalog.describe import remember_run
 from memcastle.catalog.entries import CatalogEntry
 from memcastle.catalog.granting import make_budget, make_grants
+from memcastle.catalog.last_run import remember_run
 from memcastle.catalog.requests import is_bound_to_machine, make_mine_job, make_request
 from memcastle.catalog.withdrawals import withdrawal_of
 from memcastle.jobs.lease import Lease
@@ -24,6 +24,7 @@ from memcastle.model import limits
 from memcastle.model.authors import OWN_SOURCES
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Identity, Request
+from memcastle.model.deferred import frozen
 from memcastle.model.errors import Conflict, invalid
 from memcastle.model.events import Observer
 from memcastle.model.job_kinds import MineJob
@@ -41,7 +42,7 @@ if TYPE_CHECKING:  # A run that finds nothing changed needs neither the sandbox 
     from memcastle.model.reconciliation import Reconciliation
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class MineRequest:
     """A run, as it was asked for."""
 

@@ -45,11 +45,11 @@ def offer_move(context: Context, run: "Run", identity: Identity) -> None:
 
 def _moved_folders(context: Context, key: SourceKey) -> Iterator[tuple[FiledFolder, str]]:
     """Yield each vanished folder that a run of this identity would file again, with the path where it is now."""
-    if not key.machine or not key.locator.startswith("/") or MOVING.find(context.palace) is None:
+    if not key.machine or not key.locator.startswith("/"):
         return
     for folder in list(vanished_folders(context.palace)):
         new = _place_of(context, folder, key) if folder.mined.source == key.source else None
-        if new is not None:
+        if new is not None and MOVING.find(context.palace):  # Last, since that part is slow to import.
             yield folder, new
 
 

@@ -23,7 +23,7 @@ from memcastle.model.text import did_you_mean
 from memcastle_registry import trust
 from memcastle_registry.archive import PACKED_BYTES
 from memcastle_registry.index import Release, parse_json
-from memcastle_registry.keys import Signature
+from memcastle_registry.models import Signature
 from memcastle_registry.plugins.catalogue import PluginListing
 from memcastle_registry.plugins.manifest import PROJECT_FILE
 from memcastle_registry.plugins.plugin import Plugin, checksum_file_of, unpack_plugin
