@@ -128,7 +128,7 @@ def _enqueue(context: Context, asked: MineRequest, priority: int, observer: Obse
     if not Cleaner(context.config.settings.mining.redact).accepts_json(kind.to_json()):
         raise invalid(
             "the locator or an option looks like a secret, which a queued job would have to keep",
-            "Give credentials with `memcastle source auth`.",
+            "Run it and wait for it. If the source takes a credential, give that with `memcastle source auth`.",
         )
     return context.enqueue(kind, priority)
 
