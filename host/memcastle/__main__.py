@@ -5,8 +5,10 @@ import io
 import os
 import signal
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
+from memcastle.cli.commands import QUICK
 from memcastle.cli.global_flags import split_global_flags
 
 _LONG_RUNNING = [["serve"], ["worker"], ["mcp"], ["tui"]]
@@ -47,8 +49,18 @@ def main() -> NoReturn:
         from memcastle.cli.last_resort import report_import_failure
 
         status = report_import_failure(error, split_global_flags(sys.argv[1:]).json)
+    if words and words[0] in QUICK:
+        _exit_at_once(status)
     gc.freeze()  # Spares the interpreter a last collection on its way out.
     sys.exit(status)
+
+
+def _exit_at_once(status: int) -> NoReturn:
+    """End the process without taking every module apart. The command has closed all that it opened."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError, AttributeError):  # It is gone or closed, which the command has reported.
+            stream.flush()
+    os._exit(status)
 
 
 def _is_hook(words: list[str]) -> bool:

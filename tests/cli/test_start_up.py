@@ -37,6 +37,6 @@ def test_a_sandbox_is_started_early_only_by_a_command_that_runs_a_source(home, w
     home.write({"a.md": "The valve sticks."})
     status, _, said = home.run(*words, env=home.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = [line.rpartition("|")[2].strip() for line in said.splitlines()]
-    before_the_command = imported[: imported.index("memcastle.cli.commands")]
+    before_the_command = imported[: imported.index("memcastle.cli.terminal")]
     assert status == 0
     assert ("memcastle.sandbox.spawn" in before_the_command) == runs_a_source

@@ -3,7 +3,6 @@
 No model runs, so a search can afford this for every word of its candidates, and nothing has to be stored.
 """
 
-import json
 from collections.abc import Sequence
 from functools import cache, cached_property
 from itertools import accumulate, chain
@@ -11,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
+from memcastle.embedding.word_ranks import token_ranks
 
 Matrix = NDArray[np.float32]
 """A row for each word."""
@@ -30,7 +31,7 @@ class WordVectors:
     def __init__(self) -> None:
         table = np.memmap(_FOLDER / "table.safetensors", "<f2", "r", _HEADER_BYTES, _SHAPE)
         self._table = np.asarray(table)
-        self._rows: dict[str, int] = json.loads((_FOLDER / "tokenizer.json").read_bytes())["model"]["vocab"]
+        self._rows = token_ranks()
 
     def is_common(self, word: str) -> bool:
         """Return whether a word is common enough to be one token."""

@@ -1,8 +1,9 @@
 """Tell how common a word is in text at large, by its place among the static vectors' tokens, which go by frequency.
 
-A hook asks about a few dozen words. So the tokenizer's file is searched and not parsed, which would take 50 ms.
+A hook asks about a few dozen words. So the vocabulary is searched and not parsed.
 """
 
+import json
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +11,13 @@ TOKENS = 32_000
 
 _FILE = Path(__file__).parent / "_table" / "tokenizer.json"
 _VOCABULARY_BYTES = 746_527  # The file is pinned. Its vocabulary ends here, and has lines such as `"▁term": 1840,`.
+
+
+def token_ranks() -> dict[str, int]:
+    """Return the rank of every token, which is its row in the table of static vectors."""
+    _, _, entries = _vocabulary().rpartition(b'"vocab":')
+    ranks: dict[str, int] = json.loads(entries.rstrip(b",\n "))
+    return ranks
 
 
 def word_rank(word: str) -> int | None:

@@ -101,6 +101,8 @@ def find_period(question: str, now: Micros, zone: tzinfo | None = None) -> TimeP
     `since` and `after` reach up to `now`, and `before` and `until` back to 1970. What could be something else counts
     only after a preposition: `may`, `sat`, `2048`. Lengths of time, text in double quotes and the future never count.
     """
+    if not _may_name_a_time(question):
+        return None
     words = list(islice(_WORD_OR_QUOTATION.finditer(question), _MOST_WORDS_SEARCHED))
     for first, word in enumerate(words):
         before = words[first - 1] if first else None
@@ -116,6 +118,12 @@ def find_period(question: str, now: Micros, zone: tzinfo | None = None) -> TimeP
                 return TimePhrase(period, word.start(), last_word.end())
             return TimePhrase(_reach(preposition[0].lower(), period, now), preposition.start(), last_word.end())
     return None
+
+
+def _may_name_a_time(question: str) -> bool:
+    """Return whether a question has a digit or a word that every time needs. Most have none, and need no patterns."""
+    words = re.findall(r"[a-z]+|\d", question.lower())
+    return any(word.isdigit() or word in _RELATIVE_WORDS or word in _MONTHS or word in _WEEKDAYS for word in words)
 
 
 def _is_meant_as_a_time(phrase: str, *, has_preposition: bool) -> bool:

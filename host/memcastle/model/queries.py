@@ -10,7 +10,7 @@ from memcastle.model.links import Edge
 from memcastle.model.paging import PagedList
 from memcastle.model.preferences import Preference
 from memcastle.model.serial import Result
-from memcastle.model.terms import UNSPACED, words
+from memcastle.model.terms import is_unspaced, words
 from memcastle.model.times import Micros
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ class Phrase(NamedTuple):
         """The phrase's terms before stemming, as `terms.words` gives them for a text that has the phrase."""
         terms = []
         for word in self.words.split():
-            if UNSPACED.fullmatch(word):
+            if is_unspaced(word):
                 terms.append(word)  # It has been split into pairs already.
             else:
                 terms += words(word)

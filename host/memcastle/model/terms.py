@@ -26,6 +26,11 @@ def fold(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFKC", text)
 
 
+def is_unspaced(word: str) -> bool:
+    """Return whether a word is wholly in a script without spaces."""
+    return not word.isascii() and UNSPACED.fullmatch(word) is not None  # The pattern is slow to compile.
+
+
 def bigrams(run: str) -> list[str]:
     """Return the overlapping pairs of characters in a run: `ab` and `bc` for `abc`."""
     return [run[at : at + 2] for at in range(len(run) - 1)]

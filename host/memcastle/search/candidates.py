@@ -121,7 +121,12 @@ class Gatherer:
         if not 0 < len(self._subject) <= _MAX_WORDS_OF_A_NAME or self._match.required:
             return []
         words = [term.forms[0].words for term in self._subject]
-        names = dict.fromkeys([" ".join(words), "".join(words).replace(" ", "")])
+        spellings = list(dict.fromkeys([" ".join(words), "".join(words).replace(" ", "")]))
+        # Each keyword costs a pass over the places of the name's words, which few queries' words are worth.
+        counts, _ = self._palace.words.count([Phrase(spelling) for spelling in spellings])
+        names = [spelling for spelling, count in zip(spellings, counts, strict=True) if count]
+        if not names:
+            return []
         phrases = tuple(Phrase(f"{keyword} {name}") for keyword in WORDS_BEFORE_A_NAME for name in names)
         return self._palace.words.search(Match((), phrases), [1.0] * len(phrases), self._where, _HINT_POOL)
 

@@ -80,8 +80,9 @@ def _whole_or_pieces(term: Term, count: int) -> list[Term]:
 
 def _corrections(palace: Backend, unknown: list[Term], known: list[Term], where: Filter) -> dict[Term, Term]:
     """Return a better term for each of the unknown ones that has one."""
-    from memcastle.embedding.static import word_vectors
-    from memcastle.search import spelling  # Most searches have no unknown word.
+    # Most searches have no unknown word.
+    from memcastle.embedding.word_ranks import word_rank
+    from memcastle.search import spelling
 
     corrections: dict[Term, Term] = {}
     is_only_word = not known and len(unknown) == 1
@@ -90,7 +91,7 @@ def _corrections(palace: Backend, unknown: list[Term], known: list[Term], where:
             better = spelling.as_prefix(palace, term)
         elif not spelling.may_be_mistyped(term):
             better = None
-        elif word_vectors().is_common(as_compared(term.typed)):
+        elif word_rank(as_compared(term.typed)) is not None:
             # It is spelt right, and the palace lacks it. Alone, it may still be the start of what was meant.
             better = spelling.as_prefix(palace, term) if is_only_word else None
         else:

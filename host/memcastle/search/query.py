@@ -10,7 +10,7 @@ from memcastle.model.errors import invalid
 from memcastle.model.folding import fold_letters
 from memcastle.model.name_parts import is_camel_case, parts_of
 from memcastle.model.queries import Match, Phrase
-from memcastle.model.terms import UNSPACED, bigrams, fold, index_text
+from memcastle.model.terms import UNSPACED, bigrams, fold, index_text, is_unspaced
 from memcastle.model.text import storable
 
 _QUOTED = pattern(r'["“”]([^"“”]*)["“”]')
@@ -144,7 +144,7 @@ def pieces_of(word: str) -> list[str]:
 
     Those are the pairs of an unspaced run, the parts of `read-only`, or the last step of a path or a dotted name.
     """
-    if UNSPACED.fullmatch(word):
+    if is_unspaced(word):
         return bigrams(word) if len(word) > 2 else []
     if not word.isalpha() and word.replace("-", "").replace("/", "").isalpha():
         return _tokens(word)
@@ -162,7 +162,7 @@ def phrase_of(text: str) -> Phrase:
     tokens = _tokens(text)[: limits.QUERY_TERMS]
     terms = index_text(" ".join(tokens)).split() or ["_"]
     # In a drawer the last run may go on, so the single character that ends it may start a pair.
-    return Phrase(" ".join(terms), prefix=UNSPACED.fullmatch(terms[-1]) is not None)
+    return Phrase(" ".join(terms), prefix=is_unspaced(terms[-1]))
 
 
 def unique_terms(terms: Iterable[Term]) -> list[Term]:
@@ -195,7 +195,7 @@ def _is_stop_word(word: str) -> bool:
 
 def _words(text: str) -> Iterator[str]:
     """Yield the words as they were typed, without `'s` or the punctuation around them. An unspaced run is one word."""
-    spaced = UNSPACED.sub(r" \g<0> ", text)
+    spaced = text if text.isascii() else UNSPACED.sub(r" \g<0> ", text)
     for word in re.split(r"[\s,;]+", spaced):
         bare = _POSSESSIVE.sub("", word.strip(_PUNCTUATION_AROUND_WORDS))
         yield f"{bare}*" if _PREFIX.fullmatch(word) else bare

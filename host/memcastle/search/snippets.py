@@ -10,7 +10,7 @@ from memcastle.model.deferred import pattern
 from memcastle.model.drawers import Drawer
 from memcastle.model.folding import folded_words
 from memcastle.model.name_parts import is_camel_case, parts_of
-from memcastle.model.terms import UNSPACED
+from memcastle.model.terms import UNSPACED, is_unspaced
 from memcastle.model.turns import HEADING
 from memcastle.search.activity import ACTIVITY_LINE, is_transcript
 from memcastle.search.definitions import definitions_in
@@ -60,7 +60,7 @@ class Snippets:
         self._weights = {key: scorer.weights[term] for key, term in scorer.matcher.terms_by_key.items()}
         self._keys_by_word: dict[str, set[str]] = {}
         forms = [form for term in scorer.query.terms for form in term.forms]
-        unspaced = {word for form in forms for word in form.words.split() if UNSPACED.fullmatch(word)}
+        unspaced = {word for form in forms for word in form.words.split() if is_unspaced(word)}
         pairs = {word for word in unspaced if len(word) > 1}
         # A single character that only ends a run of pairs would match in many places that have nothing to do with it.
         self._unspaced = pairs | {word for word in unspaced if not any(word in pair for pair in pairs)}

@@ -5,8 +5,6 @@ import string
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rapidfuzz.distance import OSA
-
 from memcastle.model.drawers import Drawer, searched_title_of
 from memcastle.model.folding import folded_words
 from memcastle.model.name_parts import name_parts, snake_names
@@ -78,6 +76,8 @@ def _parts(term: Term) -> list[Phrase]:
 
 def _closest(word: str, drawers: Sequence[Drawer], context: Matcher) -> str | None:
     """Return the drawers' word that is the fewest slips from `word`, and the first such, if any is likely meant."""
+    from rapidfuzz.distance import OSA  # It is slow to load, and many an unknown word has nothing near it.
+
     allowed = 2 if len(word) >= _LETTERS_FOR_TWO_SLIPS else 1
     slips: dict[str, int] = {}
     for drawer in drawers:
