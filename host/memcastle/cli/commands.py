@@ -71,7 +71,7 @@ ALIASES = {
     "wake_up": "wake-up",
 }
 
-QUICK = {"mine", "note", "recall", "search", "show", "timeline", "wake-up"}
+QUICK = {"import", "mine", "note", "recall", "search", "show", "timeline", "wake-up"}
 """The commands that start without typer if their words are plain. They declare them with `parameters.py` alone."""
 
 
