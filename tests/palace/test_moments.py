@@ -15,6 +15,7 @@ from memcastle.model.threads import ThreadPlace
 from memcastle.model.times import to_micros
 from memcastle.palace.sql import moments, newest_threads
 from memcastle.palace.sql.derived import Moments
+from memcastle.palace.sql.filters import condition
 from memcastle_conformance.backends.clerk import CURRENT, FILER, Clerk
 
 LONG_NAME = "".join(random.Random(0).choices("abcdefghijklmnopqrstuvwxyz", k=5_000))
@@ -80,7 +81,7 @@ def test_every_page_of_threads_and_every_count_is_what_a_scan_gives(clerk, seed,
 
     with clerk.palace._database.reading() as db:
         for where in [CURRENT, Filter(source="other"), *(random_filter(rng, times) for _ in range(8))]:
-            expected = newest_threads.scan_for_threads(db, where, None, 1_000)
+            expected = newest_threads.scan_for_threads(db, condition(db, where), None, 1_000)
             assert expected or where != CURRENT
             for start, after in enumerate([None, *expected]):
                 limit = rng.randint(1, 5)

@@ -104,3 +104,20 @@ class ReadingSuite(WithClerk):
         assert _texts(clerk, [reading.names("/c", 1)[0].drawer]) == ["é"]
         clerk.commit(removed=["100%"])
         assert found("%") == []
+
+    def test_names_are_near_by_the_start_of_an_id_or_by_a_last_step(self, clerk: Clerk, reading: Reading) -> None:
+        long_step = "long" * 100
+        clerk.commit(*(clerk.document(id, id) for id in ("src/Main.py", "issues/7#comment", f"src/{long_step}")))
+
+        def near(text: str) -> set[str]:
+            return {name.key.id for name in reading.names_near(text, 10)}
+
+        assert "Issue" in near("ISS")
+        assert "src/Main.py" in near("main.PY") & near("/elsewhere/main.py") & near("SRC/ma")
+        assert "issues/7#comment" in near("/7") & near("7#comment")
+        assert f"src/{long_step}" in near(long_step) & near(f"src/{long_step}")
+        assert set(reading.names_near("Issue", 10)) >= {
+            name for name in reading.names("Issue", 10) if name.key.id == "Issue"
+        }
+        clerk.commit(removed=["src/Main.py"])
+        assert "src/Main.py" not in near("main.py")

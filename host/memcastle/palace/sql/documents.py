@@ -14,6 +14,7 @@ from memcastle.model.identities import Bookmark
 from memcastle.model.jobs import Fence
 from memcastle.model.reconciliation import Holding
 from memcastle.palace.sql.dialect import PALACE_LOCK, Part, Session, reads, writes
+from memcastle.palace.sql.holdings import all_holdings
 from memcastle.palace.sql.page_writer import PageWriter, Planned
 from memcastle.palace.sql.runs import advance
 from memcastle.palace.sql.thread_tombstones import ThreadTombstones, recall_threads
@@ -48,15 +49,6 @@ _FROM_CURRENT_DRAWERS = "FROM drawers d WHERE d.document = o.row AND d.valid_to 
 _REMOVAL_CANDIDATES = f"""
     SELECT o.row, o.id, (SELECT locator FROM sources WHERE id = o.owner), (SELECT count(*) {_FROM_CURRENT_DRAWERS})
     {_FROM_COLLECTION} AND o.status = 'filed' AND o.id IN :ids
-"""
-
-# The fields of `Holding`. Two of them count the current drawers, and those of them that the word index lacks.
-_HOLDINGS = f"""
-    SELECT o.id, o.revision, o.uri, o.owner, o.status = 'forgotten', (SELECT count(*) {_FROM_CURRENT_DRAWERS}),
-        (SELECT count(*) {_FROM_CURRENT_DRAWERS}
-            AND NOT EXISTS (SELECT 1 FROM indexed_drawers WHERE drawer = coalesce(d.index_holder, d.row))),
-        o.pruned IS NOT NULL
-    {_FROM_COLLECTION} AND o.status != 'retired'
 """
 
 _COUNT_OWNED = "SELECT count(*) FROM documents WHERE owner = :owner AND status = 'filed'"
@@ -119,7 +111,7 @@ class SqlDocuments(Part):
 
     @reads
     def holdings(self, db: Session, filer: Filer) -> list[Holding]:
-        return [Holding._make(row) for row in _select_in_collection(db, filer, _HOLDINGS)]
+        return all_holdings(db, filer)
 
     @reads
     def weigh(self, db: Session, filer: Filer, removed: Sequence[Removal]) -> tuple[int, int]:

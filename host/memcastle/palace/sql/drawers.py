@@ -16,6 +16,7 @@ from memcastle.palace.sql.dialect import PALACE_LOCK, IndexedText, Part, Session
 from memcastle.palace.sql.filters import condition
 from memcastle.palace.sql.future_dates import correct_drawers
 from memcastle.palace.sql.hierarchy import open_room
+from memcastle.palace.sql.newest_drawers import newest_rows
 from memcastle.palace.sql.rows import as_json, chain_of, load_drawers
 from memcastle.palace.sql.texts import store_texts, stored_hash
 
@@ -24,8 +25,6 @@ _NAMED = """
     SELECT row FROM drawers WHERE room = (SELECT row FROM rooms WHERE id = :room) AND name = :name
     ORDER BY valid_to DESC NULLS FIRST, row DESC LIMIT 1
 """
-
-_NEWEST = "SELECT row FROM drawer_details d WHERE {passes_filter} ORDER BY valid_from DESC, row LIMIT :limit"
 
 # The oldest drawers that have a text. Each row also has the number of all such drawers, beyond the limit.
 _COPIES = """
@@ -67,9 +66,7 @@ class SqlDrawers(Part):
 
     @reads
     def newest(self, db: Session, where: Filter, limit: int) -> list[Drawer]:
-        allowed = condition(db, where)
-        sql = _NEWEST.format(passes_filter=allowed.sql)
-        return load_drawers(db, db.column(sql, limit=limit, **allowed.values))
+        return load_drawers(db, newest_rows(db, where, limit))
 
     @reads
     def copies(self, db: Session, content_hash: str, where: Filter, limit: int) -> tuple[list[Copy], int]:

@@ -1,19 +1,21 @@
 """Find the threads in which something has happened most recently.
 
-`scan_for_threads` defines the answer, by looking at every drawer. `newest_threads` gives the same answer, and for the
-common filters looks only at the threads that have a moment (see `moments.py`) near the time of the page.
+`scan_for_threads` defines the answer, by looking at every drawer. `newest_threads` gives the same answer. It looks only
+at the threads that have a moment (see `moments.py`) near the time of the page, or else at the few drawers that the
+filter leaves (see `narrowing.py`).
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from memcastle.model import limits
 from memcastle.model.paging import ThreadPosition
 from memcastle.model.queries import Filter
 from memcastle.model.times import Micros
 from memcastle.palace.sql.dialect import Condition, Session
 from memcastle.palace.sql.filters import condition
 from memcastle.palace.sql.moments import moment_condition
+from memcastle.palace.sql.narrowing import activity_hint, among, budgets, few_drawers
 
 _AFTER_ALL = ThreadPosition(1 << 62, "")
 _BEFORE_ALL: Micros = -(1 << 62)
@@ -33,16 +35,24 @@ _SCAN = f"""
     WHERE (last_at, least_id) < (:after_time, :after_id) ORDER BY last_at DESC, least_id DESC LIMIT :limit
 """
 
-# The threads of the last `:limit` moments of a span. Each row has the latest of those moments, the three fields of a
-# `_Thread`, and how many of the moments are its own.
-_LAST_ACTIVE = """
-    SELECT max(m.at), o.collection, coalesce(o.thread, o.id), CASE WHEN m.item < 0 THEN -m.item END, count(*)
-    FROM (
-        SELECT m.at, m.item FROM moments m WHERE {is_wanted} AND m.at BETWEEN :earliest AND :latest
-        ORDER BY m.at DESC LIMIT :limit
-    ) m
-    LEFT JOIN documents o ON o.row = m.item GROUP BY 2, 3, 4 ORDER BY 1 DESC
+_LAST_MOMENTS = """
+    SELECT m.at, m.item FROM {wanted_moments} AND m.at BETWEEN :earliest AND :latest
+    ORDER BY m.at DESC LIMIT :budget
 """
+
+# The threads of those moments whose item passes a filter: the latest such moment, and the three fields of a `_Thread`.
+_LAST_ACTIVE = f"""
+    SELECT max(m.at), o.collection, coalesce(o.thread, o.id), CASE WHEN m.item < 0 THEN -m.item END
+    FROM ({_LAST_MOMENTS}) m LEFT JOIN documents o ON o.row = m.item
+    WHERE {{item_passes}} GROUP BY 2, 3, 4 ORDER BY 1 DESC
+"""
+_ITEM_PASSES = """
+    CASE WHEN m.item < 0 THEN (SELECT true FROM drawer_details d WHERE d.row = -m.item AND {passes_filter})
+    ELSE (SELECT true FROM drawer_details d WHERE d.document_row = m.item AND {passes_filter} LIMIT 1) END
+"""
+
+# How many those moments are, and when the first of them was.
+_REACH = f"SELECT count(*), min(at) FROM ({_LAST_MOMENTS}) m"
 
 _POSITION_OF_MINED = f"""
     SELECT {_POSITION} FROM (
@@ -64,59 +74,106 @@ class _Thread(NamedTuple):
 
 def newest_threads(db: Session, where: Filter, after: ThreadPosition | None, limit: int) -> list[ThreadPosition]:
     """Return the positions of the threads that `Reading.newest` lists."""
-    other_filters = replace(where, project=None, source=None, happened_since=None, happened_before=None)
-    if other_filters != Filter():
-        return scan_for_threads(db, where, after, limit)
-
-    after = after or _AFTER_ALL
-    allowed = condition(db, replace(where, source=None))  # A thread has one source, which its moments have too.
-    found: list[ThreadPosition] = []
-    for looked_at, (at, thread) in enumerate(_recently_active(db, where, after.last_at)):
-        if found and len(found) == limit and at < found[-1].last_at:
-            break  # The page is full, and this thread and all that follow are older than its last.
-        if looked_at > limit + _SPARE_THREADS:
-            return scan_for_threads(db, where, after, limit)
-        position = _position(db, thread, allowed)
-        if position and position < after:  # Otherwise it went on later, and was on an earlier page.
-            found = sorted([*found, position], reverse=True)[:limit]
-    return found
+    recent = _RecentThreads(db, where, after or _AFTER_ALL, limit)
+    for budget in budgets(db, _FIRST_MOMENTS):
+        page = recent.page(budget)
+        if page is not None:
+            return page
+        few = few_drawers(db, where, budget)
+        if few is not None:
+            return scan_for_threads(db, among(few), after, limit)
+    return scan_for_threads(db, condition(db, where), after, limit)
 
 
-def scan_for_threads(db: Session, where: Filter, after: ThreadPosition | None, limit: int) -> list[ThreadPosition]:
-    """Return what `newest_threads` does, for any filter."""
-    allowed = condition(db, where)
+def scan_for_threads(db: Session, allowed: Condition, after: ThreadPosition | None, limit: int) -> list[ThreadPosition]:
+    """Return what `newest_threads` does, by grouping all the drawers that meet a condition."""
     after_time, after_id = after or _AFTER_ALL
     sql = _SCAN.format(passes_filter=allowed.sql)
     rows = db.rows(sql, after_time=after_time, after_id=after_id, limit=limit, **allowed.values)
     return [ThreadPosition(*row) for row in rows]
 
 
-def _recently_active(db: Session, where: Filter, latest: Micros) -> Iterator[tuple[Micros, _Thread]]:
-    """Go back in time from `latest`, and yield each thread once, at the first of its moments that passes the filter."""
-    wanted = moment_condition(where)
-    sql = _LAST_ACTIVE.format(is_wanted=wanted.sql)
-    earliest = _BEFORE_ALL if where.happened_since is None else where.happened_since
-    if where.happened_before is not None:
-        latest = min(latest, where.happened_before - 1)
+def _wanted_moments(where: Filter) -> Condition:
+    """Return a table `m` of moments with its `WHERE` clause, among which are those of every drawer that passes."""
+    if where.tags and not where.project:
+        tag = where.tags[0][: limits.NAME_CHARS]
+        return Condition("tag_moments m WHERE m.tag = :moment_tag", {"moment_tag": tag}, is_broad=False)
+    wanted = moment_condition(replace(where, project=None) if where.projectless else where)
+    return wanted._replace(sql=f"moments m WHERE {wanted.sql}")
 
-    seen: set[_Thread] = set()
-    limit = _FIRST_MOMENTS
-    while True:
-        rows = db.rows(sql, earliest=earliest, latest=latest, limit=limit, **wanted.values)
-        moments_read = 0
-        for at, collection, id, drawer, moments in rows:
-            moments_read += moments
-            thread = _Thread(collection, id, drawer)
-            if thread not in seen:
-                seen.add(thread)
-                yield at, thread
-        if moments_read < limit:
+
+class _RecentThreads:
+    """Looks for one page of threads among the moments just before it."""
+
+    def __init__(self, db: Session, where: Filter, after: ThreadPosition, limit: int) -> None:
+        self._db = db
+        self._where = where
+        self._after = after
+        self._limit = limit
+        self._allowed = condition(db, where)
+        self._seen: set[_Thread] = set()
+        self._found: list[ThreadPosition] = []
+
+    def page(self, budget: int) -> list[ThreadPosition] | None:
+        """Return the page, or `None` if so many moments do not settle it. Call it again with a larger budget."""
+        if self._where.historical or self._where.valid:  # Only current drawers have moments.
+            return None
+        most_threads = self._limit + _SPARE_THREADS
+        if len(self._seen) > most_threads:
+            return None
+        active, complete_after = self._last_active(budget)
+        for at, thread in active:
+            if self._is_full_before(at):
+                return self._found
+            if thread not in self._seen:
+                self._look_at(thread)
+            if len(self._seen) > most_threads:
+                return None
+        return self._found if complete_after is None or self._is_full_before(complete_after) else None
+
+    def _is_full_before(self, at: Micros) -> bool:
+        """Return whether the page is full of threads that are newer than this time."""
+        return len(self._found) == self._limit and all(position.last_at > at for position in self._found)
+
+    def _last_active(self, budget: int) -> tuple[list[tuple[Micros, _Thread]], Micros | None]:
+        """Return the threads of the last moments, newest first, and a time after which no moment was left unread.
+
+        That time is `None` if all were read.
+        """
+        where = self._where
+        wanted = _wanted_moments(where)
+        passes = self._item_passes()
+        latest = self._after.last_at
+        if where.happened_before is not None:
+            latest = min(latest, where.happened_before - 1)
+        earliest = _BEFORE_ALL if where.happened_since is None else where.happened_since
+        values = {"earliest": earliest, "latest": latest, "budget": budget, **wanted.values, **passes.values}
+        rows = self._db.rows(_LAST_ACTIVE.format(wanted_moments=wanted.sql, item_passes=passes.sql), **values)
+        ((moments, first_at),) = self._db.rows(_REACH.format(wanted_moments=wanted.sql), **values)
+        active = [(at, _Thread(*thread)) for at, *thread in rows]
+        return active, first_at if moments == budget else None
+
+    def _item_passes(self) -> Condition:
+        """Return the condition that the item of a wanted moment `m`, whose document is `o`, passes the filter."""
+        other_filters = replace(self._where, project=None, source=None, happened_since=None, happened_before=None)
+        if other_filters == Filter():
+            return Condition("true", {}, is_broad=True)
+        sql = _ITEM_PASSES.format(passes_filter=self._allowed.sql)
+        hint = activity_hint(self._where)
+        if hint is None:
+            return self._allowed._replace(sql=sql)
+        return Condition(f"{hint.sql} AND {sql}", hint.values | self._allowed.values, is_broad=False)
+
+    def _look_at(self, thread: _Thread) -> None:
+        """Put a thread on the page, if it belongs there."""
+        self._seen.add(thread)
+        sql = _POSITION_OF_MINED if thread.drawer is None else _POSITION_OF_WRITTEN
+        allowed = self._allowed
+        ((last_at, least_id),) = self._db.rows(
+            sql.format(passes_filter=allowed.sql), **thread._asdict(), **allowed.values
+        )
+        if last_at is None:  # None of its drawers passes the filter.
             return
-        limit *= 4  # Each read starts anew, since it may have ended among moments of the same time.
-
-
-def _position(db: Session, thread: _Thread, allowed: Condition) -> ThreadPosition | None:
-    """Return a thread's place in the timeline, or `None` if none of its drawers passes the filter."""
-    sql = _POSITION_OF_MINED if thread.drawer is None else _POSITION_OF_WRITTEN
-    ((last_at, least_id),) = db.rows(sql.format(passes_filter=allowed.sql), **thread._asdict(), **allowed.values)
-    return None if last_at is None else ThreadPosition(last_at, least_id)
+        position = ThreadPosition(last_at, least_id)
+        if position < self._after:  # Otherwise it went on later, and was on an earlier page.
+            self._found = sorted([*self._found, position], reverse=True)[: self._limit]

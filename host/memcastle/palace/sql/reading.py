@@ -6,10 +6,10 @@ from typing import Any
 from memcastle.model.paging import ThreadPosition
 from memcastle.model.queries import Filter
 from memcastle.model.reading import OPENING_TITLES, Outline, ThreadMatch, ThreadName
-from memcastle.model.threads import ThreadKey
 from memcastle.palace.sql.dialect import Part, Session, reads
-from memcastle.palace.sql.filters import ascii_lower, condition, like_literal
+from memcastle.palace.sql.filters import condition
 from memcastle.palace.sql.newest_threads import newest_threads
+from memcastle.palace.sql.thread_names import names_holding, names_near
 
 _DOCUMENTS_PER_READ = 500
 _BEFORE_ALL = {"after_place": -(1 << 62), "after_name": ""}
@@ -82,15 +82,6 @@ _MATCHES = f"""
     FROM matches
 """
 
-_NAMES = """
-    SELECT c.source, c.name, coalesce(o.thread, o.id), o.uri, min(d.id)
-    FROM documents o CROSS JOIN drawers d ON d.document = o.row JOIN collections c ON c.row = o.collection
-    WHERE d.valid_to IS NULL
-        AND (lower(coalesce(o.thread, o.id)) LIKE :pattern ESCAPE '!' OR lower(o.uri) LIKE :pattern ESCAPE '!')
-    GROUP BY c.source, c.name, coalesce(o.thread, o.id), o.uri
-    ORDER BY max(coalesce(o.occurred_at, d.valid_from)) DESC, o.uri LIMIT :limit
-"""
-
 
 class SqlReading(Part):
     """The optional part `Reading`."""
@@ -153,10 +144,11 @@ class SqlReading(Part):
 
     @reads
     def names(self, db: Session, text: str, limit: int) -> list[ThreadName]:
-        rows = db.rows(_NAMES, pattern=f"%{like_literal(ascii_lower(text))}%", limit=limit)
-        return [
-            ThreadName(ThreadKey(source, collection, id), uri, drawer) for source, collection, id, uri, drawer in rows
-        ]
+        return names_holding(db, text, limit)
+
+    @reads
+    def names_near(self, db: Session, text: str, limit: int) -> list[ThreadName]:
+        return names_near(db, text, limit)
 
 
 def anchor_of(db: Session, drawer_id: str) -> dict[str, Any] | None:

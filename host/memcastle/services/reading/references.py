@@ -115,12 +115,15 @@ class _Finder:
     def _at_url(self) -> Spot | None:
         """Find the document that has this address or, failing that, the thread of its page."""
         address = Address.parse(self._text).loosened()
+        as_typed = self._only(_having(self._names_near(self._text), lambda uri: uri == self._text))
+        if as_typed:
+            return as_typed._replace(names="document") if address.fragment else as_typed
         last_step = Address.parse(self._text).segments[-1]
         # An address may be stored with or without percent signs, so only a plain step can narrow the search.
         nearby = self._names(last_step if re.fullmatch(r"[A-Za-z0-9_.-]+", last_step) else address.host)
         exact = _having(nearby, lambda uri: Address.parse(uri).loosened() == address)
         if exact:
-            spot = self._only(_having(exact, lambda uri: uri == self._text) or exact)
+            spot = self._only(exact)
             return spot._replace(names="document") if spot and address.fragment else spot
         page = address._replace(query=(), fragment=())
         on_page = _having(nearby, lambda uri: Address.parse(uri).loosened()._replace(fragment=()) == page)
@@ -133,7 +136,7 @@ class _Finder:
         """Return the issues and pull requests of this number, in the repositories whose addresses end that way."""
         start = f"/{repository.lower()}" if repository else ""
         endings = (f"{start}/issues/{number}", f"{start}/pull/{number}")
-        nearby = [name for ending in endings for name in self._names(ending)]
+        nearby = self._names_near(f"/{number}")
         return _having(nearby, lambda uri: "://" in uri and uri.lower().partition("#")[0].endswith(endings))
 
     def _at_local_path(self, typed: str) -> list[ThreadName]:
@@ -148,12 +151,12 @@ class _Finder:
         if "/" not in typed and not os.path.lexists(path):
             return []  # Most likely it is a session's id, so the palace is spared a search.
         real_path = os.path.realpath(path)
-        return _having(self._names(real_path), lambda uri: uri == real_path)
+        return _having(self._names_near(real_path), lambda uri: uri == real_path)
 
     def _by_id_or_path(self, typed: str) -> list[ThreadName]:
         """Return the threads that have this id, or else a path that ends this way, or else an id that starts so."""
         lower = typed.lower()
-        nearby = self._names(typed)
+        nearby = self._names_near(typed)
         ending = typed if typed.startswith("/") else f"/{typed}"
         is_long_enough = len(typed) >= SHORT_ID_DIGITS and "/" not in typed
         return (
@@ -166,6 +169,9 @@ class _Finder:
 
     def _names(self, text: str) -> list[ThreadName]:
         return READING.require(self._palace, "find a thread").names(text, limits.THREAD_NAMES)
+
+    def _names_near(self, text: str) -> list[ThreadName]:
+        return READING.require(self._palace, "find a thread").names_near(text, limits.THREAD_NAMES)
 
     def _only(self, names: list[ThreadName]) -> Spot | None:
         """Return the one thread that these names are of, if there is any."""
