@@ -1,17 +1,19 @@
 """Implement `Database` for PostgreSQL, so that the shared SQL runs on it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from memcastle.model import limits
-from memcastle.model.errors import StoreFailed
+from memcastle.model.errors import MemcastleError, StoreFailed
 from memcastle.palace.postgres import schema
 from memcastle.palace.postgres.server import Connection, Server, application_name_for
 from memcastle.palace.postgres.session import PostgresSession
+from memcastle.palace.postgres.statistics import analyze_outgrown_tables
 from memcastle.palace.postgres.vectors import HnswIndex
 from memcastle.palace.postgres.waiting import reporting_waits
+from memcastle.palace.postgres.word_counts import DROP_UNUSED_WORDS, save_counts
 from memcastle.palace.postgres.words import GinIndex
 from memcastle.palace.sql.changes import save_changes
 from memcastle.palace.sql.dialect import Database, Session, WaitUntil
@@ -26,6 +28,9 @@ _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # A process that is stopped half way must not keep its locks for ever.
 _BEGIN_WRITING = f"""BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '{limits.SERVER_TIMEOUT_SECS}s'"""
+
+# The server renews its statistics soon enough for a palace that grows by smaller writes.
+_ROWS_OF_A_LARGE_WRITE = 100
 
 # End those connections of another process that are inside a transaction, which frees their locks.
 _EVICT = """
@@ -100,8 +105,13 @@ class PostgresDatabase(Database):
             db.lock("migration", shared=True)
             schema.check_version(str(get_fact(db, "version")), self.location)
             yield db
+            save_counts(db)
             update_moments(db)
             save_changes(db)
+        if db.inserted_rows >= _ROWS_OF_A_LARGE_WRITE:
+            # The write has succeeded, and must not be reported as failed, or be repeated, for the sake of statistics.
+            with suppress(MemcastleError), self._server.connection() as connection:
+                analyze_outgrown_tables(connection)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
@@ -159,6 +169,7 @@ class PostgresDatabase(Database):
         earlier = self._open_transactions()
         wait_until(lambda: earlier.isdisjoint(self._open_transactions()))
         with self._server.connection() as connection:
+            connection.execute(DROP_UNUSED_WORDS)
             connection.execute(f"VACUUM (ANALYZE) {_tables_with_text(connection)}")
             if connection.info.server_version >= _FIRST_VERSION_THAT_CLEARS_STATISTICS:
                 connection.execute(_CLEAR_STATISTICS_OF_EMPTY_TABLES)

@@ -14,6 +14,8 @@ from memcastle.model.ids import new_id
 from memcastle.model.status import Schema
 from memcastle.palace.postgres.server import CONNECTION_SETUP_SQL, Connection
 from memcastle.palace.postgres.session import PostgresSession, lock_key
+from memcastle.palace.postgres.statistics import analyze_large_tables
+from memcastle.palace.postgres.word_counts import save_counts
 from memcastle.palace.sql.dialect import Database
 from memcastle.palace.sql.moments import update_moments
 from memcastle.palace.sql.versions import refill_word_index, schema_at
@@ -47,13 +49,16 @@ def migrate(connection: Connection, database: Database) -> None:
         queue_scripts = _pending_queue_scripts(_read_facts(connection).get("procrastinate"))
         for path in _MIGRATIONS[before.version :] + queue_scripts:
             connection.execute(path.read_bytes())
+        db = PostgresSession(database, connection)
         if is_new:
             connection.execute(_SET_FACT, ["id", new_id()])
             connection.execute(_SET_FACT, ["redaction", str(redaction.VERSION)])
         elif _EMPTIES_WORD_INDEX in before.pending:
-            refill_word_index(PostgresSession(database, connection))
-            connection.execute("ANALYZE drawers, words")
-        update_moments(PostgresSession(database, connection))
+            refill_word_index(db)
+            save_counts(db)
+        update_moments(db)
+        if not is_new:
+            analyze_large_tables(connection)
         connection.execute(_SET_FACT, ["version", str(before.latest_version)])
         if queue_scripts:
             connection.execute(_SET_FACT, ["procrastinate", _queue_migrations()[-1].name])

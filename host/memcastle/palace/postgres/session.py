@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -25,6 +26,9 @@ class PostgresSession(Session):
         super().__init__(database)
         self._connection = connection
         self._held_locks: set[tuple[str, bool]] = set()
+        self.inserted_rows = 0
+        self.unsaved_word_counts: Counter[str] = Counter()
+        """See `word_counts.py`."""
 
     def rows(self, sql: str, /, **values: Any) -> list[Any]:
         return self._connection.execute(_translate(sql), _adapt_lists(values)).fetchall()
@@ -37,6 +41,7 @@ class PostgresSession(Session):
             self._connection.cursor().executemany(_translate(sql), values)
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        self.inserted_rows += len(rows)
         if rows:
             with self._connection.cursor().copy(f"COPY {table} ({','.join(columns)}) FROM STDIN") as copy:
                 for row in rows:

@@ -5,6 +5,7 @@ its locale, and is slower. Every match is scored, by the formula of SQLite's FTS
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from memcastle.model.folding import fold_letters, folded_words
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.stems import stem
 from memcastle.model.weights import TITLE_WEIGHT
+from memcastle.palace.postgres import word_counts
 from memcastle.palace.sql.candidates import ScoredMatches, best_matches
 from memcastle.palace.sql.dialect import Condition, IndexedText, Session
 
@@ -54,7 +56,7 @@ _PHRASE_SCORES = f"""
         AS score
     FROM (
         SELECT drawer, max(length) AS length, {_FREQUENCY} AS frequency
-        FROM words WHERE terms @@ :query{{number}}::tsquery GROUP BY drawer
+        FROM {{words}} WHERE terms @@ :query{{number}}::tsquery GROUP BY drawer
     ) counted
 """
 
@@ -63,6 +65,9 @@ _SUMMED_SCORES = """
     SELECT entry, sum(score) AS score FROM ({phrase_scores}) phrases
     GROUP BY entry HAVING count(*) FILTER (WHERE is_required) = :required
 """
+
+# The same scores, of some entries alone. Their rows are read once, and the index of terms is left aside.
+_OF_ENTRIES = "WITH chosen AS MATERIALIZED (SELECT * FROM words WHERE drawer IN :entries) {scored}"
 
 # Those of some tsqueries that any drawer matches, by their places in the list.
 _PRESENT = """
@@ -85,19 +90,27 @@ class GinIndex:
             return
         rows = []
         total_length = 0
+        drawers_by_word: Counter[str] = Counter()
         for entry in entries:
             title_words = folded_words(entry.title or "")
             stems = _stems(title_words + folded_words(entry.text) + entry.all_name_parts())
             total_length += len(stems)
+            drawers_by_word.update(set(stems))
             for tsvector in _tsvectors(stems, len(title_words)):
                 rows.append((entry.row, len(stems), tsvector))
         db.insert("words", ("drawer", "length", "terms"), rows)
         db.run(_ADD_TO_TOTALS, drawers=len(entries), words=total_length)
+        word_counts.change_counts(db, drawers_by_word)
 
     def remove(self, db: Session, rows: Sequence[int]) -> None:
+        word_counts.uncount_drawers(db, rows)
         db.run("DELETE FROM words WHERE drawer IN :rows", rows=rows)
 
     def count(self, db: Session, phrase: Phrase) -> int:
+        stems = _stems_of(phrase)
+        if len(stems) == 1 and not phrase.prefix:
+            return word_counts.count_of(db, stems[0])
+        db.run(_PLANNER_SETTINGS)
         sql = "SELECT count(DISTINCT drawer) FROM words WHERE terms @@ :query::tsquery"
         return int(db.value(sql, query=_tsquery(phrase)))
 
@@ -112,18 +125,23 @@ class GinIndex:
         db.run(_PLANNER_SETTINGS)
         values: dict[str, Any] = {"mean_length": db.value(_MEAN_LENGTH) or 1.0, "required": len(match.required)}
         phrases = (*match.required, *match.optional)
+        table = "words" if where.entries is None else "chosen"
         statements = []
         for number, (phrase, idf) in enumerate(zip(phrases, _fts5_idfs(match, weights), strict=True)):
             values[f"query{number}"] = _tsquery(phrase)
             values[f"idf{number}"] = idf
-            statements.append(_PHRASE_SCORES.format(number=number, is_required=number < len(match.required)))
+            is_required = number < len(match.required)
+            statements.append(_PHRASE_SCORES.format(words=table, number=number, is_required=is_required))
         scored = " UNION ALL ".join(statements)
         if len(statements) > 1:
             scored = _SUMMED_SCORES.format(phrase_scores=scored)
+        if where.entries is not None:
+            scored = _OF_ENTRIES.format(scored=scored)
         return best_matches(db, ScoredMatches(scored, _KEEP_TOP, values), where, limit)
 
     def reset(self, db: Session) -> None:
         db.run("TRUNCATE words, word_totals")
+        word_counts.reset_counts(db)
 
 
 def _fts5_idfs(match: Match, weights: Sequence[float]) -> list[float]:
@@ -155,8 +173,11 @@ def _tsvectors(stems: list[str], title_length: int) -> Iterator[str]:
         yield "".join(parts)
 
 
+def _stems_of(phrase: Phrase) -> list[str]:
+    return _stems(Phrase(fold_letters(phrase.words)).terms)
+
+
 def _tsquery(phrase: Phrase) -> str:
     """Return the tsquery that matches a phrase's words next to each other, such as `'red' <-> 'fox'`."""
-    terms = Phrase(fold_letters(phrase.words)).terms
-    query = " <-> ".join(f"'{term}'" for term in _stems(terms))
+    query = " <-> ".join(f"'{term}'" for term in _stems_of(phrase))
     return f"{query}:*" if phrase.prefix else query

@@ -3,13 +3,29 @@
 Both indexes score by BM25 as SQLite's FTS5 defines it, so the same drawers give the same candidates.
 """
 
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from memcastle.model.queries import Filter
 from memcastle.model.weights import DRAWER_WEIGHT_SQL
 from memcastle.palace.sql.dialect import Condition, Session
+from memcastle.palace.sql.filters import condition
+from memcastle.palace.sql.narrowing import few_drawers, highest_row
 
 # Before the filter is applied, so many times the limit are kept.
 _OVERFETCH = 4
+
+# A filter's drawers are looked up first if they are fewer than the matches, and no more than this.
+_MAX_LOOKED_UP = 20_000
+
+_ENTRIES = "SELECT DISTINCT coalesce(index_holder, row) FROM drawers WHERE row IN :rows"
+
+# SQLite skips to the range. The `+` keeps it from searching anew for each entry.
+_SCORED_ENTRIES = """
+    SELECT entry, score FROM ({scored}) every_match
+    WHERE entry BETWEEN :first_entry AND :last_entry AND +entry IN :entries
+"""
 
 # The scores, multiplied by `drawer_weight`. That comes before any cut, or a cut could lose a note.
 _WEIGHTED = f"""
@@ -44,13 +60,33 @@ class ScoredMatches(NamedTuple):
     values: dict[str, Any]
 
 
+def search_condition(db: Session, where: Filter, weights: Sequence[float]) -> Condition:
+    """Return a filter's condition. If it leaves few drawers, that has their entries, and no others need be scored."""
+    allowed = condition(db, where)
+    if allowed.is_broad:
+        return allowed
+    # A phrase's weight is about the logarithm of how many drawers there are for each one that has it.
+    likely_matches = highest_row(db) * sum(math.exp(-weight) for weight in weights)
+    rows = few_drawers(db, where, min(math.ceil(likely_matches), _MAX_LOOKED_UP))
+    if rows is None:
+        return allowed
+    return allowed._replace(entries=db.column(_ENTRIES, rows=rows))
+
+
 def best_matches(db: Session, matches: ScoredMatches, where: Condition, limit: int) -> list[tuple[int, bytes]]:
     """Return the row and content hash of the best matches that meet the condition, best first."""
-    weighted = _WEIGHTED.format(scored=matches.scored)
+    scored = matches.scored
+    values = matches.values | where.values
+    if where.entries is not None:
+        if not where.entries:
+            return []
+        scored = _SCORED_ENTRIES.format(scored=scored)
+        values |= {"entries": where.entries, "first_entry": min(where.entries), "last_entry": max(where.entries)}
+    weighted = _WEIGHTED.format(scored=scored)
 
     def best_among(kept: str) -> list[tuple[int, bytes]]:
         sql = _BEST.format(weighted=weighted, kept=kept, passes_filter=where.sql)
-        return db.rows(sql, limit=limit, top=_OVERFETCH * limit, **matches.values, **where.values)
+        return db.rows(sql, limit=limit, top=_OVERFETCH * limit, **values)
 
     # Looking every match up costs as much as scoring it. If enough of the best few pass, no other can be better.
     if where.is_broad:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from memcastle.model.drawers import Drawer
 from memcastle.model.queries import Filter, Match, Phrase, unique_by
-from memcastle.palace.sql.dialect import Condition, Part, Session, reads
-from memcastle.palace.sql.filters import condition, like_literal
+from memcastle.palace.sql.candidates import search_condition
+from memcastle.palace.sql.dialect import Part, Session, reads
+from memcastle.palace.sql.filters import like_literal
 from memcastle.palace.sql.rows import load_drawers
 
 _HAS_TEXT = """(
@@ -25,10 +26,10 @@ class SqlTerms(Part):
     def search_verbatim(
         self, db: Session, match: Match, weights: Sequence[float], texts: Sequence[str], where: Filter, limit: int
     ) -> list[Drawer]:
-        allowed = condition(db, where)
+        allowed = search_condition(db, where, weights)
         patterns = {f"verbatim{number}": _like_pattern(text) for number, text in enumerate(texts)}
         clauses = [allowed.sql, *(_HAS_TEXT.format(name=name) for name in patterns)]
-        narrowed = Condition(" AND ".join(clauses), {**allowed.values, **patterns}, is_broad=False)
+        narrowed = allowed._replace(sql=" AND ".join(clauses), values=allowed.values | patterns, is_broad=False)
         found = self._database.words.best(db, match, weights, narrowed, limit)
         one_per_hash = unique_by(found, lambda row_and_hash: row_and_hash[1])
         return load_drawers(db, [row for row, _ in one_per_hash])

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from memcastle.model.drawers import Drawer
 from memcastle.model.queries import Filter, Match, Phrase, unique_by
+from memcastle.palace.sql.candidates import search_condition
 from memcastle.palace.sql.dialect import Part, Session, reads
-from memcastle.palace.sql.filters import condition
 from memcastle.palace.sql.rows import load_drawers
 
 # A search first asks the index for so many times its limit, and then for so many times more at each further try.
@@ -31,8 +31,9 @@ class SqlWords(Part):
     def search(self, db: Session, match: Match, weights: Sequence[float], where: Filter, limit: int) -> list[Drawer]:
         """Ask the index for more and more matches, so that many copies of one text cannot crowd out all others."""
         wanted = _OVERFETCH * limit
+        allowed = search_condition(db, where, weights)
         while True:
-            found = self._database.words.best(db, match, weights, condition(db, where), wanted)
+            found = self._database.words.best(db, match, weights, allowed, wanted)
             one_per_hash = unique_by(found, lambda row_and_hash: row_and_hash[1])
             if len(one_per_hash) >= limit or len(found) < wanted:
                 return load_drawers(db, [row for row, _ in one_per_hash[:limit]])
