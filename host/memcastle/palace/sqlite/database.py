@@ -59,7 +59,7 @@ class SqliteDatabase(Database):
         self._path = folder / _FILE_NAME
         self._machine = machine
         self._idle: list[apsw.Connection] = []
-        self._writing_session: Session | None = None
+        self._writing_sessions: set[Session] = set()
         self._read_only = ReadOnlyPalace(self._path, self._migrate)
 
     @contextmanager
@@ -74,13 +74,11 @@ class SqliteDatabase(Database):
             self._begin_writing(db)
             schema.check_version(db, self.folder)  # Another process may have migrated since this one connected.
             session = _WritingSession(self, db, held)
-            self._writing_session = session
-            try:
-                yield session
-                update_moments(session)
-                save_changes(session)
-            finally:
-                self._writing_session = None
+            self._writing_sessions.add(session)
+            held.callback(self._writing_sessions.remove, session)
+            yield session
+            update_moments(session)
+            save_changes(session)
 
     def _begin_writing(self, db: apsw.Connection) -> None:
         """Take the write lock, after every writer that has waited longer."""
@@ -88,7 +86,7 @@ class SqliteDatabase(Database):
 
             def wait(earlier_calls: int = 0) -> bool:
                 # A job's heartbeat need not tell the user that it waits for the job.
-                return waiter.wait(quietly=self._writing_session is not None)
+                return waiter.wait(quietly=bool(self._writing_sessions))
 
             if not waiter.is_first():
                 wait()

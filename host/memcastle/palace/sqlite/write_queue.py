@@ -36,7 +36,7 @@ class Waiter:
         self._since = time.time()
         self._began = time.monotonic()
         self._has_left_ticket = False
-        self._has_reported = False
+        self._is_long = False
 
     def is_first(self) -> bool:
         """Return whether no living writer has waited longer."""
@@ -51,11 +51,11 @@ class Waiter:
     def wait(self, *, quietly: bool) -> bool:
         """Sleep until it is this writer's turn to try for the lock. Return false if it has waited too long."""
         while (waited := time.monotonic() - self._began) < limits.PALACE_BUSY_SECS:
-            is_long = waited >= QUIET_WAIT_SECS
-            if is_long and not (quietly or self._has_reported):
-                self._has_reported = True
-                report_wait(is_import=is_importing(self._folder))
-            time.sleep(_SLOW_POLL_SECS if is_long else _POLL_SECS)
+            if waited >= QUIET_WAIT_SECS and not self._is_long:
+                self._is_long = True
+                if not quietly:
+                    report_wait(is_import=is_importing(self._folder))
+            time.sleep(_SLOW_POLL_SECS if self._is_long else _POLL_SECS)
             if self.is_first():
                 self._leave_ticket()
                 return True
