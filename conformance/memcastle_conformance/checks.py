@@ -10,6 +10,7 @@ from memcastle_conformance import (
     content_checks,
     held_check,
     loss_check,
+    task_check,
     thread_check,
 )
 from memcastle_conformance.assertions import CheckFailed
@@ -127,6 +128,12 @@ CHECKS = [
         held_check.check_mine,
         "The calls that a mine makes give the same documents",
         "Let `normalize` and `chunk` work on any batch of documents, and `chunk` at any size.",
+    ),
+    Check(
+        "tasks",
+        task_check.check_tasks,
+        "Tasks give the same documents in any instance",
+        "Put all that `run_task` needs into the task's value, and leave each document either to `acquire` or to tasks.",
     ),
     Check(
         "pure",

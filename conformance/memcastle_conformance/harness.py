@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -12,7 +13,7 @@ from memcastle.config.settings import MiningTable
 from memcastle.mining.failures import skip_for_attempt
 from memcastle.mining.prepare import is_older
 from memcastle.model import limits
-from memcastle.model.contract import Document, Filed, Page, PageRequest, RawDocument, Request, Skip, SourceError
+from memcastle.model.contract import Document, Filed, Page, PageRequest, RawDocument, Request, Skip, SourceError, Task
 from memcastle.model.errors import SourceFailed
 from memcastle.model.events import Observer
 from memcastle.model.filing import Filer
@@ -107,14 +108,31 @@ class Harness(Observer):
         self._now = now
         self.sandbox.restart(now)
 
+    @contextmanager
+    def sibling(self) -> Iterator["Harness"]:
+        """Yield a harness with a sandbox of its own, whose calls and warnings count as this one's."""
+        sibling = copy(self)
+        sibling.sandbox = self.sandbox.sibling()
+        try:
+            yield sibling
+        finally:
+            self.sandbox.close_siblings()
+
     def pages(
-        self, palace: FakePalace, page_size: int = limits.PAGE_DOCUMENTS, *, full: bool = False, held: bool = False
+        self,
+        palace: FakePalace,
+        page_size: int = limits.PAGE_DOCUMENTS,
+        *,
+        full: bool = False,
+        held: bool = False,
+        task_bytes: int | None = None,
+        task: Task | None = None,
     ) -> Iterator[Page]:
-        """Yield the pages of one run from the palace's cursor. Each is committed before it is yielded.
+        """Yield the pages of one run, or of one `task`, from the palace's cursor. Each is committed first.
 
         A source that asks to wait is called again at once, as many times as the host would allow. As in a mine, an
         item that kills the source while it is being attempted becomes a skip. With `held`, the documents' bodies stay
-        in the sandbox.
+        in the sandbox. With `task_bytes`, the pages may have tasks, which are left to the caller.
         """
         acquire = self.sandbox.acquire_held if held else self.sandbox.acquire
         if full:
@@ -122,14 +140,15 @@ class Harness(Observer):
             palace.saved_positions = {}
         self.sandbox.serve_filed(palace)
         identity = self.sandbox.identify(self.request)
+        request = PageRequest(self.request, identity, None, full, page_size, limits.PAGE_BYTES, task_bytes=task_bytes)
+        if task:
+            request = request._replace(task=task.value)
         delays = 0
-        attempting: str | None = None
+        attempting = task.attempting if task else None
         failed: tuple[str, ...] = ()
         for _ in range(_MAX_PAGES):
             try:
-                page = acquire(
-                    PageRequest(self.request, identity, palace.cursor, full, page_size, limits.PAGE_BYTES, failed)
-                )
+                page = acquire(request._replace(cursor=palace.cursor, failed=failed))
             except (SourceError, SourceFailed) as error:
                 self._note_hidden_table(error.message)
                 if isinstance(error, SourceError) and error.kind == "retry-after" and delays < limits.SOURCE_DELAYS:
@@ -139,6 +158,8 @@ class Harness(Observer):
                     raise
                 failed += (attempting,)
                 page = self._recover(attempting, error, palace)
+                if palace.cursor is None:  # A task that died in its first call starts again without one.
+                    continue
             for skip in page.skipped:
                 self._note_hidden_table(skip.detail)
             attempting = page.attempting
@@ -156,7 +177,6 @@ class Harness(Observer):
         self.sandbox.respawn()
         self.restart(self._now)
         self.sandbox.identify(self.request)
-        assert palace.cursor is not None  # It came with the page that announced the attempt.
         return Page(
             documents=[],
             removed=[],
@@ -164,7 +184,7 @@ class Harness(Observer):
             positions={},
             unchanged=0,
             filtered=0,
-            cursor=palace.cursor,
+            cursor=palace.cursor or "",
             done=False,
         )
 

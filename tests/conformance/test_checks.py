@@ -93,6 +93,13 @@ FAULTS = {
             return original(miner, batch[::-1] if len(batch) == 2 and batch[0].id == "remote" else batch)
         exports.Miner.normalize = in_pairs
     """,
+    "tasks": """
+        def remote(self, run):
+            self.text = http.get("/text").json()
+            yield Task(None)
+        def run_task(self, run, value):
+            return filed.only_changed([Raw("remote", getattr(self, "text", "left in another instance"))])
+    """,
     "pure": """
         calls = 0
         def normalize(self, raw):
@@ -140,6 +147,13 @@ FAULTS = {
     """,
 }
 
+WITH_A_TASK = """
+    def remote(self, run):
+        yield Task(http.get("/text").json())
+    def run_task(self, run, text):
+        return filed.only_changed([Raw("remote", text)])
+"""
+
 STEPS = [{"description": "change things", "write": {"in/a": "edited", "in/d": "added"}, "delete": ["in/b"]}]
 
 
@@ -172,9 +186,9 @@ def test_every_check_has_a_faulty_source():
 
 
 def test_the_sound_source_passes_every_check_once_its_case_is_written(check):
-    assert having(check(), "skipped") == ["documents", "steps"]
+    assert having(check(), "skipped") == ["documents", "tasks", "steps"]
     check(update=True)
-    report = check()
+    report = check(WITH_A_TASK)
     assert (having(report, "passed"), report.warnings) == ([*FAULTS], [])
 
 
