@@ -3,8 +3,9 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import Any
 
-from syncing import Sync
+from syncing import Sync, run_task
 
 from memcastle_sdk import Document, Identity, InvalidInput, Item, Raw, Request, Run, Source, Thread
 
@@ -29,6 +30,9 @@ class Documents(Source):
 
     def acquire(self, run: Run) -> Iterator[Item]:
         return Sync(run).items()
+
+    def run_task(self, run: Run, value: Any) -> Iterator[Item]:
+        return run_task(run, value)
 
     def normalize(self, raw: Raw) -> Document:
         name = raw.metadata["name"]

@@ -3,6 +3,8 @@
 The state of each filed document is the stamp of its file. A position remembers each file that was read to its end, with
 its skips, and each that killed the source. So a file that gives no text is not read again until it changes, and one
 that was filed only in part is. While a file is being read, the cursor is its stamp.
+
+The first files that have changed are read in place. If there is more to do, each of the others is left to a task.
 """
 
 import json
@@ -11,7 +13,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from extraction import Extracted, extract
 from formats import Format, format_of
@@ -28,6 +30,7 @@ from memcastle_sdk import (
     Removed,
     Run,
     Skip,
+    Task,
     Unchanged,
     filed,
     files,
@@ -42,6 +45,7 @@ from memcastle_sdk.values import fingerprint
 _PAGE_MARK = "/#page="
 _BATCH = 1_000
 _MAX_COUNTED = 20_000  # A larger folder gets a progress bar without a total.
+_SLOWNESS = 32  # A byte of these formats is far more work than a byte of text.
 _OTHER_FORMAT = "not PDF, DOCX or HTML"
 _FAILED_BEFORE = "failed before"
 _HOW_TO_RETRY = "it took too much time or memory, or crashed the parser: to try again, `touch` it or add --full"
@@ -76,6 +80,7 @@ class Sync:
             self._records[record.id.partition(_PAGE_MARK)[0]].append(record)
         self._not_entered: dict[str, str] = {}
         """The kind of each entry that is no file, by its path."""
+        self._bytes_read = 0
 
     def items(self) -> Iterator[Item]:
         """Yield what is new or changed, and then what has gone."""
@@ -99,8 +104,7 @@ class Sync:
         """Yield the position of the file that has just killed the source. The host has counted it for this run."""
         stamp = self._run.cursor
         if stamp:
-            last = _LastRead(stamp, has_text=False, skips=[(_FAILED_BEFORE, _HOW_TO_RETRY, 1)], kept=len(records))
-            yield Position(path, json.dumps(last))
+            yield _failure_position(path, stamp, records)
         yield Checkpoint(None)
 
     def _listing(self) -> Iterator[tuple[Entry, str | None]]:
@@ -136,7 +140,7 @@ class Sync:
             yield from self._read_file(entry, records)
 
     def _read_file(self, entry: Entry, records: list[Filed]) -> Iterator[Item]:
-        """Yield the changes to a file's documents, its skips and its position."""
+        """Yield the items of a file that must be read, or the task that will."""
         path = entry.path
         stamp = folders.stamp(entry) if folders.has_settled(entry, time.time_ns() // 1000) else ""
         try:
@@ -145,40 +149,15 @@ class Sync:
             yield Skip(path, "unreadable", str(error))
             return
         if format is None:
-            extracted = Extracted([], [])
+            yield from _file_items(self._run, entry, records, None, stamp)
+        elif self._run.task_bytes and self._bytes_read * _SLOWNESS >= self._run.task_bytes:
+            yield Task([entry, records, format, stamp], attempt=path)
         else:
+            self._bytes_read += entry.size
             yield Checkpoint(stamp)
             yield Attempt(path)
-            extracted = yield from extract(path, format)
-
-        # What was filed for a page or a file that can no longer be read stays.
-        is_unreadable = extracted.skips and not extracted.parts
-        unread_ids = {_id_of(path, page) for page in extracted.unread_pages}
-        replaced = [] if is_unreadable else [record for record in records if record.id not in unread_ids]
-        raws = [self._raw(entry, format, part, stamp) for part in extracted.parts]
-        yield from _changes(raws, replaced, self._run.full)
-        skips = extracted.skips
-        if not extracted.parts and not skips:
-            skips = [Skip(path, "no text" if format else _OTHER_FORMAT)]
-        yield from skips
-        if stamp and all(skip.reason != "unreadable" for skip in skips):
-            saved_skips = [(skip.reason, skip.detail, skip.count) for skip in skips]
-            last = _LastRead(stamp, has_text=bool(raws), skips=saved_skips, kept=len(records) - len(replaced))
-            yield Position(path, json.dumps(last))
-        if format:
+            yield from _file_items(self._run, entry, records, format, stamp)
             yield Checkpoint(None)  # This ends the attempt.
-
-    def _raw(self, entry: Entry, format: Format | None, part: Part, stamp: str) -> Raw:
-        project = self._run.request.project
-        metadata = {
-            "path": entry.path,
-            "name": folders.relative(self._root, entry.path),
-            "format": format,
-            "page": part.page,
-            "modified": folders.modified_at(entry),
-            "project": project.name if project else None,
-        }
-        return Raw(_id_of(entry.path, part.page), part.text, metadata, fingerprint(part.text), state=stamp)
 
     def _removals(self) -> Iterator[Removed]:
         """Yield the documents of the files that were not listed, unless those merely could not be reached."""
@@ -194,6 +173,60 @@ class Sync:
         while path not in self._not_entered and path != "/":
             path = posixpath.dirname(path)
         return self._not_entered.get(path)
+
+
+def run_task(run: Run, value: Any) -> Iterator[Item]:
+    """Yield the items of the file that a task names or, if that has just killed the source, only its position."""
+    entry_fields, rows, format, stamp = value
+    entry = Entry(*entry_fields)
+    records = [Filed(*row) for row in rows]
+    if entry.path not in run.failed:
+        yield from _file_items(run, entry, records, format, stamp)
+    elif stamp:
+        yield _failure_position(entry.path, stamp, records)
+
+
+def _file_items(run: Run, entry: Entry, records: list[Filed], format: Format | None, stamp: str) -> Iterator[Item]:
+    """Read a file, and yield the changes to its documents, its skips and its position."""
+    path = entry.path
+    if format is None:
+        extracted = Extracted([], [])
+    else:
+        extracted = yield from extract(path, format)
+
+    # What was filed for a page or a file that can no longer be read stays.
+    is_unreadable = extracted.skips and not extracted.parts
+    unread_ids = {_id_of(path, page) for page in extracted.unread_pages}
+    replaced = [] if is_unreadable else [record for record in records if record.id not in unread_ids]
+    raws = [_raw(run, entry, format, part, stamp) for part in extracted.parts]
+    yield from _changes(raws, replaced, run.full)
+    skips = extracted.skips
+    if not extracted.parts and not skips:
+        skips = [Skip(path, "no text" if format else _OTHER_FORMAT)]
+    yield from skips
+    if stamp and all(skip.reason != "unreadable" for skip in skips):
+        saved_skips = [(skip.reason, skip.detail, skip.count) for skip in skips]
+        last = _LastRead(stamp, has_text=bool(raws), skips=saved_skips, kept=len(records) - len(replaced))
+        yield Position(path, json.dumps(last))
+
+
+def _raw(run: Run, entry: Entry, format: Format | None, part: Part, stamp: str) -> Raw:
+    project = run.request.project
+    metadata = {
+        "path": entry.path,
+        "name": folders.relative(run.identity.locator, entry.path),
+        "format": format,
+        "page": part.page,
+        "modified": folders.modified_at(entry),
+        "project": project.name if project else None,
+    }
+    return Raw(_id_of(entry.path, part.page), part.text, metadata, fingerprint(part.text), state=stamp)
+
+
+def _failure_position(path: str, stamp: str, records: list[Filed]) -> Position:
+    """Return the position that keeps a file which killed the source from being read again until it changes."""
+    last = _LastRead(stamp, has_text=False, skips=[(_FAILED_BEFORE, _HOW_TO_RETRY, 1)], kept=len(records))
+    return Position(path, json.dumps(last))
 
 
 def _id_of(path: str, page: int | None) -> str:
