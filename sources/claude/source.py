@@ -42,6 +42,8 @@ _WRAPPER = re.compile(
     | ^\[Request\ interrupted[^\]]*\]""",
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
+# How each of those tags starts, which is far quicker to search for.
+_WRAPPER_TAG = re.compile(r"</?(?:local-command|ide|command-|task-|bash-|user-prompt|system-)")
 # A command is worth keeping when the user gave it words.
 _COMMAND = re.compile(
     r"<command-name>([^<]*)</command-name>"
@@ -73,7 +75,7 @@ class ClaudeReader(Reader):
     def read(self, record: Record) -> Sequence[Turn]:
         for fact, field in _FACT_FIELDS:
             # The first folder is the project's; later ones follow the agent about.
-            if fact not in self.facts and text_of(record.get(field)):
+            if fact not in self.facts and field in record and text_of(record[field]):
                 self.facts[fact] = record[field]
         branch = text_of(record.get("gitBranch"))
         if branch:
@@ -120,9 +122,12 @@ class ClaudeReader(Reader):
     def _user_turns(self, record: Record, content: Any) -> Sequence[Turn]:
         """Return what is kept of the tool results in a user's record, and then its prompt."""
         turns = []
-        for block in objects_of(content):
-            if block.get("type") == "tool_result":
-                turns += self._result_turns(record, block)
+        blocks = objects_of(content)
+        tool_results = [block for block in blocks if block.get("type") == "tool_result"]
+        for block in tool_results:
+            turns += self._result_turns(record, block)
+        if tool_results and len(tool_results) == len(blocks):  # As in most records of this type.
+            return turns
         text = _without_wrappers(content)
         if text:
             self.facts.pop("_queued", None)
@@ -231,7 +236,7 @@ def _without_wrappers(content: Any) -> str:
     """Return the text of a message's content, without what the program put around it."""
     texts = []
     for text in texts_in(content):
-        if "<" in text or "[Request" in text:  # Most text has neither, and is spared the patterns.
+        if _WRAPPER_TAG.search(text) or "[Request" in text:
             text = _COMMAND.sub(r"\1 ", text)
             text = _WRAPPER.sub("", text)
         texts.append(text)
