@@ -11,7 +11,7 @@ from memcastle.catalog.discovery import Discovery
 from memcastle.cli import integration_steps
 from memcastle.cli.daemon_client import offer_daemon, saved_line
 from memcastle.cli.options import Yes
-from memcastle.cli.progress import ProgressDisplay
+from memcastle.cli.side_by_side import Mine, mine_side_by_side
 from memcastle.cli.source_text import where_text_goes
 from memcastle.cli.terminal import print_json, terminal, write
 from memcastle.cli.text import (
@@ -114,16 +114,16 @@ def _offer_integration(*, integrate: bool, yes: bool) -> list[integration_steps.
 
 
 def _mine_all(sources: Sequence[str]) -> list[FirstMine]:
-    """Mine each source in turn, and show how it went as soon as it has."""
+    """Mine the sources side by side, and show how each went as soon as it has."""
     width = max(map(len, sources))
-    mined = []
-    for source in sources:
-        with ProgressDisplay(f"Mining {source}") as display:
-            outcome = terminal.castle.setup.mine(source, observer=display)
+    setup = terminal.castle.setup
+
+    def show(outcome: FirstMine) -> None:
         if not terminal.wants_json:
             write(sys.stdout, [_outcome_line(outcome, width)])
-        mined.append(outcome)
-    return mined
+
+    mines = [Mine(source, source) for source in sources]
+    return mine_side_by_side(mines, lambda source, observer: setup.mine(source, observer=observer), show)
 
 
 def _nothing_found_lines() -> list[Line]:

@@ -21,9 +21,11 @@ from memcastle.cli.options import (
 )
 from memcastle.cli.progress import ProgressDisplay
 from memcastle.cli.running import offer_to_enable, outcome_lines, run_and_show
+from memcastle.cli.side_by_side import Mine, mine_side_by_side
 from memcastle.cli.terminal import terminal, usage, write
 from memcastle.cli.text import Line, bad, bold
 from memcastle.model.errors import MemcastleError
+from memcastle.model.events import Observer
 from memcastle.model.jobs import Job
 from memcastle.model.text import count
 from memcastle.wording.run_words import place_and_options
@@ -161,14 +163,9 @@ def run(
 
 
 def _run_all(start: partial[Job]) -> None:
-    """Run every enabled miner in turn, and show how each went as soon as it has. Exit with 1 if any failed."""
-    names = [miner.name for miner in terminal.castle.miners.list() if miner.enabled]
-    outcomes = []
-    for name in names:
-        outcome = _run_one(name, start)
-        outcomes.append(outcome)
-        if not terminal.wants_json:
-            write(sys.stdout, _job_or_error_lines(outcome))
+    """Run the enabled miners side by side, and show how each went as soon as it has. Exit with 1 if any failed."""
+    mines = [Mine(miner.name, miner.source) for miner in terminal.castle.miners.list() if miner.enabled]
+    outcomes = mine_side_by_side(mines, partial(_run_one, start), _show_outcome)
     terminal.answer(outcomes, lambda: [] if outcomes else ["No miner is enabled."])
     jobs = [outcome["job"] for outcome in outcomes if "job" in outcome]
     if jobs:
@@ -177,13 +174,17 @@ def _run_all(start: partial[Job]) -> None:
         raise typer.Exit(1)
 
 
-def _run_one(miner: str, start: partial[Job]) -> dict[str, Any]:
+def _run_one(start: partial[Job], miner: str, observer: Observer) -> dict[str, Any]:
     """Run a miner, and return its name with its job or its error, so that one that fails stops no other."""
     try:
-        with ProgressDisplay(f"Mining {miner}") as display:
-            return {"miner": miner, "job": start(miner, observer=display)}
+        return {"miner": miner, "job": start(miner, observer=observer)}
     except MemcastleError as error:
         return {"miner": miner, **error.to_json()}
+
+
+def _show_outcome(outcome: dict[str, Any]) -> None:
+    if not terminal.wants_json:
+        write(sys.stdout, _job_or_error_lines(outcome))
 
 
 def _job_or_error_lines(outcome: dict[str, Any]) -> Iterator[Line]:
