@@ -13,7 +13,7 @@ from datetime import datetime
 from hashlib import blake2b
 from typing import Literal
 
-from memcastle.model.deferred import frozen
+from memcastle.model.deferred import frozen, pattern
 from memcastle.model.moves import FiledWorkspace
 from memcastle.model.serial import Result
 from memcastle.model.terms import UNSPACED
@@ -32,9 +32,9 @@ _HASH_BITS = 8 * _HASH_BYTES
 
 # In a script without spaces, each character counts as a word.
 _ONE_UNSPACED = UNSPACED.pattern.removesuffix("+")
-_WORD = re.compile(rf"{_ONE_UNSPACED}|(?:(?!{_ONE_UNSPACED})\w)+")
+_WORD = pattern(rf"{_ONE_UNSPACED}|(?:(?!{_ONE_UNSPACED})\w)+")
 # A transcript's line of activity.
-_WORK_LINE = re.compile(r"^(?:(?P<call>\[tool: [^\]\n]*\])|\[failed\]|\[branch: ).*", re.MULTILINE)
+_WORK_LINE = pattern(r"^(?:(?P<call>\[tool: [^\]\n]*\])|\[failed\]|\[branch: ).*", re.MULTILINE)
 
 
 @frozen

@@ -5,15 +5,14 @@ import stat
 from collections.abc import Iterator, Sequence
 
 from memcastle.sandbox.files.ignoring import Rules, is_ignored, rules_above, with_rules_of
-from memcastle.sandbox.files.stamps import Stamps
+from memcastle.sandbox.files.stamps import UNREADABLE, FileStatus, Stamps, file_status, read_folder
 from memcastle.sandbox.grants import FileGrants
 
 Entry = tuple[str, str, int, int, int]
 """A path, its kind, its size, and when it was modified and changed, in microseconds. `wit/` lists the kinds."""
-_Child = tuple[str, "os.DirEntry[str]"]
-"""A path, which ends in `/` for a folder, and what `os.scandir` found there."""
-_OpenFolder = tuple[Iterator[_Child], Sequence[Rules]]
+_OpenFolder = tuple[Iterator[Entry], Sequence[Rules]]
 """The children that have yet to be visited, and the ignore rules that apply to them."""
+_TO_ENTER = "folder"  # The kind of a child that is no entry, since it is to be entered.
 
 
 class Walk:
@@ -34,45 +33,50 @@ class Walk:
         self.stamps.note_root(root, self._ignore_files)
         status = os.stat(root)
         if not stat.S_ISDIR(status.st_mode):
-            return iter([_entry(root, status)] if root > after else [])
+            return iter([_entry(root, file_status(root, status))] if root > after else [])
         folder = root.rstrip("/") + "/"
         home = os.path.realpath(os.path.expanduser("~"))
         rules = rules_above(root, self._ignore_files, [Rules(folder, self._ignore)], home)
         return self._descend([self._open(folder, rules)], after)
 
     def _open(self, folder: str, rules: Sequence[Rules]) -> _OpenFolder:
-        children = {}
-        with os.scandir(folder) as found:
-            for child in found:
-                # With its slash, a folder sorts where the paths under it do.
-                slash = "/" if child.is_dir(follow_symlinks=False) else ""
-                children[folder + child.name + slash] = child
-        self.stamps.note_folder(folder, children.values())
-        if folder + ".git" in children or folder + ".git/" in children:
+        """Return a folder's children in order, each with what is to become of it, and the folder's rules."""
+        contents = read_folder(folder)
+        self.stamps.note(folder, contents)
+        names = {status[0] for status in contents.files}
+        if ".git" in names or ".git" in contents.folders:
             self.stamps.note_path(folder + ".git/info/exclude")
-        if any(folder + name in children for name in (*self._ignore_files, ".git/")):
+        if ".git" in contents.folders or not names.isdisjoint(self._ignore_files):
             rules = with_rules_of(folder, self._ignore_files, rules)
-        return ((path, children[path]) for path in sorted(children)), rules
+
+        children = {}
+        for name in contents.folders:
+            path = folder + name + "/"  # With its slash, a folder sorts where the paths under it do.
+            reason = self._reason_to_skip(rules, folder + name, name, is_folder=True)
+            children[path] = _skipped_entry(path, reason or _TO_ENTER)
+        for status in contents.files:
+            name = status[0]
+            path = folder + name
+            reason = self._reason_to_skip(rules, path, name, is_folder=False)
+            children[path] = _skipped_entry(path, reason) if reason else _entry(path, status)
+        return map(children.__getitem__, sorted(children)), rules
 
     def _descend(self, stack: list[_OpenFolder], after: str) -> Iterator[Entry]:
         """Yield the entries of the open folders, depth first. The innermost folder is the last of `stack`."""
         while stack:
             children, rules = stack[-1]
-            for path, child in children:
-                is_folder = path[-1] == "/"
+            for entry in children:
+                path = entry[0]
                 if path <= after:
-                    resumes_inside = is_folder and after.startswith(path) and after != path
+                    resumes_inside = path[-1] == "/" and after.startswith(path) and after != path
                     if not resumes_inside:
                         continue
-                reason = self._reason_to_skip(rules, path.rstrip("/"), child.name, is_folder)
-                if reason:
-                    yield _skipped_entry(path, reason)
+                if entry[1] != _TO_ENTER:
+                    yield entry
                     continue
                 try:
-                    if is_folder:
-                        stack.append(self._open(path, rules))
-                        break  # This folder's iterator goes on from here once the subfolder is done.
-                    yield _entry(path, child.stat(follow_symlinks=False))
+                    stack.append(self._open(path, rules))
+                    break  # This folder's iterator goes on from here once the subfolder is done.
                 except FileNotFoundError:
                     self.stamps.are_reliable = False
                 except OSError:
@@ -91,10 +95,13 @@ class Walk:
         return None
 
 
-def _entry(path: str, status: os.stat_result) -> Entry:
-    if stat.S_ISREG(status.st_mode):
-        return path, "file", status.st_size, status.st_mtime_ns // 1000, status.st_ctime_ns // 1000
-    return _skipped_entry(path, "link" if stat.S_ISLNK(status.st_mode) else "special")
+def _entry(path: str, status: FileStatus) -> Entry:
+    _, mode, size, modified, changed = status
+    if stat.S_ISREG(mode):
+        return path, "file", size, modified // 1000, changed // 1000
+    if mode == UNREADABLE:
+        return _skipped_entry(path, "unreadable")
+    return _skipped_entry(path, "link" if stat.S_ISLNK(mode) else "special")
 
 
 def _skipped_entry(path: str, kind: str) -> Entry:

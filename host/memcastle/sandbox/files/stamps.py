@@ -9,8 +9,12 @@ import marshal
 import os
 import stat
 import time
-from collections.abc import Iterable, Sequence
-from typing import Self
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import NamedTuple, Self
+
+UNREADABLE = 0
+"""The mode of a file whose status cannot be read."""
 
 # The tick of a file system's clock: if it keeps only whole seconds, and otherwise.
 _COARSE_TICK_NS = 2_000_000_000
@@ -18,10 +22,77 @@ _FINE_TICK_NS = 20_000_000
 _SECOND_NS = 1_000_000_000
 _MARSHAL_VERSION = 2  # Later ones do not always give the same bytes for the same value.
 
-_File = tuple[str, int, int, int, int]
-"""A name, its mode, its size, and when it was modified and changed."""
-_Contents = tuple[list[str], list[_File]]
-"""The names of some folders, and all else with its status. The times of a folder would tell of ignored files too."""
+FileStatus = tuple[str, int, int, int, int]
+"""A name, its mode, its size, and when it was modified and changed, in nanoseconds."""
+_CHANGED = itemgetter(4)
+
+
+class Contents(NamedTuple):
+    """What lies directly in a folder, or what is at one path."""
+
+    folders: list[str]
+    """Only their names, since a folder's times also change with what is ignored in it."""
+    files: list[FileStatus]
+    """All that is no folder, links included."""
+    read_at: int
+
+    @property
+    def last_change(self) -> int:
+        return max(map(_CHANGED, self.files), default=0)
+
+    def stamp(self) -> str:
+        """Return a text that changes with the contents. The stamps of those that changed later sort later."""
+        digest = hashlib.sha256(marshal.dumps((self.folders, self.files), _MARSHAL_VERSION)).hexdigest()
+        return f"{self.last_change:020} {digest}"
+
+    def has_settled(self) -> bool:
+        """Return whether any write must change the stamp. One within the clock's tick could leave a file's times."""
+        last_change = self.last_change
+        tick = _FINE_TICK_NS if last_change % _SECOND_NS else _COARSE_TICK_NS
+        return self.read_at - last_change > tick
+
+
+def read_folder(folder: str) -> Contents:
+    """Return the contents of a folder, and follow no link in it. Raises `OSError` if it cannot be listed."""
+    contents = Contents([], [], time.time_ns())
+    # With a descriptor, the system does not follow the whole path again for each child.
+    handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with os.scandir(handle) as children:
+            for child in children:
+                try:
+                    if child.is_dir(follow_symlinks=False):
+                        contents.folders.append(child.name)
+                    else:
+                        contents.files.append(file_status(child.name, child.stat(follow_symlinks=False)))
+                except FileNotFoundError:
+                    pass
+                except OSError:
+                    contents.files.append((child.name, UNREADABLE, 0, 0, 0))
+    finally:
+        os.close(handle)
+    return contents
+
+
+def file_status(name: str, status: os.stat_result) -> FileStatus:
+    """Return what a listing needs of a file's status."""
+    return name, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _read_path(path: str) -> Contents:
+    contents = Contents([], [], time.time_ns())
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return contents
+    except OSError:
+        contents.files.append((path, UNREADABLE, 0, 0, 0))
+        return contents
+    if stat.S_ISDIR(status.st_mode):
+        contents.folders.append(path)
+    else:
+        contents.files.append(file_status(path, status))
+    return contents
 
 
 class Stamps:
@@ -35,21 +106,15 @@ class Stamps:
         self.are_reliable = True
         """False if the listing could change although no stamp does, as after an error or a very recent write."""
 
-    def note_folder(self, folder: str, children: Iterable["os.DirEntry[str]"]) -> None:
-        """Stamp a folder. Its children keep the status that is read here, and so are listed with it."""
-        now = time.time_ns()
-        try:
-            self._note(folder, _folder_contents(children), now)
-        except OSError:
+    def note(self, path: str, contents: Contents) -> None:
+        """Keep the stamp of what was read at a path."""
+        if not contents.has_settled():
             self.are_reliable = False
+        self._put(path, contents.stamp())
 
     def note_path(self, path: str) -> None:
         """Stamp one path, which need not exist. Call this before reading it."""
-        now = time.time_ns()
-        try:
-            self._note(path, _path_contents(path), now)
-        except OSError:
-            self.are_reliable = False
+        self.note(path, _read_path(path))
 
     def note_root(self, root: str, ignore_files: Sequence[str]) -> None:
         """Stamp the root of a listing, the way to it, and whatever above it could hold ignore rules for it."""
@@ -60,14 +125,6 @@ class Stamps:
             if ignore_files:
                 for name in (".git", ".git/info/exclude", *ignore_files):
                     self.note_path(os.path.join(path, name))
-
-    def _note(self, path: str, contents: _Contents, now: int) -> None:
-        _, files = contents
-        last_change = max((changed for _, _, _, _, changed in files), default=0)
-        tick = _FINE_TICK_NS if last_change % _SECOND_NS else _COARSE_TICK_NS
-        if now - last_change <= tick:  # The file could be written again, and keep its times.
-            self.are_reliable = False
-        self._put(path, _digest(contents))
 
     def _put(self, path: str, stamp: str) -> None:
         if self.by_path.setdefault(path, stamp) != stamp:
@@ -87,48 +144,12 @@ class Stamps:
 
     def still_hold(self) -> bool:
         """Return whether every folder and path still has its stamp."""
-        try:
-            return all(_digest(_contents_now(path)) == stamp for path, stamp in self.by_path.items())
-        except OSError:
-            return False
-
-
-def _contents_now(path: str) -> _Contents:
-    if not path.endswith("/"):
-        return _path_contents(path)
-    # With a descriptor, the system does not follow the whole path again for each child.
-    handle = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        with os.scandir(handle) as children:
-            return _folder_contents(children)
-    finally:
-        os.close(handle)
-
-
-def _folder_contents(children: Iterable["os.DirEntry[str]"]) -> _Contents:
-    folders = []
-    files = []
-    for child in children:
-        if child.is_dir(follow_symlinks=False):
-            folders.append(child.name)
-        else:
-            files.append(_file(child.name, child.stat(follow_symlinks=False)))
-    return folders, files
-
-
-def _path_contents(path: str) -> _Contents:
-    try:
-        status = os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return [], []
-    if stat.S_ISDIR(status.st_mode):
-        return [path], []
-    return [], [_file(path, status)]
-
-
-def _file(name: str, status: os.stat_result) -> _File:
-    return name, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _digest(contents: _Contents) -> str:
-    return hashlib.sha256(marshal.dumps(contents, _MARSHAL_VERSION)).hexdigest()
+        # What changed last is the likeliest to have changed again.
+        for path, stamp in sorted(self.by_path.items(), key=itemgetter(1), reverse=True):
+            try:
+                contents = read_folder(path) if path.endswith("/") else _read_path(path)
+            except OSError:
+                return False
+            if contents.stamp() != stamp:
+                return False
+        return True
