@@ -6,7 +6,7 @@ from itertools import islice
 import pytest
 
 from memcastle import Castle
-from memcastle.graph import builtin
+from memcastle.graph import builtin, readers
 from memcastle.model import limits
 from support.bulk import add_notes
 from support.daemon import eventually
@@ -92,6 +92,22 @@ def test_a_text_that_breaks_the_built_in_rules_costs_no_other(home, monkeypatch)
         assert castle.extract(observer=listener).result["failed"] == 1
     assert "ZeroDivisionError" in listener.lines[0] and names_in(castle) == ["Bob", "Lisbon"]
     assert castle.extract().result["drawers"] == 1
+
+
+def test_a_child_finds_what_this_process_does(home, monkeypatch):
+    add_notes(home, islice(minutes(0, sentences=3), 30))
+    castle = home.castle
+    castle.extract()
+    expected = graph_in(castle)
+    read_here = []
+    extract = builtin.extract
+    monkeypatch.setattr(builtin, "extract", lambda drawer: read_here.append(drawer) or extract(drawer))
+    monkeypatch.setattr(readers, "_CHARS_PER_SAVE", 1)
+    monkeypatch.setattr(readers, "_CHARS_WITHOUT_CHILD", 1)
+    monkeypatch.setattr(readers, "usable_cores", lambda: 2)
+    assert castle.extract(refresh=True).result["drawers"] == 30
+    assert len(read_here) == 1
+    assert graph_in(castle) == expected
 
 
 @pytest.mark.slow

@@ -127,7 +127,7 @@ def test_children_check_all_of_a_large_export_but_its_ends(export, empty, in_blo
 
 
 def test_an_import_outlives_its_children(export, empty, in_blocks, monkeypatch):
-    monkeypatch.setattr(checkers, "_CHILD", ["false"])
+    monkeypatch.setattr("memcastle.jobs.children._COMMAND", ["false"])
     empty.import_(io.BytesIO(export))
     assert [*empty.export(include_historical=True)] == [*map(json.loads, export.splitlines())]
 

@@ -1,10 +1,11 @@
 """Have an extractor read every drawer that it has not, a batch at a time. What is saved is never read again."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from typing import Any
 
 from memcastle.graph.providers.provider import ROLE
-from memcastle.graph.readers import Reader
+from memcastle.graph.readers import Loads, Reader
 from memcastle.jobs.lease import Lease
 from memcastle.model import limits
 from memcastle.model.drawers import Drawer
@@ -68,19 +69,27 @@ class Backfill:
         else:
             self._total -= backlog.failed
 
-        postponed = []
-        for drawers in self._unread(where, with_failed):
-            postponed += [drawer.id for drawer in drawers if self._reader.can_wait(drawer)]
-            self.read([drawer for drawer in drawers if not self._reader.can_wait(drawer)])
-        for start in range(0, len(postponed), _DRAWERS_PER_LOAD):
-            self.read(self._palace.drawers.many(postponed[start : start + _DRAWERS_PER_LOAD]))
+        self._read_loads(self._loads(where, with_failed))
 
     def read(self, drawers: Sequence[Drawer]) -> None:
         """Read these drawers, and save what is found."""
-        for batch in self._reader.read(drawers, self._note_failure):
-            self._save(batch)
-            self._check_failures(batch)
-            self._lease.wait()  # Raises if the job has been told to stop.
+        self._read_loads([drawers])
+
+    def _read_loads(self, loads: Loads) -> None:
+        with closing(self._reader.read(loads, self._note_failure)) as batches:
+            for batch in batches:
+                self._save(batch)
+                self._check_failures(batch)
+                self._lease.wait()  # Raises if the job has been told to stop.
+
+    def _loads(self, where: Filter, with_failed: bool) -> Iterator[list[Drawer]]:
+        """Yield the unread drawers, a few at a time. Those that can wait come last."""
+        postponed = []
+        for drawers in self._unread(where, with_failed):
+            postponed += [drawer.id for drawer in drawers if self._reader.can_wait(drawer)]
+            yield [drawer for drawer in drawers if not self._reader.can_wait(drawer)]
+        for start in range(0, len(postponed), _DRAWERS_PER_LOAD):
+            yield self._palace.drawers.many(postponed[start : start + _DRAWERS_PER_LOAD])
 
     def _unread(self, where: Filter, with_failed: bool) -> Iterator[list[Drawer]]:
         position = 0

@@ -44,6 +44,11 @@ def extract(drawer: Drawer) -> Extraction:
     return Extraction(list(found.values()), _between(found, relations))
 
 
+def extract_each(drawers: Iterable[Drawer]) -> list[Extraction]:
+    """Return what `extract` finds in each of the drawers."""
+    return [extract(drawer) for drawer in drawers]
+
+
 def _distinct(found: Iterable[FoundName]) -> dict[str, FoundName]:
     """Return each name once, by its text and with the first kind that it was given, as far as the limits allow."""
     distinct: dict[str, FoundName] = {}

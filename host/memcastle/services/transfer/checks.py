@@ -1,6 +1,8 @@
 """Turn the JSON values of an export into records, and refuse any that memcastle could not have written."""
 
 import json
+import pickle
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import MAXYEAR, MINYEAR, datetime
@@ -23,6 +25,7 @@ from memcastle.model.records import (
     WingRecord,
 )
 from memcastle.model.threads import MAX_PLACE, default_place, default_thread
+from memcastle.services.transfer.lines import Line, parse_lines
 
 Prepare = Callable[[Record], object]
 """Turns a record into what the backend would rather be given."""
@@ -39,6 +42,16 @@ class CheckedBlock(NamedTuple):
     records: int
     pickles: dict[str, bytes]
     """By type, a pickled list of what `checked_record` returned."""
+
+
+def check_block(lines: list[Line], prepare: Prepare | None) -> CheckedBlock:
+    """Return the records of some lines. Raise unless each is blank or a sound record of a known type."""
+    records = defaultdict(list)
+    for _, value in parse_lines(lines):
+        name = value["type"]
+        records[name].append(checked_record(name, value, prepare))
+    pickles = {name: pickle.dumps(of_one_type) for name, of_one_type in records.items()}
+    return CheckedBlock(sum(map(len, records.values())), pickles)
 
 
 def checked_record(name: str, value: Mapping[str, Any], prepare: Prepare | None) -> object:
