@@ -1,7 +1,6 @@
 """The requests that REST and MCP both take. The descriptions of their fields are what an agent reads."""
 
 from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import MISSING
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
@@ -9,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from memcastle.catalog.entries import DEFAULT_SOURCE
 from memcastle.config.automation import option_text
 from memcastle.model.errors import InvalidInput, invalid
+from memcastle.model.frozen import REQUIRED
 from memcastle.model.jobs import Job
 from memcastle.model.queries import Hits
 from memcastle.model.text import shorten
@@ -65,7 +65,7 @@ def with_search_parameters(
         for name, annotation, about, default in PARAMETERS:
             if about.role not in roles or name in without or name in model.model_fields:
                 continue
-            if default is MISSING:
+            if default is REQUIRED:
                 default = ...  # For pydantic, this means that the field is required.
             field = Field(_WIRE_DEFAULTS.get(annotation, default), alias=about.wire_name, description=about.help)
             added[name] = (_WIRE_TYPES.get(annotation, annotation), field)

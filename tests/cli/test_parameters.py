@@ -1,14 +1,12 @@
 """A command line that is read without typer gives just what typer would."""
 
-import inspect
-
 import pytest
 import typer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memcastle.cli.commands import COMMANDS, QUICK, module_of
-from memcastle.cli.parameters import Parameters, set_parameters
+from memcastle.cli.parameters import Parameters, declare, declared_by
 from memcastle.cli.typer_app import build_command
 
 TEXTS = [
@@ -43,7 +41,7 @@ def test_typer_reads_plain_words_in_the_same_way(name, monkeypatch):
     def record(**keywords):
         calls.append(keywords)
 
-    set_parameters(record, list(inspect.signature(command_of(name)).parameters.values()))
+    declare(record, declared_by(command_of(name)))
     monkeypatch.setattr(module_of(name), COMMANDS[name], record)
     root = build_command([name])
     options = [option for option in root.commands[name].params if option.param_type_name == "option"]
@@ -51,7 +49,7 @@ def test_typer_reads_plain_words_in_the_same_way(name, monkeypatch):
     assert parameters.with_values == {word for option in options if not option.is_flag for word in option.opts}
 
     texts = st.sampled_from(TEXTS)
-    flags = st.sampled_from(sorted(parameters.switches | parameters.with_values))
+    flags = st.sampled_from(["--help", *sorted(parameters.switches | parameters.with_values)])
     pieces = st.one_of(
         st.tuples(texts), st.tuples(flags), st.tuples(flags, texts), st.tuples(st.builds("{}={}".format, flags, texts))
     )

@@ -11,19 +11,20 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pydantic import TypeAdapter
 
-from memcastle.model.deferred import Once, frozen, pattern
+from memcastle.model.deferred import Once, pattern
+from memcastle.model.frozen import field, field_names, frozen, replace
 from memcastle.model.queries import Filter
 
 
-def declare(decorate):
+def declare(decorate, field):
     @decorate
     class Parcel:
         """A class with every kind of field."""
 
         name: str
-        label: str = dataclasses.field(default="", kw_only=True, repr=False, compare=False)
+        label: str = field(default="", kw_only=True, repr=False, compare=False)
         weight: int = 1
-        stamps: tuple = dataclasses.field(default_factory=tuple)
+        stamps: tuple = field(default_factory=tuple)
 
         def __post_init__(self):
             object.__setattr__(self, "label", self.name.upper())
@@ -37,27 +38,39 @@ def refusal(action):
     return raised.type, str(raised.value).rpartition(".")[2]
 
 
+def frozen_or_not(cls):
+    return frozen if hasattr(cls, "__frozen_fields__") else dataclasses.dataclass(frozen=True)
+
+
 USES = {
     "signature": lambda cls: str(inspect.signature(cls)),
     "repr": lambda cls: repr(cls("a", 2)),
     "equality": lambda cls: (cls("a") == cls("a"), cls("a") != cls("b"), cls("a") == ("a", 1, ())),
     "hash": lambda cls: hash(cls("a")),
     "fields": lambda cls: dataclasses.asdict(dataclasses.replace(cls("a"), name="b")),
-    "slots": lambda cls: (cls.__slots__, cls.__match_args__, repr(cls.__dataclass_params__)),
+    "replace": lambda cls: (
+        repr(replace(cls("a"), weight=2)),
+        field_names(cls),
+        refusal(lambda: replace(cls("a"), b=1)),
+    ),
+    "class": lambda cls: (cls.__match_args__, cls.weight, hasattr(cls, "stamps"), repr(cls.__dataclass_params__)),
     "copy": lambda cls: dataclasses.astuple(copy.deepcopy(cls("a", stamps=(1,)))),
     "missing": lambda cls: refusal(cls),
     "setting": lambda cls: refusal(lambda: setattr(cls("a"), "name", "b")),
     "deleting": lambda cls: refusal(lambda: delattr(cls("a"), "name")),
     "subclass": lambda cls: repr(dataclasses.make_dataclass("Box", [("lid", int, 0)], bases=(cls,), frozen=True)("a")),
+    "frozen subclass": lambda cls: repr(
+        frozen_or_not(cls)(type("Box", (cls,), {"__annotations__": {"lid": int}, "lid": 0}))("a", lid=1)
+    ),
     "pydantic": lambda cls: (TypeAdapter(cls).json_schema(), repr(TypeAdapter(cls).validate_python({"name": "a"}))),
 }
 
 
 @pytest.mark.parametrize("use", USES)
 def test_a_frozen_class_is_a_frozen_dataclass_at_its_first_use_and_after(use):
-    ordinary = declare(dataclasses.dataclass(frozen=True, slots=True))
-    deferred = declare(frozen)
-    assert USES[use](deferred) == USES[use](deferred) == USES[use](ordinary)
+    ordinary = declare(dataclasses.dataclass(frozen=True), dataclasses.field)
+    for deferred in (declare(frozen, field), declare(frozen, dataclasses.field)):
+        assert USES[use](deferred) == USES[use](deferred) == USES[use](ordinary)
 
 
 def test_a_frozen_class_survives_pickling():

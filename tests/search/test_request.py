@@ -2,12 +2,12 @@
 
 import inspect
 import threading
-from dataclasses import MISSING
 
 from memcastle import Castle
 from memcastle.api.app import make_api
 from memcastle.cli.typer_app import build_command
 from memcastle.mcp.tools import TOOLS
+from memcastle.model.frozen import REQUIRED
 from memcastle.model.weights import DRAWER_WEIGHT_SQL, drawer_weight
 from memcastle.search.request import PARAMETERS
 
@@ -16,7 +16,7 @@ NAMES = {parameter.name for parameter in PARAMETERS}
 
 def test_the_python_method_has_each_parameter_with_its_default():
     _, *declared = inspect.signature(Castle.search).parameters.values()
-    defaults = {each.name: MISSING if each.default is each.empty else each.default for each in declared}
+    defaults = {each.name: REQUIRED if each.default is each.empty else each.default for each in declared}
     assert defaults == {parameter.name: parameter.default for parameter in PARAMETERS}
 
 

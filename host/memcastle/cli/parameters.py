@@ -3,11 +3,14 @@
 Importing typer takes longer than a search. So it is left to give help, to word errors, and to read whatever is unusual.
 """
 
-import inspect
 import re
 from collections.abc import Callable, Sequence
 from types import NoneType, UnionType
 from typing import Any, NamedTuple, get_args
+
+from memcastle.model.frozen import REQUIRED
+
+_DECLARED = "declared_parameters"
 
 
 class Option:
@@ -29,6 +32,32 @@ class Argument:
         self.metavar = metavar
 
 
+class Declared(NamedTuple):
+    """A parameter of a command's function."""
+
+    name: str
+    annotation: Any
+    default: Any
+    """`REQUIRED` if it has none."""
+
+
+def declared_by(command: Any) -> list[Declared]:
+    """Return a function's parameters, without its `**keywords`. `inspect` would do that, but is slow to import."""
+    if hasattr(command, _DECLARED):
+        return list(getattr(command, _DECLARED))
+    code = command.__code__
+    positional = code.co_varnames[: code.co_argcount]
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    defaults = dict(zip(reversed(positional), reversed(command.__defaults__ or ()), strict=False))
+    defaults |= command.__kwdefaults__ or {}
+    return [Declared(name, command.__annotations__[name], defaults.get(name, REQUIRED)) for name in names]
+
+
+def declare(command: Callable[..., Any], parameters: Sequence[Declared]) -> None:
+    """Give a function that takes `**keywords` these parameters."""
+    setattr(command, _DECLARED, parameters)
+
+
 class _Parameter(NamedTuple):
     name: str
     type: Any
@@ -43,7 +72,7 @@ class Parameters:
         self._all: list[_Parameter] = []
         self._argument: _Parameter | None = None
         self._flags: dict[str, _Parameter] = {}
-        for declared in inspect.signature(command).parameters.values():
+        for declared in declared_by(command):
             annotation, role = get_args(declared.annotation)
             parameter = _Parameter(declared.name, _without_none(annotation), declared.default)
             self._all.append(parameter)
@@ -91,7 +120,7 @@ class Parameters:
             if self._argument is None or (self._argument.type is str and len(positional) > 1):
                 return None
             values[self._argument.name] = positional[0] if self._argument.type is str else positional
-        is_complete = inspect.Parameter.empty not in values.values()
+        is_complete = REQUIRED not in values.values()
         return values if is_complete else None
 
 
@@ -110,9 +139,3 @@ def _without_none(annotation: Any) -> Any:
     if isinstance(annotation, UnionType):
         (annotation,) = set(get_args(annotation)) - {NoneType}
     return annotation
-
-
-def set_parameters(command: Callable[..., Any], parameters: Sequence[inspect.Parameter]) -> None:
-    """Make a function that takes `**keywords` declare these parameters."""
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -8,7 +8,7 @@ from memcastle.cli.search import CONTEXT_SETTINGS, search
 __all__ = ["CONTEXT_SETTINGS", "recall"]
 
 
-@wraps(search)  # This gives it the signature of `search`, which declares the flags.
+@wraps(search)  # This gives it the parameters of `search`.
 def recall(**arguments: Any) -> None:
     search(**arguments)
 

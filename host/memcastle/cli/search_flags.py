@@ -1,10 +1,9 @@
 """The flags of a search, made from the fields of `SearchRequest`."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
-from memcastle.cli.parameters import Option, set_parameters
+from memcastle.cli.parameters import Declared, Option, declare, declared_by
 from memcastle.search.filters import When, read_where
 from memcastle.search.request import PARAMETERS, Parameter
 
@@ -23,10 +22,7 @@ def with_filter_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _with_flags(command: Callable[..., None], flags: Sequence[Parameter]) -> Callable[..., None]:
-    declared = inspect.signature(command).parameters.values()
-    parameters = [parameter for parameter in declared if parameter.kind != parameter.VAR_KEYWORD]
-    parameters += [_flag(parameter) for parameter in flags]
-    set_parameters(command, parameters)
+    declare(command, [*declared_by(command), *map(_flag, flags)])
     return command
 
 
@@ -39,7 +35,7 @@ def search_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
     return keywords
 
 
-def _flag(parameter: Parameter) -> inspect.Parameter:
+def _flag(parameter: Parameter) -> Declared:
     """Return a search parameter as the keyword parameter that declares its flag."""
     name, type, about, default = parameter
     help = about.help
@@ -51,4 +47,4 @@ def _flag(parameter: Parameter) -> inspect.Parameter:
         type = str | None
     spelling = about.flag or "--" + name.replace("_", "-")
     option = Option(spelling, metavar=None if type is bool else about.metavar, help=help)
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[type, option])
+    return Declared(name, Annotated[type, option], default)

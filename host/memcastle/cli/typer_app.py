@@ -11,8 +11,9 @@ import typer
 from memcastle.cli.commands import COMMANDS, module_of
 from memcastle.cli.free_text import Flags, takes_any_text
 from memcastle.cli.help_groups import GroupedHelp
-from memcastle.cli.parameters import Argument, Option, set_parameters
+from memcastle.cli.parameters import Argument, Option, declare, declared_by
 from memcastle.cli.terminal import USAGE_EXIT, usage
+from memcastle.model.frozen import REQUIRED
 
 _HELP = """One searchable local memory, mined from your files, GitHub threads and agent history.
 
@@ -71,8 +72,15 @@ def _with_typer_parameters(command: Callable[..., Any]) -> Callable[..., Any]:
     def call(**keywords: Any) -> Any:
         return command(**keywords)
 
-    declared = inspect.signature(command).parameters.values()
-    set_parameters(call, [parameter.replace(annotation=_for_typer(parameter.annotation)) for parameter in declared])
+    parameters = []
+    for name, annotation, default in declared_by(command):
+        default = inspect.Parameter.empty if default is REQUIRED else default
+        parameters.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=_for_typer(annotation))
+        )
+    declare(call, declared_by(command))  # A group keeps this function, and may be built again.
+    call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return call
 
 

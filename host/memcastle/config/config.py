@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 from memcastle.config.folders import Folders
 from memcastle.config.machine import machine_id
 from memcastle.model.errors import InvalidInput
+from memcastle.model.frozen import frozen
 from memcastle_registry.tomltext import TomlText
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from memcastle.model.preferences import Preferences
 
 
-@dataclass(frozen=True)
+@frozen
 class Config:
     """The settings in force, and the surroundings that they were read in."""
 

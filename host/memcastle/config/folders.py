@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
-from memcastle.model.deferred import frozen
+from memcastle.model.frozen import frozen
 
 
 @frozen

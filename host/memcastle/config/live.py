@@ -3,12 +3,12 @@
 import os
 import threading
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memcastle.config.config import Config
 from memcastle.model.errors import InvalidInput
+from memcastle.model.frozen import replace
 
 if TYPE_CHECKING:
     from memcastle.config.automation import Automation

@@ -5,7 +5,6 @@ They are checked by hand, since a hook reads them at every prompt and cannot wai
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,7 +33,8 @@ class Layer(NamedTuple):
 
     def place_of(self, *keys: str) -> str:
         """Return `file:line` for a key of its table."""
-        in_lower_case = replace(self.toml, text=self.toml.text.lower())  # A source may be named in any letter case.
+        # A source may be named in any letter case.
+        in_lower_case = TomlText(self.toml.text.lower(), self.toml.values)
         return in_lower_case.where(self.file, [key.lower() for key in (*self.location, *keys)])
 
     def read(self) -> Preferences:

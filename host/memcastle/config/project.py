@@ -6,8 +6,8 @@ from pathlib import Path
 
 from memcastle.config.checkouts import main_checkout
 from memcastle.config.files import read_toml
-from memcastle.model.deferred import frozen
 from memcastle.model.errors import InvalidInput
+from memcastle.model.frozen import frozen
 from memcastle.model.names import name_from, name_problem
 
 _FILE = Path(".config/memcastle.toml")

@@ -1,9 +1,8 @@
 """The palace's record of what has changed. It names things, and never holds their text."""
 
-from dataclasses import field
 from typing import Any
 
-from memcastle.model.deferred import frozen
+from memcastle.model.frozen import field, frozen
 from memcastle.model.serial import Result
 
 

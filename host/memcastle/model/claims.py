@@ -1,14 +1,13 @@
 """Facts as a backend stores them. A claim is one drawer's or one person's word, before it is weighed against others."""
 
 import hashlib
-import uuid
 from typing import NamedTuple
 
-from memcastle.model.deferred import frozen
 from memcastle.model.drawers import Actor
 from memcastle.model.entities import EntityRef
 from memcastle.model.extraction import OTHER
 from memcastle.model.facts import FactLinkKind
+from memcastle.model.frozen import frozen
 from memcastle.model.resolution import name_key
 from memcastle.model.times import Micros
 
@@ -114,6 +113,8 @@ class ClaimChange:
 
 def derived_id(*parts: str) -> str:
     """Return a UUID that follows from some texts, and so is the same in every palace."""
+    import uuid  # It is slow to load, and an agent's start only reads claims.
+
     digest = hashlib.sha256("\0".join(parts).encode()).digest()
     return str(uuid.UUID(bytes=digest[:16], version=5))
 

@@ -1,10 +1,9 @@
 """A project's current state, and its form as a page of Markdown."""
 
 from collections.abc import Sequence
-from dataclasses import field
 from datetime import datetime
 
-from memcastle.model.deferred import frozen
+from memcastle.model.frozen import field, frozen
 from memcastle.model.serial import Result
 from memcastle.model.text import one_line
 from memcastle.model.times import local_date

@@ -2,12 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import field
 from datetime import datetime
 from typing import Any, Literal
 
 from memcastle.model import ids
-from memcastle.model.deferred import frozen
+from memcastle.model.frozen import field, frozen
 from memcastle.model.serial import Result
 from memcastle.model.text import shorten
 

@@ -1,11 +1,10 @@
 """Entities: the people, projects, tools and places that drawers mention."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from memcastle.model.deferred import frozen
 from memcastle.model.drawers import Drawer
+from memcastle.model.frozen import frozen
 from memcastle.model.queries import Filter
 from memcastle.model.serial import Result
 
@@ -24,7 +23,7 @@ class EntityRef(Result):
     """Such as `person`, `project`, `tool` or `place`. It is `other` while nothing more is known."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Entity(EntityRef):
     """Somebody or something that has a name."""
 

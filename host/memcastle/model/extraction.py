@@ -1,10 +1,9 @@
 """What an extractor finds in a drawer, and the closed vocabulary that it keeps to."""
 
-from dataclasses import field
 from typing import NamedTuple
 
-from memcastle.model.deferred import frozen
 from memcastle.model.drawers import Drawer
+from memcastle.model.frozen import field, frozen
 
 OTHER = "other"
 """The kind of a name of which nothing more is known."""

@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Literal
 
-from memcastle.model.deferred import frozen
 from memcastle.model.drawers import Actor
 from memcastle.model.entities import Entity, EntityRef
+from memcastle.model.frozen import frozen
 from memcastle.model.serial import Result
 from memcastle.model.times import utc_second
 

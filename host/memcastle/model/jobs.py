@@ -1,15 +1,13 @@
 """Jobs: work that is recorded in the palace, so that it outlives the process that does it."""
 
 import os
-from dataclasses import field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 from memcastle.model import limits
-from memcastle.model.deferred import frozen
 from memcastle.model.errors import Conflict
+from memcastle.model.frozen import field, frozen
 from memcastle.model.ids import new_id
-from memcastle.model.job_kinds import read_kind, route_of
 from memcastle.model.serial import Result
 
 JobStatus = Literal["queued", "running", "paused", "completed", "failed", "cancelled"]
@@ -91,6 +89,8 @@ class Job(Result):
     @property
     def route(self) -> str:
         """What a worker must have to run it, such as `mine github`."""
+        from memcastle.model.job_kinds import route_of  # A search loads this module, and needs no kinds.
+
         return route_of(self.kind)
 
     @property
@@ -104,6 +104,8 @@ class Job(Result):
     @property
     def title(self) -> str:
         """A few words by which lists and logs show it."""
+        from memcastle.model.job_kinds import read_kind
+
         try:
             return read_kind(self.kind).title
         except Conflict:  # A job of a later version can still be listed.

@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from memcastle.model.deferred import frozen
 from memcastle.model.drawers import Drawer
+from memcastle.model.frozen import frozen
 from memcastle.model.serial import Result, to_json
 
 

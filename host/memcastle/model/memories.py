@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import Literal, Self
 
 from memcastle.model.authors import author_of
-from memcastle.model.deferred import frozen, pattern
+from memcastle.model.deferred import pattern
 from memcastle.model.drawers import Actor, Annotation, Drawer
+from memcastle.model.frozen import frozen
 from memcastle.model.serial import Result
 
 State = Literal["current", "superseded", "retracted", "deleted"]

@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import field
 from typing import Any, Literal, NamedTuple
 
-from memcastle.model.deferred import frozen
 from memcastle.model.drawers import Drawer
+from memcastle.model.frozen import field, frozen
 from memcastle.model.serial import Result
 
 Level = Literal["low", "normal", "high"]

@@ -1,11 +1,10 @@
 """What a search asks for, and what it finds."""
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import field
 from typing import Any, NamedTuple, TypeVar
 
-from memcastle.model.deferred import frozen
 from memcastle.model.drawers import Drawer, page_of
+from memcastle.model.frozen import field, frozen
 from memcastle.model.links import Edge
 from memcastle.model.paging import PagedList
 from memcastle.model.preferences import Preference

@@ -1,12 +1,11 @@
 """Threads as people read them: what a backend knows of one, and what `show` and `timeline` make of that."""
 
 from collections.abc import Callable, Generator, Iterable
-from dataclasses import dataclass, fields
 from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
-from memcastle.model.deferred import frozen
+from memcastle.model.frozen import field_names, frozen
 from memcastle.model.line_numbers import lines_of
 from memcastle.model.paging import PagedList
 from memcastle.model.serial import Result, to_json
@@ -92,7 +91,7 @@ class Thread(Result):
     """The size of its text, in UTF-8."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class TimelineEntry(Thread):
     """A thread of a timeline. Its `drawer` is the first that passes the filters."""
 
@@ -176,4 +175,4 @@ class ThreadView(Result):
         yield "\n]}\n"
 
     def _head(self) -> dict[str, Any]:
-        return {field.name: to_json(getattr(self, field.name)) for field in fields(self) if field.name != "turns"}
+        return {name: to_json(getattr(self, name)) for name in field_names(type(self)) if name != "turns"}

@@ -5,7 +5,7 @@ from datetime import datetime
 from hashlib import blake2b
 
 from memcastle.model import limits
-from memcastle.model.deferred import frozen
+from memcastle.model.frozen import frozen
 
 HOW_TO_FINISH = "run `memcastle forget --finish`"
 

@@ -1,10 +1,10 @@
 """The JSON form of result types."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
+from memcastle.model.frozen import field_names
 from memcastle.model.times import rfc3339
 
 
@@ -15,7 +15,7 @@ class Result:
 
     def to_json(self) -> dict[str, Any]:
         """Return the JSON form, as plain dicts and lists. Times are in RFC 3339."""
-        return {field.name: to_json(getattr(self, field.name)) for field in fields(self)}  # type: ignore[arg-type]
+        return {name: to_json(getattr(self, name)) for name in field_names(type(self))}
 
 
 def to_json(value: Any) -> Any:

@@ -1,12 +1,11 @@
 """The state of an installation."""
 
 import os
-from dataclasses import field
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
-from memcastle.model.deferred import frozen
 from memcastle.model.errors import MemcastleError
+from memcastle.model.frozen import field, frozen
 from memcastle.model.serial import Result, to_json
 
 _LOOPBACK_FOR_WILDCARD = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from memcastle.model.deferred import frozen, pattern
+from memcastle.model.deferred import pattern
+from memcastle.model.frozen import frozen
 from memcastle.model.names import fits_a_key, is_uuid
 from memcastle.model.serial import Result
 from memcastle.model.times import Micros

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memcastle.model.deferred import frozen
+from memcastle.model.frozen import frozen
 from memcastle.model.serial import Result
 
 Vector = bytes

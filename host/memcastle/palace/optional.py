@@ -6,11 +6,11 @@ attribute of that name. Without it the host falls back on version 1, or raises `
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 from memcastle.model.drawers import Drawer, NewDrawer, Written
 from memcastle.model.errors import Conflict
+from memcastle.model.frozen import field_names
 from memcastle.model.paging import DrawerPosition, ThreadPosition
 from memcastle.model.queries import Filter, Match, Phrase
 from memcastle.palace.backend import Backend
@@ -417,10 +417,10 @@ def check_filter(backend: Backend, where: Filter) -> None:
     """Raise `store::unsupported` if the filter sets a field that the backend would pass over."""
     known = obeyed_filters(backend)
     unset = type(where)()
-    for field in fields(where):
-        if field.name not in known and getattr(where, field.name) != getattr(unset, field.name):
+    for name in field_names(type(where)):
+        if name not in known and getattr(where, name) != getattr(unset, name):
             raise Conflict(
                 "store::unsupported",
-                f"this palace's backend cannot filter by `{field.name}`",
+                f"this palace's backend cannot filter by `{name}`",
                 "Leave that filter out, or upgrade the backend.",
             )

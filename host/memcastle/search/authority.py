@@ -1,9 +1,9 @@
 """Let the user's preferences for sources decide between hits that match about equally."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from memcastle.model.drawers import Drawer
+from memcastle.model.frozen import replace
 from memcastle.model.preferences import RANKS, Preference, Preferences
 from memcastle.model.queries import Filter
 from memcastle.model.times import to_micros

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 
 from memcastle.embedding.queries import QueryVector
 from memcastle.model import limits
 from memcastle.model.drawers import Drawer, thread_of
 from memcastle.model.folding import folded_words
+from memcastle.model.frozen import replace
 from memcastle.model.queries import Filter, Match, Phrase, unique_by
 from memcastle.model.times import Micros
 from memcastle.palace.backend import Backend

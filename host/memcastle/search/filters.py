@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 from itertools import chain
 from typing import get_args
@@ -10,6 +9,7 @@ from typing import get_args
 from memcastle.model import limits, times
 from memcastle.model.drawers import SourceKind
 from memcastle.model.errors import invalid
+from memcastle.model.frozen import replace
 from memcastle.model.names import project_named
 from memcastle.model.queries import Filter
 from memcastle.model.text import storable

@@ -1,7 +1,6 @@
 """Put candidates in order, by their words, their meaning or both."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from memcastle.model.drawers import Drawer
 from memcastle.model.vectors import Closeness
@@ -28,7 +27,6 @@ _MIN_COSINE_RANGE = 1e-6
 """Keeps the scaling from dividing by zero when every cosine is 1."""
 
 
-@dataclass(slots=True)
 class Candidate:
     """A drawer that may be a hit, with the evidence for it."""
 
@@ -49,6 +47,12 @@ class Candidate:
     """The names that the question is about, and that it defines."""
     score: float = 0
     """Set by the function that puts it in order."""
+
+    def __init__(self, drawer: Drawer, lexical: float, passages: Sequence[Closeness] = (), score: float = 0) -> None:
+        self.drawer = drawer
+        self.lexical = lexical
+        self.passages = passages
+        self.score = score
 
     @property
     def is_found_by_words(self) -> bool:

@@ -4,10 +4,10 @@ A hint never excludes a drawer. `lifts.py` raises those that fit it. The words f
 """
 
 import re
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from memcastle.model.deferred import frozen, pattern
+from memcastle.model.deferred import pattern
+from memcastle.model.frozen import frozen, replace
 from memcastle.model.periods import Period, find_period
 from memcastle.model.times import Micros
 from memcastle.search.query import Query, Term, as_compared, without_line, word_term

@@ -1,8 +1,7 @@
 """Make hits of ranked candidates."""
 
-from dataclasses import replace
-
 from memcastle.model.drawers import is_extracted
+from memcastle.model.frozen import replace
 from memcastle.model.queries import Filter, Hit
 from memcastle.palace.backend import Backend
 from memcastle.search.fusion import Candidate

@@ -1,10 +1,10 @@
 """Look a query's terms up in the index, and put something better in place of those that no drawer has."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from memcastle.model import limits
+from memcastle.model.frozen import replace
 from memcastle.model.queries import Filter
 from memcastle.model.text import shorten
 from memcastle.palace.backend import Backend

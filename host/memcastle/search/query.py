@@ -5,9 +5,10 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from memcastle.model import limits
-from memcastle.model.deferred import frozen, pattern
+from memcastle.model.deferred import pattern
 from memcastle.model.errors import invalid
 from memcastle.model.folding import fold_letters
+from memcastle.model.frozen import frozen
 from memcastle.model.name_parts import is_camel_case, parts_of
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.terms import UNSPACED, bigrams, fold, index_text, is_unspaced

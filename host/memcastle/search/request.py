@@ -1,11 +1,11 @@
 """All that a search can be asked. The command's flags, the REST parameters and the MCP arguments are made from it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from memcastle.model import times
+from memcastle.model.frozen import REQUIRED, frozen
 from memcastle.model.queries import Filter
 from memcastle.model.text import as_texts
 from memcastle.search import filters
@@ -25,7 +25,7 @@ class About(NamedTuple):
     """Its flag, if that is not made from its name."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class SearchRequest:
     """A search as it was asked for, unchecked. `Castle.search` has a parameter for each field."""
 
@@ -95,14 +95,14 @@ class Parameter(NamedTuple):
     type: Any
     about: About
     default: Any
-    """`dataclasses.MISSING` if it is required."""
+    """`REQUIRED` if it has none."""
 
 
 def _parameters() -> list[Parameter]:
     parameters = []
-    for field in fields(SearchRequest):
-        type, about = get_args(field.type)
-        parameters.append(Parameter(field.name, type, about, field.default))
+    for name, annotation in SearchRequest.__annotations__.items():
+        type, about = get_args(annotation)
+        parameters.append(Parameter(name, type, about, getattr(SearchRequest, name, REQUIRED)))
     return parameters
 
 

@@ -1,13 +1,13 @@
 """One search: read the question, gather candidates, rank them, and make hits of the best."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from memcastle.embedding.queries import QueryVector
 from memcastle.model import limits, times
 from memcastle.model.drawers import happened_at
 from memcastle.model.errors import invalid
+from memcastle.model.frozen import replace
 from memcastle.model.paging import SearchPosition, write_cursor
 from memcastle.model.preferences import Preferences
 from memcastle.model.queries import Filter, Hits, unique_by

@@ -3,10 +3,10 @@
 import re
 import string
 from collections.abc import Sequence
-from dataclasses import replace
 
 from memcastle.model.drawers import Drawer, searched_title_of
 from memcastle.model.folding import folded_words
+from memcastle.model.frozen import replace
 from memcastle.model.name_parts import name_parts, snake_names
 from memcastle.model.queries import Filter, Match, Phrase
 from memcastle.model.slips import one_slip_from

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -18,6 +17,7 @@ from memcastle.config.project import project_root
 from memcastle.model.deferred import Once
 from memcastle.model.errors import MemcastleError
 from memcastle.model.events import Observer
+from memcastle.model.frozen import replace
 from memcastle.model.modes import read_mode, stricter
 from memcastle.services.context import Context
 from memcastle.services.opening import open_palace, open_queue

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +16,7 @@ from memcastle.model import limits
 from memcastle.model.deferred import Once
 from memcastle.model.errors import Forbidden, invalid
 from memcastle.model.events import Observer
+from memcastle.model.frozen import field, frozen
 from memcastle.model.modes import Mode
 from memcastle.palace.backend import Backend
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:  # Every command loads this module, so methods import what onl
     from memcastle.model.jobs import Job
 
 
-@dataclass
+@frozen
 class Context:
     """All that a service works with, on behalf of one caller.
 
@@ -63,9 +63,11 @@ class Context:
         """This machine's sources. The catalog is made anew when the config changes."""
         from memcastle.catalog.catalog import Catalog
 
-        if self._catalog is None or self._catalog.config is not self.config:
-            self._catalog = Catalog(self.config)
-        return self._catalog
+        catalog = self._catalog
+        if catalog is None or catalog.config is not self.config:
+            catalog = Catalog(self.config)
+            object.__setattr__(self, "_catalog", catalog)  # This field alone may change.
+        return catalog
 
     @property
     def project(self) -> str | None:

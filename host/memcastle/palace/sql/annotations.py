@@ -1,14 +1,16 @@
 """Store drawers' annotations and the links between memories, and keep both with a drawer's newest version."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, fields
+from operator import attrgetter
 
 from memcastle.model.drawers import Annotation
+from memcastle.model.frozen import field_names
 from memcastle.model.memories import CONTRADICTS
 from memcastle.palace.sql.dialect import Session
 from memcastle.palace.sql.texts import reindex
 
-ANNOTATION_COLUMNS = [field.name for field in fields(Annotation)]
+ANNOTATION_COLUMNS = list(field_names(Annotation))
+_columns_of = attrgetter(*ANNOTATION_COLUMNS)
 
 # Some drawers, as `old`, each with the drawer that has replaced it, as `new`.
 _FROM_REPLACED = "FROM drawers old CROSS JOIN drawers new ON new.id = old.superseded_by"
@@ -37,7 +39,7 @@ def save_annotations(db: Session, annotations: Mapping[int, Annotation]) -> None
         return
     rows = list(annotations)
     db.run("DELETE FROM memories WHERE drawer IN :rows", rows=rows)
-    values = [(row, *astuple(annotation)) for row, annotation in annotations.items() if annotation != Annotation()]
+    values = [(row, *_columns_of(annotation)) for row, annotation in annotations.items() if annotation != Annotation()]
     db.insert("memories", ["drawer", *ANNOTATION_COLUMNS], values)
     reindex(db, db.column(_WRITTEN, rows=rows))  # A written drawer's description is indexed with its name.
 

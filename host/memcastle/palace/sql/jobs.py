@@ -9,13 +9,13 @@ import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from memcastle.model import limits, times
 from memcastle.model.agents import HOOK_REQUESTER
 from memcastle.model.errors import Conflict
+from memcastle.model.frozen import field_names, replace
 from memcastle.model.jobs import AUTO_REQUESTER, Fence, Job, JobFilter, Progress, Stopped
 from memcastle.model.times import to_optional_datetime
 from memcastle.palace.sql.dialect import Database, Part, Session, reads, writes
@@ -27,7 +27,7 @@ QUEUE_LOCK = "queue"
 
 _NO_LIMIT = 1 << 62
 
-_JOB_COLUMNS = [field.name for field in fields(Job)]
+_JOB_COLUMNS = list(field_names(Job))
 _JSON_COLUMNS = ("kind", "progress", "result")
 _TIME_COLUMNS = ("created_at", "started_at", "completed_at", "not_before", "lease_expires_at")
 _FLAG_COLUMNS = ("background", "pause_requested", "cancel_requested")

@@ -1,12 +1,12 @@
 """Annotate, correct and link memories, and list them by importance."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from memcastle.model import times
 from memcastle.model.drawers import Annotation, Drawer, NewDrawer, Written
 from memcastle.model.errors import NotFound
+from memcastle.model.frozen import replace
 from memcastle.model.memories import CONTRADICTS, SUPERSEDES, TWO_WAY_LINK_KINDS, USUAL_IMPORTANCE
 from memcastle.model.queries import Filter
 from memcastle.palace.sql.annotations import ADD_LINK, save_annotations

@@ -2,7 +2,6 @@
 
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from memcastle.config.folders import Folders
@@ -10,6 +9,7 @@ from memcastle.config.project import project_name, project_root
 from memcastle.model import limits
 from memcastle.model.authors import author_of
 from memcastle.model.drawers import Drawer, happened_at
+from memcastle.model.frozen import replace
 from memcastle.model.ids import short_id
 from memcastle.model.queries import Filter
 from memcastle.model.turns import metadata_text

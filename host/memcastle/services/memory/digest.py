@@ -1,13 +1,13 @@
 """Gather a project's digest: its memories, its facts, its open contradictions and its recent threads."""
 
 from collections import deque
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
 from memcastle.model.authors import OWN_SOURCES, author_of
 from memcastle.model.digest import Contradiction, Digest, DigestItem
 from memcastle.model.drawers import Drawer, document_of, title_of
+from memcastle.model.frozen import replace
 from memcastle.model.memories import Memory
 from memcastle.model.paging import ThreadPosition
 from memcastle.model.queries import Filter

@@ -1,13 +1,13 @@
 """Run a search with this castle's palace, mode and embeddings."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from memcastle.config.profiles import choose_profile
 from memcastle.embedding.queries import QueryVector
 from memcastle.model.drawers import thread_of
 from memcastle.model.errors import MemcastleError
+from memcastle.model.frozen import replace
 from memcastle.model.paging import SearchPosition, read_cursor
 from memcastle.model.queries import Filter, Hits
 from memcastle.model.text import count, storable
@@ -78,9 +78,9 @@ def _add_subjects(palace: Backend, hits: Hits) -> None:
 def _choose_ranking(context: Context, request: SearchRequest, ranking: str, where: Filter) -> _Choice:
     """Embed the query if the ranking needs that. `auto` is `hybrid` if it can be, and otherwise never fails."""
     profile = choose_profile(context.config.settings.embeddings, request.profile)
-    vectors = context.palace.vectors
     if ranking in ("lexical", "static"):
         return _Choice(ranking)
+    vectors = context.palace.vectors
     without_vectors = "static" if profile.is_on else "lexical"
     # Nobody has to embed. But whoever names a profile is told why it cannot be used.
     if ranking == "auto" and not request.profile and not (profile.is_on and vectors.spaces()):
