@@ -75,14 +75,13 @@ def _as_field(declared: object) -> _Field:
     return _Field(**{name: value for name, value in arguments.items() if value is not MISSING})
 
 
-@cache
-def field_names(cls: type[Any]) -> tuple[str, ...]:
+def field_names(cls: type[Any]) -> list[str]:
     """Return the names of the fields of any dataclass, in order."""
     if _FIELDS in vars(cls):
-        return tuple(getattr(cls, _FIELDS))
+        return list(getattr(cls, _FIELDS))
     import dataclasses
 
-    return tuple(declared.name for declared in dataclasses.fields(cls))
+    return [declared.name for declared in dataclasses.fields(cls)]
 
 
 class _Methods:

@@ -9,7 +9,7 @@ from memcastle.model.memories import CONTRADICTS
 from memcastle.palace.sql.dialect import Session
 from memcastle.palace.sql.texts import reindex
 
-ANNOTATION_COLUMNS = list(field_names(Annotation))
+ANNOTATION_COLUMNS = field_names(Annotation)
 _columns_of = attrgetter(*ANNOTATION_COLUMNS)
 
 # Some drawers, as `old`, each with the drawer that has replaced it, as `new`.

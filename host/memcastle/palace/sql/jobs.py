@@ -27,7 +27,7 @@ QUEUE_LOCK = "queue"
 
 _NO_LIMIT = 1 << 62
 
-_JOB_COLUMNS = list(field_names(Job))
+_JOB_COLUMNS = field_names(Job)
 _JSON_COLUMNS = ("kind", "progress", "result")
 _TIME_COLUMNS = ("created_at", "started_at", "completed_at", "not_before", "lease_expires_at")
 _FLAG_COLUMNS = ("background", "pause_requested", "cancel_requested")
