@@ -19,11 +19,13 @@ from memcastle.palace.graph_part import KnowledgeGraph
 if TYPE_CHECKING:
     from memcastle.model.console import ConsoleView, QueryLimits, QueryResult
     from memcastle.model.events import Observer
+    from memcastle.model.filing import Filer
     from memcastle.model.memories import DiarySummary
     from memcastle.model.moves import FiledWorkspace, Move, Moved
     from memcastle.model.prune_rules import Verdict
     from memcastle.model.pruning import HeldThread, PruneCriteria
     from memcastle.model.reading import Outline, ThreadMatch, ThreadName
+    from memcastle.model.reconciliation import Holding
     from memcastle.model.revisions import DrawerVersion
     from memcastle.model.scrubbing import UnfinishedErasure
     from memcastle.model.summary import DrawerGroup
@@ -164,6 +166,12 @@ class Reading(Protocol):
     def names(self, text: str, limit: int) -> list["ThreadName"]:
         """Return, newest first, the names of current threads whose id or address holds a text, in any ASCII case."""
 
+    def names_near(self, text: str, limit: int) -> list["ThreadName"]:
+        """Return, quickly and as `names` does, at least those whose id starts with a text, or that have its last step.
+
+        A last step is what follows the last slash. An address may go on after it with a `#`.
+        """
+
 
 READING = OptionalPart[Reading]("reading", Reading)
 
@@ -298,6 +306,19 @@ class Diaries(Protocol):
 
 
 DIARIES = OptionalPart[Diaries]("diaries", Diaries)
+
+
+class Holdings(Protocol):
+    """Give a part of what `Documents.holdings` does. Without it, `reconcile` loads the whole collection."""
+
+    def with_ids(self, filer: "Filer", ids: Sequence[str]) -> list["Holding"]:
+        """Return the documents of these ids."""
+
+    def owned_or_under(self, filer: "Filer", addresses: Sequence[str]) -> list["Holding"]:
+        """Return at least the filed documents that the filer owns, or whose `uri` is at or under an address."""
+
+
+HOLDINGS = OptionalPart[Holdings]("holdings", Holdings)
 
 
 class Pruning(Protocol):

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from memcastle.palace.graph_part import KnowledgeGraph
     from memcastle.palace.optional import (
         Diaries,
+        Holdings,
         Memories,
         Moving,
         Paging,
@@ -38,7 +39,7 @@ _COUNTS = """
     SELECT
         (SELECT count(*) FROM wings WHERE NOT deleted),
         (SELECT count(*) FROM rooms WHERE NOT deleted),
-        (SELECT count(*) FROM drawers WHERE valid_to IS NULL),
+        (SELECT coalesce(sum(drawers), 0) FROM drawer_totals),
         (SELECT count(*) FROM drawers WHERE valid_to IS NOT NULL),
         (SELECT count(*) FROM documents WHERE status = 'filed' AND pruned IS NULL)
 """
@@ -50,7 +51,7 @@ class SqlPalace(Part, ABC):
 
     optional_parts = frozenset(
         {"owners", "paging", "scrubbing", "redaction_history", "threads", "short_ids", "reading", "moving", "terms"}
-        | {"memories", "pruning", "summary", "graph", "diaries", "thread_history"}
+        | {"memories", "pruning", "summary", "graph", "diaries", "thread_history", "holdings"}
     )
 
     def __init__(self, database: Database) -> None:
@@ -202,6 +203,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.diaries import SqlDiaries
 
         return SqlDiaries(self._database)
+
+    @property
+    def holdings(self) -> "Holdings":
+        from memcastle.palace.sql.holdings import SqlHoldings
+
+        return SqlHoldings(self._database)
 
     @property
     def summary(self) -> "Summary":
