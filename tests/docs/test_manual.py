@@ -10,7 +10,7 @@ from memcastle.config.settings import Settings
 from support import first_screen, reference
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def shell_lines(page):
