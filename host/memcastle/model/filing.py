@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from memcastle.model import forgetting
 from memcastle.model.contract import Link, Removal
-from memcastle.model.deferred import frozen
 from memcastle.model.drawers import content_hash
+from memcastle.model.frozen import frozen
 from memcastle.model.jobs import Progress
 from memcastle.model.threads import Activity, ThreadPlace
 from memcastle.model.times import Micros, is_plausible
