@@ -23,9 +23,13 @@ CONNECTION_SETUP_SQL = f"""
         SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'
     )), false);
     SET lock_timeout = '{limits.PALACE_BUSY_SECS}s';
-    SET jit = off
+    SET jit = off;
+    SET random_page_cost = 1.1
 """
-"""What each new connection runs. Its search path is the palace's schema, and then the one that pgvector is in."""
+"""What each new connection runs. Its search path is the palace's schema, and then the one that pgvector is in.
+
+The default cost of a page is that of a spinning disk, at which a whole table is read for a few thousand of its rows.
+"""
 
 _DEFAULT_PARAMETERS = {
     "connect_timeout": "10",

@@ -70,3 +70,9 @@ def reset_counts(db: Session) -> None:
 def count_of(db: Session, word: str) -> int:
     """Return how many drawers have a word, as the index spells it."""
     return int(db.value("SELECT coalesce(sum(drawers), 0) FROM word_counts WHERE word = :word", word=word))
+
+
+def present(db: Session, words: Sequence[str]) -> set[str]:
+    """Return those of some words that any drawer has."""
+    sql = "SELECT word FROM word_counts WHERE word IN :words GROUP BY word HAVING sum(drawers) > 0"
+    return set(db.column(sql, words=words))

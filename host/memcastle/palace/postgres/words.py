@@ -43,31 +43,26 @@ _ADD_TO_TOTALS = """
 """
 _MEAN_LENGTH = "SELECT sum(words)::float8 / nullif(sum(drawers), 0)::float8 FROM word_totals"
 
-# How often a drawer has a phrase, where once in the title counts as several times in the text. `ts_rank_cd` adds up
-# a weight for each occurrence, by its label: D (the default), C, B or A. No weight may be above 1.
-_FREQUENCY = f"""
-    {TITLE_WEIGHT} * sum(ts_rank_cd(ARRAY[1 / {TITLE_WEIGHT}, 1, 1, 1]::float4[], terms, :query{{number}}::tsquery))
+# How often a row has a phrase, or NULL. `ts_rank_cd` adds up a weight for each occurrence, by its label: D (the
+# default), C, B or A. No weight may be above 1, so one in the title counts once, and one in the text for less.
+_OCCURRENCES = f"""
+    CASE WHEN terms @@ :query{{number}}::tsquery
+    THEN ts_rank_cd(ARRAY[1 / {TITLE_WEIGHT}, 1, 1, 1]::float4[], terms, :query{{number}}::tsquery) END
+    AS occurrences{{number}}
 """
 
-# One phrase's share of BM25, for each drawer that has it.
-_PHRASE_SCORES = f"""
-    SELECT drawer AS entry, {{is_required}} AS is_required,
-        :idf{{number}} * {_K1 + 1} * frequency / (frequency + {_K1} * ({1 - _B} + {_B} * length::float8 / :mean_length))
-        AS score
-    FROM (
-        SELECT drawer, max(length) AS length, {_FREQUENCY} AS frequency
-        FROM {{words}} WHERE terms @@ :query{{number}}::tsquery GROUP BY drawer
-    ) counted
-"""
+# One phrase's share of a drawer's BM25.
+_FREQUENCY = f"{TITLE_WEIGHT} * sum(occurrences{{number}})"
+_LENGTH_FACTOR = f"({1 - _B} + {_B} * length::float8 / :mean_length)"
+_PHRASE_SCORE = f"coalesce(:idf{{number}} * {_K1 + 1} * {_FREQUENCY} / ({_FREQUENCY} + {_K1} * {_LENGTH_FACTOR}), 0)"
 
-# The drawers that have every required phrase, with the sum of their phrases' scores.
-_SUMMED_SCORES = """
-    SELECT entry, sum(score) AS score FROM ({phrase_scores}) phrases
-    GROUP BY entry HAVING count(*) FILTER (WHERE is_required) = :required
+# Each row is read once for all phrases. `OFFSET 0` has its tsvector left behind before the rows are grouped.
+_SCORES = """
+    SELECT drawer AS entry, {score} AS score
+    FROM (SELECT drawer, length, {occurrences} FROM words WHERE {rows} OFFSET 0) counted
+    GROUP BY drawer, length HAVING {matches}
 """
-
-# The same scores, of some entries alone. Their rows are read once, and the index of terms is left aside.
-_OF_ENTRIES = "WITH chosen AS MATERIALIZED (SELECT * FROM words WHERE drawer IN :entries) {scored}"
+_HAS_PHRASE = "count(occurrences{number}) > 0"
 
 # Those of some tsqueries that any drawer matches, by their places in the list.
 _PRESENT = """
@@ -107,41 +102,50 @@ class GinIndex:
         db.run("DELETE FROM words WHERE drawer IN :rows", rows=rows)
 
     def count(self, db: Session, phrase: Phrase) -> int:
-        stems = _stems_of(phrase)
-        if len(stems) == 1 and not phrase.prefix:
-            return word_counts.count_of(db, stems[0])
+        word = _single_word(phrase)
+        if word:
+            return word_counts.count_of(db, word)
         db.run(_PLANNER_SETTINGS)
         sql = "SELECT count(DISTINCT drawer) FROM words WHERE terms @@ :query::tsquery"
         return int(db.value(sql, query=_tsquery(phrase)))
 
     def present(self, db: Session, phrases: Sequence[Phrase]) -> list[Phrase]:
-        db.run(_PLANNER_SETTINGS)
-        places = db.column(_PRESENT, queries=[_tsquery(phrase) for phrase in phrases])
-        return [phrases[place] for place in places]
+        counted = word_counts.present(db, [word for word in map(_single_word, phrases) if word])
+        found = {phrase for phrase in phrases if _single_word(phrase) in counted}
+        others = [phrase for phrase in phrases if not _single_word(phrase)]
+        if others:
+            db.run(_PLANNER_SETTINGS)
+            places = db.column(_PRESENT, queries=[_tsquery(phrase) for phrase in others])
+            found.update(others[place] for place in places)
+        return [phrase for phrase in phrases if phrase in found]
 
     def best(
         self, db: Session, match: Match, weights: Sequence[float], where: Condition, limit: int
     ) -> list[tuple[int, bytes]]:
         db.run(_PLANNER_SETTINGS)
-        values: dict[str, Any] = {"mean_length": db.value(_MEAN_LENGTH) or 1.0, "required": len(match.required)}
+        values: dict[str, Any] = {"mean_length": db.value(_MEAN_LENGTH) or 1.0}
         phrases = (*match.required, *match.optional)
-        table = "words" if where.entries is None else "chosen"
-        statements = []
-        for number, (phrase, idf) in enumerate(zip(phrases, _fts5_idfs(match, weights), strict=True)):
-            values[f"query{number}"] = _tsquery(phrase)
+        queries = [_tsquery(phrase) for phrase in phrases]
+        values["any_query"] = " | ".join(f"({query})" for query in queries)
+        for number, (query, idf) in enumerate(zip(queries, _fts5_idfs(match, weights), strict=True)):
+            values[f"query{number}"] = query
             values[f"idf{number}"] = idf
-            is_required = number < len(match.required)
-            statements.append(_PHRASE_SCORES.format(words=table, number=number, is_required=is_required))
-        scored = " UNION ALL ".join(statements)
-        if len(statements) > 1:
-            scored = _SUMMED_SCORES.format(phrase_scores=scored)
-        if where.entries is not None:
-            scored = _OF_ENTRIES.format(scored=scored)
+        scored = _SCORES.format(
+            score=_for_each(_PHRASE_SCORE, phrases, " + "),
+            occurrences=_for_each(_OCCURRENCES, phrases, ", "),
+            rows="terms @@ :any_query::tsquery" if where.entries is None else "drawer IN :entries",
+            matches=_for_each(_HAS_PHRASE, match.required, " AND ") or _for_each(_HAS_PHRASE, phrases, " OR "),
+        )
         return best_matches(db, ScoredMatches(scored, _KEEP_TOP, values), where, limit)
 
     def reset(self, db: Session) -> None:
         db.run("TRUNCATE words, word_totals")
         word_counts.reset_counts(db)
+
+
+def _for_each(template: str, phrases: Sequence[Phrase], separator: str) -> str:
+    """Return a piece of SQL once for each of the first phrases of a match, with its number filled in."""
+    return separator.join(template.format(number=number) for number in range(len(phrases)))
 
 
 def _fts5_idfs(match: Match, weights: Sequence[float]) -> list[float]:
@@ -175,6 +179,12 @@ def _tsvectors(stems: list[str], title_length: int) -> Iterator[str]:
 
 def _stems_of(phrase: Phrase) -> list[str]:
     return _stems(Phrase(fold_letters(phrase.words)).terms)
+
+
+def _single_word(phrase: Phrase) -> str | None:
+    """Return a phrase's stem, if it is one whole word."""
+    stems = _stems_of(phrase)
+    return stems[0] if len(stems) == 1 and not phrase.prefix else None
 
 
 def _tsquery(phrase: Phrase) -> str:

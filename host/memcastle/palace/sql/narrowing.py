@@ -15,9 +15,10 @@ from memcastle.model.queries import Filter
 from memcastle.palace.sql.dialect import Condition, Session
 from memcastle.palace.sql.filters import ascii_lower, condition, like_literal
 
+END_OF_TIME = 1 << 62
+
 _BUDGET_GROWTH = 4
 _SCAN_ADVANTAGE = 8  # With a budget of more than one drawer in so many, one scan of all is as quick.
-_NEVER = 1 << 62
 _UNESCAPED_IN_JSON = re.compile(r'[^"\\\x00-\x1f]*')
 
 _HIGHEST_ROW = "SELECT coalesce(max(row), 0) FROM drawers"
@@ -90,6 +91,8 @@ def few_drawers(db: Session, where: Filter, most: int) -> list[int] | None:
         if db.value(lookup.cost, **values) > most:
             continue
         rows = db.column(_FIRST_ROWS.format(rows=lookup.rows), **values)
+        if not rows:
+            return []
         if len(rows) <= most:
             return db.column(_PASSING.format(passes_filter=allowed.sql), rows=rows, **allowed.values)
     return None
@@ -98,6 +101,11 @@ def few_drawers(db: Session, where: Filter, most: int) -> list[int] | None:
 def among(rows: list[int]) -> Condition:
     """Return the condition that a drawer has one of these rows."""
     return Condition("d.row IN :among", {"among": rows}, is_broad=False)
+
+
+def is_of_current_drawers(where: Filter) -> bool:
+    """Return whether no closed drawer can pass a filter. Only current drawers have moments."""
+    return where.valid[0] >= END_OF_TIME if where.valid else not where.historical
 
 
 def activity_hint(where: Filter) -> Condition | None:
@@ -123,7 +131,7 @@ def activity_hint(where: Filter) -> Condition | None:
 
 def _lookups(where: Filter) -> Iterator[tuple[_Lookup, dict[str, Any]]]:
     """Yield the look-ups that suit a filter, each with the values that it needs beyond those of the condition."""
-    if not where.historical and not where.valid:  # Only current drawers have moments.
+    if is_of_current_drawers(where):
         yield from _lookups_by_moments(where)
     by_field = [
         (where.checkpointed, _CHECKPOINTED),
@@ -149,6 +157,6 @@ def _lookups_by_moments(where: Filter) -> Iterator[tuple[_Lookup, dict[str, Any]
     if where.source:
         yield _OF_SOURCE, {}
     if where.happened_since is not None or where.happened_before is not None:
-        start = -_NEVER if where.happened_since is None else where.happened_since
-        end = _NEVER if where.happened_before is None else where.happened_before
+        start = -END_OF_TIME if where.happened_since is None else where.happened_since
+        end = END_OF_TIME if where.happened_before is None else where.happened_before
         yield _OF_PERIOD, {"period_start": start, "period_end": end}

@@ -15,7 +15,7 @@ from memcastle.model.times import Micros
 from memcastle.palace.sql.dialect import Condition, Session
 from memcastle.palace.sql.filters import condition
 from memcastle.palace.sql.moments import moment_condition
-from memcastle.palace.sql.narrowing import activity_hint, among, budgets, few_drawers
+from memcastle.palace.sql.narrowing import activity_hint, among, budgets, few_drawers, is_of_current_drawers
 
 _AFTER_ALL = ThreadPosition(1 << 62, "")
 _BEFORE_ALL: Micros = -(1 << 62)
@@ -41,15 +41,17 @@ _LAST_MOMENTS = """
 """
 
 # The threads of those moments whose item passes a filter: the latest such moment, and the three fields of a `_Thread`.
+# A join would have PostgreSQL read every document.
 _LAST_ACTIVE = f"""
-    SELECT max(m.at), o.collection, coalesce(o.thread, o.id), CASE WHEN m.item < 0 THEN -m.item END
-    FROM ({_LAST_MOMENTS}) m LEFT JOIN documents o ON o.row = m.item
-    WHERE {{item_passes}} GROUP BY 2, 3, 4 ORDER BY 1 DESC
+    SELECT max(m.at), (SELECT collection FROM documents WHERE row = m.item),
+        (SELECT coalesce(thread, id) FROM documents WHERE row = m.item), CASE WHEN m.item < 0 THEN -m.item END
+    FROM ({_LAST_MOMENTS}) m WHERE {{item_passes}} GROUP BY 2, 3, 4 ORDER BY 1 DESC
 """
 _ITEM_PASSES = """
     CASE WHEN m.item < 0 THEN (SELECT true FROM drawer_details d WHERE d.row = -m.item AND {passes_filter})
     ELSE (SELECT true FROM drawer_details d WHERE d.document_row = m.item AND {passes_filter} LIMIT 1) END
 """
+_HINT_FIRST = "CASE WHEN (SELECT {hint} FROM documents o WHERE o.row = m.item) THEN {item_passes} END"
 
 # How many those moments are, and when the first of them was.
 _REACH = f"SELECT count(*), min(at) FROM ({_LAST_MOMENTS}) m"
@@ -116,7 +118,7 @@ class _RecentThreads:
 
     def page(self, budget: int) -> list[ThreadPosition] | None:
         """Return the page, or `None` if so many moments do not settle it. Call it again with a larger budget."""
-        if self._where.historical or self._where.valid:  # Only current drawers have moments.
+        if not is_of_current_drawers(self._where):
             return None
         most_threads = self._limit + _SPARE_THREADS
         if len(self._seen) > most_threads:
@@ -154,7 +156,7 @@ class _RecentThreads:
         return active, first_at if moments == budget else None
 
     def _item_passes(self) -> Condition:
-        """Return the condition that the item of a wanted moment `m`, whose document is `o`, passes the filter."""
+        """Return the condition that the item of a wanted moment `m` passes the filter."""
         other_filters = replace(self._where, project=None, source=None, happened_since=None, happened_before=None)
         if other_filters == Filter():
             return Condition("true", {}, is_broad=True)
@@ -162,7 +164,8 @@ class _RecentThreads:
         hint = activity_hint(self._where)
         if hint is None:
             return self._allowed._replace(sql=sql)
-        return Condition(f"{hint.sql} AND {sql}", hint.values | self._allowed.values, is_broad=False)
+        hinted = _HINT_FIRST.format(hint=hint.sql, item_passes=sql)
+        return Condition(hinted, hint.values | self._allowed.values, is_broad=False)
 
     def _look_at(self, thread: _Thread) -> None:
         """Put a thread on the page, if it belongs there."""

@@ -10,7 +10,8 @@ from memcastle.model.drawers import Drawer
 from memcastle.model.errors import invalid
 from memcastle.model.queries import Filter
 from memcastle.model.serial import Result
-from memcastle.palace.backend import Drawers
+from memcastle.palace.backend import Backend, Drawers
+from memcastle.palace.optional import obeyed_filters
 from memcastle.search import filters
 from memcastle.search.empty_filters import explain_empty_filters
 from memcastle.services.context import Context, read_limit
@@ -60,14 +61,15 @@ def wake_up(
     """Return the agent's last diary entry and the newest checkpoints, notes and conversations, within `max_bytes`."""
     if max_bytes < 0:
         raise invalid("`max_bytes` is negative", "Give a number of bytes, such as 8192.")
-    drawers = context.readable_palace().drawers
+    palace = context.readable_palace()
+    drawers = palace.drawers
     limit = read_limit(max_items, 10)
     scope = filters.checked(Filter(wing=wing, project=project or context.project))
 
     entries: Sequence[Drawer] = []
     if agent is not None and wing:
         entries = diary.Diary(context).read(agent, wing, 1)
-    highlights = _highlights(drawers, scope)[:limit]
+    highlights = _highlights(palace, scope, limit)
     if scope.project:
         scope = replace(scope, wing=None)  # A project's notes and conversations lie in many wings.
     notes = drawers.newest(replace(scope, source_kind="note"), limit)
@@ -107,20 +109,30 @@ def _fit(wanted: list[Drawer | Conversation], max_bytes: int) -> list[Drawer | C
     return kept
 
 
-def _highlights(drawers: Drawers, scope: Filter) -> list[Drawer]:
-    """Return the checkpoints of the project and of no project, in the wing and in the destinations' own.
+def _highlights(palace: Backend, scope: Filter, limit: int) -> list[Drawer]:
+    """Return the newest checkpoints of the project and of no project, in the wing and in the destinations' own.
 
     Each place is asked apart, so that a busy project cannot hide a quiet one's.
     """
     wings = {scope.wing} | {wing for wing, _ in PLACES.values()}
+    projects = [Filter()]
+    if scope.project:
+        projects = [Filter(project=scope.project), Filter(projectless="projectless" in obeyed_filters(palace))]
     found: dict[str, Drawer] = {}
     for wing in wings:
-        for project in {None, scope.project}:
-            where = Filter(wing=wing, project=project, checkpointed=True)
-            for drawer in drawers.newest(where, limits.RESULTS):
-                if _is_highlight(drawer, scope.project):
-                    found[drawer.id] = drawer
-    return sorted(found.values(), key=lambda drawer: (drawer.valid_from, drawer.id), reverse=True)
+        for project in projects:
+            where = replace(project, wing=wing, checkpointed=True)
+            newest = palace.drawers.newest(where, limit + 1)
+            if len(newest) > limit and not _leaves_enough(newest, scope.project):
+                newest = palace.drawers.newest(where, limits.RESULTS)
+            found.update({drawer.id: drawer for drawer in newest if _is_highlight(drawer, scope.project)})
+    return sorted(found.values(), key=lambda drawer: (drawer.valid_from, drawer.id), reverse=True)[:limit]
+
+
+def _leaves_enough(newest: list[Drawer], project: str | None) -> bool:
+    """Return whether all but the last of a list are highlights, and newer than whatever follows them."""
+    *wanted, following = newest
+    return all(_is_highlight(drawer, project) and drawer.valid_from > following.valid_from for drawer in wanted)
 
 
 def _is_highlight(drawer: Drawer, project: str | None) -> bool:
