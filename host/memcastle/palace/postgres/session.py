@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -41,11 +41,15 @@ class PostgresSession(Session):
             self._connection.cursor().executemany(_translate(sql), values)
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-        self.inserted_rows += len(rows)
         if rows:
-            with self._connection.cursor().copy(f"COPY {table} ({','.join(columns)}) FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(row)
+            self.copy(table, columns, rows)
+
+    def copy(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        """Insert rows as they are made, so that the server works on the first while this process makes the rest."""
+        with self._connection.cursor().copy(f"COPY {table} ({','.join(columns)}) FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+                self.inserted_rows += 1
 
     def reserve(self, table: str, count: int) -> Sequence[int]:
         return self.column(_RESERVE, table=table, count=count) if count else []

@@ -14,6 +14,7 @@ from memcastle.model.queries import Match, Phrase
 from memcastle.model.stems import stem
 from memcastle.model.weights import TITLE_WEIGHT
 from memcastle.palace.postgres import word_counts
+from memcastle.palace.postgres.session import PostgresSession
 from memcastle.palace.sql.candidates import ScoredMatches, best_matches
 from memcastle.palace.sql.dialect import Condition, IndexedText, Session
 
@@ -83,18 +84,21 @@ class GinIndex:
     def add(self, db: Session, entries: Sequence[IndexedText]) -> None:
         if not entries:
             return
-        rows = []
-        total_length = 0
+        lengths = []
         drawers_by_word: Counter[str] = Counter()
-        for entry in entries:
-            title_words = folded_words(entry.title or "")
-            stems = _stems(title_words + folded_words(entry.text) + entry.all_name_parts())
-            total_length += len(stems)
-            drawers_by_word.update(set(stems))
-            for tsvector in _tsvectors(stems, len(title_words)):
-                rows.append((entry.row, len(stems), tsvector))
-        db.insert("words", ("drawer", "length", "terms"), rows)
-        db.run(_ADD_TO_TOTALS, drawers=len(entries), words=total_length)
+
+        def rows() -> Iterator[tuple[int, int, str]]:
+            for entry in entries:
+                title_words = folded_words(entry.title or "")
+                stems = _stems(title_words + folded_words(entry.text) + entry.all_name_parts())
+                lengths.append(len(stems))
+                drawers_by_word.update(set(stems))
+                for tsvector in _tsvectors(stems, len(title_words)):
+                    yield entry.row, len(stems), tsvector
+
+        assert isinstance(db, PostgresSession)
+        db.copy("words", ("drawer", "length", "terms"), rows())
+        db.run(_ADD_TO_TOTALS, drawers=len(entries), words=sum(lengths))
         word_counts.change_counts(db, drawers_by_word)
 
     def remove(self, db: Session, rows: Sequence[int]) -> None:
