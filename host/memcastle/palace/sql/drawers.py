@@ -1,12 +1,12 @@
 """Read drawers, and write and replace those that are not mined."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from memcastle.model import times
 from memcastle.model.drawers import Drawer, NewDrawer, Superseded, Written, replacement_for
 from memcastle.model.errors import Conflict
+from memcastle.model.frozen import replace
 from memcastle.model.ids import new_id
 from memcastle.model.links import Neighbour
 from memcastle.model.queries import Copy, Filter

@@ -5,10 +5,10 @@ at the threads that have a moment (see `moments.py`) near the time of the page, 
 filter leaves (see `narrowing.py`).
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from memcastle.model import limits
+from memcastle.model.frozen import replace
 from memcastle.model.paging import ThreadPosition
 from memcastle.model.queries import Filter
 from memcastle.model.times import Micros
