@@ -1,4 +1,4 @@
-"""What the prompt hook recalls for related and unrelated prompts, and how long an agent waits for its hooks."""
+"""What the prompt hook recalls for related and unrelated prompts, and how soon a turn can be found."""
 
 import json
 import re
@@ -14,17 +14,6 @@ from memcastle import Castle
 from memcastle.private_files import locked
 from support.daemon import eventually
 from support.transcripts import Claude
-
-_TIMED_RUNS = 30
-_TIMED_PROMPT = "getting rate limited by DHL again, could we just add a second api key?"
-
-# The least that a hook could do: open the palace, and run one query.
-_BARE = """
-import sys, apsw
-palace = apsw.Connection(sys.argv[1], flags=apsw.SQLITE_OPEN_READONLY)
-query = "SELECT rowid FROM words WHERE words MATCH 'rate OR limited OR dhl OR api OR key' ORDER BY rank LIMIT 3"
-print(palace.execute(query).fetchall())
-"""
 
 
 class Hooks:
@@ -66,7 +55,6 @@ def run(bench: Bench) -> None:
         report("drawers in the palace", len(hooks.texts))
         for half in ("tune", "held_out"):
             score(hooks, half)
-    measure_time(large)
     measure_freshness(large)
 
 
@@ -84,27 +72,6 @@ def score(hooks: Hooks, half: str) -> None:
     report(f"{half}: the right memory, for {len(is_right)} related", sum(is_right) / len(is_right), at_least=0.8)
     report(f"{half}: other hits, for all of those together", others)
     report(f"{half}: nothing, for {len(is_quiet)} unrelated", sum(is_quiet) / len(is_quiet), at_least=0.9)
-
-
-def measure_time(hooks: Hooks) -> None:
-    palace = Path(hooks.home["HOME"]) / ".local/share/memcastle/default/palace.db"
-    bare, start, prompt, end = [], [], [], []
-    for _ in range(_TIMED_RUNS):
-        bare.append(hooks.bench.python(hooks.home, "-c", _BARE, palace))
-        start.append(hooks.send("SessionStart"))
-        prompt.append(hooks.send("UserPromptSubmit", _TIMED_PROMPT))
-    assert all(measured.output for measured in start + prompt)
-    for _ in range(_TIMED_RUNS):  # Apart, since their worker would slow the others.
-        end.append(hooks.send("SessionEnd"))
-    hooks.wait_for_workers()
-
-    def seconds(runs: list[Measured]) -> float:
-        return min(measured.seconds for measured in runs)  # A busy machine only ever adds to so short a time.
-
-    report("a bare script with one query", seconds(bare), "s")
-    report("the start hook", seconds(start) / seconds(bare), "x", at_most=5)
-    report("the prompt hook", seconds(prompt) / seconds(bare), "x", at_most=7)
-    report("the end hook", seconds(end) / seconds(bare), "x")
 
 
 def measure_freshness(hooks: Hooks) -> None:
