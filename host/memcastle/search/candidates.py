@@ -123,12 +123,13 @@ class Gatherer:
         words = [term.forms[0].words for term in self._subject]
         spellings = list(dict.fromkeys([" ".join(words), "".join(words).replace(" ", "")]))
         # Each keyword costs a pass over the places of the name's words, which few queries' words are worth.
-        counts, _ = self._palace.words.count([Phrase(spelling) for spelling in spellings])
-        names = [spelling for spelling, count in zip(spellings, counts, strict=True) if count]
-        if not names:
-            return []
+        names = [spelling for spelling in spellings if " " not in spelling or self._is_found(Phrase(spelling))]
         phrases = tuple(Phrase(f"{keyword} {name}") for keyword in WORDS_BEFORE_A_NAME for name in names)
         return self._palace.words.search(Match((), phrases), [1.0] * len(phrases), self._where, _HINT_POOL)
+
+    def _is_found(self, phrase: Phrase) -> bool:
+        """Return whether a drawer that passes the filter has a phrase. Counting it would read the whole palace."""
+        return bool(self._palace.words.search(Match((), (phrase,)), [1.0], self._where, 1))
 
     def _with_exact_forms(self, pool: int, limit: int) -> list[Drawer]:
         """Return matches that have what was typed, behind any number of others with the same stems."""
