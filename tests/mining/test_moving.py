@@ -220,3 +220,15 @@ def test_moving_there_and_back_restores_every_path(value):
     there, back = Move("/a", "/x/y", "", ""), Move("/x/y", "/a", "", "")
     assert back.apply(there.apply(value)) == value
     assert there.apply("/ab") == "/ab"
+
+
+def test_a_move_that_was_cut_short_before_the_consents_is_finished_by_the_next(home, moved):
+    old, new = moved
+    castle = home.castle
+    castle.move(old, new)
+    with castle._context.catalog.editing("markdown") as record:
+        record["folders"] = [str(old)]
+    assert castle.move(old, new).documents == 0
+    assert castle._context.catalog.record("markdown")["folders"] == [str(new)]
+    with fails("move::not_found"):
+        castle.move(old, new)

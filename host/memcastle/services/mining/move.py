@@ -32,7 +32,10 @@ _PATH_KEYS: dict[Kind, str] = {"miners": "locator", "triggers": "path"}
 def move(
     context: Context, old: str, new: str, from_machine: str | None, *, dry_run: bool, yes: bool, observer: Observer
 ) -> Moved:
-    """Re-home all that lay at `old`. The palace changes in one transaction, and the config only if that succeeds."""
+    """Re-home all that lay at `old`. The palace changes in one transaction, and the config only if that succeeds.
+
+    If it is cut short after that transaction, the same call again does the rest.
+    """
     palace = context.readable_palace() if dry_run else context.writable_palace()
     moving = MOVING.require(palace, "move a folder")
     new_path = places.check_place(new, context.config)
@@ -41,9 +44,11 @@ def move(
         changed = _moved_entries(context, planned)
         names = {kind: [values["name"] for values in changed[kind]] for kind in changed}
         preview = replace(moving.preview(planned), miners=names["miners"], triggers=names["triggers"], dry_run=True)
-        if not preview.is_empty:
+        if not preview.is_empty or _sources_with_consent(context, planned):
             break
     else:
+        if not dry_run:  # An earlier move may have been cut short while it was erasing.
+            Forgetting(context).finish(observer=observer)
         help = "`memcastle sources` lists the folders that were mined, by the paths that they had."
         raise NotFound("move::not_found", f"the palace and the miners have nothing at {old}", help)
     _check(planned)
@@ -59,7 +64,8 @@ def move(
                 editor.put(kind, values)
         moved = moving.move(planned)
     _move_consents(context, planned)
-    if moved.merged:  # That may have erased forgotten text which had been filed again.
+    # Merging may have erased forgotten text which had been filed again. So may an earlier move that was cut short.
+    if moved.merged or not moved.documents:
         Forgetting(context).finish(observer=observer)
     return replace(moved, miners=preview.miners, triggers=preview.triggers)
 
@@ -187,10 +193,15 @@ def _new_path(written: str, move: Move, config: Config) -> str | None:
     return None if new_path == path else new_path
 
 
+def _sources_with_consent(context: Context, move: Move) -> list[str]:
+    """Return the sources that the user allowed to read a folder whose path changes."""
+    catalog = context.catalog
+    folders = {name: catalog.record(name).get("folders", []) for name in catalog.names()}
+    return [name for name in folders if move.apply(folders[name]) != folders[name]]
+
+
 def _move_consents(context: Context, move: Move) -> None:
     """Let each source that the user allowed to read the folder read it at its new path."""
-    catalog = context.catalog
-    for name in catalog.names():
-        if any(map(move.covers, catalog.record(name).get("folders", []))):
-            with catalog.editing(name) as record:
-                record["folders"] = move.apply(record["folders"])
+    for name in _sources_with_consent(context, move):
+        with context.catalog.editing(name) as record:
+            record["folders"] = move.apply(record["folders"])
