@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memcastle import InvalidInput
 from memcastle.services.integrations import json_text
 from memcastle.services.integrations.additions import Entry, SettingsFile
 from memcastle.services.integrations.entries import with_entries, without_entries
@@ -159,3 +160,14 @@ def test_what_follows_our_table_stays_with_its_comments_and_our_subtables_go():
 def test_a_file_that_cannot_take_an_entry_is_refused_with_the_cause(text, syntax, cause):
     with fails("integration::settings_invalid", cause):
         install(text, syntax)
+
+
+@pytest.mark.parametrize("syntax", ["json", "toml"])
+def test_settings_may_be_nested_a_hundred_deep(syntax):
+    def nested(depth):
+        return '{"a":' * depth + "1" + "}" * depth if syntax == "json" else f"{'.'.join('a' * depth)} = 1\n"
+
+    assert remove(*install(nested(100), syntax)) == nested(100)
+    for depth in (101, 600):
+        with pytest.raises(InvalidInput, match="nested too deeply"):
+            install(nested(depth), syntax)

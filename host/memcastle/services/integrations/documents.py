@@ -14,6 +14,8 @@ from memcastle.services.integrations import json_text, toml_text
 from memcastle.services.integrations.additions import Syntax
 
 _BOM = "\ufeff"
+_MAX_DEPTH = 100  # Editing copies and compares the values, by recursion.
+_TOO_DEEP = f"its values are nested too deeply, over {_MAX_DEPTH} levels"
 
 
 class Document(ABC):
@@ -34,11 +36,13 @@ class Document(ABC):
         try:
             self.values = self._parse(self._text)
         except RecursionError:
-            raise unusable(path, "its values are nested too deeply") from None
+            raise unusable(path, _TOO_DEEP) from None
         except ValueError as error:
             raise unusable(path, f"it does not parse: {error}") from None
         if not isinstance(self.values, dict):
             raise unusable(path, "it does not hold an object")
+        if _is_deeper_than(_MAX_DEPTH, self.values):
+            raise unusable(path, _TOO_DEEP)
 
     @property
     def text(self) -> str:
@@ -169,6 +173,13 @@ def unusable(path: Path, cause: str) -> InvalidInput:
     """Return the error for a settings file that cannot be edited."""
     message = f"{path} was left untouched, since {cause}"
     return InvalidInput("integration::settings_invalid", message, "Correct that file, and run the command again.")
+
+
+def _is_deeper_than(depth: int, value: Any) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    children = value.values() if isinstance(value, dict) else value
+    return depth == 0 or any(_is_deeper_than(depth - 1, child) for child in children)
 
 
 def _value_at(values: Any, location: Sequence[Any]) -> Any:
