@@ -43,7 +43,7 @@ class Aider(SessionSource):
         return path.lower().endswith(".md") and _starts_with_heading(path)
 
     def recognises(self, file: SessionFile) -> bool:
-        return _has_usual_name(file.path) or _HEADING.search(file.head) is not None
+        return _has_usual_name(file.path) or _HEADING.search(file.head.replace("\r", "\n")) is not None
 
     def read(self, file: SessionFile) -> Iterator[History]:
         folder = posixpath.dirname(file.path) if _has_usual_name(file.path) else ""
@@ -84,25 +84,33 @@ def _starts_with_heading(path: str) -> bool:
         start = next(files.read_pieces(path, piece_bytes=_SNIFFED_BYTES)).text
     except HostError:
         return False
-    return _HEADING.match(start.lstrip()) is not None
+    return _HEADING.match(start.lstrip().replace("\r", "\n")) is not None
 
 
 def _sessions(file: SessionFile) -> Iterator[tuple[str | None, list[str]]]:
     """Yield the time in each session's heading, and its lines. If the file's start is cut off, the first has none."""
     started = None
     lines: list[str] = []
-    for _, line, _ in Lines(file.path):
-        if isinstance(line, Bad):
-            file.damaged(line.reason)
-            continue
+    for line in _lines(file):
         heading = _HEADING.match(line)
         if heading:
             yield started, lines
             started = instant(heading[1])
             lines = []
         else:
-            lines.append(line.removesuffix("\r"))
+            lines.append(line)
     yield started, lines
+
+
+def _lines(file: SessionFile) -> Iterator[str]:
+    """Yield the lines of a file without their ends. In one without any line feed, carriage returns end them."""
+    for number, (_, line, has_line_feed) in enumerate(Lines(file.path)):
+        if isinstance(line, Bad):
+            file.damaged(line.reason)
+        elif number == 0 and not has_line_feed:
+            yield from line.removesuffix("\r").split("\r")
+        else:
+            yield line.removesuffix("\r")
 
 
 def _number(turns: list[Turn], started: str | None) -> None:

@@ -4,6 +4,8 @@ Most of a file is the context that was sent to the model. That is dropped as it 
 """
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from memcastle_sdk import jsonstreams
@@ -53,7 +55,7 @@ def load(file: SessionFile) -> Record:
 
 
 def _replay(chat: Record, file: SessionFile) -> None:
-    for _, entry in jsonstreams.records(Lines(file.path, Place(lines=1))):
+    for entry in _changes(file.path):
         if isinstance(entry, Bad):
             file.damaged(entry.reason)
             continue
@@ -61,6 +63,19 @@ def _replay(chat: Record, file: SessionFile) -> None:
             _apply(entry, chat)
         except (AttributeError, LookupError, TypeError, ValueError):
             file.damaged("malformed record")
+
+
+def _changes(path: str) -> Iterator[Any]:
+    """Yield the entries of a log after its first, and a `Bad` for what cannot be read."""
+    has_later_lines = False
+    for _, entry in jsonstreams.records(Lines(path, Place(lines=1))):
+        has_later_lines = True
+        yield entry
+    if has_later_lines:
+        return
+    _, _, has_line_feed = next(iter(Lines(path)))
+    if not has_line_feed:  # Its lines may end in carriage returns alone.
+        yield from islice(jsonstreams.values(path), 1, None)
 
 
 def _apply(entry: Record, chat: Record) -> None:

@@ -11,6 +11,7 @@ from memcastle_sdk.jsonstreams import Bad, Lines, object_of, objects_of, text_of
 from memcastle_sdk.sessions import SessionFile
 
 _ROLES = ("user", "assistant")
+_KNOWN_BLOCKS = ("text", "tool_use", "tool_result", "thinking", "redacted_thinking", "reasoning", "image")
 _SPEAKERS = {"user:": "user", "assistant:": "assistant", "A:": "assistant"}
 _SECTION = re.compile(r"^\[(Thinking|Tool call|Tool result)\] ?(.*)", re.MULTILINE)
 _ARGUMENT = re.compile(r"^  (\w+): (.*)", re.MULTILINE)
@@ -50,12 +51,20 @@ def _json_turns(file: SessionFile) -> Iterator[Turn]:
     for record in file.records():
         role = record.get("role")
         content = object_of(record.get("message")).get("content")
+        if role in _ROLES:
+            _count_unknown_blocks(content, file)
         if role == "user":
             yield from said.prompt(joined(texts_in(content)), None)
         elif role == "assistant":
             yield from _assistant_turns(content)
         elif role is not None:  # A line without a role is bookkeeping, such as the end of a turn.
             file.unknown(role, record)
+
+
+def _count_unknown_blocks(content: Any, file: SessionFile) -> None:
+    for block in objects_of(content):
+        if block.get("type") not in _KNOWN_BLOCKS:
+            file.unknown(block.get("type"), block)
 
 
 def _assistant_turns(content: Any) -> Iterator[Turn]:

@@ -119,7 +119,7 @@ class _Log:
 
 def _is_json_lines(file: SessionFile) -> bool:
     """Return whether a file is a log. In the older format, a line is seldom a whole object, and never a message."""
-    for line in file.head.split("\n"):
+    for line in file.head.replace("\r", "\n").split("\n"):
         try:
             if line.startswith("{") and "messages" not in loads(line):
                 return True

@@ -63,6 +63,7 @@ def test_a_history_reads_the_same_however_an_editor_has_saved_it(home):
     text = str(history)
     middle = text.index("\n#### Prompt 31")
     forms = [text, "\ufeff" + text.replace("\n", "\r\n"), stripped(text), stripped(text[:middle]) + text[middle:]]
+    forms.insert(0, text.replace("\n", "\r"))
     for form in forms:
         home.mine("aider", home.write({"any name": form}) / "any name")
         assert said(home, historical=True) == sorted(expected)

@@ -132,6 +132,13 @@ def test_a_log_may_start_with_a_line_of_any_length(home):
     assert (result["documents"], skips(result)) == (9, {})
 
 
+def test_a_logs_lines_may_end_in_carriage_returns_alone(home):
+    first = {"kind": 0, "v": chat("s", request(1, "First"))}
+    log = lines(first, {"kind": 2, "k": ["requests"], "v": [request(2, "Last")]})
+    result = home.mine("copilot", home.write({"s.jsonl": log.replace("\n", "\r")}))
+    assert (result["documents"], skips(result)) == (2, {})
+
+
 @pytest.mark.slow
 def test_more_workspaces_than_a_process_may_open_files(home):
     chats = {f"{number}/chatSessions/s.json": chat(f"s{number}", request(1, "Hello")) for number in range(300)}

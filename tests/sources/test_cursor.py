@@ -210,3 +210,11 @@ def test_the_database_is_a_key_store_to_a_source_that_could_see_a_token(home, da
     if not is_allowed:
         with fails("source::permission_denied"):
             home.mine("tested", database.path)
+
+
+def test_a_block_of_an_unknown_type_is_counted_if_it_holds_speech(home):
+    blocks = [{"type": "thinking", "text": "A thought."}, {"type": "voice", "text": "Spoken."}]
+    transcript = cursor_transcript("Why?") + json_lines({"role": "assistant", "message": {"content": blocks}})
+    home.castle.sources.enable("cursor")
+    result = home.mine("cursor", home.write({"chat.jsonl": transcript}))
+    assert (said(home), skips(result)) == (["Why?"], {"unknown record type voice": 1})

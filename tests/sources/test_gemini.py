@@ -165,3 +165,8 @@ def test_a_damaged_file_costs_only_what_is_damaged(home):
     assert skips(result).keys() >= {"malformed line", "unfinished last line", "not a Gemini CLI session"}
     with fails("input::invalid", "is not a Gemini CLI session"):
         home.mine("gemini", home.path / "project/other.json")
+
+
+def test_a_log_without_line_feeds_is_not_taken_for_an_empty_session(home):
+    log = str(Gemini().user("1", "Why?")).replace("\n", "\r")
+    assert "unfinished last line" in skips(home.mine("gemini", home.write({"s.jsonl": log})))
