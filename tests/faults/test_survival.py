@@ -2,19 +2,37 @@
 
 import pytest
 
-from support import faults
 from support.contention import contend
+from support.faults import SCENARIOS, erasing, filing, installing, migrating, transferring
+from support.faults.injecting import Injector, build_library, can_inject
 
-SLOW = [faults.Extract, *faults.PLUGINS, *faults.WITH_A_SERVER]
-QUICK = [kind for kind in faults.SCENARIOS if kind not in SLOW]
+QUICK = [
+    filing.Mine,
+    migrating.Upgrade,
+    erasing.Forget,
+    transferring.Import,
+    transferring.Export,
+    transferring.MarkdownExport,
+    installing.ConfigEdit,
+    installing.SourceUpdate,
+]
 
 
-@pytest.mark.skipif(not faults.can_inject(), reason="injecting faults needs Linux and a C compiler")
-@pytest.mark.parametrize("kind", [*QUICK, *(pytest.param(each, marks=pytest.mark.slow) for each in SLOW)])
-def test_a_command_that_is_broken_and_run_again_ends_as_an_undisturbed_one(request, tmp_path, cache, kind):
-    cluster = request.getfixturevalue("postgres") if kind in faults.WITH_A_SERVER else None
-    scenario = kind(tmp_path.resolve(), cache, cluster)
-    assert any([scenario.survive(*fault) for fault in scenario.faults(seed=0)[:2]])  # noqa: C419
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    if not can_inject():
+        pytest.skip("injecting faults needs Linux and a C compiler")
+    return build_library(tmp_path_factory.mktemp("library"))
+
+
+@pytest.mark.parametrize(
+    "kind", [kind if kind in QUICK else pytest.param(kind, marks=pytest.mark.slow) for kind in SCENARIOS]
+)
+def test_a_command_that_is_broken_and_run_again_ends_as_an_undisturbed_one(request, tmp_path, cache, library, kind):
+    cluster = request.getfixturevalue("postgres") if kind.needs_server else None
+    scenario = kind(tmp_path.resolve(), cache, Injector(library, tmp_path / "steps"), cluster)
+    assert scenario.before != scenario.after
+    assert any(scenario.survive(*fault) for fault in scenario.faults(seed=0)[:5])
 
 
 @pytest.mark.slow

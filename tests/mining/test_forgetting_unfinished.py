@@ -1,16 +1,14 @@
 """`forget` when a reader or a full disk keeps the text from being erased."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from memcastle.model import limits
-from support import faults
+from support.faults.injecting import Injector, build_library, can_inject
 from support.home import fails
 from support.prose import paragraphs
 from support.snapshots import snapshot
@@ -146,12 +144,11 @@ def test_on_a_nearly_full_disk_forget_says_what_is_gone_and_how_much_space_it_ne
     assert unfinished(home) == []
 
 
-@pytest.mark.skipif(not faults.can_inject(), reason="injecting faults needs Linux and a C compiler")
+@pytest.mark.skipif(not can_inject(), reason="injecting faults needs Linux and a C compiler")
 @pytest.mark.parametrize("rounds", [3, pytest.param(25, marks=pytest.mark.slow)])
 def test_whenever_the_disk_fills_forget_tells_the_truth(home, tmp_path, rounds):
-    library, log, before = tmp_path / "faults.so", tmp_path / "steps", tmp_path / "before"
-    source = Path(faults.__file__).with_suffix(".c")
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True)
+    injector = Injector(build_library(tmp_path), tmp_path / "steps")
+    before = tmp_path / "before"
     drawer = home.castle.note(f"{WORD} one").drawer
     home.close()
     shutil.copytree(home.palace, before)
@@ -160,11 +157,10 @@ def test_whenever_the_disk_fills_forget_tells_the_truth(home, tmp_path, rounds):
         home.close()
         shutil.rmtree(home.palace)
         shutil.copytree(before, home.palace)
-        fault = {"FAULT_KIND": kind, "FAULT_STEP": str(step), "FAULT_FOLDER": str(home.palace), "FAULT_LOG": log}
-        return home.run("forget", drawer.id, "--yes", env=home.environ | fault | {"LD_PRELOAD": os.fspath(library)})
+        return injector.run(home, ["forget", drawer.id, "--yes"], kind, step)
 
     assert forget("none", 0)[0] == 0
-    steps = len(log.read_text().split())
+    steps = len(injector.steps())
     codes = set()
     for number in range(1, rounds + 1):
         status, _, said = forget("full", steps * number // (rounds + 1))

@@ -1,6 +1,6 @@
 /* Preloaded into a process, this makes its FAULT_STEP-th step fail. A step is a call that changes a file
    under FAULT_FOLDER, or that sends to a server. FAULT_KIND is `kill`, `io` (that call fails) or `full`
-   (from then on, nothing can grow). Each step is noted in FAULT_LOG. */
+   (from then on, nothing can grow). Each step is noted in FAULT_LOG. Without FAULT_FOLDER, it does nothing. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -28,11 +28,12 @@ static int fails(const char *call, int grows) {
 
 static int is_ours(const char *path) {
     const char *folder = getenv("FAULT_FOLDER");
-    return strncmp(path, folder, strlen(folder)) == 0;
+    return folder && strncmp(path, folder, strlen(folder)) == 0;
 }
 
 static int is_our_file(int file) {
     char link[32], path[4096] = "";
+    if (!getenv("FAULT_FOLDER")) return 0;
     snprintf(link, sizeof link, "/proc/self/fd/%d", file);
     return readlink(link, path, sizeof path - 1) > 0 && is_ours(path);
 }
@@ -40,6 +41,7 @@ static int is_our_file(int file) {
 static int is_a_server(int socket) {
     struct sockaddr_storage address;
     socklen_t size = sizeof address;
+    if (!getenv("FAULT_FOLDER")) return 0;
     return getsockname(socket, (struct sockaddr *)&address, &size) == 0 && address.ss_family == AF_INET;
 }
 
