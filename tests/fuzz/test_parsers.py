@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import random
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,36 +16,15 @@ from memcastle.catalog.requests import make_request
 from memcastle.config.load import load_config
 from memcastle.wording.run_words import place_and_options
 from memcastle_registry.archive import unpack
-from memcastle_registry.errors import PackageError
 from memcastle_registry.index import choose, parse_index
 from memcastle_registry.manifest import parse_manifest
 from support.home import source_files
-from support.mutation import ROUNDS, mutated
+from support.mutation import ROUNDS, assert_answers_and_refuses, mutants
 from support.registry import archive_of
 
 ROOT = Path(__file__).parents[2]
 RELEASED = ROOT / "tests/released/0.1"
 MANIFESTS = [path.read_bytes() for path in sorted(ROOT.glob("sources/*/memcastle-source.toml"))]
-
-
-def mutants(seeds, number):
-    for seed in range(number * ROUNDS):
-        rng = random.Random(seed)
-        data = rng.choice(seeds)
-        for _ in range(rng.randint(1, 2)):
-            data = mutated(data, rng)
-        yield data
-
-
-def assert_answers_and_refuses(parse, inputs):
-    outcomes = set()
-    for data in inputs:
-        try:
-            parse(data)
-            outcomes.add("answered")
-        except (PackageError, MemcastleError) as error:
-            outcomes.add("refused" if error.help and "internal" not in error.code else error.code)
-    assert outcomes == {"answered", "refused"}
 
 
 def test_manifests():

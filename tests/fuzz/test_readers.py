@@ -2,14 +2,19 @@
 
 import json
 import random
+import re
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import httpx
 import pytest
 
-from support.mutation import ROUNDS, mutated, mutated_value
-from support.opencode import use_program
+from support import documents
+from support.more_transcripts import CursorDatabase
+from support.mutation import ROUNDS, mutants, mutated, mutated_value, overwritten, stuttered
+from support.opencode import DATABASE, store, use_program
 
 SOURCES = Path(__file__).parents[2] / "sources"
 # The folder to damage, and how many copies of it one run can be given.
@@ -28,11 +33,44 @@ FIXTURES = {
     "directory": ("project/files", 30),
     "slack": ("workspace/export", 1),
 }
+SLOW_FIXTURES = [
+    ("aider", "history/rocket", 30),
+    ("cline", "tasks/.config/Code/User/globalStorage/rooveterinaryinc.roo-cline/tasks", 30),
+    ("copilot", "cli/.copilot/session-state", 30),
+    ("cursor", "transcripts/.cursor/projects", 30),
+    ("gemini", "sessions/.gemini/tmp", 30),
+]
+
+AIDER = SOURCES / "aider/fixtures/history/rocket/.aider.chat.history.md"
+NOTE = b"---\ntags: [a]\naliases:\n- b\n---\n# Pump #tag\n[[a#b|c]] ![[d]] [e](f.md) %%g%% `h`\n```\ni\n```\n"
+NOTEBOOK = json.dumps({"cells": [{"cell_type": "code", "source": ["a\n"], "outputs": [{"text": ["b"]}]}]}).encode()
+WORD_BODY = (documents.paragraph("Pump", "Heading1") + documents.paragraph("It is new.")).encode()
 
 
-@pytest.mark.parametrize("source", FIXTURES)
-def test_damaged_files(home, source):
-    fixture, copies = FIXTURES[source]
+def with_tags_stuttered(xml, rng):
+    """With one element nested in itself or repeated, or one attribute changed, so that it stays well-formed."""
+    element = rng.choice([*re.finditer(rb"(?=((<(w:\w+)>).*?</\3>))", xml)])
+    whole, start_tag, name = element.groups()
+    times = rng.choice([1, 2, 40, 2_000])
+    nested = start_tag * times + whole + b"</%s>" % name * times
+    changed = rng.choice([nested, whole * min(times, 40), whole.replace(b"Heading1", b"Heading" + b"9" * times)])
+    return xml.replace(whole, changed, 1)
+
+
+def assert_nothing_crashed(job):
+    assert job.status == "completed"
+    crashes = ("crashed the source", "out of memory", "took too long")
+    assert [skip for skip in job.result["skips"] if skip["reason"] in crashes] == []
+
+
+@pytest.mark.parametrize(
+    ("source", "fixture", "copies"),
+    [
+        *((source, *fixture) for source, fixture in FIXTURES.items()),
+        *(pytest.param(*fixture, marks=pytest.mark.slow) for fixture in SLOW_FIXTURES),
+    ],
+)
+def test_damaged_files(home, source, fixture, copies):
     (castle := home.castle).sources.enable(source)
     for seed in range(ROUNDS * (8 if copies == 1 else 1)):
         rng, root = random.Random(seed), home.path / str(seed)
@@ -42,8 +80,63 @@ def test_damaged_files(home, source):
             for path in sorted(folder.rglob("*")):
                 if path.is_file() and rng.random() < 0.7:
                     path.write_bytes(mutated(path.read_bytes(), rng))
-        assert castle.mine(source, root).status == "completed"
+        assert_nothing_crashed(castle.mine(source, root))
         shutil.rmtree(root)
+    assert home.texts()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("source", "name", "whole", "mutate"),
+    [
+        ("aider", ".aider.chat.history.md", AIDER.read_bytes(), stuttered),
+        ("markdown", "note.md", NOTE, stuttered),
+        ("directory", "analysis.ipynb", NOTEBOOK, mutated),
+        ("documents", "guide.html", (SOURCES / "documents/fixtures/folder/files/guide.html").read_bytes(), stuttered),
+        ("documents", "guide.pdf", documents.pdf("The pump is new."), overwritten),
+        ("documents", "guide.docx", WORD_BODY, with_tags_stuttered),
+    ],
+    ids=["aider", "markdown", "notebook", "html", "pdf", "docx"],
+)
+def test_damaged_documents(home, source, name, whole, mutate):
+    contents = [whole, *mutants([whole], 15, mutate)]
+    if name.endswith(".docx"):
+        contents = [documents.docx(body.decode(errors="replace")) for body in contents]
+    home.castle.sources.enable(source)
+    folder = home.write({f"{number}/{name}": content for number, content in enumerate(contents)})
+    assert_nothing_crashed(home.castle.mine(source, folder))
+    assert home.texts()
+
+
+@pytest.mark.slow
+def test_damaged_rows_of_cursor(home):
+    path = home.path / ".config/Cursor/User/globalStorage/state.vscdb"
+    rng = random.Random(0)
+    call = {"toolFormerData": {"name": "run_terminal_cmd", "params": '{"command": "ls"}', "result": '{"output": "a"}'}}
+    with CursorDatabase.opened(path) as database:
+        for number in range(40 * ROUNDS):
+            database.chat(
+                f"chat-{number}", f"Why {number}?", call, name="A", workspaceIdentifier={"uri": {"path": "/a"}}
+            )
+        for key, value in database.connection.execute("SELECT * FROM cursorDiskKV").fetchall():
+            if rng.random() < 0.5:
+                database.put(key, mutated(value.encode(), rng))
+    home.castle.sources.enable("cursor")
+    assert_nothing_crashed(home.castle.mine("cursor"))
+    assert home.texts()
+
+
+@pytest.mark.slow
+def test_damaged_rows_of_opencode(home):
+    exported = (SOURCES / "opencode/fixtures/exported/session.json").read_text()
+    sessions = [re.sub(r'"(ses|msg)_', rf'"\1_{number}_', exported) for number in range(20 * ROUNDS)]
+    rng = random.Random(0)
+    with closing(sqlite3.connect(store(home.path / DATABASE, *sessions))) as connection, connection:
+        connection.create_function("mutated", 1, lambda text: mutated(text.encode(), rng).decode(errors="replace"))
+        for table in ("message", "part", "session_message"):
+            connection.execute(f"UPDATE {table} SET data = mutated(data) WHERE rowid % 3 = 0")
+    home.castle.sources.enable("opencode")
+    assert_nothing_crashed(home.castle.mine("opencode"))
     assert home.texts()
 
 

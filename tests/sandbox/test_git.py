@@ -11,7 +11,7 @@ import pytest
 from memcastle.model import limits
 from memcastle.model.contract import Refusal
 from memcastle.sandbox.git.local import without_secrets
-from support.git import DAY, Repo, with_two_commits
+from support.git import DAY, Repo, reftable, with_two_commits
 from support.git_reader import Reader, refusal
 
 
@@ -95,20 +95,6 @@ def test_a_description_has_branches_peeled_tags_and_remotes_without_secrets(repo
         "shallow": [],
         "problems": [],
     }
-
-
-def reftable(*blocks):
-    """A table with a block for each list of records: the length of a shared prefix, a suffix, a kind, a value."""
-    header = b"REFT\1" + (256).to_bytes(3) + bytes(16)
-    table = b""
-    for records in blocks:
-        start = b"" if table else header
-        body = b"".join(
-            bytes([shared, len(suffix) << 3 | kind]) + suffix + b"\0" + value for shared, suffix, kind, value in records
-        )
-        body += (len(start) + 4).to_bytes(3) + (1).to_bytes(2)
-        table += (start + b"r" + (len(start) + 4 + len(body)).to_bytes(3) + body).ljust(256, b"\0")
-    return table + header + bytes(44)
 
 
 def test_later_reftables_override_earlier_ones_and_a_damaged_one_is_a_problem(repo):

@@ -150,3 +150,17 @@ class SmartHttp:
 def fetches(requests):
     """The bodies of the requests for packs."""
     return [request.body for request in requests if request.path.endswith("/git-upload-pack")]
+
+
+def reftable(*blocks):
+    """A table with a block for each list of records: the length of a shared prefix, a suffix, a kind, a value."""
+    header = b"REFT\1" + (256).to_bytes(3) + bytes(16)
+    table = b""
+    for records in blocks:
+        start = b"" if table else header
+        body = b"".join(
+            bytes([shared, len(suffix) << 3 | kind]) + suffix + b"\0" + value for shared, suffix, kind, value in records
+        )
+        body += (len(start) + 4).to_bytes(3) + (1).to_bytes(2)
+        table += (start + b"r" + (len(start) + 4 + len(body)).to_bytes(3) + body).ljust(256, b"\0")
+    return table + header + bytes(44)

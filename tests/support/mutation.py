@@ -2,7 +2,11 @@
 
 import json
 import os
+import random
 import re
+
+from memcastle import MemcastleError
+from memcastle_registry.errors import PackageError
 
 ROUNDS = int(os.environ.get("MEMCASTLE_TEST_FUZZ", "1"))
 """Multiplies the work of every fuzz test."""
@@ -45,3 +49,44 @@ def mutated(data, rng):
     start = rng.randint(0, len(data))
     end = rng.choice([start, start + 1, start + rng.randint(1, 40), len(data)])
     return data[:start] + rng.choice([b"", rng.randbytes(1), *ODD_BYTES]) + data[end:]
+
+
+def overwritten(data, rng):
+    """For a binary format: with a few bytes changed in place, so that offsets still fit, or else cut short."""
+    start = rng.randint(0, len(data))
+    if rng.random() < 0.1:
+        return data[:start]
+    patch = rng.choice([b"\0", b"\xff", b"\x80", b"\x7f\xff\xff\xff", b"\xff" * 9, bytes(8), rng.randbytes(1)])
+    return data[:start] + patch + data[start + len(patch) :]
+
+
+def stuttered(data, rng):
+    """For prose and markup: with a short piece repeated, up to thousands of times, or moved, or damaged."""
+    start = rng.randint(0, len(data))
+    piece = data[start : start + rng.randint(1, 12)]
+    if rng.random() < 0.25:
+        return mutated(data, rng)
+    at = rng.choice([start, rng.randint(0, len(data))])
+    return data[:at] + piece * rng.choice([1, 2, 40, 2_000]) + data[at:]
+
+
+def mutants(seeds, number, mutate=mutated):
+    """Yield damaged copies of the seeds: `number` of them, unless the fuzzing is to be longer."""
+    for seed in range(number * ROUNDS):
+        rng = random.Random(seed)
+        data = rng.choice(seeds)
+        for _ in range(rng.randint(1, 2)):
+            data = mutate(data, rng)
+        yield data
+
+
+def assert_answers_and_refuses(parse, inputs):
+    """Each input gets an answer or a coded error with a way out, and both happen."""
+    outcomes = set()
+    for data in inputs:
+        try:
+            parse(data)
+            outcomes.add("answered")
+        except (PackageError, MemcastleError) as error:
+            outcomes.add("refused" if error.help and "internal" not in error.code else error.code)
+    assert outcomes == {"answered", "refused"}
