@@ -98,6 +98,13 @@ def test_an_update_never_widens_permissions_unasked(home, packages, publisher):
     assert len(list((home.path / ".local/share/memcastle/sources/demo").glob("*/source.py"))) == 1
 
 
+def test_an_update_does_not_fail_when_the_only_version_is_withdrawn(packages, publisher):
+    packages.install("demo")
+    publisher.renew(yank=["demo@1.0.0"])
+    (update,) = packages.update()
+    assert (update.status, update.error) == ("withdrawn", None)
+
+
 def test_the_highest_version_that_fits_and_is_not_yanked_is_chosen(home, packages, publisher):
     for version in ("1.9.0", "1.10.0", "1.11.0", "2.0.0-beta.1"):
         publisher.publish(version)

@@ -99,6 +99,10 @@ class Updater:
         if listing is None:
             message = f"{registry.location} no longer lists {name}"
             raise NotFound("source::not_in_registry", message, "Remove it if you no longer trust it.")
-        if any(release.version == current and release.yanked for release in listing.versions or ()):
+        releases = listing.versions or ()
+        withdrawn = next((release for release in releases if release.version == current and release.yanked), None)
+        if withdrawn:
             self._observer.log("warning", withdrawal_message(name, current))
+            if all(release.yanked for release in releases):
+                return withdrawn  # There is nothing to move to, which is no failure of the update.
         return choose_release(listing, None, self._catalog.config, self._observer)
