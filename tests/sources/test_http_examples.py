@@ -67,6 +67,15 @@ def test_installing_the_feed_says_that_a_mine_takes_its_url(home):
     assert "`memcastle mine feed PLACE`" in shown and "The feed's URL" in shown
 
 
+def test_a_url_with_a_secret_is_neither_saved_nor_queued_and_the_way_out_is_to_mine_it(home, serve):
+    install(home, "feed")
+    url = f"{serve(Feeds()).url}/atom.xml?token=9f86d081884c7d659a2feaa0c55ad015a3bf4f1b"
+    refusal = home.error("miner", "set", "news", "--source", "feed", "--locator", url, "--yes")["error"]
+    assert "run `memcastle mine`" in refusal and "credential" not in refusal
+    assert home.error("mine", "feed", url, "--detach", "--yes")["help"].startswith("Run it and wait")
+    assert home.mine("feed", url, yes=True)["created"] == 2
+
+
 def test_a_feed_that_has_moved_is_followed_only_while_the_user_allows_it(home, serve):
     install(home, "feed")
     new = serve(Feeds())
