@@ -19,7 +19,7 @@ def test_contract_1_0_gets_every_folder_that_there_are_descriptors_for(
 ):
     folders = [str(home.write({"a.txt": ""}, f"notes/{number}")) for number in range(150)]
     catalog = home.castle._context.catalog
-    manifest = catalog.get("directory").manifest.replace(compatibility=Compatibility(contract=contract))
+    manifest = catalog.get("aider").manifest.replace(compatibility=Compatibility(contract=contract))
     monkeypatch.setattr(os, "sysconf", lambda _: descriptors)
     grants = make_grants(manifest, Request(None, folders, {}, "machine", None), None, catalog.config)
     assert grants.files.preopens() == folders[:opened]

@@ -46,6 +46,8 @@ def _roots(asked: Sequence[str], located: Sequence[str], config: Config) -> tupl
 
 def _wasi_roots(manifest: Manifest) -> int:
     """Return how many granted folders WASI may open. Contract 1.0 promises all, but each takes a file descriptor."""
+    if manifest.capabilities.deterministic:
+        return 0  # The host must see every read, to know what the run rests on.
     if not manifest.compatibility.is_1_0:
         return limits.WASI_ROOTS
     return max(limits.WASI_ROOTS, os.sysconf("SC_OPEN_MAX") - limits.SPARE_DESCRIPTORS)

@@ -95,17 +95,11 @@ class IdleRuns:
 
     def repeat(self, idle: IdleRun, lease: Lease, observer: Observer) -> bool:
         """End a job as the idle run ended, if the files and the palace are as they were. Return whether they are."""
-        palace = self._context.palace
-        # While another job has the turn, a run must wait for it.
-        if not (Stamps(idle.stamps).still_hold() and palace.runs.take_turn(idle.key, lease.fence)):
-            self._drop()
-            return False
-        is_same_bookmark = _saved_bookmark(palace, idle.key) == idle.bookmark
-        if not (is_same_bookmark and all(q.has_same_answer(palace.documents, idle.filer) for q in idle.questions)):
+        if not self._is_as_before(idle, lease):
             self._drop()
             return False
         lease.wait()  # Raises if the job has been told to stop.
-        _finish_erasure(palace)
+        _finish_erasure(self._context.palace)
         observer.log("info", "nothing has changed since the last run, so the source was not started")
         for warning in idle.result["warnings"]:
             observer.log("warning", warning)
@@ -114,6 +108,18 @@ class IdleRuns:
         observer.progress(lease.progress)
         remember_run(self._context.catalog, idle.key.source, idle.result["access"])
         return True
+
+    def _is_as_before(self, idle: IdleRun, lease: Lease) -> bool:
+        palace = self._context.palace
+        if lease.job.result:  # Its result must also count what its earlier attempts have filed.
+            return False
+        if not Stamps(idle.stamps).still_hold():
+            return False
+        if not palace.runs.take_turn(idle.key, lease.fence):  # It must wait for another job, which may change things.
+            return False
+        if _saved_bookmark(palace, idle.key) != idle.bookmark:
+            return False
+        return all(question.has_same_answer(palace.documents, idle.filer) for question in idle.questions)
 
     def remember(self, run: "Run", identity: Identity, lease: Lease) -> None:
         """Keep the record of a run that has just completed, if it was idle. A failure to write it is ignored."""
