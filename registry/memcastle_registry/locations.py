@@ -1,11 +1,13 @@
 """Where a registry's files are: a URL, or an absolute path."""
 
+import ipaddress
 import os
+import socket
 from urllib.parse import unquote, urljoin, urlsplit
 
 from memcastle_registry.errors import PackageError
 from memcastle_registry.index import CATALOGUE_FILE, INDEX_FILE
-from memcastle_registry.urls import check_url, is_loopback
+from memcastle_registry.urls import check_url
 
 
 def is_remote(location: str) -> bool:
@@ -62,9 +64,21 @@ def next_hop(origin: str, url: str) -> str:
         host = urlsplit(check_url(url)).hostname or ""
     except ValueError as error:
         raise _refused(url, str(error)) from None
-    if is_loopback(host) and is_remote(origin) and not is_loopback(urlsplit(origin).hostname or ""):
+    if _is_this_machine(host) and is_remote(origin) and not _is_this_machine(urlsplit(origin).hostname or ""):
         raise _refused(url, "is an address of this machine")
     return url
+
+
+def _is_this_machine(host: str) -> bool:
+    """Return whether a host means this machine in any spelling, such as `127.1` or `0.0.0.0`. No name is resolved."""
+    try:
+        host = host.encode("idna").decode().removesuffix(".")
+        address = ipaddress.ip_address(host if ":" in host else socket.inet_aton(host))
+    except (OSError, ValueError):
+        return host.rpartition(".")[2] == "localhost"
+    if isinstance(address, ipaddress.IPv6Address):
+        address = address.ipv4_mapped or address
+    return address.is_loopback or address.is_unspecified
 
 
 def _refused(url: str, cause: str) -> PackageError:
