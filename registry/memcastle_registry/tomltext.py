@@ -4,8 +4,7 @@ import codecs
 import re
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
@@ -25,8 +24,7 @@ class TomlError(Exception):
         self.cause = cause
 
 
-@dataclass(frozen=True, slots=True)
-class TomlText:
+class TomlText(NamedTuple):
     """The values of a TOML file, with the text in which to find their lines."""
 
     text: str

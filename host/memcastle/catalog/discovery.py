@@ -10,7 +10,7 @@ from memcastle.catalog.catalog import Catalog
 from memcastle.catalog.entries import CatalogEntry
 from memcastle.config.config import Config
 from memcastle.config.project import repository_top
-from memcastle.model.deferred import frozen
+from memcastle.model.frozen import frozen
 from memcastle.model.serial import Result
 from memcastle_registry.project import read_manifest
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from memcastle.model.deferred import frozen
+from memcastle.model.frozen import frozen
 from memcastle.model.serial import Result
 from memcastle_registry.manifest import Manifest
 

@@ -8,8 +8,8 @@ from memcastle.config.settings import MiningTable
 from memcastle.model import limits, redaction
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Identity, Request
-from memcastle.model.deferred import frozen
 from memcastle.model.filing import Filer
+from memcastle.model.frozen import frozen
 from memcastle.model.identities import SourceKey
 from memcastle.model.names import fits_a_key
 from memcastle.model.text import shorten

@@ -13,7 +13,8 @@ from datetime import datetime
 from hashlib import blake2b
 from typing import Literal
 
-from memcastle.model.deferred import frozen, pattern
+from memcastle.model.deferred import pattern
+from memcastle.model.frozen import frozen
 from memcastle.model.moves import FiledWorkspace
 from memcastle.model.serial import Result
 from memcastle.model.terms import UNSPACED

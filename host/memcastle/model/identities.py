@@ -6,7 +6,7 @@ from dataclasses import astuple
 from datetime import datetime
 from typing import Any
 
-from memcastle.model.deferred import frozen
+from memcastle.model.frozen import frozen
 from memcastle.model.serial import Result
 
 

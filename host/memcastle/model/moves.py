@@ -3,7 +3,7 @@
 from dataclasses import field
 from typing import Any, NamedTuple
 
-from memcastle.model.deferred import frozen
+from memcastle.model.frozen import frozen
 from memcastle.model.serial import Result
 
 

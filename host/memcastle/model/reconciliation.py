@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any, Literal, NamedTuple, get_args
 
-from memcastle.model.deferred import frozen
+from memcastle.model.frozen import frozen
 from memcastle.model.serial import Result
 
 DocumentStatus = Literal["filed", "missing", "stale", "gone", "forgotten", "unknown", "pruned"]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memcastle.model import limits
 from memcastle.model.contract import Refusal
-from memcastle.model.deferred import frozen
+from memcastle.model.frozen import frozen
 from memcastle.model.text import storable
 
 PURE_REFUSAL = "`normalize` and `chunk` may not use files, records or the network"

@@ -19,8 +19,8 @@ from memcastle.catalog.catalog import Catalog
 from memcastle.catalog.entries import CatalogEntry, SignIn
 from memcastle.catalog.json_files import JsonObject
 from memcastle.config.config import Config
-from memcastle.model.deferred import frozen
 from memcastle.model.errors import Conflict, InvalidInput
+from memcastle.model.frozen import frozen
 from memcastle.model.text import did_you_mean
 from memcastle.model.times import rfc3339
 from memcastle.sandbox.grants import Credential, HttpGrant

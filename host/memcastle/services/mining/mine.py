@@ -24,9 +24,9 @@ from memcastle.model import limits
 from memcastle.model.authors import OWN_SOURCES
 from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Identity, Request
-from memcastle.model.deferred import frozen
 from memcastle.model.errors import Conflict, invalid
 from memcastle.model.events import Observer
+from memcastle.model.frozen import frozen
 from memcastle.model.job_kinds import MineJob
 from memcastle.model.jobs import Job, Progress
 from memcastle.model.names import check_name
