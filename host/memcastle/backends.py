@@ -124,6 +124,7 @@ from memcastle.palace.graph_part import Claims, Entities, Extractions, Knowledge
 from memcastle.palace.optional import (
     Console,
     Diaries,
+    Holdings,
     Memories,
     Moving,
     Owners,
@@ -209,6 +210,7 @@ __all__ = [
     "HiddenNameRecord",
     "Hierarchy",
     "Holding",
+    "Holdings",
     "Imported",
     "Incoming",
     "InvalidInput",

@@ -12,6 +12,7 @@ from memcastle_conformance.backends.console import ConsoleSuite  # noqa: E402
 from memcastle_conformance.backends.diaries import DiariesSuite  # noqa: E402
 from memcastle_conformance.backends.filing import FilingChecks  # noqa: E402
 from memcastle_conformance.backends.graph import KnowledgeGraphSuite  # noqa: E402
+from memcastle_conformance.backends.holdings import HoldingsSuite  # noqa: E402
 from memcastle_conformance.backends.jobs import JobChecks  # noqa: E402
 from memcastle_conformance.backends.memories import MemoriesSuite  # noqa: E402
 from memcastle_conformance.backends.moving import MovingSuite  # noqa: E402
@@ -32,6 +33,7 @@ __all__ = [
     "BackendSuite",
     "ConsoleSuite",
     "DiariesSuite",
+    "HoldingsSuite",
     "KnowledgeGraphSuite",
     "MemoriesSuite",
     "MovingSuite",
@@ -69,5 +71,6 @@ class BackendSuite(
     KnowledgeGraphSuite,
     ConsoleSuite,
     DiariesSuite,
+    HoldingsSuite,
 ):
     """The checks of version 1 of the protocol, and of each optional part that the backend declares."""

@@ -15,6 +15,7 @@ from memcastle.model.filing import FilingPage, Incoming
 from memcastle.model.jobs import Progress
 from memcastle.model.reconciliation import DocumentState, DocumentStatus, Holding, Reconciliation
 from memcastle.palace.backend import Backend
+from memcastle.palace.optional import HOLDINGS
 from memcastle.sandbox.grants import is_within
 from memcastle.sandbox.runner import Sandbox
 
@@ -54,7 +55,12 @@ class _Comparison:
         self._filer = spec.filer(self._key, self._clean.key(identity.collection), "wing")
         self._prepare = Preparer(self._filer, "room", spec.settings.chunk_chars, self._clean)
         self._reader = PageReader(sandbox, spec, identity, report)
-        self._holdings = {holding.id: holding for holding in palace.documents.holdings(self._filer)}
+        self._part = HOLDINGS.find(palace)
+        if self._part:
+            held = self._part.owned_or_under(self._filer, identity.covers)
+        else:
+            held = palace.documents.holdings(self._filer)
+        self._holdings = {holding.id: holding for holding in held}
         self._states: dict[str, DocumentState] = {}
         self._maybe_unread: set[str] = set()
         """What the source skipped, and the ids of the documents that it may yet skip in `normalize`."""
@@ -70,6 +76,7 @@ class _Comparison:
     def _compare_page(self, page: Page) -> None:
         """Give a state to each document of a page. Only those whose revision is not filed are normalized."""
         admitted = [admit(raw, self._clean) for raw in page.documents]
+        self._load_holdings([raw.id for raw in admitted if not isinstance(raw, Skip)])
         differing: list[RawDocument] = []
         for outcome in [*page.skipped, *admitted]:
             if isinstance(outcome, Skip):
@@ -92,6 +99,12 @@ class _Comparison:
                 holding = self._holdings[document.id]
                 status = self._status_of(document, holding)
                 self._states[document.id] = _state(holding._replace(uri=document.uri), status)
+
+    def _load_holdings(self, ids: list[str]) -> None:
+        """Look up those documents that have not been loaded, since another identity may have filed them elsewhere."""
+        if self._part:
+            missing = [id for id in ids if id not in self._holdings]
+            self._holdings.update({holding.id: holding for holding in self._part.with_ids(self._filer, missing)})
 
     def _status_of(self, document: Incoming, holding: Holding) -> DocumentStatus:
         """Judge a document that is held in another revision. It is stale only if mining would change its text."""
