@@ -11,7 +11,7 @@ from benchmarks.harness import Bench
 
 NAMES = """history first_mine growth unchanged_tree peer locomo hybrid daemon idle postgres github git install
     authoring weight agreement questions recall reading web transcripts forget prune extraction graph_quality redaction
-    importing waiting live_database documents encodings faults contention endurance""".split()
+    scaling importing waiting live_database documents encodings faults contention endurance""".split()
 
 files = [Path(word).resolve() for word in sys.argv[1:] if Path(word).is_file()]
 folders = [Path(word).resolve() for word in sys.argv[1:] if word not in NAMES and Path(word).is_dir()]
