@@ -99,7 +99,7 @@ def test_an_update_never_widens_permissions_unasked(home, packages, publisher):
 
 
 def test_an_update_does_not_fail_when_the_only_version_is_withdrawn(packages, publisher):
-    packages.install("demo")
+    packages.install("demo", consent=agree)
     publisher.renew(yank=["demo@1.0.0"])
     (update,) = packages.update()
     assert (update.status, update.error) == ("withdrawn", None)
