@@ -425,6 +425,7 @@ OPTIONAL_PARTS = (
     GRAPH,
     CONSOLE,
     DIARIES,
+    HOLDINGS,
 )
 
 
