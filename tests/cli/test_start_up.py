@@ -28,12 +28,13 @@ def test_the_everyday_commands_leave_the_rest_unimported(home, words, unused):
         (["search", "test"], False),
         (["note", "run", "mine"], False),
         (["--palace", "mine", "wing", "list"], False),
-        (["mine", "project"], True),
-        (["--json", "--palace", "elsewhere", "-v", "mine", "project"], True),
+        (["mine", "project"], False),  # It may find that nothing has changed.
+        (["reconcile", "project"], True),
+        (["--json", "--palace", "elsewhere", "-v", "reconcile", "project"], True),
     ],
     ids=str,
 )
-def test_a_sandbox_is_started_early_only_by_a_command_that_runs_a_source(home, words, runs_a_source):
+def test_a_sandbox_is_started_early_only_by_a_command_that_is_sure_to_run_a_source(home, words, runs_a_source):
     home.write({"a.md": "The valve sticks."})
     status, _, said = home.run(*words, env=home.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = [line.rpartition("|")[2].strip() for line in said.splitlines()]

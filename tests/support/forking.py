@@ -27,6 +27,7 @@ _PRELOADED = [
     *("memcastle.public", "memcastle.services.mining.mine", "memcastle.palace.sqlite", "memcastle.search.retrieval"),
     *("memcastle.sandbox.child.__main__", "memcastle.sandbox.http.client", "memcastle.daemon.serving", "pytest"),
     *("memcastle.daemon.own_pages", "memcastle.cli.main", "memcastle.cli.typer_app"),
+    *("memcastle.mining.run", "memcastle.mining.reconciling"),
 ]
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(_PRELOADED)
