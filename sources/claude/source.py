@@ -194,6 +194,8 @@ class ClaudeReader(Reader):
                 asides.append(self._aside(record, role, speech))
             if tool == _PLAN_TOOL or tools.asks(tool):
                 self._await(block.get("id"), tool)
+        if not text and not steps:  # It only thought.
+            return ()
         reply = self._turn(record, role, joined(outline), is_prompt=False)
         reply.outline = reply.text
         reply.text = text

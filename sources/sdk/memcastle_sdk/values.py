@@ -277,7 +277,7 @@ class Uncut:
 
 def given_fields(**records: Thread | Activity | Workspace | None) -> dict[str, dict[str, Any]]:
     """Return the records that are given as JSON objects, each without its empty fields."""
-    objects = {}
+    objects: dict[str, dict[str, Any]] = {}
     for key, record in records.items():
         if record is not None:
             values = {name: getattr(record, name) for name in record.__match_args__}
