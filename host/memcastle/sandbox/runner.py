@@ -90,7 +90,6 @@ class Sandbox:
         sibling.clock = self.clock  # The parent waits for only one call at a time.
         sibling.filed = self.filed
         sibling.stamps = self.stamps
-        sibling.stamps = self.stamps
         self._siblings.append(sibling)
         return sibling
 

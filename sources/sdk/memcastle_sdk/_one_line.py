@@ -28,16 +28,20 @@ def one_line(text: str, max_chars: int, max_lines: int | None = None) -> str:
     if len(text) <= max_chars and text.isprintable():
         return without_base64(text.strip())
     window = max_chars + _LOOK_AHEAD_CHARS
-    start = _CONTINUATION.sub(" ", without_base64(head_of(text, window)))
-    lines = [" ".join(line.split()) for line in start.splitlines() if line.strip()]
+    start = without_base64(head_of(text, window))
+    # The patterns are slow to search for, so each is first ruled out by a plainer test.
+    if "\\" in start or "|" in start:
+        start = _CONTINUATION.sub(" ", start)
+    lines = [" ".join(words) for words in map(str.split, start.splitlines()) if words]
     whole = "\n".join(lines)
     kept = _whole_words("\n".join(lines[:max_lines]), max_chars)
-    block = _BLOCK.search(whole)
+    block = _BLOCK.search(whole) if any(map(_BLOCK.match, lines)) else None
     if block:
         kept = kept[: block.start()].rstrip()
-    for found in _SHOWN_LATER.finditer(whole):
-        if found.end() < len(kept) < max(found.end(1), found.end(2)):
-            kept = kept[: found.end()]
+    if kept != whole:
+        for found in _SHOWN_LATER.finditer(whole):
+            if found.end() < len(kept) < max(found.end(1), found.end(2)):
+                kept = kept[: found.end()]
     is_cut = kept != whole or len(text) > window
     line = kept.replace("\n", _LINE_BREAK)
     return (line + _CUT).lstrip() if is_cut else line
@@ -53,7 +57,7 @@ def _whole_words(text: str, max_chars: int) -> str:
 
 def command_line(command: str, max_chars: int) -> str:
     """Return a shell command as one line."""
-    if "\n" in command:
+    if "\n" in command and "<<" in command:
         command = _without_here_documents(command)
     return one_line(command, max_chars)
 

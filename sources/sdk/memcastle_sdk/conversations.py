@@ -108,6 +108,8 @@ def head_of(text: str, max_chars: int) -> str:
 
     The host redacts only afterwards, and may not know a secret by its head. A plain word is cut like any other text.
     """
+    if len(text) <= max_chars:
+        return text
     head = text[:max_chars]
     rest_of_word = _WORD.match(text, max_chars, max_chars + _LONGEST_DROPPED_CHARS)
     start_of_word = _WORD.match(head[: -_LONGEST_DROPPED_CHARS - 1 : -1])

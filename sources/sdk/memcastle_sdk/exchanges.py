@@ -143,23 +143,23 @@ class Session:
             self._chars += len(counted_text)
             self._spoken += 1
         draft.branch = self.facts.get("_branch")
-        draft.turns.append(self._with_branch(turn, draft))
+        # A reply that does not count may be read again, or not, when a run resumes. So it must change no fact.
+        if draft.branch and (counted_text or is_prompt):
+            turn = self._with_branch(turn, draft.branch, draft.is_history)
+        draft.turns.append(turn)
 
     def _start_draft(self, turn: Turn) -> None:
         place = max(self.facts.get("_place", 0) + 1, milliseconds(turn.time))
         self.facts["_place"] = place
         self._drafts.append(Draft(turn.key, place, turn.standing))
 
-    def _with_branch(self, turn: Turn, draft: Draft) -> Turn:
+    def _with_branch(self, turn: Turn, branch: str, is_history: bool) -> Turn:
         """Return the turn, with a step that names the branch if that is news. History does not tell what is current."""
-        # A reply that does not count may be read again, or not, when a run resumes. So it must change no fact.
-        if not draft.branch or not (turn.counted_text or turn.kind == "prompt"):
-            return turn
-        shown = [draft.branch, draft.is_history]
+        shown = [branch, is_history]
         if shown == self.facts.get("_shown_branch") or not (turn.text or turn.steps):
             return turn
         self.facts["_shown_branch"] = shown
-        return replace(turn, steps=[activity.branch(draft.branch), *turn.steps])
+        return replace(turn, steps=[activity.branch(branch), *turn.steps])
 
     def close(self) -> Iterator[Item]:
         """End the open exchange, if there is one, and yield it, or `Filtered` if the options leave it out."""
