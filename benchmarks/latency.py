@@ -25,11 +25,12 @@ ROUNDS = 21
 PROJECT = "project3"
 QUERIES = {
     "a rare word": "syscall",
-    "a question": "why do sessions collide on a pid",
+    "a question": "how was the pid collision fixed",
     "common words": "add a header comment",
 }
 MISSPELT = "pid colision"
-PROMPT = "two sessions got the same pid again, how did we fix the collision?"
+NOTE = "DHL has rate limited us. A second API key is against their terms, so we cache the tracking replies."
+PROMPT = "getting rate limited by DHL again, could we just add a second api key?"
 
 CONFIG = """
 [mining]
@@ -71,6 +72,7 @@ class User:
         config = Path(home["HOME"]) / ".config/memcastle/config.toml"
         config.parent.mkdir(parents=True, exist_ok=True)
         config.write_text(CONFIG)
+        self.in_pipe(_MEMCASTLE, "note", NOTE)
 
     def bare(self, query: str) -> float:
         any_word = " OR ".join(f'"{word}"' for word in query.split() if word not in STOP_WORDS)

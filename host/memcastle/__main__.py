@@ -14,6 +14,7 @@ from memcastle.cli.global_flags import split_global_flags
 _LONG_RUNNING = [["serve"], ["worker"], ["mcp"], ["tui"]]
 # A mine starts its sandbox only once it knows that something may have changed.
 _RUNS_A_SOURCE = [["reconcile"], ["source", "test"], ["source", "run"]]
+_SEARCHES = [["search"], ["recall"]]
 _INTERRUPT_EXIT = 130
 
 
@@ -28,6 +29,9 @@ def main() -> NoReturn:
         gc.set_threshold(100_000)
     # Otherwise pydantic reads the metadata of every installed package, looking for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    if _is_one_of(words, _SEARCHES):
+        # Otherwise numpy starts a thread for each core, which takes longer than a search's few products do.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Being terminated is handled as Ctrl-C is, so that the command cleans up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if _is_hook(words):

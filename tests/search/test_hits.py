@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from memcastle.model import limits
+from memcastle.palace.sqlite.database import SqliteDatabase
 from memcastle.search.definitions import definitions_in
 from support import transcripts
 from support.home import fails
@@ -225,3 +226,21 @@ def test_what_other_commands_print_can_be_searched_for(home):
     assert castle.search("lib/auth.js:6:18")[0].drawer.name == "lib/auth.js"
     assert castle.search("f8d2bc0")[0].drawer.name == "log.txt"
     assert "`memcastle show 7f3a2c1`" in castle.search("7f3a2c1").notices[0]
+
+
+def test_more_hits_take_no_more_transactions(home, monkeypatch):
+    for number in range(10):
+        home.write({f"{number}.jsonl": session(f"s{number}", "2026-03-01", (f"Valve {number}?", "Yes."))}, "sessions")
+    home.castle.sources.enable("claude")
+    home.castle.mine("claude", home.path / "sessions")
+    begun = []
+    reading = SqliteDatabase.reading
+    monkeypatch.setattr(SqliteDatabase, "reading", lambda database: begun.append(1) or reading(database))
+
+    def transactions(limit):
+        begun.clear()
+        hits = home.castle.search("valve", limit=limit, ranking="lexical")
+        assert len(hits) == limit and all(hit.subject for hit in hits)
+        return len(begun)
+
+    assert transactions(10) == transactions(1) <= 5

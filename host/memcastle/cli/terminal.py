@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from memcastle.cli.text import Line, accent, alarm, bold, dim, render, warn
 from memcastle.model import limits
+from memcastle.model.deferred import pattern
 from memcastle.model.errors import InvalidInput, MemcastleError
 from memcastle.model.paging import PagedList
 from memcastle.model.serial import to_json
@@ -22,7 +23,7 @@ COMPLETE = "__complete"
 """The first word with which a shell asks what may be typed next."""
 
 # JSON escapes the C0 controls by itself, but some terminals obey these too.
-_C1_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
+_C1_CONTROL = pattern("[\x7f-\x9f]|\u2028|\u2029")
 
 
 class Terminal:
@@ -135,8 +136,8 @@ def dump(value: Any, indent: int | None = None) -> str:
     """Return JSON that is safe to print: text in any script stays readable, and control characters are escaped."""
     text = json.dumps(value, ensure_ascii=False, indent=indent)
     if text.isascii() and "\x7f" not in text:
-        return text  # The check is much faster than translating, and an export calls this for every record.
-    return text.translate(_C1_ESCAPES)
+        return text  # The check is much faster than searching, and an export calls this for every record.
+    return _C1_CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
 
 
 def print_json(value: Any) -> None:

@@ -138,10 +138,10 @@ class _Factory:
 
 def _compile_init(cls: type) -> Any:
     """Return the `__init__` that `dataclass` would write."""
-    names: dict[str, Any] = {"__name__": cls.__module__, "_set": object.__setattr__, "_factory": _Factory()}
+    names: dict[str, Any] = {"__name__": cls.__module__, "_factory": _Factory()}
     positional = ["self"]
     keywords = []
-    body = []
+    values = []
     for name, declared in getattr(cls, _FIELDS).items():
         parameter = value = name
         if declared.default is not REQUIRED:
@@ -155,11 +155,12 @@ def _compile_init(cls: type) -> Any:
             keywords.append(parameter)
         else:
             positional.append(parameter)
-        body.append(f"_set(self, {name!r}, {value})")
+        values.append(f"{name}={value}")
+    body = f"self.__dict__.update({', '.join(values)})"
     if hasattr(cls, "__post_init__"):
-        body.append("self.__post_init__()")
+        body += "; self.__post_init__()"
     parameters = [*positional, "*", *keywords] if keywords else positional
-    exec(f"def __init__({', '.join(parameters)}): {'; '.join(body)}", names)
+    exec(f"def __init__({', '.join(parameters)}): {body}", names)
 
     init = names["__init__"]
     init.__qualname__ = f"{cls.__qualname__}.__init__"

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from memcastle.model.times import Micros
 
 P = TypeVar("P")
+T = TypeVar("T")
 
 VERSION_1_FILTERS = frozenset(
     "wing room project source source_kind tags valid historical agent checkpointed metadata".split()
@@ -321,6 +322,22 @@ class Holdings(Protocol):
 HOLDINGS = OptionalPart[Holdings]("holdings", Holdings)
 
 
+class Snapshots(Protocol):
+    """Run many reads as one. Without it, a search has a transaction for each thing that it asks about each hit."""
+
+    def read(self, work: Callable[[], T]) -> T:
+        """Call `work`, whose reads of drawers and threads see one state of the palace. It may be called again."""
+
+
+SNAPSHOTS = OptionalPart[Snapshots]("snapshots", Snapshots)
+
+
+def in_one_read(backend: Backend, work: Callable[[], T]) -> T:
+    """Call `work`, which only reads and is harmless to repeat, in one transaction if the backend can."""
+    snapshots = SNAPSHOTS.find(backend)
+    return snapshots.read(work) if snapshots else work()
+
+
 class Pruning(Protocol):
     """Take whole threads or their history, and keep them from being filed again. Without it, `prune` is refused.
 
@@ -426,6 +443,7 @@ OPTIONAL_PARTS = (
     CONSOLE,
     DIARIES,
     HOLDINGS,
+    SNAPSHOTS,
 )
 
 

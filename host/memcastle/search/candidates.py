@@ -123,12 +123,17 @@ class Gatherer:
         words = [term.forms[0].words for term in self._subject]
         spellings = list(dict.fromkeys([" ".join(words), "".join(words).replace(" ", "")]))
         # Each keyword costs a pass over the places of the name's words, which few queries' words are worth.
-        names = [spelling for spelling in spellings if " " not in spelling or self._is_found(Phrase(spelling))]
+        names = [spelling for spelling in spellings if self._is_found(Phrase(spelling))]
+        if not names:
+            return []
         phrases = tuple(Phrase(f"{keyword} {name}") for keyword in WORDS_BEFORE_A_NAME for name in names)
         return self._palace.words.search(Match((), phrases), [1.0] * len(phrases), self._where, _HINT_POOL)
 
     def _is_found(self, phrase: Phrase) -> bool:
-        """Return whether a drawer that passes the filter has a phrase. Counting it would read the whole palace."""
+        """Return whether a drawer that passes the filter may have a phrase. Counting it would read the whole palace."""
+        if " " not in phrase.words:
+            terms = TERMS.find(self._palace)
+            return terms is None or bool(terms.present([phrase]))
         return bool(self._palace.words.search(Match((), (phrase,)), [1.0], self._where, 1))
 
     def _with_exact_forms(self, pool: int, limit: int) -> list[Drawer]:

@@ -13,6 +13,7 @@ from memcastle.model.preferences import Preferences
 from memcastle.model.queries import Filter, Hits, unique_by
 from memcastle.model.text import storable
 from memcastle.palace.backend import Backend
+from memcastle.palace.optional import in_one_read
 from memcastle.search import fusion
 from memcastle.search.authority import Authority
 from memcastle.search.candidates import Gatherer
@@ -112,7 +113,8 @@ def _search(palace: Backend, asked: Asked) -> Hits:
     has_next_page = len(ranked.candidates) > end or ranked.may_go_on
     next_cursor = write_cursor(asked.position._replace(offset=end)) if has_next_page else None
     snippets = Snippets(gatherer.scorer)
-    hits = [make_hit(palace, candidate, snippets, asked.where, ranking) for candidate in ranked.candidates[start:end]]
+    page = ranked.candidates[start:end]
+    hits = in_one_read(palace, lambda: [make_hit(palace, found, snippets, asked.where, ranking) for found in page])
     if authority:
         hits = [replace(hit, preference=authority.of(hit.drawer)) for hit in hits]
     return Hits(hits, ranking, notices, next_cursor)

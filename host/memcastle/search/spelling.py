@@ -3,6 +3,7 @@
 import re
 import string
 from collections.abc import Sequence
+from functools import cache
 
 from memcastle.model.drawers import Drawer, searched_title_of
 from memcastle.model.folding import folded_words
@@ -80,12 +81,13 @@ def _closest(word: str, drawers: Sequence[Drawer], context: Matcher) -> str | No
 
     allowed = 2 if len(word) >= _LETTERS_FOR_TWO_SLIPS else 1
     slips: dict[str, int] = {}
+    distance_to = cache(lambda other: OSA.distance(word, other.replace("_", ""), score_cutoff=allowed))
     for drawer in drawers:
-        is_in_context = any(context.find(drawer.content).positions)
-        for other in dict.fromkeys(_words_of(drawer)):
-            distance = OSA.distance(word, other.replace("_", ""), score_cutoff=allowed)
-            if distance <= allowed and _is_likely_slip(word, other, is_in_context):
-                slips.setdefault(other, distance)
+        close = [other for other in _words_of(drawer) if distance_to(other) <= allowed and other not in slips]
+        is_in_context = bool(close) and any(context.find(drawer.content).positions)
+        for other in close:
+            if _is_likely_slip(word, other, is_in_context):
+                slips[other] = distance_to(other)
     # People drop letters more often than they add them.
     return min(slips, key=lambda other: (slips[other], len(other) < len(word)), default=None)
 
@@ -104,7 +106,7 @@ def _is_likely_slip(typed: str, meant: str, is_in_context: bool) -> bool:
 
 
 def _words_of(drawer: Drawer) -> list[str]:
-    """Return a drawer's words, with the parts of its `camelCase` names, and its `snake_case` names whole."""
+    """Return a drawer's words, each once, with the parts of `camelCase` names, and `snake_case` names whole."""
     text = f"{searched_title_of(drawer)} {drawer.content}"
     words = [*folded_words(text), *name_parts(text), *snake_names(text.lower())]
-    return [word for word in words if word.replace("_", "").isalpha()]
+    return [word for word in dict.fromkeys(words) if word.replace("_", "").isalpha()]

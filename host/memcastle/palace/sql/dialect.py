@@ -10,7 +10,8 @@ Statements here are plain SQL with `:named` values, and a dialect rewrites four 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import wraps
 from itertools import islice
 from pathlib import Path
@@ -233,11 +234,31 @@ class Part:
 
 
 PartT = TypeVar("PartT", bound=Part)
+_shared_session: ContextVar[Session | None] = ContextVar("shared_session", default=None)
 
 
 def reads(method: Callable[Concatenate[PartT, Session, P], T]) -> Callable[Concatenate[PartT, P], T]:
     """Run a method in a reading transaction. It gets the session as its first argument, which callers leave out."""
-    return _transactional(method, lambda database: database.reading())
+    in_own_transaction = _transactional(method, lambda database: database.reading())
+
+    @wraps(method)
+    def wrapped(self: PartT, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        shared = _shared_session.get()
+        if shared and shared.database is self._database:
+            return method(self, shared, *args, **kwargs)
+        return in_own_transaction(self, *args, **kwargs)
+
+    return wrapped
+
+
+@contextmanager
+def sharing(db: Session) -> Iterator[None]:
+    """Have every method that `reads` use this transaction during the block, if this thread calls it."""
+    token = _shared_session.set(db)
+    try:
+        yield
+    finally:
+        _shared_session.reset(token)
 
 
 def writes(method: Callable[Concatenate[PartT, Session, P], T]) -> Callable[Concatenate[PartT, P], T]:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         RedactionHistory,
         Scrubbing,
         ShortIds,
+        Snapshots,
         Summary,
         Terms,
         ThreadHistory,
@@ -51,7 +52,7 @@ class SqlPalace(Part, ABC):
 
     optional_parts = frozenset(
         {"owners", "paging", "scrubbing", "redaction_history", "threads", "short_ids", "reading", "moving", "terms"}
-        | {"memories", "pruning", "summary", "graph", "diaries", "thread_history", "holdings"}
+        | {"memories", "pruning", "summary", "graph", "diaries", "thread_history", "holdings", "snapshots"}
     )
 
     def __init__(self, database: Database) -> None:
@@ -203,6 +204,12 @@ class SqlPalace(Part, ABC):
         from memcastle.palace.sql.diaries import SqlDiaries
 
         return SqlDiaries(self._database)
+
+    @property
+    def snapshots(self) -> "Snapshots":
+        from memcastle.palace.sql.snapshots import SqlSnapshots
+
+        return SqlSnapshots(self._database)
 
     @property
     def holdings(self) -> "Holdings":

@@ -4,10 +4,10 @@ The transcript sources know the block by its tag and its first words, and leave 
 SDK. Transcripts keep old blocks, so those two never change.
 """
 
-import re
 import unicodedata
 
 from memcastle.model import limits
+from memcastle.model.deferred import pattern
 from memcastle.model.text import printable
 
 _OPENING = """<memcastle-memory>
@@ -20,7 +20,7 @@ MAX_QUOTED_CHARS = limits.INJECTED_CHARS - len(_OPENING) - len(_CLOSING)
 """The longest text that fits in a block."""
 
 # What could start any tag, since agents wrap the block in tags of their own. `a < b` and `a <= b` cannot.
-_TAG_START = re.compile(r"[<＜﹤](?=\s*[/／]|[^\s=])")
+_TAG_START = pattern(r"[<＜﹤](?=\s*[/／]|[^\s=])")
 _JOINERS = "\u200c\u200d"  # Some scripts and emoji need these.
 
 

@@ -12,7 +12,7 @@ from memcastle.model.paging import SearchPosition, read_cursor
 from memcastle.model.queries import Filter, Hits
 from memcastle.model.text import count, storable
 from memcastle.palace.backend import Backend
-from memcastle.palace.optional import READING, check_filter
+from memcastle.palace.optional import READING, check_filter, in_one_read
 from memcastle.search import filters, retrieval
 from memcastle.search.query import check_query
 from memcastle.search.request import SearchRequest
@@ -56,7 +56,7 @@ def search(context: Context, request: SearchRequest) -> Hits:
         from memcastle.services.searching.expansion import expand  # Other searches start sooner without the graph.
 
         hits = expand(palace, hits, where, limit)
-    _add_subjects(palace, hits)
+    in_one_read(palace, lambda: _add_subjects(palace, hits))
     return hits
 
 
