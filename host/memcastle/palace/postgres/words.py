@@ -57,13 +57,16 @@ _FREQUENCY = f"{TITLE_WEIGHT} * sum(occurrences{{number}})"
 _LENGTH_FACTOR = f"({1 - _B} + {_B} * length::float8 / :mean_length)"
 _PHRASE_SCORE = f"coalesce(:idf{{number}} * {_K1 + 1} * {_FREQUENCY} / ({_FREQUENCY} + {_K1} * {_LENGTH_FACTOR}), 0)"
 
-# Each row is read once for all phrases. `OFFSET 0` has its tsvector left behind before the rows are grouped.
+# Each row is read once for all phrases. `OFFSET 0` has its tsvector left behind before the rows are grouped. Here and
+# below, the `+` keeps the planner from reading the whole table for the sake of having it in order.
 _SCORES = """
     SELECT drawer AS entry, {score} AS score
-    FROM (SELECT drawer, length, {occurrences} FROM words WHERE {rows} OFFSET 0) counted
+    FROM (SELECT +drawer AS drawer, length, {occurrences} FROM words WHERE {rows} OFFSET 0) counted
     GROUP BY drawer, length HAVING {matches}
 """
 _HAS_PHRASE = "count(occurrences{number}) > 0"
+
+_COUNT = "SELECT count(DISTINCT +drawer) FROM words WHERE terms @@ :query::tsquery"
 
 # Those of some tsqueries that any drawer matches, by their places in the list.
 _PRESENT = """
@@ -110,8 +113,7 @@ class GinIndex:
         if word:
             return word_counts.count_of(db, word)
         db.run(_PLANNER_SETTINGS)
-        sql = "SELECT count(DISTINCT drawer) FROM words WHERE terms @@ :query::tsquery"
-        return int(db.value(sql, query=_tsquery(phrase)))
+        return int(db.value(_COUNT, query=_tsquery(phrase)))
 
     def present(self, db: Session, phrases: Sequence[Phrase]) -> list[Phrase]:
         counted = word_counts.present(db, [word for word in map(_single_word, phrases) if word])
