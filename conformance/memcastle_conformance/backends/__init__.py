@@ -24,6 +24,7 @@ from memcastle_conformance.backends.redaction_history import RedactionHistorySui
 from memcastle_conformance.backends.scrubbing import ScrubbingSuite  # noqa: E402
 from memcastle_conformance.backends.search import SearchChecks  # noqa: E402
 from memcastle_conformance.backends.short_ids import ShortIdsSuite  # noqa: E402
+from memcastle_conformance.backends.snapshots import SnapshotsSuite  # noqa: E402
 from memcastle_conformance.backends.summary import SummarySuite  # noqa: E402
 from memcastle_conformance.backends.terms import TermsSuite  # noqa: E402
 from memcastle_conformance.backends.thread_history import ThreadHistorySuite  # noqa: E402
@@ -44,6 +45,7 @@ __all__ = [
     "RedactionHistorySuite",
     "ScrubbingSuite",
     "ShortIdsSuite",
+    "SnapshotsSuite",
     "SummarySuite",
     "TermsSuite",
     "ThreadHistorySuite",
@@ -72,5 +74,6 @@ class BackendSuite(
     ConsoleSuite,
     DiariesSuite,
     HoldingsSuite,
+    SnapshotsSuite,
 ):
     """The checks of version 1 of the protocol, and of each optional part that the backend declares."""
