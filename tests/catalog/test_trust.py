@@ -143,6 +143,16 @@ def test_a_remote_index_points_neither_outside_its_folder_nor_at_this_machine(ur
         archive_location(index, url)
 
 
+@pytest.mark.parametrize(
+    "host", ["0.0.0.0", "0", "127.1", "0x7f.1", "2130706433", "[::]", "[::ffff:7f00:1]", "localhost.", "a.localhost"]
+)
+def test_this_machine_is_known_in_any_spelling(host):
+    index = "https://example.invalid/memcastle-index.json"
+    assert archive_location(index, "https://127.example.invalid/a") == "https://127.example.invalid/a"
+    with pytest.raises(PackageError, match="an address of this machine"):
+        archive_location(index, f"https://{host}/a")
+
+
 def test_an_older_index_is_refused(home, publisher, site):
     publisher.publish()
     roll_back = publisher.snapshot()
