@@ -16,10 +16,12 @@ no longer holds are retired. For JSON Lines that only grow, `transcripts.Transcr
 """
 
 import posixpath
+import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -135,6 +137,8 @@ class SessionSource(Source):
     """What messages call one of its files, such as `a Cline session`."""
     sidecars: ClassVar[Sequence[str]] = ()
     """Patterns, in `.gitignore` syntax, of files and folders that are never looked at."""
+    place_suffix: ClassVar[re.Pattern[str] | None] = None
+    """The end of a default place's path that varies, as with the editor or the project. The identity leaves it out."""
 
     def is_candidate(self, path: str) -> bool:
         """Return whether a file in a folder is worth opening. The others are passed over without a skip.
@@ -159,7 +163,12 @@ class SessionSource(Source):
         """Yield the sessions of a file. Each one's turns are consumed, or given up, before the next is asked for."""
 
     def identify(self, request: Request) -> Identity:
-        return places.identify(request, self.name, "sessions", Wanted.of(request).account)
+        identity = places.identify(request, self.name, "sessions", Wanted.of(request).account)
+        if request.locator is not None or self.place_suffix is None:
+            return identity
+        # Default places come and go, which must not make it another identity.
+        folders = [self.place_suffix.sub("", place) for place in request.places]
+        return replace(identity, locator=posixpath.commonpath(folders))
 
     def acquire(self, run: Run) -> Iterator[Item]:
         return only_new(self._read_files(run, Wanted.of(run.request)))
