@@ -8,13 +8,12 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 
 from messages import read_messages
 
-from memcastle_sdk import HostError, Identity, Request, jsonstreams
+from memcastle_sdk import HostError, jsonstreams
 from memcastle_sdk.conversations import instant, texts_in
 from memcastle_sdk.jsonstreams import object_of, text_of
 from memcastle_sdk.sessions import History, SessionFile, SessionSource
@@ -43,14 +42,7 @@ class Cline(SessionSource):
     name = "cline"
     kind = "a Cline or Roo Code task"
     sidecars = ("checkpoints/",)
-
-    def identify(self, request: Request) -> Identity:
-        identity = super().identify(request)
-        if request.locator is not None:
-            return identity
-        # Each new editor adds default places, which must not make it another identity.
-        homes = [_BELOW_HOME.sub("", place) for place in request.places]
-        return replace(identity, locator=posixpath.commonpath(homes))
+    place_suffix = _BELOW_HOME
 
     def is_candidate(self, path: str) -> bool:
         is_details = path.endswith(f"/{_folder_name(path)}.json") and "/sessions/" in path

@@ -1,16 +1,13 @@
 """Mine GitHub Copilot's sessions: the event logs of its CLI, and the chats that VS Code keeps."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import chat_files
 import chats
 import events
 import forks
 
-from memcastle_sdk import Identity, Request
 from memcastle_sdk.sessions import History, SessionFile, SessionSource
 
 _BELOW_HOME = re.compile(
@@ -31,14 +28,7 @@ class Copilot(SessionSource):
 
     name = "copilot"
     kind = "a Copilot session"
-
-    def identify(self, request: Request) -> Identity:
-        identity = super().identify(request)
-        if request.locator is not None:
-            return identity
-        # Each new editor or workspace adds default places, which must not make it another identity.
-        homes = [_BELOW_HOME.sub("", place) for place in request.places]
-        return replace(identity, locator=posixpath.commonpath(homes))
+    place_suffix = _BELOW_HOME
 
     def is_candidate(self, path: str) -> bool:
         return path.lower().endswith((".json", ".jsonl")) and not _NEIGHBOUR.search(path)
