@@ -123,6 +123,7 @@ def test_every_filter_gives_what_a_scan_gives(clerk, seed, monkeypatch):
     assert sum(bool(newest) for newest, *_ in expected) > len(wheres) / 2
 
     monkeypatch.setattr(narrowing, "_SCAN_ADVANTAGE", 1)
+    monkeypatch.setattr(candidates, "_MATCHES_PER_LOOKUP", 1)
     monkeypatch.setattr(newest_drawers, "_FIRST_BUDGET", 5)
     monkeypatch.setattr(newest_threads, "_FIRST_MOMENTS", 5)
     for where, answer in zip(wheres, expected, strict=True):

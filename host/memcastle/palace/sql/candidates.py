@@ -16,7 +16,8 @@ from memcastle.palace.sql.narrowing import few_drawers, highest_row
 # Before the filter is applied, so many times the limit are kept.
 _OVERFETCH = 4
 
-# A filter's drawers are looked up first if they are fewer than the matches, and no more than this.
+# A filter's drawers are looked up first if there are so many matches for each of them, and they are not too many.
+_MATCHES_PER_LOOKUP = 8
 _MAX_LOOKED_UP = 20_000
 
 _ENTRIES = "SELECT DISTINCT coalesce(index_holder, row) FROM drawers WHERE row IN :rows"
@@ -67,7 +68,7 @@ def search_condition(db: Session, where: Filter, weights: Sequence[float]) -> Co
         return allowed
     # A phrase's weight is about the logarithm of how many drawers there are for each one that has it.
     likely_matches = highest_row(db) * sum(math.exp(-weight) for weight in weights)
-    rows = few_drawers(db, where, min(math.ceil(likely_matches), _MAX_LOOKED_UP))
+    rows = few_drawers(db, where, min(math.ceil(likely_matches / _MATCHES_PER_LOOKUP), _MAX_LOOKED_UP))
     if rows is None:
         return allowed
     return allowed._replace(entries=db.column(_ENTRIES, rows=rows))
