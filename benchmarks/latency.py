@@ -81,7 +81,7 @@ class User:
     def hook(self, event: str, prompt: str = "") -> float:
         """Time the hook of a new session. It must have something to say, unless the session ends."""
         sent = {"hook_event_name": event, "session_id": str(uuid.uuid4()), "cwd": str(self.project), "prompt": prompt}
-        command = [_MEMCASTLE, "hook", "codex", "--recall"]
+        command = [sys.executable, "-P", "-m", "memcastle", "hook", "codex", "--recall"]  # As its launcher does.
         return self.in_pipe(*command, stdin=json.dumps(sent), is_silent=event == "SessionEnd")
 
     def in_pipe(self, *command: str | Path, stdin: str = "", is_silent: bool = False) -> float:

@@ -1,15 +1,12 @@
 """Put off work that modules would do as they are imported, until a command needs its result.
 
-A search imports about fifty dataclasses and a hundred patterns, and uses few of them. Compiling them all would take
-longer than the search.
+A search imports about a hundred patterns and uses few of them, and it never needs the queue of jobs.
 """
 
 import re
 import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar, cast
-
-from memcastle.model.frozen import frozen as frozen
 
 T = TypeVar("T")
 
