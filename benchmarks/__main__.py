@@ -9,7 +9,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # The simulators l
 
 from benchmarks.harness import Bench
 
-NAMES = """history first_mine growth unchanged_tree peer locomo hybrid daemon idle postgres github git install
+NAMES = """history first_mine growth unchanged_tree latency peer locomo hybrid daemon idle postgres github git install
     authoring weight agreement questions recall reading web transcripts forget prune extraction graph_quality redaction
     scaling importing waiting live_database documents encodings faults contention endurance""".split()
 
