@@ -5,7 +5,7 @@ import sys
 
 
 def main() -> None:
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         function, item = pickle.load(sys.stdin.buffer)  # Safe, since the parent pickled it.
         try:
             result = function(item)
