@@ -1,7 +1,6 @@
 """Open the palace's file, pool connections to it, and translate SQLite's errors into memcastle's."""
 
 import os
-import random
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -133,10 +132,16 @@ class SqliteDatabase(Database):
         with self._translating_errors(), coded_os_errors(self.folder):
             if not self._exists():
                 return schema.state(None, self.folder)
-            flags = apsw.SQLITE_OPEN_READWRITE
-            with suppress(*WRITE_ERRORS), closing(apsw.Connection(str(self._path), flags=flags)) as db:
+            with suppress(*WRITE_ERRORS), ExitStack() as unless_kept:
+                db = apsw.Connection(str(self._path), flags=apsw.SQLITE_OPEN_READWRITE)
+                unless_kept.callback(db.close)
                 db.set_busy_handler(_wait_for_lock)
-                return schema.state(db, self.folder)
+                state = schema.state(db, self.folder)
+                if not state.pending and not self._idle:  # A hook reads next, and would have to open the file again.
+                    db.execute(_PRAGMAS).fetchall()
+                    unless_kept.pop_all()
+                    self._idle.append(db)
+                return state
             with self._read_only.unmigrated() as db:
                 return schema.state(db, self.folder)
 
@@ -324,6 +329,8 @@ def _wait_for_lock(earlier_calls: int) -> bool:
 
     This is the busy handler for all but the start of a writing transaction, which queues.
     """
+    import random  # Most commands never wait.
+
     time.sleep(random.uniform(0, 2 * _MEAN_LOCK_POLL_SECS))
     return earlier_calls * _MEAN_LOCK_POLL_SECS < limits.PALACE_BUSY_SECS
 
