@@ -5,8 +5,6 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from memcastle_registry.tables import StrictTable
-
 
 class Strict(BaseModel):
     """An immutable model that refuses unknown keys and converts no types."""
@@ -28,7 +26,7 @@ def model_of(table: Any) -> type[Strict]:
     fields: dict[str, Any] = {}
     for key, annotation in table.types().items():
         default = getattr(table, key, ...)
-        if isinstance(default, StrictTable):
+        if hasattr(default, "as_dict"):  # It is a table too, which no JSON schema could show.
             default = Field(default_factory=model_of(annotation))
         fields[key] = (annotation, default)
     return create_model(table.__name__, __base__=Strict, __doc__=table.__doc__, **fields)

@@ -73,7 +73,7 @@ class BaseTable:
             key: annotation
             for subclass in reversed(cls.__mro__[:-1])
             for key, annotation in subclass.__annotations__.items()
-            if get_origin(annotation) is not ClassVar
+            if not _is_class_variable(annotation)
         }
 
     def replace(self, **changes: Any) -> Self:
@@ -81,6 +81,11 @@ class BaseTable:
         changed = copy(self)
         vars(changed).update(changes)
         return changed
+
+
+def _is_class_variable(annotation: object) -> bool:
+    origin: object = get_origin(annotation)
+    return origin is ClassVar
 
 
 class StrictTable(BaseTable):
@@ -101,7 +106,7 @@ class StrictTable(BaseTable):
         """Describe the table to pydantic, which makes its JSON schema."""
         from memcastle_registry.models import model_of
 
-        return handler.generate_schema(model_of(cls))
+        return handler.generate_schema(model_of(annotation))
 
 
 def _plain(value: object) -> object:

@@ -4,11 +4,12 @@ import os
 import random
 import shutil
 import time
+from contextlib import suppress
 
 import pytest
 
-from memcastle import MemcastleError
 from memcastle.model import limits
+from memcastle.model.errors import NotFound
 from memcastle.palace.sql.runs import SqlRuns
 from memcastle.services.mining import idle_runs
 from support.backends import use_shelf
@@ -366,10 +367,8 @@ def test_no_change_is_ever_hidden(request, home, monkeypatch, origin, backend):
         del changes[8 * rounds :]
     place.settle()
     for change in changes:
-        try:
+        with suppress(NotFound):  # There was nothing to change.
             change()
-        except MemcastleError as error:
-            assert error.code.endswith(("not_found", "unsupported")), error  # There was nothing to change.
         if not place.check():
             place.mine()
     place.settle()
