@@ -10,7 +10,6 @@ from typing import Any
 from messages import folder_in, turns_of
 from replay import Record, Replay
 
-from memcastle_sdk import Identity, Request
 from memcastle_sdk.conversations import instant
 from memcastle_sdk.jsonstreams import loads, object_of, objects_of, text_of
 from memcastle_sdk.sessions import History, SessionFile, SessionSource
@@ -27,14 +26,7 @@ class Gemini(SessionSource):
     name = "gemini"
     kind = "a Gemini CLI session"
     sidecars = ("node_modules/", "tool-outputs/", "logs.json", "checkpoint-*.json", "settings.json")
-
-    def identify(self, request: Request) -> Identity:
-        identity = super().identify(request)
-        if request.locator is not None:
-            return identity
-        # Each new project adds default places, which must not make it another identity.
-        folders = [_BELOW_GEMINIS_FOLDER.sub("", place) for place in request.places]
-        return replace(identity, locator=posixpath.commonpath(folders))
+    place_suffix = _BELOW_GEMINIS_FOLDER
 
     def is_candidate(self, path: str) -> bool:
         return path.lower().endswith((".json", ".jsonl", ".gz", ".zst")) and not path.endswith("/projects.json")
