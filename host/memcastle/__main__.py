@@ -21,9 +21,7 @@ _INTERRUPT_EXIT = 130
 def main() -> NoReturn:
     """Run the command that the arguments name, and exit with its status."""
     words = split_global_flags(sys.argv[1:]).words
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    _set_up_output()
     # Importing makes many objects and no garbage, so the default collects for nothing in a command that soon ends.
     if not _is_one_of(words, _LONG_RUNNING):
         gc.set_threshold(100_000)
@@ -59,10 +57,20 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
+def _set_up_output() -> None:
+    """Have both outputs take any text as UTF-8. One that the caller has closed discards it."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        stream = getattr(sys, name)
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+
+
 def _exit_at_once(status: int) -> NoReturn:
     """End the process without taking every module apart. The command has closed all that it opened."""
     for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError, ValueError, AttributeError):  # It is gone or closed, which the command has reported.
+        with suppress(OSError):  # It is gone or full, which the command has reported.
             stream.flush()
     os._exit(status)
 

@@ -1,6 +1,7 @@
 """A command imports only what it uses, since importing is most of a short command's time."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -83,3 +84,8 @@ def test_a_search_or_a_hook_imports_nothing_slow_with_a_config_file_in_a_project
     assert imported & SLOW == set()
     assert may_use_numpy or imported & SLOW_UNLESS_NUMPY_NEEDS_THEM == set()
     assert len([name for name in imported if name.startswith("memcastle")]) <= MOST_MODULES
+
+
+def test_a_command_works_with_its_outputs_closed(home):
+    done = subprocess.run(["sh", "-c", '"$@" >&- 2>&-', "sh", *home.program, "note", "Shut."], env=home.environ)
+    assert done.returncode == 0 and home.texts() == ["Shut."]
