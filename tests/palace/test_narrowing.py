@@ -155,3 +155,12 @@ def test_words_are_counted_rightly_whatever_is_written_and_erased(clerk, monkeyp
         Phrase("green blue"),
         Phrase("red"),
     ]
+
+
+def test_an_audit_finds_wrong_counts_of_words_and_a_repair_mends_them(home, team_url, postgres):
+    home.castle.note("the zeppelin is moored", wing="notes")
+    postgres.execute("DELETE FROM memcastle.word_counts WHERE word = 'zeppelin'", team_url)
+    findings = home.castle.audit().result["findings"]
+    assert [finding["check"] for finding in findings if finding["status"] != "ok"] == ["words"]
+    home.castle.repair(apply=True)
+    assert len(home.castle.search("zeppelin", ranking="lexical")) == 1

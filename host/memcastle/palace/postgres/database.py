@@ -7,13 +7,12 @@ from typing import TypeVar
 
 from memcastle.model import limits
 from memcastle.model.errors import MemcastleError, StoreFailed
-from memcastle.palace.postgres import schema
+from memcastle.palace.postgres import schema, word_counts
 from memcastle.palace.postgres.server import Connection, Server, application_name_for
 from memcastle.palace.postgres.session import PostgresSession
 from memcastle.palace.postgres.statistics import analyze_outgrown_tables
 from memcastle.palace.postgres.vectors import HnswIndex
 from memcastle.palace.postgres.waiting import reporting_waits
-from memcastle.palace.postgres.word_counts import DROP_UNUSED_WORDS, save_counts
 from memcastle.palace.postgres.words import GinIndex
 from memcastle.palace.sql.changes import save_changes
 from memcastle.palace.sql.dialect import Database, Session, WaitUntil
@@ -105,7 +104,7 @@ class PostgresDatabase(Database):
             db.lock("migration", shared=True)
             schema.check_version(str(get_fact(db, "version")), self.location)
             yield db
-            save_counts(db)
+            word_counts.save_counts(db)
             update_moments(db)
             save_changes(db)
         if db.inserted_rows >= _ROWS_OF_A_LARGE_WRITE:
@@ -169,7 +168,7 @@ class PostgresDatabase(Database):
         earlier = self._open_transactions()
         wait_until(lambda: earlier.isdisjoint(self._open_transactions()))
         with self._server.connection() as connection:
-            connection.execute(DROP_UNUSED_WORDS)
+            connection.execute(word_counts.DROP_UNUSED_WORDS)
             connection.execute(f"VACUUM (ANALYZE) {_tables_with_text(connection)}")
             if connection.info.server_version >= _FIRST_VERSION_THAT_CLEARS_STATISTICS:
                 connection.execute(_CLEAR_STATISTICS_OF_EMPTY_TABLES)
@@ -189,8 +188,8 @@ class PostgresDatabase(Database):
 
     def check_integrity(self) -> dict[str, str]:
         with self.reading() as db:
-            problem = self.vectors.find_problem(db)
-        return {"vectors": problem} if problem else {}
+            problems = {"words": word_counts.find_problem(db), "vectors": self.vectors.find_problem(db)}
+        return {check: problem for check, problem in problems.items() if problem}
 
     def reindex(self, db: Session) -> None:
         for table in ("drawers", "documents", "links", "texts", "vectors", "passages", "moments", "tag_moments"):

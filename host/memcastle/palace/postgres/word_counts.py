@@ -30,6 +30,14 @@ _WORDS_OF_DRAWERS = """
     WHERE drawer IN :rows GROUP BY word
 """
 
+_ANY_WRONG = """
+    SELECT 1 FROM (
+        SELECT word, drawers FROM word_counts
+        UNION ALL SELECT word, -count(DISTINCT drawer) FROM words, unnest(tsvector_to_array(terms)) word GROUP BY word
+    ) both_ways
+    GROUP BY word HAVING sum(drawers) != 0 LIMIT 1
+"""
+
 DROP_UNUSED_WORDS = """
     DELETE FROM word_counts WHERE word IN (SELECT word FROM word_counts GROUP BY word HAVING sum(drawers) = 0)
 """
@@ -65,6 +73,11 @@ def reset_counts(db: Session) -> None:
     assert isinstance(db, PostgresSession)
     db.unsaved_word_counts.clear()
     db.run("TRUNCATE word_counts")
+
+
+def find_problem(db: Session) -> str | None:
+    """Return what is wrong with the counts, if anything is. It reads the whole word index."""
+    return "the counts of words are out of step with the word index" if db.value(_ANY_WRONG) else None
 
 
 def count_of(db: Session, word: str) -> int:
