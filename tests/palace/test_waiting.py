@@ -15,6 +15,7 @@ from memcastle.palace.sql.dialect import PALACE_LOCK
 from memcastle.palace.sqlite import write_queue
 from memcastle.palace.sqlite.write_queue import Waiter
 from support.home import fails
+from support.transcripts import Claude
 
 PATIENCE_SECS = 60
 
@@ -153,3 +154,18 @@ def test_many_documents_are_retired_in_several_transactions(home, monkeypatch):
     assert castle.mine("directory", folder).result["removed"] == 5
     assert [change.kind for change in changes.after(before)[0]].count("drawer") == 3
     assert home.texts() == ["file 5", "file 6"]
+
+
+def test_transcripts_change_their_project_in_several_transactions(home, monkeypatch):
+    session = Claude("session")
+    for number in range(3):
+        session.user(f"Question {number}?").assistant(f"Answer {number}.")
+    castle = home.castle
+    castle.sources.enable("claude")
+    castle.mine("claude", home.write({"project/session.jsonl": str(session)}))
+    palace = castle._context.palace
+    [workspace] = palace.moving.workspaces()
+    monkeypatch.setattr("memcastle.palace.sql.moving._TRANSCRIPTS_PER_CHANGE", 2)
+    palace.moving.change_projects({workspace: "kiln"})
+    assert [(drawer["project"], drawer["room_name"]) for drawer in home.drawers()] == [("kiln", "kiln")] * 3
+    assert [room.name for room in castle.rooms.list("claude")] == ["kiln"]

@@ -12,6 +12,8 @@ from memcastle.palace.sql.page_writer import open_collection
 from memcastle.palace.sql.past_moves import record_move
 from memcastle.palace.sql.rows import as_json, mark_for_refetch
 
+_TRANSCRIPTS_PER_CHANGE = 1_000
+
 _BATCH_SIZE = 500
 
 # Whether a column is the old path or lies under it. `0` is the character after `/`.
@@ -88,10 +90,27 @@ class SqlMoving(Part):
         of_transcripts = {transcript.workspace for transcript in reprojecting.transcripts(db)}
         return sorted(of_transcripts | set(reprojecting.notes(db).values()))
 
+    def change_projects(self, projects: dict[FiledWorkspace, str | None]) -> None:
+        """Take a transaction for each batch, so that no other writer waits for long."""
+        for rows in batches(self._transcripts_in(projects), _TRANSCRIPTS_PER_CHANGE):
+            self._change_projects_of_transcripts(rows, projects)
+        self._change_projects_of_notes(projects)
+
+    @reads
+    def _transcripts_in(self, db: Session, projects: dict[FiledWorkspace, str | None]) -> list[int]:
+        return [transcript.row for transcript in reprojecting.transcripts(db) if transcript.workspace in projects]
+
     @writes
-    def change_projects(self, db: Session, projects: dict[FiledWorkspace, str | None]) -> None:
+    def _change_projects_of_transcripts(
+        self, db: Session, rows: list[int], projects: dict[FiledWorkspace, str | None]
+    ) -> None:
         db.lock(PALACE_LOCK)
-        reprojecting.change_projects(db, projects)
+        reprojecting.change_projects_of_transcripts(db, rows, projects)
+
+    @writes
+    def _change_projects_of_notes(self, db: Session, projects: dict[FiledWorkspace, str | None]) -> None:
+        db.lock(PALACE_LOCK)
+        reprojecting.change_projects_of_notes(db, projects)
 
 
 def _moved_documents(db: Session, move: Move) -> list[_MovedDocument]:
