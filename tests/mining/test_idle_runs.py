@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from memcastle.model import limits
-from memcastle.model.errors import NotFound
+from memcastle.model.errors import Conflict, NotFound
 from memcastle.palace.sql.runs import SqlRuns
 from memcastle.services.mining import idle_runs
 from support.backends import use_shelf
@@ -367,7 +367,8 @@ def test_no_change_is_ever_hidden(request, home, monkeypatch, origin, backend):
         del changes[8 * rounds :]
     place.settle()
     for change in changes:
-        with suppress(NotFound):  # There was nothing to change.
+        # There may be nothing to change, and a backend of version 1 can neither prune nor move.
+        with suppress(NotFound, Conflict) if backend == "shelf" else suppress(NotFound):
             change()
         if not place.check():
             place.mine()

@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from packaging.version import Version
+
 from memcastle import __version__
 from memcastle.catalog import upgrades
 from memcastle.catalog.bundled import RESERVED_NAMES, SHIPPED, bundled_folders
@@ -204,8 +206,8 @@ _EARLIER_RELEASES = [(0, 1, 0)]
 def incompatibility_of(contract: str | None, requirement: str | None) -> str | None:
     """Return why this host cannot run a source that needs this contract and version, or `None` if it can."""
     # The host's version follows PEP 440, not semver. A pre-release such as 0.2.0rc1 counts as 0.2.0.
-    major, minor, micro = map(int, re.findall(r"\d+", __version__)[:3])
-    releases = [(major, minor, micro), *_EARLIER_RELEASES]
+    host = Version(__version__)
+    releases = [(host.major, host.minor, host.micro), *_EARLIER_RELEASES]
     reasons = [incompatibility(contract or "1.0", requirement or "*", CONTRACT, release) for release in releases]
     return reasons[0] if all(reasons) else None
 
