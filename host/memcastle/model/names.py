@@ -24,7 +24,7 @@ def name_problem(name: str, level: str) -> str | None:
         return f"is longer than {max_chars} characters"
     if name != name.strip():
         return "starts or ends with a space"
-    if _UNPRINTABLE.search(name):
+    if _without_controls(name) != name:
         return "has a control character"
     if level == "agent":
         return None
@@ -49,10 +49,14 @@ def check_name(name: str, level: str) -> str:
 
 def name_from(text: str, fallback: str) -> str:
     """Return the valid wing or room name that is nearest to some text, such as a folder's name."""
-    name = _UNPRINTABLE.sub("", text).replace("/", "-")[: limits.NAME_CHARS].strip()
+    name = _without_controls(text).replace("/", "-")[: limits.NAME_CHARS].strip()
     if is_uuid(name):
         return f"project-{name}"
     return name or fallback
+
+
+def _without_controls(text: str) -> str:
+    return text if text.isprintable() else _UNPRINTABLE.sub("", text)  # The pattern is slow to compile.
 
 
 def fits_a_key(text: str) -> bool:

@@ -116,7 +116,8 @@ class Snippets:
     def _keys_of(self, word: str) -> set[str]:
         """Return the query's stems and prefixes that a word, or a part of it, matches."""
         if word not in self._keys_by_word:
-            parts = [*folded_words(word), *(parts_of(word) if is_camel_case(word) else ())]
+            is_plain = word.isascii() and word.islower()  # Most words are, and need no folding.
+            parts = [word] if is_plain else [*folded_words(word), *(parts_of(word) if is_camel_case(word) else ())]
             self._keys_by_word[word] = {key for part in parts for key in self._matcher.keys_of(part)}
         return self._keys_by_word[word]
 
