@@ -36,7 +36,10 @@ def camel_names(text: str) -> list[str]:
 
 def snake_names(text: str) -> list[str]:
     """Return the names in a text whose parts are joined by `_`."""
-    return _SNAKE_NAME.findall(text) if "_" in text else []
+    if "_" not in text:
+        return []
+    # The pattern tries every word, so it is given only those that may match.
+    return _SNAKE_NAME.findall(" ".join([word for word in text.split() if "_" in word]))
 
 
 @lru_cache(_CACHED_NAMES)

@@ -36,6 +36,8 @@ def strip_colours(text: str) -> str:
 
 def printable(text: str) -> str:
     """Return the text without anything that a terminal would obey. Line feeds and tabs stay."""
+    if text.isprintable():  # Most are, and this is far quicker than the patterns.
+        return text
     return _CONTROL.sub("", _ESCAPE.sub("", text))
 
 
