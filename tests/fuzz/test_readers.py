@@ -12,6 +12,7 @@ import httpx
 import pytest
 
 from support import documents
+from support.git import Repo
 from support.more_transcripts import CursorDatabase
 from support.mutation import ROUNDS, mutants, mutated, mutated_value, overwritten, stuttered
 from support.opencode import DATABASE, store, use_program
@@ -43,6 +44,16 @@ SLOW_FIXTURES = [
 
 AIDER = SOURCES / "aider/fixtures/history/rocket/.aider.chat.history.md"
 NOTE = b"---\ntags: [a]\naliases:\n- b\n---\n# Pump #tag\n[[a#b|c]] ![[d]] [e](f.md) %%g%% `h`\n```\ni\n```\n"
+MAILMAP = b"# Who is who.\nProper Name <proper@example.com> Test Author <author@example.com>\n"
+POST = b"""Mend the pump (#3)
+
+<!-- Describe it. --> Fixes #1, acme/kiln#2 and https://github.com/acme/rocket/pull/4#issuecomment-5, but not `#6`.
+<details><summary>Log</summary>![a](b)</details>
+```
+#7
+```
+Co-authored-by: Test Author <test@example.com>
+"""
 NOTEBOOK = json.dumps({"cells": [{"cell_type": "code", "source": ["a\n"], "outputs": [{"text": ["b"]}]}]}).encode()
 WORD_BODY = (documents.paragraph("Pump", "Heading1") + documents.paragraph("It is new.")).encode()
 
@@ -137,6 +148,27 @@ def test_damaged_rows_of_opencode(home):
             connection.execute(f"UPDATE {table} SET data = mutated(data) WHERE rowid % 3 = 0")
     home.castle.sources.enable("opencode")
     assert_nothing_crashed(home.castle.mine("opencode"))
+    assert home.texts()
+
+
+@pytest.mark.slow
+def test_damaged_commit_messages_and_mailmaps(home):
+    repo = Repo(home.path / "repo")
+    repo.commit("Name the authors", {".mailmap": b"".join(mutants([MAILMAP], 10, stuttered)).decode(errors="replace")})
+    tree = repo.git("rev-parse", "HEAD^{tree}")
+    for message in mutants([POST], 10, stuttered):
+        repo.write_commit(tree, message)
+    home.castle.sources.enable("git")
+    assert_nothing_crashed(home.castle.mine("git", repo.path))
+    assert len(home.texts()) > 1
+
+
+@pytest.mark.slow
+def test_damaged_markdown_from_github(home, github):
+    repository = github.repository()
+    for body in mutants([POST], 10, stuttered):
+        repository.issue("A leak", body.decode(errors="replace"))
+    assert_nothing_crashed(home.castle.mine("github", "acme/rocket"))
     assert home.texts()
 
 

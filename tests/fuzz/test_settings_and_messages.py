@@ -5,10 +5,10 @@ import json
 from pathlib import Path
 
 import pytest
+from memcastle.config.plain import read_plain_settings
 
 from memcastle import Castle
 from memcastle.config.load import load_config
-from memcastle.config.plain import read_plain_settings
 from memcastle.graph.providers.cleaning import clean
 from memcastle.graph.providers.remote import open_provider
 from memcastle.services.integrations.additions import Entry, SettingsFile
