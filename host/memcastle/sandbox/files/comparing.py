@@ -1,4 +1,4 @@
-"""Pair a folder's listing with what is filed under it. Here that takes a fraction of the time that it would in a guest."""
+"""Pair a folder's listing with what is filed under it, which is several times as fast here as in a guest."""
 
 import json
 from collections.abc import Callable, Iterator
