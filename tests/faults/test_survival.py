@@ -3,7 +3,7 @@
 import pytest
 
 from support.contention import contend
-from support.faults import SCENARIOS, erasing, filing, installing, migrating, transferring
+from support.faults import SCENARIOS, erasing, filing, installing, migrating, moving, transferring
 from support.faults.injecting import Injector, build_library, can_inject
 
 QUICK = [
@@ -16,6 +16,15 @@ QUICK = [
     installing.ConfigEdit,
     installing.SourceUpdate,
 ]
+# Their twins in SQLite run here, and a round in PostgreSQL takes three times as long.
+ONLY_IN_THE_BENCHMARK = [
+    filing.MineTranscriptsInPostgres,
+    moving.MoveInPostgres,
+    erasing.PruneInPostgres,
+    erasing.UndoPruneInPostgres,
+    transferring.ImportInPostgres,
+]
+SLOW = [kind for kind in SCENARIOS if kind not in QUICK + ONLY_IN_THE_BENCHMARK]
 
 
 @pytest.fixture(scope="module")
@@ -25,9 +34,7 @@ def library(tmp_path_factory):
     return build_library(tmp_path_factory.mktemp("library"))
 
 
-@pytest.mark.parametrize(
-    "kind", [kind if kind in QUICK else pytest.param(kind, marks=pytest.mark.slow) for kind in SCENARIOS]
-)
+@pytest.mark.parametrize("kind", [*QUICK, *(pytest.param(kind, marks=pytest.mark.slow) for kind in SLOW)])
 def test_a_command_that_is_broken_and_run_again_ends_as_an_undisturbed_one(request, tmp_path, cache, library, kind):
     cluster = request.getfixturevalue("postgres") if kind.needs_server else None
     scenario = kind(tmp_path.resolve(), cache, Injector(library, tmp_path / "steps"), cluster)

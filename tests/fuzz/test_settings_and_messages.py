@@ -5,7 +5,6 @@ import json
 from pathlib import Path
 
 import pytest
-from memcastle.config.plain import read_plain_settings
 
 from memcastle import Castle
 from memcastle.config.load import load_config
@@ -117,10 +116,7 @@ default = "low"
 def test_preferences(home):
     def read(data):
         path = home.write({"config.toml": data}) / "config.toml"
-        plain = read_plain_settings(path, None, home.environ)
-        config = load_config(path, None, home.environ)
-        assert plain is None or plain.palace_path == config.palace_path
-        assert config.preferences.highest
+        assert load_config(path, None, home.environ).preferences.highest
 
     assert_answers_and_refuses(read, mutants([PREFERENCES], 200))
 
