@@ -71,14 +71,15 @@ def test_an_integrations_receipt(home):
 def test_plugin_manifests(home):
     needs = '[[dependencies]]\nid = "base"\nversion = ">=1.0"\n'
     files = unpack_plugin(packaged(home, plugin_files(rest=needs)).read_bytes(), "archive").files
-    manifests = mutants([files[PLUGIN_MANIFEST]], 150)
+    manifests = [files[PLUGIN_MANIFEST], *mutants([files[PLUGIN_MANIFEST]], 150)]
     assert_answers_and_refuses(lambda data: Plugin.of(files | {PLUGIN_MANIFEST: data}, "archive"), manifests)
 
 
 def test_integration_manifests():
     name = "memcastle-integration.toml"
     files = {path: text.encode() for path, text in integration_files().items()}
-    assert_answers_and_refuses(lambda data: Integration.of(files | {name: data}, "folder"), mutants([files[name]], 150))
+    manifests = [files[name], *mutants([files[name]], 150), *mutants([files[name]], 50, stuttered)]
+    assert_answers_and_refuses(lambda data: Integration.of(files | {name: data}, "folder"), manifests)
 
 
 def test_plugin_catalogues(publisher):
@@ -127,7 +128,7 @@ def test_hook_events(home, agent_id):
     home.castle.memories.remember("The pump leaks at its gasket.", project="rocket")
     events = [agent.event("start", source="startup"), agent.event("prompt", prompt="Why does the pump leak?")]
     replies = []
-    for event in mutants(events, 8):
+    for event in [*events, *mutants(events, 8)]:
         status, out, err = home.run("hook", agent_id, "--recall", stdin=event)
         assert status == 0 and "internal" not in err, event
         replies += [json.loads(out)] if out else []
