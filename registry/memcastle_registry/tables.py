@@ -5,7 +5,6 @@ changed, so the settings and a source's manifest are read here instead.
 """
 
 from collections.abc import Callable
-from copy import copy
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, Union, dataclass_transform, get_args, get_origin
@@ -78,9 +77,7 @@ class BaseTable:
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with some other values, which are not checked."""
-        changed = copy(self)
-        vars(changed).update(changes)
-        return changed
+        return type(self)(**vars(self) | changes)
 
 
 def _is_class_variable(annotation: object) -> bool:

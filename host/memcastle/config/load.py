@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +37,7 @@ def load_config(
     folders = Folders.of(environ)
     path, toml = read_config_file(file, environ)
 
-    values = deepcopy(toml.values)
+    values = dict(toml.values)
     variables = _variables(environ, values)
     overrides: dict[_Key, Any] = {key: environ[name].strip() for key, name in variables.items()}
     if palace is not None:
@@ -81,9 +80,11 @@ def _override(values: dict[str, Any], key: _Key, value: object) -> None:
     """Set one setting among the file's values. Where something else stands in a table's place, validation fails."""
     table = values
     for name in key[:-1]:
-        table = table.setdefault(name, {})
-        if not isinstance(table, dict):
+        inner = table.get(name, {})
+        if not isinstance(inner, dict):
             return
+        table[name] = dict(inner)  # A copy, since the file's own values are kept too.
+        table = table[name]
     table[key[-1]] = value
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from copy import copy
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -106,6 +105,8 @@ class Castle:
         Its mode is no freer than this one's, and it mines only saved miners, default places, `mining.allowed_roots`
         and the project. It shares this castle's palace, so closing one closes both.
         """
+        from copy import copy
+
         self._context.live.refresh()
         client_mode = stricter(self._context.mode, read_mode(mode))
         client = copy(self)
