@@ -43,6 +43,7 @@ def measure_first_mine(bench: Bench, history: Path) -> dict[str, str]:
 
 def measure_later_mines(bench: Bench, history: Path, home: dict[str, str]) -> None:
     bare, unchanged, grown = [], [], []
+    report("the first unchanged run", bench.memcastle(home, "mine", "claude", history).seconds, "s")
     for _ in range(LATER_ROUNDS):
         bare.append(bench.script(home, "bare_search", palace_file(home), "flicker"))
         unchanged.append(bench.memcastle(home, "mine", "claude", history))

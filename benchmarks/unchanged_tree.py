@@ -21,6 +21,7 @@ def run(bench: Bench) -> None:
     os.sync()
     time.sleep(3)  # A file that has only just been written is never trusted to be unchanged.
     report("first mine", bench.memcastle(home, "mine", tree).seconds, "s")
+    report("the first unchanged run", bench.memcastle(home, "mine", tree).seconds, "s")
     walks, unchanged, edited = [], [], []
     for _ in range(ROUNDS):
         walks.append(bench.python(home, "-c", WALK, tree))
