@@ -1,7 +1,11 @@
 """A program written against a release can still say all that it said: names, arguments and defaults."""
 
+import inspect
+import typing
+
 import pytest
 
+import memcastle
 from support.clients import over_http, shared_daemon
 from support.promises import inputs, python_api, python_changes, schemas, source_tree, variables
 from support.promises.records import assert_kept, every_release, read
@@ -73,3 +77,12 @@ def test_contract_and_migration_files_never_change(release):
         for path, digest in read(release, "files").items()
         if today.get(path) != digest
     )
+
+
+def test_the_type_hints_of_methods_can_be_resolved(release):
+    """Libraries that turn a method into an agent's tool read them."""
+    for cls in (memcastle.Castle, memcastle.Observer):
+        for name, method in inspect.getmembers(cls, inspect.isfunction):
+            if not name.startswith("_") and "Not part of the public API" not in method.__doc__:
+                assert "return" in typing.get_type_hints(method), name
+    assert typing.get_type_hints(memcastle.Castle.mine)["return"] is memcastle.Job

@@ -1,9 +1,6 @@
 """How long work reports on itself."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from memcastle.model.jobs import Progress
+import memcastle  # As `memcastle.Progress`, the type is loaded only if a program asks for the type hints.
 
 
 class Observer:
@@ -12,7 +9,7 @@ class Observer:
     Subclass it, and override what you want to hear of. Calls come from the thread that started the work.
     """
 
-    def progress(self, progress: "Progress") -> None:
+    def progress(self, progress: "memcastle.Progress") -> None:
         """Called when the work has moved on."""
 
     def notice(self, message: str) -> None:

@@ -9,29 +9,24 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self
 
+import memcastle  # As `memcastle.Job`, a type is loaded only if a program asks for the type hints.
 from memcastle.config.config import Config
 from memcastle.config.live import LiveConfig
 from memcastle.config.load import load_config
 from memcastle.config.project import project_root
+from memcastle.model.changes import Change
 from memcastle.model.deferred import Once
+from memcastle.model.drawers import Written
 from memcastle.model.errors import MemcastleError
 from memcastle.model.events import Observer
 from memcastle.model.frozen import replace
 from memcastle.model.modes import read_mode, stricter
+from memcastle.model.queries import Hits
+from memcastle.model.status import EmbeddingTest, Finding, Schema, Status
 from memcastle.services.context import Context
 from memcastle.services.opening import open_palace, open_queue
 
 if TYPE_CHECKING:
-    from memcastle.automation.triggers import Trigger
-    from memcastle.model.changes import Change
-    from memcastle.model.digest import Digest
-    from memcastle.model.drawers import Written
-    from memcastle.model.jobs import Job
-    from memcastle.model.moves import Moved
-    from memcastle.model.queries import Hits
-    from memcastle.model.reconciliation import Reconciliation
-    from memcastle.model.records import Imported
-    from memcastle.model.status import EmbeddingTest, Finding, Schema, Status
     from memcastle.services.automation.miners import Miners
     from memcastle.services.automation.triggers import Triggers
     from memcastle.services.console import DatabaseConsole
@@ -44,7 +39,6 @@ if TYPE_CHECKING:
     from memcastle.services.memory.forget import Forgetting
     from memcastle.services.memory.hierarchy import Rooms, Wings
     from memcastle.services.memory.memories import Memories
-    from memcastle.services.memory.wake_up import WakeUp
     from memcastle.services.mining.mine import MineRequest
     from memcastle.services.plugins.plugins import Plugins
     from memcastle.services.pruning.prune import Pruning
@@ -55,7 +49,6 @@ if TYPE_CHECKING:
     from memcastle.services.sources.local import Sources
     from memcastle.services.sources.packages import Packages
     from memcastle.services.sources.registries import Registries
-    from memcastle.services.transfer.markdown_export import Exported
 
 StrPath = str | os.PathLike[str]
 
@@ -307,7 +300,7 @@ class Castle:
         detach: bool = False,
         priority: int = 0,
         observer: Observer | None = None,
-    ) -> Job:
+    ) -> memcastle.Job:
         """Run a source to its end, file what it yields, and return the completed job.
 
         `locator` says what to mine, such as a folder or a repository; without it, the source mines its default place.
@@ -333,7 +326,7 @@ class Castle:
         wing: str | None = None,
         yes: bool = False,
         observer: Observer | None = None,
-    ) -> list[Trigger]:
+    ) -> list[memcastle.Trigger]:
         """Save a run as a miner with enabled triggers, and return the triggers.
 
         `watch` adds one that watches its files, and `every` adds one that polls so often, such as `"15m"`. At least
@@ -352,7 +345,7 @@ class Castle:
         *,
         yes: bool = False,
         observer: Observer | None = None,
-    ) -> Reconciliation:
+    ) -> memcastle.Reconciliation:
         """Compare the palace with a source's origin, and change nothing. The arguments are as for `mine`."""
         from memcastle.services.mining import mine
 
@@ -442,7 +435,7 @@ class Castle:
         refresh: str = "missing",
         detach: bool = False,
         observer: Observer | None = None,
-    ) -> Job:
+    ) -> memcastle.Job:
         """Give vectors to the drawers that lack them, in `wing` or everywhere, and return the completed job.
 
         `profile` names the embedding profile. Without it the default embeds them, except those of a miner that has a
@@ -472,7 +465,7 @@ class Castle:
         refresh: bool = False,
         detach: bool = False,
         observer: Observer | None = None,
-    ) -> Job:
+    ) -> memcastle.Job:
         """Find the entities and facts in the drawers that are still unread, and return the completed job.
 
         `refresh` first deletes what was found in them before, so that all are read again. With `detach`, the job is
@@ -515,7 +508,7 @@ class Castle:
 
     def export_markdown(
         self, folder: StrPath, *, include_historical: bool = False, by_thread: bool = False
-    ) -> Exported:
+    ) -> memcastle.Exported:
         """Write the palace into a new or empty folder, as Markdown files with frontmatter.
 
         The files are for people to read, and cannot be imported. `include_historical` adds earlier versions. There is a
@@ -535,7 +528,7 @@ class Castle:
         self._context.readable_palace()  # Refuses now, and not at the first piece.
         return export_markdown_zip(self._context, include_historical, by_thread)
 
-    def import_(self, export: IO[bytes] | Iterable[Mapping[str, Any]]) -> Imported:
+    def import_(self, export: IO[bytes] | Iterable[Mapping[str, Any]]) -> memcastle.Imported:
         """Add an export to the palace, from a binary file or as `export` yields it.
 
         Either all of it is imported, or nothing is.
@@ -553,7 +546,7 @@ class Castle:
         dry_run: bool = False,
         yes: bool = False,
         observer: Observer | None = None,
-    ) -> Moved:
+    ) -> memcastle.Moved:
         """Tell the palace, the miners and the triggers that the folder or file `old` is now at `new`.
 
         Documents keep their ids and history. `from_machine` names the machine of a shared palace that `old` was on.
@@ -564,13 +557,13 @@ class Castle:
         paths = (os.fspath(old), os.fspath(new))
         return move(self._context, *paths, from_machine, dry_run=dry_run, yes=yes, observer=observer or Observer())
 
-    def audit(self) -> Job:
+    def audit(self) -> memcastle.Job:
         """Check all that is derived from the texts, and return the completed job. Its result has the `findings`."""
         from memcastle.services.health import repair
 
         return repair.audit(self._context)
 
-    def repair(self, *, apply: bool = False, redact: bool = False) -> Job:
+    def repair(self, *, apply: bool = False, redact: bool = False) -> memcastle.Job:
         """Rebuild all that is derived from the texts, and return the completed job.
 
         Without `apply`, it changes nothing and only says what is wrong. `redact` also redacts all history by today's
@@ -586,7 +579,7 @@ class Castle:
             self._context.writable_palace().migrate()
         return self._context.palace.schema()
 
-    def checkpoint(self, payload: Mapping[str, Any] | str, *, emergency: bool = False) -> Job:
+    def checkpoint(self, payload: Mapping[str, Any] | str, *, emergency: bool = False) -> memcastle.Job:
         """Save what an agent wants to remember, all or nothing, and return the completed job.
 
         `payload` is `{"items": [{"destination": …, "content": …}]}`, as a mapping or as JSON text. A destination is
@@ -605,7 +598,7 @@ class Castle:
         project: str | None = None,
         max_items: int = 10,
         max_bytes: int = 8_192,
-    ) -> WakeUp:
+    ) -> memcastle.WakeUp:
         """Return what an agent should know as it starts: the newest checkpoints, notes and conversations.
 
         Given `agent_identity` and `wing`, it also has the agent's last diary entry there. `project` is this castle's
@@ -616,7 +609,7 @@ class Castle:
 
         return wake_up(self._context, agent_identity, wing, project, max_items, max_bytes)
 
-    def digest(self, project: str | None = None, *, everyone: bool = False) -> Digest:
+    def digest(self, project: str | None = None, *, everyone: bool = False) -> memcastle.Digest:
         """Return a project's current state: its pinned memories, decisions, open contradictions and recent threads.
 
         `project` is this castle's by default. Text that others than the user and their agents wrote is left out,
