@@ -42,6 +42,13 @@ def frozen_or_not(cls):
     return frozen if hasattr(cls, "__frozen_fields__") else dataclasses.dataclass(frozen=True)
 
 
+def use_plain_subclass(cls):
+    parcel = type("Tracked", (cls,), {})("a")
+    parcel.place = parcel.driver = "here"
+    del parcel.driver
+    return vars(parcel), refusal(lambda: setattr(parcel, "name", "b")), refusal(lambda: setattr(cls("a"), "place", ""))
+
+
 USES = {
     "signature": lambda cls: str(inspect.signature(cls)),
     "repr": lambda cls: repr(cls("a", 2)),
@@ -59,6 +66,8 @@ USES = {
     "setting": lambda cls: refusal(lambda: setattr(cls("a"), "name", "b")),
     "deleting": lambda cls: refusal(lambda: delattr(cls("a"), "name")),
     "subclass": lambda cls: repr(dataclasses.make_dataclass("Box", [("lid", int, 0)], bases=(cls,), frozen=True)("a")),
+    "plain subclass": use_plain_subclass,
+    "copy.replace": lambda cls: repr(getattr(copy, "replace", dataclasses.replace)(cls("a"), weight=2)),
     "frozen subclass": lambda cls: repr(
         frozen_or_not(cls)(type("Box", (cls,), {"__annotations__": {"lid": int}, "lid": 0}))("a", lid=1)
     ),

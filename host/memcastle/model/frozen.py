@@ -99,15 +99,24 @@ class _Methods:
     def __hash__(self) -> int:
         return hash(_compared_values(self))
 
-    def __setattr__(self, name: str, value: object) -> None:
-        from dataclasses import FrozenInstanceError
+    def __replace__(self, /, **changes: Any) -> Any:
+        return _replace(self, **changes)
 
-        raise FrozenInstanceError(f"cannot assign to field {name!r}")
+    def __setattr__(self, name: str, value: object) -> None:
+        _refuse_if_frozen(self, name, "assign to")
+        object.__setattr__(self, name, value)
 
     def __delattr__(self, name: str) -> None:
+        _refuse_if_frozen(self, name, "delete")
+        object.__delattr__(self, name)
+
+
+def _refuse_if_frozen(instance: object, name: str, action: str) -> None:
+    """Raise unless the attribute is one that a plain subclass has added."""
+    if _FIELDS in vars(type(instance)) or name in getattr(instance, _FIELDS):
         from dataclasses import FrozenInstanceError
 
-        raise FrozenInstanceError(f"cannot delete field {name!r}")
+        raise FrozenInstanceError(f"cannot {action} field {name!r}")
 
 
 def _compared_values(instance: object) -> tuple[object, ...]:
