@@ -12,8 +12,6 @@ from memcastle_registry.models import Signature, Strict
 from memcastle_registry.tomltext import explain
 from memcastle_registry.versions import Version
 
-INDEX_FILE = "memcastle-index.json"
-CATALOGUE_FILE = "plugins.json"
 INDEX_BYTES = 4 << 20
 
 _VERSIONS_IN_HELP = 10

@@ -6,8 +6,10 @@ import socket
 from urllib.parse import unquote, urljoin, urlsplit
 
 from memcastle_registry.errors import PackageError
-from memcastle_registry.index import CATALOGUE_FILE, INDEX_FILE
 from memcastle_registry.urls import check_url
+
+INDEX_FILE = "memcastle-index.json"
+CATALOGUE_FILE = "plugins.json"
 
 
 def is_remote(location: str) -> bool:

@@ -49,6 +49,8 @@ def test_a_sandbox_is_started_early_only_by_a_command_that_is_sure_to_run_a_sour
 CONFIG = """
 [mining]
 allowed_roots = ["~/project"]
+registries = ["~/site"]
+trusted_keys = ["ERERERERERERERERERERERERERERERERERERERERERE="]
 [preferences.sources]
 github = "high"
 [[miners]]

@@ -11,7 +11,8 @@ from memcastle.model.errors import invalid
 from memcastle.model.serial import Result
 from memcastle_registry import publishing
 from memcastle_registry.archive import ENDINGS
-from memcastle_registry.index import CATALOGUE_FILE, dump_json
+from memcastle_registry.index import dump_json
+from memcastle_registry.locations import CATALOGUE_FILE
 from memcastle_registry.plugins.catalogue import Catalogue
 from memcastle_registry.plugins.manifest import PROJECT_FILE
 from memcastle_registry.plugins.plugin import checksum_file_of, pack_plugin, unpack_plugin

@@ -17,8 +17,9 @@ from memcastle.model.times import parse_duration
 from memcastle.private_files import coded_os_errors, replace_file
 from memcastle_registry import archive, publishing
 from memcastle_registry.consent import consent_digest
-from memcastle_registry.index import INDEX_BYTES, INDEX_FILE, Index, dump_json, parse_json
+from memcastle_registry.index import INDEX_BYTES, Index, dump_json, parse_json
 from memcastle_registry.keys import SigningKey, key_id, new_private_key
+from memcastle_registry.locations import INDEX_FILE
 from memcastle_registry.plugins.catalogue import AnyIndex
 from memcastle_registry.trust import SEAL_SUFFIX, Seal, sha256
 from memcastle_registry.urls import check_base_url
