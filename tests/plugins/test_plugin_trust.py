@@ -161,6 +161,15 @@ def test_a_registry_may_have_plugins_sources_or_both(home, publisher):
             home.castle.plugins.update("acme")
 
 
+def test_a_registry_with_only_plugins_is_not_shown_by_an_index_that_it_lacks(home, publisher):
+    publish_plugin(publisher)
+    with fails("input::invalid", "did not sign .*/plugins.json, whose"):
+        home.castle.registries.add(str(publisher.site), [Publisher(home, "other").key])
+    place = f"~/{publisher.site.relative_to(home.path)}"
+    assert f"Added {place}: " in home.terminal("registry", "add", str(publisher.site), "--key", publisher.key)[1]
+    assert f"{place} " in home.terminal("registry", "list")[1]
+
+
 def test_a_registry_that_is_named_by_its_plugins_json_is_what_that_file_holds(home, publisher):
     publish_plugin(publisher)
     older = Publisher(home, "older")

@@ -8,6 +8,7 @@ import typer
 from memcastle.cli.terminal import terminal, usage
 from memcastle.cli.text import Line, Part, abbreviate_home, good, table, warn
 from memcastle.services.sources.registries import RegistryInfo
+from memcastle_registry.locations import INDEX_FILE
 
 app = typer.Typer(help="Choose where sources are looked for, and whose signatures you trust.")
 
@@ -21,7 +22,7 @@ def add(
 ) -> None:
     """Add a registry, after those that you have."""
     added = terminal.castle.registries.add(location, key or ())
-    terminal.answer(added, lambda: [[f"Added {abbreviate_home(added.location)}: ", _signers(added)]])
+    terminal.answer(added, lambda: [[f"Added {_place(added)}: ", _signers(added)]])
 
 
 @app.command("list")
@@ -48,10 +49,15 @@ def remove(
 
 
 def _registry_lines(registries: Sequence[RegistryInfo]) -> Iterator[Line]:
-    rows = [(abbreviate_home(registry.location), _signers(registry)) for registry in registries]
+    rows = [(_place(registry), _signers(registry)) for registry in registries]
     yield from table(rows, if_empty="There is no registry. Add one with `memcastle registry add`.")
     for key_id, key in terminal.castle.registries.trusted_keys().items():
         yield f"Trusted key {key_id}: {key}"
+
+
+def _place(registry: RegistryInfo) -> str:
+    """Return where a registry is, without the usual name of its index, which one with only plugins lacks."""
+    return abbreviate_home(registry.location.removesuffix(f"/{INDEX_FILE}"))
 
 
 def _signers(registry: RegistryInfo) -> Part:

@@ -58,8 +58,9 @@ class Registries:
         files = self._open_files(location, public_keys)
         claimed = sorted({key for file in files for key in file.claimed})
         if public_keys and claimed and not any(file.signers for file in files):
+            signed = " or ".join(file.location for file in files if file.claimed)
             raise invalid(
-                f"that key did not sign {location}, whose index names {', '.join(claimed)}",
+                f"that key did not sign {signed}, whose signatures name {', '.join(claimed)}",
                 "Ask its owner for the public key. The private one must never be given out.",
             )
         # A private key looks like a public one. Read as a private key, it gives the id of a signer.
