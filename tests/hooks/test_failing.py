@@ -74,6 +74,14 @@ def test_a_broken_config_is_reported_until_it_is_mended_and_the_report_expires(h
     assert agent.complaints() == []
 
 
+def test_only_a_mistake_in_a_table_that_it_reads_stops_an_injection(home, agent):
+    home.environ["MEMCASTLE_PORT"] = "high"
+    home.write({"config.toml": 'jobs = 1\n[mining]\nchunk_chars = "many"'}, ".config/memcastle")
+    assert "valve" in agent.start()
+    home.write({"config.toml": '[hooks]\nauthors = "mine"'}, ".config/memcastle")
+    assert agent.start() == ""
+
+
 @pytest.mark.slow
 def test_a_state_folder_that_cannot_be_written_stops_no_injection(home, agent):
     home.environ["XDG_STATE_HOME"] = str(home.write({"file": ""}) / "file")

@@ -1,7 +1,7 @@
 """Read the settings: defaults, then the file, then the environment, then flags."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +27,16 @@ _Key = tuple[str, ...]
 
 
 def load_config(
-    file: Path | None = None, palace: Path | None = None, environ: Mapping[str, str] | None = None
+    file: Path | None = None,
+    palace: Path | None = None,
+    environ: Mapping[str, str] | None = None,
+    *,
+    only: Collection[str] | None = None,
 ) -> Config:
     """Return the config in force, or raise `InvalidInput` that names the line or the variable to correct.
 
     `file` and `palace` are the flags of those names. The default file may be missing, but one that is named may not.
+    If `only` names some tables, all others keep their defaults, so a mistake in those does not matter.
     """
     environ = dict(os.environ if environ is None else environ)
     folders = Folders.of(environ)
@@ -45,6 +50,8 @@ def load_config(
         overrides["store", "url"] = None
     for key, value in overrides.items():
         _override(values, key, value)
+    if only is not None:
+        values = {table: values[table] for table in only if table in values}
 
     try:
         settings = read_value(Settings, values, folders)

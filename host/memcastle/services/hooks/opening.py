@@ -16,11 +16,17 @@ from memcastle.services.context import Context
 from memcastle.services.hooks.hook import Hook
 from memcastle.services.opening import open_palace, open_queue
 
+_TABLES_TO_INJECT = ("palace", "store", "hooks")
+
 
 @contextmanager
 def open_context(hook: Hook, mode: Mode) -> Iterator[Context]:
-    """Yield what a hook works with. The palace has not been touched yet."""
-    live = LiveConfig(partial(load_config, _path(hook.config), _path(hook.palace)))
+    """Yield what a hook works with. The palace has not been touched yet.
+
+    A hook that only reads loads just the settings that it needs, so a typo in another costs no agent its memory.
+    """
+    tables = _TABLES_TO_INJECT if mode == "read_only" else None
+    live = LiveConfig(partial(load_config, _path(hook.config), _path(hook.palace), only=tables))
     with closing(open_palace(live.current)) as palace:
         yield Context(live, palace, Once(partial(open_queue, live.current, palace)), mode, HOOK_REQUESTER)
 
