@@ -86,3 +86,9 @@ def test_a_flag_inside_a_query_stays_a_flag_and_is_named(home):
     assert (status, len(json.loads(answer))) == (0, 1)
     assert "`-v` was not read as text" in said
     assert home.run("search", "valve", "sticks", "--limit", "1", "--json")[2] == ""
+
+
+def test_a_lone_h_flag_is_help_in_a_terminal_and_a_query_in_a_pipe(home):
+    home.castle.note("Run df -h to see the free space.")
+    assert "Usage: memcastle search" in home.terminal("search", "-h")[1]
+    assert len(home.json("search", "-h", "--ranking", "lexical")) == len(home.json("recall", "-h")) == 1

@@ -66,6 +66,10 @@ def _dispatch(arguments: list[str]) -> int:
     name = ALIASES.get(first, first)
     if name not in COMMANDS and not name.startswith("-"):
         raise usage(f"there is no command `{name}`", did_you_mean(name, COMMANDS))
+    if rest == ["-h"] and not terminal.wants_json:
+        # A person means this as a call for help. For a program, it stays a query or a note like any other text.
+        rest = ["--help"]
+        arguments = words = [name, *rest]
     if name in QUICK and _run_without_typer(name, arguments, words):
         return 0
 
