@@ -100,6 +100,6 @@ def _is_for_documents(skip: Skip) -> bool:
 def _suggest_documents(root: str, count: int) -> None:
     files = "1 file" if count == 1 else f"{count:,} files"
     log.warning(
-        f"passed over {files} that the source `documents` can read (PDF, DOCX and HTML): run "
-        f"`memcastle source enable documents`, then `memcastle mine documents {shlex.quote(root)}`"
+        f"passed over {files} that the source `documents` can read (PDF, DOCX and HTML): "
+        f"run `memcastle mine documents {shlex.quote(root)}`"
     )

@@ -245,3 +245,4 @@ def test_it_says_how_to_mine_the_files_that_documents_can_read(home):
     (warning,) = home.mine(root)["warnings"]
     assert "passed over 2 files" in warning
     assert f"`memcastle mine documents '{root}'`" in warning
+    assert "enable" not in warning  # It may be enabled already. If not, that command says so.
