@@ -31,6 +31,9 @@ def run_task(self, run, word):
         raise Failed("the server is down")
     if word == "checkpoint":
         yield Checkpoint(1)
+    if word.startswith("read"):
+        list(files.read_pieces(f"{run.request.locator}/{word}"))
+        time.sleep(60)
     while word == "gate" and not list(files.walk(run.request.locator)):
         time.sleep(0.02)
     if word.startswith("-"):
@@ -116,6 +119,18 @@ def test_a_task_has_the_time_limit_of_any_call(home, mine, children):
         mine("a gate b c")
     assert home.texts() == ["a after 0"]
     assert all(child.poll() is not None for child in children)
+
+
+@pytest.mark.slow
+def test_the_access_summary_counts_the_reads_of_children_that_were_killed(home, mine):
+    home.write({"read-first": "text", "read-ahead": "text"}, "gate")
+    home.set(source_timeout_secs=1)
+    home.close()
+    with fails("source::timeout"):
+        mine("read-first read-ahead b c")
+    (job,) = home.castle.jobs.list(kind="mine")
+    assert job.result["access"]["files_read"] == 2
+    assert home.castle.sources.show("tested").last_run["files_read"] == 2
 
 
 @pytest.mark.slow

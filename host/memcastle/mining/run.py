@@ -54,6 +54,9 @@ class Run:
         try:
             self._run_pages(identity, key, lease)
             lease.progress = Progress(report.seen, report.seen, "done")
+        except BaseException:
+            self.sandbox.abort()  # The result must also count what was read for pages that never came.
+            raise
         finally:
             lease.result = self._result(key, earlier=lease.job.result or {})
             lease.progress = lease.progress or report.current_progress()

@@ -9,12 +9,13 @@ import select
 import socket
 import struct
 import threading
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from memcastle.model.contract import Refusal
 
 _LENGTH = struct.Struct("=Q")
-_MAX_DEFERRED = 500
 
 
 class Channel:
@@ -24,6 +25,7 @@ class Channel:
         self._connection = connection
         self._sending = threading.Lock()
         self._deferred: dict[str, list[Any]] = {}
+        self._is_inside_message = False
         self._poll = select.poll()
         self._poll.register(connection, select.POLLIN)
 
@@ -34,12 +36,17 @@ class Channel:
             self._write(message)
 
     def defer(self, kind: str, item: Any) -> None:
-        """Send `item` later, in one message with the others of its kind. Each message interrupts the other process."""
+        """Keep `item` for the next `send` or `flush`, which sends all of its kind in one message.
+
+        A message for each would interrupt the other process, or fill the socket while that one is not listening.
+        """
         with self._sending:
-            items = self._deferred.setdefault(kind, [])
-            items.append(item)
-            if len(items) >= _MAX_DEFERRED:
-                self._send_deferred()
+            self._deferred.setdefault(kind, []).append(item)
+
+    def flush(self) -> None:
+        """Send all that was deferred. Any thread may call this."""
+        with self._sending:
+            self._send_deferred()
 
     def _send_deferred(self) -> None:
         while self._deferred:
@@ -54,8 +61,17 @@ class Channel:
         """Return the next message. Raises `TimeoutError`, or `EOFError` if the other end has gone."""
         if timeout is not None and not self._poll.poll(timeout * 1000):
             raise TimeoutError
+        self._is_inside_message = True
         (length,) = _LENGTH.unpack(self._read(_LENGTH.size))
-        return tuple(pickle.loads(self._read(length)))
+        data = self._read(length)
+        self._is_inside_message = False
+        return tuple(pickle.loads(data))
+
+    def unread(self) -> Iterator[tuple[Any, ...]]:
+        """Yield the messages that the other end sent before it ended. None can follow one that Ctrl-C cut short."""
+        with suppress(EOFError, OSError):
+            while not self._is_inside_message:
+                yield self.receive(timeout=0)
 
     def ask(self, *question: Any) -> Any:
         """Have the parent serve a call for the child, and return its answer or raise its refusal."""

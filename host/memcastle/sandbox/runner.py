@@ -117,7 +117,20 @@ class Sandbox:
     def _end_child(self) -> None:
         self._child.kill()
         self._child.communicate()
+        self._report_unread_calls()
         self._channel.close()
+
+    def abort(self) -> None:
+        """Kill the child and its siblings, and report the calls that they made while nobody was listening."""
+        self.kill()
+        for sandbox in (self, *self._siblings):
+            sandbox._child.wait()
+            sandbox._report_unread_calls()
+
+    def _report_unread_calls(self) -> None:
+        for kind, *message in self._channel.unread():
+            if kind == "calls":
+                self._handle(kind, message)
 
     def respawn(self) -> None:
         """Go on in a new child process, whatever state the last one is in. Call `identify` next."""

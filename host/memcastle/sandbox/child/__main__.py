@@ -3,6 +3,7 @@
 import gc
 import os
 import resource
+import select
 import socket
 import sys
 import threading
@@ -27,6 +28,8 @@ from memcastle.sandbox.log import Log
 
 # The field of /proc/self/statm that counts the pages of data and stack.
 _STATM_DATA_FIELD = 5
+# How long a read may go unreported, and so be missing from the access summary if this process is killed.
+_FLUSH_SECS = 0.05
 
 
 class Child:
@@ -93,18 +96,21 @@ def _cap_own_memory(budget: Budget) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
 
 
-def _exit_with_parent() -> None:
-    """Wait until the parent's end of standard input closes, then end the process, whatever the guest is doing."""
-    os.read(0, 1)
+def _keep_in_touch(channel: Channel) -> None:
+    """Send what was deferred, whatever the guest is doing. End the process when the parent closes standard input."""
+    with suppress(OSError):
+        while not select.select([0], [], [], _FLUSH_SECS)[0]:
+            channel.flush()
     os._exit(1)
 
 
 def main(connection: socket.socket) -> None:
     """Serve the parent at the other end of `connection`."""
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    channel = Channel(connection)
+    threading.Thread(target=_keep_in_touch, args=(channel,), daemon=True).start()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold the user's text.
     gc.freeze()  # Later collections need not go through all that was imported.
-    Child(Channel(connection)).serve()
+    Child(channel).serve()
 
 
 if __name__ == "__main__":
