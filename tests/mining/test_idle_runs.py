@@ -1,8 +1,11 @@
 """A run that finds nothing changed does not start its source, and still ends as one that does."""
 
+import json
 import os
 import random
 import shutil
+import subprocess
+import sys
 import time
 from contextlib import suppress
 
@@ -189,6 +192,41 @@ def test_a_damaged_record_is_passed_over_and_old_ones_go(tree, monkeypatch, tmp_
     assert len(tree.records()) == 1 and not record.exists()
 
 
+def test_a_forgotten_file_is_skipped_without_the_source_until_it_is_allowed_again(tree):
+    tree.settle()
+    (drawer,) = [drawer for drawer in tree.home.drawers() if "valve" in drawer["content"]]
+    tree.home.castle.forgetting.forget(drawer["id"], document=True)
+    assert skips(tree.mine())["forgotten"] == 1 and tree.was_started
+    assert tree.check()
+    assert b"valve" not in tree.records()[0].read_bytes()
+    tree.home.castle.forgetting.undo(drawer["id"])
+    assert tree.mine()["documents"] == 1
+
+
+# Root may read anything, unless it gives that up.
+AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(AS_A_USER and not shutil.which("setpriv"), reason="root can read every file")
+def test_what_may_not_be_read_is_skipped_without_the_source_until_it_may(tree):
+    def mine():
+        time.sleep(0.025)
+        command = [*AS_A_USER, sys.executable, "-m", "memcastle", "mine", tree.root, "-v"]
+        ended = subprocess.run(command, env=tree.home.environ, capture_output=True, text=True, check=True)
+        result = json.loads(ended.stdout)["result"]
+        return result["documents"], skips(result).get("unreadable", 0), NOT_STARTED in ended.stderr
+
+    tree.home.write({"private/d.md": "Later."}, tree.root)
+    for name in ("a.md", "private"):
+        (tree.root / name).chmod(0)
+    assert [mine(), mine(), mine()] == [(2, 2, False), (0, 2, False), (0, 2, True)]
+    (tree.root / "private").chmod(0o700)
+    assert [mine(), mine(), mine()] == [(1, 1, False), (0, 1, False), (0, 1, True)]
+    (tree.root / "a.md").chmod(0o600)
+    assert mine() == (1, 0, False)
+
+
 def test_a_path_that_holds_a_secret_is_not_remembered(tree):
     tree.home.write({f"{fake_key('ghp_')}/logo.png": b"\x89PNG"}, tree.root)
     tree.mine()
@@ -215,10 +253,11 @@ def acquire(self, run):
         ("list(files.read_texts([root + '/missing']))", DETERMINISTIC, False),
         ("yield Attempt('a'); yield Checkpoint(None)", DETERMINISTIC, False),
         ("yield Checkpoint((run.cursor or 0) + 1)", DETERMINISTIC, False),
+        ("yield Raw('a', 'The same each time.')", DETERMINISTIC, False),
         ("yield Position('a', 'b')", DETERMINISTIC, False),
         ("log.info('said only with -v')", DETERMINISTIC, False),
     ],
-    ids=["listed", "undeclared", "unlisted", "link", "failed", "attempt", "cursor", "position", "log"],
+    ids=["listed", "undeclared", "unlisted", "link", "failed", "attempt", "cursor", "document", "position", "log"],
 )
 def test_a_run_is_remembered_only_if_all_that_it_rests_on_can_be_checked(tree, step, manifest, is_remembered):
     (tree.root / "link").symlink_to("docs/b.md")

@@ -87,6 +87,11 @@ class Report(Observer):
         """How many documents were filed, unchanged, filtered out or skipped."""
         return self.tally["documents"] + self.tally["unchanged"] + self.tally["filtered"] + self._skip_counts.total()
 
+    @property
+    def forgotten(self) -> int:
+        """How many documents were skipped because the user has forgotten them."""
+        return self._skip_counts[_SKIPPED_OUTCOMES["forgotten"]]
+
     def add(self, tally: Tally) -> None:
         """Add a page's counts. Its forgotten and outdated documents are taken out of `tally`, and count as skips."""
         for outcome, reason in _SKIPPED_OUTCOMES.items():
@@ -94,6 +99,8 @@ class Report(Observer):
             if skipped:
                 self._skip_counts[reason] += skipped
         self.tally.update(tally)
+        if tally["documents"]:
+            self.trace.give_up()
 
     def skip(self, skip: Skip) -> None:
         """Count a skip under its reason, and keep the first few of each reason as examples."""

@@ -48,13 +48,17 @@ class Trace:
 
     def __init__(self) -> None:
         self.is_idle = True
-        """Whether the run has so far had nothing to file, and has met nothing that may be otherwise next time."""
+        """Whether the run has so far filed nothing, and has met nothing that may be otherwise next time."""
         self.filer: Filer | None = None
         self.bookmark = Bookmark()
         """The one from which the run started."""
         self.questions: list[Question] = []
         self.paths: set[str] = set()
         """The files that were read, and the roots that were listed."""
+        self.unreadable: set[str] = set()
+        """Those of `paths` whose reading failed."""
+        self.offered: list[str] = []
+        """The ids of the documents that the source gave. The run is idle only if all of them are forgotten."""
         self._keys = 0
 
     def begin(self, filer: Filer, bookmark: Bookmark, records: "Records") -> "Records":
@@ -68,17 +72,27 @@ class Trace:
         self.is_idle = False
         self.questions = []
         self.paths = set()
+        self.unreadable = set()
+        self.offered = []
 
     def note_page(self, page: Page) -> None:
         """Note a page of the source. An attempt counts as work, since the next run tries a failed one again."""
-        if page.documents or page.removed or page.positions or page.attempting is not None:
+        if page.removed or page.positions or page.attempting is not None:
             self.give_up()
+        elif self.is_idle:
+            self.offered += [raw.id for raw in page.documents]
+            self._count_keys(len(page.documents))
 
     def note_call(self, call: HostCall) -> None:
         """Note a use of one of the host's imports."""
-        if call.capability not in ("files", "filed") or call.refusal not in _LASTING_REFUSALS:
+        if not self.is_idle:
+            return
+        if call.capability == "files" and call.refusal == "failed":
+            self.unreadable.add(call.target)
+        elif call.capability not in ("files", "filed") or call.refusal not in _LASTING_REFUSALS:
             self.give_up()
-        elif self.is_idle and call.capability == "files" and call.target not in self.paths:
+            return
+        if call.capability == "files" and call.target not in self.paths:
             self.paths.add(call.target)
             self._count_keys(1)
 

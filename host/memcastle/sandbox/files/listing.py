@@ -80,7 +80,7 @@ class Walk:
                 except FileNotFoundError:
                     self.stamps.are_reliable = False
                 except OSError:
-                    self.stamps.are_reliable = False
+                    self.stamps.note_failure(path)
                     yield _skipped_entry(path, "unreadable")
             else:
                 stack.pop()

@@ -20,6 +20,7 @@ UNREADABLE = 0
 _COARSE_TICK_NS = 2_000_000_000
 _FINE_TICK_NS = 20_000_000
 _SECOND_NS = 1_000_000_000
+_FORBIDDEN = "forbidden"  # The stamp of a file or a folder that this user may not read.
 _MARSHAL_VERSION = 2  # Later ones do not always give the same bytes for the same value.
 
 FileStatus = tuple[str, int, int, int, int]
@@ -95,6 +96,20 @@ def _read_path(path: str) -> Contents:
     return contents
 
 
+def _is_forbidden(path: str) -> bool:
+    return os.path.lexists(path) and not os.access(path, os.R_OK)
+
+
+def _has_stamp(path: str, stamp: str) -> bool:
+    if stamp == _FORBIDDEN:
+        return _is_forbidden(path)
+    try:
+        contents = read_folder(path) if path.endswith("/") else _read_path(path)
+    except OSError:
+        return False
+    return contents.stamp() == stamp
+
+
 class Stamps:
     """The stamps of the folders that were entered, and of single paths such as the ignore files above them.
 
@@ -115,6 +130,13 @@ class Stamps:
     def note_path(self, path: str) -> None:
         """Stamp one path, which need not exist. Call this before reading it."""
         self.note(path, _read_path(path))
+
+    def note_failure(self, path: str) -> None:
+        """Note that a file or a folder could not be read. Only a lack of permission can be checked again."""
+        if _is_forbidden(path):
+            self._put(path, _FORBIDDEN)
+        else:
+            self.are_reliable = False
 
     def note_root(self, root: str, ignore_files: Sequence[str]) -> None:
         """Stamp the root of a listing, the way to it, and whatever above it could hold ignore rules for it."""
@@ -139,17 +161,11 @@ class Stamps:
     def cover(self, path: str) -> bool:
         """Return whether a change to the file at `path` would change a stamp. That is never so through a link."""
         folder = os.path.dirname(path).rstrip("/") + "/"
-        is_stamped = path in self.by_path or folder in self.by_path
+        is_stamped = any(self.by_path.get(key, _FORBIDDEN) != _FORBIDDEN for key in (path, folder))
         return is_stamped and not os.path.islink(path)
 
     def still_hold(self) -> bool:
         """Return whether every folder and path still has its stamp."""
         # What changed last is the likeliest to have changed again.
-        for path, stamp in sorted(self.by_path.items(), key=itemgetter(1), reverse=True):
-            try:
-                contents = read_folder(path) if path.endswith("/") else _read_path(path)
-            except OSError:
-                return False
-            if contents.stamp() != stamp:
-                return False
-        return True
+        latest_first = sorted(self.by_path.items(), key=itemgetter(1), reverse=True)
+        return all(_has_stamp(path, stamp) for path, stamp in latest_first)

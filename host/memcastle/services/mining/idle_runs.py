@@ -7,6 +7,7 @@ The source must declare that it is deterministic. What it does then follows from
 | Its code, request, grants and settings | They are hashed into the checksum of the record |
 | The files | Every folder that it entered is listed again, and must have the same stamp |
 | The palace | It must have the same bookmark, and give the same answer to each question that the source asked |
+| | Each document that the source gave must still be forgotten, and so would be skipped again |
 
 So nothing that changes a palace needs to know of these records, whichever backend or machine it is on.
 """
@@ -31,7 +32,7 @@ from memcastle.model.filing import Filer
 from memcastle.model.identities import Bookmark, SourceKey
 from memcastle.model.jobs import Progress
 from memcastle.palace.backend import Backend
-from memcastle.palace.optional import SCRUBBING
+from memcastle.palace.optional import HOLDINGS, SCRUBBING
 from memcastle.private_files import replace_file
 from memcastle.sandbox.files.stamps import Stamps
 from memcastle.services.context import Context
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
 RECORDS_KEPT = 200
 """How many requests are remembered. The record that was written longest ago goes first."""
 
-_FORMAT = 1
+_FORMAT = 2
 
 
 class IdleRun(NamedTuple):
@@ -58,6 +59,8 @@ class IdleRun(NamedTuple):
     """A digest of the identity's bookmark."""
     stamps: dict[str, str]
     questions: Sequence[Question]
+    forgotten: list[str]
+    """The ids of the documents that the source gave in vain. The palace keeps these ids too."""
     result: dict[str, Any]
     seen: int
 
@@ -119,6 +122,8 @@ class IdleRuns:
             return False
         if _saved_bookmark(palace, idle.key) != idle.bookmark:
             return False
+        if not _are_forgotten(palace, idle.filer, idle.forgotten):
+            return False
         return all(question.has_same_answer(palace.documents, idle.filer) for question in idle.questions)
 
     def remember(self, run: "Run", identity: Identity, lease: Lease) -> None:
@@ -141,7 +146,11 @@ class IdleRuns:
         # Without any unchanged document, whether it warns depends on more of the palace.
         if not trace.is_idle or report.started_afresh or not report.tally["unchanged"]:
             return None
-        if not stamps.are_reliable or not all(map(stamps.cover, trace.paths)):
+        if not all(map(stamps.cover, trace.paths)):
+            return None
+        for path in trace.unreadable:
+            stamps.note_failure(path)
+        if not stamps.are_reliable:
             return None
         key = run.spec.key(identity)
         if _where_it_stands(run.palace.runs.bookmark(key)) != _where_it_stands(trace.bookmark):
@@ -149,9 +158,18 @@ class IdleRuns:
         assert trace.filer and lease.result
         if lease.job.result:  # The result also counts what earlier attempts of the job have filed.
             return None
-        bookmark = _saved_bookmark(run.palace, key)
+        if len(trace.offered) != report.forgotten or not _are_forgotten(run.palace, trace.filer, trace.offered):
+            return None
         return IdleRun(
-            identity.locator, key, trace.filer, bookmark, stamps.by_path, trace.questions, lease.result, report.seen
+            locator=identity.locator,
+            key=key,
+            filer=trace.filer,
+            bookmark=_saved_bookmark(run.palace, key),
+            stamps=stamps.by_path,
+            questions=trace.questions,
+            forgotten=trace.offered,
+            result=lease.result,
+            seen=report.seen,
         )
 
     def _checksum(self, body: str) -> str:
@@ -176,6 +194,16 @@ def _saved_bookmark(palace: Backend, key: SourceKey) -> str:
     """Return a digest of all that a run saves of its identity. Only the list of identities has their `covers`."""
     covers = [mined.covers for mined in palace.runs.sources() if mined.id == key.id]
     return _sha256(repr((_where_it_stands(palace.runs.bookmark(key)), covers)))
+
+
+def _are_forgotten(palace: Backend, filer: Filer, ids: list[str]) -> bool:
+    """Return whether all these documents are forgotten. A backend that cannot look them up is taken to say no."""
+    if not ids:
+        return True
+    holdings = HOLDINGS.find(palace)
+    if holdings is None:
+        return False
+    return {holding.id for holding in holdings.with_ids(filer, ids) if holding.forgotten} == set(ids)
 
 
 def _finish_erasure(palace: Backend) -> None:
