@@ -7,47 +7,37 @@ from pathlib import Path
 from benchmarks.agent_history import RECORDED, write_history
 from benchmarks.corpus import copy_library
 from benchmarks.harness import Bench, compare, report, skip
-from benchmarks.palaces import Palaces, each_backend
+from benchmarks.palaces import LARGE_DRAWERS, Palace, each_backend, export_of, palace_of
 
 ROUNDS = 3
-LARGE_DRAWERS = 100_000
 
 
 def run(bench: Bench) -> None:
-    inputs: dict[str, tuple[str, Path]] = {"code": ("directory", copy_library(bench.scratch / "imported-code"))}
+    inputs: dict[str, tuple[str, Path]] = {"code": ("directory", copy_library(bench.scratch / "library"))}
     if RECORDED.is_dir():
-        inputs["transcripts"] = ("claude", write_history(bench.scratch / "imported-history"))
+        inputs["transcripts"] = ("claude", write_history(bench.scratch / "history"))
     else:
         skip(f"the transcripts need the recorded sessions in {RECORDED}")
     os.sync()
     time.sleep(3)  # A file that has only just been written is read with more care.
-    exports = {name: _export(bench, source, folder) for name, (source, folder) in inputs.items()}
 
     for backend in each_backend():
         for size, drawers in (("empty", 0), ("large", LARGE_DRAWERS)):
-            palaces = Palaces(bench, backend, drawers)
+            palace = palace_of(bench, backend, drawers)
             for name, (source, folder) in inputs.items():
                 # A mine of the transcripts takes long, and is far from a close call.
                 rounds = ROUNDS if name == "code" else 1
-                _measure(bench, palaces, f"{backend.name}, {size}, {name}", source, folder, exports[name], rounds)
+                _measure(bench, palace, f"{backend.name}, {size}, {name}", source, folder, rounds)
 
 
-def _export(bench: Bench, source: str, folder: Path) -> Path:
-    home = bench.new_home()
-    bench.memcastle(home, "source", "enable", source)
-    bench.memcastle(home, "mine", source, folder)
-    export = folder.with_suffix(".jsonl")
-    export.write_text(bench.memcastle(home, "export").output)
-    return export
-
-
-def _measure(bench: Bench, palaces: Palaces, label: str, source: str, folder: Path, export: Path, rounds: int) -> None:
+def _measure(bench: Bench, palace: Palace, label: str, source: str, folder: Path, rounds: int) -> None:
+    export = export_of(bench, source, folder)
     mines, imports = [], []
     for _ in range(rounds):
-        with palaces.copy() as home:
+        with palace.copy() as home:
             bench.memcastle(home, "source", "enable", source)
             mines.append(bench.memcastle(home, "mine", source, folder))
-        with palaces.copy() as home:
+        with palace.copy() as home:
             imports.append(bench.memcastle(home, "import", export))
         assert f'"drawers": {mines[-1].result["created"]},' in imports[-1].output
     compare(f"{label}: import / mine", imports, mines, at_most=1)

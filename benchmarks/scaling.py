@@ -1,50 +1,57 @@
 """Everyday work at 300,000 drawers beside 30,000, on both databases.
 
-It is timed inside this process, with the opening of the palace, so that no start-up hides a scan. PostgreSQL is asked
-straight after it has been filled, with no `ANALYZE` by hand.
+The targets are for whole commands. Beside each is the time inside a process, with the opening of the palace, where no
+start-up hides a scan. PostgreSQL gets no `ANALYZE` by hand.
 """
 
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from benchmarks import large_palace
 from benchmarks.everyday_work import LONG_QUERY, Work, everyday_work, mine_small_tree
-from benchmarks.harness import Bench, compare, report, skip
+from benchmarks.harness import Bench, compare, report_median
+from benchmarks.palaces import LARGE_DRAWERS, Home, each_backend, palace_of
 from memcastle import Castle
-from support.postgres import HOW_TO_GET_ONE, cluster_if_any
 
-SMALL, LARGE = 30_000, 300_000
+SMALL_DRAWERS = LARGE_DRAWERS // 10
 ROUNDS = 5
-
-Home = dict[str, str]
+TARGET = 1.5
 
 
 def run(bench: Bench) -> None:
-    print("  SQLite")
-    measure(_filled(bench.new_home(), SMALL), _filled(bench.new_home(), LARGE))
-    with cluster_if_any() as cluster:
-        if cluster is None:
-            return skip(HOW_TO_GET_ONE)
-        print("  PostgreSQL")
-        homes = [bench.new_home(MEMCASTLE_STORE_URL=cluster.new_database()) for _ in (SMALL, LARGE)]
-        return measure(_filled(homes[0], SMALL), _filled(homes[1], LARGE))
+    for backend in each_backend():
+        print(f"  {backend.name}", flush=True)
+        small_palace = palace_of(bench, backend, SMALL_DRAWERS)
+        large_palace = palace_of(bench, backend, LARGE_DRAWERS)
+        with small_palace.copy() as small, large_palace.copy() as large:
+            measure(bench, small, large)
 
 
-def measure(small: Home, large: Home) -> None:
+def measure(bench: Bench, small: Home, large: Home) -> None:
     """Report each piece of work, which the two palaces do in turns."""
-    small_work = _work_in(small)
-    large_work = _work_in(large)
-    for name in small_work:
-        rounds = [(_seconds(large, large_work[name]), _seconds(small, small_work[name])) for _ in range(1 + ROUNDS)]
-        in_large, in_small = zip(*rounds[1:], strict=True)  # The first round does the imports.
-        compare(name, in_large, in_small, at_most=1.5)
-    report("search of 300,000 drawers for 28 words", _seconds(large, lambda castle: castle.search(LONG_QUERY)), "s")
+    small_works = _work_in(small)
+    large_works = _work_in(large)
+    for name, small_work in small_works.items():
+        large_work = large_works[name]
+        calls = partial(_call, large, large_work), partial(_call, small, small_work)
+        commands = partial(_command, bench, large, large_work), partial(_command, bench, small, small_work)
+        for call in calls:
+            call()  # The first does the imports, and warms the caches.
+        if small_work.command:
+            _compare_in_turns(name, *commands, at_most=TARGET)
+            _compare_in_turns("  inside the process", *calls)
+        else:
+            _compare_in_turns(f"{name}, inside", *calls)
+    searches = [bench.memcastle(large, "search", LONG_QUERY).seconds for _ in range(3)]
+    report_median(f"search of {LARGE_DRAWERS:,} drawers for 28 words", searches, "s")
 
 
-def _filled(home: Home, drawers: int) -> Home:
-    with Castle(environ=home) as castle:
-        large_palace.fill(castle, drawers)
-    return home
+def _compare_in_turns(
+    what: str, in_large: Callable[[], float], in_small: Callable[[], float], at_most: float | None = None
+) -> None:
+    runs, baselines = zip(*((in_large(), in_small()) for _ in range(ROUNDS)), strict=True)
+    compare(what, runs, baselines, at_most=at_most)
 
 
 def _work_in(home: Home) -> dict[str, Work]:
@@ -54,8 +61,18 @@ def _work_in(home: Home) -> dict[str, Work]:
         return everyday_work(castle, folder)
 
 
-def _seconds(home: Home, work: Work) -> float:
+def _command(bench: Bench, home: Home, work: Work) -> float:
+    """Return the seconds that the work takes as a whole command, which must find something."""
+    assert work.command
+    words = work.command()
+    done = bench.memcastle(home, *words)
+    assert len(done.output.strip()) > len("[]"), words
+    return done.seconds
+
+
+def _call(home: Home, work: Work) -> float:
+    """Return the seconds that the work takes in this process."""
     began = time.perf_counter()
     with Castle(environ=home) as castle:
-        work(castle)
+        work.call(castle)
     return time.perf_counter() - began

@@ -13,12 +13,12 @@ from pathlib import Path
 
 from benchmarks.corpus import copy_library
 from benchmarks.harness import Bench, report
-from benchmarks.palaces import Palaces, each_backend
+from benchmarks.palaces import LARGE_DRAWERS, Home, each_backend, export_of, palace_of
 from memcastle import Castle
 from support.extraction import minutes
 
-DRAWERS = 300_000
 SMALL_FILES = 50_000
+PROSE_FILES = 3_000
 PAUSE_SECS = 0.1
 TARGET_SECS = 2
 
@@ -26,20 +26,20 @@ _numbers = count()
 
 
 def run(bench: Bench) -> None:
-    code = copy_library(bench.scratch / "waiting-code")
-    export = _export_of(bench, code)
+    code = copy_library(bench.scratch / "library")
+    export = export_of(bench, "directory", code)
     for backend in each_backend():
         print(f"  {backend.name}", flush=True)
-        palaces = Palaces(bench, backend, DRAWERS)
-        with palaces.copy() as home:
+        palace = palace_of(bench, backend, LARGE_DRAWERS)
+        with palace.copy() as home:
             measure_mines(home, code, bench.scratch)
             measure("an export", home, ["export"])
             measure_extraction(bench, home)
-        with palaces.copy() as home:
+        with palace.copy() as home:
             measure("an import of 30 MB of code", home, ["import", export], at_most=None)
 
 
-def measure_mines(home: dict[str, str], code: Path, scratch: Path) -> None:
+def measure_mines(home: Home, code: Path, scratch: Path) -> None:
     measure("a mine of 30 MB of code", home, ["mine", code])
     measure("the same under another recipe", home | {"MEMCASTLE_MINING_CHUNK_CHARS": "1000"}, ["mine", code])
 
@@ -55,16 +55,16 @@ def measure_mines(home: dict[str, str], code: Path, scratch: Path) -> None:
     shutil.rmtree(small)
 
 
-def measure_extraction(bench: Bench, home: dict[str, str]) -> None:
+def measure_extraction(bench: Bench, home: Home) -> None:
     prose = Path(home["HOME"], "minutes")
     prose.mkdir()
-    for number, text in enumerate(islice(minutes(0, 50, 1 / 3), 3_000)):
+    for number, text in enumerate(islice(minutes(0, 50, 1 / 3), PROSE_FILES)):
         (prose / f"{number}.md").write_text(text)
     bench.memcastle(home, "mine", prose, "--wing", "minutes")
     measure("an extraction from prose with many names", home, ["extract", "--wing", "minutes"])
 
 
-def measure(label: str, home: dict[str, str], *commands: list[object], at_most: float | None = TARGET_SECS) -> None:
+def measure(label: str, home: Home, *commands: list[object], at_most: float | None = TARGET_SECS) -> None:
     """Run the commands side by side, write meanwhile, and report the slowest write."""
     waits = []
     with Castle(environ=home) as castle:
@@ -79,7 +79,7 @@ def measure(label: str, home: dict[str, str], *commands: list[object], at_most: 
     report(f"  behind {label}", max(waits), "s", at_most=at_most)
 
 
-def _start(home: dict[str, str], words: list[object]) -> subprocess.Popen[bytes]:
+def _start(home: Home, words: list[object]) -> subprocess.Popen[bytes]:
     command = [sys.executable, "-m", "memcastle", *map(str, words)]
     return subprocess.Popen(command, env=home, cwd=home["HOME"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
@@ -90,11 +90,3 @@ def _write(castle: Castle) -> None:
         castle.note(f"Note {number} of the benchmark", wing="project_0")
     else:
         castle.memories.remember(f"Memory {number} of the benchmark", project="project_0")
-
-
-def _export_of(bench: Bench, folder: Path) -> Path:
-    home = bench.new_home()
-    bench.memcastle(home, "mine", folder)
-    export = folder.with_suffix(".jsonl")
-    export.write_text(bench.memcastle(home, "export").output)
-    return export

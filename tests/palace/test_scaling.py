@@ -108,7 +108,7 @@ def test_everyday_work_does_not_grow_with_the_palace(home, either_backend, monke
     def measure():
         with monkeypatch.context() as patches:
             meter = Meter(patches)
-            return {name: meter.of(work, home.castle) for name, work in works.items()}
+            return {name: meter.of(work.call, home.castle) for name, work in works.items()}
 
     before = measure()
     add_old_drawers(home.castle._context.palace)
