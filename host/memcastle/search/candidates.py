@@ -11,13 +11,14 @@ from memcastle.model.folding import folded_words
 from memcastle.model.frozen import replace
 from memcastle.model.queries import Filter, Match, Phrase, unique_by
 from memcastle.model.times import Micros
+from memcastle.model.weights import rarities
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import TERMS, obeyed_filters
 from memcastle.search.authority import Authority
 from memcastle.search.definitions import WORDS_BEFORE_A_NAME
 from memcastle.search.fusion import Candidate
 from memcastle.search.hints import Hints
-from memcastle.search.lexical import Scorer, rarities
+from memcastle.search.lexical import Scorer
 from memcastle.search.lifts import Lifts, is_in_issue
 from memcastle.search.lookup import LookedUp
 from memcastle.search.spread import HITS_PER_THREAD, places_filled

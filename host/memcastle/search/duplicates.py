@@ -15,8 +15,8 @@ from memcastle.model.drawers import Drawer
 from memcastle.model.links import Similar
 from memcastle.model.queries import Filter, Match, Phrase
 from memcastle.model.terms import fold, words
+from memcastle.model.weights import rarities
 from memcastle.palace.backend import Backend
-from memcastle.search.lexical import rarities
 
 _COUNTED_WORDS = 48  # So many of a drawer's longest words are counted in the index,
 _SEARCHED_WORDS = 16  # the rarest of those are searched for,

@@ -5,7 +5,6 @@ best run of 70 words (a *stretch*), and neighbours in the query that are neighbo
 drawer that has all the words together. Identifiers that stand there exactly as typed add up to 3 more.
 """
 
-import math
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -14,7 +13,7 @@ from typing import NamedTuple
 
 from memcastle.model.drawers import Drawer, searched_title_of
 from memcastle.model.folding import folded_words
-from memcastle.model.weights import TITLE_WEIGHT
+from memcastle.model.weights import TITLE_WEIGHT, rarities
 from memcastle.search.activity import split_activity
 from memcastle.search.matching import Matcher, Matches
 from memcastle.search.query import Query, as_compared
@@ -60,11 +59,6 @@ class Reading(NamedTuple):
     def has_as_typed(self, term: int) -> bool:
         """Return whether the drawer has the very words of the term of that number."""
         return self.title.as_typed[term] or self.body.as_typed[term]
-
-
-def rarities(counts: Sequence[int], total: int) -> list[float]:
-    """Return BM25's inverse document frequency for phrases that `counts` drawers have, out of about `total`."""
-    return [math.log(1 + (max(total - count, 0) + 0.5) / (count + 0.5)) for count in counts]
 
 
 class Scorer:

@@ -68,7 +68,7 @@ def recall(
         return []
     searched = sorted(subject.known, key=subject.weights.__getitem__, reverse=True)[:_SEARCHED_WORDS]
     match = Match((), tuple(subject.known[stem] for stem in searched))
-    weights = [subject.weights[stem] for stem in searched]
+    weights = [subject.rarities[phrase] for phrase in match.optional]
     candidates: list[Drawer] = []
     for where in pools:
         found = palace.words.search(match, weights, where, _POOL)

@@ -9,6 +9,7 @@ from memcastle.model.folding import folded_words
 from memcastle.model.queries import Phrase
 from memcastle.model.stems import stem
 from memcastle.model.text import storable
+from memcastle.model.weights import rarities
 from memcastle.palace.backend import Backend
 from memcastle.search.query import STOP_WORDS
 
@@ -50,6 +51,8 @@ class Subject(NamedTuple):
     """By stem, from about 1 for a word that one drawer has, to 0 for one that all have."""
     known: dict[str, Phrase]
     """For those stems that some drawer has, the word to look for."""
+    rarities: dict[Phrase, float]
+    """The weights of the words as a backend's search takes them."""
     uncommon: set[str]
     """The stems of those words that are no everyday ones, and so may be names."""
     pairs: set[tuple[str, str]]
@@ -74,10 +77,13 @@ def subject_of(palace: Backend, prompt: str) -> Subject:
     phrases = list({stem(word): Phrase(word) for word in words}.items())
     if len(phrases) > _MAX_WORDS:
         phrases = phrases[: _MAX_WORDS // 2] + phrases[-_MAX_WORDS // 2 :]
-    counts, total = palace.words.count([phrase for _, phrase in phrases])
+    counted = [phrase for _, phrase in phrases]
+    counts, total = palace.words.count(counted)
+    rarity_by_phrase = dict(zip(counted, rarities(counts, total), strict=True))
     total = max(total, _MIN_PALACE_DRAWERS)
 
-    subject = Subject(weights={}, known={}, uncommon=set(), pairs=pairs_of([stem(word) for word in words]))
+    pairs = pairs_of([stem(word) for word in words])
+    subject = Subject(weights={}, known={}, rarities=rarity_by_phrase, uncommon=set(), pairs=pairs)
     for (word_stem, phrase), count in zip(phrases, counts, strict=True):
         rarity = max(1 - math.log(max(count, 1)) / math.log(total), 0)
         rank = word_rank(phrase.words)

@@ -11,9 +11,9 @@ from memcastle.model.frozen import replace
 from memcastle.model.name_parts import name_parts, snake_names
 from memcastle.model.queries import Filter, Match, Phrase
 from memcastle.model.slips import one_slip_from
+from memcastle.model.weights import rarities
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import TERMS
-from memcastle.search.lexical import rarities
 from memcastle.search.matching import Matcher
 from memcastle.search.query import Term, word_term
 
