@@ -14,9 +14,13 @@ from memcastle.model.paging import DrawerPosition
 from memcastle.model.queries import FileNames, Filter, Match, Phrase
 from memcastle.model.threads import ThreadPlace
 from memcastle.model.times import to_micros
+from memcastle.model.weights import rarities
 from memcastle.palace.postgres import word_counts
 from memcastle.palace.sql import candidates, narrowing, newest_drawers, newest_threads
 from memcastle.palace.sql.filters import condition
+from memcastle.palace.sqlite import few_entries
+from memcastle.palace.sqlite import words as sqlite_words
+from memcastle.search.prompt_recall import recall
 from memcastle_conformance.backends.clerk import HISTORY, Clerk
 
 WORDS = ["red", "green", "blue", "grey", "pink"]
@@ -133,6 +137,42 @@ def test_every_filter_gives_what_a_scan_gives(clerk, seed, monkeypatch):
             passing = db.column(f"SELECT row FROM drawer_details d WHERE {allowed.sql}", **allowed.values)
             few = narrowing.few_drawers(db, where, 10_000)
         assert few is None or sorted(few) == sorted(passing), where
+
+
+def test_sqlite_ranks_a_few_entries_as_its_own_bm25_does(home, monkeypatch):
+    rng = random.Random(0)
+    words = [f"word{letter}" for letter in "abcdefghijklmnopqrst"]
+    palace = home.castle._context.palace
+    with closing(Clerk(palace)) as clerk:
+        documents = []
+        for number in range(120):
+            text = " ".join([*rng.choices(words, range(1, 21), k=rng.randint(1, 12)), f"{rng.choice(words)}Name"])
+            documents.append(clerk.document(str(number), text, title=rng.choice(words), room=rng.choice(ROOMS)))
+        clerk.commit(*documents)
+    monkeypatch.setattr(candidates, "few_drawers", lambda db, where, _: narrowing.few_drawers(db, where, 1_000))
+    monkeypatch.setattr(few_entries, "_ROWS_PER_SKIP", 3)
+
+    def search(match, rows_per_entry):
+        monkeypatch.setattr(sqlite_words, "_ROWS_PER_FEW_ENTRY", rows_per_entry)
+        weights = rarities(*palace.words.count([*match.required, *match.optional]))
+        return [drawer.content for drawer in palace.words.search(match, weights, Filter(room="attic"), 10)]
+
+    for _ in range(20):
+        phrases = [*map(Phrase, rng.sample(words, 4)), Phrase("words wordt"), Phrase("…"), Phrase("wordb", prefix=True)]
+        required = rng.randint(0, 1)
+        match = Match(tuple(phrases[:required]), tuple(phrases[required:]))
+        assert search(match, rows_per_entry=0) == search(match, rows_per_entry=10**9) != [], match
+
+
+def test_recall_has_the_index_prefer_a_rare_word_to_commoner_ones(clerk):
+    wanted = "The value of the zeppelin cache is cleared by the flush method."
+    fillers = [f"socket buffer encoder {number}" for number in range(90)]
+    others = [f"other {number}" for number in range(110)]
+    rivals = [f"{wanted} Attempt {number}." for number in range(12)]
+    clerk.commit(*(clerk.document(text, text) for text in [*fillers, *others, *rivals]))
+    seen = []
+    recall(clerk.palace, "flush the zeppelin cache of the socket buffer encoder", [Filter()], seen.append)
+    assert {drawer.content for drawer in seen[: len(rivals)]} == set(rivals)
 
 
 def test_words_are_counted_rightly_whatever_is_written_and_erased(clerk, monkeypatch):

@@ -4,7 +4,6 @@ The tsvectors are written out here, with the stems that SQLite would give. The s
 its locale, and is slower. Every match is scored, by the formula of SQLite's FTS5.
 """
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -15,6 +14,7 @@ from memcastle.model.stems import stem
 from memcastle.model.weights import TITLE_WEIGHT
 from memcastle.palace.postgres import word_counts
 from memcastle.palace.postgres.session import PostgresSession
+from memcastle.palace.sql.bm25 import K1, B, idf_of
 from memcastle.palace.sql.candidates import ScoredMatches, best_matches
 from memcastle.palace.sql.dialect import Condition, IndexedText, Session
 
@@ -27,11 +27,6 @@ _MAX_WORD_CHARS = 100
 _POSITIONS = range(1, _WORDS_PER_ROW + _OVERLAP_WORDS + 1)
 _POSITION_SUFFIXES = [f":{position} " for position in _POSITIONS]
 _TITLE_SUFFIXES = [f":{position}A " for position in _POSITIONS]
-
-# The constants of FTS5's BM25.
-_K1 = 1.2
-_B = 0.75
-_MIN_IDF = 1e-6
 
 # Add to the totals, and fold into the new row every row that no other writer has. So there are few rows, and no
 # writer waits for another. As in FTS5, nothing is subtracted when a drawer is removed.
@@ -54,8 +49,8 @@ _OCCURRENCES = f"""
 
 # One phrase's share of a drawer's BM25.
 _FREQUENCY = f"{TITLE_WEIGHT} * sum(occurrences{{number}})"
-_LENGTH_FACTOR = f"({1 - _B} + {_B} * length::float8 / :mean_length)"
-_PHRASE_SCORE = f"coalesce(:idf{{number}} * {_K1 + 1} * {_FREQUENCY} / ({_FREQUENCY} + {_K1} * {_LENGTH_FACTOR}), 0)"
+_LENGTH_FACTOR = f"({1 - B} + {B} * length::float8 / :mean_length)"
+_PHRASE_SCORE = f"coalesce(:idf{{number}} * {K1 + 1} * {_FREQUENCY} / ({_FREQUENCY} + {K1} * {_LENGTH_FACTOR}), 0)"
 
 # Each row is read once for all phrases. `OFFSET 0` has its tsvector left behind before the rows are grouped. Here and
 # below, the `+` keeps the planner from reading the whole table for the sake of having it in order.
@@ -155,8 +150,8 @@ def _for_each(template: str, phrases: Sequence[Phrase], separator: str) -> str:
 
 
 def _fts5_idfs(match: Match, weights: Sequence[float]) -> list[float]:
-    """Return the weights that FTS5 would give the phrases. It takes `log(odds)` where the host has `log(1 + odds)`."""
-    idfs = [math.log(max(math.expm1(weight), 1)) or _MIN_IDF for weight in weights]
+    """Return the weights that FTS5 would give the phrases."""
+    idfs = [idf_of(weight) for weight in weights]
     if match.required and match.optional:
         idfs[0] *= 2  # SQLite's query names this phrase twice.
     return idfs

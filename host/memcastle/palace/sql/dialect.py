@@ -1,11 +1,12 @@
 """Define what a database must provide for the rest of this package to run on it.
 
-Statements here are plain SQL with `:named` values, and a dialect rewrites four things:
+Statements here are plain SQL with `:named` values, and a dialect rewrites five things:
 
 - `IN :name` takes a list of texts or numbers.
 - `greatest(…)`, which SQLite calls `max`.
 - `CROSS JOIN … ON` fixes the order of a join in SQLite, and is a plain join elsewhere.
 - `FOR UPDATE`, which means nothing where there is one writer at a time.
+- `lower(column) LIKE` needs no copy of the text in SQLite, whose `LIKE` ignores the case of ASCII letters.
 """
 
 from abc import ABC, abstractmethod

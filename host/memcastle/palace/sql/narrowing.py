@@ -113,19 +113,19 @@ def activity_hint(where: Filter) -> Condition | None:
 
     It looks for a piece of text in the activity's JSON, which is many times quicker than taking that apart.
     """
-    columns = ["o.activity"]
+    places = ["lower(o.activity)"]
     if where.file:
         texts = {name.rpartition("/")[2] for name in (where.file.path, *where.file.in_projects)}
-        columns.append("CASE WHEN o.kind = 'file' THEN o.uri END")
+        places.append("o.kind = 'file' AND lower(o.uri)")
         if where.file.in_projects:
-            columns += ["o.project", "o.name"]
+            places += ["lower(o.project)", "lower(o.name)"]
     else:
         texts = {where.command or where.branch or ""}
     pieces = [max(_UNESCAPED_IN_JSON.findall(ascii_lower(text)), key=len) for text in sorted(texts)]
     if not all(pieces):
         return None
     values = {f"hint{number}": f"%{like_literal(piece)}%" for number, piece in enumerate(pieces)}
-    clauses = [f"lower({column}) LIKE :{name} ESCAPE '!'" for name in values for column in columns]
+    clauses = [f"{place} LIKE :{name} ESCAPE '!'" for name in values for place in places]
     return Condition(f"({' OR '.join(clauses)})", values, is_broad=False)
 
 

@@ -15,6 +15,7 @@ from memcastle.palace.sql.rows import as_json
 # again behind other threads.
 _ROWS_PER_INSERT = 250
 _IN_LIST = re.compile(r"\bIN :(\w+)")
+_LOWERED_FOR_LIKE = re.compile(r"\blower\(([\w.]+)\) LIKE")
 
 # The highest row that a table has or, if it is AUTOINCREMENT, has ever had. The caller adds `FROM` and the table.
 _LAST_ROW = """
@@ -28,6 +29,10 @@ class SqliteSession(Session):
     def __init__(self, database: Database, connection: apsw.Connection) -> None:
         super().__init__(database)
         self._connection = connection
+
+    @property
+    def connection(self) -> apsw.Connection:
+        return self._connection
 
     def rows(self, sql: str, /, **values: Any) -> list[Any]:
         sql, list_names = _translate(sql)
@@ -66,5 +71,6 @@ class SqliteSession(Session):
 def _translate(sql: str) -> tuple[str, frozenset[str]]:
     """Rewrite a shared statement for SQLite. Also return the names of its lists, which must be passed as JSON."""
     sql = sql.replace("greatest(", "max(").replace(" FOR UPDATE", "")
+    sql = _LOWERED_FOR_LIKE.sub(r"\1 LIKE", sql)
     list_names = frozenset(_IN_LIST.findall(sql))
     return _IN_LIST.sub(r"IN (SELECT value FROM json_each(:\1))", sql), list_names

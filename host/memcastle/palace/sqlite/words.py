@@ -6,9 +6,13 @@ from pathlib import Path
 from memcastle.model.folding import fold_letters, folded_text
 from memcastle.model.queries import Match, Phrase
 from memcastle.model.weights import TITLE_WEIGHT
+from memcastle.palace.sql.bm25 import idf_of
 from memcastle.palace.sql.candidates import ScoredMatches, best_matches
 from memcastle.palace.sql.dialect import Condition, IndexedText, Session
+from memcastle.palace.sql.narrowing import highest_row
 from memcastle.palace.sql.rows import as_json
+from memcastle.palace.sqlite.few_entries import score_entries
+from memcastle.palace.sqlite.session import SqliteSession
 
 # Index a JSON list of `[row, title, terms, name parts]`. Where `terms` is null, the stored text is indexed as it is.
 # It is one statement, so that other threads run meanwhile.
@@ -21,6 +25,10 @@ _ADD = """
 
 # Every match with its score, which is higher for a better one.
 _SCORED = f"SELECT rowid AS entry, -bm25(words, {TITLE_WEIGHT}) AS score FROM words WHERE words MATCH :match"
+
+# If a filter leaves less than one entry in so many, `few_entries.py` is quicker. Its scores come back as a JSON list.
+_ROWS_PER_FEW_ENTRY = 500
+_SCORED_ALREADY = "SELECT value ->> 0 AS entry, value ->> 1 AS score FROM json_each(:scores)"
 
 # SQLite has no `WITH TIES`, and storing every score to find the ties would double the time. So they are looked for
 # among so many times more leaders. Those that tie for last among the leaders are dropped, since some may be missing.
@@ -66,7 +74,13 @@ class Fts5Index:
     def best(
         self, db: Session, match: Match, weights: Sequence[float], where: Condition, limit: int
     ) -> list[tuple[int, bytes]]:
-        matches = ScoredMatches(_SCORED, _KEEP_TOP, {"match": _fts_query(match)})
+        query = _fts_query(match)
+        if where.entries and len(where.entries) * _ROWS_PER_FEW_ENTRY < highest_row(db):
+            assert isinstance(db, SqliteSession)
+            scores = score_entries(db, query, _idfs(match, weights), where.entries)
+            matches = ScoredMatches(_SCORED_ALREADY, _KEEP_TOP, {"scores": as_json(scores)})
+        else:
+            matches = ScoredMatches(_SCORED, _KEEP_TOP, {"match": query})
         return best_matches(db, matches, where, limit)
 
     def reset(self, db: Session) -> None:
@@ -82,6 +96,14 @@ def _fts_query(match: Match) -> str:
     # Repeating a required phrase makes the others optional, while they still add to the score.
     any_of = " OR ".join(required[:1] + optional)
     return " AND ".join([*required, f"({any_of})"])
+
+
+def _idfs(match: Match, weights: Sequence[float]) -> list[float]:
+    """Return an IDF for each phrase of `_fts_query`, in its order."""
+    idfs = [idf_of(weight) for weight in weights]
+    if match.required and match.optional:
+        idfs.insert(len(match.required), idfs[0])
+    return idfs
 
 
 def _quoted(phrase: Phrase) -> str:
