@@ -21,6 +21,7 @@ _STATUS_STYLES = {"completed": good, "failed": bad, "paused": warn, "cancelled":
 # What a row of skips takes besides its reason and its examples: the indent, the column of labels and a ": ".
 _SKIP_ROW_MARGIN = 15
 _MIN_EXAMPLES_WIDTH = 20
+_EXAMPLE_LINE_START = "\n" + " " * _SKIP_ROW_MARGIN  # A little to the right of its reason.
 
 
 def styled_status(job: Job) -> Part:
@@ -59,6 +60,7 @@ def _skip_text(skip: dict[str, Any], place: str) -> str:
         return reason
     if terminal.verbosity:
         examples = zip(skipped_names(skip, place), skip["examples"], strict=True)
-        return reason + "".join(f"\n      {name} {example['detail']}" for name, example in examples)
+        lines = [f"{name} {example['detail']}".rstrip() for name, example in examples]
+        return _EXAMPLE_LINE_START.join([reason, *lines])
     width = max(line_width() - _SKIP_ROW_MARGIN - len(reason), _MIN_EXAMPLES_WIDTH)
     return f"{reason}: {shorten(examples_text(skip, place), width)}"

@@ -128,4 +128,4 @@ class ProgressDisplay(Observer):
             from rich.text import Text
 
             rendered = render(line, has_colour(sys.stderr))
-            self._bar.console.print(Text.from_ansi(rendered))
+            self._bar.console.print(Text.from_ansi(rendered), soft_wrap=True)  # A command in it can be copied.
