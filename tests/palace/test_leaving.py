@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 import zipfile
 
 import pytest
@@ -126,8 +127,13 @@ def test_children_check_all_of_a_large_export_but_its_ends(export, empty, in_blo
     assert [*empty.export(include_historical=True)] == [*map(json.loads, export.splitlines())]
 
 
-def test_an_import_outlives_its_children(export, empty, in_blocks, monkeypatch):
-    monkeypatch.setattr("memcastle.jobs.children._COMMAND", ["false"])
+@pytest.mark.parametrize(
+    "command",
+    [["false"], [sys.executable, "-c", "print('!', end='', flush=True); import memcastle.jobs.child as c; c.main()"]],
+    ids=["that die", "that print"],
+)
+def test_an_import_outlives_its_children(export, empty, in_blocks, command, monkeypatch):
+    monkeypatch.setattr("memcastle.jobs.children._COMMAND", command)
     empty.import_(io.BytesIO(export))
     assert [*empty.export(include_historical=True)] == [*map(json.loads, export.splitlines())]
 

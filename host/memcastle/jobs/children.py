@@ -47,6 +47,7 @@ class _Child:
 
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(max_workers=1)
+        self._has_failed = False
         self._process = subprocess.Popen(
             _COMMAND,
             stdin=subprocess.PIPE,
@@ -61,11 +62,14 @@ class _Child:
 
     def _ask(self, call: bytes) -> Any:
         assert self._process.stdin and self._process.stdout
+        if self._has_failed:  # Its answers may be out of step with the calls.
+            return None
         try:
             self._process.stdin.write(call)
             self._process.stdin.flush()
             return pickle.load(self._process.stdout)  # Safe, since the child pickled it.
-        except (OSError, EOFError, pickle.UnpicklingError):  # The child has died.
+        except Exception:  # It has died, or printed something, as a `sitecustomize` may. That raises almost anything.
+            self._has_failed = True
             return None
 
     def close(self) -> None:
