@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
+import psycopg
 import pytest
 
 from memcastle.model.drawers import DrawerSource, NewDrawer
@@ -204,3 +205,15 @@ def test_an_audit_finds_wrong_counts_of_words_and_a_repair_mends_them(home, team
     assert [finding["check"] for finding in findings if finding["status"] != "ok"] == ["words"]
     home.castle.repair(apply=True)
     assert len(home.castle.search("zeppelin", ranking="lexical")) == 1
+
+
+def test_counts_that_cancel_out_are_dropped_without_harm_to_one_that_a_writer_has(home, team_url, postgres):
+    home.castle.note("moored", wing="notes")
+    database = home.castle._context.palace._database
+    rows = "('gone', 1), ('gone', -1), ('back', 1), ('back', -1)"
+    postgres.execute(f"INSERT INTO memcastle.word_counts VALUES {rows}", team_url)
+    with psycopg.connect(team_url) as writer:
+        writer.execute("UPDATE memcastle.word_counts SET drawers = 2 WHERE word = 'back' AND drawers = 1")
+        database.scrub(wait_until=lambda _: None)
+    counts = postgres.execute("SELECT word, sum(drawers) FROM memcastle.word_counts GROUP BY word", team_url)
+    assert dict(counts) == {"moor": 1, "back": 1}

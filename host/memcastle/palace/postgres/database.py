@@ -165,10 +165,11 @@ class PostgresDatabase(Database):
 
         A vacuum passes over the rows that an open transaction can see, without a word, so those must end first.
         """
+        with self.writing() as db:
+            word_counts.drop_unused_words(db)
         earlier = self._open_transactions()
         wait_until(lambda: earlier.isdisjoint(self._open_transactions()))
         with self._server.connection() as connection:
-            connection.execute(word_counts.DROP_UNUSED_WORDS)
             connection.execute(f"VACUUM (ANALYZE) {_tables_with_text(connection)}")
             if connection.info.server_version >= _FIRST_VERSION_THAT_CLEARS_STATISTICS:
                 connection.execute(_CLEAR_STATISTICS_OF_EMPTY_TABLES)

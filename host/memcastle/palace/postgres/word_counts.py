@@ -38,10 +38,7 @@ _ANY_WRONG = """
     GROUP BY word HAVING sum(drawers) != 0 LIMIT 1
 """
 
-DROP_UNUSED_WORDS = """
-    DELETE FROM word_counts WHERE word IN (SELECT word FROM word_counts GROUP BY word HAVING sum(drawers) = 0)
-"""
-"""Deletes the rows that cancel each other out, which writers that met may have left."""
+_UNUSED_WORDS = "SELECT word FROM word_counts GROUP BY word HAVING sum(drawers) = 0"
 
 
 def change_counts(db: Session, changes: Counter[str]) -> None:
@@ -66,6 +63,14 @@ def save_counts(db: PostgresSession) -> None:
     if changes:
         db.run(_FOLD, words=" ".join(changes), changes=list(changes.values()))  # No word has a space.
         changes.clear()
+
+
+def drop_unused_words(db: Session) -> None:
+    """Delete, by the time of the commit, the rows that cancel each other out, which writers that met may have left.
+
+    They are folded like any others, since a writer may be taking one of them at this moment.
+    """
+    change_counts(db, Counter(dict.fromkeys(db.column(_UNUSED_WORDS), 0)))
 
 
 def reset_counts(db: Session) -> None:
