@@ -1,8 +1,10 @@
 """A palace on a disk that is read-only or full."""
 
+import gzip
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -84,6 +86,34 @@ def test_a_palace_that_the_user_may_only_read_is_searched(home):
     assert f"{home.palace} is read-only for you" in home.error("note", "one more")["error"]
     home.palace.chmod(0o700)
     assert home.run("note", "one more")[0] == 0
+
+
+def test_the_old_vector_files_go_with_a_migration_and_not_with_that_of_a_copy(home):
+    released = Path(__file__).parents[1] / "released/0.1/palace.db.gz"
+    old_index = home.palace / "vectors/1.usearch"
+    old_index.parent.mkdir(parents=True)
+    old_index.write_bytes(b"vectors")
+    (home.palace / "palace.db").write_bytes(gzip.decompress(released.read_bytes()))
+    use_mounts(home)
+    home.program = ["unshare", "--user", sys.executable, "-m", "memcastle"]
+    home.palace.chmod(0o500)
+    assert home.json("wing", "list")
+    assert old_index.exists()
+    home.palace.chmod(0o700)
+    assert home.json("wing", "list")
+    assert not old_index.parent.exists()
+
+
+def test_a_forget_says_so_if_the_old_vector_files_cannot_be_deleted(home):
+    drawer_id = home.castle.note("the valve leaks", wing="work").drawer.id
+    old_folder = home.palace / "vectors"
+    old_folder.mkdir()
+    (old_folder / "1.usearch").write_bytes(b"vectors")
+    old_folder.chmod(0o500)
+    use_mounts(home)
+    home.program = ["unshare", "--user", sys.executable, "-m", "memcastle"]
+    _, out, err = home.run("forget", drawer_id, "--yes")
+    assert "1.usearch" in out + err
 
 
 def test_a_large_export_needs_no_room_of_its_own(home):

@@ -20,7 +20,7 @@ from memcastle.palace.sql.waiting import IMPORT_LOCK, name_writer
 from memcastle.palace.sqlite import schema, scrubbing
 from memcastle.palace.sqlite.read_only import WRITE_ERRORS, ReadOnlyPalace, why_unwritable
 from memcastle.palace.sqlite.session import SqliteSession
-from memcastle.palace.sqlite.vectors import SignIndex, renew_index
+from memcastle.palace.sqlite.vectors import SignIndex, delete_old_index, renew_index
 from memcastle.palace.sqlite.words import Fts5Index
 from memcastle.palace.sqlite.write_queue import IMPORT_LOCK_FILE, Waiter, is_importing
 from memcastle.private_files import coded_os_errors, disk_full, locked, make_folder
@@ -151,6 +151,7 @@ class SqliteDatabase(Database):
         self._truncate_log(wait_until)
         with self.writing() as session:
             renew_index(session)
+        delete_old_index(self.folder)
         try:
             with self._connection(create=False) as db:
                 scrubbing.rewrite_file(db)
@@ -251,6 +252,8 @@ class SqliteDatabase(Database):
             if schema.state(db, self.folder).pending:
                 with locked(self.folder / "migration.lock"):
                     self._migrate(db)
+                with suppress(StoreFailed):  # A scrub tries again, and does report a failure.
+                    delete_old_index(self.folder)
             db.execute(_PRAGMAS).fetchall()
         except BaseException:
             db.close(force=True)

@@ -6,8 +6,8 @@ trigger deletes the block of one that loses any.
 """
 
 import heapq
-import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from memcastle.model.vectors import Vector, cosines
 from memcastle.palace.sql.dialect import Database, Session, StoredSpace
@@ -70,19 +70,20 @@ class SignIndex:
 
 
 def renew_index(db: Session) -> None:
-    """Add every missing block within this transaction, and delete the files in which version 0.1 kept its index.
-
-    Those hold copies of vectors. On a disk that cannot be written to they stay, but nothing can be erased there either.
-    """
-    old_folder = db.database.folder / "vectors"
-    if os.access(old_folder, os.W_OK):
-        import shutil  # Every command loads this module, and few palaces are so old.
-
-        with coded_os_errors(old_folder):
-            shutil.rmtree(old_folder)
+    """Add every missing block, within this transaction."""
     for space in _spaces(db):
         for first_row in _ranges_to_index(db, space):
             _index_range(db, space, first_row)
+
+
+def delete_old_index(palace_folder: Path) -> None:
+    """Delete the files in which version 0.1 kept its index, if there are any. They hold copies of vectors."""
+    old_folder = palace_folder / "vectors"
+    with coded_os_errors(old_folder):
+        if old_folder.exists():
+            import shutil  # Every command loads this module, and few palaces are so old.
+
+            shutil.rmtree(old_folder)
 
 
 def _ranges_to_index(db: Session, space: StoredSpace) -> list[int]:
