@@ -8,8 +8,8 @@ from typing import Any
 import results
 from rewinds import Rewinds
 
-from memcastle_sdk import activity, tools
-from memcastle_sdk.conversations import Step, Turn, instant, joined, texts_in, tool_output
+from memcastle_sdk import activity, files, tools
+from memcastle_sdk.conversations import Step, Turn, instant, is_text, joined, texts_in, tool_output
 from memcastle_sdk.jsonstreams import object_of, objects_of, text_of
 from memcastle_sdk.transcripts import Reader, Record, TranscriptSource
 from memcastle_sdk.values import fingerprint
@@ -52,6 +52,14 @@ _COMMAND = re.compile(
 _UUID_CHARS = 36
 # Each fact, and the field of a record that has it.
 _FACT_FIELDS = (("session_id", "sessionId"), ("cwd", "cwd"), ("agent_id", "agentId"))
+# All that is read of a record besides the arguments of calls, unless it has a result that failed or was awaited.
+_KEYS_READ = """
+    type uuid parentUuid logicalParentUuid leafUuid timestamp sessionId cwd agentId gitBranch
+    isSidechain isMeta isApiErrorMessage isCompactSummary error reason content summary aiTitle customTitle
+    attachment.type attachment.commandMode attachment.prompt
+    message.model message.content.type message.content.text
+    message.content.id message.content.name message.content.tool_use_id message.content.is_error
+""".split()
 
 
 class ClaudeReader(Reader):
@@ -61,6 +69,8 @@ class ClaudeReader(Reader):
     _awaited      the tools of the latest calls whose results are speech, by a hash of each call's id
     _title_rank   the rank of the record type that gave the title
     """
+
+    keep = files.keeping(*_KEYS_READ, *(f"message.content.input.{name}" for name in tools.ARGUMENTS))
 
     def __init__(self, facts: dict[str, Any], skipped: Counter[str], tools: bool) -> None:
         super().__init__(facts, skipped, tools)
@@ -94,7 +104,7 @@ class ClaudeReader(Reader):
         kind = record.get("type")
         match kind:
             case "user":
-                return self._user_turns(record, object_of(record.get("message")).get("content"))
+                return self._user_turns(record)
             case "assistant":
                 return self._assistant_turns(record, object_of(record.get("message")))
             case "attachment":
@@ -119,13 +129,16 @@ class ClaudeReader(Reader):
             self.title = title
             self.facts["_title_rank"] = rank
 
-    def _user_turns(self, record: Record, content: Any) -> Sequence[Turn]:
+    def _user_turns(self, record: Record) -> Sequence[Turn]:
         """Return what is kept of the tool results in a user's record, and then its prompt."""
         turns = []
+        content = object_of(record.get("message")).get("content")
         blocks = objects_of(content)
-        tool_results = [block for block in blocks if block.get("type") == "tool_result"]
-        for block in tool_results:
-            turns += self._result_turns(record, block)
+        tool_results = _tool_results(blocks)
+        if any(map(self._is_wanted, tool_results)):
+            record = self.whole(record)
+            for block in _tool_results(objects_of(record["message"]["content"])):
+                turns += self._result_turns(record, block)
         if tool_results and len(tool_results) == len(blocks):  # As in most records of this type.
             return turns
         text = _without_wrappers(content)
@@ -135,10 +148,18 @@ class ClaudeReader(Reader):
             turns.append(self._turn(record, role, text, is_prompt=True))
         return turns
 
+    def _is_wanted(self, result: Record) -> bool:
+        """Return whether anything is kept of a tool's result."""
+        return bool(self.tools or result.get("is_error") or self._awaited_tool(result))
+
+    def _awaited_tool(self, result: Record) -> str | None:
+        """Return the tool that a result comes from, if it is one whose results are speech."""
+        awaited = self.facts.get("_awaited")
+        return awaited.get(_call_hash(result.get("tool_use_id"))) if awaited else None
+
     def _result_turns(self, record: Record, block: Record) -> list[Turn]:
         """Return what a tool's result holds: the user's words, a plan, a failure, or mere output if that is wanted."""
-        awaited = self.facts.get("_awaited")
-        tool = awaited.get(_call_hash(block.get("tool_use_id"))) if awaited else None
+        tool = self._awaited_tool(block)
         if not (tool or block.get("is_error")):
             return [tool_output(_without_wrappers(block.get("content")))] if self.tools else []
         result = _without_wrappers(block.get("content"))
@@ -175,28 +196,34 @@ class ClaudeReader(Reader):
         """Return a reply with its calls, and then the plans and questions that those put to the user."""
         content = message.get("content")
         role = _assistant_of(record)
-        text = joined(texts_in(content))
+        texts = [content] if isinstance(content, str) else []
+        calls = []
+        for block in objects_of(content):
+            if block.get("type") == "tool_use":
+                calls.append(block)
+            elif is_text(block):
+                texts.append(text_of(block.get("text")))
+        text = joined(texts) if texts else ""
         if message.get("model") == "<synthetic>":
             # A reply that Esc cut short has this model, as do the program's own notices.
             return () if record.get("error") or _NOTICE.match(text) else [self._aside(record, role, text)]
-        outline = [text]
+        if not text and not calls:  # It only thought.
+            return ()
+        outline = [text] if text else []
         steps = []
         asides = []
-        for block in objects_of(content):
-            if block.get("type") != "tool_use":
-                continue
-            tool = text_of(block.get("name"))
-            arguments = object_of(block.get("input"))
-            outline.append(f"[tool: {block.get('name')}]")
+        for call in calls:
+            tool = text_of(call.get("name"))
+            arguments = object_of(call.get("input"))
+            outline.append(f"[tool: {call.get('name')}]")
             steps.append(tools.call(tool, arguments))
-            speech = tools.speech(tool, arguments)
-            if speech:
-                asides.append(self._aside(record, role, speech))
-            if tool == _PLAN_TOOL or tools.asks(tool):
-                self._await(block.get("id"), tool)
-        if not text and not steps:  # It only thought.
-            return ()
-        reply = self._turn(record, role, joined(outline), is_prompt=False)
+            if tools.speaks(tool):
+                speech = tools.speech(tool, arguments)
+                if speech:
+                    asides.append(self._aside(record, role, speech))
+                if tool == _PLAN_TOOL or tools.asks(tool):
+                    self._await(call.get("id"), tool)
+        reply = self._turn(record, role, "\n".join(outline), is_prompt=False)
         reply.outline = reply.text
         reply.text = text
         reply.steps = steps
@@ -224,6 +251,10 @@ class ClaudeReader(Reader):
             prefix = key or time or self.facts.get("session_id")
             key = f"{prefix}/{fingerprint(text)[:12]}"
         return Turn(key, role, text, time, "prompt" if is_prompt else "reply")
+
+
+def _tool_results(blocks: list[Record]) -> list[Record]:
+    return [block for block in blocks if block.get("type") == "tool_result"]
 
 
 def _assistant_of(record: Record) -> str:

@@ -24,6 +24,7 @@ from memcastle.model.times import Micros, read_instant
 from memcastle_sdk.cutting import choose_cuts
 from memcastle_sdk.offsets import to_chars
 
+_REMEMBERED_WORKSPACES = 4_096
 _QUOTED_TITLE_CHARS = 1_000  # How much of a text is searched for its title, and then read with it.
 
 
@@ -60,11 +61,11 @@ class Preparer:
         clean: Cleaner,
         workspace_of: Callable[[str, str | None], Workspace] = find_workspace,
     ) -> None:
-        self._find_workspace = lru_cache(workspace_of)
+        self._find_workspace = lru_cache(_REMEMBERED_WORKSPACES)(workspace_of)
         self._filer = filer
         self._default_room = default_room
         self._chunk_chars = chunk_chars
-        self._clean = clean
+        self._clean = clean.remembering()
 
     def __call__(self, raw: RawDocument, document: Document, cuts: list[int] | None) -> Incoming | Skip:
         """Return a document ready to be filed, or a skip if it is invalid. `cuts` are the source's own, if any."""

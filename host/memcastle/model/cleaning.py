@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
 from memcastle.model import limits, redaction
 from memcastle.model.redaction.metadata import label_of, redact_member
 from memcastle.model.text import shorten, split_at, storable, strip_colours
+
+_REMEMBERED_TEXTS = 4_096
+_REMEMBERED_CHARS = 500
 
 
 class Cleaner:
@@ -20,6 +24,10 @@ class Cleaner:
         """Return the cleaned text."""
         text = _plain(text)
         return redaction.redact(text) if self._redact else text
+
+    def remembering(self) -> "Cleaner":
+        """Return a cleaner that is quicker with short texts that repeat. It holds them, so keep it for one run only."""
+        return _RememberingCleaner(self._redact)
 
     def key(self, text: str) -> str:
         """Return a text that something is stored under, such as a collection, cleaned as every release cleans it."""
@@ -76,6 +84,18 @@ class Cleaner:
         if isinstance(value, str):
             value = self(value)
         return redact_member(label, value, redaction.redact_pieces) if self._redact else value
+
+
+class _RememberingCleaner(Cleaner):
+    """Remembers the latest short texts. A run's documents share most of their tags, folders and keys of metadata."""
+
+    def __init__(self, redact: bool) -> None:
+        super().__init__(redact)
+        self._clean = Cleaner(redact)
+        self._remembered = lru_cache(_REMEMBERED_TEXTS)(self._clean)
+
+    def __call__(self, text: str) -> str:
+        return self._remembered(text) if len(text) <= _REMEMBERED_CHARS else self._clean(text)
 
 
 def _plain(text: str) -> str:

@@ -28,6 +28,7 @@ _INJECTED = re.compile(
     re.DOTALL,
 )
 _UTC_TIME = re.compile(r"\d{4}-\d\d-\d\dT(?!24)\d\d:\d\d:\d\d(?:\.\d+)?Z")
+_WORKTREE = re.compile(r"/\.\w+/worktrees/.*")
 _MIN_MILLISECONDS = 1e11  # No time in seconds is this large, and none in milliseconds this small.
 
 
@@ -71,7 +72,8 @@ class Turn:
     """
 
     def __post_init__(self) -> None:
-        self.text = without_injected(self.text)
+        if self.text:
+            self.text = without_injected(self.text)
         if self.outline:
             self.outline = without_injected(self.outline)
 
@@ -147,11 +149,13 @@ def texts_in(content: Any) -> list[str]:
     """Return the texts in a message's content, which is a string or a list of blocks of which some have text."""
     if isinstance(content, str):
         return [content]
-    return [
-        text_of(block.get("text"))
-        for block in objects_of(content)
-        if text_of(block.get("type")).lower().endswith("text")
-    ]
+    return [text_of(block.get("text")) for block in objects_of(content) if is_text(block)]
+
+
+def is_text(block: Mapping[str, Any]) -> bool:
+    """Return whether a block of a message's content has text, as those of type `text` and `output_text` do."""
+    kind = block.get("type")
+    return isinstance(kind, str) and kind.lower().endswith("text")
 
 
 def joined(parts: Iterable[str]) -> str:
@@ -182,7 +186,7 @@ def instant(value: Any) -> str | None:
 
 def project_of(folder: str) -> str | None:
     """Guess a project's name from a working directory. Give a `Workspace` too, and the host will know better."""
-    path = re.sub(r"/\.\w+/worktrees/.*", "", folder.replace("\\", "/"))
+    path = _WORKTREE.sub("", folder.replace("\\", "/"))
     return path.rstrip("/").rpartition("/")[2] or None
 
 

@@ -40,6 +40,15 @@ class Piece(NamedTuple):
     last: bool
 
 
+class TrimmedPiece(NamedTuple):
+    """A `Piece` whose lines may lack keys. `sha256` is the file's, if the piece was made from all of it."""
+
+    text: str
+    end: int
+    last: bool
+    sha256: str | None
+
+
 class Member(NamedTuple):
     """One file in a ZIP archive."""
 
@@ -99,6 +108,35 @@ def read_pieces(
         if piece.last:
             return
         offset = piece.end
+
+
+def keeping(*keys: str) -> str:
+    """Return the `keep` that names these keys of a JSON object.
+
+    `message.role` is the key `role` of the object at `message`, or of each object in the array there.
+    """
+    keep: dict[str, Any] = {}
+    for key in sorted(keys, reverse=True):  # So a whole value comes after its parts, and replaces them.
+        *outer_names, name = key.split(".")
+        inner = keep
+        for outer_name in outer_names:
+            inner = inner.setdefault(outer_name, {})
+        inner[name] = True
+    return json.dumps(keep)
+
+
+def read_trimmed(path: str, offset: int, keep: str, piece_bytes: int = _PIECE_BYTES) -> TrimmedPiece:
+    """Return the piece at `offset`, in which a line that is a JSON object may have only the keys in `keep`."""
+    host = interface("files")
+    piece = call(host.read_trimmed, host.Span(crossing(path), None, offset, piece_bytes, ""), keep)
+    return TrimmedPiece(piece.text, piece.end, piece.last, piece.sha256)
+
+
+def read_line(path: str, offset: int, number: int, piece_bytes: int = _PIECE_BYTES) -> Piece:
+    """Return the piece at `offset` with only one of its lines, counted from 0, and that line's line feed."""
+    host = interface("files")
+    piece = call(host.read_line, host.Span(crossing(path), None, offset, piece_bytes, ""), number)
+    return Piece(piece.text, piece.end, piece.last)
 
 
 class _StoredBytes(io.RawIOBase):

@@ -41,14 +41,19 @@ class Place(NamedTuple):
 class Lines:
     """Iterates over the lines of a file from `start` on, split at line feeds only.
 
-    `end` is the offset up to which the file has been read.
+    `end` is the offset up to which the file has been read. With `keep`, which `files.keeping` makes, a line that is a
+    JSON object may lack all other keys. That is far quicker to read, and `whole` gives the rest where it is needed.
     """
 
-    def __init__(self, path: str, start: Place | None = None) -> None:
+    def __init__(self, path: str, start: Place | None = None, keep: str | None = None) -> None:
         self._path = path
+        self._keep = keep
+        self._latest = Place()
         self._start = start or Place()
         self._first_piece: files.Piece | None = None
         self.end = 0
+        self.sha256: str | None = None
+        """The hash of the file as it was read, if the host gave that unasked."""
 
     def __iter__(self) -> Iterator[tuple[Place, str | Bad, bool]]:
         """Yield each line's place, the line, and whether a line feed ended it."""
@@ -67,20 +72,41 @@ class Lines:
                 if number >= lines_to_skip:
                     whole = "".join([*held, line]) if held else line
                     value = Bad("line too long") if held_chars > MAX_VALUE_CHARS else whole
-                    yield Place(offset, number), value, is_ended
+                    self._latest = tuple.__new__(Place, (offset, number))  # Calling `Place` is several times slower.
+                    yield self._latest, value, is_ended
                 held = []
                 held_chars = 0
             offset = end
             lines_to_skip = 0
 
+    def whole(self, record: dict[str, Any]) -> dict[str, Any]:
+        """Return the record of the latest line with all its keys. Raise `ValueError` if the file no longer has it."""
+        if not self._keep:
+            return record
+        piece = files.read_line(self._path, *self._latest, piece_bytes=_PIECE_BYTES)
+        line: str | Bad = piece.text
+        if not piece.last and not piece.text.endswith("\n"):  # It is longer than a piece.
+            line = next((line for _, line, _ in Lines(self._path, self._latest)), "")
+        whole = loads(text_of(line))
+        if not isinstance(whole, dict):
+            raise ValueError("the file has changed")
+        return whole
+
     def _pieces(self) -> Iterator[files.Piece]:
         """Yield the file's pieces. The first is kept, so that a look at the start of a file costs no second read."""
         if self._first_piece is None:
-            self._first_piece = next(files.read_pieces(self._path, offset=self._start.offset, piece_bytes=_PIECE_BYTES))
-        first = self._first_piece
-        yield first
-        if not first.last:
-            yield from files.read_pieces(self._path, offset=first.end, piece_bytes=_PIECE_BYTES)
+            self._first_piece = self._piece_at(self._start.offset)
+        piece = self._first_piece
+        yield piece
+        while not piece.last:
+            piece = self._piece_at(piece.end)
+            yield piece
+
+    def _piece_at(self, offset: int) -> files.Piece:
+        if not self._keep:
+            return next(files.read_pieces(self._path, offset=offset, piece_bytes=_PIECE_BYTES))
+        text, end, is_last, self.sha256 = files.read_trimmed(self._path, offset, self._keep, _PIECE_BYTES)
+        return files.Piece(text, end, is_last)
 
 
 def _split_lines(text: str, is_last: bool) -> Iterator[tuple[str, bool]]:

@@ -8,6 +8,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from memcastle_sdk._one_line import command_line, one_line
@@ -22,6 +23,9 @@ _COMMAND_KEYS = ("command", "cmd")
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
 _PATCH_KEYS = ("patchText", "patch", "input")
 _TOPIC_KEYS = ("pattern", "query", "url", "skill", "subject", "title", "description")
+_SPEECH_KEYS = ("plan", "explanation", "questions", "question", "prompt", "options")
+ARGUMENTS = (*_COMMAND_KEYS, *_PATH_KEYS, *_PATCH_KEYS, *_TOPIC_KEYS, *_SPEECH_KEYS, "workdir", "todos")
+"""The names of all the arguments that `call` and `speech` look at."""
 _SHELL_SCRIPT_FLAGS = ("-c", "-lc", "-Command")
 # In a script's string, a line break is an escape.
 _PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)(?=\r?\n|\\n(?:[@+*\\ -]|$)|$)")
@@ -97,6 +101,12 @@ def _command_step(label: str, command: str, folder: str) -> Step:
 def patched_files(patch: str) -> list[str]:
     """Return the files that a patch in the format of `apply_patch` adds, changes, moves or deletes."""
     return [one_line(path, _PATH_CHARS) for path in _PATCHED_FILE.findall(patch)]
+
+
+@lru_cache
+def speaks(tool: str) -> bool:
+    """Return whether a call to this tool may have any `speech`."""
+    return asks(tool) or tool.lower() in _PLANNERS
 
 
 def asks(tool: str) -> bool:

@@ -55,6 +55,7 @@ MALFORMED_ERRORS = (AttributeError, KeyError, TypeError, ValueError)
 
 _SNIFFED_RECORDS = 100  # One of the first so many must show that the file is in the source's format.
 _HASHED_BYTES = 1 << 20
+_HASH_CHARS = 16
 _BATCH_BYTES = 8 << 20
 _FILE_COST_BYTES = 8 << 10  # Opening a file takes about as long as reading so much.
 _PROGRESS_BYTES = 4 << 20
@@ -74,6 +75,12 @@ class Reader(ABC):
     """The agent's own name for the session. Set it from one record alone, and never from a prompt."""
     is_left_out = False
     """Set it if the whole file is passed over on purpose, and `skip` has said why."""
+    keep: ClassVar[str | None] = None
+    """The keys that it reads in most records, from `files.keeping`. The host may drop the others, to save time.
+
+    Call `whole` for a record of which more is needed. Nothing is dropped if the user wants tool output.
+    """
+    _lines: Lines | None = None
 
     def __init__(self, facts: dict[str, Any], skipped: Counter[str], tools: bool) -> None:
         self.facts = facts
@@ -88,6 +95,10 @@ class Reader(ABC):
     @abstractmethod
     def read(self, record: Record) -> Sequence[Turn]:
         """Return what was said in a record: at most one turn that counts, and any others. See `Turn.outline`."""
+
+    def whole(self, record: Record) -> Record:
+        """Return the record that is being read, with the keys too that `keep` leaves out."""
+        return self._lines.whole(record) if self._lines else record
 
     def survey(self, lines: Lines, resumed: bool) -> bool:
         """Look through the lines that are about to be read, if the format needs that, and return whether to go on.
@@ -112,7 +123,7 @@ class Reader(ABC):
 
         If the record itself is given, it counts only if it seems to hold speech. Any other is bookkeeping.
         """
-        if record is None or holds_speech(record):
+        if record is None or holds_speech(self.whole(record)):
             self.skip(f"unknown record type {str(kind)[:40]}")
         return ()
 
@@ -193,7 +204,8 @@ class TranscriptSource(Source):
 
     def _read_file(self, request: Request, wanted: Wanted, entry: Entry, position: dict[str, Any]) -> Iterator[Item]:
         """Yield a file's exchanges, from its saved position on if that still holds, and then its new position."""
-        from_top = Lines(entry.path)
+        keep = None if wanted.tools else self.reader.keep
+        from_top = Lines(entry.path, keep=keep)
         if not _has_only_grown(entry, position):
             position = {}
             if not self._is_transcript(from_top):
@@ -207,7 +219,7 @@ class TranscriptSource(Source):
         while True:
             session = Session(self.name, entry.path, wanted, dict(position.get("facts", {})), withdrawn=withdrawn)
             reader = self.reader(session.facts, session.skipped, wanted.tools)
-            lines = Lines(entry.path, Place(*position["place"])) if position else from_top
+            lines = Lines(entry.path, Place(*position["place"]), keep) if position else from_top
             if reader.survey(lines, bool(position)):
                 reading = _Pass(entry, position, session, reader)
                 held = yield from _hold_back(reading.items(lines, self._report_progress))
@@ -256,12 +268,13 @@ class _Pass:
             yield Skip(self._entry.path, "nothing was said")
         # Removals wait for the end of the run. If it never gets there, the next must find them again.
         if not self._has_removed:
-            yield Position(self._entry.path, json.dumps(self._new_position(lines.end)))
+            yield Position(self._entry.path, json.dumps(self._new_position(lines)))
 
     def _read(self, lines: Lines, report_progress: Callable[[int], None]) -> Iterator[Item]:
         """Give the session every turn, and yield each exchange but the last."""
         session = self._session
         reader = self._reader
+        reader._lines = lines
         has_opened = False
         is_from_top = self._start == Place()
         reported_end = 0
@@ -302,14 +315,14 @@ class _Pass:
         self._reader.title = reader.title
         self._session.title = reader.title
 
-    def _new_position(self, end: int) -> dict[str, Any]:
+    def _new_position(self, lines: Lines) -> dict[str, Any]:
         return self._resume | {
             "open": self._documents - self._resume["documents"],
             "title": self._title_place,
             "stamp": stamp(self._entry),
             "size": self._entry.size,
-            "end": end,
-            "check": _hash_of_ends(self._entry.path, end),
+            "end": lines.end,
+            "check": _hash_of_read(self._entry.path, lines),
             "floor": self._session.wanted.since if self._session.held_back else self._saved.get("floor", ""),
         }
 
@@ -415,8 +428,15 @@ def _has_only_grown(entry: Entry, position: dict[str, Any]) -> bool:
     return _hash_of_ends(entry.path, position["end"]) == saved_hash
 
 
+def _hash_of_read(path: str, lines: Lines) -> str:
+    """Return `_hash_of_ends` for what has been read, without asking the host if that has given it already."""
+    if lines.sha256 and lines.end <= _HASHED_BYTES:
+        return lines.sha256[:_HASH_CHARS]
+    return _hash_of_ends(path, lines.end)
+
+
 def _hash_of_ends(path: str, end: int) -> str:
     """Hash the start and the end of a file's first `end` bytes. All of a huge file would take too long."""
     length = min(end, _HASHED_BYTES)
     offsets = sorted({0, end - length})
-    return "".join(files.sha256(path, offset=offset, length=length)[:16] for offset in offsets)
+    return "".join(files.sha256(path, offset=offset, length=length)[:_HASH_CHARS] for offset in offsets)

@@ -66,8 +66,10 @@ class Imports:
                 lambda request, _: ("list", request[0]),
             ),
             "read-texts": self._read_texts,
-            "read-span": guard(lambda span: self._read_part(self._files.read_span, span), _describe_as("read")),
-            "read-bytes": guard(lambda span: self._read_part(self._files.read_bytes, span), _describe_as("read")),
+            "read-span": guard(partial(self._read_part, Files.read_span), _describe_as("read")),
+            "read-trimmed": guard(partial(self._read_part, Files.read_trimmed), _describe_as("read")),
+            "read-line": guard(partial(self._read_part, Files.read_line), _describe_as("read")),
+            "read-bytes": guard(partial(self._read_part, Files.read_bytes), _describe_as("read")),
             "hash-span": guard(lambda span: self._files.hash_span(*span), _describe_as("read")),
             "list-members": guard(lambda path: (self._files.list_members(path),), lambda path: ("list", path)),
         }
@@ -129,9 +131,9 @@ class Imports:
         """Have the parent serve a call, and return its answer or raise its refusal."""
         return tuple(self._channel.ask(*question))
 
-    def _read_part(self, read: Callable[..., _Fields], span: _Fields) -> _Fields:
+    def _read_part(self, read: Callable[..., _Fields], span: _Fields, *arguments: Any) -> _Fields:
         """Read a span, and tell the parent which one it was: going through one large file is no stall."""
-        answer = read(*span)
+        answer = read(self._files, *span, *arguments)
         self._channel.defer("spans", span)
         return answer
 
@@ -148,9 +150,9 @@ class Imports:
         return [write_answer(answer) for answer in answers]
 
 
-def _describe_as(action: str) -> Callable[[_Fields], tuple[str, str]]:
-    """Return a `describe` for a function that takes one record, whose first field is the target."""
-    return lambda fields: (action, fields[0])
+def _describe_as(action: str) -> Callable[..., tuple[str, str]]:
+    """Return a `describe` for a function that first takes a record, whose first field is the target."""
+    return lambda fields, *_: (action, fields[0])
 
 
 def _host_call(capability: str, action: str, target: str, answer: _Fields | Refusal) -> HostCall:

@@ -17,6 +17,8 @@ IMPORT_SHAPES = {
     "compare-folder": "1caf03c7153373b9",
     "read-texts": "9b76c5edd41883ff",
     "read-span": "ce5089f385613973",
+    "read-trimmed": "7dd2fdf1ae7ae684",
+    "read-line": "aaf26ab15de52c75",
     "read-bytes": "527d8e21b91b0796",
     "hash-span": "9bda58b03efc4362",
     "list-members": "6e4fb2657a846433",

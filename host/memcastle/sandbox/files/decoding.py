@@ -96,6 +96,8 @@ def _is_utf8(data: bytes, whole: bool) -> bool:
     if data.isascii():
         return True
     text = codecs.getincrementaldecoder("utf-8")("replace").decode(data, whole)
+    if "\ufffd" not in text:
+        return True
     # Replacement characters that the file itself holds are no damage.
     damaged = text.count("\ufffd") - data.count("\ufffd".encode())
     if not damaged:

@@ -3,6 +3,7 @@
 import base64
 import codecs
 import hashlib
+import io
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -47,6 +48,22 @@ class _Reader:
     """The encoding and the length of the byte order mark, once they are known."""
 
 
+class _Span(NamedTuple):
+    """The bytes of a span of text, the offset at which they end, and whether the file ends there too."""
+
+    data: bytes
+    encoding: str
+    end: int
+    is_last: bool
+
+    def decoded(self, data: bytes) -> tuple[str, int, bool]:
+        """Return the contract's piece for these bytes, or for a shorter form of them that ends as they do."""
+        decoder = codecs.getincrementaldecoder(self.encoding)("replace")
+        text = decoder.decode(data, self.is_last)
+        partial_character, _ = decoder.getstate()
+        return text, self.end - len(partial_character), self.is_last
+
+
 class Files:
     """Serves the `files` import to one instance. A method raises a `Refusal` for what it may not or cannot read."""
 
@@ -60,6 +77,8 @@ class Files:
         # At most one walk and its next listing, by the request that would ask for that listing.
         self._prefetched: dict[object, tuple[_Walking, Future[list[Entry]]]] = {}
         self._comparisons = Comparisons()
+        # The latest span that was trimmed and its whole lines, by its request. A source often asks for a few of them.
+        self._last_trimmed: dict[object, tuple[_Span, list[bytes]]] = {}
         # The least recently used comes first.
         self._readers: dict[_Target, _Reader] = {}
         self._archive: Archive | None = None
@@ -147,6 +166,37 @@ class Files:
 
         Unless the file ends, the text stops after its last line feed or, without one, after its last whole character.
         """
+        span = self._span(path, member, offset, length)
+        return span.decoded(span.data)
+
+    def read_trimmed(
+        self, path: str, member: str | None, offset: int, length: int, keep: str
+    ) -> tuple[str, int, bool, str | None]:
+        """Do as `read_span` does, but leave the JSON objects in UTF-8 lines only the keys that `keep` names.
+
+        The last value is the file's SHA-256, if the span is all of it.
+        """
+        from memcastle.sandbox.files.trimming import trim_lines  # Few sources need its library.
+
+        span = self._span(path, member, offset, length)
+        is_whole_file = span.is_last and len(span.data) == span.end
+        digest = hashlib.sha256(span.data).hexdigest() if is_whole_file else None
+        if span.encoding != "utf-8":
+            return *span.decoded(span.data), digest
+        lines = io.BytesIO(span.data).readlines()
+        self._last_trimmed = {(path, member, offset, length): (span, lines)}
+        return *span.decoded(trim_lines(lines, keep)), digest
+
+    def read_line(self, path: str, member: str | None, offset: int, length: int, number: int) -> tuple[str, int, bool]:
+        """Do as `read_span` does, but return only one line of the text, which is empty if there are too few."""
+        trimmed = self._last_trimmed.get((path, member, offset, length))
+        if trimmed:
+            span, lines = trimmed
+            return span.decoded(b"".join(lines[number : number + 1]))
+        text, end, is_last = self.read_span(path, member, offset, length)
+        return next(islice(io.StringIO(text), number, None), ""), end, is_last
+
+    def _span(self, path: str, member: str | None, offset: int, length: int) -> _Span:
         length = max(_LONGEST_CHARACTER_BYTES, min(length, limits.READ_SPAN_BYTES))
         with self._reader(path, member) as reader:
             if reader.sniffed is None:
@@ -158,10 +208,7 @@ class Files:
         is_last = len(data) <= length
         if not is_last:
             data = data[: _after_last_line(data[:length], encoding)]
-        decoder = codecs.getincrementaldecoder(encoding)("replace")
-        text = decoder.decode(data, is_last)
-        partial_character, _ = decoder.getstate()
-        return text, offset + len(data) - len(partial_character), is_last
+        return _Span(data, encoding, offset + len(data), is_last)
 
     def read_bytes(self, path: str, member: str | None, offset: int, length: int) -> tuple[str, int]:
         """Return a span's bytes as they are stored, in Base64, and the size of the whole file or member."""

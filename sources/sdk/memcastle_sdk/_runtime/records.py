@@ -18,6 +18,7 @@ from memcastle_sdk._runtime.paging import Page
 from memcastle_sdk.values import Document, Identity, Project, Raw, Request, Run, Skip, given_fields
 
 _MAX_U32 = 0xFFFF_FFFF
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 # The first type that matches counts, so the base class comes last.
 _ERROR_CASES = {
@@ -143,7 +144,7 @@ def _write_skip(skip: Skip) -> Any:
 
 
 def _json(metadata: Mapping[str, Any]) -> str:
-    return crossing(json.dumps(dict(metadata), ensure_ascii=False)) if metadata else ""
+    return crossing(_ENCODER.encode(dict(metadata))) if metadata else ""
 
 
 def _instant(moment: datetime | str | None) -> str | None:
