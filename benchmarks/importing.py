@@ -1,4 +1,4 @@
-"""`import` beside a first mine of the same text: code and transcripts, into an empty palace and into a large one."""
+"""`import` beside a first mine of the same text: code into an empty palace and a large one, and transcripts."""
 
 import os
 import time
@@ -13,21 +13,20 @@ ROUNDS = 3
 
 
 def run(bench: Bench) -> None:
-    inputs: dict[str, tuple[str, Path]] = {"code": ("directory", copy_library(bench.scratch / "library"))}
-    if RECORDED.is_dir():
-        inputs["transcripts"] = ("claude", write_history(bench.scratch / "history"))
-    else:
-        skip(f"the transcripts need the recorded sessions in {RECORDED}")
+    code = copy_library(bench.scratch / "library")
+    history = write_history(bench.scratch / "history") if RECORDED.is_dir() else None
     os.sync()
     time.sleep(3)  # A file that has only just been written is read with more care.
 
     for backend in each_backend():
-        for size, drawers in (("empty", 0), ("large", LARGE_DRAWERS)):
-            palace = palace_of(bench, backend, drawers)
-            for name, (source, folder) in inputs.items():
-                # A mine of the transcripts takes long, and is far from a close call.
-                rounds = ROUNDS if name == "code" else 1
-                _measure(bench, palace, f"{backend.name}, {size}, {name}", source, folder, rounds)
+        empty = palace_of(bench, backend, 0)
+        large = palace_of(bench, backend, LARGE_DRAWERS)
+        _measure(bench, empty, f"{backend.name}, empty, code", "directory", code, ROUNDS)
+        _measure(bench, large, f"{backend.name}, large, code", "directory", code, ROUNDS)
+        if history:  # Its mine takes long, and is far from a close call.
+            _measure(bench, empty, f"{backend.name}, empty, transcripts", "claude", history, rounds=1)
+        else:
+            skip(f"the transcripts need the recorded sessions in {RECORDED}")
 
 
 def _measure(bench: Bench, palace: Palace, label: str, source: str, folder: Path, rounds: int) -> None:
