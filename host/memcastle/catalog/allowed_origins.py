@@ -4,11 +4,11 @@ An origin that the user agreed to for a URL that they gave is granted only to th
 here is granted to every run.
 """
 
-from dataclasses import replace
 from urllib.parse import urlsplit
 
 from memcastle.catalog.catalog import Catalog
 from memcastle.model.errors import InvalidInput, NotFound, invalid
+from memcastle.model.frozen import replace
 from memcastle.sandbox.grants import Grants, HttpGrant
 from memcastle.sandbox.http import addresses
 from memcastle_registry.manifest import Manifest

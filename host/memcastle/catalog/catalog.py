@@ -10,7 +10,6 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from packaging.version import Version
 
@@ -222,6 +221,8 @@ def code_of(package: Package, folder: Path) -> Code:
 @contextmanager
 def code_of_uninstalled(package: Package) -> Iterator[Code]:
     """Yield the code of a package that is only in memory. A component is put in a temporary folder meanwhile."""
+    from tempfile import TemporaryDirectory  # It is slow to import, and a mine does without.
+
     with TemporaryDirectory() as scratch:
         if COMPONENT_FILE in package.files:
             replace_file(Path(scratch, COMPONENT_FILE), package.files[COMPONENT_FILE])

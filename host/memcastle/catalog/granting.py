@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 
 from memcastle.catalog import origins, places
 from memcastle.config.config import Config
 from memcastle.model import limits
 from memcastle.model.contract import Request
+from memcastle.model.frozen import replace
 from memcastle.model.redaction import redact
 from memcastle.model.text import storable
 from memcastle.sandbox.grants import Budget, FileGrants, Grants, HttpGrant, KeyGrant, SqliteGrant

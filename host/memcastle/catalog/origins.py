@@ -1,11 +1,11 @@
 """Work out which origins a request lets a source reach, beyond those that are always its own. Nothing here does I/O."""
 
-from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from memcastle.catalog.auth.servers import is_same_server, sign_in_netloc
 from memcastle.model.contract import Request
+from memcastle.model.frozen import replace
 from memcastle.sandbox.grants import Credential, HttpGrant
 from memcastle_registry.manifest import Manifest
 from memcastle_registry.urls import origin_of

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -10,6 +9,7 @@ from memcastle.config.settings import JobsTable
 from memcastle.jobs.lease import Lease
 from memcastle.model import limits, transitions
 from memcastle.model.errors import Conflict, MemcastleError, StoreFailed, has_code
+from memcastle.model.frozen import replace
 from memcastle.model.installation import import_failure
 from memcastle.model.jobs import Deferred, Job, JobFilter, Stopped, process_name
 from memcastle.model.redaction import redact

@@ -4,11 +4,11 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
 from memcastle.model.errors import MemcastleError
+from memcastle.model.frozen import replace
 from memcastle.model.jobs import Job, Progress, Stopped
 from memcastle.palace.backend import Jobs
 

@@ -2,13 +2,12 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
-from dataclasses import field, replace
 from typing import Any, Literal, NamedTuple
 
 from memcastle.model import forgetting
 from memcastle.model.contract import Link, Removal
 from memcastle.model.drawers import content_hash
-from memcastle.model.frozen import frozen
+from memcastle.model.frozen import field, frozen, replace
 from memcastle.model.jobs import Progress
 from memcastle.model.threads import Activity, ThreadPlace
 from memcastle.model.times import Micros, is_plausible

@@ -8,13 +8,12 @@ later versions are filed without the runs that are marked.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import field
 from datetime import datetime
 from hashlib import blake2b
 from typing import Literal
 
 from memcastle.model.deferred import pattern
-from memcastle.model.frozen import frozen
+from memcastle.model.frozen import field, frozen
 from memcastle.model.moves import FiledWorkspace
 from memcastle.model.serial import Result
 from memcastle.model.terms import UNSPACED

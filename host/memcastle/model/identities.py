@@ -2,7 +2,6 @@
 
 import json
 import uuid
-from dataclasses import astuple
 from datetime import datetime
 from typing import Any
 
@@ -23,7 +22,8 @@ class SourceKey:
     @property
     def id(self) -> str:
         """A UUID that is made from the fields, and so is the same in every palace."""
-        return str(uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(astuple(self))))
+        fields = [self.source, self.account, self.locator, self.machine]
+        return str(uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(fields)))
 
 
 @frozen

@@ -1,9 +1,8 @@
 """What it means for a folder to have moved, and for a document to change its project."""
 
-from dataclasses import field
 from typing import Any, NamedTuple
 
-from memcastle.model.frozen import frozen
+from memcastle.model.frozen import field, frozen
 from memcastle.model.serial import Result
 
 

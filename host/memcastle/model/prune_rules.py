@@ -5,11 +5,11 @@ recent and the most important thing in it, and one protected drawer protects it 
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from memcastle.model.filing import Incoming, Known
+from memcastle.model.frozen import replace
 from memcastle.model.memories import USUAL_IMPORTANCE
 from memcastle.model.pruning import HeldDocument, HeldDrawer, HeldThread, Protection, PruneCriteria
 from memcastle.model.times import Micros

@@ -1,11 +1,10 @@
 """What a prune is asked for, what a backend tells it of each thread, and what it reports."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from memcastle.model.frozen import frozen
+from memcastle.model.frozen import field, frozen
 from memcastle.model.serial import Result
 from memcastle.model.times import Micros
 

@@ -1,11 +1,11 @@
 """Every way in which a job changes. A backend applies these inside a transaction."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from memcastle.model import limits
 from memcastle.model.errors import InvalidInput
+from memcastle.model.frozen import replace
 from memcastle.model.jobs import FINISHED, Deferred, Job, JobStatus
 
 MOVES: dict[JobStatus, tuple[JobStatus, ...]] = {

@@ -9,7 +9,6 @@ An account's `facts` are all that the vault records of it, such as its method, s
 import hashlib
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import field, replace
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
@@ -20,7 +19,7 @@ from memcastle.catalog.entries import CatalogEntry, SignIn
 from memcastle.catalog.json_files import JsonObject
 from memcastle.config.config import Config
 from memcastle.model.errors import Conflict, InvalidInput
-from memcastle.model.frozen import frozen
+from memcastle.model.frozen import field, frozen, replace
 from memcastle.model.text import did_you_mean
 from memcastle.model.times import rfc3339
 from memcastle.sandbox.grants import Credential, HttpGrant

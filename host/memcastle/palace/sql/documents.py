@@ -3,13 +3,13 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 from memcastle.model import filing, prune_rules, times
 from memcastle.model.contract import Filed, Removal
 from memcastle.model.filing import Filer, FilingPage, Known, KnownDrawer, Placement, Tally
+from memcastle.model.frozen import replace
 from memcastle.model.identities import Bookmark
 from memcastle.model.jobs import Fence
 from memcastle.model.reconciliation import Holding

@@ -4,7 +4,6 @@ Identities are the rows of the table `sources`. The job that has the turn is the
 """
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 from memcastle.model import times
@@ -55,7 +54,7 @@ class SqlRuns(Part):
         now = times.now()
         if holder and holder.id != fence.job_id and self._is_alive(holder, now):
             return False
-        db.run(_GIVE_TURN, id=key.id, job=fence.job_id, now=now, **asdict(key))
+        db.run(_GIVE_TURN, id=key.id, job=fence.job_id, now=now, **vars(key))
         return True
 
     def _is_alive(self, job: Job, now: times.Micros) -> bool:

@@ -1,11 +1,11 @@
 """Keep a forgotten thread, or a forgotten folder of transcripts, from being filed again when it goes on."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from memcastle.model.filing import Filer, Incoming, without_labels
+from memcastle.model.frozen import replace
 from memcastle.model.threads import names_a_drawer
 from memcastle.palace.sql.dialect import Session
 

@@ -1,13 +1,12 @@
 """A source that can send data away reads no folder merely because its path was typed."""
 
-from dataclasses import replace
-
 from memcastle.catalog import upgrades
 from memcastle.catalog.entries import CatalogEntry
 from memcastle.catalog.places import existing
 from memcastle.model.contract import Request
 from memcastle.model.errors import Conflict
 from memcastle.model.events import Observer
+from memcastle.model.frozen import replace
 from memcastle.sandbox.grants import is_within
 from memcastle.services.context import Context
 from memcastle_registry.project import read_manifest

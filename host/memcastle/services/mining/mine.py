@@ -6,7 +6,6 @@ from that, and is what the source gets.
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import field, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -26,7 +25,7 @@ from memcastle.model.cleaning import Cleaner
 from memcastle.model.contract import Identity, Request
 from memcastle.model.errors import Conflict, invalid
 from memcastle.model.events import Observer
-from memcastle.model.frozen import frozen
+from memcastle.model.frozen import field, frozen, replace
 from memcastle.model.job_kinds import MineJob
 from memcastle.model.jobs import Job, Progress
 from memcastle.model.names import check_name
