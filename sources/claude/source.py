@@ -121,7 +121,7 @@ class ClaudeReader(Reader):
             return ()
         if kind in _NOISE or text_of(kind).startswith("api-request"):
             return ()
-        return self.unknown(kind, record)
+        return self.unknown(kind, self.whole(record))
 
     def _read_title(self, record: Record, field: str, rank: int) -> None:
         title = text_of(record.get(field)).strip()

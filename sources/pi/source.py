@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from memcastle_sdk import activity, tools
+from memcastle_sdk import activity, files, tools
 from memcastle_sdk.conversations import Step, Turn, instant, joined, texts_in, tool_output
 from memcastle_sdk.jsonstreams import Bad, Lines, object_of, objects_of, records, text_of
 from memcastle_sdk.transcripts import Reader, Record, TranscriptSource
@@ -17,6 +17,12 @@ _NOISE = set(
 _SKILL = re.compile(r'<skill name="([^"]+)" location="[^"]*">\r?\n.*?\n</skill>(?:\s+|\Z)', re.DOTALL)
 _INJECTED_ROLES = ("custom", "hookMessage", "system", "branchSummary", "compactionSummary")
 _SESSION_IN_NAME = re.compile(r"_([0-9a-f-]{36})\.jsonl$")
+# All that is read of an entry of a known type, besides the arguments of calls.
+_KEYS_READ = """
+    type id parentId timestamp cwd parentSession name payload
+    message.role message.timestamp message.toolName message.isError message.command message.output message.exitCode
+    message.content.type message.content.text message.content.name
+""".split()
 
 
 class PiReader(Reader):
@@ -27,6 +33,7 @@ class PiReader(Reader):
     _count     how many messages there have been, to number those without an id
     """
 
+    keep = files.keeping(*_KEYS_READ, *(f"message.content.arguments.{name}" for name in tools.ARGUMENTS))
     _abandoned: frozenset[str] = frozenset()
 
     @staticmethod
@@ -79,7 +86,7 @@ class PiReader(Reader):
             self.title = text_of(record.get("name")).strip() or self.title
             return ()
         if kind != "message":
-            return () if kind in _NOISE else self.unknown(kind, record)
+            return () if kind in _NOISE else self.unknown(kind, self.whole(record))
         self.facts["_count"] = self.facts.get("_count", 0) + 1
         message = object_of(record.get("message"))
         content = message.get("content")
@@ -94,7 +101,11 @@ class PiReader(Reader):
                 return self._shell_turns(record, message)
             case "toolResult":
                 return self._result_turns(record, message)
-        return () if role in _INJECTED_ROLES else self.unknown(f"message/{role}", message)
+        return (
+            ()
+            if role in _INJECTED_ROLES
+            else self.unknown(f"message/{role}", object_of(self.whole(record).get("message")))
+        )
 
     def _assistant_turns(self, record: Record, content: object) -> Sequence[Turn]:
         """Return a reply with its calls, and then the questions that those put to the user."""

@@ -5,7 +5,8 @@ import random
 import re
 from datetime import UTC, datetime
 
-from memcastle_sdk import conversations, files
+from memcastle.model.cleaning import Cleaner
+from memcastle_sdk import conversations, files, tools
 from memcastle_sdk.jsonstreams import Bad, Lines, records
 
 
@@ -48,3 +49,25 @@ def test_a_time_in_utc_is_cut_as_it_would_be_written():
 def test_every_long_run_of_base64_is_found_in_any_script():
     for text in random_texts(["A" * 100, "b" * 249, "c" * 251, "語" * 120, " ", "."], count=300):
         assert conversations.without_base64(text) == re.sub("[Abc]{500,}", "[binary data]", text)
+
+
+def test_a_call_is_told_the_same_from_only_the_arguments_that_are_listed():
+    others = ["content", "edits", "old_string", "new_string", "password"]
+    used = """command cmd file_path filePath notebook_path path patchText patch input pattern query url skill subject
+        title description plan explanation questions question prompt options workdir todos""".split()
+    values = ["some words", "apply_patch *** Add File: a.py", [{"content": "one", "question": "two", "step": "three"}]]
+    rng = random.Random(1)
+    for _ in range(2000):
+        tool = rng.choice(["Read", "Edit", "Bash", "ExitPlanMode", "AskUserQuestion", "Other"])
+        arguments = {name: rng.choice(values) for name in rng.sample(used + others, k=4)}
+        listed = {name: value for name, value in arguments.items() if name in tools.ARGUMENTS}
+        assert tools.call(tool, listed) == tools.call(tool, arguments)
+        assert tools.speech(tool, listed) == tools.speech(tool, arguments)
+        assert tools.speaks(tool) or not tools.speech(tool, arguments)
+
+
+def test_a_cleaner_that_remembers_cleans_as_one_that_does_not():
+    texts = random_texts(["password=", "Xk29fjq8Lm2p", " ", "\0", "\x1b[1m", "a" * 300], count=100)
+    for redacts in (True, False):
+        remembering = Cleaner(redacts).remembering()
+        assert [remembering(text) for text in texts * 2] == [Cleaner(redacts)(text) for text in texts * 2]

@@ -123,7 +123,7 @@ class Reader(ABC):
 
         If the record itself is given, it counts only if it seems to hold speech. Any other is bookkeeping.
         """
-        if record is None or holds_speech(self.whole(record)):
+        if record is None or holds_speech(record):
             self.skip(f"unknown record type {str(kind)[:40]}")
         return ()
 
