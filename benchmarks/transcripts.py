@@ -5,17 +5,18 @@ import random
 import uuid
 import zipfile
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from benchmarks.corpus import library_texts
-from benchmarks.harness import Bench, report
+from benchmarks.harness import Bench, Measured, compare, report, report_median
 from support.home import drawers_in
 
 TRANSCRIPT_BYTES = 1_000_000_000
 EXPORT_BYTES = 500_000_000
-HERE = Path(__file__).parent
+FIRST_ROUNDS = 3
+LATER_ROUNDS = 11
 
 
 def passages(rng: random.Random) -> Callable[[int], str]:
@@ -99,38 +100,71 @@ def run(bench: Bench) -> None:
     with transcript.open("w") as file:
         while size < TRANSCRIPT_BYTES:
             size += file.write(next(exchanges))
-    bench.memcastle(home := bench.new_home(), "source", "enable", "claude")
-    mined = bench.memcastle(home, "mine", "claude", transcript)
-    (kept := bench.scratch / "kept").mkdir()
-    export = map(json.loads, bench.memcastle(home, "export").output.split("\n")[:-1])
-    drawers = [each["content"] for each in drawers_in(export)]
-    for start in range(0, len(drawers), 10):
-        (kept / f"{start}.txt").write_text("".join(drawers[start : start + 10]), encoding="utf-8")
-    parsing = bench.python(bench.new_home(), HERE / "parse_only.py", transcript).seconds
-    floor = bench.python(bench.new_home(), HERE / "floor.py", kept).seconds
-    report("1 GB transcript: text kept", sum(map(len, drawers)) / 1e6, "MB")
-    report("  parsing alone, plus the floor for that text", parsing + floor, "s")
-    report("  mine / that", mined.seconds / (parsing + floor), "×", at_most=4)
-    report("  largest process", mined.peak_mb, "MB")
-    unchanged, appended = [], []
-    for _ in range(5):
-        unchanged.append(bench.memcastle(home, "mine", "claude", transcript).seconds)
-        with transcript.open("a") as file:
-            file.write(next(exchanges))
-        appended.append(run := bench.memcastle(home, "mine", "claude", transcript))
-        assert run.result["documents"] == 1
-    report(
-        "  one more exchange / an unchanged run",
-        median(each.seconds for each in appended) / median(unchanged),
-        "×",
-        at_most=2,
-    )
+    home = measure_first_mine(bench, transcript)
+    measure_one_more(bench, transcript, home, exchanges)
     transcript.unlink()
+    measure_export(bench, rng)
 
-    write_export(export := bench.scratch / "export.zip", rng)
-    bench.memcastle(home := bench.new_home(), "source", "enable", "chatgpt")
-    mined = bench.memcastle(home, "mine", "chatgpt", export)
-    assert not mined.result["skipped"]
-    report("500 MB ChatGPT export: conversations", mined.result["documents"])
-    report("  time", mined.seconds, "s")
-    report("  largest process", mined.peak_mb, "MB")
+
+def measure_first_mine(bench: Bench, transcript: Path) -> dict[str, str]:
+    """Report on first mines, and return the home folder of the last."""
+    kept = bench.scratch / "kept"
+    mines, baselines = [], []
+    for _ in range(FIRST_ROUNDS):
+        home = bench.new_home()
+        bench.memcastle(home, "source", "enable", "claude")
+        mines.append(bench.memcastle(home, "mine", "claude", transcript))
+        if not kept.exists():
+            report("1 GB transcript: text kept", write_kept_text(bench, home, kept) / 1e6, "MB")
+        parsing = bench.script(bench.new_home(), "parse_only", transcript)
+        floor = bench.script(bench.new_home(), "floor", kept)
+        baselines.append(parsing.seconds + floor.seconds)
+    compare("  mine / parsing, plus the floor for that text", mines, baselines, at_most=4)
+    report("  largest process", max(mine.peak_mb for mine in mines), "MB", at_most=200)
+    return home
+
+
+def write_kept_text(bench: Bench, home: dict[str, str], folder: Path) -> int:
+    """Write the text of a palace's drawers into files, and return its length."""
+    folder.mkdir()
+    export = map(json.loads, bench.memcastle(home, "export").output.split("\n")[:-1])
+    texts = [drawer["content"] for drawer in drawers_in(export)]
+    for start in range(0, len(texts), 10):
+        (folder / f"{start}.txt").write_text("".join(texts[start : start + 10]), encoding="utf-8")
+    return sum(map(len, texts))
+
+
+def measure_one_more(bench: Bench, transcript: Path, home: dict[str, str], exchanges: Iterator[str]) -> None:
+    """Compare one more exchange in the huge transcript with the same in a short one, which has its own palace."""
+    short = bench.scratch / "short.jsonl"
+    short.write_text(next(claude_exchanges(random.Random(2))))
+    short_home = bench.new_home()
+    bench.memcastle(short_home, "source", "enable", "claude")
+    bench.memcastle(short_home, "mine", "claude", short)
+
+    def mine_grown(path: Path, its_home: dict[str, str], exchange: str) -> Measured:
+        with path.open("a") as file:
+            file.write(exchange)
+        mined = bench.memcastle(its_home, "mine", "claude", path)
+        assert mined.result["documents"] == 1
+        return mined
+
+    in_huge, in_short = [], []
+    for exchange in islice(exchanges, LATER_ROUNDS):
+        in_huge.append(mine_grown(transcript, home, exchange))
+        in_short.append(mine_grown(short, short_home, exchange))
+    compare("  one more exchange / the same in a short transcript", in_huge, in_short, at_most=2)
+
+
+def measure_export(bench: Bench, rng: random.Random) -> None:
+    export = bench.scratch / "export.zip"
+    write_export(export, rng)
+    mines = []
+    for _ in range(FIRST_ROUNDS):
+        home = bench.new_home()
+        bench.memcastle(home, "source", "enable", "chatgpt")
+        mines.append(bench.memcastle(home, "mine", "chatgpt", export))
+        assert not mines[-1].result["skipped"]
+    report("500 MB ChatGPT export: conversations", mines[0].result["documents"])
+    report_median("  time", [mine.seconds for mine in mines], "s")
+    report("  largest process", max(mine.peak_mb for mine in mines), "MB", at_most=200)
