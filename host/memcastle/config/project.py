@@ -35,11 +35,10 @@ def find_project(folder: Path, home: Path) -> ProjectScope:
 def _declared_project(folder: Path, home: Path) -> ProjectScope | None:
     """Return what the nearest project file says. A worktree without one has that of its main checkout."""
     candidates = list(_upward(folder, home))
-    top = repository_top(folder, home)
-    if top:
-        candidates.append(_named_checkout(top, home))
+    if candidates and _is_checkout(candidates[-1]):
+        candidates.append(_named_checkout(candidates[-1], home))
     for candidate in candidates:
-        if os.path.isfile(candidate / _FILE):
+        if os.path.isfile(os.path.join(candidate, _FILE)):
             return _read(candidate, home)
     return None
 
@@ -64,8 +63,12 @@ def plain_project(folder: Path, home: Path) -> ProjectScope:
 
 def repository_top(folder: Path, home: Path) -> Path | None:
     """Return the top of the checkout or worktree that `folder` lies in, if it lies in one."""
-    tops = (candidate for candidate in _upward(folder, home) if os.path.lexists(candidate / ".git"))
-    return next(tops, None)
+    candidates = list(_upward(folder, home))
+    return candidates[-1] if candidates and _is_checkout(candidates[-1]) else None
+
+
+def _is_checkout(folder: Path) -> bool:
+    return os.path.lexists(os.path.join(folder, ".git"))  # A mine asks this often, and `/` is several times slower.
 
 
 def _named_checkout(top: Path, home: Path) -> Path:
@@ -102,7 +105,7 @@ def _upward(folder: Path, home: Path) -> Iterator[Path]:
         if candidate == home:
             return
         yield candidate
-        if os.path.lexists(candidate / ".git"):
+        if _is_checkout(candidate):
             return
 
 
