@@ -115,7 +115,14 @@ class Guest:
 
     def chunk(self, batch: Sequence[contract.Uncut], max_chars: int) -> list[list[int] | None]:
         """Return the source's own cuts for each text, or `None` where it has none."""
+        if not batch or not self._has_chunk:
+            return [None] * len(batch)
         return self._export_batch("chunk", batch, max_chars)
+
+    @cached_property
+    def _has_chunk(self) -> bool:
+        """Whether the source may have cuts of its own. Only the shared runtime can say that it has none."""
+        return self._code.python is None or bool(self._call(self._instance, _LOADER, "has-chunk"))
 
     def _export_batch(self, export: str, batch: Sequence[Any], *arguments: Any) -> list[Any]:
         """Call an export that must give one answer for each document of `batch`."""

@@ -17,6 +17,7 @@ from memcastle_sdk._host import crossing
 from memcastle_sdk._runtime import loader, records, stdlib, tasks
 from memcastle_sdk._runtime.paging import PAGE_SECONDS, Pager, TaskBoundary, read_cursor
 from memcastle_sdk.errors import InvalidInput
+from memcastle_sdk.source import Source
 from memcastle_sdk.values import Item, Skip, Uncut
 
 
@@ -160,3 +161,7 @@ class Loader:
         except BaseException as error:
             return crossing(loader.describe(error))
         return None
+
+    def has_chunk(self) -> bool:
+        """Return whether the source has a `chunk` of its own."""
+        return getattr(Miner.loaded.source.chunk, "__func__", None) is not Source.chunk
