@@ -16,9 +16,10 @@ def test_a_database_is_used_only_once_it_is_migrated_and_racing_migrations_agree
     postgres.execute("CREATE TABLE jobs (theirs text)", url)
     assert home.error("note", "text")["code"] == "store::not_migrated"
     status, out, _ = home.run("migrate", "--check")
-    assert (status, json.loads(out)["pending"][0]) == (1, "0001_palace")
+    pending = json.loads(out)["pending"]
+    assert (status, pending[0]) == (1, "0001_palace")
     with ThreadPoolExecutor() as pool:
-        assert {each.version for each in pool.map(Castle.migrate, [home.castle for _ in range(4)])} == {9}
+        assert {each.version for each in pool.map(Castle.migrate, [home.castle for _ in range(4)])} == {len(pending)}
     assert home.json("migrate", "--check")["pending"] == []
     (running := home.castle).note("text", wing="w")
     postgres.execute("UPDATE memcastle.facts SET value = '99' WHERE key = 'version'", url)

@@ -38,8 +38,8 @@ async def test_hits_come_as_a_word_is_typed_and_the_thread_opens_at_the_hit(home
     async with tui(home) as screen:
         await screen.sees("The newest threads", "other.md")
         await screen.press("l", "a", "u", "n")
+        await screen.sees("1 hit")
         await screen.until(lambda: "300 launch_window = 42" in screen.pane)
-        assert "1 hit" in screen.text
         assert "other.md" not in screen.text
         assert any(text.startswith("launch") for text in underlined(screen))
 

@@ -124,6 +124,7 @@ def free_text_command(root: Any, words: Sequence[str]) -> tuple[list[str], Flags
         return None
     options = [parameter for parameter in command.params if parameter.param_type_name == "option"]
     switches = {spelling for option in options if option.is_flag for spelling in option.opts}
+    switches.update(command.context_settings["help_option_names"])
     with_values = {spelling for option in options if not option.is_flag for spelling in option.opts}
     return path, Flags(switches, with_values)
 
