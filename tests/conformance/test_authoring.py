@@ -77,7 +77,7 @@ def test_a_failure_shows_the_difference_in_every_format_and_under_pytest(home):
     assert [each.get("name") for each in junit.iterfind(".//testcase[failure]")] == ["documents", "steps"]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
     by_pytest = subprocess.run(command, cwd=source.parent, env=home.environ, capture_output=True, text=True)
-    assert "2 failed, 12 passed, 4 skipped" in by_pytest.stdout
+    assert "2 failed, 12 passed, 5 skipped" in by_pytest.stdout
     run(home, "source", "test", "mine", "--update")
 
 
