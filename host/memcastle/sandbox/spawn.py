@@ -6,6 +6,8 @@ import subprocess
 import sys
 
 _VARIABLES = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "HOME", "LD_LIBRARY_PATH", "LANG")
+# Otherwise glibc gives the buffers of each piece of a file back to the system, and must fault in new ones for the next.
+_MALLOC_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": str(8 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
 
 Spawned = tuple[subprocess.Popen[bytes], socket.socket]
 _spares: list[Spawned] = []
@@ -46,7 +48,7 @@ def _start() -> Spawned:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             pass_fds=[child_end.fileno()],
-            env=python_variables(),
+            env=python_variables() | _MALLOC_SETTINGS,
             start_new_session=True,
         )
     return child, parent_end
