@@ -1,5 +1,6 @@
 import random
 import re
+import sys
 import tracemalloc
 from collections import Counter
 from itertools import pairwise
@@ -100,3 +101,10 @@ def test_a_text_that_repeats_itself_is_cut_without_a_record_of_each_break(unit):
         tracemalloc.stop()
     assert len(cuts) >= len(text) // 6_000
     assert peak_bytes < len(text) / 2
+
+
+def test_cutting_leaves_no_cycle_that_would_keep_the_text_alive():
+    text = paragraphs(1, 40)
+    holders = sys.getrefcount(text)
+    assert choose_cuts(text, 500)
+    assert sys.getrefcount(text) == holders

@@ -27,28 +27,29 @@ def choose_cuts(text: str, max_chars: int, preferred: Sequence[int] = ()) -> lis
     """
     if len(text) <= max_chars:
         return []
+    return list(_split(text, 0, len(text), max_chars, preferred, level=0))
 
-    def split(start: int, end: int, level: int) -> Iterator[int]:
-        # Each kind of break is tried twice: for even pieces, then for any but tiny ones.
-        # Kind 0 is the preferred offsets, and the others are those of `_BREAKS`.
-        kind, second_try = divmod(level, 2)
-        if kind > len(_BREAKS):
-            yield from _greedy_cuts(text, start, end, max_chars)
-            return
-        offsets: Iterable[int]
-        if kind == 0:
-            offsets = preferred[bisect_right(preferred, start) : bisect_left(preferred, end)]
-        else:
-            offsets = map(re.Match.end, _BREAKS[kind - 1].finditer(text, start, end))
-        min_chars = max(1, max_chars // (64 if second_try else 8))
-        cuts = _best_cuts(text, offsets, start, end, min_chars, max_chars)
-        for left, right in pairwise([start, *cuts, end]):
-            if left != start:
-                yield left
-            if right - left > max_chars:
-                yield from split(left, right, level + 1)
 
-    return list(split(0, len(text), 0))
+def _split(text: str, start: int, end: int, max_chars: int, preferred: Sequence[int], level: int) -> Iterator[int]:
+    """Yield the cuts of a stretch that is too long, going on to the next `level` for each piece that still is."""
+    # Each kind of break is tried twice: for even pieces, then for any but tiny ones.
+    # Kind 0 is the preferred offsets, and the others are those of `_BREAKS`.
+    kind, second_try = divmod(level, 2)
+    if kind > len(_BREAKS):
+        yield from _greedy_cuts(text, start, end, max_chars)
+        return
+    offsets: Iterable[int]
+    if kind == 0:
+        offsets = preferred[bisect_right(preferred, start) : bisect_left(preferred, end)]
+    else:
+        offsets = map(re.Match.end, _BREAKS[kind - 1].finditer(text, start, end))
+    min_chars = max(1, max_chars // (64 if second_try else 8))
+    cuts = _best_cuts(text, offsets, start, end, min_chars, max_chars)
+    for left, right in pairwise([start, *cuts, end]):
+        if left != start:
+            yield left
+        if right - left > max_chars:
+            yield from _split(text, left, right, max_chars, preferred, level + 1)
 
 
 def _best_cuts(text: str, offsets: Iterable[int], start: int, end: int, min_chars: int, max_chars: int) -> list[int]:
