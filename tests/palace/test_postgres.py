@@ -18,9 +18,9 @@ def test_a_database_is_used_only_once_it_is_migrated_and_racing_migrations_agree
     status, out, _ = home.run("migrate", "--check")
     pending = json.loads(out)["pending"]
     assert (status, pending[0]) == (1, "0001_palace")
-    last_script = max(name for name in pending if name[:4].isdigit())
+    latest = max(int(name[:4]) for name in pending if name[:4].isdigit())
     with ThreadPoolExecutor() as pool:
-        assert {each.version for each in pool.map(Castle.migrate, [home.castle for _ in range(4)])} == {int(last_script[:4])}
+        assert {each.version for each in pool.map(Castle.migrate, [home.castle for _ in range(4)])} == {latest}
     assert home.json("migrate", "--check")["pending"] == []
     (running := home.castle).note("text", wing="w")
     postgres.execute("UPDATE memcastle.facts SET value = '99' WHERE key = 'version'", url)
