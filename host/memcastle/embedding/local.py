@@ -5,7 +5,6 @@ It runs in a child process, so that its memory goes when it is idle, and a damag
 """
 
 import json
-import os
 import select
 import subprocess
 import sys
@@ -21,7 +20,7 @@ from memcastle.embedding.spaces import space_of
 from memcastle.model.text import printable, shorten
 from memcastle.model.vectors import Vector
 from memcastle.sandbox.diagnosis import check_child_imports
-from memcastle.sandbox.spawn import python_variables
+from memcastle.sandbox.spawn import python_variables, usable_cores
 
 _CHILD_MODULE = "memcastle.embedding.inference"
 _IDLE_SECS = 120
@@ -98,7 +97,7 @@ class LocalModel:
         return answer
 
     def _start_child(self) -> subprocess.Popen[bytes]:
-        threads = self._profile.threads or min(os.cpu_count() or 1, _MAX_THREADS)
+        threads = self._profile.threads or min(usable_cores(), _MAX_THREADS)
         model_file, tokenizer_file = self._files.paths()
         arguments = [str(model_file), str(tokenizer_file), self._profile.pooling, str(threads), str(self._niceness)]
         return subprocess.Popen(

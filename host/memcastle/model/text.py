@@ -17,10 +17,10 @@ _CONTROL = pattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800
 def storable(text: str) -> str:
     """Return the text without NUL, which databases refuse, or lone surrogates, which UTF-8 cannot hold."""
     text = text.replace("\0", "")
-    return text if text.isascii() or _is_encodable(text) else _SURROGATE.sub("\ufffd", text)
+    return text if text.isascii() or is_encodable(text) else _SURROGATE.sub("\ufffd", text)
 
 
-def _is_encodable(text: str) -> bool:
+def is_encodable(text: str) -> bool:
     """Return whether UTF-8 can hold a text. Trying it is many times quicker than searching for surrogates."""
     try:
         text.encode()

@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from memcastle.model.redaction.engine import WORD_START, Pattern, Rule
+from memcastle.model import deferred
+from memcastle.model.redaction.engine import WORD_START, Rule
 from memcastle.model.redaction.headers import cookies_at
 from memcastle.model.redaction.judging import Position, is_password, is_token
 from memcastle.model.redaction.spans import GUESSED_KIND, Secret
@@ -24,7 +25,7 @@ _GAP = r"""(?:["'],\s{0,40}+|[ \t]{1,40}+(?:\\\r?\n[ \t]{0,40}+)?)"""
 _FLAG_START = r"""(?<=[\s"'])"""
 _WORD = r"""(?:"[^"\n]{0,200}+"|'[^'\n]{0,200}+'|[^\s"'-]\S{0,200}+)"""
 _OPTIONS = r"(?:[ ]++-\S{1,80}+){0,8}+"
-_PORTS = Pattern(r"[\d.]{1,15}(?::[\d.-]{1,15}){1,2}(?:/\w+)?|\d{1,5}")
+_PORTS = deferred.pattern(r"[\d.]{1,15}(?::[\d.-]{1,15}){1,2}(?:/\w+)?|\d{1,5}")
 
 
 def _flag(names: str) -> str:
@@ -99,18 +100,18 @@ _READS_INPUT = r"""(?x:
     (?: --pass(?:word|phrase)-(?:stdin|fd) | --with-token | --stdin | --data-file=- | \b(?:login|kinit|chpasswd)\b
       | \bsudo[ ]-\w*S | \b(?:smb)?passwd\b | \bsecrets?[ ](?:create|set|put)\b | \bcryptsetup\b )
 )"""
-_PIPE_TO_READER = Pattern(rf"""["']?[ ]{{0,4}}(?:\\\n *)?\|{_READS_INPUT}""")
-_PIPE_THEN_CUT = Pattern(rf"""["']? ?\|[^\n|…]{{0,80}}?…|["']?(?={CUT}) ?\[?…""")
-_PIPE_TO_CHPASSWD = Pattern(r"""["']? ?\| ?(?:sudo )?chpasswd""")
-_READER_BEFORE = Pattern(rf"(?m)^{_READS_INPUT}[^\n|]*\Z")
+_PIPE_TO_READER = deferred.pattern(rf"""["']?[ ]{{0,4}}(?:\\\n *)?\|{_READS_INPUT}""")
+_PIPE_THEN_CUT = deferred.pattern(rf"""["']? ?\|[^\n|…]{{0,80}}?…|["']?(?={CUT}) ?\[?…""")
+_PIPE_TO_CHPASSWD = deferred.pattern(r"""["']? ?\| ?(?:sudo )?chpasswd""")
+_READER_BEFORE = deferred.pattern(rf"(?m)^{_READS_INPUT}[^\n|]*\Z")
 
 
-def _read_arguments(before_secret: Pattern, kind: str, match: re.Match[str]) -> Iterator[Secret]:
+def _read_arguments(before_secret: re.Pattern[str], kind: str, match: re.Match[str]) -> Iterator[Secret]:
     """Read every secret among a command's arguments."""
     offset = match.start("arguments")
-    for found in before_secret.compiled.finditer(match["arguments"]):
+    for found in before_secret.finditer(match["arguments"]):
         value = _read_argument(match.string, offset + found.end(), found.groupdict().get("quote"))
-        if value is None or _PORTS.compiled.fullmatch(value.text):
+        if value is None or _PORTS.fullmatch(value.text):
             continue
         if is_password(value, Position.DATA) if kind == "password" else is_token(value, _MIN_TOKEN_CHARS):
             yield value.as_secret(kind)
@@ -131,7 +132,7 @@ def _command(programs: str, before_secret: str, kind: str) -> Rule:
         literals.append(f"{program} " if is_short else program)
     # A name is followed by an argument, so `mysql:8` and `mysql://` are no commands.
     pattern = rf"""{WORD_START}(?i:{"|".join(names)})(?=[ \t]|["'],)(?P<arguments>(?:["'],)?{_ARGUMENTS})"""
-    return Rule(literals, pattern, partial(_read_arguments, Pattern(before_secret), kind))
+    return Rule(literals, pattern, partial(_read_arguments, deferred.pattern(before_secret), kind))
 
 
 def _read_echo(match: re.Match[str]) -> Iterator[Secret]:
@@ -151,7 +152,7 @@ def _read_echo(match: re.Match[str]) -> Iterator[Secret]:
 
 def _read_here_string(match: re.Match[str]) -> Iterator[Secret]:
     line = match.string[max(0, match.start() - _LOOK_BACK_CHARS) : match.start()].rpartition("\n")[2]
-    if _READER_BEFORE.compiled.match(line):
+    if _READER_BEFORE.match(line):
         yield from _read_next(match)
 
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from memcastle.model.redaction.engine import Pattern, Rule
+from memcastle.model import deferred
+from memcastle.model.redaction.engine import Rule
 from memcastle.model.redaction.judging import Position, is_password, is_token
 from memcastle.model.redaction.label_names import Label, classify
 from memcastle.model.redaction.spans import GUESSED_KIND, Secret
@@ -12,9 +13,11 @@ from memcastle.model.redaction.values import read_value, value_of_group
 _MIN_TOKEN_CHARS = 8
 _MANIFEST_CHARS = 8_000  # How far from its `kind` the data of a Secret is looked for.
 
-_END_OF_MANIFEST = Pattern(r"""\n---|\bkind"?: """)
-_DATA = Pattern(r"""(?m)^(?P<indent>[ ]{0,20})"?data"?:[ ]?\{?\r?\n(?P<entries>(?:(?P=indent)[ ].*+\n?)++)|"data":\{""")
-_ENTRY = Pattern(r"""[\w.-]"?: ?["']?(?P<encoded>[A-Za-z0-9+/]{6,}+={0,2})(?![\w:.-])""")
+_END_OF_MANIFEST = deferred.pattern(r"""\n---|\bkind"?: """)
+_DATA = deferred.pattern(
+    r"""(?m)^(?P<indent>[ ]{0,20})"?data"?:[ ]?\{?\r?\n(?P<entries>(?:(?P=indent)[ ].*+\n?)++)|"data":\{"""
+)
+_ENTRY = deferred.pattern(r"""[\w.-]"?: ?["']?(?P<encoded>[A-Za-z0-9+/]{6,}+={0,2})(?![\w:.-])""")
 
 
 def _read_kubernetes_secret(match: re.Match[str]) -> Iterator[Secret]:
@@ -22,9 +25,9 @@ def _read_kubernetes_secret(match: re.Match[str]) -> Iterator[Secret]:
     text = match.string
     start = max(0, match.start() - _MANIFEST_CHARS)
     start = max(start, text.rfind("\n---", start, match.start()), text.rfind("kind", start, match.start()))
-    following = _END_OF_MANIFEST.compiled.search(text, match.end(), match.end() + _MANIFEST_CHARS)
+    following = _END_OF_MANIFEST.search(text, match.end(), match.end() + _MANIFEST_CHARS)
     end = following.start() if following else match.end() + _MANIFEST_CHARS
-    data = _DATA.compiled.search(text, start, end)
+    data = _DATA.search(text, start, end)
     if not data:
         return
     if data["entries"]:
@@ -32,7 +35,7 @@ def _read_kubernetes_secret(match: re.Match[str]) -> Iterator[Secret]:
     else:
         closing = text.find("}", data.end(), end)
         entries = (data.end(), end if closing < 0 else closing)
-    for entry in _ENTRY.compiled.finditer(text, *entries):
+    for entry in _ENTRY.finditer(text, *entries):
         yield Secret(*entry.span("encoded"), GUESSED_KIND)
 
 

@@ -38,18 +38,6 @@ class Rule:
         return re.compile(self.pattern)
 
 
-class Pattern:
-    """A regular expression that is compiled when it is first used."""
-
-    def __init__(self, source: str) -> None:
-        self._source = source
-
-    @cached_property
-    def compiled(self) -> re.Pattern[str]:
-        """The compiled expression."""
-        return re.compile(self._source)
-
-
 class Scanner:
     """Finds the secrets that a list of rules knows."""
 

@@ -5,8 +5,9 @@ import binascii
 import re
 from collections.abc import Iterator
 
+from memcastle.model import deferred
 from memcastle.model.names import is_uuid
-from memcastle.model.redaction.engine import WORD_START, Pattern, Rule
+from memcastle.model.redaction.engine import WORD_START, Rule
 from memcastle.model.redaction.judging import Position, is_password, is_token
 from memcastle.model.redaction.spans import Secret
 from memcastle.model.redaction.values import Value, read_value, value_of_group
@@ -23,10 +24,12 @@ _JOINT = (
 # A match takes in the value's first word, however long, so that the rule is not tried again inside it.
 _VALUE = r"""(?P<value>[^\s"'\\]*+)"""
 _AUTHORIZATION = rf"(?i:authorization){_JOINT}(?:(?P<scheme>[A-Za-z][\w-]{{1,30}}+) {{1,4}}+)?{_VALUE}"
-_PARAMETER = Pattern(r"""[ ,;]{0,4}+(?P<name>[\w.$-]{1,80}+)=(?:"(?P<quoted>[^"\s…]++)|(?P<bare>[^\s"'`,;\\…]++))"?""")
-_SECRET_PARAMETER = Pattern("(?i)sig|response|token|secret|key|mac|pass|credential")
-_SESSION_COOKIE = Pattern("(?i)sess|sid|auth|token|jwt|login|remember")
-_HARMLESS_COOKIE = Pattern("(?i)(?:path|domain|expires|max-age|samesite|_ga\\w*|_gid|_fbp)$")
+_PARAMETER = deferred.pattern(
+    r"""[ ,;]{0,4}+(?P<name>[\w.$-]{1,80}+)=(?:"(?P<quoted>[^"\s…]++)|(?P<bare>[^\s"'`,;\\…]++))"?"""
+)
+_SECRET_PARAMETER = deferred.pattern("(?i)sig|response|token|secret|key|mac|pass|credential")
+_SESSION_COOKIE = deferred.pattern("(?i)sess|sid|auth|token|jwt|login|remember")
+_HARMLESS_COOKIE = deferred.pattern("(?i)(?:path|domain|expires|max-age|samesite|_ga\\w*|_gid|_fbp)$")
 
 
 def _read_authorization(match: re.Match[str]) -> Iterator[Secret]:
@@ -36,7 +39,7 @@ def _read_authorization(match: re.Match[str]) -> Iterator[Secret]:
     has_parameters = bool(parameters) and parameters[0][1].text.strip("=") != ""
     if has_parameters and kind == "authorization":
         for name, value in parameters:
-            if _SECRET_PARAMETER.compiled.search(name) and is_token(value, _MIN_CREDENTIAL_CHARS):
+            if _SECRET_PARAMETER.search(name) and is_token(value, _MIN_CREDENTIAL_CHARS):
                 yield value.as_secret(kind)
         return
     credential = read_value(text, match.start("value"))
@@ -83,9 +86,9 @@ def _read_cookies(match: re.Match[str]) -> Iterator[Secret]:
 def cookies_at(text: str, start: int) -> Iterator[Secret]:
     """Yield the secrets in the list of cookies that starts at this offset."""
     for name, value in _parameters(text, start):
-        if _HARMLESS_COOKIE.compiled.match(name):
+        if _HARMLESS_COOKIE.match(name):
             continue
-        is_session = _SESSION_COOKIE.compiled.search(name)
+        is_session = _SESSION_COOKIE.search(name)
         if is_token(value, _MIN_CREDENTIAL_CHARS if is_session or value.is_cut else _MIN_COOKIE_CHARS):
             yield value.as_secret("cookie")
 
@@ -93,7 +96,7 @@ def cookies_at(text: str, start: int) -> Iterator[Secret]:
 def _parameters(text: str, start: int, most: int = 50) -> Iterator[tuple[str, Value]]:
     """Yield the names and values of a list such as `a=1; b="2"`."""
     for _ in range(most):
-        parameter = _PARAMETER.compiled.match(text, start)
+        parameter = _PARAMETER.match(text, start)
         if not parameter:
             return
         yield parameter["name"], value_of_group(parameter, "quoted" if parameter["quoted"] else "bare")

@@ -3,7 +3,7 @@
 import re
 from enum import Enum, auto
 
-from memcastle.model.redaction.engine import Pattern
+from memcastle.model import deferred
 from memcastle.model.redaction.spans import MARKER_START
 from memcastle.model.redaction.values import Value
 from memcastle.model.redaction.words import has_vocabulary, is_only_vocabulary, is_words, parts_of
@@ -20,39 +20,43 @@ _MIN_PASSPHRASE_CHARS = 8
 _MIN_PASSPHRASE_WORDS = 3
 _MAX_PASSPHRASE_WORDS = 8
 
-_MARKER = Pattern(r"\[redacted(?::[a-z0-9-]+)?\]")
-_MASK = Pattern(r"(?i)x{5}|\*{3}|•{3}|#{4}|\.\.\.|…|^(.)\1+$|^\W+$|^your[_ -]|[_-]here$")
-_MADE_UP = Pattern(
+_MARKER = deferred.pattern(r"\[redacted(?::[a-z0-9-]+)?\]")
+_MASK = deferred.pattern(r"(?i)x{5}|\*{3}|•{3}|#{4}|\.\.\.|…|^(.)\1+$|^\W+$|^your[_ -]|[_-]here$")
+_MADE_UP = deferred.pattern(
     r"(?i)(?:some|bad|test|your|fake|dummy|example|wrong)(?:pass(?:word|wd)?|pwd?|secret)|pass(?:word)?\d"
 )
-_REGEX_OR_LIST = Pattern(r"\[\^|\\[wWdDsS][*+{\]]|\[[^\]]*(?:a-z|A-Z|0-9)|^\[\d+[,\]]|^\[\w+\]<")
-_BRACKETED = Pattern(r"<[\w .:/|-]+>?|\[[A-Za-z _.|-]+\]?|\([A-Za-z _-]+\)?|__\w+__|@\w+@")
+_REGEX_OR_LIST = deferred.pattern(r"\[\^|\\[wWdDsS][*+{\]]|\[[^\]]*(?:a-z|A-Z|0-9)|^\[\d+[,\]]|^\[\w+\]<")
+_BRACKETED = deferred.pattern(r"<[\w .:/|-]+>?|\[[A-Za-z _.|-]+\]?|\([A-Za-z _-]+\)?|__\w+__|@\w+@")
 # A variable or a hole in a template, in any language. Its end may be missing, since a space ends a bare value.
-_REFERENCE = Pattern(r"""(?x)
+_REFERENCE = deferred.pattern(r"""(?x)
     ^[$\#]?\{\{.* | ^<%.* | ^\{%.* | ^\$\{[\w.]+(?:[-:?/%\#\[].*)?$ | ^\$\([a-z<][\w./-]*$ | ^\$\{?\d\}?$
     | \$\([\w./ <-]+\) | ^\$\([a-z]+\ .* | [$\#%]?\{[\w.:\[\]'"()!]*\} | \{\{[^{}]*\}\}
     | %\(\w+\)[sr] | (?<!\w)%[sdrvq]\b | %[A-Za-z_]{3,}%
 """)
-_VARIABLE = Pattern(r"\$(?:env:)?([A-Za-z_][\w.:>-]*)")
-_URL = Pattern(r"[a-z][a-z0-9+.-]{1,20}://|arn:|(?:file|env|fd|vault|ref|op):[\w/]")
-_PATH = Pattern(r"(?:~|\.{1,2}|[A-Za-z]:|@)?[/\\]|[\w.-]+/[\w.-]+/")
-_FILE_NAME = Pattern(r"(?i)[\w./\\~@-]+\.(?:pem|key|crt|pub|p8|p12|pfx|jks|json|txt|ya?ml|env|gpg|asc|der|py|js|ts)")
+_VARIABLE = deferred.pattern(r"\$(?:env:)?([A-Za-z_][\w.:>-]*)")
+_URL = deferred.pattern(r"[a-z][a-z0-9+.-]{1,20}://|arn:|(?:file|env|fd|vault|ref|op):[\w/]")
+_PATH = deferred.pattern(r"(?:~|\.{1,2}|[A-Za-z]:|@)?[/\\]|[\w.-]+/[\w.-]+/")
+_FILE_NAME = deferred.pattern(
+    r"(?i)[\w./\\~@-]+\.(?:pem|key|crt|pub|p8|p12|pfx|jks|json|txt|ya?ml|env|gpg|asc|der|py|js|ts)"
+)
 _NAME = r"[A-Za-z_$][\w$]*+"
-_CALL = Pattern(rf"[*&!(\[{{]*+({_NAME}(?:(?:\??\.|->|::){_NAME})*+)!?[(\[<{{]")
-_ATTRIBUTE = Pattern(rf"[*&!@(]*+{_NAME}(?:(?:[?!]?\.|->|::){_NAME})++[!?:]?")
-_NAME_OF_A_SECRET = Pattern(r"^(?:self|this)\.|(?:Key|Auth|Token|Secret|Password|_key|_token|_secret|_password)$")
-_IDENTIFIER = Pattern(r"[*&!@:(\[]*+[A-Za-z_][\w/|-]*+[!?:)\]*]*+")
-_SNAKE_CASE = Pattern(r"(?:[a-z]{1,12}\d{0,4}[_.-]){2,}[a-z]{1,12}\d{0,4}")
-_NUMBER = Pattern(r"[-+]?(?:0x[0-9A-Fa-f]{1,8}|[\d_.,:/-]+[a-z%]{0,3})|v?\d+\.\d[\w.+-]*|[~^<>=]+\d[\w.-]*")
-_WORDS_AND_NUMBER = Pattern(r"[A-Za-z][A-Za-z_-]{2,}[0-9]+[!@#$%^&*?]*")
-_TECHNICAL_NUMBER = Pattern(
+_CALL = deferred.pattern(rf"[*&!(\[{{]*+({_NAME}(?:(?:\??\.|->|::){_NAME})*+)!?[(\[<{{]")
+_ATTRIBUTE = deferred.pattern(rf"[*&!@(]*+{_NAME}(?:(?:[?!]?\.|->|::){_NAME})++[!?:]?")
+_NAME_OF_A_SECRET = deferred.pattern(
+    r"^(?:self|this)\.|(?:Key|Auth|Token|Secret|Password|_key|_token|_secret|_password)$"
+)
+_IDENTIFIER = deferred.pattern(r"[*&!@:(\[]*+[A-Za-z_][\w/|-]*+[!?:)\]*]*+")
+_SNAKE_CASE = deferred.pattern(r"(?:[a-z]{1,12}\d{0,4}[_.-]){2,}[a-z]{1,12}\d{0,4}")
+_NUMBER = deferred.pattern(r"[-+]?(?:0x[0-9A-Fa-f]{1,8}|[\d_.,:/-]+[a-z%]{0,3})|v?\d+\.\d[\w.+-]*|[~^<>=]+\d[\w.-]*")
+_WORDS_AND_NUMBER = deferred.pattern(r"[A-Za-z][A-Za-z_-]{2,}[0-9]+[!@#$%^&*?]*")
+_TECHNICAL_NUMBER = deferred.pattern(
     r"(?i)(?:base|sha|md|utf|aes|rsa|ed|x|int|float|pbkdf|argon|pkcs|oauth|python|ipv|[_-]v|latin|iso|rfc|tls|http)-?\d+$"
     r"|(?:pass(?:word|wd)?|pwd|key|token|secret|arg|param|value)_?\d$"
 )
-_INFLECTED = Pattern(r"[A-Za-z][a-z]+(?:ed|ing|ly|tion|ble|ies|ment|less|ity)")
-_QUOTE = Pattern(r"""["'`]|\\+["']""")
-_MORE_PROSE = Pattern(r"[,;]? +[A-Za-z(]")
-_MORE_CODE = Pattern(r"[,;)\]}]| *[=|&?+{(%]|:")
+_INFLECTED = deferred.pattern(r"[A-Za-z][a-z]+(?:ed|ing|ly|tion|ble|ies|ment|less|ity)")
+_QUOTE = deferred.pattern(r"""["'`]|\\+["']""")
+_MORE_PROSE = deferred.pattern(r"[,;]? +[A-Za-z(]")
+_MORE_CODE = deferred.pattern(r"[,;)\]}]| *[=|&?+{(%]|:")
 
 
 class Position(Enum):
@@ -98,9 +102,9 @@ def looks_random(text: str) -> bool:
     """Return whether a text is neither words nor a number, nor too plain to be a secret."""
     if text.isdigit():
         return len(text) >= _MIN_RANDOM_DIGITS
-    if not text.isascii() or len(set(text)) < _MIN_DISTINCT_CHARS or _NUMBER.compiled.fullmatch(text):
+    if not text.isascii() or len(set(text)) < _MIN_DISTINCT_CHARS or _NUMBER.fullmatch(text):
         return False
-    if _SNAKE_CASE.compiled.fullmatch(text) and has_vocabulary(text):
+    if _SNAKE_CASE.fullmatch(text) and has_vocabulary(text):
         return False
     has_digit = any(map(str.isdigit, text))
     has_mixed_case = not text[1:].islower() and not text.isupper()
@@ -112,22 +116,22 @@ def is_stand_in(value: Value) -> bool:
     text = value.text
     if _is_placeholder(text) or _is_reference(text) or _is_address(text):
         return True
-    return _is_expression(value) or _REGEX_OR_LIST.compiled.search(text) is not None
+    return _is_expression(value) or _REGEX_OR_LIST.search(text) is not None
 
 
 def _is_placeholder(text: str) -> bool:
-    if _MASK.compiled.search(text) or _MADE_UP.compiled.fullmatch(text):
+    if _MASK.search(text) or _MADE_UP.fullmatch(text):
         return True
-    return _BRACKETED.compiled.fullmatch(text) is not None and is_words(text)
+    return _BRACKETED.fullmatch(text) is not None and is_words(text)
 
 
 def _is_reference(text: str) -> bool:
     """Return whether a text is variables, with nothing random between them."""
     if text[0] + text[-1] == "{}" and text[1:-1].isalnum() and looks_random(text[1:-1]):
         return False  # Braces quote a password in a connection string.
-    rest = _REFERENCE.compiled.sub("", text)
+    rest = _REFERENCE.sub("", text)
     if rest.startswith("$"):
-        rest = _VARIABLE.compiled.sub(_without_variable, rest)
+        rest = _VARIABLE.sub(_without_variable, rest)
     return rest != text and (len(rest) < _MIN_PASSWORD_CHARS or is_words(rest) or not parts_of(rest))
 
 
@@ -142,9 +146,9 @@ def _is_address(text: str) -> bool:
     """Return whether a text is a URL or a path. Base64 has slashes too, but no words between them."""
     if re.fullmatch(r"[a-z]{3,}/[a-z]{3,}[a-z0-9_.-]*", text):
         return True
-    if _URL.compiled.match(text) or _FILE_NAME.compiled.fullmatch(text):
+    if _URL.match(text) or _FILE_NAME.fullmatch(text):
         return True
-    if not _PATH.compiled.match(text):
+    if not _PATH.match(text):
         return False
     steps = [step for step in re.split(r"[/\\]", text) if step]
     plain_steps = sum(is_words(step) or (step.islower() and len(step) < _MIN_NAME_CHARS) for step in steps)
@@ -154,12 +158,12 @@ def _is_address(text: str) -> bool:
 def _is_expression(value: Value) -> bool:
     """Return whether a value is a call, an index or an attribute."""
     text = value.text
-    if _ATTRIBUTE.compiled.fullmatch(text):
+    if _ATTRIBUTE.fullmatch(text):
         if value.is_quoted:
             return is_words(text) and has_vocabulary(text) and not text[-1].isdigit()
         is_short_without_digits = len(text) < _MAX_ATTRIBUTE_CHARS and not any(map(str.isdigit, text))
-        return is_short_without_digits or is_words(text) or _NAME_OF_A_SECRET.compiled.search(text) is not None
-    call = _CALL.compiled.match(text)
+        return is_short_without_digits or is_words(text) or _NAME_OF_A_SECRET.search(text) is not None
+    call = _CALL.match(text)
     if not call or value.is_quoted:
         return False
     is_complete = text[-1] in "([{<>)]}" or value.is_followed_by(_QUOTE)
@@ -170,21 +174,21 @@ def _is_expression(value: Value) -> bool:
 
 def _is_partly_redacted(text: str) -> bool:
     """Return whether a value goes on after its marker, where earlier rules ended a password too soon."""
-    marker = _MARKER.compiled.match(text)
+    marker = _MARKER.match(text)
     if not marker or not marker[0].endswith(":password]"):
         return False
-    rest = _MARKER.compiled.sub("", text)
+    rest = _MARKER.sub("", text)
     return rest[:1] in tuple(",;<") and any(map(str.isalnum, rest)) and not is_words(rest)
 
 
 def _is_evident_password(text: str) -> bool:
     """Return whether a text looks like a password wherever it stands: `x7Kq2mWz`, `hunter2`, `Tr0ub4dor&3`."""
-    if len(text) < _MIN_EVIDENT_CHARS or _NUMBER.compiled.fullmatch(text):
+    if len(text) < _MIN_EVIDENT_CHARS or _NUMBER.fullmatch(text):
         return False
-    if _WORDS_AND_NUMBER.compiled.fullmatch(text):
-        return text.count("_") <= 1 and not _TECHNICAL_NUMBER.compiled.search(text)
+    if _WORDS_AND_NUMBER.fullmatch(text):
+        return text.count("_") <= 1 and not _TECHNICAL_NUMBER.search(text)
     has_digit = any(map(str.isdigit, text))
-    if _IDENTIFIER.compiled.fullmatch(text):
+    if _IDENTIFIER.fullmatch(text):
         is_mangled_word = re.search("(?<!md)(?<!sha)(?<=[A-Za-z])[01345][a-z]", text) is not None
         return is_mangled_word or (looks_random(text) and (has_digit or len(text) >= _MIN_NAME_CHARS))
     has_letter = re.search("[A-Za-z]", text) is not None
@@ -215,7 +219,7 @@ def _is_password_as_data(value: Value, min_word_chars: int) -> bool:
     if text.isupper() and "_" in text and is_words(text):
         return False
     if text.isalpha() and text[1:].islower():
-        if _INFLECTED.compiled.fullmatch(text) and _has_prose_after(value):
+        if _INFLECTED.fullmatch(text) and _has_prose_after(value):
             return False
         return len(text) >= min_word_chars or value.is_before_ellipsis
     return len(text) >= _MIN_PLAIN_WORD_CHARS or value.is_before_ellipsis or not text.isdigit()
@@ -236,7 +240,7 @@ def _is_password_among_code(value: Value) -> bool:
     if len(parts) >= _MIN_PASSPHRASE_WORDS:
         known_words = sum(map(is_only_vocabulary, parts))
         return 2 * known_words < len(parts) and not is_only_vocabulary(parts[-1])
-    return not (has_vocabulary(text) or _INFLECTED.compiled.fullmatch(text) or _has_prose_after(value))
+    return not (has_vocabulary(text) or _INFLECTED.fullmatch(text) or _has_prose_after(value))
 
 
 def _has_prose_after(value: Value) -> bool:

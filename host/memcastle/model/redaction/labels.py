@@ -6,7 +6,8 @@ A rule finds a word such as `key` and what joins it to a value. `label_names` sa
 import re
 from collections.abc import Iterator
 
-from memcastle.model.redaction.engine import Pattern, Rule
+from memcastle.model import deferred
+from memcastle.model.redaction.engine import Rule
 from memcastle.model.redaction.judging import Position, is_password, is_token
 from memcastle.model.redaction.label_names import Label, classify
 from memcastle.model.redaction.spans import GUESSED_KIND, MARKER_START, Secret
@@ -47,17 +48,17 @@ _JOINT = r"""(?x:
 _MAY_BE_RANDOM = r"""(?=[^\s(]{6})(?=\S{1,24}?[0-9A-Z]|["']?[a-z-]{12})"""
 _MAY_BE_A_PASSWORD = r"""(?(space)(?=\S{0,24}?[^\sa-z.,]))"""
 
-_NAME_BACKWARDS = Pattern(r"[A-Za-z0-9_.-]*+")
-_WORD_BEFORE = Pattern(r"([A-Za-z]+) $")
-_ELEMENT_TEXT = Pattern(r"(?P<text>[^<\s\]][^<\r\n]{0,2000}?)\s{0,40}(?:\]\]>|</)")
-_EMPHASIS = Pattern(r"\*\*(?P<text>[^\s*]{1,200})\*\*")
-_IS_A_LABEL_ITSELF = Pattern(r"""["']?(?::| ?=)""")
-_END_OF_LINE = Pattern(r"[ \t]*+(?:[\r\n#]|\Z)")
-_SQL = Pattern(r"(?i)\b(?:create|alter) (?:user|role) [^\n;]*$")
-_FEW_WORDS = Pattern(r"(?: [a-z]{3,12}){2,7}(?=[\r\n]|\Z)")
-_MORE_ARGUMENTS = Pattern(r"[,)]")
+_NAME_BACKWARDS = deferred.pattern(r"[A-Za-z0-9_.-]*+")
+_WORD_BEFORE = deferred.pattern(r"([A-Za-z]+) $")
+_ELEMENT_TEXT = deferred.pattern(r"(?P<text>[^<\s\]][^<\r\n]{0,2000}?)\s{0,40}(?:\]\]>|</)")
+_EMPHASIS = deferred.pattern(r"\*\*(?P<text>[^\s*]{1,200})\*\*")
+_IS_A_LABEL_ITSELF = deferred.pattern(r"""["']?(?::| ?=)""")
+_END_OF_LINE = deferred.pattern(r"[ \t]*+(?:[\r\n#]|\Z)")
+_SQL = deferred.pattern(r"(?i)\b(?:create|alter) (?:user|role) [^\n;]*$")
+_FEW_WORDS = deferred.pattern(r"(?: [a-z]{3,12}){2,7}(?=[\r\n]|\Z)")
+_MORE_ARGUMENTS = deferred.pattern(r"[,)]")
 # What stands before a label whose value follows after a mere space: a Dockerfile, netrc, a tool's settings or SQL.
-_TAKES_DATA = Pattern(r"""(?x)
+_TAKES_DATA = deferred.pattern(r"""(?x)
     (?: \b(?:ENV|ARG|setenv|setx|SetEnv|set|SET)(?:[ ]-{1,2}\w+)*
       | (?m:^)[ \t]*(?:machine[ ]\S+|default|(?:default[ ])?login[ ]\S+) | \bmachine[ ]\S+\s+login[ ]\S+
     )\s+(?://\S*:)?$
@@ -67,7 +68,7 @@ _TAKES_DATA = Pattern(r"""(?x)
 def _read(match: re.Match[str]) -> Iterator[Secret]:
     text = match.string
     before = text[max(0, match.start() - _LOOK_BACK_CHARS) : match.start()]
-    head = _NAME_BACKWARDS.compiled.match(before[::-1])
+    head = _NAME_BACKWARDS.match(before[::-1])
     assert head
     name = text[match.start() - head.end() : match.end("rest")]
     before = before[: len(before) - head.end()]
@@ -94,7 +95,7 @@ def _read(match: re.Match[str]) -> Iterator[Secret]:
 
 def _word_before(before: str) -> str:
     """Return the word that stands before a label and may be part of it, as in `API key`."""
-    word = _WORD_BEFORE.compiled.search(before[-16:])
+    word = _WORD_BEFORE.search(before[-16:])
     return word[1] if word else ""
 
 
@@ -103,13 +104,13 @@ def _read_labelled_value(match: re.Match[str], before: str) -> Value | None:
     if match["element"] is not None and not re.search(r'<(?:\w+:|\w+ (?:name|key)=")?$', before):
         return None
     if match["element"] or (match["pair"] or "").endswith(">"):
-        content = _ELEMENT_TEXT.compiled.match(text, match.end())
+        content = _ELEMENT_TEXT.match(text, match.end())
         if content:
             return value_of_group(content, "text")
         # Without an end tag, `<password>` is a placeholder, unless the tag has been cut off.
         head = read_value(text, match.end())
         return head if head and head.is_cut and head.text[0].isalnum() else None
-    emphasised = _EMPHASIS.compiled.match(text, match.end())
+    emphasised = _EMPHASIS.match(text, match.end())
     if emphasised:
         return value_of_group(emphasised, "text")
     value = read_value(text, match.end())
@@ -120,7 +121,7 @@ def _read_labelled_value(match: re.Match[str], before: str) -> Value | None:
 
 def _with_following_words(value: Value) -> Value:
     """Return a value with the rest of its line, if that is a few plain words."""
-    words = _FEW_WORDS.compiled.match(value.source, value.end)
+    words = _FEW_WORDS.match(value.source, value.end)
     return value._replace(end=words.end()) if words else value
 
 
@@ -151,8 +152,8 @@ def _position(match: re.Match[str], name: str, before: str, value: Value) -> Pos
         is_another_name = "," in match["argument"] and not name.isupper()
         return Position.PROSE if is_another_name else Position.CODE
     if match["space"]:
-        is_sql = match.string[value.start - 1] == "'" and (name.isupper() or _SQL.compiled.search(before))
-        if is_flag or is_sql or _TAKES_DATA.compiled.search(before):
+        is_sql = match.string[value.start - 1] == "'" and (name.isupper() or _SQL.search(before))
+        if is_flag or is_sql or _TAKES_DATA.search(before):
             return Position.DATA
         starts_its_line = not before.rpartition("\n")[2].strip()
         if starts_its_line and name.islower() and value.is_followed_by(_END_OF_LINE):

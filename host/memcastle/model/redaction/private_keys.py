@@ -8,7 +8,8 @@ import base64
 import re
 from collections.abc import Iterator
 
-from memcastle.model.redaction.engine import WORD_START, Pattern, Rule
+from memcastle.model import deferred
+from memcastle.model.redaction.engine import WORD_START, Rule
 from memcastle.model.redaction.judging import looks_random
 from memcastle.model.redaction.spans import MARKER_START, Secret
 from memcastle.model.redaction.values import CUT
@@ -26,17 +27,17 @@ _BASE64 = r"(?:[A-Za-z0-9+/=]|\\{1,3}/|\\{1,2}u00(?:2[BbFf]|3[Dd]))"
 # All that a line break may have become, with the line number, the quotes or the comment sign around it.
 _BREAK = r"""(?:\\{1,4}[nrt]|[\s"'`,>#*|:;.→\\-]|\+(?=[\s"'])|<br ?/?>|&\#\w{2,3};|\d{1,6}+(?=[\s:→|\\-]))"""
 _LINE_START = r"(?:(?<![A-Za-z0-9+/\\])|(?<=\\[nrt]))"
-_FULL_LINE = Pattern(rf"{_LINE_START}{_BASE64}{{40}}")
-_REST_OF_LINE = Pattern(rf"{_BASE64}*+")
-_SHORT_LINE = Pattern(rf"""{_BREAK}{{0,60}}+(?P<line>{_BASE64}++)(?=[\r\n"'`\\<]| ?-----|{CUT})""")
-_END_LINE = Pattern(r"-{4,5} ?END [A-Z0-9 ]{0,60}(?:-{1,5})?")
-_BEGIN_OR_END = Pattern(r"(-{4,5} ?)(BEGIN|END) [A-Z0-9 ]{0,40}$")
+_FULL_LINE = deferred.pattern(rf"{_LINE_START}{_BASE64}{{40}}")
+_REST_OF_LINE = deferred.pattern(rf"{_BASE64}*+")
+_SHORT_LINE = deferred.pattern(rf"""{_BREAK}{{0,60}}+(?P<line>{_BASE64}++)(?=[\r\n"'`\\<]| ?-----|{CUT})""")
+_END_LINE = deferred.pattern(r"-{4,5} ?END [A-Z0-9 ]{0,60}(?:-{1,5})?")
+_BEGIN_OR_END = deferred.pattern(r"(-{4,5} ?)(BEGIN|END) [A-Z0-9 ]{0,40}$")
 
 
 def _read_armoured(match: re.Match[str]) -> Iterator[Secret]:
     """Read the key after a BEGIN line or, if that has been cut off, the one before an END line."""
     text = match.string
-    armour = _BEGIN_OR_END.compiled.search(text, max(0, match.start() - _LOOK_BACK_CHARS), match.start())
+    armour = _BEGIN_OR_END.search(text, max(0, match.start() - _LOOK_BACK_CHARS), match.start())
     if not armour:
         return
     if armour[2] == "BEGIN":
@@ -60,7 +61,7 @@ def _end_of_key(text: str, start: int, first_gap: int) -> int:
         end = line_end
     if end == start:
         return start
-    end_line = _END_LINE.compiled.search(text, end, end + 2 * _GAP_CHARS)
+    end_line = _END_LINE.search(text, end, end + 2 * _GAP_CHARS)
     if end_line and "BEGIN" not in text[end : end_line.start()]:
         return end_line.end()
     return end
@@ -68,12 +69,12 @@ def _end_of_key(text: str, start: int, first_gap: int) -> int:
 
 def _end_of_full_line(text: str, start: int, gap: int) -> int | None:
     """Return the end of the next line of a body, if one starts within `gap` characters and before any END line."""
-    for head in _FULL_LINE.compiled.finditer(text, start, start + gap + _DECODED_CHARS):
+    for head in _FULL_LINE.finditer(text, start, start + gap + _DECODED_CHARS):
         between = text[start : head.start()]
         if "----" in between or MARKER_START in between:
             return None
         if _is_key_material(head[0]):
-            rest = _REST_OF_LINE.compiled.match(text, head.end())
+            rest = _REST_OF_LINE.match(text, head.end())
             assert rest
             return rest.end()
     return None
@@ -83,7 +84,7 @@ def _end_of_short_line(text: str, start: int, *, is_first: bool) -> int | None:
     """Return the end of a shorter line that follows at once: the body's last, or one that was cut off."""
     if "----" in text[start : start + 8]:
         return None
-    short = _SHORT_LINE.compiled.match(text, start)
+    short = _SHORT_LINE.match(text, start)
     if not short or "----" in short[0]:
         return None
     line = short["line"][:_JUDGED_CHARS]

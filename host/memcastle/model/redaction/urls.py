@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from memcastle.model.redaction.engine import Pattern, Rule
+from memcastle.model import deferred
+from memcastle.model.redaction.engine import Rule
 from memcastle.model.redaction.judging import is_stand_in, looks_random
 from memcastle.model.redaction.spans import MARKER_START, Secret
 from memcastle.model.redaction.values import Value
@@ -16,10 +17,10 @@ _MIN_HEAD_CHARS = 8  # Of a token that has been cut off.
 
 # The user may be an e-mail address. What follows the colon is a password and a host, or else a port and a path.
 _USER_AND_REST = r"""://(?P<user>[^\s/:?#"'<>\[\]\\…]{0,100}+)(?::(?=(?P<rest>(?:(?!://)[^\s"`\\…]){1,300}+)))?"""
-_PORT = Pattern(r"(?:\d{1,5}|\$?\{[^{}]*\}|\$\w+|%[sd]|<\w+>|port|PORT)(?:[/?#,;)\]>'|]|$)")
-_HOST = Pattern(r"(?:[\w.${}%<>-]+|\[[0-9a-fA-F:.]+\])(?:[:/?#,;)\]>'(*|&]|$)|/|$")
-_ELLIPSIS = Pattern(r" ?\[?…")
-_MARKER = Pattern(r"\[redacted:[a-z0-9-]+\]")
+_PORT = deferred.pattern(r"(?:\d{1,5}|\$?\{[^{}]*\}|\$\w+|%[sd]|<\w+>|port|PORT)(?:[/?#,;)\]>'|]|$)")
+_HOST = deferred.pattern(r"(?:[\w.${}%<>-]+|\[[0-9a-fA-F:.]+\])(?:[:/?#,;)\]>'(*|&]|$)|/|$")
+_ELLIPSIS = deferred.pattern(r" ?\[?…")
+_MARKER = deferred.pattern(r"\[redacted:[a-z0-9-]+\]")
 
 
 def _read_user_info(match: re.Match[str]) -> Iterator[Secret]:
@@ -27,7 +28,7 @@ def _read_user_info(match: re.Match[str]) -> Iterator[Secret]:
     token, at_sign, _ = match["user"].partition("@")
     has_user = bool(at_sign) or "@" in (match["rest"] or "")
     is_token = len(token) >= _MIN_TOKEN_CHARS and re.fullmatch(r"[\w-]+", token) and looks_random(token)
-    if is_token and (has_user or (not match["rest"] and _ELLIPSIS.compiled.match(text, match.end("user")))):
+    if is_token and (has_user or (not match["rest"] and _ELLIPSIS.match(text, match.end("user")))):
         yield Secret(match.start("user"), match.start("user") + len(token), "url-token")
     if not match["rest"] or "@sha256:" in match["rest"]:  # An image's tag and digest.
         return
@@ -41,7 +42,7 @@ def _read_user_info(match: re.Match[str]) -> Iterator[Secret]:
 def _is_all_password(rest: Value) -> bool:
     """Return whether a URL was cut off before its host, so that all that follows `user:` is the head of a password."""
     text = rest.text
-    if not rest.is_cut or _PORT.compiled.match(text) or re.match(r"[\d:]+\b|\[", text):
+    if not rest.is_cut or _PORT.match(text) or re.match(r"[\d:]+\b|\[", text):
         return False
     _, at_sign, host = text.rpartition("@")
     if at_sign:
@@ -51,14 +52,14 @@ def _is_all_password(rest: Value) -> bool:
 
 def _password_length(rest: str) -> int:
     """Return how much of what follows `user:` is a password, which may itself hold `/` and `@`."""
-    if _PORT.compiled.match(rest) and not _is_password_like_a_port(rest):
+    if _PORT.match(rest) and not _is_password_like_a_port(rest):
         return 0
     length = 0
     for at_sign in re.finditer("@", rest):
         # Once a host has been followed by a path or a query, a later `@` is in those: `user:pw@host/users/@ann`.
         if length and re.match(r"(?:localhost|[a-z0-9-]+(?:\.[a-z0-9-]+)+|[a-z-]+:\d+)[:/?,']", rest[length + 1 :]):
             break
-        if _HOST.compiled.match(rest, at_sign.end()):
+        if _HOST.match(rest, at_sign.end()):
             length = at_sign.start()
     return length
 
@@ -71,7 +72,7 @@ def _is_password_like_a_port(rest: str) -> bool:
 
 def _is_url_password(value: Value) -> bool:
     text = value.text
-    if len(text) < _MIN_PASSWORD_CHARS or _MARKER.compiled.fullmatch(text):
+    if len(text) < _MIN_PASSWORD_CHARS or _MARKER.fullmatch(text):
         return False
     if text.startswith(MARKER_START):  # Earlier rules ended a password at its first `@`.
         return True

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from memcastle.model.redaction.engine import Pattern
+from memcastle.model import deferred
 from memcastle.model.redaction.spans import Secret
 
 CUT = r"""(?: ?\[?(?:…|\.\.\.)|[\s"'\\}\]]{0,8}\Z)"""
@@ -13,19 +13,19 @@ _JUDGED_CHARS = 200  # No more of a value is read until it is known to be a secr
 _CLOSERS = {")": "(", "]": "[", "}": "{", ">": "<"}
 _CLOSING_QUOTES = {"“": "”", "‘": "’"}
 
-_CUT = Pattern(CUT)
-_OPENING_QUOTE = Pattern(r"""(?:[bruf]{1,2}|[$@NE])?(\"\"\"|'''|["'`“‘])""")
+_CUT = deferred.pattern(CUT)
+_OPENING_QUOTE = deferred.pattern(r"""(?:[bruf]{1,2}|[$@NE])?(\"\"\"|'''|["'`“‘])""")
 # One character of a value without quotes.
 _BARE_CHARACTER = r"""(?x:
     (?! [&,;][A-Za-z_][\w.-]{0,30}= | ;[A-Z][a-z]+\ [A-Za-z]+= | && | &amp; | </ | <br | \]\]> | \.\.\. | \[… )
     (?: [^\s"'`\\…”’、。，（）] | (?<=\w)["'`](?=\w) | \\(?![\s"'\\/nrtu]) )
 )"""
-_BARE = Pattern(f"{_BARE_CHARACTER}{{1,{_JUDGED_CHARS}}}+")
-_REST_OF_BARE = Pattern(f"{_BARE_CHARACTER}*+")
-_ELLIPSIS = Pattern(r" ?\[?(?:…|\.\.\.)")
-_UNCLOSED_WORD = Pattern(r"""[^\s"']*""")
+_BARE = deferred.pattern(f"{_BARE_CHARACTER}{{1,{_JUDGED_CHARS}}}+")
+_REST_OF_BARE = deferred.pattern(f"{_BARE_CHARACTER}*+")
+_ELLIPSIS = deferred.pattern(r" ?\[?(?:…|\.\.\.)")
+_UNCLOSED_WORD = deferred.pattern(r"""[^\s"']*""")
 # What follows a quote that ends a string, as in `"password=" + value + "&"`.
-_AFTER_A_STRING = Pattern(r"\s|[),;+\]}.%](?:.{0,80}?\s|.{0,80}[(,+:=\[{.]$|\W{0,8}$)")
+_AFTER_A_STRING = deferred.pattern(r"\s|[),;+\]}.%](?:.{0,80}?\s|.{0,80}[(,+:=\[{.]$|\W{0,8}$)")
 
 
 class Value(NamedTuple):
@@ -52,15 +52,15 @@ class Value(NamedTuple):
         """Whether it is surely only the head of a longer value."""
         return self.is_followed_by(_ELLIPSIS)
 
-    def is_followed_by(self, pattern: Pattern) -> bool:
+    def is_followed_by(self, pattern: re.Pattern[str]) -> bool:
         """Return whether the pattern matches just after the value."""
-        return pattern.compiled.match(self.source, self.end) is not None
+        return pattern.match(self.source, self.end) is not None
 
     def as_secret(self, kind: str) -> Secret:
         """Return the whole value as a secret of that kind."""
         end = self.end
         if not self.is_quoted and end - self.start == _JUDGED_CHARS:
-            rest = _REST_OF_BARE.compiled.match(self.source, end)
+            rest = _REST_OF_BARE.match(self.source, end)
             assert rest
             end = rest.end()
         return Secret(self.start, end, kind)
@@ -68,7 +68,7 @@ class Value(NamedTuple):
 
 def is_cut_at(text: str, offset: int) -> bool:
     """Return whether the text may have been cut off at this offset."""
-    return _CUT.compiled.match(text, offset) is not None
+    return _CUT.match(text, offset) is not None
 
 
 def value_of_group(match: re.Match[str], group: str) -> Value:
@@ -78,10 +78,10 @@ def value_of_group(match: re.Match[str], group: str) -> Value:
 
 def read_value(text: str, start: int) -> Value | None:
     """Return the value that starts at this offset, or `None` if there is none."""
-    quote = _OPENING_QUOTE.compiled.match(text, start)
+    quote = _OPENING_QUOTE.match(text, start)
     if quote:
         return read_quoted(text, quote.end(), quote[1])
-    bare = _BARE.compiled.match(text, start)
+    bare = _BARE.match(text, start)
     if not bare:
         return None
     word = bare[0] if len(bare[0]) == _JUDGED_CHARS else _without_punctuation(bare[0])
@@ -97,7 +97,7 @@ def read_quoted(text: str, start: int, quote: str) -> Value | None:
     body = pattern.match(text, start)
     assert body
     end = body.end()
-    if _AFTER_A_STRING.compiled.match(body[0][:_JUDGED_CHARS]):
+    if _AFTER_A_STRING.match(body[0][:_JUDGED_CHARS]):
         return None
     if not text.startswith(closing, end):
         end = _end_of_unclosed(text, start, end)
@@ -106,12 +106,12 @@ def read_quoted(text: str, start: int, quote: str) -> Value | None:
 
 def _end_of_unclosed(text: str, start: int, line_end: int) -> int:
     """Return where a value ends whose closing quote is missing: at the cut if there is one, or after its first word."""
-    ellipsis = _ELLIPSIS.compiled.search(text, start, line_end)
+    ellipsis = _ELLIPSIS.search(text, start, line_end)
     if ellipsis:
         return ellipsis.start()
     if is_cut_at(text, line_end):
         return start + len(text[start:line_end].rstrip("\"'} "))
-    word = _UNCLOSED_WORD.compiled.match(text, start, line_end)
+    word = _UNCLOSED_WORD.match(text, start, line_end)
     assert word
     return word.end()
 

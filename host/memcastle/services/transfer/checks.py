@@ -24,6 +24,7 @@ from memcastle.model.records import (
     SourceRecord,
     WingRecord,
 )
+from memcastle.model.text import is_encodable
 from memcastle.model.threads import MAX_PLACE, default_place, default_thread
 from memcastle.services.transfer.lines import Line, parse_lines
 
@@ -84,18 +85,10 @@ def _check_texts(container: Mapping[str, Any] | list[Any], depth: int) -> None:
         raise ValueError("it is nested too deep")
     for item in items:
         if isinstance(item, str):
-            if "\0" in item or not (item.isascii() or _has_whole_characters(item)):
+            if "\0" in item or not (item.isascii() or is_encodable(item)):
                 raise ValueError("it has a NUL or half a character")
         elif type(item) not in _SCALAR_TYPES and isinstance(item, (dict, list, Mapping)):  # `Mapping` is slow to ask.
             _check_texts(item, depth - 1)
-
-
-def _has_whole_characters(text: str) -> bool:
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return False
-    return True
 
 
 def _check_record(record: Record) -> None:
