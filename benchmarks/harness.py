@@ -79,7 +79,7 @@ class Bench:
         command = [sys.executable, "-c", _LAUNCHER, str(figures), *map(str, words)]
         done = subprocess.run(command, env=home, cwd=home["HOME"], capture_output=True, text=True, input=stdin)
         if done.returncode:
-            sys.exit(f"{words} failed:\n{done.stderr}")
+            raise RuntimeError(f"{words} failed:\n{done.stderr}")
         seconds, cpu_seconds, peak = map(float, figures.read_text().split())
         return Measured(seconds, cpu_seconds, peak / 1e6, done.stdout)
 

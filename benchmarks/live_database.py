@@ -36,7 +36,8 @@ for table in ("message", "part"):
 """
 # Runs a command of memcastle's, and writes down the peak memory of its own process and of its sandbox, in MB.
 _WITH_PEAKS = """
-import atexit, resource, runpy, sys
+import atexit, os, resource, runpy, sys
+os._exit = sys.exit  # Or the command would end before the peaks are written.
 unit = 1e6 if sys.platform == "darwin" else 1e6 / 1024
 peaks = lambda: [resource.getrusage(who).ru_maxrss / unit for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
 atexit.register(lambda path=sys.argv.pop(1): print(peaks(), file=open(path, "w"), flush=True))
