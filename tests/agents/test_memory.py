@@ -137,6 +137,7 @@ def test_a_long_conversation_does_not_hide_the_one_before_it(home, rocket):
     talks = rocket.wake_up().recent_conversations
     assert [each.uri.rpartition("/")[2] for each in talks] == ["long.jsonl", "short.jsonl"]
     assert "long 439" in rocket.drawers.get(talks[0].drawer).content
+    assert talks[1].preview.startswith("user: short 0 words")
     assert "short 0" in home.terminal("wake-up", "--project", "rocket")[1]
 
 

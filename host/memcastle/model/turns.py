@@ -3,6 +3,7 @@
 A conversation is stored as text, in which each turn starts with a heading such as `### user · 2026-03-01T09:01:00Z`.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import groupby
@@ -39,6 +40,16 @@ def turns_of(drawers: Iterable[Drawer], is_hit: Callable[[Drawer], bool]) -> Ite
         yield from _turns_of_document(one_document, is_hit)
 
 
+def speaker_of(heading: re.Match[str]) -> str:
+    """Return who speaks after a match of `HEADING`."""
+    return heading["speaker"] or heading["role"]
+
+
+def with_plain_headings(text: str) -> str:
+    """Return a conversation's text with `user:` in place of a heading such as `### user · 2026-03-01T09:01:00Z`."""
+    return HEADING.sub(lambda heading: f"{speaker_of(heading)}:\n", text)
+
+
 def tool_output_start(drawer: Drawer) -> int | None:
     """Return where a tool's output first starts in a drawer, if it has any.
 
@@ -46,7 +57,7 @@ def tool_output_start(drawer: Drawer) -> int | None:
     """
     headings = HEADING.finditer(drawer.content) if drawer.source.kind == "transcript" else ()
     for heading in headings:
-        if (heading["speaker"] or heading["role"]) == TOOL_OUTPUT:
+        if speaker_of(heading) == TOOL_OUTPUT:
             return heading.start()
     return None
 
@@ -117,7 +128,7 @@ def _split(drawer: Drawer, speech: _Speech) -> Iterator[_Speech]:
     for heading in headings:
         if heading.start() > 0:
             yield speech._replace(text=text[start : heading.start()])
-        speech = _Speech(heading["speaker"] or heading["role"], _read_time(heading["time"]))
+        speech = _Speech(speaker_of(heading), _read_time(heading["time"]))
         start = heading.end()
     yield speech._replace(text=text[start:])
 

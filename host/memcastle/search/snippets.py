@@ -11,7 +11,7 @@ from memcastle.model.drawers import Drawer
 from memcastle.model.folding import folded_words
 from memcastle.model.name_parts import is_camel_case, parts_of
 from memcastle.model.terms import UNSPACED, is_unspaced
-from memcastle.model.turns import HEADING
+from memcastle.model.turns import HEADING, speaker_of, with_plain_headings
 from memcastle.search.activity import ACTIVITY_LINE, is_transcript
 from memcastle.search.definitions import definitions_in
 from memcastle.search.lexical import Scorer
@@ -135,7 +135,7 @@ def _weighted_places(drawer: Drawer, text: str) -> Iterator[tuple[Span, float]]:
     for heading in headings:
         yield heading.span(), 0
     for heading, following in pairwise(headings):
-        if _speaker(heading) == "user":
+        if speaker_of(heading) == "user":
             yield (heading.end(), following.start()), _QUESTION_FACTOR
 
 
@@ -177,15 +177,11 @@ def _one_line(drawer: Drawer, begin: int, offset: int) -> str:
     """Return a drawer's text from `begin` as one line. Tool calls are left out, unless the match is in one."""
     text = drawer.content[begin : begin + _READ_AHEAD_CHARS]
     if is_transcript(drawer):
-        text = HEADING.sub(lambda heading: f"{_speaker(heading)}:\n", text)
+        text = with_plain_headings(text)
         line_start = drawer.content.rfind("\n", 0, offset) + 1
         if not ACTIVITY_LINE.match(drawer.content, line_start):
             text = ACTIVITY_LINE.sub("", text)
     return " ".join(text.split())
-
-
-def _speaker(heading: re.Match[str]) -> str:
-    return heading["speaker"] or heading["role"]
 
 
 def _ending(text: str) -> int:

@@ -10,6 +10,7 @@ from memcastle.model.drawers import Drawer
 from memcastle.model.errors import invalid
 from memcastle.model.queries import Filter
 from memcastle.model.serial import Result
+from memcastle.model.turns import with_plain_headings
 from memcastle.palace.backend import Backend, Drawers
 from memcastle.palace.optional import obeyed_filters
 from memcastle.search import filters
@@ -161,10 +162,15 @@ def _conversations(drawers: Drawers, where: Filter, limit: int) -> list[Conversa
                     source=origin.source,
                     uri=drawer.source.uri,
                     at=drawer.valid_from,
-                    preview=drawer.preview(_PREVIEW_CHARS),
+                    preview=_preview(drawer),
                 )
         if len(found) >= limit or len(page) < limits.RESULTS:
             break
         # Next come the drawers that began before the oldest so far, and have not ended.
         where = replace(where, valid=(_END_OF_TIME, times.to_micros(page[-1].valid_from)))
     return list(found.values())[:limit]
+
+
+def _preview(drawer: Drawer) -> str:
+    """Return the start of a part of a conversation as one line, such as `user: Why? assistant: Because`."""
+    return replace(drawer, content=with_plain_headings(drawer.content)).preview(_PREVIEW_CHARS)
