@@ -69,7 +69,7 @@ def preview(
         git_remote=with_origins(grants.git_remote, package.manifest, allow),
     )
     clean = Cleaner(settings.redact)
-    report = Report(user, clean, ())
+    report = Report(user, clean, (), is_dry_run=True)
     home = config.folders.home if package.manifest.is_local else None
     result = Preview()
     failure = None

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from memcastle import Observer
 from support.clients import ok
 from support.registry import agree
 
@@ -90,3 +91,23 @@ def test_a_filter_that_exists_is_not_blamed_and_every_caller_hears_of_one_that_d
     assert "no project 'exmaple'" in castle.search("valve", project="exmaple").notices[0]
     assert "no project 'exmaple'" in home.run("wake-up", "--project", "exmaple")[2]
     assert castle.wake_up(project="example").notices == []
+
+
+class ProgressMessages(Observer):
+    def __init__(self):
+        self.messages = []
+
+    def progress(self, progress):
+        self.messages.append(progress.message)
+
+
+def test_progress_says_that_documents_were_filed_only_if_they_were(home):
+    folder = home.write({"a.txt": "apples", "b.txt": "pears"}, "fruit")
+    previewed, compared, mined = ProgressMessages(), ProgressMessages(), ProgressMessages()
+    home.castle.mine("directory", folder, dry_run=True, observer=previewed)
+    home.castle.reconcile("directory", folder, observer=compared)
+    home.castle.mine("directory", folder, observer=mined)
+    assert "2 documents would be filed" in previewed.messages
+    assert "comparing" in compared.messages
+    assert not any("documents filed" in message for message in previewed.messages + compared.messages)
+    assert "2 documents filed" in mined.messages

@@ -29,7 +29,7 @@ class Report(Observer):
     lock: only the run's own thread uses it, and `Writer.wait` brings it the results of the others.
     """
 
-    def __init__(self, observer: Observer, clean: Cleaner, roots: Sequence[str]) -> None:
+    def __init__(self, observer: Observer, clean: Cleaner, roots: Sequence[str], is_dry_run: bool = False) -> None:
         self.access = AccessLog(roots, self.sanitize)
         self.trace = Trace()
         self.tally = Tally()
@@ -41,6 +41,7 @@ class Report(Observer):
         """How the last call to the host was refused, which is the likely cause of a failure."""
         self._observer = observer
         self._clean = clean
+        self._is_dry_run = is_dry_run
         self._source_progress = Progress()
         self._skip_counts: Counter[str] = Counter()
         self._skip_examples: dict[str, list[dict[str, str]]] = {}
@@ -76,11 +77,17 @@ class Report(Observer):
     def current_progress(self) -> Progress:
         """Return how far the run is: by the source's own measure if it has one, and else in documents."""
         source = self._source_progress
-        filed = f"{count(self.tally['documents'], 'document')} filed"
-        message = f"{source.message}: {filed}" if source.message else filed
+        message = ": ".join(part for part in (source.message, self._filed_text()) if part)
         if source.total:
             return Progress(source.current, source.total, message)
         return Progress(self.seen, None, message)
+
+    def _filed_text(self) -> str:
+        """Return how many documents were filed, in words. A dry run tells only of those that it has found to file."""
+        documents = count(self.tally["documents"], "document")
+        if not self._is_dry_run:
+            return f"{documents} filed"
+        return f"{documents} would be filed" if self.tally["documents"] else ""
 
     @property
     def seen(self) -> int:

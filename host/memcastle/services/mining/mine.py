@@ -278,7 +278,7 @@ def _running(context: Context, setup: RunSetup, observer: Observer) -> Iterator[
     from memcastle.sandbox.runner import Sandbox
 
     spec = setup.spec
-    report = Report(observer, Cleaner(spec.settings.redact), setup.grants.roots)
+    report = Report(observer, Cleaner(spec.settings.redact), setup.grants.roots, spec.dry_run)
     if setup.withdrawal:
         report.log("warning", f"{setup.withdrawal.message}. {setup.withdrawal.help}")
     cache = context.config.compiled_dir
