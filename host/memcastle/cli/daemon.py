@@ -24,7 +24,10 @@ Manager = Annotated[str | None, typer.Option(metavar="NAME", help="systemd or la
 
 @app.command()
 def start(bind: Bind = None, port: Port = None) -> None:
-    """Start the daemon, and wait until it listens."""
+    """Start the daemon, and wait until it listens.
+
+    It prints text in a pipe too, unless --json is given.
+    """
     daemon = start_daemon(_address_flags("start", bind, port))
     log = DaemonFolder.of(terminal.castle.config).log
     terminal.report(daemon, [started_line(daemon), dim(f"Its log is {abbreviate_home(str(log))}")])
