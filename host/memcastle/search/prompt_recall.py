@@ -15,7 +15,7 @@ from memcastle.model.deferred import pattern
 from memcastle.model.drawers import Drawer, searched_title_of
 from memcastle.model.preferences import Preferences
 from memcastle.model.queries import Filter, Match, unique_by
-from memcastle.model.turns import HEADING, has_tool_output, tool_output_start
+from memcastle.model.turns import has_tool_output, tool_output_start, with_plain_headings
 from memcastle.palace.backend import Backend
 from memcastle.palace.optional import READING
 from memcastle.search.activity import ACTIVITY_LINE, is_transcript
@@ -127,7 +127,7 @@ def _sentences_of(drawer: Drawer) -> Iterator[str]:
     """Yield what a drawer says, without its tool calls, and up to a tool's output. A long sentence comes in pieces."""
     if is_transcript(drawer):
         speech = ACTIVITY_LINE.sub("", drawer.content[: tool_output_start(drawer)])
-        speech = HEADING.sub(lambda heading: f"{heading['speaker'] or heading['role']}:\n", speech)
+        speech = with_plain_headings(speech)
     else:
         speech = f"{searched_title_of(drawer)}\n{drawer.content}"
     for sentence in _SENTENCE_END.split(speech[:_READ_CHARS]):
