@@ -83,7 +83,7 @@ class Report(Observer):
         return Progress(self.seen, None, message)
 
     def _filed_text(self) -> str:
-        """Return how many documents were filed, in words. A dry run tells only of those that it has found to file."""
+        """Return a text such as `3 documents filed`. A dry run says `would be filed`, or nothing if it found none."""
         documents = count(self.tally["documents"], "document")
         if not self._is_dry_run:
             return f"{documents} filed"
